@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.22)
+project(tenon VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Optimises TensorFlow and ONNX graphs, and checks the result")
+
+option(TENON_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_WERROR "Treat warnings as errors" OFF)
+option(TENON_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(cmake/Compiler.cmake)
+include(cmake/Layers.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(protobuf_c REQUIRED IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(openblas REQUIRED openblas)
+
+tenon_layer(base)
+tenon_layer(graph USES base)
+add_subdirectory(proto)
+
+add_library(tenon_static STATIC)
+set_target_properties(tenon_static PROPERTIES OUTPUT_NAME tenon)
+tenon_link_layers(tenon_static)
+
+if(TENON_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

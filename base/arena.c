@@ -1,0 +1,213 @@
+#include "base/arena.h"
+
+#include <sanitizer/asan_interface.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "base/base.h"
+
+enum {
+    ALIGNMENT = 16,
+    CACHE_LINE = 64,
+    FIRST_BLOCK = 512,
+    HUGE_PAGE = 2 << 20,
+#ifdef __SANITIZE_ADDRESS__
+    RED_ZONE = 16,
+#else
+    RED_ZONE = 0,
+#endif
+};
+
+typedef struct block {
+    struct block *next;
+    size_t size; /* With this header. */
+} block;
+
+typedef struct cleanup {
+    struct cleanup *next;
+    void (*release)(void *);
+    void *resource;
+} cleanup;
+
+struct tn_arena {
+    char *next, *end;
+    block *blocks; /* The one being filled comes first. */
+    block *large;  /* Each holds a single allocation. */
+    cleanup *cleanups;
+    tn_arena *first_child, *sibling, **link;
+};
+
+static _Thread_local tn_guard *innermost;
+
+void tn_guard_enter(tn_guard *guard)
+{
+    guard->outer = innermost;
+    innermost = guard;
+}
+
+tn_status tn_guard_leave(tn_guard *guard, tn_status status)
+{
+    innermost = guard->outer;
+    return status;
+}
+
+static _Noreturn void unwind(size_t size)
+{
+    tn_set_error("out of memory: %zu bytes could not be allocated", size);
+    if (!innermost)
+        abort(); /* An entry point lacks its guard: tenon's fault, not the input's. */
+    longjmp(innermost->landing, 1);
+}
+
+static size_t round_up(size_t size, size_t multiple)
+{
+    return (size + multiple - 1) / multiple * multiple;
+}
+
+static block *add_block(block **list, size_t size)
+{
+    /* First touches dominate the cost of fresh memory, and huge pages need 512 times fewer. */
+    bool huge = size >= HUGE_PAGE;
+    void *memory = NULL;
+    if (size > PTRDIFF_MAX || posix_memalign(&memory, huge ? HUGE_PAGE : CACHE_LINE, size) != 0)
+        unwind(size);
+    if (huge)
+        madvise(memory, size, MADV_HUGEPAGE);
+
+    block *added = memory;
+    *added = (block){*list, size};
+    return *list = added;
+}
+
+static void free_blocks(block *list)
+{
+    while (list) {
+        block *next = list->next;
+        free(list);
+        list = next;
+    }
+}
+
+static void start_filling(tn_arena *arena)
+{
+    arena->next = (char *)(arena->blocks + 1);
+    arena->end = (char *)arena->blocks + arena->blocks->size;
+    ASAN_POISON_MEMORY_REGION(arena->next, (size_t)(arena->end - arena->next));
+}
+
+static void *allocate(tn_arena *arena, size_t size, size_t alignment)
+{
+    if (size > PTRDIFF_MAX)
+        unwind(size);
+    if (size > HUGE_PAGE / 32)
+        return (char *)add_block(&arena->large, CACHE_LINE + size) + CACHE_LINE;
+
+    size_t needed = size + alignment + RED_ZONE;
+    if ((uintptr_t)arena->end - (uintptr_t)arena->next < needed) {
+        size_t grown = arena->blocks ? 2 * arena->blocks->size : FIRST_BLOCK;
+        while (grown < sizeof(block) + needed)
+            grown *= 2;
+        add_block(&arena->blocks, grown < HUGE_PAGE ? grown : HUGE_PAGE);
+        start_filling(arena);
+    }
+    char *start =
+        arena->next + (round_up((uintptr_t)arena->next, alignment) - (uintptr_t)arena->next);
+    arena->next = start + size + RED_ZONE;
+    ASAN_UNPOISON_MEMORY_REGION(start, size);
+    return start;
+}
+
+static size_t total_size(size_t count, size_t size)
+{
+    size_t total;
+    return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
+}
+
+void *tn_alloc(tn_arena *arena, size_t count, size_t size)
+{
+    size_t total = total_size(count, size);
+    return memset(allocate(arena, total, ALIGNMENT), 0, total);
+}
+
+void *tn_alloc_data(tn_arena *arena, size_t size)
+{
+    return allocate(arena, size, size > CACHE_LINE ? CACHE_LINE : ALIGNMENT);
+}
+
+void *tn_memdup(tn_arena *arena, const void *items, size_t count, size_t size)
+{
+    size_t total = total_size(count, size);
+    void *copy = allocate(arena, total, ALIGNMENT);
+    tn_copy(copy, items, total);
+    return copy;
+}
+
+tn_arena *tn_arena_new(tn_arena *parent)
+{
+    tn_arena *arena = calloc(1, sizeof *arena);
+    if (!arena)
+        unwind(sizeof *arena);
+    if (parent) {
+        arena->link = &parent->first_child;
+        arena->sibling = parent->first_child;
+        if (arena->sibling)
+            arena->sibling->link = &arena->sibling;
+        parent->first_child = arena;
+    }
+    return arena;
+}
+
+static void destroy(tn_arena *arena)
+{
+    tn_arena_clear(arena);
+    free(arena->blocks);
+    free(arena);
+}
+
+void tn_arena_clear(tn_arena *arena)
+{
+    for (tn_arena *child = arena->first_child, *next; child; child = next) {
+        next = child->sibling;
+        destroy(child);
+    }
+    arena->first_child = NULL;
+    for (; arena->cleanups; arena->cleanups = arena->cleanups->next)
+        arena->cleanups->release(arena->cleanups->resource);
+    free_blocks(arena->large);
+    arena->large = NULL;
+    if (arena->blocks) {
+        free_blocks(arena->blocks->next);
+        arena->blocks->next = NULL;
+        start_filling(arena);
+    }
+}
+
+void tn_arena_free(tn_arena *arena)
+{
+    if (!arena)
+        return;
+    if (arena->link)
+        *arena->link = arena->sibling;
+    if (arena->sibling)
+        arena->sibling->link = arena->link;
+    destroy(arena);
+}
+
+static tn_status add_cleanup(tn_arena *arena, cleanup entry)
+{
+    arena->cleanups = TN_DUP(arena, cleanup, &entry, 1);
+    return TN_OK;
+}
+
+static tn_status try_add_cleanup(tn_arena *arena, cleanup entry)
+{
+    TN_GUARDED(add_cleanup(arena, entry));
+}
+
+void tn_arena_defer(tn_arena *arena, void (*release)(void *), void *resource)
+{
+    if (try_add_cleanup(arena, (cleanup){arena->cleanups, release, resource}) != TN_OK) {
+        release(resource);
+        unwind(sizeof(cleanup));
+    }
+}

@@ -1,0 +1,53 @@
+/* Memory. Everything belongs to an arena, and every arena but a context's to a parent.
+ *
+ * Allocation never returns NULL. When memory runs out it unwinds to the innermost TN_GUARDED,
+ * which each public entry point has; what was under construction stays with its arena and goes
+ * with it. So anything else that must be released is registered with tn_arena_defer. */
+#ifndef TN_BASE_ARENA_H
+#define TN_BASE_ARENA_H
+
+#include <setjmp.h>
+#include <stddef.h>
+
+#include <tenon/status.h>
+
+typedef struct tn_arena tn_arena;
+
+tn_arena *tn_arena_new(tn_arena *parent);
+void tn_arena_free(tn_arena *arena);
+/* Releases the contents, children included, and keeps a block for reuse. */
+void tn_arena_clear(tn_arena *arena);
+/* Calls `release` when the arena goes, latest first, or at once if this call runs out of memory. */
+void tn_arena_defer(tn_arena *arena, void (*release)(void *), void *resource);
+
+/* Zeroed room for `count` items. */
+void *tn_alloc(tn_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Room for tensor data: not zeroed, and on a cache line unless small. */
+void *tn_alloc_data(tn_arena *arena, size_t size) __attribute__((returns_nonnull));
+void *tn_memdup(tn_arena *arena, const void *items, size_t count, size_t size)
+    __attribute__((returns_nonnull));
+
+#define TN_NEW(arena, type) ((type *)tn_alloc(arena, 1, sizeof(type)))
+#define TN_ARRAY(arena, type, count) ((type *)tn_alloc(arena, (size_t)(count), sizeof(type)))
+#define TN_DUP(arena, type, items, count) \
+    ((type *)tn_memdup(arena, items, (size_t)(count), sizeof(type)))
+
+typedef struct tn_guard {
+    jmp_buf landing;
+    struct tn_guard *outer;
+} tn_guard;
+
+void tn_guard_enter(tn_guard *guard);
+tn_status tn_guard_leave(tn_guard *guard, tn_status status);
+
+/* The body of a public function: returns what `call` does, or TN_NO_MEMORY. */
+#define TN_GUARDED(call)                                 \
+    do {                                                 \
+        tn_guard guard;                                  \
+        tn_guard_enter(&guard);                          \
+        if (setjmp(guard.landing))                       \
+            return tn_guard_leave(&guard, TN_NO_MEMORY); \
+        return tn_guard_leave(&guard, (call));           \
+    } while (0)
+
+#endif

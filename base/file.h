@@ -1,0 +1,26 @@
+/* Reading files in place, and replacing them whole. */
+#ifndef TN_BASE_FILE_H
+#define TN_BASE_FILE_H
+
+#include <stdio.h>
+
+#include "base/base.h"
+
+typedef struct tn_bytes {
+    const uint8_t *data;
+    size_t size;
+} tn_bytes;
+
+/* Maps a file for as long as the arena lives. */
+tn_status tn_map_file(tn_arena *arena, const char *path, tn_bytes *contents);
+
+/* Ignores case. */
+bool tn_has_ending(const char *path, const char *ending);
+
+typedef tn_status (*tn_file_writer)(FILE *file, void *argument);
+
+/* Has `write` fill a temporary file, and renames that to `path` only if all went well. Errors of
+ * the stream are checked here. */
+tn_status tn_replace_file(tn_arena *arena, const char *path, tn_file_writer write, void *argument);
+
+#endif

@@ -1,0 +1,25 @@
+/* Hash maps from bytes to pointers, in an arena. Keys are borrowed. A zeroed map is empty. */
+#ifndef TN_BASE_MAP_H
+#define TN_BASE_MAP_H
+
+#include "base/base.h"
+
+typedef struct tn_map {
+    struct tn_map_entry *entries;
+} tn_map;
+
+void *tn_map_get_bytes(const tn_map *map, const void *key, size_t size);
+/* Where the key's value is kept; NULL is there if the key is new. */
+void **tn_map_slot_bytes(tn_arena *arena, tn_map *map, const void *key, size_t size);
+
+static inline void *tn_map_get(const tn_map *map, const char *key)
+{
+    return tn_map_get_bytes(map, key, strlen(key));
+}
+
+static inline void **tn_map_slot(tn_arena *arena, tn_map *map, const char *key)
+{
+    return tn_map_slot_bytes(arena, map, key, strlen(key));
+}
+
+#endif

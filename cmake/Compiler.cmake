@@ -1,0 +1,23 @@
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Only the SIMD kernels gain from -O3, and they ask for it.
+set(CMAKE_C_FLAGS_RELEASE "-O2")
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(
+  -fno-semantic-interposition -fno-math-errno
+  -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla
+  # Tables leave out trailing fields, and callbacks ignore arguments, on purpose.
+  -Wno-missing-field-initializers -Wno-unused-parameter -Wno-sign-conversion
+  # TN_GUARDED reads no local after a longjmp.
+  $<$<C_COMPILER_ID:GNU>:-Wno-clobbered>
+  $<$<BOOL:${TENON_WERROR}>:-Werror>)
+
+if(TENON_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=address,undefined)
+endif()

@@ -1,0 +1,52 @@
+/* Makes nodes by kind, so that a rule need not know the format. */
+#ifndef TN_GRAPH_BUILDER_H
+#define TN_GRAPH_BUILDER_H
+
+#include <tenon/target.h>
+
+#include "graph/call.h"
+
+typedef struct tn_builder {
+    tn_graph *graph;
+    const tn_node *like; /* New nodes go before it, and get its device and a name from its. */
+    tn_status status;    /* The first failure; after it, everything gives NULL. */
+    tn_nodes made;
+    tn_arena *scratch;
+    tn_status (*finish)(void *context, tn_node *node); /* Infers a new node, if not NULL. */
+    void *context;
+} tn_builder;
+
+/* How a dialect writes a kind: as one node or several. NULL if it has no way to. */
+typedef struct tn_recipe {
+    tn_kind kind;
+    tn_value *(*build)(tn_builder *builder, const void *params, tn_value *const *inputs, int count);
+    tn_target target; /* Other than TN_PORTABLE: a single fused op of that runtime. */
+} tn_recipe;
+
+/* With public ops. A kind without a recipe needs no parameters, and gets its first row. */
+tn_value *tn_build(tn_builder *builder, tn_kind kind, const void *params, tn_value *const *inputs,
+                   int count);
+tn_value *tn_build_fused(tn_builder *builder, tn_target target, tn_kind kind, const void *params,
+                         tn_value *const *inputs, int count);
+
+#define TN_INPUTS(...) \
+    (tn_value *[]){__VA_ARGS__}, (int)(sizeof((tn_value *[]){__VA_ARGS__}) / sizeof(tn_value *))
+
+/* The tensor must live as long as the model. */
+tn_value *tn_build_const(tn_builder *builder, const tn_tensor *tensor);
+tn_value *tn_build_ints(tn_builder *builder, tn_dtype dtype, tn_shape shape,
+                        const int64_t *elements);
+
+/* For recipes: start a node, put its attributes, end it. Ending gives its first output. */
+tn_node *tn_build_start(tn_builder *builder, const char *op, const char *domain,
+                        tn_value *const *inputs, int count);
+tn_node *tn_build_start_copy(tn_builder *builder, const tn_node *node);
+tn_value *tn_build_end(tn_builder *builder, tn_node *node, int output_count);
+
+/* An input or a constant under a name of the caller's choice, which must be free. */
+tn_status tn_add_input(tn_graph *graph, const char *name, tn_dtype dtype, tn_shape shape,
+                       tn_value **value);
+tn_status tn_add_const(tn_graph *graph, const char *name, const tn_tensor *tensor,
+                       tn_value **value);
+
+#endif

@@ -1,0 +1,27 @@
+/* What sets the formats apart, as far as anything above proto/ needs to know. */
+#ifndef TN_GRAPH_DIALECT_H
+#define TN_GRAPH_DIALECT_H
+
+#include "graph/builder.h"
+
+typedef struct tn_dialect {
+    tn_format_id format;
+    const tn_op_spec *const *op_tables; /* Each table ends with an empty row, the list with NULL. */
+    const tn_recipe *recipes;
+    const char *input_op, *const_op, *structure_domain;
+    int64_t default_version, default_opset, newest_opset;
+    tn_target own_runtime;
+    bool names_nodes;
+    bool types_are_attrs;
+    bool ignores_unknown_attrs;
+    bool has_refs;
+    bool runs_unneeded_nodes; /* So an opaque node stays even if no output depends on it. */
+    bool keeps_unused_inputs;
+    bool stores_repeats; /* A constant of one repeated value takes no room. */
+} tn_dialect;
+
+extern const tn_dialect tn_tensorflow_dialect, tn_onnx_dialect;
+
+const tn_dialect *tn_dialect_of(tn_format_id format);
+
+#endif

@@ -1,0 +1,105 @@
+/* The expressions behind symbolic dims.
+ *
+ * The canonical form is a polynomial: a constant plus multiples of monomials, each a product of
+ * atoms. An atom is a symbol, a quotient, or a min, max or broadcast of a set. */
+#ifndef TN_GRAPH_DIM_H
+#define TN_GRAPH_DIM_H
+
+#include <tenon/graph.h>
+
+#include "base/map.h"
+#include "base/text.h"
+
+/* No size is assumed larger. */
+#define TN_LARGEST_SIZE ((int64_t)1 << 40)
+
+typedef struct tn_dim_table {
+    tn_arena *arena;
+    tn_map interned, by_name, by_identifier;
+    int count;
+} tn_dim_table;
+
+typedef enum tn_form {
+    TN_FORM_SYMBOL,
+    TN_FORM_SUM,
+    TN_FORM_PRODUCT,
+    TN_FORM_QUOTIENT,
+    TN_FORM_MIN,
+    TN_FORM_MAX,
+    TN_FORM_BROADCAST,
+} tn_form;
+
+typedef enum tn_symbol_origin {
+    TN_NAMED,          /* An input dim that the file or the user named. */
+    TN_ANONYMOUS,      /* One that tenon named. */
+    TN_DATA_DEPENDENT, /* Chosen by a kernel. */
+    TN_LOST,           /* Inference could not tell. */
+} tn_symbol_origin;
+
+/* Bounds; the extremes of int64_t stand for none. */
+typedef struct tn_range {
+    int64_t low, high;
+} tn_range;
+
+typedef struct tn_term {
+    int64_t factor; /* 1, except in a sum. */
+    tn_dim operand;
+} tn_term;
+
+typedef struct tn_expr {
+    tn_dim_table *table;
+    tn_form form;
+    int id;     /* Counts up as expressions are made, and orders operands. */
+    int weight; /* The size of the tree; one too heavy is TN_UNKNOWN instead. */
+    tn_range range;
+    const struct tn_expr *inner_symbol; /* A part that is no input's dim, a lost one if any. */
+
+    int count;
+    const tn_term *terms;
+    int64_t constant; /* Of a sum. */
+
+    tn_symbol_origin origin;
+    const char *name, *identifier; /* As in the file, and as in Python. */
+    const tn_node *node;           /* Where a lost or data-dependent size arose. */
+} tn_expr;
+
+/* NULL for a number or TN_UNKNOWN. */
+static inline const tn_expr *tn_expr_of(tn_dim dim)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the low 48 bits are the address. */
+    return tn_dim_is_number(dim) ? NULL : (const tn_expr *)((uint64_t)dim - (uint64_t)TN_UNKNOWN);
+}
+
+/* A number from outside as a dim. One in the expressions' range moves just below it, where it is
+ * as far from any valid size or index as it was. */
+static inline tn_dim tn_dim_of(int64_t number)
+{
+    return tn_dim_is_number(number) ? number : TN_UNKNOWN - 1;
+}
+
+/* The same name gives the same symbol. */
+tn_dim tn_dim_named(tn_dim_table *table, const char *name);
+/* A new symbol, whose identifier resembles `hint`. */
+tn_dim tn_dim_fresh(tn_dim_table *table, tn_symbol_origin origin, const char *hint,
+                    const tn_node *node);
+/* A shape from a file or a caller, in which -1 is unknown, and anything less an unknown rank. */
+tn_shape tn_shape_from_sizes(tn_arena *arena, int rank, const int64_t *sizes);
+
+tn_range tn_dim_range(tn_dim dim);
+/* A strict order, in which numbers come first and simple expressions before complex ones. */
+bool tn_dim_simpler(tn_dim a, tn_dim b);
+
+/* Rebuilds a dim from the inside out, putting `replace(part)` for each expression in it. */
+tn_dim tn_dim_substitute(tn_dim dim, tn_dim (*replace)(void *context, tn_dim part), void *context);
+
+void tn_text_dim(tn_text *text, tn_dim dim);
+/* "[n,3]", or "[*]" for an unknown rank. */
+void tn_text_shape(tn_text *text, tn_shape shape);
+/* For messages. */
+const char *tn_dim_text(tn_arena *arena, tn_dim dim);
+const char *tn_type_text(tn_arena *arena, tn_dtype dtype, tn_shape shape);
+
+/* For the files that implement the algebra: the one expression of this form, made if need be. */
+tn_dim tn_intern(tn_form form, int64_t constant, const tn_term *terms, int count);
+
+#endif

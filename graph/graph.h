@@ -1,0 +1,215 @@
+/* The one graph that both formats are held in. Nodes keep their own op names and attributes.
+ *
+ * Everything lives in the model's arena. A node that is removed is unlinked but stays readable,
+ * so worklists and logs may keep pointing at it. */
+#ifndef TN_GRAPH_GRAPH_H
+#define TN_GRAPH_GRAPH_H
+
+#include "graph/dim.h"
+#include "graph/op.h"
+
+/* Integer tensors of up to this many elements carry them as dims. */
+#define TN_SMALL_TENSOR 64
+#define TN_MAX_OUTPUTS 65536
+
+/* What is known of a tensor. */
+typedef struct tn_desc {
+    tn_dtype dtype;
+    tn_layout layout;
+    tn_shape shape;
+    const tn_tensor *constant;
+    const tn_dim *elements; /* Of a small integer or bool tensor that is not constant. */
+} tn_desc;
+
+/* An edge. A control edge is a use of the `done` value of the node that it waits for. */
+typedef struct tn_use {
+    tn_value *value; /* NULL for an input that is left out. */
+    tn_node *user;
+    struct tn_use *next, **link;
+} tn_use;
+
+typedef TN_VEC(tn_use *) tn_uses;
+typedef TN_VEC(tn_node *) tn_nodes;
+typedef TN_VEC(tn_value *) tn_values;
+
+struct tn_value {
+    const char *name;
+    tn_node *node;
+    int index; /* Among the node's outputs; -1 for `done`. */
+    int id;    /* Dense within the graph, for side tables. */
+    tn_use *uses;
+    int use_count, output_count; /* How many uses there are, and how many of them are outputs. */
+    tn_desc desc;
+    const tn_desc *declared; /* What the file or the builder said; only opaque ops are believed. */
+    const void *origin;
+};
+
+struct tn_node {
+    tn_graph *graph;
+    tn_node *previous, *next;
+    int id;
+    const char *name, *op_name, *domain, *device;
+    const tn_op *op; /* NULL if it is opaque. */
+    tn_kind kind;
+    TN_VEC(tn_attr) attrs;
+    tn_uses inputs;
+    tn_uses captures; /* The outer values that its bodies read. */
+    tn_uses controls;
+    tn_values outputs;
+    tn_value *done;     /* Made when the first control edge leaves. */
+    const void *origin; /* What the reader made it from; the writer keeps what tenon ignores. */
+    bool checked, removed;
+
+    /* Kept by inference. */
+    const void *params; /* Its kind's; NULL if they could not be worked out. */
+    bool inferred;
+    bool guarded;  /* Lies behind a Switch or an Enter, so that its edges decide whether it runs. */
+    bool unneeded; /* No output depends on it. */
+
+    int generation; /* How many patches led to it. */
+};
+
+/* What a graph says of an output besides its value. */
+typedef struct tn_outlet {
+    const char *label;
+    const void *origin;
+} tn_outlet;
+
+struct tn_graph {
+    tn_model *model;
+    tn_node *owner; /* Of a body. */
+    const char *name;
+    tn_node *first, *last;
+    int node_count, node_ids, value_ids;
+    tn_nodes inputs;
+    tn_node *result; /* Uses the outputs. It is not in the list of nodes. */
+    TN_VEC(tn_outlet) outlets;
+    tn_map names; /* To nodes or to values, as the dialect has it. No name is ever freed. */
+    const void *origin;
+};
+
+typedef struct tn_opset {
+    const char *domain;
+    int64_t version;
+} tn_opset;
+
+struct tn_model {
+    tn_arena *arena;
+    struct tn_context *context;
+    tn_ops *ops;
+    const struct tn_dialect *dialect;
+    tn_dim_table *dims;
+    tn_graph *graph;
+    TN_VEC(tn_opset) opsets;
+    int64_t version; /* A GraphDef's producer, or ONNX's IR version. */
+    const char *path;
+    int64_t file_size;
+    const void *origin;
+    bool shapes_stale;  /* The inputs were changed, so the shapes in the file no longer hold. */
+    bool shapes_wanted; /* Inferred shapes are to be written where the format has room. */
+    tn_model *original; /* A clone shares its weights and symbols. */
+    int references;
+};
+
+#define TN_EACH_USE(use, of) for (tn_use * (use) = (of)->uses; (use); (use) = (use)->next)
+
+/* Models and graphs: graph.c */
+
+/* In a child of `parent`. Its graph is empty. */
+tn_model *tn_model_new(tn_arena *parent, tn_ops *ops, tn_format_id format);
+tn_model *tn_model_copy(tn_arena *parent, tn_model *model);
+void tn_model_release(tn_model *model);
+/* The version of a domain that the model imports; 0 if it does not. */
+int64_t tn_model_opset(const tn_model *model, const char *domain);
+void tn_model_import(tn_model *model, const char *domain, int64_t version);
+
+tn_graph *tn_graph_new(tn_model *model, tn_node *owner);
+void tn_graph_push_output(tn_graph *graph, tn_value *value, tn_outlet outlet);
+void tn_graph_clear_outputs(tn_graph *graph);
+
+static inline tn_arena *tn_arena_of(const tn_node *node)
+{
+    return node->graph->model->arena;
+}
+
+/* Nodes and edges: node.c. Strings are borrowed. */
+
+/* Appends a node without edges or outputs, and looks up its op. */
+tn_node *tn_node_new(tn_graph *graph, const char *name, const char *op_name, const char *domain);
+void tn_node_move_before(tn_node *node, tn_node *anchor);
+/* Drops its edges; its outputs must have no uses left, or lose them before anyone looks. */
+void tn_node_remove(tn_node *node);
+void tn_node_make_opaque(tn_node *node);
+
+tn_value *tn_node_push_output(tn_node *node, const char *name);
+void tn_node_push_input(tn_node *node, tn_value *value);
+void tn_node_push_capture(tn_node *node, tn_value *value);
+/* Does not look for an equal edge. */
+void tn_node_push_control(tn_node *node, tn_node *before);
+void tn_node_drop_control(tn_node *node, int index);
+tn_value *tn_node_done(tn_node *node);
+
+void tn_use_set(tn_use *use, tn_value *value);
+void tn_move_uses(tn_value *from, tn_value *to);
+
+/* Inputs, then captures, then control edges. */
+int tn_edge_count(const tn_node *node);
+tn_use *tn_edge(const tn_node *node, int index);
+/* NULL for an input that is left out. */
+tn_node *tn_edge_source(const tn_node *node, int index);
+
+/* Of all its outputs, and by control edges. */
+int tn_node_use_count(const tn_node *node);
+/* Running it has no effect, and equal operands give equal results. */
+bool tn_node_is_pure(const tn_node *node);
+/* For messages: its name or, as ONNX nodes need none, that of its first output. */
+const char *tn_node_label(const tn_node *node);
+
+#define TN_TRY_NODE(call, node) \
+    TN_TRY_AT(call, "node '%s' (%s)", tn_node_label(node), (node)->op_name)
+
+/* Attributes: node_attr.c */
+
+/* The node's own, or else the op's default. */
+const tn_attr *tn_find_attr(const tn_node *node, const char *name);
+tn_attr *tn_own_attr(const tn_node *node, const char *name);
+void tn_put_attr(tn_node *node, tn_attr attr);
+void tn_put_int(tn_node *node, const char *name, int64_t value);
+void tn_put_bool(tn_node *node, const char *name, bool value);
+void tn_put_float(tn_node *node, const char *name, float value);
+void tn_put_word(tn_node *node, const char *name, const char *value);
+void tn_put_dtype(tn_node *node, const char *name, tn_dtype value);
+void tn_put_ints(tn_node *node, const char *name, const int64_t *values, int count);
+
+/* Names: names.c */
+
+/* Enters the node, or its outputs, in the graph's table. Fails on a name that is there. */
+tn_status tn_claim_names(tn_node *node);
+/* `stem` if no node or value ever had it, else a variation. */
+const char *tn_unused_name(tn_graph *graph, const char *stem);
+/* Gives `value` the name of `old`, whose node is on its way out. */
+void tn_take_name(tn_value *value, const tn_value *old);
+/* Without the index, if the dialect names nodes. */
+const char *tn_value_stem(const tn_value *value);
+/* These are NULL if there is none. tn_lookup_node is for dialects that name nodes. */
+tn_node *tn_lookup_node(const tn_graph *graph, const char *name, size_t size);
+tn_value *tn_lookup_value(const tn_graph *graph, const char *name);
+const char *tn_port_name(const tn_node *node, int index);
+/* Splits "node:index": returns the length of the node's name. */
+size_t tn_split_port(const char *name, int *index);
+
+/* Order: order.c */
+
+/* Producers first, and otherwise in the order of the list. Only a NextIteration may close a cycle.
+ */
+tn_status tn_sort_nodes(tn_arena *arena, const tn_graph *graph, tn_nodes *sorted);
+/* By node id: whether one of `roots` depends on the node, or is it. */
+bool *tn_mark_needed(tn_arena *arena, const tn_graph *graph, tn_node *const *roots, int count);
+
+/* Copying: clone.c */
+
+/* Appends a copy, with its attributes and bodies, but without edges or outputs. */
+tn_node *tn_node_copy(tn_graph *graph, const tn_node *node, const char *name);
+void tn_graph_copy(tn_graph *copy, const tn_graph *graph);
+
+#endif

@@ -1,0 +1,221 @@
+#include "graph/graph.h"
+
+#include "graph/dialect.h"
+
+static void link_before(tn_node *node, tn_node *anchor)
+{
+    tn_graph *graph = node->graph;
+    node->next = anchor;
+    node->previous = anchor ? anchor->previous : graph->last;
+    *(node->previous ? &node->previous->next : &graph->first) = node;
+    *(anchor ? &anchor->previous : &graph->last) = node;
+    graph->node_count++;
+}
+
+/* Leaves `next` as it is, so that a loop over the nodes may remove the one that it is at. */
+static void unlink_node(tn_node *node)
+{
+    tn_graph *graph = node->graph;
+    *(node->previous ? &node->previous->next : &graph->first) = node->next;
+    *(node->next ? &node->next->previous : &graph->last) = node->previous;
+    graph->node_count--;
+}
+
+static const tn_op *find_op(const tn_model *model, const char *domain, const char *name)
+{
+    int64_t opset = tn_model_opset(model, domain);
+    if (!*tn_plain_domain(domain) && opset > model->dialect->newest_opset)
+        return NULL; /* Any op may have changed its meaning since. */
+    return tn_ops_find(model->ops, model->dialect->format, domain, name, opset);
+}
+
+tn_node *tn_node_new(tn_graph *graph, const char *name, const char *op_name, const char *domain)
+{
+    tn_node *node = TN_NEW(graph->model->arena, tn_node);
+    *node = (tn_node){graph,
+                      .id = graph->node_ids++,
+                      .name = name,
+                      .op_name = op_name,
+                      .domain = domain ? domain : "",
+                      .device = ""};
+    node->op = find_op(graph->model, domain, op_name);
+    node->kind = node->op ? node->op->spec->kind : TN_OPAQUE;
+    link_before(node, NULL);
+    if (node->kind == TN_INPUT)
+        TN_PUSH(graph->model->arena, graph->inputs, node);
+    return node;
+}
+
+void tn_node_move_before(tn_node *node, tn_node *anchor)
+{
+    unlink_node(node);
+    link_before(node, anchor);
+}
+
+static void forget_input(tn_node *node)
+{
+    tn_nodes *inputs = &node->graph->inputs;
+    int kept = 0;
+    for (int i = 0; i < inputs->count; i++)
+        if (inputs->at[i] != node)
+            inputs->at[kept++] = inputs->at[i];
+    inputs->count = kept;
+}
+
+void tn_node_remove(tn_node *node)
+{
+    for (int i = 0; i < tn_edge_count(node); i++) {
+        tn_use *use = tn_edge(node, i);
+        tn_value *value = use->value;
+        tn_use_set(use, NULL);
+        use->value = value; /* For whoever prints what the node was. */
+    }
+    if (node->kind == TN_INPUT)
+        forget_input(node);
+    unlink_node(node);
+    node->removed = true;
+}
+
+void tn_node_make_opaque(tn_node *node)
+{
+    if (node->kind == TN_INPUT)
+        forget_input(node);
+    node->op = NULL;
+    node->kind = TN_OPAQUE;
+}
+
+static tn_value *new_value(tn_node *node, const char *name, int index)
+{
+    tn_value value = {name, node, index, node->graph->value_ids++,
+                      .desc.shape = tn_unknown_shape()};
+    return TN_DUP(tn_arena_of(node), tn_value, &value, 1);
+}
+
+tn_value *tn_node_push_output(tn_node *node, const char *name)
+{
+    int index = node->outputs.count;
+    if (node->graph->model->dialect->names_nodes)
+        name = tn_port_name(node, index);
+    TN_PUSH(tn_arena_of(node), node->outputs, new_value(node, name, index));
+    return node->outputs.at[index];
+}
+
+tn_value *tn_node_done(tn_node *node)
+{
+    if (!node->done)
+        node->done = new_value(node, "", -1);
+    return node->done;
+}
+
+void tn_use_set(tn_use *use, tn_value *value)
+{
+    int is_output = use->user->kind == TN_OUTPUT;
+    if (use->link) {
+        *use->link = use->next;
+        if (use->next)
+            use->next->link = use->link;
+        use->value->use_count--;
+        use->value->output_count -= is_output;
+    }
+    *use = (tn_use){value, use->user};
+    if (value) {
+        use->next = value->uses;
+        use->link = &value->uses;
+        if (use->next)
+            use->next->link = &use->next;
+        value->uses = use;
+        value->use_count++;
+        value->output_count += is_output;
+    }
+}
+
+void tn_move_uses(tn_value *from, tn_value *to)
+{
+    while (from != to && from->uses)
+        tn_use_set(from->uses, to);
+}
+
+static void push_edge(tn_node *node, tn_uses *edges, tn_value *value)
+{
+    tn_use *use = TN_NEW(tn_arena_of(node), tn_use);
+    use->user = node;
+    TN_PUSH(tn_arena_of(node), *edges, use);
+    tn_use_set(use, value);
+}
+
+void tn_node_push_input(tn_node *node, tn_value *value)
+{
+    push_edge(node, &node->inputs, value);
+    node->checked = false;
+}
+
+void tn_node_push_capture(tn_node *node, tn_value *value)
+{
+    push_edge(node, &node->captures, value);
+}
+
+void tn_node_push_control(tn_node *node, tn_node *before)
+{
+    push_edge(node, &node->controls, tn_node_done(before));
+}
+
+void tn_node_drop_control(tn_node *node, int index)
+{
+    tn_use_set(node->controls.at[index], NULL);
+    node->controls.at[index] = TN_POP(node->controls);
+}
+
+int tn_edge_count(const tn_node *node)
+{
+    return node->inputs.count + node->captures.count + node->controls.count;
+}
+
+tn_use *tn_edge(const tn_node *node, int index)
+{
+    if (index < node->inputs.count)
+        return node->inputs.at[index];
+    index -= node->inputs.count;
+    return index < node->captures.count ? node->captures.at[index]
+                                        : node->controls.at[index - node->captures.count];
+}
+
+tn_node *tn_edge_source(const tn_node *node, int index)
+{
+    const tn_value *value = tn_edge(node, index)->value;
+    return value ? value->node : NULL;
+}
+
+int tn_node_use_count(const tn_node *node)
+{
+    int count = node->done ? node->done->use_count : 0;
+    for (int i = 0; i < node->outputs.count; i++)
+        count += node->outputs.at[i]->use_count;
+    return count;
+}
+
+static bool may_be_ref(const tn_value *value)
+{
+    bool has_refs = value->node->graph->model->dialect->has_refs;
+    return (value->desc.dtype & TN_REF) || (has_refs && value->node->kind == TN_OPAQUE);
+}
+
+bool tn_node_is_pure(const tn_node *node)
+{
+    if (!node->op || (node->op->spec->flags & TN_STATEFUL))
+        return false;
+    for (int i = 0; i < node->inputs.count; i++) { /* What a variable holds may change. */
+        const tn_value *input = tn_input(node, i);
+        if (input && may_be_ref(input))
+            return false;
+    }
+    for (int i = 0; i < tn_node_body_count(node); i++)
+        TN_EACH_NODE (inner, tn_node_body(node, i))
+            if (!tn_node_is_pure(inner))
+                return false;
+    return true;
+}
+
+const char *tn_node_label(const tn_node *node)
+{
+    return *node->name || node->outputs.count == 0 ? node->name : node->outputs.at[0]->name;
+}

@@ -1,0 +1,20 @@
+#include "graph/onnx/ops.h"
+
+static const tn_op_spec *const op_tables[] = {
+    tn_onnx_structure_ops, tn_onnx_elementwise_ops, tn_onnx_movement_ops, tn_onnx_layer_ops, NULL,
+};
+
+const tn_dialect tn_onnx_dialect = {
+    .format = TN_ONNX,
+    .op_tables = op_tables,
+    .recipes = tn_onnx_recipes,
+    .input_op = "input",
+    .const_op = "const",
+    .structure_domain = TN_STRUCTURE_DOMAIN,
+    .default_version = 8,
+    .default_opset = 17,
+    .newest_opset = 25,
+    .own_runtime = TN_TARGET_ONNXRUNTIME,
+    .runs_unneeded_nodes = true,
+    .keeps_unused_inputs = true,
+};

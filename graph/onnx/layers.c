@@ -1,0 +1,136 @@
+/* Products, and the other layers of neural networks. */
+#include "graph/onnx/ops.h"
+
+/* Leaves `*items` as it is if the attribute is absent. */
+static tn_status read_items(const tn_node *node, const char *name, int count, const tn_dim **items)
+{
+    tn_list list = tn_ints(node, name);
+    if (list.count <= 0)
+        return TN_OK;
+    *items = list.at;
+    return list.count == count ? TN_OK
+                               : tn_fail(TN_INVALID, "'%s' must have %d items", name, count);
+}
+
+static tn_status decode_window(const tn_call *call, tn_window *window)
+{
+    static const tn_dim ones[TN_MAX_SPATIAL] = {1, 1, 1}, zeros[2 * TN_MAX_SPATIAL];
+    static const char *const paddings[] = {[TN_PADDING_EXPLICIT] = "NOTSET",
+                                           [TN_PADDING_SAME_UPPER] = "SAME_UPPER",
+                                           [TN_PADDING_SAME_LOWER] = "SAME_LOWER"};
+    const tn_node *node = call->node;
+    int rank = (int)tn_max(tn_operand_shape(call, 0).rank, tn_operand_shape(call, 1).rank) - 2;
+    rank = rank > 0 ? rank : tn_ints(node, "kernel_shape").count;
+    TN_TRY(tn_window_init(window, rank, false));
+
+    const tn_dim *sizes = ones, *strides = ones, *dilations = ones, *pads = zeros;
+    TN_TRY(read_items(node, "kernel_shape", rank, &sizes));
+    TN_TRY(read_items(node, "strides", rank, &strides));
+    TN_TRY(read_items(node, "dilations", rank, &dilations));
+    int padding = TN_PADDING_EXPLICIT;
+    bool valid = tn_streq(tn_word(node, "auto_pad"), "VALID");
+    if (!valid && *tn_word(node, "auto_pad"))
+        TN_TRY(tn_choice(node, "auto_pad", paddings, TN_COUNT(paddings), &padding));
+    if (!valid && padding == TN_PADDING_EXPLICIT)
+        TN_TRY(read_items(node, "pads", 2 * rank, &pads));
+
+    window->padding = (tn_padding)padding;
+    window->rounds_up = tn_int(node, "ceil_mode");
+    for (int i = 0; i < rank; i++)
+        window->axes[i] =
+            (tn_window_axis){sizes[i], strides[i], dilations[i], pads[i], pads[rank + i]};
+    return TN_OK;
+}
+
+static tn_status decode_conv(tn_call *call)
+{
+    tn_conv_params *p = TN_PARAMS(call, tn_conv_params);
+    *p = (tn_conv_params){.filter = TN_FILTER_OIHW, .groups = tn_int(call->node, "group")};
+    return decode_window(call, &p->window);
+}
+
+static tn_status decode_conv_transpose(tn_call *call)
+{
+    TN_TRY(decode_conv(call));
+    tn_conv_params *p = call->params;
+    p->bias = 2;
+    p->sizes = tn_ints(call->node, "output_shape");
+    p->has_sizes = p->sizes_set_padding = p->sizes.count > 0;
+    p->extra = tn_ints(call->node, "output_padding");
+    return TN_OK;
+}
+
+static tn_status decode_pool(tn_call *call)
+{
+    tn_pool_params *p = TN_PARAMS(call, tn_pool_params);
+    p->counts_padding = tn_int(call->node, "count_include_pad");
+    return decode_window(call, &p->window);
+}
+
+static tn_status decode_matmul(tn_call *call)
+{
+    *TN_PARAMS(call, tn_matmul_params) = tn_plain_matmul();
+    return TN_OK;
+}
+
+static tn_status decode_gemm(tn_call *call)
+{
+    const tn_node *node = call->node;
+    *TN_PARAMS(call, tn_matmul_params) =
+        (tn_matmul_params){tn_int(node, "transA"), tn_int(node, "transB"), true,
+                           tn_float(node, "alpha"), tn_float(node, "beta")};
+    return TN_OK;
+}
+
+static tn_status decode_batch_norm(tn_call *call)
+{
+    const tn_node *node = call->node;
+    if (!tn_int(node, "spatial"))
+        return tn_fail(TN_UNSUPPORTED, "tenon has no batch norm per activation");
+    bool training =
+        tn_int(node, "training_mode") || (node->outputs.count > 1 && *node->outputs.at[1]->name);
+    *TN_PARAMS(call, tn_batch_norm_params) =
+        (tn_batch_norm_params){1, tn_float(node, "epsilon"), training};
+    return TN_OK;
+}
+
+static tn_status decode_softmax(tn_call *call)
+{
+    const tn_node *node = call->node;
+    *TN_PARAMS(call, tn_softmax_params) =
+        (tn_softmax_params){tn_int(node, "axis"), .flattens = node->op->spec->since < 13,
+                            .log = tn_streq(node->op_name, "LogSoftmax")};
+    return TN_OK;
+}
+
+#define WINDOW \
+    "auto_pad: string = 'NOTSET'; dilations?: list(int); pads?: list(int); strides?: list(int); "
+#define CONV WINDOW "kernel_shape?: list(int); group: int >= 1 = 1; "
+#define POOL WINDOW "kernel_shape: list(int) >= 1; ceil_mode: int = 0; "
+
+const tn_op_spec tn_onnx_layer_ops[] = {
+    {"Conv", TN_CONV, "X: T; W: T; B?: T", "Y: T", CONV, decode_conv, 1},
+    {"ConvTranspose", TN_CONV_TRANSPOSE, "X: T; W: T; B?: T", "Y: T",
+     CONV "output_padding?: list(int); output_shape?: list(int)", decode_conv_transpose, 1},
+
+    {"Einsum", TN_EINSUM, "Inputs: T...", "Output: T", "equation: string", tn_decode_einsum, 12},
+    {"Gemm", TN_MATMUL, "A: T; B: T; C?: T", "Y: T",
+     "alpha: float = 1; beta: float = 1; transA: int = 0; transB: int = 0", decode_gemm, 7},
+    {"MatMul", TN_MATMUL, "A: T; B: T", "Y: T", "", decode_matmul, 1},
+
+    {"AveragePool", TN_AVERAGE_POOL, "X: T", "Y: T", POOL "count_include_pad: int = 0", decode_pool,
+     1},
+    {"MaxPool", TN_MAX_POOL, "X: T", "Y: T; Indices?: int64", POOL "storage_order: int = 0",
+     decode_pool, 1},
+
+    {"BatchNormalization", TN_BATCH_NORM, "X: T; scale: T1; B: T1; mean: T2; var: T2",
+     "Y: T; running_mean?: T2; running_var?: T2; saved_mean?: T2; saved_var?: T2",
+     "epsilon: float = 1e-5; momentum: float = 0.9; spatial: int = 1; training_mode: int = 0",
+     decode_batch_norm, 7},
+
+    {"LogSoftmax", TN_SOFTMAX, "input: T", "output: T", "axis: int = 1", decode_softmax, 1},
+    {"LogSoftmax", TN_SOFTMAX, "input: T", "output: T", "axis: int = -1", decode_softmax, 13},
+    {"Softmax", TN_SOFTMAX, "input: T", "output: T", "axis: int = 1", decode_softmax, 1},
+    {"Softmax", TN_SOFTMAX, "input: T", "output: T", "axis: int = -1", decode_softmax, 13},
+    {0},
+};

@@ -1,0 +1,147 @@
+/* Ops that make, reshape or move elements. */
+#include "graph/onnx/ops.h"
+
+static tn_status decode_shape(tn_call *call)
+{
+    *TN_PARAMS(call, tn_shape_params) =
+        (tn_shape_params){TN_QUERY_DIMS, tn_int(call->node, "start"),
+                          tn_has_attr(call->node, "end") ? tn_int(call->node, "end") : TN_MAX_RANK};
+    return TN_OK;
+}
+
+static tn_status decode_fill(tn_call *call)
+{
+    const tn_tensor *value = tn_tensor_attr(call->node, "value");
+    *TN_PARAMS(call, tn_fill_params) =
+        (tn_fill_params){tn_operand_list(call, 0), value ? value : tn_scalar(call, TN_FLOAT32, 0)};
+    return TN_OK;
+}
+
+static tn_status decode_reshape(tn_call *call)
+{
+    *TN_PARAMS(call, tn_sizes_params) = (tn_sizes_params){
+        tn_operand_list(call, 1), .zero_copies = !tn_int(call->node, "allowzero")};
+    return TN_OK;
+}
+
+static tn_status decode_expand(tn_call *call)
+{
+    *TN_PARAMS(call, tn_sizes_params) =
+        (tn_sizes_params){tn_operand_list(call, 1), .two_way = true};
+    return TN_OK;
+}
+
+static tn_status decode_axes(tn_call *call)
+{
+    tn_list axes = tn_attr_or_operand(call, "axes", 1);
+    *TN_PARAMS(call, tn_axes_params) = (tn_axes_params){
+        axes, .by_default = axes.count == 0 || (axes.count < 0 && !tn_has_operand(call, 1))};
+    return TN_OK;
+}
+
+static tn_status decode_transpose(tn_call *call)
+{
+    tn_list perm = tn_ints(call->node, "perm");
+    *TN_PARAMS(call, tn_axes_params) = (tn_axes_params){perm, .by_default = perm.count < 0};
+    return TN_OK;
+}
+
+static tn_status decode_axis(tn_call *call)
+{
+    *TN_PARAMS(call, tn_axis_params) = (tn_axis_params){tn_int(call->node, "axis"), .wraps = true};
+    return TN_OK;
+}
+
+static tn_status decode_concat(tn_call *call)
+{
+    *TN_PARAMS(call, tn_concat_params) =
+        (tn_concat_params){tn_int(call->node, "axis"), 0, call->in_count};
+    return TN_OK;
+}
+
+static tn_status decode_split(tn_call *call)
+{
+    tn_list sizes = tn_attr_or_operand(call, "split", 1);
+    bool has_sizes = sizes.count > 0 || (sizes.count < 0 && tn_has_operand(call, 1));
+    *TN_PARAMS(call, tn_split_params) =
+        (tn_split_params){0, tn_int(call->node, "axis"), has_sizes, sizes,
+                          .last_is_smaller = tn_has_attr(call->node, "num_outputs")};
+    return TN_OK;
+}
+
+static tn_status decode_slice(tn_call *call)
+{
+    tn_list begins = tn_attr_or_operand(call, "starts", 1),
+            ends = tn_attr_or_operand(call, "ends", 2);
+    tn_list axes = tn_attr_or_operand(call, "axes", 3), steps = tn_operand_list(call, 4);
+    bool has_steps = tn_has_operand(call, 4);
+    tn_slice_params *p = TN_PARAMS(call, tn_slice_params);
+    *p = (tn_slice_params){(int)tn_min(begins.count, ends.count),
+                           .has_axes = axes.count >= 0 || tn_has_operand(call, 3), .axes = axes,
+                           .clamps_to_first = true};
+    if (has_steps && steps.count < 0)
+        p->count = -1;
+    if (p->count < 0)
+        return TN_OK;
+    if (begins.count != ends.count || (has_steps && steps.count != ends.count) ||
+        (axes.count >= 0 && axes.count != ends.count))
+        return tn_fail(TN_INVALID, "starts, ends, axes and steps differ in length");
+
+    tn_slice_item *items = TN_ARRAY(call->arena, tn_slice_item, p->count);
+    for (int i = 0; i < p->count; i++)
+        items[i] =
+            (tn_slice_item){TN_SLICE_RANGE, begins.at[i], ends.at[i], has_steps ? steps.at[i] : 1};
+    p->items = items;
+    return TN_OK;
+}
+
+static tn_status decode_pad(tn_call *call)
+{
+    static const char *const modes[] = {[TN_PAD_CONSTANT] = "constant",
+                                        [TN_PAD_REFLECT] = "reflect",
+                                        [TN_PAD_EDGE] = "edge",
+                                        [TN_PAD_WRAP] = "wrap"};
+    int mode;
+    TN_TRY(tn_choice(call->node, "mode", modes, TN_COUNT(modes), &mode));
+    *TN_PARAMS(call, tn_pad_params) = (tn_pad_params){
+        (tn_pad_mode)mode, tn_attr_or_operand(call, "pads", 1), .has_axes = tn_has_operand(call, 3),
+        .axes = tn_operand_list(call, 3), .fill = tn_float(call->node, "value")};
+    return TN_OK;
+}
+
+const tn_op_spec tn_onnx_movement_ops[] = {
+    {"Shape", TN_SHAPE, "data: T", "shape: int64", "start: int = 0; end?: int", decode_shape, 1},
+    {"Size", TN_SHAPE, "data: T", "size: int64", "", tn_decode_size_query, 1},
+    {"ConstantOfShape", TN_FILL, "input: int64", "output: any", "value?: tensor", decode_fill, 9},
+    {"Range", TN_RANGE, "start: T; limit: T; delta: T", "output: T", .since = 11},
+
+    {"Flatten", TN_FLATTEN, "input: T", "output: T", "axis: int = 1", decode_axis, 1},
+    {"Reshape", TN_RESHAPE, "data: T; shape: int64", "reshaped: T", "allowzero: int = 0",
+     decode_reshape, 5},
+    {"Squeeze", TN_SQUEEZE, "data: T", "squeezed: T", "axes?: list(int)", decode_axes, 1},
+    {"Squeeze", TN_SQUEEZE, "data: T; axes?: int64", "squeezed: T", "", decode_axes, 13},
+    {"Unsqueeze", TN_UNSQUEEZE, "data: T", "expanded: T", "axes: list(int)", decode_axes, 1},
+    {"Unsqueeze", TN_UNSQUEEZE, "data: T; axes: int64", "expanded: T", "", decode_axes, 13},
+
+    {"Concat", TN_CONCAT, "inputs: T...", "result: T", "axis: int", decode_concat, 4},
+    {"Expand", TN_EXPAND, "input: T; shape: int64", "output: T", "", decode_expand, 8},
+    {"Gather", TN_GATHER, "data: T; indices: Tind", "output: T", "axis: int = 0", decode_axis, 1},
+    {"GatherElements", TN_GATHER_ELEMENTS, "data: T; indices: Tind", "output: T", "axis: int = 0",
+     decode_axis, 11},
+    {"Pad", TN_PAD, "data: T", "output: T",
+     "pads: list(int); mode: string = 'constant'; value: float = 0", decode_pad, 2},
+    {"Pad", TN_PAD, "data: T; pads: int64; constant_value?: T; axes?: Tind", "output: T",
+     "mode: string = 'constant'", decode_pad, 11},
+    {"Slice", TN_SLICE, "data: T", "output: T",
+     "starts: list(int); ends: list(int); axes?: list(int)", decode_slice, 1},
+    {"Slice", TN_SLICE, "data: T; starts: Tind; ends: Tind; axes?: Tind; steps?: Tind", "output: T",
+     "", decode_slice, 10},
+    {"Split", TN_SPLIT, "input: T", "outputs: T...", "axis: int = 0; split?: list(int)",
+     decode_split, 2},
+    {"Split", TN_SPLIT, "input: T; split?: int64", "outputs: T...",
+     "axis: int = 0; num_outputs?: int", decode_split, 13},
+    {"Tile", TN_TILE, "input: T; repeats: int64", "output: T", "", tn_decode_sizes, 6},
+    {"Transpose", TN_TRANSPOSE, "data: T", "transposed: T", "perm?: list(int)", decode_transpose,
+     1},
+    {0},
+};

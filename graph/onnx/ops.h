@@ -1,0 +1,17 @@
+/* ONNX's op tables, a file for each family. A row holds from its opset until the op's next row,
+ * so a version that only admits more dtypes needs none. Rows list every attribute: a node that
+ * has another may mean something else, and becomes opaque. */
+#ifndef TN_GRAPH_ONNX_OPS_H
+#define TN_GRAPH_ONNX_OPS_H
+
+#include "graph/dialect.h"
+#include "graph/params/decode.h"
+
+extern const tn_op_spec tn_onnx_structure_ops[];
+extern const tn_op_spec tn_onnx_elementwise_ops[];
+extern const tn_op_spec tn_onnx_movement_ops[];
+extern const tn_op_spec tn_onnx_layer_ops[];
+
+extern const tn_recipe tn_onnx_recipes[];
+
+#endif

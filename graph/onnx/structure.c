@@ -1,0 +1,28 @@
+/* Constants, and the ops that only route values. */
+#include "graph/onnx/ops.h"
+
+static tn_status decode_constant(tn_call *call)
+{
+    static const tn_dtype dtypes[TN_ATTR_KIND_COUNT] = {
+        [TN_ATTR_INT] = TN_INT64, [TN_ATTR_FLOAT] = TN_FLOAT32, [TN_ATTR_STRING] = TN_STRING};
+    const tn_attr *attr = NULL;
+    for (int i = 0; i < call->node->attrs.count; i++)
+        attr = call->node->attrs.at[i].name[0] == '_' ? attr : &call->node->attrs.at[i];
+    if (!attr || attr->kind == TN_ATTR_OPAQUE)
+        return tn_fail(TN_INVALID, "it has no value");
+
+    tn_dtype dtype = dtypes[attr->kind];
+    tn_shape shape = {attr->is_list, (tn_dim[]){attr->count}};
+    TN_PARAMS(call, tn_const_params)->value =
+        dtype ? tn_tensor_from(call->arena, dtype, shape, dtype, attr->items) : attr->tensors[0];
+    return TN_OK;
+}
+
+const tn_op_spec tn_onnx_structure_ops[] = {
+    {"Constant", TN_CONST, "", "output: any",
+     "value?: tensor; value_float?: float; value_floats?: list(float); value_int?: int; "
+     "value_ints?: list(int); value_string?: string; value_strings?: list(string)",
+     decode_constant, 1},
+    {"Identity", TN_IDENTITY, "input: T", "output: T", .since = 1},
+    {0},
+};

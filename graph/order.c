@@ -1,0 +1,68 @@
+/* Walks over a graph, with explicit stacks: its depth must not become C's. */
+#include "graph/graph.h"
+
+typedef enum progress { UNSEEN, OPEN, PLACED } progress;
+
+typedef struct frame {
+    tn_node *node;
+    int next_edge;
+} frame;
+
+typedef struct sorter {
+    tn_arena *arena;
+    char *progress;
+    TN_VEC(frame) stack;
+    tn_nodes *sorted;
+} sorter;
+
+static tn_status place(sorter *s, tn_node *root)
+{
+    TN_PUSH(s->arena, s->stack, (frame){root});
+    s->progress[root->id] = OPEN;
+    while (s->stack.count > 0) {
+        frame *top = &TN_LAST(s->stack);
+        if (top->next_edge == tn_edge_count(top->node)) {
+            s->progress[top->node->id] = PLACED;
+            s->sorted->at[s->sorted->count++] = TN_POP(s->stack).node;
+            continue;
+        }
+        tn_node *source = tn_edge_source(top->node, top->next_edge++);
+        if (!source || s->progress[source->id] == PLACED || source->kind == TN_NEXT_ITERATION)
+            continue;
+        if (s->progress[source->id] == OPEN)
+            return tn_fail(TN_INVALID, "the graph has a cycle through nodes '%s' and '%s'",
+                           tn_node_label(source), tn_node_label(top->node));
+        s->progress[source->id] = OPEN;
+        TN_PUSH(s->arena, s->stack, (frame){source});
+    }
+    return TN_OK;
+}
+
+tn_status tn_sort_nodes(tn_arena *arena, const tn_graph *graph, tn_nodes *sorted)
+{
+    *sorted = (tn_nodes){TN_ARRAY(arena, tn_node *, graph->node_count), 0, graph->node_count};
+    sorter s = {arena, TN_ARRAY(arena, char, graph->node_ids), .sorted = sorted};
+    TN_EACH_NODE (node, graph)
+        if (s.progress[node->id] == UNSEEN)
+            TN_TRY(place(&s, node));
+    return TN_OK;
+}
+
+bool *tn_mark_needed(tn_arena *arena, const tn_graph *graph, tn_node *const *roots, int count)
+{
+    bool *needed = TN_ARRAY(arena, bool, graph->node_ids);
+    tn_nodes pending = {TN_DUP(arena, tn_node *, roots, count), count, count};
+    for (int i = 0; i < count; i++)
+        needed[roots[i]->id] = true;
+    while (pending.count > 0) {
+        const tn_node *node = TN_POP(pending);
+        for (int i = 0; i < tn_edge_count(node); i++) {
+            tn_node *source = tn_edge_source(node, i);
+            if (source && !needed[source->id]) {
+                needed[source->id] = true;
+                TN_PUSH(arena, pending, source);
+            }
+        }
+    }
+    return needed;
+}

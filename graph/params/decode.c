@@ -1,0 +1,48 @@
+#include "graph/params/decode.h"
+
+tn_status tn_decode_coefficients(tn_call *call)
+{
+    *TN_PARAMS(call, tn_unary_params) = (tn_unary_params){.alpha = tn_float(call->node, "alpha"),
+                                                          .beta = tn_float(call->node, "beta")};
+    return TN_OK;
+}
+
+tn_status tn_decode_sizes(tn_call *call)
+{
+    TN_PARAMS(call, tn_sizes_params)->sizes = tn_operand_list(call, 1);
+    return TN_OK;
+}
+
+tn_status tn_decode_einsum(tn_call *call)
+{
+    TN_PARAMS(call, tn_einsum_params)->equation = tn_word(call->node, "equation");
+    return TN_OK;
+}
+
+tn_status tn_decode_size_query(tn_call *call)
+{
+    TN_PARAMS(call, tn_shape_params)->query = TN_QUERY_SIZE;
+    return TN_OK;
+}
+
+tn_matmul_params tn_plain_matmul(void)
+{
+    return (tn_matmul_params){.alpha = 1, .beta = 1};
+}
+
+const tn_tensor *tn_scalar(tn_call *call, tn_dtype dtype, double value)
+{
+    if (!tn_dtype_in(dtype, TN_NUMBERS))
+        return tn_tensor_header(call->arena, dtype, tn_scalar_shape());
+    return tn_tensor_from(call->arena, dtype, tn_scalar_shape(), TN_FLOAT64, &value);
+}
+
+tn_status tn_window_init(tn_window *window, int rank, bool channels_last)
+{
+    if (rank < 1 || rank > TN_MAX_SPATIAL)
+        return tn_fail(TN_UNSUPPORTED, "tenon's windows have 1 to %d spatial axes", TN_MAX_SPATIAL);
+    *window = (tn_window){rank, channels_last};
+    for (int i = 0; i < TN_MAX_SPATIAL; i++)
+        window->axes[i] = (tn_window_axis){.size = 1, .stride = 1, .dilation = 1};
+    return TN_OK;
+}

@@ -1,0 +1,19 @@
+/* Decoders that both dialects use. */
+#ifndef TN_GRAPH_PARAMS_DECODE_H
+#define TN_GRAPH_PARAMS_DECODE_H
+
+#include "graph/params/layers.h"
+#include "graph/params/movement.h"
+
+/* From the attributes `alpha` and `beta`. */
+tn_status tn_decode_coefficients(tn_call *call);
+/* From the second operand. */
+tn_status tn_decode_sizes(tn_call *call);
+tn_status tn_decode_einsum(tn_call *call);
+tn_status tn_decode_size_query(tn_call *call);
+
+tn_matmul_params tn_plain_matmul(void);
+/* A scalar of that dtype, in the call's arena. */
+const tn_tensor *tn_scalar(tn_call *call, tn_dtype dtype, double value);
+
+#endif

@@ -1,0 +1,31 @@
+/* A node against its op's signature. */
+#ifndef TN_GRAPH_PORTS_H
+#define TN_GRAPH_PORTS_H
+
+#include "graph/graph.h"
+
+/* An input or output, with list arguments expanded. */
+typedef struct tn_port {
+    const tn_arg *arg; /* NULL past the last. */
+    int position;      /* Within the argument. */
+} tn_port;
+
+/* `args` are the inputs or the outputs of the node's op. */
+tn_port tn_port_at(const tn_node *node, const tn_args *args, int index);
+/* How many tensors the argument stands for on this node; INT32_MAX if any number. */
+int tn_arg_width(const tn_node *node, const tn_arg *arg);
+
+/* A variable's dtype comes from its attribute, or else from the first operand that it describes.
+ * `operands` may be NULL for what inference knows of the node's inputs. */
+tn_dtype tn_variable_dtype(const tn_node *node, const char *variable,
+                           const tn_desc *const *operands);
+tn_dtype tn_port_dtype(const tn_node *node, tn_port port, const tn_desc *const *operands);
+
+/* Fills in the type and count attributes that follow from the inputs, where the dialect has any. */
+void tn_imply_attrs(tn_node *node);
+/* Adds the outputs that the signature demands, in a dialect that names nodes. */
+tn_status tn_imply_outputs(tn_node *node);
+/* Checks attributes and arity. A node that says more than its row can express becomes opaque. */
+tn_status tn_check_node(tn_node *node);
+
+#endif

@@ -1,0 +1,288 @@
+#include "graph/tensor.h"
+
+#include "base/text.h"
+
+enum { LARGEST_ELEMENT = 16, CHUNK_BYTES = 4096, HASHED_ELEMENTS = 16 };
+
+tn_shape tn_shape_copy(tn_arena *arena, tn_shape shape)
+{
+    return (tn_shape){shape.rank,
+                      shape.rank > 0 ? TN_DUP(arena, tn_dim, shape.dims, shape.rank) : NULL};
+}
+
+tn_dim tn_shape_span(tn_shape shape, int first, int end)
+{
+    return first < end ? tn_dim_product(shape.dims + first, end - first) : 1;
+}
+
+tn_status tn_count_elements(tn_dtype dtype, tn_shape shape, int64_t *count)
+{
+    if (shape.rank < 0 || shape.rank > TN_MAX_RANK)
+        return tn_fail(TN_INVALID, "a tensor's rank must be from 0 to %d, not %d", TN_MAX_RANK,
+                       shape.rank);
+
+    /* An empty tensor's other dims are bounded too, since kernels multiply them. */
+    int64_t nonzero = 1, limit = TN_MAX_TENSOR_BYTES / tn_max(tn_dtype_info(dtype)->size, 1);
+    bool empty = false;
+    for (int i = 0; i < shape.rank; i++) {
+        if (shape.dims[i] < 0)
+            return tn_fail(TN_INVALID, "a tensor has a negative or unknown size on axis %d", i);
+        empty |= shape.dims[i] == 0;
+        if (__builtin_mul_overflow(nonzero, tn_max(shape.dims[i], 1), &nonzero) || nonzero > limit)
+            return tn_fail(TN_INVALID, "a tensor is larger than the limit of %" PRId64 " GiB",
+                           TN_MAX_TENSOR_BYTES >> 30);
+    }
+    *count = empty ? 0 : nonzero;
+    return TN_OK;
+}
+
+tn_tensor *tn_tensor_header(tn_arena *arena, tn_dtype dtype, tn_shape shape)
+{
+    tn_tensor tensor = {dtype, tn_shape_copy(arena, shape), tn_shape_span(shape, 0, shape.rank),
+                        .arena = arena, .lasting = true};
+    return TN_DUP(arena, tn_tensor, &tensor, 1);
+}
+
+tn_tensor *tn_tensor_new(tn_arena *arena, tn_dtype dtype, tn_shape shape)
+{
+    tn_tensor *tensor = tn_tensor_header(arena, dtype, shape);
+    tensor->data = tn_alloc_data(arena, (size_t)tn_tensor_bytes(tensor));
+    return tensor;
+}
+
+tn_tensor *tn_tensor_from(tn_arena *arena, tn_dtype dtype, tn_shape shape, tn_dtype given,
+                          const void *elements)
+{
+    tn_tensor *tensor = tn_tensor_new(arena, dtype, shape);
+    tn_convert(dtype, tensor->data, given, elements, tensor->count);
+    return tensor;
+}
+
+tn_tensor *tn_tensor_copy(tn_arena *arena, const tn_tensor *tensor)
+{
+    tn_tensor *copy = tn_tensor_new(arena, tensor->dtype, tensor->shape);
+    tn_tensor_read(tensor, 0, tensor->count, copy->data);
+    for (int64_t i = 0; tensor->dtype == TN_STRING && i < copy->count; i++) {
+        tn_string *string = (tn_string *)copy->data + i;
+        string->data = tn_strndup(arena, string->data, string->size);
+    }
+    return copy;
+}
+
+static const tn_tensor *root_of(const tn_tensor *tensor)
+{
+    return tensor->base ? tensor->base : tensor;
+}
+
+tn_tensor *tn_tensor_reshaped(tn_arena *arena, const tn_tensor *tensor, tn_shape shape)
+{
+    tn_tensor *view = tn_tensor_header(arena, tensor->dtype, shape);
+    view->base = root_of(tensor);
+    return view;
+}
+
+static tn_tensor *scaled_now(tn_arena *arena, const tn_tensor *tensor, const double *factors,
+                             int64_t count, int64_t run)
+{
+    tn_arena *scratch = tn_arena_new(arena);
+    double *elements = tn_tensor_converted(scratch, tensor, TN_FLOAT64);
+    for (int64_t i = 0; i < tensor->count; i++)
+        elements[i] *= factors[i / run % count];
+    tn_tensor *scaled = tn_tensor_from(arena, tensor->dtype, tensor->shape, TN_FLOAT64, elements);
+    tn_arena_free(scratch);
+    return scaled;
+}
+
+tn_tensor *tn_tensor_scaled(tn_arena *arena, const tn_tensor *tensor, const double *factors,
+                            int64_t count, int64_t run)
+{
+    /* Reading recurses once per scaling, so they merge or are computed rather than stacked. */
+    const tn_scaling *earlier = root_of(tensor)->scaling;
+    if (tensor->dtype != TN_FLOAT32 ||
+        (earlier && (earlier->count != count || earlier->run != run)))
+        return scaled_now(arena, tensor, factors, count, run);
+
+    float *narrow = TN_ARRAY(arena, float, count);
+    for (int64_t i = 0; i < count; i++)
+        narrow[i] = (float)(earlier ? factors[i] * earlier->factors[i] : factors[i]);
+    tn_scaling scaling = {earlier ? earlier->source : tensor, narrow, count, run};
+    tn_tensor *scaled = tn_tensor_header(arena, tensor->dtype, tensor->shape);
+    scaled->scaling = TN_DUP(arena, tn_scaling, &scaling, 1);
+    return scaled;
+}
+
+static void read_scaled(const tn_scaling *s, int64_t first, int64_t count, float *restrict elements)
+{
+    tn_tensor_read(s->source, first, count, elements);
+    for (int64_t done = 0, n; done < count; done += n) {
+        int64_t at = first + done, channel = at / s->run % s->count;
+        const float *restrict factors = s->factors + channel;
+        n = tn_min(count - done, s->run == 1 ? s->count - channel : s->run - at % s->run);
+        for (int64_t i = 0; i < n; i++)
+            elements[done + i] *= factors[s->run == 1 ? i : 0];
+    }
+}
+
+static void read_stored(const tn_tensor *tensor, int64_t first, int64_t count, char *elements)
+{
+    int64_t size = tn_dtype_info(tensor->dtype)->size;
+    int64_t present = tn_clamp(tensor->stored.count - first, 0, count);
+    const char *stored = tensor->stored.elements;
+    if (present)
+        memcpy(elements, stored + first * size, (size_t)(present * size));
+    if (!tensor->stored.count)
+        memset(elements, 0, (size_t)(count * size));
+    for (int64_t i = present; i < count && tensor->stored.count; i++)
+        memcpy(elements + i * size, stored + (tensor->stored.count - 1) * size, (size_t)size);
+}
+
+void tn_tensor_read(const tn_tensor *tensor, int64_t first, int64_t count, void *elements)
+{
+    const tn_tensor *root = root_of(tensor);
+    int64_t size = tn_dtype_info(tensor->dtype)->size;
+    if (count == 0)
+        return;
+    if (root->data)
+        memcpy(elements, (const char *)root->data + first * size, (size_t)(count * size));
+    else if (root->scaling)
+        read_scaled(root->scaling, first, count, elements);
+    else
+        read_stored(root, first, count, elements);
+}
+
+const void *tn_tensor_in_place(const tn_tensor *tensor)
+{
+    const tn_tensor *root = root_of(tensor);
+    if (root->data)
+        return root->data;
+    return root->stored.count >= root->count ? root->stored.elements : NULL;
+}
+
+const void *tn_tensor_data(const tn_tensor *tensor)
+{
+    const void *in_place = tn_tensor_in_place(tensor);
+    if (in_place &&
+        (uintptr_t)in_place % (size_t)tn_clamp(tn_dtype_info(tensor->dtype)->size, 1, 8) == 0)
+        return in_place;
+
+    tn_tensor *root = (tn_tensor *)root_of(tensor); /* Only its cache changes. */
+    void *data = tn_alloc_data(root->arena, (size_t)tn_tensor_bytes(root));
+    tn_tensor_read(root, 0, root->count, data);
+    return root->data = data;
+}
+
+const void *tn_tensor_unaligned(const tn_tensor *tensor)
+{
+    const void *in_place = tn_tensor_in_place(tensor);
+    return in_place ? in_place : tn_tensor_data(tensor);
+}
+
+void *tn_tensor_converted(tn_arena *arena, const tn_tensor *tensor, tn_dtype dtype)
+{
+    int64_t size = tn_dtype_info(dtype)->size, step = CHUNK_BYTES / LARGEST_ELEMENT;
+    char *converted = tn_alloc_data(arena, (size_t)(tensor->count * size));
+    _Alignas(LARGEST_ELEMENT) char chunk[CHUNK_BYTES];
+    for (int64_t done = 0; done < tensor->count; done += step) {
+        int64_t n = tn_min(step, tensor->count - done);
+        tn_tensor_read(tensor, done, n, chunk);
+        tn_convert(dtype, converted + done * size, tensor->dtype, chunk, n);
+    }
+    return converted;
+}
+
+static void read_converted(const tn_tensor *tensor, int64_t index, tn_dtype dtype, void *result)
+{
+    _Alignas(LARGEST_ELEMENT) char element[LARGEST_ELEMENT];
+    if (!tn_dtype_in(tensor->dtype, TN_NUMBERS))
+        return;
+    tn_tensor_read(tensor, index, 1, element);
+    tn_convert(dtype, result, tensor->dtype, element, 1);
+}
+
+double tn_tensor_real(const tn_tensor *tensor, int64_t index)
+{
+    double result = 0;
+    read_converted(tensor, index, TN_FLOAT64, &result);
+    return result;
+}
+
+int64_t tn_tensor_integer(const tn_tensor *tensor, int64_t index)
+{
+    int64_t result = 0;
+    read_converted(tensor, index, TN_INT64, &result);
+    return result;
+}
+
+tn_dtype tn_tensor_dtype(const tn_tensor *tensor)
+{
+    return tensor->dtype;
+}
+
+tn_shape tn_tensor_shape(const tn_tensor *tensor)
+{
+    return tensor->shape;
+}
+
+int64_t tn_tensor_count(const tn_tensor *tensor)
+{
+    return tensor->count;
+}
+
+int64_t tn_tensor_bytes(const tn_tensor *tensor)
+{
+    return tensor->count * tn_dtype_info(tensor->dtype)->size;
+}
+
+/* From here on, all elements are the same. */
+static int64_t distinct_prefix(const tn_tensor *tensor)
+{
+    const tn_tensor *root = root_of(tensor);
+    bool repeats = root->stored.elements || !(root->data || root->scaling);
+    return repeats ? tn_min(tn_max(root->stored.count, 1), root->count) : root->count;
+}
+
+int64_t tn_tensor_stored_bytes(const tn_tensor *tensor)
+{
+    return distinct_prefix(tensor) * tn_dtype_info(tensor->dtype)->size;
+}
+
+static bool same_elements(tn_dtype dtype, const void *a, const void *b, int64_t count)
+{
+    if (dtype != TN_STRING)
+        return memcmp(a, b, (size_t)count * tn_dtype_size(dtype)) == 0;
+    for (const tn_string *x = a, *y = b; count > 0; count--, x++, y++)
+        if (x->size != y->size || (x->size && memcmp(x->data, y->data, x->size) != 0))
+            return false;
+    return true;
+}
+
+bool tn_tensor_identical(const tn_tensor *a, const tn_tensor *b)
+{
+    if (a->dtype != b->dtype || !tn_shape_equal(a->shape, b->shape))
+        return false;
+    int64_t count = tn_max(distinct_prefix(a), distinct_prefix(b)),
+            step = CHUNK_BYTES / LARGEST_ELEMENT;
+    _Alignas(LARGEST_ELEMENT) char left[CHUNK_BYTES] = {0}, right[CHUNK_BYTES] = {0};
+    for (int64_t done = 0; done < count && root_of(a) != root_of(b); done += step) {
+        int64_t n = tn_min(step, count - done);
+        tn_tensor_read(a, done, n, left);
+        tn_tensor_read(b, done, n, right);
+        if (!same_elements(a->dtype, left, right, n))
+            return false;
+    }
+    return true;
+}
+
+uint64_t tn_tensor_hash(const tn_tensor *tensor)
+{
+    uint64_t hash =
+        tn_hash(tensor->dtype, tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(tn_dim));
+    int64_t count = tn_min(tensor->count, HASHED_ELEMENTS);
+    tn_string sample[HASHED_ELEMENTS] = {0}; /* No element is larger. */
+    tn_tensor_read(tensor, 0, count, sample);
+    if (tensor->dtype != TN_STRING)
+        return tn_hash(hash, sample, (size_t)count * tn_dtype_size(tensor->dtype));
+    for (int64_t i = 0; i < count; i++)
+        hash = tn_hash(hash, sample[i].data, sample[i].size);
+    return hash;
+}

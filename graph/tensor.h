@@ -1,0 +1,81 @@
+/* Tensors. Their elements are brought into memory only when a kernel needs them there. */
+#ifndef TN_GRAPH_TENSOR_H
+#define TN_GRAPH_TENSOR_H
+
+#include "graph/dtype.h"
+
+#define TN_MAX_TENSOR_BYTES ((int64_t)1 << 36)
+
+/* Element i of `source`, times factors[i / run % count]. */
+typedef struct tn_scaling {
+    const tn_tensor *source;
+    const float *factors;
+    int64_t count, run;
+} tn_scaling;
+
+struct tn_tensor {
+    tn_dtype dtype;
+    tn_shape shape;
+    int64_t count;
+    void *data; /* Aligned and complete; while it is NULL, one of the next three serves. */
+
+    struct { /* As a file has them: unaligned, and if too few, the last repeats. None is zeros. */
+        const void *elements;
+        int64_t count;
+    } stored;
+    const tn_scaling *scaling;
+    const tn_tensor *base; /* Has the same elements, in another shape. */
+
+    tn_arena *arena; /* NULL for a tensor in a run's pool. */
+    bool lasting;    /* A constant or a view of one: what a kernel derives from it stays valid. */
+};
+
+/* Counts the elements of a concrete shape, and refuses one past the limits. */
+tn_status tn_count_elements(tn_dtype dtype, tn_shape shape, int64_t *count);
+
+/* The shape must have passed tn_count_elements. This one has no elements yet: it reads as zeros. */
+tn_tensor *tn_tensor_header(tn_arena *arena, tn_dtype dtype, tn_shape shape);
+/* With `data` to fill in. */
+tn_tensor *tn_tensor_new(tn_arena *arena, tn_dtype dtype, tn_shape shape);
+/* Converts `elements`, which are of the dtype `given`. */
+tn_tensor *tn_tensor_from(tn_arena *arena, tn_dtype dtype, tn_shape shape, tn_dtype given,
+                          const void *elements);
+tn_tensor *tn_tensor_copy(tn_arena *arena, const tn_tensor *tensor);
+tn_tensor *tn_tensor_reshaped(tn_arena *arena, const tn_tensor *tensor, tn_shape shape);
+/* Element i times factors[i / run % count], of floats. Float32 is computed only when read. */
+tn_tensor *tn_tensor_scaled(tn_arena *arena, const tn_tensor *tensor, const double *factors,
+                            int64_t count, int64_t run);
+
+/* All the elements, converted, in the arena. */
+void *tn_tensor_converted(tn_arena *arena, const tn_tensor *tensor, tn_dtype dtype);
+/* All the elements if they lie somewhere in one piece, perhaps unaligned; else NULL. */
+const void *tn_tensor_in_place(const tn_tensor *tensor);
+/* The same, but brings them into memory if need be. */
+const void *tn_tensor_unaligned(const tn_tensor *tensor);
+
+int64_t tn_tensor_bytes(const tn_tensor *tensor);
+/* Less, if the last element repeats. */
+int64_t tn_tensor_stored_bytes(const tn_tensor *tensor);
+
+/* The same dtype, shape and bits. The hash looks at only a sample of a large tensor. */
+bool tn_tensor_identical(const tn_tensor *a, const tn_tensor *b);
+uint64_t tn_tensor_hash(const tn_tensor *tensor);
+
+static inline tn_shape tn_scalar_shape(void)
+{
+    return (tn_shape){0, NULL};
+}
+
+static inline tn_shape tn_unknown_shape(void)
+{
+    return (tn_shape){TN_UNKNOWN_RANK, NULL};
+}
+
+#define TN_SHAPE_OF(...) \
+    ((tn_shape){sizeof((tn_dim[]){__VA_ARGS__}) / sizeof(tn_dim), (tn_dim[]){__VA_ARGS__}})
+
+tn_shape tn_shape_copy(tn_arena *arena, tn_shape shape);
+/* The product of the dims from `first` up to `end`. */
+tn_dim tn_shape_span(tn_shape shape, int first, int end);
+
+#endif

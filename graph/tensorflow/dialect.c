@@ -1,0 +1,21 @@
+#include "graph/tensorflow/ops.h"
+
+static const tn_op_spec *const op_tables[] = {
+    tn_tf_structure_ops, tn_tf_elementwise_ops, tn_tf_movement_ops, tn_tf_layer_ops, NULL,
+};
+
+const tn_dialect tn_tensorflow_dialect = {
+    .format = TN_TENSORFLOW,
+    .op_tables = op_tables,
+    .recipes = tn_tf_recipes,
+    .input_op = "Placeholder",
+    .const_op = "Const",
+    .structure_domain = "",
+    .default_version = 1087,
+    .own_runtime = TN_TARGET_TENSORFLOW,
+    .names_nodes = true,
+    .types_are_attrs = true,
+    .ignores_unknown_attrs = true,
+    .has_refs = true,
+    .stores_repeats = true,
+};

@@ -1,0 +1,25 @@
+/* TensorFlow's op tables, a file for each family. Argument names are TensorFlow's, because
+ * function bodies refer to outputs by them. */
+#ifndef TN_GRAPH_TENSORFLOW_OPS_H
+#define TN_GRAPH_TENSORFLOW_OPS_H
+
+#include "graph/dialect.h"
+#include "graph/params/decode.h"
+
+extern const tn_op_spec tn_tf_structure_ops[];
+extern const tn_op_spec tn_tf_elementwise_ops[];
+extern const tn_op_spec tn_tf_movement_ops[];
+extern const tn_op_spec tn_tf_layer_ops[];
+
+extern const tn_recipe tn_tf_recipes[];
+
+/* The names in `fused_ops`, and the functions that they stand for. Ends with an empty row. */
+typedef struct tn_tf_activation {
+    const char *name;
+    tn_unary_params function;
+    bool after_conv; /* Stock TensorFlow runs all of them after a MatMul, but fewer there. */
+} tn_tf_activation;
+
+extern const tn_tf_activation tn_tf_activations[];
+
+#endif

@@ -1,0 +1,172 @@
+/* How rules write each kind in a GraphDef. */
+#include "graph/tensorflow/ops.h"
+
+static tn_value *third(tn_value *const *inputs, int count)
+{
+    return count > 2 ? inputs[2] : NULL;
+}
+
+static tn_value *build_bias_add(tn_builder *b, const void *params, tn_value *const *inputs,
+                                int count)
+{
+    int64_t axis = ((const tn_bias_add_params *)params)->axis;
+    int rank = inputs[0]->desc.shape.rank;
+    bool last = axis == -1 || axis == rank - 1;
+    if (rank < 2 || !(last || axis == 1))
+        return NULL;
+    tn_node *node = tn_build_start(b, "BiasAdd", "", inputs, count);
+    tn_put_word(node, "data_format", last ? "NHWC" : "NCHW");
+    return tn_build_end(b, node, 1);
+}
+
+static tn_value *with_bias(tn_builder *b, tn_value *product, tn_value *bias, int64_t axis)
+{
+    return bias ? tn_build(b, TN_BIAS_ADD, &(tn_bias_add_params){axis}, TN_INPUTS(product, bias))
+                : product;
+}
+
+static void put_window(tn_node *node, const tn_window *window)
+{
+    int64_t strides[] = {1, 1, 1, 1}, dilations[] = {1, 1, 1, 1}, pads[8] = {0};
+    bool padded = false;
+    for (int i = 0; i < window->rank; i++) {
+        const tn_window_axis *axis = &window->axes[i];
+        ptrdiff_t at = tn_spatial_axis(window, i);
+        strides[at] = axis->stride;
+        dilations[at] = axis->dilation;
+        pads[2 * at] = axis->before;
+        pads[2 * at + 1] = axis->after;
+        padded |= window->padding == TN_PADDING_EXPLICIT && (axis->before || axis->after);
+    }
+    tn_put_word(node, "data_format", window->channels_last ? "NHWC" : "NCHW");
+    tn_put_word(node, "padding",
+                window->padding != TN_PADDING_EXPLICIT ? "SAME"
+                : padded                               ? "EXPLICIT"
+                                                       : "VALID");
+    tn_put_ints(node, "strides", strides, 4);
+    tn_put_ints(node, "dilations", dilations, 4);
+    if (padded)
+        tn_put_ints(node, "explicit_paddings", pads, 8);
+}
+
+static bool is_conv_2d(const tn_conv_params *p)
+{
+    return p->window.rank == 2 && p->filter != TN_FILTER_OIHW &&
+           p->window.padding != TN_PADDING_SAME_LOWER;
+}
+
+static tn_value *build_conv(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const tn_conv_params *p = params;
+    if (!is_conv_2d(p) || !tn_epilogue_is_bare(&p->epilogue))
+        return NULL;
+    tn_node *node = tn_build_start(
+        b, p->filter == TN_FILTER_HWCM ? "DepthwiseConv2dNative" : "Conv2D", "", inputs, 2);
+    put_window(node, &p->window);
+    return with_bias(b, tn_build_end(b, node, 1), third(inputs, count),
+                     tn_channel_axis(&p->window));
+}
+
+static void put_transposes(tn_node *node, const tn_matmul_params *p)
+{
+    tn_put_bool(node, p->matrices_only ? "transpose_a" : "adj_x", p->transpose_a);
+    tn_put_bool(node, p->matrices_only ? "transpose_b" : "adj_y", p->transpose_b);
+}
+
+static tn_value *build_matmul(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const tn_matmul_params *p = params;
+    if (p->alpha != 1 || p->beta != 1 || !tn_epilogue_is_bare(&p->epilogue))
+        return NULL;
+    tn_node *node = tn_build_start(b, p->matrices_only ? "MatMul" : "BatchMatMulV2", "", inputs, 2);
+    put_transposes(node, p);
+    return with_bias(b, tn_build_end(b, node, 1), third(inputs, count), -1);
+}
+
+static const tn_tf_activation *find_activation(tn_unary_params wanted)
+{
+    for (const tn_tf_activation *row = tn_tf_activations; row->name; row++) {
+        tn_unary_params f = row->function;
+        if (f.kind == wanted.kind &&
+            (f.kind == TN_LEAKY_RELU || (f.alpha == wanted.alpha && f.beta == wanted.beta)))
+            return row;
+    }
+    return NULL;
+}
+
+/* NULL unless there is a bias, and the activation is one that the op takes. */
+static tn_node *start_fused(tn_builder *b, const char *op, const tn_epilogue *epilogue,
+                            tn_value *const *inputs, int count)
+{
+    const tn_tf_activation *activation = find_activation(epilogue->activation);
+    bool runs = activation && (activation->after_conv || tn_streq(op, "_FusedMatMul"));
+    if (!third(inputs, count) || epilogue->normalises || (epilogue->activation.kind && !runs))
+        return NULL;
+
+    tn_node *node = tn_build_start(b, op, "", inputs, 3);
+    const char *last = activation ? activation->name : "";
+    tn_string names[] = {{"BiasAdd", strlen("BiasAdd")}, {last, strlen(last)}};
+    tn_put_attr(node, tn_attr_list(tn_arena_of(node), "fused_ops", TN_ATTR_STRING, names,
+                                   activation ? 2 : 1));
+    tn_put_int(node, "num_args", 1);
+    if (epilogue->activation.kind == TN_LEAKY_RELU)
+        tn_put_float(node, "leakyrelu_alpha", epilogue->activation.alpha);
+    return node;
+}
+
+static tn_value *fuse_any_conv(tn_builder *b, const void *params, tn_value *const *inputs,
+                               int count)
+{
+    const tn_conv_params *p = params;
+    bool depthwise = p->filter == TN_FILTER_HWCM;
+    tn_node *node = is_conv_2d(p)
+                        ? start_fused(b, depthwise ? "_FusedDepthwiseConv2dNative" : "_FusedConv2D",
+                                      &p->epilogue, inputs, count)
+                        : NULL;
+    if (!node)
+        return NULL;
+    put_window(node, &p->window);
+    if (!depthwise)
+        tn_put_attr(node, tn_attr_list(tn_arena_of(node), "TArgs", TN_ATTR_DTYPE,
+                                       &(int64_t){tn_value_dtype(inputs[2])}, 1));
+    return tn_build_end(b, node, 1);
+}
+
+static tn_value *fuse_stock_conv(tn_builder *b, const void *params, tn_value *const *inputs,
+                                 int count)
+{
+    const tn_conv_params *p = params;
+    bool runs = p->filter == TN_FILTER_HWIO && p->groups == 1 && p->window.channels_last &&
+                tn_dtype_in(tn_value_dtype(inputs[0]), TN_ONLY(TN_FLOAT32) | TN_ONLY(TN_FLOAT64));
+    return runs ? fuse_any_conv(b, params, inputs, count) : NULL;
+}
+
+static tn_value *fuse_any_matmul(tn_builder *b, const void *params, tn_value *const *inputs,
+                                 int count)
+{
+    const tn_matmul_params *p = params;
+    bool fits = p->matrices_only && p->alpha == 1 && p->beta == 1;
+    tn_node *node = fits ? start_fused(b, "_FusedMatMul", &p->epilogue, inputs, count) : NULL;
+    if (!node)
+        return NULL;
+    put_transposes(node, p);
+    return tn_build_end(b, node, 1);
+}
+
+static tn_value *fuse_stock_matmul(tn_builder *b, const void *params, tn_value *const *inputs,
+                                   int count)
+{
+    return tn_value_dtype(inputs[0]) == TN_FLOAT32 ? fuse_any_matmul(b, params, inputs, count)
+                                                   : NULL;
+}
+
+const tn_recipe tn_tf_recipes[] = {
+    {TN_BIAS_ADD, build_bias_add},
+    {TN_CONV, build_conv},
+    {TN_CONV, fuse_stock_conv, TN_TARGET_TENSORFLOW},
+    {TN_CONV, fuse_any_conv, TN_TARGET_TENON},
+    {TN_MATMUL, build_matmul},
+    {TN_MATMUL, fuse_stock_matmul, TN_TARGET_TENSORFLOW},
+    {TN_MATMUL, fuse_any_matmul, TN_TARGET_TENON},
+    {0},
+};

@@ -1,0 +1,146 @@
+/* Looking at graphs, and building them node by node.
+ *
+ * A model owns its graphs, nodes and values, and every string and shape that they hand out.
+ * Every value has a producer: a graph's inputs and constants are nodes too. */
+#ifndef TENON_GRAPH_H
+#define TENON_GRAPH_H
+
+#include <tenon/kinds.h>
+#include <tenon/tensor.h>
+
+typedef struct tn_model tn_model;
+typedef struct tn_graph tn_graph;
+typedef struct tn_node tn_node;
+typedef struct tn_value tn_value;
+
+typedef enum tn_format_id { TN_TENSORFLOW, TN_ONNX, TN_FORMAT_COUNT } tn_format_id;
+
+TN_API tn_format_id tn_model_format(const tn_model *model);
+TN_API tn_graph *tn_model_graph(const tn_model *model);
+
+/* Graphs */
+
+TN_API tn_node *tn_graph_first_node(const tn_graph *graph);
+TN_API tn_node *tn_node_next(const tn_node *node);
+#define TN_EACH_NODE(node, graph) \
+    for (tn_node * (node) = tn_graph_first_node(graph); (node); (node) = tn_node_next(node))
+
+TN_API int tn_graph_input_count(const tn_graph *graph);
+TN_API tn_value *tn_graph_input(const tn_graph *graph, int index);
+TN_API int tn_graph_output_count(const tn_graph *graph);
+TN_API tn_value *tn_graph_output(const tn_graph *graph, int index);
+/* The output's name as the file or the caller spelled it. */
+TN_API const char *tn_graph_output_label(const tn_graph *graph, int index);
+
+/* In a GraphDef, `node` means `node:0`. A name that is not found gets suggestions. */
+TN_API tn_status tn_graph_find_value(const tn_graph *graph, const char *name, tn_value **value);
+
+/* Nodes */
+
+TN_API const char *tn_node_name(const tn_node *node);
+TN_API const char *tn_node_op(const tn_node *node);
+TN_API const char *tn_node_device(const tn_node *node);
+TN_API tn_kind tn_node_kind(const tn_node *node);
+/* Whether the node is of that kind or family. NULL is of none. */
+TN_API bool tn_is(const tn_node *node, tn_kind kind);
+
+TN_API int tn_input_count(const tn_node *node);
+TN_API int tn_output_count(const tn_node *node);
+/* NULL past the last. An optional input that is left out is NULL too; such an output has no name.
+ */
+TN_API tn_value *tn_input(const tn_node *node, int index);
+TN_API tn_value *tn_output(const tn_node *node, int index);
+/* The node that computes an input, if it is of that kind or family. */
+TN_API tn_node *tn_producer(const tn_node *node, int index, tn_kind kind);
+
+/* The graphs in the node's attributes, such as the branches of an ONNX If. */
+TN_API int tn_node_body_count(const tn_node *node);
+TN_API tn_graph *tn_node_body(const tn_node *node, int index);
+
+/* Values. Dtypes, shapes and constants are as inference last left them. */
+
+typedef enum tn_layout { TN_ANY_LAYOUT, TN_NCHW, TN_NHWC } tn_layout;
+
+TN_API const char *tn_value_name(const tn_value *value);
+TN_API tn_node *tn_value_node(const tn_value *value);
+TN_API tn_dtype tn_value_dtype(const tn_value *value);
+TN_API tn_shape tn_value_shape(const tn_value *value);
+TN_API tn_layout tn_value_layout(const tn_value *value);
+/* NULL unless the value is the same in every run. */
+TN_API const tn_tensor *tn_value_constant(const tn_value *value);
+/* Being a graph's output, or captured by a body, counts as a use. */
+TN_API int tn_use_count(const tn_value *value);
+
+/* These write as snprintf does, and return the length of the whole text. A dim comes in Python's
+ * syntax, or as "?" if a size that inference lost is part of it; a type like "float32[n,3]". */
+TN_API size_t tn_dim_print(char *buffer, size_t size, tn_dim dim);
+TN_API size_t tn_type_print(char *buffer, size_t size, tn_dtype dtype, tn_shape shape);
+/* The node at which inference lost a size that is part of `dim`, or NULL. */
+TN_API const tn_node *tn_dim_lost_at(tn_dim dim);
+
+/* Attributes. A getter falls back on the op's default, and succeeds only for the right kind. */
+
+TN_API bool tn_has_attr(const tn_node *node, const char *name);
+TN_API tn_status tn_get_string(const tn_node *node, const char *name, tn_string *value);
+TN_API tn_status tn_get_int64(const tn_node *node, const char *name, int64_t *value);
+TN_API tn_status tn_get_int32(const tn_node *node, const char *name, int32_t *value);
+TN_API tn_status tn_get_float(const tn_node *node, const char *name, float *value);
+TN_API tn_status tn_get_bool(const tn_node *node, const char *name, bool *value);
+TN_API tn_status tn_get_dtype(const tn_node *node, const char *name, tn_dtype *value);
+TN_API tn_status tn_get_shape(const tn_node *node, const char *name, tn_shape *value);
+TN_API tn_status tn_get_tensor(const tn_node *node, const char *name, const tn_tensor **value);
+
+/* A list getter sets `count` to the list's length, and fails if `capacity` is less. */
+TN_API tn_status tn_get_strings(const tn_node *node, const char *name, tn_string *values,
+                                int capacity, int *count);
+TN_API tn_status tn_get_int64s(const tn_node *node, const char *name, int64_t *values, int capacity,
+                               int *count);
+TN_API tn_status tn_get_int32s(const tn_node *node, const char *name, int32_t *values, int capacity,
+                               int *count);
+TN_API tn_status tn_get_floats(const tn_node *node, const char *name, float *values, int capacity,
+                               int *count);
+TN_API tn_status tn_get_bools(const tn_node *node, const char *name, bool *values, int capacity,
+                              int *count);
+TN_API tn_status tn_get_dtypes(const tn_node *node, const char *name, tn_dtype *values,
+                               int capacity, int *count);
+TN_API tn_status tn_get_shapes(const tn_node *node, const char *name, tn_shape *values,
+                               int capacity, int *count);
+
+/* Sets an attribute from a kind and text, such as "list(type)" and "[DT_INT32, DT_BOOL]". The
+ * kinds are string, int, float, bool, type and shape ("[2, -1]", or "?"), and lists of those. */
+TN_API tn_status tn_node_parse_attr(tn_node *node, const char *name, const char *kind,
+                                    const char *text);
+TN_API void tn_node_remove_attr(tn_node *node, const char *name);
+
+/* Building */
+
+typedef struct tn_description {
+    tn_dtype dtype;
+    int rank;
+    const int64_t *dims; /* -1 is an unknown dim; -2 anywhere, an unknown rank. */
+    tn_layout layout;
+} tn_description;
+
+typedef struct tn_node_spec {
+    const char *name, *op;
+    const char *attrs; /* Such as "T: type = DT_FLOAT; strides: list(int) = [1, 2]". */
+    const char *domain, *device;
+    const tn_description *inputs, *outputs;
+    int input_count, output_count; /* In a GraphDef, an op with a row implies its outputs. */
+} tn_node_spec;
+
+/* Adds a node whose inputs are described but not yet connected. A type or count attribute that
+ * is left out follows from those descriptions. */
+TN_API tn_status tn_graph_add_node(tn_graph *graph, const tn_node_spec *spec, tn_node **node);
+TN_API tn_status tn_node_connect(tn_node *node, int index, tn_value *value);
+/* Makes `node` wait for `before`. Only a GraphDef has such edges. */
+TN_API tn_status tn_node_add_control(tn_node *node, tn_node *before);
+
+TN_API tn_status tn_graph_add_input(tn_graph *graph, const char *name,
+                                    const tn_description *description, tn_value **value);
+/* Copies the tensor. */
+TN_API tn_status tn_graph_add_constant(tn_graph *graph, const char *name, const tn_tensor *tensor,
+                                       tn_value **value);
+TN_API tn_status tn_graph_add_output(tn_graph *graph, tn_value *value);
+
+#endif

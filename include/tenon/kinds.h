@@ -1,0 +1,118 @@
+/* What an op does, whatever its format calls it. Shape functions, kernels and rules are written
+ * per kind. Each line gives a kind and its family: what is registered for a family serves every
+ * kind in it. The numbers behind the names change with TN_ABI_VERSION. */
+#ifndef TENON_KINDS_H
+#define TENON_KINDS_H
+
+/* clang-format off */
+#define TN_KINDS(K) \
+    K(OPAQUE, OPAQUE) /* No row describes the op. */ \
+    K(CUSTOM, CUSTOM) /* A registered op with a shape function and kernels of its own. */ \
+    /* Structure */ \
+    K(INPUT, INPUT) \
+    K(CONST, CONST) \
+    K(CAPTURE, CAPTURE) \
+    K(OUTPUT, OUTPUT) \
+    K(UNCONNECTED, UNCONNECTED) \
+    K(NO_OP, NO_OP) \
+    K(IDENTITY, IDENTITY) \
+    /* Control flow */ \
+    K(SWITCH, SWITCH) \
+    K(MERGE, MERGE) \
+    K(ENTER, ENTER) \
+    K(EXIT, EXIT) \
+    K(NEXT_ITERATION, NEXT_ITERATION) \
+    /* Elementwise, one operand */ \
+    K(UNARY, UNARY) \
+    K(ABS, UNARY) \
+    K(CLAMP, UNARY) \
+    K(ELU, UNARY) \
+    K(ERF, UNARY) \
+    K(ERFC, UNARY) \
+    K(EXP, UNARY) \
+    K(FLOOR, UNARY) \
+    K(LEAKY_RELU, UNARY) \
+    K(LOG, UNARY) \
+    K(NEG, UNARY) \
+    K(NOT, UNARY) \
+    K(RECIPROCAL, UNARY) \
+    K(RELU, UNARY) \
+    K(RSQRT, UNARY) \
+    K(SIGMOID, UNARY) \
+    K(SQRT, UNARY) \
+    K(SQUARE, UNARY) \
+    K(TANH, UNARY) \
+    K(CAST, CAST) \
+    /* Elementwise with broadcasting; more than two operands are folded from the left */ \
+    K(BINARY, BINARY) \
+    K(ADD, BINARY) \
+    K(AND, BINARY) \
+    K(DIV, BINARY) \
+    K(EQUAL, BINARY) \
+    K(FLOOR_DIV, BINARY) \
+    K(FLOOR_MOD, BINARY) \
+    K(GREATER, BINARY) \
+    K(GREATER_EQUAL, BINARY) \
+    K(LESS, BINARY) \
+    K(LESS_EQUAL, BINARY) \
+    K(MAXIMUM, BINARY) \
+    K(MINIMUM, BINARY) \
+    K(MUL, BINARY) \
+    K(NOT_EQUAL, BINARY) \
+    K(OR, BINARY) \
+    K(POW, BINARY) \
+    K(SQUARED_DIFFERENCE, BINARY) \
+    K(SUB, BINARY) \
+    K(TRUNCATE_MOD, BINARY) \
+    K(BIAS_ADD, BIAS_ADD) \
+    K(SELECT, SELECT) \
+    /* Reductions */ \
+    K(REDUCE, REDUCE) \
+    K(REDUCE_MAX, REDUCE) \
+    K(REDUCE_MEAN, REDUCE) \
+    K(REDUCE_MIN, REDUCE) \
+    K(REDUCE_PROD, REDUCE) \
+    K(REDUCE_SUM, REDUCE) \
+    /* Generators */ \
+    K(SHAPE, SHAPE) \
+    K(FILL, FILL) \
+    K(RANGE, RANGE) \
+    /* The same elements in another shape */ \
+    K(VIEW, VIEW) \
+    K(FLATTEN, VIEW) \
+    K(RESHAPE, VIEW) \
+    K(SQUEEZE, VIEW) \
+    K(UNSQUEEZE, VIEW) \
+    /* Movement */ \
+    K(BAND_PART, BAND_PART) \
+    K(BATCH_TO_SPACE, BATCH_TO_SPACE) \
+    K(CONCAT, CONCAT) \
+    K(EXPAND, EXPAND) \
+    K(GATHER, GATHER) \
+    K(GATHER_ELEMENTS, GATHER_ELEMENTS) \
+    K(PAD, PAD) \
+    K(REVERSE, REVERSE) \
+    K(SLICE, SLICE) \
+    K(SPACE_TO_BATCH, SPACE_TO_BATCH) \
+    K(SPLIT, SPLIT) \
+    K(TILE, TILE) \
+    K(TRANSPOSE, TRANSPOSE) \
+    /* Products */ \
+    K(CONV, CONV) \
+    K(CONV_TRANSPOSE, CONV_TRANSPOSE) \
+    K(EINSUM, EINSUM) \
+    K(MATMUL, MATMUL) \
+    /* Layers */ \
+    K(POOL, POOL) \
+    K(AVERAGE_POOL, POOL) \
+    K(MAX_POOL, POOL) \
+    K(BATCH_NORM, BATCH_NORM) \
+    K(RESIZE, RESIZE) \
+    K(SOFTMAX, SOFTMAX) \
+    /* End of the list */
+
+#define TN_KIND_ENUMERATOR(kind, family) TN_##kind,
+typedef enum tn_kind { TN_KINDS(TN_KIND_ENUMERATOR) TN_KIND_COUNT } tn_kind;
+/* clang-format on */
+
+#endif

@@ -1,0 +1,64 @@
+/* Element types and tensors. A tensor is dense, row-major and immutable. */
+#ifndef TENON_TENSOR_H
+#define TENON_TENSOR_H
+
+#include <stddef.h>
+
+#include <tenon/dim.h>
+
+typedef enum tn_dtype {
+    TN_UNTYPED, /* Not known. */
+    TN_BOOL,
+    TN_INT8,
+    TN_INT16,
+    TN_INT32,
+    TN_INT64,
+    TN_UINT8,
+    TN_UINT16,
+    TN_UINT32,
+    TN_UINT64,
+    TN_FLOAT16,
+    TN_BFLOAT16,
+    TN_FLOAT32,
+    TN_FLOAT64,
+    TN_COMPLEX64,
+    TN_COMPLEX128,
+    TN_STRING, /* Elements are tn_string. */
+    TN_QINT8,
+    TN_QUINT8,
+    TN_QINT16,
+    TN_QUINT16,
+    TN_QINT32,
+    TN_RESOURCE,
+    TN_VARIANT,
+    TN_DTYPE_COUNT,
+    /* Added to a dtype in a signature or a description: a reference to a TensorFlow 1 variable. */
+    TN_REF = 0x100,
+} tn_dtype;
+
+typedef struct tn_string {
+    const char *data;
+    size_t size;
+} tn_string;
+
+/* NumPy's name where it has one, or NULL for TN_UNTYPED. */
+TN_API const char *tn_dtype_name(tn_dtype dtype);
+TN_API size_t tn_dtype_size(tn_dtype dtype);
+
+typedef struct tn_tensor tn_tensor;
+
+TN_API tn_dtype tn_tensor_dtype(const tn_tensor *tensor);
+TN_API tn_shape tn_tensor_shape(const tn_tensor *tensor);
+TN_API int64_t tn_tensor_count(const tn_tensor *tensor);
+
+/* Copies `count` elements from `first` on. */
+TN_API void tn_tensor_read(const tn_tensor *tensor, int64_t first, int64_t count, void *elements);
+/* One element of a numeric tensor, converted. */
+TN_API double tn_tensor_real(const tn_tensor *tensor, int64_t index);
+TN_API int64_t tn_tensor_integer(const tn_tensor *tensor, int64_t index);
+
+/* All the elements. A model's constant may first have to be brought into memory, so ask for that
+ * only in a rule, shape function or kernel; elsewhere use tn_tensor_read. */
+TN_API const void *tn_tensor_data(const tn_tensor *tensor);
+
+#endif

@@ -1,0 +1,1 @@
+tenon_layer(proto USES graph LIBRARIES PkgConfig::protobuf_c PkgConfig::libzip)

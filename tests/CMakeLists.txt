@@ -1,0 +1,21 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+get_property(doors GLOBAL PROPERTY tenon_doors)
+
+# Each test_*.c under ut/ is a cmocka program. Other .c files there are helpers for all of them.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ut/*.c)
+set(helpers ${sources})
+list(FILTER sources INCLUDE REGEX "/test_[^/]*$")
+list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+
+add_library(test_helpers STATIC ${helpers})
+target_link_libraries(test_helpers PUBLIC tenon_static PkgConfig::cmocka m)
+target_include_directories(test_helpers PUBLIC ${doors} ut)
+target_compile_definitions(test_helpers PUBLIC TN_SOURCE_DIR="${tenon_SOURCE_DIR}")
+
+foreach(source IN LISTS sources)
+  string(REGEX REPLACE "^ut/(.*)/test_(.*)\\.c$" "\\1.\\2" name ${source})
+  string(REPLACE "/" "." name ${name})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_helpers)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
