@@ -95,7 +95,7 @@ void tn_text_quoted(tn_text *text, const void *bytes, size_t size)
 
 void tn_text_real(tn_text *text, double value, bool is_float)
 {
-    char digits[32] = "nan";
+    char digits[40] = "nan";
     for (int precision = is_float ? FLT_DIG : DBL_DIG; !isnan(value); precision++) {
         snprintf(digits, sizeof digits, "%.*g", precision, value);
         double read = strtod(digits, NULL);

@@ -1,0 +1,36 @@
+/* What the readers and writers of both formats do alike. */
+#ifndef TN_PROTO_COMMON_H
+#define TN_PROTO_COMMON_H
+
+#include "graph/graph.h"
+#include "proto/draft.h"
+
+/* Attributes are found by scanning, so a node's cost grows with their square. */
+#define TN_MAX_ATTRS 1024
+
+tn_status tn_check_rank(size_t rank);
+tn_status tn_check_attr_count(size_t count);
+
+/* With no elements yet. Fails on a shape that no tensor can have. */
+tn_status tn_checked_tensor(tn_arena *arena, tn_dtype dtype, tn_shape shape, tn_tensor **tensor);
+/* Points the tensor at its bytes, which must be exactly enough. */
+tn_status tn_load_bytes(tn_tensor *tensor, const void *bytes, size_t size);
+/* From a repeated field, which may hold each element in a wider type. Returns how many it has. */
+int64_t tn_load_elements(tn_tensor *tensor, const tn_message *message, const char *field);
+/* The reverse, for the first `count` elements. */
+void tn_store_elements(tn_arena *arena, tn_message *message, const char *field,
+                       const tn_tensor *tensor, int64_t count);
+
+/* Copies, each followed by a NUL. */
+tn_string *tn_load_strings(tn_arena *arena, const ProtobufCBinaryData *items, size_t count);
+ProtobufCBinaryData *tn_store_strings(tn_arena *arena, const tn_string *strings, size_t count);
+
+/* Whether a shape from the file says something that inference found not to hold for all inputs. */
+bool tn_shape_is_outdated(tn_shape declared, tn_shape inferred);
+/* Whether it is a note of tenon's own, which is never written. */
+bool tn_attr_is_private(const tn_attr *attr);
+/* Fails if an input is described but not connected. */
+tn_status tn_check_connected(const tn_graph *graph);
+tn_status tn_check_acyclic(const tn_graph *graph);
+
+#endif

@@ -1,0 +1,18 @@
+/* Tells what a file holds. Its contents count first, and its ending only where they leave doubt. */
+#ifndef TN_PROTO_DETECT_H
+#define TN_PROTO_DETECT_H
+
+#include "base/file.h"
+
+typedef enum tn_container { TN_GRAPHDEF_FILE, TN_SAVED_MODEL_FILE, TN_ONNX_FILE } tn_container;
+
+typedef struct tn_file_kind {
+    tn_container container;
+    bool is_text;
+} tn_file_kind;
+
+/* Fails on an empty file, and on what is known to be something else. */
+tn_status tn_refuse_foreign_file(tn_bytes contents);
+tn_file_kind tn_detect_model(const char *path, tn_bytes contents);
+
+#endif

@@ -1,0 +1,33 @@
+/* A file in the making. Its messages borrow the weights from wherever they lie, and those that are
+ * computed on demand are not even in memory until their bytes are due. */
+#ifndef TN_PROTO_DRAFT_H
+#define TN_PROTO_DRAFT_H
+
+#include "base/map.h"
+#include "graph/tensor.h"
+#include "proto/message.h"
+
+/* Protobuf's limit. */
+#define TN_MAX_MESSAGE_BYTES ((size_t)INT32_MAX)
+
+typedef struct tn_draft {
+    tn_arena *arena;
+    tn_map deferred; /* The tensors whose address stands for their bytes. */
+    char *chunk;
+} tn_draft;
+
+/* For a bytes field. Only tn_draft_send can read it. */
+ProtobufCBinaryData tn_draft_bytes(tn_draft *draft, const tn_tensor *tensor);
+/* Hands the contents of any bytes field to `sink`, perhaps in pieces. */
+void tn_draft_send(const tn_draft *draft, ProtobufCBinaryData bytes, ProtobufCBuffer *sink);
+
+typedef void (*tn_producer_of_bytes)(const void *subject, ProtobufCBuffer *sink);
+
+/* Replaces the file with all that `produce` appends, which may include the draft's bytes. */
+tn_status tn_draft_save(const tn_draft *draft, const char *path, tn_producer_of_bytes produce,
+                        const void *subject);
+tn_status tn_check_message_size(const tn_message *message);
+/* In the binary encoding. A message past the limit is refused before anything is written. */
+tn_status tn_draft_save_message(const tn_draft *draft, const char *path, const tn_message *message);
+
+#endif

@@ -1,0 +1,46 @@
+/* Between ONNX's messages and the graph.
+ *
+ * An input is an "input" node, whose origin is its ValueInfo. An initialiser is a "const" node, and
+ * its Tensor is the origin of the node's attribute. A body reads an outer value through a "capture"
+ * node, whose index is that of a use among its owner's captures. */
+#ifndef TN_PROTO_ONNX_ONNX_H
+#define TN_PROTO_ONNX_ONNX_H
+
+#include <schema/onnx.pb-c.h>
+
+#include "proto/common.h"
+
+/* Before this IR version, every initialiser is listed among the inputs, and is a constant. */
+#define TN_IR_WITH_DEFAULTS 4
+/* The opaque structure op that stands for a sparse initialiser, which is its origin. */
+#define TN_SPARSE_CONST "sparse_const"
+
+/* tensor.c */
+
+/* Gives NULL for a tensor that tenon cannot decode. */
+tn_status tn_onnx_read_tensor(tn_arena *arena, const TnOnnx__Tensor *message,
+                              const tn_tensor **tensor);
+TnOnnx__Tensor *tn_onnx_write_tensor(tn_draft *draft, const tn_tensor *tensor);
+
+/* type.c */
+
+/* Only the model's inputs bring symbols into being; elsewhere a new name is an unknown dim. */
+tn_status tn_onnx_read_type(tn_model *model, const TnOnnx__Type *message, bool is_model_input,
+                            tn_desc *desc);
+/* `old`, which may be NULL, with what the arguments know. Of an unknown rank it keeps the rank. */
+TnOnnx__Type *tn_onnx_write_type(tn_arena *arena, const TnOnnx__Type *old, tn_dtype dtype,
+                                 tn_shape shape);
+
+/* attr.c */
+
+/* The items of a graph attribute are left as messages, for the caller to replace. */
+tn_status tn_onnx_read_attr(tn_arena *arena, const TnOnnx__Attr *message, tn_attr *attr);
+/* The items of a graph attribute must be messages. NULL for a kind that ONNX does not have. */
+TnOnnx__Attr *tn_onnx_write_attr(tn_draft *draft, const tn_attr *attr);
+
+/* read.c and write.c */
+
+tn_status tn_onnx_read_model(tn_model *model, const TnOnnx__Model *message);
+tn_status tn_onnx_write_model(tn_draft *draft, const tn_model *model, TnOnnx__Model **message);
+
+#endif

@@ -1,0 +1,69 @@
+/* The names under which values are written. Each graph chooses its names alone, and passes move
+ * values between graphs, but in the file a body shares them with all that surrounds it. */
+#include "proto/onnx/scope.h"
+
+bool tn_is_structure(const tn_node *node, const char *op)
+{
+    return tn_streq(node->domain, TN_STRUCTURE_DOMAIN) && tn_streq(node->op_name, op);
+}
+
+/* Runtimes order nodes as they like, so only the owner's own results are sure to come later. */
+static bool is_visible_outside(const tn_scope *scope, const char *name)
+{
+    for (; scope->outer; scope = scope->outer) {
+        const tn_value *value = tn_lookup_value(scope->outer->graph, name);
+        if ((value && value->node != scope->graph->owner) ||
+            tn_map_get(&scope->outer->invented, name))
+            return true;
+    }
+    return false;
+}
+
+const char *tn_scope_invent_name(tn_scope *scope, const char *stem)
+{
+    char *name;
+    do
+        name = tn_format(scope->draft->arena, "%s_%d", *stem ? stem : "value", ++scope->serial);
+    while (tn_map_get(&scope->graph->names, name) || is_visible_outside(scope, name));
+    *tn_map_slot(scope->draft->arena, &scope->invented, name) = name;
+    return name;
+}
+
+/* An input's default goes by the input's name. */
+static bool needs_name(const tn_value *value)
+{
+    TN_EACH_USE (use, value)
+        if (use->user->kind != TN_INPUT)
+            return true;
+    return false;
+}
+
+static tn_status name_capture(tn_scope *scope, const tn_node *node)
+{
+    const tn_node *owner = scope->graph->owner;
+    int64_t index;
+    TN_TRY(tn_get_int64(node, "index", &index));
+    if (!scope->outer || index < 0 || index >= owner->captures.count)
+        return tn_fail(TN_INVALID, "it captures nothing");
+    scope->names[tn_output(node, 0)->id] =
+        tn_scope_name(scope->outer, owner->captures.at[index]->value);
+    return TN_OK;
+}
+
+tn_status tn_scope_name_values(tn_scope *scope)
+{
+    scope->names = TN_ARRAY(scope->draft->arena, const char *, scope->graph->value_ids);
+    TN_EACH_NODE (node, scope->graph) {
+        if (node->kind == TN_CAPTURE) {
+            TN_TRY_NODE(name_capture(scope, node), node);
+            continue;
+        }
+        for (int i = 0; i < node->outputs.count; i++) {
+            const tn_value *value = node->outputs.at[i];
+            bool unfit = *value->name ? is_visible_outside(scope, value->name) : needs_name(value);
+            scope->names[value->id] =
+                unfit ? tn_scope_invent_name(scope, value->name) : value->name;
+        }
+    }
+    return TN_OK;
+}

@@ -1,0 +1,48 @@
+#include "proto/onnx/onnx.h"
+
+/* Where a tensor lists its elements, unless it has them as bytes. */
+static const char *const list_of[TN_DTYPE_COUNT] = {
+    [TN_BOOL] = "int32_data",     [TN_INT8] = "int32_data",      [TN_INT16] = "int32_data",
+    [TN_INT32] = "int32_data",    [TN_INT64] = "int64_data",     [TN_UINT8] = "int32_data",
+    [TN_UINT16] = "int32_data",   [TN_UINT32] = "uint64_data",   [TN_UINT64] = "uint64_data",
+    [TN_FLOAT16] = "int32_data",  [TN_BFLOAT16] = "int32_data",  [TN_FLOAT32] = "float_data",
+    [TN_FLOAT64] = "double_data", [TN_COMPLEX64] = "float_data", [TN_COMPLEX128] = "double_data",
+    [TN_STRING] = "string_data",
+};
+
+tn_status tn_onnx_read_tensor(tn_arena *arena, const TnOnnx__Tensor *message,
+                              const tn_tensor **tensor)
+{
+    tn_dtype dtype = tn_dtype_from_code(TN_ONNX, message->data_type);
+    *tensor = NULL;
+    if (message->data_location == TN_ONNX__LOCATION__EXTERNAL)
+        return tn_fail(TN_UNSUPPORTED, "external data is not supported");
+    if (!dtype || message->has_segment)
+        return TN_OK;
+
+    tn_tensor *made;
+    TN_TRY(tn_check_rank(message->n_dims));
+    TN_TRY(tn_checked_tensor(arena, dtype, (tn_shape){(int)message->n_dims, message->dims}, &made));
+    *tensor = made;
+    if (message->raw_data.len && dtype != TN_STRING)
+        return tn_load_bytes(made, message->raw_data.data, message->raw_data.len);
+    int64_t count = tn_load_elements(made, &message->base, list_of[dtype]);
+    if (count != made->count)
+        return tn_fail(TN_INVALID,
+                       "a tensor of type %s needs %" PRId64 " elements, but has %" PRId64,
+                       tn_type_text(arena, dtype, made->shape), made->count, count);
+    return TN_OK;
+}
+
+TnOnnx__Tensor *tn_onnx_write_tensor(tn_draft *draft, const tn_tensor *tensor)
+{
+    TnOnnx__Tensor *message = TN_MESSAGE(draft->arena, tn_onnx__tensor, NULL);
+    TN_SET(message, data_type, tn_dtype_code(TN_ONNX, tensor->dtype));
+    message->dims = (int64_t *)tensor->shape.dims;
+    message->n_dims = (size_t)tensor->shape.rank;
+    if (tensor->dtype == TN_STRING)
+        tn_store_elements(draft->arena, &message->base, list_of[TN_STRING], tensor, tensor->count);
+    else if (tensor->count > 0)
+        TN_SET(message, raw_data, tn_draft_bytes(draft, tensor));
+    return message;
+}

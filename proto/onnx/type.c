@@ -1,0 +1,99 @@
+/* The types that a file declares for inputs, outputs and other values. */
+#include "proto/onnx/onnx.h"
+
+static tn_dim read_dim(tn_dim_table *symbols, const TnOnnx__Dim *dim, bool is_model_input)
+{
+    if (dim->value_case == TN_ONNX__DIM__VALUE_DIM_VALUE)
+        return dim->dim_value < 0 ? TN_UNKNOWN : dim->dim_value;
+    const char *name = dim->value_case == TN_ONNX__DIM__VALUE_DIM_PARAM ? dim->dim_param : "";
+    if (!*name || tn_streq(name, "?") || !(is_model_input || tn_map_get(&symbols->by_name, name)))
+        return TN_UNKNOWN;
+    return tn_dim_named(symbols, name);
+}
+
+tn_status tn_onnx_read_type(tn_model *model, const TnOnnx__Type *message, bool is_model_input,
+                            tn_desc *desc)
+{
+    const TnOnnx__TensorType *type = message ? message->tensor_type : NULL;
+    *desc = (tn_desc){tn_dtype_from_code(TN_ONNX, type ? type->elem_type : 0),
+                      .shape = tn_unknown_shape()};
+    if (!type || !type->shape)
+        return TN_OK;
+
+    size_t rank = type->shape->n_dim;
+    TN_TRY(tn_check_rank(rank));
+    tn_dim *dims = TN_ARRAY(model->arena, tn_dim, rank);
+    for (size_t i = 0; i < rank; i++)
+        dims[i] = read_dim(model->dims, type->shape->dim[i], is_model_input);
+    desc->shape = (tn_shape){(int)rank, dims};
+    return TN_OK;
+}
+
+static bool is_over_named_symbols(tn_dim dim)
+{
+    const tn_expr *expr = tn_expr_of(dim);
+    if (!expr)
+        return dim != TN_UNKNOWN;
+    for (int i = 0; i < expr->count; i++)
+        if (!is_over_named_symbols(expr->terms[i].operand))
+            return false;
+    return expr->form != TN_FORM_SYMBOL || expr->origin == TN_NAMED;
+}
+
+static TnOnnx__Dim *write_dim(tn_arena *arena, const TnOnnx__Dim *old, tn_dim dim)
+{
+    TnOnnx__Dim *message = TN_MESSAGE(arena, tn_onnx__dim, old);
+    const tn_expr *expr = tn_expr_of(dim);
+    message->value_case = TN_ONNX__DIM__VALUE__NOT_SET;
+    if (tn_dim_is_number(dim)) {
+        message->value_case = TN_ONNX__DIM__VALUE_DIM_VALUE;
+        message->dim_value = dim;
+    } else if (expr && is_over_named_symbols(dim)) {
+        message->value_case = TN_ONNX__DIM__VALUE_DIM_PARAM;
+        message->dim_param =
+            (char *)(expr->form == TN_FORM_SYMBOL ? expr->name : tn_dim_text(arena, dim));
+    }
+    return message;
+}
+
+static TnOnnx__Shape *write_shape(tn_arena *arena, const TnOnnx__Shape *old, tn_shape shape)
+{
+    if (!old && shape.rank < 0)
+        return NULL;
+    size_t rank = shape.rank < 0 ? old->n_dim : (size_t)shape.rank;
+    TnOnnx__Shape *message = TN_MESSAGE(arena, tn_onnx__shape, NULL);
+    for (size_t i = 0; i < rank; i++)
+        TN_APPEND(arena, message, dim,
+                  write_dim(arena, old && old->n_dim == rank ? old->dim[i] : NULL,
+                            shape.rank < 0 ? TN_UNKNOWN : shape.dims[i]));
+    return message;
+}
+
+static TnOnnx__Container *without_sizes(tn_arena *arena, const TnOnnx__Container *old)
+{
+    if (!old)
+        return NULL;
+    TnOnnx__Container *message = TN_MESSAGE(arena, tn_onnx__container, old);
+    message->elem_type = tn_onnx_write_type(arena, old->elem_type, TN_UNTYPED, tn_unknown_shape());
+    return message;
+}
+
+TnOnnx__Type *tn_onnx_write_type(tn_arena *arena, const TnOnnx__Type *old, tn_dtype dtype,
+                                 tn_shape shape)
+{
+    int code = tn_dtype_code(TN_ONNX, dtype);
+    if (!old && !code)
+        return NULL;
+    TnOnnx__Type *message = TN_MESSAGE(arena, tn_onnx__type, old);
+    message->sequence_type = without_sizes(arena, message->sequence_type);
+    message->optional_type = without_sizes(arena, message->optional_type);
+    if (old && !old->tensor_type)
+        return message;
+
+    TnOnnx__TensorType *type = TN_MESSAGE(arena, tn_onnx__tensor_type, message->tensor_type);
+    if (code)
+        TN_SET(type, elem_type, code);
+    type->shape = write_shape(arena, type->shape, shape);
+    message->tensor_type = type;
+    return message;
+}

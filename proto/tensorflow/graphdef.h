@@ -1,0 +1,42 @@
+/* Between a GraphDef's messages and the graph. A node's origin is a Node, an attribute's an Attr,
+ * and the model's a Graph. */
+#ifndef TN_PROTO_TENSORFLOW_GRAPHDEF_H
+#define TN_PROTO_TENSORFLOW_GRAPHDEF_H
+
+#include <schema/tensorflow.pb-c.h>
+
+#include "proto/common.h"
+
+/* tensor.c */
+
+tn_status tn_tf_read_shape(tn_arena *arena, const TnTf__Shape *message, tn_shape *shape);
+TnTf__Shape *tn_tf_write_shape(tn_arena *arena, tn_shape shape);
+/* Gives NULL for a tensor that tenon cannot decode. */
+tn_status tn_tf_read_tensor(tn_arena *arena, const TnTf__Tensor *message, const tn_tensor **tensor);
+TnTf__Tensor *tn_tf_write_tensor(tn_draft *draft, const tn_tensor *tensor);
+
+/* attr.c */
+
+tn_status tn_tf_read_attr(tn_arena *arena, const TnTf__Attr *message, tn_attr *attr);
+TnTf__Attr *tn_tf_write_attr(tn_draft *draft, const tn_attr *attr);
+
+/* read.c */
+
+/* Appends the node with its attributes and outputs, and claims its name. Edges are the caller's. */
+tn_status tn_tf_read_node(tn_graph *graph, const TnTf__Node *message, tn_node **node);
+/* An opaque node gets the outputs that are asked of it. */
+tn_status tn_tf_demand_output(tn_node *node, int index, tn_value **value);
+/* Once every node of the graph has its edges: checks each, and settles its outputs. */
+tn_status tn_tf_finish_nodes(tn_graph *graph);
+/* Fills an empty model, and declares no outputs. */
+tn_status tn_tf_read_graph(tn_model *model, const TnTf__Graph *message);
+/* Makes every node without a consumer an output. */
+void tn_tf_declare_sinks(tn_graph *graph);
+
+/* write.c */
+
+/* All of the node but its inputs. */
+TnTf__Node *tn_tf_write_node(tn_draft *draft, const tn_node *node);
+tn_status tn_tf_write_graph(tn_draft *draft, const tn_model *model, TnTf__Graph **message);
+
+#endif

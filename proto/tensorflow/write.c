@@ -1,0 +1,109 @@
+/* From the graph to a GraphDef. */
+#include "proto/tensorflow/graphdef.h"
+
+/* TensorFlow trusts recorded shapes, and refuses a graph that contradicts them. */
+static bool recorded_shapes_hold(const tn_node *node, const tn_attr *recorded)
+{
+    if (node->graph->model->shapes_stale)
+        return false;
+    if (recorded->kind != TN_ATTR_SHAPE)
+        return true;
+    if (recorded->count != node->outputs.count)
+        return false;
+    for (int i = 0; i < recorded->count; i++)
+        if (tn_shape_is_outdated(recorded->shapes[i], node->outputs.at[i]->desc.shape))
+            return false;
+    return true;
+}
+
+/* It also refuses a node that is to be placed with a missing one. */
+static tn_attr without_missing_nodes(tn_arena *arena, const tn_graph *graph, tn_attr classes)
+{
+    static const char prefix[] = "loc:@";
+    size_t skipped = strlen(prefix);
+    tn_string *kept = TN_ARRAY(arena, tn_string, classes.count);
+    int count = 0;
+    for (int i = 0; i < classes.count; i++) {
+        tn_string entry = classes.strings[i];
+        if (strncmp(entry.data, prefix, skipped) != 0 ||
+            tn_lookup_node(graph, entry.data + skipped, entry.size - skipped))
+            kept[count++] = entry;
+    }
+    return count == classes.count ? classes
+                                  : (tn_attr){classes.name, TN_ATTR_STRING, true, count, {kept}};
+}
+
+/* Brings the attribute up to date; false if nothing of it is to be written. */
+static bool revise_attr(tn_arena *arena, const tn_node *node, tn_attr *attr)
+{
+    if (attr->name[0] != '_')
+        return true;
+    if (tn_streq(attr->name, "_output_shapes"))
+        return recorded_shapes_hold(node, attr);
+    if (tn_streq(attr->name, "_class") && attr->kind == TN_ATTR_STRING) {
+        *attr = without_missing_nodes(arena, node->graph, *attr);
+        return attr->count > 0;
+    }
+    return !tn_attr_is_private(attr);
+}
+
+TnTf__Node *tn_tf_write_node(tn_draft *draft, const tn_node *node)
+{
+    TnTf__Node *message = TN_MESSAGE(draft->arena, tn_tf__node, node->origin);
+    if (!tn_streq(tn_or_empty(message->op), node->op_name))
+        message->experimental_type = NULL;
+    message->name = (char *)node->name;
+    message->op = (char *)node->op_name;
+    message->device = tn_string_field(message->device, node->device);
+    message->n_input = message->n_attr = 0;
+    message->attr = TN_ARRAY(draft->arena, TnTf__Attr *, node->attrs.count);
+    for (int i = 0; i < node->attrs.count; i++) {
+        tn_attr attr = node->attrs.at[i];
+        if (revise_attr(draft->arena, node, &attr))
+            message->attr[message->n_attr++] = tn_tf_write_attr(draft, &attr);
+    }
+    return message;
+}
+
+/* A first output is `node`, unless the file spelled it `node:0`. */
+static const char *spelling_of(const tn_node *node, int index)
+{
+    const TnTf__Node *origin = TN_ORIGIN(tn_tf__node, node->origin);
+    const tn_value *value = tn_input(node, index);
+    bool had_port =
+        origin && (size_t)index < origin->n_input && tn_streq(origin->input[index], value->name);
+    return value->index > 0 || had_port ? value->name : value->node->name;
+}
+
+static tn_status write_inputs(tn_arena *arena, const tn_node *node, TnTf__Node *message)
+{
+    message->input = TN_ARRAY(arena, char *, node->inputs.count + node->controls.count);
+    for (int i = 0; i < node->inputs.count; i++) {
+        if (!tn_input(node, i))
+            return tn_fail(TN_INVALID, "input %d is left out", i);
+        message->input[message->n_input++] = (char *)spelling_of(node, i);
+    }
+    for (int i = 0; i < node->controls.count; i++)
+        message->input[message->n_input++] =
+            tn_format(arena, "^%s", node->controls.at[i]->value->node->name);
+    return TN_OK;
+}
+
+tn_status tn_tf_write_graph(tn_draft *draft, const tn_model *model, TnTf__Graph **message)
+{
+    TN_TRY(tn_check_connected(model->graph));
+    TnTf__Graph *graph = *message = TN_MESSAGE(draft->arena, tn_tf__graph, model->origin);
+    if (model->version != (graph->versions ? graph->versions->producer : 0)) {
+        graph->versions = TN_MESSAGE(draft->arena, tn_tf__versions, graph->versions);
+        TN_SET(graph->versions, producer, (int32_t)model->version);
+    }
+    graph->node = TN_ARRAY(draft->arena, TnTf__Node *, model->graph->node_count);
+    graph->n_node = 0;
+    TN_EACH_NODE (node, model->graph) {
+        if (node->kind == TN_UNCONNECTED)
+            continue;
+        TnTf__Node *written = graph->node[graph->n_node++] = tn_tf_write_node(draft, node);
+        TN_TRY_NODE(write_inputs(draft->arena, node, written), node);
+    }
+    return TN_OK;
+}

@@ -1,0 +1,205 @@
+#include "base/scanner.h"
+#include "proto/text.h"
+
+typedef struct parser {
+    tn_scanner scanner; /* Its arena is a scratch one. */
+    tn_arena *arena;
+    tn_text string;
+    int depth;
+} parser;
+
+static tn_status parse_fields(parser *p, tn_message *message, const char *closing);
+
+/* Adjacent strings are one. */
+static tn_status parse_string(parser *p, const tn_schema *schema, const tn_field *field, void *item)
+{
+    tn_scanner *s = &p->scanner;
+    const char *start = s->next;
+    p->string.size = 0;
+    do
+        TN_TRY(tn_scan_string(s, &p->string));
+    while (tn_scan_peek(s) == '"' || tn_scan_peek(s) == '\'');
+
+    char *copy = tn_strndup(p->arena, p->string.data, p->string.size);
+    if (field->type == PROTOBUF_C_TYPE_BYTES) {
+        *(ProtobufCBinaryData *)item = (ProtobufCBinaryData){p->string.size, (uint8_t *)copy};
+        return TN_OK;
+    }
+    *(char **)item = copy;
+    const char *fault = tn_string_fault(schema, (tn_bytes){(uint8_t *)copy, p->string.size});
+    if (!fault)
+        return TN_OK;
+    s->next = start;
+    return tn_scan_fail(s, "the field '%s' %s", field->name, fault);
+}
+
+static tn_status parse_within(tn_scanner *s, int64_t low, int64_t high, uint32_t *item)
+{
+    const char *start = s->next;
+    int64_t value;
+    TN_TRY(tn_scan_integer(s, &value));
+    *item = (uint32_t)value;
+    if (value >= low && value <= high)
+        return TN_OK;
+    s->next = start;
+    return tn_scan_fail(s, "the integer is out of range");
+}
+
+static tn_status parse_bool(tn_scanner *s, protobuf_c_boolean *item)
+{
+    static const char *const spellings[] = {"false", "true", "False", "True", "f", "t", "0", "1"};
+    for (int i = 0; i < TN_COUNT(spellings); i++) {
+        *item = i % 2;
+        if (tn_scan_accept(s, spellings[i]))
+            return TN_OK;
+    }
+    return tn_scan_fail(s, "expected true or false");
+}
+
+/* Fails at `start`, where the mistyped name stands. */
+static tn_status fail_unknown(tn_scanner *s, const char *start, const char *what,
+                              const tn_suggestions *suggestions)
+{
+    (void)tn_fail_unknown(what, suggestions);
+    s->next = start;
+    return tn_scan_fail(s, "%s", tn_strdup(s->arena, tn_error()));
+}
+
+static tn_status parse_enum(tn_scanner *s, const ProtobufCEnumDescriptor *values, uint32_t *item)
+{
+    char first = tn_scan_peek(s);
+    if (first == '-' || (first >= '0' && first <= '9'))
+        return parse_within(s, INT32_MIN, INT32_MAX, item);
+
+    const char *start = s->next;
+    tn_suggestions suggestions = {0};
+    TN_TRY(tn_scan_word(s, &suggestions.typed));
+    const ProtobufCEnumValue *value =
+        protobuf_c_enum_descriptor_get_value_by_name(values, suggestions.typed);
+    if (value) {
+        *item = (uint32_t)value->value;
+        return TN_OK;
+    }
+    for (unsigned i = 0; i < values->n_values; i++)
+        tn_suggest(&suggestions, values->values[i].name);
+    return fail_unknown(s, start, values->short_name, &suggestions);
+}
+
+static tn_status parse_nested(parser *p, const tn_schema *schema, tn_message **item)
+{
+    tn_scanner *s = &p->scanner;
+    if (p->depth == TN_MAX_NESTING)
+        return tn_scan_fail(s, "messages are nested deeper than the limit of %d", TN_MAX_NESTING);
+    bool angled = tn_scan_accept(s, "<");
+    TN_TRY(angled ? TN_OK : tn_scan_expect(s, "{"));
+    *item = tn_message_like(p->arena, schema, NULL);
+    p->depth++;
+    TN_TRY(parse_fields(p, *item, angled ? ">" : "}"));
+    p->depth--;
+    return TN_OK;
+}
+
+static tn_status parse_item(parser *p, tn_message *message, const tn_field *field)
+{
+    tn_scanner *s = &p->scanner;
+    void *item = tn_field_add(p->arena, message, field);
+    double real;
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_MESSAGE:
+        return parse_nested(p, field->descriptor, item);
+    case PROTOBUF_C_TYPE_STRING:
+    case PROTOBUF_C_TYPE_BYTES:
+        return parse_string(p, message->descriptor, field, item);
+    case PROTOBUF_C_TYPE_ENUM:
+        return parse_enum(s, field->descriptor, item);
+    case PROTOBUF_C_TYPE_BOOL:
+        return parse_bool(s, item);
+    case PROTOBUF_C_TYPE_FLOAT:
+        TN_TRY(tn_scan_real(s, &real));
+        *(float *)item = (float)real;
+        return TN_OK;
+    case PROTOBUF_C_TYPE_DOUBLE:
+        return tn_scan_real(s, item);
+    case PROTOBUF_C_TYPE_INT32:
+        return parse_within(s, INT32_MIN, INT32_MAX, item);
+    case PROTOBUF_C_TYPE_INT64:
+        return tn_scan_integer(s, item);
+    case PROTOBUF_C_TYPE_UINT64:
+    case PROTOBUF_C_TYPE_FIXED64:
+        return tn_scan_unsigned(s, item);
+    default:
+        return parse_within(s, 0, UINT32_MAX, item);
+    }
+}
+
+static tn_status parse_value(parser *p, tn_message *message, const tn_field *field)
+{
+    tn_scanner *s = &p->scanner;
+    if (!tn_scan_accept(s, ":") && field->type != PROTOBUF_C_TYPE_MESSAGE)
+        return tn_scan_expect(s, ":");
+    if (field->label != PROTOBUF_C_LABEL_REPEATED || !tn_scan_accept(s, "["))
+        return parse_item(p, message, field);
+    while (!tn_scan_accept(s, "]")) {
+        TN_TRY(parse_item(p, message, field));
+        if (!tn_scan_accept(s, ","))
+            return tn_scan_expect(s, "]");
+    }
+    return TN_OK;
+}
+
+/* The field that already fills the place of this one, if any. */
+static const tn_field *rival_of(const tn_message *message, const tn_field *field)
+{
+    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
+        return protobuf_c_message_descriptor_get_field(
+            message->descriptor,
+            *(const uint32_t *)((const char *)message + field->quantifier_offset));
+    bool is_single = field->label != PROTOBUF_C_LABEL_REPEATED;
+    return is_single && tn_field_items(message, field).count ? field : NULL;
+}
+
+static tn_status parse_field(parser *p, tn_message *message)
+{
+    tn_scanner *s = &p->scanner;
+    const tn_schema *schema = message->descriptor;
+    const char *start = s->next;
+    tn_suggestions suggestions = {0};
+    TN_TRY(tn_scan_word(s, &suggestions.typed));
+    const tn_field *field = tn_field_named(message, suggestions.typed);
+    if (!field) {
+        for (unsigned i = 0; i < schema->n_fields; i++)
+            tn_suggest(&suggestions, schema->fields[i].name);
+        return fail_unknown(s, start, tn_format(s->arena, "field of a %s", schema->short_name),
+                            &suggestions);
+    }
+    const tn_field *rival = rival_of(message, field);
+    if (!rival)
+        return parse_value(p, message, field);
+    s->next = start;
+    return tn_scan_fail(s, "the %s already has the field '%s'", schema->short_name, rival->name);
+}
+
+/* Up to `closing`, or to the end if that is NULL. */
+static tn_status parse_fields(parser *p, tn_message *message, const char *closing)
+{
+    tn_scanner *s = &p->scanner;
+    while (!tn_scan_done(s)) {
+        if (closing && tn_scan_accept(s, closing))
+            return TN_OK;
+        TN_TRY(parse_field(p, message));
+        if (!tn_scan_accept(s, ","))
+            tn_scan_accept(s, ";");
+    }
+    return closing ? tn_scan_expect(s, closing) : TN_OK;
+}
+
+tn_status tn_parse_message(tn_arena *arena, const tn_schema *schema, tn_bytes text,
+                           tn_message **message)
+{
+    tn_arena *scratch = tn_arena_new(arena);
+    parser p = {tn_scanner_over(scratch, (const char *)text.data, text.size), arena, {scratch}};
+    *message = tn_message_like(arena, schema, NULL);
+    tn_status status = parse_fields(&p, *message, NULL);
+    tn_arena_free(scratch);
+    return status;
+}
