@@ -1,7 +1,14 @@
 #include "proto/common.h"
 
+#include <libgen.h>
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "weights are used as the files have them");
+
+const char *tn_folder_of(tn_arena *arena, const char *path)
+{
+    return dirname(tn_strdup(arena, path));
+}
 
 tn_status tn_check_rank(size_t rank)
 {

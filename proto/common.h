@@ -8,6 +8,8 @@
 /* Attributes are found by scanning, so a node's cost grows with their square. */
 #define TN_MAX_ATTRS 1024
 
+const char *tn_folder_of(tn_arena *arena, const char *path);
+
 tn_status tn_check_rank(size_t rank);
 tn_status tn_check_attr_count(size_t count);
 

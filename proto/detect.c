@@ -13,7 +13,6 @@ typedef struct signature {
 } signature;
 
 static const signature foreign_files[] = {
-    {0, "version https://git-lfs", "a Git LFS pointer; `git lfs pull` fetches the real file"},
     {0, "<!DOCTYPE", "a web page, not a model"},
     {0, "<!doctype", "a web page, not a model"},
     {0, "<html", "a web page, not a model"},
@@ -27,17 +26,27 @@ static const signature foreign_files[] = {
     {4, "ORTM", "in ONNX Runtime's own format, which tenon does not read"},
 };
 
+static tn_status refuse(tn_bytes contents, signature s)
+{
+    size_t size = strlen(s.bytes);
+    if (contents.size >= s.offset + size && memcmp(contents.data + s.offset, s.bytes, size) == 0)
+        return tn_fail(TN_INVALID, "it is %s", s.meaning);
+    return TN_OK;
+}
+
+tn_status tn_refuse_lfs_pointer(tn_bytes contents)
+{
+    return refuse(contents, (signature){0, "version https://git-lfs",
+                                        "a Git LFS pointer; `git lfs pull` fetches the real file"});
+}
+
 tn_status tn_refuse_foreign_file(tn_bytes contents)
 {
     if (contents.size == 0)
         return tn_fail(TN_INVALID, "it is empty");
-    for (const signature *s = foreign_files; s < foreign_files + TN_COUNT(foreign_files); s++) {
-        size_t size = strlen(s->bytes);
-        if (contents.size >= s->offset + size &&
-            memcmp(contents.data + s->offset, s->bytes, size) == 0)
-            return tn_fail(TN_INVALID, "it is %s", s->meaning);
-    }
-    return TN_OK;
+    for (int i = 0; i < TN_COUNT(foreign_files); i++)
+        TN_TRY(refuse(contents, foreign_files[i]));
+    return tn_refuse_lfs_pointer(contents);
 }
 
 /* Every binary model has a tag that is a control character near its start. */

@@ -11,6 +11,7 @@ typedef struct tn_file_kind {
     bool is_text;
 } tn_file_kind;
 
+tn_status tn_refuse_lfs_pointer(tn_bytes contents);
 /* Fails on an empty file, and on what is known to be something else. */
 tn_status tn_refuse_foreign_file(tn_bytes contents);
 tn_file_kind tn_detect_model(const char *path, tn_bytes contents);

@@ -1,13 +1,15 @@
 /* Reading and writing model files, whatever their format. */
+#include <sys/stat.h>
+
 #include "graph/dialect.h"
 #include "proto/detect.h"
 #include "proto/onnx/onnx.h"
 #include "proto/proto.h"
-#include "proto/tensorflow/graphdef.h"
+#include "proto/saved_model/saved_model.h"
 #include "proto/text.h"
 #include "proto/wire.h"
 
-static tn_status read_graphdef(tn_model *model, tn_message *message)
+static tn_status read_graphdef(tn_model *model, tn_message *message, const char *signature)
 {
     const TnTf__Graph *graph = (const TnTf__Graph *)message;
     if (graph->n_node == 0 && !graph->versions && !graph->library)
@@ -17,55 +19,78 @@ static tn_status read_graphdef(tn_model *model, tn_message *message)
     return TN_OK;
 }
 
-static tn_status read_onnx(tn_model *model, tn_message *message)
+static tn_status read_saved_model(tn_model *model, tn_message *message, const char *signature)
 {
+    return tn_read_saved_model(model, (const TnTf__SavedModel *)message, signature);
+}
+
+static tn_status read_onnx(tn_model *model, tn_message *message, const char *signature)
+{
+    model->dialect = tn_dialect_of(TN_ONNX);
+    model->graph = tn_graph_new(model, NULL);
+    TN_TRY(tn_onnx_load_external_data(model, (TnOnnx__Model *)message));
     return tn_onnx_read_model(model, (const TnOnnx__Model *)message);
 }
 
 typedef struct reader {
     const char *noun;
-    tn_format_id format;
     const tn_schema *schema;
-    tn_status (*read)(tn_model *model, tn_message *message);
+    tn_status (*read)(tn_model *model, tn_message *message, const char *signature);
 } reader;
 
 static const reader readers[] = {
-    [TN_GRAPHDEF_FILE] = {"GraphDef", TN_TENSORFLOW, &tn_tf__graph__descriptor, read_graphdef},
-    [TN_ONNX_FILE] = {"ONNX model", TN_ONNX, &tn_onnx__model__descriptor, read_onnx},
+    [TN_GRAPHDEF_FILE] = {"GraphDef", &tn_tf__graph__descriptor, read_graphdef},
+    [TN_SAVED_MODEL_FILE] = {"SavedModel", &tn_tf__saved_model__descriptor, read_saved_model},
+    [TN_ONNX_FILE] = {"ONNX model", &tn_onnx__model__descriptor, read_onnx},
 };
 
-static tn_status read_into(tn_model *model, const char *path)
+/* A folder stands for the SavedModel in it. */
+static tn_status find_file(tn_arena *arena, const char *path, const char **file)
 {
-    tn_bytes contents;
-    TN_TRY(tn_map_file(model->arena, path, &contents));
-    TN_TRY(tn_refuse_foreign_file(contents));
-    tn_file_kind kind = tn_detect_model(path, contents);
-    const reader *r = &readers[kind.container];
-    if (!r->read)
-        return tn_fail(TN_UNSUPPORTED, "SavedModels are not supported");
-
-    tn_message *message;
-    TN_TRY_AT(
-        (kind.is_text ? tn_parse_message : tn_unpack)(model->arena, r->schema, contents, &message),
-        "not a valid %s", r->noun);
-    model->path = tn_strdup(model->arena, path);
-    model->file_size = (int64_t)contents.size;
-    if (r->format != tn_model_format(model)) {
-        model->dialect = tn_dialect_of(r->format);
-        model->graph = tn_graph_new(model, NULL);
+    static const char *const names[] = {"saved_model.pb", "saved_model.pbtxt"};
+    struct stat facts;
+    *file = tn_strdup(arena, path);
+    if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode))
+        return TN_OK;
+    for (int i = 0; i < TN_COUNT(names); i++) {
+        *file = tn_format(arena, "%s/%s", path, names[i]);
+        if (stat(*file, &facts) == 0)
+            return TN_OK;
     }
-    return r->read(model, message);
+    if (stat(tn_format(arena, "%s/saved_model.cpb", path), &facts) == 0)
+        return tn_fail(TN_UNSUPPORTED, "it is a chunked SavedModel, which tenon does not read");
+    return tn_fail(TN_INVALID, "it is a folder, but has no saved_model.pb");
 }
 
-static tn_status read_guarded(tn_model *model, const char *path)
+static tn_status read_into(tn_model *model, const char *path, const char *signature)
 {
-    TN_GUARDED(read_into(model, path));
+    tn_bytes contents;
+    TN_TRY(find_file(model->arena, path, &model->path));
+    TN_TRY(tn_map_file(model->arena, model->path, &contents));
+    TN_TRY(tn_refuse_foreign_file(contents));
+    model->file_size = (int64_t)contents.size;
+
+    tn_file_kind kind = tn_detect_model(model->path, contents);
+    const reader *r = &readers[kind.container];
+    tn_message *message;
+    TN_TRY_AT(kind.is_text ? tn_parse_message(model->arena, r->schema, contents, &message)
+                           : tn_unpack(model->arena, r->schema, contents, &message),
+              "not a valid %s", r->noun);
+    if (signature && kind.container != TN_SAVED_MODEL_FILE)
+        return tn_fail(TN_INVALID, "it is not a SavedModel, so it has no signature '%s'",
+                       signature);
+    return r->read(model, message, signature);
+}
+
+static tn_status read_guarded(tn_model *model, const char *path, const char *signature)
+{
+    TN_GUARDED(read_into(model, path, signature));
 }
 
 tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, tn_model **model)
 {
     *model = tn_model_new(parent, ops, TN_TENSORFLOW); /* It maps the file that tells its format. */
-    tn_status status = read_guarded(*model, path);
+    tn_status status = read_guarded(*model, path, NULL);
     if (status != TN_OK) {
         tn_model_release(*model);
         *model = NULL;
@@ -81,7 +106,7 @@ static tn_status write_draft(tn_draft *draft, const tn_model *model, const char 
         if (as_text)
             return tn_fail(TN_INVALID, "an ONNX model cannot be written as a .pbtxt GraphDef");
         TN_TRY(tn_onnx_write_model(draft, model, &message));
-        return tn_draft_save_message(draft, path, &message->base);
+        return tn_onnx_save(draft, model, message, path);
     }
     TnTf__Graph *message;
     if (tn_has_ending(path, ".onnx"))

@@ -1,6 +1,8 @@
 #include "base/scanner.h"
 #include "proto/text.h"
 
+#define PUNCTUATION "{<[}>]:,;"
+
 typedef struct parser {
     tn_scanner scanner; /* Its arena is a scratch one. */
     tn_arena *arena;
@@ -10,6 +12,11 @@ typedef struct parser {
 
 static tn_status parse_fields(parser *p, tn_message *message, const char *closing);
 
+static bool starts_string(tn_scanner *s)
+{
+    return tn_scan_peek(s) == '"' || tn_scan_peek(s) == '\'';
+}
+
 /* Adjacent strings are one. */
 static tn_status parse_string(parser *p, const tn_schema *schema, const tn_field *field, void *item)
 {
@@ -18,7 +25,7 @@ static tn_status parse_string(parser *p, const tn_schema *schema, const tn_field
     p->string.size = 0;
     do
         TN_TRY(tn_scan_string(s, &p->string));
-    while (tn_scan_peek(s) == '"' || tn_scan_peek(s) == '\'');
+    while (starts_string(s));
 
     char *copy = tn_strndup(p->arena, p->string.data, p->string.size);
     if (field->type == PROTOBUF_C_TYPE_BYTES) {
@@ -158,6 +165,35 @@ static const tn_field *rival_of(const tn_message *message, const tn_field *field
     return is_single && tn_field_items(message, field).count ? field : NULL;
 }
 
+/* See schema/saved_model.proto. */
+static bool is_partial(const tn_schema *schema)
+{
+    return strncmp(schema->short_name, "Saved", strlen("Saved")) == 0;
+}
+
+static tn_status skip_value(parser *p)
+{
+    tn_scanner *s = &p->scanner;
+    tn_scan_accept(s, ":");
+    int64_t depth = 0;
+    for (bool more = true; more;) {
+        char first = tn_scan_peek(s);
+        if (!first)
+            return tn_scan_fail(s, "expected a value");
+        p->string.size = 0;
+        if (starts_string(s)) {
+            TN_TRY(tn_scan_string(s, &p->string));
+        } else if (strchr(PUNCTUATION, first)) {
+            depth += !!strchr("{<[", *s->next++) - !!strchr("}>]", first);
+        } else {
+            while (s->next < s->end && !strchr(PUNCTUATION " \t\r\n\"'#", *s->next))
+                s->next++;
+        }
+        more = depth > 0 || starts_string(s);
+    }
+    return TN_OK;
+}
+
 static tn_status parse_field(parser *p, tn_message *message)
 {
     tn_scanner *s = &p->scanner;
@@ -166,6 +202,8 @@ static tn_status parse_field(parser *p, tn_message *message)
     tn_suggestions suggestions = {0};
     TN_TRY(tn_scan_word(s, &suggestions.typed));
     const tn_field *field = tn_field_named(message, suggestions.typed);
+    if (!field && is_partial(schema))
+        return skip_value(p);
     if (!field) {
         for (unsigned i = 0; i < schema->n_fields; i++)
             tn_suggest(&suggestions, schema->fields[i].name);

@@ -38,6 +38,14 @@ tn_status tn_onnx_read_attr(tn_arena *arena, const TnOnnx__Attr *message, tn_att
 /* The items of a graph attribute must be messages. NULL for a kind that ONNX does not have. */
 TnOnnx__Attr *tn_onnx_write_attr(tn_draft *draft, const tn_attr *attr);
 
+/* external.c */
+
+/* Maps the files beside `model->path` that the message's tensors name. */
+tn_status tn_onnx_load_external_data(tn_model *model, TnOnnx__Model *message);
+/* With external data if the model had any, or would not fit in one file. */
+tn_status tn_onnx_save(tn_draft *draft, const tn_model *model, const TnOnnx__Model *message,
+                       const char *path);
+
 /* read.c and write.c */
 
 tn_status tn_onnx_read_model(tn_model *model, const TnOnnx__Model *message);

@@ -50,6 +50,20 @@ static tn_status name_capture(tn_scope *scope, const tn_node *node)
     return TN_OK;
 }
 
+/* A body's input may hide an outer value, unless the body reads that too. */
+static bool must_be_renamed(const tn_scope *scope, const tn_value *value)
+{
+    if (!*value->name)
+        return needs_name(value);
+    if (!is_visible_outside(scope, value->name))
+        return false;
+    const tn_uses *captures = &scope->graph->owner->captures;
+    bool may_hide = value->node->kind == TN_INPUT && value->node->origin;
+    for (int i = 0; may_hide && i < captures->count; i++)
+        may_hide = !tn_streq(tn_scope_name(scope->outer, captures->at[i]->value), value->name);
+    return !may_hide;
+}
+
 tn_status tn_scope_name_values(tn_scope *scope)
 {
     scope->names = TN_ARRAY(scope->draft->arena, const char *, scope->graph->value_ids);
@@ -60,7 +74,7 @@ tn_status tn_scope_name_values(tn_scope *scope)
         }
         for (int i = 0; i < node->outputs.count; i++) {
             const tn_value *value = node->outputs.at[i];
-            bool unfit = *value->name ? is_visible_outside(scope, value->name) : needs_name(value);
+            bool unfit = must_be_renamed(scope, value);
             scope->names[value->id] =
                 unfit ? tn_scope_invent_name(scope, value->name) : value->name;
         }

@@ -15,8 +15,6 @@ tn_status tn_onnx_read_tensor(tn_arena *arena, const TnOnnx__Tensor *message,
 {
     tn_dtype dtype = tn_dtype_from_code(TN_ONNX, message->data_type);
     *tensor = NULL;
-    if (message->data_location == TN_ONNX__LOCATION__EXTERNAL)
-        return tn_fail(TN_UNSUPPORTED, "external data is not supported");
     if (!dtype || message->has_segment)
         return TN_OK;
 

@@ -1,0 +1,107 @@
+#include "proto/saved_model/saved_model.h"
+
+tn_status tn_index_nodes(tn_arena *arena, TnTf__Node *const *nodes, size_t count, tn_map *by_name)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!nodes[i]->name || !nodes[i]->op)
+            return tn_fail(TN_INVALID, "node %zu has no name or no op", i);
+        void **slot = tn_map_slot(arena, by_name, nodes[i]->name);
+        if (*slot)
+            return tn_fail(TN_INVALID, "two nodes are called '%s'", nodes[i]->name);
+        *slot = nodes[i];
+    }
+    return TN_OK;
+}
+
+static const char *name_of(const TnTf__Function *function)
+{
+    return tn_or_empty(function->signature ? function->signature->name : NULL);
+}
+
+tn_status tn_index_raw_graph(tn_arena *arena, const TnTf__Graph *message, tn_raw_graph *graph)
+{
+    *graph = (tn_raw_graph){arena, message};
+    for (size_t i = 0; message->library && i < message->library->n_function; i++) {
+        TnTf__Function *function = message->library->function[i];
+        if (*name_of(function))
+            *tn_map_slot(arena, &graph->functions, name_of(function)) = function;
+    }
+    return tn_index_nodes(arena, message->node, message->n_node, &graph->nodes);
+}
+
+TnTf__Node *tn_raw_source(const tn_raw_graph *graph, const char *input, int *index)
+{
+    const char *name = input + (*input == '^');
+    return tn_map_get_bytes(&graph->nodes, name, tn_split_port(name, index));
+}
+
+const TnTf__Value *tn_raw_attr(const TnTf__Node *node, const char *name,
+                               TnTf__Value__ValueCase kind)
+{
+    for (size_t i = node->n_attr; i-- > 0;) {
+        const TnTf__Value *value = node->attr[i]->value;
+        if (tn_streq(tn_or_empty(node->attr[i]->key), name))
+            return value && value->value_case == kind ? value : NULL;
+    }
+    return NULL;
+}
+
+static bool mark_new(tn_arena *arena, tn_map *seen, const char *name)
+{
+    void **slot = tn_map_slot(arena, seen, name);
+    bool is_new = !*slot;
+    *slot = is_new ? (void *)name : *slot;
+    return is_new;
+}
+
+void tn_add_dependencies(const tn_raw_graph *graph, const tn_map *cut, tn_raw_nodes *found,
+                         tn_map *seen)
+{
+    for (int n = 0; n < found->count; n++)
+        mark_new(graph->arena, seen, found->at[n]->name);
+    for (int n = 0; n < found->count; n++) {
+        const TnTf__Node *node = found->at[n];
+        for (size_t i = 0; i < node->n_input; i++) {
+            int index;
+            TnTf__Node *source = tn_raw_source(graph, node->input[i], &index);
+            bool is_cut = source && cut->entries && *node->input[i] != '^' &&
+                          tn_map_get(cut, tn_format(graph->arena, "%s:%d", source->name, index));
+            if (source && !is_cut && mark_new(graph->arena, seen, source->name))
+                TN_PUSH(graph->arena, *found, source);
+        }
+    }
+}
+
+typedef struct call_search {
+    const tn_raw_graph *graph;
+    tn_map called;
+    TN_VEC(TnTf__Function *) pending;
+} call_search;
+
+static tn_status note_call(void *context, tn_message *message)
+{
+    call_search *search = context;
+    const TnTf__Node *node = TN_ORIGIN(tn_tf__node, message);
+    const TnTf__Callee *callee = TN_ORIGIN(tn_tf__callee, message);
+    const char *name = node ? node->op : callee ? callee->name : NULL;
+    TnTf__Function *function = name ? tn_map_get(&search->graph->functions, name) : NULL;
+    if (function && mark_new(search->graph->arena, &search->called, name))
+        TN_PUSH(search->graph->arena, search->pending, function);
+    return TN_OK;
+}
+
+TnTf__Library *tn_library_for(const tn_raw_graph *graph, TnTf__Node *const *nodes, size_t count)
+{
+    const TnTf__Library *all = graph->message->library;
+    call_search search = {graph};
+    for (size_t i = 0; i < count; i++)
+        (void)tn_visit_messages(&nodes[i]->base, note_call, &search);
+    while (search.pending.count > 0)
+        (void)tn_visit_messages(&TN_POP(search.pending)->base, note_call, &search);
+
+    TnTf__Library *library = TN_MESSAGE(graph->arena, tn_tf__library, NULL);
+    for (size_t i = 0; all && i < all->n_function; i++)
+        if (tn_map_get(&search.called, name_of(all->function[i])))
+            TN_APPEND(graph->arena, library, function, all->function[i]);
+    return library->n_function ? library : NULL;
+}

@@ -1,0 +1,94 @@
+/* A SavedModel is read as the GraphDef of one signature. Each variable node in it that the
+ * checkpoint restores gets its value as the tensor attribute `_initial_value`. */
+#ifndef TN_PROTO_SAVED_MODEL_SAVED_MODEL_H
+#define TN_PROTO_SAVED_MODEL_SAVED_MODEL_H
+
+#include <schema/saved_model.pb-c.h>
+
+#include "proto/tensorflow/graphdef.h"
+
+/* read.c */
+
+/* `model->path` is that of saved_model.pb. `signature` may be NULL for the default. */
+tn_status tn_read_saved_model(tn_model *model, const TnTf__SavedModel *message,
+                              const char *signature);
+
+/* messages.c: a graph that is still messages. Only what the signature needs is converted, so no
+ * training or saving op can get in the way. */
+
+typedef struct tn_raw_graph {
+    tn_arena *arena;
+    const TnTf__Graph *message;
+    tn_map nodes, functions; /* By name. */
+} tn_raw_graph;
+
+typedef TN_VEC(TnTf__Node *) tn_raw_nodes;
+
+tn_status tn_index_nodes(tn_arena *arena, TnTf__Node *const *nodes, size_t count, tn_map *by_name);
+tn_status tn_index_raw_graph(tn_arena *arena, const TnTf__Graph *message, tn_raw_graph *graph);
+/* The node that an input such as "a:1" or "^a" names, or NULL. */
+TnTf__Node *tn_raw_source(const tn_raw_graph *graph, const char *input, int *index);
+/* NULL unless the node has the attribute, and it is of that case. */
+const TnTf__Value *tn_raw_attr(const TnTf__Node *node, const char *name,
+                               TnTf__Value__ValueCase kind);
+/* Adds what the nodes in `found` depend on, and enters them all in `seen` by name. Edges from the
+ * tensors in `cut`, spelled "a:0", are not followed. */
+void tn_add_dependencies(const tn_raw_graph *graph, const tn_map *cut, tn_raw_nodes *found,
+                         tn_map *seen);
+/* With only the functions that the nodes may call. */
+TnTf__Library *tn_library_for(const tn_raw_graph *graph, TnTf__Node *const *nodes, size_t count);
+
+/* signature.c */
+
+typedef struct tn_signature_port {
+    const char *key, *node;
+} tn_signature_port;
+
+typedef struct tn_cut {
+    TnTf__Graph *message;
+    TN_VEC(tn_signature_port) outputs;
+    const char *initializer; /* The node that fills the lookup tables, if any are used. */
+    tn_map kept;             /* From a node's old name to its new one. */
+} tn_cut;
+
+/* The nodes that the signature needs, with its inputs and outputs named after their keys. */
+tn_status tn_cut_to_signature(const tn_raw_graph *graph, const TnTf__SavedSignature *signature,
+                              const char *initializer, tn_cut *cut);
+
+/* restore.c */
+
+typedef struct tn_restoration {
+    const TnTf__Node *variable;
+    const char *key;   /* NULL if it is a lookup table. */
+    const char *slice; /* As RestoreV2 takes it: "", or such as "4 2 2,2:-". */
+} tn_restoration;
+
+typedef TN_VEC(tn_restoration) tn_restorations;
+
+/* Finds what the restore op puts where, since names do not tell. */
+tn_status tn_trace_restore_op(const tn_raw_graph *graph, const char *name, tn_restorations *found);
+
+/* checkpoint.c */
+
+typedef struct tn_checkpoint {
+    tn_arena *arena;
+    tn_map entries;
+    TN_VEC(tn_bytes) shards;
+    int64_t size;
+} tn_checkpoint;
+
+/* Maps the files in `folder`/variables into the arena, and checks every checksum. */
+tn_status tn_open_checkpoint(tn_arena *arena, const char *folder, tn_checkpoint *c);
+/* A tensor of the entry's type, without its elements. */
+tn_status tn_checkpoint_header(const tn_checkpoint *c, const TnTf__BundleEntry *entry,
+                               tn_tensor **tensor);
+/* The tensor that an entry without slices holds. */
+tn_status tn_checkpoint_tensor(const tn_checkpoint *c, const TnTf__BundleEntry *entry,
+                               const tn_tensor **tensor);
+
+/* slices.c */
+
+tn_status tn_checkpoint_read(const tn_checkpoint *c, const char *key, const char *slice,
+                             const tn_tensor **tensor);
+
+#endif

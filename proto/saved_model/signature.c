@@ -1,0 +1,229 @@
+/* Cuts a graph down to a signature. */
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "proto/saved_model/saved_model.h"
+
+typedef struct cutter {
+    const tn_raw_graph *graph;
+    tn_arena *arena;
+    tn_cut *cut;
+    tn_map claimed; /* The names that keys have taken. */
+    tn_map renamed; /* From the name of a node that is an input or output itself, to its key's. */
+    tn_map fed;     /* From any other tensor that is an input, to its new Placeholder's name. */
+    tn_raw_nodes needed, inputs, outputs;
+} cutter;
+
+static int by_key(const void *a, const void *b)
+{
+    return strcmp(tn_or_empty((*(TnTf__SavedPort *const *)a)->key),
+                  tn_or_empty((*(TnTf__SavedPort *const *)b)->key));
+}
+
+/* A map's order in the file is arbitrary. */
+static TnTf__SavedPort **sorted(tn_arena *arena, TnTf__SavedPort *const *ports, size_t count)
+{
+    TnTf__SavedPort **copy = TN_DUP(arena, TnTf__SavedPort *, ports, count);
+    qsort(copy, count, sizeof *copy, by_key);
+    return copy;
+}
+
+/* `stem`, or else a variation that no node has. */
+static char *claim(cutter *c, const char *stem)
+{
+    char *name = (char *)stem;
+    for (int number = 1;
+         tn_map_get(&c->claimed, name) || (name != stem && tn_map_get(&c->graph->nodes, name));
+         number++)
+        name = tn_format(c->arena, "%s_%d", stem, number);
+    return *tn_map_slot(c->arena, &c->claimed, name) = name;
+}
+
+/* A key may be any text, but TensorFlow is strict about the names of nodes. */
+static char *claim_key(cutter *c, const char *key)
+{
+    int size = (int)(strlen(key) - (tn_has_ending(key, ":0") ? 2 : 0));
+    char *name =
+        tn_format(c->arena, "%s%.*s", isalnum((unsigned char)*key) ? "" : "key", size, key);
+    for (char *at = name; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("_./-", *at))
+            *at = '_';
+    return claim(c, name);
+}
+
+static tn_status find_source(const cutter *c, const TnTf__SavedPort *port, TnTf__Node **source,
+                             int *index)
+{
+    if (!port->value || !port->value->name)
+        return tn_fail(TN_UNSUPPORTED, "it is a sparse, ragged or other composite tensor");
+    *source = tn_raw_source(c->graph, port->value->name, index);
+    return *source ? TN_OK
+                   : tn_fail(TN_INVALID, "its tensor '%s' is not in the graph", port->value->name);
+}
+
+static TnTf__Value *add_attr(tn_arena *arena, TnTf__Node *node, const char *name,
+                             TnTf__Value__ValueCase kind)
+{
+    TnTf__Attr *attr = TN_MESSAGE(arena, tn_tf__attr, NULL);
+    attr->key = (char *)name;
+    attr->value = TN_MESSAGE(arena, tn_tf__value, NULL);
+    attr->value->value_case = kind;
+    TN_APPEND(arena, node, attr, attr);
+    return attr->value;
+}
+
+static TnTf__Node *new_node(tn_arena *arena, char *name, const char *op, const char *type_attr,
+                            const TnTf__SavedTensor *tensor)
+{
+    TnTf__Node *node = TN_MESSAGE(arena, tn_tf__node, NULL);
+    node->name = name;
+    node->op = (char *)op;
+    bool is_ref = tensor->dtype >= TN_TF__DATA_TYPE__DT_FLOAT_REF;
+    add_attr(arena, node, type_attr, TN_TF__VALUE__VALUE_TYPE)->type =
+        tensor->dtype - (is_ref ? TN_TF__DATA_TYPE__DT_FLOAT_REF - TN_TF__DATA_TYPE__DT_FLOAT : 0);
+    return node;
+}
+
+static void **fed_slot(cutter *c, const TnTf__Node *source, int index)
+{
+    return tn_map_slot(c->arena, &c->fed, tn_format(c->arena, "%s:%d", source->name, index));
+}
+
+static tn_status add_input(cutter *c, const TnTf__SavedPort *port)
+{
+    int index;
+    TnTf__Node *source;
+    TN_TRY(find_source(c, port, &source, &index));
+    char *name = claim_key(c, tn_or_empty(port->key));
+    if (strncmp(source->op, "Placeholder", strlen("Placeholder")) == 0 &&
+        !tn_map_get(&c->renamed, source->name)) {
+        *tn_map_slot(c->arena, &c->renamed, source->name) = name;
+        TN_PUSH(c->arena, c->needed, source);
+        TN_PUSH(c->arena, c->inputs, source);
+        return TN_OK;
+    }
+    TnTf__Node *node = new_node(c->arena, name, "Placeholder", "dtype", port->value);
+    if (port->value->tensor_shape)
+        add_attr(c->arena, node, "shape", TN_TF__VALUE__VALUE_SHAPE)->shape =
+            port->value->tensor_shape;
+    *fed_slot(c, source, index) = name;
+    TN_PUSH(c->arena, c->inputs, node);
+    return TN_OK;
+}
+
+static tn_status add_output(cutter *c, const TnTf__SavedPort *port)
+{
+    int index;
+    TnTf__Node *source;
+    TN_TRY(find_source(c, port, &source, &index));
+    const char *key = tn_or_empty(port->key), *input = tn_map_get(&c->renamed, source->name);
+    const char *fed = c->fed.entries ? *fed_slot(c, source, index) : NULL;
+    input = fed ? fed : input;
+    char *name = input && tn_streq(input, key) ? (char *)input : claim_key(c, key);
+    TN_PUSH(c->arena, c->cut->outputs, (tn_signature_port){key, name});
+    if (!fed)
+        TN_PUSH(c->arena, c->needed, source);
+    if (name == input)
+        return TN_OK;
+    if (!input && index == 0 && tn_streq(source->name, name)) {
+        *tn_map_slot(c->arena, &c->renamed, source->name) = name;
+        return TN_OK;
+    }
+    TnTf__Node *node = new_node(c->arena, name, "Identity", "T", port->value);
+    TN_APPEND(c->arena, node, input, port->value->name);
+    TN_PUSH(c->arena, c->outputs, node);
+    return TN_OK;
+}
+
+static bool uses_tables(const cutter *c)
+{
+    for (int i = 0; i < c->needed.count; i++)
+        if (strstr(c->needed.at[i]->op, "HashTable"))
+            return true;
+    return false;
+}
+
+static void find_needed(cutter *c, const char *initializer)
+{
+    tn_map *kept = &c->cut->kept;
+    tn_add_dependencies(c->graph, &c->fed, &c->needed, kept);
+    TnTf__Node *init = initializer ? tn_raw_source(c->graph, initializer, &(int){0}) : NULL;
+    if (init && uses_tables(c)) {
+        TN_PUSH(c->arena, c->needed, init);
+        tn_add_dependencies(c->graph, &c->fed, &c->needed, kept);
+        c->cut->initializer = init->name;
+    }
+    for (int i = 0; i < c->needed.count; i++) { /* A node in the way of a key makes room. */
+        const char *name = c->needed.at[i]->name;
+        if (tn_map_get(&c->claimed, name) && !tn_map_get(&c->renamed, name))
+            *tn_map_slot(c->arena, &c->renamed, name) = claim(c, name);
+        if (tn_map_get(&c->renamed, name))
+            *tn_map_slot(c->arena, kept, name) = tn_map_get(&c->renamed, name);
+    }
+    if (c->cut->initializer)
+        c->cut->initializer = tn_map_get(kept, c->cut->initializer);
+}
+
+static char *respelled(cutter *c, char *input)
+{
+    int index;
+    const TnTf__Node *source = tn_raw_source(c->graph, input, &index);
+    if (source && c->fed.entries && *input != '^' && *fed_slot(c, source, index))
+        return *fed_slot(c, source, index);
+    const char *name = source ? tn_map_get(&c->renamed, source->name) : NULL;
+    if (!name)
+        return input;
+    return index ? tn_format(c->arena, "%s:%d", name, index)
+                 : tn_format(c->arena, "%s%s", *input == '^' ? "^" : "", name);
+}
+
+static bool is_original(const cutter *c, const TnTf__Node *node)
+{
+    return tn_map_get(&c->graph->nodes, node->name) == node;
+}
+
+static void emit(cutter *c, const TnTf__Node *node)
+{
+    TnTf__Node *copy = TN_MESSAGE(c->arena, tn_tf__node, node);
+    if (is_original(c, node))
+        copy->name = tn_map_get(&c->cut->kept, node->name);
+    copy->input = TN_ARRAY(c->arena, char *, node->n_input);
+    for (size_t i = 0; i < node->n_input; i++)
+        copy->input[i] = respelled(c, node->input[i]);
+    TN_APPEND(c->arena, c->cut->message, node, copy);
+}
+
+static void emit_graph(cutter *c)
+{
+    const TnTf__Graph *whole = c->graph->message;
+    TnTf__Graph *message = c->cut->message = TN_MESSAGE(c->arena, tn_tf__graph, NULL);
+    tn_map inputs = {0};
+    for (int i = 0; i < c->inputs.count; i++) {
+        emit(c, c->inputs.at[i]);
+        if (is_original(c, c->inputs.at[i]))
+            *tn_map_slot(c->arena, &inputs, c->inputs.at[i]->name) = c->inputs.at[i];
+    }
+    for (size_t i = 0; i < whole->n_node; i++)
+        if (tn_map_get(&c->cut->kept, whole->node[i]->name) &&
+            !tn_map_get(&inputs, whole->node[i]->name))
+            emit(c, whole->node[i]);
+    for (int i = 0; i < c->outputs.count; i++)
+        emit(c, c->outputs.at[i]);
+    message->versions = whole->versions;
+    message->library = tn_library_for(c->graph, message->node, message->n_node);
+}
+
+tn_status tn_cut_to_signature(const tn_raw_graph *graph, const TnTf__SavedSignature *signature,
+                              const char *initializer, tn_cut *cut)
+{
+    cutter c = {graph, graph->arena, cut};
+    TnTf__SavedPort **inputs = sorted(c.arena, signature->inputs, signature->n_inputs);
+    for (size_t i = 0; i < signature->n_inputs; i++)
+        TN_TRY_AT(add_input(&c, inputs[i]), "input '%s'", tn_or_empty(inputs[i]->key));
+    TnTf__SavedPort **outputs = sorted(c.arena, signature->outputs, signature->n_outputs);
+    for (size_t i = 0; i < signature->n_outputs; i++)
+        TN_TRY_AT(add_output(&c, outputs[i]), "output '%s'", tn_or_empty(outputs[i]->key));
+    find_needed(&c, initializer);
+    emit_graph(&c);
+    return TN_OK;
+}
