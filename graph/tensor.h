@@ -26,6 +26,8 @@ struct tn_tensor {
     const tn_scaling *scaling;
     const tn_tensor *base; /* Has the same elements, in another shape. */
 
+    const struct tn_draw *draw; /* Of a `random` constant, which the text form writes as such. */
+
     tn_arena *arena; /* NULL for a tensor in a run's pool. */
     bool lasting;    /* A constant or a view of one: what a kernel derives from it stays valid. */
 };
