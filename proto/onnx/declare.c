@@ -123,7 +123,7 @@ static void add_constant_input(tn_scope *s, const TnOnnx__Tensor *tensor, const 
 }
 
 /* Keeps the file's order, in which inputs and constants may alternate. */
-static int add_inputs_among_constants(tn_scope *s)
+static void add_inputs_among_constants(tn_scope *s)
 {
     const TnOnnx__Graph *origin = TN_ORIGIN(tn_onnx__graph, s->graph->origin);
     tn_nodes inputs = s->graph->inputs;
@@ -150,14 +150,15 @@ static int add_inputs_among_constants(tn_scope *s)
     for (size_t i = 0; i < s->message->n_initializer; i++)
         if (tn_map_get(&unlisted, s->message->initializer[i]->name))
             add_constant_input(s, s->message->initializer[i], NULL);
-    return added;
 }
 
 void tn_scope_write_inputs(tn_scope *s)
 {
-    int added = lists_constants_as_inputs(s) ? add_inputs_among_constants(s) : 0;
-    while (added < s->graph->inputs.count)
-        add_input(s, s->graph->inputs.at[added++]);
+    if (lists_constants_as_inputs(s))
+        add_inputs_among_constants(s);
+    else
+        for (int i = 0; i < s->graph->inputs.count; i++)
+            add_input(s, s->graph->inputs.at[i]);
 }
 
 /* The model's outputs go by their labels. A body's go by position, but runtimes want each to be a

@@ -17,9 +17,8 @@ tn_status tn_tf_read_shape(tn_arena *arena, const TnTf__Shape *message, tn_shape
     int64_t sizes[TN_MAX_RANK];
     size_t rank = message ? message->n_dim : 0;
     TN_TRY(tn_check_rank(rank));
-    for (size_t i = 0; i < rank; i++) {
-        sizes[i] = tn_max(message->dim[i]->size, -1); /* Grappler leaves its symbols below -1. */
-    }
+    for (size_t i = 0; i < rank; i++)
+        sizes[i] = message->dim[i]->size;
     bool unknown = message && message->unknown_rank;
     *shape = unknown ? tn_unknown_shape() : tn_shape_from_sizes(arena, (int)rank, sizes);
     return TN_OK;

@@ -1,0 +1,254 @@
+#include <unistd.h>
+
+#include "proto/files.h"
+#include "proto/saved_model/table.h"
+
+extern const tn_schema tn_tf__bundle_entry__descriptor;
+
+#define ATTR(key, value) " attr { key: '" key "' value { " value " } } "
+#define NODE(name, op, inputs, rest) \
+    "node { name: '" name "' op: '" op "' input: [" inputs "] " rest " } "
+#define TYPE(key) ATTR(key, "type: DT_UINT8")
+#define INPUT(name) NODE(name, "Placeholder", "", TYPE("dtype"))
+#define IDENTITY(name, input) NODE(name, "Identity", "'" input "'", TYPE("T"))
+#define PORT(role, key, tensor) \
+    role " { key: '" key "' value { name: '" tensor "' dtype: DT_UINT8 } } "
+#define SIGNATURE(name, ports) "signature_def { key: '" name "' value { " ports " } } "
+#define SERVING(ports) SIGNATURE("serving_default", ports)
+#define SAVED(graph, rest)                                                                         \
+    "saved_model_schema_version: 1 meta_graphs { meta_info_def { tags: 'serve' unused { a: ['}', " \
+    "-1.5e3] } } graph_def { " graph " } " rest " }"
+
+/* TensorFlow 1 restores in the main graph. The arguments are a dtype, a key and a slice. */
+#define RESTORING(dtype, key, slice)                                                      \
+    "meta_graphs { graph_def {"                                                           \
+    "  node { name: 'v' op: 'VariableV2' attr { key: 'dtype' value { type: " dtype " } }" \
+    "    attr { key: 'shape' value { shape { unknown_rank: true } } } }"                  \
+    "  node { name: 'keys' op: 'Const'"                                                   \
+    "    attr { key: 'value' value { tensor { string_val: '" key "' } } } }"              \
+    "  node { name: 'slices' op: 'Const'"                                                 \
+    "    attr { key: 'value' value { tensor { string_val: '" slice "' } } } }"            \
+    "  node { name: 'load' op: 'RestoreV2' input: ['file', 'keys', 'slices'] }"           \
+    "  node { name: 'restore' op: 'Assign' input: ['v', 'load'] } }"                      \
+    "saver_def { restore_op_name: 'restore' version: V2 }"                                \
+    "signature_def { key: 'only' value { outputs { key: 'v' value { name: 'v:0' } } } } }"
+
+/* TensorFlow 2 does it in a function. */
+static const char restoring_in_a_function[] =
+    "meta_graphs { graph_def {"
+    "  node { name: 'w' op: 'VarHandleOp' attr { key: 'dtype' value { type: DT_UINT8 } }"
+    "    attr { key: 'shape' value { shape { dim { size: 1 } } } } }"
+    "  node { name: 'w_1' op: 'VarHandleOp' attr { key: 'dtype' value { type: DT_UINT8 } }"
+    "    attr { key: 'shape' value { shape { dim { size: 2 } } } } }"
+    "  node { name: 'y' op: 'Unknown' input: ['w', 'w_1'] }"
+    "  node { name: 'restore' op: 'StatefulPartitionedCall' input: ['file', 'w', 'w_1']"
+    "    attr { key: 'f' value { func { name: 'load' } } } }"
+    "  library { function {"
+    "    signature { name: 'load' input_arg: [{ name: 'file' }, { name: 'a' }, { name: 'b' }] }"
+    "    node_def { name: 'keys' op: 'Const'"
+    "      attr { key: 'value' value { tensor { string_val: ['l/0', 'l/1'] } } } }"
+    "    node_def { name: 'slices' op: 'Const' attr { key: 'value' value { tensor {} } } }"
+    "    node_def { name: 'all' op: 'RestoreV2'"
+    "      input: ['file', 'keys:output:0', 'slices:output:0'] }"
+    "    node_def { name: 'second' op: 'Identity' input: 'all:tensors:1' }"
+    "    node_def { name: 'set_a' op: 'AssignVariableOp' input: ['a', 'second:output:0'] }"
+    "    node_def { name: 'set_b' op: 'AssignVariableOp' input: ['b', 'all:tensors:0'] } } } }"
+    "saver_def { restore_op_name: 'restore' }"
+    "signature_def { key: 'only' value { outputs { key: 'y' value { name: 'y:0' } } } } }";
+
+typedef struct entry {
+    tn_bytes key;
+    const char *fields;
+    tn_bytes contents, summed; /* The latter is what the checksum covers, if not the former. */
+} entry;
+
+#define VECTOR(size) "dtype: DT_UINT8 shape { dim { size: " #size " } }"
+#define MATRIX(rows) "dtype: DT_UINT8 shape { dim { size: " #rows " } dim { size: 2 } }"
+#define SHARD(number) "variables/variables.data-0000" #number "-of-00002"
+
+static void add_row(tn_text *block, tn_bytes key, tn_bytes value)
+{
+    tn_text_bytes(block, (uint8_t[]){0, (uint8_t)key.size, (uint8_t)value.size}, 3);
+    tn_text_bytes(block, key.data, key.size);
+    tn_text_bytes(block, value.data, value.size);
+}
+
+/* Ends the block that began at `start`, and gives its handle. */
+static tn_bytes end_block(tn_text *file, size_t start)
+{
+    tn_text_bytes(file, "\0\0\0\0\1\0\0\0", 9); /* One restart, and the type. */
+    size_t size = file->size - start - 1;
+    uint32_t crc = tn_masked_crc(tn_crc32c(0, (tn_bytes){(uint8_t *)file->data + start, size + 1}));
+    tn_text_bytes(file, &crc, sizeof crc);
+    uint8_t handle[] = {(uint8_t)(start | 0x80), (uint8_t)(start >> 7), (uint8_t)(size | 0x80),
+                        (uint8_t)(size >> 7)};
+    return (tn_bytes){tn_memdup(file->arena, handle, 1, sizeof handle), sizeof handle};
+}
+
+static tn_bytes bytes_of(const tn_text *text)
+{
+    return (tn_bytes){(const uint8_t *)(text->size ? text->data : ""), text->size};
+}
+
+/* The entries alternate between two shards. */
+static void put_checkpoint(files *f, const entry *entries, int count)
+{
+    tn_text index = {f->arena}, shards[] = {{f->arena}, {f->arena}};
+    add_row(&index, BYTES(""), BYTES("\x08\x02"));
+    for (int i = 0; i < count; i++) {
+        entry e = entries[i];
+        const char *text =
+            tn_format(f->arena, "%s shard_id: %d offset: %zu size: %zu crc32c: %u", e.fields, i % 2,
+                      shards[i % 2].size, e.contents.size,
+                      tn_masked_crc(tn_crc32c(0, e.summed.size ? e.summed : e.contents)));
+        add_row(&index, e.key, files_encode(f, &tn_tf__bundle_entry__descriptor, text));
+        tn_text_bytes(&shards[i % 2], e.contents.data, e.contents.size);
+    }
+    tn_bytes rows = end_block(&index, 0);
+    size_t start = index.size;
+    add_row(&index, BYTES("~"), rows);
+    uint8_t footer[48] = {[40] = 0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb};
+    memcpy(footer + 2, end_block(&index, start).data, 4);
+    tn_text_bytes(&index, footer, sizeof footer);
+    files_put(f, "variables/variables.index", bytes_of(&index));
+    files_put(f, SHARD(0), bytes_of(&shards[0]));
+    files_put(f, SHARD(1), bytes_of(&shards[1]));
+}
+
+static tn_status try_saved(files *f, const char *text)
+{
+    files_put_text(f, "saved_model.pbtxt", text);
+    return files_try(f, ".", &(tn_model *){NULL});
+}
+
+static tn_model *read_saved(files *f, const char *text)
+{
+    files_put_text(f, "saved_model.pbtxt", text);
+    return files_read(f, ".");
+}
+
+static const tn_tensor *restored(files *f, const char *text)
+{
+    return tensor_attr(read_saved(f, text)->graph, "v", "_initial_value");
+}
+
+static void the_checksum_is_crc32c(void **state)
+{
+    assert_int_equal(tn_crc32c(0, BYTES("123456789")), 0xe3069283);
+    assert_int_equal(tn_crc32c(tn_crc32c(0, BYTES("1234")), BYTES("56789")), 0xe3069283);
+    assert_int_equal(tn_masked_crc(1 << 15), 0xa282ead9);
+}
+
+static void inputs_and_outputs_go_by_their_keys(void **state)
+{
+    tn_model *model = read_saved(
+        *state,
+        SAVED(INPUT("y") IDENTITY("x", "y") IDENTITY("last", "x") IDENTITY("training", "missing"),
+              SERVING(PORT("outputs", "y", "last:0") PORT("outputs", "a b", "x:0")
+                          PORT("inputs", "x", "y:0"))));
+    assert_string_equal(tn_graph_output_label(model->graph, 0), "a b");
+    assert_written_as(*state, model,
+                      INPUT("x") IDENTITY("x_1", "x") IDENTITY("last", "x_1") IDENTITY("a_b", "x_1")
+                          IDENTITY("y", "last:0"));
+}
+
+static void any_tensor_may_be_an_input(void **state)
+{
+    tn_model *model = read_saved(
+        *state,
+        SAVED(NODE("source", "Unknown", "", "") IDENTITY("y", "source:1"),
+              SIGNATURE("only", PORT("inputs", "x", "source:1") PORT("outputs", "y", "y:0"))));
+    assert_written_as(*state, model, INPUT("x") IDENTITY("y", "x"));
+}
+
+static void a_missing_signature_lists_the_others(void **state)
+{
+    const char *text =
+        SAVED(INPUT("a") INPUT("b"), SIGNATURE("first", PORT("outputs", "a", "a:0"))
+                                         SIGNATURE("second", PORT("outputs", "b", "b:0"))
+                                             SIGNATURE("__saved_model_init_op", ""));
+    assert_fails(try_saved(*state, text), TN_INVALID, "'serving_default', only 'first', 'second'");
+}
+
+static void variables_are_matched_through_the_restore_function(void **state)
+{
+    const entry entries[] = {{BYTES("l/0"), VECTOR(2), BYTES("\1\2")},
+                             {BYTES("l/1"), VECTOR(1), BYTES("\3")}};
+    put_checkpoint(*state, entries, TN_COUNT(entries));
+    tn_graph *graph = read_saved(*state, restoring_in_a_function)->graph;
+    assert_tensor(*state, tensor_attr(graph, "w", "_initial_value"), "uint8[1]", "3");
+    assert_tensor(*state, tensor_attr(graph, "w_1", "_initial_value"), "uint8[2]", "1 2");
+    assert_null(tn_lookup_value(graph, "restore"));
+}
+
+static void partitioned_variables_are_cut_and_joined(void **state)
+{
+#define ROWS(start) " slices { extent { start: " #start " length: 2 } extent { length: 2 } }"
+    const entry entries[] = {
+        {BYTES("\0part\0\1\1\2\x80\x82\x80\x82"), MATRIX(2), BYTES("\1\2\3\4")},
+        {BYTES("\0part\0\1\1\2\x82\x82\x80\x82"), MATRIX(2), BYTES("\5\6\7\10")},
+        {BYTES("part"), MATRIX(4) ROWS(0) ROWS(2)},
+    };
+    files *f = *state;
+    put_checkpoint(f, entries, TN_COUNT(entries));
+    assert_tensor(f, restored(f, RESTORING("DT_UINT8", "part", "4 2 2,2:0,2")), "uint8[2,2]",
+                  "5 6 7 8");
+    assert_tensor(f, restored(f, RESTORING("DT_UINT8", "part", "")), "uint8[4,2]",
+                  "1 2 3 4 5 6 7 8");
+    assert_tensor(f, restored(f, RESTORING("DT_UINT8", "part", "4 2 -:1,1")), "uint8[4,1]",
+                  "2 4 6 8");
+    assert_fails(try_saved(f, RESTORING("DT_UINT8", "part", "4 2 3,2:-")), TN_INVALID,
+                 "does not fit");
+    put_checkpoint(f, entries + 1, TN_COUNT(entries) - 1);
+    assert_fails(try_saved(f, RESTORING("DT_UINT8", "part", "")), TN_INVALID,
+                 "a piece of it is missing");
+}
+
+static void strings_are_restored(void **state)
+{
+    const entry strings = {BYTES("s"), "dtype: DT_STRING shape { dim { size: 2 } }",
+                           BYTES("\2\1sum.xyz"), BYTES("\2\0\0\0\1\0\0\0sum.xyz")};
+    put_checkpoint(*state, &strings, 1);
+    assert_tensor(*state, restored(*state, RESTORING("DT_STRING", "s", "")), "string[2]",
+                  "\"xy\" \"z\"");
+}
+
+static void a_bad_checkpoint_is_refused_by_name(void **state)
+{
+    files *f = *state;
+    const char *text = RESTORING("DT_UINT8", "v", "");
+    const entry v = {BYTES("v"), VECTOR(2), BYTES("\1\2")};
+    assert_fails(try_saved(f, text), TN_INVALID, "variables/variables.index: cannot open");
+    put_checkpoint(f, &v, 1);
+    assert_fails(try_saved(f, RESTORING("DT_UINT8", "w", "")), TN_INVALID,
+                 "tensor 'w': the checkpoint");
+    assert_fails(try_saved(f, RESTORING("DT_FLOAT", "v", "")), TN_INVALID, "is uint8[2]");
+
+    files_put(f, SHARD(0), BYTES("\1\3"));
+    assert_fails(try_saved(f, text), TN_INVALID, SHARD(0) ": tensor 'v': the file is damaged");
+    files_put(f, SHARD(0), BYTES("\1"));
+    assert_fails(try_saved(f, text), TN_INVALID, SHARD(0) ": tensor 'v': the file is truncated");
+    assert_int_equal(unlink(files_path(f, SHARD(1))), 0);
+    assert_fails(try_saved(f, text), TN_INVALID, SHARD(1) ": cannot open");
+
+    tn_bytes index = files_get(f, "variables/variables.index");
+    uint8_t *damaged = tn_memdup(f->arena, index.data, index.size, 1);
+    damaged[4] ^= 1;
+    files_put(f, "variables/variables.index", (tn_bytes){damaged, index.size});
+    assert_fails(try_saved(f, text), TN_INVALID, "variables.index: it is damaged");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        FILE_TEST(the_checksum_is_crc32c),
+        FILE_TEST(inputs_and_outputs_go_by_their_keys),
+        FILE_TEST(any_tensor_may_be_an_input),
+        FILE_TEST(a_missing_signature_lists_the_others),
+        FILE_TEST(variables_are_matched_through_the_restore_function),
+        FILE_TEST(partitioned_variables_are_cut_and_joined),
+        FILE_TEST(strings_are_restored),
+        FILE_TEST(a_bad_checkpoint_is_refused_by_name),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
