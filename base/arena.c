@@ -51,12 +51,18 @@ tn_status tn_guard_leave(tn_guard *guard, tn_status status)
     return status;
 }
 
+void tn_unwind(tn_status status)
+{
+    if (!innermost)
+        abort(); /* An entry point lacks its guard: tenon's fault, not the input's. */
+    innermost->thrown = status;
+    longjmp(innermost->landing, 1);
+}
+
 static _Noreturn void unwind(size_t size)
 {
     tn_set_error("out of memory: %zu bytes could not be allocated", size);
-    if (!innermost)
-        abort(); /* An entry point lacks its guard: tenon's fault, not the input's. */
-    longjmp(innermost->landing, 1);
+    tn_unwind(TN_NO_MEMORY);
 }
 
 static size_t round_up(size_t size, size_t multiple)

@@ -67,6 +67,9 @@ static inline double tn_uniform(uint64_t seed, uint64_t index)
     return (double)(tn_mix(tn_mix(seed) + index) >> 11) * 0x1p-53;
 }
 
+/* On a steady clock. */
+double tn_seconds(void);
+
 uint64_t tn_hash(uint64_t seed, const void *bytes, size_t size);
 
 #endif

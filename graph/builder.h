@@ -2,7 +2,7 @@
 #ifndef TN_GRAPH_BUILDER_H
 #define TN_GRAPH_BUILDER_H
 
-#include <tenon/target.h>
+#include <tenon/pass.h>
 
 #include "graph/call.h"
 
@@ -29,9 +29,6 @@ tn_value *tn_build(tn_builder *builder, tn_kind kind, const void *params, tn_val
 tn_value *tn_build_fused(tn_builder *builder, tn_target target, tn_kind kind, const void *params,
                          tn_value *const *inputs, int count);
 
-#define TN_INPUTS(...) \
-    (tn_value *[]){__VA_ARGS__}, (int)(sizeof((tn_value *[]){__VA_ARGS__}) / sizeof(tn_value *))
-
 /* The tensor must live as long as the model. */
 tn_value *tn_build_const(tn_builder *builder, const tn_tensor *tensor);
 tn_value *tn_build_ints(tn_builder *builder, tn_dtype dtype, tn_shape shape,
@@ -42,6 +39,9 @@ tn_node *tn_build_start(tn_builder *builder, const char *op, const char *domain,
                         tn_value *const *inputs, int count);
 tn_node *tn_build_start_copy(tn_builder *builder, const tn_node *node);
 tn_value *tn_build_end(tn_builder *builder, tn_node *node, int output_count);
+
+/* From text, as in tn_node_spec. */
+tn_status tn_put_attrs(tn_node *node, const char *text);
 
 /* An input or a constant under a name of the caller's choice, which must be free. */
 tn_status tn_add_input(tn_graph *graph, const char *name, tn_dtype dtype, tn_shape shape,

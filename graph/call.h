@@ -9,10 +9,10 @@ struct tn_call {
     tn_node *node;
     tn_arena *arena; /* For parameters and shapes. */
     int in_count, out_count;
-    const tn_desc **in;  /* NULL where an optional operand is left out. */
+    const tn_desc **in;  /* NULL where one is left out. The node's captures follow. */
     tn_desc *out;        /* Has room for results that the node leaves out. */
     void *params;        /* The decoder makes them, and the shape function completes them. */
-    bool complete;       /* The shape function ran. */
+    bool complete;       /* The shape function ran. It clears this if parameters stay unresolved. */
     bool reads_elements; /* The results' shapes depend on elements that may change between runs. */
     struct tn_inference *inference; /* NULL in a run. */
 };

@@ -23,7 +23,7 @@ static tn_status declare(tn_value *value, const tn_description *given)
     return TN_OK;
 }
 
-static tn_status put_attrs(tn_node *node, const char *text)
+tn_status tn_put_attrs(tn_node *node, const char *text)
 {
     tn_attr_defs defs = {0};
     TN_TRY_AT(tn_parse_attr_defs(tn_arena_of(node), text, &defs), "attributes");
@@ -53,7 +53,7 @@ static tn_status add_outputs(tn_node *node, const tn_node_spec *spec)
 
 static tn_status fill_node(tn_node *node, const tn_node_spec *spec)
 {
-    TN_TRY(put_attrs(node, spec->attrs));
+    TN_TRY(tn_put_attrs(node, spec->attrs));
     for (int i = 0; i < spec->input_count; i++) {
         tn_node *stub = tn_node_new(node->graph, "", "unconnected", TN_STRUCTURE_DOMAIN);
         tn_node_push_input(node, tn_node_push_output(stub, ""));

@@ -5,6 +5,8 @@
 #ifndef TN_GRAPH_GRAPH_H
 #define TN_GRAPH_GRAPH_H
 
+#include <tenon/model.h>
+
 #include "graph/dim.h"
 #include "graph/op.h"
 
@@ -63,10 +65,15 @@ struct tn_node {
     /* Kept by inference. */
     const void *params; /* Its kind's; NULL if they could not be worked out. */
     bool inferred;
+    bool understood; /* Its shape function ran, and accepted the operands. */
     bool guarded;  /* Lies behind a Switch or an Enter, so that its edges decide whether it runs. */
     bool unneeded; /* No output depends on it. */
 
+    /* Kept by the pass manager. */
+    bool queued, suspended;
     int generation; /* How many patches led to it. */
+    int visits;
+    int doomed_uses; /* While a patch is weighed: its uses by nodes that would go. */
 };
 
 /* What a graph says of an output besides its value. */
@@ -119,8 +126,6 @@ struct tn_model {
 tn_model *tn_model_new(tn_arena *parent, tn_ops *ops, tn_format_id format);
 tn_model *tn_model_copy(tn_arena *parent, tn_model *model);
 void tn_model_release(tn_model *model);
-/* The version of a domain that the model imports; 0 if it does not. */
-int64_t tn_model_opset(const tn_model *model, const char *domain);
 void tn_model_import(tn_model *model, const char *domain, int64_t version);
 
 tn_graph *tn_graph_new(tn_model *model, tn_node *owner);
@@ -160,7 +165,9 @@ tn_node *tn_edge_source(const tn_node *node, int index);
 
 /* Of all its outputs, and by control edges. */
 int tn_node_use_count(const tn_node *node);
-/* Running it has no effect, and equal operands give equal results. */
+/* Running it may matter even if nobody reads its results. */
+bool tn_node_has_effects(const tn_node *node);
+/* It has none, and equal operands give equal results. */
 bool tn_node_is_pure(const tn_node *node);
 /* For messages: its name or, as ONNX nodes need none, that of its first output. */
 const char *tn_node_label(const tn_node *node);
@@ -189,6 +196,7 @@ tn_status tn_claim_names(tn_node *node);
 const char *tn_unused_name(tn_graph *graph, const char *stem);
 /* Gives `value` the name of `old`, whose node is on its way out. */
 void tn_take_name(tn_value *value, const tn_value *old);
+void tn_swap_names(tn_value *a, tn_value *b);
 /* Without the index, if the dialect names nodes. */
 const char *tn_value_stem(const tn_value *value);
 /* These are NULL if there is none. tn_lookup_node is for dialects that name nodes. */

@@ -111,17 +111,29 @@ const char *tn_unused_name(tn_graph *graph, const char *stem)
     return name;
 }
 
-void tn_take_name(tn_value *value, const tn_value *old)
+static void rename_value(tn_value *value, const char *stem)
 {
     tn_node *node = value->node;
     if (!names_nodes(node->graph)) {
-        value->name = old->name;
-        value->origin = old->origin;
-        *slot_for(node->graph, value->name) = value;
+        value->name = stem;
+        *slot_for(node->graph, stem) = value;
         return;
     }
-    node->name = old->node->name;
+    node->name = stem;
     for (int i = 0; i < node->outputs.count; i++)
         node->outputs.at[i]->name = tn_port_name(node, i);
-    *slot_for(node->graph, node->name) = node;
+    *slot_for(node->graph, stem) = node;
+}
+
+void tn_take_name(tn_value *value, const tn_value *old)
+{
+    rename_value(value, tn_value_stem(old));
+    value->origin = old->origin;
+}
+
+void tn_swap_names(tn_value *a, tn_value *b)
+{
+    const char *stem = tn_value_stem(a);
+    rename_value(a, tn_value_stem(b));
+    rename_value(b, stem);
 }

@@ -199,20 +199,21 @@ static bool may_be_ref(const tn_value *value)
     return (value->desc.dtype & TN_REF) || (has_refs && value->node->kind == TN_OPAQUE);
 }
 
-bool tn_node_is_pure(const tn_node *node)
+bool tn_node_has_effects(const tn_node *node)
 {
-    if (!node->op || (node->op->spec->flags & TN_STATEFUL))
-        return false;
-    for (int i = 0; i < node->inputs.count; i++) { /* What a variable holds may change. */
-        const tn_value *input = tn_input(node, i);
-        if (input && may_be_ref(input))
-            return false;
-    }
     for (int i = 0; i < tn_node_body_count(node); i++)
         TN_EACH_NODE (inner, tn_node_body(node, i))
-            if (!tn_node_is_pure(inner))
-                return false;
-    return true;
+            if (tn_node_has_effects(inner))
+                return true;
+    return !node->op || (node->op->spec->flags & TN_STATEFUL);
+}
+
+bool tn_node_is_pure(const tn_node *node)
+{
+    for (int i = 0; i < node->inputs.count; i++) /* What a variable holds may change. */
+        if (tn_input(node, i) && may_be_ref(tn_input(node, i)))
+            return false;
+    return !tn_node_has_effects(node);
 }
 
 const char *tn_node_label(const tn_node *node)

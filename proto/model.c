@@ -87,10 +87,11 @@ static tn_status read_guarded(tn_model *model, const char *path, const char *sig
     TN_GUARDED(read_into(model, path, signature));
 }
 
-tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, tn_model **model)
+tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, const char *signature,
+                        tn_model **model)
 {
     *model = tn_model_new(parent, ops, TN_TENSORFLOW); /* It maps the file that tells its format. */
-    tn_status status = read_guarded(*model, path, NULL);
+    tn_status status = read_guarded(*model, path, signature);
     if (status != TN_OK) {
         tn_model_release(*model);
         *model = NULL;

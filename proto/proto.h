@@ -5,8 +5,9 @@
 #include "graph/graph.h"
 
 /* The model lives in a child of `parent`, and keeps the file mapped. Its outputs are those that
- * the file declares, else every node without a consumer. */
-tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, tn_model **model);
+ * the file declares, else every node without a consumer. `signature` is a SavedModel's, or NULL. */
+tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, const char *signature,
+                        tn_model **model);
 /* In the model's own format; a GraphDef is text if the path ends in .pbtxt. */
 tn_status tn_write_model(const tn_model *model, const char *path);
 
@@ -14,17 +15,12 @@ tn_status tn_write_model(const tn_model *model, const char *path);
  * unconnected. */
 tn_status tn_read_node_text(tn_graph *graph, const char *text, tn_node **node);
 
-typedef struct tn_named_array {
-    const char *name;
-    const tn_tensor *tensor;
-} tn_named_array;
-
-typedef TN_VEC(tn_named_array) tn_named_arrays;
+typedef TN_VEC(tn_named_tensor) tn_named_arrays;
 
 /* Appends the arrays of an .npz, or the one array of an .npy with the name "". */
 tn_status tn_read_arrays(tn_arena *arena, const char *path, tn_named_arrays *arrays);
 /* An .npz; or an .npy, if the path ends so and there is one array. */
-tn_status tn_write_arrays(tn_arena *arena, const char *path, const tn_named_array *arrays,
+tn_status tn_write_arrays(tn_arena *arena, const char *path, const tn_named_tensor *arrays,
                           int count);
 
 #endif

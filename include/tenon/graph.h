@@ -75,6 +75,8 @@ TN_API int tn_use_count(const tn_value *value);
  * syntax, or as "?" if a size that inference lost is part of it; a type like "float32[n,3]". */
 TN_API size_t tn_dim_print(char *buffer, size_t size, tn_dim dim);
 TN_API size_t tn_type_print(char *buffer, size_t size, tn_dtype dtype, tn_shape shape);
+/* The node as a line of the text form, abbreviated. */
+TN_API size_t tn_node_print(char *buffer, size_t size, const tn_node *node);
 /* The node at which inference lost a size that is part of `dim`, or NULL. */
 TN_API const tn_node *tn_dim_lost_at(tn_dim dim);
 

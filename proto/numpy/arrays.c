@@ -61,7 +61,7 @@ static tn_status read_npz(tn_arena *arena, const char *path, size_t size, tn_nam
         if (zip_stat_index(*archive, (zip_uint64_t)i, 0, &facts) != 0)
             return tn_fail(TN_INVALID, "%s", zip_strerror(*archive));
         size_t ending = tn_has_ending(facts.name, ".npy") ? strlen(".npy") : 0;
-        tn_named_array array = {tn_strndup(arena, facts.name, strlen(facts.name) - ending)};
+        tn_named_tensor array = {tn_strndup(arena, facts.name, strlen(facts.name) - ending)};
         TN_TRY_AT(read_member(arena, *archive, &facts, size, &array.tensor), "array '%s'",
                   array.name);
         TN_PUSH(arena, *arrays, array);
@@ -86,7 +86,7 @@ tn_status tn_read_arrays(tn_arena *arena, const char *path, tn_named_arrays *arr
         TN_TRY(tn_refuse_foreign_file(contents));
         return tn_fail(TN_INVALID, "it is neither an .npy nor an .npz file");
     }
-    tn_named_array array = {""};
+    tn_named_tensor array = {""};
     TN_TRY(tn_decode_npy(arena, contents, &array.tensor));
     TN_PUSH(arena, *arrays, array);
     return TN_OK;
@@ -100,7 +100,7 @@ static tn_status write_npy(FILE *file, void *argument)
     return TN_OK;
 }
 
-static tn_status add_member(tn_arena *arena, zip_t *archive, tn_named_array array)
+static tn_status add_member(tn_arena *arena, zip_t *archive, tn_named_tensor array)
 {
     tn_npy npy;
     TN_TRY(tn_encode_npy(arena, array.tensor, &npy));
@@ -118,7 +118,7 @@ static tn_status add_member(tn_arena *arena, zip_t *archive, tn_named_array arra
 }
 
 /* libzip too fills a temporary file, and renames it. */
-static tn_status write_npz(tn_arena *arena, const char *path, const tn_named_array *arrays,
+static tn_status write_npz(tn_arena *arena, const char *path, const tn_named_tensor *arrays,
                            int count)
 {
     zip_t **archive;
@@ -131,7 +131,7 @@ static tn_status write_npz(tn_arena *arena, const char *path, const tn_named_arr
     return TN_OK;
 }
 
-static tn_status write_arrays(tn_arena *arena, const char *path, const tn_named_array *arrays,
+static tn_status write_arrays(tn_arena *arena, const char *path, const tn_named_tensor *arrays,
                               int count)
 {
     if (count == 0)
@@ -145,7 +145,7 @@ static tn_status write_arrays(tn_arena *arena, const char *path, const tn_named_
     return tn_replace_file(arena, path, write_npy, &npy);
 }
 
-tn_status tn_write_arrays(tn_arena *arena, const char *path, const tn_named_array *arrays,
+tn_status tn_write_arrays(tn_arena *arena, const char *path, const tn_named_tensor *arrays,
                           int count)
 {
     tn_arena *scratch = tn_arena_new(arena);

@@ -65,13 +65,13 @@ static void bad_files_name_the_cause(void **state)
 static void an_array_is_written_as_numpy_would(void **state)
 {
     files *f = *state;
-    tn_named_array array = {"",
-                            tn_tensor_from(f->arena, TN_BFLOAT16, TN_SHAPE_OF(1), TN_INT8, "\2")};
+    tn_named_tensor array = {"",
+                             tn_tensor_from(f->arena, TN_BFLOAT16, TN_SHAPE_OF(1), TN_INT8, "\2")};
     assert_ok(tn_write_arrays(f->arena, files_path(f, "a.npy"), &array, 1));
     assert_same_bytes(files_get(f, "a.npy"),
                       npy_of(f, HEADER("<f4", "False", "(1,)"), BYTES("\0\0\0\x40")));
     assert_fails(
-        tn_write_arrays(f->arena, files_path(f, "a.npy"), (tn_named_array[]){array, array}, 2),
+        tn_write_arrays(f->arena, files_path(f, "a.npy"), (tn_named_tensor[]){array, array}, 2),
         TN_INVALID, "use .npz");
 }
 
@@ -81,8 +81,8 @@ static void archives_keep_names_and_order(void **state)
     tn_string strings[] = {{"abc", 3}, {"", 0}};
     tn_tensor *words = tn_tensor_header(f->arena, TN_STRING, TN_SHAPE_OF(2));
     words->data = strings;
-    tn_named_array given[] = {{"z/y:1", tn_tensor_header(f->arena, TN_INT64, TN_SHAPE_OF(1, 2))},
-                              {"a", words}};
+    tn_named_tensor given[] = {{"z/y:1", tn_tensor_header(f->arena, TN_INT64, TN_SHAPE_OF(1, 2))},
+                               {"a", words}};
     const char *path = files_put_text(f, "a.npz", "old");
     assert_ok(tn_write_arrays(f->arena, path, given, 2));
 

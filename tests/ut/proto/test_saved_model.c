@@ -161,13 +161,19 @@ static void any_tensor_may_be_an_input(void **state)
     assert_written_as(*state, model, INPUT("x") IDENTITY("y", "x"));
 }
 
-static void a_missing_signature_lists_the_others(void **state)
+static void a_signature_is_chosen_by_name(void **state)
 {
+#define FIRST SIGNATURE("first", PORT("outputs", "a", "a:0"))
+#define SECOND SIGNATURE("second", PORT("outputs", "b", "b:0"))
+    files *f = *state;
     const char *text =
-        SAVED(INPUT("a") INPUT("b"), SIGNATURE("first", PORT("outputs", "a", "a:0"))
-                                         SIGNATURE("second", PORT("outputs", "b", "b:0"))
-                                             SIGNATURE("__saved_model_init_op", ""));
-    assert_fails(try_saved(*state, text), TN_INVALID, "'serving_default', only 'first', 'second'");
+        SAVED(INPUT("a") INPUT("b"), FIRST SECOND SIGNATURE("__saved_model_init_op", ""));
+    assert_fails(try_saved(f, text), TN_INVALID, "'serving_default', only 'first', 'second'");
+    tn_model *model;
+    assert_ok(tn_read_model(f->arena, f->ops, f->folder, "second", &model));
+    assert_written_as(f, model, INPUT("b"));
+    assert_fails(tn_read_model(f->arena, f->ops, files_path(f, "written"), "second", &model),
+                 TN_INVALID, "not a SavedModel");
 }
 
 static void variables_are_matched_through_the_restore_function(void **state)
@@ -244,7 +250,7 @@ int main(void)
         FILE_TEST(the_checksum_is_crc32c),
         FILE_TEST(inputs_and_outputs_go_by_their_keys),
         FILE_TEST(any_tensor_may_be_an_input),
-        FILE_TEST(a_missing_signature_lists_the_others),
+        FILE_TEST(a_signature_is_chosen_by_name),
         FILE_TEST(variables_are_matched_through_the_restore_function),
         FILE_TEST(partitioned_variables_are_cut_and_joined),
         FILE_TEST(strings_are_restored),

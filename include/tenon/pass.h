@@ -1,0 +1,153 @@
+/* Writing passes and rules, and running them. */
+#ifndef TENON_PASS_H
+#define TENON_PASS_H
+
+#include <tenon/model.h>
+#include <tenon/target.h>
+
+/* What a pass works through. Every edit made with it is a numbered patch. */
+typedef struct tn_rewrite tn_rewrite;
+
+typedef enum tn_match { TN_NO_MATCH, TN_MATCHED } tn_match;
+
+#define TN_ANY_KIND TN_KIND_COUNT
+
+/* A rule looks at a node and its producers, whose shapes are inferred. It returns TN_NO_MATCH,
+ * or what tn_decline or tn_replace does. */
+typedef struct tn_rule {
+    const char *name;
+    tn_kind kind; /* Of the nodes to try it on; or a family, or TN_ANY_KIND. */
+    tn_match (*apply)(tn_rewrite *rw, tn_node *node);
+    const char *help;
+} tn_rule;
+
+typedef struct tn_option_spec {
+    const char *name, *help;
+} tn_option_spec;
+
+/* A node pass has rules, a `visit`, or both; a whole-graph pass has a `run`. */
+typedef struct tn_pass_spec {
+    const char *name, *help;
+    const tn_rule *rules; /* Ends with an empty row. The first that matches ends a node's turn. */
+    tn_status (*visit)(tn_rewrite *rw, tn_node *node);
+    tn_status (*run)(tn_rewrite *rw, tn_graph *graph);
+    const tn_option_spec *options; /* Ends with an empty row. */
+    tn_status (*drained)(
+        tn_rewrite *rw); /* Only suspended nodes are left: a chance to resume some. */
+} tn_pass_spec;
+
+/* The spec is borrowed for as long as the context lives. */
+TN_API tn_status tn_register_pass(tn_context *context, const tn_pass_spec *spec);
+/* NULL past the last. */
+TN_API const tn_pass_spec *tn_pass_at(const tn_context *context, int index);
+TN_API tn_status tn_find_pass(const tn_context *context, const char *name,
+                              const tn_pass_spec **spec);
+
+/* Inside a pass */
+
+/* Every pass takes this option. It is set for the second visit of a node with bodies. */
+#define TN_AFTER_SUBGRAPH "after-subgraph"
+/* A bool attribute that asks for a node to be inferred again. It never reaches a file. */
+#define TN_NEED_INFER_AGAIN "_need_infer_again"
+
+/* NULL if it is not set; "" if it is set without a value. */
+TN_API const char *tn_option(const tn_rewrite *rw, const char *name);
+TN_API tn_target tn_rewrite_target(const tn_rewrite *rw);
+/* Zeroed memory: for as long as the pass runs, with the size of the first call; for this visit. */
+TN_API void *tn_pass_state(tn_rewrite *rw, size_t size);
+TN_API void *tn_scratch(tn_rewrite *rw, size_t count, size_t size);
+
+/* New nodes join the graph only if a replacement uses them. Each of these gives NULL if the node
+ * cannot be made or an input is NULL, and tn_replace then declines with the reason. */
+TN_API tn_value *tn_make_constant(tn_rewrite *rw, tn_dtype dtype, tn_shape shape,
+                                  const void *elements);
+/* The format's op for a kind without parameters, such as TN_MUL. */
+TN_API tn_value *tn_make(tn_rewrite *rw, tn_kind kind, tn_value *const *inputs, int count);
+/* A native op with one output. `attrs` is NULL, or as in tn_node_spec. */
+TN_API tn_value *tn_make_op(tn_rewrite *rw, const char *op, const char *attrs,
+                            tn_value *const *inputs, int count);
+/* A copy to change with tn_set_input and tn_node_parse_attr. */
+TN_API tn_node *tn_clone(tn_rewrite *rw, const tn_node *node);
+TN_API void tn_set_input(tn_rewrite *rw, tn_node *clone, int index, tn_value *value);
+
+#define TN_INPUTS(...) \
+    (tn_value *[]){__VA_ARGS__}, (int)(sizeof((tn_value *[]){__VA_ARGS__}) / sizeof(tn_value *))
+
+TN_API tn_match tn_decline(tn_rewrite *rw, const char *format, ...) TN_PRINTF(2, 3);
+/* Puts `value` in the place of the node's first output, and removes the node and what only it
+ * used. Names of outputs and control edges are kept; where they cannot be, this declines. */
+TN_API tn_match tn_replace(tn_rewrite *rw, tn_node *node, tn_value *value);
+/* The same with a value for each output; NULL will do for one that is not used. */
+TN_API tn_match tn_replace_all(tn_rewrite *rw, tn_node *node, tn_value *const *values);
+
+typedef enum tn_request {
+    TN_NO_REQUEST,
+    TN_VISIT_LATER,
+    TN_VISIT_NOW, /* It goes to the front of the queue. */
+    TN_SUSPEND,   /* Neither it nor its consumers are visited until it is resumed. */
+    TN_RESUME,
+} tn_request;
+
+TN_API void tn_ask(tn_rewrite *rw, tn_node *node, tn_request request);
+/* Removes a node. The users of output i get input `input_for_output[i]`; with NULL there must be
+ * none. */
+TN_API tn_status tn_delete_node(tn_rewrite *rw, tn_node *node, const int *input_for_output);
+
+/* One pass on one node, with no manager. Inputs are taken as they are described. */
+
+typedef struct tn_pass tn_pass;
+
+TN_API tn_status tn_pass_create(tn_context *context, const char *name, tn_pass **pass);
+TN_API void tn_pass_free(tn_pass *pass);
+TN_API tn_status tn_pass_set_option(tn_pass *pass, const char *name, const char *value);
+TN_API tn_status tn_pass_run_on_node(tn_pass *pass, tn_node *node);
+/* The last thing that its latest run asked for that node. */
+TN_API tn_request tn_pass_request_for(const tn_pass *pass, const tn_node *node);
+
+/* Pipelines */
+
+/* A patch or, if it has a reason, a rule that declined. It is valid during the callback. */
+typedef struct tn_event {
+    int64_t number; /* Patches count from 1. */
+    const char *pass, *rule, *reason;
+    const tn_node *node;
+    const tn_node *const *removed, *const *added;
+    int removed_count, added_count;
+} tn_event;
+
+/* A zeroed struct gives the defaults. */
+typedef struct tn_optimise_options {
+    const char *passes; /* Such as "prune,cse,a=option:key=value"; NULL for the default pipeline. */
+    tn_target target;
+    bool has_max_growth, has_stop_after;
+    int64_t
+        max_growth; /* Bytes that folding may add. By default a tenth of the file, or 128 KiB. */
+    int64_t stop_after; /* The number of the last patch. */
+    int threads;
+    bool times_passes;
+    void (*observe)(void *observer, const tn_event *event);
+    void *observer;
+} tn_optimise_options;
+
+typedef struct tn_pass_record {
+    const char *name;
+    int64_t patches, declines;
+    double seconds;
+} tn_pass_record;
+
+/* It belongs to the model. */
+typedef struct tn_optimisation {
+    int64_t patches;
+    const tn_pass_record *passes; /* Each pass once, in the order of its first run. */
+    int pass_count;
+} tn_optimisation;
+
+/* After a failure the model is still valid, with the patches made so far, unless memory ran out.
+ * `options` and `summary` may be NULL. */
+TN_API tn_status tn_optimise(tn_model *model, const tn_optimise_options *options,
+                             tn_optimisation *summary);
+
+/* What `passes` is by default. */
+TN_API const char *tn_default_passes(tn_target target);
+
+#endif

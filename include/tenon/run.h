@@ -1,0 +1,60 @@
+/* Executing a graph as it is written, and comparing two. */
+#ifndef TENON_RUN_H
+#define TENON_RUN_H
+
+#include <tenon/model.h>
+
+/* A zeroed struct gives the defaults. */
+typedef struct tn_run_options {
+    int threads;              /* 0 is one for each core. */
+    uint64_t seed;            /* For drawn inputs and random ops. */
+    const char *device;       /* TN_CPU if NULL. */
+    const char *kernel_label; /* Preferred where a node names none, such as "reference". */
+    bool profile;
+    const tn_named_tensor *feeds; /* Borrowed. An input with neither feed nor default is drawn. */
+    int feed_count;
+} tn_run_options;
+
+/* A plan for running a model, which must not change while the session lives. */
+typedef struct tn_session tn_session;
+
+/* TN_UNSUPPORTED if a node that the outputs need has no kernel. */
+TN_API tn_status tn_session_create(tn_model *model, const tn_run_options *options,
+                                   tn_session **session);
+TN_API void tn_session_free(tn_session *session);
+
+/* For the runs from now on. The tensor is borrowed, and may have other sizes than the last. */
+TN_API tn_status tn_session_feed(tn_session *session, const char *input, const tn_tensor *tensor);
+TN_API tn_status tn_session_run(tn_session *session);
+/* The graph's output of that index, valid until the next run. */
+TN_API const tn_tensor *tn_session_output(const tn_session *session, int index);
+/* With the option `profile`: the time that the node has taken in all runs so far. */
+TN_API double tn_session_seconds(const tn_session *session, const tn_node *node);
+
+/* An element passes if |a - b| <= atol + rtol * |a|, or if both are NaN. */
+typedef struct tn_tolerance {
+    bool has_rtol, has_atol; /* Without them, the dtype and the tensor's magnitude decide. */
+    double rtol, atol;
+} tn_tolerance;
+
+typedef enum tn_verdict { TN_UNVERIFIED, TN_PASSED, TN_FAILED } tn_verdict;
+
+/* Its strings belong to the first model; those that do not apply are NULL. */
+typedef struct tn_verification {
+    tn_verdict verdict;
+    const char *reason; /* Why it did not pass. */
+    const char *warning;
+    const char *first_divergence; /* The earliest tensor of both models whose values differ. */
+    int samples;                  /* Sets of inputs on which both ran. */
+    double largest_error;         /* As a share of what the tolerance allows. */
+} tn_verification;
+
+/* Compares the outputs of `a` with the tensors of the same names in `b`, on the same inputs. This
+ * is sampling, not proof. A difference is a verdict, not a failure of the call. */
+TN_API tn_status tn_verify(tn_model *a, tn_model *b, const tn_run_options *options,
+                           tn_tolerance tolerance, tn_verification *verification);
+
+/* "passed", "failed" or "unverified". */
+TN_API const char *tn_verdict_name(tn_verdict verdict);
+
+#endif

@@ -1,0 +1,73 @@
+/* What many shape functions need. */
+#include "infer/shape_rules.h"
+
+tn_status tn_only_rank(tn_call *call, int rank)
+{
+    call->complete = false;
+    tn_result_dims(call, 0, rank);
+    return TN_OK;
+}
+
+tn_status tn_same_shape(tn_call *call)
+{
+    tn_set_result_shape(call, 0, call->in[0]->shape);
+    call->out[0].layout = call->in[0]->layout;
+    return TN_OK;
+}
+
+tn_dim *tn_result_like_operand(tn_call *call, int operand)
+{
+    tn_shape shape = call->in[operand]->shape;
+    tn_dim *dims = tn_result_dims(call, 0, shape.rank);
+    tn_copy(dims, shape.dims, (size_t)tn_max(shape.rank, 0) * sizeof *dims);
+    return dims;
+}
+
+tn_status tn_resolve_axis(tn_dim *axis, int rank)
+{
+    if (*axis < -rank || *axis >= rank)
+        return tn_fail(TN_INVALID, "the axis %" PRId64 " is out of range for rank %d", *axis, rank);
+    *axis += *axis < 0 ? rank : 0;
+    return TN_OK;
+}
+
+tn_status tn_resolve_axes(tn_list axes, int rank, bool allow_repeats, tn_axis_set *set)
+{
+    if (rank > TN_MAX_RANK)
+        return tn_fail(TN_INVALID, "the rank %d is over the limit of %d", rank, TN_MAX_RANK);
+    *set = 0;
+    for (int i = 0; i < axes.count; i++) {
+        tn_dim axis = axes.at[i];
+        TN_TRY(tn_resolve_axis(&axis, rank));
+        if (tn_has_axis(*set, axis) && !allow_repeats)
+            return tn_fail(TN_INVALID, "the axis %" PRId64 " is listed twice", axis);
+        *set |= (tn_axis_set)1 << axis;
+    }
+    return TN_OK;
+}
+
+tn_status tn_demand_vector(tn_call *call, int index, tn_dim *length)
+{
+    if (!tn_has_operand(call, index))
+        return TN_OK;
+    tn_shape shape;
+    TN_TRY(tn_operand_with_rank(call, index, 1, &shape));
+    return tn_demand_equal(call, length, shape.dims[0]);
+}
+
+tn_status tn_demand_epilogue(tn_call *call, const tn_epilogue *epilogue, tn_dim *channels)
+{
+    for (int i = 2; i < (epilogue->normalises ? 6 : 3); i++)
+        TN_TRY(tn_demand_vector(call, i, channels));
+    return TN_OK;
+}
+
+tn_shape tn_shape_join(tn_arena *arena, tn_shape a, tn_shape b)
+{
+    if (a.rank != b.rank || a.rank < 0)
+        return tn_unknown_shape();
+    tn_dim *dims = TN_ARRAY(arena, tn_dim, a.rank);
+    for (int i = 0; i < a.rank; i++)
+        dims[i] = a.dims[i] == b.dims[i] ? a.dims[i] : TN_UNKNOWN;
+    return (tn_shape){a.rank, dims};
+}

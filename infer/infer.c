@@ -1,0 +1,181 @@
+/* Inference of one node, and of a graph. */
+#include "infer/shape_rules.h"
+
+tn_inference *tn_inference_new(tn_arena *parent, tn_model *model, tn_evaluator evaluator)
+{
+    tn_arena *arena = tn_arena_new(parent);
+    tn_inference inference = {arena, tn_arena_new(arena), model, evaluator};
+    return TN_DUP(arena, tn_inference, &inference, 1);
+}
+
+static tn_call describe_call(tn_arena *arena, tn_node *node)
+{
+    tn_call call = tn_call_new(arena, node);
+    for (int i = 0; i < node->inputs.count + node->captures.count; i++) {
+        const tn_value *input = tn_edge(node, i)->value;
+        call.in[i] = input ? &input->desc : NULL;
+    }
+    return call;
+}
+
+tn_status tn_evaluate_node(tn_inference *inference, tn_node *node, tn_arena *arena,
+                           const tn_tensor **results)
+{
+    tn_arena_clear(inference->scratch);
+    tn_call call = describe_call(inference->scratch, node);
+    TN_TRY(tn_resolve_call(&call));
+    return inference->evaluator.evaluate(inference->evaluator.context, &call, arena, results);
+}
+
+static tn_status check_connected(const tn_node *node)
+{
+    for (int i = 0; i < node->inputs.count; i++)
+        if (tn_producer(node, i, TN_UNCONNECTED))
+            return tn_fail(TN_INFERSHAPE_FAILED, "infershape failed: input %d is not connected", i);
+    return TN_OK;
+}
+
+static bool is_guarded(const tn_node *node)
+{
+    bool guarded = node->kind == TN_SWITCH || node->kind == TN_ENTER;
+    for (int i = 0; i < tn_edge_count(node) && !guarded; i++)
+        guarded = tn_edge_source(node, i) && tn_edge_source(node, i)->guarded;
+    return guarded;
+}
+
+/* With no shape function to go by, the file's word is all there is. */
+static void believe_declarations(tn_call *call)
+{
+    const tn_node *node = call->node;
+    for (int i = 0; i < node->outputs.count; i++) {
+        const tn_desc *declared = node->outputs.at[i]->declared;
+        tn_desc *out = &call->out[i];
+        *out = (tn_desc){out->dtype || !declared ? out->dtype : declared->dtype,
+                         .shape = tn_unknown_shape()};
+        if (declared && !node->graph->model->shapes_stale &&
+            (!node->op || node->kind == TN_UNCONNECTED))
+            out->shape = declared->shape;
+    }
+}
+
+static bool arose_at(tn_dim dim, const tn_node *node)
+{
+    const tn_expr *expr = tn_expr_of(dim);
+    return expr && expr->form == TN_FORM_SYMBOL && expr->node == node;
+}
+
+/* Each unknown becomes a symbol, the same as last time, so that repeated inference settles. */
+static tn_shape settle_shape(tn_inference *inference, const tn_value *value, tn_shape shape)
+{
+    const tn_node *node = value->node;
+    if (tn_shape_is_concrete(shape) || shape.rank < 0)
+        return shape;
+    tn_shape old = value->desc.shape;
+    tn_dim *dims = TN_DUP(inference->model->arena, tn_dim, shape.dims, shape.rank);
+    for (int i = 0; i < shape.rank; i++) {
+        if (dims[i] == TN_UNKNOWN && old.rank == shape.rank && arose_at(old.dims[i], node))
+            dims[i] = old.dims[i];
+        else if (dims[i] == TN_UNKNOWN)
+            dims[i] = tn_dim_fresh(inference->model->dims, TN_LOST, "", node);
+        else if (node->kind != TN_INPUT)
+            dims[i] = tn_simplify_dim(inference, dims[i]);
+    }
+    return (tn_shape){shape.rank, dims};
+}
+
+static bool same_desc(const tn_desc *a, const tn_desc *b)
+{
+    if (a->dtype != b->dtype ||
+        !(tn_shape_equal(a->shape, b->shape) || (a->shape.rank < 0 && b->shape.rank < 0)))
+        return false;
+    if (a->constant && b->constant)
+        return a->constant == b->constant || (a->constant->count <= TN_SMALL_TENSOR &&
+                                              tn_tensor_identical(a->constant, b->constant));
+    if (a->elements && b->elements)
+        return memcmp(a->elements, b->elements,
+                      (size_t)tn_shape_span(a->shape, 0, a->shape.rank) * sizeof(tn_dim)) == 0;
+    return a->constant == b->constant && a->elements == b->elements;
+}
+
+static void unsettle_users(const tn_value *value)
+{
+    TN_EACH_USE (use, value)
+        use->user->inferred = false;
+}
+
+static bool publish(tn_inference *inference, const tn_call *call, bool guard_changed)
+{
+    tn_node *node = call->node;
+    bool changed = guard_changed;
+    for (int i = 0; i < node->outputs.count; i++) {
+        tn_value *value = node->outputs.at[i];
+        tn_desc desc = call->out[i];
+        desc.shape = settle_shape(inference, value, desc.shape);
+        if (!desc.layout && value->declared)
+            desc.layout = value->declared->layout;
+        if (guard_changed || !same_desc(&desc, &value->desc)) {
+            unsettle_users(value);
+            changed = true;
+        }
+        value->desc = desc;
+    }
+    if (guard_changed && node->done)
+        unsettle_users(node->done);
+    return changed;
+}
+
+static tn_status infer_node(tn_inference *inference, tn_node *node, bool *changed)
+{
+    TN_TRY(check_connected(node));
+    bool was_guarded = node->guarded;
+    node->guarded = is_guarded(node);
+
+    tn_arena_clear(inference->scratch);
+    tn_call call = describe_call(inference->scratch, node);
+    call.arena = inference->model->arena;
+    call.inference = inference;
+    tn_status status = tn_resolve_call(&call);
+    if (status == TN_INVALID && !tn_is_tentative(node)) {
+        tn_locate_error("infershape failed");
+        return TN_INFERSHAPE_FAILED;
+    }
+    if (status != TN_OK && status != TN_INVALID && status != TN_UNSUPPORTED)
+        return status;
+
+    bool understood = status == TN_OK && call.complete;
+    if (understood)
+        tn_infer_values(&call);
+    else if (status != TN_OK || node->kind == TN_UNCONNECTED)
+        believe_declarations(&call);
+    node->params = understood ? call.params : NULL;
+    node->understood = understood;
+    *changed = publish(inference, &call, was_guarded != node->guarded);
+    node->inferred = true;
+    return TN_OK;
+}
+
+tn_status tn_infer_node(tn_inference *inference, tn_node *node, bool *changed)
+{
+    TN_TRY_NODE(infer_node(inference, node, changed), node);
+    return TN_OK;
+}
+
+tn_status tn_infer_graph(tn_inference *inference, tn_graph *graph)
+{
+    tn_arena *scratch = tn_arena_new(inference->arena);
+    tn_nodes order;
+    TN_TRY(tn_sort_nodes(scratch, graph, &order));
+    const bool *needed = tn_mark_needed(scratch, graph, &graph->result, 1);
+    bool has_outputs = tn_edge_count(graph->result) > 0;
+
+    for (int i = 0; i < order.count; i++) {
+        tn_node *node = order.at[i];
+        bool changed;
+        node->unneeded = has_outputs && !needed[node->id];
+        TN_TRY(tn_infer_node(inference, node, &changed));
+        for (int j = 0; j < tn_node_body_count(node); j++)
+            TN_TRY_NODE(tn_infer_graph(inference, tn_node_body(node, j)), node);
+    }
+    tn_arena_free(scratch);
+    return TN_OK;
+}

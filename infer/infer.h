@@ -1,0 +1,51 @@
+/* Works out dtypes, symbolic shapes and small values. It may say less than is true, never more. */
+#ifndef TN_INFER_INFER_H
+#define TN_INFER_INFER_H
+
+#include "graph/call.h"
+
+/* Runs a resolved call whose operands are all constant, and puts the results in `arena`. */
+typedef struct tn_evaluator {
+    tn_status (*evaluate)(void *context, tn_call *call, tn_arena *arena, const tn_tensor **results);
+    void *context;
+} tn_evaluator;
+
+typedef enum tn_relation { TN_IS_EQUAL, TN_IS_AT_MOST, TN_IS_BROADCASTABLE } tn_relation;
+
+/* Holds in every valid run. */
+typedef struct tn_constraint {
+    tn_relation relation;
+    tn_dim a, b;
+} tn_constraint;
+
+typedef struct tn_inference {
+    tn_arena *arena, *scratch;
+    tn_model *model;
+    tn_evaluator evaluator;
+    TN_VEC(tn_constraint) constraints;
+    tn_map recorded;
+    tn_map simpler; /* From a dim to one that a constraint makes equal to it. */
+} tn_inference;
+
+/* In a child of `parent`; tn_arena_free(inference->arena) ends it. What it finds stays in the
+ * model. */
+tn_inference *tn_inference_new(tn_arena *parent, tn_model *model, tn_evaluator evaluator);
+
+/* From the node's inputs as they are described now. If that changes what is known of an output,
+ * `*changed` is set and its users are no longer `inferred`. */
+tn_status tn_infer_node(tn_inference *inference, tn_node *node, bool *changed);
+/* Every node afresh, bodies included. */
+tn_status tn_infer_graph(tn_inference *inference, tn_graph *graph);
+
+/* Starts a call with room for its operands and results, which the caller then describes. */
+tn_call tn_call_new(tn_arena *arena, tn_node *node);
+/* Checks dtypes, decodes the parameters and sizes the results. */
+tn_status tn_resolve_call(tn_call *call);
+/* Resolves a call on what inference knows of the node's inputs, and evaluates it. */
+tn_status tn_evaluate_node(tn_inference *inference, tn_node *node, tn_arena *arena,
+                           const tn_tensor **results);
+
+/* Applies the equalities that constraints have established. */
+tn_dim tn_simplify_dim(tn_inference *inference, tn_dim dim);
+
+#endif

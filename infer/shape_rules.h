@@ -1,0 +1,61 @@
+/* Shape functions, one for each kind or family, and what they share. */
+#ifndef TN_INFER_SHAPE_RULES_H
+#define TN_INFER_SHAPE_RULES_H
+
+#include "graph/params/layers.h"
+#include "graph/params/movement.h"
+#include "infer/infer.h"
+
+enum {
+    /* The function copes with operands of unknown rank. Others are not called then. */
+    TN_ANY_RANK = 1,
+    /* Each element of a result is a copy of one of an operand of the same type variable, so the
+     * kernel can move symbolic elements as well. */
+    TN_MOVES = 2,
+};
+
+typedef struct tn_shape_rule {
+    tn_kind kind;
+    tn_shape_function infer;
+    unsigned flags;
+    /* Inference only: sets the `elements` or `constant` of results. */
+    void (*elements)(tn_call *call);
+} tn_shape_rule;
+
+/* Each ends with an empty row. */
+extern const tn_shape_rule tn_structure_shapes[];
+extern const tn_shape_rule tn_elementwise_shapes[];
+extern const tn_shape_rule tn_view_shapes[];
+extern const tn_shape_rule tn_movement_shapes[];
+extern const tn_shape_rule tn_slice_shapes[];
+extern const tn_shape_rule tn_window_shapes[];
+extern const tn_shape_rule tn_product_shapes[];
+extern const tn_shape_rule tn_layer_shapes[];
+
+const tn_shape_rule *tn_shape_rule_of(tn_kind kind);
+
+/* A node that may not run, whose demands therefore bind nothing. */
+bool tn_is_tentative(const tn_node *node);
+
+/* Fills in the elements of small results. */
+void tn_infer_values(tn_call *call);
+
+/* For when a parameter is not known: the first result has that rank, if any, and no more is said.
+ */
+tn_status tn_only_rank(tn_call *call, int rank);
+/* The first result has the first operand's shape. */
+tn_status tn_same_shape(tn_call *call);
+/* Gives the first result an operand's shape, and returns its dims to change. */
+tn_dim *tn_result_like_operand(tn_call *call, int operand);
+/* Turns a number in [-rank, rank) into an axis. */
+tn_status tn_resolve_axis(tn_dim *axis, int rank);
+/* The same for a concrete list, without repeats unless they are allowed. */
+tn_status tn_resolve_axes(tn_list axes, int rank, bool allow_repeats, tn_axis_set *set);
+/* Demands that an operand, if it is there, is a vector of that length. */
+tn_status tn_demand_vector(tn_call *call, int index, tn_dim *length);
+/* The operands of a product's epilogue, for that many channels. */
+tn_status tn_demand_epilogue(tn_call *call, const tn_epilogue *epilogue, tn_dim *channels);
+/* What two shapes share. */
+tn_shape tn_shape_join(tn_arena *arena, tn_shape a, tn_shape b);
+
+#endif
