@@ -1,0 +1,31 @@
+/* How far apart two tensors are. */
+#ifndef TN_EXEC_COMPARE_H
+#define TN_EXEC_COMPARE_H
+
+#include <tenon/run.h>
+
+#include "graph/tensor.h"
+
+typedef struct tn_difference {
+    bool other_type; /* Their dtypes or shapes differ. */
+    int64_t count;   /* Of elements outside the tolerance. */
+    int64_t worst;   /* The index of the one furthest outside. */
+    double error;    /* Its distance, as a share of what is allowed; infinite if nothing is. */
+    bool all_nan, all_same; /* Of the expected elements, if there are several. */
+} tn_difference;
+
+static inline bool tn_differs(const tn_difference *difference)
+{
+    return difference->other_type || difference->count > 0;
+}
+
+/* The default rtol for results that were computed in this dtype. */
+double tn_default_rtol(tn_dtype dtype);
+
+tn_difference tn_compare(const tn_tensor *expected, const tn_tensor *actual,
+                         tn_tolerance tolerance);
+/* Such as "3 of 10 elements differ; at [0,2], 1.5 for 1". */
+const char *tn_difference_text(tn_arena *arena, const tn_tensor *expected, const tn_tensor *actual,
+                               const tn_difference *difference);
+
+#endif

@@ -1,0 +1,98 @@
+/* Searches for sizes of the symbols at which a graph is valid. */
+#include "exec/inputs.h"
+
+enum { LARGEST_TRIED = 2048, MOST_SYMBOLS = 256, MOST_CHECKS = 2000000 };
+
+static tn_dim size_for(void *context, tn_dim part)
+{
+    const tn_sizes *sizes = context;
+    for (int i = 0; i < sizes->count; i++)
+        if (sizes->at[i].symbol == part)
+            return sizes->at[i].size;
+    return part;
+}
+
+tn_dim tn_dim_at_sizes(const tn_sizes *sizes, tn_dim dim)
+{
+    return tn_dim_substitute(dim, size_for, (void *)sizes);
+}
+
+typedef struct search {
+    const tn_sizes *earlier;
+    tn_sizes *sizes;
+    TN_VEC(tn_constraint) constraints;
+    int64_t checks;
+} search;
+
+static bool is_broken(const tn_sizes *sizes, tn_constraint c)
+{
+    tn_dim a = tn_dim_at_sizes(sizes, c.a), b = tn_dim_at_sizes(sizes, c.b);
+    if (c.relation == TN_IS_AT_MOST)
+        return tn_dim_below(b, a);
+    return tn_dim_differs(a, b) &&
+           (c.relation == TN_IS_EQUAL || (tn_dim_differs(a, 1) && tn_dim_differs(b, 1)));
+}
+
+static bool may_hold(search *s)
+{
+    for (int i = 0; i < s->constraints.count; i++, s->checks++)
+        if (is_broken(s->sizes, s->constraints.at[i]))
+            return false;
+    return true;
+}
+
+/* Tries sizes upwards from a small one, then those below it. Symbols start apart, so that a pass
+ * that confuses two of them is found out. */
+static bool assign(search *s, int index)
+{
+    if (index == s->sizes->count)
+        return true;
+    tn_size *size = &s->sizes->at[index];
+    if (!size->is_free)
+        return assign(s, index + 1);
+
+    int64_t usual = size->is_leading ? 1 : 16 + 3 * (index % 8);
+    int64_t first = s->earlier ? s->earlier->at[index].size + 1 : usual;
+    for (int64_t i = 0; i < LARGEST_TRIED && s->checks < MOST_CHECKS; i++) {
+        size->size = first + i <= LARGEST_TRIED ? first + i : LARGEST_TRIED - i;
+        if (may_hold(s) && assign(s, index + 1))
+            return true;
+    }
+    size->size = size->symbol;
+    return false;
+}
+
+/* An empty tensor is valid, but nothing after it would be tested. */
+static void prefer_nonempty(tn_arena *arena, search *s, const tn_graph *graph)
+{
+    tn_map seen = {0};
+    TN_EACH_NODE (node, graph) {
+        tn_shape shape = node->outputs.count && !node->unneeded ? node->outputs.at[0]->desc.shape
+                                                                : tn_scalar_shape();
+        for (int i = 0; i < shape.rank; i++) {
+            if (tn_dim_is_number(shape.dims[i]) ||
+                tn_map_get_bytes(&seen, &shape.dims[i], sizeof(tn_dim)))
+                continue;
+            *tn_map_slot_bytes(arena, &seen, &shape.dims[i], sizeof(tn_dim)) = node;
+            TN_PUSH(arena, s->constraints, (tn_constraint){TN_IS_AT_MOST, 1, shape.dims[i]});
+        }
+    }
+}
+
+tn_status tn_choose_sizes(const tn_inference *inference, const tn_sizes *earlier, tn_sizes *sizes)
+{
+    tn_arena *arena = tn_arena_new(inference->arena);
+    search s = {earlier, sizes};
+    for (int i = 0; i < inference->constraints.count; i++)
+        TN_PUSH(arena, s.constraints, inference->constraints.at[i]);
+    prefer_nonempty(arena, &s, inference->model->graph);
+
+    bool found = sizes->count <= MOST_SYMBOLS && assign(&s, 0);
+    s.constraints.count = inference->constraints.count;
+    s.checks = 0;
+    found = found || (sizes->count <= MOST_SYMBOLS && assign(&s, 0));
+    tn_arena_free(arena);
+    return found ? TN_OK
+                 : tn_fail(TN_UNSUPPORTED, "no sizes were found at which the graph is valid; give "
+                                           "the inputs shapes or feeds");
+}

@@ -1,0 +1,200 @@
+#include "exec/verify.h"
+
+#include <math.h>
+
+typedef struct verifier {
+    tn_arena *arena, *kept; /* The latter is for the verdict's strings. */
+    const tn_inference *inference;
+    tn_tolerance tolerance;
+    tn_executor *first, *second;
+    tn_values outputs, namesakes;
+    tn_verification *result;
+    bool saw_numbers, saw_variety, saw_nan;
+} verifier;
+
+/* The reason is the error's message. */
+static tn_status conclude(const verifier *v, tn_verdict verdict, const char *side)
+{
+    v->result->verdict = verdict;
+    v->result->reason = tn_format(v->kept, "%s%s", side, tn_error());
+    return TN_OK;
+}
+
+static bool is_concluded(const verifier *v)
+{
+    return v->result->reason != NULL;
+}
+
+/* An output is no more exact than the coarsest dtype on the way to it. */
+static double coarsest_rtol(const tn_graph *graph)
+{
+    double rtol = 0;
+    TN_EACH_NODE (node, graph)
+        for (int i = 0; i < node->outputs.count && !node->unneeded; i++)
+            if (!node->outputs.at[i]->desc.constant)
+                rtol = fmax(rtol, tn_default_rtol(node->outputs.at[i]->desc.dtype));
+    return rtol;
+}
+
+static tn_status feed(tn_executor *executor, const tn_feeds *feeds)
+{
+    for (int i = 0; i < feeds->count; i++) {
+        const tn_value *input = tn_lookup_value(executor->graph, feeds->at[i].name);
+        if (input && input->node->kind == TN_INPUT)
+            TN_TRY(tn_executor_feed(executor, input, feeds->at[i].tensor));
+    }
+    return TN_OK;
+}
+
+static tn_status feed_and_run(tn_executor *executor, const tn_feeds *feeds)
+{
+    TN_TRY(feed(executor, feeds));
+    return tn_executor_run(executor);
+}
+
+/* Moves each float up or down by its last bit. */
+static const tn_tensor *nudged(tn_arena *arena, const tn_tensor *tensor)
+{
+    if (!tn_dtype_in(tensor->dtype, TN_FLOATS))
+        return tensor;
+    double *elements = tn_tensor_converted(arena, tensor, TN_FLOAT64),
+           epsilon = tn_dtype_info(tensor->dtype)->epsilon;
+    for (int64_t i = 0; i < tensor->count; i++)
+        elements[i] *= tn_mix((uint64_t)i) & 1 ? 1 + epsilon : 1 - epsilon;
+    return tn_tensor_from(arena, tensor->dtype, tensor->shape, TN_FLOAT64, elements);
+}
+
+/* Whether the first graph differs from itself about as much when its inputs barely change. */
+static bool is_ill_conditioned(const verifier *v, const tn_feeds *feeds, const tn_value *output,
+                               const tn_difference *seen)
+{
+    const tn_tensor *before = tn_retain(tn_executor_fetch(v->first, output));
+    tn_feeds near = {0};
+    for (int i = 0; i < feeds->count; i++)
+        TN_PUSH(v->arena, near,
+                (tn_named_tensor){feeds->at[i].name, nudged(v->arena, feeds->at[i].tensor)});
+    if (feed_and_run(v->first, &near) != TN_OK)
+        return false;
+    tn_difference own = tn_compare(before, tn_executor_fetch(v->first, output), v->tolerance);
+    return tn_differs(&own) && own.error >= seen->error && own.other_type == seen->other_type &&
+           2 * own.count >= seen->count;
+}
+
+static tn_status explain(verifier *v, const tn_feeds *feeds, int index,
+                         const tn_difference *difference)
+{
+    const tn_value *output = v->outputs.at[index], *diverging = NULL;
+    const char *how =
+        tn_difference_text(v->arena, tn_executor_fetch(v->first, output),
+                           tn_executor_fetch(v->second, v->namesakes.at[index]), difference);
+    if (is_ill_conditioned(v, feeds, output, difference)) {
+        tn_set_error("the output '%s' differs (%s), but no more than it does when the inputs "
+                     "change in their last bit",
+                     output->name, how);
+        return conclude(v, TN_UNVERIFIED, "");
+    }
+    TN_TRY(feed(v->first, feeds));
+    TN_TRY(tn_find_divergence(v->first, v->second, v->tolerance, &diverging));
+    v->result->first_divergence = (diverging ? diverging : output)->name;
+    tn_set_error("the output '%s' differs: %s", output->name, how);
+    return conclude(v, TN_FAILED, "");
+}
+
+static tn_status compare_outputs(verifier *v, const tn_feeds *feeds)
+{
+    for (int i = 0; i < v->outputs.count; i++) {
+        const tn_tensor *expected = tn_executor_fetch(v->first, v->outputs.at[i]);
+        tn_difference d =
+            tn_compare(expected, tn_executor_fetch(v->second, v->namesakes.at[i]), v->tolerance);
+        v->result->largest_error = fmax(v->result->largest_error, d.error);
+        if (tn_differs(&d))
+            return explain(v, feeds, i, &d);
+        v->saw_nan |= d.all_nan;
+        v->saw_numbers |= !d.all_nan && expected->count > 0;
+        v->saw_variety |= !d.all_nan && !d.all_same && expected->count > 0;
+    }
+    return TN_OK;
+}
+
+static tn_status try_sample(verifier *v, const tn_sample *sample, bool is_given)
+{
+    tn_status status = feed_and_run(v->first, &sample->feeds);
+    if (status == TN_UNSUPPORTED || (status == TN_INVALID && !is_given))
+        return conclude(v, TN_UNVERIFIED,
+                        status == TN_INVALID ? "the first model does not run on drawn inputs: "
+                                             : "");
+    TN_TRY(status);
+
+    status = feed_and_run(v->second, &sample->feeds);
+    if (status == TN_UNSUPPORTED || status == TN_INVALID)
+        return conclude(v, status == TN_INVALID ? TN_FAILED : TN_UNVERIFIED,
+                        "the second model does not run: ");
+    TN_TRY(status);
+    v->result->samples++;
+    return compare_outputs(v, &sample->feeds);
+}
+
+static tn_status plan_both(verifier *v, tn_runtime *runtime, tn_graph *second, const char *device)
+{
+    tn_graph *first = v->inference->model->graph;
+    for (int i = 0; i < tn_graph_output_count(first); i++) {
+        tn_value *output = tn_graph_output(first, i), *namesake;
+        if (tn_graph_find_value(second, output->name, &namesake) != TN_OK)
+            return conclude(v, TN_FAILED, "the second model lacks an output: ");
+        TN_PUSH(v->arena, v->outputs, output);
+        TN_PUSH(v->arena, v->namesakes, namesake);
+    }
+    tn_status status =
+        tn_executor_new(runtime, first, device, v->outputs.at, v->outputs.count, &v->first);
+    if (status == TN_OK)
+        status = tn_executor_new(runtime, second, device, v->namesakes.at, v->namesakes.count,
+                                 &v->second);
+    return status == TN_UNSUPPORTED ? conclude(v, TN_UNVERIFIED, "") : status;
+}
+
+static tn_status try_samples(verifier *v, const tn_run_options *options)
+{
+    tn_sample samples[2] = {0};
+    for (int i = 0;
+         i < TN_COUNT(samples) && !is_concluded(v) && (i == 0 || samples[0].has_free_sizes); i++) {
+        tn_status status = tn_draw_sample(v->arena, v->inference, &v->first->inputs, options,
+                                          i ? &samples[0] : NULL, &samples[i]);
+        if (status == TN_UNSUPPORTED)
+            return conclude(v, TN_UNVERIFIED, "");
+        TN_TRY(status);
+        TN_TRY(try_sample(v, &samples[i], samples[i].feeds.count == options->feed_count));
+    }
+    return TN_OK;
+}
+
+tn_status tn_verify_graphs(tn_runtime *runtime, const tn_inference *inference, tn_graph *second,
+                           const tn_run_options *options, tn_tolerance tolerance,
+                           tn_verification *verification)
+{
+    *verification = (tn_verification){TN_PASSED};
+    if (!tolerance.has_rtol)
+        tolerance.rtol = coarsest_rtol(inference->model->graph);
+    tolerance.has_rtol |= tolerance.rtol > 0;
+    verifier v = {runtime->arena, inference->model->arena, inference, tolerance,
+                  .result = verification};
+    TN_TRY(plan_both(&v, runtime, second, options->device ? options->device : TN_CPU));
+    if (!is_concluded(&v))
+        TN_TRY(try_samples(&v, options));
+    if (is_concluded(&v))
+        return TN_OK;
+
+    if (v.outputs.count == 0 || (v.saw_nan && !v.saw_numbers)) {
+        tn_set_error("%s", v.outputs.count ? "the outputs are all NaN"
+                                           : "the first model has no outputs");
+        return conclude(&v, TN_UNVERIFIED, "");
+    }
+    if (!v.saw_variety || v.saw_nan)
+        verification->warning = v.saw_nan ? "an output is all NaN"
+                                          : "every output is empty or holds one repeated value";
+    return TN_OK;
+}
+
+const char *tn_verdict_name(tn_verdict verdict)
+{
+    return verdict == TN_PASSED ? "passed" : verdict == TN_FAILED ? "failed" : "unverified";
+}

@@ -1,0 +1,13 @@
+set(simd ${CMAKE_CURRENT_SOURCE_DIR}/cpu/simd)
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(other_processors "/avx[^/]*$")
+endif()
+
+tenon_layer(kernels USES infer graph LIBRARIES Threads::Threads ${CMAKE_DL_LIBS}
+            EXCLUDE ${other_processors})
+target_include_directories(tn_kernels SYSTEM PRIVATE ${openblas_INCLUDE_DIRS})
+
+set(tuned $<$<NOT:$<BOOL:${TENON_SANITIZE}>>:-O3> -ffp-contract=fast)
+set_source_files_properties(${simd}/portable.c PROPERTIES COMPILE_OPTIONS "${tuned}")
+set_source_files_properties(${simd}/avx2.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx2;-mfma")
+set_source_files_properties(${simd}/avx512.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx512f;-mfma")

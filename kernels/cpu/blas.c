@@ -1,0 +1,65 @@
+/* OpenBLAS, loaded when first needed: linking it would start its threads in every command. */
+#include "kernels/cpu/gemm.h"
+
+#include <cblas.h>
+#include <dlfcn.h>
+#include <pthread.h>
+
+static struct {
+    __typeof__(cblas_dgemm) *reals;
+    __typeof__(cblas_zgemm) *complexes;
+    __typeof__(openblas_get_num_threads) *thread_count;
+} blas;
+
+static void load_blas(void)
+{
+    void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return;
+    *(void **)&blas.reals = dlsym(library, "cblas_dgemm");
+    *(void **)&blas.complexes = dlsym(library, "cblas_zgemm");
+    *(void **)&blas.thread_count = dlsym(library, "openblas_get_num_threads");
+}
+
+static void multiply_rows(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    static const double one[] = {1, 0}, zero[] = {0, 0};
+    const tn_gemm *g = argument;
+    int64_t size = tn_dtype_info(g->dtype)->size;
+    int columns = (int)g->columns, depth = (int)g->depth;
+    int a_stride = (int)tn_max(g->transpose_a ? g->rows : depth, 1),
+        b_stride = (int)tn_max(g->transpose_b ? depth : columns, 1);
+    enum CBLAS_TRANSPOSE a_form = g->transpose_a ? CblasTrans : CblasNoTrans,
+                         b_form = g->transpose_b ? CblasTrans : CblasNoTrans;
+    for (int rows; begin < end; begin += rows) {
+        int64_t first = begin % g->rows;
+        rows = (int)tn_min(end - begin, g->rows - first);
+        tn_gemm_item m = tn_gemm_item_at(g, begin / g->rows);
+        const void *a = (const char *)m.a + first * (g->transpose_a ? 1 : depth) * size;
+        void *c = (char *)m.c + first * columns * size;
+        if (g->dtype == TN_FLOAT64)
+            blas.reals(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride, m.b,
+                       b_stride, 0, c, columns);
+        else
+            blas.complexes(CblasRowMajor, a_form, b_form, rows, columns, depth, one, a, a_stride,
+                           m.b, b_stride, zero, c, columns);
+    }
+}
+
+tn_status tn_multiply_with_blas(tn_job *job, const tn_gemm *g)
+{
+    static pthread_once_t loaded = PTHREAD_ONCE_INIT;
+    pthread_once(&loaded, load_blas);
+    if (!blas.reals || !blas.complexes || !blas.thread_count)
+        return tn_fail(TN_UNSUPPORTED,
+                       "this product needs OpenBLAS, and libopenblas.so.0 cannot be loaded");
+    if (tn_max(g->rows, tn_max(g->columns, g->depth)) > INT32_MAX)
+        return tn_fail(TN_UNSUPPORTED, "a matrix is too large for OpenBLAS");
+
+    /* Parallelism has one owner. The host may have left OpenBLAS its own threads. */
+    if (blas.thread_count() > 1)
+        multiply_rows(g, 0, tn_gemm_count(g) * g->rows, 0);
+    else
+        tn_parallel(job, tn_gemm_count(g) * g->rows, g->columns * g->depth / 8, multiply_rows, g);
+    return TN_OK;
+}

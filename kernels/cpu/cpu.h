@@ -1,0 +1,71 @@
+/* The built-in CPU kernels: a table for each file, and what they all include.
+ *
+ * A kernel is written once for all dtypes. One that moves elements goes by their size. One that
+ * computes does so in a wide dtype through tn_input_as and tn_result_as, and may have a tuned path
+ * for float32, with the plain one registered under TN_REFERENCE as well. Results are sized
+ * before a kernel runs, and it does not run if they are all empty. */
+#ifndef TN_KERNELS_CPU_CPU_H
+#define TN_KERNELS_CPU_CPU_H
+
+#include "graph/params/layers.h"
+#include "graph/params/movement.h"
+#include "kernels/job.h"
+
+/* Each table ends with an empty row, and the list of them with NULL. */
+extern const tn_kernel_spec *const tn_cpu_kernel_tables[];
+
+extern const tn_kernel_spec tn_unary_kernels[];
+extern const tn_kernel_spec tn_binary_kernels[];
+extern const tn_kernel_spec tn_reduce_kernels[];
+extern const tn_kernel_spec tn_generator_kernels[];
+extern const tn_kernel_spec tn_movement_kernels[];
+extern const tn_kernel_spec tn_gather_kernels[];
+extern const tn_kernel_spec tn_pad_kernels[];
+extern const tn_kernel_spec tn_matmul_kernels[];
+extern const tn_kernel_spec tn_einsum_kernels[];
+extern const tn_kernel_spec tn_conv_kernels[];
+extern const tn_kernel_spec tn_conv_reference_kernels[];
+extern const tn_kernel_spec tn_pool_kernels[];
+extern const tn_kernel_spec tn_normalise_kernels[];
+extern const tn_kernel_spec tn_resize_kernels[];
+
+/* The dtype that holds every value of this one: int64, uint64, float64 or complex128. */
+static inline tn_dtype tn_wide_dtype(tn_dtype dtype)
+{
+    if (tn_dtype_in(dtype, TN_FLOATS | TN_COMPLEX))
+        return tn_dtype_in(dtype, TN_FLOATS) ? TN_FLOAT64 : TN_COMPLEX128;
+    return dtype == TN_UINT64 ? TN_UINT64 : TN_INT64;
+}
+
+/* Whether tuned kernels, which compute in float32, lose nothing on it. */
+static inline bool tn_fits_float32(tn_dtype dtype)
+{
+    return tn_dtype_in(dtype, TN_FLOATS) && dtype != TN_FLOAT64;
+}
+
+/* A tensor seen as [outer, length, inner] around the axes from `first` up to `end`. */
+typedef struct tn_fibres {
+    int64_t outer, length, inner;
+} tn_fibres;
+
+static inline tn_fibres tn_fibres_of(tn_shape shape, int64_t first, int64_t end)
+{
+    return (tn_fibres){tn_shape_span(shape, 0, (int)first),
+                       tn_shape_span(shape, (int)first, (int)end),
+                       tn_shape_span(shape, (int)end, shape.rank)};
+}
+
+/* One of the TN_UNARY family on a real number. */
+double tn_apply_unary(const tn_unary_params *function, double x);
+
+/* One of the TN_BINARY family, for each wide dtype. Signed integers are passed as their bits. */
+typedef struct tn_binary_function {
+    double (*reals)(double a, double b);
+    uint64_t (*signed_integers)(uint64_t a, uint64_t b);
+    uint64_t (*unsigned_integers)(uint64_t a, uint64_t b);
+    bool divides; /* An integer b must not be 0. */
+} tn_binary_function;
+
+extern const tn_binary_function tn_binary_functions[TN_KIND_COUNT];
+
+#endif

@@ -1,0 +1,141 @@
+#include "kernels/cpu/gemm.h"
+
+#include "kernels/cpu/tiled.h"
+#include "kernels/cpu/walk.h"
+
+tn_dtype tn_gemm_dtype(tn_dtype dtype)
+{
+    return tn_fits_float32(dtype) ? TN_FLOAT32 : tn_wide_dtype(dtype);
+}
+
+const void *tn_gemm_input(tn_job *job, int index, tn_dtype dtype)
+{
+    return dtype == TN_FLOAT32 ? tn_loose_input(job, index) : tn_input_as(job, index, dtype);
+}
+
+int64_t tn_gemm_count(const tn_gemm *g)
+{
+    return tn_shape_span(g->batch, 0, g->batch.rank);
+}
+
+static int64_t broadcast_index(tn_shape batch, tn_shape own, int64_t index)
+{
+    int64_t result = 0, stride = 1;
+    for (int i = 1; i <= own.rank; i++) {
+        result += index % batch.dims[batch.rank - i] % own.dims[own.rank - i] * stride;
+        index /= batch.dims[batch.rank - i];
+        stride *= own.dims[own.rank - i];
+    }
+    return result;
+}
+
+tn_gemm_item tn_gemm_item_at(const tn_gemm *g, int64_t index)
+{
+    int64_t size = tn_dtype_info(g->dtype)->size;
+    return (tn_gemm_item){(const char *)g->a + broadcast_index(g->batch, g->a_batch, index) *
+                                                   g->rows * g->depth * size,
+                          (const char *)g->b + broadcast_index(g->batch, g->b_batch, index) *
+                                                   g->depth * g->columns * size,
+                          (char *)g->c + index * g->rows * g->columns * size};
+}
+
+static void multiply_rows(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const tn_gemm *g = argument;
+    for (int64_t at = begin; at < end; at++) {
+        tn_gemm_item m = tn_gemm_item_at(g, at / g->rows);
+        for (int64_t i = at % g->rows, j = 0; j < g->columns; j++) {
+            double real = 0;
+            uint64_t integer = 0;
+            for (int64_t k = 0; k < g->depth; k++) {
+                int64_t a = g->transpose_a ? k * g->rows + i : i * g->depth + k,
+                        b = g->transpose_b ? j * g->depth + k : k * g->columns + j;
+                if (g->dtype == TN_FLOAT64)
+                    real += ((const double *)m.a)[a] * ((const double *)m.b)[b];
+                else
+                    integer += ((const uint64_t *)m.a)[a] * ((const uint64_t *)m.b)[b];
+            }
+            if (g->dtype == TN_FLOAT64)
+                ((double *)m.c)[i * g->columns + j] = real;
+            else
+                ((uint64_t *)m.c)[i * g->columns + j] = integer;
+        }
+    }
+}
+
+void tn_multiply_plainly(tn_job *job, const tn_gemm *g)
+{
+    tn_parallel(job, tn_gemm_count(g) * g->rows, g->columns * g->depth, multiply_rows, g);
+}
+
+typedef struct tiled_batch {
+    tn_gemm gemm;
+    const float *packed;
+    int64_t packed_stride;
+} tiled_batch;
+
+static tn_tiled_item tiled_item(const void *argument, int64_t index)
+{
+    const tiled_batch *t = argument;
+    const tn_gemm *g = &t->gemm;
+    tn_gemm_item m = tn_gemm_item_at(g, index);
+    return (tn_tiled_item){m.a,
+                           t->packed ? t->packed + broadcast_index(g->batch, g->b_batch, index) *
+                                                       t->packed_stride
+                                     : m.b,
+                           m.c, g->bias};
+}
+
+/* The micro-kernel reads rows of `a`. */
+static void untranspose_a(tn_job *job, tn_gemm *g)
+{
+    int64_t count = tn_shape_span(g->a_batch, 0, g->a_batch.rank), size = g->rows * g->depth;
+    float *copy = tn_temporary(job, TN_FLOAT32, count * size);
+    tn_walk walk = {3, {{count, {size, size}}, {g->rows, {g->depth, 1}}, {g->depth, {1, g->rows}}}};
+    tn_walk_copy(job, &walk, sizeof(float), copy, g->a);
+    g->a = copy;
+    g->transpose_a = false;
+}
+
+static void multiply_floats(tn_job *job, const tn_gemm *given)
+{
+    tiled_batch t = {*given};
+    tn_gemm *g = &t.gemm;
+    if (g->transpose_a)
+        untranspose_a(job, g);
+    int64_t b_count = tn_shape_span(g->b_batch, 0, g->b_batch.rank);
+    if (b_count == 1) { /* The batch is one tall matrix. */
+        g->rows *= tn_gemm_count(g);
+        g->batch = g->a_batch = g->b_batch = tn_scalar_shape();
+    }
+
+    tn_tiled p = {tn_gemm_count(g),
+                  g->rows,
+                  g->columns,
+                  1,
+                  g->depth,
+                  g->depth,
+                  g->columns,
+                  g->transpose_b ? 1 : g->columns,
+                  g->transpose_b ? g->depth : 1,
+                  .activation = g->activation,
+                  .item = tiled_item,
+                  .argument = &t};
+    if (tn_lasting_source(g->b_source)) {
+        t.packed = tn_pack_weights(job, &p, g->b_source, g->b, b_count, g->depth * g->columns,
+                                   &t.packed_stride);
+        p.b_is_packed = true;
+    }
+    tn_multiply_tiled(job, &p);
+}
+
+tn_status tn_multiply(tn_job *job, const tn_gemm *g)
+{
+    if (g->dtype == TN_FLOAT32)
+        multiply_floats(job, g);
+    else if (tn_dtype_in(g->dtype, TN_INTEGERS))
+        tn_multiply_plainly(job, g);
+    else
+        return tn_multiply_with_blas(job, g);
+    return TN_OK;
+}

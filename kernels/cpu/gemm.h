@@ -1,0 +1,43 @@
+/* The one way to multiply plain matrices, of any dtype. */
+#ifndef TN_KERNELS_CPU_GEMM_H
+#define TN_KERNELS_CPU_GEMM_H
+
+#include "kernels/cpu/cpu.h"
+
+/* c[i] = a[i] @ b[i] for a batch of dense matrices. No size but `depth` may be 0. */
+typedef struct tn_gemm {
+    tn_dtype dtype; /* One that tn_gemm_dtype gives. */
+    int64_t rows, columns, depth;
+    const void *a, *b;             /* Float32 may be unaligned. */
+    bool transpose_a, transpose_b; /* They are stored the other way round. */
+    void *c;
+    tn_shape batch, a_batch, b_batch; /* The last two broadcast to the first. */
+    const tn_tensor *b_source;        /* Or NULL. If it lasts, the kernel keeps b packed. */
+
+    /* Float32 only. */
+    const float *bias; /* By column. */
+    tn_unary_params activation;
+} tn_gemm;
+
+/* The dtype in which products of this one are computed. */
+tn_dtype tn_gemm_dtype(tn_dtype dtype);
+/* An input in that dtype. */
+const void *tn_gemm_input(tn_job *job, int index, tn_dtype dtype);
+
+tn_status tn_multiply(tn_job *job, const tn_gemm *gemm);
+/* With three loops, in float64 or in integers. */
+void tn_multiply_plainly(tn_job *job, const tn_gemm *gemm);
+
+/* The matrices of one product in the batch. */
+typedef struct tn_gemm_item {
+    const void *a, *b;
+    void *c;
+} tn_gemm_item;
+
+int64_t tn_gemm_count(const tn_gemm *gemm);
+tn_gemm_item tn_gemm_item_at(const tn_gemm *gemm, int64_t index);
+
+/* blas.c: on OpenBLAS, for aligned floats and complex numbers, without bias or activation. */
+tn_status tn_multiply_with_blas(tn_job *job, const tn_gemm *gemm);
+
+#endif

@@ -1,0 +1,172 @@
+#include "kernels/cpu/images.h"
+
+#include "kernels/cpu/tiled.h"
+
+tn_images tn_images_of(const tn_window *window, tn_shape shape)
+{
+    tn_images images = {shape.dims[0], shape.dims[tn_channel_axis(window)], 1};
+    for (int i = 0; i < TN_MAX_SPATIAL; i++) {
+        images.sizes[i] = i < window->rank ? shape.dims[tn_spatial_axis(window, i)] : 1;
+        images.pixels *= images.sizes[i];
+    }
+    images.channel_stride = window->channels_last ? 1 : images.pixels;
+    images.pixel_stride = window->channels_last ? images.channels : 1;
+    return images;
+}
+
+int64_t tn_window_taps(const tn_window *window)
+{
+    tn_dim taps = 1;
+    for (int i = 0; i < window->rank; i++)
+        taps = tn_dim_mul(taps, window->axes[i].size);
+    return tn_dim_is_number(taps) ? taps : INT64_MAX;
+}
+
+int64_t tn_tap_source(const tn_window *window, const tn_images *x, const tn_images *y,
+                      int64_t pixel, int64_t tap)
+{
+    int64_t source = 0, stride = 1, outside = 0;
+    for (int i = window->rank - 1; i >= 0; i--) {
+        const tn_window_axis *axis = &window->axes[i];
+        int64_t at =
+            pixel % y->sizes[i] * axis->stride + tap % axis->size * axis->dilation - axis->before;
+        if (at < 0 || at >= x->sizes[i])
+            outside =
+                tn_min(outside, at >= x->sizes[i] + axis->after ? TN_PAST_PADDING : TN_IN_PADDING);
+        else
+            source += at * stride;
+        stride *= x->sizes[i];
+        pixel /= y->sizes[i];
+        tap /= axis->size;
+    }
+    return outside ? outside : source;
+}
+
+bool tn_can_sweep(const tn_window *window, const tn_images *x)
+{
+    double padded = 1;
+    for (int i = 0; i < window->rank; i++) {
+        const tn_window_axis *axis = &window->axes[i];
+        padded *= (double)(x->sizes[i] + axis->before + axis->after + axis->stride +
+                           axis->size * axis->dilation);
+    }
+    return x->pixels > 0 && x->channels > 0 && padded < INT32_MAX;
+}
+
+typedef struct position {
+    int64_t at[TN_MAX_SPATIAL];
+} position;
+
+static int32_t offset_of(const tn_images *x, position p)
+{
+    return (int32_t)((p.at[0] * x->sizes[1] + p.at[1]) * x->sizes[2] + p.at[2]);
+}
+
+static position *tap_positions(tn_arena *arena, const tn_window *window, int64_t taps)
+{
+    position *positions = TN_ARRAY(arena, position, taps);
+    for (int64_t tap = 0; tap < taps; tap++)
+        for (int64_t i = window->rank - 1, rest = tap; i >= 0; rest /= window->axes[i--].size)
+            positions[tap].at[i] = rest % window->axes[i].size * window->axes[i].dilation;
+    return positions;
+}
+
+static bool lies_inside(const tn_images *x, const position *origin, const position *tap)
+{
+    bool inside = true;
+    for (int i = 0; i < TN_MAX_SPATIAL; i++)
+        inside &= (uint64_t)(origin->at[i] + tap->at[i]) < (uint64_t)x->sizes[i];
+    return inside;
+}
+
+static uint8_t spacing_of(const int32_t *origins, int64_t count)
+{
+    int64_t spacing = count > 1 ? origins[1] - origins[0] : 1;
+    for (int64_t i = 2; i < count; i++)
+        spacing = origins[i] - origins[i - 1] == spacing ? spacing : 0;
+    return spacing == 1 || spacing == 2 ? (uint8_t)spacing : 0;
+}
+
+static tn_sweep make_sweep(tn_arena *arena, const tn_window *window, const tn_images *x,
+                           const tn_images *y)
+{
+    int64_t lanes = tn_simd()->lanes, vectors = tn_ceil_div(y->pixels, lanes),
+            taps = tn_window_taps(window);
+    int32_t *origins = TN_ARRAY(arena, int32_t, vectors * lanes),
+            *shifts = TN_ARRAY(arena, int32_t, taps);
+    uint16_t *masks = TN_ARRAY(arena, uint16_t, vectors * taps);
+    uint8_t *spacing = TN_ARRAY(arena, uint8_t, vectors);
+    const position *positions = tap_positions(arena, window, taps);
+    for (int64_t tap = 0; tap < taps; tap++)
+        shifts[tap] = offset_of(x, positions[tap]);
+
+    for (int64_t pixel = 0; pixel < y->pixels; pixel++) {
+        position origin = {0};
+        for (int64_t i = window->rank - 1, rest = pixel; i >= 0; rest /= y->sizes[i--])
+            origin.at[i] = rest % y->sizes[i] * window->axes[i].stride - window->axes[i].before;
+        origins[pixel] = offset_of(x, origin);
+        for (int64_t tap = 0, first = pixel / lanes * taps, lane = pixel % lanes; tap < taps; tap++)
+            masks[first + tap] |= (uint16_t)(lies_inside(x, &origin, &positions[tap]) << lane);
+    }
+    for (int64_t v = 0; v < vectors; v++)
+        spacing[v] = spacing_of(origins + v * lanes, tn_min(lanes, y->pixels - v * lanes));
+    return (tn_sweep){taps, y->pixels, x->pixels, origins, shifts, masks, spacing};
+}
+
+const tn_sweep *tn_sweep_of(tn_job *job, const tn_window *window, const tn_images *x,
+                            const tn_images *y)
+{
+    if (!job->kernel->plan) {
+        tn_sweep sweep = make_sweep(job->call->arena, window, x, y);
+        job->kernel->plan = TN_DUP(job->call->arena, tn_sweep, &sweep, 1);
+    }
+    return job->kernel->plan;
+}
+
+typedef struct stencil_work {
+    tn_stencil stencil;
+    const tn_unary_params *activation;
+    int64_t channels;
+    const float *x;
+    float *y;
+} stencil_work;
+
+static void stencil_planes(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const stencil_work *w = argument;
+    const tn_sweep *sweep = w->stencil.sweep;
+    for (int64_t plane = begin; plane < end; plane++)
+        tn_simd()->stencil_plane(w->y + plane * sweep->pixels, w->x + plane * sweep->input_pixels,
+                                 &w->stencil, plane % w->channels);
+    tn_finish_activation(w->activation, w->y + begin * sweep->pixels,
+                         (end - begin) * sweep->pixels);
+}
+
+static void stencil_pixels(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const stencil_work *w = argument;
+    int64_t pixels = w->stencil.sweep->pixels, input_pixels = w->stencil.sweep->input_pixels;
+    for (int64_t image = begin / pixels; image * pixels < end; image++)
+        tn_simd()->stencil_pixels(w->y + image * pixels * w->channels,
+                                  w->x + image * input_pixels * w->channels, &w->stencil,
+                                  w->channels, tn_max(begin - image * pixels, 0),
+                                  tn_min(end - image * pixels, pixels));
+    tn_finish_activation(w->activation, w->y + begin * w->channels, (end - begin) * w->channels);
+}
+
+void tn_run_stencil(tn_job *job, const tn_window *window, tn_stencil stencil,
+                    const tn_unary_params *activation)
+{
+    tn_images x = tn_images_of(window, job->in[0]->shape),
+              y = tn_images_of(window, tn_result_shape(job, 0));
+    stencil.sweep = tn_sweep_of(job, window, &x, &y);
+    tn_activation_bounds(activation, &stencil.low, &stencil.high);
+    stencil_work w = {stencil, activation, x.channels, tn_input_as(job, 0, TN_FLOAT32),
+                      tn_result_as(job, 0, TN_FLOAT32)};
+    if (window->channels_last)
+        tn_parallel(job, y.batch * y.pixels, stencil.sweep->taps * (y.channels / 4 + 2),
+                    stencil_pixels, &w);
+    else
+        tn_parallel(job, y.batch * y.channels, stencil.sweep->taps * (y.pixels / 2 + 2),
+                    stencil_planes, &w);
+}

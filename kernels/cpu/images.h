@@ -1,0 +1,46 @@
+/* What convolutions and pools share: images, and windows on them. */
+#ifndef TN_KERNELS_CPU_IMAGES_H
+#define TN_KERNELS_CPU_IMAGES_H
+
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/simd/simd.h"
+
+/* A batch of images in either layout. Missing spatial axes have size 1. */
+typedef struct tn_images {
+    int64_t batch, channels, pixels;
+    int64_t sizes[TN_MAX_SPATIAL];
+    int64_t channel_stride, pixel_stride;
+} tn_images;
+
+tn_images tn_images_of(const tn_window *window, tn_shape shape);
+
+static inline int64_t tn_image_index(const tn_images *images, int64_t image, int64_t channel,
+                                     int64_t pixel)
+{
+    return image * images->channels * images->pixels + channel * images->channel_stride +
+           pixel * images->pixel_stride;
+}
+
+int64_t tn_window_taps(const tn_window *window);
+
+enum { TN_IN_PADDING = -1, TN_PAST_PADDING = -2 };
+
+/* The pixel of `x` that a tap reads for a pixel of `y`, or one of the above. */
+int64_t tn_tap_source(const tn_window *window, const tn_images *x, const tn_images *y,
+                      int64_t pixel, int64_t tap);
+
+/* Whether the images are small enough for a sweep's 32-bit offsets, and not empty. */
+bool tn_can_sweep(const tn_window *window, const tn_images *x);
+/* Made once for each shape, and kept as the kernel's plan. */
+const tn_sweep *tn_sweep_of(tn_job *job, const tn_window *window, const tn_images *x,
+                            const tn_images *y);
+
+/* Applies a stencil, and then an activation, to every channel of float32 images. */
+void tn_run_stencil(tn_job *job, const tn_window *window, tn_stencil stencil,
+                    const tn_unary_params *activation);
+
+/* conv_reference.c: with plain loops, in float64. */
+tn_status tn_run_conv_plainly(tn_job *job);
+tn_status tn_run_conv_transpose_plainly(tn_job *job);
+
+#endif

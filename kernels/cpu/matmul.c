@@ -1,0 +1,101 @@
+/* Matrix products, with their addends and epilogues. */
+#include "kernels/cpu/epilogue.h"
+#include "kernels/cpu/gemm.h"
+#include "kernels/cpu/walk.h"
+
+static tn_shape batch_of(tn_shape shape)
+{
+    return (tn_shape){(int)tn_max(shape.rank - 2, 0), shape.dims};
+}
+
+static tn_gemm describe(tn_job *job, tn_dtype dtype)
+{
+    const tn_matmul_params *p = job->params;
+    tn_shape a = job->in[0]->shape, b = job->in[1]->shape, c = tn_result_shape(job, 0);
+    tn_gemm g = {dtype,
+                 .transpose_a = p->transpose_a && a.rank > 1,
+                 .transpose_b = p->transpose_b && b.rank > 1,
+                 .a_batch = batch_of(a),
+                 .b_batch = batch_of(b),
+                 .b_source = job->in[1]};
+    g.batch = (tn_shape){(int)tn_max(g.a_batch.rank, g.b_batch.rank), c.dims};
+    g.rows = a.rank > 1 ? c.dims[g.batch.rank] : 1;
+    g.columns = b.rank > 1 ? c.dims[c.rank - 1] : 1;
+    g.depth = a.dims[a.rank - 1 - g.transpose_a];
+    g.a = tn_gemm_input(job, 0, dtype);
+    g.b = tn_gemm_input(job, 1, dtype);
+    return g;
+}
+
+typedef struct addition {
+    const tn_matmul_params *params;
+    double *y;
+    const double *addend;
+} addition;
+
+static void add_row(const void *argument, const tn_row *row)
+{
+    const addition *a = argument;
+    for (int64_t i = 0; i < row->length; i++) {
+        double *y = &a->y[row->starts[0] + i];
+        *y = a->params->alpha * *y +
+             (a->addend ? a->params->beta * a->addend[row->starts[1] + i * row->steps[1]] : 0);
+    }
+}
+
+/* Scales the product, adds the addend and applies the epilogue, in float64. */
+static tn_status finish(tn_job *job, const tn_gemm *g)
+{
+    const tn_matmul_params *p = job->params;
+    if (g->dtype == TN_COMPLEX128)
+        return tn_refuse_dtype(g->dtype);
+    bool adds = tn_job_input(job, 2) && !p->epilogue.normalises && p->beta != 0;
+    int64_t count = tn_result_count(job, 0);
+    addition a = {p, tn_result_as(job, 0, TN_FLOAT64),
+                  adds ? tn_input_as(job, 2, TN_FLOAT64) : NULL};
+    tn_convert(TN_FLOAT64, a.y, g->dtype, g->c, count);
+
+    tn_walk walk;
+    tn_walk_init(&walk, tn_result_shape(job, 0));
+    tn_walk_broadcast(&walk, 1, adds ? job->in[2]->shape : tn_scalar_shape());
+    tn_walk_rows(job, &walk, 2, add_row, &a);
+    tn_finish_plainly(job, &p->epilogue, false, (tn_fibres){count / g->columns, g->columns, 1},
+                      a.y);
+    return TN_OK;
+}
+
+static tn_status run_matmul(tn_job *job)
+{
+    const tn_matmul_params *p = job->params;
+    const tn_tensor *addend = tn_job_input(job, 2);
+    tn_gemm g = describe(job, tn_gemm_dtype(job->in[0]->dtype));
+    bool is_bias = addend && addend->shape.rank > 0 && addend->count == g.columns &&
+                   addend->shape.dims[addend->shape.rank - 1] == g.columns && p->beta == 1;
+    bool in_one_go =
+        p->alpha == 1 && !p->epilogue.normalises &&
+        (g.dtype == TN_FLOAT32 ? is_bias || !addend : !addend && !p->epilogue.activation.kind);
+    if (in_one_go) {
+        g.bias = tn_input_as(job, 2, TN_FLOAT32);
+        g.activation = p->epilogue.activation;
+    }
+    g.c = in_one_go ? tn_result_as(job, 0, g.dtype)
+                    : tn_temporary(job, g.dtype, tn_result_count(job, 0));
+    TN_TRY(tn_multiply(job, &g));
+    return in_one_go ? TN_OK : finish(job, &g);
+}
+
+static tn_status run_reference(tn_job *job)
+{
+    if (!tn_dtype_in(job->in[0]->dtype, TN_FLOATS))
+        return run_matmul(job);
+    tn_gemm g = describe(job, TN_FLOAT64);
+    g.c = tn_temporary(job, g.dtype, tn_result_count(job, 0));
+    tn_multiply_plainly(job, &g);
+    return finish(job, &g);
+}
+
+const tn_kernel_spec tn_matmul_kernels[] = {
+    {TN_MATMUL, run_matmul},
+    {TN_MATMUL, run_reference, TN_REFERENCE},
+    {0},
+};

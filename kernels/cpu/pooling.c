@@ -1,0 +1,87 @@
+/* Maxima and averages over windows. */
+#include <math.h>
+
+#include "kernels/cpu/images.h"
+
+typedef struct pooling {
+    const tn_pool_params *params;
+    tn_images x, y;
+    bool takes_maximum;
+    const double *from;
+    double *to;
+} pooling;
+
+static pooling describe(const tn_job *job)
+{
+    const tn_pool_params *p = job->params;
+    return (pooling){p, tn_images_of(&p->window, job->in[0]->shape),
+                     tn_images_of(&p->window, tn_result_shape(job, 0)),
+                     job->kernel->node->kind == TN_MAX_POOL};
+}
+
+/* What an average divides by: the window's taps along each axis that count. */
+static double counted_taps(const pooling *o, int64_t pixel)
+{
+    const tn_window *window = &o->params->window;
+    double count = 1;
+    for (int i = window->rank - 1; i >= 0; pixel /= o->y.sizes[i--]) {
+        const tn_window_axis *axis = &window->axes[i];
+        bool padded = o->params->counts_padding;
+        int64_t start = pixel % o->y.sizes[i] * axis->stride - axis->before,
+                end = o->x.sizes[i] + (padded ? axis->after : 0);
+        int64_t skipped = padded ? 0 : tn_ceil_div(tn_max(-start, 0), axis->dilation);
+        count *= (double)tn_max(
+            tn_min(tn_ceil_div(tn_max(end - start, 0), axis->dilation), axis->size) - skipped, 0);
+    }
+    return count;
+}
+
+static void pool_plainly(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const pooling *o = argument;
+    for (int64_t at = begin, taps = tn_window_taps(&o->params->window); at < end; at++) {
+        int64_t pixel = at % o->y.pixels, channel = at / o->y.pixels % o->y.channels,
+                image = at / o->y.pixels / o->y.channels;
+        double largest = -INFINITY, total = 0, count = 0;
+        for (int64_t tap = 0; tap < taps; tap++) {
+            int64_t source = tn_tap_source(&o->params->window, &o->x, &o->y, pixel, tap);
+            count += source >= 0 || (source == TN_IN_PADDING && o->params->counts_padding);
+            if (source < 0)
+                continue;
+            double x = o->from[tn_image_index(&o->x, image, channel, source)];
+            largest = tn_binary_functions[TN_MAXIMUM].reals(largest, x);
+            total += x;
+        }
+        o->to[tn_image_index(&o->y, image, channel, pixel)] =
+            o->takes_maximum ? largest : total / count;
+    }
+}
+
+static tn_status run_plain(tn_job *job)
+{
+    pooling o = describe(job);
+    o.from = tn_input_as(job, 0, TN_FLOAT64);
+    o.to = tn_result_as(job, 0, TN_FLOAT64);
+    tn_parallel(job, tn_result_count(job, 0), 1000, pool_plainly, &o);
+    return TN_OK;
+}
+
+static tn_status run_tuned(tn_job *job)
+{
+    pooling o = describe(job);
+    if (!tn_fits_float32(job->in[0]->dtype) || !tn_can_sweep(&o.params->window, &o.x))
+        return run_plain(job);
+    float *factors = o.takes_maximum ? NULL : tn_temporary(job, TN_FLOAT32, o.y.pixels);
+    for (int64_t pixel = 0; factors && pixel < o.y.pixels; pixel++)
+        factors[pixel] = (float)(1 / counted_taps(&o, pixel));
+    tn_run_stencil(job, &o.params->window,
+                   (tn_stencil){.takes_maximum = o.takes_maximum, .factors = factors},
+                   &(tn_unary_params){0});
+    return TN_OK;
+}
+
+const tn_kernel_spec tn_pool_kernels[] = {
+    {TN_POOL, run_tuned},
+    {TN_POOL, run_plain, TN_REFERENCE},
+    {0},
+};

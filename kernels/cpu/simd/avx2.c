@@ -1,0 +1,41 @@
+#include <immintrin.h>
+
+#define LANES 8
+#define TILE_VECTORS 2
+#include "kernels/cpu/simd/vector.h"
+
+INLINE vector load_masked(const tn_loose_float *from, unsigned bits)
+{
+    return _mm256_maskload_ps((const void *)from, (__m256i)mask_of(bits));
+}
+
+INLINE void store_first(float *to, vector v, int count)
+{
+    /* A masked store is very slow on AMD's processors. */
+    __m128 part = _mm256_castps256_ps128(v);
+    if (count & 4) {
+        _mm_storeu_ps(to, part);
+        part = _mm256_extractf128_ps(v, 1);
+    }
+    for (int i = 0; i < (count & 3); i++)
+        to[(count & 4) + i] = part[i];
+}
+
+INLINE vector evens(vector low, vector high)
+{
+    return __builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14);
+}
+
+INLINE vector larger(vector bound, vector x)
+{
+    return _mm256_max_ps(bound, x);
+}
+
+INLINE vector smaller(vector bound, vector x)
+{
+    return _mm256_min_ps(bound, x);
+}
+
+#include "kernels/cpu/simd/table.h"
+
+const tn_simd_table tn_simd_avx2 = TABLE("avx2");

@@ -1,0 +1,35 @@
+#include <immintrin.h>
+
+#define LANES 16
+#define TILE_VECTORS 4
+#include "kernels/cpu/simd/vector.h"
+
+INLINE vector load_masked(const tn_loose_float *from, unsigned bits)
+{
+    return _mm512_maskz_loadu_ps((__mmask16)bits, from);
+}
+
+INLINE void store_first(float *to, vector v, int count)
+{
+    _mm512_mask_storeu_ps(to, (__mmask16)first_lanes(count), v);
+}
+
+INLINE vector evens(vector low, vector high)
+{
+    return __builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28,
+                                   30);
+}
+
+INLINE vector larger(vector bound, vector x)
+{
+    return _mm512_max_ps(bound, x);
+}
+
+INLINE vector smaller(vector bound, vector x)
+{
+    return _mm512_min_ps(bound, x);
+}
+
+#include "kernels/cpu/simd/table.h"
+
+const tn_simd_table tn_simd_avx512 = TABLE("avx512");

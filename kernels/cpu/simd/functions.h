@@ -1,0 +1,85 @@
+/* Transcendental functions on vectors, to within a few units in the last place. */
+#ifndef TN_KERNELS_CPU_SIMD_FUNCTIONS_H
+#define TN_KERNELS_CPU_SIMD_FUNCTIONS_H
+
+#include "kernels/cpu/simd/vector.h"
+
+/* The highest power comes first. */
+INLINE vector horner(vector x, const float *coefficients, int count)
+{
+    vector sum = splat(coefficients[0]);
+    for (int i = 1; i < count; i++)
+        sum = sum * x + coefficients[i];
+    return sum;
+}
+
+INLINE vector magnitude(vector x)
+{
+    return (vector)((integers)x & INT32_MAX);
+}
+
+INLINE vector with_sign_of(vector size, vector x)
+{
+    return (vector)((integers)size | ((integers)x & INT32_MIN));
+}
+
+INLINE vector power_of_two(integers exponent)
+{
+    return (vector)(((exponent + 127) & 255) << 23);
+}
+
+/* 2^n * e^r with |r| <= ln(2) / 2, and Taylor's series for e^r. Results that would be subnormal
+ * are 0, since computing with those is very slow. */
+INLINE vector exponential(vector x)
+{
+    static const float series[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};
+    const float rounder = 0x1.8p23F, ln2_high = 0x1.62e4p-1F, ln2_low = 0x1.7f7d1cp-20F,
+                lowest = -86.9F;
+    vector bounded = clamp(x, lowest, 89), shifted = bounded * (float)M_LOG2E + rounder,
+           n = shifted - rounder;
+    vector r = bounded - n * ln2_high - n * ln2_low;
+    integers exponent = ((integers)shifted & 0x7fffff) - 0x400000;
+    return pick(x < lowest, splat(0),
+                2 * horner(r, series, TN_COUNT(series)) * power_of_two(exponent - 1));
+}
+
+INLINE vector hyperbolic_tangent(vector x)
+{
+    static const float series[] = {62.0F / 2835, -17.0F / 315, 2.0F / 15, -1.0F / 3, 1};
+    vector far = 1 - 2 / (exponential(2 * magnitude(x)) + 1);
+    return pick(magnitude(x) < 0.3F, x * horner(x * x, series, TN_COUNT(series)),
+                with_sign_of(far, x));
+}
+
+/* For x >= 0: t * e^(-x^2) * P(t - 1/2) with t = 2 / (2 + x). P is a least-squares fit of the
+ * relative error at Chebyshev's points. */
+INLINE vector gaussian_tail(vector x)
+{
+    static const float fit[] = {0.00978405128F, -0.0656857769F, 0.0464921849F, 0.0969507969F,
+                                -0.10290731F,   -0.171994993F,  0.145739663F,  0.558942445F,
+                                0.687160981F,   0.510791359F};
+    vector t = 2 / (2 + x);
+    return t * horner(t - 0.5F, fit, TN_COUNT(fit)) * exponential(-x * x);
+}
+
+INLINE vector error_function(vector x)
+{
+    static const float series[] = {-1.0F / 1320, 1.0F / 216, -1.0F / 42, 1.0F / 10, -1.0F / 3, 1};
+    vector near = (float)M_2_SQRTPI * x * horner(x * x, series, TN_COUNT(series));
+    return pick(magnitude(x) < 0.5F, near, with_sign_of(1 - gaussian_tail(magnitude(x)), x));
+}
+
+INLINE vector error_complement(vector x)
+{
+    vector tail = gaussian_tail(magnitude(x));
+    return pick(x < 0, 2 - tail, tail);
+}
+
+INLINE vector square_root(vector x)
+{
+    for (int i = 0; i < LANES; i++)
+        x[i] = sqrtf(x[i]);
+    return x;
+}
+
+#endif

@@ -1,0 +1,122 @@
+/* Loops over one or two arrays. The result may be either of them. */
+#ifndef TN_KERNELS_CPU_SIMD_MAPS_H
+#define TN_KERNELS_CPU_SIMD_MAPS_H
+
+#include "kernels/cpu/simd/functions.h"
+
+/* Runs the statement for each vector at `i`, with `left` a constant for the whole ones. */
+#define EACH_VECTOR(count, statement)                                        \
+    do {                                                                     \
+        int64_t i = 0;                                                       \
+        for (const int64_t left = LANES; i + LANES <= (count); i += LANES) { \
+            statement;                                                       \
+        }                                                                    \
+        const int64_t left = (count)-i;                                      \
+        if (left > 0) {                                                      \
+            statement;                                                       \
+        }                                                                    \
+    } while (0)
+
+#define UNARY(name, expression)                                                          \
+    static void name(float *y, const float *xs, int64_t count, const tn_unary_params *c) \
+    {                                                                                    \
+        __attribute__((unused)) const float alpha = c->alpha, beta = c->beta;            \
+        EACH_VECTOR(count, vector x = load_some(xs + i, left);                           \
+                    store_some(y + i, expression, left));                                \
+    }
+
+#define BINARY_LOOP(first, second, expression) \
+    EACH_VECTOR(count, vector a = (first); vector b = (second); store_some(y + i, expression, left))
+
+#define BINARY(name, expression)                                                                 \
+    static void name(float *y, const float *as, int64_t a_step, const float *bs, int64_t b_step, \
+                     int64_t count)                                                              \
+    {                                                                                            \
+        const vector a0 = splat(*as), b0 = splat(*bs);                                           \
+        if (a_step && b_step)                                                                    \
+            BINARY_LOOP(load_some(as + i, left), load_some(bs + i, left), expression);           \
+        else if (a_step)                                                                         \
+            BINARY_LOOP(load_some(as + i, left), b0, expression);                                \
+        else                                                                                     \
+            BINARY_LOOP(a0, b_step ? load_some(bs + i, left) : b0, expression);                  \
+    }
+
+/* clang-format off */
+UNARY(map_abs, magnitude(x))
+UNARY(map_clamp, clamp(x, alpha, beta))
+UNARY(map_elu, pick(x < 0, alpha * (exponential(x) - 1), x))
+UNARY(map_erf, error_function(x))
+UNARY(map_erfc, error_complement(x))
+UNARY(map_exp, exponential(x))
+UNARY(map_leaky_relu, pick(x < 0, alpha * x, x))
+UNARY(map_neg, -x)
+UNARY(map_reciprocal, 1 / x)
+UNARY(map_relu, larger(splat(0), x))
+UNARY(map_rsqrt, 1 / square_root(x))
+UNARY(map_sigmoid, 1 / (1 + exponential(-x)))
+UNARY(map_sqrt, square_root(x))
+UNARY(map_square, x * x)
+UNARY(map_tanh, hyperbolic_tangent(x))
+
+BINARY(zip_add, a + b)
+BINARY(zip_div, a / b)
+BINARY(zip_maximum, maximum(a, b))
+BINARY(zip_minimum, minimum(a, b))
+BINARY(zip_mul, a * b)
+BINARY(zip_squared_difference, (a - b) * (a - b))
+BINARY(zip_sub, a - b)
+/* clang-format on */
+
+static void zip_pow(float *y, const float *a, int64_t a_step, const float *b, int64_t b_step,
+                    int64_t count)
+{
+    if (!b_step && *b == 2) { /* Exporters write squares so. */
+        zip_mul(y, a, a_step, a, a_step, count);
+        return;
+    }
+    for (int64_t i = 0; i < count; i++) {
+        float x = a[i * a_step], exponent = b[i * b_step];
+        y[i] = exponent == 3 ? x * x * x : powf(x, exponent);
+    }
+}
+
+static void scale_and_shift(float *y, const float *x, const float *scales, const float *shifts,
+                            int64_t step, int64_t count)
+{
+    const float scale = *scales, shift = *shifts;
+    if (step)
+        EACH_VECTOR(count, store_some(y + i,
+                                      load_some(x + i, left) * load_some(scales + i, left) +
+                                          load_some(shifts + i, left),
+                                      left));
+    else
+        EACH_VECTOR(count, store_some(y + i, load_some(x + i, left) * scale + shift, left));
+}
+
+static double sum(const float *x, int64_t count)
+{
+    enum { BLOCK = 64 * LANES }; /* Lanes start afresh this often, to keep rounding small. */
+    double total = 0;
+    for (int64_t done = 0; done < count; done += BLOCK) {
+        vector partial = {0};
+        const int64_t length = tn_min(BLOCK, count - done);
+        EACH_VECTOR(length, partial += load_some(x + done + i, left));
+        for (int lane = 0; lane < LANES; lane++)
+            total += partial[lane];
+    }
+    return total;
+}
+
+static void softmax(float *y, const float *x, int64_t count)
+{
+    vector tops = splat(*x);
+    EACH_VECTOR(
+        count, tops = larger(tops, pick(mask_of(first_lanes(left)), load_some(x + i, left), tops)));
+    float top = tops[0];
+    for (int lane = 1; lane < LANES; lane++)
+        top = tops[lane] > top ? tops[lane] : top;
+    EACH_VECTOR(count, store_some(y + i, exponential(load_some(x + i, left) - top), left));
+    zip_mul(y, y, 1, &(float){(float)(1 / sum(y, count))}, 0, count);
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* Four lanes, which the compiler maps to SSE2, NEON or plain scalars. */
+#define LANES 4
+#define TILE_VECTORS 2
+#include "kernels/cpu/simd/vector.h"
+
+INLINE vector load_masked(const tn_loose_float *from, unsigned bits)
+{
+    vector v = {0};
+    for (int i = 0; i < LANES; i++)
+        v[i] = bits >> i & 1 ? from[i] : 0;
+    return v;
+}
+
+INLINE void store_first(float *to, vector v, int count)
+{
+    for (int i = 0; i < count; i++)
+        to[i] = v[i];
+}
+
+INLINE vector evens(vector low, vector high)
+{
+    return __builtin_shufflevector(low, high, 0, 2, 4, 6);
+}
+
+INLINE vector larger(vector bound, vector x)
+{
+    return pick(bound > x, bound, x);
+}
+
+INLINE vector smaller(vector bound, vector x)
+{
+    return pick(bound < x, bound, x);
+}
+
+#include "kernels/cpu/simd/table.h"
+
+const tn_simd_table tn_simd_portable = TABLE("portable");

@@ -1,0 +1,82 @@
+/* The inner loops of the tuned float32 kernels. They are written once, over a vector type, and
+ * compiled for each instruction set; the processor decides at run time which copy serves. */
+#ifndef TN_KERNELS_CPU_SIMD_SIMD_H
+#define TN_KERNELS_CPU_SIMD_SIMD_H
+
+#include "graph/params/elementwise.h"
+
+#define TN_TILE_ROWS 6
+#define TN_MOST_LANES 16
+
+/* Weights may lie at any address in a mapped file. */
+typedef float tn_loose_float __attribute__((aligned(1), may_alias));
+
+/* Up to TN_TILE_ROWS rows and a panel's columns of a matrix product. The depth comes in `taps`
+ * pieces, each with rows of its own, which is how a convolution avoids copying its input. */
+typedef struct tn_tile {
+    const tn_loose_float *const *a; /* TN_TILE_ROWS pointers for each tap. */
+    const float *b;                 /* A panel: [taps * depth][panel_width]. */
+    int64_t taps, depth;
+    float *c;
+    int64_t c_stride;
+    int rows, columns;
+    bool accumulates;                    /* Onto c, in place of the biases. */
+    const float *row_bias, *column_bias; /* Either may be NULL. */
+    float low, high;
+} tn_tile;
+
+/* Where a window lies on an image, for each pixel of the result. Pixels are grouped in vectors.
+ * A tap reads the input's pixel origins[pixel] + shifts[tap], if the pixel's bit is set in
+ * masks[vector * taps + tap]; otherwise it is in the padding. */
+typedef struct tn_sweep {
+    int64_t taps, pixels, input_pixels;
+    const int32_t *origins, *shifts;
+    const uint16_t *masks;
+    const uint8_t
+        *spacing; /* By vector: 1 or 2 if its origins are evenly that far apart, else 0. */
+} tn_sweep;
+
+/* Combines a window's taps within each channel: a depthwise convolution, or a pool. */
+typedef struct tn_stencil {
+    const tn_sweep *sweep;
+    const tn_loose_float *weights; /* NULL for a pool. */
+    bool takes_maximum;
+    const float *bias;    /* By channel, or NULL. */
+    const float *factors; /* By pixel, or NULL. */
+    float low, high;
+} tn_stencil;
+
+typedef struct tn_simd_table {
+    const char *name;
+    int lanes, panel_width;
+
+    /* By kind; not every kind has one. A step is 1, or 0 for a single element. */
+    void (*unary[TN_KIND_COUNT])(float *y, const float *x, int64_t count, const tn_unary_params *c);
+    void (*binary[TN_KIND_COUNT])(float *y, const float *a, int64_t a_step, const float *b,
+                                  int64_t b_step, int64_t count);
+    void (*scale_and_shift)(float *y, const float *x, const float *scales, const float *shifts,
+                            int64_t step, int64_t count);
+    double (*sum)(const float *x, int64_t count);
+    void (*softmax)(float *y, const float *x, int64_t count);
+
+    void (*tile)(const tn_tile *tile);
+    /* A panel from `depth` rows of a matrix, with zeros past `columns`. */
+    void (*pack_rows)(float *panel, const tn_loose_float *b, int64_t stride, int64_t depth,
+                      int columns);
+    /* The same from an image of planes: row k is tap k % taps of plane k / taps. */
+    void (*pack_windows)(float *panel, const float *image, const tn_sweep *sweep, int64_t first_row,
+                         int64_t depth, int64_t first_pixel);
+
+    /* One plane; its weights are [taps]. */
+    void (*stencil_plane)(float *y, const float *x, const tn_stencil *stencil, int64_t channel);
+    /* Some pixels of an image whose channels come last; the weights are [taps][channels]. */
+    void (*stencil_pixels)(float *y, const float *x, const tn_stencil *stencil, int64_t channels,
+                           int64_t begin, int64_t end);
+} tn_simd_table;
+
+/* The widest that this processor runs. The environment variable TENON_SIMD may name a narrower. */
+const tn_simd_table *tn_simd(void);
+
+extern const tn_simd_table tn_simd_portable, tn_simd_avx2, tn_simd_avx512;
+
+#endif

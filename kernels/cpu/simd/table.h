@@ -1,0 +1,45 @@
+/* Gathers the loops into the table of one instruction set. */
+#ifndef TN_KERNELS_CPU_SIMD_TABLE_H
+#define TN_KERNELS_CPU_SIMD_TABLE_H
+
+#include "kernels/cpu/simd/maps.h"
+#include "kernels/cpu/simd/tiles.h"
+#include "kernels/cpu/simd/windows.h"
+
+/* clang-format off */
+#define TABLE(name) { \
+    name, LANES, PANEL, \
+    { \
+        [TN_ABS] = map_abs, \
+        [TN_CLAMP] = map_clamp, \
+        [TN_ELU] = map_elu, \
+        [TN_ERF] = map_erf, \
+        [TN_ERFC] = map_erfc, \
+        [TN_EXP] = map_exp, \
+        [TN_LEAKY_RELU] = map_leaky_relu, \
+        [TN_NEG] = map_neg, \
+        [TN_RECIPROCAL] = map_reciprocal, \
+        [TN_RELU] = map_relu, \
+        [TN_RSQRT] = map_rsqrt, \
+        [TN_SIGMOID] = map_sigmoid, \
+        [TN_SQRT] = map_sqrt, \
+        [TN_SQUARE] = map_square, \
+        [TN_TANH] = map_tanh, \
+    }, \
+    { \
+        [TN_ADD] = zip_add, \
+        [TN_DIV] = zip_div, \
+        [TN_MAXIMUM] = zip_maximum, \
+        [TN_MINIMUM] = zip_minimum, \
+        [TN_MUL] = zip_mul, \
+        [TN_POW] = zip_pow, \
+        [TN_SQUARED_DIFFERENCE] = zip_squared_difference, \
+        [TN_SUB] = zip_sub, \
+    }, \
+    scale_and_shift, sum, softmax, \
+    tile, pack_rows, pack_windows, \
+    stencil_plane, stencil_pixels, \
+}
+/* clang-format on */
+
+#endif

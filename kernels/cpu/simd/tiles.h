@@ -1,0 +1,100 @@
+/* The micro-kernel of matrix products: a tile of the result that stays in registers. */
+#ifndef TN_KERNELS_CPU_SIMD_TILES_H
+#define TN_KERNELS_CPU_SIMD_TILES_H
+
+#include "kernels/cpu/simd/vector.h"
+
+#define UNROLLED _Pragma("GCC unroll 8")
+
+/* Panels are read once from far away, in order; this many floats ahead hides the wait. */
+enum { PREFETCH_AHEAD = 32 * PANEL };
+
+INLINE vector tile_start(const tn_tile *t, int64_t row, int64_t column)
+{
+    if (t->accumulates)
+        return load_some(t->c + row * t->c_stride + column, t->columns - column);
+    if (t->column_bias)
+        return load_some(t->column_bias + column, t->columns - column);
+    return splat(t->row_bias ? t->row_bias[row] : 0);
+}
+
+/* Inlined for each size, so that the sums are registers. */
+INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors)
+{
+    vector sums[TN_TILE_ROWS][TILE_VECTORS];
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++)
+            sums[r][v] = tile_start(t, r, v * LANES);
+    }
+
+    const float *b = t->b;
+    for (int64_t tap = 0; tap < t->taps; tap++) {
+        const tn_loose_float *const *a = t->a + tap * TN_TILE_ROWS;
+        _Pragma("GCC unroll 2") for (int64_t k = 0; k < t->depth; k++, b += PANEL)
+        {
+            __builtin_prefetch(b + PREFETCH_AHEAD);
+            UNROLLED
+            for (int r = 0; r < rows; r++) {
+                UNROLLED
+                for (int64_t v = 0; v < vectors; v++)
+                    sums[r][v] += a[r][k] * load(b + v * LANES);
+            }
+        }
+    }
+
+    const tn_tile out = *t; /* A copy, which the stores cannot change. */
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++)
+            store_some(out.c + r * out.c_stride + v * LANES, clamp(sums[r][v], out.low, out.high),
+                       v < vectors - 1 ? LANES : out.columns - v * LANES);
+    }
+}
+
+INLINE void tile_of_rows(const tn_tile *t, const int rows)
+{
+    int vectors = (t->columns + LANES - 1) / LANES;
+    if (vectors == TILE_VECTORS)
+        tile_of_size(t, rows, TILE_VECTORS);
+#if TILE_VECTORS == 4
+    else if (vectors == 3)
+        tile_of_size(t, rows, 3);
+    else if (vectors == 2)
+        tile_of_size(t, rows, 2);
+#endif
+    else
+        tile_of_size(t, rows, 1);
+}
+
+#define TILE_FUNCTION(rows)                   \
+    static void tile_##rows(const tn_tile *t) \
+    {                                         \
+        tile_of_rows(t, rows);                \
+    }
+
+TILE_FUNCTION(1)
+TILE_FUNCTION(2)
+TILE_FUNCTION(3)
+TILE_FUNCTION(4)
+TILE_FUNCTION(5)
+TILE_FUNCTION(6)
+
+static void tile(const tn_tile *t)
+{
+    static void (*const by_rows[TN_TILE_ROWS])(const tn_tile *) = {tile_1, tile_2, tile_3,
+                                                                   tile_4, tile_5, tile_6};
+    by_rows[t->rows - 1](t);
+}
+
+static void pack_rows(float *panel, const tn_loose_float *b, int64_t stride, int64_t depth,
+                      int columns)
+{
+    for (int64_t k = 0; k < depth; k++)
+        for (int64_t at = 0; at < PANEL; at += LANES)
+            store(panel + k * PANEL + at, load_some(b + k * stride + at, columns - at));
+}
+
+#endif

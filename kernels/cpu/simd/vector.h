@@ -1,0 +1,91 @@
+/* A vector of LANES floats. The file for each instruction set defines LANES and TILE_VECTORS,
+ * includes this, defines the functions declared here, and includes table.h. */
+#ifndef TN_KERNELS_CPU_SIMD_VECTOR_H
+#define TN_KERNELS_CPU_SIMD_VECTOR_H
+
+#include <math.h>
+
+#include "kernels/cpu/simd/simd.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+enum { PANEL = LANES * TILE_VECTORS, ALL_LANES = (1 << LANES) - 1 };
+
+typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
+typedef int32_t integers __attribute__((vector_size(sizeof(vector))));
+
+/* Zeros where a lane's bit is clear, and memory is not touched there. */
+INLINE vector load_masked(const tn_loose_float *from, unsigned bits);
+/* `count` is below LANES. */
+INLINE void store_first(float *to, vector v, int count);
+INLINE vector evens(vector low, vector high);
+/* A NaN in `x` stays. */
+INLINE vector larger(vector bound, vector x);
+INLINE vector smaller(vector bound, vector x);
+
+INLINE vector splat(float x)
+{
+    return x - (vector){0};
+}
+
+INLINE vector pick(integers mask, vector yes, vector no)
+{
+    return (vector)((mask & (integers)yes) | (~mask & (integers)no));
+}
+
+INLINE unsigned first_lanes(int64_t count)
+{
+    return (1U << count) - 1;
+}
+
+INLINE integers mask_of(unsigned bits)
+{
+    integers each;
+    for (int i = 0; i < LANES; i++)
+        each[i] = 1 << i;
+    return (each & (int32_t)bits) == each;
+}
+
+INLINE vector load(const tn_loose_float *from)
+{
+    vector v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+INLINE void store(float *to, vector v)
+{
+    memcpy(to, &v, sizeof v);
+}
+
+/* These take as many lanes as are left, if those are fewer than all. */
+INLINE vector load_some(const tn_loose_float *from, int64_t left)
+{
+    return left >= LANES ? load(from) : load_masked(from, first_lanes(tn_max(left, 0)));
+}
+
+INLINE void store_some(float *to, vector v, int64_t left)
+{
+    if (left >= LANES)
+        store(to, v);
+    else
+        store_first(to, v, (int)left);
+}
+
+INLINE vector clamp(vector x, float low, float high)
+{
+    return smaller(splat(high), larger(splat(low), x));
+}
+
+/* A NaN on either side wins. */
+INLINE vector maximum(vector a, vector b)
+{
+    return pick(a != a, a, larger(a, b)); /* NOLINT(misc-redundant-expression): the test for NaN */
+}
+
+INLINE vector minimum(vector a, vector b)
+{
+    return -maximum(-a, -b);
+}
+
+#endif

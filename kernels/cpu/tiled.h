@@ -1,0 +1,51 @@
+/* Float32 matrix products on tenon's own micro-kernel. Unlike OpenBLAS it keeps weights packed
+ * between runs, reads a convolution's input where it lies, and finishes a tile while it is hot. */
+#ifndef TN_KERNELS_CPU_TILED_H
+#define TN_KERNELS_CPU_TILED_H
+
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/simd/simd.h"
+
+typedef struct tn_tiled tn_tiled;
+
+/* One product of a batch. */
+typedef struct tn_tiled_item {
+    const tn_loose_float *a, *b;
+    float *c;
+    const float *bias; /* Or NULL. */
+} tn_tiled_item;
+
+/* c[rows, columns] = activation(a[rows, taps * depth] @ b[taps * depth, columns] + bias) */
+struct tn_tiled {
+    int64_t batch, rows, columns, taps, depth;
+    int64_t a_stride, c_stride;
+    int64_t b_row_stride, b_column_stride;
+    bool b_is_packed; /* By tn_pack_weights. */
+    bool bias_by_row;
+    tn_unary_params activation;
+
+    /* At most one of these. */
+    const tn_sweep *a_sweep; /* `a` is an image with its channels last; a row is a pixel. */
+    const tn_sweep *b_sweep; /* `b` is an image of planes; a column is a pixel. */
+
+    tn_tiled_item (*item)(const void *argument, int64_t index);
+    const void *argument;
+};
+
+void tn_multiply_tiled(tn_job *job, const tn_tiled *product);
+
+/* Packs `count` matrices b, `stride` elements apart, and returns them `*packed_stride` apart. If
+ * they are the elements of `source` and that is lasting, the kernel's state keeps them. */
+const float *tn_pack_weights(tn_job *job, const tn_tiled *product, const tn_tensor *source,
+                             const tn_loose_float *b, int64_t count, int64_t stride,
+                             int64_t *packed_stride);
+
+/* An input as floats, where it lies if it has that dtype. */
+const tn_loose_float *tn_loose_input(tn_job *job, int index);
+
+/* The bounds of an activation that is only a clamp, and no bounds for any other. */
+bool tn_activation_bounds(const tn_unary_params *activation, float *low, float *high);
+/* In place. Does nothing if the bounds have done it all. */
+void tn_finish_activation(const tn_unary_params *activation, float *y, int64_t count);
+
+#endif

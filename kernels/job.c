@@ -1,0 +1,190 @@
+/* What a kernel calls while it runs. */
+#include "kernels/job.h"
+
+/* Handing work to another thread costs about this many cycles. */
+enum { WORTH_SHARING = 20000, CHUNKS_PER_THREAD = 8 };
+
+tn_kernel *tn_job_kernel(const tn_job *job)
+{
+    return job->kernel;
+}
+
+const tn_tensor *tn_job_input(const tn_job *job, int index)
+{
+    return index >= 0 && index < job->in_count ? job->in[index] : NULL;
+}
+
+tn_status tn_refuse_dtype(tn_dtype dtype)
+{
+    return tn_fail(TN_UNSUPPORTED, "the kernel does not take %s", tn_dtype_label(dtype));
+}
+
+void *tn_temporary(tn_job *job, tn_dtype dtype, int64_t count)
+{
+    if (tn_count_elements(dtype, TN_SHAPE_OF(count), &count) != TN_OK)
+        tn_unwind(TN_NO_MEMORY);
+    tn_runtime *runtime = job->kernel->runtime;
+    TN_PUSH(runtime->arena, runtime->temporaries,
+            tn_pool_tensor(runtime->pool, dtype, TN_SHAPE_OF(count)));
+    return TN_LAST(runtime->temporaries)->data;
+}
+
+static bool converts(tn_dtype from, tn_dtype to)
+{
+    return tn_dtype_in(from, TN_NUMBERS) && tn_dtype_in(to, TN_NUMBERS);
+}
+
+const void *tn_input_as(tn_job *job, int index, tn_dtype dtype)
+{
+    const tn_tensor *input = tn_job_input(job, index);
+    if (!input || input->dtype == dtype || !dtype)
+        return input ? tn_tensor_data(input) : NULL;
+
+    if (!converts(input->dtype, dtype) ||
+        (tn_dtype_in(input->dtype, TN_COMPLEX) && !tn_dtype_in(dtype, TN_COMPLEX)))
+        tn_unwind(tn_refuse_dtype(input->dtype));
+    void *converted = tn_temporary(job, dtype, input->count);
+    tn_convert(dtype, converted, input->dtype, tn_tensor_data(input), input->count);
+    return converted;
+}
+
+tn_shape tn_result_shape(const tn_job *job, int index)
+{
+    return index >= 0 && index < job->call->out_count ? job->call->out[index].shape
+                                                      : tn_unknown_shape();
+}
+
+int64_t tn_result_count(const tn_job *job, int index)
+{
+    tn_shape shape = tn_result_shape(job, index);
+    return tn_shape_is_concrete(shape) ? tn_shape_span(shape, 0, shape.rank) : 0;
+}
+
+bool tn_result_wanted(const tn_job *job, int index)
+{
+    const tn_value *output = tn_output(job->kernel->node, index);
+    return output && *output->name;
+}
+
+tn_status tn_choose_result_shape(tn_job *job, int index, tn_shape shape)
+{
+    if (index < 0 || index >= job->call->out_count)
+        return tn_fail(TN_INVALID, "the node has no output %d", index);
+    TN_TRY(tn_count_elements(tn_result_dtype(job, index), shape, &(int64_t){0}));
+    tn_set_result_shape(job->call, index, shape);
+    job->kernel->resolved = false;
+    return TN_OK;
+}
+
+void *tn_result_as(tn_job *job, int index, tn_dtype dtype)
+{
+    tn_shape shape = tn_result_shape(job, index);
+    if (!tn_shape_is_concrete(shape))
+        tn_unwind(
+            tn_fail(TN_INVALID, "the size of output %d is neither inferred nor chosen", index));
+    /* If this is not the result's own dtype, it is converted when the kernel returns. */
+    tn_tensor *result = tn_pool_tensor(job->kernel->runtime->pool,
+                                       dtype ? dtype : tn_result_dtype(job, index), shape);
+    tn_release(job->out[index]);
+    job->out[index] = result;
+    return result->data;
+}
+
+void tn_result_view(tn_job *job, int index, const tn_tensor *tensor)
+{
+    tn_shape shape = tn_result_shape(job, index);
+    job->out[index] = tn_shape_equal(shape, tensor->shape)
+                          ? tn_retain(tensor)
+                          : tn_pool_view(job->kernel->runtime->pool, tensor, shape);
+}
+
+void *tn_result_in_place(tn_job *job, tn_dtype dtype)
+{
+    for (int i = 0; job->last_use && i < tn_min(job->in_count, 2); i++) {
+        const tn_tensor *input = job->in[i];
+        if (input && job->last_use[i] && input->dtype == dtype &&
+            input->count == tn_result_count(job, 0) && tn_is_sole_reference(input)) {
+            tn_result_view(job, 0, input);
+            return (void *)tn_tensor_data(input);
+        }
+    }
+    return tn_result_as(job, 0, dtype);
+}
+
+int tn_job_threads(const tn_job *job)
+{
+    return tn_threads_count(job->kernel->runtime->threads);
+}
+
+void tn_parallel(tn_job *job, int64_t count, int64_t cost, tn_work work, const void *argument)
+{
+    int64_t threads = tn_job_threads(job), least = tn_ceil_div(WORTH_SHARING, tn_max(cost, 1));
+    if (threads > 1 && count > least)
+        tn_threads_run(job->kernel->runtime->threads, count,
+                       tn_max(least / 2, tn_ceil_div(count, threads * CHUNKS_PER_THREAD)), work,
+                       argument);
+    else if (count > 0)
+        work(argument, 0, count, 0);
+}
+
+static tn_status convert_result(tn_job *job, int index)
+{
+    const tn_tensor *made = job->out[index];
+    tn_dtype dtype = tn_result_dtype(job, index);
+    if (!made || !dtype || made->dtype == dtype)
+        return TN_OK;
+    if (!converts(made->dtype, dtype))
+        return tn_refuse_dtype(dtype);
+    tn_tensor *result = tn_pool_tensor(job->kernel->runtime->pool, dtype, made->shape);
+    tn_convert(dtype, result->data, made->dtype, tn_tensor_data(made), made->count);
+    tn_release(made);
+    job->out[index] = result;
+    return TN_OK;
+}
+
+/* So that no kernel need think of empty results. */
+static tn_status run_unless_empty(tn_job *job)
+{
+    const tn_node *node = job->kernel->node;
+    bool idle = node->outputs.count > 0 && !(node->op->spec->flags & TN_STATEFUL);
+    for (int i = 0; i < job->call->out_count; i++) {
+        const tn_desc *out = &job->call->out[i];
+        int64_t count = 1;
+        if (tn_shape_is_concrete(out->shape))
+            TN_TRY(tn_count_elements(out->dtype, out->shape, &count));
+        idle &= count == 0 || i >= node->outputs.count;
+    }
+    for (int i = 0; idle && i < node->outputs.count; i++)
+        tn_result_as(job, i, TN_UNTYPED);
+    return idle ? TN_OK : job->kernel->entry->spec->run(job);
+}
+
+static tn_status run_guarded(tn_job *job)
+{
+    TN_GUARDED(run_unless_empty(job));
+}
+
+static void release_temporaries(tn_runtime *runtime, int kept)
+{
+    while (runtime->temporaries.count > kept)
+        tn_release(TN_POP(runtime->temporaries));
+}
+
+tn_status tn_job_run(tn_job *job)
+{
+    tn_runtime *runtime = job->kernel->runtime;
+    int outer_temporaries = runtime->temporaries.count, count = job->call->out_count;
+    for (int i = 0; i < count; i++)
+        job->out[i] = NULL;
+
+    tn_status status = run_guarded(job);
+    if (!job->kernel->device.keeps_temporaries)
+        release_temporaries(runtime, outer_temporaries);
+    for (int i = 0; i < count && status == TN_OK; i++)
+        status = convert_result(job, i);
+    for (int i = 0; i < count && status != TN_OK; i++) {
+        tn_release(job->out[i]);
+        job->out[i] = NULL;
+    }
+    return status;
+}

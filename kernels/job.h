@@ -1,0 +1,83 @@
+/* Running one kernel. */
+#ifndef TN_KERNELS_JOB_H
+#define TN_KERNELS_JOB_H
+
+#include "graph/call.h"
+#include "kernels/pool.h"
+#include "kernels/registry.h"
+#include "kernels/threads.h"
+
+typedef TN_VEC(const tn_tensor *) tn_tensors;
+
+/* What the kernels of a run share. */
+typedef struct tn_runtime {
+    tn_arena *arena;
+    const tn_kernels *kernels;
+    tn_pool *pool;
+    tn_threads *threads;
+    const char *preferred_label;
+    uint64_t seed; /* With a node's name, decides what a random op draws. */
+    tn_tensors temporaries;
+} tn_runtime;
+
+/* In a child of `parent`; tn_arena_free(runtime->arena) ends it. */
+tn_runtime *tn_runtime_new(tn_arena *parent, const tn_kernels *kernels, int threads);
+
+struct tn_kernel {
+    const tn_kernel_entry *entry;
+    tn_node *node;
+    tn_runtime *runtime;
+    tn_device_spec device;
+    void *state;
+
+    /* The call is resolved again only when the operands' shapes change. */
+    tn_call call;
+    tn_desc *operands;
+    const tn_tensor **sources; /* Of lasting operands, when it was resolved. */
+    bool resolved;
+    void *plan; /* What a kernel derived from the shapes. It lives in the call's arena. */
+    const tn_tensor **results; /* Of tn_kernel_run. */
+};
+
+struct tn_job {
+    tn_kernel *kernel;
+    tn_call *call;
+    const void *params;
+    int in_count;
+    const tn_tensor *const *in;
+    const tn_tensor **out;
+    const bool *last_use; /* By input, or NULL: the caller will not need it afterwards. */
+};
+
+/* Chooses the kernel and calls its `create`. It lives as long as the runtime. */
+tn_status tn_kernel_init(tn_kernel *kernel, tn_runtime *runtime, tn_node *node, const char *device);
+/* Sizes the results and runs. `inputs` are followed by the node's captures. `results` needs room
+ * for kernel->call.out_count, and gets a reference to each that was computed. */
+tn_status tn_kernel_launch(tn_kernel *kernel, const tn_tensor *const *inputs, const bool *last_use,
+                           const tn_tensor **results);
+
+/* The evaluator that inference and constant folding use; `runtime` is its context. */
+tn_status tn_evaluate_call(void *runtime, tn_call *call, tn_arena *arena,
+                           const tn_tensor **results);
+
+/* For built-in kernels, beside what tenon/kernel.h has. */
+
+static inline tn_dtype tn_result_dtype(const tn_job *job, int index)
+{
+    return tn_without_ref(job->call->out[index].dtype);
+}
+
+int64_t tn_result_count(const tn_job *job, int index);
+/* Whether the node has that output, and has not left it out. */
+bool tn_result_wanted(const tn_job *job, int index);
+/* The result is these same elements in its own shape. */
+void tn_result_view(tn_job *job, int index, const tn_tensor *tensor);
+/* tn_result_as for the first result, in the buffer of an input of its size that is no longer
+ * needed, if there is one. For kernels that read each element before they write it. */
+void *tn_result_in_place(tn_job *job, tn_dtype dtype);
+/* Fails with TN_UNSUPPORTED. */
+tn_status tn_refuse_dtype(tn_dtype dtype);
+/* Runs a kernel's function on a call that is resolved. */
+tn_status tn_job_run(tn_job *job);
+
+#endif

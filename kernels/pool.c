@@ -1,0 +1,124 @@
+#include "kernels/pool.h"
+
+#include <sanitizer/asan_interface.h>
+
+/* Buffers come in four sizes to each doubling, and serve requests down to a quarter of theirs. */
+enum { STEPS = 4, SMALLEST = 64, CLASSES = STEPS * 40, SLACK = 2 * STEPS };
+
+typedef struct pooled {
+    tn_tensor tensor;
+    tn_pool *pool;
+    struct pooled *next_free;
+    int references;
+    int size_class; /* CLASSES for a view. */
+    tn_dim dims[TN_MAX_RANK];
+} pooled;
+
+struct tn_pool {
+    tn_arena *arena;
+    pooled *free[CLASSES + 1]; /* The latest, and so the warmest, comes first. */
+};
+
+tn_pool *tn_pool_new(tn_arena *arena)
+{
+    tn_pool *pool = TN_NEW(arena, tn_pool);
+    pool->arena = arena;
+    return pool;
+}
+
+static size_t capacity_of(int size_class)
+{
+    return (size_t)(SMALLEST + SMALLEST / STEPS * (size_class % STEPS)) << (size_class / STEPS);
+}
+
+static int class_for(size_t size)
+{
+    int size_class = size > SMALLEST ? STEPS * (63 - __builtin_clzll(size / SMALLEST)) : 0;
+    while (capacity_of(size_class) < size)
+        size_class++;
+    return size_class;
+}
+
+static pooled *take(tn_pool *pool, int size_class, int largest_class)
+{
+    for (int c = size_class; c <= largest_class; c++) {
+        pooled *reused = pool->free[c];
+        if (reused) {
+            pool->free[c] = reused->next_free;
+            return reused;
+        }
+    }
+    pooled *fresh = TN_NEW(pool->arena, pooled);
+    fresh->pool = pool;
+    fresh->size_class = size_class;
+    if (size_class < CLASSES)
+        fresh->tensor.data = tn_alloc_data(pool->arena, capacity_of(size_class));
+    return fresh;
+}
+
+static tn_tensor *describe(pooled *p, tn_dtype dtype, tn_shape shape)
+{
+    tn_copy(p->dims, shape.dims, (size_t)shape.rank * sizeof *p->dims);
+    p->tensor = (tn_tensor){
+        dtype, {shape.rank, p->dims}, tn_shape_span(shape, 0, shape.rank), p->tensor.data};
+    p->references = 1;
+    return &p->tensor;
+}
+
+tn_tensor *tn_pool_tensor(tn_pool *pool, tn_dtype dtype, tn_shape shape)
+{
+    size_t size = (size_t)tn_shape_span(shape, 0, shape.rank) * tn_dtype_size(dtype);
+    int size_class = class_for(size);
+    pooled *p = take(pool, size_class, (int)tn_min(size_class + SLACK, CLASSES - 1));
+    ASAN_POISON_MEMORY_REGION(p->tensor.data, capacity_of(p->size_class));
+    ASAN_UNPOISON_MEMORY_REGION(p->tensor.data, size);
+    return describe(p, dtype, shape);
+}
+
+static pooled *as_pooled(const tn_tensor *tensor)
+{
+    return tensor && !tensor->arena ? (pooled *)tensor : NULL;
+}
+
+tn_tensor *tn_pool_view(tn_pool *pool, const tn_tensor *base, tn_shape shape)
+{
+    tn_tensor *view = describe(take(pool, CLASSES, CLASSES), base->dtype, shape);
+    view->base = tn_retain(base->base ? base->base : base);
+    view->lasting = base->lasting;
+    return view;
+}
+
+tn_tensor *tn_pool_borrow(tn_pool *pool, const tn_tensor *tensor)
+{
+    tn_tensor *view = tn_pool_view(pool, tensor, tensor->shape);
+    view->lasting = false;
+    return view;
+}
+
+const tn_tensor *tn_retain(const tn_tensor *tensor)
+{
+    if (as_pooled(tensor))
+        as_pooled(tensor)->references++;
+    return tensor;
+}
+
+void tn_release(const tn_tensor *tensor)
+{
+    pooled *p = as_pooled(tensor);
+    if (!p || --p->references > 0)
+        return;
+    tn_release(tensor->base);
+    p->next_free = p->pool->free[p->size_class];
+    p->pool->free[p->size_class] = p;
+}
+
+bool tn_is_sole_reference(const tn_tensor *tensor)
+{
+    const pooled *p = as_pooled(tensor);
+    return p && p->references == 1 && (!tensor->base || tn_is_sole_reference(tensor->base));
+}
+
+const tn_tensor *tn_lasting_source(const tn_tensor *tensor)
+{
+    return !tensor || !tensor->lasting ? NULL : tensor->base ? tensor->base : tensor;
+}

@@ -1,0 +1,27 @@
+/* The tensors of a run. They are counted, and their buffers reused: touching fresh memory costs
+ * more than most kernels do. */
+#ifndef TN_KERNELS_POOL_H
+#define TN_KERNELS_POOL_H
+
+#include "graph/tensor.h"
+
+typedef struct tn_pool tn_pool;
+
+tn_pool *tn_pool_new(tn_arena *arena);
+
+/* Each of these has one reference. The shape must have passed tn_count_elements. */
+tn_tensor *tn_pool_tensor(tn_pool *pool, tn_dtype dtype, tn_shape shape);
+tn_tensor *tn_pool_view(tn_pool *pool, const tn_tensor *base, tn_shape shape);
+/* A view of a caller's tensor. It may be refilled between runs, so it does not count as lasting. */
+tn_tensor *tn_pool_borrow(tn_pool *pool, const tn_tensor *tensor);
+
+/* These do nothing to NULL, or to a tensor that is not from a pool. */
+const tn_tensor *tn_retain(const tn_tensor *tensor);
+void tn_release(const tn_tensor *tensor);
+/* Whether the caller's reference is the only way to the elements. */
+bool tn_is_sole_reference(const tn_tensor *tensor);
+
+/* The constant that a lasting tensor is, or is a view of; NULL for any other tensor. */
+const tn_tensor *tn_lasting_source(const tn_tensor *tensor);
+
+#endif
