@@ -1,0 +1,93 @@
+#include "api/context.h"
+
+const char *tn_version(void)
+{
+    return TN_VERSION;
+}
+
+static tn_status fill_context(tn_arena **arena, tn_context **created)
+{
+    *arena = tn_arena_new(NULL);
+    tn_context *context = TN_NEW(*arena, tn_context);
+    *context = (tn_context){*arena, tn_ops_new(*arena), tn_kernels_new(*arena)};
+    for (const tn_pass_spec *const *spec = tn_builtin_passes; *spec; spec++)
+        TN_PUSH(*arena, context->passes, *spec);
+    *created = context;
+    return TN_OK;
+}
+
+static tn_status try_fill_context(tn_arena **arena, tn_context **context)
+{
+    TN_GUARDED(fill_context(arena, context));
+}
+
+tn_status tn_context_create(tn_context **context)
+{
+    tn_arena *arena = NULL;
+    *context = NULL;
+    tn_status status = try_fill_context(&arena, context);
+    if (status != TN_OK)
+        tn_arena_free(arena);
+    return status;
+}
+
+void tn_context_free(tn_context *context)
+{
+    if (context)
+        tn_arena_free(context->arena);
+}
+
+tn_status tn_register_op(tn_context *context, tn_format_id format, const tn_op_spec *spec)
+{
+    TN_GUARDED(tn_ops_add(context->ops, format, spec));
+}
+
+tn_status tn_register_device(tn_context *context, const tn_device_spec *spec)
+{
+    TN_GUARDED(tn_kernels_add_device(context->kernels, spec));
+}
+
+tn_status tn_register_kernel(tn_context *context, const tn_kernel_spec *spec)
+{
+    TN_GUARDED(tn_kernels_add(context->kernels, spec));
+}
+
+static tn_status register_pass(tn_context *context, const tn_pass_spec *spec)
+{
+    if (!spec->name || !*spec->name || strpbrk(spec->name, ",=: "))
+        return tn_fail(TN_INVALID,
+                       "a pass needs a name without spaces, commas, colons or equals signs");
+    if (!spec->run == !(spec->rules || spec->visit))
+        return tn_fail(TN_INVALID, "the pass %s must work either on nodes or on whole graphs",
+                       spec->name);
+    if (tn_find_pass_spec(&context->passes, spec->name, &(const tn_pass_spec *){NULL}) == TN_OK)
+        return tn_fail(TN_INVALID, "the pass %s is already registered", spec->name);
+    TN_PUSH(context->arena, context->passes, spec);
+    return TN_OK;
+}
+
+tn_status tn_register_pass(tn_context *context, const tn_pass_spec *spec)
+{
+    TN_GUARDED(register_pass(context, spec));
+}
+
+const tn_pass_spec *tn_pass_at(const tn_context *context, int index)
+{
+    return index >= 0 && index < context->passes.count ? context->passes.at[index] : NULL;
+}
+
+tn_status tn_find_pass(const tn_context *context, const char *name, const tn_pass_spec **spec)
+{
+    return tn_find_pass_spec(&context->passes, name, spec);
+}
+
+tn_runtime *tn_runtime_for(tn_model *model, int threads)
+{
+    return tn_runtime_new(model->arena, model->context->kernels, threads);
+}
+
+tn_status tn_infer_with(tn_runtime *runtime, tn_model *model, tn_inference **inference)
+{
+    *inference = tn_inference_new(runtime->arena, model, tn_evaluator_on(runtime));
+    return tn_infer_graph(*inference, model->graph);
+}

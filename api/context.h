@@ -1,0 +1,28 @@
+/* The context: each layer's registry, and the arena from which all others descend. */
+#ifndef TN_API_CONTEXT_H
+#define TN_API_CONTEXT_H
+
+#include <tenon/tenon.h>
+
+#include "kernels/job.h"
+#include "passes/manager.h"
+
+struct tn_context {
+    tn_arena *arena;
+    tn_ops *ops;
+    tn_kernels *kernels;
+    tn_pass_specs passes;
+};
+
+/* A runtime in a child of the model's arena. */
+tn_runtime *tn_runtime_for(tn_model *model, int threads);
+
+static inline tn_evaluator tn_evaluator_on(tn_runtime *runtime)
+{
+    return (tn_evaluator){tn_evaluate_call, runtime};
+}
+
+/* Infers the whole model. The inference ends with the runtime. */
+tn_status tn_infer_with(tn_runtime *runtime, tn_model *model, tn_inference **inference);
+
+#endif

@@ -1,0 +1,136 @@
+/* Making, loading, saving and inferring models. */
+#include "api/context.h"
+#include "base/file.h"
+#include "graph/text/text.h"
+#include "proto/proto.h"
+
+static tn_status create(tn_context *context, tn_format_id format, int opset, tn_model **model)
+{
+    if (format >= TN_FORMAT_COUNT || opset < 0)
+        return tn_fail(TN_INVALID, "there is no such format or opset");
+    *model = tn_model_new(context->arena, context->ops, format);
+    (*model)->context = context;
+    if ((*model)->dialect->default_opset)
+        tn_model_import(*model, "", opset ? opset : (*model)->dialect->default_opset);
+    return TN_OK;
+}
+
+tn_status tn_model_create(tn_context *context, tn_format_id format, int opset, tn_model **model)
+{
+    TN_GUARDED(create(context, format, opset, model));
+}
+
+static tn_status read_text(tn_context *context, const char *path, tn_model **model)
+{
+    tn_arena *scratch = tn_arena_new(context->arena);
+    tn_bytes text;
+    tn_status status = tn_map_file(scratch, path, &text);
+    if (status == TN_OK)
+        status = tn_text_read_model(context->arena, context->ops, (const char *)text.data,
+                                    text.size, model);
+    tn_arena_free(scratch);
+    if (status == TN_OK)
+        (*model)->path = tn_strdup((*model)->arena, path);
+    return status;
+}
+
+static tn_status load(tn_context *context, const char *path, const char *signature,
+                      tn_model **model)
+{
+    TN_TRY_AT(tn_has_ending(path, ".tn")
+                  ? read_text(context, path, model)
+                  : tn_read_model(context->arena, context->ops, path, signature, model),
+              "%s", path);
+    (*model)->context = context;
+    return TN_OK;
+}
+
+tn_status tn_model_load_signature(tn_context *context, const char *path, const char *signature,
+                                  tn_model **model)
+{
+    TN_GUARDED(load(context, path, signature, model));
+}
+
+tn_status tn_model_load(tn_context *context, const char *path, tn_model **model)
+{
+    return tn_model_load_signature(context, path, NULL, model);
+}
+
+static tn_status put_text(FILE *file, void *argument)
+{
+    const tn_text *text = argument;
+    fwrite(text->data, 1, text->size, file);
+    return TN_OK;
+}
+
+static tn_status write_text(const tn_model *model, const char *path)
+{
+    tn_text text = {tn_arena_new(model->arena)};
+    tn_status status = tn_text_write_model(&text, model, (tn_print_options){0});
+    if (status == TN_OK)
+        status = tn_replace_file(text.arena, path, put_text, &text);
+    tn_arena_free(text.arena);
+    return status;
+}
+
+static tn_status save(const tn_model *model, const char *path)
+{
+    TN_TRY_AT(tn_has_ending(path, ".tn") ? write_text(model, path) : tn_write_model(model, path),
+              "%s", path);
+    return TN_OK;
+}
+
+tn_status tn_model_save(const tn_model *model, const char *path)
+{
+    TN_GUARDED(save(model, path));
+}
+
+static tn_status copy(tn_model *model, tn_model **clone)
+{
+    *clone = tn_model_copy(model->context->arena, model);
+    return TN_OK;
+}
+
+tn_status tn_model_clone(tn_model *model, tn_model **clone)
+{
+    TN_GUARDED(copy(model, clone));
+}
+
+void tn_model_free(tn_model *model)
+{
+    tn_model_release(model);
+}
+
+static tn_status infer(tn_model *model)
+{
+    tn_runtime *runtime = tn_runtime_for(model, 1);
+    tn_status status = tn_infer_with(runtime, model, &(tn_inference *){NULL});
+    tn_arena_free(runtime->arena);
+    return status;
+}
+
+tn_status tn_model_infer(tn_model *model)
+{
+    TN_GUARDED(infer(model));
+}
+
+static tn_status describe(const tn_node *node, char *buffer, size_t size, size_t *length)
+{
+    tn_text text = {tn_arena_new(tn_arena_of(node))};
+    tn_text_node(&text, node);
+    *length = (size_t)snprintf(buffer, size, "%s", tn_text_string(&text));
+    tn_arena_free(text.arena);
+    return TN_OK;
+}
+
+static tn_status try_describe(const tn_node *node, char *buffer, size_t size, size_t *length)
+{
+    TN_GUARDED(describe(node, buffer, size, length));
+}
+
+size_t tn_node_print(char *buffer, size_t size, const tn_node *node)
+{
+    size_t length = 0;
+    return try_describe(node, buffer, size, &length) == TN_OK ? length
+                                                              : (size_t)snprintf(buffer, size, "?");
+}

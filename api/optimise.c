@@ -1,0 +1,89 @@
+/* Running passes: a pipeline on a model, or one pass on one node. */
+#include "api/context.h"
+
+/* The rewrite and its runtime both end with the runtime's arena. */
+static tn_rewrite *start_rewrite(tn_model *model, const tn_optimise_options *options,
+                                 tn_arena **arena)
+{
+    tn_runtime *runtime = tn_runtime_for(model, options->threads);
+    *arena = runtime->arena;
+    return tn_rewrite_new(runtime->arena, model, tn_evaluator_on(runtime), options);
+}
+
+static tn_status check_target(const tn_model *model, tn_target target)
+{
+    if (target == TN_PORTABLE || target == TN_TARGET_TENON || target == model->dialect->own_runtime)
+        return TN_OK;
+    return tn_fail(TN_INVALID, "the target runtime does not read models of this format");
+}
+
+static tn_status optimise(tn_model *model, const tn_optimise_options *options,
+                          tn_optimisation *summary)
+{
+    TN_TRY(check_target(model, options->target));
+    tn_arena *arena;
+    tn_status status =
+        tn_run_pipeline(start_rewrite(model, options, &arena), &model->context->passes, summary);
+    tn_arena_free(arena);
+    return status;
+}
+
+tn_status tn_optimise(tn_model *model, const tn_optimise_options *options, tn_optimisation *summary)
+{
+    TN_GUARDED(optimise(model, options ? options : &(tn_optimise_options){0},
+                        summary ? summary : &(tn_optimisation){0}));
+}
+
+static tn_status create_pass(tn_context *context, const char *name, tn_pass **pass)
+{
+    const tn_pass_spec *spec;
+    TN_TRY(tn_find_pass(context, name, &spec));
+    *pass = tn_pass_new(tn_arena_new(context->arena), spec);
+    return TN_OK;
+}
+
+tn_status tn_pass_create(tn_context *context, const char *name, tn_pass **pass)
+{
+    TN_GUARDED(create_pass(context, name, pass));
+}
+
+void tn_pass_free(tn_pass *pass)
+{
+    if (pass)
+        tn_arena_free(pass->arena);
+}
+
+tn_status tn_pass_set_option(tn_pass *pass, const char *name, const char *value)
+{
+    TN_GUARDED(tn_pass_set(pass, name, value));
+}
+
+static tn_status run_on_node(tn_pass *pass, tn_node *node)
+{
+    if (pass->spec->run)
+        return tn_fail(TN_INVALID, "the pass %s works on whole graphs", pass->spec->name);
+    tn_arena *arena;
+    tn_rewrite *rw =
+        start_rewrite(node->graph->model, &(tn_optimise_options){.threads = 1}, &arena);
+    pass->state = NULL;
+    tn_status status = tn_visit(rw, pass, node);
+
+    pass->requests.count = 0;
+    for (int i = 0; i < rw->requests.count; i++)
+        TN_PUSH(pass->arena, pass->requests, rw->requests.at[i]);
+    tn_arena_free(arena);
+    return status;
+}
+
+tn_status tn_pass_run_on_node(tn_pass *pass, tn_node *node)
+{
+    TN_GUARDED(run_on_node(pass, node));
+}
+
+tn_request tn_pass_request_for(const tn_pass *pass, const tn_node *node)
+{
+    for (int i = pass->requests.count - 1; i >= 0; i--)
+        if (pass->requests.at[i].node == node)
+            return pass->requests.at[i].request;
+    return TN_NO_REQUEST;
+}

@@ -1,0 +1,149 @@
+/* Running and verifying models. */
+#include "api/context.h"
+#include "exec/verify.h"
+
+struct tn_session {
+    tn_executor *executor;
+    const tn_inference *inference;
+    tn_run_options options;
+    bool has_drawn;
+};
+
+static tn_runtime *start_runtime(tn_model *model, const tn_run_options *options)
+{
+    tn_runtime *runtime = tn_runtime_for(model, options->threads);
+    runtime->seed = options->seed;
+    runtime->preferred_label =
+        options->kernel_label ? tn_strdup(runtime->arena, options->kernel_label) : NULL;
+    return runtime;
+}
+
+static tn_status feed(tn_session *session, const char *name, const tn_tensor *tensor)
+{
+    tn_value *input;
+    TN_TRY(tn_find_input(session->executor->graph, name, &input));
+    return tn_executor_feed(session->executor, input, tensor);
+}
+
+static tn_status plan(tn_runtime *runtime, tn_model *model, const tn_run_options *options,
+                      tn_session **planned)
+{
+    tn_graph *graph = model->graph;
+    tn_inference *inference;
+    TN_TRY(tn_infer_with(runtime, model, &inference));
+    tn_value **outputs = TN_ARRAY(runtime->arena, tn_value *, graph->outlets.count);
+    for (int i = 0; i < graph->outlets.count; i++)
+        outputs[i] = tn_graph_output(graph, i);
+
+    tn_session *session = TN_NEW(runtime->arena, tn_session);
+    *session = (tn_session){.inference = inference, .options.seed = options->seed};
+    TN_TRY(tn_executor_new(runtime, graph,
+                           tn_strdup(runtime->arena, options->device ? options->device : TN_CPU),
+                           outputs, graph->outlets.count, &session->executor));
+    session->executor->profiles = options->profile;
+    for (int i = 0; i < options->feed_count; i++)
+        TN_TRY(feed(session, options->feeds[i].name, options->feeds[i].tensor));
+    *planned = session;
+    return TN_OK;
+}
+
+static tn_status create(tn_model *model, const tn_run_options *options, tn_session **session)
+{
+    tn_runtime *runtime = start_runtime(model, options);
+    tn_status status = plan(runtime, model, options, session);
+    if (status != TN_OK)
+        tn_arena_free(runtime->arena);
+    return status;
+}
+
+tn_status tn_session_create(tn_model *model, const tn_run_options *options, tn_session **session)
+{
+    TN_GUARDED(create(model, options ? options : &(tn_run_options){0}, session));
+}
+
+void tn_session_free(tn_session *session)
+{
+    if (session)
+        tn_arena_free(session->executor->runtime->arena);
+}
+
+tn_status tn_session_feed(tn_session *session, const char *input, const tn_tensor *tensor)
+{
+    TN_GUARDED(feed(session, input, tensor));
+}
+
+static tn_status draw_the_rest(tn_session *session)
+{
+    tn_executor *executor = session->executor;
+    tn_arena *arena = executor->runtime->arena;
+    tn_feeds given = {0};
+    for (int i = 0; i < executor->graph->inputs.count; i++) {
+        const tn_value *input = tn_graph_input(executor->graph, i);
+        if (executor->feeds[input->id])
+            TN_PUSH(arena, given, (tn_named_tensor){input->name, executor->feeds[input->id]});
+    }
+    tn_run_options options = {
+        .seed = session->options.seed, .feeds = given.at, .feed_count = given.count};
+    tn_sample sample;
+    TN_TRY(tn_draw_sample(arena, session->inference, &executor->inputs, &options, NULL, &sample));
+    for (int i = given.count; i < sample.feeds.count; i++)
+        TN_TRY(feed(session, sample.feeds.at[i].name, sample.feeds.at[i].tensor));
+    session->has_drawn = true;
+    return TN_OK;
+}
+
+static tn_status run(tn_session *session)
+{
+    if (!session->has_drawn)
+        TN_TRY(draw_the_rest(session));
+    TN_TRY(tn_executor_run(session->executor));
+    for (int i = 0; i < session->executor->graph->outlets.count;
+         i++) /* An output may be a constant. */
+        tn_tensor_data(tn_session_output(session, i));
+    return TN_OK;
+}
+
+tn_status tn_session_run(tn_session *session)
+{
+    TN_GUARDED(run(session));
+}
+
+const tn_tensor *tn_session_output(const tn_session *session, int index)
+{
+    const tn_value *output = tn_graph_output(session->executor->graph, index);
+    return output ? tn_executor_fetch(session->executor, output) : NULL;
+}
+
+double tn_session_seconds(const tn_session *session, const tn_node *node)
+{
+    const tn_step *step =
+        node->graph == session->executor->graph ? session->executor->step_of[node->id] : NULL;
+    return step ? step->seconds : 0;
+}
+
+static tn_status compare(tn_runtime *runtime, tn_model *a, tn_model *b,
+                         const tn_run_options *options, tn_tolerance tolerance,
+                         tn_verification *verification)
+{
+    tn_inference *of_a, *of_b;
+    TN_TRY_AT(tn_infer_with(runtime, b, &of_b), "%s", *b->path ? b->path : "the second model");
+    TN_TRY_AT(tn_infer_with(runtime, a, &of_a), "%s", *a->path ? a->path : "the first model");
+    return tn_verify_graphs(runtime, of_a, b->graph, options, tolerance, verification);
+}
+
+static tn_status verify(tn_model *a, tn_model *b, const tn_run_options *options,
+                        tn_tolerance tolerance, tn_verification *verification)
+{
+    if (a->dialect != b->dialect)
+        return tn_fail(TN_INVALID, "the two models are of different formats");
+    tn_runtime *runtime = start_runtime(a, options);
+    tn_status status = compare(runtime, a, b, options, tolerance, verification);
+    tn_arena_free(runtime->arena);
+    return status;
+}
+
+tn_status tn_verify(tn_model *a, tn_model *b, const tn_run_options *options, tn_tolerance tolerance,
+                    tn_verification *verification)
+{
+    TN_GUARDED(verify(a, b, options ? options : &(tn_run_options){0}, tolerance, verification));
+}

@@ -1,0 +1,66 @@
+/* Tensors that belong to the caller, and their files. */
+#include "api/context.h"
+#include "proto/proto.h"
+
+static tn_status create(tn_context *context, tn_dtype dtype, tn_shape shape, const void *elements,
+                        tn_tensor **tensor)
+{
+    if (dtype == TN_UNTYPED || dtype >= TN_DTYPE_COUNT || tn_dtype_in(dtype, TN_HANDLES))
+        return tn_fail(TN_INVALID, "a tensor cannot be made of %s", tn_dtype_label(dtype));
+    TN_TRY(tn_count_elements(dtype, shape, &(int64_t){0}));
+    tn_arena *arena = tn_arena_new(context->arena);
+    tn_tensor *given = tn_tensor_header(arena, dtype, shape);
+    given->data = (void *)elements;
+    *tensor = tn_tensor_copy(arena, given);
+    return TN_OK;
+}
+
+tn_status tn_tensor_create(tn_context *context, tn_dtype dtype, tn_shape shape,
+                           const void *elements, tn_tensor **tensor)
+{
+    TN_GUARDED(create(context, dtype, shape, elements, tensor));
+}
+
+void tn_tensor_free(tn_tensor *tensor)
+{
+    if (tensor)
+        tn_arena_free(tensor->arena);
+}
+
+static tn_status load(tn_context *context, const char *path, const tn_named_tensor **arrays,
+                      int *count)
+{
+    tn_arena *arena = tn_arena_new(context->arena);
+    tn_named_arrays read = {0};
+    tn_status status = tn_read_arrays(arena, path, &read);
+    if (status != TN_OK)
+        tn_arena_free(arena);
+    TN_TRY_AT(status, "%s", path);
+    for (int i = 0; i < read.count; i++) /* So that the caller's tn_tensor_data cannot fail. */
+        tn_tensor_data(read.at[i].tensor);
+    *arrays = read.at;
+    *count = read.count;
+    return TN_OK;
+}
+
+tn_status tn_arrays_load(tn_context *context, const char *path, const tn_named_tensor **arrays,
+                         int *count)
+{
+    TN_GUARDED(load(context, path, arrays, count));
+}
+
+static tn_status save(tn_context *context, const char *path, const tn_named_tensor *arrays,
+                      int count)
+{
+    tn_arena *arena = tn_arena_new(context->arena);
+    tn_status status = tn_write_arrays(arena, path, arrays, count);
+    tn_arena_free(arena);
+    TN_TRY_AT(status, "%s", path);
+    return TN_OK;
+}
+
+tn_status tn_arrays_save(tn_context *context, const char *path, const tn_named_tensor *arrays,
+                         int count)
+{
+    TN_GUARDED(save(context, path, arrays, count));
+}

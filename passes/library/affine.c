@@ -1,0 +1,126 @@
+#include "passes/library/affine.h"
+
+#include <math.h>
+
+/* Far more than any layer has; a few bytes can describe a constant of any size. */
+enum { MOST_CHANNELS = 1 << 24 };
+
+tn_value *tn_affine_operand(const tn_node *node)
+{
+    tn_kind kind = node->kind;
+    bool either_side = kind == TN_ADD || kind == TN_MUL || kind == TN_SUB;
+    if (!(either_side || kind == TN_DIV || kind == TN_BIAS_ADD || kind == TN_BATCH_NORM) ||
+        !node->understood || !tn_dtype_in(tn_value_dtype(tn_output(node, 0)), TN_FLOATS))
+        return NULL;
+    if (kind != TN_BATCH_NORM && node->inputs.count != 2)
+        return NULL;
+    int operand = either_side && tn_constant_input(node, 0);
+    for (int i = 0; i < node->inputs.count; i++)
+        if ((tn_constant_input(node, i) != NULL) == (i == operand))
+            return NULL;
+    return tn_input(node, operand);
+}
+
+static double *filled(tn_rewrite *rw, int64_t count, double value)
+{
+    double *items = tn_scratch(rw, (size_t)count, sizeof *items);
+    for (int64_t i = 0; i < count; i++)
+        items[i] = value;
+    return items;
+}
+
+static double *as_vector(tn_rewrite *rw, const tn_tensor *constant, int64_t count)
+{
+    if (count > MOST_CHANNELS || (constant->count != count && constant->count != 1) ||
+        !tn_dtype_in(constant->dtype, TN_REALS))
+        return NULL;
+    return constant->count == count ? tn_tensor_converted(rw->scratch, constant, TN_FLOAT64)
+                                    : filled(rw, count, tn_tensor_real(constant, 0));
+}
+
+double *tn_per_channel(tn_rewrite *rw, const tn_tensor *constant, tn_channels channels)
+{
+    int axis = constant->shape.rank - channels.rank + channels.axis;
+    bool along_axis = constant->count == 1 || (axis >= 0 && axis < constant->shape.rank &&
+                                               constant->shape.dims[axis] == constant->count);
+    return along_axis && constant->shape.rank <= channels.rank
+               ? as_vector(rw, constant, channels.count)
+               : NULL;
+}
+
+static const char *read_batch_norm(tn_rewrite *rw, const tn_node *node, tn_channels channels,
+                                   tn_affine *affine)
+{
+    const tn_batch_norm_params *p = node->params;
+    if (p->training)
+        return "the batch norm is in training mode";
+    double *operands[4];
+    for (int i = 0; i < TN_COUNT(operands); i++)
+        if (p->axis != channels.axis ||
+            !(operands[i] = as_vector(rw, tn_constant_input(node, i + 1), channels.count)))
+            return "the batch norm is over another axis";
+
+    double *scale = operands[0], *shift = operands[1];
+    for (int64_t i = 0; i < channels.count; i++) {
+        scale[i] /= sqrt(operands[3][i] + p->epsilon);
+        shift[i] -= operands[2][i] * scale[i];
+    }
+    *affine = (tn_affine){scale, shift};
+    return NULL;
+}
+
+const char *tn_read_affine(tn_rewrite *rw, const tn_node *node, tn_channels channels,
+                           tn_affine *affine)
+{
+    if (node->kind == TN_BATCH_NORM)
+        return read_batch_norm(rw, node, channels, affine);
+
+    bool constant_first = tn_constant_input(node, 0);
+    const tn_tensor *constant = tn_constant_input(node, !constant_first);
+    double *items = NULL;
+    if (node->kind != TN_BIAS_ADD)
+        items = tn_per_channel(rw, constant, channels);
+    else if (((const tn_bias_add_params *)node->params)->axis == channels.axis)
+        items = as_vector(rw, constant, channels.count);
+    if (!items)
+        return "the constant does not run along the channels";
+
+    for (int64_t i = 0; i < channels.count; i++)
+        items[i] = node->kind == TN_DIV                      ? 1 / items[i]
+                   : node->kind == TN_SUB && !constant_first ? -items[i]
+                                                             : items[i];
+    if (node->kind == TN_MUL || node->kind == TN_DIV)
+        *affine = (tn_affine){.scale = items};
+    else
+        *affine = (tn_affine){
+            node->kind == TN_SUB && constant_first ? filled(rw, channels.count, -1) : NULL, items};
+    return NULL;
+}
+
+tn_affine tn_compose_affine(tn_rewrite *rw, tn_affine outer, tn_affine inner, int64_t count)
+{
+    double *scale = filled(rw, count, 1), *shift = filled(rw, count, 0);
+    for (int64_t i = 0; i < count; i++) {
+        double factor = outer.scale ? outer.scale[i] : 1;
+        scale[i] = inner.scale ? factor * inner.scale[i] : factor;
+        shift[i] = (inner.shift ? factor * inner.shift[i] : 0) + (outer.shift ? outer.shift[i] : 0);
+    }
+    return (tn_affine){outer.scale || inner.scale ? scale : NULL,
+                       outer.shift || inner.shift ? shift : NULL};
+}
+
+tn_value *tn_make_vector(tn_rewrite *rw, tn_dtype dtype, const double *elements, int64_t count)
+{
+    return tn_build_const(&rw->builder, tn_tensor_from(rw->model->arena, dtype, TN_SHAPE_OF(count),
+                                                       TN_FLOAT64, elements));
+}
+
+bool tn_all_fit(tn_dtype dtype, const double *elements, int64_t count)
+{
+    double largest = 0, narrow, rounded;
+    for (int64_t i = 0; elements && i < count; i++)
+        largest = isnan(elements[i]) ? INFINITY : fmax(largest, fabs(elements[i]));
+    tn_convert(dtype, &narrow, TN_FLOAT64, &largest, 1);
+    tn_convert(TN_FLOAT64, &rounded, dtype, &narrow, 1);
+    return isfinite(rounded);
+}

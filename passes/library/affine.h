@@ -1,0 +1,32 @@
+/* Nodes that compute x * scale + shift, with constants that vary along one axis at most. */
+#ifndef TN_PASSES_LIBRARY_AFFINE_H
+#define TN_PASSES_LIBRARY_AFFINE_H
+
+#include "passes/library/library.h"
+
+typedef struct tn_channels {
+    int rank, axis; /* Of the tensor that is mapped. */
+    int64_t count;
+} tn_channels;
+
+/* An item for each channel; NULL stands for ones, or zeros. */
+typedef struct tn_affine {
+    const double *scale, *shift;
+} tn_affine;
+
+/* The x of such a node, if its op and its other operands make it look like one; else NULL. */
+tn_value *tn_affine_operand(const tn_node *node);
+/* Returns NULL, or the reason why it is not one over these channels. */
+const char *tn_read_affine(tn_rewrite *rw, const tn_node *node, tn_channels channels,
+                           tn_affine *affine);
+/* A constant that broadcasts against the tensor, by channel; NULL if it varies in another way. */
+double *tn_per_channel(tn_rewrite *rw, const tn_tensor *constant, tn_channels channels);
+/* `outer` after `inner`. */
+tn_affine tn_compose_affine(tn_rewrite *rw, tn_affine outer, tn_affine inner, int64_t count);
+
+/* A constant vector. */
+tn_value *tn_make_vector(tn_rewrite *rw, tn_dtype dtype, const double *elements, int64_t count);
+/* Whether they are all finite in that dtype. NULL is. */
+bool tn_all_fit(tn_dtype dtype, const double *elements, int64_t count);
+
+#endif

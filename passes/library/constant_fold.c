@@ -1,0 +1,111 @@
+#include "passes/library/library.h"
+
+/* A few bytes can describe a huge operand, which a kernel would need in full. */
+#define LARGEST_EXPANDED ((int64_t)64 << 20)
+
+static bool is_foldable(const tn_node *node)
+{
+    bool is_source = node->kind == TN_CONST || node->kind == TN_INPUT || node->kind == TN_CAPTURE;
+    return !is_source && node->outputs.count > 0 && tn_node_is_pure(node) &&
+           !(node->op->spec->flags & TN_NEVER_FOLD);
+}
+
+static tn_match replace_by(tn_rewrite *rw, tn_node *node, const tn_tensor *const *tensors)
+{
+    tn_value **constants = tn_scratch(rw, (size_t)node->outputs.count, sizeof(tn_value *));
+    for (int i = 0; i < node->outputs.count; i++)
+        if (tensors[i] && (node->outputs.at[i]->use_count > 0 || i == 0))
+            constants[i] = tn_build_const(&rw->builder, tensors[i]);
+    return tn_replace_all(rw, node, constants);
+}
+
+static tn_match fold_inferred(tn_rewrite *rw, tn_node *node)
+{
+    const tn_value *first = tn_output(node, 0);
+    if (!first || (!first->desc.constant && first->use_count > 0) || !is_foldable(node))
+        return TN_NO_MATCH;
+    const tn_tensor **known = tn_scratch(rw, (size_t)node->outputs.count, sizeof(tn_tensor *));
+    bool any = false;
+    for (int i = 0; i < node->outputs.count; i++) {
+        known[i] = node->outputs.at[i]->desc.constant;
+        any |= known[i] != NULL;
+        if (!known[i] && node->outputs.at[i]->use_count > 0)
+            return TN_NO_MATCH;
+    }
+    return any ? replace_by(rw, node, known) : TN_NO_MATCH;
+}
+
+static bool has_constant_operands(const tn_node *node)
+{
+    for (int i = 0; i < node->inputs.count + node->captures.count; i++)
+        if (tn_edge(node, i)->value && !tn_edge(node, i)->value->desc.constant)
+            return false;
+    return true;
+}
+
+/* Of the results, in bytes; one whose size depends on the data counts as nothing until computed. */
+static int64_t result_size(const tn_node *node)
+{
+    int64_t size = 0, count;
+    for (int i = 0; i < node->outputs.count; i++) {
+        const tn_desc *desc = &node->outputs.at[i]->desc;
+        if (!tn_shape_is_concrete(desc->shape))
+            continue;
+        if (tn_count_elements(desc->dtype, desc->shape, &count) != TN_OK)
+            return INT64_MAX / 2;
+        size += count * tn_dtype_info(desc->dtype)->size;
+    }
+    return size;
+}
+
+static tn_match fold_repeats(tn_rewrite *rw, tn_node *fill)
+{
+    const tn_desc *result = &fill->outputs.at[0]->desc;
+    if (!rw->model->dialect->stores_repeats || !fill->params || !has_constant_operands(fill) ||
+        result_size(fill) > TN_MAX_TENSOR_BYTES)
+        return TN_NO_MATCH;
+    const tn_fill_params *p = fill->params;
+    tn_tensor *repeated = tn_tensor_header(rw->model->arena, result->dtype, result->shape);
+    repeated->stored.elements = tn_tensor_data(p->value ? p->value : tn_constant_input(fill, 1));
+    repeated->stored.count = 1;
+    return replace_by(rw, fill, (const tn_tensor *[]){repeated});
+}
+
+static tn_match fold_computed(tn_rewrite *rw, tn_node *node)
+{
+    if (!node->understood || !has_constant_operands(node) || !is_foldable(node) ||
+        tn_value_constant(tn_output(node, 0)) || tn_node_use_count(node) == 0)
+        return TN_NO_MATCH;
+
+    int64_t freed = 0;
+    for (int i = 0; i < node->inputs.count; i++) {
+        const tn_tensor *operand = tn_constant_input(node, i);
+        if (operand &&
+            tn_tensor_bytes(operand) - tn_tensor_stored_bytes(operand) > LARGEST_EXPANDED)
+            return tn_decline(rw, "an operand is too large to expand");
+        freed += operand && tn_use_count(tn_input(node, i)) <= node->inputs.count
+                     ? tn_size_in_file(rw->model, operand)
+                     : 0;
+    }
+    if (result_size(node) - freed > rw->spare_bytes)
+        return tn_decline(rw, "the file would grow by more than is allowed");
+
+    const tn_tensor **results =
+        tn_scratch(rw, (size_t)tn_call_new(rw->scratch, node).out_count, sizeof(tn_tensor *));
+    if (tn_evaluate_node(rw->inference, node, rw->model->arena, results) != TN_OK)
+        return tn_decline(rw, "%s", tn_error());
+    return replace_by(rw, node, results);
+}
+
+const tn_pass_spec tn_constant_fold_pass = {
+    "constant-fold",
+    "Replaces what is the same in every run by a constant",
+    (const tn_rule[]){
+        {"fold-inferred", TN_ANY_KIND, fold_inferred,
+         "A value that inference knows, such as a static Shape"},
+        {"fold-repeats", TN_FILL, fold_repeats,
+         "A Fill, where the format stores a repeated value once"},
+        {"fold-computed", TN_ANY_KIND, fold_computed, "A node whose operands are all constant"},
+        {0},
+    },
+};

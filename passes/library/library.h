@@ -1,0 +1,29 @@
+/* The built-in passes, a file each, and what their rules share. */
+#ifndef TN_PASSES_LIBRARY_LIBRARY_H
+#define TN_PASSES_LIBRARY_LIBRARY_H
+
+#include "graph/params/layers.h"
+#include "graph/params/movement.h"
+#include "passes/rewrite.h"
+
+extern const tn_pass_spec tn_infershape_pass;
+extern const tn_pass_spec tn_prune_pass;
+extern const tn_pass_spec tn_control_edges_pass;
+extern const tn_pass_spec tn_identity_pass;
+extern const tn_pass_spec tn_constant_fold_pass;
+extern const tn_pass_spec tn_cse_pass;
+extern const tn_pass_spec tn_fold_affine_pass;
+extern const tn_pass_spec tn_remap_pass;
+
+/* Whether the node may go into its consumer: nothing else reads it or waits for it. */
+static inline bool tn_is_fusable(const tn_node *node)
+{
+    return tn_node_use_count(node) == 1;
+}
+
+static inline const tn_tensor *tn_constant_input(const tn_node *node, int index)
+{
+    return tn_value_constant(tn_input(node, index));
+}
+
+#endif

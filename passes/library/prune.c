@@ -1,0 +1,67 @@
+#include "passes/library/library.h"
+
+/* A body's inputs are its signature. */
+static bool stays_if_unneeded(const tn_node *node)
+{
+    const tn_graph *graph = node->graph;
+    const tn_dialect *dialect = graph->model->dialect;
+    if (node->kind == TN_INPUT)
+        return dialect->keeps_unused_inputs || graph != graph->model->graph;
+    return dialect->runs_unneeded_nodes && !node->op;
+}
+
+static void find_used_captures(tn_rewrite *rw, const tn_node *owner, int *new_index)
+{
+    for (int b = 0; b < tn_node_body_count(owner); b++)
+        TN_EACH_NODE (node, tn_node_body(owner, b))
+            if (node->kind == TN_CAPTURE)
+                new_index[tn_int(node, "index")] = 1;
+}
+
+/* Bodies are pruned first, and may have stopped reading an outer value. */
+static void drop_unused_captures(tn_rewrite *rw, tn_node *owner)
+{
+    int *new_index = tn_scratch(rw, (size_t)owner->captures.count, sizeof *new_index), kept = 0;
+    find_used_captures(rw, owner, new_index);
+    for (int i = 0; i < owner->captures.count; i++) {
+        if (new_index[i]) {
+            new_index[i] = kept;
+            owner->captures.at[kept++] = owner->captures.at[i];
+        } else {
+            tn_use_set(owner->captures.at[i], NULL);
+        }
+    }
+    owner->captures.count = kept;
+    for (int b = 0; b < tn_node_body_count(owner); b++)
+        TN_EACH_NODE (node, tn_node_body(owner, b))
+            if (node->kind == TN_CAPTURE)
+                tn_put_int(node, "index", new_index[tn_int(node, "index")]);
+}
+
+static tn_status prune(tn_rewrite *rw, tn_graph *graph)
+{
+    tn_nodes roots = {0}, removed = {0};
+    if (tn_is_stopped(rw) || tn_edge_count(graph->result) == 0)
+        return TN_OK;
+    TN_PUSH(rw->scratch, roots, graph->result);
+    TN_EACH_NODE (node, graph) {
+        if (node->captures.count > 0)
+            drop_unused_captures(rw, node);
+        if (stays_if_unneeded(node))
+            TN_PUSH(rw->scratch, roots, node);
+    }
+
+    const bool *needed = tn_mark_needed(rw->scratch, graph, roots.at, roots.count);
+    TN_EACH_NODE (node, graph) {
+        if (!needed[node->id]) {
+            tn_node_remove(node);
+            TN_PUSH(rw->scratch, removed, node);
+        }
+    }
+    if (removed.count > 0)
+        tn_record_patch(rw, removed.at[0], removed, (tn_nodes){0});
+    return TN_OK;
+}
+
+const tn_pass_spec tn_prune_pass = {"prune", "Removes the nodes that no output needs",
+                                    .run = prune};

@@ -1,0 +1,77 @@
+/* A product takes in its bias, and then its activation. The dialect knows which runtime has an
+ * op for the result. */
+#include "passes/library/library.h"
+
+typedef union product_params {
+    tn_conv_params conv;
+    tn_matmul_params matmul;
+} product_params;
+
+static tn_epilogue *copy_params(const tn_node *product, product_params *params)
+{
+    if (product->kind == TN_CONV) {
+        params->conv = *(const tn_conv_params *)product->params;
+        return &params->conv.epilogue;
+    }
+    params->matmul = *(const tn_matmul_params *)product->params;
+    return &params->matmul.epilogue;
+}
+
+static const tn_node *product_before(const tn_node *node)
+{
+    const tn_node *producer = tn_input(node, 0)->node;
+    return (producer->kind == TN_CONV || producer->kind == TN_MATMUL) && producer->params &&
+                   node->params
+               ? producer
+               : NULL;
+}
+
+static tn_match fuse(tn_rewrite *rw, tn_node *node, const tn_node *product,
+                     const product_params *params, tn_value *bias)
+{
+    if (!tn_is_fusable(product))
+        return tn_decline(rw, "the product's result has other users");
+    if (!tn_streq(product->device, node->device))
+        return tn_decline(rw, "the nodes are on different devices");
+    tn_target target = tn_rewrite_target(rw) == TN_PORTABLE ? rw->model->dialect->own_runtime
+                                                            : tn_rewrite_target(rw);
+    tn_value *fused = tn_build_fused(&rw->builder, target, product->kind, params,
+                                     TN_INPUTS(tn_input(product, 0), tn_input(product, 1), bias));
+    return fused ? tn_replace(rw, node, fused)
+                 : tn_decline(rw, "the target has no fused op for it");
+}
+
+static tn_match fuse_bias(tn_rewrite *rw, tn_node *add)
+{
+    const tn_node *product = product_before(add);
+    product_params params;
+    if (!product || !tn_epilogue_is_bare(copy_params(product, &params)) || tn_input(product, 2))
+        return TN_NO_MATCH;
+    int channel_axis = product->kind == TN_CONV ? tn_channel_axis(&params.conv.window)
+                                                : tn_value_shape(tn_output(product, 0)).rank - 1;
+    if (((const tn_bias_add_params *)add->params)->axis != channel_axis)
+        return tn_decline(rw, "the bias does not run along the channels");
+    return fuse(rw, add, product, &params, tn_input(add, 1));
+}
+
+static tn_match fuse_activation(tn_rewrite *rw, tn_node *activation)
+{
+    const tn_node *product = product_before(activation);
+    product_params params;
+    tn_epilogue *epilogue = product ? copy_params(product, &params) : NULL;
+    if (!epilogue || !tn_epilogue_is_bare(epilogue))
+        return TN_NO_MATCH;
+    epilogue->activation = *(const tn_unary_params *)activation->params;
+    return fuse(rw, activation, product, &params, tn_input(product, 2));
+}
+
+const tn_pass_spec tn_remap_pass = {
+    "remap",
+    "Fuses nodes into the target runtime's own ops",
+    (const tn_rule[]){
+        {"fuse-bias", TN_BIAS_ADD, fuse_bias, "A convolution or a matrix product with its BiasAdd"},
+        {"fuse-activation", TN_UNARY, fuse_activation,
+         "Such a product with the activation after it"},
+        {0},
+    },
+};

@@ -1,0 +1,377 @@
+/* Replacing a node. Everything that can go wrong is found before the graph is touched. */
+#include "passes/rewrite.h"
+
+/* About what a node takes in a file, apart from its tensors. */
+enum { NODE_BYTES = 64 };
+
+typedef struct patch {
+    tn_rewrite *rw;
+    tn_arena *arena;
+    tn_node *root;
+    tn_value **values; /* NULL for an output that is not used. */
+    bool *takes_name;
+    tn_nodes *made;
+    int first_made_id;
+    tn_nodes doomed;  /* The root, and what only it used. */
+    tn_nodes touched; /* Nodes that lose a use. */
+    tn_nodes anchors; /* What the replacement must wait for. */
+} patch;
+
+static bool is_made(const patch *p, const tn_node *node)
+{
+    return node->id >= p->first_made_id;
+}
+
+static bool holds(const tn_nodes *nodes, const tn_node *node)
+{
+    for (int i = 0; i < nodes->count; i++)
+        if (nodes->at[i] == node)
+            return true;
+    return false;
+}
+
+static bool is_replacement(const patch *p, const tn_node *node)
+{
+    for (int i = 0; i < p->root->outputs.count; i++)
+        if (p->values[i] && p->values[i]->node == node)
+            return true;
+    return false;
+}
+
+static bool has_control_users(const tn_node *node)
+{
+    return node->done && node->done->use_count > 0;
+}
+
+static tn_status check_types(const patch *p)
+{
+    for (int i = 0; i < p->root->outputs.count; i++) {
+        const tn_value *old = p->root->outputs.at[i], *fresh = p->values[i];
+        if (!fresh)
+            continue;
+        TN_EACH_USE (use, old)
+            if (is_made(p, use->user))
+                return tn_fail(TN_BAD_PATCH, "the replacement of '%s' uses that very tensor",
+                               old->name);
+        if (fresh->node == p->root || fresh->node->graph != p->root->graph || fresh->node->removed)
+            return tn_fail(TN_BAD_PATCH,
+                           "the replacement of '%s' is not another tensor of its graph", old->name);
+        tn_dtype was = tn_value_dtype(old), is = tn_value_dtype(fresh);
+        if ((was && is && was != is) || tn_shape_differs(old->desc.shape, fresh->desc.shape))
+            return tn_fail(TN_BAD_PATCH, "'%s' is %s, but its replacement is %s", old->name,
+                           tn_type_text(p->arena, was, old->desc.shape),
+                           tn_type_text(p->arena, is, fresh->desc.shape));
+    }
+    return TN_OK;
+}
+
+/* In a GraphDef a name goes with the whole node. */
+static bool can_take_name(const patch *p, int index)
+{
+    const tn_value *value = p->values[index];
+    const tn_node *node = value->node;
+    bool is_free = is_made(p, node) || (p->root->outputs.at[index]->output_count > 0 &&
+                                        value->output_count == 0 && node->kind != TN_INPUT &&
+                                        node->kind != TN_CAPTURE && !tn_node_has_effects(node));
+    for (int i = 0; i < index; i++)
+        is_free &=
+            !(p->takes_name[i] && (p->values[i] == value || (p->rw->model->dialect->names_nodes &&
+                                                             p->values[i]->node != node)));
+    if (!p->rw->model->dialect->names_nodes)
+        return is_free;
+    for (int i = 0; i < node->outputs.count; i++)
+        is_free &= i < p->root->outputs.count
+                       ? p->values[i] == node->outputs.at[i] || (!p->values[i] && is_made(p, node))
+                       : is_made(p, node);
+    return is_free && value->index == index && !(node->done && node->done->output_count > 0);
+}
+
+static const char *plan_names(patch *p)
+{
+    for (int i = 0; i < p->root->outputs.count; i++) {
+        p->takes_name[i] = p->values[i] && can_take_name(p, i);
+        if (p->takes_name[i] || p->root->outputs.at[i]->output_count == 0)
+            continue;
+        if (p->root->kind != TN_IDENTITY)
+            p->values[i] = tn_build(&p->rw->builder, TN_IDENTITY, NULL, &p->values[i], 1);
+        p->takes_name[i] = p->root->kind != TN_IDENTITY && p->values[i] && can_take_name(p, i);
+        if (!p->takes_name[i])
+            return "it gives a graph output its name";
+    }
+    return p->root->done && p->root->done->output_count > 0 ? "it is an output of the graph" : NULL;
+}
+
+static void find_doomed(patch *p)
+{
+    TN_PUSH(p->arena, p->doomed, p->root);
+    for (int next = 0; next < p->doomed.count; next++) {
+        for (int i = 0; i < tn_edge_count(p->doomed.at[next]); i++) {
+            tn_node *source = tn_edge_source(p->doomed.at[next], i);
+            if (!source)
+                continue;
+            if (source->doomed_uses++ == 0)
+                TN_PUSH(p->arena, p->touched, source);
+            bool stays = source->kind == TN_INPUT || tn_node_has_effects(source) ||
+                         is_replacement(p, source);
+            if (source->doomed_uses == tn_node_use_count(source) && !stays) {
+                TN_PUSH(p->arena, p->doomed, source);
+                source->doomed_uses = -1;
+            }
+        }
+    }
+}
+
+static bool reads(const tn_node *node, const tn_value *value)
+{
+    for (int i = 0; i < tn_edge_count(node); i++)
+        if (tn_edge(node, i)->value == value)
+            return true;
+    return false;
+}
+
+static bool is_still_awaited(const patch *p, const tn_value *value)
+{
+    bool awaited = false;
+    for (int i = 0; i < p->made->count; i++)
+        awaited |= reads(p->made->at[i], value);
+    for (int i = 0; i < p->root->outputs.count; i++)
+        awaited |= p->values[i] && (p->values[i] == value || reads(p->values[i]->node, value));
+    return awaited;
+}
+
+/* A control edge is kept. So is a data edge that decides whether the node runs, or that makes
+ * something with effects run: it becomes a control edge. */
+static const char *find_anchors(patch *p)
+{
+    for (int d = 0; d < p->doomed.count && p->rw->model->dialect->names_nodes; d++) {
+        for (int i = 0; i < tn_edge_count(p->doomed.at[d]); i++) {
+            const tn_value *value = tn_edge(p->doomed.at[d], i)->value;
+            tn_node *source = value ? value->node : NULL;
+            bool matters =
+                source && source->doomed_uses >= 0 &&
+                (value == source->done || source->guarded || tn_node_has_effects(source));
+            if (!matters || is_still_awaited(p, value) || holds(&p->anchors, source))
+                continue;
+            if (source->kind == TN_SWITCH && value != source->done)
+                return "it would no longer depend on the branch that it is in";
+            TN_PUSH(p->arena, p->anchors, source);
+        }
+    }
+    return NULL;
+}
+
+/* A constant inside a loop needs an edge to be in the loop's frame. */
+static const char *anchor_new_sources(patch *p)
+{
+    bool has_source = false;
+    for (int i = 0; i < p->made->count; i++)
+        has_source |= p->made->at[i]->inputs.count == 0;
+    for (int i = 0; i < p->anchors.count; i++)
+        has_source &= !p->anchors.at[i]->guarded;
+    if (!has_source || !p->root->guarded)
+        return NULL;
+    for (int d = 0; d < p->doomed.count; d++) {
+        for (int i = 0; i < tn_edge_count(p->doomed.at[d]); i++) {
+            tn_node *source = tn_edge_source(p->doomed.at[d], i);
+            if (source && source->doomed_uses >= 0 && source->guarded &&
+                source->kind != TN_SWITCH) {
+                TN_PUSH(p->arena, p->anchors, source);
+                return NULL;
+            }
+        }
+    }
+    return "a new constant could not be tied to the branch or loop";
+}
+
+/* The one node that takes over the root's control edges, or NULL. */
+static tn_node *heir_of(const patch *p)
+{
+    tn_node *heir = NULL;
+    for (int i = 0; i < p->root->outputs.count; i++) {
+        if (p->values[i] && heir && heir != p->values[i]->node)
+            return NULL;
+        heir = p->values[i] ? p->values[i]->node : heir;
+    }
+    return heir;
+}
+
+static const char *plan_controls(patch *p)
+{
+    const char *obstacle = find_anchors(p);
+    obstacle = obstacle ? obstacle : anchor_new_sources(p);
+    for (int i = 0; !obstacle && i < p->root->outputs.count && p->anchors.count > 0; i++)
+        if (p->values[i] && !is_made(p, p->values[i]->node))
+            return "it carries control edges";
+    if (!obstacle && has_control_users(p->root) && (!heir_of(p) || heir_of(p)->kind == TN_SWITCH))
+        return "a control edge from it has no equivalent";
+    return obstacle;
+}
+
+int64_t tn_size_in_file(const tn_model *model, const tn_tensor *tensor)
+{
+    return model->dialect->stores_repeats ? tn_tensor_stored_bytes(tensor)
+                                          : tn_tensor_bytes(tensor);
+}
+
+static int64_t size_of(const tn_nodes *nodes)
+{
+    int64_t size = 0;
+    for (int i = 0; i < nodes->count; i++) {
+        const tn_node *node = nodes->at[i];
+        const tn_tensor *constant =
+            node->kind == TN_CONST ? node->outputs.at[0]->desc.constant : NULL;
+        size += constant ? tn_size_in_file(node->graph->model, constant) : NODE_BYTES;
+    }
+    return size;
+}
+
+static int64_t growth_of(const patch *p)
+{
+    return size_of(p->made) - size_of(&p->doomed);
+}
+
+static const char *find_obstacle(patch *p)
+{
+    const char *obstacle = plan_names(p);
+    if (obstacle)
+        return obstacle;
+    find_doomed(p);
+    obstacle = plan_controls(p);
+    for (int i = 0; i < p->touched.count; i++)
+        p->touched.at[i]->doomed_uses = 0;
+    return obstacle || growth_of(p) <= p->rw->spare_bytes
+               ? obstacle
+               : "the file would grow by more than is allowed";
+}
+
+static void attach_anchors(const patch *p, tn_node *node)
+{
+    for (int i = 0; i < node->inputs.count; i++)
+        if (tn_input(node, i) && is_made(p, tn_input(node, i)->node))
+            return; /* It waits through that one. */
+    for (int i = 0; i < p->anchors.count; i++)
+        tn_node_push_control(node, p->anchors.at[i]);
+}
+
+static void hand_over(const patch *p, tn_value *old, tn_value *fresh)
+{
+    TN_EACH_USE (use, old) {
+        use->user->inferred = false;
+        tn_ask(p->rw, use->user, TN_VISIT_LATER);
+    }
+    tn_move_uses(old, fresh);
+}
+
+/* A rule may have been waiting for a value to have no other user. */
+static void wake_sole_users(const patch *p, const tn_node *node)
+{
+    for (int depth = 0; depth < 2 && tn_node_use_count(node) == 1 && tn_output(node, 0) &&
+                        tn_output(node, 0)->uses;
+         depth++) {
+        tn_node *user = tn_output(node, 0)->uses->user;
+        tn_ask(p->rw, user, TN_VISIT_LATER);
+        node = user;
+    }
+}
+
+static void apply(const patch *p)
+{
+    tn_rewrite *rw = p->rw;
+    tn_node *root = p->root;
+    rw->spare_bytes = tn_min(rw->spare_bytes - growth_of(p), rw->options.max_growth);
+    if (has_control_users(root))
+        hand_over(p, root->done, tn_node_done(heir_of(p)));
+    for (int i = 0; i < root->outputs.count; i++) {
+        if (p->values[i])
+            hand_over(p, root->outputs.at[i], p->values[i]);
+        if (p->takes_name[i])
+            tn_take_name(p->values[i], root->outputs.at[i]);
+        if (p->takes_name[i] && !*p->values[i]->node->name && p->values[i]->node->kind != TN_CONST)
+            p->values[i]->node->name = root->name;
+    }
+    for (int i = p->made->count - 1; i >= 0; i--) {
+        tn_node *node = p->made->at[i];
+        attach_anchors(p, node);
+        node->inferred &= p->anchors.count == 0;
+        node->generation = root->generation + 1;
+        tn_ask(rw, node, TN_VISIT_NOW);
+    }
+    for (int i = 0; i < p->doomed.count; i++)
+        tn_node_remove(p->doomed.at[i]);
+    for (int i = 0; i < p->touched.count; i++)
+        if (!p->touched.at[i]->removed)
+            wake_sole_users(p, p->touched.at[i]);
+    tn_record_patch(rw, root, p->doomed, *p->made);
+    *p->made = (tn_nodes){0};
+}
+
+/* Clones were inferred before the rule changed them. */
+static tn_status infer_made(const patch *p)
+{
+    TN_TRY(p->rw->builder.status);
+    for (int i = 0; i < p->made->count; i++)
+        if (!p->made->at[i]->inferred)
+            TN_TRY(tn_infer_node(p->rw->inference, p->made->at[i], &(bool){false}));
+    return TN_OK;
+}
+
+tn_match tn_replace_all(tn_rewrite *rw, tn_node *node, tn_value *const *values)
+{
+    int count = node->outputs.count;
+    if (tn_is_stopped(rw) || rw->failure != TN_OK || tn_node_use_count(node) == 0)
+        return TN_NO_MATCH;
+    if (node->kind == TN_INPUT)
+        return tn_decline(rw, "it is an input of the graph");
+
+    patch p = {rw,
+               rw->scratch,
+               node,
+               TN_ARRAY(rw->scratch, tn_value *, count),
+               TN_ARRAY(rw->scratch, bool, count),
+               &rw->builder.made};
+    for (int i = 0; i < count; i++) {
+        bool is_needed = node->outputs.at[i]->use_count > 0;
+        if (is_needed && !values[i] && rw->builder.status == TN_OK)
+            return tn_decline(
+                rw, i ? "its output %d is used" : "the format has no op for output %d", i);
+        p.values[i] = is_needed || (i == 0 && has_control_users(node)) ? values[i] : NULL;
+    }
+    tn_discard_unused(rw, p.values, count);
+    p.first_made_id = p.made->count ? p.made->at[0]->id : node->graph->node_ids;
+    if (infer_made(&p) != TN_OK)
+        return tn_decline(rw, "%s", tn_error());
+    rw->failure = check_types(&p);
+    if (rw->failure != TN_OK)
+        return TN_NO_MATCH;
+
+    const char *obstacle = find_obstacle(&p);
+    if (obstacle)
+        return tn_decline(rw, "%s", obstacle);
+    apply(&p);
+    return TN_MATCHED;
+}
+
+tn_match tn_replace(tn_rewrite *rw, tn_node *node, tn_value *value)
+{
+    tn_value **values = TN_ARRAY(rw->scratch, tn_value *, node->outputs.count + 1);
+    values[0] = value;
+    return tn_replace_all(rw, node, values);
+}
+
+tn_status tn_delete_node(tn_rewrite *rw, tn_node *node, const int *input_for_output)
+{
+    if (tn_is_stopped(rw) || node->removed)
+        return TN_OK;
+    if (tn_node_use_count(node) == 0) {
+        tn_node_remove(node);
+        tn_record_patch(rw, node, (tn_nodes){&node, 1}, (tn_nodes){0});
+        return TN_OK;
+    }
+    tn_value **values = TN_ARRAY(rw->scratch, tn_value *, node->outputs.count);
+    for (int i = 0; input_for_output && i < node->outputs.count; i++)
+        values[i] = tn_input(node, input_for_output[i]);
+    if (tn_replace_all(rw, node, values) == TN_MATCHED)
+        return TN_OK;
+    tn_locate_error("cannot delete '%s'", tn_node_label(node));
+    return rw->failure ? rw->failure : TN_INVALID;
+}

@@ -1,0 +1,140 @@
+/* From a list of names to passes, and through them stage by stage. */
+#include "passes/library/library.h"
+#include "passes/manager.h"
+
+typedef struct pipeline {
+    tn_rewrite *rw;
+    TN_VEC(tn_pass *) passes;
+    TN_VEC(tn_pass_record *) records;
+    bool is_inferred;
+} pipeline;
+
+tn_status tn_find_pass_spec(const tn_pass_specs *specs, const char *name, const tn_pass_spec **spec)
+{
+    tn_suggestions suggestions = {name};
+    for (int i = 0; i < specs->count; i++) {
+        *spec = specs->at[i];
+        if (tn_streq((*spec)->name, name))
+            return TN_OK;
+    }
+    for (int i = 0; i < specs->count; i++)
+        tn_suggest(&suggestions, specs->at[i]->name);
+    return tn_fail_unknown("pass", &suggestions);
+}
+
+tn_pass *tn_pass_new(tn_arena *arena, const tn_pass_spec *spec)
+{
+    tn_pass pass = {arena, spec, .record = TN_NEW(arena, tn_pass_record)};
+    pass.record->name = spec->name;
+    return TN_DUP(arena, tn_pass, &pass, 1);
+}
+
+tn_status tn_pass_set(tn_pass *pass, const char *name, const char *value)
+{
+    tn_suggestions suggestions = {name};
+    bool known = tn_streq(name, TN_AFTER_SUBGRAPH);
+    for (const tn_option_spec *option = pass->spec->options; option && option->name; option++) {
+        known |= tn_streq(option->name, name);
+        tn_suggest(&suggestions, option->name);
+    }
+    if (!known)
+        TN_TRY_AT(tn_fail_unknown("option", &suggestions), "pass %s", pass->spec->name);
+    TN_PUSH(pass->arena, pass->settings,
+            (tn_setting){tn_strdup(pass->arena, name), tn_strdup(pass->arena, value ? value : "")});
+    return TN_OK;
+}
+
+/* A pass that runs twice has one record. */
+static tn_pass *new_pass(pipeline *p, const tn_pass_spec *spec)
+{
+    tn_pass *pass = tn_pass_new(p->rw->arena, spec);
+    for (int i = 0; i < p->records.count; i++) {
+        if (p->records.at[i]->name == spec->name) {
+            pass->record = p->records.at[i];
+            return pass;
+        }
+    }
+    TN_PUSH(p->rw->arena, p->records, pass->record);
+    return pass;
+}
+
+/* Rules rely on shapes, so every worklist starts with inference. */
+static void append(pipeline *p, const tn_pass_spec *spec)
+{
+    bool starts_stage = !spec->run && (p->passes.count == 0 || TN_LAST(p->passes)->spec->run);
+    if (starts_stage && spec != &tn_infershape_pass)
+        append(p, &tn_infershape_pass);
+    tn_pass *pass = new_pass(p, spec);
+    TN_PUSH(p->rw->arena, p->passes, pass);
+}
+
+static tn_status parse(pipeline *p, const tn_pass_specs *specs, const char *text)
+{
+    char *rest = tn_strdup(p->rw->arena, text);
+    for (char *item; (item = strsep(&rest, ", "));) {
+        const tn_pass_spec *spec;
+        if (!*item)
+            continue;
+        TN_TRY(tn_find_pass_spec(specs, strsep(&item, "="), &spec));
+        append(p, spec);
+        p->rw->model->shapes_wanted |= spec == &tn_infershape_pass;
+        for (char *setting; (setting = strsep(&item, ":"));) {
+            const char *name = strsep(&setting, "=");
+            TN_TRY(tn_pass_set(TN_LAST(p->passes), name, setting));
+        }
+    }
+    return TN_OK;
+}
+
+static tn_status infer_once(pipeline *p)
+{
+    if (p->is_inferred)
+        return TN_OK;
+    double start = tn_seconds();
+    p->is_inferred = true;
+    tn_status status = tn_infer_graph(p->rw->inference, p->rw->model->graph);
+    for (int i = 0; i < p->records.count; i++)
+        p->records.at[i]->seconds +=
+            p->records.at[i]->name == tn_infershape_pass.name ? tn_seconds() - start : 0;
+    return status;
+}
+
+static tn_status run_on_all_graphs(tn_rewrite *rw, tn_pass *pass, tn_graph *graph)
+{
+    TN_EACH_NODE (node, graph)
+        for (int i = 0; i < tn_node_body_count(node); i++)
+            TN_TRY_NODE(run_on_all_graphs(rw, pass, tn_node_body(node, i)), node);
+    TN_TRY(tn_run_on_graph(rw, pass, graph));
+    rw->requests.count = 0; /* The next worklist starts with every node. */
+    return TN_OK;
+}
+
+static tn_status run_stages(pipeline *p)
+{
+    for (int first = 0, end; first < p->passes.count && !tn_is_stopped(p->rw); first = end) {
+        tn_pass **passes = p->passes.at;
+        TN_TRY(infer_once(p));
+        for (end = first + 1;
+             !passes[first]->spec->run && end < p->passes.count && !passes[end]->spec->run;)
+            end++;
+        if (passes[first]->spec->run)
+            TN_TRY(run_on_all_graphs(p->rw, passes[first], p->rw->model->graph));
+        else
+            TN_TRY(tn_run_worklist(p->rw, passes + first, end - first, p->rw->model->graph));
+    }
+    return TN_OK;
+}
+
+tn_status tn_run_pipeline(tn_rewrite *rw, const tn_pass_specs *specs, tn_optimisation *summary)
+{
+    pipeline p = {rw};
+    TN_TRY(parse(&p, specs,
+                 rw->options.passes ? rw->options.passes : tn_default_passes(rw->options.target)));
+    TN_TRY(run_stages(&p));
+
+    tn_pass_record *records = TN_ARRAY(rw->model->arena, tn_pass_record, p.records.count);
+    for (int i = 0; i < p.records.count; i++)
+        records[i] = *p.records.at[i];
+    *summary = (tn_optimisation){rw->patches, records, p.records.count};
+    return TN_OK;
+}

@@ -1,0 +1,140 @@
+/* A pass's turn, and what it may ask for in it. */
+#include "passes/rewrite.h"
+
+enum { LEAST_GROWTH = 128 << 10, GROWTH_SHARE = 10 };
+
+tn_rewrite *tn_rewrite_new(tn_arena *arena, tn_model *model, tn_evaluator evaluator,
+                           const tn_optimise_options *options)
+{
+    tn_rewrite *rw = TN_NEW(arena, tn_rewrite);
+    *rw = (tn_rewrite){arena, tn_arena_new(arena), model, tn_inference_new(arena, model, evaluator),
+                       *options};
+    if (!options->has_max_growth)
+        rw->options.max_growth = tn_max(model->file_size / GROWTH_SHARE, LEAST_GROWTH);
+    rw->spare_bytes = rw->options.max_growth;
+    return rw;
+}
+
+static tn_status infer_new_node(void *context, tn_node *node)
+{
+    const tn_rewrite *rw = context;
+    node->unneeded = rw->node->unneeded;
+    return tn_infer_node(rw->inference, node, &(bool){false});
+}
+
+static void begin_turn(tn_rewrite *rw, tn_pass *pass, const char *rule, tn_node *node)
+{
+    tn_arena_clear(rw->scratch);
+    rw->pass = pass;
+    rw->rule = rule;
+    rw->node = node;
+    rw->builder = (tn_builder){node->graph, node, .scratch = rw->scratch, .finish = infer_new_node,
+                               .context = rw};
+}
+
+static tn_status end_turn(tn_rewrite *rw, tn_status status)
+{
+    tn_discard_unused(rw, NULL, 0);
+    TN_TRY_AT(status == TN_OK ? rw->failure : status, "%s", rw->rule);
+    return TN_OK;
+}
+
+static tn_status take_turns(tn_rewrite *rw, tn_pass *pass, tn_node *node)
+{
+    if (pass->spec->visit) {
+        begin_turn(rw, pass, pass->spec->name, node);
+        TN_TRY(end_turn(rw, pass->spec->visit(rw, node)));
+    }
+    for (const tn_rule *rule = pass->spec->rules; rule && rule->apply && !node->removed; rule++) {
+        if (rule->kind != TN_ANY_KIND && !tn_is(node, rule->kind))
+            continue;
+        begin_turn(rw, pass, rule->name, node);
+        tn_match match = rule->apply(rw, node);
+        TN_TRY(end_turn(rw, TN_OK));
+        if (match == TN_MATCHED)
+            break;
+    }
+    return TN_OK;
+}
+
+tn_status tn_visit(tn_rewrite *rw, tn_pass *pass, tn_node *node)
+{
+    double start = rw->options.times_passes ? tn_seconds() : 0;
+    tn_status status = take_turns(rw, pass, node);
+    pass->record->seconds += rw->options.times_passes ? tn_seconds() - start : 0;
+    return status;
+}
+
+tn_status tn_run_on_graph(tn_rewrite *rw, tn_pass *pass, tn_graph *graph)
+{
+    double start = tn_seconds();
+    begin_turn(rw, pass, pass->spec->name, graph->result);
+    tn_status status = end_turn(rw, pass->spec->run(rw, graph));
+    pass->record->seconds += tn_seconds() - start;
+    return status;
+}
+
+const char *tn_option(const tn_rewrite *rw, const char *name)
+{
+    for (int i = rw->pass->settings.count - 1; i >= 0; i--)
+        if (tn_streq(rw->pass->settings.at[i].name, name))
+            return rw->pass->settings.at[i].value;
+    return rw->after_subgraph && tn_streq(name, TN_AFTER_SUBGRAPH) ? "" : NULL;
+}
+
+tn_target tn_rewrite_target(const tn_rewrite *rw)
+{
+    return rw->options.target;
+}
+
+void *tn_pass_state(tn_rewrite *rw, size_t size)
+{
+    if (!rw->pass->state)
+        rw->pass->state = tn_alloc(rw->arena, 1, size);
+    return rw->pass->state;
+}
+
+void *tn_scratch(tn_rewrite *rw, size_t count, size_t size)
+{
+    return tn_alloc(rw->scratch, count, size);
+}
+
+void tn_ask(tn_rewrite *rw, tn_node *node, tn_request request)
+{
+    TN_PUSH(rw->arena, rw->requests, (tn_asked){node, request});
+}
+
+bool tn_is_stopped(const tn_rewrite *rw)
+{
+    return rw->options.has_stop_after && rw->patches >= rw->options.stop_after;
+}
+
+static void report(const tn_rewrite *rw, tn_event event)
+{
+    event.pass = rw->pass->spec->name;
+    event.rule = rw->rule;
+    if (rw->options.observe)
+        rw->options.observe(rw->options.observer, &event);
+}
+
+void tn_record_patch(tn_rewrite *rw, const tn_node *node, tn_nodes removed, tn_nodes added)
+{
+    rw->recent_rules[rw->patches++ % TN_COUNT(rw->recent_rules)] = rw->rule;
+    rw->pass->record->patches++;
+    report(rw, (tn_event){rw->patches, .node = node, .removed = (const tn_node *const *)removed.at,
+                          .added = (const tn_node *const *)added.at, .removed_count = removed.count,
+                          .added_count = added.count});
+}
+
+tn_match tn_decline(tn_rewrite *rw, const char *format, ...)
+{
+    tn_text reason = {rw->scratch};
+    va_list arguments;
+    va_start(arguments, format);
+    tn_text_vprintf(&reason, format, arguments);
+    va_end(arguments);
+    tn_set_error("%s", tn_text_string(&reason));
+    rw->pass->record->declines++;
+    report(rw, (tn_event){.reason = tn_text_string(&reason), .node = rw->node});
+    return TN_NO_MATCH;
+}

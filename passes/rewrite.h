@@ -1,0 +1,64 @@
+/* The state behind tn_rewrite: one run of one or more passes over a model. */
+#ifndef TN_PASSES_REWRITE_H
+#define TN_PASSES_REWRITE_H
+
+#include "graph/dialect.h"
+#include "infer/infer.h"
+
+typedef struct tn_setting {
+    const char *name, *value;
+} tn_setting;
+
+typedef struct tn_asked {
+    tn_node *node;
+    tn_request request;
+} tn_asked;
+
+typedef TN_VEC(tn_asked) tn_requests;
+
+/* A pass with its options. */
+struct tn_pass {
+    tn_arena *arena;
+    const tn_pass_spec *spec;
+    TN_VEC(tn_setting) settings;
+    void *state;
+    tn_pass_record *record;
+    tn_requests requests; /* Of its latest run on one node. */
+};
+
+struct tn_rewrite {
+    tn_arena *arena;
+    tn_arena *scratch; /* Cleared before each rule and visit. */
+    tn_model *model;
+    tn_inference *inference;
+    tn_optimise_options options;
+    int64_t patches;
+    int64_t spare_bytes; /* What is left of the growth allowed. */
+
+    tn_pass *pass;
+    const char *rule;
+    tn_node *node;
+    bool after_subgraph;
+    tn_builder builder;
+    tn_requests requests;        /* For the manager to act on after the visit. */
+    tn_status failure;           /* Of a call that had no status to return. */
+    const char *recent_rules[8]; /* By patch number, to name in an error. */
+};
+
+tn_rewrite *tn_rewrite_new(tn_arena *arena, tn_model *model, tn_evaluator evaluator,
+                           const tn_optimise_options *options);
+/* Gives the pass its turn on a node, or on a graph. */
+tn_status tn_visit(tn_rewrite *rw, tn_pass *pass, tn_node *node);
+tn_status tn_run_on_graph(tn_rewrite *rw, tn_pass *pass, tn_graph *graph);
+
+/* Whether --stop-after forbids another patch. */
+bool tn_is_stopped(const tn_rewrite *rw);
+/* Numbers and reports an edit that has been made. One made in place has its node on both sides. */
+void tn_record_patch(tn_rewrite *rw, const tn_node *node, tn_nodes removed, tn_nodes added);
+/* Removes the nodes that were made and that nothing uses, unless they compute one of `kept`. */
+void tn_discard_unused(tn_rewrite *rw, tn_value *const *kept, int count);
+
+/* What a constant takes in the model's file. */
+int64_t tn_size_in_file(const tn_model *model, const tn_tensor *tensor);
+
+#endif

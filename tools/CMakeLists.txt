@@ -1,0 +1,8 @@
+pkg_check_modules(popt REQUIRED IMPORTED_TARGET popt)
+pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(tenon ${sources})
+set_target_properties(tenon PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${tenon_BINARY_DIR})
+tenon_link_layers(tenon)
+target_link_libraries(tenon PRIVATE PkgConfig::popt PkgConfig::jansson)

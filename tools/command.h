@@ -1,0 +1,93 @@
+/* What the subcommands share. They see only the public API, and end the process when they fail. */
+#ifndef TN_TOOLS_COMMAND_H
+#define TN_TOOLS_COMMAND_H
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <popt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <tenon/tenon.h>
+
+enum { EXIT_DIFFERS = 1, EXIT_BAD_INPUT = 2, EXIT_BEYOND_TENON = 3 };
+
+typedef struct command {
+    const char *name, *arguments, *help, *example;
+    int least_arguments, most_arguments;
+    struct poptOption *options;
+    int (*run)(tn_context *context, const char *const *arguments);
+} command;
+
+extern const command opt_command, shapes_command, run_command, verify_command, info_command,
+    passes_command;
+
+#define INCLUDE_OPTIONS(table, title)                    \
+    {                                                    \
+        NULL, 0, POPT_ARG_INCLUDE_TABLE, table, 0, title \
+    }
+
+/* main.c */
+
+extern int wants_json;
+
+_Noreturn void die(int exit_status, const char *format, ...) TN_PRINTF(2, 3);
+/* Dies with the library's message, after `path` unless that is NULL. */
+void check(tn_status status, const char *path);
+/* Zeroed, and kept until the process ends. */
+void *allocate(size_t count, size_t size);
+
+/* models.c */
+
+extern struct poptOption boundary_options[];
+
+/* With the boundary options applied. Those that name a tensor that is not there are an error,
+ * unless the model is only the `counterpart` of another. */
+tn_model *load_model(tn_context *context, const char *path, bool counterpart);
+/* Splits NAME=VALUE at its first equals sign; without one the name is NULL. */
+const char *split_assignment(const char *text, const char **name);
+
+typedef struct op_count {
+    const char *op;
+    int64_t count;
+    bool can_run;
+} op_count;
+
+typedef struct census {
+    op_count *ops; /* The most frequent first. Constants are not among them. */
+    int op_count;
+    int64_t nodes, constants, weight_bytes;
+} census;
+
+/* Bodies included. */
+census take_census(const tn_model *model);
+json_t *json_census(const census *c);
+
+/* execution.c */
+
+extern struct poptOption execution_options[], tolerance_options[];
+
+int thread_count(void);
+tn_run_options run_options(tn_context *context, const tn_model *model);
+tn_verification verify_models(tn_context *context, tn_model *a, tn_model *b);
+void add_verdict(json_t *answer, const tn_verification *verification);
+void print_verdict(const tn_verification *verification);
+
+/* output.c. Text from a model passes through these, so that it stays text. */
+
+/* Valid UTF-8 without control characters. It lasts for the next several calls. */
+const char *printable(const char *text);
+/* A string, or null for NULL. */
+json_t *json_text(const char *text);
+void json_put(json_t *object, const char *key, json_t *value);
+/* {"dtype": ..., "shape": ...} */
+json_t *json_described(tn_dtype dtype, tn_shape shape);
+/* Prints it if --json asks for that, and frees it. */
+void finish_json(json_t *answer);
+
+/* These last like printable's results. */
+const char *type_text(tn_dtype dtype, tn_shape shape);
+const char *size_text(int64_t bytes);
+
+#endif

@@ -1,0 +1,116 @@
+/* The options of the commands that run a model, and the verdict of those that run two. */
+#include <math.h>
+#include <strings.h>
+
+#include "command.h"
+
+static const char **feeds;
+static const char *device;
+static long long seed;
+static int threads;
+static double relative = NAN, absolute = NAN;
+
+struct poptOption execution_options[] = {
+    {"feed", 0, POPT_ARG_ARGV, &feeds, 0, "Input data, also as FILE.npz; what is missing is drawn",
+     "NAME=FILE.npy"},
+    {"seed", 0, POPT_ARG_LONGLONG, &seed, 0, "For drawn inputs and random ops", "N"},
+    {"threads", 0, POPT_ARG_INT, &threads, 0, "By default, one for each core", "N"},
+    {"device", 0, POPT_ARG_STRING, &device, 0, "Where to run", "cpu"},
+    {0},
+};
+
+struct poptOption tolerance_options[] = {
+    {"rtol", 0, POPT_ARG_DOUBLE, &relative, 0, "Relative; by default 1e-3 for float32", "X"},
+    {"atol", 0, POPT_ARG_DOUBLE, &absolute, 0, "Absolute; by default rtol times a typical element",
+     "X"},
+    {0},
+};
+
+int thread_count(void)
+{
+    if (threads < 0)
+        die(EXIT_BAD_INPUT, "--threads must not be negative");
+    return threads;
+}
+
+static const char *only_input(const tn_model *model, const char *path)
+{
+    const tn_graph *graph = tn_model_graph(model);
+    if (tn_graph_input_count(graph) != 1)
+        die(EXIT_BAD_INPUT,
+            "the model has %d inputs; say which one this is for, as in --feed NAME=%s",
+            tn_graph_input_count(graph), path);
+    return tn_value_name(tn_graph_input(graph, 0));
+}
+
+static void add_feeds(tn_context *context, const tn_model *model, const char *given,
+                      tn_run_options *options)
+{
+    const char *name, *path = split_assignment(given, &name);
+    const tn_named_tensor *arrays;
+    int count;
+    check(tn_arrays_load(context, path, &arrays, &count), NULL);
+    if (name && count != 1)
+        die(EXIT_BAD_INPUT, "%s: it holds %d arrays, so it cannot feed the one input '%s'", path,
+            count, name);
+
+    tn_named_tensor *all = allocate((size_t)options->feed_count + (size_t)count, sizeof *all);
+    for (int i = 0; i < options->feed_count; i++)
+        all[i] = options->feeds[i];
+    for (int i = 0; i < count; i++)
+        all[options->feed_count++] = (tn_named_tensor){name              ? name
+                                                       : *arrays[i].name ? arrays[i].name
+                                                                         : only_input(model, path),
+                                                       arrays[i].tensor};
+    options->feeds = all;
+}
+
+tn_run_options run_options(tn_context *context, const tn_model *model)
+{
+    if (device && strcasecmp(device, "gpu") == 0)
+        die(EXIT_BEYOND_TENON, "this build has no GPU back end");
+    if (device && strcasecmp(device, "cpu") != 0)
+        die(EXIT_BAD_INPUT, "--device is cpu or gpu, not '%s'", device);
+    tn_run_options options = {thread_count(), (uint64_t)seed};
+    for (int i = 0; feeds && feeds[i]; i++)
+        add_feeds(context, model, feeds[i], &options);
+    return options;
+}
+
+tn_verification verify_models(tn_context *context, tn_model *a, tn_model *b)
+{
+    if (relative < 0 || absolute < 0)
+        die(EXIT_BAD_INPUT, "a tolerance must not be negative");
+    tn_run_options options = run_options(context, a);
+    tn_verification verification;
+    check(tn_verify(a, b, &options,
+                    (tn_tolerance){!isnan(relative), !isnan(absolute), relative, absolute},
+                    &verification),
+          NULL);
+    return verification;
+}
+
+void add_verdict(json_t *answer, const tn_verification *v)
+{
+    json_put(answer, "verdict", json_text(tn_verdict_name(v->verdict)));
+    json_put(answer, "reason", json_text(v->reason));
+    json_put(answer, "warning", json_text(v->warning));
+    json_put(answer, "first_divergence", json_text(v->first_divergence));
+    json_put(answer, "samples", json_integer(v->samples));
+    json_put(answer, "largest_error",
+             v->samples && isfinite(v->largest_error) ? json_real(v->largest_error) : json_null());
+}
+
+void print_verdict(const tn_verification *v)
+{
+    if (v->verdict == TN_PASSED)
+        printf("passed: the outputs agree on %d set%s of inputs; the largest error is %.2g%% of "
+               "the tolerance\n",
+               v->samples, v->samples == 1 ? "" : "s", 100 * v->largest_error);
+    else
+        printf("%s: %s\n", tn_verdict_name(v->verdict), printable(v->reason));
+    if (v->first_divergence)
+        printf("the first tensor to differ is '%s'\n", printable(v->first_divergence));
+    if (v->warning)
+        printf("warning: %s\n", v->warning);
+}

@@ -1,0 +1,125 @@
+#include <signal.h>
+#include <stdarg.h>
+
+#include "command.h"
+
+static const command *const commands[] = {
+    &opt_command,  &shapes_command, &run_command, &verify_command,
+    &info_command, &passes_command, NULL,
+};
+
+int wants_json;
+static int wants_help;
+
+/* The process's end frees these faster than any code could. */
+static tn_context *the_context;
+static poptContext parser;
+static struct allocation {
+    struct allocation *earlier;
+    max_align_t items[];
+} * allocations;
+
+void die(int exit_status, const char *format, ...)
+{
+    char message[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "tenon: %s\n", printable(message));
+    exit(exit_status);
+}
+
+void check(tn_status status, const char *path)
+{
+    bool is_beyond = status == TN_UNSUPPORTED || status == TN_NO_MEMORY;
+    if (status != TN_OK)
+        die(is_beyond ? EXIT_BEYOND_TENON : EXIT_BAD_INPUT, "%s%s%s", path ? path : "",
+            path ? ": " : "", tn_error());
+}
+
+void *allocate(size_t count, size_t size)
+{
+    struct allocation *fresh =
+        count < PTRDIFF_MAX / size ? calloc(1, sizeof *fresh + count * size) : NULL;
+    if (!fresh)
+        die(EXIT_BEYOND_TENON, "out of memory");
+    fresh->earlier = allocations;
+    allocations = fresh;
+    return fresh->items;
+}
+
+static void print_overview(FILE *stream)
+{
+    fputs("Usage: tenon COMMAND [OPTION...]\n"
+          "Optimises TensorFlow and ONNX graphs, and checks that they still compute the same.\n\n",
+          stream);
+    for (const command *const *c = commands; *c; c++)
+        fprintf(stream, "  %-7s %-10s %s\n", (*c)->name, (*c)->arguments, (*c)->help);
+    fputs("\n`tenon COMMAND --help` lists a command's options; `tenon --version` gives the "
+          "version.\n",
+          stream);
+}
+
+static int run(const command *c, int argc, const char **argv)
+{
+    static struct poptOption general_options[] = {
+        {"json", 0, POPT_ARG_NONE, &wants_json, 0, "Print one JSON object, and nothing else"},
+        {"help", 'h', POPT_ARG_NONE, &wants_help, 0, "Show this help"},
+        {0},
+    };
+    struct poptOption options[] = {
+        INCLUDE_OPTIONS(c->options, NULL), INCLUDE_OPTIONS(general_options, "General:"), {0}};
+    parser = poptGetContext("tenon", argc, argv, options + !c->options,
+                            POPT_CONTEXT_KEEP_FIRST | POPT_CONTEXT_NO_EXEC);
+    int problem = poptGetNextOpt(parser);
+    if (problem < -1)
+        die(EXIT_BAD_INPUT, "%s: %s; see `tenon %s --help`",
+            poptBadOption(parser, POPT_BADOPTION_NOALIAS), poptStrerror(problem), c->name);
+    if (wants_help) {
+        char usage[256];
+        snprintf(usage, sizeof usage, "tenon %s %s [OPTION...]\n%s.\n", c->name, c->arguments,
+                 c->help);
+        poptSetOtherOptionHelp(parser, usage);
+        poptPrintHelp(parser, stdout, 0);
+        printf("\nExample:\n  %s\n", c->example);
+        return 0;
+    }
+
+    const char *const *arguments =
+        poptGetArgs(parser) ? poptGetArgs(parser) : (const char *[]){NULL};
+    int count = 0;
+    while (arguments[count])
+        count++;
+    if (count < c->least_arguments || count > c->most_arguments)
+        die(EXIT_BAD_INPUT, "usage: tenon %s %s [OPTION...]", c->name, c->arguments);
+    check(tn_context_create(&the_context), NULL);
+    return c->run(the_context, arguments);
+}
+
+static int dispatch(int argc, const char **argv)
+{
+    const char *word = argc > 1 ? argv[1] : "";
+    for (const command *const *c = commands; *c; c++)
+        if (strcmp(word, (*c)->name) == 0)
+            return run(*c, argc - 2, argv + 2);
+    if (strcmp(word, "--version") == 0)
+        return printf("tenon %s\n", tn_version()) < 0;
+
+    bool asked =
+        strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+    if (*word && !asked)
+        die(EXIT_BAD_INPUT, "there is no command '%s'; see `tenon --help`", word);
+    print_overview(asked ? stdout : stderr);
+    return asked ? 0 : EXIT_BAD_INPUT;
+}
+
+int main(int argc, const char **argv)
+{
+    setenv("OPENBLAS_NUM_THREADS", "1", 1); /* Our own threads share out its work. */
+    signal(SIGXFSZ, SIG_IGN);               /* So that the write fails, and is cleaned up. */
+    int exit_status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        die(EXIT_BAD_INPUT, "cannot write to standard output");
+    return exit_status;
+}

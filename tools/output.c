@@ -1,0 +1,105 @@
+#include <locale.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#include "command.h"
+
+/* The oldest of a few buffers, made large enough. */
+static char *passing_buffer(size_t size)
+{
+    static struct {
+        char *text;
+        size_t size;
+    } ring[8];
+    static unsigned next;
+    unsigned at = next++ % (sizeof ring / sizeof *ring);
+    if (ring[at].size < size) {
+        ring[at].size = 2 * size;
+        ring[at].text = allocate(ring[at].size, 1);
+    }
+    return ring[at].text;
+}
+
+const char *printable(const char *text)
+{
+    static locale_t utf8;
+    size_t size = strlen(text), plain = 0;
+    while (text[plain] >= ' ' && text[plain] <= '~')
+        plain++;
+    if (plain == size)
+        return text;
+
+    utf8 = utf8 ? utf8 : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t outer = uselocale(utf8);
+    char *start = passing_buffer(4 * size + 1), *end = start;
+    for (size_t length; *text; text += length) {
+        wchar_t character;
+        length = mbrtowc(&character, text, MB_CUR_MAX, &(mbstate_t){0});
+        bool is_text = length <= 4 && character <= 0x10ffff && !iswcntrl((wint_t)character);
+        length = is_text ? length : 1;
+        end += is_text ? sprintf(end, "%.*s", (int)length, text)
+                       : sprintf(end, "\\x%02x", (unsigned char)*text);
+    }
+    uselocale(outer);
+    return start;
+}
+
+json_t *json_text(const char *text)
+{
+    json_t *exact = text ? json_string(text) : json_null();
+    return exact ? exact : json_string(printable(text));
+}
+
+void json_put(json_t *object, const char *key, json_t *value)
+{
+    if (json_object_set(object, key, value) != 0)
+        json_object_set(object, printable(key), value);
+    json_decref(value);
+}
+
+static json_t *json_dim(tn_dim dim)
+{
+    if (tn_dim_is_number(dim))
+        return json_integer(dim);
+    size_t size = tn_dim_print(NULL, 0, dim) + 1;
+    char *text = passing_buffer(size);
+    tn_dim_print(text, size, dim);
+    return json_text(strcmp(text, "?") == 0 ? NULL : text);
+}
+
+json_t *json_described(tn_dtype dtype, tn_shape shape)
+{
+    json_t *dims = shape.rank < 0 ? json_null() : json_array();
+    for (int i = 0; i < shape.rank; i++)
+        json_array_append_new(dims, json_dim(shape.dims[i]));
+    return json_pack("{s:o, s:o}", "dtype", json_text(tn_dtype_name(dtype)), "shape", dims);
+}
+
+void finish_json(json_t *answer)
+{
+    if (wants_json &&
+        (json_dumpf(answer, stdout, JSON_REAL_PRECISION(9)) != 0 || putchar('\n') == EOF))
+        die(EXIT_BAD_INPUT, "cannot write the JSON");
+    json_decref(answer);
+}
+
+const char *type_text(tn_dtype dtype, tn_shape shape)
+{
+    size_t size = tn_type_print(NULL, 0, dtype, shape) + 1;
+    char *text = passing_buffer(size);
+    tn_type_print(text, size, dtype, shape);
+    return text;
+}
+
+const char *size_text(int64_t bytes)
+{
+    enum { ROOM = 32 };
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB"};
+    double size = (double)bytes;
+    int unit = 0;
+    for (; size >= 1024 && unit < 3; unit++)
+        size /= 1024;
+    char *text = passing_buffer(ROOM);
+    snprintf(text, ROOM, "%.*f %s", unit > 0, size, units[unit]);
+    return text;
+}

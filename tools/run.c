@@ -1,0 +1,131 @@
+#include <time.h>
+
+#include "command.h"
+
+static const char *save;
+static int repeat = 1, profile;
+
+static struct poptOption options[] = {
+    {"save", 0, POPT_ARG_STRING, &save, 0, "Write the outputs", "FILE.npz"},
+    {"repeat", 0, POPT_ARG_INT, &repeat, 0, "Run this many times", "N"},
+    {"profile", 0, POPT_ARG_NONE, &profile, 0, "Show the time that each op takes"},
+    INCLUDE_OPTIONS(boundary_options, "The graph:"),
+    INCLUDE_OPTIONS(execution_options, "Running:"),
+    {0},
+};
+
+static double milliseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return 1e3 * (double)now.tv_sec + 1e-6 * (double)now.tv_nsec;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+typedef struct op_time {
+    double ms; /* First, for `ascending`. */
+    const op_count *op;
+} op_time;
+
+/* In an average run, the slowest op first. */
+static json_t *profile_of(const tn_model *model, const tn_session *session)
+{
+    census c = take_census(model);
+    op_time *times = allocate((size_t)c.op_count, sizeof *times);
+    for (int i = 0; i < c.op_count; i++) {
+        times[i].op = &c.ops[i];
+        TN_EACH_NODE (node, tn_model_graph(model))
+            if (strcmp(tn_node_op(node), c.ops[i].op) == 0)
+                times[i].ms += 1000 * tn_session_seconds(session, node) / repeat;
+    }
+    qsort(times, (size_t)c.op_count, sizeof *times, ascending);
+
+    json_t *by_op = json_object();
+    for (int i = c.op_count - 1; i >= 0; i--) {
+        json_put(by_op, times[i].op->op, json_real(times[i].ms));
+        if (!wants_json)
+            printf("%-30s %6" PRId64 " nodes %10.3f ms\n", printable(times[i].op->op),
+                   times[i].op->count, times[i].ms);
+    }
+    return by_op;
+}
+
+static void print_output(const tn_named_tensor *output)
+{
+    enum { SHOWN = 6 };
+    const tn_tensor *tensor = output->tensor;
+    printf("%s  %s ", printable(output->name),
+           type_text(tn_tensor_dtype(tensor), tn_tensor_shape(tensor)));
+    for (int64_t i = 0;
+         i < tn_tensor_count(tensor) && i < SHOWN && tn_tensor_dtype(tensor) <= TN_FLOAT64; i++)
+        printf(" %g", tn_tensor_real(tensor, i));
+    puts(tn_tensor_count(tensor) > SHOWN ? " ..." : "");
+}
+
+static json_t *report_outputs(tn_context *context, const tn_graph *graph, const tn_session *session)
+{
+    int count = tn_graph_output_count(graph);
+    tn_named_tensor *outputs = allocate((size_t)count, sizeof *outputs);
+    for (int i = 0; i < count; i++)
+        outputs[i] =
+            (tn_named_tensor){tn_graph_output_label(graph, i), tn_session_output(session, i)};
+    if (save)
+        check(tn_arrays_save(context, save, outputs, count), NULL);
+
+    json_t *types = json_object();
+    for (int i = 0; i < count; i++) {
+        json_put(
+            types, tn_value_name(tn_graph_output(graph, i)),
+            json_described(tn_tensor_dtype(outputs[i].tensor), tn_tensor_shape(outputs[i].tensor)));
+        if (!wants_json)
+            print_output(&outputs[i]);
+    }
+    return types;
+}
+
+static int run_model(tn_context *context, const char *const *paths)
+{
+    if (repeat < 1)
+        die(EXIT_BAD_INPUT, "--repeat must be at least 1");
+    tn_model *model = load_model(context, paths[0], false);
+    tn_run_options settings = run_options(context, model);
+    settings.profile = profile;
+    tn_session *session;
+    check(tn_session_create(model, &settings, &session), paths[0]);
+
+    double *times = allocate((size_t)repeat, sizeof *times);
+    for (int i = 0; i < repeat; i++) {
+        double start = milliseconds();
+        check(tn_session_run(session), paths[0]);
+        times[i] = milliseconds() - start;
+    }
+    json_t *outputs = report_outputs(context, tn_model_graph(model), session),
+           *run_ms = json_array();
+    json_t *answer = json_pack("{s:o, s:o}", "run_ms", run_ms, "outputs", outputs);
+    for (int i = 0; i < repeat; i++)
+        json_array_append_new(run_ms, json_real(times[i]));
+    if (profile)
+        json_put(answer, "profile_ms", profile_of(model, session));
+
+    qsort(times, (size_t)repeat, sizeof *times, ascending);
+    if (!wants_json)
+        printf(repeat > 1 ? "%.3f ms, the median of %d runs\n" : "%.3f ms in %d run\n",
+               times[repeat / 2], repeat);
+    finish_json(answer);
+    return 0;
+}
+
+const command run_command = {
+    "run",
+    "MODEL",
+    "Executes a model as it is written",
+    "tenon run model.pb --feed x=photo.npy --save results.npz",
+    1,
+    1,
+    options,
+    run_model,
+};
