@@ -14,13 +14,23 @@
 #define TN_SMALL_TENSOR 64
 #define TN_MAX_OUTPUTS 65536
 
+/* What is known of the list or variable behind a handle. A variable is a list of one. */
+typedef struct tn_contents {
+    tn_dtype dtype;
+    tn_dim length;
+    bool has_items;    /* If not, nothing has been put there yet, and `shape` means nothing. */
+    tn_shape shape;    /* What the items share. A dim in which they may differ is TN_UNKNOWN. */
+    tn_shape promised; /* What any item must be like, now or later. */
+} tn_contents;
+
 /* What is known of a tensor. */
 typedef struct tn_desc {
     tn_dtype dtype;
     tn_layout layout;
     tn_shape shape;
     const tn_tensor *constant;
-    const tn_dim *elements; /* Of a small integer or bool tensor that is not constant. */
+    const tn_dim *elements;      /* Of a small integer or bool tensor that is not constant. */
+    const tn_contents *contents; /* Of a handle, or a TensorArray's flow; NULL if not known. */
 } tn_desc;
 
 /* An edge. A control edge is a use of the `done` value of the node that it waits for. */

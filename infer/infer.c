@@ -83,20 +83,6 @@ static tn_shape settle_shape(tn_inference *inference, const tn_value *value, tn_
     return (tn_shape){shape.rank, dims};
 }
 
-static bool same_desc(const tn_desc *a, const tn_desc *b)
-{
-    if (a->dtype != b->dtype ||
-        !(tn_shape_equal(a->shape, b->shape) || (a->shape.rank < 0 && b->shape.rank < 0)))
-        return false;
-    if (a->constant && b->constant)
-        return a->constant == b->constant || (a->constant->count <= TN_SMALL_TENSOR &&
-                                              tn_tensor_identical(a->constant, b->constant));
-    if (a->elements && b->elements)
-        return memcmp(a->elements, b->elements,
-                      (size_t)tn_shape_span(a->shape, 0, a->shape.rank) * sizeof(tn_dim)) == 0;
-    return a->constant == b->constant && a->elements == b->elements;
-}
-
 static void unsettle_users(const tn_value *value)
 {
     TN_EACH_USE (use, value)
@@ -113,7 +99,7 @@ static bool publish(tn_inference *inference, const tn_call *call, bool guard_cha
         desc.shape = settle_shape(inference, value, desc.shape);
         if (!desc.layout && value->declared)
             desc.layout = value->declared->layout;
-        if (guard_changed || !same_desc(&desc, &value->desc)) {
+        if (guard_changed || !tn_desc_same(&desc, &value->desc)) {
             unsettle_users(value);
             changed = true;
         }

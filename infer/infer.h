@@ -45,6 +45,11 @@ tn_status tn_resolve_call(tn_call *call);
 tn_status tn_evaluate_node(tn_inference *inference, tn_node *node, tn_arena *arena,
                            const tn_tensor **results);
 
+/* Whether the two say the same. */
+bool tn_desc_same(const tn_desc *a, const tn_desc *b);
+/* What holds of a tensor that may be either. Dims in which they differ are TN_UNKNOWN. */
+tn_desc tn_desc_join(tn_arena *arena, const tn_desc *a, const tn_desc *b);
+
 /* Applies the equalities that constraints have established. */
 tn_dim tn_simplify_dim(tn_inference *inference, tn_dim dim);
 

@@ -22,6 +22,29 @@
     K(ENTER, ENTER) \
     K(EXIT, EXIT) \
     K(NEXT_ITERATION, NEXT_ITERATION) \
+    /* Lists of tensors: TensorFlow's lists, arrays and stacks, ONNX's sequences and optionals */ \
+    K(LIST_CONCAT, LIST_CONCAT) \
+    K(LIST_FILL, LIST_FILL) \
+    K(LIST_GET, LIST_GET) \
+    K(LIST_INSERT, LIST_INSERT) \
+    K(LIST_NEW, LIST_NEW) \
+    K(LIST_QUERY, LIST_QUERY) \
+    K(LIST_REMOVE, LIST_REMOVE) \
+    K(LIST_RESIZE, LIST_RESIZE) \
+    K(LIST_SET, LIST_SET) \
+    K(LIST_STACK, LIST_STACK) \
+    /* Variables */ \
+    K(VARIABLE, VARIABLE) \
+    K(VARIABLE_ASSIGN, VARIABLE_ASSIGN) \
+    K(VARIABLE_GATHER, VARIABLE_GATHER) \
+    K(VARIABLE_QUERY, VARIABLE_QUERY) \
+    K(VARIABLE_READ, VARIABLE_READ) \
+    /* Classical machine learning */ \
+    K(BINARISE, BINARISE) \
+    K(LINEAR_MODEL, LINEAR_MODEL) \
+    K(NORMALISE_ROWS, NORMALISE_ROWS) \
+    K(SCALE_FEATURES, SCALE_FEATURES) \
+    K(TREE_ENSEMBLE, TREE_ENSEMBLE) \
     /* Elementwise, one operand */ \
     K(UNARY, UNARY) \
     K(ABS, UNARY) \
