@@ -48,29 +48,76 @@
     /* Elementwise, one operand */ \
     K(UNARY, UNARY) \
     K(ABS, UNARY) \
+    K(ACOS, UNARY) \
+    K(ACOSH, UNARY) \
+    K(ANGLE, UNARY) \
+    K(ASIN, UNARY) \
+    K(ASINH, UNARY) \
+    K(ATAN, UNARY) \
+    K(ATANH, UNARY) \
+    K(BIT_COUNT, UNARY) \
+    K(BIT_NOT, UNARY) \
+    K(CEIL, UNARY) \
+    K(CELU, UNARY) \
     K(CLAMP, UNARY) \
+    K(COMPLEX_ABS, UNARY) \
+    K(CONJUGATE, UNARY) \
+    K(COS, UNARY) \
+    K(COSH, UNARY) \
     K(ELU, UNARY) \
     K(ERF, UNARY) \
     K(ERFC, UNARY) \
     K(EXP, UNARY) \
+    K(EXPM1, UNARY) \
     K(FLOOR, UNARY) \
+    K(GELU, UNARY) \
+    K(GELU_TANH, UNARY) \
+    K(HARD_SIGMOID, UNARY) \
+    K(HARD_SWISH, UNARY) \
+    K(IMAGINARY_PART, UNARY) \
+    K(IS_FINITE, UNARY) \
+    K(IS_INF, UNARY) \
+    K(IS_NAN, UNARY) \
     K(LEAKY_RELU, UNARY) \
     K(LOG, UNARY) \
+    K(LOG1P, UNARY) \
+    K(LOG_GAMMA, UNARY) \
+    K(MISH, UNARY) \
     K(NEG, UNARY) \
     K(NOT, UNARY) \
+    K(REAL_PART, UNARY) \
     K(RECIPROCAL, UNARY) \
     K(RELU, UNARY) \
+    K(ROUND, UNARY) \
     K(RSQRT, UNARY) \
+    K(SELU, UNARY) \
+    K(SHRINK, UNARY) \
     K(SIGMOID, UNARY) \
+    K(SIGN, UNARY) \
+    K(SIN, UNARY) \
+    K(SINH, UNARY) \
+    K(SOFTPLUS, UNARY) \
+    K(SOFTSIGN, UNARY) \
     K(SQRT, UNARY) \
     K(SQUARE, UNARY) \
+    K(SWISH, UNARY) \
+    K(TAN, UNARY) \
     K(TANH, UNARY) \
+    K(THRESHOLDED_RELU, UNARY) \
+    K(BITCAST, BITCAST) \
     K(CAST, CAST) \
+    K(CLIP, CLIP) \
     /* Elementwise with broadcasting; more than two operands are folded from the left */ \
     K(BINARY, BINARY) \
     K(ADD, BINARY) \
     K(AND, BINARY) \
+    K(ATAN2, BINARY) \
+    K(AVERAGE, BINARY) \
+    K(BIT_AND, BINARY) \
+    K(BIT_OR, BINARY) \
+    K(BIT_XOR, BINARY) \
     K(DIV, BINARY) \
+    K(DIV_NO_NAN, BINARY) \
     K(EQUAL, BINARY) \
     K(FLOOR_DIV, BINARY) \
     K(FLOOR_MOD, BINARY) \
@@ -78,24 +125,74 @@
     K(GREATER_EQUAL, BINARY) \
     K(LESS, BINARY) \
     K(LESS_EQUAL, BINARY) \
+    K(LOG_ADD_EXP, BINARY) \
+    K(MAKE_COMPLEX, BINARY) \
     K(MAXIMUM, BINARY) \
     K(MINIMUM, BINARY) \
+    K(MOD, BINARY) \
     K(MUL, BINARY) \
+    K(MUL_NO_NAN, BINARY) \
     K(NOT_EQUAL, BINARY) \
     K(OR, BINARY) \
     K(POW, BINARY) \
+    K(PRELU, BINARY) \
+    K(SHIFT, BINARY) \
+    K(SHIFT_LEFT, BINARY) \
+    K(SHIFT_RIGHT, BINARY) \
     K(SQUARED_DIFFERENCE, BINARY) \
     K(SUB, BINARY) \
+    K(TRUNCATE_DIV, BINARY) \
     K(TRUNCATE_MOD, BINARY) \
+    K(XDIVY, BINARY) \
+    K(XLOG1PY, BINARY) \
+    K(XLOGY, BINARY) \
+    K(XOR, BINARY) \
     K(BIAS_ADD, BIAS_ADD) \
     K(SELECT, SELECT) \
     /* Reductions */ \
     K(REDUCE, REDUCE) \
+    K(REDUCE_ALL, REDUCE) \
+    K(REDUCE_ANY, REDUCE) \
+    K(REDUCE_L1, REDUCE) \
+    K(REDUCE_L2, REDUCE) \
+    K(REDUCE_LOG_SUM, REDUCE) \
+    K(REDUCE_LOG_SUM_EXP, REDUCE) \
     K(REDUCE_MAX, REDUCE) \
     K(REDUCE_MEAN, REDUCE) \
     K(REDUCE_MIN, REDUCE) \
     K(REDUCE_PROD, REDUCE) \
     K(REDUCE_SUM, REDUCE) \
+    K(REDUCE_SUM_SQUARE, REDUCE) \
+    K(CUMULATE, CUMULATE) \
+    K(SEGMENT_REDUCE, SEGMENT_REDUCE) \
+    /* Order */ \
+    K(ARG_EXTREME, ARG_EXTREME) \
+    K(ARG_MAX, ARG_EXTREME) \
+    K(ARG_MIN, ARG_EXTREME) \
+    K(BUCKETISE, BUCKETISE) \
+    K(HARDMAX, HARDMAX) \
+    K(IN_TOP_K, IN_TOP_K) \
+    K(SEARCH_SORTED, SEARCH_SORTED) \
+    K(TOP_K, TOP_K) \
+    /* Square matrices */ \
+    K(DETERMINANT, DETERMINANT) \
+    K(MATRIX_INVERSE, MATRIX_INVERSE) \
+    /* Chance */ \
+    K(DROPOUT, DROPOUT) \
+    K(MULTINOMIAL, MULTINOMIAL) \
+    K(RANDOM, RANDOM) \
+    /* Quantisation by a scale and a zero point */ \
+    K(DEQUANTISE, DEQUANTISE) \
+    K(DYNAMIC_QUANTISE, DYNAMIC_QUANTISE) \
+    K(FAKE_QUANTISE, FAKE_QUANTISE) \
+    K(QUANTISE, QUANTISE) \
+    K(QUANTISED_PRODUCT, QUANTISED_PRODUCT) \
+    /* Quantisation by a range, whose ends travel beside the codes */ \
+    K(RANGED_DEQUANTISE, RANGED_DEQUANTISE) \
+    K(RANGED_OP, RANGED_OP) \
+    K(RANGED_QUANTISE, RANGED_QUANTISE) \
+    K(REQUANTISATION_RANGE, REQUANTISATION_RANGE) \
+    K(REQUANTISE, REQUANTISE) \
     /* Generators */ \
     K(SHAPE, SHAPE) \
     K(SHAPE_N, SHAPE_N) \
