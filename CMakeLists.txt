@@ -26,9 +26,10 @@ tenon_layer(infer USES graph LIBRARIES Threads::Threads)
 add_subdirectory(kernels)
 tenon_layer(exec USES kernels infer graph)
 tenon_layer(passes USES exec kernels infer graph)
-tenon_layer(api USES passes exec proto)
+tenon_layer(api USES passes exec proto LIBRARIES ${CMAKE_DL_LIBS})
 set_source_files_properties(api/context.c PROPERTIES
                             COMPILE_DEFINITIONS TN_VERSION="${PROJECT_VERSION}")
+tenon_layer(testkit USES api EXCLUDE /testkit/cmocka/)
 add_subdirectory(tools)
 
 add_library(tenon_static STATIC)

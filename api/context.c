@@ -42,6 +42,12 @@ tn_status tn_register_op(tn_context *context, tn_format_id format, const tn_op_s
     TN_GUARDED(tn_ops_add(context->ops, format, spec));
 }
 
+const tn_op_spec *tn_op_at(const tn_context *context, tn_format_id format, int index)
+{
+    bool exists = format < TN_FORMAT_COUNT && index >= 0 && index < context->ops->all[format].count;
+    return exists ? context->ops->all[format].at[index]->spec : NULL;
+}
+
 tn_status tn_register_device(tn_context *context, const tn_device_spec *spec)
 {
     TN_GUARDED(tn_kernels_add_device(context->kernels, spec));

@@ -12,6 +12,7 @@ struct tn_context {
     tn_ops *ops;
     tn_kernels *kernels;
     tn_pass_specs passes;
+    TN_VEC(const tn_plugin *) plugins;
 };
 
 /* A runtime in a child of the model's arena. */

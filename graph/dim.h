@@ -70,6 +70,11 @@ static inline const tn_expr *tn_expr_of(tn_dim dim)
     return tn_dim_is_number(dim) ? NULL : (const tn_expr *)((uint64_t)dim - (uint64_t)TN_UNKNOWN);
 }
 
+static inline tn_dim tn_dim_for(const tn_expr *expr)
+{
+    return (tn_dim)((uint64_t)TN_UNKNOWN + (uintptr_t)expr);
+}
+
 /* A number from outside as a dim. One in the expressions' range moves just below it, where it is
  * as far from any valid size or index as it was. */
 static inline tn_dim tn_dim_of(int64_t number)

@@ -84,11 +84,6 @@ static tn_range range_of(const tn_expr *expr)
     return range;
 }
 
-static tn_dim dim_of(const tn_expr *expr)
-{
-    return (tn_dim)((uint64_t)TN_UNKNOWN + (uintptr_t)expr);
-}
-
 tn_dim tn_intern(tn_form form, int64_t constant, const tn_term *terms, int count)
 {
     tn_expr expr = {.form = form, .weight = 1, .count = count, .constant = constant};
@@ -110,7 +105,7 @@ tn_dim tn_intern(tn_form form, int64_t constant, const tn_term *terms, int count
     tn_dim_table *table = expr.table;
     const tn_expr *known = tn_map_get_bytes(&table->interned, key, key_size);
     if (known)
-        return dim_of(known);
+        return tn_dim_for(known);
 
     const tn_term *kept_key = tn_memdup(table->arena, key, 1, key_size);
     expr.terms = kept_key + 1;
@@ -118,7 +113,7 @@ tn_dim tn_intern(tn_form form, int64_t constant, const tn_term *terms, int count
     expr.range = range_of(&expr);
     tn_expr *kept = TN_DUP(table->arena, tn_expr, &expr, 1);
     *tn_map_slot_bytes(table->arena, &table->interned, kept_key, key_size) = kept;
-    return dim_of(kept);
+    return tn_dim_for(kept);
 }
 
 /* Python's keywords, and the functions that printed dims call. */
@@ -157,7 +152,7 @@ tn_dim tn_dim_fresh(tn_dim_table *table, tn_symbol_origin origin, const char *hi
     symbol->inner_symbol = origin == TN_LOST || origin == TN_DATA_DEPENDENT ? symbol : NULL;
     symbol->identifier = origin == TN_LOST ? "?" : claim_identifier(table, hint, symbol);
     symbol->name = origin == TN_NAMED ? tn_strdup(table->arena, hint) : symbol->identifier;
-    return dim_of(symbol);
+    return tn_dim_for(symbol);
 }
 
 tn_dim tn_dim_named(tn_dim_table *table, const char *name)
@@ -167,7 +162,7 @@ tn_dim tn_dim_named(tn_dim_table *table, const char *name)
         symbol = tn_expr_of(tn_dim_fresh(table, TN_NAMED, name, NULL));
         *tn_map_slot(table->arena, &table->by_name, symbol->name) = (void *)symbol;
     }
-    return dim_of(symbol);
+    return tn_dim_for(symbol);
 }
 
 const tn_node *tn_dim_lost_at(tn_dim dim)

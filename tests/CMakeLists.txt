@@ -19,3 +19,11 @@ foreach(source IN LISTS sources)
   target_link_libraries(${name} PRIVATE test_helpers)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# Each .tn file is a test file for `tenon test`, unless it is a model in a folder called data.
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.tn)
+list(FILTER files EXCLUDE REGEX "(^|/)data/")
+foreach(file IN LISTS files)
+  string(REPLACE "/" "." name ${file})
+  add_test(NAME ${name} COMMAND tenon test ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+endforeach()

@@ -3,6 +3,7 @@ pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(tenon ${sources})
-set_target_properties(tenon PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${tenon_BINARY_DIR})
+# Plugins find the public functions in the command itself.
+set_target_properties(tenon PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${tenon_BINARY_DIR})
 tenon_link_layers(tenon)
 target_link_libraries(tenon PRIVATE PkgConfig::popt PkgConfig::jansson)

@@ -21,7 +21,7 @@ typedef struct command {
 } command;
 
 extern const command opt_command, shapes_command, run_command, verify_command, info_command,
-    passes_command;
+    print_command, test_command, passes_command, ops_command;
 
 #define INCLUDE_OPTIONS(table, title)                    \
     {                                                    \

@@ -4,12 +4,13 @@
 #include "command.h"
 
 static const command *const commands[] = {
-    &opt_command,  &shapes_command, &run_command, &verify_command,
-    &info_command, &passes_command, NULL,
+    &opt_command,   &shapes_command, &run_command,    &verify_command, &info_command,
+    &print_command, &test_command,   &passes_command, &ops_command,    NULL,
 };
 
 int wants_json;
 static int wants_help;
+static const char **plugins;
 
 /* The process's end frees these faster than any code could. */
 static tn_context *the_context;
@@ -65,6 +66,7 @@ static int run(const command *c, int argc, const char **argv)
 {
     static struct poptOption general_options[] = {
         {"json", 0, POPT_ARG_NONE, &wants_json, 0, "Print one JSON object, and nothing else"},
+        {"plugin", 0, POPT_ARG_ARGV, &plugins, 0, "Load ops, kernels and passes", "FILE.so"},
         {"help", 'h', POPT_ARG_NONE, &wants_help, 0, "Show this help"},
         {0},
     };
@@ -94,6 +96,8 @@ static int run(const command *c, int argc, const char **argv)
     if (count < c->least_arguments || count > c->most_arguments)
         die(EXIT_BAD_INPUT, "usage: tenon %s %s [OPTION...]", c->name, c->arguments);
     check(tn_context_create(&the_context), NULL);
+    for (int i = 0; plugins && plugins[i]; i++)
+        check(tn_load_plugin(the_context, plugins[i]), NULL);
     return c->run(the_context, arguments);
 }
 

@@ -40,6 +40,7 @@ typedef struct tn_reader {
     tn_scope *scope;
     int depth;
     bool allows_elided;
+    bool knows_identifiers; /* A dim may name a symbol as inference prints it. */
 } tn_reader;
 
 typedef struct tn_writer {

@@ -90,7 +90,9 @@ static tn_status read_atom(tn_reader *r, tn_dim *dim)
     const char *name;
     TN_TRY(first == '"' || first == '\'' ? tn_text_scan_name(r->s, &name)
                                          : tn_scan_word(r->s, &name));
-    *dim = tn_dim_named(r->model->dims, name);
+    const tn_expr *printed =
+        r->knows_identifiers ? tn_map_get(&r->model->dims->by_identifier, name) : NULL;
+    *dim = printed ? tn_dim_for(printed) : tn_dim_named(r->model->dims, name);
     return TN_OK;
 }
 
@@ -149,7 +151,8 @@ tn_status tn_read_type(tn_reader *r, tn_desc *type)
 
 tn_status tn_text_scan_type(tn_model *model, tn_scanner *scanner, tn_desc *type)
 {
-    return tn_read_type(&(tn_reader){scanner, model, scanner->arena}, type);
+    return tn_read_type(&(tn_reader){scanner, model, scanner->arena, .knows_identifiers = true},
+                        type);
 }
 
 /* A symbol goes by the name that it has in the file; one that tenon named has none. */

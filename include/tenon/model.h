@@ -14,6 +14,8 @@ TN_API const char *tn_version(void);
 
 /* The spec is copied. Register an op before loading the models that use it. */
 TN_API tn_status tn_register_op(tn_context *context, tn_format_id format, const tn_op_spec *spec);
+/* NULL past the last. An ONNX op comes once for each opset in which it changed. */
+TN_API const tn_op_spec *tn_op_at(const tn_context *context, tn_format_id format, int index);
 
 /* `elements` are copied; NULL gives zeros. */
 TN_API tn_status tn_tensor_create(tn_context *context, tn_dtype dtype, tn_shape shape,
@@ -46,6 +48,19 @@ TN_API tn_status tn_model_save(const tn_model *model, const char *path);
 /* Cheap: the weights are shared. Either may be freed first. */
 TN_API tn_status tn_model_clone(tn_model *model, tn_model **clone);
 TN_API void tn_model_free(tn_model *model);
+
+/* The text form, as in a .tn file. */
+
+enum {
+    TN_PRINT_ABBREVIATED = 1, /* Large constants are elided, so that it does not parse back. */
+    TN_PRINT_TYPES = 2,       /* Each line ends with a comment on what inference last found. */
+};
+
+TN_API tn_status tn_model_parse(tn_context *context, const char *text, tn_model **model);
+/* The text belongs to the model. */
+TN_API tn_status tn_model_print(const tn_model *model, unsigned flags, const char **text);
+/* Adds a NodeDef, given in protobuf text. Inputs that the graph lacks are left unconnected. */
+TN_API tn_status tn_graph_parse_node(tn_graph *graph, const char *node_def, tn_node **node);
 
 /* The version of a domain that an ONNX model imports, or 0. "" is the default domain. */
 TN_API int64_t tn_model_opset(const tn_model *model, const char *domain);

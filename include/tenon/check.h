@@ -1,0 +1,35 @@
+/* Checks for tests, tied to no framework. tenon/test.h has them for cmocka. */
+#ifndef TENON_CHECK_H
+#define TENON_CHECK_H
+
+#include <tenon/run.h>
+
+/* Sets `diff` to NULL if the model has the graph that `expected` gives in the text form, and else
+ * to lines that show how it differs, which belong to the model. The order of lines does not
+ * matter, nor do names other than those of inputs and outputs. */
+TN_API tn_status tn_model_diff(tn_model *model, const char *expected, const char **diff);
+
+/* TN_INVALID, with the first index at which they differ, unless the tensors have one type and
+ * |expected - actual| <= atol + rtol * |expected| throughout. NaN equals NaN. */
+TN_API tn_status tn_tensor_check(const tn_tensor *expected, const tn_tensor *actual, double rtol,
+                                 double atol);
+
+typedef enum tn_test_status { TN_TEST_PASSED, TN_TEST_FAILED, TN_TEST_UPDATED } tn_test_status;
+
+/* It is valid during the callback. */
+typedef struct tn_test_outcome {
+    const char *name;
+    int line;
+    tn_test_status status;
+    const char *message; /* Why it failed. */
+    const char *diff;    /* Lines, or NULL. */
+} tn_test_outcome;
+
+typedef void (*tn_test_reporter)(void *argument, const tn_test_outcome *outcome);
+
+/* Runs the tests of a `.tn` test file; one that fails is an outcome, not a failure of the call.
+ * With `update`, a test whose only fault is its expected graph has that rewritten in the file. */
+TN_API tn_status tn_run_test_file(tn_context *context, const char *path, bool update,
+                                  tn_test_reporter report, void *argument);
+
+#endif

@@ -1,0 +1,91 @@
+/* Runs the tests of a file, and rewrites their expectations if asked to. */
+#include "base/file.h"
+#include "testkit/test_file.h"
+
+typedef struct file_run {
+    tn_context *context;
+    const char *path;
+    bool update;
+    tn_test_reporter report;
+    void *argument;
+
+    tn_arena *arena;
+    tn_bytes text;
+    tn_text rewritten;
+    size_t copied; /* How much of the text `rewritten` covers. */
+} file_run;
+
+static void copy_up_to(file_run *run, const char *place)
+{
+    const char *from = (const char *)run->text.data + run->copied;
+    tn_text_bytes(&run->rewritten, from, (size_t)(place - from));
+    run->copied += (size_t)(place - from);
+}
+
+static void replace_expectation(file_run *run, const tn_test_case *test, const char *lines)
+{
+    const char *newline = memmem(run->text.data, run->text.size, "\r\n", 2) ? "\r\n" : "\n";
+    copy_up_to(run, test->expectation);
+    if (test->expectation[-1] != '\n')
+        tn_text_add(&run->rewritten, newline);
+    for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
+        tn_text_printf(&run->rewritten, "%.*s%s", (int)(end - lines), lines, newline);
+    run->copied += (size_t)(test->expectation_end - test->expectation);
+}
+
+static tn_status write_rewritten(FILE *file, void *text)
+{
+    fwrite(((tn_text *)text)->data, 1, ((tn_text *)text)->size, file);
+    return TN_OK;
+}
+
+static tn_status read_header(file_run *run, tn_scanner text, tn_model **header)
+{
+    text = text.end ? text : tn_scanner_of(run->arena, "");
+    tn_scanner start = text;
+    TN_TRY(tn_text_scan_model(run->arena, run->context->ops, &text, (tn_read_options){0}, header));
+    (*header)->context = run->context;
+    return (*header)->graph->first ? tn_scan_fail(&start, "a graph belongs in a test") : TN_OK;
+}
+
+static tn_status run_tests(file_run *run)
+{
+    tn_test_file file;
+    tn_model *header;
+    run->rewritten.arena = run->arena = tn_arena_new(run->context->arena);
+    TN_TRY(tn_map_file(run->arena, run->path, &run->text));
+    TN_TRY(tn_read_test_file(
+        tn_scanner_over(run->arena, (const char *)run->text.data, run->text.size), &file));
+    TN_TRY(read_header(run, file.header, &header));
+
+    for (int i = 0; i < file.tests.count; i++) {
+        tn_arena *scratch = tn_arena_new(run->arena);
+        const char *update;
+        tn_test_outcome outcome = tn_run_test_case(scratch, header, &file.tests.at[i], &update);
+        if (run->update && update) {
+            replace_expectation(run, &file.tests.at[i], update);
+            outcome.status = TN_TEST_UPDATED;
+        }
+        run->report(run->argument, &outcome);
+        tn_arena_free(scratch);
+    }
+    if (run->copied == 0)
+        return TN_OK;
+    copy_up_to(run, (const char *)run->text.data + run->text.size);
+    return tn_replace_file(run->arena, run->path, write_rewritten, &run->rewritten);
+}
+
+static tn_status try_run_tests(file_run *run)
+{
+    TN_GUARDED(run_tests(run));
+}
+
+tn_status tn_run_test_file(tn_context *context, const char *path, bool update,
+                           tn_test_reporter report, void *argument)
+{
+    file_run run = {context, path, update, report, argument};
+    tn_status status = try_run_tests(&run);
+    tn_arena_free(run.arena);
+    TN_TRY_AT(status, "%s", path);
+    return TN_OK;
+}

@@ -1,0 +1,64 @@
+/* Tests that are written in the text form. docs/testing.md has the format. */
+#ifndef TN_TESTKIT_TEST_FILE_H
+#define TN_TESTKIT_TEST_FILE_H
+
+#include <tenon/check.h>
+
+#include "api/context.h"
+#include "testkit/match.h"
+
+typedef enum tn_directive_kind {
+    TN_TEST_LINE,
+    /* Settings; before the first test, they hold for all. */
+    TN_PASSES_LINE,
+    TN_TARGET_LINE,
+    TN_MAX_GROWTH_LINE,
+    TN_TOLERANCE_LINE,
+    TN_UNVERIFIED_LINE,
+    /* Of one test. */
+    TN_FEED_LINE,
+    TN_EXPECT_LINE,
+    TN_UNCHANGED_LINE,
+    TN_FIRES_LINE,
+    TN_DECLINES_LINE,
+    TN_TYPE_LINE,
+    TN_RESULT_LINE,
+    TN_FAILS_LINE,
+    TN_DIRECTIVE_KINDS,
+} tn_directive_kind;
+
+typedef struct tn_directive {
+    tn_directive_kind kind;
+    tn_scanner text; /* From after its word to the end of its line, or of its brackets. */
+} tn_directive;
+
+typedef struct tn_test_case {
+    const char *name;
+    int line;
+    tn_scanner graph, expected; /* Their `end` is NULL if there is none. */
+    TN_VEC(tn_directive) checks;
+
+    const char *passes; /* NULL for none, and "default" for the default pipeline. */
+    tn_optimise_options options;
+    tn_tolerance tolerance;
+    bool may_be_unverified, is_unchanged;
+    const char *failure; /* Part of the message with which it should fail. */
+
+    const char *expectation, *expectation_end; /* What --update replaces; empty if there is none. */
+} tn_test_case;
+
+typedef struct tn_test_file {
+    tn_scanner header;
+    TN_VEC(tn_test_case) tests;
+} tn_test_file;
+
+tn_status tn_read_test_file(tn_scanner text, tn_test_file *file);
+/* A directive's text up to any comment, or the contents of its quotes. */
+tn_status tn_scan_phrase(tn_scanner *s, const char **phrase);
+
+/* Everything it makes is in `arena`. `header` gives the format. `update` is set to the lines that
+ * should replace the expectation, if that is the test's only fault. */
+tn_test_outcome tn_run_test_case(tn_arena *arena, const tn_model *header, const tn_test_case *test,
+                                 const char **update);
+
+#endif
