@@ -14,6 +14,7 @@ struct tn_call {
     void *params;        /* The decoder makes them, and the shape function completes them. */
     bool complete;       /* The shape function ran. It clears this if parameters stay unresolved. */
     bool reads_elements; /* The results' shapes depend on elements that may change between runs. */
+    int chosen_dims;     /* How many sizes the shape function left to the kernel. */
     struct tn_inference *inference; /* NULL in a run. */
 };
 

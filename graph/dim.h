@@ -15,7 +15,7 @@
 
 typedef struct tn_dim_table {
     tn_arena *arena;
-    tn_map interned, by_name, by_identifier;
+    tn_map interned, by_name, by_identifier, by_chooser;
     int count;
 } tn_dim_table;
 
@@ -87,6 +87,8 @@ tn_dim tn_dim_named(tn_dim_table *table, const char *name);
 /* A new symbol, whose identifier resembles `hint`. */
 tn_dim tn_dim_fresh(tn_dim_table *table, tn_symbol_origin origin, const char *hint,
                     const tn_node *node);
+/* The size of that ordinal among those that the node's kernel chooses; the same each time. */
+tn_dim tn_dim_chosen(tn_dim_table *table, const char *hint, const tn_node *node, int ordinal);
 /* A shape from a file or a caller, in which -1 is unknown, and anything less an unknown rank. */
 tn_shape tn_shape_from_sizes(tn_arena *arena, int rank, const int64_t *sizes);
 

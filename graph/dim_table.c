@@ -165,6 +165,18 @@ tn_dim tn_dim_named(tn_dim_table *table, const char *name)
     return tn_dim_for(symbol);
 }
 
+tn_dim tn_dim_chosen(tn_dim_table *table, const char *hint, const tn_node *node, int ordinal)
+{
+    const intptr_t key[] = {(intptr_t)node, ordinal};
+    const tn_expr *symbol = tn_map_get_bytes(&table->by_chooser, key, sizeof key);
+    if (!symbol) {
+        symbol = tn_expr_of(tn_dim_fresh(table, TN_DATA_DEPENDENT, hint, node));
+        const void *kept = tn_memdup(table->arena, key, 1, sizeof key);
+        *tn_map_slot_bytes(table->arena, &table->by_chooser, kept, sizeof key) = (void *)symbol;
+    }
+    return tn_dim_for(symbol);
+}
+
 const tn_node *tn_dim_lost_at(tn_dim dim)
 {
     const tn_expr *expr = tn_expr_of(dim);

@@ -116,6 +116,6 @@ tn_dim tn_data_dependent_dim(tn_call *call)
 {
     if (!call->inference)
         return TN_UNKNOWN;
-    return tn_dim_fresh(call->inference->model->dims, TN_DATA_DEPENDENT, call->node->op_name,
-                        call->node);
+    return tn_dim_chosen(call->inference->model->dims, call->node->op_name, call->node,
+                         call->chosen_dims++);
 }

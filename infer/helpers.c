@@ -55,6 +55,36 @@ tn_status tn_demand_vector(tn_call *call, int index, tn_dim *length)
     return tn_demand_equal(call, length, shape.dims[0]);
 }
 
+tn_status tn_demand_single(tn_call *call, int index)
+{
+    tn_shape shape = tn_operand_shape(call, index);
+    if (shape.rank >= 0 && tn_dim_differs(tn_shape_span(shape, 0, shape.rank), 1))
+        return tn_fail(TN_INVALID, "input %d must be a single element", index);
+    return TN_OK;
+}
+
+static tn_dim joined_dim(tn_shape head, tn_shape tail, int axis)
+{
+    return axis < head.rank ? head.dims[axis] : tail.dims[axis - head.rank];
+}
+
+tn_status tn_demand_joined(tn_call *call, int index, tn_shape head, tn_shape tail)
+{
+    tn_shape shape;
+    TN_TRY(tn_operand_with_rank(call, index, head.rank + tail.rank, &shape));
+    for (int i = 0; i < shape.rank; i++)
+        TN_TRY_AT(tn_demand_equal(call, &(tn_dim){shape.dims[i]}, joined_dim(head, tail, i)),
+                  "input %d, axis %d", index, i);
+    return TN_OK;
+}
+
+void tn_result_joined(tn_call *call, int index, tn_shape head, tn_shape tail)
+{
+    tn_dim *dims = tn_result_dims(call, index, head.rank + tail.rank);
+    for (int i = 0; i < head.rank + tail.rank; i++)
+        dims[i] = joined_dim(head, tail, i);
+}
+
 tn_status tn_demand_epilogue(tn_call *call, const tn_epilogue *epilogue, tn_dim *channels)
 {
     for (int i = 2; i < (epilogue->normalises ? 6 : 3); i++)

@@ -88,45 +88,6 @@ static tn_status infer_concat(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_gather(tn_call *call)
-{
-    tn_axis_params *p = call->params;
-    tn_shape x = call->in[0]->shape, indices = call->in[1]->shape;
-    p->batch_dims += p->batch_dims < 0 ? indices.rank : 0;
-    if (p->batch_dims < 0 || p->batch_dims > indices.rank || p->batch_dims >= x.rank)
-        return tn_fail(TN_INVALID, "the data or the indices have too few axes");
-    int batch = (int)p->batch_dims, rank = x.rank - 1 + indices.rank - batch;
-    if (!tn_dim_is_number(p->axis))
-        return tn_only_rank(call, rank);
-    TN_TRY(tn_resolve_axis(&p->axis, x.rank));
-    if (p->axis < batch)
-        return tn_fail(TN_INVALID, "the axis lies among the batch dims");
-
-    tn_dim *dims = tn_result_dims(call, 0, rank);
-    for (int i = 0, next = 0; i < x.rank; i++) {
-        if (i != p->axis)
-            dims[next++] = x.dims[i];
-        for (int j = batch; i == p->axis && j < indices.rank; j++)
-            dims[next++] = indices.dims[j];
-        if (i < batch)
-            TN_TRY(tn_demand_equal(call, &dims[i], indices.dims[i]));
-    }
-    return TN_OK;
-}
-
-static tn_status infer_gather_elements(tn_call *call)
-{
-    tn_axis_params *p = call->params;
-    tn_shape x = call->in[0]->shape, indices;
-    TN_TRY(tn_operand_with_rank(call, 1, x.rank, &indices));
-    TN_TRY(tn_resolve_axis(&p->axis, x.rank));
-    for (int i = 0; i < x.rank; i++)
-        if (i != p->axis)
-            TN_TRY(tn_demand_at_most(call, indices.dims[i], x.dims[i]));
-    tn_set_result_shape(call, 0, indices);
-    return TN_OK;
-}
-
 static tn_status demand_pad_source(tn_call *call, tn_pad_mode mode, tn_dim size, tn_dim amount)
 {
     if (mode == TN_PAD_CONSTANT || tn_dim_at_most(amount, 0))
@@ -191,24 +152,61 @@ static tn_status infer_blocks(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_band_part(tn_call *call)
+static tn_status infer_depth_and_space(tn_call *call)
 {
-    if (call->in[0]->shape.rank < 2 || call->in[1]->shape.rank != 0 || call->in[2]->shape.rank != 0)
-        return tn_fail(TN_INVALID, "it needs matrices and two scalars");
+    const tn_depth_params *p = call->params;
+    tn_shape x;
+    TN_TRY(tn_operand_with_rank(call, 0, 4, &x));
+    if (p->block < 1 || p->block > INT32_MAX)
+        return tn_fail(TN_INVALID, "the block size %" PRId64 " is out of range", p->block);
+
+    tn_dim *dims = tn_result_dims(call, 0, 4);
+    dims[0] = x.dims[0];
+    for (int i = 1; i < 4; i++) {
+        bool is_depth = i == (p->channels_last ? 3 : 1),
+             shrinks = is_depth == (call->node->kind == TN_DEPTH_TO_SPACE);
+        tn_dim factor = is_depth ? p->block * p->block : p->block;
+        if (shrinks)
+            TN_TRY(tn_demand_divisible(call, x.dims[i], factor));
+        dims[i] = shrinks ? tn_dim_div(x.dims[i], factor) : tn_dim_mul(x.dims[i], factor);
+    }
+    return TN_OK;
+}
+
+static tn_status infer_reverse_sequence(tn_call *call)
+{
+    tn_reverse_sequence_params *p = call->params;
+    TN_TRY(tn_resolve_axis(&p->batch_axis, call->in[0]->shape.rank));
+    TN_TRY(tn_resolve_axis(&p->time_axis, call->in[0]->shape.rank));
+    if (p->batch_axis == p->time_axis)
+        return tn_fail(TN_INVALID, "the batch and the sequence share an axis");
+    return tn_demand_vector(call, 1, &tn_result_like_operand(call, 0)[p->batch_axis]);
+}
+
+static tn_status infer_roll(tn_call *call)
+{
+    const tn_roll_params *p = call->params;
+    call->complete = tn_list_is_concrete(p->shifts) && tn_list_is_concrete(p->axes);
+    if (call->complete && p->shifts.count != p->axes.count)
+        return tn_fail(TN_INVALID, "there must be a shift for each axis listed");
+    if (call->complete)
+        TN_TRY(tn_resolve_axes(p->axes, call->in[0]->shape.rank, true, &(tn_axis_set){0}));
     return tn_same_shape(call);
 }
 
 const tn_shape_rule tn_movement_shapes[] = {
     {TN_TRANSPOSE, infer_transpose, TN_MOVES},
+    {TN_CONJUGATE_TRANSPOSE, infer_transpose, TN_MOVES},
     {TN_REVERSE, infer_reverse, TN_MOVES},
     {TN_EXPAND, infer_expand, TN_MOVES},
     {TN_TILE, infer_tile, TN_MOVES},
     {TN_CONCAT, infer_concat, TN_ANY_RANK | TN_MOVES},
-    {TN_GATHER, infer_gather, TN_MOVES},
-    {TN_GATHER_ELEMENTS, infer_gather_elements, TN_MOVES},
     {TN_PAD, infer_pad, TN_MOVES},
     {TN_SPACE_TO_BATCH, infer_blocks},
     {TN_BATCH_TO_SPACE, infer_blocks},
-    {TN_BAND_PART, infer_band_part},
+    {TN_DEPTH_TO_SPACE, infer_depth_and_space, TN_ANY_RANK},
+    {TN_SPACE_TO_DEPTH, infer_depth_and_space, TN_ANY_RANK},
+    {TN_REVERSE_SEQUENCE, infer_reverse_sequence},
+    {TN_ROLL, infer_roll, TN_MOVES},
     {0},
 };

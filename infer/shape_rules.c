@@ -6,8 +6,9 @@
 #include "graph/ports.h"
 
 static const tn_shape_rule *const tables[] = {
-    tn_structure_shapes, tn_elementwise_shapes, tn_view_shapes,    tn_movement_shapes,
-    tn_slice_shapes,     tn_window_shapes,      tn_product_shapes, tn_layer_shapes,
+    tn_structure_shapes, tn_elementwise_shapes, tn_view_shapes,     tn_movement_shapes,
+    tn_slice_shapes,     tn_generator_shapes,   tn_indexing_shapes, tn_diagonal_shapes,
+    tn_selection_shapes, tn_window_shapes,      tn_product_shapes,  tn_layer_shapes,
 };
 
 static const tn_shape_rule *by_kind[TN_KIND_COUNT];
@@ -117,6 +118,7 @@ tn_status tn_resolve_call(tn_call *call)
 {
     tn_node *node = call->node;
     call->params = NULL;
+    call->chosen_dims = 0;
     call->complete = call->reads_elements = false;
     for (int i = 0; i < call->out_count; i++)
         call->out[i] = (tn_desc){.shape = tn_unknown_shape()};

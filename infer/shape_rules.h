@@ -28,6 +28,10 @@ extern const tn_shape_rule tn_elementwise_shapes[];
 extern const tn_shape_rule tn_view_shapes[];
 extern const tn_shape_rule tn_movement_shapes[];
 extern const tn_shape_rule tn_slice_shapes[];
+extern const tn_shape_rule tn_generator_shapes[];
+extern const tn_shape_rule tn_indexing_shapes[];
+extern const tn_shape_rule tn_diagonal_shapes[];
+extern const tn_shape_rule tn_selection_shapes[];
 extern const tn_shape_rule tn_window_shapes[];
 extern const tn_shape_rule tn_product_shapes[];
 extern const tn_shape_rule tn_layer_shapes[];
@@ -39,6 +43,8 @@ bool tn_is_tentative(const tn_node *node);
 
 /* Fills in the elements of small results. */
 void tn_infer_values(tn_call *call);
+/* What TN_MOVES does, for a kind of which it holds only with some parameters. */
+void tn_move_elements(tn_call *call);
 
 /* For when a parameter is not known: the first result has that rank, if any, and no more is said.
  */
@@ -53,6 +59,12 @@ tn_status tn_resolve_axis(tn_dim *axis, int rank);
 tn_status tn_resolve_axes(tn_list axes, int rank, bool allow_repeats, tn_axis_set *set);
 /* Demands that an operand, if it is there, is a vector of that length. */
 tn_status tn_demand_vector(tn_call *call, int index, tn_dim *length);
+/* Demands that an operand, if it is there, has a single element. */
+tn_status tn_demand_single(tn_call *call, int index);
+/* Demands that an operand has the shape of `head` followed by `tail`. */
+tn_status tn_demand_joined(tn_call *call, int index, tn_shape head, tn_shape tail);
+/* Gives a result such a shape. */
+void tn_result_joined(tn_call *call, int index, tn_shape head, tn_shape tail);
 /* The operands of a product's epilogue, for that many channels. */
 tn_status tn_demand_epilogue(tn_call *call, const tn_epilogue *epilogue, tn_dim *channels);
 /* What two shapes share. */

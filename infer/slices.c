@@ -115,6 +115,18 @@ static tn_status infer_slice(tn_call *call)
     return p->has_axes ? slice_listed_axes(call, x, taken) : slice_in_order(call, x, taken);
 }
 
+static tn_status infer_slice_update(tn_call *call)
+{
+    tn_slice_params *p = call->params;
+    TN_TRY(infer_slice(call));
+    p->part = call->out[0].shape;
+    tn_shape both = p->part;
+    TN_TRY(tn_demand_broadcast(call, &both, call->in[call->in_count - 1]->shape));
+    if (tn_shape_differs(both, p->part))
+        return tn_fail(TN_INVALID, "the new value does not broadcast to the slice");
+    return tn_same_shape(call);
+}
+
 static tn_status listed_sizes(tn_call *call, tn_dim whole, tn_dim *sizes, int count)
 {
     const tn_split_params *p = call->params;
@@ -169,6 +181,7 @@ static tn_status infer_split(tn_call *call)
 
 const tn_shape_rule tn_slice_shapes[] = {
     {TN_SLICE, infer_slice, TN_MOVES},
+    {TN_SLICE_UPDATE, infer_slice_update},
     {TN_SPLIT, infer_split, TN_MOVES},
     {0},
 };

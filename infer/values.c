@@ -40,7 +40,8 @@ static bool evaluate_constants(tn_call *call)
         if (!is_small_constant(call->in[i]))
             return false;
     const tn_tensor **results = evaluate(call);
-    for (int i = 0; results && i < call->node->outputs.count; i++)
+    bool is_small = has_small_results(call); /* The kernel may only now have chosen their sizes. */
+    for (int i = 0; results && is_small && i < call->node->outputs.count; i++)
         call->out[i].constant = results[i];
     return results != NULL;
 }
@@ -65,7 +66,7 @@ static const tn_desc *as_dims(tn_call *call, int index)
 }
 
 /* A dim fits in an int64, so the kernel moves expressions as it would numbers. */
-static void move_elements(tn_call *call)
+void tn_move_elements(tn_call *call)
 {
     tn_arena *scratch = call->inference->scratch;
     if (!tn_dtype_in(call->out[0].dtype, TN_SIGNED | TN_ONLY(TN_BOOL)))
@@ -116,12 +117,14 @@ void tn_infer_values(tn_call *call)
     if (is_source || call->out_count == 0 || call->out[0].constant || !tn_node_is_pure(node) ||
         (node->op->spec->flags & TN_NEVER_FOLD))
         return;
+    if (call->chosen_dims > 0 && evaluate_constants(call))
+        return;
     if (!has_small_results(call) || evaluate_constants(call) || !rule)
         return;
     if (rule->elements)
         rule->elements(call);
     else if (rule->flags & TN_MOVES)
-        move_elements(call);
+        tn_move_elements(call);
     for (int i = 0; i < call->out_count; i++)
         settle_elements(call, &call->out[i]);
 }

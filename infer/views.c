@@ -1,81 +1,5 @@
-/* Kinds that make a tensor from sizes, or give one another shape. */
-#include <math.h>
-
+/* Kinds that give the same elements another shape. */
 #include "infer/shape_rules.h"
-
-static tn_status infer_shape_query(tn_call *call)
-{
-    tn_shape_params *p = call->params;
-    int rank = call->in[0]->shape.rank;
-    tn_dim *dims = tn_result_dims(call, 0, p->query == TN_QUERY_DIMS);
-    if (p->query != TN_QUERY_DIMS || rank < 0)
-        return TN_OK;
-    p->start = tn_clamp(p->start < 0 ? p->start + rank : p->start, 0, rank);
-    p->end = tn_clamp(p->end < 0 ? p->end + rank : p->end, p->start, rank);
-    dims[0] = p->end - p->start;
-    return TN_OK;
-}
-
-static void shape_query_elements(tn_call *call)
-{
-    const tn_shape_params *p = call->params;
-    tn_shape x = call->in[0]->shape;
-    if (x.rank < 0)
-        return;
-    tn_dim single = p->query == TN_QUERY_RANK ? x.rank : tn_shape_span(x, 0, x.rank);
-    bool listed = p->query == TN_QUERY_DIMS && x.rank > 0;
-    call->out[0].elements = listed ? x.dims + p->start : TN_DUP(call->arena, tn_dim, &single, 1);
-}
-
-static tn_status infer_fill(tn_call *call)
-{
-    const tn_fill_params *p = call->params;
-    if (p->value)
-        call->out[0].dtype = p->value->dtype;
-    tn_shape value = p->value ? p->value->shape : call->in[1]->shape;
-    if (value.rank >= 0 && tn_dim_differs(tn_shape_span(value, 0, value.rank), 1))
-        return tn_fail(TN_INVALID, "the value to fill with must be a single element");
-    if (p->dims.count < 0)
-        return tn_only_rank(call, TN_UNKNOWN_RANK);
-    tn_set_result_shape(call, 0, (tn_shape){p->dims.count, p->dims.at});
-    return TN_OK;
-}
-
-static tn_status real_range_length(tn_call *call, tn_dim *length)
-{
-    double bounds[3];
-    for (int i = 0; i < 3; i++) {
-        const tn_tensor *operand = tn_operand_tensor(call, i);
-        if (!operand)
-            return TN_OK;
-        bounds[i] = tn_tensor_real(operand, 0);
-    }
-    /* The runtimes divide in the operands' own precision, which can decide the last element. */
-    double steps = (bounds[1] - bounds[0]) / bounds[2];
-    if (call->out[0].dtype == TN_FLOAT32)
-        steps = ((float)bounds[1] - (float)bounds[0]) / (float)bounds[2];
-    if (!(fabs(steps) <= (double)TN_LARGEST_SIZE))
-        return tn_fail(TN_INVALID, "the range has no end");
-    *length = (tn_dim)fmax(ceil(steps), 0);
-    return TN_OK;
-}
-
-static tn_status infer_range(tn_call *call)
-{
-    for (int i = 0; i < 3; i++)
-        if (tn_dim_differs(tn_shape_span(call->in[i]->shape, 0, call->in[i]->shape.rank), 1))
-            return tn_fail(TN_INVALID, "start, limit and delta must be scalars");
-    tn_dim *length = tn_result_dims(call, 0, 1);
-    if (!tn_dtype_in(call->out[0].dtype, TN_INTEGERS))
-        return real_range_length(call, length);
-
-    tn_dim span = tn_dim_sub(tn_operand_scalar(call, 1), tn_operand_scalar(call, 0)),
-           delta = tn_operand_scalar(call, 2);
-    if (delta == 0)
-        return tn_fail(TN_INVALID, "delta is 0");
-    *length = tn_dim_max(tn_dim_ceil_div(span, delta), 0);
-    return TN_OK;
-}
 
 /* A view of a constant is one too, at no cost. */
 static tn_status finish_view(tn_call *call)
@@ -190,13 +114,26 @@ static tn_status infer_unsqueeze(tn_call *call)
     return finish_view(call);
 }
 
+static tn_status infer_ensure_shape(tn_call *call)
+{
+    const tn_sizes_params *p = call->params;
+    if (p->sizes.count < 0)
+        return tn_same_shape(call);
+    tn_shape x;
+    TN_TRY(tn_operand_with_rank(call, 0, p->sizes.count, &x));
+    tn_dim *dims = tn_result_dims(call, 0, x.rank);
+    for (int i = 0; i < x.rank; i++) {
+        dims[i] = x.dims[i];
+        TN_TRY(tn_demand_equal(call, &dims[i], p->sizes.at[i]));
+    }
+    return finish_view(call);
+}
+
 const tn_shape_rule tn_view_shapes[] = {
-    {TN_SHAPE, infer_shape_query, TN_ANY_RANK, shape_query_elements},
-    {TN_FILL, infer_fill, TN_ANY_RANK | TN_MOVES},
-    {TN_RANGE, infer_range},
     {TN_RESHAPE, infer_reshape, TN_ANY_RANK | TN_MOVES},
     {TN_FLATTEN, infer_flatten, TN_ANY_RANK | TN_MOVES},
     {TN_SQUEEZE, infer_squeeze, TN_MOVES},
     {TN_UNSQUEEZE, infer_unsqueeze, TN_MOVES},
+    {TN_ENSURE_SHAPE, infer_ensure_shape, TN_ANY_RANK | TN_MOVES},
     {0},
 };

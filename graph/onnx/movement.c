@@ -109,6 +109,55 @@ static tn_status decode_pad(tn_call *call)
     return TN_OK;
 }
 
+/* A padding, whose amounts follow from the sizes. An odd element is added or dropped at the end. */
+static tn_status decode_center_crop_pad(tn_call *call)
+{
+    tn_list sizes = tn_operand_list(call, 1), axes = tn_ints(call->node, "axes");
+    tn_shape x = tn_operand_shape(call, 0);
+    tn_pad_params *p = TN_PARAMS(call, tn_pad_params);
+    *p = (tn_pad_params){.amounts = tn_no_list(), .has_axes = axes.count >= 0, .axes = axes};
+    if (sizes.count < 0 || x.rank < 0)
+        return TN_OK;
+    if (sizes.count != (p->has_axes ? axes.count : x.rank))
+        return tn_fail(TN_INVALID, "there must be a size for each axis");
+
+    tn_dim *amounts = TN_ARRAY(call->arena, tn_dim, 2 * (int64_t)sizes.count);
+    for (int i = 0; i < sizes.count; i++) {
+        int64_t axis = p->has_axes ? axes.at[i] : i;
+        if (axis < -x.rank || axis >= x.rank)
+            return tn_fail(TN_INVALID, "the axis %" PRId64 " is out of range", axis);
+        tn_dim growth = tn_dim_sub(sizes.at[i], x.dims[(axis + x.rank) % x.rank]);
+        amounts[i] = tn_dim_add(tn_dim_div(tn_dim_max(growth, 0), 2),
+                                tn_dim_ceil_div(tn_dim_min(growth, 0), 2));
+        amounts[sizes.count + i] = tn_dim_sub(growth, amounts[i]);
+    }
+    p->amounts = (tn_list){2 * sizes.count, amounts};
+    return TN_OK;
+}
+
+static tn_status decode_space_to_depth(tn_call *call)
+{
+    TN_PARAMS(call, tn_depth_params)->block = tn_int(call->node, "blocksize");
+    return TN_OK;
+}
+
+static tn_status decode_depth_to_space(tn_call *call)
+{
+    static const char *const modes[] = {"DCR", "CRD"};
+    int mode;
+    TN_TRY(tn_choice(call->node, "mode", modes, TN_COUNT(modes), &mode));
+    *TN_PARAMS(call, tn_depth_params) =
+        (tn_depth_params){tn_int(call->node, "blocksize"), .cells_together = mode};
+    return TN_OK;
+}
+
+static tn_status decode_reverse_sequence(tn_call *call)
+{
+    *TN_PARAMS(call, tn_reverse_sequence_params) = (tn_reverse_sequence_params){
+        tn_int(call->node, "batch_axis"), tn_int(call->node, "time_axis")};
+    return TN_OK;
+}
+
 const tn_op_spec tn_onnx_movement_ops[] = {
     {"Shape", TN_SHAPE, "data: T", "shape: int64", "start: int = 0; end?: int", decode_shape, 1},
     {"Size", TN_SHAPE, "data: T", "size: int64", "", tn_decode_size_query, 1},
@@ -123,7 +172,11 @@ const tn_op_spec tn_onnx_movement_ops[] = {
     {"Unsqueeze", TN_UNSQUEEZE, "data: T", "expanded: T", "axes: list(int)", decode_axes, 1},
     {"Unsqueeze", TN_UNSQUEEZE, "data: T; axes: int64", "expanded: T", "", decode_axes, 13},
 
+    {"CenterCropPad", TN_PAD, "input_data: T; shape: Tind", "output_data: T", "axes?: list(int)",
+     decode_center_crop_pad, 18},
     {"Concat", TN_CONCAT, "inputs: T...", "result: T", "axis: int", decode_concat, 4},
+    {"DepthToSpace", TN_DEPTH_TO_SPACE, "input: T", "output: T",
+     "blocksize: int; mode: string = 'DCR'", decode_depth_to_space, 1},
     {"Expand", TN_EXPAND, "input: T; shape: int64", "output: T", "", decode_expand, 8},
     {"Gather", TN_GATHER, "data: T; indices: Tind", "output: T", "axis: int = 0", decode_axis, 1},
     {"GatherElements", TN_GATHER_ELEMENTS, "data: T; indices: Tind", "output: T", "axis: int = 0",
@@ -132,10 +185,14 @@ const tn_op_spec tn_onnx_movement_ops[] = {
      "pads: list(int); mode: string = 'constant'; value: float = 0", decode_pad, 2},
     {"Pad", TN_PAD, "data: T; pads: int64; constant_value?: T; axes?: Tind", "output: T",
      "mode: string = 'constant'", decode_pad, 11},
+    {"ReverseSequence", TN_REVERSE_SEQUENCE, "input: T; sequence_lens: int64", "Y: T",
+     "batch_axis: int = 1; time_axis: int = 0", decode_reverse_sequence, 10},
     {"Slice", TN_SLICE, "data: T", "output: T",
      "starts: list(int); ends: list(int); axes?: list(int)", decode_slice, 1},
     {"Slice", TN_SLICE, "data: T; starts: Tind; ends: Tind; axes?: Tind; steps?: Tind", "output: T",
      "", decode_slice, 10},
+    {"SpaceToDepth", TN_SPACE_TO_DEPTH, "input: T", "output: T", "blocksize: int",
+     decode_space_to_depth, 1},
     {"Split", TN_SPLIT, "input: T", "outputs: T...", "axis: int = 0; split?: list(int)",
      decode_split, 2},
     {"Split", TN_SPLIT, "input: T; split?: int64", "outputs: T...",

@@ -3,6 +3,7 @@
 #define TN_GRAPH_PARAMS_MOVEMENT_H
 
 #include "graph/params/elementwise.h"
+#include "graph/params/indexing.h"
 
 /* TN_CONST, unless it is in the attribute `value`. */
 typedef struct tn_const_params {
@@ -16,12 +17,14 @@ typedef struct tn_shape_params {
     int64_t start, end; /* Of the dims wanted, as in a Python slice. */
 } tn_shape_params;
 
+/* TN_FILL, and TN_FILL_LIKE, whose dims are its operand's. */
 typedef struct tn_fill_params {
     tn_list dims;
     const tn_tensor *value; /* One element; NULL for the second operand's. */
 } tn_fill_params;
 
-/* TN_RESHAPE's target, TN_EXPAND's target, TN_TILE's repeats. */
+/* TN_RESHAPE's target, TN_EXPAND's target, TN_TILE's repeats, TN_ENSURE_SHAPE's shape, and
+ * TN_BROADCAST_SHAPES's result, which is resolved. */
 typedef struct tn_sizes_params {
     tn_list sizes;
     bool zero_copies; /* Reshape: 0 stands for the input's dim. */
@@ -77,6 +80,7 @@ typedef struct tn_slice_axis {
     tn_dim start, step, size;
 } tn_slice_axis;
 
+/* TN_SLICE, and TN_SLICE_UPDATE, which overwrites the same part. */
 typedef struct tn_slice_params {
     int count; /* Negative if unknown. */
     const tn_slice_item *items;
@@ -85,6 +89,7 @@ typedef struct tn_slice_params {
     bool strict;          /* Bounds must lie within the axis, instead of being clamped. */
     bool clamps_to_first; /* Going backwards, a begin before the first element takes that one. */
     const tn_slice_axis *taken; /* Resolved, per axis of the input. */
+    tn_shape part;              /* Resolved for TN_SLICE_UPDATE. */
 } tn_slice_params;
 
 typedef enum tn_pad_mode {
@@ -110,5 +115,20 @@ typedef struct tn_block_params {
     tn_list block;
     tn_list margins; /* Paddings or crops, interleaved. */
 } tn_block_params;
+
+/* TN_DEPTH_TO_SPACE and TN_SPACE_TO_DEPTH. */
+typedef struct tn_depth_params {
+    int64_t block;
+    bool channels_last;
+    bool cells_together; /* The depth is [channel, row, column], not [row, column, channel]. */
+} tn_depth_params;
+
+typedef struct tn_reverse_sequence_params {
+    tn_dim batch_axis, time_axis;
+} tn_reverse_sequence_params;
+
+typedef struct tn_roll_params {
+    tn_list shifts, axes;
+} tn_roll_params;
 
 #endif

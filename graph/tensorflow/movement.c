@@ -19,6 +19,34 @@ static tn_status decode_fill(tn_call *call)
     return TN_OK;
 }
 
+static tn_status fill_like(tn_call *call, double value)
+{
+    tn_dtype dtype = tn_without_ref(call->out[0].dtype);
+    tn_shape shape = tn_operand_shape(call, 0);
+    if (!tn_dtype_in(dtype, TN_NUMBERS) && (dtype != TN_STRING || value != 0))
+        return tn_fail(TN_UNSUPPORTED, "tenon cannot fill a tensor of %s", tn_dtype_label(dtype));
+    *TN_PARAMS(call, tn_fill_params) =
+        (tn_fill_params){{shape.rank, shape.dims}, tn_scalar(call, dtype, value)};
+    return TN_OK;
+}
+
+static tn_status decode_zeros_like(tn_call *call)
+{
+    return fill_like(call, 0);
+}
+
+static tn_status decode_ones_like(tn_call *call)
+{
+    return fill_like(call, 1);
+}
+
+static tn_status decode_ensure_shape(tn_call *call)
+{
+    tn_shape shape = tn_find_attr(call->node, "shape")->shapes[0];
+    TN_PARAMS(call, tn_sizes_params)->sizes = (tn_list){shape.rank, shape.dims};
+    return TN_OK;
+}
+
 static tn_status decode_axes(tn_call *call)
 {
     TN_PARAMS(call, tn_axes_params)->axes = tn_operand_list(call, 1);
@@ -163,20 +191,64 @@ static tn_status decode_blocks(tn_call *call)
     return TN_OK;
 }
 
+static tn_status decode_square_blocks(tn_call *call)
+{
+    tn_dim side = tn_dim_of(tn_int(call->node, "block_size")), block[] = {side, side};
+    *TN_PARAMS(call, tn_block_params) =
+        (tn_block_params){{2, TN_DUP(call->arena, tn_dim, block, 2)}, tn_operand_list(call, 1)};
+    return TN_OK;
+}
+
+static tn_status decode_depth(tn_call *call)
+{
+    static const char *const formats[] = {"NCHW", "NHWC"};
+    int channels_last;
+    TN_TRY(tn_choice(call->node, "data_format", formats, TN_COUNT(formats), &channels_last));
+    *TN_PARAMS(call, tn_depth_params) =
+        (tn_depth_params){tn_int(call->node, "block_size"), channels_last};
+    return TN_OK;
+}
+
+static tn_status decode_reverse_sequence(tn_call *call)
+{
+    *TN_PARAMS(call, tn_reverse_sequence_params) = (tn_reverse_sequence_params){
+        tn_int(call->node, "batch_dim"), tn_int(call->node, "seq_dim")};
+    return TN_OK;
+}
+
+static tn_status decode_roll(tn_call *call)
+{
+    *TN_PARAMS(call, tn_roll_params) =
+        (tn_roll_params){tn_operand_list(call, 1), tn_operand_list(call, 2)};
+    return TN_OK;
+}
+
+#define DEPTH_ATTRS "block_size: int >= 2; data_format: string = 'NHWC'"
+#define SLICE_MASKS                                                                            \
+    "begin_mask: int = 0; end_mask: int = 0; ellipsis_mask: int = 0; new_axis_mask: int = 0; " \
+    "shrink_axis_mask: int = 0"
 #define OUT_TYPE "out_type: {int32, int64} = DT_INT32"
 
 const tn_op_spec tn_tf_movement_ops[] = {
     {"Rank", TN_SHAPE, "input: T", "output: int32", "", decode_rank},
     {"Shape", TN_SHAPE, "input: T", "output: out_type", OUT_TYPE, decode_shape},
+    {"ShapeN", TN_SHAPE_N, "input: N * T", "output: N * out_type", "N: int >= 1; " OUT_TYPE},
     {"Size", TN_SHAPE, "input: T", "output: out_type", OUT_TYPE, tn_decode_size_query},
+    {"BroadcastArgs", TN_BROADCAST_SHAPES, "s0: T; s1: T", "r0: T", "T: {int32, int64} = DT_INT32"},
+    {"OnesLike", TN_FILL_LIKE, "x: T", "y: T", "", decode_ones_like},
+    {"ZerosLike", TN_FILL_LIKE, "x: T", "y: T", "", decode_zeros_like},
+    {"LinSpace", TN_LIN_SPACE, "start: T; stop: T; num: Tidx", "output: T"},
     {"Fill", TN_FILL, "dims: index_type; value: T", "output: T", "", decode_fill},
     {"Range", TN_RANGE, "start: Tidx; limit: Tidx; delta: Tidx", "output: Tidx"},
 
+    {"EnsureShape", TN_ENSURE_SHAPE, "input: T", "output: T", "shape: shape", decode_ensure_shape},
     {"ExpandDims", TN_UNSQUEEZE, "input: T; dim: Tdim", "output: T", "", decode_axes},
     {"Reshape", TN_RESHAPE, "tensor: T; shape: Tshape", "output: T", "", tn_decode_sizes},
     {"Squeeze", TN_SQUEEZE, "input: T", "output: T", "squeeze_dims: list(int) = []",
      decode_squeeze},
 
+    {"BatchToSpace", TN_BATCH_TO_SPACE, "input: T; crops: Tidx", "output: T",
+     "block_size: int >= 2", decode_square_blocks},
     {"BatchToSpaceND", TN_BATCH_TO_SPACE, "input: T; block_shape: Tblock_shape; crops: Tcrops",
      "output: T", "", decode_blocks},
     {"BroadcastTo", TN_EXPAND, "input: T; shape: Tidx", "output: T", "", tn_decode_sizes},
@@ -184,11 +256,12 @@ const tn_op_spec tn_tf_movement_ops[] = {
      decode_concat},
     {"ConcatV2", TN_CONCAT, "values: N * T; axis: Tidx", "output: T", "N: int >= 1",
      decode_concat_v2},
+    {"ConjugateTranspose", TN_CONJUGATE_TRANSPOSE, "x: T; perm: Tperm", "y: T", "", decode_axes},
+    {"DepthToSpace", TN_DEPTH_TO_SPACE, "input: T", "output: T", DEPTH_ATTRS, decode_depth},
     {"Gather", TN_GATHER, "params: Tparams; indices: Tindices", "output: Tparams", "",
      decode_gather},
     {"GatherV2", TN_GATHER, "params: Tparams; indices: Tindices; axis: Taxis", "output: Tparams",
      "batch_dims: int = 0", decode_gather},
-    {"MatrixBandPart", TN_BAND_PART, "input: T; num_lower: Tindex; num_upper: Tindex", "band: T"},
     {"MirrorPad", TN_PAD, "input: T; paddings: Tpaddings", "output: T",
      "mode: {'REFLECT', 'SYMMETRIC'}", decode_pad},
     {"Pack", TN_CONCAT, "values: N * T", "output: T", "N: int >= 1; axis: int = 0", decode_pack},
@@ -196,8 +269,14 @@ const tn_op_spec tn_tf_movement_ops[] = {
     {"PadV2", TN_PAD, "input: T; paddings: Tpaddings; constant_values: T", "output: T", "",
      decode_pad},
     {"Reverse", TN_REVERSE, "tensor: T; dims: bool", "output: T", "", decode_reverse},
+    {"ReverseSequence", TN_REVERSE_SEQUENCE, "input: T; seq_lengths: Tlen", "output: T",
+     "seq_dim: int; batch_dim: int = 0", decode_reverse_sequence},
     {"ReverseV2", TN_REVERSE, "tensor: T; axis: Tidx", "output: T", "", decode_axes},
+    {"Roll", TN_ROLL, "input: T; shift: Tshift; axis: Taxis", "output: T", "", decode_roll},
     {"Slice", TN_SLICE, "input: T; begin: Index; size: Index", "output: T", "", decode_slice},
+    {"SpaceToDepth", TN_SPACE_TO_DEPTH, "input: T", "output: T", DEPTH_ATTRS, decode_depth},
+    {"SpaceToBatch", TN_SPACE_TO_BATCH, "input: T; paddings: Tpaddings", "output: T",
+     "block_size: int >= 2", decode_square_blocks},
     {"SpaceToBatchND", TN_SPACE_TO_BATCH,
      "input: T; block_shape: Tblock_shape; paddings: Tpaddings", "output: T", "", decode_blocks},
     {"Split", TN_SPLIT, "split_dim: int32; value: T", "output: num_split * T",
@@ -205,8 +284,9 @@ const tn_op_spec tn_tf_movement_ops[] = {
     {"SplitV", TN_SPLIT, "value: T; size_splits: Tlen; split_dim: int32", "output: num_split * T",
      "num_split: int >= 1", decode_split_v},
     {"StridedSlice", TN_SLICE, "input: T; begin: Index; end: Index; strides: Index", "output: T",
-     "begin_mask: int = 0; end_mask: int = 0; ellipsis_mask: int = 0; new_axis_mask: int = 0; "
-     "shrink_axis_mask: int = 0",
+     SLICE_MASKS, decode_strided_slice},
+    {"TensorStridedSliceUpdate", TN_SLICE_UPDATE,
+     "input: T; begin: Index; end: Index; strides: Index; value: T", "output: T", SLICE_MASKS,
      decode_strided_slice},
     {"Tile", TN_TILE, "input: T; multiples: Tmultiples", "output: T", "", tn_decode_sizes},
     {"Transpose", TN_TRANSPOSE, "x: T; perm: Tperm", "y: T", "", decode_axes},

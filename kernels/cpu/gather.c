@@ -1,26 +1,5 @@
 /* Kinds that pick elements by indices that are data. */
-#include "kernels/cpu/cpu.h"
-#include "kernels/cpu/walk.h"
-
-/* The second input, checked against the axis and counted from its start. */
-static tn_status read_indices(tn_job *job, const int64_t **indices)
-{
-    const tn_axis_params *p = job->params;
-    int64_t size = job->in[0]->shape.dims[p->axis], count = job->in[1]->count;
-    if (!tn_dtype_in(job->in[1]->dtype, TN_INTEGERS))
-        return tn_fail(TN_INVALID, "the indices are %s", tn_dtype_label(job->in[1]->dtype));
-    const int64_t *given = tn_input_as(job, 1, TN_INT64);
-    int64_t *checked = tn_temporary(job, TN_INT64, count);
-    for (int64_t i = 0; i < count; i++) {
-        if (given[i] >= size || given[i] < (p->wraps ? -size : 0))
-            return tn_fail(TN_INVALID,
-                           "the index %" PRId64 " is out of range for a size of %" PRId64, given[i],
-                           size);
-        checked[i] = given[i] < 0 ? given[i] + size : given[i];
-    }
-    *indices = checked;
-    return TN_OK;
-}
+#include "kernels/cpu/elements.h"
 
 typedef struct gathering {
     const char *x;
@@ -53,41 +32,74 @@ static tn_status run_gather(tn_job *job)
                    fibres.length,
                    job->in[1]->count / batches,
                    fibres.outer / batches};
-    TN_TRY(read_indices(job, &g.indices));
+    TN_TRY(tn_read_indices(job, 1, fibres.length, p->wraps, &g.indices));
     tn_parallel(job, fibres.outer * g.picks, 20 + g.size / 4, gather_slices, &g);
     return TN_OK;
 }
 
-/* Array 1 is the input with the gathered axis held at 0; `length` is that axis's stride. */
-static void gather_row(const void *argument, const tn_row *row)
+static void gather_at(tn_job *job, tn_places places)
 {
-    const gathering *g = argument;
-    for (int64_t i = 0; i < row->length; i++) {
-        int64_t at = row->starts[0] + i,
-                from = row->starts[1] + i * row->steps[1] + g->indices[at] * g->length;
-        memcpy(g->y + at * g->size, g->x + from * g->size, (size_t)g->size);
+    int64_t width = places.width;
+    tn_elements x = tn_elements_of(job->in[0]), y = tn_result_elements(job, 0, job->in[0]->dtype);
+    for (int64_t i = 0; i < places.count; i++) {
+        if (places.offsets[i] >= 0)
+            tn_move(y, i * width, x, places.offsets[i], width);
+        else
+            memset(tn_element_at(y, i * width), 0, (size_t)(width * y.size));
     }
 }
 
 static tn_status run_gather_elements(tn_job *job)
 {
-    int64_t axis = ((const tn_axis_params *)job->params)->axis, strides[TN_MAX_RANK];
-    const tn_tensor *x = job->in[0];
-    tn_dense_strides(x->shape, strides);
-    gathering g = {tn_tensor_unaligned(x), tn_result_as(job, 0, x->dtype), NULL,
-                   tn_dtype_info(x->dtype)->size, strides[axis]};
-    TN_TRY(read_indices(job, &g.indices));
+    const tn_axis_params *p = job->params;
+    tn_places places;
+    TN_TRY(tn_locate_elements(job, p->axis, p->wraps, &places));
+    gather_at(job, places);
+    return TN_OK;
+}
 
-    tn_walk walk;
-    tn_walk_init(&walk, tn_result_shape(job, 0));
-    for (int i = 0; i < walk.rank; i++)
-        walk.axes[i].strides[1] = i == axis ? 0 : strides[i];
-    tn_walk_rows(job, &walk, 10, gather_row, &g);
+static tn_status run_gather_nd(tn_job *job)
+{
+    const tn_index_params *p = job->params;
+    tn_places places;
+    TN_TRY(tn_locate_slices(job, p, job->in[1]->shape, job->in[0]->shape, &places));
+    gather_at(job, places);
+    return TN_OK;
+}
+
+static tn_status run_invert_permutation(tn_job *job)
+{
+    int64_t count = job->in[0]->count;
+    const int64_t *x;
+    TN_TRY(tn_read_indices(job, 0, count, false, &x));
+    int64_t *y = memset(tn_result_as(job, 0, TN_INT64), -1, (size_t)count * sizeof *y);
+    for (int64_t i = 0; i < count; i++) {
+        if (y[x[i]] >= 0)
+            return tn_fail(TN_INVALID, "the permutation has %" PRId64 " twice", x[i]);
+        y[x[i]] = i;
+    }
+    return TN_OK;
+}
+
+static tn_status run_unravel_index(tn_job *job)
+{
+    const int64_t *sizes = tn_input_as(job, 1, TN_INT64), *indices;
+    int64_t rank = job->in[1]->count, count = job->in[0]->count, total = 1;
+    for (int64_t axis = 0; axis < rank; axis++)
+        if (sizes[axis] < 1 || __builtin_mul_overflow(total, sizes[axis], &total))
+            return tn_fail(TN_INVALID, "the size %" PRId64 " is out of range", sizes[axis]);
+    TN_TRY(tn_read_indices(job, 0, total, false, &indices));
+    int64_t *y = tn_result_as(job, 0, TN_INT64);
+    for (int64_t i = 0; i < count; i++)
+        tn_unravel(indices[i], sizes, rank, y + i, count);
     return TN_OK;
 }
 
 const tn_kernel_spec tn_gather_kernels[] = {
     {TN_GATHER, run_gather},
     {TN_GATHER_ELEMENTS, run_gather_elements},
+    {TN_GATHER_ND, run_gather_nd},
+    {TN_INVERT_PERMUTATION, run_invert_permutation},
+    {TN_UNRAVEL_INDEX, run_unravel_index},
     {0},
 };

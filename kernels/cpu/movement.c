@@ -1,6 +1,5 @@
 /* Kinds that are a strided copy, or a few. */
-#include "kernels/cpu/cpu.h"
-#include "kernels/cpu/walk.h"
+#include "kernels/cpu/elements.h"
 
 static int64_t element_size(const tn_tensor *tensor)
 {
@@ -29,6 +28,17 @@ static tn_status run_transpose(tn_job *job)
     return copy_from_input(job, &walk, 0);
 }
 
+static tn_status run_conjugate_transpose(tn_job *job)
+{
+    TN_TRY(run_transpose(job));
+    const tn_tensor *y = job->out[0];
+    for (int64_t i = 0; y->dtype == TN_COMPLEX64 && i < y->count; i++)
+        ((float *)y->data)[2 * i + 1] *= -1;
+    for (int64_t i = 0; y->dtype == TN_COMPLEX128 && i < y->count; i++)
+        ((double *)y->data)[2 * i + 1] *= -1;
+    return TN_OK;
+}
+
 static tn_status run_expand(tn_job *job)
 {
     tn_walk walk;
@@ -52,20 +62,48 @@ static tn_status run_tile(tn_job *job)
     return copy_from_input(job, &walk, 0);
 }
 
-static tn_status take_slices(tn_job *job, const tn_slice_axis *taken)
+/* Over a part of the first input, which is that array of the walk; the other of the first two is
+ * dense. Returns where the part starts. */
+static int64_t walk_part(const tn_job *job, const tn_slice_axis *taken, int array, tn_walk *walk)
 {
     tn_shape x = job->in[0]->shape;
-    int64_t sizes[TN_MAX_RANK], strides[TN_MAX_RANK], offset = 0;
-    tn_dense_strides(x, strides);
-    for (int i = 0; i < x.rank; i++)
-        sizes[i] = taken[i].size;
-    tn_walk walk;
-    tn_walk_init(&walk, (tn_shape){x.rank, sizes});
-    for (int i = 0; i < x.rank; i++) {
-        walk.axes[i].strides[1] = taken[i].size > 1 ? taken[i].step * strides[i] : 0;
-        offset += taken[i].start * strides[i];
+    int64_t stride = 1, dense = 1, offset = 0;
+    walk->rank = x.rank;
+    for (int i = x.rank - 1; i >= 0; i--) {
+        walk->axes[i] = (tn_walk_axis){taken[i].size};
+        walk->axes[i].strides[array] = taken[i].size > 1 ? taken[i].step * stride : 0;
+        walk->axes[i].strides[!array] = dense;
+        offset += taken[i].start * stride;
+        stride *= x.dims[i];
+        dense *= taken[i].size;
     }
+    return offset;
+}
+
+static tn_status take_slices(tn_job *job, const tn_slice_axis *taken)
+{
+    tn_walk walk;
+    int64_t offset = walk_part(job, taken, 1, &walk);
     return copy_from_input(job, &walk, offset);
+}
+
+static tn_status run_slice_update(tn_job *job)
+{
+    const tn_slice_params *p = job->params;
+    const tn_tensor *value = job->in[job->in_count - 1];
+    tn_elements y = tn_result_copied(job);
+    int64_t count = tn_shape_span(p->part, 0, p->part.rank);
+    if (count == 0)
+        return TN_OK;
+
+    void *stretched = tn_temporary(job, value->dtype, count);
+    tn_walk walk;
+    tn_walk_init(&walk, p->part);
+    tn_walk_broadcast(&walk, 1, value->shape);
+    tn_walk_copy(job, &walk, (size_t)y.size, stretched, tn_tensor_unaligned(value));
+    int64_t offset = walk_part(job, p->taken, 0, &walk);
+    tn_walk_copy(job, &walk, (size_t)y.size, tn_element_at(y, offset), stretched);
+    return TN_OK;
 }
 
 static tn_status run_slice(tn_job *job)
@@ -126,57 +164,10 @@ static tn_status run_split(tn_job *job)
     return TN_OK;
 }
 
-/* Each cell of the block is a batch entry of its own, and a strided part of the space. */
-static void move_block_cell(tn_job *job, int64_t cell, char *to, const char *from)
-{
-    const tn_block_params *p = job->params;
-    bool to_batch = job->kernel->node->kind == TN_SPACE_TO_BATCH;
-    tn_shape space = to_batch ? job->in[0]->shape : tn_result_shape(job, 0),
-             batch = to_batch ? tn_result_shape(job, 0) : job->in[0]->shape;
-    int64_t space_strides[TN_MAX_RANK], batch_strides[TN_MAX_RANK], size = element_size(job->in[0]);
-    tn_dense_strides(space, space_strides);
-    tn_dense_strides(batch, batch_strides);
-
-    int64_t in_space = 0, in_batch = cell * space.dims[0] * tn_shape_span(batch, 1, batch.rank);
-    tn_walk walk;
-    walk.rank = space.rank;
-    for (int i = space.rank - 1; i >= 0; i--) {
-        bool blocked = i >= 1 && i <= p->block.count;
-        int64_t block = blocked ? p->block.at[i - 1] : 1;
-        int64_t shift = cell % block - (blocked ? p->margins.at[2 * i - 2] : 0);
-        int64_t first = tn_max(-tn_floor_div(shift, block), 0),
-                end = tn_floor_div(space.dims[i] - 1 - shift, block) + 1;
-        cell /= block;
-        in_space += (first * block + shift) * space_strides[i];
-        in_batch += first * batch_strides[i];
-        walk.axes[i] = (tn_walk_axis){tn_max(end - first, 0)};
-        walk.axes[i].strides[to_batch] = block * space_strides[i];
-        walk.axes[i].strides[!to_batch] = batch_strides[i];
-    }
-    tn_walk_copy(job, &walk, (size_t)size, to + (to_batch ? in_batch : in_space) * size,
-                 from + (to_batch ? in_space : in_batch) * size);
-}
-
-static tn_status run_blocks(tn_job *job)
-{
-    const tn_block_params *p = job->params;
-    char *y = tn_result_as(job, 0, TN_UNTYPED);
-    if (job->kernel->node->kind == TN_SPACE_TO_BATCH)
-        memset(y, 0, (size_t)(tn_result_count(job, 0) * element_size(job->in[0])));
-    for (int64_t cell = 0; cell < tn_dim_product(p->block.at, p->block.count); cell++)
-        move_block_cell(job, cell, y, tn_tensor_unaligned(job->in[0]));
-    return TN_OK;
-}
-
 const tn_kernel_spec tn_movement_kernels[] = {
-    {TN_TRANSPOSE, run_transpose},
-    {TN_EXPAND, run_expand},
-    {TN_TILE, run_tile},
-    {TN_SLICE, run_slice},
-    {TN_REVERSE, run_reverse},
-    {TN_CONCAT, run_concat},
-    {TN_SPLIT, run_split},
-    {TN_SPACE_TO_BATCH, run_blocks},
-    {TN_BATCH_TO_SPACE, run_blocks},
-    {0},
+    {TN_TRANSPOSE, run_transpose}, {TN_CONJUGATE_TRANSPOSE, run_conjugate_transpose},
+    {TN_EXPAND, run_expand},       {TN_TILE, run_tile},
+    {TN_SLICE, run_slice},         {TN_SLICE_UPDATE, run_slice_update},
+    {TN_REVERSE, run_reverse},     {TN_CONCAT, run_concat},
+    {TN_SPLIT, run_split},         {0},
 };

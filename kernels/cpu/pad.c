@@ -1,4 +1,4 @@
-/* Kinds that keep part of their input and fill in the rest. */
+/* Padding and cropping. */
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/walk.h"
 
@@ -101,25 +101,7 @@ static tn_status run_pad(tn_job *job)
     return TN_OK;
 }
 
-static tn_status run_band_part(tn_job *job)
-{
-    const tn_tensor *x = job->in[0];
-    int64_t size = tn_dtype_info(x->dtype)->size, rows = x->shape.dims[x->shape.rank - 2],
-            columns = x->shape.dims[x->shape.rank - 1];
-    int64_t lower = tn_tensor_integer(job->in[1], 0), upper = tn_tensor_integer(job->in[2], 0);
-    const char *from = tn_tensor_unaligned(x);
-    char *y = memset(tn_result_as(job, 0, x->dtype), 0, (size_t)tn_tensor_bytes(x));
-    for (int64_t i = 0; i < x->count / columns; i++) {
-        int64_t row = i % rows, first = lower < 0 ? 0 : tn_clamp(row - lower, 0, columns);
-        int64_t end = upper < 0 ? columns : tn_min(row + tn_min(upper, columns) + 1, columns),
-                at = (i * columns + first) * size;
-        tn_copy(y + at, from + at, (size_t)((end - first) * size));
-    }
-    return TN_OK;
-}
-
 const tn_kernel_spec tn_pad_kernels[] = {
     {TN_PAD, run_pad},
-    {TN_BAND_PART, run_band_part},
     {0},
 };
