@@ -9,10 +9,15 @@
 
 extern const tn_op_spec tn_onnx_structure_ops[];
 extern const tn_op_spec tn_onnx_elementwise_ops[];
+extern const tn_op_spec tn_onnx_reduction_ops[];
+extern const tn_op_spec tn_onnx_random_ops[];
 extern const tn_op_spec tn_onnx_movement_ops[];
 extern const tn_op_spec tn_onnx_indexing_ops[];
 extern const tn_op_spec tn_onnx_layer_ops[];
 
 extern const tn_recipe tn_onnx_recipes[];
+
+/* An attribute that holds a dtype's number. Leaves `*dtype` as it is if that is absent or 0. */
+tn_status tn_onnx_dtype_attr(const tn_node *node, const char *name, tn_dtype *dtype);
 
 #endif

@@ -7,6 +7,14 @@ tn_status tn_decode_coefficients(tn_call *call)
     return TN_OK;
 }
 
+tn_status tn_decode_running_sum(tn_call *call)
+{
+    *TN_PARAMS(call, tn_cumulate_params) =
+        (tn_cumulate_params){TN_REDUCE_SUM, tn_operand_scalar(call, 1),
+                             tn_int(call->node, "exclusive"), tn_int(call->node, "reverse")};
+    return TN_OK;
+}
+
 tn_status tn_decode_sizes(tn_call *call)
 {
     TN_PARAMS(call, tn_sizes_params)->sizes = tn_operand_list(call, 1);

@@ -6,13 +6,31 @@
 
 #include "graph/call.h"
 
-/* The TN_UNARY family. TN_CLAMP has its bounds here, TN_ELU and TN_LEAKY_RELU their alpha. */
+/* The TN_UNARY family. TN_CLAMP has its bounds here, TN_HARD_SIGMOID its slope and offset, TN_SELU
+ * its alpha and scale, TN_SHRINK its threshold and bias, and TN_IS_INF whether the negative and the
+ * positive infinity count. Other activations may have an alpha. */
 typedef struct tn_unary_params {
-    tn_kind kind; /* Resolved. As an activation, TN_OPAQUE is none. */
+    tn_kind kind; /* Resolved, unless an attribute picks it. As an activation, TN_OPAQUE is none. */
     float alpha, beta;
 } tn_unary_params;
 
-/* TN_CAST, unless the signature has the dtype. */
+/* TN_CLIP: input, and optional lower and upper bounds that are single or of the input's shape. */
+typedef struct tn_clip_params {
+    tn_unary_params clamp; /* Resolved: a TN_CLAMP that does the same, if the bounds allow one. */
+    bool low_wins;         /* Where the bounds cross. */
+} tn_clip_params;
+
+/* TN_MOD and TN_SHIFT, which an attribute turns into another of the TN_BINARY family. */
+typedef struct tn_binary_params {
+    tn_kind kind;
+} tn_binary_params;
+
+static inline tn_kind tn_binary_kind(const tn_call *call)
+{
+    return call->params ? ((const tn_binary_params *)call->params)->kind : call->node->kind;
+}
+
+/* TN_CAST, unless the signature has the dtype. A second operand only lends its dtype. */
 typedef struct tn_cast_params {
     tn_dtype to;
 } tn_cast_params;
@@ -41,5 +59,51 @@ typedef struct tn_reduce_params {
     bool keep_dims;
     tn_axis_set reduced; /* Resolved. */
 } tn_reduce_params;
+
+typedef struct tn_cumulate_params {
+    tn_kind reduction;
+    tn_dim axis;
+    bool exclusive, reverse;
+} tn_cumulate_params;
+
+/* TN_SEGMENT_REDUCE: data, the rows to take if it `gathers`, a segment for each row, and perhaps
+ * the number of segments. */
+typedef struct tn_segment_params {
+    tn_kind reduction;
+    bool gathers;
+    bool sorted;       /* The ids must ascend. Otherwise a negative one drops its row. */
+    bool root_of_size; /* A mean divides by this. */
+} tn_segment_params;
+
+/* The TN_ARG_EXTREME family and TN_TOP_K. Among equals the first wins, and a NaN comes last. */
+typedef struct tn_order_params {
+    tn_dim axis;
+    tn_dim count;
+    bool keep_dims;
+    bool smallest, last_wins;
+} tn_order_params;
+
+/* TN_SEARCH_SORTED. */
+typedef struct tn_search_params {
+    bool after_equals;
+} tn_search_params;
+
+typedef enum tn_distribution {
+    TN_UNIFORM,
+    TN_UNIFORM_INTEGERS, /* Between the second operand and the third. */
+    TN_NORMAL,
+    TN_TRUNCATED_NORMAL,
+    TN_BERNOULLI, /* The operand has the probabilities. */
+} tn_distribution;
+
+/* TN_RANDOM, TN_MULTINOMIAL and TN_DROPOUT. */
+typedef struct tn_random_params {
+    tn_distribution distribution;
+    double offset, scale;
+    bool like_operand;
+    tn_list sizes;  /* Otherwise. For TN_MULTINOMIAL, the number of samples. */
+    tn_dtype dtype; /* Unless the signature has it. */
+    uint64_t seed;  /* 0 if the node has none. */
+} tn_random_params;
 
 #endif

@@ -17,6 +17,10 @@ extern const tn_kernel_spec *const tn_cpu_kernel_tables[];
 extern const tn_kernel_spec tn_unary_kernels[];
 extern const tn_kernel_spec tn_binary_kernels[];
 extern const tn_kernel_spec tn_reduce_kernels[];
+extern const tn_kernel_spec tn_float_reduce_kernels[];
+extern const tn_kernel_spec tn_order_kernels[];
+extern const tn_kernel_spec tn_square_matrix_kernels[];
+extern const tn_kernel_spec tn_random_kernels[];
 extern const tn_kernel_spec tn_generator_kernels[];
 extern const tn_kernel_spec tn_movement_kernels[];
 extern const tn_kernel_spec tn_rearrange_kernels[];
@@ -60,17 +64,38 @@ static inline tn_fibres tn_fibres_of(tn_shape shape, int64_t first, int64_t end)
                        tn_shape_span(shape, (int)end, shape.rank)};
 }
 
-/* One of the TN_UNARY family on a real number. */
+/* One of the TN_UNARY family, for the dtypes that it takes. */
+typedef struct tn_unary_function {
+    double (*library)(double x);
+    double (*reals)(double x, const tn_unary_params *coefficients);
+    uint64_t (*integers)(uint64_t x, tn_dtype dtype); /* Without it, they go through the reals. */
+    double _Complex (*complexes)(double _Complex z);
+} tn_unary_function;
+
+extern const tn_unary_function tn_unary_functions[TN_KIND_COUNT];
+
+/* The first result is that function of the first operand. */
+tn_status tn_map_operand(tn_job *job, const tn_unary_params *function, bool tuned);
+/* On a real number. */
 double tn_apply_unary(const tn_unary_params *function, double x);
+
+/* The reference kernel of the TN_REDUCE family. */
+tn_status tn_reduce_plainly(tn_job *job);
 
 /* One of the TN_BINARY family, for each wide dtype. Signed integers are passed as their bits. */
 typedef struct tn_binary_function {
     double (*reals)(double a, double b);
     uint64_t (*signed_integers)(uint64_t a, uint64_t b);
     uint64_t (*unsigned_integers)(uint64_t a, uint64_t b);
+    double _Complex (*complexes)(double _Complex a, double _Complex b);
     bool divides; /* An integer b must not be 0. */
 } tn_binary_function;
 
 extern const tn_binary_function tn_binary_functions[TN_KIND_COUNT];
+
+bool tn_can_combine(tn_kind kind, tn_dtype wide_dtype);
+/* y = kind(a, b) for `count` elements in turn, which are `steps` apart in those three. */
+void tn_combine(tn_kind kind, tn_dtype wide_dtype, void *y, const void *a, const void *b,
+                const int64_t steps[3], int64_t count);
 
 #endif

@@ -1,72 +1,126 @@
-/* Reductions over a set of axes. */
+/* Reductions over a set of axes, along one as running totals, and by segment. */
+#include <complex.h>
+#include <float.h>
 #include <math.h>
 
 #include "kernels/cpu/cpu.h"
-#include "kernels/cpu/simd/simd.h"
 #include "kernels/cpu/walk.h"
 
-/* Float sums start afresh after this many terms, which keeps their rounding error small. */
-enum { BLOCK = 256 };
-
-static const struct {
+/* Each element goes through `prepare`, and each total through `finish`. */
+static const struct recipe {
     tn_kind combine;
     double start;
-} reductions[TN_KIND_COUNT] = {
+    tn_kind prepare, finish;
+} recipes[TN_KIND_COUNT] = {
+    [TN_REDUCE_ALL] = {TN_AND, 1},
+    [TN_REDUCE_ANY] = {TN_OR, 0},
+    [TN_REDUCE_L1] = {TN_ADD, 0, TN_ABS},
+    [TN_REDUCE_L2] = {TN_ADD, 0, TN_SQUARE, TN_SQRT},
+    [TN_REDUCE_LOG_SUM] = {TN_ADD, 0, .finish = TN_LOG},
+    [TN_REDUCE_LOG_SUM_EXP] = {TN_LOG_ADD_EXP, -INFINITY},
     [TN_REDUCE_MAX] = {TN_MAXIMUM, -INFINITY},
     [TN_REDUCE_MEAN] = {TN_ADD, 0},
     [TN_REDUCE_MIN] = {TN_MINIMUM, INFINITY},
     [TN_REDUCE_PROD] = {TN_MUL, 1},
     [TN_REDUCE_SUM] = {TN_ADD, 0},
+    [TN_REDUCE_SUM_SQUARE] = {TN_ADD, 0, TN_SQUARE},
 };
 
 typedef union wide {
     double real;
     uint64_t integer;
+    double complex pair;
 } wide;
 
-typedef struct accumulation {
-    const tn_binary_function *function;
-    tn_dtype dtype;
-    const wide *x;
-    wide *totals;
-} accumulation;
+typedef struct reducer {
+    const struct recipe *recipe;
+    tn_dtype given, dtype; /* The operand's own, and the wide one that the work is done in. */
+    int64_t size;
+    const char *x;
+    char *totals;
+} reducer;
 
-static void accumulate(const void *argument, const tn_row *row)
+static const void *prepared(tn_job *job, const reducer *r)
 {
-    const accumulation *a = argument;
-    const tn_binary_function *f = a->function;
-    for (int64_t i = 0; i < row->length; i++) {
-        wide *total = &a->totals[row->starts[1] + i * row->steps[1]], x = a->x[row->starts[0] + i];
-        if (a->dtype == TN_FLOAT64)
-            total->real = f->reals(total->real, x.real);
+    const void *x = tn_input_as(job, 0, r->dtype);
+    tn_unary_params function = {r->recipe->prepare};
+    if (!function.kind)
+        return x;
+    void *y = tn_temporary(job, r->dtype, job->in[0]->count);
+    for (int64_t i = 0; i < job->in[0]->count; i++) {
+        if (r->dtype == TN_FLOAT64)
+            ((double *)y)[i] = tn_apply_unary(&function, ((const double *)x)[i]);
         else
-            total->integer = (a->dtype == TN_INT64 ? f->signed_integers : f->unsigned_integers)(
-                total->integer, x.integer);
+            ((uint64_t *)y)[i] =
+                tn_unary_functions[function.kind].integers(((const uint64_t *)x)[i], r->given);
     }
+    return y;
 }
 
 /* For integers, an infinity stands for the dtype's own extreme. */
-static wide start_of(double start, tn_dtype dtype)
+static wide widen(const reducer *r, double value)
 {
-    if (tn_dtype_in(dtype, TN_FLOATS) || isfinite(start))
-        return tn_dtype_in(dtype, TN_FLOATS) ? (wide){start} : (wide){.integer = (uint64_t)start};
-    bool is_signed = tn_dtype_in(dtype, TN_SIGNED);
+    wide result = {0};
+    if (isfinite(value) || !tn_dtype_in(r->dtype, TN_INTEGERS)) {
+        tn_convert(r->dtype, &result, TN_FLOAT64, &value, 1);
+        return result;
+    }
+    bool is_signed = tn_dtype_in(r->given, TN_SIGNED);
     uint64_t largest =
-        dtype == TN_BOOL ? 1 : UINT64_MAX >> (64 - 8 * tn_dtype_size(dtype) + is_signed);
-    return (wide){.integer = start > 0 ? largest : is_signed ? ~largest : 0};
+        r->given == TN_BOOL ? 1 : UINT64_MAX >> (64 - 8 * tn_dtype_size(r->given) + is_signed);
+    return (wide){.integer = value > 0 ? largest : is_signed ? ~largest : 0};
 }
 
-static tn_status run_plain(tn_job *job)
+static void fill(const reducer *r, int64_t first, int64_t count, double value)
+{
+    wide element = widen(r, value);
+    for (int64_t i = first; i < first + count; i++)
+        memcpy(r->totals + i * r->size, &element, (size_t)r->size);
+}
+
+static reducer start(tn_job *job, tn_kind kind)
+{
+    const struct recipe *recipe = &recipes[kind];
+    tn_dtype given = job->in[0]->dtype, dtype = tn_wide_dtype(given);
+    if (recipe->finish || !tn_can_combine(recipe->combine, dtype) ||
+        (recipe->prepare && dtype == TN_COMPLEX128))
+        dtype = TN_FLOAT64; /* To which complex numbers are refused. */
+    reducer r = {recipe, given, dtype, tn_dtype_info(dtype)->size};
+    r.x = prepared(job, &r);
+    r.totals = tn_result_as(job, 0, dtype);
+    fill(&r, 0, tn_result_count(job, 0), recipe->start);
+    return r;
+}
+
+/* An integer mean of nothing stays 0. */
+static void divide(const reducer *r, int64_t first, int64_t count, double divisor)
+{
+    wide by = widen(r, divisor);
+    char *totals = r->totals + first * r->size;
+    if (divisor > 0 || !tn_dtype_in(r->dtype, TN_INTEGERS))
+        tn_combine(TN_DIV, r->dtype, totals, totals, &by, (int64_t[]){1, 1, 0}, count);
+}
+
+/* Total `to` becomes total `from` combined with element `term`, and so on for `count` of them. */
+static void add_terms(const reducer *r, int64_t to, int64_t from, int64_t term, int64_t count)
+{
+    tn_combine(r->recipe->combine, r->dtype, r->totals + to * r->size, r->totals + from * r->size,
+               r->x + term * r->size, (int64_t[]){1, 1, 1}, count);
+}
+
+static void accumulate(const void *argument, const tn_row *row)
+{
+    const reducer *r = argument;
+    char *totals = r->totals + row->starts[1] * r->size;
+    tn_combine(r->recipe->combine, r->dtype, totals, totals, r->x + row->starts[0] * r->size,
+               (int64_t[]){row->steps[1], row->steps[1], 1}, row->length);
+}
+
+tn_status tn_reduce_plainly(tn_job *job)
 {
     const tn_reduce_params *p = job->params;
     const tn_tensor *x = job->in[0];
-    tn_kind kind = job->kernel->node->kind;
-    tn_dtype dtype = tn_dtype_in(x->dtype, TN_COMPLEX) ? TN_FLOAT64 : tn_wide_dtype(x->dtype);
-    accumulation a = {&tn_binary_functions[reductions[kind].combine], dtype,
-                      tn_input_as(job, 0, dtype), tn_result_as(job, 0, dtype)};
-    int64_t count = tn_result_count(job, 0), terms = x->count / count;
-    for (int64_t i = 0; i < count; i++)
-        a.totals[i] = start_of(reductions[kind].start, x->dtype);
+    reducer r = start(job, job->kernel->node->kind);
 
     tn_dim kept[TN_MAX_RANK];
     for (int i = 0; i < x->shape.rank; i++)
@@ -74,76 +128,90 @@ static tn_status run_plain(tn_job *job)
     tn_walk walk;
     tn_walk_init(&walk, x->shape);
     tn_walk_broadcast(&walk, 1, (tn_shape){x->shape.rank, kept});
-    tn_walk_rows(NULL, &walk, 0, accumulate, &a);
+    tn_walk_rows(NULL, &walk, 0, accumulate, &r);
 
-    for (int64_t i = 0; kind == TN_REDUCE_MEAN && i < count; i++) {
-        if (dtype == TN_FLOAT64)
-            a.totals[i].real /= (double)terms;
-        else if (terms > 0)
-            a.totals[i].integer = dtype == TN_INT64
-                                      ? (uint64_t)((int64_t)a.totals[i].integer / terms)
-                                      : a.totals[i].integer / (uint64_t)terms;
+    int64_t count = tn_result_count(job, 0), terms = x->count / count;
+    if (job->kernel->node->kind == TN_REDUCE_MEAN)
+        divide(&r, 0, count, (double)terms);
+    double *reals = (double *)r.totals;
+    for (int64_t i = 0; r.recipe->finish && i < count; i++)
+        reals[i] = tn_apply_unary(&(tn_unary_params){r.recipe->finish}, reals[i]);
+    return TN_OK;
+}
+
+static tn_status run_cumulate(tn_job *job)
+{
+    const tn_cumulate_params *p = job->params;
+    if (!job->call->complete)
+        return tn_fail(TN_INVALID, "the axis must be a scalar");
+    reducer r = start(job, p->reduction);
+    tn_fibres f = tn_fibres_of(job->in[0]->shape, p->axis, p->axis + 1);
+    int64_t step = p->reverse ? -f.inner : f.inner;
+    for (int64_t i = 0; i < f.outer; i++) {
+        int64_t at = (i * f.length + (p->reverse ? f.length - 1 : 0)) * f.inner;
+        if (!p->exclusive)
+            add_terms(&r, at, at, at, f.inner);
+        for (int64_t k = 1; k < f.length; k++, at += step)
+            add_terms(&r, at + step, at, p->exclusive ? at : at + step, f.inner);
     }
     return TN_OK;
 }
 
-typedef struct summation {
-    tn_fibres fibres;
-    const float *x;
-    float *y;
-    double divisor;
-} summation;
-
-static void sum_rows(const void *argument, int64_t begin, int64_t end, int thread)
+static tn_status check_index(const char *what, int64_t index, int64_t count)
 {
-    const summation *s = argument;
-    for (int64_t i = begin; i < end; i++)
-        s->y[i] =
-            (float)(tn_simd()->sum(s->x + i * s->fibres.length, s->fibres.length) / s->divisor);
+    if (index >= 0 && index < count)
+        return TN_OK;
+    return tn_fail(TN_INVALID, "the %s %" PRId64 " is out of range for %" PRId64, what, index,
+                   count);
 }
 
-static void sum_columns(const void *argument, int64_t begin, int64_t end, int thread)
+/* What a segment without rows holds: extremes are 0 if the ids are sorted, and otherwise finite. */
+static double empty_segment(const tn_segment_params *p, const reducer *r)
 {
-    const summation *s = argument;
-    int64_t inner = s->fibres.inner, length = s->fibres.length;
-    for (int64_t at = begin, width; at < end; at += width) {
-        width = tn_min(tn_min(end - at, inner - at % inner), BLOCK);
-        const float *x = s->x + at / inner * length * inner + at % inner;
-        double totals[BLOCK] = {0};
-        for (int64_t first = 0; first < length; first += BLOCK) {
-            float partial[BLOCK] = {0};
-            for (int64_t row = first; row < tn_min(first + BLOCK, length); row++)
-                tn_simd()->binary[TN_ADD](partial, partial, 1, x + row * inner, 1, width);
-            for (int64_t i = 0; i < width; i++)
-                totals[i] += partial[i];
-        }
-        for (int64_t i = 0; i < width; i++)
-            s->y[at + i] = (float)(totals[i] / s->divisor);
+    static const double largest[TN_DTYPE_COUNT] = {[TN_FLOAT16] = 65504,
+                                                   [TN_BFLOAT16] = 0x1.fep127,
+                                                   [TN_FLOAT32] = FLT_MAX,
+                                                   [TN_FLOAT64] = DBL_MAX};
+    double start = r->recipe->start;
+    if (isfinite(start) || p->sorted)
+        return isfinite(start) ? start : 0;
+    return tn_dtype_in(r->given, TN_FLOATS) ? copysign(largest[r->given], start) : start;
+}
+
+static tn_status run_segments(tn_job *job)
+{
+    const tn_segment_params *p = job->params;
+    reducer r = start(job, p->reduction);
+    const int64_t *rows = p->gathers ? tn_input_as(job, 1, TN_INT64) : NULL,
+                  *ids = tn_input_as(job, 1 + p->gathers, TN_INT64);
+    int64_t segments = tn_result_shape(job, 0).dims[0], width = tn_result_count(job, 0) / segments;
+    int64_t *sizes =
+        memset(tn_temporary(job, TN_INT64, segments), 0, (size_t)segments * sizeof *sizes);
+
+    for (int64_t i = 0; i < job->in[1 + p->gathers]->count; i++) {
+        if (!p->sorted && ids[i] < 0)
+            continue;
+        if (p->sorted && i > 0 && ids[i] < ids[i - 1])
+            return tn_fail(TN_INVALID, "the segment ids are not sorted");
+        int64_t row = rows ? rows[i] : i;
+        TN_TRY(check_index("segment id", ids[i], segments));
+        TN_TRY(check_index("index", row, job->in[0]->count / width));
+        add_terms(&r, ids[i] * width, ids[i] * width, row * width, width);
+        sizes[ids[i]]++;
     }
-}
-
-static tn_status run_sum(tn_job *job)
-{
-    tn_axis_set reduced = ((const tn_reduce_params *)job->params)->reduced;
-    int first = reduced ? __builtin_ctzll(reduced) : 0, count = __builtin_popcountll(reduced);
-    bool adjacent = count > 0 && reduced >> first == ((tn_axis_set)1 << count) - 1;
-    if (!adjacent || !tn_fits_float32(job->in[0]->dtype))
-        return run_plain(job);
-
-    summation s = {tn_fibres_of(job->in[0]->shape, first, first + count),
-                   tn_input_as(job, 0, TN_FLOAT32), tn_result_as(job, 0, TN_FLOAT32), 1};
-    if (job->kernel->node->kind == TN_REDUCE_MEAN)
-        s.divisor = (double)s.fibres.length;
-    tn_parallel(job, tn_result_count(job, 0), s.fibres.length / 4,
-                s.fibres.inner == 1 ? sum_rows : sum_columns, &s);
+    for (int64_t i = 0; i < segments; i++) {
+        double size = (double)sizes[i];
+        if (size == 0)
+            fill(&r, i * width, width, empty_segment(p, &r));
+        else if (p->reduction == TN_REDUCE_MEAN)
+            divide(&r, i * width, width, p->root_of_size ? sqrt(size) : size);
+    }
     return TN_OK;
 }
 
 const tn_kernel_spec tn_reduce_kernels[] = {
-    {TN_REDUCE, run_plain},
-    {TN_REDUCE_MEAN, run_sum},
-    {TN_REDUCE_MEAN, run_plain, TN_REFERENCE},
-    {TN_REDUCE_SUM, run_sum},
-    {TN_REDUCE_SUM, run_plain, TN_REFERENCE},
+    {TN_REDUCE, tn_reduce_plainly},
+    {TN_CUMULATE, run_cumulate},
+    {TN_SEGMENT_REDUCE, run_segments},
     {0},
 };

@@ -1,90 +1,26 @@
 /* Elementwise functions of one operand, and casts. */
-#include <math.h>
-
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd/simd.h"
 
-typedef const tn_unary_params *coefficients;
-
-#define REAL(name, expression)                   \
-    static double name(double x, coefficients c) \
-    {                                            \
-        return expression;                       \
-    }
-#define INTEGER(name, expression)                  \
-    static int64_t name(int64_t x, coefficients c) \
-    {                                              \
-        return (int64_t)(expression);              \
-    }
-
-/* clang-format off */
-REAL(clamp, x > c->beta || (c->alpha > c->beta && !isnan(x)) ? c->beta : x < c->alpha ? c->alpha : x)
-REAL(elu, x < 0 ? c->alpha * expm1(x) : x)
-REAL(leaky_relu, x < 0 ? c->alpha * x : x)
-REAL(negate, -x)
-REAL(reciprocal, 1 / x)
-REAL(relu, x < 0 ? 0 : x)
-REAL(rsqrt, 1 / sqrt(x))
-REAL(sigmoid, 1 / (1 + exp(-x)))
-REAL(square, x * x)
-
-INTEGER(abs_integer, x < 0 ? 0 - (uint64_t)x : (uint64_t)x)
-INTEGER(negate_integer, 0 - (uint64_t)x)
-INTEGER(not_integer, !x)
-INTEGER(relu_integer, tn_max(x, 0))
-INTEGER(square_integer, (uint64_t)x * (uint64_t)x)
-/* clang-format on */
-
-static const struct unary {
-    double (*library)(double);
-    double (*real)(double, coefficients);
-    int64_t (*integer)(int64_t, coefficients); /* Without it, integers go through the reals. */
-} functions[TN_KIND_COUNT] = {
-    [TN_ABS] = {fabs, NULL, abs_integer},
-    [TN_CLAMP] = {NULL, clamp},
-    [TN_ELU] = {NULL, elu},
-    [TN_ERF] = {erf},
-    [TN_ERFC] = {erfc},
-    [TN_EXP] = {exp},
-    [TN_FLOOR] = {floor},
-    [TN_LEAKY_RELU] = {NULL, leaky_relu},
-    [TN_LOG] = {log},
-    [TN_NEG] = {NULL, negate, negate_integer},
-    [TN_NOT] = {NULL, NULL, not_integer},
-    [TN_RECIPROCAL] = {NULL, reciprocal},
-    [TN_RELU] = {NULL, relu, relu_integer},
-    [TN_RSQRT] = {NULL, rsqrt},
-    [TN_SIGMOID] = {NULL, sigmoid},
-    [TN_SQRT] = {sqrt},
-    [TN_SQUARE] = {NULL, square, square_integer},
-    [TN_TANH] = {tanh},
-};
-
-double tn_apply_unary(const tn_unary_params *function, double x)
-{
-    const struct unary *f = &functions[function->kind];
-    return f->library ? f->library(x) : f->real ? f->real(x, function) : x;
-}
-
 typedef struct mapping {
-    coefficients function;
+    const tn_unary_params *function;
+    tn_dtype given, dtype; /* The operand's own, and the one that the work is done in. */
     const void *x;
     void *y;
 } mapping;
 
-static void map_integers(const void *argument, int64_t begin, int64_t end, int thread)
+static void map_wide(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const mapping *m = argument;
-    for (int64_t i = begin; i < end; i++)
-        ((int64_t *)m->y)[i] =
-            functions[m->function->kind].integer(((const int64_t *)m->x)[i], m->function);
-}
-
-static void map_reals(const void *argument, int64_t begin, int64_t end, int thread)
-{
-    const mapping *m = argument;
-    for (int64_t i = begin; i < end; i++)
-        ((double *)m->y)[i] = tn_apply_unary(m->function, ((const double *)m->x)[i]);
+    const tn_unary_function *f = &tn_unary_functions[m->function->kind];
+    for (int64_t i = begin; i < end; i++) {
+        if (m->dtype == TN_FLOAT64)
+            ((double *)m->y)[i] = tn_apply_unary(m->function, ((const double *)m->x)[i]);
+        else if (m->dtype == TN_COMPLEX128)
+            ((double _Complex *)m->y)[i] = f->complexes(((const double _Complex *)m->x)[i]);
+        else
+            ((uint64_t *)m->y)[i] = f->integers(((const uint64_t *)m->x)[i], m->given);
+    }
 }
 
 static void map_floats(const void *argument, int64_t begin, int64_t end, int thread)
@@ -94,25 +30,45 @@ static void map_floats(const void *argument, int64_t begin, int64_t end, int thr
                                         end - begin, m->function);
 }
 
-static tn_status map(tn_job *job, tn_dtype dtype, int64_t cost, tn_work work)
+/* TN_UNTYPED if the function does not take that dtype. */
+static tn_dtype working_dtype(tn_kind kind, tn_dtype dtype, bool tuned)
 {
-    mapping m = {job->params, tn_input_as(job, 0, dtype)};
+    const tn_unary_function *f = &tn_unary_functions[kind];
+    if (tuned && tn_fits_float32(dtype) && tn_simd()->unary[kind])
+        return TN_FLOAT32;
+    if (tn_dtype_in(dtype, TN_COMPLEX))
+        return f->complexes ? TN_COMPLEX128 : TN_UNTYPED;
+    if (f->integers && !tn_dtype_in(dtype, TN_FLOATS))
+        return tn_wide_dtype(dtype);
+    return f->library || f->reals ? TN_FLOAT64 : TN_UNTYPED;
+}
+
+tn_status tn_map_operand(tn_job *job, const tn_unary_params *function, bool tuned)
+{
+    tn_dtype given = job->in[0]->dtype, dtype = working_dtype(function->kind, given, tuned);
+    if (!dtype)
+        return tn_refuse_dtype(given);
+    mapping m = {function, given, dtype, tn_input_as(job, 0, dtype)};
     m.y = tn_result_in_place(job, dtype);
-    tn_parallel(job, job->in[0]->count, cost, work, &m);
+    tn_parallel(job, job->in[0]->count, dtype == TN_FLOAT32 ? 1 : 30,
+                dtype == TN_FLOAT32 ? map_floats : map_wide, &m);
     return TN_OK;
 }
 
 static tn_status run_plain(tn_job *job)
 {
-    tn_dtype dtype = job->in[0]->dtype;
-    bool exact = functions[job->kernel->node->kind].integer && !tn_dtype_in(dtype, TN_FLOATS);
-    return exact ? map(job, TN_INT64, 4, map_integers) : map(job, TN_FLOAT64, 30, map_reals);
+    return tn_map_operand(job, job->params, false);
 }
 
 static tn_status run_tuned(tn_job *job)
 {
-    bool tuned = tn_fits_float32(job->in[0]->dtype) && tn_simd()->unary[job->kernel->node->kind];
-    return tuned ? map(job, TN_FLOAT32, 1, map_floats) : run_plain(job);
+    return tn_map_operand(job, job->params, true);
+}
+
+static tn_status run_bitcast(tn_job *job)
+{
+    tn_tensor_read(job->in[0], 0, job->in[0]->count, tn_result_as(job, 0, TN_UNTYPED));
+    return TN_OK;
 }
 
 static tn_status run_cast(tn_job *job)
@@ -133,5 +89,6 @@ const tn_kernel_spec tn_unary_kernels[] = {
     {TN_UNARY, run_tuned},
     {TN_UNARY, run_plain, TN_REFERENCE},
     {TN_CAST, run_cast},
+    {TN_BITCAST, run_bitcast},
     {0},
 };

@@ -75,6 +75,24 @@ INLINE vector error_complement(vector x)
     return pick(x < 0, 2 - tail, tail);
 }
 
+/* log(1 + t) for t in [-0.3, 1], as 2 * atanh(t / (2 + t)). */
+INLINE vector log_near_one(vector t)
+{
+    static const float series[] = {2.0F / 13, 2.0F / 11, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2};
+    vector s = t / (2 + t);
+    return s * horner(s * s, series, TN_COUNT(series));
+}
+
+INLINE vector softplus(vector x)
+{
+    return larger(splat(0), x) + log_near_one(exponential(-magnitude(x)));
+}
+
+INLINE vector logistic(vector x)
+{
+    return 1 / (1 + exponential(-x));
+}
+
 INLINE vector square_root(vector x)
 {
     for (int i = 0; i < LANES; i++)

@@ -16,14 +16,23 @@
         [TN_ERF] = map_erf, \
         [TN_ERFC] = map_erfc, \
         [TN_EXP] = map_exp, \
+        [TN_GELU] = map_gelu, \
+        [TN_GELU_TANH] = map_gelu_tanh, \
+        [TN_HARD_SIGMOID] = map_hard_sigmoid, \
+        [TN_HARD_SWISH] = map_hard_swish, \
         [TN_LEAKY_RELU] = map_leaky_relu, \
+        [TN_MISH] = map_mish, \
         [TN_NEG] = map_neg, \
         [TN_RECIPROCAL] = map_reciprocal, \
         [TN_RELU] = map_relu, \
         [TN_RSQRT] = map_rsqrt, \
+        [TN_SELU] = map_selu, \
         [TN_SIGMOID] = map_sigmoid, \
+        [TN_SOFTPLUS] = map_softplus, \
+        [TN_SOFTSIGN] = map_softsign, \
         [TN_SQRT] = map_sqrt, \
         [TN_SQUARE] = map_square, \
+        [TN_SWISH] = map_swish, \
         [TN_TANH] = map_tanh, \
     }, \
     { \
@@ -33,6 +42,7 @@
         [TN_MINIMUM] = zip_minimum, \
         [TN_MUL] = zip_mul, \
         [TN_POW] = zip_pow, \
+        [TN_PRELU] = zip_prelu, \
         [TN_SQUARED_DIFFERENCE] = zip_squared_difference, \
         [TN_SUB] = zip_sub, \
     }, \
