@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 static struct {
+    __typeof__(cblas_sgemm) *floats;
     __typeof__(cblas_dgemm) *reals;
     __typeof__(cblas_zgemm) *complexes;
     __typeof__(openblas_get_num_threads) *thread_count;
@@ -16,15 +17,15 @@ static void load_blas(void)
     void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return;
+    *(void **)&blas.floats = dlsym(library, "cblas_sgemm");
     *(void **)&blas.reals = dlsym(library, "cblas_dgemm");
     *(void **)&blas.complexes = dlsym(library, "cblas_zgemm");
     *(void **)&blas.thread_count = dlsym(library, "openblas_get_num_threads");
 }
 
-static void multiply_rows(const void *argument, int64_t begin, int64_t end, int thread)
+static void multiply_rows(const tn_gemm *g, int64_t begin, int64_t end)
 {
     static const double one[] = {1, 0}, zero[] = {0, 0};
-    const tn_gemm *g = argument;
     int64_t size = tn_dtype_info(g->dtype)->size;
     int columns = (int)g->columns, depth = (int)g->depth;
     int a_stride = (int)tn_max(g->transpose_a ? g->rows : depth, 1),
@@ -37,7 +38,10 @@ static void multiply_rows(const void *argument, int64_t begin, int64_t end, int 
         tn_gemm_item m = tn_gemm_item_at(g, begin / g->rows);
         const void *a = (const char *)m.a + first * (g->transpose_a ? 1 : depth) * size;
         void *c = (char *)m.c + first * columns * size;
-        if (g->dtype == TN_FLOAT64)
+        if (g->dtype == TN_FLOAT32)
+            blas.floats(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride, m.b,
+                        b_stride, 0, c, columns);
+        else if (g->dtype == TN_FLOAT64)
             blas.reals(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride, m.b,
                        b_stride, 0, c, columns);
         else
@@ -46,20 +50,30 @@ static void multiply_rows(const void *argument, int64_t begin, int64_t end, int 
     }
 }
 
+typedef struct division {
+    const tn_gemm *gemm;
+    int64_t rows, parts;
+} division;
+
+static void multiply_parts(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const division *d = argument;
+    multiply_rows(d->gemm, d->rows * begin / d->parts, d->rows * end / d->parts);
+}
+
 tn_status tn_multiply_with_blas(tn_job *job, const tn_gemm *g)
 {
     static pthread_once_t loaded = PTHREAD_ONCE_INIT;
     pthread_once(&loaded, load_blas);
-    if (!blas.reals || !blas.complexes || !blas.thread_count)
+    if (!blas.floats || !blas.reals || !blas.complexes || !blas.thread_count)
         return tn_fail(TN_UNSUPPORTED,
                        "this product needs OpenBLAS, and libopenblas.so.0 cannot be loaded");
     if (tn_max(g->rows, tn_max(g->columns, g->depth)) > INT32_MAX)
         return tn_fail(TN_UNSUPPORTED, "a matrix is too large for OpenBLAS");
 
-    /* Parallelism has one owner. The host may have left OpenBLAS its own threads. */
-    if (blas.thread_count() > 1)
-        multiply_rows(g, 0, tn_gemm_count(g) * g->rows, 0);
-    else
-        tn_parallel(job, tn_gemm_count(g) * g->rows, g->columns * g->depth / 8, multiply_rows, g);
+    /* Parallelism has one owner, and the host may have left OpenBLAS its own threads. Each part
+     * packs b again, so there are no more than threads. */
+    division d = {g, tn_gemm_count(g) * g->rows, blas.thread_count() > 1 ? 1 : tn_job_threads(job)};
+    tn_parallel(job, d.parts, d.rows / d.parts * g->columns / 8 * g->depth, multiply_parts, &d);
     return TN_OK;
 }

@@ -102,8 +102,10 @@ static tn_sweep make_sweep(tn_arena *arena, const tn_window *window, const tn_im
 
     for (int64_t pixel = 0; pixel < y->pixels; pixel++) {
         position origin = {0};
-        for (int64_t i = window->rank - 1, rest = pixel; i >= 0; rest /= y->sizes[i--])
-            origin.at[i] = rest % y->sizes[i] * window->axes[i].stride - window->axes[i].before;
+        const int64_t rows = pixel / y->sizes[2];
+        const position at = {{rows / y->sizes[1], rows % y->sizes[1], pixel % y->sizes[2]}};
+        for (int i = 0; i < TN_MAX_SPATIAL; i++)
+            origin.at[i] = at.at[i] * window->axes[i].stride - window->axes[i].before;
         origins[pixel] = offset_of(x, origin);
         for (int64_t tap = 0, first = pixel / lanes * taps, lane = pixel % lanes; tap < taps; tap++)
             masks[first + tap] |= (uint16_t)(lies_inside(x, &origin, &positions[tap]) << lane);

@@ -1,7 +1,7 @@
 #include "kernels/cpu/walk.h"
 
 /* A transposition goes in strips of this many columns, whose cache lines then stay loaded. */
-enum { STRIP = 32 };
+enum { STRIP = 16 };
 
 void tn_dense_strides(tn_shape shape, int64_t *strides)
 {
@@ -146,16 +146,43 @@ static void copy_row(const void *argument, const tn_row *row)
     copy_run(argument, row->starts[0], row->steps[0], row->starts[1], row->steps[1], row->length);
 }
 
+typedef int32_t quad __attribute__((vector_size(16), aligned(1), may_alias));
+
+/* Four by four elements of four bytes, in registers. Strides are in bytes. */
+static void transpose_quads(char *to, int64_t to_stride, const char *from, int64_t from_stride)
+{
+    quad a = *(const quad *)from, b = *(const quad *)(from + from_stride);
+    quad c = *(const quad *)(from + 2 * from_stride), d = *(const quad *)(from + 3 * from_stride);
+    quad ab_low = __builtin_shufflevector(a, b, 0, 4, 1, 5),
+         ab_high = __builtin_shufflevector(a, b, 2, 6, 3, 7);
+    quad cd_low = __builtin_shufflevector(c, d, 0, 4, 1, 5),
+         cd_high = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+    *(quad *)to = __builtin_shufflevector(ab_low, cd_low, 0, 1, 4, 5);
+    *(quad *)(to + to_stride) = __builtin_shufflevector(ab_low, cd_low, 2, 3, 6, 7);
+    *(quad *)(to + 2 * to_stride) = __builtin_shufflevector(ab_high, cd_high, 0, 1, 4, 5);
+    *(quad *)(to + 3 * to_stride) = __builtin_shufflevector(ab_high, cd_high, 2, 3, 6, 7);
+}
+
+static void transpose_strip(const copier *c, const tn_row *row, int64_t column, int64_t width)
+{
+    const int64_t *across = c->columns.strides, *down = row->steps;
+    int64_t to = row->starts[0] + column * across[0], from = row->starts[1] + column * across[1],
+            i = 0;
+    bool in_quads = c->size == 4 && across[0] == 1 && down[1] == 1 && width % 4 == 0;
+    for (; in_quads && i + 4 <= row->length; i += 4)
+        for (int64_t j = 0; j < width; j += 4)
+            transpose_quads(c->to + 4 * (to + i * down[0] + j), 4 * down[0],
+                            c->from + 4 * (from + i + j * across[1]), 4 * across[1]);
+    for (; i < row->length; i++)
+        copy_run(c, to + i * down[0], across[0], from + i * down[1], across[1], width);
+}
+
 /* The row runs along the source's fastest axis; each of its elements starts a row of the result. */
 static void copy_transposed(const void *argument, const tn_row *row)
 {
     const copier *c = argument;
-    const int64_t *across = c->columns.strides;
     for (int64_t column = 0; column < c->columns.size; column += STRIP)
-        for (int64_t i = 0; i < row->length; i++)
-            copy_run(c, row->starts[0] + i * row->steps[0] + column * across[0], across[0],
-                     row->starts[1] + i * row->steps[1] + column * across[1], across[1],
-                     tn_min(STRIP, c->columns.size - column));
+        transpose_strip(c, row, column, tn_min(STRIP, c->columns.size - column));
 }
 
 void tn_walk_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *from)
@@ -164,7 +191,7 @@ void tn_walk_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void 
     if (merge_axes(walk) == 0)
         return;
     int last = walk->rank - 1, fastest = last;
-    for (int i = 0; i < last && walk->axes[last].strides[1] > STRIP / 2; i++)
+    for (int i = 0; i < last && walk->axes[last].strides[1] > STRIP; i++)
         fastest = walk->axes[i].strides[1] == 1 ? i : fastest;
     if (fastest == last) {
         tn_walk_rows(job, walk, 1, copy_row, &c);
