@@ -47,7 +47,7 @@ void tn_suggest(tn_suggestions *s, const char *candidate)
     }
 }
 
-tn_status tn_fail_unknown(const char *what, const tn_suggestions *s)
+void tn_complain_unknown(const char *what, const tn_suggestions *s)
 {
     tn_set_error("no %s is called '%s'", what, s->typed);
     for (int i = 0; i < s->count; i++) {
@@ -55,5 +55,4 @@ tn_status tn_fail_unknown(const char *what, const tn_suggestions *s)
         tn_set_error("%s%s '%s'%s", tn_error(), before, s->nearest[i],
                      i == s->count - 1 ? "?" : "");
     }
-    return TN_NOT_FOUND;
 }

@@ -38,6 +38,7 @@ typedef struct tn_suggestions {
 
 void tn_suggest(tn_suggestions *suggestions, const char *candidate);
 /* Fails with "no `what` is called ...", and what may have been meant. */
-tn_status tn_fail_unknown(const char *what, const tn_suggestions *suggestions);
+void tn_complain_unknown(const char *what, const tn_suggestions *suggestions);
+#define tn_fail_unknown(what, suggestions) (tn_complain_unknown(what, suggestions), TN_NOT_FOUND)
 
 #endif

@@ -178,7 +178,7 @@ tn_status tn_verify_graphs(tn_runtime *runtime, const tn_inference *inference, t
     verifier v = {runtime->arena, inference->model->arena, inference, tolerance,
                   .result = verification};
     TN_TRY(plan_both(&v, runtime, second, options->device ? options->device : TN_CPU));
-    if (!is_concluded(&v))
+    if (v.second)
         TN_TRY(try_samples(&v, options));
     if (is_concluded(&v))
         return TN_OK;

@@ -253,6 +253,8 @@ static tn_dim divide_exactly(tn_dim a, const polynomial *divisor)
 {
     polynomial rest = polynomial_of(a), quotient = {0};
     tn_term lead = leading_term(divisor);
+    if (lead.factor == 0)
+        return TN_UNKNOWN;
     while (rest.count > 0 && !rest.lost && !quotient.lost) {
         tn_term top = leading_term(&rest);
         tn_term step = {top.factor / lead.factor, divide_monomials(top.operand, lead.operand)};

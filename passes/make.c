@@ -40,6 +40,9 @@ tn_node *tn_clone(tn_rewrite *rw, const tn_node *node)
 {
     tn_node *clone = tn_build_start_copy(&rw->builder, node);
     tn_build_end(&rw->builder, clone, node->outputs.count);
+    for (int i = 0; i < clone->outputs.count; i++)
+        if (!*node->outputs.at[i]->name) /* It stays left out. */
+            clone->outputs.at[i]->name = "";
     return clone;
 }
 

@@ -282,8 +282,9 @@ static void apply(const patch *p)
     if (has_control_users(root))
         hand_over(p, root->done, tn_node_done(heir_of(p)));
     for (int i = 0; i < root->outputs.count; i++) {
-        if (p->values[i])
-            hand_over(p, root->outputs.at[i], p->values[i]);
+        if (!p->values[i])
+            continue;
+        hand_over(p, root->outputs.at[i], p->values[i]);
         if (p->takes_name[i])
             tn_take_name(p->values[i], root->outputs.at[i]);
         if (p->takes_name[i] && !*p->values[i]->node->name && p->values[i]->node->kind != TN_CONST)

@@ -27,3 +27,9 @@ foreach(file IN LISTS files)
   string(REPLACE "/" "." name ${file})
   add_test(NAME ${name} COMMAND tenon test ${CMAKE_CURRENT_SOURCE_DIR}/${file})
 endforeach()
+
+# The plain run takes the widest instruction set that the processor has.
+foreach(set portable avx2)
+  add_test(NAME kernels.tuned.${set} COMMAND kernels.tuned)
+  set_tests_properties(kernels.tuned.${set} PROPERTIES ENVIRONMENT TENON_SIMD=${set})
+endforeach()

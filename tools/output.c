@@ -46,7 +46,9 @@ const char *printable(const char *text)
 
 json_t *json_text(const char *text)
 {
-    json_t *exact = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *exact = json_string(text);
     return exact ? exact : json_string(printable(text));
 }
 

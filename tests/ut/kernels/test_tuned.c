@@ -1,0 +1,257 @@
+/* Holds each tuned kernel against its plain twin, on seeded random shapes. ctest runs this once
+ * for each instruction set. */
+#include <math.h>
+
+#include "api/context.h"
+#include "exec/compare.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/simd/simd.h"
+#include "models.h"
+
+enum { ROUNDS = 60 };
+
+static int between(int low, int high)
+{
+    static uint64_t drawn;
+    return low + (int)(tn_uniform(1, drawn++) * (high - low + 1));
+}
+
+/* Mostly small, and sometimes past a vector, a panel or a block. */
+static int size_up_to(int high)
+{
+    return between(0, 2) ? between(1, 9) : between(1, high);
+}
+
+/* The second run reuses packed weights and plans. */
+static void assert_twins_agree(tn_model *model)
+{
+    const tn_tensor *plain =
+        first_output(model, &(tn_run_options){1, .kernel_label = TN_REFERENCE});
+    tn_session *session = NULL;
+    assert_ok(tn_session_create(model, &(tn_run_options){.threads = between(1, 3)}, &session));
+    for (int run = 0; run < 2; run++) {
+        assert_ok(tn_session_run(session));
+        const tn_tensor *tuned = tn_session_output(session, 0);
+        tn_difference d = tn_compare(plain, tuned, (tn_tolerance){true, true, 1e-5, 1e-4});
+        if (tn_differs(&d))
+            fail_msg("%s", tn_difference_text(model->arena, plain, tuned, &d));
+    }
+    tn_model_free(model);
+}
+
+static void convolutions_with_channels_last(void **state)
+{
+    static const char *const activations[] = {"", ",'Relu'", ",'Relu6'", ",'Elu'", ",'LeakyRelu'"};
+    for (int round = 0; round < ROUNDS; round++) {
+        int groups = between(0, 3) ? 1 : 3, inputs = size_up_to(40),
+            outputs = groups * size_up_to(70), dilation = between(1, 2);
+        assert_twins_agree(model_from(
+            state,
+            "tensorflow; x = input f32[%d,%d,%d,%d]\n"
+            "y = _FusedConv2D(x, random f32[%d,%d,%d,%d], random f32[%d], num_args=1, "
+            "fused_ops=['BiasAdd'%s], strides=[1,%d,%d,1], dilations=[1,%d,%d,1], padding='%s')",
+            between(1, 2), between(5, 14), between(5, 20), inputs * groups, between(1, 3),
+            between(1, 3), inputs, outputs, outputs, activations[round % 5], between(1, 3),
+            between(1, 2), dilation, dilation, between(0, 1) ? "SAME" : "VALID"));
+    }
+}
+
+static void convolutions_with_channels_first(void **state)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        int groups = between(0, 3) ? 1 : 2, inputs = size_up_to(90),
+            outputs = groups * size_up_to(30), pad = between(0, 2);
+        assert_twins_agree(
+            model_from(state,
+                       "x = input f32[%d,%d,%d,%d]\n"
+                       "y = Conv(x, random f32[%d,%d,%d,%d], random f32[%d], group=%d, "
+                       "strides=[%d,%d], pads=[%d,%d,%d,0], dilations=[%d,1])",
+                       between(1, 2), inputs * groups, between(5, 12), between(3, 36), outputs,
+                       inputs, between(1, 3), between(1, 3), outputs, groups, between(1, 2),
+                       between(1, 3), pad, pad, between(0, 1), between(1, 2)));
+    }
+}
+
+static void convolutions_in_one_and_three_dimensions(void **state)
+{
+    assert_twins_agree(model_from(
+        state, "x = input f32[2,5,70]; y = Conv(x, random f32[7,5,4], strides=[2], pads=[3,1])"));
+    assert_twins_agree(model_from(
+        state,
+        "x = input f32[1,3,5,6,7]; y = Conv(x, random f32[4,3,2,3,2], auto_pad='SAME_LOWER')"));
+}
+
+static void depthwise_convolutions(void **state)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        int channels = size_up_to(140), kernel = between(1, 5), stride = between(1, 3);
+        assert_twins_agree(model_from(state,
+                                      "tensorflow; x = input f32[2,%d,%d,%d]\n"
+                                      "y = DepthwiseConv2dNative(x, random f32[%d,%d,%d,%d], "
+                                      "strides=[1,%d,%d,1], padding='SAME')",
+                                      between(1, 9), between(1, 12), channels, kernel, kernel,
+                                      channels, round % 6 ? 1 : 2, stride, stride));
+        channels = between(1, 6);
+        assert_twins_agree(model_from(state,
+                                      "x = input f32[2,%d,%d,%d]\n"
+                                      "y = Conv(x, random f32[%d,1,%d,%d], random f32[%d], "
+                                      "group=%d, strides=[%d,%d], auto_pad='SAME_UPPER')",
+                                      channels, between(1, 9), between(1, 70), channels, kernel,
+                                      kernel, channels, channels, stride, stride));
+    }
+}
+
+static void transposed_convolutions(void **state)
+{
+    for (int round = 0; round < ROUNDS / 2; round++) {
+        int groups = between(1, 2), inputs = groups * size_up_to(20), outputs = size_up_to(20),
+            stride = between(1, 3);
+        assert_twins_agree(model_from(state,
+                                      "x = input f32[2,%d,%d,%d]\n"
+                                      "y = ConvTranspose(x, random f32[%d,%d,3,%d], random "
+                                      "f32[%d], group=%d, strides=[%d,2], pads=[1,0,0,0])",
+                                      inputs, between(1, 6), between(1, 9), inputs, outputs,
+                                      between(1, 4), outputs * groups, groups, stride));
+        assert_twins_agree(model_from(state,
+                                      "tensorflow; x = input f32[2,4,5,%d]\n"
+                                      "y = Conv2DBackpropInput(i32[2,%d,%d,%d], random "
+                                      "f32[3,2,%d,%d], x, strides=[1,%d,%d,1], padding='SAME')",
+                                      inputs, 4 * stride, 5 * stride, outputs, outputs, inputs,
+                                      stride, stride));
+    }
+}
+
+static void pools(void **state)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        assert_twins_agree(model_from(
+            state,
+            "tensorflow; x = input f32[2,%d,%d,%d]\n"
+            "y = %s(x, ksize=[1,%d,%d,1], strides=[1,%d,%d,1], padding='SAME')",
+            between(1, 9), between(1, 9), size_up_to(80), round % 2 ? "MaxPool" : "AvgPool",
+            between(1, 3), between(1, 4), between(1, 2), between(1, 3)));
+        assert_twins_agree(model_from(
+            state,
+            "x = input f32[2,3,%d,%d]\n"
+            "y = %s kernel_shape=[3,%d], strides=[%d,%d], pads=[1,1,%d,0], ceil_mode=%d)",
+            between(3, 9), between(3, 70),
+            round % 3 == 0   ? "MaxPool(x,"
+            : round % 3 == 1 ? "AveragePool(x,"
+                             : "AveragePool(x, count_include_pad=1,",
+            between(2, 3), between(1, 2), between(1, 3), between(0, 1), between(0, 1)));
+    }
+}
+
+static void matrix_products(void **state)
+{
+    static const char *const dtypes[] = {"f32", "f32", "f32", "f64"};
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        int rows = size_up_to(130), columns = size_up_to(130), depth = size_up_to(500),
+            ta = between(0, 1), tb = between(0, 1);
+        const char *dtype = dtypes[round % 4], *source = between(0, 1) ? "random" : "input";
+        assert_twins_agree(model_from(
+            state,
+            "a = input %s[%d,%d]; b = %s %s[%d,%d]\n"
+            "y = Gemm(a, b, random %s[%d], transA=%d, transB=%d, alpha=%s)",
+            dtype, ta ? depth : rows, ta ? rows : depth, source, dtype, tb ? columns : depth,
+            tb ? depth : columns, dtype, columns, ta, tb, round % 5 ? "1" : "0.5"));
+        assert_twins_agree(
+            model_from(state, "a = input %s[2,%d,%d,7]; b = %s %s[%d,7,%d]; y = MatMul(a, b)",
+                       dtype, round % 2 ? 1 : 3, rows, source, dtype, round % 3 ? 3 : 1, columns));
+    }
+}
+
+static void large_products_of_fed_matrices(void **state)
+{
+    assert_twins_agree(
+        model_from(state, "a = input f32[2,33,1024]; b = input f32[1024,257]; y = MatMul(a, b)"));
+    assert_twins_agree(model_from(
+        state,
+        "a = input f32[1030,40]; b = input f32[256,1030]; y = Gemm(a, b, transA=1, transB=1)"));
+}
+
+static void transpositions_put_each_element_in_its_place(void **state)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        int rows = size_up_to(70), middle = between(1, 3), columns = size_up_to(70);
+        tn_model *model = model_from(
+            state,
+            "r = Range(i32(0), i32(%d), i32(1)); x = Reshape(r, i64[%d,%d,%d]); y = Transpose(x)",
+            rows * middle * columns, rows, middle, columns);
+        const int32_t *y = tn_tensor_data(first_output(model, NULL));
+        for (int i = 0; i < rows * middle * columns; i++)
+            assert_int_equal(y[i],
+                             (i % rows * middle + i / rows % middle) * columns + i / rows / middle);
+    }
+}
+
+static void elementwise_kinds_and_reductions(void **state)
+{
+    static const char *const nodes[] = {
+        "Add(x, row)",
+        "Sub(column, x)",
+        "Mul(column, row)",
+        "Div(x, f32(3))",
+        "Max(x, row, column)",
+        "Min(x, row)",
+        "Pow(x, f32(2))",
+        "Pow(x, f32(3))",
+        "ReduceMean(x, axes=[1])",
+        "ReduceMean(x, axes=[2])",
+        "ReduceSum(x, i64[0,1])",
+        "Softmax(x)",
+        "BatchNormalization(x, v, v, v, v)",
+    };
+    for (int round = 0; round < 4 * TN_COUNT(nodes); round++) {
+        int height = size_up_to(300), width = size_up_to(100);
+        assert_twins_agree(
+            model_from(state,
+                       "x = input f32[2,%d,%d]; row = input f32[%d]; column = input f32[%d,1]\n"
+                       "v = random(0.5, 2) f32[%d]; y = %s; output y",
+                       height, width, width, height, height, nodes[round % TN_COUNT(nodes)]));
+    }
+}
+
+/* The plain functions are libm's, in double. */
+static void vector_functions_are_accurate_over_their_whole_range(void **state)
+{
+    enum { COUNT = 4003 };
+    static float x[COUNT] = {NAN, INFINITY, -INFINITY, 0, 3e38F, -3e38F, 88.7F, 89}, y[COUNT];
+    for (int i = 8; i < COUNT; i++)
+        x[i] = (float)((i % 2 ? 1 : -1) * exp(-12 + 17.0 * i / COUNT));
+
+    int checked = 0;
+    for (tn_kind kind = 0; kind < TN_KIND_COUNT; kind++) {
+        tn_unary_params function = {kind, 0.25F, 0.5F};
+        if (!tn_simd()->unary[kind])
+            continue;
+        tn_simd()->unary[kind](y, x, COUNT, &function);
+        checked++;
+        for (int i = 0; i < COUNT; i++) {
+            float wanted = (float)tn_apply_unary(&function, x[i]);
+            if (!(y[i] == wanted || (isnan(wanted) && isnan(y[i])) ||
+                  fabsf(y[i] - wanted) <= 1e-7F + 2e-6F * fabsf(wanted)))
+                fail_msg("kind %u of %g is %g, not %g", kind, x[i], y[i], wanted);
+        }
+    }
+    assert_true(checked > 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        model_test(convolutions_with_channels_last),
+        model_test(convolutions_with_channels_first),
+        model_test(convolutions_in_one_and_three_dimensions),
+        model_test(depthwise_convolutions),
+        model_test(transposed_convolutions),
+        model_test(pools),
+        model_test(matrix_products),
+        model_test(large_products_of_fed_matrices),
+        model_test(transpositions_put_each_element_in_its_place),
+        model_test(elementwise_kinds_and_reductions),
+        cmocka_unit_test(vector_functions_are_accurate_over_their_whole_range),
+    };
+    print_message("instruction set: %s\n", tn_simd()->name);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
