@@ -27,6 +27,7 @@ extern const tn_shape_rule tn_structure_shapes[];
 extern const tn_shape_rule tn_elementwise_shapes[];
 extern const tn_shape_rule tn_reduction_shapes[];
 extern const tn_shape_rule tn_random_shapes[];
+extern const tn_shape_rule tn_quantised_shapes[];
 extern const tn_shape_rule tn_view_shapes[];
 extern const tn_shape_rule tn_movement_shapes[];
 extern const tn_shape_rule tn_slice_shapes[];

@@ -10,6 +10,7 @@ extern const tn_op_spec tn_tf_structure_ops[];
 extern const tn_op_spec tn_tf_elementwise_ops[];
 extern const tn_op_spec tn_tf_reduction_ops[];
 extern const tn_op_spec tn_tf_random_ops[];
+extern const tn_op_spec tn_tf_quantised_ops[];
 extern const tn_op_spec tn_tf_movement_ops[];
 extern const tn_op_spec tn_tf_indexing_ops[];
 extern const tn_op_spec tn_tf_layer_ops[];

@@ -21,6 +21,8 @@ extern const tn_kernel_spec tn_float_reduce_kernels[];
 extern const tn_kernel_spec tn_order_kernels[];
 extern const tn_kernel_spec tn_square_matrix_kernels[];
 extern const tn_kernel_spec tn_random_kernels[];
+extern const tn_kernel_spec tn_quantise_kernels[];
+extern const tn_kernel_spec tn_ranged_kernels[];
 extern const tn_kernel_spec tn_generator_kernels[];
 extern const tn_kernel_spec tn_movement_kernels[];
 extern const tn_kernel_spec tn_rearrange_kernels[];
