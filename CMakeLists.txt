@@ -3,6 +3,7 @@ project(tenon VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Optimises TensorFlow and ONNX graphs, and checks the result")
 
 option(TENON_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_TEST_LIBRARY "Build the cmocka helpers for users' own tests" ON)
 option(TENON_WERROR "Treat warnings as errors" OFF)
 option(TENON_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -32,9 +33,7 @@ set_source_files_properties(api/context.c PROPERTIES
 tenon_layer(testkit USES api EXCLUDE /testkit/cmocka/)
 add_subdirectory(tools)
 
-add_library(tenon_static STATIC)
-set_target_properties(tenon_static PROPERTIES OUTPUT_NAME tenon)
-tenon_link_layers(tenon_static)
+include(cmake/Install.cmake)
 
 if(TENON_TESTS)
   enable_testing()

@@ -53,6 +53,12 @@ tn_status tn_register_device(tn_context *context, const tn_device_spec *spec)
     TN_GUARDED(tn_kernels_add_device(context->kernels, spec));
 }
 
+const char *tn_device_at(const tn_context *context, int index)
+{
+    bool exists = index >= 0 && index < context->kernels->device_names.count;
+    return exists ? context->kernels->device_names.at[index] : NULL;
+}
+
 tn_status tn_register_kernel(tn_context *context, const tn_kernel_spec *spec)
 {
     TN_GUARDED(tn_kernels_add(context->kernels, spec));

@@ -41,6 +41,11 @@ const char *tn_dtype_name(tn_dtype dtype)
     return tn_dtype_info(dtype)->name;
 }
 
+const char *tn_dtype_short_name(tn_dtype dtype)
+{
+    return tn_dtype_info(dtype)->short_name;
+}
+
 const char *tn_dtype_label(tn_dtype dtype)
 {
     return tn_dtype_name(dtype) ? tn_dtype_name(dtype) : "?";

@@ -18,6 +18,7 @@ tn_kernels *tn_kernels_new(tn_arena *arena)
 {
     tn_kernels *kernels = TN_NEW(arena, tn_kernels);
     kernels->arena = arena;
+    TN_PUSH(arena, kernels->device_names, TN_CPU);
     for (const tn_kernel_spec *const *table = tn_cpu_kernel_tables; *table; table++)
         for (const tn_kernel_spec *spec = *table; spec->run; spec++)
             insert(kernels, (tn_kernel_entry){spec});
@@ -65,6 +66,7 @@ tn_status tn_kernels_add_device(tn_kernels *kernels, const tn_device_spec *spec)
     tn_device_spec *copy = TN_DUP(kernels->arena, tn_device_spec, spec, 1);
     copy->name = tn_strdup(kernels->arena, spec->name);
     *tn_map_slot(kernels->arena, &kernels->devices, copy->name) = copy;
+    TN_PUSH(kernels->arena, kernels->device_names, copy->name);
     return TN_OK;
 }
 

@@ -19,6 +19,7 @@ typedef struct tn_kernel_entry {
 typedef struct tn_kernels {
     tn_arena *arena;
     tn_map by_op, devices;
+    TN_VEC(const char *) device_names;
     tn_kernel_entry *by_kind[TN_KIND_COUNT];
 } tn_kernels;
 

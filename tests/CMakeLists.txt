@@ -1,4 +1,3 @@
-pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 get_property(doors GLOBAL PROPERTY tenon_doors)
 
 # Each test_*.c under ut/ is a cmocka program. Other .c files there are helpers for all of them.
@@ -8,7 +7,7 @@ list(FILTER sources INCLUDE REGEX "/test_[^/]*$")
 list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
 
 add_library(test_helpers STATIC ${helpers})
-target_link_libraries(test_helpers PUBLIC tenon_static PkgConfig::cmocka m)
+target_link_libraries(test_helpers PUBLIC tenon_test m)
 target_include_directories(test_helpers PUBLIC ${doors} ut)
 target_compile_definitions(test_helpers PUBLIC TN_SOURCE_DIR="${tenon_SOURCE_DIR}")
 
@@ -33,3 +32,8 @@ foreach(set portable avx2)
   add_test(NAME kernels.tuned.${set} COMMAND kernels.tuned)
   set_tests_properties(kernels.tuned.${set} PROPERTIES ENVIRONMENT TENON_SIMD=${set})
 endforeach()
+
+add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${tenon_BINARY_DIR})
+set_tests_properties(package PROPERTIES ENVIRONMENT
+  "CC=${CMAKE_C_COMPILER};CFLAGS=$<$<BOOL:${TENON_SANITIZE}>:-fsanitize=address$<COMMA>undefined>")
+

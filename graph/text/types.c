@@ -31,7 +31,7 @@ tn_status tn_read_dtype(tn_scanner *s, tn_dtype *dtype)
 
 void tn_write_dtype(tn_text *out, tn_dtype dtype)
 {
-    const char *name = tn_dtype_info(dtype)->short_name;
+    const char *name = tn_dtype_short_name(dtype);
     tn_text_add(out, name ? name : "?");
     tn_text_add(out, name && (dtype & TN_REF) ? REF_SUFFIX : "");
 }

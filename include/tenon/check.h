@@ -14,6 +14,18 @@ TN_API tn_status tn_model_diff(tn_model *model, const char *expected, const char
 TN_API tn_status tn_tensor_check(const tn_tensor *expected, const tn_tensor *actual, double rtol,
                                  double atol);
 
+/* Stands for one argument of an op. What is zero follows from the attributes and the signature. */
+typedef struct tn_fake_input {
+    tn_dtype dtype;
+    int count; /* Of a list argument. */
+} tn_fake_input;
+
+/* Adds a node with unconnected inputs, and fills in attributes such as `T` and `N` from them.
+ * `attrs` is NULL, or as in tn_node_spec. */
+TN_API tn_status tn_graph_add_fake_node(tn_graph *graph, const char *name, const char *op,
+                                        const char *attrs, const tn_fake_input *inputs, int count,
+                                        tn_node **node);
+
 typedef enum tn_test_status { TN_TEST_PASSED, TN_TEST_FAILED, TN_TEST_UPDATED } tn_test_status;
 
 /* It is valid during the callback. */

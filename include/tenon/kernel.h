@@ -32,6 +32,8 @@ typedef struct tn_kernel_spec {
 /* Specs are copied. */
 TN_API tn_status tn_register_device(tn_context *context, const tn_device_spec *spec);
 TN_API tn_status tn_register_kernel(tn_context *context, const tn_kernel_spec *spec);
+/* TN_CPU, then the registered devices; NULL past the last. */
+TN_API const char *tn_device_at(const tn_context *context, int index);
 
 /* Copies to `supported`, in order, those of the `count` preferred devices that can run the node. */
 TN_API tn_status tn_supported_devices(const tn_node *node, const char *const *preferred, int count,

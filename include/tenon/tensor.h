@@ -43,6 +43,8 @@ typedef struct tn_string {
 
 /* NumPy's name where it has one, or NULL for TN_UNTYPED. */
 TN_API const char *tn_dtype_name(tn_dtype dtype);
+/* As the text form has it, such as "f32". */
+TN_API const char *tn_dtype_short_name(tn_dtype dtype);
 TN_API size_t tn_dtype_size(tn_dtype dtype);
 
 typedef struct tn_tensor tn_tensor;
