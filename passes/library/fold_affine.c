@@ -67,10 +67,11 @@ static const char *read_chain(tn_rewrite *rw, const tn_node *product, const tn_n
     return obstacle;
 }
 
-/* Narrow floats overflow easily; float32 is scaled lazily, and not read here. */
-static bool stays_finite(tn_rewrite *rw, const tn_tensor *scaled)
+/* Narrow floats overflow easily. Wider ones are scaled lazily, and read only for a huge scale. */
+static bool stays_finite(tn_rewrite *rw, const tn_tensor *scaled, const double *scale,
+                         int64_t count)
 {
-    return tn_dtype_size(scaled->dtype) > 2 ||
+    return (tn_dtype_size(scaled->dtype) > 2 && tn_all_fit(TN_FLOAT16, scale, count)) ||
            tn_all_fit(scaled->dtype, tn_tensor_converted(rw->scratch, scaled, TN_FLOAT64),
                       scaled->count);
 }
@@ -116,7 +117,7 @@ static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
             return tn_decline(rw, "the weights are not constant");
         const tn_tensor *scaled = tn_tensor_scaled(rw->model->arena, weights->desc.constant,
                                                    total.scale, channels.count, run);
-        if (!stays_finite(rw, scaled))
+        if (!stays_finite(rw, scaled, total.scale, channels.count))
             return tn_decline(rw, "the scaled weights would overflow");
         weights = tn_build_const(&rw->builder, scaled);
     }
