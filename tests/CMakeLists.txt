@@ -37,3 +37,17 @@ add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${ten
 set_tests_properties(package PROPERTIES ENVIRONMENT
   "CC=${CMAKE_C_COMPILER};CFLAGS=$<$<BOOL:${TENON_SANITIZE}>:-fsanitize=address$<COMMA>undefined>")
 
+function(test_plugin name source)
+  add_library(${name} MODULE ${source})
+  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY plugins)
+  target_link_libraries(${name} PRIVATE tenon_plugin m)
+  target_compile_definitions(${name} PRIVATE FAULT_${name})
+endfunction()
+
+test_plugin(max_to_relu ../examples/pass/max_to_relu.c)
+test_plugin(row_norm ../examples/op/row_norm.c)
+foreach(fault stale nameless refusing)
+  test_plugin(${fault} command/faulty_plugin.c)
+endforeach()
+add_test(NAME command.kit COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/kit.sh $<TARGET_FILE:tenon>
+                                  ${CMAKE_CURRENT_BINARY_DIR}/plugins)
