@@ -78,6 +78,12 @@ tn_status tn_demand_joined(tn_call *call, int index, tn_shape head, tn_shape tai
     return TN_OK;
 }
 
+tn_status tn_demand_operand_shape(tn_call *call, int index, tn_shape shape)
+{
+    return tn_has_operand(call, index) ? tn_demand_joined(call, index, shape, tn_scalar_shape())
+                                       : TN_OK;
+}
+
 void tn_result_joined(tn_call *call, int index, tn_shape head, tn_shape tail)
 {
     tn_dim *dims = tn_result_dims(call, index, head.rank + tail.rank);

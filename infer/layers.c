@@ -1,4 +1,4 @@
-/* Normalisation and resizing. */
+/* Normalisation, and the losses built on it. */
 #include "infer/shape_rules.h"
 
 static tn_status infer_batch_norm(tn_call *call)
@@ -8,11 +8,70 @@ static tn_status infer_batch_norm(tn_call *call)
     if (call->out[0].shape.rank < 0)
         return tn_only_rank(call, TN_UNKNOWN_RANK);
     TN_TRY(tn_resolve_axis(&p->axis, call->out[0].shape.rank));
-    for (int i = 1; i < (p->training ? 3 : 5); i++) /* In training, the statistics may be empty. */
+    bool reads_statistics = !p->training || p->momentum != 0; /* Otherwise they may be empty. */
+    for (int i = 1; i < (reads_statistics ? 5 : 3); i++)
         TN_TRY(tn_demand_vector(call, i, &dims[p->axis]));
     for (int i = 1; i < 5; i++)
         tn_set_result_shape(call, i, TN_SHAPE_OF(dims[p->axis]));
+    tn_set_result_shape(call, 5, tn_scalar_shape()); /* Scratch space, which a CPU has none of. */
     return TN_OK;
+}
+
+static tn_status infer_global_norm(tn_call *call)
+{
+    tn_shape x;
+    TN_TRY(tn_operand_with_rank(call, 0, 4, &x));
+    for (int i = 1; i < 5; i++)
+        TN_TRY(tn_demand_vector(call, i, &(tn_dim){x.dims[3]}));
+    tn_set_result_shape(call, 0, x);
+    return TN_OK;
+}
+
+static tn_status infer_group_norm(tn_call *call)
+{
+    tn_group_norm_params *p = call->params;
+    tn_shape x = call->in[0]->shape;
+    if (x.rank < 2)
+        return tn_fail(TN_INVALID, "the input needs a batch and channels");
+    if (p->groups)
+        TN_TRY_AT(tn_demand_divisible(call, x.dims[1], p->groups), "channels");
+    else
+        p->groups = x.dims[1];
+    for (int i = 1; i < 3; i++)
+        TN_TRY(tn_demand_vector(call, i, &(tn_dim){p->scales_groups ? p->groups : x.dims[1]}));
+    return tn_same_shape(call);
+}
+
+static tn_status infer_layer_norm(tn_call *call)
+{
+    tn_layer_norm_params *p = call->params;
+    tn_shape x = call->in[0]->shape;
+    TN_TRY(tn_resolve_axis(&p->axis, x.rank));
+    for (int i = 1; i < 3; i++) {
+        tn_shape both = x;
+        if (tn_has_operand(call, i))
+            TN_TRY(tn_demand_broadcast(call, &both, call->in[i]->shape));
+        if (tn_shape_differs(both, x))
+            return tn_fail(TN_INVALID, "input %d is larger than what it applies to", i);
+        tn_dim *dims = tn_result_dims(call, i, x.rank);
+        for (int axis = 0; axis < x.rank; axis++)
+            dims[axis] = axis < p->axis ? x.dims[axis] : 1;
+    }
+    return tn_same_shape(call);
+}
+
+static tn_status infer_axes_norm(tn_call *call)
+{
+    tn_axes_norm_params *p = call->params;
+    TN_TRY(tn_resolve_axes(p->axes, call->in[0]->shape.rank, true, &p->spanned));
+    return tn_same_shape(call);
+}
+
+static tn_status infer_local_response(tn_call *call)
+{
+    tn_local_response_params *p = call->params;
+    TN_TRY(tn_resolve_axis(&p->axis, call->in[0]->shape.rank));
+    return tn_same_shape(call);
 }
 
 static tn_status infer_softmax(tn_call *call)
@@ -21,25 +80,31 @@ static tn_status infer_softmax(tn_call *call)
     return tn_same_shape(call);
 }
 
-static tn_status infer_resize(tn_call *call)
+static tn_status infer_loss(tn_call *call)
 {
-    const tn_resize_params *p = call->params;
-    int rank = call->in[0]->shape.rank;
-    if (p->sizes.count < 0)
-        return tn_only_rank(call, rank);
-    if (p->sizes.count != 2 || rank != 4)
-        return tn_fail(TN_INVALID, "it needs a batch of images and two sizes");
-    tn_dim *dims = tn_result_like_operand(call, 0);
-    for (int i = 0; i < p->sizes.count; i++) {
-        TN_TRY(tn_demand_at_most(call, 1, dims[p->first_axis + i]));
-        dims[p->first_axis + i] = p->sizes.at[i];
-    }
+    tn_shape x = call->in[0]->shape;
+    if (x.rank < 2)
+        return tn_fail(TN_INVALID, "the input needs a batch and classes");
+    tn_dim *dims = tn_result_dims(call, 0, x.rank - 1);
+    for (int i = 0; i < x.rank - 1; i++)
+        dims[i] = x.dims[i + (i > 0)];
+    TN_TRY_AT(tn_demand_operand_shape(call, 1, call->out[0].shape), "labels");
+    TN_TRY_AT(tn_demand_vector(call, 2, &(tn_dim){x.dims[1]}), "weights");
+    if (((const tn_loss_params *)call->params)->sums)
+        tn_set_result_shape(call, 0, tn_scalar_shape());
+    tn_set_result_shape(call, 1, x);
     return TN_OK;
 }
 
 const tn_shape_rule tn_layer_shapes[] = {
     {TN_BATCH_NORM, infer_batch_norm, TN_ANY_RANK},
+    {TN_GLOBAL_NORM, infer_global_norm, TN_ANY_RANK},
+    {TN_GROUP_NORM, infer_group_norm},
+    {TN_LAYER_NORM, infer_layer_norm},
+    {TN_AXES_NORM, infer_axes_norm},
+    {TN_LOCAL_RESPONSE_NORM, infer_local_response},
     {TN_SOFTMAX, infer_softmax},
-    {TN_RESIZE, infer_resize},
+    {TN_HARDMAX, infer_softmax},
+    {TN_CLASS_LOSS, infer_loss},
     {0},
 };

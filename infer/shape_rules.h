@@ -38,6 +38,9 @@ extern const tn_shape_rule tn_selection_shapes[];
 extern const tn_shape_rule tn_window_shapes[];
 extern const tn_shape_rule tn_product_shapes[];
 extern const tn_shape_rule tn_layer_shapes[];
+extern const tn_shape_rule tn_sampling_shapes[];
+extern const tn_shape_rule tn_sequence_shapes[];
+extern const tn_shape_rule tn_signal_shapes[];
 
 const tn_shape_rule *tn_shape_rule_of(tn_kind kind);
 
@@ -62,6 +65,8 @@ tn_status tn_resolve_axis(tn_dim *axis, int rank);
 tn_status tn_resolve_axes(tn_list axes, int rank, bool allow_repeats, tn_axis_set *set);
 /* Demands that an operand, if it is there, is a vector of that length. */
 tn_status tn_demand_vector(tn_call *call, int index, tn_dim *length);
+/* The same for any shape of known rank. */
+tn_status tn_demand_operand_shape(tn_call *call, int index, tn_shape shape);
 /* Demands that an operand, if it is there, has a single element. */
 tn_status tn_demand_single(tn_call *call, int index);
 /* Demands that an operand has the shape of `head` followed by `tail`. */

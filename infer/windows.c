@@ -84,9 +84,9 @@ static tn_status read_filter(tn_call *call, tn_conv_params *p, filter_channels *
     return TN_OK;
 }
 
-static tn_status infer_conv(tn_call *call)
+/* Without an epilogue, operand 3 is the bias. */
+static tn_status convolve(tn_call *call, tn_conv_params *p, const tn_epilogue *epilogue)
 {
-    tn_conv_params *p = call->params;
     tn_shape x;
     filter_channels filter;
     TN_TRY(tn_operand_with_rank(call, 0, p->window.rank + 2, &x));
@@ -100,11 +100,42 @@ static tn_status infer_conv(tn_call *call)
     TN_TRY_AT(tn_demand_equal(call, &channels, tn_dim_mul(filter.in_per_group, p->groups)),
               "channels");
     TN_TRY_AT(tn_demand_divisible(call, filter.out, p->groups), "filters");
-    TN_TRY(tn_demand_epilogue(call, &p->epilogue, &filter.out));
+    TN_TRY(epilogue ? tn_demand_epilogue(call, epilogue, &filter.out)
+                    : tn_demand_vector(call, 3, &filter.out));
 
     tn_dim *dims = tn_result_dims(call, 0, x.rank);
     dims[tn_channel_axis(&p->window)] = filter.out;
     return slide_all(call, &p->window, x, dims);
+}
+
+static tn_status infer_conv(tn_call *call)
+{
+    tn_conv_params *p = call->params;
+    return convolve(call, p, &p->epilogue);
+}
+
+static tn_dim taps_of(const tn_window *window)
+{
+    tn_dim taps = 1;
+    for (int i = 0; i < window->rank; i++)
+        taps = tn_dim_mul(taps, window->axes[i].size);
+    return taps;
+}
+
+static tn_status infer_deform_conv(tn_call *call)
+{
+    tn_deform_params *p = call->params;
+    TN_TRY(convolve(call, &p->conv, NULL));
+    tn_shape x, y = tn_shape_copy(call->arena, call->out[0].shape);
+    TN_TRY(tn_operand_with_rank(call, 0, y.rank, &x));
+    TN_TRY_AT(tn_demand_divisible(call, x.dims[1], p->offset_groups), "channels");
+
+    tn_dim *channels = (tn_dim *)&y.dims[1];
+    *channels = tn_dim_mul(p->offset_groups, taps_of(&p->conv.window));
+    TN_TRY_AT(tn_demand_operand_shape(call, 4, y), "mask");
+    *channels = tn_dim_mul(*channels, p->conv.window.rank);
+    TN_TRY_AT(tn_demand_operand_shape(call, 2, y), "offsets");
+    return TN_OK;
 }
 
 /* The size of the result, given that of the input, which is what the convolution would give. */
@@ -145,6 +176,9 @@ static tn_status infer_conv_transpose(tn_call *call)
     if (p->has_sizes && p->sizes.count >= 0 && p->sizes.count != rank && p->sizes.count != rank + 2)
         return tn_fail(TN_INVALID, "there must be %d or %d sizes for the result", rank, rank + 2);
     TN_TRY_AT(tn_demand_equal(call, &filter.out, x.dims[channel_axis]), "channels");
+    if (p->groups == TN_UNKNOWN && p->sizes.count >= 0)
+        p->groups =
+            p->sizes.count == rank ? 1 : tn_dim_div(p->sizes.at[channel_axis], filter.in_per_group);
     TN_TRY_AT(tn_demand_divisible(call, filter.out, p->groups), "channels");
 
     tn_dim *dims = tn_result_dims(call, 0, x.rank);
@@ -172,9 +206,65 @@ static tn_status infer_pool(tn_call *call)
     return TN_OK;
 }
 
+static tn_status infer_extract_patches(tn_call *call)
+{
+    tn_window *window = &((tn_patch_params *)call->params)->window;
+    tn_shape x;
+    TN_TRY(tn_operand_with_rank(call, 0, window->rank + 2, &x));
+    tn_dim *dims = tn_result_dims(call, 0, x.rank);
+    dims[tn_channel_axis(window)] = tn_dim_mul(x.dims[tn_channel_axis(window)], taps_of(window));
+    return slide_all(call, window, x, dims);
+}
+
+static tn_status infer_sum_patches(tn_call *call)
+{
+    tn_patch_params *p = call->params;
+    tn_shape x;
+    TN_TRY(tn_operand_with_rank(call, 0, 3, &x));
+    tn_dim *dims = tn_result_dims(call, 0, p->window.rank + 2), windows = 1;
+    for (int i = 0; i < p->window.rank; i++) {
+        dims[i + 2] = p->sizes.at[i];
+        TN_TRY(slide(call, &p->window, i, dims[i + 2], &p->indexed[i + 2]));
+        windows = tn_dim_mul(windows, p->indexed[i + 2]);
+    }
+    TN_TRY_AT(tn_demand_equal(call, &windows, x.dims[2]), "blocks");
+    TN_TRY_AT(tn_demand_divisible(call, x.dims[1], taps_of(&p->window)), "channels");
+    dims[0] = p->indexed[0] = x.dims[0];
+    dims[1] = p->indexed[1] = tn_dim_div(x.dims[1], taps_of(&p->window));
+    return TN_OK;
+}
+
+static tn_status infer_unpool(tn_call *call)
+{
+    tn_patch_params *p = call->params;
+    tn_shape x;
+    TN_TRY(tn_operand_with_rank(call, 0, p->window.rank + 2, &x));
+    TN_TRY_AT(tn_demand_operand_shape(call, 1, x), "indices");
+    tn_copy(p->indexed, x.dims, 2 * sizeof *x.dims);
+    for (int i = 0; i < p->window.rank; i++) {
+        const tn_window_axis *axis = &p->window.axes[i];
+        TN_TRY(check_axis(axis));
+        p->indexed[i + 2] =
+            tn_dim_sub(span_of(axis, x.dims[i + 2]), tn_dim_add(axis->before, axis->after));
+        TN_TRY(tn_demand_at_most(call, 0, p->indexed[i + 2]));
+    }
+    if (p->has_sizes && p->sizes.count < 0)
+        return tn_only_rank(call, x.rank);
+    if (p->has_sizes && p->sizes.count != x.rank)
+        return tn_fail(TN_INVALID, "there must be %d sizes for the result", x.rank);
+    for (int i = 0; p->has_sizes && i < x.rank; i++)
+        TN_TRY(tn_demand_at_most(call, p->indexed[i], p->sizes.at[i]));
+    tn_set_result_shape(call, 0, (tn_shape){x.rank, p->has_sizes ? p->sizes.at : p->indexed});
+    return TN_OK;
+}
+
 const tn_shape_rule tn_window_shapes[] = {
     {TN_CONV, infer_conv, TN_ANY_RANK},
     {TN_CONV_TRANSPOSE, infer_conv_transpose, TN_ANY_RANK},
     {TN_POOL, infer_pool, TN_ANY_RANK},
+    {TN_DEFORM_CONV, infer_deform_conv, TN_ANY_RANK},
+    {TN_EXTRACT_PATCHES, infer_extract_patches, TN_ANY_RANK},
+    {TN_SUM_PATCHES, infer_sum_patches, TN_ANY_RANK},
+    {TN_UNPOOL, infer_unpool, TN_ANY_RANK},
     {0},
 };

@@ -164,7 +164,7 @@ static tn_status run_guarded(tn_job *job)
     TN_GUARDED(run_unless_empty(job));
 }
 
-static void release_temporaries(tn_runtime *runtime, int kept)
+void tn_release_temporaries(tn_runtime *runtime, int kept)
 {
     while (runtime->temporaries.count > kept)
         tn_release(TN_POP(runtime->temporaries));
@@ -179,7 +179,7 @@ tn_status tn_job_run(tn_job *job)
 
     tn_status status = run_guarded(job);
     if (!job->kernel->device.keeps_temporaries)
-        release_temporaries(runtime, outer_temporaries);
+        tn_release_temporaries(runtime, outer_temporaries);
     for (int i = 0; i < count && status == TN_OK; i++)
         status = convert_result(job, i);
     for (int i = 0; i < count && status != TN_OK; i++) {

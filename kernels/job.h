@@ -75,6 +75,8 @@ void tn_result_view(tn_job *job, int index, const tn_tensor *tensor);
 /* tn_result_as for the first result, in the buffer of an input of its size that is no longer
  * needed, if there is one. For kernels that read each element before they write it. */
 void *tn_result_in_place(tn_job *job, tn_dtype dtype);
+/* Releases the latest temporaries until `kept` are left. */
+void tn_release_temporaries(tn_runtime *runtime, int kept);
 /* Fails with TN_UNSUPPORTED. */
 tn_status tn_refuse_dtype(tn_dtype dtype);
 /* Runs a kernel's function on a call that is resolved. */

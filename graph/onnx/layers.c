@@ -1,4 +1,4 @@
-/* Products, and the other layers of neural networks. */
+/* Products, convolutions and pools. */
 #include "graph/onnx/ops.h"
 
 /* Leaves `*items` as it is if the attribute is absent. */
@@ -12,15 +12,12 @@ static tn_status read_items(const tn_node *node, const char *name, int count, co
                                : tn_fail(TN_INVALID, "'%s' must have %d items", name, count);
 }
 
-static tn_status decode_window(const tn_call *call, tn_window *window)
+static tn_status read_window(const tn_node *node, int rank, tn_window *window)
 {
     static const tn_dim ones[TN_MAX_SPATIAL] = {1, 1, 1}, zeros[2 * TN_MAX_SPATIAL];
     static const char *const paddings[] = {[TN_PADDING_EXPLICIT] = "NOTSET",
                                            [TN_PADDING_SAME_UPPER] = "SAME_UPPER",
                                            [TN_PADDING_SAME_LOWER] = "SAME_LOWER"};
-    const tn_node *node = call->node;
-    int rank = (int)tn_max(tn_operand_shape(call, 0).rank, tn_operand_shape(call, 1).rank) - 2;
-    rank = rank > 0 ? rank : tn_ints(node, "kernel_shape").count;
     TN_TRY(tn_window_init(window, rank, false));
 
     const tn_dim *sizes = ones, *strides = ones, *dilations = ones, *pads = zeros;
@@ -42,6 +39,13 @@ static tn_status decode_window(const tn_call *call, tn_window *window)
     return TN_OK;
 }
 
+static tn_status decode_window(const tn_call *call, tn_window *window)
+{
+    int rank = (int)tn_max(tn_operand_shape(call, 0).rank, tn_operand_shape(call, 1).rank) - 2;
+    return read_window(call->node, rank > 0 ? rank : tn_ints(call->node, "kernel_shape").count,
+                       window);
+}
+
 static tn_status decode_conv(tn_call *call)
 {
     tn_conv_params *p = TN_PARAMS(call, tn_conv_params);
@@ -60,11 +64,51 @@ static tn_status decode_conv_transpose(tn_call *call)
     return TN_OK;
 }
 
+static tn_status decode_deform_conv(tn_call *call)
+{
+    TN_TRY(decode_conv(call));
+    tn_deform_params p = {*(tn_conv_params *)call->params, tn_int(call->node, "offset_group")};
+    *TN_PARAMS(call, tn_deform_params) = p;
+    return TN_OK;
+}
+
 static tn_status decode_pool(tn_call *call)
 {
+    const tn_node *node = call->node;
     tn_pool_params *p = TN_PARAMS(call, tn_pool_params);
-    p->counts_padding = tn_int(call->node, "count_include_pad");
+    *p = (tn_pool_params){.counts_padding = tn_int(node, "count_include_pad"),
+                          .power = (double)tn_int(node, "p"),
+                          .indexes_by_column = tn_int(node, "storage_order")};
     return decode_window(call, &p->window);
+}
+
+static tn_status decode_global_pool(tn_call *call)
+{
+    TN_TRY(decode_pool(call));
+    tn_window *window = &((tn_pool_params *)call->params)->window;
+    for (int i = 0; i < window->rank; i++)
+        window->axes[i].size = tn_operand_shape(call, 0).dims[tn_spatial_axis(window, i)];
+    return TN_OK;
+}
+
+static tn_status decode_unpool(tn_call *call)
+{
+    tn_patch_params *p = TN_PARAMS(call, tn_patch_params);
+    *p = (tn_patch_params){.has_sizes = tn_has_operand(call, 2), .sizes = tn_operand_list(call, 2)};
+    return decode_window(call, &p->window);
+}
+
+static tn_status decode_sum_patches(tn_call *call)
+{
+    tn_patch_params *p = TN_PARAMS(call, tn_patch_params);
+    *p = (tn_patch_params){.has_sizes = true, .sizes = tn_operand_list(call, 1)};
+    tn_list block = tn_operand_list(call, 2);
+    TN_TRY(read_window(call->node, (int)tn_min(block.count, p->sizes.count), &p->window));
+    if (block.count != p->sizes.count)
+        return tn_fail(TN_INVALID, "the image and the block differ in rank");
+    for (int i = 0; i < block.count; i++)
+        p->window.axes[i].size = block.at[i];
+    return TN_OK;
 }
 
 static tn_status decode_matmul(tn_call *call)
@@ -82,29 +126,8 @@ static tn_status decode_gemm(tn_call *call)
     return TN_OK;
 }
 
-static tn_status decode_batch_norm(tn_call *call)
-{
-    const tn_node *node = call->node;
-    if (!tn_int(node, "spatial"))
-        return tn_fail(TN_UNSUPPORTED, "tenon has no batch norm per activation");
-    bool training =
-        tn_int(node, "training_mode") || (node->outputs.count > 1 && *node->outputs.at[1]->name);
-    *TN_PARAMS(call, tn_batch_norm_params) =
-        (tn_batch_norm_params){1, tn_float(node, "epsilon"), training};
-    return TN_OK;
-}
-
-static tn_status decode_softmax(tn_call *call)
-{
-    const tn_node *node = call->node;
-    *TN_PARAMS(call, tn_softmax_params) =
-        (tn_softmax_params){tn_int(node, "axis"), .flattens = node->op->spec->since < 13,
-                            .log = tn_streq(node->op_name, "LogSoftmax")};
-    return TN_OK;
-}
-
-#define WINDOW \
-    "auto_pad: string = 'NOTSET'; dilations?: list(int); pads?: list(int); strides?: list(int); "
+#define STEPS "pads?: list(int); strides?: list(int); "
+#define WINDOW STEPS "auto_pad: string = 'NOTSET'; dilations?: list(int); "
 #define CONV WINDOW "kernel_shape?: list(int); group: int >= 1 = 1; "
 #define POOL WINDOW "kernel_shape: list(int) >= 1; ceil_mode: int = 0; "
 
@@ -112,6 +135,8 @@ const tn_op_spec tn_onnx_layer_ops[] = {
     {"Conv", TN_CONV, "X: T; W: T; B?: T", "Y: T", CONV, decode_conv, 1},
     {"ConvTranspose", TN_CONV_TRANSPOSE, "X: T; W: T; B?: T", "Y: T",
      CONV "output_padding?: list(int); output_shape?: list(int)", decode_conv_transpose, 1},
+    {"DeformConv", TN_DEFORM_CONV, "X: T; W: T; offset: T; B?: T; mask?: T", "Y: T",
+     CONV "offset_group: int >= 1 = 1", decode_deform_conv, 19},
 
     {"Einsum", TN_EINSUM, "Inputs: T...", "Output: T", "equation: string", tn_decode_einsum, 12},
     {"Gemm", TN_MATMUL, "A: T; B: T; C?: T", "Y: T",
@@ -122,15 +147,11 @@ const tn_op_spec tn_onnx_layer_ops[] = {
      1},
     {"MaxPool", TN_MAX_POOL, "X: T", "Y: T; Indices?: int64", POOL "storage_order: int = 0",
      decode_pool, 1},
-
-    {"BatchNormalization", TN_BATCH_NORM, "X: T; scale: T1; B: T1; mean: T2; var: T2",
-     "Y: T; running_mean?: T2; running_var?: T2; saved_mean?: T2; saved_var?: T2",
-     "epsilon: float = 1e-5; momentum: float = 0.9; spatial: int = 1; training_mode: int = 0",
-     decode_batch_norm, 7},
-
-    {"LogSoftmax", TN_SOFTMAX, "input: T", "output: T", "axis: int = 1", decode_softmax, 1},
-    {"LogSoftmax", TN_SOFTMAX, "input: T", "output: T", "axis: int = -1", decode_softmax, 13},
-    {"Softmax", TN_SOFTMAX, "input: T", "output: T", "axis: int = 1", decode_softmax, 1},
-    {"Softmax", TN_SOFTMAX, "input: T", "output: T", "axis: int = -1", decode_softmax, 13},
+    {"LpPool", TN_LP_POOL, "X: T", "Y: T", POOL "p: int >= 1 = 2", decode_pool, 2},
+    {"GlobalLpPool", TN_LP_POOL, "X: T", "Y: T", "p: int >= 1 = 2", decode_global_pool, 2},
+    {"MaxUnpool", TN_UNPOOL, "X: T; I: int64; output_shape?: int64", "output: T",
+     STEPS "kernel_shape: list(int) >= 1", decode_unpool, 9},
+    {"Col2Im", TN_SUM_PATCHES, "input: T; image_shape: int64; block_shape: int64", "output: T",
+     STEPS "dilations?: list(int)", decode_sum_patches, 18},
     {0},
 };

@@ -75,11 +75,31 @@ typedef struct tn_conv_params {
     tn_list extra;          /* Without sizes: added at the end of each axis. */
 } tn_conv_params;
 
-/* The TN_POOL family. */
+/* TN_DEFORM_CONV: input, filter, an offset for each tap and pixel, then optionally a bias, and a
+ * factor for each tap and pixel. */
+typedef struct tn_deform_params {
+    tn_conv_params conv;
+    int64_t offset_groups;
+} tn_deform_params;
+
+/* The TN_POOL family. A maximum may have a second result: where in the input it was found. */
 typedef struct tn_pool_params {
     tn_window window;
-    bool counts_padding; /* In an average. */
+    bool counts_padding;    /* In an average. */
+    double power;           /* Of a TN_LP_POOL. */
+    bool indexes_by_image;  /* Indices start afresh in each image. */
+    bool indexes_by_column; /* They count pixels along the first spatial axis first. */
 } tn_pool_params;
+
+/* TN_EXTRACT_PATCHES makes channels of each window's taps. TN_SUM_PATCHES, its adjoint, takes
+ * [batch, channels * taps, windows]. TN_UNPOOL puts maxima back at their indices. */
+typedef struct tn_patch_params {
+    tn_window window;
+    bool has_sizes;
+    tn_list sizes; /* Of the result: the spatial ones for a sum, else all. */
+    /* Resolved: the shape that an unpool's indices refer to, or that of a sum's windows. */
+    tn_dim indexed[TN_MAX_SPATIAL + 2];
+} tn_patch_params;
 
 /* alpha * a @ b + beta * bias, with NumPy's rules for batches and vectors. */
 typedef struct tn_matmul_params {
@@ -87,6 +107,7 @@ typedef struct tn_matmul_params {
     bool matrices_only;
     float alpha, beta;
     tn_epilogue epilogue;
+    bool conjugates; /* An operand that is transposed is also conjugated. */
 } tn_matmul_params;
 
 /* Letters and the axes of an ellipsis, numbered from 0. */
@@ -105,26 +126,65 @@ typedef struct tn_einsum_params {
     tn_subscripts *operands, result;
 } tn_einsum_params;
 
-/* Input, scale, offset, mean, variance. */
+/* Input, scale, offset, mean, variance. Further results are the running mean and variance, and
+ * then the batch's own. */
 typedef struct tn_batch_norm_params {
     int64_t axis;
     float epsilon;
-    bool training; /* The batch's own statistics are used. */
+    bool training;  /* The batch's own statistics are used. */
+    float momentum; /* How much of the running statistics is kept. */
+    bool unbiased;  /* The running variance is that of a sample. */
 } tn_batch_norm_params;
 
+/* A batch norm over the last axis, with operands input, mean, variance, offset, scale. */
+typedef struct tn_global_norm_params {
+    float epsilon;
+    bool scales;
+} tn_global_norm_params;
+
+/* Input with its channels first, scale, offset. */
+typedef struct tn_group_norm_params {
+    tn_dim groups; /* 0, until resolved, for as many as there are channels. */
+    float epsilon;
+    bool scales_groups; /* The scale and the offset go by group, not by channel. */
+} tn_group_norm_params;
+
+/* The TN_LAYER_NORM family, over all axes from `axis` on: input, scale, optionally an offset.
+ * Further results are the mean, and the reciprocal of the deviation. */
+typedef struct tn_layer_norm_params {
+    int64_t axis;
+    float epsilon;
+} tn_layer_norm_params;
+
+typedef enum tn_norm { TN_BY_SUM, TN_BY_LENGTH, TN_BY_DEVIATION } tn_norm;
+
+/* Divides by a norm over some axes; for the deviation, after taking off the mean. */
+typedef struct tn_axes_norm_params {
+    tn_list axes;
+    tn_norm norm;
+    bool keeps_zeros;    /* A norm of 0 gives zeros, not NaN. */
+    tn_axis_set spanned; /* Resolved. */
+} tn_axes_norm_params;
+
+/* x / (bias + alpha * the sum of its and its neighbours' squares) ^ beta */
+typedef struct tn_local_response_params {
+    int64_t axis, before, after;
+    float bias, alpha, beta;
+} tn_local_response_params;
+
+/* TN_SOFTMAX and TN_HARDMAX. */
 typedef struct tn_softmax_params {
     int64_t axis;
     bool flattens; /* It spans all axes from `axis` on. */
     bool log;
 } tn_softmax_params;
 
-typedef enum tn_sampling { TN_ASYMMETRIC, TN_ALIGN_CORNERS, TN_HALF_PIXEL } tn_sampling;
-
-/* Bilinear, over the axes from `first_axis` on that `sizes` has an item for. */
-typedef struct tn_resize_params {
-    int first_axis;
-    tn_list sizes;
-    tn_sampling sampling;
-} tn_resize_params;
+/* Log probabilities with classes on axis 1, labels, and optionally a weight for each class. */
+typedef struct tn_loss_params {
+    bool from_logits; /* The log probabilities are then computed, and are a second result. */
+    bool sums, averages;
+    bool ignores;
+    int64_t ignored; /* A label. */
+} tn_loss_params;
 
 #endif

@@ -1,9 +1,17 @@
 #include "graph/tensorflow/ops.h"
 
 static const tn_op_spec *const op_tables[] = {
-    tn_tf_structure_ops, tn_tf_elementwise_ops, tn_tf_reduction_ops,
-    tn_tf_random_ops,    tn_tf_quantised_ops,   tn_tf_movement_ops,
-    tn_tf_indexing_ops,  tn_tf_layer_ops,       NULL,
+    tn_tf_structure_ops,
+    tn_tf_elementwise_ops,
+    tn_tf_reduction_ops,
+    tn_tf_random_ops,
+    tn_tf_quantised_ops,
+    tn_tf_movement_ops,
+    tn_tf_indexing_ops,
+    tn_tf_layer_ops,
+    tn_tf_sampling_ops,
+    tn_tf_signal_ops,
+    NULL,
 };
 
 const tn_dialect tn_tensorflow_dialect = {

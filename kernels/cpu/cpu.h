@@ -39,6 +39,16 @@ extern const tn_kernel_spec tn_conv_reference_kernels[];
 extern const tn_kernel_spec tn_pool_kernels[];
 extern const tn_kernel_spec tn_normalise_kernels[];
 extern const tn_kernel_spec tn_resize_kernels[];
+extern const tn_kernel_spec tn_patch_kernels[];
+extern const tn_kernel_spec tn_softmax_kernels[];
+extern const tn_kernel_spec tn_standardise_kernels[];
+extern const tn_kernel_spec tn_sampling_kernels[];
+extern const tn_kernel_spec tn_region_kernels[];
+extern const tn_kernel_spec tn_suppression_kernels[];
+extern const tn_kernel_spec tn_recurrent_kernels[];
+extern const tn_kernel_spec tn_attention_kernels[];
+extern const tn_kernel_spec tn_fourier_kernels[];
+extern const tn_kernel_spec tn_audio_kernels[];
 
 /* The dtype that holds every value of this one: int64, uint64, float64 or complex128. */
 static inline tn_dtype tn_wide_dtype(tn_dtype dtype)
@@ -65,6 +75,9 @@ static inline tn_fibres tn_fibres_of(tn_shape shape, int64_t first, int64_t end)
                        tn_shape_span(shape, (int)first, (int)end),
                        tn_shape_span(shape, (int)end, shape.rank)};
 }
+
+/* Along each fibre; `y` may be `x`. */
+void tn_softmax_plainly(double *y, const double *x, tn_fibres fibres, bool takes_log);
 
 /* One of the TN_UNARY family, for the dtypes that it takes. */
 typedef struct tn_unary_function {

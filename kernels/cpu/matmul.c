@@ -1,4 +1,6 @@
 /* Matrix products, with their addends and epilogues. */
+#include <complex.h>
+
 #include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/walk.h"
@@ -6,6 +8,18 @@
 static tn_shape batch_of(tn_shape shape)
 {
     return (tn_shape){(int)tn_max(shape.rank - 2, 0), shape.dims};
+}
+
+static const void *read_operand(tn_job *job, int index, tn_dtype dtype, bool transposed)
+{
+    const void *elements = tn_gemm_input(job, index, dtype);
+    if (dtype != TN_COMPLEX128 || !transposed ||
+        !((const tn_matmul_params *)job->params)->conjugates)
+        return elements;
+    double complex *conjugates = tn_temporary(job, dtype, job->in[index]->count);
+    for (int64_t i = 0; i < job->in[index]->count; i++)
+        conjugates[i] = conj(((const double complex *)elements)[i]);
+    return conjugates;
 }
 
 static tn_gemm describe(tn_job *job, tn_dtype dtype)
@@ -22,8 +36,8 @@ static tn_gemm describe(tn_job *job, tn_dtype dtype)
     g.rows = a.rank > 1 ? c.dims[g.batch.rank] : 1;
     g.columns = b.rank > 1 ? c.dims[c.rank - 1] : 1;
     g.depth = a.dims[a.rank - 1 - g.transpose_a];
-    g.a = tn_gemm_input(job, 0, dtype);
-    g.b = tn_gemm_input(job, 1, dtype);
+    g.a = read_operand(job, 0, dtype, g.transpose_a);
+    g.b = read_operand(job, 1, dtype, g.transpose_b);
     return g;
 }
 
@@ -68,7 +82,7 @@ static tn_status run_matmul(tn_job *job)
 {
     const tn_matmul_params *p = job->params;
     const tn_tensor *addend = tn_job_input(job, 2);
-    tn_gemm g = describe(job, tn_gemm_dtype(job->in[0]->dtype));
+    tn_gemm g = describe(job, tn_gemm_dtype(tn_result_dtype(job, 0)));
     bool is_bias = addend && addend->shape.rank > 0 && addend->count == g.columns &&
                    addend->shape.dims[addend->shape.rank - 1] == g.columns && p->beta == 1;
     bool in_one_go =

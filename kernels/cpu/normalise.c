@@ -1,4 +1,4 @@
-/* Batch norm and softmax. */
+/* Normalisation by channel: batch norm, and by the neighbours' response. */
 #include <math.h>
 
 #include "kernels/cpu/cpu.h"
@@ -26,25 +26,75 @@ static void scale_rows(const void *argument, int64_t begin, int64_t end, int thr
     }
 }
 
-static tn_status run_batch_norm_plain(tn_job *job)
+static void normalise_plainly(tn_job *job, tn_fibres f, const tn_statistics *statistics)
 {
-    const tn_batch_norm_params *p = job->params;
-    if (p->training)
-        return tn_fail(TN_UNSUPPORTED, "tenon has no batch norm in training mode");
-    tn_fibres fibres = tn_fibres_of(job->in[0]->shape, p->axis, p->axis + 1);
-    tn_statistics statistics = tn_read_statistics(job, 1, p->epsilon);
     const double *x = tn_input_as(job, 0, TN_FLOAT64);
     double *y = tn_result_as(job, 0, TN_FLOAT64);
     for (int64_t i = 0; i < job->in[0]->count; i++)
-        y[i] = tn_normalise(&statistics, i / fibres.inner % fibres.length, x[i]);
+        y[i] = tn_normalise(statistics, i / f.inner % f.length, x[i]);
+}
+
+/* The results after the first, when nothing is learnt. */
+static void pass_statistics_on(tn_job *job)
+{
+    for (int i = 1; i < 5; i++)
+        if (tn_result_wanted(job, i))
+            tn_result_view(job, i, job->in[i % 2 ? 3 : 4]);
+}
+
+static void clear_scratch_result(tn_job *job)
+{
+    if (tn_result_wanted(job, 5))
+        *(float *)tn_result_as(job, 5, TN_FLOAT32) = 0;
+}
+
+/* Puts the batch's statistics in place of the given ones, and both in the later results. */
+static void learn_statistics(tn_job *job, tn_fibres f, tn_statistics *statistics)
+{
+    const tn_batch_norm_params *p = job->params;
+    const double *x = tn_input_as(job, 0, TN_FLOAT64);
+    double *mean = tn_result_as(job, 3, TN_FLOAT64), *variance = tn_result_as(job, 4, TN_FLOAT64),
+           *running_mean = tn_result_as(job, 1, TN_FLOAT64),
+           *running_variance = tn_result_as(job, 2, TN_FLOAT64);
+    double count = (double)(f.outer * f.inner), kept = p->momentum,
+           correction = p->unbiased ? count / fmax(count - 1, 1) : 1;
+    for (int64_t c = 0; c < f.length; c++) {
+        double sum = 0, squares = 0;
+        for (int64_t i = 0; i < f.outer * f.inner; i++)
+            sum += x[(i / f.inner * f.length + c) * f.inner + i % f.inner];
+        mean[c] = sum / count;
+        for (int64_t i = 0; i < f.outer * f.inner; i++)
+            squares += pow(x[(i / f.inner * f.length + c) * f.inner + i % f.inner] - mean[c], 2);
+        variance[c] = squares / count;
+        running_mean[c] = (1 - kept) * mean[c] + (kept != 0 ? kept * statistics->mean[c] : 0);
+        running_variance[c] = (1 - kept) * variance[c] * correction +
+                              (kept != 0 ? kept * statistics->variance[c] : 0);
+    }
+    statistics->mean = mean;
+    statistics->variance = variance;
+}
+
+static tn_status run_batch_norm_plain(tn_job *job)
+{
+    const tn_batch_norm_params *p = job->params;
+    tn_fibres fibres = tn_fibres_of(job->in[0]->shape, p->axis, p->axis + 1);
+    tn_statistics statistics = tn_read_statistics(job, 1, p->epsilon);
+    if (p->training)
+        learn_statistics(job, fibres, &statistics);
+    else
+        pass_statistics_on(job);
+    clear_scratch_result(job);
+    normalise_plainly(job, fibres, &statistics);
     return TN_OK;
 }
 
 static tn_status run_batch_norm(tn_job *job)
 {
     const tn_batch_norm_params *p = job->params;
-    if (p->training || !tn_fits_float32(job->in[0]->dtype))
+    if (p->training || !tn_fits_float32(job->in[0]->dtype) || job->in[0]->count == 0)
         return run_batch_norm_plain(job);
+    pass_statistics_on(job);
+    clear_scratch_result(job);
     scaling s = {tn_fibres_of(job->in[0]->shape, p->axis, p->axis + 1),
                  tn_normalising_map(job, 1, p->epsilon), tn_input_as(job, 0, TN_FLOAT32)};
     s.y = tn_result_in_place(job, TN_FLOAT32);
@@ -53,56 +103,57 @@ static tn_status run_batch_norm(tn_job *job)
     return TN_OK;
 }
 
-static tn_fibres softmax_fibres(const tn_job *job)
+static tn_status run_global_norm(tn_job *job)
 {
-    const tn_softmax_params *p = job->params;
-    return tn_fibres_of(job->in[0]->shape, p->axis,
-                        p->flattens ? job->in[0]->shape.rank : p->axis + 1);
-}
-
-static tn_status run_softmax_plain(tn_job *job)
-{
-    bool takes_log = ((const tn_softmax_params *)job->params)->log;
-    tn_fibres f = softmax_fibres(job);
-    const double *x = tn_input_as(job, 0, TN_FLOAT64);
-    double *y = tn_result_as(job, 0, TN_FLOAT64);
-    for (int64_t fibre = 0; fibre < f.outer * f.inner; fibre++) {
-        int64_t first = fibre / f.inner * f.length * f.inner + fibre % f.inner,
-                end = first + f.length * f.inner;
-        double largest = -INFINITY, total = 0;
-        for (int64_t i = first; i < end; i += f.inner)
-            largest = fmax(largest, x[i]);
-        for (int64_t i = first; i < end; i += f.inner)
-            total += exp(x[i] - largest);
-        for (int64_t i = first; i < end; i += f.inner)
-            y[i] = takes_log ? x[i] - largest - log(total) : exp(x[i] - largest) / total;
-    }
+    const tn_global_norm_params *p = job->params;
+    const double *mean = tn_input_as(job, 1, TN_FLOAT64),
+                 *variance = tn_input_as(job, 2, TN_FLOAT64),
+                 *offset = tn_input_as(job, 3, TN_FLOAT64),
+                 *scale = tn_input_as(job, 4, TN_FLOAT64);
+    int64_t channels = job->in[1]->count;
+    double *ones = tn_temporary(job, TN_FLOAT64, channels);
+    for (int64_t i = 0; i < channels; i++)
+        ones[i] = 1;
+    normalise_plainly(
+        job, tn_fibres_of(job->in[0]->shape, 3, 4),
+        &(tn_statistics){p->scales ? scale : ones, offset, mean, variance, p->epsilon});
     return TN_OK;
 }
 
-static void softmax_rows(const void *argument, int64_t begin, int64_t end, int thread)
+typedef struct response {
+    const tn_local_response_params *params;
+    tn_fibres fibres;
+    const double *x;
+    double *y;
+} response;
+
+static void respond(const void *argument, int64_t begin, int64_t end, int thread)
 {
-    const scaling *s = argument;
-    for (int64_t row = begin, length = s->fibres.length; row < end; row++)
-        tn_simd()->softmax(s->y + row * length, s->x + row * length, length);
+    const response *r = argument;
+    const tn_local_response_params *p = r->params;
+    for (int64_t i = begin, inner = r->fibres.inner; i < end; i++) {
+        int64_t channel = i / inner % r->fibres.length,
+                after = tn_min(p->after, r->fibres.length - 1 - channel);
+        double squares = 0;
+        for (int64_t k = -tn_min(p->before, channel); k <= after; k++)
+            squares += r->x[i + k * inner] * r->x[i + k * inner];
+        r->y[i] = r->x[i] * pow(p->bias + p->alpha * squares, -p->beta);
+    }
 }
 
-static tn_status run_softmax(tn_job *job)
+static tn_status run_local_response(tn_job *job)
 {
-    scaling s = {softmax_fibres(job)};
-    if (s.fibres.inner != 1 || ((const tn_softmax_params *)job->params)->log ||
-        !tn_fits_float32(job->in[0]->dtype))
-        return run_softmax_plain(job);
-    s.x = tn_input_as(job, 0, TN_FLOAT32);
-    s.y = tn_result_in_place(job, TN_FLOAT32);
-    tn_parallel(job, s.fibres.outer, 4 * s.fibres.length, softmax_rows, &s);
+    const tn_local_response_params *p = job->params;
+    response r = {p, tn_fibres_of(job->in[0]->shape, p->axis, p->axis + 1),
+                  tn_input_as(job, 0, TN_FLOAT64), tn_result_as(job, 0, TN_FLOAT64)};
+    tn_parallel(job, job->in[0]->count, 100, respond, &r);
     return TN_OK;
 }
 
 const tn_kernel_spec tn_normalise_kernels[] = {
     {TN_BATCH_NORM, run_batch_norm},
     {TN_BATCH_NORM, run_batch_norm_plain, TN_REFERENCE},
-    {TN_SOFTMAX, run_softmax},
-    {TN_SOFTMAX, run_softmax_plain, TN_REFERENCE},
+    {TN_GLOBAL_NORM, run_global_norm},
+    {TN_LOCAL_RESPONSE_NORM, run_local_response},
     {0},
 };

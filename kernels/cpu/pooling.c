@@ -1,4 +1,4 @@
-/* Maxima and averages over windows. */
+/* Maxima, averages and norms over windows. */
 #include <math.h>
 
 #include "kernels/cpu/images.h"
@@ -9,6 +9,7 @@ typedef struct pooling {
     bool takes_maximum;
     const double *from;
     double *to;
+    int64_t *indices; /* Or NULL. */
 } pooling;
 
 static pooling describe(const tn_job *job)
@@ -36,24 +37,42 @@ static double counted_taps(const pooling *o, int64_t pixel)
     return count;
 }
 
+static int64_t index_of(const pooling *o, int64_t image, int64_t channel, int64_t pixel)
+{
+    if (o->params->indexes_by_column) {
+        int64_t turned = 0;
+        for (int i = TN_MAX_SPATIAL - 1; i >= 0; pixel /= o->x.sizes[i--])
+            turned = turned * o->x.sizes[i] + pixel % o->x.sizes[i];
+        pixel = turned;
+    }
+    return tn_image_index(&o->x, o->params->indexes_by_image ? 0 : image, channel, pixel);
+}
+
 static void pool_plainly(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const pooling *o = argument;
-    for (int64_t at = begin, taps = tn_window_taps(&o->params->window); at < end; at++) {
+    const tn_pool_params *p = o->params;
+    for (int64_t at = begin, taps = tn_window_taps(&p->window); at < end; at++) {
         int64_t pixel = at % o->y.pixels, channel = at / o->y.pixels % o->y.channels,
-                image = at / o->y.pixels / o->y.channels;
-        double largest = -INFINITY, total = 0, count = 0;
+                image = at / o->y.pixels / o->y.channels, winner = -1;
+        double largest = -INFINITY, total = 0;
         for (int64_t tap = 0; tap < taps; tap++) {
-            int64_t source = tn_tap_source(&o->params->window, &o->x, &o->y, pixel, tap);
-            count += source >= 0 || (source == TN_IN_PADDING && o->params->counts_padding);
+            int64_t source = tn_tap_source(&p->window, &o->x, &o->y, pixel, tap);
             if (source < 0)
                 continue;
             double x = o->from[tn_image_index(&o->x, image, channel, source)];
-            largest = tn_binary_functions[TN_MAXIMUM].reals(largest, x);
-            total += x;
+            if (winner < 0 || (!(x <= largest) && !isnan(largest))) {
+                largest = x;
+                winner = source;
+            }
+            total += p->power != 0 ? pow(fabs(x), p->power) : x;
         }
-        o->to[tn_image_index(&o->y, image, channel, pixel)] =
-            o->takes_maximum ? largest : total / count;
+        int64_t place = tn_image_index(&o->y, image, channel, pixel);
+        o->to[place] = o->takes_maximum ? largest
+                       : p->power != 0  ? pow(total, 1 / p->power)
+                                        : total / counted_taps(o, pixel);
+        if (o->indices)
+            o->indices[place] = winner < 0 ? -1 : index_of(o, image, channel, winner);
     }
 }
 
@@ -62,6 +81,7 @@ static tn_status run_plain(tn_job *job)
     pooling o = describe(job);
     o.from = tn_input_as(job, 0, TN_FLOAT64);
     o.to = tn_result_as(job, 0, TN_FLOAT64);
+    o.indices = tn_result_wanted(job, 1) ? tn_result_as(job, 1, TN_INT64) : NULL;
     tn_parallel(job, tn_result_count(job, 0), 1000, pool_plainly, &o);
     return TN_OK;
 }
@@ -69,7 +89,8 @@ static tn_status run_plain(tn_job *job)
 static tn_status run_tuned(tn_job *job)
 {
     pooling o = describe(job);
-    if (!tn_fits_float32(job->in[0]->dtype) || !tn_can_sweep(&o.params->window, &o.x))
+    if (!tn_fits_float32(job->in[0]->dtype) || !tn_can_sweep(&o.params->window, &o.x) ||
+        o.params->power != 0 || tn_result_wanted(job, 1))
         return run_plain(job);
     float *factors = o.takes_maximum ? NULL : tn_temporary(job, TN_FLOAT32, o.y.pixels);
     for (int64_t pixel = 0; factors && pixel < o.y.pixels; pixel++)

@@ -1,0 +1,134 @@
+/* Recurrent layers and attention. */
+#include <strings.h>
+
+#include "graph/onnx/ops.h"
+#include "graph/params/sequences.h"
+
+/* Each takes its first `coefficients` of alpha and beta from the node's lists, if they last. */
+static const struct activation {
+    const char *name;
+    tn_unary_params defaults;
+    int coefficients;
+} activations[] = {
+    {"Sigmoid", {TN_SIGMOID}},
+    {"Tanh", {TN_TANH}},
+    {"Relu", {TN_RELU}},
+    {"Softplus", {TN_SOFTPLUS}},
+    {"Softsign", {TN_SOFTSIGN}},
+    {"Elu", {TN_ELU, 1}, 1},
+    {"LeakyRelu", {TN_LEAKY_RELU, 0.01F}, 1},
+    {"ThresholdedRelu", {TN_THRESHOLDED_RELU, 1}, 1},
+    {"HardSigmoid", {TN_HARD_SIGMOID, 0.2F, 0.5F}, 2},
+    {"Affine", {TN_OPAQUE, 1, 0}, 2},
+    {"ScaledTanh", {TN_TANH, 1, 1}, 2},
+};
+
+typedef struct coefficient_lists {
+    const tn_attr *lists[2];
+    int used[2];
+} coefficient_lists;
+
+static tn_status read_function(const char *name, coefficient_lists *c, tn_gate_function *gate)
+{
+    const struct activation *row = activations, *end = row + TN_COUNT(activations);
+    while (row < end && strcasecmp(row->name, name) != 0)
+        row++;
+    if (row == end)
+        return tn_fail(TN_UNSUPPORTED, "tenon has no activation '%s'", name);
+
+    tn_unary_params f = row->defaults;
+    for (int i = 0; i < row->coefficients; i++)
+        if (c->lists[i] && c->used[i] < c->lists[i]->count)
+            *(i == 0 ? &f.alpha : &f.beta) = c->lists[i]->floats[c->used[i]++];
+    if (f.kind == TN_OPAQUE)
+        *gate = (tn_gate_function){f, 1, f.alpha, f.beta};
+    else if (f.kind == TN_TANH && row->coefficients)
+        *gate = (tn_gate_function){f, f.beta, f.alpha, 0};
+    else
+        *gate = (tn_gate_function){f, 1, 1, 0};
+    return TN_OK;
+}
+
+static tn_status read_functions(const tn_node *node, int count, tn_recurrent_params *p)
+{
+    const tn_attr *names = tn_find_attr(node, "activations");
+    coefficient_lists c = {
+        {tn_find_attr(node, "activation_alpha"), tn_find_attr(node, "activation_beta")}};
+    bool named = names && names->count > 0;
+    if (named && names->count < count * p->directions)
+        return tn_fail(TN_INVALID, "it needs %d activations", count * p->directions);
+    for (int i = 0; i < count * p->directions; i++) {
+        const char *usual = count > 1 && i % count == 0 ? "Sigmoid" : "Tanh";
+        TN_TRY(read_function(named ? names->strings[i].data : usual, &c,
+                             &p->functions[i / count][i % count]));
+    }
+    return TN_OK;
+}
+
+static tn_status decode_recurrent(tn_call *call)
+{
+    const tn_node *node = call->node;
+    int gates = node->kind == TN_LSTM ? 4 : node->kind == TN_GRU ? 3 : 1;
+    tn_recurrent_params *p = TN_PARAMS(call, tn_recurrent_params);
+    *p = (tn_recurrent_params){
+        .gates = gates,
+        .directions = tn_streq(tn_word(node, "direction"), "bidirectional") ? 2 : 1,
+        .backwards = tn_streq(tn_word(node, "direction"), "reverse"),
+        .batch_first = tn_int(node, "layout"),
+        .hidden = tn_int(node, "hidden_size") > 0 ? tn_int(node, "hidden_size") : TN_UNKNOWN,
+        .clip = tn_float(node, "clip"),
+        .resets_product = tn_int(node, "linear_before_reset"),
+        .couples_gates = tn_int(node, "input_forget")};
+    return read_functions(node, gates > 1 ? gates - 1 : 1, p);
+}
+
+static tn_status decode_attention(tn_call *call)
+{
+    const tn_node *node = call->node;
+    int64_t stage = tn_int(node, "qk_matmul_output_mode"), key_heads = tn_int(node, "kv_num_heads");
+    if (stage > TN_SCORES_NORMALISED)
+        return tn_fail(TN_UNSUPPORTED, "tenon has no qk_matmul_output_mode %" PRId64, stage);
+    *TN_PARAMS(call, tn_attention_params) = (tn_attention_params){
+        {{.heads = tn_int(node, "q_num_heads")}, {.heads = key_heads}, {.heads = key_heads}},
+        .causal = tn_int(node, "is_causal"),
+        .has_scale = tn_find_attr(node, "scale"),
+        .scale = tn_float(node, "scale"),
+        .cap = tn_float(node, "softcap"),
+        .shown = (tn_score_stage)stage};
+    return TN_OK;
+}
+
+static tn_status decode_rotary(tn_call *call)
+{
+    const tn_node *node = call->node;
+    *TN_PARAMS(call, tn_rotary_params) = (tn_rotary_params){{.heads = tn_int(node, "num_heads")},
+                                                            tn_int(node, "rotary_embedding_dim"),
+                                                            tn_int(node, "interleaved")};
+    return TN_OK;
+}
+
+#define INPUTS "X: T; W: T; R: T; B?: T; sequence_lens?: int32; initial_h?: T"
+#define OUTPUTS "Y?: T; Y_h?: T"
+#define RECURRENT                                                                                 \
+    "activation_alpha?: list(float); activation_beta?: list(float); activations?: list(string); " \
+    "clip?: float; direction: {'forward', 'reverse', 'bidirectional'} = 'forward'; "              \
+    "hidden_size?: int; layout: int = 0; "
+
+const tn_op_spec tn_onnx_sequence_ops[] = {
+    {"GRU", TN_GRU, INPUTS, OUTPUTS, RECURRENT "linear_before_reset: int = 0", decode_recurrent, 7},
+    {"LSTM", TN_LSTM, INPUTS "; initial_c?: T; P?: T", OUTPUTS "; Y_c?: T",
+     RECURRENT "input_forget: int = 0", decode_recurrent, 7},
+    {"RNN", TN_RNN, INPUTS, OUTPUTS, RECURRENT, decode_recurrent, 7},
+
+    {"Attention", TN_ATTENTION,
+     "Q: T; K: T; V: T2; attn_mask?: U; past_key?: T; past_value?: T2; nonpad_kv_seqlen?: int64",
+     "Y: T; present_key?: T; present_value?: T2; qk_matmul_output?: T",
+     "is_causal: int = 0; kv_num_heads?: int; q_num_heads?: int; qk_matmul_output_mode: int >= 0 = "
+     "0; scale?: float; softcap: float = 0; softmax_precision?: int",
+     decode_attention, 23},
+    {"RotaryEmbedding", TN_ROTARY_EMBEDDING,
+     "X: T; cos_cache: T; sin_cache: T; position_ids?: int64", "Y: T",
+     "interleaved: int = 0; num_heads?: int; rotary_embedding_dim: int >= 0 = 0", decode_rotary,
+     23},
+    {0},
+};

@@ -1,0 +1,76 @@
+/* Parameters of recurrent layers and of attention. */
+#ifndef TN_GRAPH_PARAMS_SEQUENCES_H
+#define TN_GRAPH_PARAMS_SEQUENCES_H
+
+#include "graph/params/elementwise.h"
+
+/* The operands and results of the TN_RECURRENT family. */
+enum {
+    TN_RNN_INPUT,
+    TN_RNN_WEIGHTS,
+    TN_RNN_RECURRENCE,
+    TN_RNN_BIASES,
+    TN_RNN_LENGTHS,
+    TN_RNN_HIDDEN,
+    TN_RNN_CELL,
+    TN_RNN_PEEPHOLES,
+};
+enum { TN_RNN_ALL_HIDDEN, TN_RNN_LAST_HIDDEN, TN_RNN_LAST_CELL };
+
+/* outer * function(inner * x) + shift */
+typedef struct tn_gate_function {
+    tn_unary_params function;
+    float inner, outer, shift;
+} tn_gate_function;
+
+/* A GRU's gates are update, reset, candidate; an LSTM's input, output, forget, candidate. */
+typedef struct tn_recurrent_params {
+    int gates, directions; /* The second direction runs backwards. */
+    bool backwards;        /* So does the first. */
+    bool batch_first;
+    tn_dim hidden;                    /* TN_UNKNOWN until resolved, if the shapes are to tell. */
+    float clip;                       /* Bounds what enters a gate's function, unless it is 0. */
+    tn_gate_function functions[2][3]; /* By direction: of gates, candidate and cell. */
+    bool resets_product;              /* A GRU resets after the recurrence, not before. */
+    bool couples_gates;               /* An LSTM forgets as much as it lets in. */
+} tn_recurrent_params;
+
+/* The operands and results of TN_ATTENTION. */
+enum {
+    TN_QUERIES,
+    TN_KEYS,
+    TN_VALUES,
+    TN_ATTENTION_MASK,
+    TN_PAST_KEYS,
+    TN_PAST_VALUES,
+    TN_KEY_COUNTS,
+};
+enum { TN_ATTENDED, TN_PRESENT_KEYS, TN_PRESENT_VALUES, TN_SCORES };
+
+typedef enum tn_score_stage {
+    TN_SCORES_SCALED,
+    TN_SCORES_MASKED,
+    TN_SCORES_CAPPED,
+    TN_SCORES_NORMALISED,
+} tn_score_stage;
+
+/* An operand that is [batch, heads, length, size], or [batch, length, heads * size]. */
+typedef struct tn_heads {
+    tn_dim batch, heads, length, size;
+} tn_heads;
+
+typedef struct tn_attention_params {
+    tn_heads operands[3]; /* Resolved, but for the heads of operands of rank 3. */
+    bool causal, has_scale;
+    float scale, cap;
+    tn_score_stage shown; /* In the result TN_SCORES. */
+} tn_attention_params;
+
+/* Input, cosines, sines, and optionally the row of those for each position. */
+typedef struct tn_rotary_params {
+    tn_heads input; /* Resolved, but for the heads of an input of rank 3. */
+    tn_dim rotated; /* The leading elements of each head; 0, until resolved, for all. */
+    bool interleaved;
+} tn_rotary_params;
+
+#endif

@@ -1,0 +1,121 @@
+/* Softmax, and what is built on it. */
+#include <math.h>
+
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/simd/simd.h"
+
+static tn_fibres softmax_fibres(const tn_job *job)
+{
+    const tn_softmax_params *p = job->params;
+    return tn_fibres_of(job->in[0]->shape, p->axis,
+                        p->flattens ? job->in[0]->shape.rank : p->axis + 1);
+}
+
+static int64_t fibre_start(tn_fibres f, int64_t fibre)
+{
+    return fibre / f.inner * f.length * f.inner + fibre % f.inner;
+}
+
+void tn_softmax_plainly(double *y, const double *x, tn_fibres f, bool takes_log)
+{
+    for (int64_t fibre = 0; fibre < f.outer * f.inner; fibre++) {
+        int64_t first = fibre_start(f, fibre), end = first + f.length * f.inner;
+        double largest = -INFINITY, total = 0;
+        for (int64_t i = first; i < end; i += f.inner)
+            largest = x[i] > largest ? x[i] : largest;
+        for (int64_t i = first; i < end; i += f.inner) {
+            double shifted = x[i] - largest, power = exp(shifted);
+            y[i] = takes_log ? shifted : power;
+            total += power;
+        }
+        double logarithm = takes_log ? log(total) : 0;
+        for (int64_t i = first; i < end; i += f.inner)
+            y[i] = takes_log ? y[i] - logarithm : y[i] / total;
+    }
+}
+
+static tn_status run_softmax_plain(tn_job *job)
+{
+    const double *x = tn_input_as(job, 0, TN_FLOAT64);
+    tn_softmax_plainly(tn_result_as(job, 0, TN_FLOAT64), x, softmax_fibres(job),
+                       ((const tn_softmax_params *)job->params)->log);
+    return TN_OK;
+}
+
+typedef struct float_rows {
+    tn_fibres fibres;
+    const float *x;
+    float *y;
+} float_rows;
+
+static void softmax_rows(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const float_rows *s = argument;
+    for (int64_t row = begin, length = s->fibres.length; row < end; row++)
+        tn_simd()->softmax(s->y + row * length, s->x + row * length, length);
+}
+
+static tn_status run_softmax(tn_job *job)
+{
+    float_rows s = {softmax_fibres(job)};
+    if (s.fibres.inner != 1 || ((const tn_softmax_params *)job->params)->log ||
+        !tn_fits_float32(job->in[0]->dtype))
+        return run_softmax_plain(job);
+    s.x = tn_input_as(job, 0, TN_FLOAT32);
+    s.y = tn_result_in_place(job, TN_FLOAT32);
+    tn_parallel(job, s.fibres.outer, 4 * s.fibres.length, softmax_rows, &s);
+    return TN_OK;
+}
+
+static tn_status run_hardmax(tn_job *job)
+{
+    tn_fibres f = softmax_fibres(job);
+    const double *x = tn_input_as(job, 0, TN_FLOAT64);
+    uint8_t *y = memset(tn_result_as(job, 0, TN_UINT8), 0, (size_t)job->in[0]->count);
+    for (int64_t fibre = 0; fibre < f.outer * f.inner; fibre++) {
+        int64_t first = fibre_start(f, fibre), best = first;
+        for (int64_t i = first; i < first + f.length * f.inner; i += f.inner)
+            best = x[i] > x[best] ? i : best;
+        y[best] = 1;
+    }
+    return TN_OK;
+}
+
+static tn_status run_loss(tn_job *job)
+{
+    const tn_loss_params *p = job->params;
+    tn_fibres f = tn_fibres_of(job->in[0]->shape, 1, 2);
+    const double *x = tn_input_as(job, 0, TN_FLOAT64), *weights = tn_input_as(job, 2, TN_FLOAT64);
+    const int64_t *labels = tn_input_as(job, 1, TN_INT64);
+    if (p->from_logits) {
+        double *logarithms = tn_result_as(job, 1, TN_FLOAT64);
+        tn_softmax_plainly(logarithms, x, f, true);
+        x = logarithms;
+    }
+    double *y = tn_result_as(job, 0, TN_FLOAT64), total = 0, total_weight = 0;
+    for (int64_t i = 0; i < f.outer * f.inner; i++) {
+        bool counts = !p->ignores || labels[i] != p->ignored;
+        if (counts && (labels[i] < 0 || labels[i] >= f.length))
+            return tn_fail(TN_INVALID, "the label %" PRId64 " is not among the %" PRId64 " classes",
+                           labels[i], f.length);
+        double weight = !counts   ? 0
+                        : weights ? weights[labels[i]]
+                                  : 1,
+               loss = counts ? -weight * x[fibre_start(f, i) + labels[i] * f.inner] : 0;
+        total += loss;
+        total_weight += weight;
+        if (!p->sums)
+            y[i] = loss;
+    }
+    if (p->sums)
+        *y = p->averages ? total / total_weight : total;
+    return TN_OK;
+}
+
+const tn_kernel_spec tn_softmax_kernels[] = {
+    {TN_SOFTMAX, run_softmax},
+    {TN_SOFTMAX, run_softmax_plain, TN_REFERENCE},
+    {TN_HARDMAX, run_hardmax},
+    {TN_CLASS_LOSS, run_loss},
+    {0},
+};
