@@ -33,7 +33,8 @@ bool tn_node_can_run(const tn_node *node)
 {
     int count = 0;
     tn_supported_devices(node, (const char *[]){TN_CPU}, 1, &(const char *){NULL}, &count);
-    return count > 0 || node->kind == TN_INPUT || node->kind == TN_CAPTURE;
+    return count > 0 || node->kind == TN_INPUT || node->kind == TN_CAPTURE ||
+           tn_is(node, TN_CONTROL) || node->graph->is_deferred;
 }
 
 static tn_status create(tn_node *node, const char *device, tn_kernel **created)

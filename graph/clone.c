@@ -17,6 +17,10 @@ tn_node *tn_node_copy(tn_graph *graph, const tn_node *node, const char *name)
     tn_node *copy = tn_node_new(graph, name, node->op_name, node->domain);
     if (!node->op)
         tn_node_make_opaque(copy);
+    if (node->kind == TN_CALL) { /* Its name may not say which function, or that it is one. */
+        copy->op = node->op;
+        copy->kind = node->kind;
+    }
     copy->device = node->device;
     copy->origin = node->origin;
     for (int i = 0; i < node->attrs.count; i++) {
@@ -56,6 +60,8 @@ void tn_graph_copy(tn_graph *copy, const tn_graph *graph)
             tn_value *twin = tn_node_push_output(copies[node->id], value->name);
             twin->declared = value->declared;
             twin->origin = value->origin;
+            twin->port = value->port;
+            twin->is_misplaced = value->is_misplaced;
         }
         (void)tn_claim_names(copies[node->id]); /* They were distinct in the original. */
     }
@@ -68,5 +74,9 @@ void tn_graph_copy(tn_graph *copy, const tn_graph *graph)
         copy->inputs.at[i] = copies[graph->inputs.at[i]->id];
     for (int i = 0; i < graph->outlets.count; i++)
         TN_PUSH(copy->model->arena, copy->outlets, graph->outlets.at[i]);
+    copy->function = graph->function;
+    copy->callee = graph->callee;
+    copy->is_deferred = graph->is_deferred;
+    copy->is_edited = graph->is_edited;
     tn_arena_free(scratch);
 }

@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
 #include "graph/dialect.h"
+#include "graph/function.h"
 
 static tn_model *empty_model(tn_arena *parent, tn_model fields)
 {
@@ -9,6 +10,7 @@ static tn_model *empty_model(tn_arena *parent, tn_model fields)
     tn_model *model = TN_DUP(fields.arena, tn_model, &fields, 1);
     model->opsets.at = TN_DUP(model->arena, tn_opset, fields.opsets.at, fields.opsets.count);
     model->opsets.capacity = fields.opsets.count;
+    model->library = fields.library ? fields.library : TN_NEW(model->arena, tn_library);
     model->graph = tn_graph_new(model, NULL);
     return model;
 }

@@ -44,6 +44,9 @@ typedef TN_VEC(tn_use *) tn_uses;
 typedef TN_VEC(tn_node *) tn_nodes;
 typedef TN_VEC(tn_value *) tn_values;
 
+typedef struct tn_function tn_function;
+typedef struct tn_library tn_library;
+
 struct tn_value {
     const char *name;
     tn_node *node;
@@ -54,6 +57,8 @@ struct tn_value {
     tn_desc desc;
     const tn_desc *declared; /* What the file or the builder said; only opaque ops are believed. */
     const void *origin;
+    const char *port;  /* What a TensorFlow function calls the output, as "y:0". */
+    bool is_misplaced; /* Its op is unknown, so that name may belong to another index. */
 };
 
 struct tn_node {
@@ -78,6 +83,7 @@ struct tn_node {
     bool understood; /* Its shape function ran, and accepted the operands. */
     bool guarded;  /* Lies behind a Switch or an Enter, so that its edges decide whether it runs. */
     bool unneeded; /* No output depends on it. */
+    const struct tn_condition *condition; /* Under which it runs; NULL if it always does. */
 
     /* Kept by the pass manager. */
     bool queued, suspended;
@@ -103,6 +109,16 @@ struct tn_graph {
     TN_VEC(tn_outlet) outlets;
     tn_map names; /* To nodes or to values, as the dialect has it. No name is ever freed. */
     const void *origin;
+
+    /* Of a body that was made from a function. */
+    const tn_function *function;
+    tn_callee callee;
+    bool is_deferred; /* A recursive call, which is instantiated when a run gets there. */
+    bool is_edited;   /* Its own nodes have changed since. */
+
+    /* Kept by inference. */
+    const tn_desc *arguments; /* What the owner gives to the inputs. */
+    tn_map conditions;
 };
 
 typedef struct tn_opset {
@@ -117,6 +133,8 @@ struct tn_model {
     const struct tn_dialect *dialect;
     tn_dim_table *dims;
     tn_graph *graph;
+    tn_library *library;
+    bool omits_unused_functions; /* When it is written. */
     TN_VEC(tn_opset) opsets;
     int64_t version; /* A GraphDef's producer, or ONNX's IR version. */
     const char *path;

@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
 #include "graph/dialect.h"
+#include "graph/function.h"
 
 static void link_before(tn_node *node, tn_node *anchor)
 {
@@ -10,6 +11,7 @@ static void link_before(tn_node *node, tn_node *anchor)
     *(node->previous ? &node->previous->next : &graph->first) = node;
     *(anchor ? &anchor->previous : &graph->last) = node;
     graph->node_count++;
+    graph->is_edited = true;
 }
 
 /* Leaves `next` as it is, so that a loop over the nodes may remove the one that it is at. */
@@ -19,10 +21,14 @@ static void unlink_node(tn_node *node)
     *(node->previous ? &node->previous->next : &graph->first) = node->next;
     *(node->next ? &node->next->previous : &graph->last) = node->previous;
     graph->node_count--;
+    graph->is_edited = true;
 }
 
 static const tn_op *find_op(const tn_model *model, const char *domain, const char *name)
 {
+    const tn_function *function = tn_find_function(model, domain, name);
+    if (function)
+        return &function->signature;
     int64_t opset = tn_model_opset(model, domain);
     if (!*tn_plain_domain(domain) && opset > model->dialect->newest_opset)
         return NULL; /* Any op may have changed its meaning since. */
@@ -40,6 +46,8 @@ tn_node *tn_node_new(tn_graph *graph, const char *name, const char *op_name, con
                       .device = ""};
     node->op = find_op(graph->model, domain, op_name);
     node->kind = node->op ? node->op->spec->kind : TN_OPAQUE;
+    if (graph->owner && tn_streq(op_name, "PlaceholderWithDefault") && node->kind == TN_INPUT)
+        node->kind = TN_IDENTITY; /* Nothing can feed it there. */
     link_before(node, NULL);
     if (node->kind == TN_INPUT)
         TN_PUSH(graph->model->arena, graph->inputs, node);
@@ -118,6 +126,7 @@ void tn_use_set(tn_use *use, tn_value *value)
         use->value->output_count -= is_output;
     }
     *use = (tn_use){value, use->user};
+    use->user->graph->is_edited = true;
     if (value) {
         use->next = value->uses;
         use->link = &value->uses;

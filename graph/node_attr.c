@@ -29,6 +29,7 @@ void tn_put_attr(tn_node *node, tn_attr attr)
     else
         TN_PUSH(tn_arena_of(node), node->attrs, attr);
     node->checked = node->inferred = false;
+    node->graph->is_edited |= attr.name[0] != '_';
 }
 
 void tn_node_remove_attr(tn_node *node, const char *name)
@@ -40,6 +41,7 @@ void tn_node_remove_attr(tn_node *node, const char *name)
     memmove(attr, attr + 1, (size_t)(node->attrs.at + node->attrs.count - attr) * sizeof *attr);
     node->checked = false;
     node->inferred &= name[0] == '_';
+    node->graph->is_edited |= name[0] != '_';
 }
 
 static void put(tn_node *node, const char *name, tn_attr_kind kind, const void *item)

@@ -8,6 +8,7 @@ static const tn_op_spec structure_ops[] = {
     {"const", TN_CONST, "", "output: any", "value: tensor", .domain = TN_STRUCTURE_DOMAIN},
     {"capture", TN_CAPTURE, "", "output: any", "index: int", .domain = TN_STRUCTURE_DOMAIN},
     {"output", TN_OUTPUT, "values?: any...", "", .domain = TN_STRUCTURE_DOMAIN},
+    {"call", TN_CALL, "arguments?: any...", "results?: any...", .domain = TN_STRUCTURE_DOMAIN},
     {"unconnected", TN_UNCONNECTED, "", "output: any", .domain = TN_STRUCTURE_DOMAIN},
     {0},
 };

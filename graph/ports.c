@@ -1,6 +1,7 @@
 #include "graph/ports.h"
 
 #include "graph/dialect.h"
+#include "graph/function.h"
 
 int tn_arg_width(const tn_node *node, const tn_arg *arg)
 {
@@ -69,6 +70,20 @@ tn_dtype tn_port_dtype(const tn_node *node, tn_port port, const tn_desc *const *
     else if (arg->type_var)
         dtype = tn_variable_dtype(node, arg->type_var, operands);
     return arg->is_ref ? dtype | TN_REF : dtype;
+}
+
+tn_dtype tn_stated_dtype(const tn_value *value)
+{
+    const tn_node *node = value->node;
+    if (!node->op || node->kind == TN_UNCONNECTED)
+        return value->declared ? value->declared->dtype : TN_UNTYPED;
+    tn_port port = tn_port_at(node, &node->op->outputs, value->index);
+    if (port.arg && port.arg->type_var && !tn_has_attr(node, port.arg->type_var))
+        return TN_UNTYPED;
+    tn_dtype dtype = tn_port_dtype(node, port, NULL);
+    const tn_graph *body = !dtype && node->kind == TN_CALL ? tn_node_body(node, 0) : NULL;
+    const tn_value *result = body ? tn_graph_output(body, value->index) : NULL;
+    return result ? tn_stated_dtype(result) : dtype;
 }
 
 static bool is_unsized(const tn_node *node, const tn_arg *arg)
@@ -173,9 +188,17 @@ static tn_status check_attr(const tn_attr_def *def, const tn_attr *attr)
     return TN_OK;
 }
 
+tn_status tn_check_attrs(const tn_node *node)
+{
+    const tn_attr_defs *defs = &node->op->attrs;
+    for (int i = 0; i < defs->count; i++)
+        TN_TRY(check_attr(&defs->at[i], tn_own_attr(node, defs->at[i].value.name)));
+    return TN_OK;
+}
+
 static bool is_beyond_row(const tn_node *node, const tn_attr *attr)
 {
-    if (attr->name[0] == '_')
+    if (attr->name[0] == '_' || tn_is_direct_call(node))
         return false;
     if (!tn_find_attr_def(node->op, attr->name))
         return !node->graph->model->dialect->ignores_unknown_attrs;
@@ -209,12 +232,13 @@ tn_status tn_check_node(tn_node *node)
     for (int i = 0; node->op && !node->checked && i < node->attrs.count; i++)
         if (is_beyond_row(node, &node->attrs.at[i]))
             tn_node_make_opaque(node);
+    if (!node->checked)
+        TN_TRY(tn_bind_functions(node));
     const tn_op *op = node->op;
     if (!op || node->checked)
         return TN_OK;
 
-    for (int i = 0; i < op->attrs.count; i++)
-        TN_TRY(check_attr(&op->attrs.at[i], tn_own_attr(node, op->attrs.at[i].value.name)));
+    TN_TRY(tn_check_attrs(node));
     TN_TRY(check_arity(node, &op->inputs, node->inputs.count, "inputs"));
     TN_TRY(check_arity(node, &op->outputs, node->outputs.count, "outputs"));
     for (int i = 0; i < node->inputs.count; i++) {

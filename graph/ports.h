@@ -20,12 +20,17 @@ int tn_arg_width(const tn_node *node, const tn_arg *arg);
 tn_dtype tn_variable_dtype(const tn_node *node, const char *variable,
                            const tn_desc *const *operands);
 tn_dtype tn_port_dtype(const tn_node *node, tn_port port, const tn_desc *const *operands);
+/* What signatures and attributes say of a value's dtype, without inference. */
+tn_dtype tn_stated_dtype(const tn_value *value);
 
 /* Fills in the type and count attributes that follow from the inputs, where the dialect has any. */
 void tn_imply_attrs(tn_node *node);
 /* Adds the outputs that the signature demands, in a dialect that names nodes. */
 tn_status tn_imply_outputs(tn_node *node);
-/* Checks attributes and arity. A node that says more than its row can express becomes opaque. */
+/* Checks the attributes that the op declares. */
+tn_status tn_check_attrs(const tn_node *node);
+/* Checks attributes and arity, and gives the node the bodies of the functions that it refers to. A
+ * node that says more than its row can express becomes opaque. */
 tn_status tn_check_node(tn_node *node);
 
 #endif

@@ -123,7 +123,22 @@ bool tn_shape_is_outdated(tn_shape declared, tn_shape inferred)
 
 bool tn_attr_is_private(const tn_attr *attr)
 {
-    return tn_streq(attr->name, "_need_infer_again");
+    return tn_streq(attr->name, "_need_infer_again") ||
+           (attr->kind == TN_ATTR_GRAPH && tn_streq(attr->name, TN_BODY));
+}
+
+char *tn_name_function(tn_arena *arena, tn_function_names *names, const tn_graph *body)
+{
+    const tn_node *owner = body->owner;
+    const char *stem = body->function             ? body->function->spec.name
+                       : tn_is_direct_call(owner) ? owner->op_name
+                                                  : tn_format(arena, "%s_body", owner->op_name);
+    for (char *name = (char *)stem;; name = tn_format(arena, "%s_%d", stem, ++names->serial)) {
+        const tn_function *namesake = tn_map_get(&body->model->library->by_name, name);
+        bool is_free = !namesake || (namesake == body->function && namesake->text);
+        if (is_free && !tn_map_get(&names->taken, name))
+            return *tn_map_slot(arena, &names->taken, name) = name;
+    }
 }
 
 tn_status tn_check_connected(const tn_graph *graph)

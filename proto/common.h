@@ -2,7 +2,7 @@
 #ifndef TN_PROTO_COMMON_H
 #define TN_PROTO_COMMON_H
 
-#include "graph/graph.h"
+#include "graph/function.h"
 #include "proto/draft.h"
 
 /* Attributes are found by scanning, so a node's cost grows with their square. */
@@ -34,5 +34,14 @@ bool tn_attr_is_private(const tn_attr *attr);
 /* Fails if an input is described but not connected. */
 tn_status tn_check_connected(const tn_graph *graph);
 tn_status tn_check_acyclic(const tn_graph *graph);
+
+/* Of the functions that a writer has made. */
+typedef struct tn_function_names {
+    tn_map taken;
+    int serial;
+} tn_function_names;
+
+/* A new name for a body that is written as a function. */
+char *tn_name_function(tn_arena *arena, tn_function_names *names, const tn_graph *body);
 
 #endif

@@ -24,5 +24,17 @@ const tn_op_spec tn_onnx_structure_ops[] = {
      "value_ints?: list(int); value_string?: string; value_strings?: list(string)",
      decode_constant, 1},
     {"Identity", TN_IDENTITY, "input: T", "output: T", .since = 1},
+
+    {"If", TN_IF, "cond: bool", "outputs: any...", "then_branch: graph; else_branch: graph",
+     .since = 1},
+    {"Loop", TN_LOOP, "M?: int64; cond?: bool; v_initial?: any...", "outputs: any...",
+     "body: graph", .since = 1},
+    {"Scan", TN_SCAN_LOOP, "sequence_lens?: int64; inputs: any...", "outputs: any...",
+     "body: graph; num_scan_inputs: int >= 1; directions?: list(int)", .since = 8},
+    {"Scan", TN_SCAN_LOOP, "inputs: any...", "outputs: any...",
+     "body: graph; num_scan_inputs: int >= 1; scan_input_axes?: list(int); "
+     "scan_input_directions?: list(int); scan_output_axes?: list(int); "
+     "scan_output_directions?: list(int)",
+     .since = 9},
     {0},
 };

@@ -2,6 +2,14 @@
 #include "graph/tensorflow/ops.h"
 
 #define ENTER_ATTRS "frame_name: string; is_constant: bool = false; parallel_iterations: int = 10"
+#define ARGUMENT_TYPES "Tin: list(type); Tout: list(type); "
+#define CALL "args: Tin", "output: Tout", ARGUMENT_TYPES "f: graph"
+#define IF                                     \
+    "cond: Tcond; input: Tin", "output: Tout", \
+        ARGUMENT_TYPES "then_branch: graph; else_branch: graph"
+#define CASE \
+    "branch_index: int32; input: Tin", "output: Tout", ARGUMENT_TYPES "branches: list(graph) >= 1"
+#define WHILE "input: T", "output: T", "T: list(type); cond: graph; body: graph"
 
 const tn_op_spec tn_tf_structure_ops[] = {
     {"Placeholder", TN_INPUT, "", "output: dtype", "dtype: type; shape: shape = ?"},
@@ -17,15 +25,37 @@ const tn_op_spec tn_tf_structure_ops[] = {
     {"Snapshot", TN_IDENTITY, "input: T", "output: T"},
     {"StopGradient", TN_IDENTITY, "input: T", "output: T"},
 
+    {"Assert", TN_ASSERT, "condition: bool; data: T", "", "T: list(type)", .flags = TN_STATEFUL},
+    {"CheckNumerics", TN_CHECK_NUMERICS, "tensor: T", "output: T", "message: string",
+     .flags = TN_STATEFUL},
+    {"CheckNumericsV2", TN_CHECK_NUMERICS, "tensor: T", "output: T", "message: string",
+     .flags = TN_STATEFUL},
+    {"Print", TN_PRINT, "input: T; data: U", "output: T", "U: list(type)", .flags = TN_STATEFUL},
+    {"PrintV2", TN_PRINT, "input: string", "", .flags = TN_STATEFUL},
+
+    /* These have the effects of their bodies, whatever their names say. */
+    {"PartitionedCall", TN_CALL, CALL},
+    {"StatefulPartitionedCall", TN_CALL, CALL},
+    {"If", TN_IF, IF},
+    {"StatelessIf", TN_IF, IF},
+    {"Case", TN_CASE, CASE},
+    {"StatelessCase", TN_CASE, CASE},
+    {"While", TN_WHILE, WHILE},
+    {"StatelessWhile", TN_WHILE, WHILE},
+
     {"Switch", TN_SWITCH, "data: T; pred: bool", "output_false: T; output_true: T",
      .flags = TN_STATEFUL},
     {"RefSwitch", TN_SWITCH, "data: Ref(T); pred: bool",
      "output_false: Ref(T); output_true: Ref(T)", .flags = TN_STATEFUL},
     {"Merge", TN_MERGE, "inputs: N * T", "output: T; value_index: int32", "N: int >= 1",
      .flags = TN_STATEFUL},
+    {"RefMerge", TN_MERGE, "inputs: Ref(N * T)", "output: Ref(T); value_index: int32",
+     "N: int >= 1", .flags = TN_STATEFUL},
+    {"LoopCond", TN_LOOP_COND, "input: bool", "output: bool", .flags = TN_STATEFUL},
     {"Enter", TN_ENTER, "data: T", "output: T", ENTER_ATTRS, .flags = TN_STATEFUL},
     {"RefEnter", TN_ENTER, "data: Ref(T)", "output: Ref(T)", ENTER_ATTRS, .flags = TN_STATEFUL},
     {"Exit", TN_EXIT, "data: T", "output: T", .flags = TN_STATEFUL},
+    {"RefExit", TN_EXIT, "data: Ref(T)", "output: Ref(T)", .flags = TN_STATEFUL},
     {"NextIteration", TN_NEXT_ITERATION, "data: T", "output: T", .flags = TN_STATEFUL},
     {"RefNextIteration", TN_NEXT_ITERATION, "data: Ref(T)", "output: Ref(T)", .flags = TN_STATEFUL},
     {0},

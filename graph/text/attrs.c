@@ -68,13 +68,17 @@ static tn_status read_kind(tn_scanner *s, const tn_node *owner, tn_attr *attr)
     tn_scanner ahead = *s;
     attr->is_list = declared ? declared->is_list : tn_scan_accept(&ahead, "[");
     attr->kind = declared ? declared->kind : apparent_kind(ahead, attr->is_list);
+    if (attr->kind == TN_ATTR_GRAPH && attr->is_list && declared)
+        tn_scan_accept(&ahead, "[");
+    if (attr->kind == TN_ATTR_GRAPH && tn_scan_peek(&ahead) == '@')
+        attr->kind = TN_ATTR_FUNCTION;
     return TN_OK;
 }
 
 static tn_status read_body(tn_reader *r, tn_node *owner, tn_graph **body)
 {
-    if (!owner || r->model->dialect->names_nodes)
-        return tn_scan_fail(r->s, "only an ONNX node can have a body");
+    if (!owner)
+        return tn_scan_fail(r->s, "only a node can have a body");
     *body = tn_graph_new(r->model, owner);
     TN_TRY(tn_scan_expect(r->s, "{"));
     TN_TRY(tn_read_graph(r, *body));
@@ -197,6 +201,27 @@ static void write_float(tn_writer *w, const float *value)
         tn_text_add(w->out, ".0");
 }
 
+static void write_reference(tn_writer *w, const tn_node *owner, const tn_callee *callee)
+{
+    if (owner)
+        tn_check_written(w, owner->graph->model, "", callee->name);
+    write_callee(w, callee);
+}
+
+/* The items of a list are all of one kind. */
+static void write_body(tn_writer *w, const tn_node *owner, const tn_attr *attr, int index)
+{
+    bool by_name = true;
+    for (int i = 0; i < attr->count; i++)
+        by_name &= tn_is_written_by_name(attr->graphs[i]);
+    if (by_name)
+        write_reference(w, owner, &attr->graphs[index]->callee);
+    else if (attr->graphs[index]->is_deferred)
+        tn_write_refusal(w, "the recursion in the attribute", attr->name);
+    else
+        tn_write_body(w, attr->graphs[index]);
+}
+
 static void write_item(tn_writer *w, const tn_node *owner, const tn_attr *attr, int i)
 {
     switch (attr->kind) {
@@ -219,10 +244,10 @@ static void write_item(tn_writer *w, const tn_node *owner, const tn_attr *attr, 
         tn_write_constant(w, seed_name(owner), attr->tensors[i]);
         break;
     case TN_ATTR_GRAPH:
-        tn_write_body(w, attr->graphs[i]);
+        write_body(w, owner, attr, i);
         break;
     case TN_ATTR_FUNCTION:
-        write_callee(w, &attr->callees[i]);
+        write_reference(w, owner, &attr->callees[i]);
         break;
     case TN_ATTR_REFERENCE:
         tn_text_add(w->out, "$");
@@ -237,7 +262,8 @@ static void write_item(tn_writer *w, const tn_node *owner, const tn_attr *attr, 
 static bool needs_kind(const tn_node *owner, const tn_attr *attr)
 {
     const tn_attr *declared = declaration_of(owner, attr->name);
-    if (attr->kind == TN_ATTR_OPAQUE || attr->kind == TN_ATTR_REFERENCE)
+    if (attr->kind == TN_ATTR_OPAQUE || attr->kind == TN_ATTR_REFERENCE ||
+        (attr->kind == TN_ATTR_FUNCTION && attr->count > 0))
         return false;
     if (declared)
         return declared->kind != attr->kind || declared->is_list != attr->is_list;

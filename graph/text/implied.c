@@ -14,25 +14,13 @@ static const tn_tensor *tensor_of(const tn_node *node)
     return value && tn_attr_is(value, TN_ATTR_TENSOR, false) ? value->tensors[0] : NULL;
 }
 
-/* The dtype that the text gives a value without inference. */
-static tn_dtype stated_dtype(const tn_value *value)
-{
-    const tn_node *node = value->node;
-    if (!node->op || node->kind == TN_UNCONNECTED)
-        return value->declared ? value->declared->dtype : TN_UNTYPED;
-    tn_port port = tn_port_at(node, &node->op->outputs, value->index);
-    if (port.arg && port.arg->type_var && !tn_has_attr(node, port.arg->type_var))
-        return TN_UNTYPED;
-    return tn_port_dtype(node, port, NULL);
-}
-
 static void describe_outputs(tn_node *node)
 {
     for (int i = 0; i < node->outputs.count; i++) {
         tn_value *output = node->outputs.at[i];
         if (output->declared && (!node->op || node->kind == TN_UNCONNECTED))
             output->desc = *output->declared;
-        output->desc.dtype = stated_dtype(output);
+        output->desc.dtype = tn_stated_dtype(output);
     }
     const tn_tensor *tensor = tensor_of(node);
     if (tensor)
@@ -44,8 +32,21 @@ static void describe_outputs(tn_node *node)
     }
 }
 
+/* A call whose function is written in place. */
+static void adopt_body(tn_node *node, const tn_graph *body)
+{
+    tn_model *model = node->graph->model;
+    node->op = tn_ops_find(model->ops, model->dialect->format, TN_STRUCTURE_DOMAIN, "call", 0);
+    node->kind = TN_CALL;
+    while (model->dialect->names_nodes && node->outputs.count < body->outlets.count)
+        tn_node_push_output(node, "");
+}
+
 tn_status tn_complete_node(tn_node *node)
 {
+    const tn_attr *body = tn_own_attr(node, TN_BODY);
+    if (tn_attr_is(body, TN_ATTR_GRAPH, false))
+        adopt_body(node, body->graphs[0]);
     const tn_dialect *dialect = node->graph->model->dialect;
     if (dialect->types_are_attrs && tensor_of(node) && !tn_own_attr(node, "dtype"))
         tn_put_dtype(node, "dtype", tensor_of(node)->dtype);
@@ -62,7 +63,7 @@ static bool input_has_dtype(const tn_node *node, int index, int64_t dtype)
 {
     const tn_value *input = tn_input(node, index);
     return input && input->node->kind != TN_NEXT_ITERATION && dtype != TN_UNTYPED &&
-           tn_without_ref(stated_dtype(input)) == dtype;
+           tn_without_ref(tn_stated_dtype(input)) == dtype;
 }
 
 /* The reader shares the inputs out evenly among the lists whose lengths it is not told. */
@@ -98,6 +99,8 @@ bool tn_attr_is_implied(const tn_node *node, const tn_attr *attr)
 {
     if (!node->op || !node->graph->model->dialect->types_are_attrs)
         return false;
+    if (tn_is_direct_call(node) && !tn_is_written_by_name(tn_node_body(node, 0)))
+        return !tn_streq(attr->name, TN_BODY) && attr->name[0] != '_'; /* The body has them. */
     if (tensor_of(node) && tn_streq(attr->name, "dtype"))
         return tn_attr_is(attr, TN_ATTR_DTYPE, false) && attr->ints[0] == tensor_of(node)->dtype;
 

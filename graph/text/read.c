@@ -18,14 +18,12 @@ static bool statement_goes_on(tn_scanner *s)
 static tn_status read_output(tn_reader *r)
 {
     tn_graph *graph = r->scope->graph;
+    int first = r->scope->references.count;
     TN_TRY(tn_read_edge(r, graph->result));
-    tn_reference reference = TN_LAST(r->scope->references);
-    if (!reference.use)
-        return TN_OK;
-    tn_outlet outlet = {reference.name};
-    if (tn_accept_on_line(r->s, "as"))
-        TN_TRY(tn_text_scan_name(r->s, &outlet.label));
-    TN_PUSH(r->model->arena, graph->outlets, outlet);
+    for (int i = first; i < r->scope->references.count && r->scope->references.at[i].use; i++)
+        TN_PUSH(r->model->arena, graph->outlets, (tn_outlet){r->scope->references.at[i].name});
+    if (graph->outlets.count > 0 && tn_accept_on_line(r->s, "as"))
+        TN_TRY(tn_text_scan_name(r->s, &TN_LAST(graph->outlets).label));
     return TN_OK;
 }
 
@@ -58,6 +56,8 @@ static tn_status read_statements(tn_reader *r)
 tn_status tn_read_graph(tn_reader *r, tn_graph *graph)
 {
     tn_scope scope = {graph, r->scope};
+    while (scope.places.count < graph->node_ids) /* A function's arguments are there already. */
+        TN_PUSH(r->scratch, scope.places, r->s->next);
     r->scope = &scope;
     tn_status status = read_statements(r);
     r->scope = scope.outer;
@@ -124,6 +124,7 @@ static tn_status read_model(tn_reader *r, bool names_format, const tn_model *lik
     else
         inherit_versions(r->model, like);
     TN_TRY(read_imports(r->s, r->model));
+    TN_TRY(tn_read_functions(r));
     TN_TRY(tn_read_graph(r, r->model->graph));
     return tn_scan_done(r->s) ? TN_OK : tn_scan_fail(r->s, "this brace closes nothing");
 }

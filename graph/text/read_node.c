@@ -61,11 +61,23 @@ tn_status tn_read_edge(tn_reader *r, tn_node *user)
     if (is_control && !r->model->dialect->names_nodes)
         return tn_scan_fail(tn_scanner_at(r, reference.at), "ONNX has no control edges");
     TN_TRY(tn_text_scan_name(r->s, &reference.name));
-    if (!is_control) {
+    if (is_control) {
+        TN_PUSH(r->scratch, r->scope->references, reference);
+        return TN_OK;
+    }
+
+    /* The name of a list argument stands for all its tensors. */
+    int first, count = 1;
+    const tn_graph *graph = r->scope->graph;
+    bool is_argument = graph->function && tn_find_argument(r->bindings, reference.name,
+                                                           strlen(reference.name), &first, &count);
+    for (int i = 0; i < (is_argument ? count : 1); i++) {
         tn_node_push_input(user, NULL);
         reference.use = TN_LAST(user->inputs);
+        reference.name =
+            is_argument ? tn_value_stem(tn_graph_input(graph, first + i)) : reference.name;
+        TN_PUSH(r->scratch, r->scope->references, reference);
     }
-    TN_PUSH(r->scratch, r->scope->references, reference);
     return TN_OK;
 }
 
@@ -137,12 +149,12 @@ static tn_status read_argument(tn_reader *r, tn_node *node)
     TN_TRY(tn_read_attr(r, node, &attr));
     if (tn_own_attr(node, attr.name))
         return tn_scan_fail(tn_scanner_at(r, at), "the attribute '%s' is given twice", attr.name);
-    tn_put_attr(node, attr);
+    if (tn_bind_attr(r->bindings, &attr))
+        tn_put_attr(node, attr);
     return TN_OK;
 }
 
-/* `Op`, `some.domain.Op`, `"Op"` or `"some.domain"."Op"`. */
-static tn_status read_op(tn_reader *r, const char **op, const char **domain)
+tn_status tn_read_op(tn_reader *r, const char **op, const char **domain)
 {
     bool is_bare = tn_bare_name_size(r->s) > 0;
     TN_TRY(tn_text_scan_name(r->s, op));
@@ -166,7 +178,7 @@ static tn_status read_call(tn_reader *r, const heading *h, tn_node **node)
     if (tn_constant_follows(r->s))
         return tn_scan_fail(r->s, "expected an op, or 'input' or 'const' before the dtype");
     const char *at = r->s->next, *op, *domain;
-    TN_TRY(read_op(r, &op, &domain));
+    TN_TRY(tn_read_op(r, &op, &domain));
     TN_TRY(start_named(r, h, op, domain, node));
     if ((*node)->kind == TN_CAPTURE || (*node)->kind == TN_OUTPUT)
         return tn_scan_fail(tn_scanner_at(r, at), "'%s' cannot be called like an op", op);
@@ -208,8 +220,9 @@ static tn_status read_const(tn_reader *r, const heading *h, tn_node **node)
 static tn_status read_capture(tn_reader *r, const heading *h, tn_node **node)
 {
     const char *name;
-    if (!r->scope->outer)
-        return tn_scan_fail(tn_scanner_at(r, h->at), "only a body can capture a value");
+    if (!r->scope->outer || r->model->dialect->names_nodes)
+        return tn_scan_fail(tn_scanner_at(r, h->at),
+                            "only a body can capture a value, and only in ONNX");
     TN_TRY(tn_text_scan_name(r->s, &name));
     TN_TRY(start_named(r, h, "capture", TN_STRUCTURE_DOMAIN, node));
     tn_capture_outer(r, *node, name, h->at);

@@ -3,6 +3,7 @@
 #define TN_GRAPH_TEXT_SYNTAX_H
 
 #include "graph/dialect.h"
+#include "graph/function.h"
 #include "graph/text/text.h"
 
 enum { TN_DEEPEST_TEXT = 100 };
@@ -40,7 +41,8 @@ typedef struct tn_reader {
     tn_scope *scope;
     int depth;
     bool allows_elided;
-    bool knows_identifiers; /* A dim may name a symbol as inference prints it. */
+    const tn_node *bindings; /* In a function's body. */
+    bool knows_identifiers;  /* A dim may name a symbol as inference prints it. */
 } tn_reader;
 
 typedef struct tn_writer {
@@ -106,6 +108,16 @@ bool tn_attr_follows(const tn_scanner *s);
 tn_status tn_read_attr(tn_reader *r, tn_node *owner, tn_attr *attr);
 void tn_write_attr(tn_writer *w, const tn_node *owner, const tn_attr *attr);
 
+/* function.c */
+
+/* The definitions that come next, if any. */
+tn_status tn_read_functions(tn_reader *r);
+void tn_write_functions(tn_writer *w, const tn_model *model);
+/* Whether the body is written as a reference to its function, rather than in place. */
+bool tn_is_written_by_name(const tn_graph *body);
+/* Refuses a reference to a function that the text will not define. */
+void tn_check_written(tn_writer *w, const tn_model *model, const char *domain, const char *name);
+
 /* implied.c */
 
 /* Fills in what a node's text may leave out, once its producers have been through this. */
@@ -120,6 +132,8 @@ const char *tn_operand_name(tn_arena *arena, const tn_node *user, int index);
 /* Statements, up to a closing brace or the end. */
 tn_status tn_read_graph(tn_reader *r, tn_graph *graph);
 tn_status tn_read_node(tn_reader *r);
+/* `Op`, `some.domain.Op`, `"Op"` or `"some.domain"."Op"`. */
+tn_status tn_read_op(tn_reader *r, const char **op, const char **domain);
 /* Appends a node to the graph that is being read, and notes where its text is. */
 tn_node *tn_start_node(tn_reader *r, const char *at, const char *name, const char *op,
                        const char *domain);

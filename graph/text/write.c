@@ -88,6 +88,7 @@ tn_status tn_text_write_model(tn_text *out, const tn_model *model, tn_print_opti
     tn_writer w = {out, options};
     if (!options.omit_header)
         write_header(out, model);
+    tn_write_functions(&w, model);
     write_graph(&w, model->graph);
     return w.status;
 }

@@ -208,6 +208,11 @@ static void write_call(tn_writer *w, const tn_node *node)
         const tn_attr *attr = &node->attrs.at[i];
         if (tn_attr_is_implied(node, attr) || tn_streq(attr->name, "_need_infer_again"))
             continue;
+        if (tn_streq(attr->name, TN_BODY) && node->kind == TN_CALL &&
+            tn_is_written_by_name(attr->graphs[0])) {
+            tn_check_written(w, node->graph->model, node->domain, node->op_name);
+            continue;
+        }
         separate(w, &separator);
         tn_write_attr(w, node, attr);
     }

@@ -16,12 +16,23 @@
     K(UNCONNECTED, UNCONNECTED) \
     K(NO_OP, NO_OP) \
     K(IDENTITY, IDENTITY) \
-    /* Control flow */ \
-    K(SWITCH, SWITCH) \
-    K(MERGE, MERGE) \
-    K(ENTER, ENTER) \
-    K(EXIT, EXIT) \
-    K(NEXT_ITERATION, NEXT_ITERATION) \
+    K(ASSERT, ASSERT) \
+    K(CHECK_NUMERICS, CHECK_NUMERICS) \
+    K(PRINT, PRINT) \
+    /* Control flow, which the executor runs itself */ \
+    K(CONTROL, CONTROL) \
+    K(CALL, CONTROL) \
+    K(CASE, CONTROL) \
+    K(IF, CONTROL) \
+    K(LOOP, CONTROL) \
+    K(SCAN_LOOP, CONTROL) \
+    K(WHILE, CONTROL) \
+    K(ENTER, CONTROL) \
+    K(EXIT, CONTROL) \
+    K(LOOP_COND, CONTROL) \
+    K(MERGE, CONTROL) \
+    K(SWITCH, CONTROL) \
+    K(NEXT_ITERATION, CONTROL) \
     /* Lists of tensors: TensorFlow's lists, arrays and stacks, ONNX's sequences and optionals */ \
     K(LIST_CONCAT, LIST_CONCAT) \
     K(LIST_FILL, LIST_FILL) \

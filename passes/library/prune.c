@@ -43,6 +43,7 @@ static tn_status prune(tn_rewrite *rw, tn_graph *graph)
     tn_nodes roots = {0}, removed = {0};
     if (tn_is_stopped(rw) || tn_edge_count(graph->result) == 0)
         return TN_OK;
+    rw->model->omits_unused_functions = true;
     TN_PUSH(rw->scratch, roots, graph->result);
     TN_EACH_NODE (node, graph) {
         if (node->captures.count > 0)

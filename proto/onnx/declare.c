@@ -57,8 +57,9 @@ static tn_status add_initializer(tn_scope *s, const tn_value *value, char *name)
     if (!tensor)
         return tn_fail(TN_INVALID, "the initialiser '%s' is not a constant", name);
     tensor->name = name;
-    if (lists_constants_as_inputs(s) && s->outer &&
-        !TN_ORIGIN(tn_onnx__value_info, value->node->origin))
+    bool is_function = s->graph->owner && !s->outer;
+    if (is_function || (lists_constants_as_inputs(s) && s->outer &&
+                        !TN_ORIGIN(tn_onnx__value_info, value->node->origin)))
         add_constant_node(s, tensor, name);
     else
         TN_APPEND(s->draft->arena, s->message, initializer, tensor);
@@ -154,7 +155,7 @@ static void add_inputs_among_constants(tn_scope *s)
 
 void tn_scope_write_inputs(tn_scope *s)
 {
-    if (lists_constants_as_inputs(s))
+    if (lists_constants_as_inputs(s) && (s->outer || !s->graph->owner))
         add_inputs_among_constants(s);
     else
         for (int i = 0; i < s->graph->inputs.count; i++)

@@ -46,8 +46,14 @@ tn_status tn_onnx_load_external_data(tn_model *model, TnOnnx__Model *message);
 tn_status tn_onnx_save(tn_draft *draft, const tn_model *model, const TnOnnx__Model *message,
                        const char *path);
 
+/* function.c */
+
+tn_status tn_onnx_read_functions(tn_model *model, const TnOnnx__Model *message);
+void tn_onnx_omit_unused_functions(tn_arena *arena, TnOnnx__Model *model);
+
 /* read.c and write.c */
 
+tn_status tn_onnx_read_function_body(const tn_node *bindings, tn_graph *body);
 tn_status tn_onnx_read_model(tn_model *model, const TnOnnx__Model *message);
 tn_status tn_onnx_write_model(tn_draft *draft, const tn_model *model, TnOnnx__Model **message);
 

@@ -5,7 +5,8 @@
 typedef struct scope {
     tn_graph *graph;
     struct scope *outer;
-    tn_map *captured; /* By name, the first capture node in any body of the owner. */
+    tn_map *captured;        /* By name, the first capture node in any body of the owner. */
+    const tn_node *bindings; /* Within a function. */
 } scope;
 
 static tn_status read_graph(scope *s, const TnOnnx__Graph *message);
@@ -114,6 +115,17 @@ static tn_value *resolve(scope *s, const char *name)
     return tn_output(capture, 0);
 }
 
+/* Whether the name is that of a function's input that the call leaves out. */
+static bool is_left_out(const scope *s, const char *name)
+{
+    while (s->outer && !tn_lookup_value(s->graph, name))
+        s = s->outer;
+    int index;
+    return s->bindings && !s->outer &&
+           tn_find_argument(s->bindings, name, strlen(name), &index, &(int){0}) &&
+           !tn_input(s->graph->owner, index);
+}
+
 static tn_status read_bodies(scope inner, tn_node *owner, tn_attr *attr)
 {
     TnOnnx__Graph *const *messages = attr->items;
@@ -129,7 +141,8 @@ static tn_status read_bodies(scope inner, tn_node *owner, tn_attr *attr)
 static tn_status fill_node(scope *s, tn_node *node, const TnOnnx__Node *message)
 {
     for (size_t i = 0; i < message->n_input; i++) {
-        const char *name = message->input[i];
+        const char *name =
+            s->bindings && is_left_out(s, message->input[i]) ? "" : message->input[i];
         tn_value *value = *name ? resolve(s, name) : NULL;
         if (*name && !value)
             return tn_fail(TN_INVALID, "its input '%s' is not in the graph", name);
@@ -143,8 +156,10 @@ static tn_status fill_node(scope *s, tn_node *node, const TnOnnx__Node *message)
         TN_TRY_AT(tn_onnx_read_attr(tn_arena_of(node), message->attribute[i], &attr),
                   "attribute '%s'", attr.name);
         if (attr.kind == TN_ATTR_GRAPH)
-            TN_TRY_AT(read_bodies((scope){NULL, s, &captured}, node, &attr), "%s", attr.name);
-        tn_put_attr(node, attr);
+            TN_TRY_AT(read_bodies((scope){NULL, s, &captured, s->bindings}, node, &attr), "%s",
+                      attr.name);
+        if (tn_bind_attr(s->bindings, &attr))
+            tn_put_attr(node, attr);
     }
     return tn_check_node(node);
 }
@@ -222,6 +237,25 @@ static tn_status read_graph(scope *s, const TnOnnx__Graph *message)
     return tn_check_acyclic(graph);
 }
 
+tn_status tn_onnx_read_function_body(const tn_node *bindings, tn_graph *body)
+{
+    const TnOnnx__Function *message = body->function->origin;
+    for (size_t i = 0; i < message->n_opset_import; i++) {
+        const TnOnnx__Opset *opset = message->opset_import[i];
+        if (!tn_model_opset(body->model, opset->domain))
+            tn_model_import(body->model, tn_or_empty(opset->domain), opset->version);
+    }
+    TN_TRY(read_nodes(&(scope){body, .bindings = bindings},
+                      &(TnOnnx__Graph){.n_node = message->n_node, .node = message->node}));
+    for (size_t i = 0; i < message->n_output; i++) {
+        tn_value *value = tn_lookup_value(body, message->output[i]);
+        if (!value)
+            return tn_fail(TN_INVALID, "the output '%s' is not in it", message->output[i]);
+        tn_graph_push_output(body, value, (tn_outlet){value->name});
+    }
+    return tn_check_acyclic(body);
+}
+
 tn_status tn_onnx_read_model(tn_model *model, const TnOnnx__Model *message)
 {
     enum { IR_WITH_OPSETS = 3 };
@@ -236,5 +270,6 @@ tn_status tn_onnx_read_model(tn_model *model, const TnOnnx__Model *message)
         return tn_fail(TN_INVALID, "it imports no opset, as if its end were cut off");
     if (message->n_opset_import == 0)
         tn_model_import(model, "", 1);
+    TN_TRY(tn_onnx_read_functions(model, message));
     return read_graph(&(scope){model->graph}, message->graph);
 }

@@ -4,15 +4,29 @@
 
 #include "proto/onnx/onnx.h"
 
+/* Receives the functions that are made from bodies. */
+typedef struct tn_written_library {
+    TnOnnx__Model *message;
+    tn_function_names names;
+} tn_written_library;
+
+/* Neither the model's graph nor a function's body has an outer scope. */
 typedef struct tn_scope {
     tn_draft *draft;
     const tn_graph *graph;
     struct tn_scope *outer;
+    tn_written_library *library;
     TnOnnx__Graph *message;
     const char **names; /* By value id, as they are written. */
     tn_map invented;
     int serial;
 } tn_scope;
+
+/* write.c and function.c */
+
+tn_status tn_scope_write_graph(tn_scope *scope);
+/* If the call's body is not as the file defines it, defines a function and calls that instead. */
+tn_status tn_scope_write_callee(tn_scope *scope, const tn_node *call, TnOnnx__Node *message);
 
 /* scope.c */
 

@@ -1,14 +1,12 @@
 /* From the graph to an ONNX model. */
 #include "proto/onnx/scope.h"
 
-static tn_status write_graph(tn_scope *s);
-
 static tn_status write_bodies(tn_scope *outer, tn_attr *attr)
 {
     TnOnnx__Graph **messages = TN_ARRAY(outer->draft->arena, TnOnnx__Graph *, attr->count);
     for (int i = 0; i < attr->count; i++) {
-        tn_scope inner = {outer->draft, attr->graphs[i], outer};
-        TN_TRY(write_graph(&inner));
+        tn_scope inner = {outer->draft, attr->graphs[i], outer, outer->library};
+        TN_TRY(tn_scope_write_graph(&inner));
         messages[i] = inner.message;
     }
     attr->items = messages;
@@ -59,10 +57,11 @@ static tn_status write_node(tn_scope *s, const tn_node *node, tn_map *node_names
     for (int i = 0; i < node->outputs.count; i++)
         TN_APPEND(arena, message, output, tn_scope_name(s, node->outputs.at[i]));
     TN_APPEND(arena, s->message, node, message);
-    return write_attrs(s, node, message);
+    TN_TRY(write_attrs(s, node, message));
+    return node->kind == TN_CALL ? tn_scope_write_callee(s, node, message) : TN_OK;
 }
 
-static tn_status write_graph(tn_scope *s)
+tn_status tn_scope_write_graph(tn_scope *s)
 {
     tn_nodes sorted;
     TN_TRY(tn_check_connected(s->graph));
@@ -115,8 +114,14 @@ tn_status tn_onnx_write_model(tn_draft *draft, const tn_model *model, TnOnnx__Mo
     for (int i = 0; i < model->opsets.count; i++)
         write_opset(arena, written, model->opsets.at[i]);
 
-    tn_scope scope = {draft, model->graph};
-    TN_TRY(write_graph(&scope));
+    written->n_functions = 0;
+    for (size_t i = 0; origin && i < origin->n_functions; i++)
+        TN_APPEND(arena, written, functions, origin->functions[i]);
+
+    tn_scope scope = {draft, model->graph, .library = &(tn_written_library){written}};
+    TN_TRY(tn_scope_write_graph(&scope));
     written->graph = scope.message;
+    if (model->omits_unused_functions)
+        tn_onnx_omit_unused_functions(arena, written);
     return TN_OK;
 }

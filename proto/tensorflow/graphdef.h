@@ -22,8 +22,10 @@ TnTf__Attr *tn_tf_write_attr(tn_draft *draft, const tn_attr *attr);
 
 /* read.c */
 
-/* Appends the node with its attributes and outputs, and claims its name. Edges are the caller's. */
-tn_status tn_tf_read_node(tn_graph *graph, const TnTf__Node *message, tn_node **node);
+/* Appends the node with its attributes and outputs, and claims its name. Edges are the caller's.
+ * `bindings` is NULL outside a function. */
+tn_status tn_tf_read_node(tn_graph *graph, const TnTf__Node *message, const tn_node *bindings,
+                          tn_node **node);
 /* An opaque node gets the outputs that are asked of it. */
 tn_status tn_tf_demand_output(tn_node *node, int index, tn_value **value);
 /* Once every node of the graph has its edges: checks each, and settles its outputs. */
@@ -33,10 +35,29 @@ tn_status tn_tf_read_graph(tn_model *model, const TnTf__Graph *message);
 /* Makes every node without a consumer an output. */
 void tn_tf_declare_sinks(tn_graph *graph);
 
+/* read_function.c */
+
+tn_status tn_tf_read_library(tn_model *model, const TnTf__Library *message);
+
 /* write.c */
 
-/* All of the node but its inputs. */
-TnTf__Node *tn_tf_write_node(tn_draft *draft, const tn_node *node);
+typedef struct tn_tf_writer {
+    tn_draft *draft;
+    TN_VEC(TnTf__Function *) functions; /* Made from bodies. */
+    tn_function_names names;
+    TN_VEC(tn_attr) instances; /* Each a callee, under the name of the function made for it. */
+} tn_tf_writer;
+
+tn_status tn_tf_write_nodes(tn_tf_writer *writer, const tn_graph *graph, TnTf__Node ***nodes,
+                            size_t *count);
 tn_status tn_tf_write_graph(tn_draft *draft, const tn_model *model, TnTf__Graph **message);
+
+/* write_function.c */
+
+/* Turns an attribute of bodies or functions into one that names functions of the written file. */
+tn_status tn_tf_refer_to_functions(tn_tf_writer *writer, const tn_node *node, tn_attr *attr);
+char *tn_tf_spell_in_function(tn_arena *arena, const tn_value *value);
+/* Once the graph has its nodes. */
+tn_status tn_tf_write_library(tn_tf_writer *writer, const tn_model *model, TnTf__Graph *graph);
 
 #endif

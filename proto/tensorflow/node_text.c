@@ -34,7 +34,7 @@ static tn_status connect_if_present(tn_node *node, const char *input)
 
 static tn_status add_node(tn_graph *graph, const TnTf__Node *message, tn_node **node)
 {
-    TN_TRY(tn_tf_read_node(graph, message, node));
+    TN_TRY(tn_tf_read_node(graph, message, NULL, node));
     for (size_t i = 0; i < message->n_input; i++)
         TN_TRY_NODE(connect_if_present(*node, message->input[i]), *node);
     if (!(*node)->op)

@@ -13,7 +13,7 @@ static void read_legacy_shape(tn_node *node)
         shape->shapes = &unknown;
 }
 
-static tn_status fill_node(tn_node *node, const TnTf__Node *message)
+static tn_status fill_node(tn_node *node, const TnTf__Node *message, const tn_node *bindings)
 {
     tn_arena *arena = tn_arena_of(node);
     if (!*node->op_name)
@@ -24,7 +24,8 @@ static tn_status fill_node(tn_node *node, const TnTf__Node *message)
     for (size_t i = 0; i < message->n_attr; i++) {
         tn_attr attr;
         TN_TRY(tn_tf_read_attr(arena, message->attr[i], &attr));
-        tn_put_attr(node, attr);
+        if (tn_bind_attr(bindings, &attr))
+            tn_put_attr(node, attr);
     }
     if (node->kind == TN_INPUT && node->graph->model->version <= LAST_WITHOUT_SCALAR_INPUTS &&
         tn_streq(node->op_name, "Placeholder"))
@@ -32,12 +33,13 @@ static tn_status fill_node(tn_node *node, const TnTf__Node *message)
     return tn_imply_outputs(node);
 }
 
-tn_status tn_tf_read_node(tn_graph *graph, const TnTf__Node *message, tn_node **node)
+tn_status tn_tf_read_node(tn_graph *graph, const TnTf__Node *message, const tn_node *bindings,
+                          tn_node **node)
 {
     *node = tn_node_new(graph, tn_or_empty(message->name), tn_or_empty(message->op), "");
     (*node)->device = tn_or_empty(message->device);
     (*node)->origin = message;
-    TN_TRY_NODE(fill_node(*node, message), *node);
+    TN_TRY_NODE(fill_node(*node, message, bindings), *node);
     return tn_claim_names(*node);
 }
 
@@ -80,7 +82,8 @@ static tn_status finish_node(tn_node *node)
     if (!node->op && least)
         TN_TRY(tn_tf_demand_output(node, least - 1, &(tn_value *){NULL}));
 
-    for (int i = 0; i < count && i < node->outputs.count; i++) {
+    for (int i = 0; i < count && i < node->outputs.count && !node->outputs.at[i]->is_misplaced;
+         i++) {
         tn_desc declared = {.shape = recorded->shapes[i]};
         node->outputs.at[i]->declared = TN_DUP(tn_arena_of(node), tn_desc, &declared, 1);
     }
@@ -99,8 +102,9 @@ tn_status tn_tf_read_graph(tn_model *model, const TnTf__Graph *message)
     tn_graph *graph = model->graph;
     model->origin = message;
     model->version = message->versions ? message->versions->producer : 0;
+    TN_TRY(tn_tf_read_library(model, message->library));
     for (size_t i = 0; i < message->n_node; i++)
-        TN_TRY(tn_tf_read_node(graph, message->node[i], &(tn_node *){NULL}));
+        TN_TRY(tn_tf_read_node(graph, message->node[i], NULL, &(tn_node *){NULL}));
     TN_EACH_NODE (node, graph) {
         const TnTf__Node *origin = node->origin;
         for (size_t i = 0; i < origin->n_input; i++)

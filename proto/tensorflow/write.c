@@ -33,9 +33,21 @@ static tn_attr without_missing_nodes(tn_arena *arena, const tn_graph *graph, tn_
                                   : (tn_attr){classes.name, TN_ATTR_STRING, true, count, {kept}};
 }
 
+/* Without the attribute, TensorFlow would take a loop to keep the shapes of its inputs. */
+static tn_attr without_shapes(tn_arena *arena, tn_attr attr)
+{
+    tn_shape *shapes = TN_ARRAY(arena, tn_shape, attr.count);
+    for (int i = 0; i < attr.count; i++)
+        shapes[i] = tn_unknown_shape();
+    return (tn_attr){attr.name, TN_ATTR_SHAPE, true, attr.count, {shapes}};
+}
+
 /* Brings the attribute up to date; false if nothing of it is to be written. */
 static bool revise_attr(tn_arena *arena, const tn_node *node, tn_attr *attr)
 {
+    if (node->graph->model->shapes_stale && tn_is(node, TN_CONTROL) &&
+        tn_streq(attr->name, "output_shapes"))
+        *attr = without_shapes(arena, *attr);
     if (attr->name[0] != '_')
         return true;
     if (tn_streq(attr->name, "_output_shapes"))
@@ -47,27 +59,34 @@ static bool revise_attr(tn_arena *arena, const tn_node *node, tn_attr *attr)
     return !tn_attr_is_private(attr);
 }
 
-TnTf__Node *tn_tf_write_node(tn_draft *draft, const tn_node *node)
+/* A call of a function that was made for it has no attributes to hand on. */
+static tn_status write_op(tn_tf_writer *w, const tn_node *node, TnTf__Node *message)
 {
-    TnTf__Node *message = TN_MESSAGE(draft->arena, tn_tf__node, node->origin);
-    if (!tn_streq(tn_or_empty(message->op), node->op_name))
-        message->experimental_type = NULL;
-    message->name = (char *)node->name;
     message->op = (char *)node->op_name;
-    message->device = tn_string_field(message->device, node->device);
-    message->n_input = message->n_attr = 0;
-    message->attr = TN_ARRAY(draft->arena, TnTf__Attr *, node->attrs.count);
+    if (tn_is_direct_call(node)) {
+        tn_attr body = *tn_own_attr(node, TN_BODY);
+        TN_TRY(tn_tf_refer_to_functions(w, node, &body));
+        message->op = (char *)body.callees[0].name;
+    }
+    bool is_specialised = tn_map_get(&w->names.taken, message->op);
+    message->n_attr = 0;
+    message->attr = TN_ARRAY(w->draft->arena, TnTf__Attr *, node->attrs.count);
     for (int i = 0; i < node->attrs.count; i++) {
         tn_attr attr = node->attrs.at[i];
-        if (revise_attr(draft->arena, node, &attr))
-            message->attr[message->n_attr++] = tn_tf_write_attr(draft, &attr);
+        if ((is_specialised && attr.name[0] != '_') || !revise_attr(w->draft->arena, node, &attr))
+            continue;
+        if (attr.kind == TN_ATTR_GRAPH || attr.kind == TN_ATTR_FUNCTION)
+            TN_TRY(tn_tf_refer_to_functions(w, node, &attr));
+        message->attr[message->n_attr++] = tn_tf_write_attr(w->draft, &attr);
     }
-    return message;
+    return TN_OK;
 }
 
 /* A first output is `node`, unless the file spelled it `node:0`. */
-static const char *spelling_of(const tn_node *node, int index)
+static const char *spelling_of(tn_arena *arena, const tn_node *node, int index)
 {
+    if (node->graph->owner)
+        return tn_tf_spell_in_function(arena, tn_input(node, index));
     const TnTf__Node *origin = TN_ORIGIN(tn_tf__node, node->origin);
     const tn_value *value = tn_input(node, index);
     bool had_port =
@@ -77,11 +96,12 @@ static const char *spelling_of(const tn_node *node, int index)
 
 static tn_status write_inputs(tn_arena *arena, const tn_node *node, TnTf__Node *message)
 {
+    message->n_input = 0;
     message->input = TN_ARRAY(arena, char *, node->inputs.count + node->controls.count);
     for (int i = 0; i < node->inputs.count; i++) {
         if (!tn_input(node, i))
             return tn_fail(TN_INVALID, "input %d is left out", i);
-        message->input[message->n_input++] = (char *)spelling_of(node, i);
+        message->input[message->n_input++] = (char *)spelling_of(arena, node, i);
     }
     for (int i = 0; i < node->controls.count; i++)
         message->input[message->n_input++] =
@@ -89,21 +109,37 @@ static tn_status write_inputs(tn_arena *arena, const tn_node *node, TnTf__Node *
     return TN_OK;
 }
 
+static tn_status write_node(tn_tf_writer *w, const tn_node *node, TnTf__Node **written)
+{
+    TnTf__Node *message = *written = TN_MESSAGE(w->draft->arena, tn_tf__node, node->origin);
+    if (!tn_streq(tn_or_empty(message->op), node->op_name))
+        message->experimental_type = NULL;
+    message->name = (char *)node->name;
+    message->device = tn_string_field(message->device, node->device);
+    TN_TRY(write_op(w, node, message));
+    return write_inputs(w->draft->arena, node, message);
+}
+
+tn_status tn_tf_write_nodes(tn_tf_writer *w, const tn_graph *graph, TnTf__Node ***nodes,
+                            size_t *count)
+{
+    TN_TRY(tn_check_connected(graph));
+    *nodes = TN_ARRAY(w->draft->arena, TnTf__Node *, graph->node_count);
+    *count = 0;
+    TN_EACH_NODE (node, graph)
+        if (node->kind != TN_UNCONNECTED && !(node->kind == TN_INPUT && graph->owner))
+            TN_TRY_NODE(write_node(w, node, &(*nodes)[(*count)++]), node);
+    return TN_OK;
+}
+
 tn_status tn_tf_write_graph(tn_draft *draft, const tn_model *model, TnTf__Graph **message)
 {
-    TN_TRY(tn_check_connected(model->graph));
     TnTf__Graph *graph = *message = TN_MESSAGE(draft->arena, tn_tf__graph, model->origin);
     if (model->version != (graph->versions ? graph->versions->producer : 0)) {
         graph->versions = TN_MESSAGE(draft->arena, tn_tf__versions, graph->versions);
         TN_SET(graph->versions, producer, (int32_t)model->version);
     }
-    graph->node = TN_ARRAY(draft->arena, TnTf__Node *, model->graph->node_count);
-    graph->n_node = 0;
-    TN_EACH_NODE (node, model->graph) {
-        if (node->kind == TN_UNCONNECTED)
-            continue;
-        TnTf__Node *written = graph->node[graph->n_node++] = tn_tf_write_node(draft, node);
-        TN_TRY_NODE(write_inputs(draft->arena, node, written), node);
-    }
-    return TN_OK;
+    tn_tf_writer writer = {draft};
+    TN_TRY(tn_tf_write_nodes(&writer, model->graph, &graph->node, &graph->n_node));
+    return tn_tf_write_library(&writer, model, graph);
 }
