@@ -1,6 +1,7 @@
 /* The second graph runs just far enough ahead to have each tensor when the first one does, so
  * that little more than their live tensors is held. */
 #include "exec/verify.h"
+#include "kernels/holder.h"
 
 typedef struct lockstep {
     tn_executor *first, *second;
@@ -53,6 +54,7 @@ tn_status tn_find_divergence(tn_executor *first, tn_executor *second, tn_toleran
     int count = second->graph->value_ids;
     lockstep l = {first, second, tolerance, TN_ARRAY(arena, const tn_tensor *, count),
                   TN_ARRAY(arena, bool, count)};
+    tn_reset_variables(first->runtime);
     TN_TRY(tn_executor_start(first));
     TN_TRY(tn_executor_start(second));
     while (!l.diverging && !tn_executor_done(first))

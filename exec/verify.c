@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "kernels/holder.h"
+
 typedef struct verifier {
     tn_arena *arena, *kept; /* The latter is for the verdict's strings. */
     const tn_inference *inference;
@@ -9,6 +11,7 @@ typedef struct verifier {
     tn_executor *first, *second;
     tn_values outputs, namesakes;
     tn_verification *result;
+    const tn_value *handle; /* An output that is one. */
     bool saw_numbers, saw_variety, saw_nan;
 } verifier;
 
@@ -49,6 +52,7 @@ static tn_status feed(tn_executor *executor, const tn_feeds *feeds)
 static tn_status feed_and_run(tn_executor *executor, const tn_feeds *feeds)
 {
     TN_TRY(feed(executor, feeds));
+    tn_reset_variables(executor->runtime);
     return tn_executor_run(executor);
 }
 
@@ -109,6 +113,7 @@ static tn_status compare_outputs(verifier *v, const tn_feeds *feeds)
         v->result->largest_error = fmax(v->result->largest_error, d.error);
         if (tn_differs(&d))
             return explain(v, feeds, i, &d);
+        v->handle = tn_dtype_in(expected->dtype, TN_HANDLES) ? v->outputs.at[i] : v->handle;
         v->saw_nan |= d.all_nan;
         v->saw_numbers |= !d.all_nan && expected->count > 0;
         v->saw_variety |= !d.all_nan && !d.all_same && expected->count > 0;
@@ -183,6 +188,11 @@ tn_status tn_verify_graphs(tn_runtime *runtime, const tn_inference *inference, t
     if (is_concluded(&v))
         return TN_OK;
 
+    if (v.handle) {
+        tn_set_error("the output '%s' is a list or a variable, which tenon does not compare",
+                     v.handle->name);
+        return conclude(&v, TN_UNVERIFIED, "");
+    }
     if (v.outputs.count == 0 || (v.saw_nan && !v.saw_numbers)) {
         tn_set_error("%s", v.outputs.count ? "the outputs are all NaN"
                                            : "the first model has no outputs");

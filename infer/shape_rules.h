@@ -29,6 +29,8 @@ extern const tn_shape_rule tn_reduction_shapes[];
 extern const tn_shape_rule tn_random_shapes[];
 extern const tn_shape_rule tn_quantised_shapes[];
 extern const tn_shape_rule tn_view_shapes[];
+extern const tn_shape_rule tn_list_shapes[];
+extern const tn_shape_rule tn_variable_shapes[];
 extern const tn_shape_rule tn_movement_shapes[];
 extern const tn_shape_rule tn_slice_shapes[];
 extern const tn_shape_rule tn_generator_shapes[];
@@ -75,6 +77,9 @@ tn_status tn_demand_joined(tn_call *call, int index, tn_shape head, tn_shape tai
 void tn_result_joined(tn_call *call, int index, tn_shape head, tn_shape tail);
 /* The operands of a product's epilogue, for that many channels. */
 tn_status tn_demand_epilogue(tn_call *call, const tn_epilogue *epilogue, tn_dim *channels);
+/* Sizes a TN_VARIABLE_READ for a value of that shape, by way of the call `then` of its other kind.
+ */
+tn_status tn_infer_read_of(tn_call *call, tn_shape value, tn_call *then);
 /* What two shapes share. */
 tn_shape tn_shape_join(tn_arena *arena, tn_shape a, tn_shape b);
 

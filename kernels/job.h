@@ -18,6 +18,8 @@ typedef struct tn_runtime {
     const char *preferred_label;
     uint64_t seed; /* With a node's name, decides what a random op draws. */
     tn_tensors temporaries;
+    tn_tensors variables; /* Their handles. */
+    tn_map variables_by_name;
 } tn_runtime;
 
 /* In a child of `parent`; tn_arena_free(runtime->arena) ends it. */
@@ -34,6 +36,7 @@ struct tn_kernel {
     tn_call call;
     tn_desc *operands;
     const tn_tensor **sources; /* Of lasting operands, when it was resolved. */
+    const tn_tensor **values;  /* The operands, with what refs among them lead to. */
     bool resolved;
     void *plan; /* What a kernel derived from the shapes. It lives in the call's arena. */
     const tn_tensor **results; /* Of tn_kernel_run. */

@@ -1,7 +1,7 @@
 /* A kernel made for a node: its signature, and the way from input tensors to a job. */
 #include "graph/ports.h"
 #include "infer/infer.h"
-#include "kernels/job.h"
+#include "kernels/holder.h"
 
 tn_runtime *tn_runtime_new(tn_arena *parent, const tn_kernels *kernels, int threads)
 {
@@ -27,6 +27,7 @@ tn_status tn_kernel_init(tn_kernel *kernel, tn_runtime *runtime, tn_node *node, 
     kernel->call.arena = tn_arena_new(runtime->arena);
     kernel->operands = TN_ARRAY(runtime->arena, tn_desc, count);
     kernel->sources = TN_ARRAY(runtime->arena, const tn_tensor *, count);
+    kernel->values = TN_ARRAY(runtime->arena, const tn_tensor *, count);
     return TN_OK;
 }
 
@@ -65,9 +66,37 @@ static tn_status resolve(tn_kernel *kernel, const tn_tensor *const *inputs)
     return TN_OK;
 }
 
+static bool is_ref(const tn_tensor *tensor)
+{
+    const tn_holder *holder = tn_holder_of(tensor);
+    return holder && holder->role == TN_HOLDS_REF;
+}
+
+/* An op that does not ask for a ref gets what the variable holds at the moment that it runs. */
+static tn_status follow_refs(tn_kernel *kernel, const tn_tensor *const *inputs, bool *followed)
+{
+    const tn_node *node = kernel->node;
+    for (int i = 0; i < node->inputs.count + node->captures.count; i++) {
+        kernel->values[i] = inputs[i];
+        if (i >= node->inputs.count || !is_ref(inputs[i]) ||
+            tn_port_at(node, &node->op->inputs, i).arg->is_ref)
+            continue;
+        TN_TRY(tn_variable_value(tn_variable_of(inputs[i]), &kernel->values[i]));
+        *followed = true;
+    }
+    return TN_OK;
+}
+
 tn_status tn_kernel_launch(tn_kernel *kernel, const tn_tensor *const *inputs, const bool *last_use,
                            const tn_tensor **results)
 {
+    bool followed = false;
+    if (kernel->runtime->variables.count > 0)
+        TN_TRY(follow_refs(kernel, inputs, &followed));
+    if (followed) {
+        inputs = kernel->values;
+        last_use = NULL;
+    }
     if (!is_still_resolved(kernel, inputs))
         TN_TRY(resolve(kernel, inputs));
     tn_call *call = &kernel->call;

@@ -9,6 +9,7 @@ typedef struct pooled {
     tn_tensor tensor;
     tn_pool *pool;
     struct pooled *next_free;
+    tn_holder *holder; /* Kept for the next use, without a role. */
     int references;
     int size_class; /* CLASSES for a view. */
     tn_dim dims[TN_MAX_RANK];
@@ -102,14 +103,54 @@ const tn_tensor *tn_retain(const tn_tensor *tensor)
     return tensor;
 }
 
-void tn_release(const tn_tensor *tensor)
+static void drop(const tn_tensor *tensor, pooled **dead)
 {
     pooled *p = as_pooled(tensor);
     if (!p || --p->references > 0)
         return;
-    tn_release(tensor->base);
-    p->next_free = p->pool->free[p->size_class];
-    p->pool->free[p->size_class] = p;
+    p->next_free = *dead;
+    *dead = p;
+}
+
+static void drop_items(tn_holder *holder, pooled **dead)
+{
+    for (int64_t i = 0; i < holder->count; i++)
+        drop(holder->items[i], dead);
+    drop(holder->storage, dead);
+    holder->role = TN_HOLDS_NOTHING;
+}
+
+/* Lists may hold lists to any depth, so this does not recurse. */
+void tn_release(const tn_tensor *tensor)
+{
+    pooled *dead = NULL;
+    drop(tensor, &dead);
+    while (dead) {
+        pooled *p = dead;
+        dead = p->next_free;
+        drop(p->tensor.base, &dead);
+        if (p->holder && p->holder->role)
+            drop_items(p->holder, &dead);
+        p->next_free = p->pool->free[p->size_class];
+        p->pool->free[p->size_class] = p;
+    }
+}
+
+tn_holder *tn_pool_attach(tn_tensor *tensor, tn_holder_role role)
+{
+    pooled *p = (pooled *)tensor;
+    if (!p->holder)
+        p->holder = TN_NEW(p->pool->arena, tn_holder);
+    *p->holder = (tn_holder){role, .limit = -1, .promised = tn_unknown_shape()};
+    return p->holder;
+}
+
+tn_holder *tn_holder_of(const tn_tensor *tensor)
+{
+    for (const pooled *p = as_pooled(tensor); p; p = as_pooled(p->tensor.base))
+        if (p->holder && p->holder->role)
+            return p->holder;
+    return NULL;
 }
 
 bool tn_is_sole_reference(const tn_tensor *tensor)

@@ -21,6 +21,35 @@ void tn_release(const tn_tensor *tensor);
 /* Whether the caller's reference is the only way to the elements. */
 bool tn_is_sole_reference(const tn_tensor *tensor);
 
+typedef enum tn_holder_role {
+    TN_HOLDS_NOTHING,
+    TN_HOLDS_LIST,
+    TN_HOLDS_OPTIONAL,
+    TN_HOLDS_VARIABLE, /* Its value is the one item. */
+    TN_HOLDS_REF,      /* The one item is a variable's handle. */
+} tn_holder_role;
+
+/* What a handle stands for; see holder.h. */
+typedef struct tn_holder {
+    tn_holder_role role;
+    int64_t count, limit; /* A negative limit is none. */
+    bool grows;
+    const tn_tensor **items;  /* NULL where none was set. */
+    const tn_tensor *storage; /* Where `items` lies. */
+
+    tn_dtype dtype;
+    tn_shape promised;
+    tn_dim dims[TN_MAX_RANK];
+
+    const char *name; /* Of a variable. */
+    const tn_tensor *initial;
+} tn_holder;
+
+/* Gives a new tensor from a pool an empty holder, whose items are released along with it. */
+tn_holder *tn_pool_attach(tn_tensor *tensor, tn_holder_role role);
+/* NULL if neither the tensor nor what it is a view of has one. */
+tn_holder *tn_holder_of(const tn_tensor *tensor);
+
 /* The constant that a lasting tensor is, or is a view of; NULL for any other tensor. */
 const tn_tensor *tn_lasting_source(const tn_tensor *tensor);
 

@@ -7,6 +7,8 @@ static const tn_op_spec *const op_tables[] = {
     tn_tf_random_ops,
     tn_tf_quantised_ops,
     tn_tf_movement_ops,
+    tn_tf_list_ops,
+    tn_tf_variable_ops,
     tn_tf_indexing_ops,
     tn_tf_layer_ops,
     tn_tf_sampling_ops,

@@ -14,6 +14,8 @@ extern const tn_op_spec tn_tf_quantised_ops[];
 extern const tn_op_spec tn_tf_movement_ops[];
 extern const tn_op_spec tn_tf_indexing_ops[];
 extern const tn_op_spec tn_tf_layer_ops[];
+extern const tn_op_spec tn_tf_list_ops[];
+extern const tn_op_spec tn_tf_variable_ops[];
 extern const tn_op_spec tn_tf_sampling_ops[];
 extern const tn_op_spec tn_tf_signal_ops[];
 

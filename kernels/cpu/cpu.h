@@ -25,6 +25,8 @@ extern const tn_kernel_spec tn_quantise_kernels[];
 extern const tn_kernel_spec tn_ranged_kernels[];
 extern const tn_kernel_spec tn_generator_kernels[];
 extern const tn_kernel_spec tn_movement_kernels[];
+extern const tn_kernel_spec tn_list_kernels[];
+extern const tn_kernel_spec tn_variable_kernels[];
 extern const tn_kernel_spec tn_rearrange_kernels[];
 extern const tn_kernel_spec tn_gather_kernels[];
 extern const tn_kernel_spec tn_scatter_kernels[];

@@ -1,3 +1,4 @@
+#include "graph/params/state.h"
 #include "graph/ports.h"
 #include "proto/saved_model/saved_model.h"
 
@@ -116,7 +117,7 @@ static tn_status give_value(const tn_checkpoint *checkpoint, const tn_restoratio
          tn_shape_differs(shape->shapes[0], tensor->shape)))
         return tn_fail(TN_INVALID, "the checkpoint's '%s' is %s, which does not fit it", r->key,
                        tn_type_text(checkpoint->arena, tensor->dtype, tensor->shape));
-    tn_put_attr(node, tn_attr_of(checkpoint->arena, "_initial_value", TN_ATTR_TENSOR, &tensor));
+    tn_put_attr(node, tn_attr_of(checkpoint->arena, TN_INITIAL_VALUE, TN_ATTR_TENSOR, &tensor));
     return tn_check_node(node);
 }
 

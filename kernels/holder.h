@@ -1,0 +1,25 @@
+/* What a handle stands for in a run: a list of tensors, or a variable. It belongs to the handle's
+ * tensor, and lets go of its items when that is released. */
+#ifndef TN_KERNELS_HOLDER_H
+#define TN_KERNELS_HOLDER_H
+
+#include "kernels/job.h"
+
+#define TN_LONGEST_LIST ((int64_t)1 << 26)
+
+/* A new handle, to something empty. */
+tn_tensor *tn_handle_new(tn_pool *pool, tn_dtype dtype, tn_shape shape, tn_holder_role role);
+void tn_holder_promise(tn_holder *holder, tn_dtype dtype, tn_shape shape);
+/* New items are NULL. */
+tn_status tn_holder_resize(tn_pool *pool, tn_holder *holder, int64_t count);
+/* Takes over the reference to `item`, even if it fails because the item breaks the promise. */
+tn_status tn_holder_put(tn_job *job, tn_holder *holder, int64_t position, const tn_tensor *item);
+
+/* What is behind the handle or the ref; NULL if that is no variable. */
+tn_holder *tn_variable_of(const tn_tensor *tensor);
+/* Fails if it has none yet. */
+tn_status tn_variable_value(const tn_holder *variable, const tn_tensor **value);
+/* Gives each variable of the runtime the value that it started with. */
+void tn_reset_variables(tn_runtime *runtime);
+
+#endif
