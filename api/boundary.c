@@ -130,6 +130,14 @@ static tn_status scan_dim(tn_scanner *s, tn_model *model, tn_dim *dim)
     return TN_OK;
 }
 
+/* Inference then refuses a graph that ties one of these down again. */
+static void note_freed(tn_dim_table *table, tn_shape old, tn_shape new)
+{
+    for (int i = 0; old.rank == new.rank &&i < old.rank; i++)
+        if (tn_dim_is_number(old.dims[i]) && tn_expr_of(new.dims[i]))
+            TN_PUSH(table->arena, table->freed, new.dims[i]);
+}
+
 static tn_status set_shape(tn_model *model, const char *name, const char *text)
 {
     tn_value *input;
@@ -146,9 +154,12 @@ static tn_status set_shape(tn_model *model, const char *name, const char *text)
         TN_TRY_AT(scan_dim(&s, model, &dims[shape.rank]), "the shape of '%s'", name);
     }
     shape = tn_shape_copy(model->arena, shape);
+    tn_shape old = tn_find_attr(input->node, "shape")->shapes[0];
     tn_put_attr(input->node, tn_attr_of(model->arena, "shape", TN_ATTR_SHAPE, &shape));
     model->shapes_stale = true;
-    return tn_check_node(input->node);
+    TN_TRY(tn_check_node(input->node));
+    note_freed(model->dims, old, tn_find_attr(input->node, "shape")->shapes[0]);
+    return TN_OK;
 }
 
 tn_status tn_model_set_shape(tn_model *model, const char *input, const char *dims)

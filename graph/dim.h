@@ -17,6 +17,7 @@ typedef struct tn_dim_table {
     tn_arena *arena;
     tn_map interned, by_name, by_identifier, by_chooser;
     int count;
+    TN_VEC(tn_dim) freed; /* Symbols that the user put where the file had a number. */
 } tn_dim_table;
 
 typedef enum tn_form {
@@ -92,7 +93,18 @@ tn_dim tn_dim_chosen(tn_dim_table *table, const char *hint, const tn_node *node,
 /* A shape from a file or a caller, in which -1 is unknown, and anything less an unknown rank. */
 tn_shape tn_shape_from_sizes(tn_arena *arena, int rank, const int64_t *sizes);
 
+static inline bool tn_is_choice(const tn_expr *expr)
+{
+    return expr && (expr->form == TN_FORM_MIN || expr->form == TN_FORM_MAX ||
+                    expr->form == TN_FORM_BROADCAST);
+}
+
 tn_range tn_dim_range(tn_dim dim);
+/* Of a sum, a product and so on of two dims with those ranges. */
+tn_range tn_combine_ranges(tn_form form, tn_range a, tn_range b);
+/* Of an expression that is no symbol, given those of its operands. */
+tn_range tn_range_from_parts(const tn_expr *expr, tn_range (*range_of)(const void *, tn_dim),
+                             const void *context);
 /* A strict order, in which numbers come first and simple expressions before complex ones. */
 bool tn_dim_simpler(tn_dim a, tn_dim b);
 

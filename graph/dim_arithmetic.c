@@ -216,9 +216,20 @@ static tn_dim divide_remainder(polynomial p, int64_t divisor)
     return quotient_atom(dividend, divisor);
 }
 
+static bool leaves_negative_remainder(const polynomial *p, int64_t divisor)
+{
+    for (int i = 0; i < p->count; i++)
+        if (p->terms[i].operand != 1 && p->terms[i].factor % divisor != 0)
+            return p->terms[i].factor < 0;
+    return false;
+}
+
 static tn_dim divide_by_number(tn_dim a, int64_t divisor)
 {
     polynomial p = polynomial_of(a), whole = {p.lost}, remainder = {0};
+    /* -x // n is -((x + n - 1) // n), so that the ways to round up all meet in one form. */
+    if (leaves_negative_remainder(&p, divisor))
+        return tn_dim_sub(0, tn_dim_div(tn_dim_sub(divisor - 1, a), divisor));
     for (int i = 0; i < p.count; i++) {
         int64_t factor = p.terms[i].factor, left = factor % divisor;
         add_term(&whole, tn_floor_div(factor, divisor), 1, p.terms[i].operand);
@@ -268,6 +279,20 @@ static tn_dim divide_exactly(tn_dim a, const polynomial *divisor)
     return rest.lost ? TN_UNKNOWN : polynomial_dim(&quotient);
 }
 
+/* Cancels an atom that both have throughout, if there is one. */
+static tn_dim divide_inexactly(tn_dim a, tn_dim b)
+{
+    polynomial divisor = polynomial_of(b);
+    monomial candidates = atoms_of(divisor.terms[0].operand);
+    for (int i = 0; i < candidates.count; i++) {
+        polynomial atom = polynomial_of(candidates.atoms[i].operand);
+        tn_dim dividend = divide_exactly(a, &atom), rest = divide_exactly(b, &atom);
+        if (dividend != TN_UNKNOWN && rest != TN_UNKNOWN)
+            return tn_dim_div(dividend, rest);
+    }
+    return quotient_atom(a, b);
+}
+
 static tn_dim divide_by_expression(tn_dim a, tn_dim b)
 {
     polynomial divisor = polynomial_of(b);
@@ -280,7 +305,7 @@ static tn_dim divide_by_expression(tn_dim a, tn_dim b)
         divisor.terms[i].factor /= content;
 
     tn_dim exact = divide_exactly(a, &divisor);
-    return exact == TN_UNKNOWN ? quotient_atom(a, b) : tn_dim_div(exact, content);
+    return exact == TN_UNKNOWN ? divide_inexactly(a, b) : tn_dim_div(exact, content);
 }
 
 tn_dim tn_dim_div(tn_dim a, tn_dim b)

@@ -20,12 +20,6 @@ bool tn_dim_simpler(tn_dim a, tn_dim b)
     return x->weight != y->weight ? x->weight < y->weight : x->id < y->id;
 }
 
-static bool is_choice(const tn_expr *expr)
-{
-    return expr && (expr->form == TN_FORM_MIN || expr->form == TN_FORM_MAX ||
-                    expr->form == TN_FORM_BROADCAST);
-}
-
 static bool never_negative(tn_dim dim, int depth);
 
 /* `dim` holds `term`, a choice, whose value is one of its operands. One operand settles the
@@ -63,7 +57,7 @@ static bool never_negative(tn_dim dim, int depth)
 
     for (int i = 0; i < sum->count; i++) {
         const tn_expr *part = tn_expr_of(sum->terms[i].operand);
-        if (is_choice(part) && never_negative_by_cases(dim, sum->terms[i], depth))
+        if (tn_is_choice(part) && never_negative_by_cases(dim, sum->terms[i], depth))
             return true;
         if (part->form == TN_FORM_QUOTIENT && never_negative_by_bounds(dim, sum->terms[i], depth))
             return true;

@@ -42,7 +42,7 @@ static tn_range multiply_ranges(tn_range a, tn_range b)
     return (tn_range){tn_min(tn_min(p, q), tn_min(r, s)), tn_max(tn_max(p, q), tn_max(r, s))};
 }
 
-static tn_range combine_ranges(tn_form form, tn_range a, tn_range b)
+tn_range tn_combine_ranges(tn_form form, tn_range a, tn_range b)
 {
     switch (form) {
     case TN_FORM_SUM:
@@ -72,14 +72,20 @@ tn_range tn_dim_range(tn_dim dim)
     return tn_dim_is_number(dim) ? (tn_range){dim, dim} : tn_expr_of(dim)->range;
 }
 
-static tn_range range_of(const tn_expr *expr)
+static tn_range own_range(const void *context, tn_dim dim)
+{
+    return tn_dim_range(dim);
+}
+
+tn_range tn_range_from_parts(const tn_expr *expr, tn_range (*range_of)(const void *, tn_dim),
+                             const void *context)
 {
     tn_range range = {expr->constant, expr->constant};
     for (int i = 0; i < expr->count; i++) {
         tn_term term = expr->terms[i];
-        tn_range part = multiply_ranges(tn_dim_range(term.factor), tn_dim_range(term.operand));
+        tn_range part = multiply_ranges(tn_dim_range(term.factor), range_of(context, term.operand));
         range =
-            i == 0 && expr->form != TN_FORM_SUM ? part : combine_ranges(expr->form, range, part);
+            i == 0 && expr->form != TN_FORM_SUM ? part : tn_combine_ranges(expr->form, range, part);
     }
     return range;
 }
@@ -110,7 +116,7 @@ tn_dim tn_intern(tn_form form, int64_t constant, const tn_term *terms, int count
     const tn_term *kept_key = tn_memdup(table->arena, key, 1, key_size);
     expr.terms = kept_key + 1;
     expr.id = table->count++;
-    expr.range = range_of(&expr);
+    expr.range = tn_range_from_parts(&expr, own_range, NULL);
     tn_expr *kept = TN_DUP(table->arena, tn_expr, &expr, 1);
     *tn_map_slot_bytes(table->arena, &table->interned, kept_key, key_size) = kept;
     return tn_dim_for(kept);

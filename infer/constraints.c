@@ -20,32 +20,25 @@ static bool record(const tn_call *call, tn_relation relation, tn_dim a, tn_dim b
     return true;
 }
 
-static tn_dim simpler_equal(void *context, tn_dim dim)
+void tn_note_sizes(tn_call *call, int index)
 {
-    const tn_inference *inference = context;
-    for (const tn_dim *next; (next = tn_map_get_bytes(&inference->simpler, &dim, sizeof dim));)
-        dim = *next;
-    return dim;
+    tn_shape shape = call->in[index]->shape;
+    for (int i = 0; i < shape.rank && !tn_is_tentative(call->node); i++)
+        tn_narrow(call->inference, shape.dims[i], (tn_range){0, INT64_MAX});
 }
 
-tn_dim tn_simplify_dim(tn_inference *inference, tn_dim dim)
+/* After a new constraint: a dim that the user made dynamic must still be. `stretched` may be only
+ * 1 or `size`. */
+static tn_status check_freed(const tn_call *call, tn_dim stretched, tn_dim size)
 {
-    if (!inference->simpler.entries || tn_dim_is_number(dim))
-        return dim;
-    tn_dim whole = simpler_equal(inference, dim);
-    tn_dim rebuilt = tn_dim_substitute(whole, simpler_equal, inference);
-    return tn_dim_simpler(whole, rebuilt) ? whole : rebuilt;
-}
-
-static void equate(tn_inference *inference, tn_dim a, tn_dim b)
-{
-    a = simpler_equal(inference, a);
-    b = simpler_equal(inference, b);
-    tn_dim pair[] = {tn_dim_simpler(a, b) ? b : a, tn_dim_simpler(a, b) ? a : b};
-    if (a == b || tn_dim_is_number(pair[0]))
-        return;
-    tn_dim *kept = TN_DUP(inference->arena, tn_dim, pair, 2);
-    *tn_map_slot_bytes(inference->arena, &inference->simpler, kept, sizeof *kept) = &kept[1];
+    const tn_dim_table *table = call->inference->model->dims;
+    for (int i = 0; i < table->freed.count; i++) {
+        tn_dim symbol = table->freed.at[i];
+        tn_dim needed = tn_simplify_dim(call->inference, symbol == stretched ? size : symbol);
+        if (tn_dim_is_number(needed))
+            return tn_refuse_dynamic(call, symbol, needed);
+    }
+    return TN_OK;
 }
 
 static tn_status conflict(const tn_call *call, tn_dim a, const char *relation, tn_dim b)
@@ -60,8 +53,10 @@ tn_status tn_demand_equal(tn_call *call, tn_dim *a, tn_dim b)
         return TN_OK;
     if (tn_dim_differs(*a, b))
         return conflict(call, *a, "equal", b);
-    if (record(call, TN_IS_EQUAL, *a, b))
-        equate(call->inference, *a, b);
+    if (record(call, TN_IS_EQUAL, *a, b)) {
+        tn_equate(call->inference, *a, b);
+        TN_TRY(check_freed(call, TN_UNKNOWN, TN_UNKNOWN));
+    }
     *a = tn_dim_simpler(b, *a) ? b : *a;
     return TN_OK;
 }
@@ -72,7 +67,8 @@ tn_status tn_demand_at_most(tn_call *call, tn_dim a, tn_dim b)
         return TN_OK;
     if (tn_dim_below(b, a))
         return conflict(call, a, "be at most", b);
-    record(call, TN_IS_AT_MOST, a, b);
+    if (record(call, TN_IS_AT_MOST, a, b))
+        tn_narrow(call->inference, tn_dim_sub(b, a), (tn_range){0, INT64_MAX});
     return TN_OK;
 }
 
@@ -84,12 +80,33 @@ tn_status tn_demand_divisible(tn_call *call, tn_dim a, tn_dim divisor)
     return tn_demand_equal(call, &a, multiple);
 }
 
+/* Whether `a` is min(b, others) with others above 1, as is the length of table[:b]. */
+static bool is_capped(const tn_call *call, tn_dim a, tn_dim b)
+{
+    const tn_expr *least = tn_expr_of(a);
+    bool has_b = false;
+    for (int i = 0; least && least->form == TN_FORM_MIN && i < least->count; i++) {
+        has_b |= least->terms[i].operand == b;
+        if (least->terms[i].operand != b && !tn_knows_at_most(call, 2, least->terms[i].operand))
+            return false;
+    }
+    return has_b;
+}
+
+/* Whether `a` can be 1 only if `b` is too. */
+static bool never_stretches(const tn_call *call, tn_dim a, tn_dim b)
+{
+    return tn_dim_differs(a, 1) || tn_knows_at_most(call, 2, a) || is_capped(call, a, b) ||
+           is_capped(call, b, a) || (tn_knows_at_most(call, a, b) && tn_knows_at_most(call, b, a));
+}
+
 static tn_status broadcast_dim(tn_call *call, tn_dim *a, tn_dim b)
 {
     if (*a != b && *a != 1 && b != 1) {
-        if (tn_dim_differs(*a, 1) && tn_dim_differs(b, 1))
+        if (never_stretches(call, *a, b) && never_stretches(call, b, *a))
             return tn_demand_equal(call, a, b);
-        record(call, TN_IS_BROADCASTABLE, *a, b);
+        if (record(call, TN_IS_BROADCASTABLE, *a, b))
+            TN_TRY(tn_dim_is_number(b) ? check_freed(call, *a, b) : check_freed(call, b, *a));
     }
     *a = tn_dim_broadcast(*a, b);
     return TN_OK;

@@ -1,7 +1,7 @@
 /* Kinds that make a tensor from sizes and a few values. */
 #include <math.h>
 
-#include "infer/shape_rules.h"
+#include "infer/arithmetic.h"
 
 static tn_status infer_shape_query(tn_call *call)
 {
@@ -22,6 +22,7 @@ static void shape_query_elements(tn_call *call)
     tn_shape x = call->in[0]->shape;
     if (x.rank < 0)
         return;
+    tn_note_sizes(call, 0);
     tn_dim single = p->query == TN_QUERY_RANK ? x.rank : tn_shape_span(x, 0, x.rank);
     bool listed = p->query == TN_QUERY_DIMS && x.rank > 0;
     call->out[0].elements = listed ? x.dims + p->start : TN_DUP(call->arena, tn_dim, &single, 1);
@@ -38,8 +39,10 @@ static tn_status infer_shapes(tn_call *call)
 
 static void shapes_elements(tn_call *call)
 {
-    for (int i = 0; i < call->in_count; i++)
+    for (int i = 0; i < call->in_count; i++) {
+        tn_note_sizes(call, i);
         call->out[i].elements = call->in[i]->shape.dims;
+    }
 }
 
 static tn_status infer_broadcast_shapes(tn_call *call)
@@ -98,8 +101,10 @@ static tn_status real_range_length(tn_call *call, tn_dim *length)
     double bounds[3];
     for (int i = 0; i < 3; i++) {
         const tn_tensor *operand = tn_operand_tensor(call, i);
-        if (!operand)
+        if (!operand) {
+            *length = call->inference ? tn_real_range_length(call) : TN_UNKNOWN;
             return TN_OK;
+        }
         bounds[i] = tn_tensor_real(operand, 0);
     }
     /* The runtimes divide in the operands' own precision, which can decide the last element. */

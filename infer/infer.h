@@ -24,7 +24,10 @@ typedef struct tn_inference {
     tn_evaluator evaluator;
     TN_VEC(tn_constraint) constraints;
     tn_map recorded;
-    tn_map simpler; /* From a dim to one that a constraint makes equal to it. */
+    tn_map simpler;    /* From a dim to one that a constraint makes equal to it. */
+    tn_map bounds;     /* From a dim to the range that constraints leave it. */
+    int64_t epoch;     /* Counts the changes to those two. */
+    tn_map simplified; /* What tn_simplify_dim gave, and in which epoch. */
 } tn_inference;
 
 /* In a child of `parent`; tn_arena_free(inference->arena) ends it. What it finds stays in the
@@ -50,7 +53,7 @@ bool tn_desc_same(const tn_desc *a, const tn_desc *b);
 /* What holds of a tensor that may be either. Dims in which they differ are TN_UNKNOWN. */
 tn_desc tn_desc_join(tn_arena *arena, const tn_desc *a, const tn_desc *b);
 
-/* Applies the equalities that constraints have established. */
+/* Applies the equalities and bounds that constraints have established. */
 tn_dim tn_simplify_dim(tn_inference *inference, tn_dim dim);
 
 #endif

@@ -49,6 +49,21 @@ const tn_shape_rule *tn_shape_rule_of(tn_kind kind);
 /* A node that may not run, whose demands therefore bind nothing. */
 bool tn_is_tentative(const tn_node *node);
 
+/* What holds in every valid run: bounds.c. */
+
+void tn_narrow(tn_inference *inference, tn_dim dim, tn_range range);
+void tn_equate(tn_inference *inference, tn_dim a, tn_dim b);
+/* tn_dim_at_most, with the help of the constraints so far unless `call` is NULL. */
+bool tn_knows_at_most(const tn_call *call, tn_dim a, tn_dim b);
+/* A dim that is 1 where a < b, and otherwise 0. */
+tn_dim tn_is_below(const tn_call *call, tn_dim a, tn_dim b);
+/* For a condition that is such a dim. */
+tn_dim tn_dim_select(tn_dim condition, tn_dim yes, tn_dim no);
+/* Notes that the dims of an operand, however they are written, are not negative. */
+void tn_note_sizes(tn_call *call, int index);
+/* Fails, because the call leaves a symbol that the user freed no other size. */
+tn_status tn_refuse_dynamic(const tn_call *call, tn_dim symbol, int64_t size);
+
 /* Fills in the elements of small results. */
 void tn_infer_values(tn_call *call);
 /* What TN_MOVES does, for a kind of which it holds only with some parameters. */

@@ -2,48 +2,59 @@
 #include "infer/shape_rules.h"
 
 /* An index from the start of the axis. One past any size moves closer, so as not to overflow. */
-static tn_dim absolute(tn_dim index, tn_dim size)
-{
-    if (tn_dim_is_number(index))
-        index = tn_clamp(index, -2 * TN_LARGEST_SIZE, 2 * TN_LARGEST_SIZE);
-    if (tn_dim_at_most(0, index))
-        return index;
-    return tn_dim_below(index, 0) ? tn_dim_add(index, size) : TN_UNKNOWN;
-}
-
-static tn_dim bound(tn_dim index, tn_dim size, tn_dim low, tn_dim high)
+static tn_dim absolute(const tn_call *call, tn_dim index, tn_dim size)
 {
     if (tn_dim_is_number(index) && (index > TN_LARGEST_SIZE || index < -TN_LARGEST_SIZE))
-        return index > 0 ? high : tn_dim_min(low, high);
-    return tn_dim_min(tn_dim_max(absolute(index, size), low), high);
+        return index > 0 ? size : -1;
+    if (index == INT32_MAX) /* How exporters write "to the end" in 32 bits. */
+        return size;
+    return tn_dim_add(index, tn_dim_mul(size, tn_is_below(call, index, 0)));
 }
 
+/* A length of -1 stands for the rest of the axis. */
 static tn_status take_strictly(tn_call *call, tn_slice_item item, tn_dim size, tn_slice_axis *taken)
 {
+    tn_dim length = tn_dim_sub(item.end, item.begin);
     tn_dim end = item.open_end ? size : item.end;
+    if (!item.open_end && !tn_dim_is_number(length))
+        end = tn_dim_select(tn_is_below(call, length, 0), size, end);
     TN_TRY(tn_demand_at_most(call, 0, item.begin));
     TN_TRY(tn_demand_at_most(call, item.begin, end));
     *taken = (tn_slice_axis){item.begin, 1, tn_dim_sub(end, item.begin)};
     return tn_demand_at_most(call, end, size);
 }
 
-static tn_status take_range(const tn_slice_params *p, tn_slice_item item, tn_dim size,
+/* How many of [first, end) lie in [0, size). As one min, x[1:] and x[:-1] come out alike. */
+static tn_dim overlap(tn_dim first, tn_dim end, tn_dim size)
+{
+    tn_dim from_first = tn_dim_min(tn_dim_sub(end, first), tn_dim_sub(size, first));
+    return tn_dim_max(tn_dim_min(from_first, tn_dim_min(end, size)), 0);
+}
+
+static tn_status take_range(const tn_call *call, tn_slice_item item, tn_dim size,
                             tn_slice_axis *taken)
 {
+    const tn_slice_params *p = call->params;
     if (item.step == 0)
         return tn_fail(TN_INVALID, "a step is 0");
+    bool forwards = tn_knows_at_most(call, 0, item.step);
     *taken = (tn_slice_axis){TN_UNKNOWN, TN_UNKNOWN, TN_UNKNOWN};
-    if (!tn_dim_is_number(item.step))
+    if (!forwards && !tn_knows_at_most(call, item.step, 0))
         return TN_OK;
 
-    bool forwards = item.step > 0;
-    tn_dim low = forwards ? 0 : -1, high = forwards ? size : tn_dim_sub(size, 1);
-    tn_dim start = item.open_begin ? (forwards ? low : high)
-                                   : bound(item.begin, size, p->clamps_to_first ? 0 : low, high);
-    tn_dim end = item.open_end ? (forwards ? high : low) : bound(item.end, size, low, high);
-    tn_dim step = tn_clamp(item.step, -TN_LARGEST_SIZE, TN_LARGEST_SIZE);
-    tn_dim span = tn_dim_max(forwards ? tn_dim_sub(end, start) : tn_dim_sub(start, end), 0);
-    *taken = (tn_slice_axis){start, step, tn_dim_ceil_div(span, forwards ? step : -step)};
+    tn_dim last = tn_dim_sub(size, 1), step = item.step;
+    if (tn_dim_is_number(step))
+        step = tn_clamp(step, -TN_LARGEST_SIZE, TN_LARGEST_SIZE);
+    tn_dim begin = item.open_begin ? (forwards ? 0 : last) : absolute(call, item.begin, size);
+    tn_dim end = item.open_end ? (forwards ? size : -1) : absolute(call, item.end, size);
+    if (forwards) {
+        *taken = (tn_slice_axis){tn_dim_min(tn_dim_max(begin, 0), size), step,
+                                 tn_dim_ceil_div(overlap(begin, end, size), step)};
+        return TN_OK;
+    }
+    begin = tn_dim_min(tn_dim_max(begin, p->clamps_to_first ? 0 : -1), last);
+    tn_dim span = overlap(tn_dim_add(end, 1), tn_dim_add(begin, 1), size);
+    *taken = (tn_slice_axis){begin, step, tn_dim_ceil_div(span, tn_dim_sub(0, step))};
     return TN_OK;
 }
 
@@ -52,8 +63,8 @@ static tn_status take(tn_call *call, tn_slice_item item, tn_dim size, tn_slice_a
     const tn_slice_params *p = call->params;
     if (item.role == TN_SLICE_RANGE)
         return p->strict ? take_strictly(call, item, size, taken)
-                         : take_range(p, item, size, taken);
-    *taken = (tn_slice_axis){absolute(item.begin, size), 1, 1};
+                         : take_range(call, item, size, taken);
+    *taken = (tn_slice_axis){absolute(call, item.begin, size), 1, 1};
     TN_TRY_AT(tn_demand_at_most(call, 0, taken->start), "the index is out of range");
     TN_TRY_AT(tn_demand_at_most(call, tn_dim_add(taken->start, 1), size),
               "the index is out of range");

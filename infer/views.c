@@ -32,6 +32,28 @@ static tn_status solve_rest(tn_call *call, tn_shape x, tn_shape target, int rest
     return has_zero ? TN_OK : tn_demand_divisible(call, total, others);
 }
 
+/* With no plain -1, an expression may come to that. It cannot if the sizes multiply out; if it is
+ * the only one in doubt it is the rest either way; and otherwise there is no telling. */
+static int find_hidden_rest(const tn_call *call, tn_shape x, tn_dim *dims, int rank)
+{
+    if (x.rank >= 0 && tn_dim_equal(tn_shape_span(x, 0, x.rank), tn_dim_product(dims, rank)))
+        return -1;
+    int doubts = 0, last = -1;
+    bool is_expression = false;
+    for (int i = 0; i < rank; i++) {
+        if (tn_dim_is_number(dims[i]) || tn_knows_at_most(call, 0, dims[i]))
+            continue;
+        is_expression = dims[i] != TN_UNKNOWN;
+        dims[i] = TN_UNKNOWN;
+        doubts++;
+        last = i;
+    }
+    /* Beside a 0, any size will do. */
+    tn_dim others = product_without((tn_shape){rank, dims}, last, false);
+    return doubts == 1 && (is_expression ? others != 0 : tn_knows_at_most(call, 1, others)) ? last
+                                                                                            : -1;
+}
+
 static tn_status infer_reshape(tn_call *call)
 {
     const tn_sizes_params *p = call->params;
@@ -50,6 +72,8 @@ static tn_status infer_reshape(tn_call *call)
         rest = size == -1 ? i : rest;
         dims[i] = size == -1 || (copies && x.rank < 0) ? TN_UNKNOWN : copies ? x.dims[i] : size;
     }
+    if (rest < 0)
+        rest = find_hidden_rest(call, x, dims, p->sizes.count);
     if (x.rank < 0)
         return TN_OK;
 

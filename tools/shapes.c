@@ -9,45 +9,29 @@ static struct poptOption options[] = {
     {0},
 };
 
-/* An unknown rank spreads downstream, so its cause is the first node up the graph to have one. */
-static const tn_node *rank_lost_at(const tn_node *node)
-{
-    for (int i = 0; i < tn_input_count(node) && !tn_is(node, TN_OPAQUE) && !tn_is(node, TN_MERGE);
-         i++) {
-        const tn_value *input = tn_input(node, i);
-        if (input && tn_value_shape(input).rank < 0 && !tn_is(node, TN_INPUT) &&
-            !tn_is(node, TN_NEXT_ITERATION)) {
-            node = tn_value_node(input);
-            i = -1;
-        }
-    }
-    return node;
-}
-
-static const char *cause_at(const tn_node *node)
-{
-    if (tn_is(node, TN_OPAQUE))
-        return "tenon does not know this op";
-    if (tn_is(node, TN_INPUT))
-        return "the file does not say; give it a --shape";
-    return "it depends on values that are known only in a run";
-}
-
 /* `axis` is negative for the rank. */
-static void blame(json_t *causes, int axis, const tn_node *node)
+static void explain(json_t *causes, const tn_value *value, int axis)
 {
-    json_array_append_new(causes, json_pack("{s:o, s:o, s:o, s:s}", "axis",
-                                            axis < 0 ? json_null() : json_integer(axis), "node",
-                                            json_text(tn_node_name(node)), "op",
-                                            json_text(tn_node_op(node)), "cause", cause_at(node)));
-    if (wants_json)
+    tn_cause cause;
+    check(tn_value_explain(value, axis, &cause), NULL);
+    const tn_node *node = cause.node;
+    const char *name = !node                 ? NULL
+                       : *tn_node_name(node) ? tn_node_name(node)
+                                             : tn_value_name(tn_output(node, 0));
+    if (node)
+        json_array_append_new(causes, json_pack("{s:o, s:o, s:o, s:o}", "axis",
+                                                axis < 0 ? json_null() : json_integer(axis), "node",
+                                                json_text(name), "op", json_text(tn_node_op(node)),
+                                                "cause", json_text(cause.reason)));
+    if (wants_json || !*cause.reason)
         return;
     if (axis < 0)
         printf("  the rank");
     else
         printf("  dim %d", axis);
-    printf(" arises at '%s' (%s): %s\n", printable(tn_node_name(node)), printable(tn_node_op(node)),
-           cause_at(node));
+    if (node)
+        printf(" arises at '%s' (%s)", printable(name), printable(tn_node_op(node)));
+    printf(": %s\n", printable(cause.reason));
 }
 
 static void show(json_t *tensors, const tn_value *value)
@@ -63,12 +47,11 @@ static void show(json_t *tensors, const tn_value *value)
 static json_t *trace(const tn_value *value)
 {
     json_t *causes = json_array();
-    tn_shape shape = tn_value_shape(value);
-    if (shape.rank < 0)
-        blame(causes, -1, rank_lost_at(tn_value_node(value)));
-    for (int i = 0; i < shape.rank; i++)
-        if (tn_dim_lost_at(shape.dims[i]))
-            blame(causes, i, tn_dim_lost_at(shape.dims[i]));
+    int rank = tn_value_shape(value).rank;
+    if (rank < 0)
+        explain(causes, value, -1);
+    for (int i = 0; i < rank; i++)
+        explain(causes, value, i);
     if (!wants_json && json_array_size(causes) == 0)
         puts("  every dim follows from those of the inputs");
     return causes;

@@ -80,6 +80,14 @@ TN_API size_t tn_node_print(char *buffer, size_t size, const tn_node *node);
 /* The node at which inference lost a size that is part of `dim`, or NULL. */
 TN_API const tn_node *tn_dim_lost_at(tn_dim dim);
 
+typedef struct tn_cause {
+    const tn_node *node; /* NULL if the dim follows from those of the inputs. */
+    const char *reason;  /* For people. It lasts as long as the model. */
+} tn_cause;
+
+/* Where and why inference lost a dim of a value or, whatever the axis, its rank. */
+TN_API tn_status tn_value_explain(const tn_value *value, int axis, tn_cause *cause);
+
 /* Attributes. A getter falls back on the op's default, and succeeds only for the right kind. */
 
 TN_API bool tn_has_attr(const tn_node *node, const char *name);

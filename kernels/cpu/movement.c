@@ -115,7 +115,7 @@ static tn_status run_reverse(tn_job *job)
 {
     tn_axis_set reversed = ((const tn_axes_params *)job->params)->set;
     tn_shape x = job->in[0]->shape;
-    tn_slice_axis taken[TN_MAX_RANK];
+    tn_slice_axis taken[TN_MAX_RANK] = {0};
     for (int i = 0; i < x.rank; i++)
         taken[i] = tn_has_axis(reversed, i) ? (tn_slice_axis){x.dims[i] - 1, -1, x.dims[i]}
                                             : (tn_slice_axis){0, 1, x.dims[i]};

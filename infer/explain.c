@@ -1,0 +1,173 @@
+/* Why a rank or a dim is not known. */
+#include "infer/shape_rules.h"
+
+/* Follows `next` up the graph for as long as it gives an operand. Loops end it too. */
+static const tn_value *trace_back(const tn_value *value, const tn_value *(*next)(const tn_node *))
+{
+    for (int steps = value->node->graph->node_count; steps > 0; steps--) {
+        const tn_node *node = value->node;
+        const tn_value *earlier = node->op && node->kind != TN_INPUT ? next(node) : NULL;
+        if (!earlier || tn_producer(node, 1, TN_NEXT_ITERATION))
+            break;
+        value = earlier;
+    }
+    return value;
+}
+
+static const tn_value *unranked_operand(const tn_node *node)
+{
+    for (int i = 0; i < node->inputs.count; i++)
+        if (tn_input(node, i) && tn_input(node, i)->desc.shape.rank < 0)
+            return tn_input(node, i);
+    return NULL;
+}
+
+/* Whether it may be a list of sizes or axes, of which something is unknown. */
+static bool is_unknown_list(const tn_desc *desc)
+{
+    if (desc->constant || desc->shape.rank > 2)
+        return false;
+    if (!tn_shape_is_concrete(desc->shape))
+        return desc->shape.rank < 2 && tn_dtype_in(desc->dtype, TN_INDICES);
+    int64_t count = tn_shape_span(desc->shape, 0, desc->shape.rank);
+    for (int64_t i = 0; desc->elements && i < count; i++)
+        if (desc->elements[i] == TN_UNKNOWN)
+            return true;
+    return !desc->elements && tn_dim_at_most(count, TN_SMALL_TENSOR);
+}
+
+/* Sizes come after the data, so the search runs backwards. */
+static const tn_value *unknown_list_operand(const tn_node *node)
+{
+    for (int i = node->inputs.count - 1; i >= 0; i--)
+        if (tn_input(node, i) && is_unknown_list(&tn_input(node, i)->desc))
+            return tn_input(node, i);
+    return NULL;
+}
+
+/* The shape function's own complaint, if it has one. */
+static const char *refusal(tn_arena *arena, const tn_node *node)
+{
+    if (node->understood || tn_node_body_count(node) > 0)
+        return NULL;
+    tn_call call = tn_call_new(arena, (tn_node *)node);
+    for (int i = 0; i < node->inputs.count; i++)
+        call.in[i] = tn_input(node, i) ? &tn_input(node, i)->desc : NULL;
+    return tn_resolve_call(&call) == TN_OK ? NULL : tn_strdup(arena, tn_error());
+}
+
+static const char *why_unranked(tn_arena *arena, const tn_value *value)
+{
+    const tn_node *source = trace_back(value, unranked_operand)->node;
+    return tn_format(arena, "its input '%s' has no known rank, which goes back to '%s' (%s)",
+                     value->name, tn_node_label(source), source->op_name);
+}
+
+static const char *why_unread(tn_arena *arena, const tn_value *list)
+{
+    const tn_value *source = trace_back(list, unknown_list_operand);
+    const char *needs = tn_format(arena, "it needs the elements of '%s'", list->name);
+    if (source->node->kind != TN_INPUT)
+        return tn_format(arena, "%s, and those of '%s' (%s) are known only in a run", needs,
+                         tn_node_label(source->node), source->node->op_name);
+    if (source != list)
+        needs = tn_format(arena, "%s, and so of '%s'", needs, source->name);
+    return tn_format(arena, "%s, which is an input; --const would give it a value", needs);
+}
+
+static const char *reason_at(tn_arena *arena, const tn_node *node)
+{
+    if (!node->op)
+        return "tenon does not know this op";
+    if (node->kind == TN_INPUT)
+        return "the file does not say; give it a --shape";
+    const char *refused = refusal(arena, node);
+    if (refused)
+        return refused;
+    if (node->kind == TN_MERGE || tn_node_body_count(node) > 0)
+        return "it is not known to be the same in every branch or iteration";
+    if (unranked_operand(node))
+        return why_unranked(arena, unranked_operand(node));
+    if (unknown_list_operand(node))
+        return why_unread(arena, unknown_list_operand(node));
+    return "it depends on sizes in a way that tenon cannot write down";
+}
+
+static bool mentions(tn_dim dim, tn_dim symbol)
+{
+    const tn_expr *expr = tn_expr_of(dim);
+    for (int i = 0; expr && i < expr->count; i++)
+        if (mentions(expr->terms[i].operand, symbol))
+            return true;
+    return expr && dim == symbol;
+}
+
+static const char *list_symbols(tn_arena *arena, const tn_graph *graph, tn_dim dim)
+{
+    tn_text text = {arena};
+    tn_map listed = {0};
+    for (int k = 0; k < graph->inputs.count; k++) {
+        const tn_value *input = tn_graph_input(graph, k);
+        for (int i = 0; i < input->desc.shape.rank; i++) {
+            const tn_dim *symbol = &input->desc.shape.dims[i];
+            if (!mentions(dim, *symbol) || tn_map_get_bytes(&listed, symbol, sizeof *symbol))
+                continue;
+            tn_text_printf(&text, "%s%s is dim %d of '%s'", listed.entries ? ", " : "",
+                           tn_dim_text(arena, *symbol), i, tn_value_stem(input));
+            *tn_map_slot_bytes(arena, &listed, symbol, sizeof *symbol) = (void *)input;
+        }
+    }
+    return tn_text_string(&text);
+}
+
+static tn_status explain(const tn_value *value, int axis, tn_cause *cause)
+{
+    tn_model *model = value->node->graph->model;
+    tn_shape shape = value->desc.shape;
+    if (shape.rank >= 0 && (axis < 0 || axis >= shape.rank))
+        return tn_fail(TN_INVALID, "'%s' has no axis %d", value->name, axis);
+
+    const tn_node *node = shape.rank < 0 ? trace_back(value, unranked_operand)->node
+                                         : tn_dim_lost_at(shape.dims[axis]);
+    if (!node)
+        *cause = (tn_cause){NULL, list_symbols(model->arena, model->graph, shape.dims[axis])};
+    else if (shape.rank >= 0 && tn_expr_of(shape.dims[axis])->inner_symbol->origin != TN_LOST)
+        *cause = (tn_cause){node, "it depends on the data, so it has a symbol of its own"};
+    else
+        *cause = (tn_cause){node, reason_at(model->arena, node)};
+    return TN_OK;
+}
+
+tn_status tn_value_explain(const tn_value *value, int axis, tn_cause *cause)
+{
+    TN_GUARDED(explain(value, axis, cause));
+}
+
+/* An operand that has the symbol only inside of larger expressions. */
+static const tn_value *operand_that_buries(const tn_node *node, tn_dim symbol)
+{
+    for (int k = 0; k < node->inputs.count; k++) {
+        const tn_value *input = tn_input(node, k);
+        bool is_bare = false, is_there = false;
+        for (int i = 0; input && i < input->desc.shape.rank; i++) {
+            is_bare |= input->desc.shape.dims[i] == symbol;
+            is_there |= mentions(input->desc.shape.dims[i], symbol);
+        }
+        if (is_there && !is_bare)
+            return input;
+    }
+    return NULL;
+}
+
+tn_status tn_refuse_dynamic(const tn_call *call, tn_dim symbol, int64_t size)
+{
+    const tn_node *first = call->node;
+    for (int steps = first->graph->node_count; steps > 0 && operand_that_buries(first, symbol);
+         steps--)
+        first = operand_that_buries(first, symbol)->node;
+    const char *since = tn_format(call->arena, ", after '%s' (%s) has merged it with other sizes",
+                                  tn_node_label(first), first->op_name);
+    return tn_fail(TN_INVALID, "%s cannot be dynamic: this node needs it to be %" PRId64 "%s",
+                   tn_dim_text(call->arena, symbol), size,
+                   first->kind == TN_RESHAPE && first != call->node ? since : "");
+}
