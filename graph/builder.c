@@ -97,12 +97,31 @@ tn_value *tn_build_ints(tn_builder *b, tn_dtype dtype, tn_shape shape, const int
                           tn_tensor_from(b->graph->model->arena, dtype, shape, TN_INT64, elements));
 }
 
+tn_value *tn_build_list(tn_builder *b, tn_list list)
+{
+    tn_dtype dtype = b->graph->model->dialect->size_dtype;
+    for (int i = 0; i < list.count; i++)
+        dtype = list.at[i] == (int32_t)list.at[i] ? dtype : TN_INT64;
+    return tn_build_ints(b, dtype, TN_SHAPE_OF(list.count), list.at);
+}
+
 static const tn_recipe *find_recipe(const tn_builder *b, tn_target target, tn_kind kind)
 {
-    for (const tn_recipe *recipe = b->graph->model->dialect->recipes; recipe->build; recipe++)
-        if (recipe->kind == kind && recipe->target == target)
-            return recipe;
+    const tn_model *model = b->graph->model;
+    int64_t version = model->dialect->newest_opset ? tn_model_opset(model, "") : model->version;
+    for (const tn_recipe *const *table = model->dialect->recipes; *table; table++)
+        for (const tn_recipe *recipe = *table; recipe->kind; recipe++)
+            if (recipe->kind == kind && recipe->target == target && recipe->since <= version)
+                return recipe;
     return NULL;
+}
+
+static tn_value *follow(tn_builder *b, const tn_recipe *recipe, const void *params,
+                        tn_value *const *inputs, int count)
+{
+    b->op = recipe->op;
+    return recipe->build ? recipe->build(b, params, inputs, count)
+                         : tn_build_end(b, tn_build_start(b, recipe->op, "", inputs, count), 1);
 }
 
 static const char *plain_op_for(tn_model *model, tn_kind kind)
@@ -124,7 +143,7 @@ tn_value *tn_build(tn_builder *b, tn_kind kind, const void *params, tn_value *co
         return NULL;
     const tn_recipe *recipe = find_recipe(b, TN_PORTABLE, kind);
     if (recipe)
-        return recipe->build(b, params, inputs, count);
+        return follow(b, recipe, params, inputs, count);
     const char *op = plain_op_for(b->graph->model, kind);
     return op ? tn_build_end(b, tn_build_start(b, op, "", inputs, count), 1) : NULL;
 }
@@ -133,7 +152,7 @@ tn_value *tn_build_fused(tn_builder *b, tn_target target, tn_kind kind, const vo
                          tn_value *const *inputs, int count)
 {
     const tn_recipe *recipe = target == TN_PORTABLE ? NULL : find_recipe(b, target, kind);
-    return recipe && b->status == TN_OK ? recipe->build(b, params, inputs, count) : NULL;
+    return recipe && b->status == TN_OK ? follow(b, recipe, params, inputs, count) : NULL;
 }
 
 static tn_node *start_source(tn_graph *graph, const char *name, const char *op)

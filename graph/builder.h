@@ -14,13 +14,18 @@ typedef struct tn_builder {
     tn_arena *scratch;
     tn_status (*finish)(void *context, tn_node *node); /* Infers a new node, if not NULL. */
     void *context;
+    const char *op; /* That of the recipe being followed. */
 } tn_builder;
 
-/* How a dialect writes a kind: as one node or several. NULL if it has no way to. */
+/* How a dialect writes a kind: as one node or several. NULL if it has no way to. The inputs are
+ * the data; axes, sizes and the like come from the parameters. The first recipe that the file is
+ * new enough for is followed. */
 typedef struct tn_recipe {
     tn_kind kind;
     tn_value *(*build)(tn_builder *builder, const void *params, tn_value *const *inputs, int count);
     tn_target target; /* Other than TN_PORTABLE: a single fused op of that runtime. */
+    const char *op;   /* For a `build` that serves several. Without one, the op is all there is. */
+    int64_t since;    /* ONNX's opset, or a GraphDef's producer. */
 } tn_recipe;
 
 /* With public ops. A kind without a recipe needs no parameters, and gets its first row. */
@@ -33,6 +38,8 @@ tn_value *tn_build_fused(tn_builder *builder, tn_target target, tn_kind kind, co
 tn_value *tn_build_const(tn_builder *builder, const tn_tensor *tensor);
 tn_value *tn_build_ints(tn_builder *builder, tn_dtype dtype, tn_shape shape,
                         const int64_t *elements);
+/* A vector, in the dtype that the format gives to sizes and axes. */
+tn_value *tn_build_list(tn_builder *builder, tn_list list);
 
 /* For recipes: start a node, put its attributes, end it. Ending gives its first output. */
 tn_node *tn_build_start(tn_builder *builder, const char *op, const char *domain,

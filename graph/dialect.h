@@ -7,7 +7,8 @@
 typedef struct tn_dialect {
     tn_format_id format;
     const tn_op_spec *const *op_tables; /* Each table ends with an empty row, the list with NULL. */
-    const tn_recipe *recipes;
+    const tn_recipe *const *recipes;    /* Likewise. */
+    tn_dtype size_dtype;
     const char *input_op, *const_op, *structure_domain;
     int64_t default_version, default_opset, newest_opset;
     tn_target own_runtime;

@@ -32,6 +32,13 @@ static void begin_turn(tn_rewrite *rw, tn_pass *pass, const char *rule, tn_node 
                                .context = rw};
 }
 
+void tn_turn_to(tn_rewrite *rw, tn_node *node)
+{
+    tn_discard_unused(rw, NULL, 0);
+    rw->builder.like = rw->node = node;
+    rw->builder.status = TN_OK;
+}
+
 static tn_status end_turn(tn_rewrite *rw, tn_status status)
 {
     tn_discard_unused(rw, NULL, 0);

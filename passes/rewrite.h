@@ -51,6 +51,9 @@ tn_rewrite *tn_rewrite_new(tn_arena *arena, tn_model *model, tn_evaluator evalua
 tn_status tn_visit(tn_rewrite *rw, tn_pass *pass, tn_node *node);
 tn_status tn_run_on_graph(tn_rewrite *rw, tn_pass *pass, tn_graph *graph);
 
+/* For a whole-graph pass: the next patch is about this node. */
+void tn_turn_to(tn_rewrite *rw, tn_node *node);
+
 /* Whether --stop-after forbids another patch. */
 bool tn_is_stopped(const tn_rewrite *rw);
 /* Numbers and reports an edit that has been made. One made in place has its node on both sides. */

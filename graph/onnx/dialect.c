@@ -10,10 +10,14 @@ static const tn_op_spec *const op_tables[] = {
     tn_onnx_signal_ops,    NULL,
 };
 
+static const tn_recipe *const recipes[] = {tn_onnx_elementwise_recipes, tn_onnx_movement_recipes,
+                                           tn_onnx_layer_recipes, NULL};
+
 const tn_dialect tn_onnx_dialect = {
     .format = TN_ONNX,
     .op_tables = op_tables,
-    .recipes = tn_onnx_recipes,
+    .recipes = recipes,
+    .size_dtype = TN_INT64,
     .input_op = "input",
     .const_op = "const",
     .structure_domain = TN_STRUCTURE_DOMAIN,

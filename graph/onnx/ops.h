@@ -21,7 +21,14 @@ extern const tn_op_spec tn_onnx_sampling_ops[];
 extern const tn_op_spec tn_onnx_sequence_ops[];
 extern const tn_op_spec tn_onnx_signal_ops[];
 
-extern const tn_recipe tn_onnx_recipes[];
+/* Starts a node on `x` with a list that is an attribute before opset `moved`, and an operand from
+ * then on. */
+tn_node *tn_onnx_start_with_list(tn_builder *b, tn_value *x, const char *name, tn_list list,
+                                 int moved);
+
+extern const tn_recipe tn_onnx_elementwise_recipes[];
+extern const tn_recipe tn_onnx_movement_recipes[];
+extern const tn_recipe tn_onnx_layer_recipes[];
 
 /* An attribute that holds a dtype's number. Leaves `*dtype` as it is if that is absent or 0. */
 tn_status tn_onnx_dtype_attr(const tn_node *node, const char *name, tn_dtype *dtype);

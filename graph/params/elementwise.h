@@ -51,6 +51,16 @@ static inline bool tn_has_axis(tn_axis_set set, int64_t axis)
     return set >> axis & 1;
 }
 
+/* The members of a set in order; `room` has space for TN_MAX_RANK. */
+static inline tn_list tn_list_axes(tn_axis_set set, tn_dim *room)
+{
+    int count = 0;
+    for (int axis = 0; axis < TN_MAX_RANK; axis++)
+        if (tn_has_axis(set, axis))
+            room[count++] = axis;
+    return (tn_list){count, room};
+}
+
 /* The TN_REDUCE family. */
 typedef struct tn_reduce_params {
     tn_list axes;

@@ -16,10 +16,14 @@ static const tn_op_spec *const op_tables[] = {
     NULL,
 };
 
+static const tn_recipe *const recipes[] = {tn_tf_elementwise_recipes, tn_tf_movement_recipes,
+                                           tn_tf_layer_recipes, NULL};
+
 const tn_dialect tn_tensorflow_dialect = {
     .format = TN_TENSORFLOW,
     .op_tables = op_tables,
-    .recipes = tn_tf_recipes,
+    .recipes = recipes,
+    .size_dtype = TN_INT32,
     .input_op = "Placeholder",
     .const_op = "Const",
     .structure_domain = "",

@@ -19,7 +19,12 @@ extern const tn_op_spec tn_tf_variable_ops[];
 extern const tn_op_spec tn_tf_sampling_ops[];
 extern const tn_op_spec tn_tf_signal_ops[];
 
-extern const tn_recipe tn_tf_recipes[];
+/* Producer versions of the releases that recipes rely on. */
+enum { TN_TF_1_4 = 24, TN_TF_1_14 = 38, TN_TF_2_1 = 175, TN_TF_2_4 = 561 };
+
+extern const tn_recipe tn_tf_elementwise_recipes[];
+extern const tn_recipe tn_tf_movement_recipes[];
+extern const tn_recipe tn_tf_layer_recipes[];
 
 /* The names in `fused_ops`, and the functions that they stand for. Ends with an empty row. */
 typedef struct tn_tf_activation {

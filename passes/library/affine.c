@@ -9,10 +9,11 @@ tn_value *tn_affine_operand(const tn_node *node)
 {
     tn_kind kind = node->kind;
     bool either_side = kind == TN_ADD || kind == TN_MUL || kind == TN_SUB;
-    if (!(either_side || kind == TN_DIV || kind == TN_BIAS_ADD || kind == TN_BATCH_NORM) ||
+    if (!(either_side || kind == TN_DIV || kind == TN_NEG || kind == TN_BIAS_ADD ||
+          kind == TN_BATCH_NORM) ||
         !node->understood || !tn_dtype_in(tn_value_dtype(tn_output(node, 0)), TN_FLOATS))
         return NULL;
-    if (kind != TN_BATCH_NORM && node->inputs.count != 2)
+    if (either_side && node->inputs.count != 2)
         return NULL;
     int operand = either_side && tn_constant_input(node, 0);
     for (int i = 0; i < node->inputs.count; i++)
@@ -74,6 +75,12 @@ const char *tn_read_affine(tn_rewrite *rw, const tn_node *node, tn_channels chan
 {
     if (node->kind == TN_BATCH_NORM)
         return read_batch_norm(rw, node, channels, affine);
+    if (node->kind == TN_NEG) {
+        if (channels.count > MOST_CHANNELS)
+            return "there are too many channels";
+        *affine = (tn_affine){.scale = filled(rw, channels.count, -1)};
+        return NULL;
+    }
 
     bool constant_first = tn_constant_input(node, 0);
     const tn_tensor *constant = tn_constant_input(node, !constant_first);

@@ -2,7 +2,7 @@
 #ifndef TN_PASSES_LIBRARY_AFFINE_H
 #define TN_PASSES_LIBRARY_AFFINE_H
 
-#include "passes/library/library.h"
+#include "passes/library/match.h"
 
 typedef struct tn_channels {
     int rank, axis; /* Of the tensor that is mapped. */
@@ -23,6 +23,9 @@ const char *tn_read_affine(tn_rewrite *rw, const tn_node *node, tn_channels chan
 double *tn_per_channel(tn_rewrite *rw, const tn_tensor *constant, tn_channels channels);
 /* `outer` after `inner`. */
 tn_affine tn_compose_affine(tn_rewrite *rw, tn_affine outer, tn_affine inner, int64_t count);
+
+/* Regrouping with a larger factor could make or hide an overflow. */
+#define TN_LARGEST_REGROUPED 0x1p20
 
 /* A constant vector. */
 tn_value *tn_make_vector(tn_rewrite *rw, tn_dtype dtype, const double *elements, int64_t count);

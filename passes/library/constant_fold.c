@@ -1,4 +1,4 @@
-#include "passes/library/library.h"
+#include "passes/library/match.h"
 
 /* A few bytes can describe a huge operand, which a kernel would need in full. */
 #define LARGEST_EXPANDED ((int64_t)64 << 20)
@@ -71,6 +71,15 @@ static tn_match fold_repeats(tn_rewrite *rw, tn_node *fill)
     return replace_by(rw, fill, (const tn_tensor *[]){repeated});
 }
 
+static tn_match evaluate(tn_rewrite *rw, tn_node *node)
+{
+    const tn_tensor **results =
+        tn_scratch(rw, (size_t)tn_call_new(rw->scratch, node).out_count, sizeof(tn_tensor *));
+    if (tn_evaluate_node(rw->inference, node, rw->model->arena, results) != TN_OK)
+        return tn_decline(rw, "%s", tn_error());
+    return replace_by(rw, node, results);
+}
+
 static tn_match fold_computed(tn_rewrite *rw, tn_node *node)
 {
     if (!node->understood || !has_constant_operands(node) || !is_foldable(node) ||
@@ -89,12 +98,37 @@ static tn_match fold_computed(tn_rewrite *rw, tn_node *node)
     }
     if (result_size(node) - freed > rw->spare_bytes)
         return tn_decline(rw, "the file would grow by more than is allowed");
+    return evaluate(rw, node);
+}
 
-    const tn_tensor **results =
-        tn_scratch(rw, (size_t)tn_call_new(rw->scratch, node).out_count, sizeof(tn_tensor *));
-    if (tn_evaluate_node(rw->inference, node, rw->model->arena, results) != TN_OK)
-        return tn_decline(rw, "%s", tn_error());
-    return replace_by(rw, node, results);
+/* Each slice of shared weights adds to the file, but the last one frees the weights. */
+static tn_match fold_shared_slices(tn_rewrite *rw, tn_node *node)
+{
+    const tn_value *whole = tn_input(node, 0);
+    const tn_tensor *weights = whole->desc.constant;
+    if (!weights || whole->use_count < 2 || whole->use_count > TN_MOST_SIBLINGS ||
+        tn_node_use_count(whole->node) != whole->use_count || whole->node->kind != TN_CONST ||
+        weights->count <= TN_SMALL_TENSOR ||
+        tn_tensor_stored_bytes(weights) < tn_tensor_bytes(weights))
+        return TN_NO_MATCH;
+    tn_nodes slices = {0};
+    int64_t spare = rw->spare_bytes + tn_size_in_file(rw->model, weights);
+    TN_EACH_USE (use, whole) {
+        tn_node *user = use->user;
+        if (user->kind != TN_SLICE || !user->inferred || !user->understood ||
+            !has_constant_operands(user) || tn_input(user, 0) != whole ||
+            (spare -= result_size(user)) < 0)
+            return TN_NO_MATCH;
+        TN_PUSH(rw->scratch, slices, user);
+    }
+    for (int i = 0; i < slices.count; i++) {
+        tn_turn_to(rw, slices.at[i]);
+        rw->spare_bytes = tn_tensor_bytes(weights);
+        if (!slices.at[i]->removed)
+            evaluate(rw, slices.at[i]);
+    }
+    rw->spare_bytes = tn_min(spare, rw->options.max_growth);
+    return node->removed ? TN_MATCHED : TN_NO_MATCH;
 }
 
 const tn_pass_spec tn_constant_fold_pass = {
@@ -105,6 +139,8 @@ const tn_pass_spec tn_constant_fold_pass = {
          "A value that inference knows, such as a static Shape"},
         {"fold-repeats", TN_FILL, fold_repeats,
          "A Fill, where the format stores a repeated value once"},
+        {"fold-shared-slices", TN_SLICE, fold_shared_slices,
+         "Slices that are all that reads some weights"},
         {"fold-computed", TN_ANY_KIND, fold_computed, "A node whose operands are all constant"},
         {0},
     },

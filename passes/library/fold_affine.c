@@ -5,12 +5,27 @@
 static tn_node *product_of(const tn_value *value)
 {
     tn_node *node = value ? value->node : NULL;
-    return (tn_is(node, TN_CONV) || tn_is(node, TN_MATMUL)) && node->params ? node : NULL;
+    bool is_product =
+        tn_is(node, TN_CONV) || tn_is(node, TN_CONV_TRANSPOSE) || tn_is(node, TN_MATMUL);
+    return is_product && node->params ? node : NULL;
 }
 
 static bool only_shifts(const tn_node *node)
 {
     return node->kind == TN_BIAS_ADD || node->kind == TN_ADD;
+}
+
+/* Which operand is the bias, or would be; negative if the op takes none. */
+static int bias_index(const tn_node *product)
+{
+    if (product->kind == TN_CONV_TRANSPOSE)
+        return ((const tn_conv_params *)product->params)->bias;
+    return product->op->inputs.count > 2 ? 2 : -1;
+}
+
+static tn_value *own_bias(const tn_node *product)
+{
+    return bias_index(product) < 0 ? NULL : tn_input(product, bias_index(product));
 }
 
 /* Where the result's channels lie, and how many weights in a row belong to one. */
@@ -22,10 +37,16 @@ static bool locate_channels(const tn_node *product, tn_channels *channels, int64
         return false;
     *channels = (tn_channels){result.rank, result.rank - 1};
     *run = 1;
-    if (product->kind == TN_CONV) {
+    if (product->kind != TN_MATMUL) {
         const tn_conv_params *p = product->params;
+        bool transposed = product->kind == TN_CONV_TRANSPOSE;
         channels->axis = tn_channel_axis(&p->window);
-        *run = p->filter == TN_FILTER_OIHW ? tn_shape_span(weights, 1, weights.rank) : 1;
+        if (transposed && p->filter != TN_FILTER_OIHW &&
+            (p->filter != TN_FILTER_HWIO || p->groups != 1))
+            return false;
+        *run = p->filter == TN_FILTER_OIHW ? tn_shape_span(weights, 1 + transposed, weights.rank)
+               : transposed                ? weights.dims[weights.rank - 1]
+                                           : 1;
     } else if (((const tn_matmul_params *)product->params)->transpose_b) {
         *run = weights.dims[weights.rank - 1];
     }
@@ -40,10 +61,10 @@ static const char *read_own_bias(tn_rewrite *rw, const tn_node *product, tn_chan
     if (!tn_epilogue_is_bare(matmul ? &matmul->epilogue
                                     : &((const tn_conv_params *)product->params)->epilogue))
         return "the product already has an activation";
-    if (!tn_input(product, 2))
+    if (!own_bias(product))
         return NULL;
 
-    const tn_tensor *bias = tn_constant_input(product, 2);
+    const tn_tensor *bias = own_bias(product)->desc.constant;
     double *shift =
         bias ? tn_per_channel(rw, bias, matmul ? channels : (tn_channels){1, 0, channels.count})
              : NULL;
@@ -76,11 +97,38 @@ static bool stays_finite(tn_rewrite *rw, const tn_tensor *scaled, const double *
                       scaled->count);
 }
 
+/* In a transposed convolution, each input channel has weights for the outputs of its group. */
+static const tn_tensor *scale_weights(tn_rewrite *rw, const tn_node *product, const double *scale,
+                                      int64_t count, int64_t run)
+{
+    const tn_tensor *weights = tn_constant_input(product, 1);
+    const tn_conv_params *p = product->kind == TN_CONV_TRANSPOSE ? product->params : NULL;
+    if (!p || p->groups == 1)
+        return tn_tensor_scaled(rw->model->arena, weights, scale, count, run);
+    int64_t inputs = weights->shape.dims[0], outputs = weights->shape.dims[1];
+    double *factors = tn_scratch(rw, (size_t)(inputs * outputs), sizeof *factors);
+    for (int64_t i = 0; i < inputs * outputs; i++)
+        factors[i] = scale[i / outputs / (inputs / p->groups) * outputs + i % outputs];
+    return tn_tensor_scaled(rw->model->arena, weights, factors, inputs * outputs, run);
+}
+
+static tn_value *rebuild_conv(tn_rewrite *rw, const tn_node *conv, tn_value *weights,
+                              tn_value *bias)
+{
+    bool takes_bias = bias && bias_index(conv) == 2;
+    tn_value *inputs[] = {tn_input(conv, 0), weights, bias};
+    tn_value *result = tn_rebuild(rw, conv, inputs, takes_bias ? 3 : 2);
+    tn_bias_add_params along = {tn_channel_axis(&((const tn_conv_params *)conv->params)->window)};
+    return bias && !takes_bias
+               ? tn_build(&rw->builder, TN_BIAS_ADD, &along, TN_INPUTS(result, bias))
+               : result;
+}
+
 static tn_value *rebuild(tn_rewrite *rw, const tn_node *product, tn_value *weights, tn_value *bias)
 {
+    if (product->kind != TN_MATMUL)
+        return rebuild_conv(rw, product, weights, bias);
     tn_value *inputs[] = {tn_input(product, 0), weights, bias};
-    if (product->kind == TN_CONV)
-        return tn_build(&rw->builder, TN_CONV, product->params, inputs, 3);
     tn_matmul_params params = *(const tn_matmul_params *)product->params;
     params.beta = 1;
     return tn_build(&rw->builder, TN_MATMUL, &params, inputs, 3);
@@ -96,7 +144,7 @@ static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
     int64_t run;
     if (!product || !locate_channels(product, &channels, &run))
         return TN_NO_MATCH;
-    bool is_lone_bias = operand->node == product && only_shifts(node) && !tn_input(product, 2);
+    bool is_lone_bias = operand->node == product && only_shifts(node) && !own_bias(product);
     if (is_lone_bias && node->kind == TN_BIAS_ADD)
         return TN_NO_MATCH;
     if (!tn_is_fusable(product) || !tn_is_fusable(operand->node))
@@ -113,10 +161,9 @@ static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
 
     tn_value *weights = tn_input(product, 1);
     if (total.scale) {
-        if (!weights->desc.constant)
+        if (!weights->desc.constant || weights->desc.constant->count == 0)
             return tn_decline(rw, "the weights are not constant");
-        const tn_tensor *scaled = tn_tensor_scaled(rw->model->arena, weights->desc.constant,
-                                                   total.scale, channels.count, run);
+        const tn_tensor *scaled = scale_weights(rw, product, total.scale, channels.count, run);
         if (!stays_finite(rw, scaled, total.scale, channels.count))
             return tn_decline(rw, "the scaled weights would overflow");
         weights = tn_build_const(&rw->builder, scaled);

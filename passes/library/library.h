@@ -13,6 +13,13 @@ extern const tn_pass_spec tn_identity_pass;
 extern const tn_pass_spec tn_constant_fold_pass;
 extern const tn_pass_spec tn_cse_pass;
 extern const tn_pass_spec tn_fold_affine_pass;
+extern const tn_pass_spec tn_share_sizes_pass;
+extern const tn_pass_spec tn_views_pass;
+extern const tn_pass_spec tn_slices_pass;
+extern const tn_pass_spec tn_transposes_pass;
+extern const tn_pass_spec tn_arithmetic_pass;
+extern const tn_pass_spec tn_merge_affine_pass;
+extern const tn_pass_spec tn_products_pass;
 extern const tn_pass_spec tn_remap_pass;
 
 /* Whether the node may go into its consumer: nothing else reads it or waits for it. */

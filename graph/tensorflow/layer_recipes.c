@@ -1,4 +1,4 @@
-/* How rules write each kind in a GraphDef. */
+/* How rules write products and layers in a GraphDef. */
 #include "graph/tensorflow/ops.h"
 
 static tn_value *third(tn_value *const *inputs, int count)
@@ -25,10 +25,18 @@ static tn_value *with_bias(tn_builder *b, tn_value *product, tn_value *bias, int
                 : product;
 }
 
+static bool has_explicit_padding(const tn_window *window)
+{
+    bool padded = false;
+    for (int i = 0; i < window->rank; i++)
+        padded |= window->axes[i].before || window->axes[i].after;
+    return padded && window->padding == TN_PADDING_EXPLICIT;
+}
+
 static void put_window(tn_node *node, const tn_window *window)
 {
     int64_t strides[] = {1, 1, 1, 1}, dilations[] = {1, 1, 1, 1}, pads[8] = {0};
-    bool padded = false;
+    bool padded = has_explicit_padding(window);
     for (int i = 0; i < window->rank; i++) {
         const tn_window_axis *axis = &window->axes[i];
         ptrdiff_t at = tn_spatial_axis(window, i);
@@ -36,7 +44,6 @@ static void put_window(tn_node *node, const tn_window *window)
         dilations[at] = axis->dilation;
         pads[2 * at] = axis->before;
         pads[2 * at + 1] = axis->after;
-        padded |= window->padding == TN_PADDING_EXPLICIT && (axis->before || axis->after);
     }
     tn_put_word(node, "data_format", window->channels_last ? "NHWC" : "NCHW");
     tn_put_word(node, "padding",
@@ -55,16 +62,35 @@ static bool is_conv_2d(const tn_conv_params *p)
            p->window.padding != TN_PADDING_SAME_LOWER;
 }
 
+/* SAME is what every release has, and what kernels are tuned for. */
+static tn_window same_if_possible(tn_window window, tn_shape x)
+{
+    bool is_same = has_explicit_padding(&window) && x.rank == window.rank + 2;
+    for (int i = 0; is_same && i < window.rank; i++) {
+        tn_window_axis axis = window.axes[i];
+        tn_dim size = x.dims[tn_spatial_axis(&window, i)];
+        tn_dim last = tn_dim_mul(tn_dim_sub(tn_dim_ceil_div(size, axis.stride), 1), axis.stride);
+        tn_dim span = tn_dim_add(tn_dim_mul(tn_dim_sub(axis.size, 1), axis.dilation), 1);
+        tn_dim total = tn_dim_max(tn_dim_sub(tn_dim_add(last, span), size), 0);
+        is_same = total == axis.before + axis.after && axis.before == total / 2;
+    }
+    window.padding = is_same ? TN_PADDING_SAME_UPPER : window.padding;
+    return window;
+}
+
 static tn_value *build_conv(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_conv_params *p = params;
-    if (!is_conv_2d(p) || !tn_epilogue_is_bare(&p->epilogue))
+    bool depthwise = p->filter == TN_FILTER_HWCM;
+    tn_window window = same_if_possible(p->window, inputs[0]->desc.shape);
+    if (!is_conv_2d(p) || !tn_epilogue_is_bare(&p->epilogue) ||
+        (has_explicit_padding(&window) &&
+         b->graph->model->version < (depthwise ? TN_TF_2_4 : TN_TF_1_14)))
         return NULL;
-    tn_node *node = tn_build_start(
-        b, p->filter == TN_FILTER_HWCM ? "DepthwiseConv2dNative" : "Conv2D", "", inputs, 2);
-    put_window(node, &p->window);
-    return with_bias(b, tn_build_end(b, node, 1), third(inputs, count),
-                     tn_channel_axis(&p->window));
+    tn_node *node =
+        tn_build_start(b, depthwise ? "DepthwiseConv2dNative" : "Conv2D", "", inputs, 2);
+    put_window(node, &window);
+    return with_bias(b, tn_build_end(b, node, 1), third(inputs, count), tn_channel_axis(&window));
 }
 
 static void put_transposes(tn_node *node, const tn_matmul_params *p)
@@ -78,9 +104,38 @@ static tn_value *build_matmul(tn_builder *b, const void *params, tn_value *const
     const tn_matmul_params *p = params;
     if (p->alpha != 1 || p->beta != 1 || !tn_epilogue_is_bare(&p->epilogue))
         return NULL;
-    tn_node *node = tn_build_start(b, p->matrices_only ? "MatMul" : "BatchMatMulV2", "", inputs, 2);
+    tn_shape left = inputs[0]->desc.shape, right = inputs[1]->desc.shape;
+    bool broadcasts = left.rank < 2 || left.rank != right.rank ||
+                      !tn_shape_equal((tn_shape){left.rank - 2, left.dims},
+                                      (tn_shape){right.rank - 2, right.dims});
+    const char *op = p->matrices_only                         ? "MatMul"
+                     : b->graph->model->version >= TN_TF_1_14 ? "BatchMatMulV2"
+                     : broadcasts                             ? NULL
+                                                              : "BatchMatMul";
+    if (!op)
+        return NULL;
+    tn_node *node = tn_build_start(b, op, "", inputs, 2);
     put_transposes(node, p);
     return with_bias(b, tn_build_end(b, node, 1), third(inputs, count), -1);
+}
+
+static tn_value *build_einsum(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    tn_node *node = tn_build_start(b, "Einsum", "", inputs, count);
+    tn_put_word(node, "equation", ((const tn_einsum_params *)params)->equation);
+    return tn_build_end(b, node, 1);
+}
+
+static tn_value *build_batch_norm(tn_builder *b, const void *params, tn_value *const *inputs,
+                                  int count)
+{
+    const tn_batch_norm_params *p = params;
+    if (inputs[0]->desc.shape.rank != 4 || p->axis != 3)
+        return NULL;
+    tn_node *node = tn_build_start(b, b->op, "", inputs, count);
+    tn_put_float(node, "epsilon", p->epsilon);
+    tn_put_bool(node, "is_training", p->training);
+    return tn_build_end(b, node, 1);
 }
 
 static const tn_tf_activation *find_activation(tn_unary_params wanted)
@@ -160,8 +215,11 @@ static tn_value *fuse_stock_matmul(tn_builder *b, const void *params, tn_value *
                                                    : NULL;
 }
 
-const tn_recipe tn_tf_recipes[] = {
+const tn_recipe tn_tf_layer_recipes[] = {
     {TN_BIAS_ADD, build_bias_add},
+    {TN_BATCH_NORM, build_batch_norm, .op = "FusedBatchNormV3", TN_TF_2_1},
+    {TN_BATCH_NORM, build_batch_norm, .op = "FusedBatchNorm"},
+    {TN_EINSUM, build_einsum, .since = TN_TF_2_1},
     {TN_CONV, build_conv},
     {TN_CONV, fuse_stock_conv, TN_TARGET_TENSORFLOW},
     {TN_CONV, fuse_any_conv, TN_TARGET_TENON},

@@ -1,4 +1,4 @@
-/* How rules write each kind in an ONNX model. */
+/* How rules write products and layers in an ONNX model. */
 #include "graph/onnx/ops.h"
 
 static tn_value *build_bias_add(tn_builder *b, const void *params, tn_value *const *inputs,
@@ -92,7 +92,19 @@ static tn_value *build_matmul(tn_builder *b, const void *params, tn_value *const
     return bias ? tn_build(b, TN_ADD, NULL, TN_INPUTS(product, bias)) : product;
 }
 
-const tn_recipe tn_onnx_recipes[] = {
+static tn_value *build_batch_norm(tn_builder *b, const void *params, tn_value *const *inputs,
+                                  int count)
+{
+    const tn_batch_norm_params *p = params;
+    if (p->axis != 1 || p->training)
+        return NULL;
+    tn_node *node = tn_build_start(b, "BatchNormalization", "", inputs, count);
+    tn_put_float(node, "epsilon", p->epsilon);
+    return tn_build_end(b, node, 1);
+}
+
+const tn_recipe tn_onnx_layer_recipes[] = {
+    {TN_BATCH_NORM, build_batch_norm, .since = 7},
     {TN_BIAS_ADD, build_bias_add},
     {TN_CONV, build_conv},
     {TN_MATMUL, build_matmul},

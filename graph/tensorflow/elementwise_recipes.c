@@ -1,0 +1,36 @@
+/* How rules write elementwise kinds and reductions in a GraphDef. */
+#include "graph/tensorflow/ops.h"
+
+static tn_value *build_cast(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    tn_node *node = tn_build_start(b, "Cast", "", inputs, count);
+    tn_put_dtype(node, "DstT", ((const tn_cast_params *)params)->to);
+    return tn_build_end(b, node, 1);
+}
+
+static tn_value *build_div(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const char *op = tn_dtype_in(tn_value_dtype(inputs[0]), TN_INTEGERS) ? "Div" : "RealDiv";
+    return tn_build_end(b, tn_build_start(b, op, "", inputs, count), 1);
+}
+
+static tn_value *build_reduce(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const tn_reduce_params *p = params;
+    tn_value *operands[] = {inputs[0], tn_build_list(b, p->axes)};
+    tn_node *node = tn_build_start(b, b->op, "", operands, TN_COUNT(operands));
+    tn_put_bool(node, "keep_dims", p->keep_dims);
+    return tn_build_end(b, node, 1);
+}
+
+const tn_recipe tn_tf_elementwise_recipes[] = {
+    {TN_ADD, .op = "AddV2", TN_TF_2_1},
+    {TN_CAST, build_cast},
+    {TN_DIV, build_div},
+    {TN_REDUCE_MAX, build_reduce, .op = "Max"},
+    {TN_REDUCE_MEAN, build_reduce, .op = "Mean"},
+    {TN_REDUCE_MIN, build_reduce, .op = "Min"},
+    {TN_REDUCE_PROD, build_reduce, .op = "Prod"},
+    {TN_REDUCE_SUM, build_reduce, .op = "Sum"},
+    {0},
+};

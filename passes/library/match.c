@@ -1,0 +1,145 @@
+#include "passes/library/match.h"
+
+tn_node *tn_made_by(const tn_value *value, tn_kind kind)
+{
+    return value && tn_is(value->node, kind) && value->node->understood ? value->node : NULL;
+}
+
+tn_node *tn_made_only_for(const tn_value *value, tn_kind kind)
+{
+    tn_node *node = tn_made_by(value, kind);
+    return node && tn_is_fusable(node) ? node : NULL;
+}
+
+bool tn_is_binary(const tn_node *node)
+{
+    return tn_is(node, TN_BINARY) && node->understood && node->inputs.count == 2;
+}
+
+static bool is_uniform(const tn_tensor *tensor, double *element)
+{
+    if (!tensor || tensor->count == 0 || !tn_dtype_in(tensor->dtype, TN_REALS))
+        return false;
+    size_t size = (size_t)tn_dtype_info(tensor->dtype)->size;
+    size_t stored = (size_t)tn_tensor_stored_bytes(tensor);
+    bool repeats = stored < (size_t)tn_tensor_bytes(tensor);
+    const char *bytes = repeats ? tensor->stored.elements : tn_tensor_unaligned(tensor);
+    if (stored > 0 && (!bytes || memcmp(bytes, bytes + size, stored - size) != 0))
+        return false;
+    double first = 0;
+    tn_copy(&first, bytes, stored > 0 ? size : 0);
+    tn_convert(TN_FLOAT64, element, tensor->dtype, &first, 1);
+    return true;
+}
+
+bool tn_is_uniform(const tn_value *value, double *element)
+{
+    const tn_node *fill = tn_made_by(value, TN_FILL);
+    if (!fill)
+        return is_uniform(tn_value_constant(value), element);
+    const tn_fill_params *p = fill->params;
+    return is_uniform(p->value ? p->value : tn_constant_input(fill, 1), element);
+}
+
+bool tn_is_all(const tn_value *value, double element)
+{
+    double found;
+    return tn_is_uniform(value, &found) && found == element;
+}
+
+tn_value *tn_beside_number(const tn_node *node, double *number)
+{
+    if (!tn_is_binary(node))
+        return NULL;
+    bool commutes = node->kind == TN_ADD || node->kind == TN_MUL || node->kind == TN_MAXIMUM ||
+                    node->kind == TN_MINIMUM;
+    for (int side = 1; side >= !commutes; side--) {
+        const tn_tensor *constant = tn_constant_input(node, side);
+        tn_value *other = tn_input(node, !side);
+        if (constant && constant->count == 1 &&
+            constant->shape.rank <= tn_max(other->desc.shape.rank, 0) &&
+            is_uniform(constant, number))
+            return other;
+    }
+    return NULL;
+}
+
+tn_value *tn_rebuild(tn_rewrite *rw, const tn_node *node, tn_value *const *inputs, int count)
+{
+    if (!inputs[0] || rw->builder.status != TN_OK)
+        return NULL;
+    tn_node *copy = tn_build_start_copy(&rw->builder, node);
+    for (int i = 0; i < count; i++) {
+        if (i < copy->inputs.count)
+            tn_use_set(copy->inputs.at[i], inputs[i]);
+        else
+            tn_node_push_input(copy, inputs[i]);
+    }
+    return tn_build_end(&rw->builder, copy, node->outputs.count);
+}
+
+tn_value *tn_rebuild_with(tn_rewrite *rw, const tn_node *node, int index, tn_value *input)
+{
+    tn_value **inputs = tn_scratch(rw, (size_t)index + 1, sizeof(tn_value *));
+    for (int i = 0; i <= index; i++)
+        inputs[i] = i == index ? input : tn_input(node, i);
+    return input ? tn_rebuild(rw, node, inputs, index + 1) : NULL;
+}
+
+tn_value *tn_make_number(tn_rewrite *rw, tn_dtype dtype, double number)
+{
+    return tn_build_const(&rw->builder, tn_tensor_from(rw->model->arena, dtype, tn_scalar_shape(),
+                                                       TN_FLOAT64, &number));
+}
+
+/* A -1 cannot be solved for beside a dim that may be 0, so it must be the only one not a number. */
+static tn_value *make_reshape(tn_rewrite *rw, tn_value *x, tn_shape shape)
+{
+    tn_shape from = x->desc.shape;
+    tn_dim sizes[TN_MAX_RANK];
+    int symbolic = 0, copied = 0;
+    for (int i = 0; i < shape.rank; i++) {
+        if (shape.dims[i] == 0)
+            return NULL;
+        symbolic += !tn_dim_is_number(shape.dims[i]);
+        copied += !tn_dim_is_number(shape.dims[i]) && i < from.rank &&
+                  tn_dim_equal(shape.dims[i], from.dims[i]);
+    }
+    if (symbolic > 1 && copied < symbolic)
+        return NULL;
+    for (int i = 0; i < shape.rank; i++)
+        sizes[i] = tn_dim_is_number(shape.dims[i]) ? shape.dims[i] : symbolic > 1 ? 0 : -1;
+    tn_sizes_params params = {{shape.rank, sizes}, .zero_copies = symbolic > 1};
+    return tn_build(&rw->builder, TN_RESHAPE, &params, &x, 1);
+}
+
+/* If `longer` is `shorter` with 1s put in, where they are. */
+static bool find_ones(tn_shape shorter, tn_shape longer, tn_axis_set *ones)
+{
+    int next = 0;
+    for (int i = 0; i < longer.rank; i++) {
+        if (next < shorter.rank && tn_dim_equal(longer.dims[i], shorter.dims[next]))
+            next++;
+        else if (longer.dims[i] == 1)
+            *ones |= (tn_axis_set)1 << i;
+        else
+            return false;
+    }
+    return next == shorter.rank;
+}
+
+tn_value *tn_make_view(tn_rewrite *rw, tn_value *x, tn_shape shape)
+{
+    if (!x || shape.rank < 0)
+        return NULL;
+    tn_shape from = x->desc.shape;
+    if (tn_shape_equal(from, shape))
+        return x;
+    bool grows = shape.rank > from.rank;
+    tn_axis_set ones = 0;
+    tn_value *view = NULL;
+    if (from.rank >= 0 && find_ones(grows ? from : shape, grows ? shape : from, &ones))
+        view = tn_build(&rw->builder, grows ? TN_UNSQUEEZE : TN_SQUEEZE,
+                        &(tn_axes_params){tn_list_axes(ones, (tn_dim[TN_MAX_RANK]){0})}, &x, 1);
+    return view ? view : make_reshape(rw, x, shape);
+}

@@ -1,0 +1,42 @@
+/* What rules share to recognise nodes and to make them. */
+#ifndef TN_PASSES_LIBRARY_MATCH_H
+#define TN_PASSES_LIBRARY_MATCH_H
+
+#include "passes/library/library.h"
+
+/* No rule looks through more uses of one value, so that its cost does not grow with the graph. */
+#define TN_MOST_SIBLINGS 32
+
+static inline tn_shape tn_input_shape(const tn_node *node, int index)
+{
+    return tn_input(node, index)->desc.shape;
+}
+
+static inline tn_shape tn_output_shape(const tn_node *node)
+{
+    return node->outputs.at[0]->desc.shape;
+}
+
+/* The node behind a value, if it is of that kind or family and inference understood it. */
+tn_node *tn_made_by(const tn_value *value, tn_kind kind);
+/* The same, if nothing but one consumer uses it. */
+tn_node *tn_made_only_for(const tn_value *value, tn_kind kind);
+/* Whether the node has exactly two operands, which broadcast against each other. */
+bool tn_is_binary(const tn_node *node);
+
+/* Whether every element is the same real number in every run. */
+bool tn_is_uniform(const tn_value *value, double *element);
+bool tn_is_all(const tn_value *value, double element);
+/* For a binary node with a single constant number that cannot widen the other operand: that
+ * operand; else NULL. The number may come first only if the order makes no difference. */
+tn_value *tn_beside_number(const tn_node *node, double *number);
+
+/* A node like `node` on other operands; those past `count` stay. NULL if the first is NULL. */
+tn_value *tn_rebuild(tn_rewrite *rw, const tn_node *node, tn_value *const *inputs, int count);
+/* The same with one operand changed. */
+tn_value *tn_rebuild_with(tn_rewrite *rw, const tn_node *node, int index, tn_value *input);
+tn_value *tn_make_number(tn_rewrite *rw, tn_dtype dtype, double number);
+/* `x` in another shape, by at most one node with constant operands; NULL if there is no such. */
+tn_value *tn_make_view(tn_rewrite *rw, tn_value *x, tn_shape shape);
+
+#endif

@@ -1,0 +1,280 @@
+/* Scales and shifts that no product comes right before. */
+#include <math.h>
+
+#include "passes/library/affine.h"
+
+enum { MOST_STEPS = 3, FARTHEST_WEIGHTS = 6 };
+
+static bool is_wide_float(const tn_value *value)
+{
+    return tn_dtype_in(tn_value_dtype(value), TN_ONLY(TN_FLOAT32) | TN_ONLY(TN_FLOAT64));
+}
+
+/* The axis of `x` along which the step's constants vary; negative if they do not. */
+static int varying_axis(const tn_node *step, int rank)
+{
+    if (step->kind == TN_BIAS_ADD)
+        return (int)((const tn_bias_add_params *)step->params)->axis;
+    if (step->kind == TN_BATCH_NORM)
+        return (int)((const tn_batch_norm_params *)step->params)->axis;
+    const tn_tensor *constant = tn_constant_input(step, !tn_constant_input(step, 0));
+    for (int i = 0; constant && i < constant->shape.rank; i++)
+        if (constant->shape.dims[i] != 1)
+            return i + rank - constant->shape.rank;
+    return -1;
+}
+
+static bool all_are(const double *items, int64_t count, double value)
+{
+    for (int64_t i = 0; items && i < count; i++)
+        if (items[i] != value)
+            return false;
+    return true;
+}
+
+/* Adding a large number and taking it away again is a way to round. */
+static bool regroups_safely(tn_affine step, tn_affine before, tn_affine after, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        double scale = step.scale ? step.scale[i] : 1;
+        if (!(fabs(scale) <= TN_LARGEST_REGROUPED) ||
+            (before.shift && fabs(scale * before.shift[i]) > 1024 * fmax(1, fabs(after.shift[i]))))
+            return false;
+    }
+    return true;
+}
+
+/* `steps` go from the last to the first. */
+static const char *read_steps(tn_rewrite *rw, const tn_node *const *steps, int count,
+                              tn_channels *channels, tn_affine *total)
+{
+    tn_shape x = tn_affine_operand(steps[count - 1])->desc.shape;
+    *channels = (tn_channels){(int)tn_max(x.rank, 0), 0, 1};
+    for (int i = 0; i < count; i++) {
+        int axis = x.rank > 0 ? varying_axis(steps[i], x.rank) : -1;
+        if (axis >= 0 && axis < x.rank)
+            *channels = (tn_channels){x.rank, axis, x.dims[axis]};
+    }
+    if (!tn_dim_is_number(channels->count) || channels->count == 0)
+        return "the constant may widen the result";
+    for (int i = count - 1; i >= 0; i--) {
+        tn_affine step = {0}, before = *total;
+        const char *obstacle = tn_read_affine(rw, steps[i], *channels, &step);
+        if (obstacle)
+            return obstacle;
+        *total = tn_compose_affine(rw, step, before, channels->count);
+        if (!regroups_safely(step, before, *total, channels->count))
+            return "regrouping would change what overflows or is rounded away";
+    }
+    total->scale = all_are(total->scale, channels->count, 1) ? NULL : total->scale;
+    total->shift = all_are(total->shift, channels->count, 0) ? NULL : total->shift;
+    tn_dtype dtype = tn_value_dtype(tn_output(steps[0], 0));
+    return tn_all_fit(dtype, total->scale, channels->count) &&
+                   tn_all_fit(dtype, total->shift, channels->count)
+               ? NULL
+               : "the scale or the shift is not finite";
+}
+
+static tn_value *make_step(tn_rewrite *rw, tn_kind kind, tn_value *x, const double *items,
+                           tn_channels channels)
+{
+    if (!items || !x)
+        return x;
+    tn_dim dims[TN_MAX_RANK] = {channels.count};
+    tn_shape shape = {channels.count == 1 ? 0 : channels.rank - channels.axis, dims};
+    for (int i = 1; i < shape.rank; i++)
+        dims[i] = 1;
+    const tn_tensor *constant =
+        tn_tensor_from(rw->model->arena, tn_value_dtype(x), shape, TN_FLOAT64, items);
+    return tn_make(rw, kind, TN_INPUTS(x, tn_build_const(&rw->builder, constant)));
+}
+
+static tn_value *make_repeated(tn_rewrite *rw, double element, int64_t count)
+{
+    double *items = tn_scratch(rw, (size_t)count, sizeof *items);
+    for (int64_t i = 0; i < count; i++)
+        items[i] = element;
+    return tn_make_vector(rw, TN_FLOAT32, items, count);
+}
+
+/* One pass over the tensor for both. The variance and epsilon add up to exactly 1. */
+static tn_value *make_batch_norm(tn_rewrite *rw, tn_value *x, tn_affine affine,
+                                 tn_channels channels)
+{
+    if (!affine.scale || !affine.shift || channels.rank < 3 || channels.count == 1 ||
+        tn_value_dtype(x) != TN_FLOAT32)
+        return NULL;
+    tn_batch_norm_params params = {channels.axis, 0x1p-10F};
+    tn_value *inputs[5] = {x};
+    inputs[1] = tn_make_vector(rw, TN_FLOAT32, affine.scale, channels.count);
+    inputs[2] = tn_make_vector(rw, TN_FLOAT32, affine.shift, channels.count);
+    inputs[3] = make_repeated(rw, 0, channels.count);
+    inputs[4] = make_repeated(rw, 1 - params.epsilon, channels.count);
+    return tn_build(&rw->builder, TN_BATCH_NORM, &params, inputs, TN_COUNT(inputs));
+}
+
+static tn_match merge_steps(tn_rewrite *rw, tn_node *node)
+{
+    const tn_node *steps[MOST_STEPS];
+    int count = 0;
+    for (const tn_node *step = node;
+         count < MOST_STEPS && tn_affine_operand(step) && (step == node || tn_is_fusable(step));
+         step = tn_affine_operand(step)->node)
+        steps[count++] = step;
+    const char *obstacle = NULL;
+    for (; count > 1 && is_wide_float(tn_output(node, 0)); count--) {
+        tn_channels channels;
+        tn_affine total = {0};
+        tn_value *x = tn_affine_operand(steps[count - 1]);
+        if ((obstacle = read_steps(rw, steps, count, &channels, &total)))
+            continue;
+        tn_value *merged = make_batch_norm(rw, x, total, channels);
+        if (!merged && (total.scale != NULL) + (total.shift != NULL) < count)
+            merged = make_step(rw, TN_ADD, make_step(rw, TN_MUL, x, total.scale, channels),
+                               total.shift, channels);
+        if (merged)
+            return tn_replace(rw, node, merged);
+    }
+    return obstacle ? tn_decline(rw, "%s", obstacle) : TN_NO_MATCH;
+}
+
+/* For x * number or x / number, where the number is neither tiny nor huge: x. */
+static tn_value *scaled_by(const tn_node *node, double *factor)
+{
+    tn_value *x =
+        node->kind == TN_MUL || node->kind == TN_DIV ? tn_beside_number(node, factor) : NULL;
+    if (!x || !is_wide_float(x))
+        return NULL;
+    *factor = node->kind == TN_DIV ? 1 / *factor : *factor;
+    return fabs(*factor) <= TN_LARGEST_REGROUPED && fabs(*factor) >= 1 / TN_LARGEST_REGROUPED
+               ? x
+               : NULL;
+}
+
+static tn_value *scale_constant(tn_rewrite *rw, const tn_value *constant, double factor)
+{
+    return tn_build_const(
+        &rw->builder, tn_tensor_scaled(rw->model->arena, constant->desc.constant, &factor, 1, 1));
+}
+
+/* Whether the result is proportional to each of its first two operands, apart from a bias. */
+static bool is_bilinear(const tn_node *node)
+{
+    if (!node->params)
+        return false;
+    if (node->kind == TN_CONV)
+        return tn_epilogue_is_bare(&((const tn_conv_params *)node->params)->epilogue);
+    if (node->kind == TN_MATMUL)
+        return tn_epilogue_is_bare(&((const tn_matmul_params *)node->params)->epilogue);
+    return node->kind == TN_EINSUM && node->inputs.count == 2;
+}
+
+/* `value` times a factor at no cost: the nodes that it alone uses, on other constants. */
+static tn_value *rescaled(tn_rewrite *rw, const tn_value *value, double factor, int depth)
+{
+    const tn_node *node = value->node;
+    if (value->desc.constant && (value->use_count == 1 || value->desc.shape.rank <= 1))
+        return scale_constant(rw, value, factor);
+    if (depth == FARTHEST_WEIGHTS || !tn_is_fusable(node) || !node->understood)
+        return NULL;
+    if (tn_is(node, TN_VIEW) || node->kind == TN_TRANSPOSE)
+        return tn_rebuild_with(rw, node, 0, rescaled(rw, tn_input(node, 0), factor, depth + 1));
+
+    bool is_shift = (node->kind == TN_ADD || node->kind == TN_BIAS_ADD) && tn_affine_operand(node);
+    int bias = is_shift ? tn_constant_input(node, 0) == NULL : 2;
+    if (!(is_shift || is_bilinear(node)) ||
+        (tn_input(node, bias) && !tn_constant_input(node, bias)))
+        return NULL;
+    tn_value *inputs[] = {tn_input(node, 0), tn_input(node, 1), tn_input(node, 2)};
+    for (int side = 1; side >= 0; side--) {
+        tn_value *scaled = side == bias ? NULL : rescaled(rw, inputs[side], factor, depth + 1);
+        if (!scaled)
+            continue;
+        inputs[side] = scaled;
+        inputs[bias] = inputs[bias] ? scale_constant(rw, inputs[bias], factor) : NULL;
+        return tn_rebuild(rw, node, inputs, inputs[2] ? 3 : 2);
+    }
+    return NULL;
+}
+
+static tn_match scale_earlier_weights(tn_rewrite *rw, tn_node *node)
+{
+    double factor;
+    const tn_value *x = scaled_by(node, &factor);
+    tn_value *result = x && !x->desc.constant ? rescaled(rw, x, factor, 0) : NULL;
+    return result ? tn_replace(rw, node, result) : TN_NO_MATCH;
+}
+
+/* Runtimes know a Gelu by its nodes, the half included, and run it as one. */
+static bool is_gelu_gate(const tn_value *value)
+{
+    double one;
+    const tn_value *curve =
+        value->node->kind == TN_ADD ? tn_beside_number(value->node, &one) : NULL;
+    return tn_made_by(curve, TN_ERF) || tn_made_by(curve, TN_TANH);
+}
+
+/* `value` without a constant factor that it, or one of its two factors, has. */
+static tn_value *unscaled(tn_rewrite *rw, const tn_value *value, double *factor)
+{
+    const tn_node *node = tn_made_only_for(value, TN_BINARY);
+    tn_value *x = node ? scaled_by(node, factor) : NULL;
+    const tn_node *product = tn_made_by(x ? x : value, TN_MUL);
+    if (!node ||
+        (product && (is_gelu_gate(tn_input(product, 0)) || is_gelu_gate(tn_input(product, 1)))))
+        return NULL;
+    for (int side = 0; !x && product && side < 2; side++) {
+        const tn_node *step = tn_made_only_for(tn_input(product, side), TN_BINARY);
+        tn_value *inner = step ? scaled_by(step, factor) : NULL;
+        if (inner && !is_gelu_gate(inner))
+            return tn_rebuild_with(rw, product, side, inner);
+    }
+    return x;
+}
+
+static tn_match scale_later_weights(tn_rewrite *rw, tn_node *product)
+{
+    if (!is_bilinear(product) || !tn_constant_input(product, 1) ||
+        tn_input(product, 1)->use_count > 1)
+        return TN_NO_MATCH;
+    double factor;
+    tn_value *x = unscaled(rw, tn_input(product, 0), &factor);
+    return x ? tn_replace(
+                   rw, product,
+                   tn_rebuild(rw, product,
+                              TN_INPUTS(x, scale_constant(rw, tn_input(product, 1), factor))))
+             : TN_NO_MATCH;
+}
+
+/* (a + p) + (b + q) is (a + (p + q)) + b. */
+static tn_match merge_biases(tn_rewrite *rw, tn_node *add)
+{
+    const tn_node *left = tn_made_only_for(tn_input(add, 0), TN_BIAS_ADD),
+                  *right = tn_made_only_for(tn_input(add, 1), TN_BIAS_ADD);
+    if (!tn_is_binary(add) || !left || !right || !tn_affine_operand(left) ||
+        !tn_affine_operand(right) || !is_wide_float(tn_input(add, 0)) ||
+        tn_input_shape(add, 0).rank != tn_input_shape(add, 1).rank)
+        return TN_NO_MATCH;
+    tn_channels channels;
+    tn_affine total = {0};
+    const char *obstacle = read_steps(rw, (const tn_node *[]){left, right}, 2, &channels, &total);
+    if (obstacle || !total.shift || tn_constant_input(left, 1)->count != channels.count)
+        return tn_decline(rw, "%s", obstacle ? obstacle : "the biases cancel, or differ in length");
+    tn_value *both =
+        tn_make_vector(rw, tn_value_dtype(tn_input(add, 0)), total.shift, channels.count);
+    tn_value *biased = tn_rebuild_with(rw, left, 1, both);
+    return tn_replace(rw, add, tn_rebuild(rw, add, TN_INPUTS(biased, tn_input(right, 0))));
+}
+
+const tn_pass_spec tn_merge_affine_pass = {
+    "merge-affine",
+    "Merges constant scales and shifts with each other, and with weights farther away",
+    (const tn_rule[]){
+        {"merge-steps", TN_ANY_KIND, merge_steps, "Scales and shifts in a row"},
+        {"scale-earlier-weights", TN_BINARY, scale_earlier_weights,
+         "A factor after products, biases, views and transposes"},
+        {"scale-later-weights", TN_ANY_KIND, scale_later_weights, "A factor before a product"},
+        {"merge-biases", TN_ADD, merge_biases, "A sum of two tensors that each have a bias"},
+        {0},
+    },
+};

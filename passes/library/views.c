@@ -1,0 +1,226 @@
+/* Nodes that leave the elements in their order: a chain of them is one node, or none. */
+#include "passes/library/match.h"
+
+static bool takes_everything(const tn_node *slice)
+{
+    const tn_slice_params *p = slice->params;
+    tn_shape x = tn_input_shape(slice, 0);
+    for (int i = 0; i < x.rank; i++)
+        if (p->taken[i].start != 0 || p->taken[i].step != 1 ||
+            !tn_dim_equal(p->taken[i].size, x.dims[i]))
+            return false;
+    return true;
+}
+
+static bool moves_only_ones(const tn_node *transpose)
+{
+    tn_list order = ((const tn_axes_params *)transpose->params)->axes;
+    tn_dim latest = -1;
+    for (int i = 0; i < order.count; i++) {
+        if (tn_output_shape(transpose).dims[i] == 1)
+            continue;
+        if (order.at[i] < latest)
+            return false;
+        latest = order.at[i];
+    }
+    return true;
+}
+
+static bool pads_nothing(const tn_node *pad)
+{
+    const tn_pad_params *p = pad->params;
+    for (int i = 0; i < tn_input_shape(pad, 0).rank; i++)
+        if (p->before[i] != 0 || p->after[i] != 0)
+            return false;
+    return true;
+}
+
+static bool are_ones(tn_shape shape, tn_axis_set axes)
+{
+    for (int i = 0; i < shape.rank; i++)
+        if (tn_has_axis(axes, i) && shape.dims[i] != 1)
+            return false;
+    return true;
+}
+
+static bool stretches_nothing(const tn_node *node)
+{
+    tn_shape x = tn_input_shape(node, 0), y = tn_output_shape(node);
+    int added = y.rank - x.rank;
+    return added >= 0 && are_ones(y, ((tn_axis_set)1 << added) - 1) &&
+           tn_shape_equal(x, added ? (tn_shape){x.rank, y.dims + added} : y);
+}
+
+/* The operand whose elements the node hands on in the same order, or NULL. */
+static tn_value *viewed_by(const tn_node *node)
+{
+    tn_value *x = tn_input(node, 0);
+    if (!x || !node->understood || node->outputs.count != 1)
+        return NULL;
+    if (tn_is(node, TN_VIEW))
+        return x;
+    if (x->desc.shape.rank < 0 || tn_output_shape(node).rank < 0)
+        return NULL;
+    switch (node->kind) {
+    case TN_SLICE:
+        return takes_everything(node) ? x : NULL;
+    case TN_TRANSPOSE:
+        return moves_only_ones(node) ? x : NULL;
+    case TN_PAD:
+        return pads_nothing(node) ? x : NULL;
+    case TN_EXPAND:
+    case TN_TILE:
+        return stretches_nothing(node) ? x : NULL;
+    case TN_REVERSE:
+        return are_ones(x->desc.shape, ((const tn_axes_params *)node->params)->set) ? x : NULL;
+    case TN_REDUCE_MAX:
+    case TN_REDUCE_MEAN:
+    case TN_REDUCE_MIN:
+    case TN_REDUCE_PROD:
+    case TN_REDUCE_SUM:
+        return are_ones(x->desc.shape, ((const tn_reduce_params *)node->params)->reduced) ? x
+                                                                                          : NULL;
+    case TN_SPLIT:
+        return tn_input(node, ((const tn_split_params *)node->params)->data);
+    case TN_CONCAT: {
+        const tn_concat_params *p = node->params;
+        return p->count == 1 ? tn_input(node, p->first) : NULL;
+    }
+    case TN_GATHER: {
+        const tn_axis_params *p = node->params;
+        const tn_tensor *indices = tn_constant_input(node, 1);
+        return indices && indices->count == 1 && x->desc.shape.dims[p->axis] == 1 &&
+                       tn_is_all(tn_input(node, 1), 0) && p->batch_dims == 0
+                   ? x
+                   : NULL;
+    }
+    default:
+        return NULL;
+    }
+}
+
+/* Whether a Reshape's target means the same for `x` as for its own operand. A 0 may copy a dim,
+ * and a -1 beside a 0 is solved from the dims that are left. */
+static bool target_suits(const tn_node *reshape, tn_shape x)
+{
+    const tn_sizes_params *p = reshape->params;
+    tn_shape own = tn_input_shape(reshape, 0);
+    int doubtful = 0;
+    bool may_solve = false;
+    for (int i = 0; i < p->sizes.count; i++) {
+        tn_dim size = p->sizes.at[i];
+        bool copies_alike = own.rank >= 0 &&
+                            (i >= own.rank || (i < x.rank && tn_dim_equal(own.dims[i], x.dims[i])));
+        if (p->zero_copies && !tn_dim_differs(size, 0) && !copies_alike)
+            return false;
+        doubtful += !tn_dim_below(0, size);
+        may_solve |= !tn_dim_at_most(0, size);
+    }
+    return p->sizes.count >= 0 && (doubtful <= 1 || !may_solve);
+}
+
+static tn_match simplify_view(tn_rewrite *rw, tn_node *node)
+{
+    tn_value *x = viewed_by(node);
+    if (!x)
+        return TN_NO_MATCH;
+    tn_shape shape = tn_output_shape(node);
+    if (tn_shape_equal(x->desc.shape, shape))
+        return tn_replace(rw, node, x);
+    tn_value *source = viewed_by(x->node);
+    if (!source)
+        return TN_NO_MATCH;
+    tn_value *view = tn_make_view(rw, source, shape);
+    if (!view && node->kind == TN_RESHAPE && target_suits(node, source->desc.shape))
+        view = tn_rebuild(rw, node, &source, 1);
+    return view ? tn_replace(rw, node, view)
+                : tn_decline(rw, "no one node gives that shape for every size");
+}
+
+static tn_match fix_reshape_target(tn_rewrite *rw, tn_node *reshape)
+{
+    if (!reshape->understood || !tn_input(reshape, 1) || tn_constant_input(reshape, 1))
+        return TN_NO_MATCH;
+    tn_value *view = tn_make_view(rw, tn_input(reshape, 0), tn_output_shape(reshape));
+    return view ? tn_replace(rw, reshape, view)
+                : tn_decline(rw, "no constant target gives that shape for every size");
+}
+
+/* Where a target's 1s stretch too, they can stand for the dims that the operand has already. */
+static tn_match fix_expand_target(tn_rewrite *rw, tn_node *expand)
+{
+    const tn_sizes_params *p = expand->params;
+    if (!p || !p->two_way || tn_constant_input(expand, 1))
+        return TN_NO_MATCH;
+    tn_shape x = tn_input_shape(expand, 0), y = tn_output_shape(expand);
+    if (x.rank < 0 || y.rank < 0)
+        return TN_NO_MATCH;
+    tn_dim sizes[TN_MAX_RANK];
+    for (int i = 0, own = x.rank - y.rank; i < y.rank; i++, own++) {
+        sizes[i] = own >= 0 && tn_dim_equal(x.dims[own], y.dims[i]) ? 1 : y.dims[i];
+        if (!tn_dim_is_number(sizes[i]))
+            return tn_decline(rw, "it stretches an axis to a dynamic size");
+    }
+    tn_sizes_params fixed = {{y.rank, sizes}, .two_way = true};
+    return tn_replace(rw, expand,
+                      tn_build(&rw->builder, TN_EXPAND, &fixed, TN_INPUTS(tn_input(expand, 0))));
+}
+
+static tn_match view_into_reduction(tn_rewrite *rw, tn_node *view)
+{
+    const tn_node *reduce = tn_made_only_for(tn_input(view, 0), TN_REDUCE);
+    if (!reduce || !view->understood)
+        return TN_NO_MATCH;
+    const tn_reduce_params *p = reduce->params;
+    tn_shape x = tn_input_shape(reduce, 0);
+    tn_dim dims[TN_MAX_RANK], axes[TN_MAX_RANK];
+    int rank = 0;
+    for (int i = 0; i < x.rank; i++)
+        if (!tn_has_axis(p->reduced, i) || !p->keep_dims)
+            dims[rank++] = tn_has_axis(p->reduced, i) ? 1 : x.dims[i];
+    if (!p->reduced || !tn_shape_equal((tn_shape){rank, dims}, tn_output_shape(view)))
+        return TN_NO_MATCH;
+    tn_reduce_params other = {tn_list_axes(p->reduced, axes), .keep_dims = !p->keep_dims};
+    tn_value *result = tn_build(&rw->builder, reduce->kind, &other, TN_INPUTS(tn_input(reduce, 0)));
+    return result ? tn_replace(rw, view, result) : TN_NO_MATCH;
+}
+
+/* The indices' shape becomes part of the result's, so they can take on its 1s. */
+static tn_match view_into_gather(tn_rewrite *rw, tn_node *view)
+{
+    const tn_node *gather = tn_made_only_for(tn_input(view, 0), TN_GATHER);
+    const tn_tensor *indices = gather ? tn_constant_input(gather, 1) : NULL;
+    if (!indices || !view->understood)
+        return TN_NO_MATCH;
+    const tn_axis_params *p = gather->params;
+    tn_shape x = tn_input_shape(gather, 0), y = tn_output_shape(view);
+    int before = (int)p->axis, after = x.rank - before - 1;
+    if (p->batch_dims != 0 || y.rank < before + after)
+        return TN_NO_MATCH;
+    for (int i = 0; i < x.rank; i++)
+        if (i != before && !tn_dim_equal(x.dims[i], y.dims[i < before ? i : i + y.rank - x.rank]))
+            return TN_NO_MATCH;
+    tn_shape middle = {y.rank - before - after, y.rank ? y.dims + before : NULL};
+    if (!tn_shape_is_concrete(middle) || tn_shape_span(middle, 0, middle.rank) != indices->count)
+        return TN_NO_MATCH;
+    tn_value *reshaped =
+        tn_build_const(&rw->builder, tn_tensor_reshaped(rw->model->arena, indices, middle));
+    return tn_replace(rw, view, tn_rebuild_with(rw, gather, 1, reshaped));
+}
+
+const tn_pass_spec tn_views_pass = {
+    "views",
+    "Merges and removes nodes that only change a shape, and makes their targets constant",
+    (const tn_rule[]){
+        {"simplify-view", TN_ANY_KIND, simplify_view,
+         "A Reshape, Squeeze, whole Slice or the like that changes nothing, or follows another"},
+        {"view-into-reduction", TN_VIEW, view_into_reduction,
+         "Dropping or restoring the reduced axes"},
+        {"view-into-gather", TN_VIEW, view_into_gather, "A shape that constant indices can take"},
+        {"fix-reshape-target", TN_RESHAPE, fix_reshape_target,
+         "A computed target that numbers, 0 and -1 can stand for"},
+        {"fix-expand-target", TN_EXPAND, fix_expand_target,
+         "A computed target that numbers can stand for"},
+        {0},
+    },
+};
