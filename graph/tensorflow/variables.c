@@ -64,7 +64,7 @@ static tn_status decode_gather(tn_call *call)
 
 static tn_status decode_gather_nd(tn_call *call)
 {
-    TN_PARAMS(call, tn_index_params);
+    TN_PARAMS(call, tn_index_params)->indices = 1;
     return read_then(call, TN_GATHER_ND);
 }
 
