@@ -13,6 +13,8 @@ static tn_runtime *start_runtime(tn_model *model, const tn_run_options *options)
 {
     tn_runtime *runtime = tn_runtime_for(model, options->threads);
     runtime->seed = options->seed;
+    runtime->max_iterations = options->max_iterations;
+    tn_threads_delegate(runtime->threads, options->scheduler);
     runtime->preferred_label =
         options->kernel_label ? tn_strdup(runtime->arena, options->kernel_label) : NULL;
     return runtime;

@@ -1,28 +1,27 @@
-#include "exec/executor.h"
-
 #include "exec/inputs.h"
+#include "exec/step.h"
+#include "kernels/holder.h"
 
 tn_status tn_executor_feed(tn_executor *e, const tn_value *input, const tn_tensor *tensor)
 {
     TN_TRY(tn_check_feed(e->runtime->arena, input, tensor));
-    const tn_tensor *view = tn_pool_borrow(e->runtime->pool, tensor);
-    tn_release(e->feeds[input->id]);
-    e->feeds[input->id] = view;
+    const tn_tensor *earlier = e->feeds[input->id];
+    e->feeds[input->id] = tn_pool_borrow(e->runtime->pool, tensor);
+    tn_release(earlier);
+    const tn_value *fallback = tn_input(input->node, 0);
+    if (!earlier && fallback && e->step_of[fallback->node->id])
+        tn_skip_defaults(e);
     return TN_OK;
-}
-
-static void clear_slot(tn_executor *e, const tn_value *value)
-{
-    tn_release(e->slots[value->id]);
-    e->slots[value->id] = NULL;
 }
 
 tn_status tn_executor_start(tn_executor *e)
 {
     for (int s = 0; s < e->steps.count; s++) {
-        const tn_node *node = e->steps.at[s]->kernel.node;
-        for (int i = 0; i < node->outputs.count; i++)
-            clear_slot(e, node->outputs.at[i]);
+        tn_step *step = e->steps.at[s];
+        for (int i = 0; i < step->kernel.node->outputs.count; i++)
+            tn_set_slot(e, step->kernel.node->outputs.at[i]->id, NULL);
+        tn_release(step->carried);
+        step->carried = NULL;
     }
     e->next_step = 0;
     return TN_OK;
@@ -33,49 +32,63 @@ bool tn_executor_done(const tn_executor *e)
     return e->next_step == e->steps.count;
 }
 
+const tn_tensor *tn_take_operand(tn_executor *e, const tn_step *step, int index)
+{
+    const tn_tensor *operand = tn_retain(e->operands[index]);
+    if (step->last_use[index])
+        tn_set_slot(e, step->sources[index], NULL);
+    return operand;
+}
+
 static tn_status compute(tn_executor *e, tn_step *step)
 {
-    const tn_node *node = step->kernel.node;
-    if (node->kind != TN_INPUT)
+    if (!step->act)
         return tn_kernel_launch(&step->kernel, e->operands, step->last_use, e->results);
-    const tn_tensor *fed = e->feeds[node->outputs.at[0]->id];
-    e->results[0] = tn_retain(fed || !tn_input(node, 0) ? fed : e->operands[0]);
-    return e->results[0] ? TN_OK : tn_fail(TN_INVALID, "the input is not fed");
+    if (e->runtime->variables.count > 0 && step->kernel.node->op)
+        TN_TRY(tn_follow_refs(step->kernel.node, e->operands, e->operands, &(bool){false}));
+    for (int i = 0; i < step->result_count; i++)
+        e->results[i] = NULL;
+    if (step->scratch)
+        tn_arena_clear(step->scratch);
+    return step->act(e, step);
 }
 
 static tn_status store_results(tn_executor *e, const tn_step *step, tn_watcher watch, void *context)
 {
     const tn_node *node = step->kernel.node;
-    for (int i = 0; i < tn_max(step->kernel.call.out_count, node->outputs.count); i++) {
-        const tn_value *output = tn_output(node, i);
+    for (int i = 0; i < step->result_count; i++) {
+        const tn_value *output = i < node->outputs.count ? node->outputs.at[i] : NULL;
+        const tn_tensor *result = e->results[i];
         bool is_read = output && e->is_read[output->id];
-        if (is_read && !e->results[i])
+        if (is_read && !result && !step->act)
             return tn_fail(TN_UNSUPPORTED, "tenon does not compute its output %d", i);
-        if (watch && output && e->results[i])
-            TN_TRY(watch(context, output, e->results[i]));
-        if (is_read)
-            e->slots[output->id] = e->results[i];
+        if (watch && output && result)
+            TN_TRY(watch(context, output, result));
+        if (is_read && result)
+            tn_set_slot(e, output->id, result);
         else
-            tn_release(e->results[i]);
+            tn_release(result);
     }
     return TN_OK;
 }
 
 static tn_status run_step(tn_executor *e, tn_step *step, tn_watcher watch, void *context)
 {
-    const tn_node *node = step->kernel.node;
-    int count = node->inputs.count + node->captures.count;
-    for (int i = 0; i < count; i++) {
-        const tn_value *value = tn_edge(node, i)->value;
-        e->operands[i] = value ? e->slots[value->id] : NULL;
-    }
+    if (step->loop)
+        return step->act(e, step);
+    for (int i = 0; i < step->operand_count; i++)
+        e->operands[i] = e->slots[step->sources[i]];
+    bool is_dead = e->has_dead_tensors && tn_is_dead(e, step);
+    /* To what comes after its loop, an Exit is alive if it was in any iteration. */
+    step->is_dead = is_dead && (step->is_dead || step->kernel.node->kind != TN_EXIT);
+
     double start = e->profiles ? tn_seconds() : 0;
-    TN_TRY(compute(e, step));
+    TN_TRY(is_dead ? TN_OK : compute(e, step));
     step->seconds += e->profiles ? tn_seconds() - start : 0;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < step->operand_count; i++)
         if (step->last_use[i])
-            clear_slot(e, tn_edge(node, i)->value);
-    return store_results(e, step, watch, context);
+            tn_set_slot(e, step->sources[i], NULL);
+    return is_dead ? TN_OK : store_results(e, step, watch, context);
 }
 
 tn_status tn_executor_step(tn_executor *e, tn_watcher watch, void *context)
@@ -85,15 +98,63 @@ tn_status tn_executor_step(tn_executor *e, tn_watcher watch, void *context)
     return TN_OK;
 }
 
+static tn_status finish(tn_executor *e)
+{
+    while (!tn_executor_done(e))
+        TN_TRY(tn_executor_step(e, NULL, NULL));
+    for (int i = 0; i < e->fetches.count; i++)
+        if (!tn_executor_fetch(e, e->fetches.at[i]))
+            return tn_fail(TN_INVALID, "the output '%s' is dead: its branch was not taken",
+                           e->fetches.at[i]->name);
+    return TN_OK;
+}
+
 tn_status tn_executor_run(tn_executor *e)
 {
     TN_TRY(tn_executor_start(e));
-    while (!tn_executor_done(e))
-        TN_TRY(tn_executor_step(e, NULL, NULL));
-    return TN_OK;
+    return finish(e);
 }
 
 const tn_tensor *tn_executor_fetch(const tn_executor *e, const tn_value *value)
 {
     return e->slots[value->id];
+}
+
+tn_status tn_run_body(tn_executor *e, const tn_tensor *const *arguments,
+                      const tn_tensor *const *captures, const tn_tensor **results)
+{
+    /* What a failed run left in the slots would pass for alive. Elsewhere it is overwritten. */
+    if (e->has_dead_tensors)
+        TN_TRY(tn_executor_start(e));
+    e->next_step = 0;
+    for (int i = 0; i < e->graph->inputs.count; i++) {
+        int id = e->graph->inputs.at[i]->outputs.at[0]->id;
+        if (e->is_read[id])
+            tn_set_slot(e, id, arguments[i]);
+        else
+            tn_release(arguments[i]);
+    }
+    for (int i = 0; i < e->captures.count; i++) {
+        const tn_node *capture = e->captures.at[i];
+        tn_set_slot(e, capture->outputs.at[0]->id, tn_retain(captures[tn_int(capture, "index")]));
+    }
+
+    TN_TRY(finish(e));
+    for (int i = 0; i < e->fetches.count; i++)
+        results[i] = tn_retain(tn_executor_fetch(e, e->fetches.at[i]));
+    for (int i = 0; i < e->fetches.count; i++)
+        if (!results[i]->arena) /* A constant stays in its slot. */
+            tn_set_slot(e, e->fetches.at[i]->id, NULL);
+    return TN_OK;
+}
+
+tn_status tn_check_iterations(const tn_executor *e, int64_t done)
+{
+    int64_t most = e->runtime->max_iterations > 0 ? e->runtime->max_iterations : TN_MAX_ITERATIONS;
+    if (done < most)
+        return TN_OK;
+    return tn_fail(TN_UNSUPPORTED,
+                   "the loop has not ended within the limit of %" PRId64
+                   " iterations, which the option max-iterations sets",
+                   most);
 }

@@ -2,31 +2,51 @@
 #ifndef TN_EXEC_EXECUTOR_H
 #define TN_EXEC_EXECUTOR_H
 
+#include <tenon/run.h>
+
 #include "kernels/job.h"
 
-typedef struct tn_step {
-    tn_kernel kernel;
+typedef struct tn_executor tn_executor;
+typedef struct tn_step tn_step;
+typedef struct tn_loop_plan tn_loop_plan;
+typedef TN_VEC(tn_step *) tn_steps;
+typedef tn_status (*tn_action)(tn_executor *executor, tn_step *step);
+
+struct tn_step {
+    tn_kernel kernel; /* Only its node, if the step has an action. */
+    tn_action act;    /* For what the executor does itself. */
+    int operand_count, result_count;
+    int *sources;   /* By operand: its slot. */
     bool *last_use; /* By operand: no later step reads it. */
     double seconds;
-} tn_step;
 
-typedef struct tn_executor {
+    bool is_dead, is_skipped;
+    const tn_tensor *carried; /* By a NextIteration, to the end of the iteration. */
+    tn_loop_plan *loop;       /* Of a step that only marks where that starts or ends. */
+    tn_executor **bodies;     /* NULL for one that is not planned yet. */
+    tn_arena *scratch;        /* Of a node with bodies, for one turn. */
+};
+
+struct tn_executor {
     tn_runtime *runtime;
     tn_graph *graph;
     const char *device;
     bool profiles;
-    tn_nodes inputs; /* Those that the fetches need. */
-    TN_VEC(tn_step *) steps;
+    tn_values fetches;
+    tn_nodes roots;            /* Of the fetches and the control outputs. */
+    tn_nodes inputs, captures; /* Those that the roots need; a body's inputs are not listed. */
+    tn_steps steps;
     tn_step **step_of; /* By node id. */
+    bool has_dead_tensors;
 
-    /* By value id. */
+    /* By value id. A slot past the last stays empty, for operands that are left out. */
     const tn_tensor **slots;
     const tn_tensor **feeds;
     bool *is_read; /* By a step or by the caller. */
 
     int next_step;
     const tn_tensor **operands, **results; /* Room for those of any step. */
-} tn_executor;
+};
 
 /* Plans what `fetches` need, and the graph's control outputs. The graph must be inferred. It
  * lives as long as the runtime. */

@@ -1,25 +1,16 @@
 /* Order, kernels and lifetimes. */
-#include "exec/executor.h"
+#include "exec/step.h"
+#include "graph/control.h"
+#include "graph/frames.h"
+#include "graph/function.h"
+#include "graph/ports.h"
 
-static int operand_count(const tn_node *node)
-{
-    return node->inputs.count + node->captures.count;
-}
-
-static tn_status add_step(tn_executor *e, tn_node *node)
-{
-    tn_arena *arena = e->runtime->arena;
-    tn_step *step = e->step_of[node->id] = TN_NEW(arena, tn_step);
-    step->last_use = TN_ARRAY(arena, bool, operand_count(node));
-    TN_PUSH(arena, e->steps, step);
-    if (node->kind == TN_INPUT) {
-        step->kernel.node = node;
-        TN_PUSH(arena, e->inputs, node);
-        return TN_OK;
-    }
-    tn_status status = tn_kernel_init(&step->kernel, e->runtime, node, e->device);
-    return status == TN_NOT_FOUND ? TN_UNSUPPORTED : status;
-}
+typedef struct planner {
+    tn_executor *e;
+    tn_arena *arena;
+    const bool *needed;
+    const bool *needed_if_fed; /* Without what only computes the defaults of inputs. */
+} planner;
 
 /* A constant needs no step: its tensor is in its slot for good. */
 static bool is_ready(const tn_node *node)
@@ -28,34 +19,237 @@ static bool is_ready(const tn_node *node)
            node->outputs.at[0]->desc.constant;
 }
 
+static tn_status read_feed(tn_executor *e, tn_step *step)
+{
+    const tn_node *node = step->kernel.node;
+    const tn_tensor *fed = e->feeds[node->outputs.at[0]->id];
+    e->results[0] = tn_retain(fed || !tn_input(node, 0) ? fed : e->operands[0]);
+    return e->results[0] ? TN_OK : tn_fail(TN_INVALID, "the input is not fed");
+}
+
+static const tn_action actions[TN_KIND_COUNT] = {
+    [TN_INPUT] = read_feed,
+    [TN_CALL] = tn_run_branch,
+    [TN_IF] = tn_run_branch,
+    [TN_CASE] = tn_run_branch,
+    [TN_WHILE] = tn_run_while,
+    [TN_LOOP] = tn_run_loop,
+    [TN_SCAN_LOOP] = tn_run_scan,
+    [TN_SWITCH] = tn_run_switch,
+    [TN_MERGE] = tn_run_merge,
+    [TN_ENTER] = tn_run_forward,
+    [TN_EXIT] = tn_run_forward,
+    [TN_LOOP_COND] = tn_run_forward,
+    [TN_NEXT_ITERATION] = tn_run_next_iteration,
+};
+
+static tn_status plan_body(tn_executor *e, tn_graph *body, tn_executor **inner)
+{
+    tn_value **outputs = TN_ARRAY(e->runtime->arena, tn_value *, body->outlets.count);
+    for (int i = 0; i < body->outlets.count; i++)
+        outputs[i] = tn_graph_output(body, i);
+    return tn_executor_new(e->runtime, body, e->device, outputs, body->outlets.count, inner);
+}
+
+tn_status tn_body_executor(tn_executor *e, tn_step *step, const tn_graph *body, tn_executor **inner)
+{
+    tn_node *node = step->kernel.node;
+    int index = 0;
+    while (tn_node_body(node, index) != body)
+        index++;
+    if (!step->bodies[index]) {
+        tn_graph *graph = tn_node_body(node, index);
+        if (body->is_deferred)
+            TN_TRY(tn_instantiate(node, body->function, body->callee, &graph));
+        if (graph->outlets.count != body->outlets.count)
+            return tn_fail(TN_INVALID, "the function does not have the outputs that it declares");
+        TN_TRY(plan_body(e, graph, &step->bodies[index]));
+    }
+    *inner = step->bodies[index];
+    return TN_OK;
+}
+
+/* A branch that tenon cannot run is no obstacle until it is taken. */
+static tn_status plan_bodies(tn_executor *e, tn_step *step)
+{
+    const tn_node *node = step->kernel.node;
+    TN_TRY(tn_check_bodies(node));
+    step->bodies = TN_ARRAY(e->runtime->arena, tn_executor *, tn_node_body_count(node));
+    step->scratch = tn_arena_new(e->runtime->arena);
+    for (int i = 0; i < tn_node_body_count(node); i++) {
+        tn_graph *body = tn_node_body(node, i);
+        tn_status status = body->is_deferred ? TN_OK : plan_body(e, body, &step->bodies[i]);
+        if (status != TN_UNSUPPORTED || (node->kind != TN_IF && node->kind != TN_CASE))
+            TN_TRY(status);
+    }
+    return TN_OK;
+}
+
+static tn_status prepare(tn_executor *e, tn_step *step)
+{
+    tn_node *node = step->kernel.node;
+    TN_TRY(tn_check_node(node));
+    step->act = actions[node->kind];
+    step->result_count = node->outputs.count;
+    if (step->act)
+        return tn_node_body_count(node) > 0 ? plan_bodies(e, step) : TN_OK;
+    tn_status status = tn_kernel_init(&step->kernel, e->runtime, node, e->device);
+    step->result_count = (int)tn_max(step->result_count, step->kernel.call.out_count);
+    return status == TN_NOT_FOUND ? TN_UNSUPPORTED : status;
+}
+
+/* For a node that tenon cannot run, and that a run has reached after all. */
+static tn_status refuse(tn_executor *e, tn_step *step)
+{
+    tn_step again = {.kernel.node = step->kernel.node};
+    TN_TRY(prepare(e, &again));
+    return tn_fail(TN_UNSUPPORTED, "it had no kernel when the run was planned");
+}
+
+static tn_step *append_step(const planner *p, tn_node *node)
+{
+    tn_step *step = TN_NEW(p->arena, tn_step);
+    step->kernel.node = node;
+    TN_PUSH(p->arena, p->e->steps, step);
+    return step;
+}
+
+static tn_status add_step(const planner *p, tn_node *node, tn_loop_plan *loop)
+{
+    tn_executor *e = p->e;
+    tn_step *step = e->step_of[node->id] = append_step(p, node);
+    step->operand_count = node->inputs.count + node->captures.count;
+    step->last_use = TN_ARRAY(p->arena, bool, step->operand_count);
+    step->sources = TN_ARRAY(p->arena, int, step->operand_count);
+    for (int i = 0; i < step->operand_count; i++) {
+        const tn_value *value = tn_edge(node, i)->value;
+        step->sources[i] = value ? value->id : e->graph->value_ids;
+    }
+    e->has_dead_tensors |= node->kind == TN_SWITCH || node->kind == TN_ENTER;
+    if (node->kind == TN_INPUT)
+        TN_PUSH(p->arena, e->inputs, node);
+    if (node->kind == TN_EXIT)
+        TN_PUSH(p->arena, loop->exits, step);
+    if (node->kind == TN_NEXT_ITERATION)
+        TN_PUSH(p->arena, loop->carriers, step);
+
+    tn_status status = prepare(e, step);
+    if (status != TN_UNSUPPORTED || (!node->guarded && p->needed_if_fed[node->id]))
+        return status;
+    step->act = refuse;
+    return TN_OK;
+}
+
+static tn_status add_node(const planner *p, tn_node *node, tn_loop_plan *loop)
+{
+    bool is_given = node->graph->owner && (node->kind == TN_INPUT || node->kind == TN_CAPTURE);
+    if (is_ready(node))
+        p->e->slots[node->outputs.at[0]->id] = node->outputs.at[0]->desc.constant;
+    else if (p->needed[node->id] && !is_given)
+        TN_TRY_NODE(add_step(p, node, loop), node);
+    else if (p->needed[node->id] && node->kind == TN_CAPTURE)
+        TN_PUSH(p->arena, p->e->captures, node);
+    return TN_OK;
+}
+
+static void add_marker(const planner *p, tn_loop_plan *loop, tn_action act)
+{
+    tn_step *marker = append_step(p, loop->enters.at[0]->kernel.node);
+    marker->act = act;
+    marker->loop = loop;
+}
+
+static tn_status add_frame(const planner *p, const tn_frame *frame)
+{
+    tn_loop_plan *loop = TN_NEW(p->arena, tn_loop_plan);
+    for (int i = 0; i < frame->enters.count; i++)
+        if (p->e->step_of[frame->enters.at[i]->id])
+            TN_PUSH(p->arena, loop->enters, p->e->step_of[frame->enters.at[i]->id]);
+    if (frame->outer && loop->enters.count == 0)
+        return TN_OK;
+    if (frame->outer)
+        add_marker(p, loop, tn_open_loop);
+    loop->name = frame->name;
+    loop->first_step = p->e->steps.count;
+    for (int i = 0; i < frame->turns.count; i++) {
+        tn_turn turn = frame->turns.at[i];
+        TN_TRY(turn.node ? add_node(p, turn.node, loop) : add_frame(p, turn.loop));
+    }
+    if (frame->outer)
+        add_marker(p, loop, tn_close_loop);
+    return TN_OK;
+}
+
+/* What a loop holds for all its iterations is released when it ends. */
+static bool outlasts_its_readers(const tn_node *node)
+{
+    return is_ready(node) || (node->kind == TN_ENTER && tn_int(node, "is_constant"));
+}
+
 static void find_last_uses(tn_executor *e)
 {
     int most_operands = 0, most_results = 1;
     for (int s = e->steps.count - 1; s >= 0; s--) {
-        const tn_kernel *kernel = &e->steps.at[s]->kernel;
-        for (int i = 0; i < operand_count(kernel->node); i++) {
-            const tn_value *value = tn_edge(kernel->node, i)->value;
+        const tn_step *step = e->steps.at[s];
+        for (int i = 0; i < step->operand_count; i++) {
+            const tn_value *value = tn_edge(step->kernel.node, i)->value;
             if (!value)
                 continue;
-            e->steps.at[s]->last_use[i] = !e->is_read[value->id] && e->step_of[value->node->id];
+            step->last_use[i] = !e->is_read[value->id] && !outlasts_its_readers(value->node);
             e->is_read[value->id] = true;
         }
-        most_operands = (int)tn_max(most_operands, operand_count(kernel->node));
-        most_results = (int)tn_max(most_results, kernel->call.out_count);
+        most_operands = (int)tn_max(most_operands, step->operand_count);
+        most_results = (int)tn_max(most_results, step->result_count);
     }
     e->operands = TN_ARRAY(e->runtime->arena, const tn_tensor *, most_operands);
     e->results = TN_ARRAY(e->runtime->arena, const tn_tensor *, most_results);
 }
 
-static const bool *find_needed(tn_arena *arena, const tn_graph *graph, tn_value *const *fetches,
-                               int count)
+/* By node id. NULL if there is no default to compute among the inputs that are, or may be, fed. */
+static const bool *needed_without_defaults(const tn_executor *e, bool all_are_fed)
 {
-    tn_nodes roots = {0};
-    for (int i = 0; i < count; i++)
-        TN_PUSH(arena, roots, fetches[i]->node);
-    for (int i = 0; i < graph->result->controls.count; i++)
-        TN_PUSH(arena, roots, graph->result->controls.at[i]->value->node);
-    return tn_mark_needed(arena, graph, roots.at, roots.count);
+    bool *is_fed = NULL;
+    for (int i = 0; i < e->graph->inputs.count; i++) {
+        const tn_node *input = e->graph->inputs.at[i];
+        if (!tn_input(input, 0) || is_ready(tn_input(input, 0)->node))
+            continue;
+        is_fed = is_fed ? is_fed : TN_ARRAY(e->runtime->arena, bool, e->graph->node_ids);
+        is_fed[input->id] = all_are_fed || e->feeds[input->outputs.at[0]->id];
+    }
+    return is_fed ? tn_mark_needed_up_to(e->runtime->arena, e->graph, e->roots.at, e->roots.count,
+                                         is_fed)
+                  : NULL;
+}
+
+void tn_skip_defaults(tn_executor *e)
+{
+    const bool *needed = needed_without_defaults(e, false);
+    e->inputs.count = needed ? 0 : e->inputs.count;
+    for (int i = 0; needed && i < e->steps.count; i++) {
+        tn_step *step = e->steps.at[i];
+        step->is_skipped = !needed[step->kernel.node->id];
+        e->has_dead_tensors |= step->is_skipped;
+        if (step->kernel.node->kind == TN_INPUT && !step->is_skipped)
+            TN_PUSH(e->runtime->arena, e->inputs, step->kernel.node);
+    }
+}
+
+static tn_status plan(tn_executor *e)
+{
+    tn_arena *arena = e->runtime->arena;
+    planner p = {e, arena, tn_mark_needed(arena, e->graph, e->roots.at, e->roots.count),
+                 needed_without_defaults(e, true)};
+    p.needed_if_fed = p.needed_if_fed ? p.needed_if_fed : p.needed;
+    tn_schedule schedule;
+    TN_TRY(tn_schedule_graph(arena, e->graph, p.needed, &schedule));
+    for (int i = 0; schedule.frame_of && i < e->roots.count; i++)
+        if (schedule.frame_of[e->roots.at[i]->id] != schedule.root)
+            return tn_fail(TN_INVALID, "the output '%s' lies inside the frame '%s'",
+                           tn_node_label(e->roots.at[i]),
+                           schedule.frame_of[e->roots.at[i]->id]->name);
+    TN_TRY(add_frame(&p, schedule.root));
+    find_last_uses(e);
+    return TN_OK;
 }
 
 tn_status tn_executor_new(tn_runtime *runtime, tn_graph *graph, const char *device,
@@ -66,24 +260,18 @@ tn_status tn_executor_new(tn_runtime *runtime, tn_graph *graph, const char *devi
     *e = (tn_executor){runtime,
                        graph,
                        device,
+                       .fetches = {TN_DUP(arena, tn_value *, fetches, count), count},
                        .step_of = TN_ARRAY(arena, tn_step *, graph->node_ids),
-                       .slots = TN_ARRAY(arena, const tn_tensor *, graph->value_ids),
+                       .slots = TN_ARRAY(arena, const tn_tensor *, graph->value_ids + 1),
                        .feeds = TN_ARRAY(arena, const tn_tensor *, graph->value_ids),
                        .is_read = TN_ARRAY(arena, bool, graph->value_ids)};
-
-    tn_nodes order;
-    TN_TRY(tn_sort_nodes(arena, graph, &order));
-    const bool *needed = find_needed(arena, graph, fetches, count);
-    for (int i = 0; i < order.count; i++) {
-        tn_node *node = order.at[i];
-        if (is_ready(node))
-            e->slots[node->outputs.at[0]->id] = node->outputs.at[0]->desc.constant;
-        else if (needed[node->id])
-            TN_TRY_NODE(add_step(e, node), node);
-    }
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         e->is_read[fetches[i]->id] = true;
-    find_last_uses(e);
+        TN_PUSH(arena, e->roots, fetches[i]->node);
+    }
+    for (int i = 0; i < graph->result->controls.count; i++)
+        TN_PUSH(arena, e->roots, graph->result->controls.at[i]->value->node);
+    TN_TRY(plan(e));
     *executor = e;
     return TN_OK;
 }

@@ -12,6 +12,12 @@ int tn_first_argument(const tn_node *node)
     return node->kind == TN_IF || node->kind == TN_CASE;
 }
 
+tn_shape tn_counter_shape(const tn_graph *body, int input)
+{
+    static const tn_dim one = 1;
+    return (tn_shape){tn_find_attr(body->inputs.at[input], "shape")->shapes[0].rank == 1, &one};
+}
+
 tn_scan tn_scan_of(const tn_node *node)
 {
     bool is_batched = tn_find_attr_def(node->op, "directions");

@@ -17,6 +17,10 @@ tn_status tn_choose_branch(const tn_node *node, const tn_tensor *selector, tn_gr
 /* What a tensor means as a condition of the node. */
 tn_status tn_truth_of(const tn_node *node, const tn_tensor *tensor, bool *truth);
 
+/* Of the iteration number or the condition of an ONNX Loop: a scalar, unless the body declares that
+ * input as a vector. */
+tn_shape tn_counter_shape(const tn_graph *body, int input);
+
 /* An ONNX Scan. Its operands are the states and then the sequences; so are its results. */
 typedef struct tn_scan {
     bool is_batched; /* Before opset 9: lengths come first, and all else has a batch axis. */

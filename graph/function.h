@@ -13,7 +13,7 @@
 
 /* Bodies are walked by recursion; and a few functions that each call the next twice are enough to
  * describe more nodes than there is memory. */
-enum { TN_DEEPEST_BODY = 200, TN_MOST_INSTANTIATED_NODES = 2000000 };
+enum { TN_DEEPEST_BODY = 500, TN_MOST_INSTANTIATED_NODES = 2000000 };
 
 /* Gives a body, which has its inputs, its nodes and outputs. `bindings` has the attributes. */
 typedef tn_status (*tn_body_reader)(const tn_node *bindings, tn_graph *body);

@@ -81,9 +81,10 @@ struct tn_node {
     const void *params; /* Its kind's; NULL if they could not be worked out. */
     bool inferred;
     bool understood; /* Its shape function ran, and accepted the operands. */
-    bool guarded;  /* Lies behind a Switch or an Enter, so that its edges decide whether it runs. */
-    bool unneeded; /* No output depends on it. */
+    bool guarded; /* Is a Switch, or lies in a branch or frame: its edges decide whether it runs. */
+    bool unneeded;                        /* No output depends on it. */
     const struct tn_condition *condition; /* Under which it runs; NULL if it always does. */
+    const tn_desc *argument;              /* Of a body's input: what the owner gives it. */
 
     /* Kept by the pass manager. */
     bool queued, suspended;
@@ -116,9 +117,7 @@ struct tn_graph {
     bool is_deferred; /* A recursive call, which is instantiated when a run gets there. */
     bool is_edited;   /* Its own nodes have changed since. */
 
-    /* Kept by inference. */
-    const tn_desc *arguments; /* What the owner gives to the inputs. */
-    tn_map conditions;
+    tn_map conditions; /* Kept by inference. */
 };
 
 typedef struct tn_opset {
@@ -241,6 +240,9 @@ size_t tn_split_port(const char *name, int *index);
 tn_status tn_sort_nodes(tn_arena *arena, const tn_graph *graph, tn_nodes *sorted);
 /* By node id: whether one of `roots` depends on the node, or is it. */
 bool *tn_mark_needed(tn_arena *arena, const tn_graph *graph, tn_node *const *roots, int count);
+/* The same, but what lies behind a node that is marked in `ends` does not count. */
+bool *tn_mark_needed_up_to(tn_arena *arena, const tn_graph *graph, tn_node *const *roots, int count,
+                           const bool *ends);
 
 /* Copying: clone.c */
 

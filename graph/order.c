@@ -50,13 +50,19 @@ tn_status tn_sort_nodes(tn_arena *arena, const tn_graph *graph, tn_nodes *sorted
 
 bool *tn_mark_needed(tn_arena *arena, const tn_graph *graph, tn_node *const *roots, int count)
 {
+    return tn_mark_needed_up_to(arena, graph, roots, count, NULL);
+}
+
+bool *tn_mark_needed_up_to(tn_arena *arena, const tn_graph *graph, tn_node *const *roots, int count,
+                           const bool *ends)
+{
     bool *needed = TN_ARRAY(arena, bool, graph->node_ids);
     tn_nodes pending = {TN_DUP(arena, tn_node *, roots, count), count, count};
     for (int i = 0; i < count; i++)
         needed[roots[i]->id] = true;
     while (pending.count > 0) {
         const tn_node *node = TN_POP(pending);
-        for (int i = 0; i < tn_edge_count(node); i++) {
+        for (int i = 0; !(ends && ends[node->id]) && i < tn_edge_count(node); i++) {
             tn_node *source = tn_edge_source(node, i);
             if (source && !needed[source->id]) {
                 needed[source->id] = true;

@@ -3,6 +3,8 @@
 
 bool tn_is_tentative(const tn_node *node)
 {
+    while (!node->guarded && !node->unneeded && tn_is(node->graph->owner, TN_CALL))
+        node = node->graph->owner;
     return node->guarded || node->unneeded || node->graph != node->graph->model->graph;
 }
 

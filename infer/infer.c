@@ -1,5 +1,6 @@
 /* Inference of one node, and of a graph. */
-#include "infer/shape_rules.h"
+#include "graph/frames.h"
+#include "infer/control.h"
 
 tn_inference *tn_inference_new(tn_arena *parent, tn_model *model, tn_evaluator evaluator)
 {
@@ -35,12 +36,37 @@ static tn_status check_connected(const tn_node *node)
     return TN_OK;
 }
 
-static bool is_guarded(const tn_node *node)
+/* Returns whether that changes anything. */
+static bool update_condition(tn_node *node)
 {
-    bool guarded = node->kind == TN_SWITCH || node->kind == TN_ENTER;
-    for (int i = 0; i < tn_edge_count(node) && !guarded; i++)
-        guarded = tn_edge_source(node, i) && tn_edge_source(node, i)->guarded;
-    return guarded;
+    const struct tn_condition *old = node->condition;
+    bool was_guarded = node->guarded;
+    node->condition = tn_condition_of(node);
+    node->guarded = node->condition || node->kind == TN_SWITCH;
+    /* The outputs of a Switch have conditions of their own, which follow its predicate. */
+    return node->condition != old || node->guarded != was_guarded || node->kind == TN_SWITCH;
+}
+
+tn_status tn_infer_body(tn_inference *inference, tn_graph *body)
+{
+    tn_arena *owners = inference->scratch;
+    inference->scratch = tn_arena_new(owners);
+    tn_status status = tn_infer_graph(inference, body);
+    tn_arena_free(inference->scratch);
+    inference->scratch = owners;
+    return status;
+}
+
+/* For an owner that has no shape function, or whose function failed. */
+static tn_status infer_bodies_alone(tn_inference *inference, const tn_node *owner)
+{
+    for (int b = 0; b < tn_node_body_count(owner); b++) {
+        tn_graph *body = tn_node_body(owner, b);
+        for (int i = 0; i < body->inputs.count; i++)
+            body->inputs.at[i]->argument = NULL;
+        TN_TRY(tn_infer_body(inference, body));
+    }
+    return TN_OK;
 }
 
 /* With no shape function to go by, the file's word is all there is. */
@@ -113,8 +139,7 @@ static bool publish(tn_inference *inference, const tn_call *call, bool guard_cha
 static tn_status infer_node(tn_inference *inference, tn_node *node, bool *changed)
 {
     TN_TRY(check_connected(node));
-    bool was_guarded = node->guarded;
-    node->guarded = is_guarded(node);
+    bool guard_changed = update_condition(node);
 
     tn_arena_clear(inference->scratch);
     tn_call call = describe_call(inference->scratch, node);
@@ -135,9 +160,9 @@ static tn_status infer_node(tn_inference *inference, tn_node *node, bool *change
         believe_declarations(&call);
     node->params = understood ? call.params : NULL;
     node->understood = understood;
-    *changed = publish(inference, &call, was_guarded != node->guarded);
+    *changed = publish(inference, &call, guard_changed);
     node->inferred = true;
-    return TN_OK;
+    return understood ? TN_OK : infer_bodies_alone(inference, node);
 }
 
 tn_status tn_infer_node(tn_inference *inference, tn_node *node, bool *changed)
@@ -146,22 +171,47 @@ tn_status tn_infer_node(tn_inference *inference, tn_node *node, bool *changed)
     return TN_OK;
 }
 
+tn_status tn_infer_round(tn_inference *inference, tn_node *node, bool *changed)
+{
+    inference->stepped_loop = node;
+    tn_status status = tn_infer_node(inference, node, changed);
+    inference->stepped_loop = NULL;
+    return status;
+}
+
+/* A loop's Merges start from what enters it, and widen until a round changes none of them. */
+static tn_status infer_frame(tn_inference *inference, tn_frame *frame)
+{
+    bool opens = !frame->is_visited || frame->depth <= TN_DEEPEST_RESTART;
+    frame->is_visited = true;
+    for (bool again = true; again; opens = false) {
+        again = opens && frame->outer;
+        for (int i = 0; i < frame->turns.count; i++) {
+            tn_node *node = frame->turns.at[i].node;
+            bool changed = false;
+            inference->opens_frame = opens && frame->outer;
+            tn_status status = node ? tn_infer_node(inference, node, &changed)
+                                    : infer_frame(inference, frame->turns.at[i].loop);
+            inference->opens_frame = false;
+            TN_TRY(status);
+            again |= changed && frame->outer && tn_is_loop_merge(node);
+        }
+    }
+    return TN_OK;
+}
+
 tn_status tn_infer_graph(tn_inference *inference, tn_graph *graph)
 {
     tn_arena *scratch = tn_arena_new(inference->arena);
-    tn_nodes order;
-    TN_TRY(tn_sort_nodes(scratch, graph, &order));
     const bool *needed = tn_mark_needed(scratch, graph, &graph->result, 1);
     bool has_outputs = tn_edge_count(graph->result) > 0;
-
-    for (int i = 0; i < order.count; i++) {
-        tn_node *node = order.at[i];
-        bool changed;
+    TN_EACH_NODE (node, graph)
         node->unneeded = has_outputs && !needed[node->id];
-        TN_TRY(tn_infer_node(inference, node, &changed));
-        for (int j = 0; j < tn_node_body_count(node); j++)
-            TN_TRY_NODE(tn_infer_graph(inference, tn_node_body(node, j)), node);
-    }
+
+    tn_schedule schedule;
+    tn_status status = tn_schedule_graph(scratch, graph, needed, &schedule);
+    if (status == TN_OK)
+        status = infer_frame(inference, schedule.root);
     tn_arena_free(scratch);
-    return TN_OK;
+    return status;
 }

@@ -24,7 +24,9 @@ typedef struct tn_inference {
     tn_evaluator evaluator;
     TN_VEC(tn_constraint) constraints;
     tn_map recorded;
-    tn_map simpler;    /* From a dim to one that a constraint makes equal to it. */
+    tn_map simpler;              /* From a dim to one that a constraint makes equal to it. */
+    const tn_node *stepped_loop; /* The node of tn_infer_round. */
+    bool opens_frame;  /* The first round of a TensorFlow 1 loop, which ignores back edges. */
     tn_map bounds;     /* From a dim to the range that constraints leave it. */
     int64_t epoch;     /* Counts the changes to those two. */
     tn_map simplified; /* What tn_simplify_dim gave, and in which epoch. */
@@ -37,6 +39,10 @@ tn_inference *tn_inference_new(tn_arena *parent, tn_model *model, tn_evaluator e
 /* From the node's inputs as they are described now. If that changes what is known of an output,
  * `*changed` is set and its users are no longer `inferred`. */
 tn_status tn_infer_node(tn_inference *inference, tn_node *node, bool *changed);
+/* The same, but a loop goes on from what it last knew of its variables, for one round only. If that
+ * widens one, what is said of the loop does not hold yet: TN_NEED_INFER_AGAIN is set to whether so.
+ */
+tn_status tn_infer_round(tn_inference *inference, tn_node *node, bool *changed);
 /* Every node afresh, bodies included. */
 tn_status tn_infer_graph(tn_inference *inference, tn_graph *graph);
 

@@ -24,6 +24,7 @@ typedef struct tn_shape_rule {
 
 /* Each ends with an empty row. */
 extern const tn_shape_rule tn_structure_shapes[];
+extern const tn_shape_rule tn_body_shapes[];
 extern const tn_shape_rule tn_elementwise_shapes[];
 extern const tn_shape_rule tn_reduction_shapes[];
 extern const tn_shape_rule tn_random_shapes[];

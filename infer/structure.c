@@ -1,5 +1,6 @@
 /* Inputs, constants, and the kinds that only route values. */
-#include "infer/shape_rules.h"
+#include "graph/frames.h"
+#include "infer/control.h"
 
 static tn_status infer_nothing(tn_call *call)
 {
@@ -9,9 +10,15 @@ static tn_status infer_nothing(tn_call *call)
 static tn_status infer_input(tn_call *call)
 {
     const tn_node *node = call->node;
-    call->out[0].dtype = tn_dtype_attr(node, "dtype");
+    tn_dtype stated = tn_dtype_attr(node, "dtype");
     if (!node->graph->owner) /* What a body says of its inputs may hold in one iteration only. */
         call->out[0].shape = tn_find_attr(node, "shape")->shapes[0];
+    else if (node->argument)
+        call->out[0] = *node->argument;
+    if (stated && call->out[0].dtype && call->out[0].dtype != stated)
+        return tn_fail(TN_INVALID, "it is %s, but is given %s", tn_dtype_label(stated),
+                       tn_dtype_label(call->out[0].dtype));
+    call->out[0].dtype = stated ? stated : call->out[0].dtype;
     return TN_OK;
 }
 
@@ -46,21 +53,34 @@ static tn_status infer_identity(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_switch(tn_call *call)
+static void hand_on(tn_call *call, int index, const tn_desc *desc)
 {
-    call->out[0].shape = call->out[1].shape = call->in[0]->shape;
+    tn_dtype stated = call->out[index].dtype;
+    call->out[index] = tn_handed_on(desc);
+    call->out[index].dtype = stated;
+}
+
+static tn_status infer_routed(tn_call *call)
+{
+    for (int i = 0; i < call->out_count; i++)
+        hand_on(call, i, call->in[0]);
     return TN_OK;
 }
 
+/* What a loop's Merge said last is part of the join, so that it only widens. */
 static tn_status infer_merge(tn_call *call)
 {
-    tn_shape shared = call->in[0]->shape;
+    const tn_node *node = call->node;
+    bool opens = call->inference && call->inference->opens_frame;
+    const tn_desc *first = tn_is_loop_merge(node) && !opens ? &tn_output(node, 0)->desc : NULL;
+    tn_desc shared = first ? *first : call->out[0];
     for (int i = 0; i < call->in_count; i++) {
-        bool loops_back = tn_producer(call->node, i, TN_NEXT_ITERATION);
-        shared = tn_shape_join(call->arena, shared,
-                               loops_back ? tn_unknown_shape() : call->in[i]->shape);
+        if (opens && tn_producer(node, i, TN_NEXT_ITERATION))
+            continue;
+        shared = first ? tn_desc_join(call->arena, &shared, call->in[i]) : *call->in[i];
+        first = call->in[i];
     }
-    call->out[0].shape = shared;
+    hand_on(call, 0, &shared);
     call->out[1].shape = tn_scalar_shape();
     return TN_OK;
 }
@@ -71,10 +91,14 @@ const tn_shape_rule tn_structure_shapes[] = {
     {TN_CAPTURE, infer_capture},
     {TN_NO_OP, infer_nothing},
     {TN_IDENTITY, infer_identity, TN_ANY_RANK},
-    {TN_SWITCH, infer_switch, TN_ANY_RANK},
+    {TN_ASSERT, infer_nothing, TN_ANY_RANK},
+    {TN_CHECK_NUMERICS, infer_routed, TN_ANY_RANK},
+    {TN_PRINT, infer_routed, TN_ANY_RANK},
+    {TN_SWITCH, infer_routed, TN_ANY_RANK},
     {TN_MERGE, infer_merge, TN_ANY_RANK},
-    {TN_ENTER, tn_same_shape},
-    {TN_EXIT, tn_same_shape},
-    {TN_NEXT_ITERATION, tn_same_shape},
+    {TN_ENTER, infer_routed, TN_ANY_RANK},
+    {TN_EXIT, infer_routed, TN_ANY_RANK},
+    {TN_NEXT_ITERATION, infer_routed, TN_ANY_RANK},
+    {TN_LOOP_COND, tn_same_shape},
     {0},
 };

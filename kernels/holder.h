@@ -19,6 +19,10 @@ tn_status tn_holder_put(tn_job *job, tn_holder *holder, int64_t position, const 
 tn_holder *tn_variable_of(const tn_tensor *tensor);
 /* Fails if it has none yet. */
 tn_status tn_variable_value(const tn_holder *variable, const tn_tensor **value);
+/* An op that does not ask for a ref gets what the variable holds at the moment that it runs.
+ * `values` may be `inputs`; `*followed` is set if they differ. */
+tn_status tn_follow_refs(const tn_node *node, const tn_tensor *const *inputs,
+                         const tn_tensor **values, bool *followed);
 /* Gives each variable of the runtime the value that it started with. */
 void tn_reset_variables(tn_runtime *runtime);
 

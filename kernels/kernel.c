@@ -72,16 +72,15 @@ static bool is_ref(const tn_tensor *tensor)
     return holder && holder->role == TN_HOLDS_REF;
 }
 
-/* An op that does not ask for a ref gets what the variable holds at the moment that it runs. */
-static tn_status follow_refs(tn_kernel *kernel, const tn_tensor *const *inputs, bool *followed)
+tn_status tn_follow_refs(const tn_node *node, const tn_tensor *const *inputs,
+                         const tn_tensor **values, bool *followed)
 {
-    const tn_node *node = kernel->node;
     for (int i = 0; i < node->inputs.count + node->captures.count; i++) {
-        kernel->values[i] = inputs[i];
+        values[i] = inputs[i];
         if (i >= node->inputs.count || !is_ref(inputs[i]) ||
             tn_port_at(node, &node->op->inputs, i).arg->is_ref)
             continue;
-        TN_TRY(tn_variable_value(tn_variable_of(inputs[i]), &kernel->values[i]));
+        TN_TRY(tn_variable_value(tn_variable_of(inputs[i]), &values[i]));
         *followed = true;
     }
     return TN_OK;
@@ -92,7 +91,7 @@ tn_status tn_kernel_launch(tn_kernel *kernel, const tn_tensor *const *inputs, co
 {
     bool followed = false;
     if (kernel->runtime->variables.count > 0)
-        TN_TRY(follow_refs(kernel, inputs, &followed));
+        TN_TRY(tn_follow_refs(kernel->node, inputs, kernel->values, &followed));
     if (followed) {
         inputs = kernel->values;
         last_use = NULL;

@@ -20,6 +20,7 @@ typedef struct worker {
 struct tn_threads {
     int count, started;
     worker *workers; /* The first is the caller. */
+    tn_scheduler scheduler;
     pthread_mutex_t lock;
     pthread_cond_t wake;
     atomic_uint round;  /* Odd while there is work. */
@@ -96,7 +97,7 @@ static void end_threads(void *threads)
     tn_threads *t = threads;
     atomic_store(&t->ending, true);
     announce(t);
-    for (int i = 1; i < t->started; i++)
+    for (int i = 1; i < t->started && !t->scheduler.schedule; i++)
         pthread_join(t->workers[i].thread, NULL);
 }
 
@@ -117,6 +118,11 @@ tn_threads *tn_threads_new(tn_arena *arena, int count)
     return t;
 }
 
+void tn_threads_delegate(tn_threads *threads, tn_scheduler scheduler)
+{
+    threads->scheduler = scheduler;
+}
+
 int tn_threads_count(const tn_threads *threads)
 {
     return threads->count;
@@ -128,9 +134,24 @@ static void start_workers(tn_threads *t)
     for (t->started = 1; t->started < t->count; t->started++) {
         worker *w = &t->workers[t->started];
         w->team = t;
-        if (pthread_create(&w->thread, NULL, serve, w) != 0)
+        if (!t->scheduler.schedule && pthread_create(&w->thread, NULL, serve, w) != 0)
             break;
     }
+}
+
+static void run_task(void *argument)
+{
+    worker *self = argument;
+    tn_threads *t = self->team;
+    take_part(t, (int)(self - t->workers));
+    atomic_fetch_sub(&t->working, 1);
+}
+
+static void schedule_tasks(tn_threads *t)
+{
+    atomic_store(&t->working, t->started - 1);
+    for (int i = 1; i < t->started; i++)
+        t->scheduler.schedule(t->scheduler.context, run_task, &t->workers[i]);
 }
 
 void tn_threads_run(tn_threads *t, int64_t count, int64_t chunk, tn_work work, const void *argument)
@@ -145,6 +166,8 @@ void tn_threads_run(tn_threads *t, int64_t count, int64_t chunk, tn_work work, c
         t->workers[i].end = count * (i + 1) / t->started;
     }
     announce(t);
+    if (t->scheduler.schedule)
+        schedule_tasks(t);
     take_part(t, 0);
     atomic_fetch_add(&t->round, 1);
     for (int spins = 0; atomic_load(&t->working) > 0; spins++)

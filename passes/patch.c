@@ -90,7 +90,8 @@ static const char *plan_names(patch *p)
 {
     for (int i = 0; i < p->root->outputs.count; i++) {
         p->takes_name[i] = p->values[i] && can_take_name(p, i);
-        if (p->takes_name[i] || p->root->outputs.at[i]->output_count == 0)
+        bool goes_by_position = p->root->graph->owner && p->rw->model->dialect->names_nodes;
+        if (p->takes_name[i] || p->root->outputs.at[i]->output_count == 0 || goes_by_position)
             continue;
         if (p->root->kind != TN_IDENTITY)
             p->values[i] = tn_build(&p->rw->builder, TN_IDENTITY, NULL, &p->values[i], 1);

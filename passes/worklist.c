@@ -1,3 +1,4 @@
+#include "graph/frames.h"
 #include "passes/manager.h"
 
 /* No sound set of rules rewrites its own results this often, or needs this many looks at a node
@@ -100,8 +101,11 @@ static tn_status fail_to_converge(const worklist *w, const tn_node *node)
 static tn_status run_passes(worklist *w, tn_node *node, bool after_subgraph)
 {
     w->rw->after_subgraph = after_subgraph;
-    for (int i = 0; i < w->pass_count && !node->removed; i++)
+    for (int i = 0; i < w->pass_count && !node->removed; i++) {
         TN_TRY(tn_visit(w->rw, w->passes[i], node));
+        if (after_subgraph && i == 0 && tn_own_attr(node, TN_NEED_INFER_AGAIN))
+            break; /* What is inferred does not hold yet, so no rule may see it. */
+    }
     w->rw->after_subgraph = false;
     act_on_requests(w);
     return TN_OK;
@@ -120,10 +124,8 @@ static tn_status visit(worklist *w, tn_node *node)
     if (node->removed || tn_node_body_count(node) == 0)
         return TN_OK;
 
-    for (int i = 0; i < tn_node_body_count(node); i++) {
-        TN_TRY_NODE(tn_infer_graph(w->rw->inference, tn_node_body(node, i)), node);
+    for (int i = 0; i < tn_node_body_count(node); i++)
         TN_TRY_NODE(tn_run_worklist(w->rw, w->passes, w->pass_count, tn_node_body(node, i)), node);
-    }
     return run_passes(w, node, true);
 }
 
@@ -157,6 +159,8 @@ static tn_status refill(worklist *w)
 tn_status tn_run_worklist(tn_rewrite *rw, tn_pass *const *passes, int count, tn_graph *graph)
 {
     worklist w = {rw, tn_arena_new(rw->arena), graph, passes, count};
+    if (tn_has_frames(graph)) /* Node by node, what is known in a frame can only widen. */
+        TN_TRY(tn_infer_graph(rw->inference, graph));
     TN_TRY(tn_sort_nodes(w.arena, graph, &w.waiting));
     TN_EACH_NODE (node, graph) {
         node->queued = true;

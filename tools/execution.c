@@ -6,7 +6,7 @@
 
 static const char **feeds;
 static const char *device;
-static long long seed;
+static long long seed, max_iterations = TN_MAX_ITERATIONS;
 static int threads;
 static double relative = NAN, absolute = NAN;
 
@@ -15,6 +15,8 @@ struct poptOption execution_options[] = {
      "NAME=FILE.npy"},
     {"seed", 0, POPT_ARG_LONGLONG, &seed, 0, "For drawn inputs and random ops", "N"},
     {"threads", 0, POPT_ARG_INT, &threads, 0, "By default, one for each core", "N"},
+    {"max-iterations", 0, POPT_ARG_LONGLONG | POPT_ARGFLAG_SHOW_DEFAULT, &max_iterations, 0,
+     "After how many a loop is taken not to end", "N"},
     {"device", 0, POPT_ARG_STRING, &device, 0, "Where to run", "cpu"},
     {0},
 };
@@ -71,7 +73,9 @@ tn_run_options run_options(tn_context *context, const tn_model *model)
         die(EXIT_BEYOND_TENON, "this build has no GPU back end");
     if (device && strcasecmp(device, "cpu") != 0)
         die(EXIT_BAD_INPUT, "--device is cpu or gpu, not '%s'", device);
-    tn_run_options options = {thread_count(), (uint64_t)seed};
+    if (max_iterations < 1)
+        die(EXIT_BAD_INPUT, "--max-iterations must be at least 1");
+    tn_run_options options = {thread_count(), (uint64_t)seed, .max_iterations = max_iterations};
     for (int i = 0; feeds && feeds[i]; i++)
         add_feeds(context, model, feeds[i], &options);
     return options;

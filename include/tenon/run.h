@@ -4,6 +4,16 @@
 
 #include <tenon/model.h>
 
+#define TN_MAX_ITERATIONS 1000000
+
+/* Runs parallel work in the place of tenon's own threads. `schedule` must have `task(argument)`
+ * called once, on any thread, perhaps before it returns. The kernel waits for every task that it
+ * hands out. */
+typedef struct tn_scheduler {
+    void (*schedule)(void *context, void (*task)(void *argument), void *argument);
+    void *context;
+} tn_scheduler;
+
 /* A zeroed struct gives the defaults. */
 typedef struct tn_run_options {
     int threads;              /* 0 is one for each core. */
@@ -13,6 +23,8 @@ typedef struct tn_run_options {
     bool profile;
     const tn_named_tensor *feeds; /* Borrowed. An input with neither feed nor default is drawn. */
     int feed_count;
+    int64_t max_iterations; /* A loop that needs more is TN_UNSUPPORTED; 0 is TN_MAX_ITERATIONS. */
+    tn_scheduler scheduler; /* Gets up to `threads` - 1 tasks at a time. */
 } tn_run_options;
 
 /* A plan for running a model, which must not change while the session lives. */

@@ -24,6 +24,7 @@ extern const tn_kernel_spec tn_random_kernels[];
 extern const tn_kernel_spec tn_quantise_kernels[];
 extern const tn_kernel_spec tn_ranged_kernels[];
 extern const tn_kernel_spec tn_generator_kernels[];
+extern const tn_kernel_spec tn_check_kernels[];
 extern const tn_kernel_spec tn_movement_kernels[];
 extern const tn_kernel_spec tn_list_kernels[];
 extern const tn_kernel_spec tn_variable_kernels[];

@@ -1,10 +1,12 @@
 /* Random draws. They follow each op's distribution, not another runtime's numbers. */
 #include <math.h>
 
+#include "graph/function.h"
 #include "kernels/cpu/cpu.h"
 
 typedef struct stream {
     uint64_t seed, drawn;
+    const char *name;
 } stream;
 
 /* A node's stream depends on its own seed or else its name, so it is the same in a rewritten
@@ -12,12 +14,14 @@ typedef struct stream {
 static stream *stream_of(tn_job *job)
 {
     const tn_random_params *p = job->params;
-    const char *name = job->kernel->node->outputs.at[0]->name;
+    stream *s = tn_kernel_state(job->kernel, sizeof *s);
+    const char *name =
+        s->name ? s->name : tn_inlined_name(job->kernel->runtime->arena, job->kernel->node);
     uint64_t seed = job->kernel->runtime->seed;
     seed = p->seed ? tn_mix(seed) ^ p->seed : tn_hash(seed, name, strlen(name));
-    stream *s = tn_kernel_state(job->kernel, sizeof *s);
     if (s->seed != seed)
         *s = (stream){seed};
+    s->name = name;
     return s;
 }
 

@@ -40,6 +40,9 @@ static tn_status run(tn_rewrite *rw, tn_graph *graph)
             of[node->id].is_inert &=
                 !tn_edge_source(node, i) || of[tn_edge_source(node, i)->id].is_inert;
     }
+    if (graph->owner &&
+        !tn_is_stopped(rw)) /* A function's control outputs have no names to keep. */
+        drop_needless(rw, of, graph->result);
     return TN_OK;
 }
 

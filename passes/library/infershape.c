@@ -20,7 +20,9 @@ static void heed_need_infer_again(tn_rewrite *rw, tn_node *node)
 static tn_status visit(tn_rewrite *rw, tn_node *node)
 {
     bool after_subgraph = tn_option(rw, TN_AFTER_SUBGRAPH), changed = false;
-    if (!node->inferred || after_subgraph)
+    if (after_subgraph)
+        TN_TRY(tn_infer_round(rw->inference, node, &changed));
+    else if (!node->inferred)
         TN_TRY(tn_infer_node(rw->inference, node, &changed));
     for (int i = 0; changed && i < node->outputs.count; i++)
         revisit_unsettled_users(rw, node->outputs.at[i]);

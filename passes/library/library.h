@@ -7,6 +7,8 @@
 #include "passes/rewrite.h"
 
 extern const tn_pass_spec tn_infershape_pass;
+extern const tn_pass_spec tn_inline_pass;
+extern const tn_pass_spec tn_dead_branch_pass;
 extern const tn_pass_spec tn_prune_pass;
 extern const tn_pass_spec tn_control_edges_pass;
 extern const tn_pass_spec tn_identity_pass;

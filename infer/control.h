@@ -1,0 +1,28 @@
+/* What inference of control flow shares with that of the whole graph. */
+#ifndef TN_INFER_CONTROL_H
+#define TN_INFER_CONTROL_H
+
+#include "infer/shape_rules.h"
+
+/* A loop is inferred afresh in each round of the loop around it, which costs a factor for each
+ * level. Deeper ones go on from what they last knew, and so may know less. */
+enum { TN_DEEPEST_RESTART = 4 };
+
+/* From the node's edges, as they are inferred now. */
+const struct tn_condition *tn_condition_of(tn_node *node);
+
+/* Infers a body in the midst of its owner's call, from its inputs' `argument`. */
+tn_status tn_infer_body(tn_inference *inference, tn_graph *body);
+
+/* What may be said of an operand in a body, branch or loop. A large constant is not: folding would
+ * copy it there. */
+static inline tn_desc tn_handed_on(const tn_desc *operand)
+{
+    tn_desc desc = *operand;
+    desc.dtype = tn_without_ref(desc.dtype);
+    if (desc.constant && desc.constant->count > TN_SMALL_TENSOR)
+        desc.constant = NULL;
+    return desc;
+}
+
+#endif
