@@ -158,6 +158,7 @@ tn_status tn_read_test_file(tn_scanner text, tn_test_file *file)
     file_reader r = {file, .section = &file->header, .line = 1};
     r.test = &r.defaults;
     *file = (tn_test_file){0};
+    TN_TRY(tn_text_check_encoding(text.next, (size_t)(text.end - text.next)));
     for (const char *at = text.next; at < text.end;) {
         tn_directive d = {.text = {text.arena, text.start, at, line_after(at, text.end)}};
         if (accept_directive(&d.text, &d.kind)) {

@@ -154,11 +154,17 @@ tn_status tn_text_scan_model(tn_arena *parent, tn_ops *ops, tn_scanner *scanner,
     return TN_OK;
 }
 
-tn_status tn_text_read_model(tn_arena *parent, tn_ops *ops, const char *text, size_t size,
-                             tn_model **model)
+tn_status tn_text_check_encoding(const char *text, size_t size)
 {
     if (size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0))
         return tn_fail(TN_INVALID, "the text is UTF-16; save it as UTF-8");
+    return TN_OK;
+}
+
+tn_status tn_text_read_model(tn_arena *parent, tn_ops *ops, const char *text, size_t size,
+                             tn_model **model)
+{
+    TN_TRY(tn_text_check_encoding(text, size));
     tn_scanner scanner = tn_scanner_over(tn_arena_new(parent), text, size);
     tn_status status = tn_text_scan_model(parent, ops, &scanner, (tn_read_options){0}, model);
     tn_arena_free(scanner.arena);

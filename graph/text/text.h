@@ -10,6 +10,9 @@
 tn_status tn_text_read_model(tn_arena *parent, tn_ops *ops, const char *text, size_t size,
                              tn_model **model);
 
+/* Refuses UTF-16, which some editors and shells write. */
+tn_status tn_text_check_encoding(const char *text, size_t size);
+
 typedef struct tn_read_options {
     const tn_model *like; /* Its format and opsets hold if the text names no format. */
     bool allows_elided;   /* `f32[8,8]{...}` is then a tensor for which tn_text_is_elided holds. */

@@ -103,6 +103,7 @@ static void a_malformed_file_is_refused(void **state)
     static const char *const cases[][2] = {
         {"x = input f32[]", "it holds no test"},
         {"x = input f32[]\n" GRAPH, "a graph belongs in a test"},
+        {"\xff\xfet", "UTF-16"},
         {"unchanged\n", "'unchanged' belongs in a test"},
         {GRAPH "unchanged\nexpect\n", "one 'expect' or 'unchanged'"},
         {GRAPH "unchanged\ndecline this\n", "line 4, column 1: expected a directive"},
@@ -110,6 +111,20 @@ static void a_malformed_file_is_refused(void **state)
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         tn_assert_fails(run(state, cases[i][0], false), TN_INVALID, cases[i][1]);
+}
+
+static void a_damaged_file_is_run_or_refused(void **state)
+{
+    static const char sample[] =
+        "passes identity\n" GRAPH "feed x f32[8]{\n1} # \"\ntype y f32[8]\n"
+        "expect\ny = Abs(x)\nresult y f32[8]{1}\nfires \"bypass\"\n";
+    for (size_t i = 0; i < 6 * (sizeof sample - 1); i++) {
+        char text[sizeof sample];
+        memcpy(text, sample, sizeof sample);
+        text[i / 6] = "\n \"[#"[i % 6];
+        tn_status status = run(state, text, true);
+        assert_true(status == TN_INVALID || (status == TN_OK && *report));
+    }
 }
 
 #define EXPECTED "expect\n    x = input f32[8]\n    y = Abs(x)\n    output y\n"
@@ -148,6 +163,7 @@ int main(void)
         tn_test(each_check_can_fail),
         tn_test(tests_inherit_the_header_and_the_settings),
         tn_test(a_malformed_file_is_refused),
+        tn_test(a_damaged_file_is_run_or_refused),
         tn_test(update_rewrites_expectations_and_nothing_else),
         tn_test(update_does_not_bless_wrong_results),
     };

@@ -80,6 +80,14 @@ static void compare(void **state, const char *dtype, product p, epilogue e, cons
 
 static const char *const activations[] = {"", "Relu", "Relu6", "Elu", "LeakyRelu"};
 
+#ifdef __SANITIZE_ADDRESS__ /* The full sizes would take minutes there. */
+#define IMAGES "[2,12,12,3]"
+#define IMAGE_SIZED_FILTER "[12,12,3,12]"
+#else
+#define IMAGES "[8,32,32,3]"
+#define IMAGE_SIZED_FILTER "[32,32,3,12]"
+#endif
+
 #define SAME "strides=[1,1,1,1], padding='SAME'"
 
 /* Each case has a context of its own, so that the runs' memory does not add up. */
@@ -94,10 +102,10 @@ static void compare_all(const char *dtype, const product *products, int count, e
 }
 
 static const product convolutions[] = {
-    {"Conv2D", "[8,32,32,3]", "[1,1,3,12]", SAME, 1e-5},
-    {"Conv2D", "[8,32,32,3]", "[3,3,3,12]", SAME, 1e-5},
-    {"Conv2D", "[8,32,32,3]", "[32,32,3,12]", SAME, 1e-4},
-    {"Conv2D", "[8,32,32,3]", "[3,3,3,12]",
+    {"Conv2D", IMAGES, "[1,1,3,12]", SAME, 1e-5},
+    {"Conv2D", IMAGES, "[3,3,3,12]", SAME, 1e-5},
+    {"Conv2D", IMAGES, IMAGE_SIZED_FILTER, SAME, 1e-4},
+    {"Conv2D", IMAGES, "[3,3,3,12]",
      "strides=[1,1,1,1], padding='EXPLICIT', explicit_paddings=[0,0,1,2,3,4,0,0]", 1e-5},
 };
 
