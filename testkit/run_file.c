@@ -1,5 +1,6 @@
 /* Runs the tests of a file, and rewrites their expectations if asked to. */
 #include "base/file.h"
+#include "graph/function.h"
 #include "testkit/test_file.h"
 
 typedef struct file_run {
@@ -45,7 +46,9 @@ static tn_status read_header(file_run *run, tn_scanner text, tn_model **header)
     tn_scanner start = text;
     TN_TRY(tn_text_scan_model(run->arena, run->context->ops, &text, (tn_read_options){0}, header));
     (*header)->context = run->context;
-    return (*header)->graph->first ? tn_scan_fail(&start, "a graph belongs in a test") : TN_OK;
+        if ((*header)->graph->first || (*header)->library->all.count > 0)
+        return tn_scan_fail(&start, "a graph belongs in a test, and so do its functions");
+    return TN_OK;
 }
 
 static tn_status run_tests(file_run *run)

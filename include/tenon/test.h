@@ -26,6 +26,12 @@ tn_context *tn_test_context(void **state);
 
 /* From the text form. */
 tn_model *tn_test_parse(void **state, const char *text);
+/* The definition of a TensorFlow function. Its signature is as in tn_op_spec, and its body is in
+ * the text form. */
+const char *tn_test_function(void **state, const char *name, const char *inputs,
+                             const char *outputs, const char *attrs, const char *body);
+/* A GraphDef from such definitions, which end with NULL, and from nodes in the text form. */
+tn_model *tn_test_graph(void **state, const char *const *functions, const char *nodes);
 /* Adds a node. `inputs` is such as "a, b:1, ^c" and `attrs` is as in tn_node_spec; they and
  * `device` may be NULL. */
 tn_node *tn_test_add_node(void **state, tn_model *model, const char *name, const char *op,

@@ -8,6 +8,21 @@ tn_model *tn_test_parse(void **state, const char *text)
     return model;
 }
 
+const char *tn_test_function(void **state, const char *name, const char *inputs,
+                             const char *outputs, const char *attrs, const char *body)
+{
+    return tn_fixture_format(state, "function %s(%s) -> (%s) with (%s) {\n%s\n}", name, inputs,
+                             outputs, attrs ? attrs : "", body);
+}
+
+tn_model *tn_test_graph(void **state, const char *const *functions, const char *nodes)
+{
+    const char *text = "tensorflow";
+    for (; functions && *functions; functions++)
+        text = tn_fixture_format(state, "%s\n%s", text, *functions);
+    return tn_test_parse(state, tn_fixture_format(state, "%s\n%s", text, nodes));
+}
+
 static tn_value *value_named(const tn_model *model, const char *name)
 {
     tn_value *value = NULL;

@@ -75,6 +75,18 @@ static void d1_one_line_builds_a_node(void **state)
     assert_string_equal(tn_test_type_of(state, model, "y"), "f32[3]");
 }
 
+static void d1_one_line_builds_a_function_and_one_a_graph(void **state)
+{
+    const char *twice = tn_test_function(state, "Twice", "x: T", "y: T", "T: {float, int32}",
+                                         "y = AddV2(x, x); output y");
+    tn_model *model =
+        tn_test_graph(state, (const char *[]){twice, NULL}, "x = input i32[N]; a = Twice(x)");
+    tn_test_add_node(state, model, "b", "Twice", "a", NULL, NULL);
+    assert_int_equal(tn_count_ops(model, "Twice"), 2);
+    assert_int_equal(tn_count_ops(model, "AddV2"), 2);
+    assert_int_equal(tn_value_dtype(tn_output(tn_test_node(model, "b"), 0)), TN_INT32);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -83,6 +95,7 @@ int main(void)
         tn_test(c3_reverse_leaves_a_scalar_unchanged),
         tn_test(c3_reverse_takes_one_bool_per_axis),
         tn_test(d1_one_line_builds_a_node),
+        tn_test(d1_one_line_builds_a_function_and_one_a_graph),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
