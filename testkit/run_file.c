@@ -46,7 +46,7 @@ static tn_status read_header(file_run *run, tn_scanner text, tn_model **header)
     tn_scanner start = text;
     TN_TRY(tn_text_scan_model(run->arena, run->context->ops, &text, (tn_read_options){0}, header));
     (*header)->context = run->context;
-        if ((*header)->graph->first || (*header)->library->all.count > 0)
+    if ((*header)->graph->first || (*header)->library->all.count > 0)
         return tn_scan_fail(&start, "a graph belongs in a test, and so do its functions");
     return TN_OK;
 }

@@ -29,13 +29,6 @@ tn_model *model_from(void **state, const char *format, ...)
     return model;
 }
 
-tn_value *value_named(const tn_model *model, const char *name)
-{
-    tn_value *value = NULL;
-    assert_ok(tn_graph_find_value(tn_model_graph(model), name, &value));
-    return value;
-}
-
 const tn_tensor *floats(void **state, tn_shape shape, const float *elements)
 {
     tn_tensor *tensor = NULL;

@@ -13,7 +13,6 @@ int models_teardown(void **state);
     cmocka_unit_test_setup_teardown(function, models_setup, models_teardown)
 
 tn_model *model_from(void **state, const char *format, ...) TN_PRINTF(2, 3);
-tn_value *value_named(const tn_model *model, const char *name);
 const tn_tensor *floats(void **state, tn_shape shape, const float *elements);
 /* The first output of one run. It lives as long as the model. */
 const tn_tensor *first_output(tn_model *model, const tn_run_options *options);
