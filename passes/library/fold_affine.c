@@ -7,7 +7,7 @@ static tn_node *product_of(const tn_value *value)
     tn_node *node = value ? value->node : NULL;
     bool is_product =
         tn_is(node, TN_CONV) || tn_is(node, TN_CONV_TRANSPOSE) || tn_is(node, TN_MATMUL);
-    return is_product && node->params ? node : NULL;
+    return node && is_product && node->params ? node : NULL;
 }
 
 static bool only_shifts(const tn_node *node)
