@@ -74,6 +74,7 @@ struct tn_node {
     tn_uses controls;
     tn_values outputs;
     tn_value *done;     /* Made when the first control edge leaves. */
+    int use_count;      /* Of all its outputs, and by control edges. */
     const void *origin; /* What the reader made it from; the writer keeps what tenon ignores. */
     bool checked, removed;
 
@@ -90,7 +91,8 @@ struct tn_node {
     bool queued, suspended;
     int generation; /* How many patches led to it. */
     int visits;
-    int doomed_uses; /* While a patch is weighed: its uses by nodes that would go. */
+    int doomed_uses; /* While a patch is weighed: its uses by nodes that would go, */
+    bool is_anchor;  /* and whether the replacement must wait for it. */
 };
 
 /* What a graph says of an output besides its value. */
@@ -190,7 +192,6 @@ tn_use *tn_edge(const tn_node *node, int index);
 /* NULL for an input that is left out. */
 tn_node *tn_edge_source(const tn_node *node, int index);
 
-/* Of all its outputs, and by control edges. */
 int tn_node_use_count(const tn_node *node);
 /* Running it may matter even if nobody reads its results. */
 bool tn_node_has_effects(const tn_node *node);

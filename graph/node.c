@@ -60,14 +60,15 @@ void tn_node_move_before(tn_node *node, tn_node *anchor)
     link_before(node, anchor);
 }
 
+/* From the back, so that removing many in reverse order takes linear time. */
 static void forget_input(tn_node *node)
 {
     tn_nodes *inputs = &node->graph->inputs;
-    int kept = 0;
-    for (int i = 0; i < inputs->count; i++)
-        if (inputs->at[i] != node)
-            inputs->at[kept++] = inputs->at[i];
-    inputs->count = kept;
+    int at = --inputs->count;
+    while (inputs->at[at] != node)
+        at--;
+    for (; at < inputs->count; at++)
+        inputs->at[at] = inputs->at[at + 1];
 }
 
 void tn_node_remove(tn_node *node)
@@ -123,6 +124,7 @@ void tn_use_set(tn_use *use, tn_value *value)
         if (use->next)
             use->next->link = use->link;
         use->value->use_count--;
+        use->value->node->use_count--;
         use->value->output_count -= is_output;
     }
     *use = (tn_use){value, use->user};
@@ -134,6 +136,7 @@ void tn_use_set(tn_use *use, tn_value *value)
             use->next->link = &use->next;
         value->uses = use;
         value->use_count++;
+        value->node->use_count++;
         value->output_count += is_output;
     }
 }
@@ -196,10 +199,7 @@ tn_node *tn_edge_source(const tn_node *node, int index)
 
 int tn_node_use_count(const tn_node *node)
 {
-    int count = node->done ? node->done->use_count : 0;
-    for (int i = 0; i < node->outputs.count; i++)
-        count += node->outputs.at[i]->use_count;
-    return count;
+    return node->use_count;
 }
 
 static bool may_be_ref(const tn_value *value)

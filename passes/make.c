@@ -65,20 +65,27 @@ void tn_set_input(tn_rewrite *rw, tn_node *clone, int index, tn_value *value)
     clone->inferred = false;
 }
 
+void tn_hold(tn_value *const *values, int count, int uses)
+{
+    for (int i = 0; i < count; i++)
+        if (values[i])
+            values[i]->node->use_count += uses;
+}
+
 void tn_discard_unused(tn_rewrite *rw, tn_value *const *kept, int count)
 {
     tn_nodes *made = &rw->builder.made;
+    tn_hold(kept, count, 1);
     for (bool again = true; again;) { /* A clone may use a node that was made after it. */
         again = false;
         for (int i = made->count - 1; i >= 0; i--) {
-            bool is_kept = made->at[i]->removed || tn_node_use_count(made->at[i]) > 0;
-            for (int k = 0; k < count && !is_kept; k++)
-                is_kept = kept[k] && kept[k]->node == made->at[i];
-            if (!is_kept)
+            if (!made->at[i]->removed && made->at[i]->use_count == 0) {
                 tn_node_remove(made->at[i]);
-            again |= !is_kept;
+                again = true;
+            }
         }
     }
+    tn_hold(kept, count, -1);
     int left = 0;
     for (int i = 0; i < made->count; i++)
         if (!made->at[i]->removed)

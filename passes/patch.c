@@ -22,22 +22,6 @@ static bool is_made(const patch *p, const tn_node *node)
     return node->id >= p->first_made_id;
 }
 
-static bool holds(const tn_nodes *nodes, const tn_node *node)
-{
-    for (int i = 0; i < nodes->count; i++)
-        if (nodes->at[i] == node)
-            return true;
-    return false;
-}
-
-static bool is_replacement(const patch *p, const tn_node *node)
-{
-    for (int i = 0; i < p->root->outputs.count; i++)
-        if (p->values[i] && p->values[i]->node == node)
-            return true;
-    return false;
-}
-
 static bool has_control_users(const tn_node *node)
 {
     return node->done && node->done->use_count > 0;
@@ -73,6 +57,8 @@ static bool can_take_name(const patch *p, int index)
     bool is_free = is_made(p, node) || (p->root->outputs.at[index]->output_count > 0 &&
                                         value->output_count == 0 && node->kind != TN_INPUT &&
                                         node->kind != TN_CAPTURE && !tn_node_has_effects(node));
+    if (!is_free || (p->rw->model->dialect->names_nodes && value->index != index))
+        return false;
     for (int i = 0; i < index; i++)
         is_free &=
             !(p->takes_name[i] && (p->values[i] == value || (p->rw->model->dialect->names_nodes &&
@@ -83,7 +69,7 @@ static bool can_take_name(const patch *p, int index)
         is_free &= i < p->root->outputs.count
                        ? p->values[i] == node->outputs.at[i] || (!p->values[i] && is_made(p, node))
                        : is_made(p, node);
-    return is_free && value->index == index && !(node->done && node->done->output_count > 0);
+    return is_free && !(node->done && node->done->output_count > 0);
 }
 
 static const char *plan_names(patch *p)
@@ -102,26 +88,6 @@ static const char *plan_names(patch *p)
     return p->root->done && p->root->done->output_count > 0 ? "it is an output of the graph" : NULL;
 }
 
-static void find_doomed(patch *p)
-{
-    TN_PUSH(p->arena, p->doomed, p->root);
-    for (int next = 0; next < p->doomed.count; next++) {
-        for (int i = 0; i < tn_edge_count(p->doomed.at[next]); i++) {
-            tn_node *source = tn_edge_source(p->doomed.at[next], i);
-            if (!source)
-                continue;
-            if (source->doomed_uses++ == 0)
-                TN_PUSH(p->arena, p->touched, source);
-            bool stays = source->kind == TN_INPUT || tn_node_has_effects(source) ||
-                         is_replacement(p, source);
-            if (source->doomed_uses == tn_node_use_count(source) && !stays) {
-                TN_PUSH(p->arena, p->doomed, source);
-                source->doomed_uses = -1;
-            }
-        }
-    }
-}
-
 static bool reads(const tn_node *node, const tn_value *value)
 {
     for (int i = 0; i < tn_edge_count(node); i++)
@@ -130,14 +96,63 @@ static bool reads(const tn_node *node, const tn_value *value)
     return false;
 }
 
+/* Whether `fresh` can be had only once `value` is. */
+static bool awaits(const patch *p, const tn_value *fresh, const tn_value *value)
+{
+    if (fresh->node == value->node)
+        return fresh == value || fresh->node->kind != TN_SWITCH;
+    if (!is_made(p, fresh->node))
+        return fresh->node->kind != TN_MERGE && reads(fresh->node, value);
+    for (int i = 0; i < p->made->count; i++)
+        if (reads(p->made->at[i], value))
+            return true;
+    return false;
+}
+
+/* Each of the root's outputs waited for all of its operands. */
 static bool is_still_awaited(const patch *p, const tn_value *value)
 {
-    bool awaited = false;
-    for (int i = 0; i < p->made->count; i++)
-        awaited |= reads(p->made->at[i], value);
     for (int i = 0; i < p->root->outputs.count; i++)
-        awaited |= p->values[i] && (p->values[i] == value || reads(p->values[i]->node, value));
-    return awaited;
+        if (p->values[i] && !awaits(p, p->values[i], value))
+            return false;
+    return true;
+}
+
+/* A control edge cannot leave one side of a Switch, so it needs a node on that side. */
+static bool opens_branch(const patch *p, const tn_node *node)
+{
+    for (int i = 0; i < node->inputs.count; i++)
+        if (tn_producer(node, i, TN_SWITCH) && !is_still_awaited(p, tn_input(node, i)))
+            return true;
+    return false;
+}
+
+static void find_doomed(patch *p)
+{
+    tn_hold(p->values, p->root->outputs.count, 1);
+    TN_PUSH(p->arena, p->doomed, p->root);
+    for (int next = 0; next < p->doomed.count; next++) {
+        for (int i = 0; i < tn_edge_count(p->doomed.at[next]); i++) {
+            tn_node *source = tn_edge_source(p->doomed.at[next], i);
+            if (!source)
+                continue;
+            if (source->doomed_uses++ == 0)
+                TN_PUSH(p->arena, p->touched, source);
+            if (source->doomed_uses == source->use_count && source->kind != TN_INPUT &&
+                !tn_node_has_effects(source) && !opens_branch(p, source)) {
+                TN_PUSH(p->arena, p->doomed, source);
+                source->doomed_uses = -1;
+            }
+        }
+    }
+    tn_hold(p->values, p->root->outputs.count, -1);
+}
+
+static void add_anchor(patch *p, tn_node *node)
+{
+    if (!node->is_anchor)
+        TN_PUSH(p->arena, p->anchors, node);
+    node->is_anchor = true;
 }
 
 /* A control edge is kept. So is a data edge that decides whether the node runs, or that makes
@@ -151,11 +166,11 @@ static const char *find_anchors(patch *p)
             bool matters =
                 source && source->doomed_uses >= 0 &&
                 (value == source->done || source->guarded || tn_node_has_effects(source));
-            if (!matters || is_still_awaited(p, value) || holds(&p->anchors, source))
+            if (!matters || is_still_awaited(p, value))
                 continue;
             if (source->kind == TN_SWITCH && value != source->done)
                 return "it would no longer depend on the branch that it is in";
-            TN_PUSH(p->arena, p->anchors, source);
+            add_anchor(p, source);
         }
     }
     return NULL;
@@ -176,7 +191,7 @@ static const char *anchor_new_sources(patch *p)
             tn_node *source = tn_edge_source(p->doomed.at[d], i);
             if (source && source->doomed_uses >= 0 && source->guarded &&
                 source->kind != TN_SWITCH) {
-                TN_PUSH(p->arena, p->anchors, source);
+                add_anchor(p, source);
                 return NULL;
             }
         }
@@ -238,8 +253,10 @@ static const char *find_obstacle(patch *p)
         return obstacle;
     find_doomed(p);
     obstacle = plan_controls(p);
-    for (int i = 0; i < p->touched.count; i++)
+    for (int i = 0; i < p->touched.count; i++) {
         p->touched.at[i]->doomed_uses = 0;
+        p->touched.at[i]->is_anchor = false;
+    }
     return obstacle || growth_of(p) <= p->rw->spare_bytes
                ? obstacle
                : "the file would grow by more than is allowed";

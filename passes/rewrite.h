@@ -58,6 +58,8 @@ void tn_turn_to(tn_rewrite *rw, tn_node *node);
 bool tn_is_stopped(const tn_rewrite *rw);
 /* Numbers and reports an edit that has been made. One made in place has its node on both sides. */
 void tn_record_patch(tn_rewrite *rw, const tn_node *node, tn_nodes removed, tn_nodes added);
+/* Counts `uses` more for the node of each value that is not NULL, so that none looks unused. */
+void tn_hold(tn_value *const *values, int count, int uses);
 /* Removes the nodes that were made and that nothing uses, unless they compute one of `kept`. */
 void tn_discard_unused(tn_rewrite *rw, tn_value *const *kept, int count);
 
