@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum { LARGEST_ELEMENT = 16, CHUNK_BYTES = 4096, HASHED_ELEMENTS = 16 };
+enum { LARGEST_ELEMENT = 16, CHUNK_BYTES = 4096, HASHED_ELEMENTS = 256 };
 
 tn_shape tn_shape_copy(tn_arena *arena, tn_shape shape)
 {
@@ -278,7 +278,7 @@ uint64_t tn_tensor_hash(const tn_tensor *tensor)
     uint64_t hash =
         tn_hash(tensor->dtype, tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(tn_dim));
     int64_t count = tn_min(tensor->count, HASHED_ELEMENTS);
-    tn_string sample[HASHED_ELEMENTS] = {0}; /* No element is larger. */
+    tn_string sample[HASHED_ELEMENTS]; /* No element is larger. */
     tn_tensor_read(tensor, 0, count, sample);
     if (tensor->dtype != TN_STRING)
         return tn_hash(hash, sample, (size_t)count * tn_dtype_size(tensor->dtype));

@@ -102,12 +102,16 @@ static tn_match share_equal_node(tn_rewrite *rw, tn_node *node)
     seen *entry = TN_NEW(rw->arena, seen);
     entry->hash = hash_of(node);
     seen **link = (seen **)tn_map_slot_bytes(rw->arena, table, &entry->hash, sizeof entry->hash);
-    for (; *link; link = &(*link)->next) {
+    while (*link) {
         tn_node *twin = (*link)->node;
         if (twin == node)
             return TN_NO_MATCH;
         if (can_stand_for(twin, node))
             return tn_replace_all(rw, node, twin->outputs.at);
+        if (twin->removed)
+            *link = (*link)->next;
+        else
+            link = &(*link)->next;
     }
     entry->node = node;
     *link = entry;

@@ -53,12 +53,11 @@ static tn_status prune(tn_rewrite *rw, tn_graph *graph)
     }
 
     const bool *needed = tn_mark_needed(rw->scratch, graph, roots.at, roots.count);
-    TN_EACH_NODE (node, graph) {
-        if (!needed[node->id]) {
-            tn_node_remove(node);
+    TN_EACH_NODE (node, graph)
+        if (!needed[node->id])
             TN_PUSH(rw->scratch, removed, node);
-        }
-    }
+    for (int i = removed.count - 1; i >= 0; i--)
+        tn_node_remove(removed.at[i]);
     if (removed.count > 0)
         tn_record_patch(rw, removed.at[0], removed, (tn_nodes){0});
     return TN_OK;
