@@ -208,13 +208,23 @@ static bool may_be_ref(const tn_value *value)
     return (value->desc.dtype & TN_REF) || (has_refs && value->node->kind == TN_OPAQUE);
 }
 
+static bool is_dropout_at_rest(const tn_node *node)
+{
+    if (node->kind != TN_DROPOUT)
+        return false;
+    const tn_value *training = tn_input(node, 2);
+    const tn_tensor *flag = training ? training->desc.constant : NULL;
+    return !training ||
+           (flag && flag->dtype == TN_BOOL && flag->count == 1 && !tn_tensor_integer(flag, 0));
+}
+
 bool tn_node_has_effects(const tn_node *node)
 {
     for (int i = 0; i < tn_node_body_count(node); i++)
         TN_EACH_NODE (inner, tn_node_body(node, i))
             if (tn_node_has_effects(inner))
                 return true;
-    return !node->op || (node->op->spec->flags & TN_STATEFUL);
+    return !node->op || ((node->op->spec->flags & TN_STATEFUL) && !is_dropout_at_rest(node));
 }
 
 bool tn_node_is_pure(const tn_node *node)
