@@ -41,6 +41,7 @@ static double coarsest_rtol(const tn_graph *graph)
 
 static tn_status feed(tn_executor *executor, const tn_feeds *feeds)
 {
+    executor->runtime->epoch++; /* Every run draws the same random numbers. */
     for (int i = 0; i < feeds->count; i++) {
         const tn_value *input = tn_lookup_value(executor->graph, feeds->at[i].name);
         if (input && input->node->kind == TN_INPUT)

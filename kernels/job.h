@@ -16,7 +16,8 @@ typedef struct tn_runtime {
     tn_pool *pool;
     tn_threads *threads;
     const char *preferred_label;
-    uint64_t seed;          /* With a node's name, decides what a random op draws. */
+    uint64_t seed;  /* With a node's name, decides what a random op draws. */
+    uint64_t epoch; /* When it changes, random ops draw their streams from the start again. */
     int64_t max_iterations; /* Of one loop; 0 for the default. */
     tn_tensors temporaries;
     tn_tensors variables; /* Their handles. */

@@ -5,22 +5,22 @@
 #include "kernels/cpu/cpu.h"
 
 typedef struct stream {
-    uint64_t seed, drawn;
+    uint64_t seed, epoch, drawn;
     const char *name;
 } stream;
 
 /* A node's stream depends on its own seed or else its name, so it is the same in a rewritten
- * graph. It goes on from one execution to the next, until the runtime has another seed. */
+ * graph. It goes on from one execution to the next, until the runtime has another epoch. */
 static stream *stream_of(tn_job *job)
 {
     const tn_random_params *p = job->params;
     stream *s = tn_kernel_state(job->kernel, sizeof *s);
     const char *name =
         s->name ? s->name : tn_inlined_name(job->kernel->runtime->arena, job->kernel->node);
-    uint64_t seed = job->kernel->runtime->seed;
+    uint64_t seed = job->kernel->runtime->seed, epoch = job->kernel->runtime->epoch;
     seed = p->seed ? tn_mix(seed) ^ p->seed : tn_hash(seed, name, strlen(name));
-    if (s->seed != seed)
-        *s = (stream){seed};
+    if (s->seed != seed || s->epoch != epoch)
+        *s = (stream){seed, epoch};
     s->name = name;
     return s;
 }
