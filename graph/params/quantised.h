@@ -20,6 +20,7 @@ typedef struct tn_range_params {
     tn_range_mode mode;
     bool narrow; /* The lowest code is not used. */
     bool ties_to_even;
+    bool divides; /* By the step, in place of multiplying by its inverse: it decides ties. */
     float least_width;
     int bits;
     float low, high;

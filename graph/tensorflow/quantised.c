@@ -15,7 +15,7 @@ static tn_status decode_range(tn_call *call)
     *TN_PARAMS(call, tn_range_params) =
         (tn_range_params){(tn_range_mode)mode, tn_int(node, "narrow_range"),
                           tn_streq(tn_word(node, "round_mode"), "HALF_TO_EVEN"),
-                          tn_float(node, "ensure_minimum_range")};
+                          .least_width = tn_float(node, "ensure_minimum_range")};
     return TN_OK;
 }
 
@@ -25,10 +25,12 @@ static tn_status decode_fake(tn_call *call)
     int64_t bits = tn_int(node, "num_bits");
     if (bits < 2 || bits > 16)
         return tn_fail(TN_INVALID, "'num_bits' must be from 2 to 16");
-    *TN_PARAMS(call, tn_range_params) = (tn_range_params){.narrow = tn_int(node, "narrow_range"),
-                                                          .bits = (int)bits,
-                                                          .low = tn_float(node, "min"),
-                                                          .high = tn_float(node, "max")};
+    *TN_PARAMS(call, tn_range_params) =
+        (tn_range_params){.narrow = tn_int(node, "narrow_range"),
+                          .divides = tn_streq(node->op_name, "FakeQuantWithMinMaxVars"),
+                          .bits = (int)bits,
+                          .low = tn_float(node, "min"),
+                          .high = tn_float(node, "max")};
     return TN_OK;
 }
 

@@ -230,7 +230,7 @@ static tn_status requantise(tn_job *job)
 static tn_status run_product(tn_job *job)
 {
     const tn_coded_params *p = job->params;
-    tn_interval ranges[2];
+    tn_interval ranges[2] = {{0}};
     sheet factors[2];
     for (int i = 0; i < 2; i++) {
         if (p->range)

@@ -63,7 +63,7 @@ static float quantise(const tn_range_params *p, float x, tn_interval range, floa
     x = tn_confine(x, range);
     if (p->mode == TN_SCALED)
         return p->ties_to_even ? rintf(x * density) : roundf(x * density);
-    return roundf((x - range.low) * density + codes.low);
+    return roundf(fmaf(x - range.low, density, codes.low));
 }
 
 static tn_status run_quantise(tn_job *job)
@@ -186,10 +186,9 @@ static float round_trip(const tn_range_params *p, float x, tn_interval range)
     float step = width(range) / width(codes),
           zero = roundf(tn_confine(codes.low - range.low / step, codes));
     tn_interval moved = {(codes.low - zero) * step, (codes.high - zero) * step};
-    return isnan(x)
-               ? x
-               : floorf((tn_confine(x, moved) - moved.low) / step + (codes.low - zero) + 0.5F) *
-                     step;
+    float above = tn_confine(x, moved) - moved.low,
+          steps = p->divides ? above / step : above * (width(codes) / width(range));
+    return isnan(x) ? x : floorf(steps + (codes.low - zero) + 0.5F) * step;
 }
 
 static tn_status run_fake_quantise(tn_job *job)
