@@ -24,6 +24,10 @@ typedef struct tn_range_params {
     float least_width;
     int bits;
     float low, high;
+
+    /* TN_FAKE_QUANTISE. */
+    int64_t axis;                /* Along which ranges vary, if there are several. */
+    bool is_signed, finds_range; /* In the mode TN_SCALED. The range may be the input's own. */
 } tn_range_params;
 
 /* TN_QUANTISED_PRODUCT and TN_RANGED_OP: a plain op on codes. Its operands are the first and the

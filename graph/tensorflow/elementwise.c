@@ -46,6 +46,20 @@ static tn_status decode_bias_add(tn_call *call)
     return TN_OK;
 }
 
+/* Python's == asks for a single answer, in place of an error, if the shapes do not broadcast. */
+static tn_status decode_equality(tn_call *call)
+{
+    if (tn_int(call->node, "incompatible_shape_error"))
+        return TN_OK;
+    tn_shape a = tn_operand_shape(call, 0), b = tn_operand_shape(call, 1);
+    for (int i = 1; i <= tn_min(a.rank, b.rank); i++) {
+        tn_dim x = a.dims[a.rank - i], y = b.dims[b.rank - i];
+        if (tn_dim_differs(x, y) && tn_dim_differs(x, 1) && tn_dim_differs(y, 1))
+            return tn_fail(TN_UNSUPPORTED, "tenon compares only shapes that broadcast");
+    }
+    return TN_OK;
+}
+
 static tn_status decode_select(tn_call *call)
 {
     TN_PARAMS(call, tn_select_params)->by_rows = true;
@@ -56,6 +70,7 @@ static tn_status decode_select(tn_call *call)
 #define ACTIVATION "features: T", "activations: T"
 #define BINARY "x: T; y: T", "z: T"
 #define COMPARISON "x: T; y: T", "z: bool"
+#define EQUALITY COMPARISON, "incompatible_shape_error: bool = true", decode_equality
 #define LOGIC "x: bool; y: bool", "z: bool"
 #define TEST "x: T", "y: bool"
 #define PART "input: T", "output: Tout", "Tout: type = DT_FLOAT"
@@ -131,7 +146,7 @@ const tn_op_spec tn_tf_elementwise_ops[] = {
     {"BitwiseXor", TN_BIT_XOR, BINARY, .flags = TN_COMMUTATIVE},
     {"Div", TN_DIV, BINARY},
     {"DivNoNan", TN_DIV_NO_NAN, BINARY},
-    {"Equal", TN_EQUAL, COMPARISON, .flags = TN_COMMUTATIVE},
+    {"Equal", TN_EQUAL, EQUALITY, .flags = TN_COMMUTATIVE},
     {"FloorDiv", TN_FLOOR_DIV, BINARY},
     {"FloorMod", TN_FLOOR_MOD, BINARY},
     {"Greater", TN_GREATER, COMPARISON},
@@ -146,7 +161,7 @@ const tn_op_spec tn_tf_elementwise_ops[] = {
     {"Mod", TN_TRUNCATE_MOD, BINARY},
     {"Mul", TN_MUL, BINARY, .flags = TN_COMMUTATIVE},
     {"MulNoNan", TN_MUL_NO_NAN, BINARY},
-    {"NotEqual", TN_NOT_EQUAL, COMPARISON, .flags = TN_COMMUTATIVE},
+    {"NotEqual", TN_NOT_EQUAL, EQUALITY, .flags = TN_COMMUTATIVE},
     {"Pow", TN_POW, BINARY},
     {"RealDiv", TN_DIV, BINARY},
     {"RightShift", TN_SHIFT_RIGHT, BINARY},

@@ -29,8 +29,26 @@ static tn_status decode_fake(tn_call *call)
         (tn_range_params){.narrow = tn_int(node, "narrow_range"),
                           .divides = tn_streq(node->op_name, "FakeQuantWithMinMaxVars"),
                           .bits = (int)bits,
+                          .axis = -1,
                           .low = tn_float(node, "min"),
                           .high = tn_float(node, "max")};
+    return TN_OK;
+}
+
+static tn_status decode_fake_scaled(tn_call *call)
+{
+    const tn_node *node = call->node;
+    tn_dim bits = tn_has_operand(call, 3) ? tn_operand_scalar(call, 3) : tn_int(node, "num_bits");
+    if (tn_dim_is_number(bits) && (bits < 1 || bits > 61))
+        return tn_fail(TN_INVALID, "'num_bits' must be from 1 to 61");
+    *TN_PARAMS(call, tn_range_params) =
+        (tn_range_params){TN_SCALED,
+                          tn_int(node, "narrow_range"),
+                          !tn_streq(tn_word(node, "round_mode"), "HALF_UP"),
+                          .bits = tn_dim_is_number(bits) ? (int)bits : 0,
+                          .axis = tn_int(node, "axis"),
+                          .is_signed = tn_int(node, "signed_input"),
+                          .finds_range = !tn_int(node, "range_given")};
     return TN_OK;
 }
 
@@ -47,6 +65,12 @@ static tn_status decode_coded(tn_call *call)
 #define OUTPUT_RANGE "output_min: float; output_max: float"
 #define BITS "num_bits: int = 8; narrow_range: bool = false"
 #define FAKE_VARS "inputs: float; min: float; max: float", "outputs: float", BITS, decode_fake
+#define FAKE_SCALED "input: T; input_min: T; input_max: T"
+#define SIGNED "signed_input: bool = true; axis: int = -1; "
+#define ROUNDING                                                            \
+    SIGNED BITS "; range_given: bool = false; "                             \
+                "round_mode: {'HALF_TO_EVEN', 'HALF_UP'} = 'HALF_TO_EVEN'", \
+        decode_fake_scaled
 #define ACTIVATION                                                               \
     "features: Tinput; min_features: float; max_features: float",                \
         "activations: out_type; min_activations: float; max_activations: float", \
@@ -67,6 +91,10 @@ const tn_op_spec tn_tf_quantised_ops[] = {
      "min: float = -6; max: float = 6; " BITS, decode_fake},
     {"FakeQuantWithMinMaxVars", TN_FAKE_QUANTISE, FAKE_VARS},
     {"FakeQuantWithMinMaxVarsPerChannel", TN_FAKE_QUANTISE, FAKE_VARS},
+    {"QuantizeAndDequantizeV2", TN_FAKE_QUANTISE, FAKE_SCALED, "output: T", ROUNDING},
+    {"QuantizeAndDequantizeV3", TN_FAKE_QUANTISE, FAKE_SCALED "; num_bits: int32", "output: T",
+     SIGNED "range_given: bool = true; narrow_range: bool = false", decode_fake_scaled},
+    {"QuantizeAndDequantizeV4", TN_FAKE_QUANTISE, FAKE_SCALED, "output: T", ROUNDING},
 
     {"QuantizedConv2D", TN_QUANTISED_PRODUCT,
      "input: Tinput; filter: Tfilter; min_input: float; max_input: float; min_filter: float; "

@@ -1,6 +1,7 @@
 /* Quantisation by a range, whose ends travel beside the codes. */
 #include <float.h>
 
+#include "infer/shape_rules.h"
 #include "kernels/cpu/codes.h"
 
 tn_status tn_read_range(tn_job *job, int index, tn_interval *range)
@@ -191,21 +192,65 @@ static float round_trip(const tn_range_params *p, float x, tn_interval range)
     return isnan(x) ? x : floorf(steps + (codes.low - zero) + 0.5F) * step;
 }
 
+/* The same with 0 as the code of 0, in a range that is widened at one end to suit. */
+static float scaled_round_trip(const tn_range_params *p, float x, tn_interval range)
+{
+    float count = ldexpf(1, p->bits - p->is_signed);
+    tn_interval codes = {p->is_signed ? (float)p->narrow - count : 0, count - 1};
+    float from_low = density_for(codes.low, range.low),
+          from_high = density_for(codes.high, range.high);
+    float step = from_low < from_high ? range.low / codes.low : range.high / codes.high;
+    if (!p->finds_range && !isnan(x))
+        x = tn_confine(x, (tn_interval){codes.low * step, codes.high * step});
+    x *= fminf(from_low, from_high);
+    return (p->ties_to_even ? rintf(x) : floorf(x + 0.5F)) * step;
+}
+
+static void find_ranges(tn_interval *ranges, const float *x, tn_fibres f)
+{
+    for (int64_t k = 0; k < f.length; k++)
+        ranges[k] = (tn_interval){INFINITY, -INFINITY};
+    for (int64_t i = 0; i < f.outer * f.length * f.inner; i++) {
+        tn_interval *range = &ranges[i / f.inner % f.length];
+        *range = (tn_interval){fminf(range->low, x[i]), fmaxf(range->high, x[i])};
+    }
+}
+
+static tn_status read_ranges(tn_job *job, tn_interval *ranges, int64_t count)
+{
+    const tn_range_params *p = job->params;
+    if (job->in_count == 1) {
+        *ranges = (tn_interval){p->low, p->high};
+        return TN_OK;
+    }
+    if (job->in[1]->count != count || job->in[2]->count != count)
+        return tn_fail(TN_INVALID, "there must be one range, or one for each channel");
+    const float *lows = tn_input_as(job, 1, TN_FLOAT32), *highs = tn_input_as(job, 2, TN_FLOAT32);
+    for (int64_t k = 0; k < count; k++)
+        ranges[k] = (tn_interval){lows[k], highs[k]};
+    return TN_OK;
+}
+
 static tn_status run_fake_quantise(tn_job *job)
 {
     const tn_range_params *p = job->params;
-    tn_shape shape = job->in[0]->shape;
-    bool given = job->in_count > 1;
-    int64_t ranges = given ? job->in[1]->count : 1;
-    if (given && (job->in[2]->count != ranges ||
-                  (ranges != 1 && (shape.rank == 0 || shape.dims[shape.rank - 1] != ranges))))
-        return tn_fail(TN_INVALID, "there must be one range, or one for each channel");
-    const float *x = tn_input_as(job, 0, TN_FLOAT32),
-                *lows = given ? tn_input_as(job, 1, TN_FLOAT32) : &p->low,
-                *highs = given ? tn_input_as(job, 2, TN_FLOAT32) : &p->high;
+    const tn_tensor *given = job->in[0];
+    tn_fibres f = {1, 1, given->count};
+    if (p->mode == TN_SCALED ? p->axis != -1 : job->in_count > 1 && job->in[1]->count != 1) {
+        tn_dim axis = p->axis;
+        TN_TRY(tn_resolve_axis(&axis, given->shape.rank));
+        f = tn_fibres_of(given->shape, axis, axis + 1);
+    }
+    const float *x = tn_input_as(job, 0, TN_FLOAT32);
+    tn_interval *ranges = tn_temporary(job, TN_FLOAT32, 2 * f.length);
+    if (p->finds_range)
+        find_ranges(ranges, x, f);
+    else
+        TN_TRY(read_ranges(job, ranges, f.length));
     float *y = tn_result_as(job, 0, TN_FLOAT32);
-    for (int64_t i = 0; i < job->in[0]->count; i++)
-        y[i] = round_trip(p, x[i], (tn_interval){lows[i % ranges], highs[i % ranges]});
+    for (int64_t i = 0; i < given->count; i++)
+        y[i] = (p->mode == TN_SCALED ? scaled_round_trip
+                                     : round_trip)(p, x[i], ranges[i / f.inner % f.length]);
     return TN_OK;
 }
 

@@ -229,6 +229,9 @@ def tensorflow_quantised_cases() -> Iterator[Case]:
     yield Case("FakeQuantWithMinMaxArgs", REALS, min=-1.0, max=2.2, num_bits=3)
     yield Case("FakeQuantWithMinMaxVars", REALS, *ends, narrow_range=True)
     yield Case("FakeQuantWithMinMaxVarsPerChannel", CUBE, f32([-1, -2]), f32([1.1, 0.5]))
+    yield Case("QuantizeAndDequantizeV2", REALS, *ends, range_given=True, round_mode="HALF_UP")
+    yield Case("QuantizeAndDequantizeV3", REALS, *ends, i32(4), signed_input=False)
+    yield Case("QuantizeAndDequantizeV4", CUBE, f32([0] * 3), f32([0] * 3), axis=1, num_bits=3)
 
     sums, wide = qint32([-90000, 12, 4567, 250000]), (f32(-21474), f32(21474))
     yield Case("RequantizationRange", sums, *wide)
