@@ -2,12 +2,25 @@
 #include "passes/manager.h"
 
 const tn_pass_spec *const tn_builtin_passes[] = {
-    &tn_infershape_pass,    &tn_inline_pass,        &tn_dead_branch_pass,
-    &tn_prune_pass,         &tn_control_edges_pass, &tn_identity_pass,
-    &tn_constant_fold_pass, &tn_cse_pass,           &tn_fold_affine_pass,
-    &tn_share_sizes_pass,   &tn_views_pass,         &tn_slices_pass,
-    &tn_transposes_pass,    &tn_arithmetic_pass,    &tn_merge_affine_pass,
-    &tn_products_pass,      &tn_remap_pass,         NULL,
+    &tn_infershape_pass,
+    &tn_inline_pass,
+    &tn_dead_branch_pass,
+    &tn_prune_pass,
+    &tn_freeze_pass,
+    &tn_control_edges_pass,
+    &tn_identity_pass,
+    &tn_constant_fold_pass,
+    &tn_cse_pass,
+    &tn_fold_affine_pass,
+    &tn_share_sizes_pass,
+    &tn_views_pass,
+    &tn_slices_pass,
+    &tn_transposes_pass,
+    &tn_arithmetic_pass,
+    &tn_merge_affine_pass,
+    &tn_products_pass,
+    &tn_remap_pass,
+    NULL,
 };
 
 #define SIMPLIFY                                                                               \
@@ -17,10 +30,11 @@ const tn_pass_spec *const tn_builtin_passes[] = {
 
 /* Calls and dead branches go first, and then control edges, which make weights look shared.
  * Shared sizes reveal equal nodes.
+ * A variable may be written only in a branch that turns out dead, so it gets a second chance.
  * Remapping comes last, since nothing can be folded into a product once it has an activation. */
-#define PORTABLE                                                                          \
-    "inline,dead-branch,control-edges,prune,infershape," SIMPLIFY "share-sizes," SIMPLIFY \
-    "control-edges,prune"
+#define PORTABLE                                                                      \
+    "inline,dead-branch,control-edges,prune,freeze=keep-written,infershape," SIMPLIFY \
+    "freeze,share-sizes," SIMPLIFY "control-edges,prune"
 
 const char *tn_default_passes(tn_target target)
 {

@@ -1,4 +1,5 @@
 /* From the graph to a GraphDef. */
+#include "graph/params/state.h"
 #include "proto/tensorflow/graphdef.h"
 
 /* TensorFlow trusts recorded shapes, and refuses a graph that contradicts them. */
@@ -111,6 +112,9 @@ static tn_status write_inputs(tn_arena *arena, const tn_node *node, TnTf__Node *
 
 static tn_status write_node(tn_tf_writer *w, const tn_node *node, TnTf__Node **written)
 {
+    if (tn_own_attr(node, TN_INITIAL_VALUE))
+        return tn_fail(TN_UNSUPPORTED, "a GraphDef has no room for a variable's value; the pass "
+                                       "'freeze' turns it into a constant");
     TnTf__Node *message = *written = TN_MESSAGE(w->draft->arena, tn_tf__node, node->origin);
     if (!tn_streq(tn_or_empty(message->op), node->op_name))
         message->experimental_type = NULL;
