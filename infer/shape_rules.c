@@ -6,12 +6,12 @@
 #include "graph/ports.h"
 
 static const tn_shape_rule *const tables[] = {
-    tn_structure_shapes,   tn_body_shapes,      tn_list_shapes,      tn_variable_shapes,
-    tn_elementwise_shapes, tn_reduction_shapes, tn_random_shapes,    tn_quantised_shapes,
-    tn_view_shapes,        tn_movement_shapes,  tn_slice_shapes,     tn_generator_shapes,
-    tn_indexing_shapes,    tn_diagonal_shapes,  tn_selection_shapes, tn_window_shapes,
-    tn_product_shapes,     tn_layer_shapes,     tn_sampling_shapes,  tn_sequence_shapes,
-    tn_signal_shapes,
+    tn_structure_shapes, tn_body_shapes,        tn_list_shapes,      tn_variable_shapes,
+    tn_learned_shapes,   tn_elementwise_shapes, tn_reduction_shapes, tn_random_shapes,
+    tn_quantised_shapes, tn_view_shapes,        tn_movement_shapes,  tn_slice_shapes,
+    tn_generator_shapes, tn_indexing_shapes,    tn_diagonal_shapes,  tn_selection_shapes,
+    tn_window_shapes,    tn_product_shapes,     tn_layer_shapes,     tn_sampling_shapes,
+    tn_sequence_shapes,  tn_signal_shapes,
 };
 
 static const tn_shape_rule *by_kind[TN_KIND_COUNT];

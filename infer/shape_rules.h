@@ -32,6 +32,7 @@ extern const tn_shape_rule tn_quantised_shapes[];
 extern const tn_shape_rule tn_view_shapes[];
 extern const tn_shape_rule tn_list_shapes[];
 extern const tn_shape_rule tn_variable_shapes[];
+extern const tn_shape_rule tn_learned_shapes[];
 extern const tn_shape_rule tn_movement_shapes[];
 extern const tn_shape_rule tn_slice_shapes[];
 extern const tn_shape_rule tn_generator_shapes[];

@@ -16,6 +16,7 @@ extern const tn_op_spec tn_onnx_movement_ops[];
 extern const tn_op_spec tn_onnx_indexing_ops[];
 extern const tn_op_spec tn_onnx_layer_ops[];
 extern const tn_op_spec tn_onnx_list_ops[];
+extern const tn_op_spec tn_onnx_learned_ops[];
 extern const tn_op_spec tn_onnx_norm_ops[];
 extern const tn_op_spec tn_onnx_sampling_ops[];
 extern const tn_op_spec tn_onnx_sequence_ops[];

@@ -28,6 +28,7 @@ extern const tn_kernel_spec tn_check_kernels[];
 extern const tn_kernel_spec tn_movement_kernels[];
 extern const tn_kernel_spec tn_list_kernels[];
 extern const tn_kernel_spec tn_variable_kernels[];
+extern const tn_kernel_spec tn_learned_kernels[];
 extern const tn_kernel_spec tn_rearrange_kernels[];
 extern const tn_kernel_spec tn_gather_kernels[];
 extern const tn_kernel_spec tn_scatter_kernels[];
