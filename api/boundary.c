@@ -134,8 +134,8 @@ static tn_status scan_dim(tn_scanner *s, tn_model *model, tn_dim *dim)
 static void note_freed(tn_dim_table *table, tn_shape old, tn_shape new)
 {
     for (int i = 0; old.rank == new.rank &&i < old.rank; i++)
-        if (tn_dim_is_number(old.dims[i]) && tn_expr_of(new.dims[i]))
-            TN_PUSH(table->arena, table->freed, new.dims[i]);
+        if (old.dims[i] > 0 && old.dims[i] <= TN_LARGEST_SIZE && tn_expr_of(new.dims[i]))
+            TN_PUSH(table->arena, table->freed, (tn_freed){new.dims[i], old.dims[i]});
 }
 
 static tn_status set_shape(tn_model *model, const char *name, const char *text)

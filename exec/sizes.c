@@ -26,11 +26,8 @@ typedef struct search {
 
 static bool is_broken(const tn_sizes *sizes, tn_constraint c)
 {
-    tn_dim a = tn_dim_at_sizes(sizes, c.a), b = tn_dim_at_sizes(sizes, c.b);
-    if (c.relation == TN_IS_AT_MOST)
-        return tn_dim_below(b, a);
-    return tn_dim_differs(a, b) &&
-           (c.relation == TN_IS_EQUAL || (tn_dim_differs(a, 1) && tn_dim_differs(b, 1)));
+    return tn_is_broken(
+        (tn_constraint){c.relation, tn_dim_at_sizes(sizes, c.a), tn_dim_at_sizes(sizes, c.b)});
 }
 
 static bool may_hold(search *s)

@@ -13,11 +13,17 @@
 /* No size is assumed larger. */
 #define TN_LARGEST_SIZE ((int64_t)1 << 40)
 
+/* A symbol that the user put where the file had this number. */
+typedef struct tn_freed {
+    tn_dim symbol;
+    int64_t size;
+} tn_freed;
+
 typedef struct tn_dim_table {
     tn_arena *arena;
     tn_map interned, by_name, by_identifier, by_chooser;
     int count;
-    TN_VEC(tn_dim) freed; /* Symbols that the user put where the file had a number. */
+    TN_VEC(tn_freed) freed;
 } tn_dim_table;
 
 typedef enum tn_form {

@@ -8,18 +8,32 @@ bool tn_is_tentative(const tn_node *node)
     return node->guarded || node->unneeded || node->graph != node->graph->model->graph;
 }
 
-static bool record(const tn_call *call, tn_relation relation, tn_dim a, tn_dim b)
+bool tn_is_broken(tn_constraint c)
+{
+    if (c.relation == TN_IS_AT_MOST)
+        return tn_dim_below(c.b, c.a);
+    return tn_dim_differs(c.a, c.b) &&
+           (c.relation == TN_IS_EQUAL || (tn_dim_differs(c.a, 1) && tn_dim_differs(c.b, 1)));
+}
+
+static tn_status record(const tn_call *call, tn_constraint c)
 {
     tn_inference *inference = call->inference;
-    if (!inference || tn_is_tentative(call->node) || a == TN_UNKNOWN || b == TN_UNKNOWN)
-        return false;
-    const int64_t key[] = {relation, a, b};
+    if (!inference || tn_is_tentative(call->node) || c.a == TN_UNKNOWN || c.b == TN_UNKNOWN)
+        return TN_OK;
+    const int64_t key[] = {c.relation, c.a, c.b};
     if (tn_map_get_bytes(&inference->recorded, key, sizeof key))
-        return false;
+        return TN_OK;
+    TN_TRY(tn_check_freed(call, c));
+
     void *kept = tn_memdup(inference->arena, key, 1, sizeof key);
     *tn_map_slot_bytes(inference->arena, &inference->recorded, kept, sizeof key) = kept;
-    TN_PUSH(inference->arena, inference->constraints, (tn_constraint){relation, a, b});
-    return true;
+    TN_PUSH(inference->arena, inference->constraints, c);
+    if (c.relation == TN_IS_EQUAL)
+        tn_equate(inference, c.a, c.b);
+    else if (c.relation == TN_IS_AT_MOST)
+        tn_narrow(inference, tn_dim_sub(c.b, c.a), (tn_range){0, INT64_MAX});
+    return TN_OK;
 }
 
 void tn_note_sizes(tn_call *call, int index)
@@ -27,20 +41,6 @@ void tn_note_sizes(tn_call *call, int index)
     tn_shape shape = call->in[index]->shape;
     for (int i = 0; i < shape.rank && !tn_is_tentative(call->node); i++)
         tn_narrow(call->inference, shape.dims[i], (tn_range){0, INT64_MAX});
-}
-
-/* After a new constraint: a dim that the user made dynamic must still be. `stretched` may be only
- * 1 or `size`. */
-static tn_status check_freed(const tn_call *call, tn_dim stretched, tn_dim size)
-{
-    const tn_dim_table *table = call->inference->model->dims;
-    for (int i = 0; i < table->freed.count; i++) {
-        tn_dim symbol = table->freed.at[i];
-        tn_dim needed = tn_simplify_dim(call->inference, symbol == stretched ? size : symbol);
-        if (tn_dim_is_number(needed))
-            return tn_refuse_dynamic(call, symbol, needed);
-    }
-    return TN_OK;
 }
 
 static tn_status conflict(const tn_call *call, tn_dim a, const char *relation, tn_dim b)
@@ -55,10 +55,7 @@ tn_status tn_demand_equal(tn_call *call, tn_dim *a, tn_dim b)
         return TN_OK;
     if (tn_dim_differs(*a, b))
         return conflict(call, *a, "equal", b);
-    if (record(call, TN_IS_EQUAL, *a, b)) {
-        tn_equate(call->inference, *a, b);
-        TN_TRY(check_freed(call, TN_UNKNOWN, TN_UNKNOWN));
-    }
+    TN_TRY(record(call, (tn_constraint){TN_IS_EQUAL, *a, b}));
     *a = tn_dim_simpler(b, *a) ? b : *a;
     return TN_OK;
 }
@@ -69,9 +66,7 @@ tn_status tn_demand_at_most(tn_call *call, tn_dim a, tn_dim b)
         return TN_OK;
     if (tn_dim_below(b, a))
         return conflict(call, a, "be at most", b);
-    if (record(call, TN_IS_AT_MOST, a, b))
-        tn_narrow(call->inference, tn_dim_sub(b, a), (tn_range){0, INT64_MAX});
-    return TN_OK;
+    return record(call, (tn_constraint){TN_IS_AT_MOST, a, b});
 }
 
 tn_status tn_demand_divisible(tn_call *call, tn_dim a, tn_dim divisor)
@@ -107,8 +102,7 @@ static tn_status broadcast_dim(tn_call *call, tn_dim *a, tn_dim b)
     if (*a != b && *a != 1 && b != 1) {
         if (never_stretches(call, *a, b) && never_stretches(call, b, *a))
             return tn_demand_equal(call, a, b);
-        if (record(call, TN_IS_BROADCASTABLE, *a, b))
-            TN_TRY(tn_dim_is_number(b) ? check_freed(call, *a, b) : check_freed(call, b, *a));
+        TN_TRY(record(call, (tn_constraint){TN_IS_BROADCASTABLE, *a, b}));
     }
     *a = tn_dim_broadcast(*a, b);
     return TN_OK;

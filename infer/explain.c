@@ -1,4 +1,4 @@
-/* Why a rank or a dim is not known. */
+/* Why a rank or a dim is not known, and why a dim cannot be made dynamic. */
 #include "infer/shape_rules.h"
 
 /* Follows `next` up the graph for as long as it gives an operand. Loops end it too. */
@@ -159,7 +159,7 @@ static const tn_value *operand_that_buries(const tn_node *node, tn_dim symbol)
     return NULL;
 }
 
-tn_status tn_refuse_dynamic(const tn_call *call, tn_dim symbol, int64_t size)
+static tn_status refuse_dynamic(const tn_call *call, tn_dim symbol, int64_t size)
 {
     const tn_node *first = call->node;
     for (int steps = first->graph->node_count; steps > 0 && operand_that_buries(first, symbol);
@@ -170,4 +170,36 @@ tn_status tn_refuse_dynamic(const tn_call *call, tn_dim symbol, int64_t size)
     return tn_fail(TN_INVALID, "%s cannot be dynamic: this node needs it to be %" PRId64 "%s",
                    tn_dim_text(call->arena, symbol), size,
                    first->kind == TN_RESHAPE && first != call->node ? since : "");
+}
+
+static tn_dim put_size(void *context, tn_dim part)
+{
+    const tn_freed *trial = context;
+    return part == trial->symbol ? trial->size : part;
+}
+
+static bool rules_out(tn_constraint c, tn_freed trial)
+{
+    return tn_is_broken((tn_constraint){c.relation, tn_dim_substitute(c.a, put_size, &trial),
+                                        tn_dim_substitute(c.b, put_size, &trial)});
+}
+
+/* A bound allows a neighbour, and a divisibility the double. That 1 broadcasts is no freedom. */
+static bool ties_down(tn_constraint c, tn_freed freed)
+{
+    const int64_t others[] = {freed.size - 1, freed.size + 1, 2 * freed.size};
+    for (int i = 0; i < TN_COUNT(others); i++)
+        if (others[i] > (c.relation == TN_IS_BROADCASTABLE) &&
+            !rules_out(c, (tn_freed){freed.symbol, others[i]}))
+            return false;
+    return !rules_out(c, freed);
+}
+
+tn_status tn_check_freed(const tn_call *call, tn_constraint c)
+{
+    const tn_dim_table *table = call->inference->model->dims;
+    for (int i = 0; i < table->freed.count; i++)
+        if (ties_down(c, table->freed.at[i]))
+            return refuse_dynamic(call, table->freed.at[i].symbol, table->freed.at[i].size);
+    return TN_OK;
 }

@@ -18,6 +18,9 @@ typedef struct tn_constraint {
     tn_dim a, b;
 } tn_constraint;
 
+/* Whether it fails at all sizes of its symbols. */
+bool tn_is_broken(tn_constraint c);
+
 typedef struct tn_inference {
     tn_arena *arena, *scratch;
     tn_model *model;

@@ -63,8 +63,8 @@ tn_dim tn_is_below(const tn_call *call, tn_dim a, tn_dim b);
 tn_dim tn_dim_select(tn_dim condition, tn_dim yes, tn_dim no);
 /* Notes that the dims of an operand, however they are written, are not negative. */
 void tn_note_sizes(tn_call *call, int index);
-/* Fails, because the call leaves a symbol that the user freed no other size. */
-tn_status tn_refuse_dynamic(const tn_call *call, tn_dim symbol, int64_t size);
+/* Fails if the constraint ties a dim that the user freed to the size that it had. */
+tn_status tn_check_freed(const tn_call *call, tn_constraint c);
 
 /* Fills in the elements of small results. */
 void tn_infer_values(tn_call *call);

@@ -19,6 +19,9 @@ foreach(source IN LISTS sources)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# ONNX's node tests keep their tensors in protobuf messages.
+target_include_directories(exec.onnx_nodes SYSTEM PRIVATE ${tenon_BINARY_DIR}/proto/generated)
+
 # Each .tn file is a test file for `tenon test`, unless it is a model in a folder called data.
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.tn)
 list(FILTER files EXCLUDE REGEX "(^|/)data/")
