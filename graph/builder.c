@@ -42,6 +42,11 @@ tn_node *tn_build_start(tn_builder *b, const char *op, const char *domain, tn_va
     return node;
 }
 
+tn_node *tn_build_start_own(tn_builder *b, tn_value *const *inputs, int count)
+{
+    return tn_build_start(b, b->recipe->op, b->recipe->domain, inputs, count);
+}
+
 tn_node *tn_build_start_copy(tn_builder *b, const tn_node *node)
 {
     tn_node *copy = adopt(b, tn_node_copy(b->graph, node, node_name_for(b, node->op_name)));
@@ -119,9 +124,12 @@ static const tn_recipe *find_recipe(const tn_builder *b, tn_target target, tn_ki
 static tn_value *follow(tn_builder *b, const tn_recipe *recipe, const void *params,
                         tn_value *const *inputs, int count)
 {
-    b->op = recipe->op;
-    return recipe->build ? recipe->build(b, params, inputs, count)
-                         : tn_build_end(b, tn_build_start(b, recipe->op, "", inputs, count), 1);
+    const tn_recipe *outer = b->recipe;
+    b->recipe = recipe;
+    tn_value *result = recipe->build ? recipe->build(b, params, inputs, count)
+                                     : tn_build_end(b, tn_build_start_own(b, inputs, count), 1);
+    b->recipe = outer;
+    return result;
 }
 
 static const char *plain_op_for(tn_model *model, tn_kind kind)
@@ -129,7 +137,7 @@ static const char *plain_op_for(tn_model *model, tn_kind kind)
     tn_format_id format = model->dialect->format;
     for (int i = 0; i < model->ops->all[format].count; i++) {
         const tn_op_spec *spec = model->ops->all[format].at[i]->spec;
-        if (spec->kind == kind && !spec->decode && !spec->domain &&
+        if (spec->kind == kind && !spec->decode && !spec->domain && *spec->name != '_' &&
             spec->since <= tn_model_opset(model, ""))
             return spec->name;
     }
@@ -148,11 +156,22 @@ tn_value *tn_build(tn_builder *b, tn_kind kind, const void *params, tn_value *co
     return op ? tn_build_end(b, tn_build_start(b, op, "", inputs, count), 1) : NULL;
 }
 
+/* A function has imports of its own, which rules leave as they are. */
+static bool lies_in_function(const tn_graph *graph)
+{
+    for (; graph->owner; graph = graph->owner->graph)
+        if (graph->owner->kind == TN_CALL)
+            return true;
+    return false;
+}
+
 tn_value *tn_build_fused(tn_builder *b, tn_target target, tn_kind kind, const void *params,
                          tn_value *const *inputs, int count)
 {
     const tn_recipe *recipe = target == TN_PORTABLE ? NULL : find_recipe(b, target, kind);
-    return recipe && b->status == TN_OK ? follow(b, recipe, params, inputs, count) : NULL;
+    if (!recipe || b->status != TN_OK || (recipe->domain && lies_in_function(b->graph)))
+        return NULL;
+    return follow(b, recipe, params, inputs, count);
 }
 
 static tn_node *start_source(tn_graph *graph, const char *name, const char *op)

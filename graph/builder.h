@@ -14,7 +14,7 @@ typedef struct tn_builder {
     tn_arena *scratch;
     tn_status (*finish)(void *context, tn_node *node); /* Infers a new node, if not NULL. */
     void *context;
-    const char *op; /* That of the recipe being followed. */
+    const struct tn_recipe *recipe; /* The one being followed. */
 } tn_builder;
 
 /* How a dialect writes a kind: as one node or several. NULL if it has no way to. The inputs are
@@ -26,6 +26,7 @@ typedef struct tn_recipe {
     tn_target target; /* Other than TN_PORTABLE: a single fused op of that runtime. */
     const char *op;   /* For a `build` that serves several. Without one, the op is all there is. */
     int64_t since;    /* ONNX's opset, or a GraphDef's producer. */
+    const char *domain;
 } tn_recipe;
 
 /* With public ops. A kind without a recipe needs no parameters, and gets its first row. */
@@ -44,6 +45,8 @@ tn_value *tn_build_list(tn_builder *builder, tn_list list);
 /* For recipes: start a node, put its attributes, end it. Ending gives its first output. */
 tn_node *tn_build_start(tn_builder *builder, const char *op, const char *domain,
                         tn_value *const *inputs, int count);
+/* With the op that the recipe names. */
+tn_node *tn_build_start_own(tn_builder *builder, tn_value *const *inputs, int count);
 tn_node *tn_build_start_copy(tn_builder *builder, const tn_node *node);
 tn_value *tn_build_end(tn_builder *builder, tn_node *node, int output_count);
 

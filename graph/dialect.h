@@ -16,6 +16,7 @@ typedef struct tn_dialect {
     bool types_are_attrs;
     bool ignores_unknown_attrs;
     bool has_refs;
+    bool has_both_layouts;    /* Its layers take channels first or last. */
     bool runs_unneeded_nodes; /* So an opaque node stays even if no output depends on it. */
     bool keeps_unused_inputs;
     bool stores_repeats; /* A constant of one repeated value takes no room. */

@@ -271,6 +271,15 @@ static void attach_anchors(const patch *p, tn_node *node)
         tn_node_push_control(node, p->anchors.at[i]);
 }
 
+/* A runtime's own ops all have version 1. */
+static void import_domain(const tn_node *node)
+{
+    tn_model *model = node->graph->model;
+    if (*tn_plain_domain(node->domain) && !tn_streq(node->domain, TN_STRUCTURE_DOMAIN) &&
+        tn_model_opset(model, node->domain) == 0)
+        tn_model_import(model, node->domain, 1);
+}
+
 static void hand_over(const patch *p, tn_value *old, tn_value *fresh)
 {
     TN_EACH_USE (use, old) {
@@ -311,6 +320,7 @@ static void apply(const patch *p)
     for (int i = p->made->count - 1; i >= 0; i--) {
         tn_node *node = p->made->at[i];
         attach_anchors(p, node);
+        import_domain(node);
         node->inferred &= p->anchors.count == 0;
         node->generation = root->generation + 1;
         tn_ask(rw, node, TN_VISIT_NOW);

@@ -1,4 +1,6 @@
 /* How rules write elementwise kinds and reductions in an ONNX model. */
+#include <math.h>
+
 #include "graph/onnx/ops.h"
 
 static tn_value *build_cast(tn_builder *b, const void *params, tn_value *const *inputs, int count)
@@ -8,10 +10,32 @@ static tn_value *build_cast(tn_builder *b, const void *params, tn_value *const *
     return tn_build_end(b, node, 1);
 }
 
+/* Both bounds are written, since one that is left out is the largest finite number. */
+static tn_value *build_clamp(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const tn_unary_params *p = params;
+    if (p->alpha == 0 && p->beta == INFINITY)
+        return tn_build(b, TN_RELU, NULL, inputs, count);
+    if (tn_model_opset(b->graph->model, "") >= 11)
+        return tn_build_clip(b, params, inputs, count);
+    tn_node *node = tn_build_start_own(b, inputs, count);
+    tn_put_float(node, "min", p->alpha);
+    tn_put_float(node, "max", p->beta);
+    return tn_build_end(b, node, 1);
+}
+
+static tn_value *build_gelu_tanh(tn_builder *b, const void *params, tn_value *const *inputs,
+                                 int count)
+{
+    tn_node *node = tn_build_start_own(b, inputs, count);
+    tn_put_word(node, "approximate", "tanh");
+    return tn_build_end(b, node, 1);
+}
+
 static tn_value *build_reduce(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_reduce_params *p = params;
-    int moved = tn_streq(b->op, "ReduceSum") ? 13 : 18;
+    int moved = tn_streq(b->recipe->op, "ReduceSum") ? 13 : 18;
     tn_node *node = tn_onnx_start_with_list(b, inputs[0], "axes", p->axes, moved);
     tn_put_int(node, "keepdims", p->keep_dims);
     return tn_build_end(b, node, 1);
@@ -19,6 +43,12 @@ static tn_value *build_reduce(tn_builder *b, const void *params, tn_value *const
 
 const tn_recipe tn_onnx_elementwise_recipes[] = {
     {TN_CAST, build_cast, .since = 6},
+    {TN_CLAMP, build_clamp, .op = "Clip", 6},
+    {TN_GELU, .op = "Gelu", 20},
+    {TN_GELU_TANH, build_gelu_tanh, .op = "Gelu", 20},
+    {TN_HARD_SIGMOID, tn_build_with_coefficients, .op = "HardSigmoid", 6},
+    {TN_LEAKY_RELU, tn_build_with_coefficients, .op = "LeakyRelu", 6},
+    {TN_SWISH, tn_build_with_coefficients, .op = "Swish", 24},
     {TN_REDUCE_MAX, build_reduce, .op = "ReduceMax"},
     {TN_REDUCE_MEAN, build_reduce, .op = "ReduceMean"},
     {TN_REDUCE_MIN, build_reduce, .op = "ReduceMin"},

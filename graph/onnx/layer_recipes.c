@@ -44,6 +44,13 @@ static void put_window(tn_node *node, const tn_window *window)
                     window->padding == TN_PADDING_SAME_UPPER ? "SAME_UPPER" : "SAME_LOWER");
 }
 
+void tn_onnx_put_conv(tn_node *node, const tn_conv_params *p)
+{
+    put_window(node, &p->window);
+    if (p->groups != 1)
+        tn_put_int(node, "group", p->groups);
+}
+
 static tn_value *build_conv(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_conv_params *p = params;
@@ -51,16 +58,12 @@ static tn_value *build_conv(tn_builder *b, const void *params, tn_value *const *
         !tn_epilogue_is_bare(&p->epilogue))
         return NULL;
     tn_node *node = tn_build_start(b, "Conv", "", inputs, count);
-    put_window(node, &p->window);
-    if (p->groups != 1)
-        tn_put_int(node, "group", p->groups);
+    tn_onnx_put_conv(node, p);
     return tn_build_end(b, node, 1);
 }
 
-static tn_value *build_gemm(tn_builder *b, const tn_matmul_params *p, tn_value *const *inputs,
-                            int count)
+void tn_onnx_put_gemm(tn_node *node, const tn_matmul_params *p)
 {
-    tn_node *node = tn_build_start(b, "Gemm", "", inputs, count);
     if (p->transpose_a)
         tn_put_int(node, "transA", 1);
     if (p->transpose_b)
@@ -69,7 +72,6 @@ static tn_value *build_gemm(tn_builder *b, const tn_matmul_params *p, tn_value *
         tn_put_float(node, "alpha", p->alpha);
     if (p->beta != 1)
         tn_put_float(node, "beta", p->beta);
-    return tn_build_end(b, node, 1);
 }
 
 static tn_value *build_matmul(tn_builder *b, const void *params, tn_value *const *inputs, int count)
@@ -84,8 +86,11 @@ static tn_value *build_matmul(tn_builder *b, const void *params, tn_value *const
         matrices && opset >= (bias ? 7 : 11) && tn_dtype_in(tn_value_dtype(inputs[0]), TN_FLOATS);
     if (!tn_epilogue_is_bare(&p->epilogue))
         return NULL;
-    if (has_gemm && (bias || !plain))
-        return build_gemm(b, p, inputs, count);
+    if (has_gemm && (bias || !plain)) {
+        tn_node *node = tn_build_start(b, "Gemm", "", inputs, count);
+        tn_onnx_put_gemm(node, p);
+        return tn_build_end(b, node, 1);
+    }
     if (!plain)
         return NULL;
     tn_value *product = tn_build_end(b, tn_build_start(b, "MatMul", "", inputs, 2), 1);
@@ -107,6 +112,8 @@ const tn_recipe tn_onnx_layer_recipes[] = {
     {TN_BATCH_NORM, build_batch_norm, .since = 7},
     {TN_BIAS_ADD, build_bias_add},
     {TN_CONV, build_conv},
+    {TN_LAYER_NORM, tn_build_layer_norm, .op = "LayerNormalization", 17},
+    {TN_RMS_NORM, tn_build_layer_norm, .op = "RMSNormalization", 23},
     {TN_MATMUL, build_matmul},
     {0},
 };

@@ -46,7 +46,7 @@ static tn_status decode_window(const tn_call *call, tn_window *window)
                        window);
 }
 
-static tn_status decode_conv(tn_call *call)
+tn_status tn_onnx_decode_conv(tn_call *call)
 {
     tn_conv_params *p = TN_PARAMS(call, tn_conv_params);
     *p = (tn_conv_params){.filter = TN_FILTER_OIHW, .groups = tn_int(call->node, "group")};
@@ -55,7 +55,7 @@ static tn_status decode_conv(tn_call *call)
 
 static tn_status decode_conv_transpose(tn_call *call)
 {
-    TN_TRY(decode_conv(call));
+    TN_TRY(tn_onnx_decode_conv(call));
     tn_conv_params *p = call->params;
     p->bias = 2;
     p->sizes = tn_ints(call->node, "output_shape");
@@ -66,7 +66,7 @@ static tn_status decode_conv_transpose(tn_call *call)
 
 static tn_status decode_deform_conv(tn_call *call)
 {
-    TN_TRY(decode_conv(call));
+    TN_TRY(tn_onnx_decode_conv(call));
     tn_deform_params p = {*(tn_conv_params *)call->params, tn_int(call->node, "offset_group")};
     *TN_PARAMS(call, tn_deform_params) = p;
     return TN_OK;
@@ -117,7 +117,7 @@ static tn_status decode_matmul(tn_call *call)
     return TN_OK;
 }
 
-static tn_status decode_gemm(tn_call *call)
+tn_status tn_onnx_decode_gemm(tn_call *call)
 {
     const tn_node *node = call->node;
     *TN_PARAMS(call, tn_matmul_params) =
@@ -132,7 +132,7 @@ static tn_status decode_gemm(tn_call *call)
 #define POOL WINDOW "kernel_shape: list(int) >= 1; ceil_mode: int = 0; "
 
 const tn_op_spec tn_onnx_layer_ops[] = {
-    {"Conv", TN_CONV, "X: T; W: T; B?: T", "Y: T", CONV, decode_conv, 1},
+    {"Conv", TN_CONV, "X: T; W: T; B?: T", "Y: T", CONV, tn_onnx_decode_conv, 1},
     {"ConvTranspose", TN_CONV_TRANSPOSE, "X: T; W: T; B?: T", "Y: T",
      CONV "output_padding?: list(int); output_shape?: list(int)", decode_conv_transpose, 1},
     {"DeformConv", TN_DEFORM_CONV, "X: T; W: T; offset: T; B?: T; mask?: T", "Y: T",
@@ -140,7 +140,7 @@ const tn_op_spec tn_onnx_layer_ops[] = {
 
     {"Einsum", TN_EINSUM, "Inputs: T...", "Output: T", "equation: string", tn_decode_einsum, 12},
     {"Gemm", TN_MATMUL, "A: T; B: T; C?: T", "Y: T",
-     "alpha: float = 1; beta: float = 1; transA: int = 0; transB: int = 0", decode_gemm, 7},
+     "alpha: float = 1; beta: float = 1; transA: int = 0; transB: int = 0", tn_onnx_decode_gemm, 7},
     {"MatMul", TN_MATMUL, "A: T; B: T", "Y: T", "", decode_matmul, 1},
 
     {"AveragePool", TN_AVERAGE_POOL, "X: T", "Y: T", POOL "count_include_pad: int = 0", decode_pool,

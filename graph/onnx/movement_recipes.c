@@ -5,8 +5,8 @@ tn_node *tn_onnx_start_with_list(tn_builder *b, tn_value *x, const char *name, t
                                  int moved)
 {
     if (tn_model_opset(b->graph->model, "") >= moved)
-        return tn_build_start(b, b->op, "", (tn_value *[]){x, tn_build_list(b, list)}, 2);
-    tn_node *node = tn_build_start(b, b->op, "", &x, 1);
+        return tn_build_start_own(b, (tn_value *[]){x, tn_build_list(b, list)}, 2);
+    tn_node *node = tn_build_start_own(b, &x, 1);
     tn_put_ints(node, name, list.at, list.count);
     return node;
 }
@@ -45,7 +45,7 @@ static tn_value *build_transpose(tn_builder *b, const void *params, tn_value *co
 
 static tn_value *build_along(tn_builder *b, tn_dim axis, tn_value *const *inputs, int count)
 {
-    tn_node *node = tn_build_start(b, b->op, "", inputs, count);
+    tn_node *node = tn_build_start_own(b, inputs, count);
     tn_put_int(node, "axis", axis);
     return tn_build_end(b, node, 1);
 }

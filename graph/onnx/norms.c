@@ -24,8 +24,7 @@ static tn_status decode_group_norm(tn_call *call)
 static tn_status decode_layer_norm(tn_call *call)
 {
     const tn_node *node = call->node;
-    *TN_PARAMS(call, tn_layer_norm_params) =
-        (tn_layer_norm_params){tn_int(node, "axis"), tn_float(node, "epsilon")};
+    TN_TRY(tn_decode_layer_norm(call));
     for (int i = 1; i < 3; i++)
         tn_set_result_dtype(call, i, tn_dtype_from_code(TN_ONNX, tn_int(node, "stash_type")));
     return TN_OK;

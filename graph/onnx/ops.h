@@ -6,6 +6,7 @@
 
 #include "graph/dialect.h"
 #include "graph/params/decode.h"
+#include "graph/params/encode.h"
 
 extern const tn_op_spec tn_onnx_structure_ops[];
 extern const tn_op_spec tn_onnx_elementwise_ops[];
@@ -15,6 +16,7 @@ extern const tn_op_spec tn_onnx_quantised_ops[];
 extern const tn_op_spec tn_onnx_movement_ops[];
 extern const tn_op_spec tn_onnx_indexing_ops[];
 extern const tn_op_spec tn_onnx_layer_ops[];
+extern const tn_op_spec tn_onnx_fused_ops[];
 extern const tn_op_spec tn_onnx_list_ops[];
 extern const tn_op_spec tn_onnx_learned_ops[];
 extern const tn_op_spec tn_onnx_norm_ops[];
@@ -30,6 +32,13 @@ tn_node *tn_onnx_start_with_list(tn_builder *b, tn_value *x, const char *name, t
 extern const tn_recipe tn_onnx_elementwise_recipes[];
 extern const tn_recipe tn_onnx_movement_recipes[];
 extern const tn_recipe tn_onnx_layer_recipes[];
+extern const tn_recipe tn_onnx_fused_recipes[];
+
+/* What fused ops have in common with the plain ones. */
+tn_status tn_onnx_decode_conv(tn_call *call);
+tn_status tn_onnx_decode_gemm(tn_call *call);
+void tn_onnx_put_conv(tn_node *node, const tn_conv_params *params);
+void tn_onnx_put_gemm(tn_node *node, const tn_matmul_params *params);
 
 /* An attribute that holds a dtype's number. Leaves `*dtype` as it is if that is absent or 0. */
 tn_status tn_onnx_dtype_attr(const tn_node *node, const char *name, tn_dtype *dtype);

@@ -54,3 +54,10 @@ tn_status tn_window_init(tn_window *window, int rank, bool channels_last)
         window->axes[i] = (tn_window_axis){.size = 1, .stride = 1, .dilation = 1};
     return TN_OK;
 }
+
+tn_status tn_decode_layer_norm(tn_call *call)
+{
+    *TN_PARAMS(call, tn_layer_norm_params) =
+        (tn_layer_norm_params){tn_int(call->node, "axis"), tn_float(call->node, "epsilon")};
+    return TN_OK;
+}

@@ -11,6 +11,8 @@ tn_status tn_decode_coefficients(tn_call *call);
 tn_status tn_decode_sizes(tn_call *call);
 /* Along the axis that the second operand gives. */
 tn_status tn_decode_running_sum(tn_call *call);
+/* From the attributes `axis` and `epsilon`. */
+tn_status tn_decode_layer_norm(tn_call *call);
 tn_status tn_decode_einsum(tn_call *call);
 tn_status tn_decode_size_query(tn_call *call);
 

@@ -1,4 +1,6 @@
 /* How rules write elementwise kinds and reductions in a GraphDef. */
+#include <math.h>
+
 #include "graph/tensorflow/ops.h"
 
 static tn_value *build_cast(tn_builder *b, const void *params, tn_value *const *inputs, int count)
@@ -14,11 +16,20 @@ static tn_value *build_div(tn_builder *b, const void *params, tn_value *const *i
     return tn_build_end(b, tn_build_start(b, op, "", inputs, count), 1);
 }
 
+static tn_value *build_clamp(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const tn_unary_params *p = params;
+    if (p->alpha == 0 && (p->beta == 6 || p->beta == INFINITY))
+        return tn_build_end(b, tn_build_start(b, p->beta == 6 ? "Relu6" : "Relu", "", inputs, 1),
+                            1);
+    return b->graph->model->version >= TN_TF_1_14 ? tn_build_clip(b, params, inputs, count) : NULL;
+}
+
 static tn_value *build_reduce(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_reduce_params *p = params;
     tn_value *operands[] = {inputs[0], tn_build_list(b, p->axes)};
-    tn_node *node = tn_build_start(b, b->op, "", operands, TN_COUNT(operands));
+    tn_node *node = tn_build_start_own(b, operands, TN_COUNT(operands));
     tn_put_bool(node, "keep_dims", p->keep_dims);
     return tn_build_end(b, node, 1);
 }
@@ -27,6 +38,8 @@ const tn_recipe tn_tf_elementwise_recipes[] = {
     {TN_ADD, .op = "AddV2", TN_TF_2_1},
     {TN_CAST, build_cast},
     {TN_DIV, build_div},
+    {TN_CLAMP, build_clamp, .op = "ClipByValue"},
+    {TN_LEAKY_RELU, tn_build_with_coefficients, .op = "LeakyRelu", TN_TF_1_14},
     {TN_REDUCE_MAX, build_reduce, .op = "Max"},
     {TN_REDUCE_MEAN, build_reduce, .op = "Mean"},
     {TN_REDUCE_MIN, build_reduce, .op = "Min"},

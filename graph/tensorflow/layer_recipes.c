@@ -35,11 +35,13 @@ static bool has_explicit_padding(const tn_window *window)
 
 static void put_window(tn_node *node, const tn_window *window)
 {
-    int64_t strides[] = {1, 1, 1, 1}, dilations[] = {1, 1, 1, 1}, pads[8] = {0};
+    int64_t sizes[] = {1, 1, 1, 1}, strides[] = {1, 1, 1, 1}, dilations[] = {1, 1, 1, 1},
+            pads[8] = {0};
     bool padded = has_explicit_padding(window);
     for (int i = 0; i < window->rank; i++) {
         const tn_window_axis *axis = &window->axes[i];
         ptrdiff_t at = tn_spatial_axis(window, i);
+        sizes[at] = axis->size;
         strides[at] = axis->stride;
         dilations[at] = axis->dilation;
         pads[2 * at] = axis->before;
@@ -51,7 +53,10 @@ static void put_window(tn_node *node, const tn_window *window)
                 : padded                               ? "EXPLICIT"
                                                        : "VALID");
     tn_put_ints(node, "strides", strides, 4);
-    tn_put_ints(node, "dilations", dilations, 4);
+    if (tn_is(node, TN_POOL))
+        tn_put_ints(node, "ksize", sizes, 4);
+    else
+        tn_put_ints(node, "dilations", dilations, 4);
     if (padded)
         tn_put_ints(node, "explicit_paddings", pads, 8);
 }
@@ -93,6 +98,16 @@ static tn_value *build_conv(tn_builder *b, const void *params, tn_value *const *
     return with_bias(b, tn_build_end(b, node, 1), third(inputs, count), tn_channel_axis(&window));
 }
 
+static tn_value *build_pool(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const tn_window *window = &((const tn_pool_params *)params)->window;
+    if (window->rank != 2)
+        return NULL;
+    tn_node *node = tn_build_start_own(b, inputs, count);
+    put_window(node, window);
+    return tn_build_end(b, node, 1);
+}
+
 static void put_transposes(tn_node *node, const tn_matmul_params *p)
 {
     tn_put_bool(node, p->matrices_only ? "transpose_a" : "adj_x", p->transpose_a);
@@ -130,10 +145,11 @@ static tn_value *build_batch_norm(tn_builder *b, const void *params, tn_value *c
                                   int count)
 {
     const tn_batch_norm_params *p = params;
-    if (inputs[0]->desc.shape.rank != 4 || p->axis != 3)
+    if (inputs[0]->desc.shape.rank != 4 || (p->axis != 1 && p->axis != 3))
         return NULL;
-    tn_node *node = tn_build_start(b, b->op, "", inputs, count);
+    tn_node *node = tn_build_start_own(b, inputs, count);
     tn_put_float(node, "epsilon", p->epsilon);
+    tn_put_word(node, "data_format", p->axis == 1 ? "NCHW" : "NHWC");
     tn_put_bool(node, "is_training", p->training);
     return tn_build_end(b, node, 1);
 }
@@ -154,7 +170,9 @@ static tn_node *start_fused(tn_builder *b, const char *op, const tn_epilogue *ep
                             tn_value *const *inputs, int count)
 {
     const tn_tf_activation *activation = find_activation(epilogue->activation);
-    bool runs = activation && (activation->after_conv || tn_streq(op, "_FusedMatMul"));
+    bool runs = activation &&
+                (b->recipe->target == TN_TARGET_TENON ||
+                 (b->recipe->kind == TN_CONV ? activation->after_conv : activation->after_matmul));
     if (!third(inputs, count) || epilogue->normalises || (epilogue->activation.kind && !runs))
         return NULL;
 
@@ -220,6 +238,8 @@ const tn_recipe tn_tf_layer_recipes[] = {
     {TN_BATCH_NORM, build_batch_norm, .op = "FusedBatchNormV3", TN_TF_2_1},
     {TN_BATCH_NORM, build_batch_norm, .op = "FusedBatchNorm"},
     {TN_EINSUM, build_einsum, .since = TN_TF_2_1},
+    {TN_AVERAGE_POOL, build_pool, .op = "AvgPool"},
+    {TN_MAX_POOL, build_pool, .op = "MaxPool"},
     {TN_CONV, build_conv},
     {TN_CONV, fuse_stock_conv, TN_TARGET_TENSORFLOW},
     {TN_CONV, fuse_any_conv, TN_TARGET_TENON},

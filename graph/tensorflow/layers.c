@@ -2,12 +2,16 @@
 #include "graph/tensorflow/ops.h"
 
 const tn_tf_activation tn_tf_activations[] = {
-    {"Relu", {TN_RELU}, true},
-    {"Relu6", {TN_CLAMP, 0, 6}, true},
-    {"Elu", {TN_ELU, 1}, true},
-    {"LeakyRelu", {TN_LEAKY_RELU}, true},
-    {"Tanh", {TN_TANH}},
-    {"Sigmoid", {TN_SIGMOID}},
+    {"Relu", {TN_RELU}, true, true},
+    {"Relu6", {TN_CLAMP, 0, 6}, true, true},
+    {"Elu", {TN_ELU, 1}, true, true},
+    {"LeakyRelu", {TN_LEAKY_RELU}, true, true},
+    {"Tanh", {TN_TANH}, true},
+    {"Sigmoid", {TN_SIGMOID}, true},
+    {"GeluExact", {TN_GELU}},
+    {"GeluApproximate", {TN_GELU_TANH}},
+    {"_FusedHardSwish", {TN_HARD_SWISH}},
+    {"_MklSwish", {TN_SWISH, 1}},
     {0},
 };
 

@@ -8,7 +8,7 @@ static tn_value *build_axis(tn_builder *b, tn_dim axis)
 
 static tn_value *build_with(tn_builder *b, tn_value *x, tn_value *operand)
 {
-    return tn_build_end(b, tn_build_start(b, b->op, "", (tn_value *[]){x, operand}, 2), 1);
+    return tn_build_end(b, tn_build_start_own(b, (tn_value *[]){x, operand}, 2), 1);
 }
 
 static tn_value *build_reshape(tn_builder *b, const void *params, tn_value *const *inputs,

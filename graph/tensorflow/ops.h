@@ -5,6 +5,7 @@
 
 #include "graph/dialect.h"
 #include "graph/params/decode.h"
+#include "graph/params/encode.h"
 
 extern const tn_op_spec tn_tf_structure_ops[];
 extern const tn_op_spec tn_tf_elementwise_ops[];
@@ -14,6 +15,7 @@ extern const tn_op_spec tn_tf_quantised_ops[];
 extern const tn_op_spec tn_tf_movement_ops[];
 extern const tn_op_spec tn_tf_indexing_ops[];
 extern const tn_op_spec tn_tf_layer_ops[];
+extern const tn_op_spec tn_tf_fused_ops[];
 extern const tn_op_spec tn_tf_list_ops[];
 extern const tn_op_spec tn_tf_variable_ops[];
 extern const tn_op_spec tn_tf_sampling_ops[];
@@ -25,12 +27,13 @@ enum { TN_TF_1_4 = 24, TN_TF_1_14 = 38, TN_TF_2_1 = 175, TN_TF_2_4 = 561 };
 extern const tn_recipe tn_tf_elementwise_recipes[];
 extern const tn_recipe tn_tf_movement_recipes[];
 extern const tn_recipe tn_tf_layer_recipes[];
+extern const tn_recipe tn_tf_fused_recipes[];
 
 /* The names in `fused_ops`, and the functions that they stand for. Ends with an empty row. */
 typedef struct tn_tf_activation {
     const char *name;
     tn_unary_params function;
-    bool after_conv; /* Stock TensorFlow runs all of them after a MatMul, but fewer there. */
+    bool after_matmul, after_conv; /* Where stock TensorFlow runs it. tenon runs all of them. */
 } tn_tf_activation;
 
 extern const tn_tf_activation tn_tf_activations[];

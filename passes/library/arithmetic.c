@@ -106,6 +106,8 @@ static tn_match absorb_inverse(tn_rewrite *rw, tn_node *node)
         for (int side = 1;
              absorptions[i].outer == node->kind && side >= !absorptions[i].either_side; side--) {
             const tn_node *inner = tn_made_only_for(tn_input(node, side), absorptions[i].inner);
+            if (inner && inner->kind == TN_RECIPROCAL && tn_is_rounded_next(node))
+                return tn_decline(rw, "its result is rounded or compared, so its last bit counts");
             if (inner)
                 return tn_replace(rw, node,
                                   tn_make(rw, absorptions[i].result,

@@ -4,10 +4,9 @@
 
 static tn_node *product_of(const tn_value *value)
 {
-    tn_node *node = value ? value->node : NULL;
-    bool is_product =
-        tn_is(node, TN_CONV) || tn_is(node, TN_CONV_TRANSPOSE) || tn_is(node, TN_MATMUL);
-    return node && is_product && node->params ? node : NULL;
+    tn_kind kind = value ? value->node->kind : TN_OPAQUE;
+    bool is_product = kind == TN_CONV || kind == TN_CONV_TRANSPOSE || kind == TN_MATMUL;
+    return is_product ? tn_made_by(value, kind) : NULL;
 }
 
 static bool only_shifts(const tn_node *node)

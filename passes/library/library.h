@@ -23,6 +23,11 @@ extern const tn_pass_spec tn_transposes_pass;
 extern const tn_pass_spec tn_arithmetic_pass;
 extern const tn_pass_spec tn_merge_affine_pass;
 extern const tn_pass_spec tn_products_pass;
+extern const tn_pass_spec tn_activations_pass;
+extern const tn_pass_spec tn_norms_pass;
+extern const tn_pass_spec tn_recurrences_pass;
+extern const tn_pass_spec tn_layout_pass;
+extern const tn_pass_spec tn_strip_pass;
 extern const tn_pass_spec tn_remap_pass;
 
 /* Whether the node may go into its consumer: nothing else reads it or waits for it. */

@@ -1,5 +1,7 @@
 #include "passes/library/match.h"
 
+enum { FARTHEST_LOOK = 3 }; /* In nodes. */
+
 tn_node *tn_made_by(const tn_value *value, tn_kind kind)
 {
     return value && tn_is(value->node, kind) && value->node->understood ? value->node : NULL;
@@ -32,13 +34,38 @@ static bool is_uniform(const tn_tensor *tensor, double *element)
     return true;
 }
 
+/* The value that all the elements of this one are copied from, or NULL. */
+static const tn_value *copied_from(const tn_value *value)
+{
+    const tn_node *node = value->node;
+    if (node->kind == TN_SPLIT)
+        return tn_input(node, ((const tn_split_params *)node->params)->data);
+    bool copies = tn_is(node, TN_VIEW) || node->kind == TN_SLICE || node->kind == TN_EXPAND ||
+                  node->kind == TN_TILE || node->kind == TN_TRANSPOSE;
+    return copies ? tn_input(node, 0) : NULL;
+}
+
+static bool is_uniform_within(const tn_value *value, int steps, double *element)
+{
+    if (!value || value->desc.constant)
+        return is_uniform(tn_value_constant(value), element);
+    const tn_node *node = value->node;
+    if (steps == 0 || !node->understood)
+        return false;
+    if (node->kind == TN_FILL) {
+        const tn_fill_params *p = node->params;
+        return is_uniform(p->value ? p->value : tn_constant_input(node, 1), element);
+    }
+    double condition;
+    if (node->kind == TN_SELECT)
+        return is_uniform_within(tn_input(node, 0), steps - 1, &condition) &&
+               is_uniform_within(tn_input(node, condition != 0 ? 1 : 2), steps - 1, element);
+    return is_uniform_within(copied_from(value), steps - 1, element);
+}
+
 bool tn_is_uniform(const tn_value *value, double *element)
 {
-    const tn_node *fill = tn_made_by(value, TN_FILL);
-    if (!fill)
-        return is_uniform(tn_value_constant(value), element);
-    const tn_fill_params *p = fill->params;
-    return is_uniform(p->value ? p->value : tn_constant_input(fill, 1), element);
+    return is_uniform_within(value, FARTHEST_LOOK, element);
 }
 
 bool tn_is_all(const tn_value *value, double element)
@@ -64,6 +91,48 @@ tn_value *tn_beside_number(const tn_node *node, double *number)
     return NULL;
 }
 
+static bool is_step(const tn_node *node)
+{
+    switch (node->kind) {
+    case TN_CAST:
+        return tn_dtype_in(tn_value_dtype(tn_output(node, 0)), TN_INTEGERS);
+    case TN_CEIL:
+    case TN_FLOOR:
+    case TN_FLOOR_DIV:
+    case TN_ROUND:
+        return true;
+    default:
+        return tn_is(node, TN_BINARY) && tn_value_dtype(tn_output(node, 0)) == TN_BOOL;
+    }
+}
+
+static bool reaches_step(const tn_node *node, int steps)
+{
+    int seen = 0;
+    for (const tn_use *use = tn_output(node, 0)->uses; use && seen++ < TN_MOST_SIBLINGS;
+         use = use->next) {
+        const tn_node *user = use->user;
+        bool passes_on = tn_is(user, TN_BINARY) || tn_is(user, TN_UNARY) || tn_is(user, TN_VIEW) ||
+                         user->kind == TN_CLIP;
+        if (is_step(user) || (passes_on && steps > 1 && reaches_step(user, steps - 1)))
+            return true;
+    }
+    return false;
+}
+
+bool tn_is_rounded_next(const tn_node *node)
+{
+    return reaches_step(node, FARTHEST_LOOK);
+}
+
+const tn_unary_params *tn_function_of(const tn_node *node)
+{
+    if (node->kind != TN_CLIP || !node->params)
+        return tn_is(node, TN_UNARY) ? node->params : NULL;
+    const tn_unary_params *clamp = &((const tn_clip_params *)node->params)->clamp;
+    return clamp->kind ? clamp : NULL;
+}
+
 tn_value *tn_rebuild(tn_rewrite *rw, const tn_node *node, tn_value *const *inputs, int count)
 {
     if (!inputs[0] || rw->builder.status != TN_OK)
@@ -86,10 +155,12 @@ tn_value *tn_rebuild_with(tn_rewrite *rw, const tn_node *node, int index, tn_val
     return input ? tn_rebuild(rw, node, inputs, index + 1) : NULL;
 }
 
-tn_value *tn_make_number(tn_rewrite *rw, tn_dtype dtype, double number)
+tn_value *tn_make_best(tn_rewrite *rw, tn_kind kind, const void *params, tn_value *const *inputs,
+                       int count)
 {
-    return tn_build_const(&rw->builder, tn_tensor_from(rw->model->arena, dtype, tn_scalar_shape(),
-                                                       TN_FLOAT64, &number));
+    tn_value *made = tn_build(&rw->builder, kind, params, inputs, count);
+    return made ? made
+                : tn_build_fused(&rw->builder, tn_rewrite_target(rw), kind, params, inputs, count);
 }
 
 /* A -1 cannot be solved for beside a dim that may be 0, so it must be the only one not a number. */

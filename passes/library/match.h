@@ -30,12 +30,19 @@ bool tn_is_all(const tn_value *value, double element);
 /* For a binary node with a single constant number that cannot widen the other operand: that
  * operand; else NULL. The number may come first only if the order makes no difference. */
 tn_value *tn_beside_number(const tn_node *node, double *number);
+/* Whether the result is soon rounded or compared, as an index or a size is. There, a change in
+ * the last bit is a change by a whole step. */
+bool tn_is_rounded_next(const tn_node *node);
+/* What the node does to its first operand, if it is a function of that alone; else NULL. */
+const tn_unary_params *tn_function_of(const tn_node *node);
 
 /* A node like `node` on other operands; those past `count` stay. NULL if the first is NULL. */
 tn_value *tn_rebuild(tn_rewrite *rw, const tn_node *node, tn_value *const *inputs, int count);
 /* The same with one operand changed. */
 tn_value *tn_rebuild_with(tn_rewrite *rw, const tn_node *node, int index, tn_value *input);
-tn_value *tn_make_number(tn_rewrite *rw, tn_dtype dtype, double number);
+/* One node of that kind: a public op or else, if there is a target, one of its own. */
+tn_value *tn_make_best(tn_rewrite *rw, tn_kind kind, const void *params, tn_value *const *inputs,
+                       int count);
 /* `x` in another shape, by at most one node with constant operands; NULL if there is no such. */
 tn_value *tn_make_view(tn_rewrite *rw, tn_value *x, tn_shape shape);
 

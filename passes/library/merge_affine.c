@@ -121,6 +121,8 @@ static tn_match merge_steps(tn_rewrite *rw, tn_node *node)
          count < MOST_STEPS && tn_affine_operand(step) && (step == node || tn_is_fusable(step));
          step = tn_affine_operand(step)->node)
         steps[count++] = step;
+    if (count > 1 && tn_is_rounded_next(node))
+        return tn_decline(rw, "its result is rounded or compared, so its last bit counts");
     const char *obstacle = NULL;
     for (; count > 1 && is_wide_float(tn_output(node, 0)); count--) {
         tn_channels channels;

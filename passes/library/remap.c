@@ -1,6 +1,6 @@
 /* A product takes in its bias, and then its activation. The dialect knows which runtime has an
  * op for the result. */
-#include "passes/library/library.h"
+#include "passes/library/match.h"
 
 typedef union product_params {
     tn_conv_params conv;
@@ -54,14 +54,33 @@ static tn_match fuse_bias(tn_rewrite *rw, tn_node *add)
     return fuse(rw, add, product, &params, tn_input(add, 1));
 }
 
+/* Where there is no BiasAdd, a bias is a vector that is added. */
+static tn_match fuse_added_vector(tn_rewrite *rw, tn_node *add)
+{
+    for (int side = 0; side < 2 && tn_is_binary(add); side++) {
+        const tn_node *product = tn_made_by(tn_input(add, side), TN_MATMUL);
+        tn_shape bias = tn_input_shape(add, !side), y = tn_input_shape(add, side);
+        product_params params;
+        if (!product || !tn_epilogue_is_bare(copy_params(product, &params)) ||
+            tn_input(product, 2) || bias.rank != 1 || y.rank < 1 ||
+            tn_input_shape(product, 0).rank < 2 || tn_input_shape(product, 1).rank < 2 ||
+            !tn_dim_equal(bias.dims[0], y.dims[y.rank - 1]))
+            continue;
+        params.matmul.beta = 1;
+        return fuse(rw, add, product, &params, tn_input(add, !side));
+    }
+    return TN_NO_MATCH;
+}
+
 static tn_match fuse_activation(tn_rewrite *rw, tn_node *activation)
 {
-    const tn_node *product = product_before(activation);
+    const tn_unary_params *function = tn_function_of(activation);
+    const tn_node *product = function ? product_before(activation) : NULL;
     product_params params;
     tn_epilogue *epilogue = product ? copy_params(product, &params) : NULL;
     if (!epilogue || !tn_epilogue_is_bare(epilogue))
         return TN_NO_MATCH;
-    epilogue->activation = *(const tn_unary_params *)activation->params;
+    epilogue->activation = *function;
     return fuse(rw, activation, product, &params, tn_input(product, 2));
 }
 
@@ -70,7 +89,9 @@ const tn_pass_spec tn_remap_pass = {
     "Fuses nodes into the target runtime's own ops",
     (const tn_rule[]){
         {"fuse-bias", TN_BIAS_ADD, fuse_bias, "A convolution or a matrix product with its BiasAdd"},
-        {"fuse-activation", TN_UNARY, fuse_activation,
+        {"fuse-added-vector", TN_ADD, fuse_added_vector,
+         "A matrix product with a vector added to its rows"},
+        {"fuse-activation", TN_ANY_KIND, fuse_activation,
          "Such a product with the activation after it"},
         {0},
     },

@@ -1,10 +1,11 @@
 /* Transposes move towards the outputs, until they meet another or a matrix product. */
-#include "passes/library/match.h"
+#include "passes/library/transposes.h"
 
 /* Empty if the node is no Transpose of known order. */
 static tn_list order_of(const tn_node *node)
 {
-    bool known = tn_is(node, TN_TRANSPOSE) && node->params && tn_input_shape(node, 0).rank > 0;
+    bool known =
+        node && node->kind == TN_TRANSPOSE && node->params && tn_input_shape(node, 0).rank > 0;
     tn_list order = known ? ((const tn_axes_params *)node->params)->axes : (tn_list){0};
     for (int i = 0; i < order.count; i++)
         if (order.at[i] < 0)
@@ -17,7 +18,7 @@ static bool is_same_order(tn_list a, tn_list b)
     return a.count == b.count && memcmp(a.at, b.at, (size_t)a.count * sizeof *a.at) == 0;
 }
 
-static tn_value *make_transpose(tn_rewrite *rw, tn_value *x, tn_list order)
+tn_value *tn_make_transpose(tn_rewrite *rw, tn_value *x, tn_list order)
 {
     bool moves = false;
     for (int i = 0; i < order.count; i++)
@@ -25,7 +26,7 @@ static tn_value *make_transpose(tn_rewrite *rw, tn_value *x, tn_list order)
     return moves ? tn_build(&rw->builder, TN_TRANSPOSE, &(tn_axes_params){order}, &x, 1) : x;
 }
 
-static tn_match merge_transposes(tn_rewrite *rw, tn_node *outer)
+tn_match tn_merge_transposes(tn_rewrite *rw, tn_node *outer)
 {
     const tn_node *inner = tn_input(outer, 0)->node;
     tn_list first = order_of(inner), second = order_of(outer);
@@ -35,7 +36,15 @@ static tn_match merge_transposes(tn_rewrite *rw, tn_node *outer)
     for (int i = 0; i < first.count; i++)
         both[i] = first.at[second.at[i]];
     return tn_replace(rw, outer,
-                      make_transpose(rw, tn_input(inner, 0), (tn_list){first.count, both}));
+                      tn_make_transpose(rw, tn_input(inner, 0), (tn_list){first.count, both}));
+}
+
+/* A Transpose with other users stays for them. A change of layout takes that risk: those users
+ * follow, or cancel it. */
+static const tn_node *sinkable(const tn_rewrite *rw, const tn_value *value)
+{
+    return rw->pass->spec == &tn_layout_pass ? tn_made_by(value, TN_TRANSPOSE)
+                                             : tn_made_only_for(value, TN_TRANSPOSE);
 }
 
 /* What an elementwise node reads in place of `operand` before the transpose, or NULL. */
@@ -43,7 +52,7 @@ static tn_value *untransposed(tn_rewrite *rw, tn_value *operand, tn_list order)
 {
     tn_shape shape = operand->desc.shape;
     if (is_same_order(order, order_of(operand->node)))
-        return tn_is_fusable(operand->node) ? tn_input(operand->node, 0) : NULL;
+        return sinkable(rw, operand) ? tn_input(operand->node, 0) : NULL;
     if (shape.rank < 0 || shape.rank > order.count)
         return NULL;
     tn_dim dims[TN_MAX_RANK];
@@ -60,11 +69,11 @@ static tn_value *untransposed(tn_rewrite *rw, tn_value *operand, tn_list order)
                                                            (tn_shape){order.count, dims}));
 }
 
-static tn_match sink_through_elementwise(tn_rewrite *rw, tn_node *node)
+tn_match tn_sink_through_elementwise(tn_rewrite *rw, tn_node *node)
 {
     const tn_node *transpose = NULL;
     for (int i = 0; i < node->inputs.count && !transpose; i++)
-        transpose = tn_made_only_for(tn_input(node, i), TN_TRANSPOSE);
+        transpose = sinkable(rw, tn_input(node, i));
     tn_list order = order_of(transpose);
     if (order.count == 0 || !node->understood || tn_constant_input(transpose, 0) ||
         !(tn_is(node, TN_UNARY) || tn_is_binary(node) || node->kind == TN_CLIP ||
@@ -80,10 +89,10 @@ static tn_match sink_through_elementwise(tn_rewrite *rw, tn_node *node)
         if (tn_input(node, i) && !(operands[i] = untransposed(rw, tn_input(node, i), order)))
             return tn_decline(rw, "another operand would need a Transpose");
     return tn_replace(
-        rw, node, make_transpose(rw, tn_rebuild(rw, node, operands, node->inputs.count), order));
+        rw, node, tn_make_transpose(rw, tn_rebuild(rw, node, operands, node->inputs.count), order));
 }
 
-static tn_match sink_through_concat(tn_rewrite *rw, tn_node *concat)
+tn_match tn_sink_through_concat(tn_rewrite *rw, tn_node *concat)
 {
     const tn_concat_params *p = concat->params;
     tn_list order = p && !p->stacks ? order_of(tn_input(concat, p->first)->node) : (tn_list){0};
@@ -91,14 +100,14 @@ static tn_match sink_through_concat(tn_rewrite *rw, tn_node *concat)
         return TN_NO_MATCH;
     tn_value **parts = tn_scratch(rw, (size_t)p->count, sizeof(tn_value *));
     for (int i = 0; i < p->count; i++) {
-        const tn_node *part = tn_made_only_for(tn_input(concat, p->first + i), TN_TRANSPOSE);
+        const tn_node *part = sinkable(rw, tn_input(concat, p->first + i));
         if (!is_same_order(order, order_of(part)))
             return tn_decline(rw, "not every part is transposed alike, and only for it");
         parts[i] = tn_input(part, 0);
     }
     tn_value *joined =
         tn_build(&rw->builder, TN_CONCAT, &(tn_concat_params){order.at[p->axis]}, parts, p->count);
-    return tn_replace(rw, concat, make_transpose(rw, joined, order));
+    return tn_replace(rw, concat, tn_make_transpose(rw, joined, order));
 }
 
 static bool swaps_last_two(tn_list order)
@@ -134,10 +143,10 @@ const tn_pass_spec tn_transposes_pass = {
     "transposes",
     "Sinks transposes until they merge, cancel or go into a matrix product",
     (const tn_rule[]){
-        {"merge-transposes", TN_TRANSPOSE, merge_transposes, "Two in a row are one, or none"},
-        {"sink-through-elementwise", TN_ANY_KIND, sink_through_elementwise,
+        {"merge-transposes", TN_TRANSPOSE, tn_merge_transposes, "Two in a row are one, or none"},
+        {"sink-through-elementwise", TN_ANY_KIND, tn_sink_through_elementwise,
          "An elementwise node goes first"},
-        {"sink-through-concat", TN_CONCAT, sink_through_concat,
+        {"sink-through-concat", TN_CONCAT, tn_sink_through_concat,
          "Parts that are all transposed alike"},
         {"transpose-into-matmul", TN_MATMUL, transpose_into_matmul,
          "An operand with its last two axes swapped"},

@@ -1,0 +1,168 @@
+/* The fused ops of ONNX Runtime and of tenon, each in its own domain: rows, and recipes. */
+#include "graph/onnx/ops.h"
+
+#define ORT "com.microsoft"
+#define TENON "tenon"
+
+typedef struct activation {
+    const char *name;
+    tn_kind kind;
+    int coefficients;
+    bool after_conv, after_gemm; /* Where ONNX Runtime runs it. tenon runs all of them. */
+} activation;
+
+static const activation activations[] = {
+    {"Relu", TN_RELU, 0, true, true},
+    {"Sigmoid", TN_SIGMOID, 0, true, true},
+    {"Tanh", TN_TANH, 0, true, true},
+    {"LeakyRelu", TN_LEAKY_RELU, 1, true, true},
+    {"HardSigmoid", TN_HARD_SIGMOID, 2, true, true},
+    {"Clip", TN_CLAMP, 2, true},
+    {"Elu", TN_ELU, 1, false, true},
+    {"Gelu", TN_GELU},
+    {"FastGelu", TN_GELU_TANH},
+    {"HardSwish", TN_HARD_SWISH},
+    {"Swish", TN_SWISH, 1},
+};
+
+static const char *const coefficient_names[] = {"activation_alpha", "activation_beta"};
+
+/* A convolution has the coefficients as a list, a matrix product one by one. */
+static tn_status decode_activation(const tn_node *node, tn_unary_params *function)
+{
+    const char *name = tn_word(node, "activation");
+    const activation *row = activations;
+    while (row < activations + TN_COUNT(activations) - 1 && !tn_streq(row->name, name))
+        row++;
+    if (!tn_streq(row->name, name))
+        return *name ? tn_fail(TN_UNSUPPORTED, "tenon has no activation '%s'", name) : TN_OK;
+
+    float values[2] = {0};
+    int count = 0;
+    if (tn_has_attr(node, "activation_params"))
+        TN_TRY(tn_get_floats(node, "activation_params", values, TN_COUNT(values), &count));
+    for (; count < TN_COUNT(values) && tn_has_attr(node, coefficient_names[count]); count++)
+        values[count] = tn_float(node, coefficient_names[count]);
+    *function = (tn_unary_params){row->kind, values[0], values[1]};
+    return count >= row->coefficients ? TN_OK
+                                      : tn_fail(TN_UNSUPPORTED, "%s lacks a coefficient", name);
+}
+
+static tn_status decode_conv(tn_call *call)
+{
+    if (tn_has_operand(call, 3))
+        return tn_fail(TN_UNSUPPORTED, "tenon has no convolution that adds a tensor");
+    TN_TRY(tn_onnx_decode_conv(call));
+    return decode_activation(call->node, &((tn_conv_params *)call->params)->epilogue.activation);
+}
+
+static tn_status decode_gemm(tn_call *call)
+{
+    TN_TRY(tn_onnx_decode_gemm(call));
+    tn_matmul_params *p = call->params;
+    p->matrices_only = tn_streq(call->node->domain, ORT);
+    return decode_activation(call->node, &p->epilogue.activation);
+}
+
+static tn_status decode_without_bias(tn_call *call)
+{
+    return tn_has_operand(call, 1) ? tn_fail(TN_UNSUPPORTED, "tenon has no Gelu with a bias")
+                                   : TN_OK;
+}
+
+#define UNARY "X: T", "Y: T"
+#define CONV                                                                                       \
+    TN_CONV, "X: T; W: T; B?: T; Z?: T", "Y: T",                                                   \
+        "auto_pad: string = 'NOTSET'; dilations?: list(int); group: int >= 1 = 1; kernel_shape?: " \
+        "list(int); pads?: list(int); strides?: list(int); activation?: string; "                  \
+        "activation_params?: list(float)",                                                         \
+        decode_conv
+#define GEMM                                                                                 \
+    TN_MATMUL, "A: T; B: T; C?: T", "Y: T",                                                  \
+        "alpha: float = 1; beta: float = 1; transA: int = 0; transB: int = 0; activation?: " \
+        "string; "                                                                           \
+        "activation_alpha?: float; activation_beta?: float",                                 \
+        decode_gemm
+#define NORM "axis: int; epsilon: float", tn_decode_layer_norm
+
+const tn_op_spec tn_onnx_fused_ops[] = {
+    {"FusedConv", CONV, .domain = ORT},
+    {"FusedGemm", GEMM, .domain = ORT},
+    {"Gelu", TN_GELU, UNARY, .domain = ORT},
+    {"FastGelu", TN_GELU_TANH, "X: T; bias?: T", "Y: T", "", decode_without_bias, .domain = ORT},
+    {"QuickGelu", TN_SWISH, UNARY, "alpha: float = 1.702", tn_decode_coefficients, .domain = ORT},
+
+    {"FusedConv", CONV, .domain = TENON},
+    {"FusedMatMul", GEMM, .domain = TENON},
+    {"HardSwish", TN_HARD_SWISH, UNARY, .domain = TENON},
+    {"LayerNorm", TN_LAYER_NORM, "X: T; Scale: T; B: T", "Y: T", NORM, .domain = TENON},
+    {"RmsNorm", TN_RMS_NORM, "X: T; Scale: T", "Y: T", NORM, .domain = TENON},
+    {0},
+};
+
+/* NULL unless the target runs that product with that epilogue. */
+static tn_node *start_product(tn_builder *b, const tn_epilogue *epilogue, tn_value *const *inputs,
+                              int count)
+{
+    bool is_conv = b->recipe->kind == TN_CONV, runs_all = b->recipe->target == TN_TARGET_TENON;
+    const activation *found = NULL;
+    for (const activation *row = activations; row < activations + TN_COUNT(activations); row++)
+        if (row->kind == epilogue->activation.kind &&
+            (runs_all || (is_conv ? row->after_conv : row->after_gemm)))
+            found = row;
+    if (tn_value_dtype(inputs[0]) != TN_FLOAT32 || epilogue->normalises ||
+        (!found && (epilogue->activation.kind || !runs_all)))
+        return NULL;
+
+    tn_node *node = tn_build_start_own(b, inputs, count);
+    if (!found)
+        return node;
+    const float values[] = {epilogue->activation.alpha, epilogue->activation.beta};
+    tn_put_word(node, "activation", found->name);
+    if (is_conv && found->coefficients > 0)
+        tn_put_attr(node, tn_attr_list(tn_arena_of(node), "activation_params", TN_ATTR_FLOAT,
+                                       values, found->coefficients));
+    for (int i = 0; !is_conv && i < TN_COUNT(values) && i < found->coefficients; i++)
+        tn_put_float(node, coefficient_names[i], values[i]);
+    return node;
+}
+
+static tn_value *fuse_conv(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const tn_conv_params *p = params;
+    tn_node *node = start_product(b, &p->epilogue, inputs, count);
+    if (!node)
+        return NULL;
+    tn_onnx_put_conv(node, p);
+    return tn_build_end(b, node, 1);
+}
+
+static tn_value *fuse_matmul(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const tn_matmul_params *p = params;
+    bool fits = p->matrices_only || b->recipe->target == TN_TARGET_TENON ||
+                (inputs[0]->desc.shape.rank == 2 && inputs[1]->desc.shape.rank == 2);
+    tn_node *node = fits ? start_product(b, &p->epilogue, inputs, count) : NULL;
+    if (!node)
+        return NULL;
+    tn_onnx_put_gemm(node, p);
+    return tn_build_end(b, node, 1);
+}
+
+const tn_recipe tn_onnx_fused_recipes[] = {
+    {TN_CONV, fuse_conv, TN_TARGET_ONNXRUNTIME, "FusedConv", .domain = ORT},
+    {TN_MATMUL, fuse_matmul, TN_TARGET_ONNXRUNTIME, "FusedGemm", .domain = ORT},
+    {TN_GELU, NULL, TN_TARGET_ONNXRUNTIME, "Gelu", .domain = ORT},
+    {TN_GELU_TANH, NULL, TN_TARGET_ONNXRUNTIME, "FastGelu", .domain = ORT},
+    {TN_SWISH, tn_build_with_coefficients, TN_TARGET_ONNXRUNTIME, "QuickGelu", .domain = ORT},
+
+    {TN_CONV, fuse_conv, TN_TARGET_TENON, "FusedConv", .domain = TENON},
+    {TN_MATMUL, fuse_matmul, TN_TARGET_TENON, "FusedMatMul", .domain = TENON},
+    {TN_GELU, NULL, TN_TARGET_TENON, "Gelu", .domain = ORT},
+    {TN_GELU_TANH, NULL, TN_TARGET_TENON, "FastGelu", .domain = ORT},
+    {TN_SWISH, tn_build_with_coefficients, TN_TARGET_TENON, "QuickGelu", .domain = ORT},
+    {TN_HARD_SWISH, NULL, TN_TARGET_TENON, "HardSwish", .domain = TENON},
+    {TN_LAYER_NORM, tn_build_layer_norm, TN_TARGET_TENON, "LayerNorm", .domain = TENON},
+    {TN_RMS_NORM, tn_build_layer_norm, TN_TARGET_TENON, "RmsNorm", .domain = TENON},
+    {0},
+};

@@ -1,0 +1,37 @@
+#include "graph/params/encode.h"
+
+#include "graph/params/layers.h"
+
+tn_value *tn_build_with_coefficients(tn_builder *b, const void *params, tn_value *const *inputs,
+                                     int count)
+{
+    const tn_unary_params *p = params;
+    tn_node *node = tn_build_start_own(b, inputs, count);
+    if (node->op && tn_find_attr_def(node->op, "alpha"))
+        tn_put_float(node, "alpha", p->alpha);
+    if (node->op && tn_find_attr_def(node->op, "beta"))
+        tn_put_float(node, "beta", p->beta);
+    return tn_build_end(b, node, 1);
+}
+
+static tn_value *build_bound(tn_builder *b, const tn_value *x, float bound)
+{
+    return tn_build_const(b, tn_tensor_from(b->graph->model->arena, tn_value_dtype(x),
+                                            tn_scalar_shape(), TN_FLOAT32, &bound));
+}
+
+tn_value *tn_build_clip(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const tn_unary_params *p = params;
+    tn_value *low = build_bound(b, inputs[0], p->alpha), *high = build_bound(b, inputs[0], p->beta);
+    return tn_build_end(b, tn_build_start_own(b, (tn_value *[]){inputs[0], low, high}, 3), 1);
+}
+
+tn_value *tn_build_layer_norm(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const tn_layer_norm_params *p = params;
+    tn_node *node = tn_build_start_own(b, inputs, count);
+    tn_put_int(node, "axis", p->axis);
+    tn_put_float(node, "epsilon", p->epsilon);
+    return tn_build_end(b, node, 1);
+}
