@@ -25,6 +25,7 @@ typedef enum tn_holder_role {
     TN_HOLDS_NOTHING,
     TN_HOLDS_LIST,
     TN_HOLDS_OPTIONAL,
+    TN_HOLDS_DATASET,  /* The tensors whose rows are its elements. */
     TN_HOLDS_VARIABLE, /* Its value is the one item. */
     TN_HOLDS_REF,      /* The one item is a variable's handle. */
 } tn_holder_role;

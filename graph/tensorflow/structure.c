@@ -11,6 +11,19 @@
     "branch_index: int32; input: Tin", "output: Tout", ARGUMENT_TYPES "branches: list(graph) >= 1"
 #define WHILE "input: T", "output: T", "T: list(type); cond: graph; body: graph"
 
+static tn_status infer_dataset(tn_call *call)
+{
+    tn_dim rows = TN_UNKNOWN;
+    for (int i = 0; i < call->in_count; i++) {
+        tn_shape shape = tn_operand_shape(call, i);
+        if (shape.rank == 0)
+            return tn_fail(TN_INVALID, "a scalar has no rows");
+        TN_TRY(shape.rank > 0 ? tn_demand_equal(call, &rows, shape.dims[0]) : TN_OK);
+    }
+    tn_set_result_shape(call, 0, tn_scalar_shape());
+    return TN_OK;
+}
+
 const tn_op_spec tn_tf_structure_ops[] = {
     {"Placeholder", TN_INPUT, "", "output: dtype", "dtype: type; shape: shape = ?"},
     {"PlaceholderV2", TN_INPUT, "", "output: dtype", "dtype: type; shape: shape"},
@@ -32,6 +45,8 @@ const tn_op_spec tn_tf_structure_ops[] = {
      .flags = TN_STATEFUL},
     {"Print", TN_PRINT, "input: T; data: U", "output: T", "U: list(type)", .flags = TN_STATEFUL},
     {"PrintV2", TN_PRINT, "input: string", "", .flags = TN_STATEFUL},
+    {"TensorSliceDataset", TN_CUSTOM, "components: Toutput_types", "handle: variant",
+     "Toutput_types: list(type) >= 1", .flags = TN_STATEFUL, .infer = infer_dataset},
 
     /* These have the effects of their bodies, whatever their names say. */
     {"PartitionedCall", TN_CALL, CALL},

@@ -32,6 +32,8 @@ const char *tn_test_function(void **state, const char *name, const char *inputs,
                              const char *outputs, const char *attrs, const char *body);
 /* A GraphDef from such definitions, which end with NULL, and from nodes in the text form. */
 tn_model *tn_test_graph(void **state, const char *const *functions, const char *nodes);
+/* The definitions of the functions that docs/testing.md lists, for tn_test_graph. */
+const char *tn_test_library(void);
 /* Adds a node. `inputs` is such as "a, b:1, ^c" and `attrs` is as in tn_node_spec; they and
  * `device` may be NULL. */
 tn_node *tn_test_add_node(void **state, tn_model *model, const char *name, const char *op,

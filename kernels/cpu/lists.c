@@ -274,6 +274,17 @@ static tn_status run_join(tn_job *job)
     return tn_join_items(job, list, picked, count);
 }
 
+static tn_status run_slice_dataset(tn_job *job)
+{
+    tn_pool *pool = job->kernel->runtime->pool;
+    job->out[0] = tn_handle_new(pool, TN_VARIANT, tn_scalar_shape(), TN_HOLDS_DATASET);
+    tn_holder *dataset = tn_holder_of(job->out[0]);
+    TN_TRY(tn_holder_resize(pool, dataset, job->in_count));
+    for (int i = 0; i < job->in_count; i++)
+        dataset->items[i] = tn_retain(job->in[i]);
+    return TN_OK;
+}
+
 const tn_kernel_spec tn_list_kernels[] = {
     {TN_LIST_NEW, run_new},
     {TN_LIST_FILL, run_fill},
@@ -285,5 +296,6 @@ const tn_kernel_spec tn_list_kernels[] = {
     {TN_LIST_QUERY, run_query},
     {TN_LIST_STACK, run_join},
     {TN_LIST_CONCAT, run_join},
+    {.op = "TensorSliceDataset", .run = run_slice_dataset},
     {0},
 };
