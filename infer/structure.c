@@ -67,6 +67,40 @@ static tn_status infer_routed(tn_call *call)
     return TN_OK;
 }
 
+static tn_dim unless_guarded(void *context, tn_dim part)
+{
+    const tn_node *source = tn_expr_of(part)->node;
+    return source && source->guarded ? TN_UNKNOWN : part;
+}
+
+static const tn_dim *outer_dims(tn_arena *arena, const tn_dim *dims, int64_t count)
+{
+    tn_dim *outer = TN_ARRAY(arena, tn_dim, tn_max(count, 0));
+    for (int64_t i = 0; i < count; i++)
+        outer[i] = tn_dim_substitute(dims[i], unless_guarded, NULL);
+    return outer;
+}
+
+/* A size that arose in the loop is another in each iteration. If it got out, what is demanded of
+ * the last one would be taken to hold for all. */
+static tn_status infer_exit(tn_call *call)
+{
+    tn_desc *out = &call->out[0];
+    hand_on(call, 0, call->in[0]);
+    if (out->elements)
+        out->elements =
+            outer_dims(call->arena, out->elements, tn_shape_span(out->shape, 0, out->shape.rank));
+    out->shape.dims = outer_dims(call->arena, out->shape.dims, out->shape.rank);
+    if (out->contents) {
+        tn_contents *held = TN_DUP(call->arena, tn_contents, out->contents, 1);
+        held->length = *outer_dims(call->arena, &held->length, 1);
+        held->shape.dims = outer_dims(call->arena, held->shape.dims, held->shape.rank);
+        held->promised.dims = outer_dims(call->arena, held->promised.dims, held->promised.rank);
+        out->contents = held;
+    }
+    return TN_OK;
+}
+
 /* What a loop's Merge said last is part of the join, so that it only widens. */
 static tn_status infer_merge(tn_call *call)
 {
@@ -97,7 +131,7 @@ const tn_shape_rule tn_structure_shapes[] = {
     {TN_SWITCH, infer_routed, TN_ANY_RANK},
     {TN_MERGE, infer_merge, TN_ANY_RANK},
     {TN_ENTER, infer_routed, TN_ANY_RANK},
-    {TN_EXIT, infer_routed, TN_ANY_RANK},
+    {TN_EXIT, infer_exit, TN_ANY_RANK},
     {TN_NEXT_ITERATION, infer_routed, TN_ANY_RANK},
     {TN_LOOP_COND, tn_same_shape},
     {0},
