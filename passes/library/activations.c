@@ -114,7 +114,7 @@ static tn_value *read_clamp(const tn_node *node, tn_unary_params *clamp)
 static bool is_hard_gate(const tn_value *gate, const tn_value *x, double coefficient)
 {
     const tn_node *node = gate->node;
-    tn_unary_params f;
+    tn_unary_params f = {0};
     if (tn_made_only_for(gate, TN_HARD_SIGMOID)) {
         f = *tn_function_of(node);
         return coefficient == 1 && tn_input(node, 0) == x && is_near(f.alpha, 1.0 / 6) &&

@@ -25,7 +25,7 @@ static tn_match drop_neutral(tn_rewrite *rw, tn_node *node)
             if (!tn_is_all(tn_input(node, side), neutrals[row].element))
                 continue;
             return cannot_widen(node, x, tn_input(node, side))
-                       ? tn_replace(rw, node, x)
+                       ? tn_bypass(rw, node, x)
                        : tn_decline(rw, "the neutral operand may widen the result");
         }
     }
@@ -40,7 +40,7 @@ static tn_match decide_select(tn_rewrite *rw, tn_node *select)
         return TN_NO_MATCH;
     tn_value *chosen = tn_input(select, condition != 0 ? 1 : 2);
     return tn_shape_equal(chosen->desc.shape, tn_output_shape(select))
-               ? tn_replace(rw, select, chosen)
+               ? tn_bypass(rw, select, chosen)
                : tn_decline(rw, "the other operands may widen the result");
 }
 
@@ -77,7 +77,7 @@ static tn_match compose(tn_rewrite *rw, tn_node *outer)
             continue;
         tn_value *operands[] = {tn_input(inner, 0), tn_input(inner, 1)};
         if (compositions[i].result == TN_IDENTITY)
-            return tn_replace(rw, outer, operands[0]);
+            return tn_bypass(rw, outer, operands[0]);
         if (compositions[i].result == inner->kind)
             return tn_replace(rw, outer, tn_input(outer, 0));
         tn_value *result = tn_is_fusable(inner)
@@ -173,17 +173,17 @@ static tn_match simplify_cast(tn_rewrite *rw, tn_node *cast)
     if (!cast->understood || !to)
         return TN_NO_MATCH;
     if (tn_value_dtype(x) == to)
-        return tn_replace(rw, cast, x);
+        return tn_bypass(rw, cast, x);
     const tn_node *inner = tn_made_by(x, TN_CAST);
     if (inner && tn_dtype_in(to, TN_REALS) &&
         widens(tn_value_dtype(tn_input(inner, 0)), tn_value_dtype(x)))
         x = tn_input(inner, 0);
     else if (cast->inputs.count == 1 || !tn_dtype_in(to, TN_REALS))
         return inner ? tn_decline(rw, "the type in between may change a value") : TN_NO_MATCH;
-    return tn_replace(rw, cast,
-                      tn_value_dtype(x) == to
-                          ? x
-                          : tn_build(&rw->builder, TN_CAST, &(tn_cast_params){to}, &x, 1));
+    return tn_bypass(rw, cast,
+                     tn_value_dtype(x) == to
+                         ? x
+                         : tn_build(&rw->builder, TN_CAST, &(tn_cast_params){to}, &x, 1));
 }
 
 const tn_pass_spec tn_arithmetic_pass = {

@@ -29,6 +29,11 @@ static void drop_needless(tn_rewrite *rw, facts *of, tn_node *node)
 
 static tn_status run(tn_rewrite *rw, tn_graph *graph)
 {
+    bool any = graph->result->controls.count > 0;
+    TN_EACH_NODE (node, graph)
+        any |= node->controls.count > 0;
+    if (!any)
+        return TN_OK;
     tn_nodes order;
     TN_TRY(tn_sort_nodes(rw->scratch, graph, &order));
     facts *of = tn_scratch(rw, (size_t)graph->node_ids, sizeof *of);

@@ -1,4 +1,4 @@
-#include "passes/library/library.h"
+#include "passes/library/match.h"
 
 static tn_match bypass_identity(tn_rewrite *rw, tn_node *node)
 {
@@ -23,6 +23,14 @@ static tn_match bypass_dropout(tn_rewrite *rw, tn_node *node)
     return tn_replace_all(rw, node, (tn_value *[]){tn_input(node, 0), NULL});
 }
 
+static tn_match drop_true_assert(tn_rewrite *rw, tn_node *node)
+{
+    const tn_tensor *condition = tn_constant_input(node, 0);
+    return condition && condition->count == 1 && tn_is_all(tn_input(node, 0), 1)
+               ? tn_silence(rw, node)
+               : TN_NO_MATCH;
+}
+
 const tn_pass_spec tn_identity_pass = {
     "identity",
     "Removes nodes that pass their input on unchanged",
@@ -30,6 +38,7 @@ const tn_pass_spec tn_identity_pass = {
         {"bypass-identity", TN_IDENTITY, bypass_identity,
          "Identity(x) is x; so are StopGradient and the like"},
         {"bypass-dropout", TN_DROPOUT, bypass_dropout, "Outside training, Dropout(x) is x"},
+        {"drop-true-assert", TN_ASSERT, drop_true_assert, "An Assert that always holds"},
         {0},
     },
 };

@@ -18,9 +18,9 @@ const tn_pass_spec *const tn_builtin_passes[] = {
  * Shared sizes reveal equal nodes.
  * A variable may be written only in a branch that turns out dead, so it gets a second chance.
  * Remapping comes last, since nothing can be folded into a product once it has an activation. */
-#define PORTABLE                                                                      \
-    "inline,dead-branch,control-edges,prune,freeze=keep-written,infershape," SIMPLIFY \
-    "freeze,share-sizes," SIMPLIFY "control-edges,prune"
+#define PORTABLE                                                                \
+    "inline,dead-branch,control-edges,prune,freeze=keep-written,control-edges," \
+    "infershape," SIMPLIFY "freeze,control-edges,share-sizes," SIMPLIFY "control-edges,prune"
 
 const char *tn_default_passes(tn_target target)
 {

@@ -18,6 +18,13 @@ bool tn_is_binary(const tn_node *node)
     return tn_is(node, TN_BINARY) && node->understood && node->inputs.count == 2;
 }
 
+bool tn_is_float_product(const tn_node *node)
+{
+    tn_dtype dtype = tn_value_dtype(tn_output(node, 0));
+    return tn_dtype_in(dtype, TN_FLOATS) && tn_value_dtype(tn_input(node, 0)) == dtype &&
+           tn_value_dtype(tn_input(node, 1)) == dtype;
+}
+
 static bool is_uniform(const tn_tensor *tensor, double *element)
 {
     if (!tensor || tensor->count == 0 || !tn_dtype_in(tensor->dtype, TN_REALS))
@@ -213,4 +220,33 @@ tn_value *tn_make_view(tn_rewrite *rw, tn_value *x, tn_shape shape)
         view = tn_build(&rw->builder, grows ? TN_UNSQUEEZE : TN_SQUEEZE,
                         &(tn_axes_params){tn_list_axes(ones, (tn_dim[TN_MAX_RANK]){0})}, &x, 1);
     return view ? view : make_reshape(rw, x, shape);
+}
+
+tn_match tn_bypass(tn_rewrite *rw, tn_node *node, tn_value *value)
+{
+    return value && (value->desc.dtype & TN_REF)
+               ? tn_decline(rw, "it takes a snapshot of a variable")
+               : tn_replace(rw, node, value);
+}
+
+tn_match tn_silence(tn_rewrite *rw, tn_node *node)
+{
+    if (tn_is_stopped(rw) || tn_node_use_count(node) == 0)
+        return TN_NO_MATCH;
+    if (node->done->output_count > 0)
+        return tn_decline(rw, "it is an output of the graph");
+    tn_node *stand_in = tn_build_start(&rw->builder, "NoOp", "", NULL, 0);
+    for (int i = 0; i < tn_edge_count(node); i++) {
+        tn_node *source = tn_edge_source(node, i);
+        bool is_data = i < node->inputs.count;
+        if (is_data && source->kind == TN_SWITCH)
+            return tn_decline(rw, "it would no longer depend on the branch that it is in");
+        if (!is_data || source->guarded || tn_node_has_effects(source))
+            tn_node_push_control(stand_in, source);
+    }
+    tn_build_end(&rw->builder, stand_in, 0);
+    tn_move_uses(node->done, tn_node_done(stand_in));
+    tn_node_remove(node);
+    tn_record_patch(rw, node, (tn_nodes){&node, 1}, (tn_nodes){&stand_in, 1});
+    return TN_MATCHED;
 }

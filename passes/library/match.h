@@ -24,6 +24,9 @@ tn_node *tn_made_only_for(const tn_value *value, tn_kind kind);
 /* Whether the node has exactly two operands, which broadcast against each other. */
 bool tn_is_binary(const tn_node *node);
 
+/* Whether the first two operands and the result are all of one floating-point type. */
+bool tn_is_float_product(const tn_node *node);
+
 /* Whether every element is the same real number in every run. */
 bool tn_is_uniform(const tn_value *value, double *element);
 bool tn_is_all(const tn_value *value, double element);
@@ -45,5 +48,12 @@ tn_value *tn_make_best(tn_rewrite *rw, tn_kind kind, const void *params, tn_valu
                        int count);
 /* `x` in another shape, by at most one node with constant operands; NULL if there is no such. */
 tn_value *tn_make_view(tn_rewrite *rw, tn_value *x, tn_shape shape);
+
+/* Puts a value that is there already in the node's place, unless it is a variable's reference,
+ * which the node's users would read later than the node did. */
+tn_match tn_bypass(tn_rewrite *rw, tn_node *node, tn_value *value);
+/* Removes a node without outputs. What waited for it waits for a NoOp that runs in the same cases.
+ */
+tn_match tn_silence(tn_rewrite *rw, tn_node *node);
 
 #endif

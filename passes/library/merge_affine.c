@@ -135,7 +135,7 @@ static tn_match merge_steps(tn_rewrite *rw, tn_node *node)
             merged = make_step(rw, TN_ADD, make_step(rw, TN_MUL, x, total.scale, channels),
                                total.shift, channels);
         if (merged)
-            return tn_replace(rw, node, merged);
+            return tn_bypass(rw, node, merged);
     }
     return obstacle ? tn_decline(rw, "%s", obstacle) : TN_NO_MATCH;
 }

@@ -95,8 +95,7 @@ static tn_match unwrap_matmul(tn_rewrite *rw, tn_node *reshape)
     const tn_node *flatten = matmul ? tn_made_by(tn_input(matmul, 0), TN_VIEW) : NULL;
     tn_shape y = tn_output_shape(reshape);
     if (!flatten || y.rank < 3 || tn_input_shape(matmul, 0).rank != 2 ||
-        tn_input_shape(matmul, 1).rank != 2 ||
-        !tn_dtype_in(tn_value_dtype(tn_output(matmul, 0)), TN_FLOATS))
+        tn_input_shape(matmul, 1).rank != 2 || !tn_is_float_product(matmul))
         return TN_NO_MATCH;
     const tn_matmul_params *p = matmul->params;
     tn_dim columns = tn_output_shape(matmul).dims[1];

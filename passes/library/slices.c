@@ -217,7 +217,7 @@ static tn_match rejoin_pieces(tn_rewrite *rw, tn_node *concat)
     }
     tn_shape x = pieces[0].whole->desc.shape;
     if (in_order && length == x.dims[p->axis])
-        return tn_replace(rw, concat, pieces[0].whole);
+        return tn_bypass(rw, concat, pieces[0].whole);
     if (length > MOST_INDICES || !are_pieces_only_for(concat) ||
         !tn_dim_at_most(LEAST_RUN, tn_shape_span(x, (int)p->axis + 1, x.rank)))
         return tn_decline(rw, "a Gather would be slower");

@@ -35,8 +35,8 @@ tn_match tn_merge_transposes(tn_rewrite *rw, tn_node *outer)
     tn_dim both[TN_MAX_RANK];
     for (int i = 0; i < first.count; i++)
         both[i] = first.at[second.at[i]];
-    return tn_replace(rw, outer,
-                      tn_make_transpose(rw, tn_input(inner, 0), (tn_list){first.count, both}));
+    return tn_bypass(rw, outer,
+                     tn_make_transpose(rw, tn_input(inner, 0), (tn_list){first.count, both}));
 }
 
 /* A Transpose with other users stays for them. A change of layout takes that risk: those users
@@ -120,7 +120,7 @@ static bool swaps_last_two(tn_list order)
 
 static tn_match transpose_into_matmul(tn_rewrite *rw, tn_node *matmul)
 {
-    if (!matmul->params || !tn_dtype_in(tn_value_dtype(tn_output(matmul, 0)), TN_FLOATS))
+    if (!matmul->params || !tn_is_float_product(matmul))
         return TN_NO_MATCH;
     tn_matmul_params p = *(const tn_matmul_params *)matmul->params;
     tn_value *operands[] = {tn_input(matmul, 0), tn_input(matmul, 1), tn_input(matmul, 2)};

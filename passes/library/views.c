@@ -126,14 +126,14 @@ static tn_match simplify_view(tn_rewrite *rw, tn_node *node)
         return TN_NO_MATCH;
     tn_shape shape = tn_output_shape(node);
     if (tn_shape_equal(x->desc.shape, shape))
-        return tn_replace(rw, node, x);
+        return tn_bypass(rw, node, x);
     tn_value *source = viewed_by(x->node);
     if (!source)
         return TN_NO_MATCH;
     tn_value *view = tn_make_view(rw, source, shape);
     if (!view && node->kind == TN_RESHAPE && target_suits(node, source->desc.shape))
         view = tn_rebuild(rw, node, &source, 1);
-    return view ? tn_replace(rw, node, view)
+    return view ? tn_bypass(rw, node, view)
                 : tn_decline(rw, "no one node gives that shape for every size");
 }
 
