@@ -16,10 +16,15 @@ bool tn_is_broken(tn_constraint c)
            (c.relation == TN_IS_EQUAL || (tn_dim_differs(c.a, 1) && tn_dim_differs(c.b, 1)));
 }
 
+static bool is_binding(const tn_call *call)
+{
+    return call->inference && !call->inference->is_proposal && !tn_is_tentative(call->node);
+}
+
 static tn_status record(const tn_call *call, tn_constraint c)
 {
     tn_inference *inference = call->inference;
-    if (!inference || tn_is_tentative(call->node) || c.a == TN_UNKNOWN || c.b == TN_UNKNOWN)
+    if (!is_binding(call) || c.a == TN_UNKNOWN || c.b == TN_UNKNOWN)
         return TN_OK;
     const int64_t key[] = {c.relation, c.a, c.b};
     if (tn_map_get_bytes(&inference->recorded, key, sizeof key))
@@ -39,7 +44,7 @@ static tn_status record(const tn_call *call, tn_constraint c)
 void tn_note_sizes(tn_call *call, int index)
 {
     tn_shape shape = call->in[index]->shape;
-    for (int i = 0; i < shape.rank && !tn_is_tentative(call->node); i++)
+    for (int i = 0; i < shape.rank && is_binding(call); i++)
         tn_narrow(call->inference, shape.dims[i], (tn_range){0, INT64_MAX});
 }
 

@@ -171,6 +171,14 @@ tn_status tn_infer_node(tn_inference *inference, tn_node *node, bool *changed)
     return TN_OK;
 }
 
+tn_status tn_infer_proposal(tn_inference *inference, tn_node *node)
+{
+    inference->is_proposal = true;
+    tn_status status = tn_infer_node(inference, node, &(bool){false});
+    inference->is_proposal = false;
+    return status;
+}
+
 tn_status tn_infer_round(tn_inference *inference, tn_node *node, bool *changed)
 {
     inference->stepped_loop = node;

@@ -33,6 +33,7 @@ typedef struct tn_inference {
     tn_map bounds;     /* From a dim to the range that constraints leave it. */
     int64_t epoch;     /* Counts the changes to those two. */
     tn_map simplified; /* What tn_simplify_dim gave, and in which epoch. */
+    bool is_proposal;  /* The node may never join the graph, so its demands teach nothing. */
 } tn_inference;
 
 /* In a child of `parent`; tn_arena_free(inference->arena) ends it. What it finds stays in the
@@ -42,8 +43,11 @@ tn_inference *tn_inference_new(tn_arena *parent, tn_model *model, tn_evaluator e
 /* From the node's inputs as they are described now. If that changes what is known of an output,
  * `*changed` is set and its users are no longer `inferred`. */
 tn_status tn_infer_node(tn_inference *inference, tn_node *node, bool *changed);
-/* The same, but a loop goes on from what it last knew of its variables, for one round only. If that
- * widens one, what is said of the loop does not hold yet: TN_NEED_INFER_AGAIN is set to whether so.
+/* The same for a node that a rule has made, and may yet discard. */
+tn_status tn_infer_proposal(tn_inference *inference, tn_node *node);
+/* Like tn_infer_node, but a loop goes on from what it last knew of its variables, for one round
+ * only. If that widens one, what is said of the loop does not hold yet: TN_NEED_INFER_AGAIN is set
+ * to whether so.
  */
 tn_status tn_infer_round(tn_inference *inference, tn_node *node, bool *changed);
 /* Every node afresh, bodies included. */

@@ -321,7 +321,7 @@ static void apply(const patch *p)
         tn_node *node = p->made->at[i];
         attach_anchors(p, node);
         import_domain(node);
-        node->inferred &= p->anchors.count == 0;
+        node->inferred &= tn_edge_count(node) == 0; /* Only now do its demands and edges count. */
         node->generation = root->generation + 1;
         tn_ask(rw, node, TN_VISIT_NOW);
     }
@@ -340,7 +340,7 @@ static tn_status infer_made(const patch *p)
     TN_TRY(p->rw->builder.status);
     for (int i = 0; i < p->made->count; i++)
         if (!p->made->at[i]->inferred)
-            TN_TRY(tn_infer_node(p->rw->inference, p->made->at[i], &(bool){false}));
+            TN_TRY(tn_infer_proposal(p->rw->inference, p->made->at[i]));
     return TN_OK;
 }
 

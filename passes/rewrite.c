@@ -19,7 +19,7 @@ static tn_status infer_new_node(void *context, tn_node *node)
 {
     const tn_rewrite *rw = context;
     node->unneeded = rw->node->unneeded;
-    return tn_infer_node(rw->inference, node, &(bool){false});
+    return tn_infer_proposal(rw->inference, node);
 }
 
 static void begin_turn(tn_rewrite *rw, tn_pass *pass, const char *rule, tn_node *node)

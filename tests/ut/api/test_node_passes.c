@@ -207,6 +207,23 @@ static void a_patch_that_changes_a_shape_is_refused(void **state)
                     "faulty: 'y' is float32[2], but its replacement is float32[]");
 }
 
+static tn_match try_a_square(tn_rewrite *rw, tn_node *node)
+{
+    tn_make_op(rw, "MatMul", NULL, (tn_value *[]){tn_input(node, 0), tn_input(node, 0)}, 2);
+    return tn_decline(rw, "it was only a try");
+}
+
+static void a_node_that_a_rule_discards_teaches_nothing(void **state)
+{
+    static const tn_rule rules[] = {{"try", TN_RELU, try_a_square}, {0}};
+    static const tn_pass_spec spec = {"mine", .rules = rules};
+    tn_assert_ok(tn_register_pass(tn_test_context(state), &spec));
+    tn_model *model = tn_test_parse(
+        state, "x = input f32[N,3]; r = Relu(x); i = Identity(r); y = Neg(i); output y");
+    tn_assert_ok(tn_optimise(model, &(tn_optimise_options){"mine,identity"}, NULL));
+    assert_false(tn_dim_is_number(tn_value_shape(tn_output(tn_test_node(model, "y"), 0)).dims[0]));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +241,7 @@ int main(void)
         tn_test(a7_the_attribute_never_reaches_a_file),
         tn_test(a_rule_that_undoes_itself_is_named),
         tn_test(a_patch_that_changes_a_shape_is_refused),
+        tn_test(a_node_that_a_rule_discards_teaches_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
