@@ -6,7 +6,6 @@ typedef struct pipeline {
     tn_rewrite *rw;
     TN_VEC(tn_pass *) passes;
     TN_VEC(tn_pass_record *) records;
-    bool is_inferred;
 } pipeline;
 
 tn_status tn_find_pass_spec(const tn_pass_specs *specs, const char *name, const tn_pass_spec **spec)
@@ -86,12 +85,9 @@ static tn_status parse(pipeline *p, const tn_pass_specs *specs, const char *text
     return TN_OK;
 }
 
-static tn_status infer_once(pipeline *p)
+static tn_status infer_all(pipeline *p)
 {
-    if (p->is_inferred)
-        return TN_OK;
     double start = tn_seconds();
-    p->is_inferred = true;
     tn_status status = tn_infer_graph(p->rw->inference, p->rw->model->graph);
     for (int i = 0; i < p->records.count; i++)
         p->records.at[i]->seconds +=
@@ -113,7 +109,6 @@ static tn_status run_stages(pipeline *p)
 {
     for (int first = 0, end; first < p->passes.count && !tn_is_stopped(p->rw); first = end) {
         tn_pass **passes = p->passes.at;
-        TN_TRY(infer_once(p));
         for (end = first + 1;
              !passes[first]->spec->run && end < p->passes.count && !passes[end]->spec->run;)
             end++;
@@ -130,6 +125,7 @@ tn_status tn_run_pipeline(tn_rewrite *rw, const tn_pass_specs *specs, tn_optimis
     pipeline p = {rw};
     TN_TRY(parse(&p, specs,
                  rw->options.passes ? rw->options.passes : tn_default_passes(rw->options.target)));
+    TN_TRY(infer_all(&p));
     TN_TRY(run_stages(&p));
 
     tn_pass_record *records = TN_ARRAY(rw->model->arena, tn_pass_record, p.records.count);

@@ -42,6 +42,7 @@ void *allocate(size_t count, size_t size);
 
 extern struct poptOption boundary_options[];
 
+bool changes_boundary(void);
 /* With the boundary options applied. Those that name a tensor that is not there are an error,
  * unless the model is only the `counterpart` of another. */
 tn_model *load_model(tn_context *context, const char *path, bool counterpart);

@@ -74,6 +74,11 @@ static void apply_assignments(const source *s, const char *option, const char *c
     }
 }
 
+bool changes_boundary(void)
+{
+    return outputs || inputs || shapes || constants;
+}
+
 tn_model *load_model(tn_context *context, const char *path, bool counterpart)
 {
     source s = {NULL, path, counterpart};

@@ -16,6 +16,14 @@ static struct poptOption options[] = {
     {0},
 };
 
+/* ONNX wants each output's type, which a text need not give and a new boundary may change. */
+static bool lacks_types(const tn_model *model, const char *path)
+{
+    const char *ending = strrchr(path, '.');
+    return tn_model_format(model) == TN_ONNX &&
+           (changes_boundary() || (ending && strcmp(ending, ".tn") == 0));
+}
+
 static int print_model(tn_context *context, const char *const *paths)
 {
     if ((output && (with_types || abbreviated)) || (full && abbreviated))
@@ -23,6 +31,8 @@ static int print_model(tn_context *context, const char *const *paths)
             output ? "-o; redirect the standard output instead" : "--full");
     tn_model *model = load_model(context, paths[0], false);
     if (output) {
+        if (lacks_types(model, paths[0])) /* A model that is broken can be written too. */
+            (void)tn_model_infer(model);
         check(tn_model_save(model, output), NULL);
         finish_json(json_pack("{s:o}", "output", json_text(output)));
         return 0;
