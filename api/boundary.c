@@ -82,6 +82,11 @@ static tn_status cut_at(tn_model *model, const char *name)
     if (model->dialect->names_nodes && value->index != 0)
         return tn_fail(TN_UNSUPPORTED, "a Placeholder cannot be called '%s'; cut at a first output",
                        name);
+    for (int i = 1; model->dialect->names_nodes && i < value->node->outputs.count; i++)
+        if (value->node->outputs.at[i]->output_count > 0)
+            return tn_fail(TN_UNSUPPORTED,
+                           "a Placeholder cannot take the name '%s', which the output '%s' needs",
+                           value->node->name, value->node->outputs.at[i]->name);
     tn_dtype dtype = dtype_at_cut(value);
     if (!dtype)
         return tn_fail(TN_UNSUPPORTED, "the dtype of '%s' is not known", name);
@@ -113,6 +118,13 @@ tn_status tn_model_cut(tn_model *model, const char *const *names, int count)
     TN_GUARDED(cut(model, names, count));
 }
 
+static tn_status end_list(tn_scanner *s, bool bracketed)
+{
+    TN_TRY(bracketed ? tn_scan_expect(s, "]") : TN_OK);
+    return tn_scan_done(s) ? TN_OK
+                           : tn_scan_fail(s, bracketed ? "expected the end" : "expected a comma");
+}
+
 static tn_status scan_dim(tn_scanner *s, tn_model *model, tn_dim *dim)
 {
     *dim = TN_UNKNOWN;
@@ -131,11 +143,24 @@ static tn_status scan_dim(tn_scanner *s, tn_model *model, tn_dim *dim)
 }
 
 /* Inference then refuses a graph that ties one of these down again. */
-static void note_freed(tn_dim_table *table, tn_shape old, tn_shape new)
+static void note_freed(tn_dim_table *table, tn_shape old, tn_shape fresh)
 {
-    for (int i = 0; old.rank == new.rank &&i < old.rank; i++)
-        if (old.dims[i] > 0 && old.dims[i] <= TN_LARGEST_SIZE && tn_expr_of(new.dims[i]))
-            TN_PUSH(table->arena, table->freed, (tn_freed){new.dims[i], old.dims[i]});
+    for (int i = 0; old.rank == fresh.rank && i < old.rank; i++)
+        if (old.dims[i] > 0 && old.dims[i] <= TN_LARGEST_SIZE && tn_expr_of(fresh.dims[i]))
+            TN_PUSH(table->arena, table->freed, (tn_freed){fresh.dims[i], old.dims[i]});
+}
+
+static tn_status parse_dims(tn_model *model, const char *text, tn_dim *dims, int *rank)
+{
+    tn_scanner s = tn_scanner_of(model->arena, text);
+    bool bracketed = tn_scan_accept(&s, "[");
+    bool is_scalar = tn_scan_done(&s) || tn_scan_peek(&s) == ']';
+    for (*rank = 0; !is_scalar && (*rank == 0 || tn_scan_accept(&s, ",")); ++*rank) {
+        if (*rank == TN_MAX_RANK)
+            return tn_fail(TN_INVALID, "it has more than %d dims", TN_MAX_RANK);
+        TN_TRY(scan_dim(&s, model, &dims[*rank]));
+    }
+    return end_list(&s, bracketed);
 }
 
 static tn_status set_shape(tn_model *model, const char *name, const char *text)
@@ -144,15 +169,7 @@ static tn_status set_shape(tn_model *model, const char *name, const char *text)
     TN_TRY(tn_find_input(model->graph, name, &input));
     tn_dim dims[TN_MAX_RANK];
     tn_shape shape = {0, dims};
-    tn_scanner s = tn_scanner_of(model->arena, text);
-    bool bracketed = tn_scan_accept(&s, "[");
-    for (; !tn_scan_done(&s) && !(bracketed && tn_scan_accept(&s, "]")); shape.rank++) {
-        if (shape.rank == TN_MAX_RANK)
-            return tn_fail(TN_INVALID, "the shape of '%s' has more than %d dims", name,
-                           TN_MAX_RANK);
-        TN_TRY_AT(shape.rank > 0 ? tn_scan_expect(&s, ",") : TN_OK, "the shape of '%s'", name);
-        TN_TRY_AT(scan_dim(&s, model, &dims[shape.rank]), "the shape of '%s'", name);
-    }
+    TN_TRY_AT(parse_dims(model, text, dims, &shape.rank), "the shape of '%s'", name);
     shape = tn_shape_copy(model->arena, shape);
     tn_shape old = tn_find_attr(input->node, "shape")->shapes[0];
     tn_put_attr(input->node, tn_attr_of(model->arena, "shape", TN_ATTR_SHAPE, &shape));
@@ -199,8 +216,7 @@ static tn_status parse_constant(tn_arena *arena, tn_dtype dtype, tn_shape shape,
     int64_t count = 0, needed;
     for (; count == 0 || tn_scan_accept(&s, ","); count++)
         TN_TRY(scan_element(&s, dtype, &elements));
-    if ((bracketed && !tn_scan_accept(&s, "]")) || !tn_scan_done(&s))
-        return tn_scan_fail(&s, "expected a comma");
+    TN_TRY(end_list(&s, bracketed));
 
     if (!tn_shape_is_concrete(shape) && shape.rank > 1)
         return tn_fail(TN_INVALID, "its shape is not fixed; give it one first");

@@ -15,6 +15,10 @@ static tn_status infer_input(tn_call *call)
         call->out[0].shape = tn_find_attr(node, "shape")->shapes[0];
     else if (node->argument)
         call->out[0] = *node->argument;
+    const tn_desc *fallback = call->in_count > 0 ? call->in[0] : NULL;
+    if (fallback && node->graph->model->shapes_stale &&
+        tn_shape_differs(fallback->shape, call->out[0].shape))
+        return tn_fail(TN_INVALID, "its default does not have the shape that it was given");
     if (stated && call->out[0].dtype && call->out[0].dtype != stated)
         return tn_fail(TN_INVALID, "it is %s, but is given %s", tn_dtype_label(stated),
                        tn_dtype_label(call->out[0].dtype));

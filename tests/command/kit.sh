@@ -106,3 +106,45 @@ run 0 test t.tn t.tn
 says "2 passed, 0 failed"
 run 2 test model.tn
 says "model.tn: it holds no test"
+
+# Options that move the boundary.
+cat >split.tn <<'END'
+tensorflow
+x = input f32[?,6]
+s = Split(i32(1), x, num_split=2)
+y = Mul(s, s:1)
+END
+
+run 0 opt split.tn --inputs s
+run 3 opt split.tn --inputs s --outputs y,s:1
+says "the output 's:1' needs"
+
+for shape in 1,6 '[1, 6]' -1,6 None,6 batch,6; do
+    run 0 shapes split.tn --shape "x=$shape"
+done
+for shape in '[1,6' '[1,6]7' '1,6]' '1,6,' '1 6'; do
+    run 2 shapes split.tn --shape "x=$shape"
+    says "the shape of 'x'"
+done
+
+cat >scale.tn <<'END'
+x = input f32[N,2]
+k = input f32[2] default f32[1,2]
+r = Relu(x)
+y = Mul(r, k)
+END
+
+run 0 shapes scale.tn --shape k=2
+run 2 shapes scale.tn --shape k=1
+says "its default does not have the shape"
+
+# Every output of an ONNX file has a type, whichever command wrote it.
+run 0 print scale.tn -o scale.onnx
+run 0 print scale.onnx
+says "y = Mul(r, k) -> f32[N,2]"
+for command in print 'opt --no-verify --stop-after 0'; do
+    read -ra words <<<"$command"
+    run 0 "${words[@]}" scale.onnx --outputs r --shape x=5,2 -o cut.onnx
+    run 0 print cut.onnx
+    says "r = Relu(x) -> f32[5,2]"
+done
