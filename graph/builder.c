@@ -144,12 +144,27 @@ static const char *plain_op_for(tn_model *model, tn_kind kind)
     return NULL;
 }
 
+static bool has_params(const tn_model *model, tn_kind kind)
+{
+    tn_format_id format = model->dialect->format;
+    bool has = kind == TN_BIAS_ADD; /* ONNX has no row for it. */
+    for (int i = 0; i < model->ops->all[format].count; i++) {
+        const tn_op_spec *spec = model->ops->all[format].at[i]->spec;
+        has |= spec->kind == kind && spec->decode && !spec->domain;
+    }
+    return has;
+}
+
 tn_value *tn_build(tn_builder *b, tn_kind kind, const void *params, tn_value *const *inputs,
                    int count)
 {
     if (b->status != TN_OK || (count > 0 && !inputs[0]))
         return NULL;
     const tn_recipe *recipe = find_recipe(b, TN_PORTABLE, kind);
+    if (recipe && recipe->build && !params && has_params(b->graph->model, kind)) {
+        b->status = tn_fail(TN_INVALID, "a node of this kind needs parameters; make it by its op");
+        return NULL;
+    }
     if (recipe)
         return follow(b, recipe, params, inputs, count);
     const char *op = plain_op_for(b->graph->model, kind);

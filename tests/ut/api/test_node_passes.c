@@ -207,6 +207,19 @@ static void a_patch_that_changes_a_shape_is_refused(void **state)
                     "faulty: 'y' is float32[2], but its replacement is float32[]");
 }
 
+static tn_match make_bare_product(tn_rewrite *rw, tn_node *node)
+{
+    tn_value *x = tn_input(node, 0), *product = tn_make(rw, TN_MATMUL, (tn_value *[]){x, x}, 2);
+    assert_null(product);
+    assert_non_null(strstr(tn_error(), "needs parameters"));
+    return tn_replace(rw, node, product);
+}
+
+static void a_kind_with_parameters_cannot_be_made_without(void **state)
+{
+    tn_assert_ok(run_rule(state, make_bare_product));
+}
+
 static tn_match try_a_square(tn_rewrite *rw, tn_node *node)
 {
     tn_make_op(rw, "MatMul", NULL, (tn_value *[]){tn_input(node, 0), tn_input(node, 0)}, 2);
@@ -241,6 +254,7 @@ int main(void)
         tn_test(a7_the_attribute_never_reaches_a_file),
         tn_test(a_rule_that_undoes_itself_is_named),
         tn_test(a_patch_that_changes_a_shape_is_refused),
+        tn_test(a_kind_with_parameters_cannot_be_made_without),
         tn_test(a_node_that_a_rule_discards_teaches_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
