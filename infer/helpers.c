@@ -80,7 +80,7 @@ tn_status tn_demand_joined(tn_call *call, int index, tn_shape head, tn_shape tai
 
 tn_status tn_demand_operand_shape(tn_call *call, int index, tn_shape shape)
 {
-    return tn_has_operand(call, index) ? tn_demand_joined(call, index, shape, tn_scalar_shape())
+    return tn_has_operand(call, index) ? tn_demand_joined(call, index, tn_scalar_shape(), shape)
                                        : TN_OK;
 }
 

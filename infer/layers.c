@@ -8,11 +8,14 @@ static tn_status infer_batch_norm(tn_call *call)
     if (call->out[0].shape.rank < 0)
         return tn_only_rank(call, TN_UNKNOWN_RANK);
     TN_TRY(tn_resolve_axis(&p->axis, call->out[0].shape.rank));
+    tn_shape statistics = {p->per_element ? call->out[0].shape.rank - (int)p->axis : 1,
+                           dims + p->axis};
     bool reads_statistics = !p->training || p->momentum != 0; /* Otherwise they may be empty. */
     for (int i = 1; i < (reads_statistics ? 5 : 3); i++)
-        TN_TRY(tn_demand_vector(call, i, &dims[p->axis]));
+        TN_TRY(p->per_element ? tn_demand_operand_shape(call, i, statistics)
+                              : tn_demand_vector(call, i, &dims[p->axis]));
     for (int i = 1; i < 5; i++)
-        tn_set_result_shape(call, i, TN_SHAPE_OF(dims[p->axis]));
+        tn_set_result_shape(call, i, statistics);
     tn_set_result_shape(call, 5, tn_scalar_shape()); /* Scratch space, which a CPU has none of. */
     return TN_OK;
 }

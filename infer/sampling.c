@@ -136,7 +136,7 @@ static tn_status infer_regions(tn_call *call)
     TN_TRY(tn_operand_with_rank(call, 0, 4, &x));
     TN_TRY(tn_operand_with_rank(call, 1, 2, &boxes));
     tn_dim count = boxes.dims[0];
-    TN_TRY_AT(tn_demand_equal(call, &(tn_dim){4}, boxes.dims[1]), "boxes");
+    TN_TRY_AT(tn_demand_equal(call, &(tn_dim){call->in_count > 2 ? 4 : 5}, boxes.dims[1]), "boxes");
     TN_TRY_AT(tn_demand_vector(call, 2, &count), "the images of the boxes");
     const tn_dim sides[] = {x.dims[2], x.dims[channels_last ? 1 : 3], p->height, p->width};
     for (int i = 0; i < TN_COUNT(sides); i++)
@@ -165,12 +165,34 @@ static tn_status infer_suppression(tn_call *call)
     return TN_OK;
 }
 
+static tn_status infer_detections(tn_call *call)
+{
+    tn_shape boxes, scores;
+    TN_TRY(tn_operand_with_rank(call, 0, 4, &boxes));
+    TN_TRY(tn_operand_with_rank(call, 1, 3, &scores));
+    tn_dim images = scores.dims[0], classes = scores.dims[2], room = tn_operand_scalar(call, 3);
+    TN_TRY(tn_demand_operand_shape(call, 0, TN_SHAPE_OF(images, scores.dims[1], boxes.dims[2], 4)));
+    if (tn_dim_differs(boxes.dims[2], 1))
+        TN_TRY_AT(tn_demand_equal(call, &classes, boxes.dims[2]), "classes");
+    for (int i = 2; i < call->in_count; i++)
+        TN_TRY(tn_demand_single(call, i));
+    if (((const tn_detections_params *)call->params)->fits_classes)
+        room = tn_dim_min(room, tn_dim_mul(tn_operand_scalar(call, 2), classes));
+    tn_set_result_shape(call, 0, TN_SHAPE_OF(images, room, 4));
+    tn_set_result_shape(call, 1, TN_SHAPE_OF(images, room));
+    tn_set_result_shape(call, 2, TN_SHAPE_OF(images, room));
+    tn_set_result_shape(call, 3, TN_SHAPE_OF(images));
+    return TN_OK;
+}
+
 const tn_shape_rule tn_sampling_shapes[] = {
     {TN_RESIZE, infer_resize, TN_ANY_RANK},
     {TN_AFFINE_GRID, infer_affine_grid, TN_ANY_RANK},
     {TN_GRID_SAMPLE, infer_grid_sample},
     {TN_CROP_AND_RESIZE, infer_regions, TN_ANY_RANK},
     {TN_ROI_ALIGN, infer_regions, TN_ANY_RANK},
+    {TN_ROI_POOL, infer_regions, TN_ANY_RANK},
+    {TN_BEST_DETECTIONS, infer_detections, TN_ANY_RANK},
     {TN_NON_MAX_SUPPRESSION, infer_suppression, TN_ANY_RANK},
     {0},
 };

@@ -7,7 +7,9 @@ tenon_layer(kernels USES infer graph LIBRARIES Threads::Threads ${CMAKE_DL_LIBS}
             EXCLUDE ${other_processors})
 target_include_directories(tn_kernels SYSTEM PRIVATE ${openblas_INCLUDE_DIRS})
 
-set(tuned $<$<NOT:$<BOOL:${TENON_SANITIZE}>>:-O3> -ffp-contract=fast)
+set(vectorised $<$<NOT:$<BOOL:${TENON_SANITIZE}>>:-O3>)
+set(tuned ${vectorised} -ffp-contract=fast)
+set_source_files_properties(cpu/resize.c PROPERTIES COMPILE_OPTIONS "${vectorised}")
 set_source_files_properties(${simd}/portable.c PROPERTIES COMPILE_OPTIONS "${tuned}")
 set_source_files_properties(${simd}/avx2.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx2;-mfma")
 set_source_files_properties(${simd}/avx512.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx512f;-mfma")

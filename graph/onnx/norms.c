@@ -4,12 +4,11 @@
 static tn_status decode_batch_norm(tn_call *call)
 {
     const tn_node *node = call->node;
-    if (!tn_int(node, "spatial"))
-        return tn_fail(TN_UNSUPPORTED, "tenon has no batch norm per activation");
     bool training =
         tn_int(node, "training_mode") || (node->outputs.count > 1 && *node->outputs.at[1]->name);
     *TN_PARAMS(call, tn_batch_norm_params) =
-        (tn_batch_norm_params){1, tn_float(node, "epsilon"), training, tn_float(node, "momentum")};
+        (tn_batch_norm_params){1, tn_float(node, "epsilon"), training, tn_float(node, "momentum"),
+                               !tn_int(node, "spatial")};
     return TN_OK;
 }
 

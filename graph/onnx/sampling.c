@@ -110,6 +110,16 @@ static tn_status decode_roi_align(tn_call *call)
     return TN_OK;
 }
 
+static tn_status decode_roi_pool(tn_call *call)
+{
+    tn_list size = tn_ints(call->node, "pooled_shape");
+    if (size.count != 2)
+        return tn_fail(TN_INVALID, "'pooled_shape' must have 2 items");
+    *TN_PARAMS(call, tn_region_params) =
+        (tn_region_params){size.at[0], size.at[1], .scale = tn_float(call->node, "spatial_scale")};
+    return TN_OK;
+}
+
 static tn_status decode_suppression(tn_call *call)
 {
     *TN_PARAMS(call, tn_suppression_params) = (tn_suppression_params){
@@ -146,6 +156,8 @@ const tn_op_spec tn_onnx_sampling_ops[] = {
     {"RoiAlign", TN_ROI_ALIGN, ROI_INPUTS, "Y: T",
      ROI "coordinate_transformation_mode: {'half_pixel', 'output_half_pixel'} = 'half_pixel'",
      decode_roi_align, 16},
+    {"MaxRoiPool", TN_ROI_POOL, "X: T; rois: T", "Y: T",
+     "pooled_shape: list(int); spatial_scale: float = 1", decode_roi_pool, 1},
     {"NonMaxSuppression", TN_NON_MAX_SUPPRESSION,
      "boxes: float; scores: float; max_output_boxes_per_class?: int64; iou_threshold?: float; "
      "score_threshold?: float",

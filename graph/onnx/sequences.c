@@ -37,8 +37,8 @@ static tn_status read_function(const char *name, coefficient_lists *c, tn_gate_f
         return tn_fail(TN_UNSUPPORTED, "tenon has no activation '%s'", name);
 
     tn_unary_params f = row->defaults;
-    for (int i = 0; i < row->coefficients; i++)
-        if (c->lists[i] && c->used[i] < c->lists[i]->count)
+    for (int i = 0; i < TN_COUNT(c->lists); i++)
+        if (i < row->coefficients && c->lists[i] && c->used[i] < c->lists[i]->count)
             *(i == 0 ? &f.alpha : &f.beta) = c->lists[i]->floats[c->used[i]++];
     if (f.kind == TN_OPAQUE)
         *gate = (tn_gate_function){f, 1, f.alpha, f.beta};

@@ -131,9 +131,10 @@ typedef struct tn_einsum_params {
 typedef struct tn_batch_norm_params {
     int64_t axis;
     float epsilon;
-    bool training;  /* The batch's own statistics are used. */
-    float momentum; /* How much of the running statistics is kept. */
-    bool unbiased;  /* The running variance is that of a sample. */
+    bool training;    /* The batch's own statistics are used. */
+    float momentum;   /* How much of the running statistics is kept. */
+    bool per_element; /* Each position on the later axes has statistics of its own. */
+    bool unbiased;    /* The running variance is that of a sample. */
 } tn_batch_norm_params;
 
 /* A batch norm over the last axis, with operands input, mean, variance, offset, scale. */

@@ -61,7 +61,8 @@ typedef struct tn_grid_params {
 } tn_grid_params;
 
 /* Images, boxes, and the image of each box. TN_CROP_AND_RESIZE has channels last and boxes as
- * fractions, y first; TN_ROI_ALIGN has channels first and boxes in pixels, x first. */
+ * fractions, y first; TN_ROI_ALIGN has channels first and boxes in pixels, x first.
+ * TN_ROI_POOL is like the latter, but each box has its image's number before it. */
 typedef struct tn_region_params {
     tn_dim height, width; /* Of each result. */
 
@@ -82,5 +83,13 @@ typedef struct tn_suppression_params {
     int scores, count;  /* Which results these are, or -1. */
     float most_overlap; /* Unless an operand gives it. */
 } tn_suppression_params;
+
+/* Suppression for each class, and then the best of all classes. Operands: boxes [image, box, class
+ * or 1, 4], scores [image, box, class], the most of a class, the most in all, the overlap that
+ * suppresses, the score to exceed. Results by image: boxes, scores, classes, and how many. */
+typedef struct tn_detections_params {
+    bool fits_classes; /* The results have no more room than the classes can fill. */
+    bool clips;        /* Coordinates to [0, 1]. */
+} tn_detections_params;
 
 #endif

@@ -70,6 +70,13 @@ static tn_status decode_suppression(tn_call *call)
     return TN_OK;
 }
 
+static tn_status decode_detections(tn_call *call)
+{
+    *TN_PARAMS(call, tn_detections_params) = (tn_detections_params){
+        tn_int(call->node, "pad_per_class"), tn_int(call->node, "clip_boxes")};
+    return TN_OK;
+}
+
 #define IMAGES "images: T; size: int32"
 #define CORNERS "align_corners: bool = false; "
 #define RESIZE CORNERS "half_pixel_centers: bool = false"
@@ -100,5 +107,10 @@ const tn_op_spec tn_tf_sampling_ops[] = {
      BOXES "iou_threshold: T; score_threshold: T; soft_nms_sigma: T",
      "selected_indices: int32; selected_scores: T; valid_outputs: int32",
      "T: type = DT_FLOAT; " PADS, decode_suppression},
+    {"CombinedNonMaxSuppression", TN_BEST_DETECTIONS,
+     "boxes: float; scores: float; max_output_size_per_class: int32; max_total_size: int32; "
+     "iou_threshold: float; score_threshold: float",
+     "nmsed_boxes: float; nmsed_scores: float; nmsed_classes: float; valid_detections: int32",
+     "pad_per_class: bool = false; clip_boxes: bool = true", decode_detections},
     {0},
 };

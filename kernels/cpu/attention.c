@@ -60,9 +60,10 @@ static const double *mask_row(const scoring *s, int64_t row)
     const tn_heads *q = &s->params->operands[TN_QUERIES];
     const int64_t sizes[] = {q->length, q->heads, q->batch}, *dims = s->mask_shape.dims;
     int64_t offset = 0, stride = dims[s->mask_shape.rank - 1];
-    for (int i = 0, axis = s->mask_shape.rank - 2; axis >= 0; row /= sizes[i++], axis--) {
-        offset += row % sizes[i] % dims[axis] * stride;
-        stride *= dims[axis];
+    for (int i = 0; i < TN_COUNT(sizes) && i < s->mask_shape.rank - 1; row /= sizes[i++]) {
+        int64_t size = dims[s->mask_shape.rank - 2 - i];
+        offset += row % sizes[i] % size * stride;
+        stride *= size;
     }
     return s->mask + offset;
 }

@@ -26,6 +26,13 @@ static void scale_rows(const void *argument, int64_t begin, int64_t end, int thr
     }
 }
 
+static tn_fibres batch_norm_fibres(const tn_job *job)
+{
+    const tn_batch_norm_params *p = job->params;
+    tn_shape x = job->in[0]->shape;
+    return tn_fibres_of(x, p->axis, p->per_element ? x.rank : p->axis + 1);
+}
+
 static void normalise_plainly(tn_job *job, tn_fibres f, const tn_statistics *statistics)
 {
     const double *x = tn_input_as(job, 0, TN_FLOAT64);
@@ -77,7 +84,7 @@ static void learn_statistics(tn_job *job, tn_fibres f, tn_statistics *statistics
 static tn_status run_batch_norm_plain(tn_job *job)
 {
     const tn_batch_norm_params *p = job->params;
-    tn_fibres fibres = tn_fibres_of(job->in[0]->shape, p->axis, p->axis + 1);
+    tn_fibres fibres = batch_norm_fibres(job);
     tn_statistics statistics = tn_read_statistics(job, 1, p->epsilon);
     if (p->training)
         learn_statistics(job, fibres, &statistics);
@@ -95,8 +102,8 @@ static tn_status run_batch_norm(tn_job *job)
         return run_batch_norm_plain(job);
     pass_statistics_on(job);
     clear_scratch_result(job);
-    scaling s = {tn_fibres_of(job->in[0]->shape, p->axis, p->axis + 1),
-                 tn_normalising_map(job, 1, p->epsilon), tn_input_as(job, 0, TN_FLOAT32)};
+    scaling s = {batch_norm_fibres(job), tn_normalising_map(job, 1, p->epsilon),
+                 tn_input_as(job, 0, TN_FLOAT32)};
     s.y = tn_result_in_place(job, TN_FLOAT32);
     int64_t length = s.fibres.inner == 1 ? s.fibres.length : s.fibres.inner;
     tn_parallel(job, job->in[0]->count / length, length, scale_rows, &s);

@@ -158,8 +158,51 @@ static tn_status run_regions(tn_job *job)
     return TN_OK;
 }
 
+/* The whole pixels under one side of one bin, from `first` up to `end`. */
+typedef struct pixel_range {
+    int64_t first, end;
+} pixel_range;
+
+static pixel_range pixels_under(float low, float high, int64_t at, int64_t bins, int64_t size)
+{
+    double start = roundf(low);
+    float bin = fmaxf(roundf(high) - roundf(low) + 1, 1) / (float)bins;
+    return (pixel_range){tn_clamp(tn_pixel_number(start + floorf((float)at * bin)), 0, size),
+                         tn_clamp(tn_pixel_number(start + ceilf((float)(at + 1) * bin)), 0, size)};
+}
+
+static double largest_in(const double *plane, int64_t width, pixel_range rows, pixel_range columns)
+{
+    double largest = rows.first < rows.end && columns.first < columns.end ? -INFINITY : 0;
+    for (int64_t row = rows.first; row < rows.end; row++)
+        for (int64_t column = columns.first; column < columns.end; column++)
+            largest = fmax(largest, plane[row * width + column]);
+    return largest;
+}
+
+static tn_status run_roi_pool(tn_job *job)
+{
+    const tn_region_params *p = job->params;
+    tn_images x = tn_images_of(&(tn_window){2}, job->in[0]->shape);
+    const double *from = tn_input_as(job, 0, TN_FLOAT64);
+    const float *boxes = tn_input_as(job, 1, TN_FLOAT32), s = p->scale;
+    double *y = tn_result_as(job, 0, TN_FLOAT64);
+    for (int64_t at = 0, pixels = p->height * p->width, count = tn_result_count(job, 0); at < count;
+         at++) {
+        const float *box = boxes + at / pixels / x.channels * 5;
+        if (!(box[0] >= 0 && box[0] < (double)x.batch))
+            return tn_fail(TN_INVALID, "a box is on image %g of %" PRId64, box[0], x.batch);
+        y[at] = largest_in(
+            from + tn_image_index(&x, (int64_t)box[0], at / pixels % x.channels, 0), x.sizes[1],
+            pixels_under(box[2] * s, box[4] * s, at % pixels / p->width, p->height, x.sizes[0]),
+            pixels_under(box[1] * s, box[3] * s, at % p->width, p->width, x.sizes[1]));
+    }
+    return TN_OK;
+}
+
 const tn_kernel_spec tn_region_kernels[] = {
     {TN_CROP_AND_RESIZE, run_regions},
     {TN_ROI_ALIGN, run_regions},
+    {TN_ROI_POOL, run_roi_pool},
     {0},
 };

@@ -3,6 +3,7 @@
 
 typedef struct axis {
     const tn_resize_params *params;
+    int number;
     int64_t from, to;
     float scale, start, end; /* The last two are the region's, as fractions. */
 } axis;
@@ -60,7 +61,7 @@ static double spread_of(const axis *a)
 {
     const tn_resize_params *p = a->params;
     if (p->interpolation == TN_BY_AREA) {
-        int corners = p->alignment == TN_ALIGN_CORNERS && a->to > 1;
+        int corners = p->alignment == TN_ALIGN_CORNERS && a->from > 1 && a->to > 1;
         return (float)(a->from - corners) / (float)(a->to - corners);
     }
     return p->antialias && a->scale < 1 ? 1 / (double)a->scale : 1;
@@ -111,7 +112,15 @@ static filter make_filter(tn_job *job, const axis *a)
     return f;
 }
 
+/* Some pixels of one outer slice, which starts at `x` and `y`. */
+typedef struct stretch {
+    const void *x;
+    void *y;
+    int64_t begin, end;
+} stretch;
+
 typedef struct resizing {
+    void (*work)(const struct resizing *r, stretch s);
     filter filter;
     tn_fibres from;
     int64_t to;
@@ -121,46 +130,54 @@ typedef struct resizing {
     void *y;
 } resizing;
 
-/* Defines the work in that type. An item is one pixel of one of the outer slices. */
-#define INTERPOLATION(name, type)                                                        \
-    static void name(const void *argument, int64_t begin, int64_t end, int thread)       \
-    {                                                                                    \
-        typedef type real;                                                               \
-        const resizing *r = argument;                                                    \
-        int64_t inner = r->from.inner, slice = begin / r->to, pixel = begin % r->to;     \
-        for (real *y = (real *)r->y + begin * inner; begin < end; begin++, y += inner) { \
-            const real *x = (const real *)r->x + slice * r->from.length * inner;         \
-            const tap *taps = r->filter.taps + pixel * r->filter.width;                  \
-            int64_t count = r->filter.counts[pixel];                                     \
-            for (int64_t i = 0; i < inner; i++) {                                        \
-                real sum = count ? (real)-0.0 : (real)r->outside;                        \
-                for (int64_t k = 0; k < count; k++)                                      \
-                    sum += (real)taps[k].weight * x[taps[k].source * inner + i];         \
-                y[i] = sum;                                                              \
-            }                                                                            \
-            slice += ++pixel == r->to;                                                   \
-            pixel = pixel == r->to ? 0 : pixel;                                          \
-        }                                                                                \
+/* Defines the work on a stretch in that type. It starts from -0 so that a lone tap copies. */
+#define INTERPOLATION(name, type)                                                                \
+    static void name(const resizing *r, stretch s)                                               \
+    {                                                                                            \
+        typedef type real;                                                                       \
+        for (int64_t pixel = s.begin, inner = r->from.inner; pixel < s.end; pixel++) {           \
+            const tap *t = r->filter.taps + pixel * r->filter.width,                             \
+                      *end = t + r->filter.counts[pixel];                                        \
+            real *restrict y = (real *)s.y + pixel * inner;                                      \
+            real sum = t < end ? (real)-0.0 : (real)r->outside;                                  \
+            for (; inner == 1 && t < end; t++)                                                   \
+                sum += (real)t->weight * ((const real *)s.x)[t->source];                         \
+            for (int64_t i = 0; i < inner; i++)                                                  \
+                y[i] = sum;                                                                      \
+            for (; t < end; t++) {                                                               \
+                const real *x = (const real *)s.x + t->source * inner, weight = (real)t->weight; \
+                for (int64_t i = 0; i < inner; i++)                                              \
+                    y[i] += weight * x[i];                                                       \
+            }                                                                                    \
+        }                                                                                        \
     }
 
 INTERPOLATION(interpolate_floats, float)
 INTERPOLATION(interpolate_doubles, double)
 
-static void copy_nearest(const void *argument, int64_t begin, int64_t end, int thread)
+static void copy_nearest(const resizing *r, stretch s)
 {
-    const resizing *r = argument;
+    const tap *taps = r->filter.taps;
     size_t size = (size_t)r->from.inner * r->size;
-    for (int64_t row = begin, slice = begin / r->to, pixel = begin % r->to; row < end; row++) {
-        const char *x = (const char *)r->x +
-                        (size_t)(slice * r->from.length + r->filter.taps[pixel].source) * size;
-        char *y = (char *)r->y + (size_t)row * size;
+    for (int64_t pixel = s.begin; pixel < s.end; pixel++) {
+        const char *x = (const char *)s.x + (size_t)taps[pixel].source * size;
+        char *y = (char *)s.y + (size_t)pixel * size;
         if (size == sizeof(float)) /* A constant size needs no call. */
             memcpy(y, x, sizeof(float));
         else
             memcpy(y, x, size);
-        slice += ++pixel == r->to;
-        pixel = pixel == r->to ? 0 : pixel;
     }
+}
+
+/* An item is one pixel of one of the outer slices. */
+static void resize_pixels(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const resizing *r = argument;
+    int64_t size = r->from.inner * (int64_t)r->size;
+    for (int64_t slice = begin / r->to, first; (first = slice * r->to) < end; slice++)
+        r->work(r, (stretch){(const char *)r->x + slice * r->from.length * size,
+                             (char *)r->y + first * size, tn_max(begin - first, 0),
+                             tn_min(end - first, r->to)});
 }
 
 static void round_to_integers(double *y, int64_t count, tn_dtype dtype)
@@ -171,50 +188,56 @@ static void round_to_integers(double *y, int64_t count, tn_dtype dtype)
         y[i] = fmin(fmax(rint(y[i]), low), low + span - 1);
 }
 
+/* Returns how many there are. */
+static int find_changed_axes(tn_job *job, axis *changed)
+{
+    const tn_resize_params *p = job->params;
+    const float *region = p->alignment == TN_ALIGN_REGION ? tn_input_as(job, 1, TN_FLOAT32) : NULL;
+    int count = 0;
+    for (int i = 0; i < p->axes.count; i++) {
+        int number = (int)p->axes.at[i];
+        axis a = {p,
+                  number,
+                  job->in[0]->shape.dims[number],
+                  tn_result_shape(job, 0).dims[number],
+                  p->factors[i],
+                  region ? region[i] : 0,
+                  region ? region[p->axes.count + i] : 1};
+        if (a.from != a.to || a.scale != 1 || a.start != 0 || a.end != 1)
+            changed[count++] = a;
+    }
+    return count;
+}
+
 static tn_status run_resize(tn_job *job)
 {
     const tn_resize_params *p = job->params;
-    bool crops = p->alignment == TN_ALIGN_REGION, copies = p->interpolation == TN_NEAREST && !crops;
+    bool copies = p->interpolation == TN_NEAREST && p->alignment != TN_ALIGN_REGION;
     tn_dtype result = tn_result_dtype(job, 0), dtype = copies                    ? result
                                                        : tn_fits_float32(result) ? TN_FLOAT32
                                                                                  : TN_FLOAT64;
-    tn_work work = copies                ? copy_nearest
-                   : dtype == TN_FLOAT32 ? interpolate_floats
-                                         : interpolate_doubles;
-    const float *region = crops ? tn_input_as(job, 1, TN_FLOAT32) : NULL;
-    const void *x = tn_input_as(job, 0, dtype);
+    resizing r = {copies                ? copy_nearest
+                  : dtype == TN_FLOAT32 ? interpolate_floats
+                                        : interpolate_doubles,
+                  .size = tn_dtype_size(dtype), .outside = p->outside,
+                  .x = tn_input_as(job, 0, dtype)};
     tn_dim dims[TN_MAX_RANK];
     tn_shape shape = {job->in[0]->shape.rank, dims};
     tn_copy(dims, job->in[0]->shape.dims, (size_t)shape.rank * sizeof *dims);
 
     axis changed[TN_MAX_RANK];
-    int numbers[TN_MAX_RANK], left = 0;
-    for (int i = 0; i < p->axes.count; i++) {
-        int number = (int)p->axes.at[i];
-        axis a = {p,
-                  dims[number],
-                  tn_result_shape(job, 0).dims[number],
-                  p->factors[i],
-                  crops ? region[i] : 0,
-                  crops ? region[p->axes.count + i] : 1};
-        if (a.from != a.to || a.scale != 1 || a.start != 0 || a.end != 1) {
-            numbers[left] = number;
-            changed[left++] = a;
-        }
-    }
+    int count = find_changed_axes(job, changed);
     void *y = tn_result_as(job, 0, dtype);
-    if (left == 0)
-        memcpy(y, x, (size_t)job->in[0]->count * tn_dtype_size(dtype));
-    while (left-- > 0) {
-        resizing r = {make_filter(job, &changed[left]),
-                      tn_fibres_of(shape, numbers[left], numbers[left] + 1),
-                      changed[left].to,
-                      tn_dtype_size(dtype),
-                      p->outside,
-                      x};
-        dims[numbers[left]] = r.to;
-        x = r.y = left == 0 ? y : tn_temporary(job, dtype, tn_shape_span(shape, 0, shape.rank));
-        tn_parallel(job, r.from.outer * r.to, r.filter.width * (2 + r.from.inner), work, &r);
+    if (count == 0)
+        memcpy(y, r.x, (size_t)job->in[0]->count * r.size);
+    for (int i = count - 1; i >= 0; i--, r.x = r.y) {
+        const axis *a = &changed[i];
+        r.filter = make_filter(job, a);
+        r.from = tn_fibres_of(shape, a->number, a->number + 1);
+        r.to = dims[a->number] = a->to;
+        r.y = i == 0 ? y : tn_temporary(job, dtype, tn_shape_span(shape, 0, shape.rank));
+        tn_parallel(job, r.from.outer * r.to, r.filter.width * (2 + r.from.inner / 4),
+                    resize_pixels, &r);
     }
     if (!copies && tn_dtype_in(result, TN_INTEGERS))
         round_to_integers(y, tn_result_count(job, 0), result);

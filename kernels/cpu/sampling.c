@@ -27,7 +27,8 @@ static void add_axis(neighbours *n, const tn_grid_params *p, double x, int64_t s
 {
     bool nearest = p->interpolation == TN_NEAREST;
     int radius = tn_filter_radius(p->interpolation), count = 0;
-    x = fold(p, nearest ? rint(x) : x, size);
+    if (p->interpolation != TN_CUBIC) /* A cubic overshoots, so only its taps are folded. */
+        x = fold(p, nearest ? rint(x) : x, size);
     int64_t first = tn_pixel_number(floor(x)) - (radius - 1);
 
     neighbours before = *n;

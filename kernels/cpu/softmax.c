@@ -42,28 +42,78 @@ static tn_status run_softmax_plain(tn_job *job)
     return TN_OK;
 }
 
-typedef struct float_rows {
+/* So many floats of scratch space fit on the stack, and stay in the cache. */
+enum { CHUNK = 512 };
+
+typedef struct float_fibres {
     tn_fibres fibres;
     const float *x;
     float *y;
-} float_rows;
+} float_fibres;
 
 static void softmax_rows(const void *argument, int64_t begin, int64_t end, int thread)
 {
-    const float_rows *s = argument;
+    const float_fibres *s = argument;
     for (int64_t row = begin, length = s->fibres.length; row < end; row++)
         tn_simd()->softmax(s->y + row * length, s->x + row * length, length);
 }
 
+static void log_softmax_rows(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const float_fibres *s = argument;
+    const tn_simd_table *simd = tn_simd();
+    for (int64_t row = begin, length = s->fibres.length; row < end; row++) {
+        const float *x = s->x + row * length;
+        float *y = s->y + row * length, largest = -INFINITY, powers[CHUNK];
+        for (int64_t i = 0; i < length; i++)
+            largest = x[i] > largest ? x[i] : largest;
+        simd->binary[TN_SUB](y, x, 1, &largest, 0, length);
+        double total = 0;
+        for (int64_t done = 0; done < length; done += CHUNK) {
+            int64_t size = tn_min(CHUNK, length - done);
+            simd->unary[TN_EXP](powers, y + done, size, &(tn_unary_params){TN_EXP});
+            total += simd->sum(powers, size);
+        }
+        simd->binary[TN_SUB](y, y, 1, &(float){(float)log(total)}, 0, length);
+    }
+}
+
+/* Fibres that lie side by side go together. */
+static void softmax_columns(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const float_fibres *s = argument;
+    const tn_simd_table *simd = tn_simd();
+    tn_fibres f = s->fibres;
+    for (int64_t width; begin < end; begin += width) {
+        width = tn_min(tn_min(CHUNK, end - begin), f.inner - begin % f.inner);
+        int64_t first = fibre_start(f, begin), last = first + (f.length - 1) * f.inner;
+        float largest[CHUNK], totals[CHUNK] = {0};
+        memcpy(largest, s->x + first, (size_t)width * sizeof *largest);
+        for (int64_t i = first; i <= last; i += f.inner)
+            simd->binary[TN_MAXIMUM](largest, largest, 1, s->x + i, 1, width);
+        for (int64_t i = first; i <= last; i += f.inner) {
+            simd->binary[TN_SUB](s->y + i, s->x + i, 1, largest, 1, width);
+            simd->unary[TN_EXP](s->y + i, s->y + i, width, &(tn_unary_params){TN_EXP});
+            simd->binary[TN_ADD](totals, totals, 1, s->y + i, 1, width);
+        }
+        for (int64_t i = first; i <= last; i += f.inner)
+            simd->binary[TN_DIV](s->y + i, s->y + i, 1, totals, 1, width);
+    }
+}
+
 static tn_status run_softmax(tn_job *job)
 {
-    float_rows s = {softmax_fibres(job)};
-    if (s.fibres.inner != 1 || ((const tn_softmax_params *)job->params)->log ||
-        !tn_fits_float32(job->in[0]->dtype))
+    bool takes_log = ((const tn_softmax_params *)job->params)->log;
+    float_fibres s = {softmax_fibres(job)};
+    if ((takes_log && s.fibres.inner > 1) || !tn_fits_float32(job->in[0]->dtype))
         return run_softmax_plain(job);
     s.x = tn_input_as(job, 0, TN_FLOAT32);
     s.y = tn_result_in_place(job, TN_FLOAT32);
-    tn_parallel(job, s.fibres.outer, 4 * s.fibres.length, softmax_rows, &s);
+    tn_parallel(job, s.fibres.outer * s.fibres.inner, 4 * s.fibres.length,
+                takes_log            ? log_softmax_rows
+                : s.fibres.inner > 1 ? softmax_columns
+                                     : softmax_rows,
+                &s);
     return TN_OK;
 }
 

@@ -1,5 +1,6 @@
 /* Choosing the best boxes among those that overlap. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "graph/params/sampling.h"
 #include "kernels/cpu/cpu.h"
@@ -121,6 +122,16 @@ static void *room_for(tn_job *job, int64_t count, size_t size)
     return tn_temporary(job, TN_UINT8, tn_dim_mul(count, (int64_t)size));
 }
 
+static tn_status prepare(tn_job *job, selection *s)
+{
+    if (!(s->most_overlap >= 0 && s->most_overlap <= 1 && s->sigma >= 0))
+        return tn_fail(TN_INVALID, "the overlap must be from 0 to 1, and sigma at least 0");
+    s->most = tn_clamp(s->most, 0, s->count);
+    s->boxes = room_for(job, s->count, sizeof *s->boxes);
+    s->heap = room_for(job, s->count, sizeof *s->heap);
+    return TN_OK;
+}
+
 /* `counts` has how many were chosen for each image and class. */
 static tn_status write_rows(tn_job *job, const candidate *chosen, const int64_t *counts,
                             int64_t total)
@@ -166,11 +177,7 @@ static tn_status run_suppression(tn_job *job)
                    number_or(job, 4, -INFINITY),
                    number_or(job, 5, 0),
                    has_number(job, 4) || !p->batched};
-    if (!(s.most_overlap >= 0 && s.most_overlap <= 1 && s.sigma >= 0))
-        return tn_fail(TN_INVALID, "the overlap must be from 0 to 1, and sigma at least 0");
-    s.most = tn_clamp(s.most, 0, s.count);
-    s.boxes = room_for(job, s.count, sizeof *s.boxes);
-    s.heap = room_for(job, s.count, sizeof *s.heap);
+    TN_TRY(prepare(job, &s));
 
     int64_t lists = s.count ? job->in[1]->count / s.count : 0, total = 0,
             classes = p->batched ? shape.dims[1] : 1, *counts = tn_temporary(job, TN_INT64, lists);
@@ -184,7 +191,78 @@ static tn_status run_suppression(tn_job *job)
     return p->batched ? write_rows(job, chosen, counts, total) : write_lists(job, chosen, total);
 }
 
+static int compare_candidates(const void *a, const void *b)
+{
+    const candidate *first = a, *second = b;
+    return comes_first(*second, *first) - comes_first(*first, *second);
+}
+
+typedef struct detector {
+    selection selection;
+    int64_t classes, boxes_each; /* A box may have coordinates for each class. */
+    const float *boxes, *scores;
+    float *class_scores;
+    candidate *found; /* Here an index is one into `scores`. */
+} detector;
+
+static const float *box_of_score(const detector *d, int64_t index)
+{
+    return d->boxes + 4 * (d->boxes_each == 1 ? index / d->classes : index);
+}
+
+/* Returns how many it found, the best first. */
+static int64_t detect(const detector *d, int64_t image)
+{
+    const selection *s = &d->selection;
+    int64_t total = 0;
+    for (int64_t c = 0; c < d->classes; c++) {
+        int64_t first = image * s->count * d->classes + c;
+        for (int64_t i = 0; i < s->count; i++) {
+            s->boxes[i] = box_at(box_of_score(d, first + i * d->classes), false);
+            d->class_scores[i] = d->scores[first + i * d->classes];
+        }
+        for (int64_t end = total + choose(s, d->class_scores, d->found + total); total < end;
+             total++)
+            d->found[total].index = first + d->found[total].index * d->classes;
+    }
+    if (total > 0)
+        qsort(d->found, (size_t)total, sizeof *d->found, compare_candidates);
+    return total;
+}
+
+static tn_status run_detections(tn_job *job)
+{
+    bool clips = ((const tn_detections_params *)job->params)->clips;
+    const tn_dim *dims = job->in[1]->shape.dims, room = tn_result_shape(job, 1).dims[1];
+    detector d = {{tn_tensor_integer(job->in[2], 0), dims[1], number_or(job, 4, 0),
+                   number_or(job, 5, 0), .has_least_score = true},
+                  dims[2],
+                  job->in[0]->shape.dims[2],
+                  tn_input_as(job, 0, TN_FLOAT32),
+                  tn_input_as(job, 1, TN_FLOAT32),
+                  tn_temporary(job, TN_FLOAT32, dims[1])};
+    TN_TRY(prepare(job, &d.selection));
+    d.found = room_for(job, d.classes * d.selection.most, sizeof *d.found);
+    float *boxes = tn_result_as(job, 0, TN_FLOAT32), *scores = tn_result_as(job, 1, TN_FLOAT32),
+          *classes = tn_result_as(job, 2, TN_FLOAT32);
+    int64_t *counts = tn_result_as(job, 3, TN_INT64);
+    for (int64_t image = 0; image < dims[0]; image++) {
+        counts[image] = tn_min(detect(&d, image), room);
+        for (int64_t i = 0; i < room; i++) {
+            const candidate *c = i < counts[image] ? &d.found[i] : NULL;
+            *scores++ = c ? c->score : 0;
+            *classes++ = c ? (float)(c->index % d.classes) : 0;
+            for (int k = 0; k < 4; k++) {
+                float x = c ? box_of_score(&d, c->index)[k] : 0;
+                *boxes++ = clips ? fminf(fmaxf(x, 0), 1) : x;
+            }
+        }
+    }
+    return TN_OK;
+}
+
 const tn_kernel_spec tn_suppression_kernels[] = {
     {TN_NON_MAX_SUPPRESSION, run_suppression},
+    {TN_BEST_DETECTIONS, run_detections},
     {0},
 };

@@ -57,7 +57,7 @@ static const char *read_batch_norm(tn_rewrite *rw, const tn_node *node, tn_chann
         return "the batch norm is in training mode";
     double *operands[4];
     for (int i = 0; i < TN_COUNT(operands); i++)
-        if (p->axis != channels.axis ||
+        if (p->axis != channels.axis || p->per_element ||
             !(operands[i] = as_vector(rw, tn_constant_input(node, i + 1), channels.count)))
             return "the batch norm is over another axis";
 
