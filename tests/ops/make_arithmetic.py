@@ -1,83 +1,31 @@
-"""Writes arithmetic_onnx.tn and arithmetic_tensorflow.tn beside this script.
+"""The cases of arithmetic_onnx.tn and arithmetic_tensorflow.tn. Run it after changing one."""
 
-The results in them are ONNX Runtime's and TensorFlow's. Run it after changing a case; it needs
-numpy, onnx, onnxruntime and tensorflow, which the tests themselves do not.
-"""
-
-import inspect
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
-import onnx
-import onnxruntime
 import tensorflow as tf
+from fixtures import (
+    Case,
+    bf16,
+    boolean,
+    c64,
+    each,
+    f16,
+    f32,
+    f64,
+    i8,
+    i32,
+    i64,
+    qint8,
+    qint32,
+    quint8,
+    scattered,
+    u8,
+    u64,
+    write,
+)
 
-Array = Any
-TF_ONLY = {"bf16": "bfloat16", "qint8": "qint8", "quint8": "quint8", "qint32": "qint32"}
-KINDS = {"f": "float", "i": "int", "u": "uint", "c": "complex"}
 INF, NAN = float("inf"), float("nan")
-
-
-def full_name(dtype: str) -> str:
-    return TF_ONLY.get(dtype) or (dtype if dtype == "bool" else KINDS[dtype[0]] + dtype[1:])
-
-
-@dataclass
-class Tensor:
-    dtype: str
-    values: Array
-
-    def array(self) -> Array:
-        return np.array(self.values).astype(full_name(self.dtype).removeprefix("q"))
-
-    def type_text(self) -> str:
-        return f"{self.dtype}[{','.join(map(str, np.shape(self.values)))}]"
-
-    def __str__(self) -> str:
-        items = ", ".join(map(element_text, self.array().flat))
-        return (
-            f"{self.type_text()}{{{items}}}" if np.ndim(self.values) else f"{self.dtype}({items})"
-        )
-
-
-def element_text(x: Array) -> str:
-    return f"({x.real!s},{x.imag!s})" if np.iscomplexobj(x) else str(x).lower()
-
-
-def tensor_of(dtype: str, values: Array) -> Tensor:
-    for letter, kind in KINDS.items():
-        if dtype.startswith(kind):
-            return Tensor(letter + dtype.removeprefix(kind), values)
-    return Tensor("bf16" if dtype == "bfloat16" else dtype, values)
-
-
-def maker(dtype: str) -> Callable[[Array], Tensor]:
-    return lambda values: Tensor(dtype, values)
-
-
-f16, f32, f64, c64, boolean = map(maker, ["f16", "f32", "f64", "c64", "bool"])
-i8, i32, i64, u8, u64 = map(maker, ["i8", "i32", "i64", "u8", "u64"])
-bf16, qint8, quint8, qint32 = map(maker, TF_ONLY)
-
-
-class Case:
-    """A node. Its first operand is fed, and the others are constants."""
-
-    def __init__(self, op: str, *operands: Tensor | None, **attrs: Any) -> None:
-        self.op = op
-        self.operands = operands
-        self.opset: int = attrs.pop("opset", 21)
-        self.outputs: int = attrs.pop("outputs", 1)
-        self.attrs = attrs
-
-
-def scattered(*shape: int, low: int = -9, high: int = 10) -> Array:
-    return np.random.RandomState(sum(shape)).randint(low, high, shape)
-
-
 REALS = f32([-30, -2.5, -0.5, -0.001, 0, 0.25, 1.5, 2.5, 30])
 FRACTIONS = f32([-0.9, -0.1, 0, 0.5])
 POSITIVES = f32([1, 1.5, 7, 1000])
@@ -90,10 +38,6 @@ FLAGS = boolean([[True, True], [True, False], [False, False]])
 DIVIDENDS, DIVISORS = [7, -7, 7, -7, 0], [2, 2, -2, -2, 3]
 BITS, SHIFTS = u8([1, 129, 255, 6]), u8([1, 1, 4, 0])
 SQUARES = f32([[[0, 2, 1], [1, 1, 0], [3, 0, 4]], [[2, 0, 0], [0, -1, 1], [0, 1, 5]]])
-
-
-def each(ops: str, *operands: Tensor | None, **attrs: Any) -> Iterator[Case]:
-    return (Case(op, *operands, **attrs) for op in ops.split())
 
 
 def common_cases() -> Iterator[Case]:
@@ -245,67 +189,5 @@ def tensorflow_quantised_cases() -> Iterator[Case]:
     yield Case("QuantizedConv2D", image, filters, *ends, *other_ends, **window)
 
 
-def run_onnx(case: Case) -> dict[str, Tensor]:
-    inputs = [f"x{i}" if x else "" for i, x in enumerate(case.operands)]
-    outputs = [f"y{i or ''}" for i in range(case.outputs)]
-    constants = [
-        onnx.numpy_helper.from_array(x.array(), name)
-        for name, x in zip(inputs, case.operands, strict=True)
-        if x
-    ]
-    node = onnx.helper.make_node(case.op, inputs, outputs, **case.attrs)
-    results = [onnx.helper.make_empty_tensor_value_info(name) for name in outputs]
-    graph = onnx.helper.make_graph([node], "case", [], results, constants)
-    opsets = [onnx.helper.make_opsetid("", case.opset)]
-    model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10)
-    values = onnxruntime.InferenceSession(model.SerializeToString()).run(None, {})
-    return {name: tensor_of(y.dtype.name, y) for name, y in zip(outputs, values, strict=True)}
-
-
-def run_tensorflow(case: Case) -> dict[str, Tensor]:
-    function = getattr(tf.raw_ops, case.op)
-    names = inspect.signature(function).parameters
-    operands = {
-        name: tf.bitcast(x.array(), x.dtype) if x.dtype[0] == "q" else tf.constant(x.array())
-        for name, x in zip(names, case.operands, strict=False)
-        if x
-    }
-    values = function(**operands, **case.attrs)
-    values = values if isinstance(values, tuple) else [values]
-    return {f"y:{i}": tensor_of(y.dtype.name, y.numpy()) for i, y in enumerate(values)}
-
-
-def attr_text(value: Any) -> str:
-    if isinstance(value, tf.DType):
-        return str(value.name)
-    return f'"{value}"' if isinstance(value, str) else str(value).lower()
-
-
-def case_text(number: int, case: Case, header: str, results: dict[str, Tensor]) -> str:
-    fed, *constants = case.operands
-    assert fed
-    arguments = ["x", *(str(x or "_") for x in constants)]
-    arguments += [f"{name}={attr_text(value)}" for name, value in case.attrs.items()]
-    lines = [f"test {number}: {case.op} of {fed.type_text()}"]
-    lines += [f"    {header}"] if header else []
-    lines.append(f"    x = input {fed.type_text()}")
-    outputs = ", ".join(results) if case.outputs > 1 else "y"
-    lines.append(f"    {outputs} = {case.op}({', '.join(arguments)})")
-    lines.append(f"feed x {fed}")
-    lines += [f"result {name} {value}" for name, value in results.items()]
-    return "\n".join(lines)
-
-
-def write(
-    name: str, header: str, cases: Iterator[Case], run: Callable[[Case], dict[str, Tensor]]
-) -> None:
-    parts = [f"# Written by {Path(__file__).name}.\n{header}\npasses none"]
-    for number, case in enumerate(cases, 1):
-        own_header = f"onnx {case.opset}" if case.opset != 21 else ""
-        parts.append(case_text(number, case, own_header, run(case)))
-    Path(__file__).with_name(f"arithmetic_{name}.tn").write_text("\n\n".join(parts) + "\n")
-
-
 if __name__ == "__main__":
-    write("onnx", "onnx 21", onnx_cases(), run_onnx)
-    write("tensorflow", "tensorflow", tensorflow_cases(), run_tensorflow)
+    write("arithmetic", onnx_cases(), tensorflow_cases())
