@@ -29,19 +29,13 @@ static tn_status check_band(tn_call *call)
 }
 
 /* The last axes of the packed form of the band of `rows` by `columns`. */
-static tn_status pack_band(tn_call *call, tn_shape *packed)
+static tn_shape pack_band(tn_call *call)
 {
     tn_diagonal_params *p = call->params;
-    TN_TRY(check_band(call));
-    if (p->band.lowest < 0)
-        TN_TRY(tn_demand_at_most(call, 1 - p->band.lowest, p->rows));
-    if (p->band.highest > 0)
-        TN_TRY(tn_demand_at_most(call, 1 + p->band.highest, p->columns));
     p->length = tn_dim_min(tn_dim_add(p->rows, tn_min(p->band.highest, 0)),
                            tn_dim_sub(p->columns, tn_max(p->band.lowest, 0)));
     tn_shape both = TN_SHAPE_OF(p->band.highest - p->band.lowest + 1, p->length);
-    *packed = tn_shape_copy(call->arena, tn_shape_part(both, both.dims[0] == 1, 2));
-    return TN_OK;
+    return tn_shape_copy(call->arena, tn_shape_part(both, both.dims[0] == 1, 2));
 }
 
 /* The same for the first operand's matrices, whose other axes go to `*batch`. */
@@ -53,7 +47,13 @@ static tn_status pack_operand(tn_call *call, tn_shape *batch, tn_shape *packed)
     *batch = tn_shape_part(x, 0, x.rank - 2);
     p->rows = x.dims[x.rank - 2];
     p->columns = x.dims[x.rank - 1];
-    return pack_band(call, packed);
+    TN_TRY(check_band(call));
+    if (p->band.lowest < 0)
+        TN_TRY(tn_demand_at_most(call, 1 - p->band.lowest, p->rows));
+    if (p->band.highest > 0)
+        TN_TRY(tn_demand_at_most(call, 1 + p->band.highest, p->columns));
+    *packed = pack_band(call);
+    return TN_OK;
 }
 
 static void take_as_square(tn_diagonal_params *p, tn_shape diagonal)
@@ -108,7 +108,7 @@ static bool is_settled(tn_dim size)
 static tn_status infer_diagonal(tn_call *call)
 {
     tn_diagonal_params *p = call->params;
-    tn_shape x = call->in[0]->shape, packed;
+    tn_shape x = call->in[0]->shape;
     if (p->overwrites)
         return overwrite_diagonals(call);
     if (p->whole) {
@@ -126,10 +126,9 @@ static tn_status infer_diagonal(tn_call *call)
         return tn_only_rank(call, batch_rank + 2);
 
     fit_matrix(p, x.dims[x.rank - 1]);
-    TN_TRY(pack_band(call, &packed));
     tn_shape batch = tn_shape_part(x, 0, batch_rank);
     tn_result_joined(call, 0, batch, TN_SHAPE_OF(p->rows, p->columns));
-    return tn_demand_joined(call, 0, batch, packed);
+    return tn_demand_joined(call, 0, batch, pack_band(call));
 }
 
 const tn_shape_rule tn_diagonal_shapes[] = {

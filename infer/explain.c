@@ -143,33 +143,10 @@ tn_status tn_value_explain(const tn_value *value, int axis, tn_cause *cause)
     TN_GUARDED(explain(value, axis, cause));
 }
 
-/* An operand that has the symbol only inside of larger expressions. */
-static const tn_value *operand_that_buries(const tn_node *node, tn_dim symbol)
+static tn_status refuse_dynamic(const tn_call *call, tn_freed freed, const char *because)
 {
-    for (int k = 0; k < node->inputs.count; k++) {
-        const tn_value *input = tn_input(node, k);
-        bool is_bare = false, is_there = false;
-        for (int i = 0; input && i < input->desc.shape.rank; i++) {
-            is_bare |= input->desc.shape.dims[i] == symbol;
-            is_there |= mentions(input->desc.shape.dims[i], symbol);
-        }
-        if (is_there && !is_bare)
-            return input;
-    }
-    return NULL;
-}
-
-static tn_status refuse_dynamic(const tn_call *call, tn_dim symbol, int64_t size)
-{
-    const tn_node *first = call->node;
-    for (int steps = first->graph->node_count; steps > 0 && operand_that_buries(first, symbol);
-         steps--)
-        first = operand_that_buries(first, symbol)->node;
-    const char *since = tn_format(call->arena, ", after '%s' (%s) has merged it with other sizes",
-                                  tn_node_label(first), first->op_name);
-    return tn_fail(TN_INVALID, "%s cannot be dynamic: this node needs it to be %" PRId64 "%s",
-                   tn_dim_text(call->arena, symbol), size,
-                   first->kind == TN_RESHAPE && first != call->node ? since : "");
+    return tn_fail(TN_INVALID, "%s cannot be dynamic: %s %" PRId64,
+                   tn_dim_text(call->arena, freed.symbol), because, freed.size);
 }
 
 static tn_dim put_size(void *context, tn_dim part)
@@ -200,6 +177,21 @@ tn_status tn_check_freed(const tn_call *call, tn_constraint c)
     const tn_dim_table *table = call->inference->model->dims;
     for (int i = 0; i < table->freed.count; i++)
         if (ties_down(c, table->freed.at[i]))
-            return refuse_dynamic(call, table->freed.at[i].symbol, table->freed.at[i].size);
+            return refuse_dynamic(call, table->freed.at[i], "this node needs it to be");
+    return TN_OK;
+}
+
+tn_status tn_check_freed_lead(const tn_call *call, tn_shape x, tn_shape target)
+{
+    bool is_as_written = call->node->generation == 0;
+    if (!is_as_written || tn_is_tentative(call->node) || x.rank == 0)
+        return TN_OK;
+    for (int i = 0; i < target.rank; i++)
+        if (target.dims[i] == x.dims[0])
+            return TN_OK;
+    const tn_dim_table *table = call->inference->model->dims;
+    for (int i = 0; i < table->freed.count; i++)
+        if (x.dims[0] == table->freed.at[i].symbol && target.dims[0] == table->freed.at[i].size)
+            return refuse_dynamic(call, table->freed.at[i], "the target starts with its old size,");
     return TN_OK;
 }

@@ -65,6 +65,8 @@ tn_dim tn_dim_select(tn_dim condition, tn_dim yes, tn_dim no);
 void tn_note_sizes(tn_call *call, int index);
 /* Fails if the constraint ties a dim that the user freed to the size that it had. */
 tn_status tn_check_freed(const tn_call *call, tn_constraint c);
+/* Fails if a reshape has that size in its place. With a -1 it would run, but mix the batch up. */
+tn_status tn_check_freed_lead(const tn_call *call, tn_shape x, tn_shape target);
 
 /* Fills in the elements of small results. */
 void tn_infer_values(tn_call *call);

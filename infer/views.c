@@ -80,6 +80,8 @@ static tn_status infer_reshape(tn_call *call)
     tn_shape target = call->out[0].shape;
     if (rest >= 0)
         TN_TRY_AT(solve_rest(call, x, target, rest, &dims[rest]), "cannot reshape");
+    if (call->inference && rest > 0)
+        TN_TRY(tn_check_freed_lead(call, x, target));
     tn_dim count = tn_shape_span(x, 0, x.rank);
     TN_TRY_AT(tn_demand_equal(call, &count, tn_shape_span(target, 0, target.rank)),
               "cannot reshape");

@@ -56,12 +56,12 @@ static tn_status free_batch(void **state, const char *nodes)
 static void a_fixed_dim_is_freed_only_where_the_graph_allows(void **state)
 {
     assert_ok(free_batch(state, "flat = Reshape(x, i64[-1,6]); y = MatMul(flat, f32[6,1]{1})"));
-    assert_fails(free_batch(state, "y = Reshape(x, i64[4,6])"), TN_INFERSHAPE_FAILED,
+    assert_fails(free_batch(state, "y = Reshape(x, i64[24])"), TN_INFERSHAPE_FAILED,
                  "batch cannot be dynamic: this node needs it to be 4");
     assert_fails(free_batch(state, "y = Add(x, f32[4,1,1]{1})"), TN_INFERSHAPE_FAILED,
                  "batch cannot be dynamic");
-    assert_fails(free_batch(state, "flat = Reshape(x, i64[4,-1]); y = MatMul(flat, f32[6,1]{1})"),
-                 TN_INFERSHAPE_FAILED, "after 'flat' (Reshape)");
+    assert_fails(free_batch(state, "flat = Reshape(x, i64[4,-1])"), TN_INFERSHAPE_FAILED,
+                 "node 'flat' (Reshape): infershape failed: batch cannot be dynamic");
 }
 
 int main(void)
