@@ -114,7 +114,7 @@ def run_tensorflow(case: Case) -> dict[str, Tensor]:
         if x
     }
     values = function(**operands, **case.attrs)
-    values = values[: case.defined] if isinstance(values, tuple) else [values]
+    values = values[: case.defined] if isinstance(values, tuple | list) else [values]
     return {f"y:{i}": tensor_of(y.dtype.name, y.numpy()) for i, y in enumerate(values)}
 
 
