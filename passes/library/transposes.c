@@ -75,7 +75,7 @@ tn_match tn_sink_through_elementwise(tn_rewrite *rw, tn_node *node)
     for (int i = 0; i < node->inputs.count && !transpose; i++)
         transpose = sinkable(rw, tn_input(node, i));
     tn_list order = order_of(transpose);
-    if (order.count == 0 || !node->understood || tn_constant_input(transpose, 0) ||
+    if (!transpose || order.count == 0 || !node->understood || tn_constant_input(transpose, 0) ||
         !(tn_is(node, TN_UNARY) || tn_is_binary(node) || node->kind == TN_CLIP ||
           (node->kind == TN_CAST && node->inputs.count == 1)))
         return TN_NO_MATCH;
