@@ -1,6 +1,7 @@
 /* Making, loading, saving and inferring models. */
 #include "api/context.h"
 #include "base/file.h"
+#include "graph/dot.h"
 #include "graph/text/text.h"
 #include "proto/proto.h"
 
@@ -133,4 +134,37 @@ size_t tn_node_print(char *buffer, size_t size, const tn_node *node)
     size_t length = 0;
     return try_describe(node, buffer, size, &length) == TN_OK ? length
                                                               : (size_t)snprintf(buffer, size, "?");
+}
+
+static tn_status draw(tn_model *model, tn_model *changed, const char *around, int radius,
+                      const char **dot)
+{
+    tn_text text = {model->arena};
+    for (tn_model *each = model; each; each = each == changed ? NULL : changed) {
+        tn_status status = infer(each);
+        TN_TRY(status == TN_INFERSHAPE_FAILED ? TN_OK : status); /* That is worth a picture too. */
+    }
+    TN_TRY(tn_write_dot(&text, model, changed, around, radius));
+    *dot = tn_text_string(&text);
+    return TN_OK;
+}
+
+tn_status tn_model_draw(tn_model *model, tn_model *changed, const char *around, int radius,
+                        const char **dot)
+{
+    TN_GUARDED(draw(model, changed, around, radius, dot));
+}
+
+static tn_status save_text(tn_context *context, const char *path, const char *string)
+{
+    tn_text text = {tn_arena_new(context->arena), (char *)string, strlen(string)};
+    tn_status status = tn_replace_file(text.arena, path, put_text, &text);
+    tn_arena_free(text.arena);
+    TN_TRY_AT(status, "%s", path);
+    return TN_OK;
+}
+
+tn_status tn_text_save(tn_context *context, const char *path, const char *text)
+{
+    TN_GUARDED(save_text(context, path, text));
 }

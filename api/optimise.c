@@ -1,5 +1,6 @@
 /* Running passes: a pipeline on a model, or one pass on one node. */
 #include "api/context.h"
+#include "passes/audit.h"
 
 /* The rewrite and its runtime both end with the runtime's arena. */
 static tn_rewrite *start_rewrite(tn_model *model, const tn_optimise_options *options,
@@ -7,7 +8,11 @@ static tn_rewrite *start_rewrite(tn_model *model, const tn_optimise_options *opt
 {
     tn_runtime *runtime = tn_runtime_for(model, options->threads);
     *arena = runtime->arena;
-    return tn_rewrite_new(runtime->arena, model, tn_evaluator_on(runtime), options);
+    tn_rewrite *rw = tn_rewrite_new(runtime->arena, model, tn_evaluator_on(runtime), options);
+    if (options->verify_each)
+        rw->audit =
+            TN_DUP(runtime->arena, tn_audit, (&(tn_audit){runtime, *options->verify_each}), 1);
+    return rw;
 }
 
 static tn_status check_target(const tn_model *model, tn_target target)

@@ -38,7 +38,12 @@ static tn_status plan(tn_runtime *runtime, tn_model *model, const tn_run_options
         outputs[i] = tn_graph_output(graph, i);
 
     tn_session *session = TN_NEW(runtime->arena, tn_session);
-    *session = (tn_session){.inference = inference, .options.seed = options->seed};
+    *session = (tn_session){.inference = inference, .options = *options};
+    tn_input_range *ranges =
+        TN_DUP(runtime->arena, tn_input_range, options->ranges, options->range_count);
+    for (int i = 0; i < options->range_count; i++)
+        ranges[i].name = tn_strdup(runtime->arena, ranges[i].name);
+    session->options.ranges = ranges;
     TN_TRY(tn_executor_new(runtime, graph,
                            tn_strdup(runtime->arena, options->device ? options->device : TN_CPU),
                            outputs, graph->outlets.count, &session->executor));
@@ -84,10 +89,12 @@ static tn_status draw_the_rest(tn_session *session)
         if (executor->feeds[input->id])
             TN_PUSH(arena, given, (tn_named_tensor){input->name, executor->feeds[input->id]});
     }
-    tn_run_options options = {
-        .seed = session->options.seed, .feeds = given.at, .feed_count = given.count};
+    tn_run_options options = session->options;
+    options.feeds = given.at;
+    options.feed_count = given.count;
     tn_sample sample;
-    TN_TRY(tn_draw_sample(arena, session->inference, &executor->inputs, &options, NULL, &sample));
+    TN_TRY(tn_draw_sample(arena, session->inference, &executor->inputs, &(tn_drawing){&options},
+                          &sample));
     for (int i = given.count; i < sample.feeds.count; i++)
         TN_TRY(feed(session, sample.feeds.at[i].name, sample.feeds.at[i].tensor));
     session->has_drawn = true;
@@ -123,29 +130,40 @@ double tn_session_seconds(const tn_session *session, const tn_node *node)
     return step ? step->seconds : 0;
 }
 
-static tn_status compare(tn_runtime *runtime, tn_model *a, tn_model *b,
-                         const tn_run_options *options, tn_tolerance tolerance,
-                         tn_verification *verification)
+static tn_status compare(tn_trial trial, tn_model *a, tn_model *b, tn_verification *verification)
 {
     tn_inference *of_a, *of_b;
-    TN_TRY_AT(tn_infer_with(runtime, b, &of_b), "%s", *b->path ? b->path : "the second model");
-    TN_TRY_AT(tn_infer_with(runtime, a, &of_a), "%s", *a->path ? a->path : "the first model");
-    return tn_verify_graphs(runtime, of_a, b->graph, options, tolerance, verification);
+    TN_TRY_AT(tn_infer_with(trial.runtime, b, &of_b), "%s",
+              *b->path ? b->path : "the second model");
+    TN_TRY_AT(tn_infer_with(trial.runtime, a, &of_a), "%s", *a->path ? a->path : "the first model");
+    trial.inference = of_a;
+    trial.second = b->graph;
+    return tn_verify_graphs(&trial, verification);
 }
 
-static tn_status verify(tn_model *a, tn_model *b, const tn_run_options *options,
-                        tn_tolerance tolerance, tn_verification *verification)
+static tn_status verify(tn_trial trial, tn_model *a, tn_model *b, tn_verification *verification)
 {
     if (a->dialect != b->dialect)
         return tn_fail(TN_INVALID, "the two models are of different formats");
-    tn_runtime *runtime = start_runtime(a, options);
-    tn_status status = compare(runtime, a, b, options, tolerance, verification);
-    tn_arena_free(runtime->arena);
+    trial.runtime = start_runtime(a, trial.options);
+    tn_status status = compare(trial, a, b, verification);
+    tn_arena_free(trial.runtime->arena);
     return status;
+}
+
+tn_status tn_verify_tensors(tn_model *a, tn_model *b, const tn_run_options *options,
+                            tn_tolerance tolerance,
+                            void (*observe)(void *observer, const tn_tensor_error *error),
+                            void *observer, tn_verification *verification)
+{
+    tn_trial trial = {.options = options ? options : &(tn_run_options){0},
+                      .tolerance = tolerance,
+                      .each_tensor = {observe, observer}};
+    TN_GUARDED(verify(trial, a, b, verification));
 }
 
 tn_status tn_verify(tn_model *a, tn_model *b, const tn_run_options *options, tn_tolerance tolerance,
                     tn_verification *verification)
 {
-    TN_GUARDED(verify(a, b, options ? options : &(tn_run_options){0}, tolerance, verification));
+    return tn_verify_tensors(a, b, options, tolerance, NULL, NULL, verification);
 }

@@ -101,7 +101,9 @@ tn_difference tn_compare(const tn_tensor *expected, const tn_tensor *actual, tn_
     tn_difference d = {.all_same = expected->count > 1};
     d.other_type =
         expected->dtype != actual->dtype || !tn_shape_equal(expected->shape, actual->shape);
-    if (d.other_type || expected->count == 0 || tn_dtype_in(expected->dtype, TN_HANDLES))
+    bool is_same_weight = expected == actual && expected->count > CHUNK && expected->lasting;
+    if (d.other_type || is_same_weight || expected->count == 0 ||
+        tn_dtype_in(expected->dtype, TN_HANDLES))
         return (tn_difference){d.other_type, .error = d.other_type ? INFINITY : 0};
 
     if (tn_dtype_in(expected->dtype, TN_FLOATS | TN_COMPLEX)) {

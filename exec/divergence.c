@@ -8,8 +8,14 @@ typedef struct lockstep {
     tn_tolerance tolerance;
     const tn_tensor **held; /* By the second graph's value id. */
     bool *computed;
+    tn_tensor_observer each;
     const tn_value *diverging;
 } lockstep;
+
+static bool is_finished(const lockstep *l)
+{
+    return l->diverging && !l->each.observe;
+}
 
 static const tn_value *planned_namesake(const tn_executor *executor, const tn_value *value)
 {
@@ -32,7 +38,7 @@ static tn_status check(void *context, const tn_value *value, const tn_tensor *te
 {
     lockstep *l = context;
     const tn_value *namesake = planned_namesake(l->second, value);
-    if (!namesake || l->diverging)
+    if (!namesake || is_finished(l))
         return TN_OK;
     if (namesake->node->kind == TN_CONST && !l->computed[namesake->id] && namesake->desc.constant)
         TN_TRY(hold(l, namesake, namesake->desc.constant));
@@ -41,23 +47,35 @@ static tn_status check(void *context, const tn_value *value, const tn_tensor *te
 
     const tn_tensor *other = l->held[namesake->id];
     tn_difference difference = other ? tn_compare(tensor, other, l->tolerance) : (tn_difference){0};
-    l->diverging = tn_differs(&difference) ? value : NULL;
+    if (!l->diverging && tn_differs(&difference))
+        l->diverging = value;
+    if (other && l->each.observe)
+        l->each.observe(l->each.observer,
+                        &(tn_tensor_error){value->name, tensor->count,
+                                           difference.other_type
+                                               ? tensor->count
+                                               : tn_min(difference.count, tensor->count),
+                                           difference.error});
     tn_release(other);
     l->held[namesake->id] = NULL;
     return TN_OK;
 }
 
 tn_status tn_find_divergence(tn_executor *first, tn_executor *second, tn_tolerance tolerance,
-                             const tn_value **diverging)
+                             tn_tensor_observer each, const tn_value **diverging)
 {
     tn_arena *arena = first->runtime->arena;
     int count = second->graph->value_ids;
-    lockstep l = {first, second, tolerance, TN_ARRAY(arena, const tn_tensor *, count),
-                  TN_ARRAY(arena, bool, count)};
+    lockstep l = {first,
+                  second,
+                  tolerance,
+                  TN_ARRAY(arena, const tn_tensor *, count),
+                  TN_ARRAY(arena, bool, count),
+                  each};
     tn_reset_variables(first->runtime);
     TN_TRY(tn_executor_start(first));
     TN_TRY(tn_executor_start(second));
-    while (!l.diverging && !tn_executor_done(first))
+    while (!is_finished(&l) && !tn_executor_done(first))
         TN_TRY(tn_executor_step(first, check, &l));
     *diverging = l.diverging;
     return TN_OK;

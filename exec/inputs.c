@@ -6,6 +6,7 @@
 
 /* How many nodes are searched for the table that an integer input indexes. */
 enum { SEARCH_BUDGET = 256 };
+enum { MOST_DRAWN = 1 << 28 }; /* Elements of one input. */
 
 tn_status tn_find_input(const tn_graph *graph, const char *name, tn_value **input)
 {
@@ -41,11 +42,23 @@ static tn_size *size_of(tn_arena *arena, tn_sizes *sizes, tn_dim symbol)
     return &TN_LAST(*sizes);
 }
 
+/* The input of a patch's window may have any expression for a dim. */
+static void note_dim(tn_arena *arena, tn_sizes *sizes, tn_dim dim)
+{
+    const tn_expr *expr = tn_expr_of(dim);
+    if (expr && expr->form == TN_FORM_SYMBOL)
+        size_of(arena, sizes, dim);
+    for (int i = 0; expr && i < expr->count; i++)
+        note_dim(arena, sizes, expr->terms[i].operand);
+}
+
 /* `fed` is NULL for an input that is to be drawn. */
 static void note_symbols(tn_arena *arena, tn_sizes *sizes, tn_shape shape, const tn_tensor *fed)
 {
     for (int i = 0; i < shape.rank; i++) {
-        if (tn_dim_is_number(shape.dims[i]))
+        const tn_expr *expr = tn_expr_of(shape.dims[i]);
+        note_dim(arena, sizes, shape.dims[i]);
+        if (!expr || expr->form != TN_FORM_SYMBOL)
             continue;
         tn_size *size = size_of(arena, sizes, shape.dims[i]);
         size->is_leading |= i == 0 && shape.rank > 1;
@@ -79,19 +92,60 @@ static int64_t index_bound(const tn_sizes *sizes, const tn_value *input)
     return bound;
 }
 
-/* Integers are indices if anything is indexed by them, pixels if they are bytes, and else masks. */
-static double draw_element(tn_dtype dtype, int64_t bound, double uniform)
+typedef enum distribution { UNIFORM, MOSTLY_SMALL, WHOLE_NUMBERS, MASK } distribution;
+
+typedef struct source {
+    distribution distribution;
+    double low, high;
+} source;
+
+static bool is_flag(const tn_desc *desc)
 {
-    if (tn_dtype_in(dtype, TN_FLOATS | TN_COMPLEX))
-        return 2 * uniform - 1;
+    return desc->dtype == TN_BOOL && desc->shape.rank >= 0 &&
+           tn_shape_span(desc->shape, 0, desc->shape.rank) == 1;
+}
+
+/* Integers are indices if anything is indexed by them, pixels if they are bytes, and else masks.
+ * A flag is true and then false, so that both sides of a branch on it run. */
+static source source_for(const tn_drawing *how, const tn_sizes *sizes, const tn_value *input)
+{
+    tn_dtype dtype = input->desc.dtype;
+    bool is_real = tn_dtype_in(dtype, TN_FLOATS | TN_COMPLEX);
+    for (int i = how->options->range_count - 1; i >= 0; i--) {
+        const tn_input_range *range = &how->options->ranges[i];
+        if (tn_lookup_value(input->node->graph, range->name) == input)
+            return is_real ? (source){UNIFORM, range->low, range->high}
+                           : (source){WHOLE_NUMBERS, ceil(range->low), floor(range->high)};
+    }
+    if (is_real)
+        return how->wide ? (source){MOSTLY_SMALL, -8, 8} : (source){UNIFORM, -1, 1};
+    if (is_flag(&input->desc))
+        return (source){WHOLE_NUMBERS, !how->earlier, !how->earlier};
+    int64_t bound = tn_dtype_in(dtype, TN_INTEGERS) ? index_bound(sizes, input) : INT64_MAX;
     if (bound != INT64_MAX)
-        return floor(uniform *
-                     (double)tn_min(bound, tn_dtype_size(dtype) == 1 ? INT8_MAX : INT16_MAX));
-    return dtype == TN_UINT8 || dtype == TN_INT8 ? floor(uniform * 256) : uniform > 0.25;
+        return (source){
+            WHOLE_NUMBERS, 0,
+            (double)tn_min(bound - 1, tn_dtype_size(dtype) == 1 ? INT8_MAX : INT16_MAX)};
+    if (dtype == TN_UINT8 || dtype == TN_INT8)
+        return (source){WHOLE_NUMBERS, 0, UINT8_MAX};
+    if (how->wide && dtype != TN_BOOL)
+        return (source){WHOLE_NUMBERS, tn_dtype_in(dtype, TN_SIGNED) ? -8 : 0, 8};
+    return (source){MASK};
+}
+
+static double draw_element(source s, double uniform)
+{
+    double centred = 2 * uniform - 1;
+    if (s.distribution == MASK)
+        return uniform > 0.25;
+    if (s.distribution == WHOLE_NUMBERS)
+        return s.low + floor(uniform * (s.high - s.low + 1));
+    return s.distribution == UNIFORM ? s.low + uniform * (s.high - s.low)
+                                     : s.high * centred * centred * centred;
 }
 
 static tn_status draw_tensor(tn_arena *arena, const tn_sizes *sizes, const tn_value *input,
-                             uint64_t seed, const tn_tensor **drawn)
+                             const tn_drawing *how, const tn_tensor **drawn)
 {
     tn_dtype dtype = input->desc.dtype;
     tn_shape shape = tn_shape_copy(arena, input->desc.shape);
@@ -102,16 +156,20 @@ static tn_status draw_tensor(tn_arena *arena, const tn_sizes *sizes, const tn_va
                        shape.rank < 0 ? " or a shape" : "");
     for (int i = 0; i < shape.rank; i++)
         ((tn_dim *)shape.dims)[i] = tn_dim_at_sizes(sizes, shape.dims[i]);
-    TN_TRY_AT(tn_count_elements(dtype, shape, &(int64_t){0}), "input '%s'", tn_value_stem(input));
+    if (!tn_dim_at_most(tn_shape_span(shape, 0, shape.rank), MOST_DRAWN) ||
+        tn_count_elements(dtype, shape, &(int64_t){0}) != TN_OK)
+        return tn_fail(TN_UNSUPPORTED, "the input '%s' is too large to draw data for",
+                       tn_value_stem(input));
 
     tn_tensor *tensor = tn_tensor_new(arena, dtype, shape);
-    int64_t bound = tn_dtype_in(dtype, TN_INTEGERS) ? index_bound(sizes, input) : INT64_MAX;
-    seed = tn_hash(seed, input->name, strlen(input->name));
+    source from = source_for(how, sizes, input);
+    uint64_t seed = tn_hash(how->earlier ? ~how->options->seed : how->options->seed, input->name,
+                            strlen(input->name));
     double chunk[256];
     for (int64_t done = 0; done < tensor->count; done += TN_COUNT(chunk)) {
         int64_t count = tn_min(TN_COUNT(chunk), tensor->count - done);
         for (int64_t i = 0; i < count; i++)
-            chunk[i] = draw_element(dtype, bound, tn_uniform(seed, (uint64_t)(done + i)));
+            chunk[i] = draw_element(from, tn_uniform(seed, (uint64_t)(done + i)));
         tn_convert(dtype, (char *)tensor->data + done * tn_dtype_info(dtype)->size, TN_FLOAT64,
                    chunk, count);
     }
@@ -119,12 +177,24 @@ static tn_status draw_tensor(tn_arena *arena, const tn_sizes *sizes, const tn_va
     return TN_OK;
 }
 
+static tn_status check_range(const tn_graph *graph, const tn_input_range *range)
+{
+    if (!(range->low <= range->high) || !isfinite(range->high - range->low))
+        return tn_fail(TN_INVALID, "the range of '%s' is empty or endless", range->name);
+    return tn_find_input(graph, range->name, &(tn_value *){NULL});
+}
+
 tn_status tn_draw_sample(tn_arena *arena, const tn_inference *inference, const tn_nodes *inputs,
-                         const tn_run_options *options, const tn_sample *earlier, tn_sample *sample)
+                         const tn_drawing *how, tn_sample *sample)
 {
     const tn_graph *graph = inference->model->graph;
     bool *is_fed = TN_ARRAY(arena, bool, graph->value_ids);
+    const tn_run_options *options = how->options;
     *sample = (tn_sample){0};
+    for (int i = 0; how->sizes && i < how->sizes->count; i++)
+        TN_PUSH(arena, sample->sizes, (tn_size){how->sizes->at[i].symbol, how->sizes->at[i].size});
+    for (int i = 0; i < options->range_count; i++)
+        TN_TRY(check_range(graph, &options->ranges[i]));
     for (int i = 0; i < options->feed_count; i++) {
         tn_value *input;
         TN_TRY(tn_find_input(graph, options->feeds[i].name, &input));
@@ -140,17 +210,18 @@ tn_status tn_draw_sample(tn_arena *arena, const tn_inference *inference, const t
         if (is_fed[input->id] || tn_input(input->node, 0))
             continue;
         TN_PUSH(arena, missing, input);
+        sample->has_flags |= is_flag(&input->desc);
         note_symbols(arena, &sample->sizes, input->desc.shape, NULL);
     }
     for (int i = 0; i < sample->sizes.count; i++)
         sample->has_free_sizes |= sample->sizes.at[i].is_free;
     if (sample->has_free_sizes)
-        TN_TRY(tn_choose_sizes(inference, earlier ? &earlier->sizes : NULL, &sample->sizes));
+        TN_TRY(
+            tn_choose_sizes(inference, how->earlier ? &how->earlier->sizes : NULL, &sample->sizes));
 
     for (int i = 0; i < missing.count; i++) {
         tn_named_tensor feed = {missing.at[i]->name};
-        TN_TRY(draw_tensor(arena, &sample->sizes, missing.at[i],
-                           earlier ? tn_mix(options->seed) : options->seed, &feed.tensor));
+        TN_TRY(draw_tensor(arena, &sample->sizes, missing.at[i], how, &feed.tensor));
         TN_PUSH(arena, sample->feeds, feed);
     }
     return TN_OK;

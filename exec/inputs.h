@@ -29,13 +29,19 @@ tn_status tn_choose_sizes(const tn_inference *inference, const tn_sizes *earlier
 typedef struct tn_sample {
     tn_feeds feeds; /* Under the inputs' own names. */
     tn_sizes sizes;
-    bool has_free_sizes;
+    bool has_free_sizes, has_flags; /* Either calls for a second sample. */
 } tn_sample;
 
+typedef struct tn_drawing {
+    const tn_run_options *options;
+    const tn_sample *earlier; /* Or NULL. Sizes and flags then differ from its. */
+    const tn_sizes *sizes;    /* Or NULL: symbols that have theirs already. */
+    bool wide;                /* Some numbers are large enough to reach an activation's bounds. */
+} tn_drawing;
+
 /* The options' feeds, and drawn data for each of `inputs` that has neither feed nor default.
- * `earlier` is the sample before, or NULL. TN_UNSUPPORTED if no valid input can be made up. */
+ * TN_UNSUPPORTED if no valid input can be made up. */
 tn_status tn_draw_sample(tn_arena *arena, const tn_inference *inference, const tn_nodes *inputs,
-                         const tn_run_options *options, const tn_sample *earlier,
-                         tn_sample *sample);
+                         const tn_drawing *how, tn_sample *sample);
 
 #endif

@@ -1,7 +1,7 @@
 /* Searches for sizes of the symbols at which a graph is valid. */
 #include "exec/inputs.h"
 
-enum { LARGEST_TRIED = 2048, MOST_SYMBOLS = 256, MOST_CHECKS = 2000000 };
+enum { LARGEST_TRIED = 2048, MOST_SYMBOLS = 256, MOST_TRIES = 3 * LARGEST_TRIED };
 
 static tn_dim size_for(void *context, tn_dim part)
 {
@@ -21,7 +21,7 @@ typedef struct search {
     const tn_sizes *earlier;
     tn_sizes *sizes;
     TN_VEC(tn_constraint) constraints;
-    int64_t checks;
+    int tries;
 } search;
 
 static bool is_broken(const tn_sizes *sizes, tn_constraint c)
@@ -30,9 +30,9 @@ static bool is_broken(const tn_sizes *sizes, tn_constraint c)
         (tn_constraint){c.relation, tn_dim_at_sizes(sizes, c.a), tn_dim_at_sizes(sizes, c.b)});
 }
 
-static bool may_hold(search *s)
+static bool may_hold(const search *s)
 {
-    for (int i = 0; i < s->constraints.count; i++, s->checks++)
+    for (int i = 0; i < s->constraints.count; i++)
         if (is_broken(s->sizes, s->constraints.at[i]))
             return false;
     return true;
@@ -49,8 +49,9 @@ static bool assign(search *s, int index)
         return assign(s, index + 1);
 
     int64_t usual = size->is_leading ? 1 : 16 + 3 * (index % 8);
-    int64_t first = s->earlier ? s->earlier->at[index].size + 1 : usual;
-    for (int64_t i = 0; i < LARGEST_TRIED && s->checks < MOST_CHECKS; i++) {
+    tn_dim before = s->earlier ? tn_dim_at_sizes(s->earlier, size->symbol) : TN_UNKNOWN;
+    int64_t first = tn_dim_is_number(before) ? before + 1 : usual;
+    for (int64_t i = 0; i < LARGEST_TRIED && s->tries < MOST_TRIES; i++, s->tries++) {
         size->size = first + i <= LARGEST_TRIED ? first + i : LARGEST_TRIED - i;
         if (may_hold(s) && assign(s, index + 1))
             return true;
@@ -86,7 +87,7 @@ tn_status tn_choose_sizes(const tn_inference *inference, const tn_sizes *earlier
 
     bool found = sizes->count <= MOST_SYMBOLS && assign(&s, 0);
     s.constraints.count = inference->constraints.count;
-    s.checks = 0;
+    s.tries = 0;
     found = found || (sizes->count <= MOST_SYMBOLS && assign(&s, 0));
     tn_arena_free(arena);
     return found ? TN_OK

@@ -4,9 +4,13 @@
 
 #include "kernels/holder.h"
 
+/* A window is a few nodes, so its rounding is within this many units in the last place. A graph's
+ * response to noise varies, so a difference of a few times as much proves nothing. */
+enum { WINDOW_ULPS = 200, NOISE_FACTOR = 4 };
+
 typedef struct verifier {
     tn_arena *arena, *kept; /* The latter is for the verdict's strings. */
-    const tn_inference *inference;
+    const tn_trial *trial;
     tn_tolerance tolerance;
     tn_executor *first, *second;
     tn_values outputs, namesakes;
@@ -29,13 +33,16 @@ static bool is_concluded(const verifier *v)
 }
 
 /* An output is no more exact than the coarsest dtype on the way to it. */
-static double coarsest_rtol(const tn_graph *graph)
+static double coarsest_rtol(const tn_graph *graph, bool is_window)
 {
     double rtol = 0;
-    TN_EACH_NODE (node, graph)
-        for (int i = 0; i < node->outputs.count && !node->unneeded; i++)
-            if (!node->outputs.at[i]->desc.constant)
-                rtol = fmax(rtol, tn_default_rtol(node->outputs.at[i]->desc.dtype));
+    TN_EACH_NODE (node, graph) {
+        for (int i = 0; i < node->outputs.count && !node->unneeded; i++) {
+            const tn_desc *desc = &node->outputs.at[i]->desc;
+            double tight = is_window ? WINDOW_ULPS * tn_dtype_info(desc->dtype)->epsilon : INFINITY;
+            rtol = desc->constant ? rtol : fmax(rtol, fmin(tn_default_rtol(desc->dtype), tight));
+        }
+    }
     return rtol;
 }
 
@@ -81,8 +88,9 @@ static bool is_ill_conditioned(const verifier *v, const tn_feeds *feeds, const t
     if (feed_and_run(v->first, &near) != TN_OK)
         return false;
     tn_difference own = tn_compare(before, tn_executor_fetch(v->first, output), v->tolerance);
-    return tn_differs(&own) && own.error >= seen->error && own.other_type == seen->other_type &&
-           2 * own.count >= seen->count;
+    bool is_as_widespread = isfinite(seen->error) || NOISE_FACTOR * own.count >= seen->count;
+    return NOISE_FACTOR * own.error >= seen->error && own.other_type == seen->other_type &&
+           is_as_widespread;
 }
 
 static tn_status explain(verifier *v, const tn_feeds *feeds, int index,
@@ -93,15 +101,18 @@ static tn_status explain(verifier *v, const tn_feeds *feeds, int index,
         tn_difference_text(v->arena, tn_executor_fetch(v->first, output),
                            tn_executor_fetch(v->second, v->namesakes.at[index]), difference);
     if (is_ill_conditioned(v, feeds, output, difference)) {
-        tn_set_error("the output '%s' differs (%s), but no more than it does when the inputs "
+        tn_set_error("the output '%s' differs (%s), but little more than it does when the inputs "
                      "change in their last bit",
                      output->name, how);
         return conclude(v, TN_UNVERIFIED, "");
     }
     TN_TRY(feed(v->first, feeds));
-    TN_TRY(tn_find_divergence(v->first, v->second, v->tolerance, &diverging));
+    if (!v->trial->is_window)
+        TN_TRY(tn_find_divergence(v->first, v->second, v->tolerance, (tn_tensor_observer){0},
+                                  &diverging));
     v->result->first_divergence = (diverging ? diverging : output)->name;
-    tn_set_error("the output '%s' differs: %s", output->name, how);
+    tn_set_error("%s '%s' differs: %s", v->trial->is_window ? "the tensor" : "the output",
+                 output->name, how);
     return conclude(v, TN_FAILED, "");
 }
 
@@ -142,10 +153,10 @@ static tn_status try_sample(verifier *v, const tn_sample *sample, bool is_given)
 
 static tn_status plan_both(verifier *v, tn_runtime *runtime, tn_graph *second, const char *device)
 {
-    tn_graph *first = v->inference->model->graph;
+    tn_graph *first = v->trial->inference->model->graph;
     for (int i = 0; i < tn_graph_output_count(first); i++) {
-        tn_value *output = tn_graph_output(first, i), *namesake;
-        if (tn_graph_find_value(second, output->name, &namesake) != TN_OK)
+        tn_value *output = tn_graph_output(first, i), *namesake = tn_graph_output(second, i);
+        if (!v->trial->is_window && tn_graph_find_value(second, output->name, &namesake) != TN_OK)
             return conclude(v, TN_FAILED, "the second model lacks an output: ");
         TN_PUSH(v->arena, v->outputs, output);
         TN_PUSH(v->arena, v->namesakes, namesake);
@@ -158,34 +169,48 @@ static tn_status plan_both(verifier *v, tn_runtime *runtime, tn_graph *second, c
     return status == TN_UNSUPPORTED ? conclude(v, TN_UNVERIFIED, "") : status;
 }
 
-static tn_status try_samples(verifier *v, const tn_run_options *options)
+static bool wants_another(const tn_trial *t, const tn_sample *first)
 {
-    tn_sample samples[2] = {0};
-    for (int i = 0;
-         i < TN_COUNT(samples) && !is_concluded(v) && (i == 0 || samples[0].has_free_sizes); i++) {
-        tn_status status = tn_draw_sample(v->arena, v->inference, &v->first->inputs, options,
-                                          i ? &samples[0] : NULL, &samples[i]);
+    return !t->once &&
+           (first->has_free_sizes || first->has_flags || (t->sizes && t->sizes->count > 0));
+}
+
+static tn_status try_samples(verifier *v)
+{
+    const tn_trial *t = v->trial;
+    tn_sample samples[2] = {0}, *last = NULL;
+    for (int i = 0; i < 2 && !is_concluded(v) && (i == 0 || wants_another(t, &samples[0])); i++) {
+        tn_drawing how = {t->options, last, t->sizes ? &t->sizes[i] : NULL, t->is_window};
+        tn_status status =
+            tn_draw_sample(v->arena, t->inference, &v->first->inputs, &how, &samples[i]);
         if (status == TN_UNSUPPORTED)
             return conclude(v, TN_UNVERIFIED, "");
         TN_TRY(status);
-        TN_TRY(try_sample(v, &samples[i], samples[i].feeds.count == options->feed_count));
+        int compared = v->result->samples;
+        TN_TRY(try_sample(v, &samples[i],
+                          samples[i].feeds.count == t->options->feed_count && !t->is_window));
+        last = v->result->samples > compared ? &samples[i] : NULL;
     }
-    return TN_OK;
+    if (!last || !t->each_tensor.observe)
+        return TN_OK;
+    TN_TRY(feed(v->first, &last->feeds));
+    return tn_find_divergence(v->first, v->second, v->tolerance, t->each_tensor,
+                              &(const tn_value *){NULL});
 }
 
-tn_status tn_verify_graphs(tn_runtime *runtime, const tn_inference *inference, tn_graph *second,
-                           const tn_run_options *options, tn_tolerance tolerance,
-                           tn_verification *verification)
+tn_status tn_verify_graphs(const tn_trial *trial, tn_verification *verification)
 {
+    const tn_model *model = trial->inference->model;
+    tn_tolerance tolerance = trial->tolerance;
     *verification = (tn_verification){TN_PASSED};
     if (!tolerance.has_rtol)
-        tolerance.rtol = coarsest_rtol(inference->model->graph);
+        tolerance.rtol = coarsest_rtol(model->graph, trial->is_window);
     tolerance.has_rtol |= tolerance.rtol > 0;
-    verifier v = {runtime->arena, inference->model->arena, inference, tolerance,
-                  .result = verification};
-    TN_TRY(plan_both(&v, runtime, second, options->device ? options->device : TN_CPU));
+    verifier v = {trial->runtime->arena, model->arena, trial, tolerance, .result = verification};
+    TN_TRY(plan_both(&v, trial->runtime, trial->second,
+                     trial->options->device ? trial->options->device : TN_CPU));
     if (v.second)
-        TN_TRY(try_samples(&v, options));
+        TN_TRY(try_samples(&v));
     if (is_concluded(&v))
         return TN_OK;
 

@@ -19,7 +19,8 @@ static const char *name_for(const tn_builder *b, const char *op)
 
 static tn_node *adopt(tn_builder *b, tn_node *node)
 {
-    tn_node_move_before(node, (tn_node *)b->like);
+    if (b->like != b->graph->result)
+        tn_node_move_before(node, (tn_node *)b->like);
     TN_PUSH(b->scratch, b->made, node);
     return node;
 }
@@ -221,4 +222,13 @@ tn_status tn_add_const(tn_graph *graph, const char *name, const tn_tensor *tenso
     put_constant(node, tensor);
     return end_source(node, name,
                       (tn_desc){tensor->dtype, .shape = tensor->shape, .constant = tensor}, value);
+}
+
+const char *tn_target_name(tn_target target)
+{
+    static const char *const names[] = {[TN_PORTABLE] = "portable",
+                                        [TN_TARGET_TENSORFLOW] = "tensorflow",
+                                        [TN_TARGET_ONNXRUNTIME] = "onnxruntime",
+                                        [TN_TARGET_TENON] = "tenon"};
+    return target <= TN_TARGET_TENON ? names[target] : "";
 }

@@ -36,6 +36,14 @@ tn_model *tn_model_copy(tn_arena *parent, tn_model *model)
     return copy;
 }
 
+tn_model *tn_model_like(tn_arena *parent, const tn_model *model)
+{
+    tn_model *like = empty_model(parent, *model);
+    like->original = NULL;
+    like->origin = NULL;
+    return like;
+}
+
 void tn_model_release(tn_model *model)
 {
     while (model && --model->references == 0) {

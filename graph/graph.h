@@ -154,6 +154,8 @@ struct tn_model {
 /* In a child of `parent`. Its graph is empty. */
 tn_model *tn_model_new(tn_arena *parent, tn_ops *ops, tn_format_id format);
 tn_model *tn_model_copy(tn_arena *parent, tn_model *model);
+/* An empty model that shares the other's opsets and symbols, and must go before it. */
+tn_model *tn_model_like(tn_arena *parent, const tn_model *model);
 void tn_model_release(tn_model *model);
 void tn_model_import(tn_model *model, const char *domain, int64_t version);
 

@@ -1,5 +1,5 @@
 /* Replacing a node. Everything that can go wrong is found before the graph is touched. */
-#include "passes/rewrite.h"
+#include "passes/audit.h"
 
 /* About what a node takes in a file, apart from its tensors. */
 enum { NODE_BYTES = 64 };
@@ -79,9 +79,11 @@ static const char *plan_names(patch *p)
         bool goes_by_position = p->root->graph->owner && p->rw->model->dialect->names_nodes;
         if (p->takes_name[i] || p->root->outputs.at[i]->output_count == 0 || goes_by_position)
             continue;
-        if (p->root->kind != TN_IDENTITY)
+        /* An Identity can carry the name, unless the node is that cheap already. */
+        bool pays = p->root->kind != TN_IDENTITY && p->root->kind != TN_CONST;
+        if (pays)
             p->values[i] = tn_build(&p->rw->builder, TN_IDENTITY, NULL, &p->values[i], 1);
-        p->takes_name[i] = p->root->kind != TN_IDENTITY && p->values[i] && can_take_name(p, i);
+        p->takes_name[i] = pays && p->values[i] && can_take_name(p, i);
         if (!p->takes_name[i])
             return "it gives a graph output its name";
     }
@@ -376,6 +378,8 @@ tn_match tn_replace_all(tn_rewrite *rw, tn_node *node, tn_value *const *values)
     const char *obstacle = find_obstacle(&p);
     if (obstacle)
         return tn_decline(rw, "%s", obstacle);
+    if (rw->audit && !tn_audit_patch(rw, &(tn_proposal){node, p.values, p.doomed, *p.made}))
+        return TN_NO_MATCH;
     apply(&p);
     return TN_MATCHED;
 }

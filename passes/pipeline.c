@@ -1,4 +1,5 @@
 /* From a list of names to passes, and through them stage by stage. */
+#include "passes/audit.h"
 #include "passes/library/library.h"
 #include "passes/manager.h"
 
@@ -131,6 +132,10 @@ tn_status tn_run_pipeline(tn_rewrite *rw, const tn_pass_specs *specs, tn_optimis
     tn_pass_record *records = TN_ARRAY(rw->model->arena, tn_pass_record, p.records.count);
     for (int i = 0; i < p.records.count; i++)
         records[i] = *p.records.at[i];
-    *summary = (tn_optimisation){rw->patches, records, p.records.count};
+    const tn_audit *audit = rw->audit ? rw->audit : &(tn_audit){0};
+    *summary = (tn_optimisation){rw->patches,         records,
+                                 p.records.count,     audit->checked,
+                                 audit->unchecked.at, audit->unchecked.count,
+                                 audit->fault};
     return TN_OK;
 }

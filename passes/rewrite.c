@@ -1,6 +1,8 @@
 /* A pass's turn, and what it may ask for in it. */
 #include "passes/rewrite.h"
 
+#include "passes/audit.h"
+
 enum { LEAST_GROWTH = 128 << 10, GROWTH_SHARE = 10 };
 
 tn_rewrite *tn_rewrite_new(tn_arena *arena, tn_model *model, tn_evaluator evaluator,
@@ -113,7 +115,8 @@ void tn_ask(tn_rewrite *rw, tn_node *node, tn_request request)
 
 bool tn_is_stopped(const tn_rewrite *rw)
 {
-    return rw->options.has_stop_after && rw->patches >= rw->options.stop_after;
+    return (rw->options.has_stop_after && rw->patches >= rw->options.stop_after) ||
+           (rw->audit && rw->audit->fault);
 }
 
 static void report(const tn_rewrite *rw, tn_event event)
@@ -128,6 +131,8 @@ void tn_record_patch(tn_rewrite *rw, const tn_node *node, tn_nodes removed, tn_n
 {
     rw->recent_rules[rw->patches++ % TN_COUNT(rw->recent_rules)] = rw->rule;
     rw->pass->record->patches++;
+    if (rw->audit)
+        tn_audit_recorded(rw);
     report(rw, (tn_event){rw->patches, .node = node, .removed = (const tn_node *const *)removed.at,
                           .added = (const tn_node *const *)added.at, .removed_count = removed.count,
                           .added_count = added.count});

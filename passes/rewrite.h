@@ -33,7 +33,8 @@ struct tn_rewrite {
     tn_inference *inference;
     tn_optimise_options options;
     int64_t patches;
-    int64_t spare_bytes; /* What is left of the growth allowed. */
+    struct tn_audit *audit; /* NULL unless each patch is checked. */
+    int64_t spare_bytes;    /* What is left of the growth allowed. */
 
     tn_pass *pass;
     const char *rule;
@@ -54,7 +55,7 @@ tn_status tn_run_on_graph(tn_rewrite *rw, tn_pass *pass, tn_graph *graph);
 /* For a whole-graph pass: the next patch is about this node. */
 void tn_turn_to(tn_rewrite *rw, tn_node *node);
 
-/* Whether --stop-after forbids another patch. */
+/* Whether --stop-after, or a patch that was found wrong, forbids another. */
 bool tn_is_stopped(const tn_rewrite *rw);
 /* Numbers and reports an edit that has been made. One made in place has its node on both sides. */
 void tn_record_patch(tn_rewrite *rw, const tn_node *node, tn_nodes removed, tn_nodes added);

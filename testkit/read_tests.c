@@ -4,15 +4,12 @@
 
 #include "testkit/test_file.h"
 
-static const char *const directive_words[TN_DIRECTIVE_KINDS] = {
-    "test",   "passes",    "target", "max-growth", "tolerance", "unverified", "feed",
-    "expect", "unchanged", "fires",  "declines",   "type",      "result",     "fails",
-};
+static const tn_run_options default_run;
 
-static const char *const target_names[] = {[TN_PORTABLE] = "portable",
-                                           [TN_TARGET_TENSORFLOW] = "tensorflow",
-                                           [TN_TARGET_ONNXRUNTIME] = "onnxruntime",
-                                           [TN_TARGET_TENON] = "tenon"};
+static const char *const directive_words[TN_DIRECTIVE_KINDS] = {
+    "test",   "passes",    "target", "max-growth", "tolerance", "verify-each", "unverified", "feed",
+    "expect", "unchanged", "fires",  "declines",   "type",      "result",      "fails",
+};
 
 typedef struct file_reader {
     tn_test_file *file;
@@ -71,8 +68,8 @@ static const char *end_of_brackets(tn_scanner s)
 
 static tn_status read_target(tn_scanner *s, tn_target *target)
 {
-    for (*target = 0; (int)*target < TN_COUNT(target_names); (*target)++)
-        if (tn_scan_accept(s, target_names[*target]))
+    for (*target = 0; *target <= TN_TARGET_TENON; (*target)++)
+        if (tn_scan_accept(s, tn_target_name(*target)))
             return TN_OK;
     return tn_scan_fail(s, "expected portable, tensorflow, onnxruntime or tenon");
 }
@@ -113,6 +110,9 @@ static tn_status read_setting(tn_test_case *test, tn_directive_kind kind, tn_sca
     case TN_TOLERANCE_LINE:
         test->tolerance.has_rtol = true;
         return tn_scan_real(s, &test->tolerance.rtol);
+    case TN_VERIFY_EACH_LINE:
+        test->options.verify_each = &default_run;
+        return TN_OK;
     case TN_UNVERIFIED_LINE:
         test->may_be_unverified = true;
         return TN_OK;

@@ -154,7 +154,14 @@ static tn_status optimise(trial *t)
     tn_optimise_options options = optimise_options(t);
     options.observe = observe;
     options.observer = t;
-    TN_TRY(of_subject(t, tn_optimise(t->after, &options, NULL)));
+    tn_optimisation summary;
+    TN_TRY(of_subject(t, tn_optimise(t->after, &options, &summary)));
+    if (summary.fault) {
+        t->diff = summary.fault->nodes;
+        return tn_fail(TN_INVALID, "patch %" PRId64 " (%s/%s) changes the results: %s",
+                       summary.fault->patch, summary.fault->pass, summary.fault->rule,
+                       summary.fault->difference);
+    }
     t->is_changed = t->fired.size > 0 || tn_match_models(t->arena, t->before, t->after) != TN_OK;
     return TN_OK;
 }
@@ -202,6 +209,8 @@ static tn_status compare_with_expectation(trial *t, tn_model **expected)
 {
     if (t->test->is_unchanged)
         return t->is_changed ? tn_fail(TN_INVALID, "the graph was changed") : TN_OK;
+    if (!t->test->expected.end && t->test->options.verify_each)
+        return TN_OK;
     if (!t->test->expected.end)
         return tn_fail(TN_INVALID, "the test has neither 'expect' nor 'unchanged'");
     TN_TRY(tn_scan_expected(t->arena, t->before, t->test->expected, expected));

@@ -40,15 +40,13 @@ static tn_status write_rewritten(FILE *file, void *text)
     return TN_OK;
 }
 
-static tn_status read_header(file_run *run, tn_scanner text, tn_model **header)
+tn_status tn_read_test_header(tn_arena *arena, tn_context *context, const tn_test_file *file,
+                              tn_model **header)
 {
-    text = text.end ? text : tn_scanner_of(run->arena, "");
-    tn_scanner start = text;
-    TN_TRY(tn_text_scan_model(run->arena, run->context->ops, &text, (tn_read_options){0}, header));
-    (*header)->context = run->context;
-    if ((*header)->graph->first || (*header)->library->all.count > 0)
-        return tn_scan_fail(&start, "a graph belongs in a test, and so do its functions");
-    return TN_OK;
+    tn_scanner text = file->header.end ? file->header : tn_scanner_of(arena, ""), start = text;
+    TN_TRY(tn_text_scan_model(arena, context->ops, &text, (tn_read_options){0}, header));
+    (*header)->context = context;
+    return (*header)->graph->first ? tn_scan_fail(&start, "a graph belongs in a test") : TN_OK;
 }
 
 static tn_status run_tests(file_run *run)
@@ -59,7 +57,7 @@ static tn_status run_tests(file_run *run)
     TN_TRY(tn_map_file(run->arena, run->path, &run->text));
     TN_TRY(tn_read_test_file(
         tn_scanner_over(run->arena, (const char *)run->text.data, run->text.size), &file));
-    TN_TRY(read_header(run, file.header, &header));
+    TN_TRY(tn_read_test_header(run->arena, run->context, &file, &header));
 
     for (int i = 0; i < file.tests.count; i++) {
         tn_arena *scratch = tn_arena_new(run->arena);

@@ -14,6 +14,7 @@ typedef enum tn_directive_kind {
     TN_TARGET_LINE,
     TN_MAX_GROWTH_LINE,
     TN_TOLERANCE_LINE,
+    TN_VERIFY_EACH_LINE,
     TN_UNVERIFIED_LINE,
     /* Of one test. */
     TN_FEED_LINE,
@@ -53,6 +54,9 @@ typedef struct tn_test_file {
 } tn_test_file;
 
 tn_status tn_read_test_file(tn_scanner text, tn_test_file *file);
+/* An empty model of the format that the file's tests have by default. */
+tn_status tn_read_test_header(tn_arena *arena, tn_context *context, const tn_test_file *file,
+                              tn_model **header);
 /* A directive's text up to any comment, or the contents of its quotes. */
 tn_status tn_scan_phrase(tn_scanner *s, const char **phrase);
 

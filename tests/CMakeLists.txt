@@ -54,3 +54,12 @@ foreach(fault stale nameless refusing)
 endforeach()
 add_test(NAME command.kit COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/kit.sh $<TARGET_FILE:tenon>
                                   ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+
+test_plugin(wrong_rules command/wrong_rules.c)
+foreach(script main_job faults)
+  add_test(NAME command.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/${script}.sh
+                                          $<TARGET_FILE:tenon> ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+endforeach()
+
+file(GLOB pass_tests CONFIGURE_DEPENDS passes/*.tn)
+add_test(NAME fuzz COMMAND tenon fuzz --target tenon --rounds 2000 ${pass_tests})

@@ -21,7 +21,7 @@ typedef struct command {
 } command;
 
 extern const command opt_command, shapes_command, run_command, verify_command, info_command,
-    print_command, test_command, passes_command, ops_command;
+    print_command, test_command, fuzz_command, draw_command, passes_command, ops_command;
 
 #define INCLUDE_OPTIONS(table, title)                    \
     {                                                    \
@@ -71,9 +71,30 @@ extern struct poptOption execution_options[], tolerance_options[];
 
 int thread_count(void);
 tn_run_options run_options(tn_context *context, const tn_model *model);
-tn_verification verify_models(tn_context *context, tn_model *a, tn_model *b);
+tn_tolerance given_tolerance(void);
 void add_verdict(json_t *answer, const tn_verification *verification);
+/* Under --json, only a verdict other than `passed` is printed, to standard error. */
 void print_verdict(const tn_verification *verification);
+int exit_status_of(tn_verdict verdict);
+
+/* pipeline.c */
+
+extern struct poptOption pipeline_options[];
+
+const char *given_passes(void);
+tn_target given_target(void);
+
+/* faults.c */
+
+/* Writes the reproducer, if there is one, and adds the fault to the answer or prints it. */
+void report_fault(tn_context *context, json_t *answer, const tn_fault *fault,
+                  const char *reproducer_path);
+void report_checks(json_t *answer, const tn_optimisation *summary);
+
+/* progress.c */
+
+/* On a terminal, shows what is going on once it has taken a second. NULL clears the line. */
+void progress(const char *activity);
 
 /* output.c. Text from a model passes through these, so that it stays text. */
 

@@ -4,7 +4,7 @@
 
 #include "command.h"
 
-static const char **feeds;
+static const char **feeds, **ranges;
 static const char *device;
 static long long seed, max_iterations = TN_MAX_ITERATIONS;
 static int threads;
@@ -13,6 +13,7 @@ static double relative = NAN, absolute = NAN;
 struct poptOption execution_options[] = {
     {"feed", 0, POPT_ARG_ARGV, &feeds, 0, "Input data, also as FILE.npz; what is missing is drawn",
      "NAME=FILE.npy"},
+    {"range", 0, POPT_ARG_ARGV, &ranges, 0, "Where an input's drawn elements lie", "NAME=LOW:HIGH"},
     {"seed", 0, POPT_ARG_LONGLONG, &seed, 0, "For drawn inputs and random ops", "N"},
     {"threads", 0, POPT_ARG_INT, &threads, 0, "By default, one for each core", "N"},
     {"max-iterations", 0, POPT_ARG_LONGLONG | POPT_ARGFLAG_SHOW_DEFAULT, &max_iterations, 0,
@@ -67,6 +68,23 @@ static void add_feeds(tn_context *context, const tn_model *model, const char *gi
     options->feeds = all;
 }
 
+static void add_ranges(tn_run_options *options)
+{
+    while (ranges && ranges[options->range_count])
+        options->range_count++;
+    tn_input_range *all = allocate((size_t)options->range_count, sizeof *all);
+    for (int i = 0; ranges && ranges[i]; i++) {
+        const char *bounds = split_assignment(ranges[i], &all[i].name);
+        char *colon, *end = NULL;
+        all[i].low = strtod(bounds, &colon);
+        if (colon > bounds && *colon == ':' && colon[1])
+            all[i].high = strtod(colon + 1, &end);
+        if (!all[i].name || !end || *end)
+            die(EXIT_BAD_INPUT, "--range takes NAME=LOW:HIGH, not '%s'", ranges[i]);
+    }
+    options->ranges = all;
+}
+
 tn_run_options run_options(tn_context *context, const tn_model *model)
 {
     if (device && strcasecmp(device, "gpu") == 0)
@@ -78,20 +96,15 @@ tn_run_options run_options(tn_context *context, const tn_model *model)
     tn_run_options options = {thread_count(), (uint64_t)seed, .max_iterations = max_iterations};
     for (int i = 0; feeds && feeds[i]; i++)
         add_feeds(context, model, feeds[i], &options);
+    add_ranges(&options);
     return options;
 }
 
-tn_verification verify_models(tn_context *context, tn_model *a, tn_model *b)
+tn_tolerance given_tolerance(void)
 {
     if (relative < 0 || absolute < 0)
         die(EXIT_BAD_INPUT, "a tolerance must not be negative");
-    tn_run_options options = run_options(context, a);
-    tn_verification verification;
-    check(tn_verify(a, b, &options,
-                    (tn_tolerance){!isnan(relative), !isnan(absolute), relative, absolute},
-                    &verification),
-          NULL);
-    return verification;
+    return (tn_tolerance){!isnan(relative), !isnan(absolute), relative, absolute};
 }
 
 void add_verdict(json_t *answer, const tn_verification *v)
@@ -105,8 +118,17 @@ void add_verdict(json_t *answer, const tn_verification *v)
              v->samples && isfinite(v->largest_error) ? json_real(v->largest_error) : json_null());
 }
 
+int exit_status_of(tn_verdict verdict)
+{
+    return verdict == TN_PASSED ? 0 : verdict == TN_FAILED ? EXIT_DIFFERS : EXIT_BEYOND_TENON;
+}
+
 void print_verdict(const tn_verification *v)
 {
+    if (wants_json && v->verdict != TN_PASSED)
+        fprintf(stderr, "tenon: %s: %s\n", tn_verdict_name(v->verdict), printable(v->reason));
+    if (wants_json)
+        return;
     if (v->verdict == TN_PASSED)
         printf("passed: the outputs agree on %d set%s of inputs; the largest error is %.2g%% of "
                "the tolerance\n",

@@ -4,8 +4,8 @@
 #include "command.h"
 
 static const command *const commands[] = {
-    &opt_command,   &shapes_command, &run_command,    &verify_command, &info_command,
-    &print_command, &test_command,   &passes_command, &ops_command,    NULL,
+    &opt_command,  &shapes_command, &run_command,  &verify_command, &info_command, &print_command,
+    &test_command, &fuzz_command,   &draw_command, &passes_command, &ops_command,  NULL,
 };
 
 int wants_json;
@@ -27,6 +27,7 @@ void die(int exit_status, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
+    progress(NULL);
     fprintf(stderr, "tenon: %s\n", printable(message));
     exit(exit_status);
 }

@@ -82,7 +82,9 @@ bool changes_boundary(void)
 tn_model *load_model(tn_context *context, const char *path, bool counterpart)
 {
     source s = {NULL, path, counterpart};
+    progress("reading");
     check(tn_model_load_signature(context, path, signature, &s.model), NULL);
+    progress(NULL);
     apply_names(&s, outputs, tn_model_set_outputs);
     apply_names(&s, inputs, tn_model_cut);
     apply_assignments(&s, "shape", shapes, tn_model_set_shape);

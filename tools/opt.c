@@ -2,19 +2,20 @@
 
 #include "command.h"
 
-static const char *output, *passes, *target, *max_growth;
+static const char *output, *max_growth, *reproducer;
 static long long stop_after = -1;
-static int no_verify, require_verified, print_changed, explain, time_passes;
+static int no_verify, verify_each, require_verified, print_changed, explain, time_passes;
 
 static struct poptOption options[] = {
     {"output", 'o', POPT_ARG_STRING, &output, 0,
      "Where to write the result; without it, nothing is written", "FILE"},
-    {"passes", 'p', POPT_ARG_STRING, &passes, 0, "In place of the default pipeline", "a,b=option"},
-    {"target", 0, POPT_ARG_STRING, &target, 0,
-     "Whose ops the result may use: portable, tensorflow, onnxruntime or tenon", "NAME"},
+    INCLUDE_OPTIONS(pipeline_options, NULL),
     {"max-growth", 0, POPT_ARG_STRING, &max_growth, 0,
      "What folding may add; by default a tenth of the file, at least 128K", "SIZE"},
     {"no-verify", 0, POPT_ARG_NONE, &no_verify, 0, "Skip the check"},
+    {"verify-each", 0, POPT_ARG_NONE, &verify_each, 0, "Also check each patch on its own"},
+    {"reproducer", 0, POPT_ARG_STRING, &reproducer, 0,
+     "Where to write a test of a patch that is wrong; by default OUTPUT.fault.tn", "FILE.tn"},
     {"require-verified", 0, POPT_ARG_NONE, &require_verified, 0,
      "Write nothing and end with status 3 if the check cannot be made"},
     {"stop-after", 0, POPT_ARG_LONGLONG, &stop_after, 0, "Stop after this patch", "N"},
@@ -26,18 +27,6 @@ static struct poptOption options[] = {
     INCLUDE_OPTIONS(tolerance_options, "Tolerance:"),
     {0},
 };
-
-static tn_target parse_target(void)
-{
-    static const char *const names[] = {[TN_PORTABLE] = "portable",
-                                        [TN_TARGET_TENSORFLOW] = "tensorflow",
-                                        [TN_TARGET_ONNXRUNTIME] = "onnxruntime",
-                                        [TN_TARGET_TENON] = "tenon"};
-    for (tn_target t = TN_PORTABLE; t <= TN_TARGET_TENON; t++)
-        if (!target || strcmp(target, names[t]) == 0)
-            return t;
-    die(EXIT_BAD_INPUT, "--target is portable, tensorflow, onnxruntime or tenon, not '%s'", target);
-}
 
 /* Such as 4096, 64K or 1.5MiB. Each unit is 1024 of the one before. */
 static int64_t parse_size(const char *text)
@@ -135,51 +124,92 @@ static json_t *json_summary(const tn_optimisation *summary, const census *before
                      records, "before", json_census(before), "after", json_census(after));
 }
 
+typedef struct outcome {
+    census before, after;
+    tn_optimisation summary;
+    tn_verification verification;
+    const tn_fault *fault;
+} outcome;
+
+static void check_result(outcome *o, tn_model *original, tn_model *model,
+                         const tn_optimise_options *settings, const tn_run_options *run)
+{
+    o->fault = o->summary.fault;
+    o->verification = o->fault ? (tn_verification){TN_FAILED, "a patch changes the results"}
+                               : (tn_verification){TN_UNVERIFIED, "the check was skipped"};
+    if (o->fault || no_verify)
+        return;
+    progress("verifying");
+    check(tn_verify(original, model, run, given_tolerance(), &o->verification), NULL);
+    progress("looking for the patch at fault");
+    if (o->verification.verdict == TN_FAILED &&
+        tn_find_fault(original, settings, run, given_tolerance(), &o->fault) != TN_OK)
+        o->fault = NULL; /* The verdict stands without it. */
+}
+
+static const char *reproducer_path(void)
+{
+    if (reproducer || !output)
+        return reproducer;
+    char *path = allocate(strlen(output) + sizeof ".fault.tn", 1);
+    sprintf(path, "%s.fault.tn", output);
+    return path;
+}
+
+static void report(tn_context *context, const outcome *o, const char *written)
+{
+    json_t *answer = json_summary(&o->summary, &o->before, &o->after);
+    add_verdict(answer, &o->verification);
+    json_put(answer, "output", json_text(written));
+    if (time_passes)
+        print_times(&o->summary);
+    if (!wants_json)
+        print_changes(&o->before, &o->after);
+    if (verify_each)
+        report_checks(answer, &o->summary);
+    print_verdict(&o->verification);
+    if (o->fault)
+        report_fault(context, answer, o->fault, reproducer_path());
+    if (!wants_json)
+        printf("%" PRId64 " patch%s; %s%s\n", o->summary.patches,
+               o->summary.patches == 1 ? "" : "es", written ? "wrote " : "nothing was written",
+               written ? printable(written) : "");
+    finish_json(answer);
+}
+
 static int optimise(tn_context *context, const char *const *paths)
 {
-    tn_optimise_options settings = {passes,
-                                    parse_target(),
-                                    max_growth != NULL,
-                                    stop_after >= 0,
-                                    max_growth ? parse_size(max_growth) : 0,
-                                    stop_after,
-                                    thread_count(),
-                                    time_passes,
-                                    print_changed || explain ? observe : NULL};
+    tn_optimise_options settings = {
+        .passes = given_passes(),
+        .target = given_target(),
+        .has_max_growth = max_growth != NULL,
+        .max_growth = max_growth ? parse_size(max_growth) : 0,
+        .has_stop_after = stop_after >= 0,
+        .stop_after = stop_after,
+        .threads = thread_count(),
+        .times_passes = time_passes,
+        .observe = print_changed || explain ? observe : NULL,
+    };
     tn_model *model = load_model(context, paths[0], false), *original = NULL;
-    census before = take_census(model);
+    tn_run_options run = run_options(context, model);
+    settings.verify_each = verify_each ? &run : NULL;
+    outcome o = {take_census(model)};
     if (!no_verify)
         check(tn_model_clone(model, &original), NULL);
-    tn_optimisation summary;
-    check(tn_optimise(model, &settings, &summary), paths[0]);
-    census after = take_census(model);
-    if (time_passes)
-        print_times(&summary);
 
-    tn_verification verification = no_verify
-                                       ? (tn_verification){TN_UNVERIFIED, "the check was skipped"}
-                                       : verify_models(context, original, model);
-    int exit_status = verification.verdict == TN_FAILED ? EXIT_DIFFERS
-                      : verification.verdict == TN_UNVERIFIED && require_verified
-                          ? EXIT_BEYOND_TENON
-                          : 0;
-    bool writes = output && exit_status == 0;
-    if (writes)
-        check(tn_model_save(model, output), NULL);
+    progress(settings.observe ? NULL : "optimising");
+    check(tn_optimise(model, &settings, &o.summary), paths[0]);
+    o.after = take_census(model);
+    check_result(&o, original, model, &settings, &run);
 
-    if (wants_json) {
-        json_t *answer = json_summary(&summary, &before, &after);
-        add_verdict(answer, &verification);
-        json_put(answer, "output", json_text(writes ? output : NULL));
-        finish_json(answer);
-    } else {
-        print_changes(&before, &after);
-        print_verdict(&verification);
-        printf("%" PRId64 " patch%s; %s%s\n", summary.patches, summary.patches == 1 ? "" : "es",
-               writes ? "wrote " : "nothing was written", writes ? printable(output) : "");
-    }
-    if (wants_json && exit_status != 0)
-        fprintf(stderr, "tenon: %s\n", printable(verification.reason));
+    tn_verdict verdict = o.verification.verdict;
+    int exit_status = verdict == TN_UNVERIFIED && !require_verified ? 0 : exit_status_of(verdict);
+    const char *written = exit_status == 0 ? output : NULL;
+    progress("writing");
+    if (written)
+        check(tn_model_save(model, written), NULL);
+    progress(NULL);
+    report(context, &o, written);
     return exit_status;
 }
 

@@ -98,11 +98,13 @@ static int run_model(tn_context *context, const char *const *paths)
     check(tn_session_create(model, &settings, &session), paths[0]);
 
     double *times = allocate((size_t)repeat, sizeof *times);
+    progress("running");
     for (int i = 0; i < repeat; i++) {
         double start = milliseconds();
         check(tn_session_run(session), paths[0]);
         times[i] = milliseconds() - start;
     }
+    progress(NULL);
     json_t *outputs = report_outputs(context, tn_model_graph(model), session),
            *run_ms = json_array();
     json_t *answer = json_pack("{s:o, s:o}", "run_ms", run_ms, "outputs", outputs);

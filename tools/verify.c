@@ -1,28 +1,51 @@
+#include <math.h>
+
 #include "command.h"
 
+static int per_tensor;
+
 static struct poptOption options[] = {
+    {"per-tensor", 0, POPT_ARG_NONE, &per_tensor, 0,
+     "Show the error of each tensor that both models have"},
     INCLUDE_OPTIONS(boundary_options, "The graph:"),
     INCLUDE_OPTIONS(execution_options, "Running:"),
     INCLUDE_OPTIONS(tolerance_options, "Tolerance:"),
     {0},
 };
 
+static void add_row(void *table, const tn_tensor_error *e)
+{
+    json_put(table, e->name,
+             json_pack("{s:I, s:I, s:o}", "elements", (json_int_t)e->count, "differing",
+                       (json_int_t)e->differing, "largest_error",
+                       isfinite(e->largest_error) ? json_real(e->largest_error) : json_null()));
+    if (wants_json)
+        return;
+    progress(NULL);
+    if (json_object_size(table) == 1)
+        printf("%15s %10s %10s  tensor\n", "error/tolerance", "differing", "elements");
+    printf("%15.3g %10" PRId64 " %10" PRId64 "  %s\n", e->largest_error, e->differing, e->count,
+           printable(e->name));
+}
+
 static int verify(tn_context *context, const char *const *paths)
 {
     tn_model *a = load_model(context, paths[0], false), *b = load_model(context, paths[1], true);
-    tn_verification verification = verify_models(context, a, b);
-    if (wants_json) {
-        json_t *answer = json_object();
-        add_verdict(answer, &verification);
-        finish_json(answer);
-    } else {
-        print_verdict(&verification);
-    }
-    if (wants_json && verification.verdict != TN_PASSED)
-        fprintf(stderr, "tenon: %s\n", printable(verification.reason));
-    return verification.verdict == TN_PASSED   ? 0
-           : verification.verdict == TN_FAILED ? EXIT_DIFFERS
-                                               : EXIT_BEYOND_TENON;
+    tn_run_options run = run_options(context, a);
+    json_t *answer = json_object(), *table = per_tensor ? json_object() : NULL;
+    tn_verification verification;
+    progress("verifying");
+    check(tn_verify_tensors(a, b, &run, given_tolerance(), table ? add_row : NULL, table,
+                            &verification),
+          NULL);
+    progress(NULL);
+
+    add_verdict(answer, &verification);
+    if (table)
+        json_put(answer, "tensors", table);
+    print_verdict(&verification);
+    finish_json(answer);
+    return exit_status_of(verification.verdict);
 }
 
 const command verify_command = {

@@ -62,6 +62,13 @@ TN_API tn_status tn_model_print(const tn_model *model, unsigned flags, const cha
 /* Adds a NodeDef, given in protobuf text. Inputs that the graph lacks are left unconnected. */
 TN_API tn_status tn_graph_parse_node(tn_graph *graph, const char *node_def, tn_node **node);
 
+/* Graphviz DOT, which belongs to `model`, with shapes on the edges. With `changed`, it shows both
+ * and colours what differs. With `around`, only nodes within `radius` edges of that tensor. */
+TN_API tn_status tn_model_draw(tn_model *model, tn_model *changed, const char *around, int radius,
+                               const char **dot);
+/* Replaces a file by the whole text, or not at all. */
+TN_API tn_status tn_text_save(tn_context *context, const char *path, const char *text);
+
 /* The version of a domain that an ONNX model imports, or 0. "" is the default domain. */
 TN_API int64_t tn_model_opset(const tn_model *model, const char *domain);
 

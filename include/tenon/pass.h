@@ -2,7 +2,7 @@
 #ifndef TENON_PASS_H
 #define TENON_PASS_H
 
-#include <tenon/model.h>
+#include <tenon/run.h>
 #include <tenon/target.h>
 
 /* What a pass works through. Every edit made with it is a numbered patch. */
@@ -127,7 +127,22 @@ typedef struct tn_optimise_options {
     bool times_passes;
     void (*observe)(void *observer, const tn_event *event);
     void *observer;
+    const tn_run_options *verify_each; /* If not NULL, each patch is checked before it lands. */
 } tn_optimise_options;
+
+/* A patch that changes results. */
+typedef struct tn_fault {
+    int64_t patch;
+    const char *pass, *rule, *node;
+    const char *nodes;      /* A line for each that it removes (-) or adds (+). */
+    const char *difference; /* The worst element. */
+    const char *reproducer; /* A file on which `tenon test` fails, or NULL. */
+} tn_fault;
+
+typedef struct tn_unchecked {
+    const char *reason;
+    int64_t count;
+} tn_unchecked;
 
 typedef struct tn_pass_record {
     const char *name;
@@ -140,12 +155,25 @@ typedef struct tn_optimisation {
     int64_t patches;
     const tn_pass_record *passes; /* Each pass once, in the order of its first run. */
     int pass_count;
+
+    /* With verify_each. The passes stop at a fault, and that patch is not made. */
+    int64_t checked;
+    const tn_unchecked *unchecked;
+    int unchecked_count;
+    const tn_fault *fault;
 } tn_optimisation;
 
 /* After a failure the model is still valid, with the patches made so far, unless memory ran out.
  * `options` and `summary` may be NULL. */
 TN_API tn_status tn_optimise(tn_model *model, const tn_optimise_options *options,
                              tn_optimisation *summary);
+
+/* For when a model fails verification after tn_optimise: optimises copies of the original again,
+ * checking each patch, and then bisects. `*fault` belongs to the original; NULL if there is none.
+ */
+TN_API tn_status tn_find_fault(tn_model *original, const tn_optimise_options *options,
+                               const tn_run_options *run, tn_tolerance tolerance,
+                               const tn_fault **fault);
 
 /* What `passes` is by default. */
 TN_API const char *tn_default_passes(tn_target target);

@@ -14,6 +14,12 @@ typedef struct tn_scheduler {
     void *context;
 } tn_scheduler;
 
+/* Where an input's drawn elements lie. `high` is included for integers. */
+typedef struct tn_input_range {
+    const char *name;
+    double low, high;
+} tn_input_range;
+
 /* A zeroed struct gives the defaults. */
 typedef struct tn_run_options {
     int threads;              /* 0 is one for each core. */
@@ -25,6 +31,9 @@ typedef struct tn_run_options {
     int feed_count;
     int64_t max_iterations; /* A loop that needs more is TN_UNSUPPORTED; 0 is TN_MAX_ITERATIONS. */
     tn_scheduler scheduler; /* Gets up to `threads` - 1 tasks at a time. */
+
+    const tn_input_range *ranges;
+    int range_count;
 } tn_run_options;
 
 /* A plan for running a model, which must not change while the session lives. */
@@ -65,6 +74,19 @@ typedef struct tn_verification {
  * is sampling, not proof. A difference is a verdict, not a failure of the call. */
 TN_API tn_status tn_verify(tn_model *a, tn_model *b, const tn_run_options *options,
                            tn_tolerance tolerance, tn_verification *verification);
+
+typedef struct tn_tensor_error {
+    const char *name;
+    int64_t count, differing; /* Its elements, and those outside the tolerance. */
+    double largest_error; /* As a share of the tolerance; infinite for another dtype or shape. */
+} tn_tensor_error;
+
+/* The same, and then calls `observe` for each tensor that both models have, in the order in which
+ * `a` computes them on the last set of inputs. Little more than their live tensors is held. */
+TN_API tn_status tn_verify_tensors(tn_model *a, tn_model *b, const tn_run_options *options,
+                                   tn_tolerance tolerance,
+                                   void (*observe)(void *observer, const tn_tensor_error *error),
+                                   void *observer, tn_verification *verification);
 
 /* "passed", "failed" or "unverified". */
 TN_API const char *tn_verdict_name(tn_verdict verdict);

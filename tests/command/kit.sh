@@ -2,33 +2,9 @@
 # The parts of the command that authors of passes use. Usage: kit.sh TENON PLUGIN_FOLDER
 set -euo pipefail
 
-tenon=$1 plugins=$2
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
-
-fail() {
-    printf '%s: %s\n%s\n' "$last" "$1" "$(cat said)" >&2
-    exit 1
-}
-
-# run STATUS ARGUMENT...: leaves both streams in the file `said`.
-run() {
-    local status=0
-    last="tenon ${*:2}"
-    "$tenon" "${@:2}" >said 2>&1 || status=$?
-    [[ $status == "$1" ]] || fail "the status is $status, not $1"
-}
-
-says() {
-    for part; do
-        grep -qF -- "$part" said || fail "it does not say: $part"
-    done
-}
-
-never_says() {
-    ! grep -qF -- "$1" said || fail "it says: $1"
-}
+plugins=$2
+# shellcheck source=tests/command/common.sh
+source "$(dirname "$0")/common.sh"
 
 cat >model.tn <<'END'
 x = input f32[N,2]

@@ -80,6 +80,8 @@ static void what_cannot_be_checked_is_unverified(void **state)
                *nan = "x = input f32[3]; y = Add(x, f32(nan))",
                *unranked = "x = input f32[*]; y = Neg(x)";
     assert_verdict(verify(state, opaque, opaque), TN_UNVERIFIED, "Mystery");
+    const char *huge = "x = input f32[100000,100000]; y = Neg(x)";
+    assert_verdict(verify(state, huge, huge), TN_UNVERIFIED, "too large");
     assert_verdict(verify(state, nan, nan), TN_UNVERIFIED, "all NaN");
     assert_verdict(verify(state, unranked, unranked), TN_UNVERIFIED, "give it a feed or a shape");
 }

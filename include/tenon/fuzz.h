@@ -1,0 +1,34 @@
+/* Tries passes on seeded random graphs. */
+#ifndef TENON_FUZZ_H
+#define TENON_FUZZ_H
+
+#include <tenon/pass.h>
+
+typedef struct tn_fuzz_options {
+    const char *passes; /* As in tn_optimise_options. */
+    tn_target target;
+    uint64_t seed;
+    int64_t rounds;
+    const char *const *test_files; /* Most graphs are then variations on those of their tests. */
+    int test_file_count;
+} tn_fuzz_options;
+
+typedef struct tn_fuzz_rule {
+    const char *pass, *rule;
+    int64_t fired;
+    const char *failure; /* The first, or NULL. */
+} tn_fuzz_rule;
+
+/* It belongs to the context. */
+typedef struct tn_fuzz_report {
+    int64_t valid; /* The graphs that ran, and so were tried. */
+    const tn_fuzz_rule *rules;
+    int rule_count, failure_count;
+    const char *tests; /* A test file with a shrunk graph for each rule that failed, or NULL. */
+} tn_fuzz_report;
+
+/* A rule that fails is a finding, not a failure of the call. */
+TN_API tn_status tn_fuzz(tn_context *context, const tn_fuzz_options *options,
+                         tn_fuzz_report *report);
+
+#endif

@@ -1,0 +1,218 @@
+#include "passes/excerpt.h"
+
+#include "graph/dialect.h"
+#include "graph/ports.h"
+
+/* Nodes beyond the patch's own. */
+enum { MOST_CONTEXT = 256 };
+
+typedef struct window {
+    tn_arena *arena;
+    tn_map members; /* By node id. */
+    tn_nodes nodes;
+    int limit;
+} window;
+
+static void **slot_of(tn_arena *arena, tn_map *map, const int *id)
+{
+    return tn_map_slot_bytes(arena, map, id, sizeof *id);
+}
+
+static bool is_member(const window *w, const tn_node *node)
+{
+    return tn_map_get_bytes(&w->members, &node->id, sizeof node->id);
+}
+
+static void include(window *w, tn_node *node)
+{
+    if (is_member(w, node))
+        return;
+    *slot_of(w->arena, &w->members, &node->id) = node;
+    TN_PUSH(w->arena, w->nodes, node);
+}
+
+static bool can_join(const window *w, const tn_value *value)
+{
+    const tn_node *node = value->node;
+    return !is_member(w, node) && !value->desc.constant && node->understood &&
+           node->inputs.count > 0 && node->kind != TN_INPUT && tn_node_is_pure(node);
+}
+
+static int operand_count(const tn_node *node)
+{
+    return node->inputs.count + node->captures.count;
+}
+
+/* Sizes that are computed from shapes cannot be drawn, so their computation always comes along. */
+static void offer(window *w, tn_value *value, bool only_sizes)
+{
+    if (value && can_join(w, value) && w->nodes.count < w->limit &&
+        (value->desc.elements || !only_sizes))
+        include(w, value->node);
+}
+
+static void widen(window *w, const tn_proposal *p, bool only_sizes)
+{
+    int old_count = w->nodes.count;
+    for (int i = 0; i < p->root->outputs.count; i++)
+        offer(w, p->values[i], only_sizes);
+    for (int n = 0; n < (only_sizes ? w->nodes.count : old_count); n++)
+        for (int i = 0; i < operand_count(w->nodes.at[n]); i++)
+            offer(w, tn_edge(w->nodes.at[n], i)->value, only_sizes);
+}
+
+/* One side's walk from its outputs to the window's edge. */
+typedef struct side {
+    tn_map seen;    /* By value id. */
+    tn_values edge; /* What it reads from outside. */
+    tn_nodes nodes; /* Producers first. */
+    tn_values outputs;
+} side;
+
+typedef struct frame {
+    tn_node *node;
+    int next;
+} frame;
+
+static void trace(const window *w, side *s, tn_value *output)
+{
+    TN_VEC(frame) stack = {0};
+    TN_PUSH(w->arena, s->outputs, output);
+    for (tn_value *value = output;;) {
+        if (value && !*slot_of(w->arena, &s->seen, &value->id)) {
+            bool inside = is_member(w, value->node) && value->node->kind != TN_CONST;
+            for (int i = 0; i < (inside ? value->node->outputs.count : 0); i++)
+                *slot_of(w->arena, &s->seen, &value->node->outputs.at[i]->id) = value;
+            *slot_of(w->arena, &s->seen, &value->id) = value;
+            if (inside)
+                TN_PUSH(w->arena, stack, (frame){value->node});
+            else
+                TN_PUSH(w->arena, s->edge, value);
+        }
+        while (stack.count > 0 && TN_LAST(stack).next == operand_count(TN_LAST(stack).node))
+            TN_PUSH(w->arena, s->nodes, TN_POP(stack).node);
+        if (stack.count == 0)
+            return;
+        value = tn_edge(TN_LAST(stack).node, TN_LAST(stack).next++)->value;
+    }
+}
+
+typedef struct copier {
+    tn_graph *graph;
+    tn_map copies; /* By value id. */
+} copier;
+
+static tn_value *copy_of(const copier *c, const tn_value *value)
+{
+    return value ? tn_map_get_bytes(&c->copies, &value->id, sizeof value->id) : NULL;
+}
+
+static tn_status copy_source(copier *c, const tn_value *value)
+{
+    const char *name = tn_unused_name(c->graph, *value->name ? tn_value_stem(value) : "unnamed");
+    tn_value **copy = (tn_value **)slot_of(c->graph->model->arena, &c->copies, &value->id);
+    if (value->desc.constant)
+        return tn_add_const(c->graph, name, value->desc.constant, copy);
+    return tn_add_input(c->graph, name, tn_value_dtype(value), value->desc.shape, copy);
+}
+
+static tn_status copy_node(copier *c, const tn_node *node)
+{
+    bool names_nodes = c->graph->model->dialect->names_nodes;
+    tn_node *copy =
+        tn_node_copy(c->graph, node, names_nodes ? tn_unused_name(c->graph, node->name) : "");
+    tn_node_remove_attr(copy, "_output_shapes");
+    for (int i = 0; i < operand_count(node); i++)
+        (i < node->inputs.count ? tn_node_push_input
+                                : tn_node_push_capture)(copy, copy_of(c, tn_edge(node, i)->value));
+    for (int i = 0; i < node->outputs.count; i++) {
+        const tn_value *output = node->outputs.at[i];
+        *slot_of(c->graph->model->arena, &c->copies, &output->id) =
+            tn_node_push_output(copy, *output->name ? tn_unused_name(c->graph, output->name) : "");
+    }
+    return tn_claim_names(copy);
+}
+
+static tn_status copy_side(tn_arena *arena, const tn_values *inputs, const side *s,
+                           tn_model **model)
+{
+    *model = tn_model_like(arena, s->outputs.at[0]->node->graph->model);
+    copier c = {(*model)->graph};
+    for (int i = 0; i < inputs->count; i++)
+        TN_TRY(copy_source(&c, inputs->at[i]));
+    for (int i = 0; i < s->edge.count; i++)
+        if (s->edge.at[i]->desc.constant)
+            TN_TRY(copy_source(&c, s->edge.at[i]));
+    for (int i = 0; i < s->nodes.count; i++)
+        TN_TRY(copy_node(&c, s->nodes.at[i]));
+    for (int i = 0; i < s->outputs.count; i++)
+        TN_TRY(tn_graph_add_output(c.graph, copy_of(&c, s->outputs.at[i])));
+    return TN_OK;
+}
+
+static tn_values shared_inputs(const window *w, const side *before, const side *after,
+                               tn_excerpt *excerpt)
+{
+    tn_values inputs = {0};
+    for (int i = 0; i < before->edge.count + after->edge.count; i++) {
+        bool is_old = i < before->edge.count;
+        tn_value *value = is_old ? before->edge.at[i] : after->edge.at[i - before->edge.count];
+        if (value->desc.constant ||
+            (!is_old && tn_map_get_bytes(&before->seen, &value->id, sizeof value->id)))
+            continue;
+        TN_PUSH(w->arena, inputs, value);
+        excerpt->is_complete &= !can_join(w, value);
+        excerpt->lacks_context |= !is_old;
+    }
+    return inputs;
+}
+
+tn_status tn_make_excerpt(tn_arena *arena, const tn_proposal *p, int margin, tn_excerpt *excerpt)
+{
+    window w = {arena, .limit = p->removed.count + p->added.count + MOST_CONTEXT};
+    for (int i = 0; i < p->removed.count + p->added.count; i++)
+        include(&w, i < p->removed.count ? p->removed.at[i] : p->added.at[i - p->removed.count]);
+    widen(&w, p, true);
+    for (int level = 0; level < margin; level++) {
+        widen(&w, p, false);
+        widen(&w, p, true);
+    }
+
+    side before = {0}, after = {0};
+    for (int i = 0; i < p->root->outputs.count; i++) {
+        if (p->values[i]) {
+            trace(&w, &before, p->root->outputs.at[i]);
+            trace(&w, &after, p->values[i]);
+        }
+    }
+    if (before.outputs.count == 0)
+        return tn_fail(TN_UNSUPPORTED, "it replaces no value");
+    *excerpt = (tn_excerpt){.is_complete = true};
+    tn_values inputs = shared_inputs(&w, &before, &after, excerpt);
+    TN_TRY(copy_side(arena, &inputs, &before, &excerpt->before));
+    return copy_side(arena, &inputs, &after, &excerpt->after);
+}
+
+tn_status tn_excerpt_users(tn_arena *arena, tn_node *node, tn_node *visited, tn_model **model)
+{
+    enum { MOST_USERS = 8 };
+    window w = {arena};
+    include(&w, visited);
+    for (int i = 0; i < node->outputs.count; i++)
+        TN_EACH_USE (use, node->outputs.at[i])
+            if (use->user->outputs.count > 0 && w.nodes.count < MOST_USERS)
+                include(&w, use->user);
+    include(&w, node);
+
+    side all = {0};
+    for (int i = 0; i < w.nodes.count; i++) {
+        tn_value *result = tn_output(w.nodes.at[i], 0);
+        if (result && w.nodes.at[i] != node &&
+            !tn_map_get_bytes(&all.seen, &result->id, sizeof result->id))
+            trace(&w, &all, result);
+    }
+    if (all.outputs.count == 0)
+        return tn_fail(TN_UNSUPPORTED, "nothing reads it");
+    tn_values inputs = shared_inputs(&w, &all, &(side){0}, &(tn_excerpt){0});
+    return copy_side(arena, &inputs, &all, model);
+}

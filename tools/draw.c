@@ -1,0 +1,84 @@
+#include <spawn.h>
+#include <strings.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "command.h"
+
+/* Graphviz takes minutes beyond this, and nobody could read the result. */
+enum { MOST_SVG_LINES = 6000 };
+
+static const char *output, *around;
+static int radius = 3;
+
+static struct poptOption options[] = {
+    {"output", 'o', POPT_ARG_STRING, &output, 0,
+     "DOT, or with the ending .svg a picture by Graphviz; by default DOT on standard output",
+     "FILE"},
+    {"around", 0, POPT_ARG_STRING, &around, 0, "Only what is near this tensor", "TENSOR"},
+    {"radius", 0, POPT_ARG_INT, &radius, 0, "How many edges away is near; by default 3", "N"},
+    INCLUDE_OPTIONS(boundary_options, "The graph:"),
+    {0},
+};
+
+static const char *as_svg(const char *dot)
+{
+    int lines = 0;
+    for (const char *c = dot; (c = strchr(c, '\n')); c++)
+        lines++;
+    if (lines > MOST_SVG_LINES)
+        die(EXIT_BEYOND_TENON, "the graph is too large for a picture; use --around, or write DOT");
+
+    FILE *source = tmpfile(), *picture = tmpfile();
+    if (!source || !picture || fputs(dot, source) < 0 || fseek(source, 0, SEEK_SET) != 0)
+        die(EXIT_BAD_INPUT, "cannot write a temporary file");
+    posix_spawn_file_actions_t streams;
+    posix_spawn_file_actions_init(&streams);
+    posix_spawn_file_actions_adddup2(&streams, fileno(source), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&streams, fileno(picture), STDOUT_FILENO);
+    pid_t child;
+    int status;
+    if (posix_spawnp(&child, "dot", &streams, NULL, (char *[]){"dot", "-Tsvg", NULL}, environ) != 0)
+        die(EXIT_BEYOND_TENON, "an SVG needs Graphviz's dot, which is not installed");
+    posix_spawn_file_actions_destroy(&streams);
+    if (waitpid(child, &status, 0) != child || status != 0 || fseek(picture, 0, SEEK_END) != 0)
+        die(EXIT_BEYOND_TENON, "Graphviz failed");
+
+    size_t size = (size_t)ftell(picture);
+    char *svg = allocate(size + 1, 1);
+    if (fseek(picture, 0, SEEK_SET) != 0 || fread(svg, 1, size, picture) != size)
+        die(EXIT_BAD_INPUT, "cannot read a temporary file");
+    fclose(source);
+    fclose(picture);
+    return svg;
+}
+
+static int draw(tn_context *context, const char *const *paths)
+{
+    tn_model *model = load_model(context, paths[0], false),
+             *changed = paths[1] ? load_model(context, paths[1], true) : NULL;
+    const char *text, *ending = output ? strrchr(output, '.') : NULL;
+    progress("drawing");
+    check(tn_model_draw(model, changed, around, radius, &text), paths[0]);
+    if (output)
+        check(tn_text_save(context, output,
+                           ending && strcasecmp(ending, ".svg") == 0 ? as_svg(text) : text),
+              NULL);
+    progress(NULL);
+    if (!output && !wants_json)
+        fputs(text, stdout);
+    finish_json(json_pack("{s:o, s:o}", "dot", json_text(output ? NULL : text), "output",
+                          json_text(output)));
+    return 0;
+}
+
+const command draw_command = {
+    "draw",
+    "A [B]",
+    "Draws a graph, or what changed between two",
+    "tenon draw model.pb out.pb --around conv1/Relu -o change.svg",
+    1,
+    2,
+    options,
+    draw,
+};

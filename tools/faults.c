@@ -1,0 +1,40 @@
+/* What `opt` says about the patches that it checked, and about one that is wrong. */
+#include "command.h"
+
+void report_fault(tn_context *context, json_t *answer, const tn_fault *f, const char *path)
+{
+    bool written = f->reproducer && path && tn_text_save(context, path, f->reproducer) == TN_OK;
+    if (f->reproducer && path && !written)
+        fprintf(stderr, "tenon: warning: %s\n", printable(tn_error()));
+    json_put(answer, "fault",
+             json_pack("{s:I, s:o, s:o, s:o, s:o, s:o, s:o}", "patch", (json_int_t)f->patch, "pass",
+                       json_text(f->pass), "rule", json_text(f->rule), "node", json_text(f->node),
+                       "nodes", json_text(f->nodes), "difference", json_text(f->difference),
+                       "reproducer", json_text(written ? path : NULL)));
+    if (wants_json)
+        return;
+    printf("patch %" PRId64 " is at fault: %s/%s at '%s'\n", f->patch, f->pass, f->rule,
+           printable(f->node));
+    char *rest = memcpy(allocate(strlen(f->nodes) + 1, 1), f->nodes, strlen(f->nodes) + 1);
+    for (char *line; (line = strsep(&rest, "\n")) && *line;)
+        printf("  %s\n", printable(line));
+    printf("  %s\n", printable(f->difference));
+    if (written)
+        printf("to reproduce it: tenon test %s\n", printable(path));
+}
+
+void report_checks(json_t *answer, const tn_optimisation *summary)
+{
+    json_t *unchecked = json_object();
+    json_put(answer, "checked", json_integer(summary->checked));
+    if (!wants_json)
+        printf("%" PRId64 " patches passed on their own\n", summary->checked);
+    for (int i = 0; i < summary->unchecked_count; i++) {
+        json_put(unchecked, summary->unchecked[i].reason,
+                 json_integer(summary->unchecked[i].count));
+        if (!wants_json)
+            printf("%" PRId64 " could not be checked so: %s\n", summary->unchecked[i].count,
+                   summary->unchecked[i].reason);
+    }
+    json_put(answer, "unchecked", unchecked);
+}

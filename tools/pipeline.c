@@ -1,0 +1,24 @@
+/* The options that say which passes run. */
+#include "command.h"
+
+static const char *passes, *target;
+
+struct poptOption pipeline_options[] = {
+    {"passes", 'p', POPT_ARG_STRING, &passes, 0, "In place of the default pipeline", "a,b=option"},
+    {"target", 0, POPT_ARG_STRING, &target, 0,
+     "Whose ops the result may use: portable, tensorflow, onnxruntime or tenon", "NAME"},
+    {0},
+};
+
+const char *given_passes(void)
+{
+    return passes;
+}
+
+tn_target given_target(void)
+{
+    for (tn_target t = TN_PORTABLE; t <= TN_TARGET_TENON; t++)
+        if (!target || strcmp(target, tn_target_name(t)) == 0)
+            return t;
+    die(EXIT_BAD_INPUT, "--target is portable, tensorflow, onnxruntime or tenon, not '%s'", target);
+}
