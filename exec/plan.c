@@ -173,7 +173,7 @@ static tn_status add_frame(const planner *p, const tn_frame *frame)
     loop->first_step = p->e->steps.count;
     for (int i = 0; i < frame->turns.count; i++) {
         tn_turn turn = frame->turns.at[i];
-        TN_TRY(turn.node ? add_node(p, turn.node, loop) : add_frame(p, turn.loop));
+        TN_TRY(turn.loop ? add_frame(p, turn.loop) : add_node(p, turn.node, loop));
     }
     if (frame->outer)
         add_marker(p, loop, tn_close_loop);

@@ -27,7 +27,7 @@ tn_status tn_body_executor(tn_executor *executor, tn_step *step, const tn_graph 
 const tn_tensor *tn_take_operand(tn_executor *executor, const tn_step *step, int index);
 /* Takes over the references in `arguments`, and gives one for each output. They may be one array.
  */
-tn_status tn_run_body(tn_executor *inner, const tn_tensor *const *arguments,
+tn_status tn_run_body(tn_executor *executor, const tn_tensor *const *arguments,
                       const tn_tensor *const *captures, const tn_tensor **results);
 /* Fails if a loop has had all the iterations that it may have. */
 tn_status tn_check_iterations(const tn_executor *executor, int64_t done);

@@ -85,31 +85,34 @@ static tn_status check_frame(const scheduler *s, const tn_node *node)
     return TN_OK;
 }
 
-/* A loop needs its Enters, and what reads an Exit needs the whole loop. An empty turn is none. */
-static tn_turn prerequisite(const scheduler *s, tn_turn turn, int index)
+static tn_turn turn_of_loop(tn_frame *frame)
 {
-    if (!turn.node)
-        return (tn_turn){turn.loop->enters.at[index]};
-    tn_node *source = tn_edge_source(turn.node, index);
-    if (!source || source->kind == TN_NEXT_ITERATION || source->kind == TN_ENTER)
-        return (tn_turn){0};
-    bool leaves_loop = s->frame_of[source->id] != s->home[source->id];
-    return leaves_loop ? (tn_turn){NULL, s->home[source->id]} : (tn_turn){source};
+    return (tn_turn){frame->enters.at[0], frame};
 }
 
 static tn_status open_turn(scheduler *s, tn_turn turn)
 {
-    if (turn.node ? s->progress[turn.node->id] == PLACED : !turn.loop || turn.loop->is_placed)
-        return TN_OK;
-    if (turn.node ? s->progress[turn.node->id] == OPEN : turn.loop->is_open)
+    char *state = turn.loop ? &turn.loop->progress : &s->progress[turn.node->id];
+    if (*state == OPEN)
         return tn_fail(TN_INVALID, "the loop through node '%s' needs its own result to start",
-                       tn_node_label(turn.node ? turn.node : turn.loop->enters.at[0]));
-    if (turn.node)
-        s->progress[turn.node->id] = OPEN;
-    else
-        turn.loop->is_open = true;
-    TN_PUSH(s->arena, s->stack, (visit){turn});
+                       tn_node_label(turn.node));
+    if (*state == UNSEEN) {
+        *state = OPEN;
+        TN_PUSH(s->arena, s->stack, (visit){turn});
+    }
     return TN_OK;
+}
+
+/* A loop needs its Enters, and what reads an Exit needs the whole loop. */
+static tn_status open_prerequisite(scheduler *s, tn_turn turn, int index)
+{
+    if (turn.loop)
+        return open_turn(s, (tn_turn){turn.loop->enters.at[index]});
+    tn_node *source = tn_edge_source(turn.node, index);
+    if (!source || source->kind == TN_NEXT_ITERATION || source->kind == TN_ENTER)
+        return TN_OK;
+    bool leaves_loop = s->frame_of[source->id] != s->home[source->id];
+    return open_turn(s, leaves_loop ? turn_of_loop(s->home[source->id]) : (tn_turn){source});
 }
 
 static tn_status place(scheduler *s, tn_turn first)
@@ -118,17 +121,13 @@ static tn_status place(scheduler *s, tn_turn first)
     while (s->stack.count > 0) {
         visit *top = &TN_LAST(s->stack);
         tn_turn turn = top->turn;
-        if (top->next < (turn.node ? tn_edge_count(turn.node) : turn.loop->enters.count)) {
-            TN_TRY(open_turn(s, prerequisite(s, turn, top->next++)));
+        if (top->next < (turn.loop ? turn.loop->enters.count : tn_edge_count(turn.node))) {
+            TN_TRY(open_prerequisite(s, turn, top->next++));
             continue;
         }
         s->stack.count--;
-        if (turn.node)
-            s->progress[turn.node->id] = PLACED;
-        else
-            turn.loop->is_placed = true;
-        tn_frame *frame = turn.node ? s->home[turn.node->id] : turn.loop->outer;
-        TN_PUSH(s->arena, frame->turns, turn);
+        *(turn.loop ? &turn.loop->progress : &s->progress[turn.node->id]) = PLACED;
+        TN_PUSH(s->arena, s->home[turn.node->id]->turns, turn);
     }
     return TN_OK;
 }
@@ -143,7 +142,7 @@ static tn_status schedule_frames(scheduler *s, const tn_nodes *sorted)
     for (int i = 0; i < sorted->count; i++) {
         tn_node *node = sorted->at[i];
         if (s->home[node->id]->outer)
-            TN_TRY(place(s, (tn_turn){NULL, s->home[node->id]}));
+            TN_TRY(place(s, turn_of_loop(s->home[node->id])));
         TN_TRY(place(s, (tn_turn){node}));
     }
     return TN_OK;

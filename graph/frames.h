@@ -9,7 +9,7 @@ enum { TN_DEEPEST_FRAME = 100 };
 
 typedef struct tn_frame tn_frame;
 
-/* A node or, if that is NULL, a whole loop. */
+/* A node or, if `loop` is set, that whole loop, for which one of its Enters stands. */
 typedef struct tn_turn {
     tn_node *node;
     tn_frame *loop;
@@ -22,7 +22,8 @@ struct tn_frame {
     tn_nodes enters;       /* They take their turns in the outer frame; Exits do in this one. */
     TN_VEC(tn_turn) turns; /* Producers first. */
     tn_map inner;          /* By name. */
-    bool is_open, is_placed, is_visited;
+    char progress;         /* While it is scheduled. */
+    bool is_visited;       /* By inference. */
 };
 
 typedef struct tn_schedule {

@@ -195,14 +195,14 @@ static tn_status infer_frame(tn_inference *inference, tn_frame *frame)
     for (bool again = true; again; opens = false) {
         again = opens && frame->outer;
         for (int i = 0; i < frame->turns.count; i++) {
-            tn_node *node = frame->turns.at[i].node;
+            tn_turn turn = frame->turns.at[i];
             bool changed = false;
             inference->opens_frame = opens && frame->outer;
-            tn_status status = node ? tn_infer_node(inference, node, &changed)
-                                    : infer_frame(inference, frame->turns.at[i].loop);
+            tn_status status = turn.loop ? infer_frame(inference, turn.loop)
+                                         : tn_infer_node(inference, turn.node, &changed);
             inference->opens_frame = false;
             TN_TRY(status);
-            again |= changed && frame->outer && tn_is_loop_merge(node);
+            again |= changed && frame->outer && tn_is_loop_merge(turn.node);
         }
     }
     return TN_OK;

@@ -56,7 +56,7 @@ static void hand_over(const tn_splice *s, tn_value *old, tn_value *fresh)
     tn_move_uses(old, fresh);
 }
 
-static bool names_an_output(const tn_node *node)
+bool tn_names_an_output(const tn_node *node)
 {
     bool names = node->done && node->done->output_count > 0;
     for (int i = 0; i < node->outputs.count; i++)
@@ -84,7 +84,7 @@ static void replace_each(tn_splice *s, tn_node *node, tn_value *const *values, t
         tn_value *old = node->outputs.at[i], *fresh = values[i];
         if (fresh && is_awaited)
             tn_splice_await(s, &all, fresh);
-        if (!old->uses)
+        if (!fresh || !old->uses)
             continue;
         bool keeps_name = old->output_count > 0 && !s->rw->model->dialect->names_nodes;
         bool reads_ref = fresh->desc.dtype & ~old->desc.dtype & TN_REF;
@@ -101,7 +101,7 @@ static void replace_each(tn_splice *s, tn_node *node, tn_value *const *values, t
 void tn_splice_replace(tn_splice *s, tn_node *node, tn_value *const *values, tn_nodes waits)
 {
     s->rw->builder.like = node;
-    if (s->rw->model->dialect->names_nodes && names_an_output(node))
+    if (s->rw->model->dialect->names_nodes && tn_names_an_output(node))
         replace_whole(s, node, values, waits);
     else
         replace_each(s, node, values, waits);

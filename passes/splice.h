@@ -19,6 +19,9 @@ void tn_splice_await_controls(tn_splice *splice, tn_nodes *waits, const tn_node 
 /* A node that waits for all of those; NULL if there is none. */
 tn_node *tn_splice_join(tn_splice *splice, tn_nodes waits);
 
+/* Whether one of the model's outputs goes by the name of this node or of one of its results. */
+bool tn_names_an_output(const tn_node *node);
+
 void tn_splice_remove(tn_splice *splice, tn_node *node);
 /* Removes the node. Its users get `values` instead, once `waits` have run. Each output needs a
  * value if it is used, or if another output of a GraphDef node is an output of the graph. */

@@ -9,6 +9,7 @@
 extern const tn_pass_spec tn_infershape_pass;
 extern const tn_pass_spec tn_inline_pass;
 extern const tn_pass_spec tn_dead_branch_pass;
+extern const tn_pass_spec tn_trim_pass;
 extern const tn_pass_spec tn_prune_pass;
 extern const tn_pass_spec tn_freeze_pass;
 extern const tn_pass_spec tn_control_edges_pass;
