@@ -175,14 +175,29 @@ static bool wants_another(const tn_trial *t, const tn_sample *first)
            (first->has_free_sizes || first->has_flags || (t->sizes && t->sizes->count > 0));
 }
 
+/* The second graph may read an input that the first has but does not need. */
+static tn_nodes inputs_of_both(const verifier *v)
+{
+    tn_nodes inputs = {0};
+    for (int i = 0; i < v->first->inputs.count; i++)
+        TN_PUSH(v->arena, inputs, v->first->inputs.at[i]);
+    for (int i = 0; i < v->second->inputs.count; i++) {
+        const tn_value *own =
+            tn_lookup_value(v->first->graph, tn_output(v->second->inputs.at[i], 0)->name);
+        if (own && own->node->kind == TN_INPUT && !v->first->step_of[own->node->id])
+            TN_PUSH(v->arena, inputs, own->node);
+    }
+    return inputs;
+}
+
 static tn_status try_samples(verifier *v)
 {
     const tn_trial *t = v->trial;
+    tn_nodes inputs = inputs_of_both(v);
     tn_sample samples[2] = {0}, *last = NULL;
     for (int i = 0; i < 2 && !is_concluded(v) && (i == 0 || wants_another(t, &samples[0])); i++) {
         tn_drawing how = {t->options, last, t->sizes ? &t->sizes[i] : NULL, t->is_window};
-        tn_status status =
-            tn_draw_sample(v->arena, t->inference, &v->first->inputs, &how, &samples[i]);
+        tn_status status = tn_draw_sample(v->arena, t->inference, &inputs, &how, &samples[i]);
         if (status == TN_UNSUPPORTED)
             return conclude(v, TN_UNVERIFIED, "");
         TN_TRY(status);

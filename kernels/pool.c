@@ -9,7 +9,8 @@ typedef struct pooled {
     tn_tensor tensor;
     tn_pool *pool;
     struct pooled *next_free;
-    tn_holder *holder; /* Kept for the next use, without a role. */
+    tn_holder *holder;                 /* Kept for the next use, without a role. */
+    const struct pooled *counted_base; /* Any other base is its owner's to free, at any time. */
     int references;
     int size_class; /* CLASSES for a view. */
     tn_dim dims[TN_MAX_RANK];
@@ -63,6 +64,7 @@ static tn_tensor *describe(pooled *p, tn_dtype dtype, tn_shape shape)
     p->tensor = (tn_tensor){
         dtype, {shape.rank, p->dims}, tn_shape_span(shape, 0, shape.rank), p->tensor.data};
     p->references = 1;
+    p->counted_base = NULL;
     return &p->tensor;
 }
 
@@ -85,6 +87,7 @@ tn_tensor *tn_pool_view(tn_pool *pool, const tn_tensor *base, tn_shape shape)
 {
     tn_tensor *view = describe(take(pool, CLASSES, CLASSES), base->dtype, shape);
     view->base = tn_retain(base->base ? base->base : base);
+    ((pooled *)view)->counted_base = as_pooled(view->base);
     view->lasting = base->lasting;
     return view;
 }
@@ -128,7 +131,7 @@ void tn_release(const tn_tensor *tensor)
     while (dead) {
         pooled *p = dead;
         dead = p->next_free;
-        drop(p->tensor.base, &dead);
+        drop(p->counted_base ? &p->counted_base->tensor : NULL, &dead);
         if (p->holder && p->holder->role)
             drop_items(p->holder, &dead);
         p->next_free = p->pool->free[p->size_class];
@@ -147,7 +150,7 @@ tn_holder *tn_pool_attach(tn_tensor *tensor, tn_holder_role role)
 
 tn_holder *tn_holder_of(const tn_tensor *tensor)
 {
-    for (const pooled *p = as_pooled(tensor); p; p = as_pooled(p->tensor.base))
+    for (const pooled *p = as_pooled(tensor); p; p = p->counted_base)
         if (p->holder && p->holder->role)
             return p->holder;
     return NULL;

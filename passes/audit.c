@@ -52,6 +52,21 @@ static bool is_heavy(const tn_graph *graph)
     return false;
 }
 
+/* A size that is no input's of the whole model is chosen for each window, and what the model
+ * demands of it elsewhere holds here too. */
+static void inherit_constraints(const tn_inference *whole, tn_inference *window)
+{
+    const tn_graph *graph = window->model->graph;
+    bool has_inner_sizes = false;
+    for (int i = 0; i < graph->inputs.count; i++) {
+        tn_shape shape = tn_graph_input(graph, i)->desc.shape;
+        for (int axis = 0; axis < shape.rank; axis++)
+            has_inner_sizes |= tn_dim_lost_at(shape.dims[axis]) != NULL;
+    }
+    for (int i = 0; has_inner_sizes && i < whole->constraints.count; i++)
+        TN_PUSH(window->arena, window->constraints, whole->constraints.at[i]);
+}
+
 static tn_verification compare(const tn_rewrite *rw, tn_arena *arena, tn_model *before,
                                tn_model *after, bool as_window)
 {
@@ -66,6 +81,8 @@ static tn_verification compare(const tn_rewrite *rw, tn_arena *arena, tn_model *
         TN_OK)
         return (tn_verification){TN_FAILED, tn_strdup(arena, tn_error())};
 
+    if (as_window)
+        inherit_constraints(rw->inference, of_before);
     tn_run_options options = {.seed = rw->audit->options.seed};
     tn_trial trial = {&runtime,
                       of_before,

@@ -157,6 +157,17 @@ static void add_anchor(patch *p, tn_node *node)
     node->is_anchor = true;
 }
 
+/* Callers go on feeding a Placeholder whose shape was all that the graph read, and a runtime
+ * refuses a feed for one that is gone. One that only a dead branch read does go. */
+static bool is_orphaned_input(const patch *p, const tn_node *node)
+{
+    bool is_orphaned =
+        node->kind == TN_INPUT && !node->graph->owner && node->doomed_uses == node->use_count;
+    for (int i = 0; is_orphaned && i < p->root->outputs.count; i++)
+        is_orphaned = !p->values[i] || p->values[i]->node != node;
+    return is_orphaned && !tn_node_has_effects(p->root) && tn_node_body_count(p->root) == 0;
+}
+
 /* A control edge is kept. So is a data edge that decides whether the node runs, or that makes
  * something with effects run: it becomes a control edge. */
 static const char *find_anchors(patch *p)
@@ -165,9 +176,9 @@ static const char *find_anchors(patch *p)
         for (int i = 0; i < tn_edge_count(p->doomed.at[d]); i++) {
             const tn_value *value = tn_edge(p->doomed.at[d], i)->value;
             tn_node *source = value ? value->node : NULL;
-            bool matters =
-                source && source->doomed_uses >= 0 &&
-                (value == source->done || source->guarded || tn_node_has_effects(source));
+            bool matters = source && source->doomed_uses >= 0 &&
+                           (value == source->done || source->guarded ||
+                            tn_node_has_effects(source) || is_orphaned_input(p, source));
             if (!matters || is_still_awaited(p, value))
                 continue;
             if (source->kind == TN_SWITCH && value != source->done)

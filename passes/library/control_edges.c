@@ -8,7 +8,8 @@ typedef struct facts {
 /* Whether it matters that `node` waits for `source`. A Merge waits for only one of its inputs. */
 static bool is_needless(facts *of, const tn_node *node, const tn_node *source)
 {
-    bool needless = of[source->id].is_inert || of[source->id].awaited_by == node;
+    bool keeps_input = source->kind == TN_INPUT && source->use_count == 1; /* For its feeders. */
+    bool needless = (of[source->id].is_inert && !keeps_input) || of[source->id].awaited_by == node;
     of[source->id].awaited_by = node;
     return needless;
 }

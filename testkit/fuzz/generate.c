@@ -208,13 +208,14 @@ void tn_generate_graph(tn_dice *dice, tn_inference *inference)
     for (int i = 0; i < rank; i++)
         dims[i] =
             i == 0 && tn_throw(dice, 2) ? tn_dim_named(model->dims, "N") : 1 + tn_throw(dice, 4);
-    for (int i = tn_throw(dice, 2); i < 2; i++) {
+    int count = 1 + tn_throw(dice, 2);
+    do {
         tn_value *input;
-        if (tn_add_input(model->graph, i ? "x" : "z", TN_FLOAT32, (tn_shape){rank, dims}, &input) !=
-            TN_OK)
+        if (tn_add_input(model->graph, g.values.count ? "z" : "x", TN_FLOAT32,
+                         (tn_shape){rank, dims}, &input) != TN_OK)
             return;
         TN_PUSH(inference->arena, g.values, input);
-    }
+    } while (g.values.count < count);
 
     for (int steps = 3 + tn_throw(dice, 10); steps > 0; steps--)
         add_step(&g);

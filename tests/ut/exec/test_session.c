@@ -57,6 +57,16 @@ static void weights_that_are_fed_are_packed_afresh(void **state)
     assert_floats(y, 23);
 }
 
+static void a_feed_may_be_freed_once_another_replaces_it(void **state)
+{
+    tn_session *session = session_of(model_from(state, "x = input f32[1]; y = Identity(x)"));
+    const tn_tensor *first = floats(state, TN_SHAPE_OF(1), (float[]){1});
+    run_with(session, "x", first);
+    tn_tensor_free((tn_tensor *)first);
+    const tn_tensor *y = run_with(session, "x", floats(state, TN_SHAPE_OF(1), (float[]){2}));
+    assert_floats(y, 2);
+}
+
 static void a_wrong_feed_says_what_was_expected(void **state)
 {
     tn_session *session = session_of(model_from(state, "pixels = input f32[N,3]; y = Neg(pixels)"));
@@ -125,6 +135,7 @@ int main(void)
         model_test(sizes_may_change_between_runs),
         model_test(a_buffer_is_not_overwritten_while_it_is_needed),
         model_test(weights_that_are_fed_are_packed_afresh),
+        model_test(a_feed_may_be_freed_once_another_replaces_it),
         model_test(a_wrong_feed_says_what_was_expected),
         model_test(faults_in_a_run_name_their_node),
         model_test(an_unknown_op_matters_only_if_it_must_run),

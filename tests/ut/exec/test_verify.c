@@ -86,6 +86,13 @@ static void what_cannot_be_checked_is_unverified(void **state)
     assert_verdict(verify(state, unranked, unranked), TN_UNVERIFIED, "give it a feed or a shape");
 }
 
+static void an_input_that_only_the_second_model_reads_is_drawn(void **state)
+{
+    assert_verdict(verify(state, "a = input f32[N]; b = input f32[N]; y = Shape(a); output y",
+                          "a = input f32[N]; b = input f32[N]; y = Shape(b); output y"),
+                   TN_PASSED, "");
+}
+
 static void constant_outputs_pass_with_a_warning(void **state)
 {
     const char *zeros = "x = input f32[9]; y = Sub(x, x)";
@@ -125,6 +132,7 @@ int main(void)
         model_test(drawn_indices_reach_across_their_table),
         model_test(a_missing_output_or_another_dtype_fails),
         model_test(what_cannot_be_checked_is_unverified),
+        model_test(an_input_that_only_the_second_model_reads_is_drawn),
         model_test(constant_outputs_pass_with_a_warning),
         model_test(noise_that_the_graph_amplifies_is_unverified),
         model_test(a_tolerance_that_is_given_holds),
