@@ -113,7 +113,7 @@ static tn_status cut(tn_model *model, const char *const *names, int count)
     return TN_OK;
 }
 
-tn_status tn_model_cut(tn_model *model, const char *const *names, int count)
+tn_status tn_model_set_inputs(tn_model *model, const char *const *names, int count)
 {
     TN_GUARDED(cut(model, names, count));
 }

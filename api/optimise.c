@@ -17,7 +17,8 @@ static tn_rewrite *start_rewrite(tn_model *model, const tn_optimise_options *opt
 
 static tn_status check_target(const tn_model *model, tn_target target)
 {
-    if (target == TN_PORTABLE || target == TN_TARGET_TENON || target == model->dialect->own_runtime)
+    if (target == TN_TARGET_PORTABLE || target == TN_TARGET_TENON ||
+        target == model->dialect->own_runtime)
         return TN_OK;
     return tn_fail(TN_INVALID, "the target runtime does not read models of this format");
 }

@@ -161,7 +161,7 @@ tn_value *tn_build(tn_builder *b, tn_kind kind, const void *params, tn_value *co
 {
     if (b->status != TN_OK || (count > 0 && !inputs[0]))
         return NULL;
-    const tn_recipe *recipe = find_recipe(b, TN_PORTABLE, kind);
+    const tn_recipe *recipe = find_recipe(b, TN_TARGET_PORTABLE, kind);
     if (recipe && recipe->build && !params && has_params(b->graph->model, kind)) {
         b->status = tn_fail(TN_INVALID, "a node of this kind needs parameters; make it by its op");
         return NULL;
@@ -184,7 +184,7 @@ static bool lies_in_function(const tn_graph *graph)
 tn_value *tn_build_fused(tn_builder *b, tn_target target, tn_kind kind, const void *params,
                          tn_value *const *inputs, int count)
 {
-    const tn_recipe *recipe = target == TN_PORTABLE ? NULL : find_recipe(b, target, kind);
+    const tn_recipe *recipe = target == TN_TARGET_PORTABLE ? NULL : find_recipe(b, target, kind);
     if (!recipe || b->status != TN_OK || (recipe->domain && lies_in_function(b->graph)))
         return NULL;
     return follow(b, recipe, params, inputs, count);
@@ -226,7 +226,7 @@ tn_status tn_add_const(tn_graph *graph, const char *name, const tn_tensor *tenso
 
 const char *tn_target_name(tn_target target)
 {
-    static const char *const names[] = {[TN_PORTABLE] = "portable",
+    static const char *const names[] = {[TN_TARGET_PORTABLE] = "portable",
                                         [TN_TARGET_TENSORFLOW] = "tensorflow",
                                         [TN_TARGET_ONNXRUNTIME] = "onnxruntime",
                                         [TN_TARGET_TENON] = "tenon"};

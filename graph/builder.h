@@ -23,7 +23,7 @@ typedef struct tn_builder {
 typedef struct tn_recipe {
     tn_kind kind;
     tn_value *(*build)(tn_builder *builder, const void *params, tn_value *const *inputs, int count);
-    tn_target target; /* Other than TN_PORTABLE: a single fused op of that runtime. */
+    tn_target target; /* Other than TN_TARGET_PORTABLE: a single fused op of that runtime. */
     const char *op;   /* For a `build` that serves several. Without one, the op is all there is. */
     int64_t since;    /* ONNX's opset, or a GraphDef's producer. */
     const char *domain;

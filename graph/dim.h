@@ -122,6 +122,8 @@ void tn_text_dim(tn_text *text, tn_dim dim);
 void tn_text_shape(tn_text *text, tn_shape shape);
 /* For messages. */
 const char *tn_dim_text(tn_arena *arena, tn_dim dim);
+/* The node at which inference lost a size that is part of `dim`, or NULL. */
+const tn_node *tn_dim_lost_at(tn_dim dim);
 const char *tn_type_text(tn_arena *arena, tn_dtype dtype, tn_shape shape);
 
 /* For the files that implement the algebra: the one expression of this form, made if need be. */

@@ -2,6 +2,7 @@
 #ifndef TN_KERNELS_THREADS_H
 #define TN_KERNELS_THREADS_H
 
+#include <tenon/kernel.h>
 #include <tenon/run.h>
 
 #include "base/base.h"

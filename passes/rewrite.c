@@ -68,9 +68,9 @@ static tn_status take_turns(tn_rewrite *rw, tn_pass *pass, tn_node *node)
 
 tn_status tn_visit(tn_rewrite *rw, tn_pass *pass, tn_node *node)
 {
-    double start = rw->options.times_passes ? tn_seconds() : 0;
+    double start = rw->options.time_passes ? tn_seconds() : 0;
     tn_status status = take_turns(rw, pass, node);
-    pass->record->seconds += rw->options.times_passes ? tn_seconds() - start : 0;
+    pass->record->seconds += rw->options.time_passes ? tn_seconds() - start : 0;
     return status;
 }
 

@@ -2,6 +2,8 @@
 #ifndef TN_PASSES_REWRITE_H
 #define TN_PASSES_REWRITE_H
 
+#include <tenon/optimise.h>
+
 #include "graph/dialect.h"
 #include "infer/infer.h"
 

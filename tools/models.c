@@ -86,7 +86,7 @@ tn_model *load_model(tn_context *context, const char *path, bool counterpart)
     check(tn_model_load_signature(context, path, signature, &s.model), NULL);
     progress(NULL);
     apply_names(&s, outputs, tn_model_set_outputs);
-    apply_names(&s, inputs, tn_model_cut);
+    apply_names(&s, inputs, tn_model_set_inputs);
     apply_assignments(&s, "shape", shapes, tn_model_set_shape);
     apply_assignments(&s, "const", constants, tn_model_set_constant);
     return s.model;

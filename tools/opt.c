@@ -187,7 +187,7 @@ static int optimise(tn_context *context, const char *const *paths)
         .has_stop_after = stop_after >= 0,
         .stop_after = stop_after,
         .threads = thread_count(),
-        .times_passes = time_passes,
+        .time_passes = time_passes,
         .observe = print_changed || explain ? observe : NULL,
     };
     tn_model *model = load_model(context, paths[0], false), *original = NULL;

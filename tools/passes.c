@@ -35,9 +35,9 @@ static int list_passes(tn_context *context, const char *const *names)
     for (int i = 0; (spec = tn_pass_at(context, i)); i++)
         add_entry(passes, "", spec->name, spec->help);
     if (!wants_json)
-        printf("\nThe default is -p %s\n", tn_default_passes(TN_PORTABLE));
-    finish_json(
-        json_pack("{s:o, s:s}", "passes", passes, "default", tn_default_passes(TN_PORTABLE)));
+        printf("\nThe default is -p %s\n", tn_default_passes(TN_TARGET_PORTABLE));
+    finish_json(json_pack("{s:o, s:s}", "passes", passes, "default",
+                          tn_default_passes(TN_TARGET_PORTABLE)));
     return 0;
 }
 

@@ -19,6 +19,7 @@ typedef int64_t tn_dim;
 #define TN_UNKNOWN_RANK (-2)
 #define TN_MAX_RANK 32
 
+/* It borrows its dims. */
 typedef struct tn_shape {
     int rank; /* Or TN_UNKNOWN_RANK. */
     const tn_dim *dims;
@@ -29,7 +30,8 @@ static inline bool tn_dim_is_number(tn_dim dim)
     return ((uint64_t)dim ^ (uint64_t)TN_UNKNOWN) >> 48 != 0;
 }
 
-/* For shape functions and rules. Results live as long as the model. */
+/* For shape functions and rules, since these may allocate. Operands come from one model, and
+ * results live as long as it does. */
 TN_API tn_dim tn_dim_add(tn_dim a, tn_dim b);
 TN_API tn_dim tn_dim_sub(tn_dim a, tn_dim b);
 TN_API tn_dim tn_dim_mul(tn_dim a, tn_dim b);

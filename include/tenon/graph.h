@@ -20,6 +20,7 @@ TN_API tn_graph *tn_model_graph(const tn_model *model);
 
 /* Graphs */
 
+/* Each gives NULL past the last. */
 TN_API tn_node *tn_graph_first_node(const tn_graph *graph);
 TN_API tn_node *tn_node_next(const tn_node *node);
 #define TN_EACH_NODE(node, graph) \
@@ -77,8 +78,6 @@ TN_API size_t tn_dim_print(char *buffer, size_t size, tn_dim dim);
 TN_API size_t tn_type_print(char *buffer, size_t size, tn_dtype dtype, tn_shape shape);
 /* The node as a line of the text form, abbreviated. */
 TN_API size_t tn_node_print(char *buffer, size_t size, const tn_node *node);
-/* The node at which inference lost a size that is part of `dim`, or NULL. */
-TN_API const tn_node *tn_dim_lost_at(tn_dim dim);
 
 typedef struct tn_cause {
     const tn_node *node; /* NULL if the dim follows from those of the inputs. */
@@ -88,7 +87,8 @@ typedef struct tn_cause {
 /* Where and why inference lost a dim of a value or, whatever the axis, its rank. */
 TN_API tn_status tn_value_explain(const tn_value *value, int axis, tn_cause *cause);
 
-/* Attributes. A getter falls back on the op's default, and succeeds only for the right kind. */
+/* Attributes. A getter falls back on the op's default, and succeeds only for the right kind.
+ * The strings, shapes and tensors that it gives belong to the model. */
 
 TN_API bool tn_has_attr(const tn_node *node, const char *name);
 TN_API tn_status tn_get_string(const tn_node *node, const char *name, tn_string *value);
@@ -122,7 +122,7 @@ TN_API tn_status tn_node_parse_attr(tn_node *node, const char *name, const char 
                                     const char *text);
 TN_API void tn_node_remove_attr(tn_node *node, const char *name);
 
-/* Building */
+/* Building. Inside a pass, use the functions of tenon/pass.h instead. */
 
 typedef struct tn_description {
     tn_dtype dtype;

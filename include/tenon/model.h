@@ -1,52 +1,24 @@
-/* Contexts, and models from and to files. */
+/* Models: from and to files and text, and where their graphs start and end. */
 #ifndef TENON_MODEL_H
 #define TENON_MODEL_H
 
-#include <tenon/kernel.h>
-
-/* A context holds the registered ops, kernels and passes, and owns everything made from it: what
- * is not freed before goes with it. It serves one thread at a time; separate ones are independent.
- */
-TN_API tn_status tn_context_create(tn_context **context);
-TN_API void tn_context_free(tn_context *context);
-
-TN_API const char *tn_version(void);
-
-/* The spec is copied. Register an op before loading the models that use it. */
-TN_API tn_status tn_register_op(tn_context *context, tn_format_id format, const tn_op_spec *spec);
-/* NULL past the last. An ONNX op comes once for each opset in which it changed. */
-TN_API const tn_op_spec *tn_op_at(const tn_context *context, tn_format_id format, int index);
-
-/* `elements` are copied; NULL gives zeros. */
-TN_API tn_status tn_tensor_create(tn_context *context, tn_dtype dtype, tn_shape shape,
-                                  const void *elements, tn_tensor **tensor);
-/* Only for tensors from tn_tensor_create. */
-TN_API void tn_tensor_free(tn_tensor *tensor);
-
-typedef struct tn_named_tensor {
-    const char *name;
-    const tn_tensor *tensor;
-} tn_named_tensor;
-
-/* The arrays of an .npz, or the one of an .npy under the name "". They last as long as the context.
- */
-TN_API tn_status tn_arrays_load(tn_context *context, const char *path,
-                                const tn_named_tensor **arrays, int *count);
-TN_API tn_status tn_arrays_save(tn_context *context, const char *path,
-                                const tn_named_tensor *arrays, int count);
+#include <tenon/graph.h>
 
 /* An empty model. `opset` is ONNX's; 0 is 17. */
 TN_API tn_status tn_model_create(tn_context *context, tn_format_id format, int opset,
                                  tn_model **model);
-/* The file stays mapped, and must not be changed in place, until the model is freed. */
+/* A GraphDef, a SavedModel, an ONNX model or a .tn file. The file stays mapped, and must not be
+ * changed in place, until the model and its clones are freed. */
 TN_API tn_status tn_model_load(tn_context *context, const char *path, tn_model **model);
 /* For a SavedModel; NULL is serving_default. */
 TN_API tn_status tn_model_load_signature(tn_context *context, const char *path,
                                          const char *signature, tn_model **model);
-/* A file that is there is replaced only by a whole new one. */
+/* In the model's own format, encoded as the path's ending says. A file that is there is replaced
+ * only by a whole new one. */
 TN_API tn_status tn_model_save(const tn_model *model, const char *path);
 /* Cheap: the weights are shared. Either may be freed first. */
 TN_API tn_status tn_model_clone(tn_model *model, tn_model **clone);
+/* Free its sessions and kernels first. */
 TN_API void tn_model_free(tn_model *model);
 
 /* The text form, as in a .tn file. */
@@ -57,7 +29,7 @@ enum {
 };
 
 TN_API tn_status tn_model_parse(tn_context *context, const char *text, tn_model **model);
-/* The text belongs to the model. */
+/* `flags` is a sum of those above. The text belongs to the model. */
 TN_API tn_status tn_model_print(const tn_model *model, unsigned flags, const char **text);
 /* Adds a NodeDef, given in protobuf text. Inputs that the graph lacks are left unconnected. */
 TN_API tn_status tn_graph_parse_node(tn_graph *graph, const char *node_def, tn_node **node);
@@ -74,13 +46,16 @@ TN_API int64_t tn_model_opset(const tn_model *model, const char *domain);
 
 /* Where the graph starts and ends. */
 
+/* These tensors take the place of the outputs that the model has. */
 TN_API tn_status tn_model_set_outputs(tn_model *model, const char *const *names, int count);
-/* Makes these tensors inputs, under their own names. */
-TN_API tn_status tn_model_cut(tn_model *model, const char *const *names, int count);
+/* Cuts the graph: these tensors become inputs, under their own names. */
+TN_API tn_status tn_model_set_inputs(tn_model *model, const char *const *names, int count);
 /* `dims` is such as "1,seq,3": numbers, names, and ? for a dim without one. "" is a scalar. */
 TN_API tn_status tn_model_set_shape(tn_model *model, const char *input, const char *dims);
 /* Turns an input into a constant. `value` is such as "false", "0.5" or "1,2,3". */
 TN_API tn_status tn_model_set_constant(tn_model *model, const char *input, const char *value);
+
+/* Inference and execution */
 
 /* Describes every value. TN_INFERSHAPE_FAILED if a node that the outputs need cannot run. */
 TN_API tn_status tn_model_infer(tn_model *model);

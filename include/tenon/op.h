@@ -27,14 +27,21 @@ typedef struct tn_op_spec {
     const char *name;
     tn_kind kind; /* TN_CUSTOM, or a kind that takes no parameters. */
     const char *inputs, *outputs, *attrs;
-    tn_shape_function decode; /* Built-in ops: gives the kind its parameters. */
+    tn_shape_function decode; /* Leave it NULL: it is for built-in ops. */
     int since;                /* ONNX: the first opset in which this row holds. */
-    unsigned flags;
-    const char *domain;
-    tn_shape_function infer; /* Without one, the kind's serves. */
+    unsigned flags;           /* A sum of those above. */
+    const char *domain;       /* ONNX: NULL is the default one. */
+    tn_shape_function infer;  /* Without one, the kind's serves. */
 } tn_op_spec;
 
-/* For shape functions. Results start with the signature's dtypes and an unknown rank. */
+/* The spec is copied. Register an op before loading the models that use it. */
+TN_API tn_status tn_register_op(tn_context *context, tn_format_id format, const tn_op_spec *spec);
+/* NULL past the last. An ONNX op comes once for each opset in which it changed. */
+TN_API const tn_op_spec *tn_op_at(const tn_context *context, tn_format_id format, int index);
+
+/* For shape functions. If memory runs out, these leave the function by longjmp, so hold nothing
+ * across them that needs releasing. Results start with the signature's dtypes and an unknown rank.
+ */
 
 TN_API const tn_node *tn_call_node(const tn_call *call);
 TN_API int tn_operand_count(const tn_call *call);

@@ -1,8 +1,8 @@
-/* Writing passes and rules, and running them. */
+/* Writing passes and rules. tenon/optimise.h runs them. */
 #ifndef TENON_PASS_H
 #define TENON_PASS_H
 
-#include <tenon/run.h>
+#include <tenon/graph.h>
 #include <tenon/target.h>
 
 /* What a pass works through. Every edit made with it is a numbered patch. */
@@ -31,9 +31,8 @@ typedef struct tn_pass_spec {
     const tn_rule *rules; /* Ends with an empty row. The first that matches ends a node's turn. */
     tn_status (*visit)(tn_rewrite *rw, tn_node *node);
     tn_status (*run)(tn_rewrite *rw, tn_graph *graph);
-    const tn_option_spec *options; /* Ends with an empty row. */
-    tn_status (*drained)(
-        tn_rewrite *rw); /* Only suspended nodes are left: a chance to resume some. */
+    const tn_option_spec *options;        /* Ends with an empty row. */
+    tn_status (*drained)(tn_rewrite *rw); /* Called when only suspended nodes are left. */
 } tn_pass_spec;
 
 /* The spec is borrowed for as long as the context lives. */
@@ -43,7 +42,8 @@ TN_API const tn_pass_spec *tn_pass_at(const tn_context *context, int index);
 TN_API tn_status tn_find_pass(const tn_context *context, const char *name,
                               const tn_pass_spec **spec);
 
-/* Inside a pass */
+/* Inside a pass. If memory runs out, these leave it by longjmp, so hold nothing across them that
+ * needs releasing. */
 
 /* Every pass takes this option. It is set for the second visit of a node with bodies. */
 #define TN_AFTER_SUBGRAPH "after-subgraph"
@@ -70,9 +70,11 @@ TN_API tn_value *tn_make_op(tn_rewrite *rw, const char *op, const char *attrs,
 TN_API tn_node *tn_clone(tn_rewrite *rw, const tn_node *node);
 TN_API void tn_set_input(tn_rewrite *rw, tn_node *clone, int index, tn_value *value);
 
+/* The last two arguments of those: `tn_make(rw, TN_MUL, TN_INPUTS(a, b))`. */
 #define TN_INPUTS(...) \
     (tn_value *[]){__VA_ARGS__}, (int)(sizeof((tn_value *[]){__VA_ARGS__}) / sizeof(tn_value *))
 
+/* Says, for --explain, why a rule that fits does not apply. */
 TN_API tn_match tn_decline(tn_rewrite *rw, const char *format, ...) TN_PRINTF(2, 3);
 /* Puts `value` in the place of the node's first output, and removes the node and what only it
  * used. Names of outputs and control edges are kept; where they cannot be, this declines. */
@@ -80,6 +82,7 @@ TN_API tn_match tn_replace(tn_rewrite *rw, tn_node *node, tn_value *value);
 /* The same with a value for each output; NULL will do for one that is not used. */
 TN_API tn_match tn_replace_all(tn_rewrite *rw, tn_node *node, tn_value *const *values);
 
+/* What a pass can ask of the worklist. */
 typedef enum tn_request {
     TN_NO_REQUEST,
     TN_VISIT_LATER,
@@ -103,79 +106,5 @@ TN_API tn_status tn_pass_set_option(tn_pass *pass, const char *name, const char 
 TN_API tn_status tn_pass_run_on_node(tn_pass *pass, tn_node *node);
 /* The last thing that its latest run asked for that node. */
 TN_API tn_request tn_pass_request_for(const tn_pass *pass, const tn_node *node);
-
-/* Pipelines */
-
-/* A patch or, if it has a reason, a rule that declined. It is valid during the callback. */
-typedef struct tn_event {
-    int64_t number; /* Patches count from 1. */
-    const char *pass, *rule, *reason;
-    const tn_node *node;
-    const tn_node *const *removed, *const *added;
-    int removed_count, added_count;
-} tn_event;
-
-/* A zeroed struct gives the defaults. */
-typedef struct tn_optimise_options {
-    const char *passes; /* Such as "prune,cse,a=option:key=value"; NULL for the default pipeline. */
-    tn_target target;
-    bool has_max_growth, has_stop_after;
-    int64_t
-        max_growth; /* Bytes that folding may add. By default a tenth of the file, or 128 KiB. */
-    int64_t stop_after; /* The number of the last patch. */
-    int threads;
-    bool times_passes;
-    void (*observe)(void *observer, const tn_event *event);
-    void *observer;
-    const tn_run_options *verify_each; /* If not NULL, each patch is checked before it lands. */
-} tn_optimise_options;
-
-/* A patch that changes results. */
-typedef struct tn_fault {
-    int64_t patch;
-    const char *pass, *rule, *node;
-    const char *nodes;      /* A line for each that it removes (-) or adds (+). */
-    const char *difference; /* The worst element. */
-    const char *reproducer; /* A file on which `tenon test` fails, or NULL. */
-} tn_fault;
-
-typedef struct tn_unchecked {
-    const char *reason;
-    int64_t count;
-} tn_unchecked;
-
-typedef struct tn_pass_record {
-    const char *name;
-    int64_t patches, declines;
-    double seconds;
-} tn_pass_record;
-
-/* It belongs to the model. */
-typedef struct tn_optimisation {
-    int64_t patches;
-    const tn_pass_record *passes; /* Each pass once, in the order of its first run. */
-    int pass_count;
-
-    /* With verify_each. The passes stop at a fault, and that patch is not made. */
-    int64_t checked;
-    const tn_unchecked *unchecked;
-    int unchecked_count;
-    const tn_fault *fault;
-} tn_optimisation;
-
-/* After a failure the model is still valid, with the patches made so far, unless memory ran out.
- * `options` and `summary` may be NULL. */
-TN_API tn_status tn_optimise(tn_model *model, const tn_optimise_options *options,
-                             tn_optimisation *summary);
-
-/* For when a model fails verification after tn_optimise: optimises copies of the original again,
- * checking each patch, and then bisects. `*fault` belongs to the original; NULL if there is none.
- */
-TN_API tn_status tn_find_fault(tn_model *original, const tn_optimise_options *options,
-                               const tn_run_options *run, tn_tolerance tolerance,
-                               const tn_fault **fault);
-
-/* What `passes` is by default. */
-TN_API const char *tn_default_passes(tn_target target);
 
 #endif

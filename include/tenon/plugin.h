@@ -2,7 +2,8 @@
 #ifndef TENON_PLUGIN_H
 #define TENON_PLUGIN_H
 
-#include <tenon/model.h>
+#include <tenon/context.h>
+#include <tenon/kinds.h>
 
 /* A plugin loads only into a tenon with the same number. The thousands count changes to the
  * public structs; the rest follows the list of kinds, whose numbers a plugin compiles in. */
@@ -14,7 +15,7 @@ typedef struct tn_plugin {
 } tn_plugin;
 
 /* Defined by each plugin, once: `TN_PLUGIN(register_all);` */
-TN_API extern const tn_plugin tn_this_plugin;
+TN_API const tn_plugin tn_this_plugin;
 #define TN_PLUGIN(register_all) const tn_plugin tn_this_plugin = {TN_ABI_VERSION, register_all}
 
 /* Runs the file's code. It stays loaded as long as the context lives, and loading it again does

@@ -2,7 +2,11 @@
 #ifndef TENON_STATUS_H
 #define TENON_STATUS_H
 
-#define TN_API __attribute__((visibility("default")))
+#ifdef __cplusplus
+#define TN_API extern "C" __attribute__((visibility("default")))
+#else
+#define TN_API extern __attribute__((visibility("default")))
+#endif
 #define TN_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 typedef enum tn_status {
@@ -13,12 +17,14 @@ typedef enum tn_status {
     TN_INFERSHAPE_FAILED, /* A node's operands are missing or contradict each other. */
     TN_NOT_CONVERGED,     /* Passes kept undoing each other. */
     TN_BAD_PATCH,         /* A rule tried to change a tensor's dtype or shape. */
-    TN_IO_ERROR,
-    TN_NO_MEMORY,
+    TN_IO_ERROR,          /* A file could not be read or written. */
+    TN_NO_MEMORY,         /* Free the objects that the call was changing. */
 } tn_status;
 
 /* The message of this thread's latest failure, valid until the next one. */
 TN_API const char *tn_error(void);
+
+/* For shape functions, kernels and passes, which fail as the library does. */
 
 TN_API void tn_set_error(const char *format, ...) TN_PRINTF(1, 2);
 /* Puts a place, such as a node or a file, and a colon in front of the message. */

@@ -5,7 +5,7 @@
 #include <tenon/status.h>
 
 typedef enum tn_target {
-    TN_PORTABLE, /* The format's public ops, at the file's opset. */
+    TN_TARGET_PORTABLE, /* The format's public ops, at the file's opset. */
     TN_TARGET_TENSORFLOW,
     TN_TARGET_ONNXRUNTIME,
     TN_TARGET_TENON,

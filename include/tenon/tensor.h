@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include <tenon/context.h>
 #include <tenon/dim.h>
 
 typedef enum tn_dtype {
@@ -36,6 +37,7 @@ typedef enum tn_dtype {
     TN_REF = 0x100,
 } tn_dtype;
 
+/* Any bytes, zeros included. */
 typedef struct tn_string {
     const char *data;
     size_t size;
@@ -45,22 +47,43 @@ typedef struct tn_string {
 TN_API const char *tn_dtype_name(tn_dtype dtype);
 /* As the text form has it, such as "f32". */
 TN_API const char *tn_dtype_short_name(tn_dtype dtype);
+/* Of one element, in bytes. */
 TN_API size_t tn_dtype_size(tn_dtype dtype);
 
 typedef struct tn_tensor tn_tensor;
+
+/* `elements` are copied; NULL gives zeros. */
+TN_API tn_status tn_tensor_create(tn_context *context, tn_dtype dtype, tn_shape shape,
+                                  const void *elements, tn_tensor **tensor);
+/* Only for tensors from tn_tensor_create. */
+TN_API void tn_tensor_free(tn_tensor *tensor);
 
 TN_API tn_dtype tn_tensor_dtype(const tn_tensor *tensor);
 TN_API tn_shape tn_tensor_shape(const tn_tensor *tensor);
 TN_API int64_t tn_tensor_count(const tn_tensor *tensor);
 
-/* Copies `count` elements from `first` on. */
+/* Copies `count` elements from `first` on. Here and below, the elements must exist. */
 TN_API void tn_tensor_read(const tn_tensor *tensor, int64_t first, int64_t count, void *elements);
 /* One element of a numeric tensor, converted. */
 TN_API double tn_tensor_real(const tn_tensor *tensor, int64_t index);
 TN_API int64_t tn_tensor_integer(const tn_tensor *tensor, int64_t index);
 
-/* All the elements. A model's constant may first have to be brought into memory, so ask for that
- * only in a rule, shape function or kernel; elsewhere use tn_tensor_read. */
+/* All the elements. A model's constant may first have to be brought into memory, which can fail,
+ * so outside a rule, shape function or kernel read such a tensor with tn_tensor_read. */
 TN_API const void *tn_tensor_data(const tn_tensor *tensor);
+
+/* NumPy's files */
+
+typedef struct tn_named_tensor {
+    const char *name;
+    const tn_tensor *tensor;
+} tn_named_tensor;
+
+/* The arrays of an .npz, or that of an .npy under the name "". They belong to the context. */
+TN_API tn_status tn_arrays_load(tn_context *context, const char *path,
+                                const tn_named_tensor **arrays, int *count);
+/* A file that is there is replaced only by a whole new one. */
+TN_API tn_status tn_arrays_save(tn_context *context, const char *path,
+                                const tn_named_tensor *arrays, int count);
 
 #endif

@@ -14,6 +14,10 @@
 
 #include <tenon/tenon.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 int tn_test_setup(void **state);
 int tn_test_teardown(void **state);
 
@@ -83,28 +87,34 @@ const tn_tensor *tn_test_fetch(void **state, tn_model *model, const char *extra_
 
 #define TN_ASSERT(fault) tn_test_fail_on(fault, __FILE__, __LINE__)
 
-#define tn_assert_ok(call) TN_ASSERT(tn_status_fault(call, TN_OK, ""))
+#define tn_assert_ok(call) TN_ASSERT(tn_test_judge_status(call, TN_OK, ""))
 /* It fails with that code, and with a message that holds `part`. */
-#define tn_assert_fails(call, code, part) TN_ASSERT(tn_status_fault(call, code, part))
+#define tn_assert_fails(call, code, part) TN_ASSERT(tn_test_judge_status(call, code, part))
 /* Structure, attributes and constants, as tn_model_diff compares them. */
-#define tn_assert_graph(state, model, expected) TN_ASSERT(tn_graph_fault(state, model, expected))
+#define tn_assert_graph(state, model, expected) \
+    TN_ASSERT(tn_test_judge_graph(state, model, expected))
 #define tn_assert_type(state, model, tensor, type) \
-    TN_ASSERT(tn_type_fault(state, model, tensor, type))
+    TN_ASSERT(tn_test_judge_type(state, model, tensor, type))
 /* In the latest run of passes, some "pass/rule: reason" held `part`. */
-#define tn_assert_declined(state, part) TN_ASSERT(tn_decline_fault(state, part))
+#define tn_assert_declined(state, part) TN_ASSERT(tn_test_judge_decline(state, part))
 /* `sizes` is such as "N=3,M=0", or NULL to have them chosen. */
 #define tn_assert_same_outputs(state, before, after, sizes) \
-    TN_ASSERT(tn_outputs_fault(state, before, after, sizes))
+    TN_ASSERT(tn_test_judge_outputs(state, before, after, sizes))
 #define tn_assert_tensors_close(expected, actual, rtol, atol) \
     TN_ASSERT(tn_tensor_check(expected, actual, rtol, atol) == TN_OK ? NULL : tn_error())
 #define tn_assert_tensors_equal(expected, actual) tn_assert_tensors_close(expected, actual, 0, 0)
 
 /* Behind those: each gives NULL, or the text with which the test fails. */
-const char *tn_status_fault(tn_status status, tn_status wanted, const char *part);
-const char *tn_graph_fault(void **state, tn_model *model, const char *expected);
-const char *tn_type_fault(void **state, tn_model *model, const char *tensor, const char *type);
-const char *tn_decline_fault(void **state, const char *part);
-const char *tn_outputs_fault(void **state, tn_model *before, tn_model *after, const char *sizes);
+const char *tn_test_judge_status(tn_status status, tn_status wanted, const char *part);
+const char *tn_test_judge_graph(void **state, tn_model *model, const char *expected);
+const char *tn_test_judge_type(void **state, tn_model *model, const char *tensor, const char *type);
+const char *tn_test_judge_decline(void **state, const char *part);
+const char *tn_test_judge_outputs(void **state, tn_model *before, tn_model *after,
+                                  const char *sizes);
 void tn_test_fail_on(const char *fault, const char *file, int line);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

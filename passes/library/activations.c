@@ -221,7 +221,7 @@ static bool is_same_function(const tn_node *a, const tn_node *b)
 static bool rides_on_product(const tn_rewrite *rw, const tn_node *activation)
 {
     const tn_node *before = tn_input(activation, 0)->node;
-    if (before->kind == TN_BIAS_ADD && tn_rewrite_target(rw) != TN_PORTABLE)
+    if (before->kind == TN_BIAS_ADD && tn_rewrite_target(rw) != TN_TARGET_PORTABLE)
         before = tn_input(before, 0)->node;
     return before->kind == TN_CONV || before->kind == TN_MATMUL;
 }

@@ -43,5 +43,5 @@ const tn_pass_spec *const tn_builtin_passes[] = {
 
 const char *tn_default_passes(tn_target target)
 {
-    return target == TN_PORTABLE ? PORTABLE : PORTABLE ",remap";
+    return target == TN_TARGET_PORTABLE ? PORTABLE : PORTABLE ",remap";
 }

@@ -257,7 +257,7 @@ static tn_match merge_biases(tn_rewrite *rw, tn_node *add)
         !tn_affine_operand(right) || !is_wide_float(tn_input(add, 0)) ||
         tn_input_shape(add, 0).rank != tn_input_shape(add, 1).rank)
         return TN_NO_MATCH;
-    if (tn_rewrite_target(rw) != TN_PORTABLE && is_bilinear(tn_input(right, 0)->node))
+    if (tn_rewrite_target(rw) != TN_TARGET_PORTABLE && is_bilinear(tn_input(right, 0)->node))
         return tn_decline(rw, "the target adds the bias inside the product, at no cost");
     tn_channels channels;
     tn_affine total = {0};

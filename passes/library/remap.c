@@ -33,8 +33,8 @@ static tn_match fuse(tn_rewrite *rw, tn_node *node, const tn_node *product,
         return tn_decline(rw, "the product's result has other users");
     if (!tn_streq(product->device, node->device))
         return tn_decline(rw, "the nodes are on different devices");
-    tn_target target = tn_rewrite_target(rw) == TN_PORTABLE ? rw->model->dialect->own_runtime
-                                                            : tn_rewrite_target(rw);
+    tn_target target = tn_rewrite_target(rw) == TN_TARGET_PORTABLE ? rw->model->dialect->own_runtime
+                                                                   : tn_rewrite_target(rw);
     tn_value *fused = tn_build_fused(&rw->builder, target, product->kind, params,
                                      TN_INPUTS(tn_input(product, 0), tn_input(product, 1), bias));
     return fused ? tn_replace(rw, node, fused)

@@ -76,7 +76,7 @@ const char *tn_fixture_dim(void **state, tn_dim dim)
     return text;
 }
 
-const char *tn_status_fault(tn_status status, tn_status wanted, const char *part)
+const char *tn_test_judge_status(tn_status status, tn_status wanted, const char *part)
 {
     static _Thread_local char fault[4096];
     if (status == wanted && (status == TN_OK || strstr(tn_error(), part)))

@@ -53,7 +53,7 @@ static const char *with_history(void **state, const char *fault, tn_model *model
     return with_graphs(state, fault, model == fixture->after ? fixture->before : NULL, model);
 }
 
-const char *tn_graph_fault(void **state, tn_model *model, const char *expected)
+const char *tn_test_judge_graph(void **state, tn_model *model, const char *expected)
 {
     const char *diff = NULL;
     if (tn_model_diff(model, expected, &diff) != TN_OK)
@@ -61,7 +61,7 @@ const char *tn_graph_fault(void **state, tn_model *model, const char *expected)
     return diff ? with_history(state, diff, model) : NULL;
 }
 
-const char *tn_type_fault(void **state, tn_model *model, const char *tensor, const char *type)
+const char *tn_test_judge_type(void **state, tn_model *model, const char *tensor, const char *type)
 {
     const char *actual = tn_test_type_of(state, model, tensor);
     if (strcmp(actual, type) == 0)
@@ -70,7 +70,7 @@ const char *tn_type_fault(void **state, tn_model *model, const char *tensor, con
                         model);
 }
 
-const char *tn_decline_fault(void **state, const char *part)
+const char *tn_test_judge_decline(void **state, const char *part)
 {
     const tn_fixture *fixture = tn_fixture_of(state);
     if (!fixture->after)
@@ -106,7 +106,8 @@ static bool pin(void **state, tn_model *model, const char *symbol, const char *s
     return found;
 }
 
-const char *tn_outputs_fault(void **state, tn_model *before, tn_model *after, const char *sizes)
+const char *tn_test_judge_outputs(void **state, tn_model *before, tn_model *after,
+                                  const char *sizes)
 {
     tn_model *first = NULL, *second = NULL;
     tn_assert_ok(tn_model_clone(before, &first));

@@ -125,7 +125,7 @@ static tn_model *make_graph(fuzzer *f, tn_dice *dice, tn_arena *arena)
 
 static bool suits_target(const tn_model *model, tn_target target)
 {
-    return target == TN_PORTABLE || target == TN_TARGET_TENON ||
+    return target == TN_TARGET_PORTABLE || target == TN_TARGET_TENON ||
            target == model->dialect->own_runtime;
 }
 

@@ -22,7 +22,7 @@ static bool make_input(tn_node *node)
 {
     tn_value *value = tn_output(node, 0);
     return node->inputs.count > 0 && value && *value->name && value->output_count == 0 &&
-           tn_model_cut(node->graph->model, &value->name, 1) == TN_OK;
+           tn_model_set_inputs(node->graph->model, &value->name, 1) == TN_OK;
 }
 
 static bool bypass(tn_node *node)

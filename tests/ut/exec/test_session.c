@@ -106,7 +106,7 @@ static void a_cut_and_a_constant_move_the_boundary(void **state)
 {
     tn_model *model = model_from(state, "tensorflow; x = input f32[2]; gain = input f32[]\n"
                                         "h = Mystery(x); y = Mul(h, gain, T=f32); output y");
-    assert_ok(tn_model_cut(model, (const char *[]){"h:0"}, 1));
+    assert_ok(tn_model_set_inputs(model, (const char *[]){"h:0"}, 1));
     assert_ok(tn_model_set_constant(model, "gain", "2.5"));
     const tn_tensor *y =
         run_with(session_of(model), "h", floats(state, TN_SHAPE_OF(2), (float[]){2, 4}));

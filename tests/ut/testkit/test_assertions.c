@@ -26,10 +26,10 @@ static void a_wrong_rule_fails_with_both_graphs(void **state)
     assert_int_equal(tn_count_ops(before, "Abs"), 1);
     assert_int_equal(tn_count_ops(after, "Abs"), 0);
 
-    const char *faults[] = {tn_outputs_fault(state, before, after, "N=3"),
-                            tn_type_fault(state, after, "y", "f32[N,9]"),
-                            tn_graph_fault(state, after, "x = input f32[N,8]; y = Abs(x)"),
-                            tn_decline_fault(state, "not a float")};
+    const char *faults[] = {tn_test_judge_outputs(state, before, after, "N=3"),
+                            tn_test_judge_type(state, after, "y", "f32[N,9]"),
+                            tn_test_judge_graph(state, after, "x = input f32[N,8]; y = Abs(x)"),
+                            tn_test_judge_decline(state, "not a float")};
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
         assert_says(faults[i], "y = Neg(a)  # f32[N,8]\noutput y\n--- after");
         assert_says(faults[i], "y = Neg(x)  # f32[N,8]\n");
@@ -37,7 +37,7 @@ static void a_wrong_rule_fails_with_both_graphs(void **state)
     assert_says(faults[0], "of 24 elements differ");
     assert_says(faults[1], "'y' is f32[N,8], not f32[N,9]");
     assert_says(faults[2], "- y = Abs(x)\n+ y = Neg(x)\n");
-    assert_says(tn_outputs_fault(state, before, after, "M=3"), "'M' is not SYMBOL=SIZE");
+    assert_says(tn_test_judge_outputs(state, before, after, "M=3"), "'M' is not SYMBOL=SIZE");
 }
 
 static void the_reason_for_declining_is_kept(void **state)
@@ -49,14 +49,15 @@ static void the_reason_for_declining_is_kept(void **state)
 static void graphs_that_cannot_run_do_not_pass_as_equal(void **state)
 {
     tn_model *model = tn_test_parse(state, "x = input f32[2]; y = Mystery(x)");
-    assert_says(tn_outputs_fault(state, model, model, NULL), "unverified");
+    assert_says(tn_test_judge_outputs(state, model, model, NULL), "unverified");
 }
 
 static void a_wrong_status_is_a_fault(void **state)
 {
-    assert_says(tn_status_fault(TN_OK, TN_INVALID, ""), "but gave 0: success");
-    assert_says(tn_status_fault(tn_fail(TN_INVALID, "this"), TN_INVALID, "that"), "gave 1: this");
-    assert_says(tn_status_fault(tn_fail(TN_INVALID, "this"), TN_OK, ""), "this");
+    assert_says(tn_test_judge_status(TN_OK, TN_INVALID, ""), "but gave 0: success");
+    assert_says(tn_test_judge_status(tn_fail(TN_INVALID, "this"), TN_INVALID, "that"),
+                "gave 1: this");
+    assert_says(tn_test_judge_status(tn_fail(TN_INVALID, "this"), TN_OK, ""), "this");
 }
 
 #define TF "tensorflow; x = input f32[2]; "
@@ -94,7 +95,7 @@ static void every_difference_in_structure_is_found(void **state)
         {"y = F(g={ t = A() })", "y = F(g={ t = B() })", "B was expected"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-        assert_says(tn_graph_fault(state, tn_test_parse(state, cases[i][0]), cases[i][1]),
+        assert_says(tn_test_judge_graph(state, tn_test_parse(state, cases[i][0]), cases[i][1]),
                     cases[i][2]);
 }
 

@@ -1,0 +1,18 @@
+/* A context holds the registered ops, kernels and passes, and owns everything made from it. */
+#ifndef TENON_CONTEXT_H
+#define TENON_CONTEXT_H
+
+#include <tenon/status.h>
+
+/* It serves one thread at a time. Separate ones are independent, and their objects do not mix. */
+typedef struct tn_context tn_context;
+
+/* With the built-in ops, kernels and passes. */
+TN_API tn_status tn_context_create(tn_context **context);
+/* Also frees the models, tensors, sessions and the like that are left. */
+TN_API void tn_context_free(tn_context *context);
+
+/* Of the library, as "major.minor.patch". */
+TN_API const char *tn_version(void);
+
+#endif
