@@ -56,7 +56,7 @@ add_test(NAME command.kit COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/kit.sh $<T
                                   ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 
 test_plugin(wrong_rules command/wrong_rules.c)
-foreach(script main_job faults)
+foreach(script main_job faults help)
   add_test(NAME command.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/${script}.sh
                                           $<TARGET_FILE:tenon> ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 endforeach()

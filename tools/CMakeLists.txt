@@ -7,3 +7,6 @@ add_executable(tenon ${sources})
 set_target_properties(tenon PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${tenon_BINARY_DIR})
 tenon_link_layers(tenon)
 target_link_libraries(tenon PRIVATE PkgConfig::popt PkgConfig::jansson)
+
+add_custom_command(TARGET tenon POST_BUILD COMMAND tenon --man-page > ${tenon_BINARY_DIR}/tenon.1
+                   BYPRODUCTS ${tenon_BINARY_DIR}/tenon.1)

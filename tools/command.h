@@ -11,8 +11,11 @@
 
 #include <tenon/tenon.h>
 
+#define PURPOSE "Optimises TensorFlow and ONNX graphs, and checks that they still compute the same."
+
 enum { EXIT_DIFFERS = 1, EXIT_BAD_INPUT = 2, EXIT_BEYOND_TENON = 3 };
 
+/* Its help, its part of the man page and its completions all come from this. */
 typedef struct command {
     const char *name, *arguments, *help, *example;
     int least_arguments, most_arguments;
@@ -28,15 +31,44 @@ extern const command opt_command, shapes_command, run_command, verify_command, i
         NULL, 0, POPT_ARG_INCLUDE_TABLE, table, 0, title \
     }
 
+static inline bool is_inclusion(const struct poptOption *option)
+{
+    return option->argInfo == POPT_ARG_INCLUDE_TABLE;
+}
+
+/* The rows of a table, which may be NULL. */
+#define EACH_OPTION(option, table) \
+    for (const struct poptOption *(option) = (table); (option) && (option)->arg; (option)++)
+
 /* main.c */
 
+extern const command *const commands[]; /* Ends with NULL. */
+extern struct poptOption general_options[];
 extern int wants_json;
+
+/* NULL if there is none. */
+const command *find_command(const char *name);
 
 _Noreturn void die(int exit_status, const char *format, ...) TN_PRINTF(2, 3);
 /* Dies with the library's message, after `path` unless that is NULL. */
 void check(tn_status status, const char *path);
 /* Zeroed, and kept until the process ends. */
 void *allocate(size_t count, size_t size);
+
+/* manual.c and complete.c */
+
+void print_manual(void);
+/* `words` follow the program's name, and end with the one that is being typed. */
+void print_completions(const tn_context *context, const char *const *words, int count);
+
+/* colour.c */
+
+typedef enum colour { PLAIN, RED = 31, GREEN, YELLOW } colour;
+
+/* One that understands escape sequences. */
+bool is_terminal(FILE *stream);
+/* The text as it is, unless the stream is a terminal and NO_COLOR allows it. */
+const char *coloured(FILE *stream, colour ink, const char *text);
 
 /* models.c */
 

@@ -129,12 +129,14 @@ void print_verdict(const tn_verification *v)
         fprintf(stderr, "tenon: %s: %s\n", tn_verdict_name(v->verdict), printable(v->reason));
     if (wants_json)
         return;
+    static const colour inks[] = {[TN_UNVERIFIED] = YELLOW, [TN_PASSED] = GREEN, [TN_FAILED] = RED};
+    printf("%s: ", coloured(stdout, inks[v->verdict], tn_verdict_name(v->verdict)));
     if (v->verdict == TN_PASSED)
-        printf("passed: the outputs agree on %d set%s of inputs; the largest error is %.2g%% of "
-               "the tolerance\n",
+        printf("the outputs agree on %d set%s of inputs; the largest error is %.2g%% of the "
+               "tolerance\n",
                v->samples, v->samples == 1 ? "" : "s", 100 * v->largest_error);
     else
-        printf("%s: %s\n", tn_verdict_name(v->verdict), printable(v->reason));
+        puts(printable(v->reason));
     if (v->first_divergence)
         printf("the first tensor to differ is '%s'\n", printable(v->first_divergence));
     if (v->warning)

@@ -3,7 +3,7 @@
 
 #include "command.h"
 
-static const command *const commands[] = {
+const command *const commands[] = {
     &opt_command,  &shapes_command, &run_command,  &verify_command, &info_command, &print_command,
     &test_command, &fuzz_command,   &draw_command, &passes_command, &ops_command,  NULL,
 };
@@ -11,6 +11,13 @@ static const command *const commands[] = {
 int wants_json;
 static int wants_help;
 static const char **plugins;
+
+struct poptOption general_options[] = {
+    {"json", 0, POPT_ARG_NONE, &wants_json, 0, "Print one JSON object, and nothing else"},
+    {"plugin", 0, POPT_ARG_ARGV, &plugins, 0, "Load ops, kernels and passes", "FILE.so"},
+    {"help", 'h', POPT_ARG_NONE, &wants_help, 0, "Show the command's options and an example"},
+    {0},
+};
 
 /* The process's end frees these faster than any code could. */
 static tn_context *the_context;
@@ -53,24 +60,17 @@ void *allocate(size_t count, size_t size)
 
 static void print_overview(FILE *stream)
 {
-    fputs("Usage: tenon COMMAND [OPTION...]\n"
-          "Optimises TensorFlow and ONNX graphs, and checks that they still compute the same.\n\n",
-          stream);
+    fputs("Usage: tenon COMMAND [OPTION...]\n" PURPOSE "\n\n", stream);
     for (const command *const *c = commands; *c; c++)
         fprintf(stream, "  %-7s %-10s %s\n", (*c)->name, (*c)->arguments, (*c)->help);
-    fputs("\n`tenon COMMAND --help` lists a command's options; `tenon --version` gives the "
+    fprintf(stream, "\nExample:\n  %s\n\n", opt_command.example);
+    fputs("`tenon COMMAND --help` lists a command's options; `tenon --version` gives the "
           "version.\n",
           stream);
 }
 
 static int run(const command *c, int argc, const char **argv)
 {
-    static struct poptOption general_options[] = {
-        {"json", 0, POPT_ARG_NONE, &wants_json, 0, "Print one JSON object, and nothing else"},
-        {"plugin", 0, POPT_ARG_ARGV, &plugins, 0, "Load ops, kernels and passes", "FILE.so"},
-        {"help", 'h', POPT_ARG_NONE, &wants_help, 0, "Show this help"},
-        {0},
-    };
     struct poptOption options[] = {
         INCLUDE_OPTIONS(c->options, NULL), INCLUDE_OPTIONS(general_options, "General:"), {0}};
     parser = poptGetContext("tenon", argc, argv, options + !c->options,
@@ -102,21 +102,47 @@ static int run(const command *c, int argc, const char **argv)
     return c->run(the_context, arguments);
 }
 
+const command *find_command(const char *name)
+{
+    const command *const *c = commands;
+    while (*c && strcmp((*c)->name, name) != 0)
+        c++;
+    return *c;
+}
+
+static const command *demand_command(const char *name)
+{
+    const command *c = find_command(name);
+    if (!c)
+        die(EXIT_BAD_INPUT, "there is no command '%s'; see `tenon --help`", name);
+    return c;
+}
+
 static int dispatch(int argc, const char **argv)
 {
-    const char *word = argc > 1 ? argv[1] : "";
-    for (const command *const *c = commands; *c; c++)
-        if (strcmp(word, (*c)->name) == 0)
-            return run(*c, argc - 2, argv + 2);
-    if (strcmp(word, "--version") == 0)
-        return printf("tenon %s\n", tn_version()) < 0;
-
-    bool asked =
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    const char *word = argv[1];
+    bool asks_help =
         strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
-    if (*word && !asked)
-        die(EXIT_BAD_INPUT, "there is no command '%s'; see `tenon --help`", word);
-    print_overview(asked ? stdout : stderr);
-    return asked ? 0 : EXIT_BAD_INPUT;
+    if (asks_help && argc > 2)
+        return run(demand_command(argv[2]), 1, (const char *[]){"--help", NULL});
+
+    if (asks_help) {
+        print_overview(stdout);
+    } else if (strcmp(word, "--version") == 0) {
+        printf("tenon %s\n", tn_version());
+    } else if (strcmp(word, "--man-page") == 0) {
+        print_manual();
+    } else if (strcmp(word, "--complete") == 0) {
+        check(tn_context_create(&the_context), NULL);
+        print_completions(the_context, argv + 2, argc - 2);
+    } else {
+        return run(demand_command(word), argc - 2, argv + 2);
+    }
+    return 0;
 }
 
 int main(int argc, const char **argv)

@@ -30,12 +30,10 @@ static void tick(int signal_number)
 void progress(const char *activity)
 {
     static bool is_started;
-    const char *terminal = getenv("TERM");
     current = activity;
     if (!activity && atomic_exchange(&ticks, 0) > 0)
         put(clear_line);
-    if (!activity || is_started || !isatty(STDERR_FILENO) || !terminal ||
-        strcmp(terminal, "dumb") == 0)
+    if (!activity || is_started || !is_terminal(stderr))
         return;
     is_started = true;
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = tick, .sa_flags = SA_RESTART}, NULL);

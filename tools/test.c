@@ -11,6 +11,8 @@ static struct poptOption options[] = {
 
 static const char *const status_names[] = {
     [TN_TEST_PASSED] = "passed", [TN_TEST_FAILED] = "failed", [TN_TEST_UPDATED] = "updated"};
+static const colour status_inks[] = {
+    [TN_TEST_PASSED] = GREEN, [TN_TEST_FAILED] = RED, [TN_TEST_UPDATED] = YELLOW};
 
 typedef struct tally {
     const char *path;
@@ -22,7 +24,11 @@ static void print_indented(const char *text)
 {
     char *rest = strcpy(allocate(strlen(text) + 1, 1), text); /* NOLINT: it has that room. */
     for (char *line; (line = strsep(&rest, "\n")) && (rest || *line);)
-        printf("    %s\n", printable(line));
+        printf("    %s\n", coloured(stdout,
+                                    *line == '-'   ? RED
+                                    : *line == '+' ? GREEN
+                                                   : PLAIN,
+                                    printable(line)));
 }
 
 static void report(void *argument, const tn_test_outcome *outcome)
@@ -36,7 +42,8 @@ static void report(void *argument, const tn_test_outcome *outcome)
                                     json_text(outcome->message), "diff", json_text(outcome->diff)));
     if (wants_json || (outcome->status == TN_TEST_PASSED && !verbose))
         return;
-    printf("%s:%d: %s: %s\n", printable(t->path), outcome->line, status_names[outcome->status],
+    printf("%s:%d: %s: %s\n", printable(t->path), outcome->line,
+           coloured(stdout, status_inks[outcome->status], status_names[outcome->status]),
            printable(outcome->name));
     if (outcome->status == TN_TEST_FAILED)
         print_indented(outcome->message);

@@ -3,7 +3,7 @@
 tenon=$1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-cd "$work"
+cd "$work" || exit
 
 fail() {
     printf '%s: %s\n%s\n' "$last" "$1" "$(cat said)" >&2

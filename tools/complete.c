@@ -1,0 +1,105 @@
+/* What a shell may complete a word to. Where nothing is offered, it offers file names. */
+#include "command.h"
+
+/* Offers `lead` followed by `rest`, if that goes on from the word. */
+static void offer(const char *word, const char *lead, size_t lead_size, const char *rest)
+{
+    char candidate[512];
+    snprintf(candidate, sizeof candidate, "%.*s%s", (int)lead_size, lead, rest);
+    if (strncmp(candidate, word, strlen(word)) == 0)
+        puts(candidate);
+}
+
+static void offer_commands(const char *word)
+{
+    for (const command *const *c = commands; *c; c++)
+        offer(word, "", 0, (*c)->name);
+}
+
+static void offer_options(const char *word, const struct poptOption *table)
+{
+    EACH_OPTION (option, table)
+        if (is_inclusion(option))
+            offer_options(word, option->arg);
+        else
+            offer(word, "--", 2, option->longName);
+}
+
+/* For the last of a list with commas. */
+static void offer_passes(const char *word, const tn_context *context)
+{
+    const char *comma = strrchr(word, ',');
+    const tn_pass_spec *spec;
+    for (int i = 0; (spec = tn_pass_at(context, i)); i++)
+        offer(word, word, comma ? (size_t)(comma + 1 - word) : 0, spec->name);
+}
+
+/* From a description of the argument such as "cpu|gpu". */
+static void offer_choices(const char *word, const char *choices)
+{
+    for (size_t size; *choices; choices += size + (choices[size] == '|')) {
+        size = strcspn(choices, "|");
+        offer(word, choices, size, "");
+    }
+}
+
+static void offer_values(const char *word, const struct poptOption *option,
+                         const tn_context *context)
+{
+    if (strcmp(option->longName, "passes") == 0)
+        offer_passes(word, context);
+    else if (strcmp(option->longName, "target") == 0)
+        for (tn_target t = TN_TARGET_PORTABLE; t <= TN_TARGET_TENON; t++)
+            offer(word, "", 0, tn_target_name(t));
+    else if (strchr(option->argDescrip, '|'))
+        offer_choices(word, option->argDescrip);
+}
+
+static const struct poptOption *find_option(const struct poptOption *table, const char *flag)
+{
+    EACH_OPTION (option, table) {
+        const struct poptOption *inner =
+            is_inclusion(option) ? find_option(option->arg, flag) : NULL;
+        if (inner)
+            return inner;
+        if (option->longName && strncmp(flag, "--", 2) == 0 &&
+            strcmp(flag + 2, option->longName) == 0)
+            return option;
+        if (option->shortName && strcmp(flag, (char[]){'-', option->shortName, 0}) == 0)
+            return option;
+    }
+    return NULL;
+}
+
+static void complete_argument(const command *c, const char *previous, const char *word,
+                              const tn_context *context)
+{
+    const struct poptOption *option = find_option(c->options, previous);
+    if (option && option->argDescrip) {
+        offer_values(word, option, context);
+    } else if (*word == '-') {
+        offer_options(word, c->options);
+        offer_options(word, general_options);
+    } else if (c == &passes_command) {
+        offer_passes(word, context);
+    }
+}
+
+void print_completions(const tn_context *context, const char *const *words, int count)
+{
+    if (count == 0)
+        return;
+    const char *word = words[--count];
+    /* Bash makes three words of --name=value. */
+    if (strcmp(word, "=") == 0)
+        word = "";
+    else if (count > 1 && strcmp(words[count - 1], "=") == 0)
+        count--;
+
+    if (count == 0 && *word == '-')
+        offer_choices(word, "--help|--version");
+    else if (count == 0 || (count == 1 && strcmp(words[0], "help") == 0))
+        offer_commands(word);
+    else if (find_command(words[0]))
+        complete_argument(find_command(words[0]), words[count - 1], word, context);
+}
