@@ -61,5 +61,7 @@ foreach(script main_job faults help)
                                           $<TARGET_FILE:tenon> ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 endforeach()
 
+add_test(NAME docs.lists COMMAND ${tenon_SOURCE_DIR}/scripts/update-docs --check $<TARGET_FILE:tenon>)
+
 file(GLOB pass_tests CONFIGURE_DEPENDS passes/*.tn)
 add_test(NAME fuzz COMMAND tenon fuzz --target tenon --rounds 2000 ${pass_tests})
