@@ -3,7 +3,8 @@ project(tenon VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "Optimises TensorFlow and ONNX graphs, and checks the result")
 
 option(TENON_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(TENON_TEST_LIBRARY "Build the cmocka helpers for users' own tests" ON)
+option(TENON_TEST_LIBRARY "Build the cmocka helpers for users' own tests" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_INSTALL "Install tenon, and make its package" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_WERROR "Treat warnings as errors" OFF)
 option(TENON_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -33,7 +34,10 @@ set_source_files_properties(api/context.c PROPERTIES
 tenon_layer(testkit USES api EXCLUDE /testkit/cmocka/)
 add_subdirectory(tools)
 
-include(cmake/Install.cmake)
+include(cmake/Libraries.cmake)
+if(TENON_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
 if(TENON_TESTS)
   enable_testing()

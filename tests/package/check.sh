@@ -9,8 +9,8 @@ cmake --install "$1" --prefix "$work/prefix" >/dev/null
 cd "$work"
 libdir=$(dirname "$(find prefix -name libtenon.a)")
 
-for example in pass op; do
-    cp -r "prefix/share/doc/tenon/examples/$example" .
+cp -r prefix/share/doc/tenon/examples/* .
+for example in api pass op; do
     cmake -S $example -B $example/build -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
     cmake --build $example/build
     ctest --test-dir $example/build --output-on-failure --no-tests=error
