@@ -31,6 +31,10 @@ tenon_layer(passes USES exec kernels infer graph)
 tenon_layer(api USES passes exec proto LIBRARIES ${CMAKE_DL_LIBS})
 set_source_files_properties(api/context.c PROPERTIES
                             COMPILE_DEFINITIONS TN_VERSION="${PROJECT_VERSION}")
+include(GNUInstallDirs)
+file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(api/gpu.c PROPERTIES
+                            COMPILE_DEFINITIONS TN_LIBRARIES_FROM_COMMAND="${libraries}")
 tenon_layer(testkit USES api EXCLUDE /testkit/cmocka/)
 add_subdirectory(tools)
 

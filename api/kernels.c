@@ -1,6 +1,7 @@
 /* One kernel on its own. */
 #include "api/context.h"
 #include "graph/ports.h"
+#include "kernels/gpu/memory.h"
 
 static tn_status find(const tn_node *node, const char *device)
 {
@@ -62,6 +63,18 @@ void tn_kernel_free(tn_kernel *kernel)
         tn_arena_free(kernel->runtime->arena);
 }
 
+/* The caller's tensors lie on the host, and so do the results that it gets. */
+static tn_status launch_on_gpu(tn_kernel *kernel, const tn_tensor **inputs)
+{
+    tn_gpu *gpu = kernel->runtime->gpu;
+    for (int i = 0; i < kernel->call.in_count; i++)
+        TN_TRY(tn_relocate(gpu, tn_kernel_input_memory(kernel, i), &inputs[i]));
+    TN_TRY(tn_kernel_launch(kernel, inputs, NULL, kernel->results));
+    for (int i = 0; i < kernel->call.out_count; i++)
+        TN_TRY(tn_relocate(gpu, TN_HOST_MEMORY, &kernel->results[i]));
+    return tn_wait_for_gpu(gpu);
+}
+
 static tn_status run(tn_kernel *kernel, const tn_tensor *const *inputs, const tn_tensor **results)
 {
     tn_runtime *runtime = kernel->runtime;
@@ -78,7 +91,8 @@ static tn_status run(tn_kernel *kernel, const tn_tensor *const *inputs, const tn
         TN_ARRAY(scratch, const tn_tensor *, count + kernel->node->captures.count);
     for (int i = 0; i < count; i++)
         views[i] = inputs[i] ? tn_pool_borrow(runtime->pool, inputs[i]) : NULL;
-    tn_status status = tn_kernel_launch(kernel, views, NULL, kernel->results);
+    tn_status status = runtime->host ? launch_on_gpu(kernel, views)
+                                     : tn_kernel_launch(kernel, views, NULL, kernel->results);
     for (int i = 0; i < count; i++)
         tn_release(views[i]);
     tn_arena_free(scratch);

@@ -14,6 +14,7 @@ static tn_runtime *start_runtime(tn_model *model, const tn_run_options *options)
     tn_runtime *runtime = tn_runtime_for(model, options->threads);
     runtime->seed = options->seed;
     runtime->max_iterations = options->max_iterations;
+    runtime->allows_tf32 = options->allows_tf32;
     tn_threads_delegate(runtime->threads, options->scheduler);
     runtime->preferred_label =
         options->kernel_label ? tn_strdup(runtime->arena, options->kernel_label) : NULL;
@@ -130,6 +131,11 @@ double tn_session_seconds(const tn_session *session, const tn_node *node)
     return step ? step->seconds : 0;
 }
 
+tn_placement tn_session_placement(const tn_session *session)
+{
+    return session->executor->runtime->placement;
+}
+
 static tn_status compare(tn_trial trial, tn_model *a, tn_model *b, tn_verification *verification)
 {
     tn_inference *of_a, *of_b;
@@ -138,7 +144,11 @@ static tn_status compare(tn_trial trial, tn_model *a, tn_model *b, tn_verificati
     TN_TRY_AT(tn_infer_with(trial.runtime, a, &of_a), "%s", *a->path ? a->path : "the first model");
     trial.inference = of_a;
     trial.second = b->graph;
-    return tn_verify_graphs(&trial, verification);
+    TN_TRY(tn_verify_graphs(&trial, verification));
+    verification->placement = trial.runtime->placement;
+    if (verification->placement.cpu_ops)
+        verification->placement.cpu_ops = tn_strdup(a->arena, verification->placement.cpu_ops);
+    return TN_OK;
 }
 
 static tn_status verify(tn_trial trial, tn_model *a, tn_model *b, tn_verification *verification)

@@ -1,5 +1,5 @@
 #include "exec/inputs.h"
-#include "exec/step.h"
+#include "exec/placement.h"
 #include "kernels/holder.h"
 
 tn_status tn_executor_feed(tn_executor *e, const tn_value *input, const tn_tensor *tensor)
@@ -63,7 +63,8 @@ static tn_status store_results(tn_executor *e, const tn_step *step, tn_watcher w
         if (is_read && !result && !step->act)
             return tn_fail(TN_UNSUPPORTED, "tenon does not compute its output %d", i);
         if (watch && output && result)
-            TN_TRY(watch(context, output, result));
+            TN_TRY(e->copies ? tn_watch_on_host(e, watch, context, output, result)
+                             : watch(context, output, result));
         if (is_read && result)
             tn_set_slot(e, output->id, result);
         else
@@ -106,7 +107,7 @@ static tn_status finish(tn_executor *e)
         if (!tn_executor_fetch(e, e->fetches.at[i]))
             return tn_fail(TN_INVALID, "the output '%s' is dead: its branch was not taken",
                            e->fetches.at[i]->name);
-    return TN_OK;
+    return e->copies ? tn_bring_fetches_home(e) : TN_OK;
 }
 
 tn_status tn_executor_run(tn_executor *e)

@@ -25,12 +25,14 @@ struct tn_step {
     tn_loop_plan *loop;       /* Of a step that only marks where that starts or ends. */
     tn_executor **bodies;     /* NULL for one that is not planned yet. */
     tn_arena *scratch;        /* Of a node with bodies, for one turn. */
+    struct tn_placed *placed; /* If the plan is for another device than the CPU. */
 };
 
 struct tn_executor {
     tn_runtime *runtime;
     tn_graph *graph;
     const char *device;
+    const tn_tensor **copies; /* Unless that is the CPU: see placement.h. */
     bool profiles;
     tn_values fetches;
     tn_nodes roots;            /* Of the fetches and the control outputs. */

@@ -1,5 +1,5 @@
 /* Order, kernels and lifetimes. */
-#include "exec/step.h"
+#include "exec/placement.h"
 #include "graph/control.h"
 #include "graph/frames.h"
 #include "graph/function.h"
@@ -93,7 +93,9 @@ static tn_status prepare(tn_executor *e, tn_step *step)
     step->result_count = node->outputs.count;
     if (step->act)
         return tn_node_body_count(node) > 0 ? plan_bodies(e, step) : TN_OK;
-    tn_status status = tn_kernel_init(&step->kernel, e->runtime, node, e->device);
+    tn_status status = tn_streq(e->device, TN_CPU)
+                           ? tn_kernel_init(&step->kernel, e->runtime, node, TN_CPU)
+                           : tn_make_kernels(e, step);
     step->result_count = (int)tn_max(step->result_count, step->kernel.call.out_count);
     return status == TN_NOT_FOUND ? TN_UNSUPPORTED : status;
 }
@@ -249,6 +251,8 @@ static tn_status plan(tn_executor *e)
                            schedule.frame_of[e->roots.at[i]->id]->name);
     TN_TRY(add_frame(&p, schedule.root));
     find_last_uses(e);
+    if (!tn_streq(e->device, TN_CPU))
+        tn_place_steps(e);
     return TN_OK;
 }
 

@@ -151,8 +151,11 @@ static tn_status try_sample(verifier *v, const tn_sample *sample, bool is_given)
     return compare_outputs(v, &sample->feeds);
 }
 
-static tn_status plan_both(verifier *v, tn_runtime *runtime, tn_graph *second, const char *device)
+static tn_status plan_both(verifier *v, tn_runtime *runtime, tn_graph *second)
 {
+    const tn_run_options *options = v->trial->options;
+    const char *device = options->device ? options->device : TN_CPU,
+               *second_device = options->second_device ? options->second_device : device;
     tn_graph *first = v->trial->inference->model->graph;
     for (int i = 0; i < tn_graph_output_count(first); i++) {
         tn_value *output = tn_graph_output(first, i), *namesake = tn_graph_output(second, i);
@@ -164,8 +167,8 @@ static tn_status plan_both(verifier *v, tn_runtime *runtime, tn_graph *second, c
     tn_status status =
         tn_executor_new(runtime, first, device, v->outputs.at, v->outputs.count, &v->first);
     if (status == TN_OK)
-        status = tn_executor_new(runtime, second, device, v->namesakes.at, v->namesakes.count,
-                                 &v->second);
+        status = tn_executor_new(runtime, second, second_device, v->namesakes.at,
+                                 v->namesakes.count, &v->second);
     return status == TN_UNSUPPORTED ? conclude(v, TN_UNVERIFIED, "") : status;
 }
 
@@ -222,8 +225,7 @@ tn_status tn_verify_graphs(const tn_trial *trial, tn_verification *verification)
         tolerance.rtol = coarsest_rtol(model->graph, trial->is_window);
     tolerance.has_rtol |= tolerance.rtol > 0;
     verifier v = {trial->runtime->arena, model->arena, trial, tolerance, .result = verification};
-    TN_TRY(plan_both(&v, trial->runtime, trial->second,
-                     trial->options->device ? trial->options->device : TN_CPU));
+    TN_TRY(plan_both(&v, trial->runtime, trial->second));
     if (v.second)
         TN_TRY(try_samples(&v));
     if (is_concluded(&v))

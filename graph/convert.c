@@ -1,51 +1,9 @@
 /* Every conversion passes through a wide form, so each dtype needs only a way in and a way out. */
 #include "graph/dtype.h"
 
-#include <math.h>
+#include "graph/numbers.h"
 
 enum { CHUNK = 256 };
-
-/* A 16-bit float has a sign, then an exponent, then this many bits of fraction. */
-enum { HALF_FRACTION = 10, BFLOAT_FRACTION = 7, SIGN_BIT = 0x8000 };
-
-static double power_of_two(int exponent)
-{
-    uint64_t bits = (uint64_t)(exponent + 1023) << 52;
-    double power;
-    memcpy(&power, &bits, sizeof power);
-    return power;
-}
-
-static double widen_short(uint16_t bits, int fraction_bits)
-{
-    int one = 1 << fraction_bits, top = SIGN_BIT / one - 1, bias = top / 2;
-    int exponent = bits >> fraction_bits & top, fraction = bits & (one - 1);
-    double size = fraction ? NAN : INFINITY;
-    if (exponent != top)
-        size = (exponent ? one + fraction : 2 * fraction) *
-               power_of_two(exponent - bias - fraction_bits);
-    return bits & SIGN_BIT ? -size : size;
-}
-
-static uint16_t narrow_short(double x, int fraction_bits)
-{
-    int one = 1 << fraction_bits, infinity = SIGN_BIT - one, bias = infinity / one / 2;
-    int bits = isnan(x) ? infinity + one / 2 : infinity;
-    if (fabs(x) < power_of_two(bias + 1)) {
-        int exponent = fabs(x) < power_of_two(1 - bias) ? 1 - bias : ilogb(x);
-        /* A carry out of the fraction lands in the exponent, which is where it belongs. */
-        bits = (exponent + bias - 1) * one +
-               (int)rint(fabs(x) * power_of_two(fraction_bits - exponent));
-    }
-    return (uint16_t)(signbit(x) ? bits | SIGN_BIT : bits);
-}
-
-static int64_t to_integer(double x)
-{
-    if (x >= 0x1p63)
-        return x >= 0x1p64 ? -1 : (int64_t)(uint64_t)x;
-    return x > -0x1p63 ? (int64_t)x : x < 0 ? INT64_MIN : 0;
-}
 
 typedef struct converter {
     void (*to_reals)(double *wide, const void *elements, int64_t count);
@@ -85,16 +43,16 @@ typedef struct converter {
 
 /* clang-format off */
 INTEGER_WAYS(boolean, uint8_t, x != 0, x != 0, x != 0)
-INTEGER_WAYS(i8, int8_t, x, to_integer(x), x)
-INTEGER_WAYS(i16, int16_t, x, to_integer(x), x)
-INTEGER_WAYS(i32, int32_t, x, to_integer(x), x)
-INTEGER_WAYS(i64, int64_t, x, x >= 0x1p63 ? INT64_MAX : to_integer(x), x)
-INTEGER_WAYS(u8, uint8_t, x, to_integer(x), x)
-INTEGER_WAYS(u16, uint16_t, x, to_integer(x), x)
-INTEGER_WAYS(u32, uint32_t, x, to_integer(x), x)
-INTEGER_WAYS(u64, uint64_t, x, to_integer(x), x)
-REAL_WAYS(f16, uint16_t, widen_short(x, HALF_FRACTION), narrow_short(x, HALF_FRACTION))
-REAL_WAYS(bf16, uint16_t, widen_short(x, BFLOAT_FRACTION), narrow_short(x, BFLOAT_FRACTION))
+INTEGER_WAYS(i8, int8_t, x, tn_to_integer(x), x)
+INTEGER_WAYS(i16, int16_t, x, tn_to_integer(x), x)
+INTEGER_WAYS(i32, int32_t, x, tn_to_integer(x), x)
+INTEGER_WAYS(i64, int64_t, x, x >= 0x1p63 ? INT64_MAX : tn_to_integer(x), x)
+INTEGER_WAYS(u8, uint8_t, x, tn_to_integer(x), x)
+INTEGER_WAYS(u16, uint16_t, x, tn_to_integer(x), x)
+INTEGER_WAYS(u32, uint32_t, x, tn_to_integer(x), x)
+INTEGER_WAYS(u64, uint64_t, x, tn_to_integer(x), x)
+REAL_WAYS(f16, uint16_t, tn_widen_short(x, TN_HALF_FRACTION), tn_narrow_short(x, TN_HALF_FRACTION))
+REAL_WAYS(bf16, uint16_t, tn_widen_short(x, TN_BFLOAT_FRACTION), tn_narrow_short(x, TN_BFLOAT_FRACTION))
 REAL_WAYS(f32, float, x, x)
 REAL_WAYS(f64, double, x, x)
 REAL_WAYS(c64, float _Complex, x, x)

@@ -4,7 +4,7 @@ if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 tenon_layer(kernels USES infer graph LIBRARIES Threads::Threads ${CMAKE_DL_LIBS}
-            EXCLUDE ${other_processors})
+            EXCLUDE /kernels/cuda/ ${other_processors})
 target_include_directories(tn_kernels SYSTEM PRIVATE ${openblas_INCLUDE_DIRS})
 
 set(vectorised $<$<NOT:$<BOOL:${TENON_SANITIZE}>>:-O3>)

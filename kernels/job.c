@@ -1,6 +1,8 @@
 /* What a kernel calls while it runs. */
 #include "kernels/job.h"
 
+#include "kernels/gpu/memory.h"
+
 /* Handing work to another thread costs about this many cycles. */
 enum { WORTH_SHARING = 20000, CHUNKS_PER_THREAD = 8 };
 
@@ -43,6 +45,8 @@ const void *tn_input_as(tn_job *job, int index, tn_dtype dtype)
     if (!converts(input->dtype, dtype) ||
         (tn_dtype_in(input->dtype, TN_COMPLEX) && !tn_dtype_in(dtype, TN_COMPLEX)))
         tn_unwind(tn_refuse_dtype(input->dtype));
+    if (tn_runs_on_gpu(job))
+        return tn_gpu_temporary_as(job, input, dtype);
     void *converted = tn_temporary(job, dtype, input->count);
     tn_convert(dtype, converted, input->dtype, tn_tensor_data(input), input->count);
     return converted;
@@ -82,9 +86,10 @@ void *tn_result_as(tn_job *job, int index, tn_dtype dtype)
     if (!tn_shape_is_concrete(shape))
         tn_unwind(
             tn_fail(TN_INVALID, "the size of output %d is neither inferred nor chosen", index));
+    tn_pool *pool =
+        tn_runs_on_gpu(job) ? tn_gpu_result_pool(job, index) : job->kernel->runtime->pool;
     /* If this is not the result's own dtype, it is converted when the kernel returns. */
-    tn_tensor *result = tn_pool_tensor(job->kernel->runtime->pool,
-                                       dtype ? dtype : tn_result_dtype(job, index), shape);
+    tn_tensor *result = tn_pool_tensor(pool, dtype ? dtype : tn_result_dtype(job, index), shape);
     tn_release(job->out[index]);
     job->out[index] = result;
     return result->data;
@@ -135,6 +140,8 @@ static tn_status convert_result(tn_job *job, int index)
         return TN_OK;
     if (!converts(made->dtype, dtype))
         return tn_refuse_dtype(dtype);
+    if (tn_runs_on_gpu(job))
+        return tn_gpu_convert_result(job, index);
     tn_tensor *result = tn_pool_tensor(job->kernel->runtime->pool, dtype, made->shape);
     tn_convert(dtype, result->data, made->dtype, tn_tensor_data(made), made->count);
     tn_release(made);

@@ -2,6 +2,8 @@
 #ifndef TN_KERNELS_JOB_H
 #define TN_KERNELS_JOB_H
 
+#include <tenon/run.h>
+
 #include "graph/call.h"
 #include "kernels/pool.h"
 #include "kernels/registry.h"
@@ -22,6 +24,11 @@ typedef struct tn_runtime {
     tn_tensors temporaries;
     tn_tensors variables; /* Their handles. */
     tn_map variables_by_name;
+
+    bool allows_tf32;
+    struct tn_gpu *gpu;      /* NULL until a kernel is made for it. */
+    struct tn_runtime *host; /* Only in the runtime of the GPU's kernels, whose pool lies there. */
+    tn_placement placement;
 } tn_runtime;
 
 /* In a child of `parent`; tn_arena_free(runtime->arena) ends it. */
@@ -70,6 +77,11 @@ tn_status tn_evaluate_call(void *runtime, tn_call *call, tn_arena *arena,
 static inline tn_dtype tn_result_dtype(const tn_job *job, int index)
 {
     return tn_without_ref(job->call->out[index].dtype);
+}
+
+static inline bool tn_runs_on_gpu(const tn_job *job)
+{
+    return job->kernel->runtime->host != NULL;
 }
 
 int64_t tn_result_count(const tn_job *job, int index);

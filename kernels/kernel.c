@@ -1,6 +1,7 @@
 /* A kernel made for a node: its signature, and the way from input tensors to a job. */
 #include "graph/ports.h"
 #include "infer/infer.h"
+#include "kernels/gpu/memory.h"
 #include "kernels/holder.h"
 
 tn_runtime *tn_runtime_new(tn_arena *parent, const tn_kernels *kernels, int threads)
@@ -22,6 +23,8 @@ static tn_status choose(tn_kernel *kernel, tn_runtime *runtime, tn_node *node, c
 tn_status tn_kernel_init(tn_kernel *kernel, tn_runtime *runtime, tn_node *node, const char *device)
 {
     TN_TRY(choose(kernel, runtime, node, device));
+    if (runtime->kernels->back_end && tn_streq(device, TN_GPU))
+        TN_TRY(tn_open_gpu(runtime, &kernel->runtime));
     int count = node->inputs.count + node->captures.count;
     kernel->call = tn_call_new(runtime->arena, node);
     kernel->call.arena = tn_arena_new(runtime->arena);
@@ -54,8 +57,9 @@ static tn_status resolve(tn_kernel *kernel, const tn_tensor *const *inputs)
     for (int i = 0; i < call->in_count + kernel->node->captures.count; i++) {
         const tn_tensor *input = inputs[i];
         if (input)
-            kernel->operands[i] = (tn_desc){
-                input->dtype, .shape = tn_shape_copy(call->arena, input->shape), .constant = input};
+            kernel->operands[i] =
+                (tn_desc){input->dtype, .shape = tn_shape_copy(call->arena, input->shape),
+                          .constant = tn_is_on_device(input) ? NULL : input};
         else if (tn_input(kernel->node, i))
             return tn_fail(TN_INVALID, "input %d is missing", i);
         kernel->sources[i] = tn_lasting_source(input);

@@ -18,14 +18,20 @@ typedef struct pooled {
 
 struct tn_pool {
     tn_arena *arena;
+    void *(*allocate)(void *device, size_t size);
+    void *device;              /* NULL for the host. */
     pooled *free[CLASSES + 1]; /* The latest, and so the warmest, comes first. */
 };
 
 tn_pool *tn_pool_new(tn_arena *arena)
 {
-    tn_pool *pool = TN_NEW(arena, tn_pool);
-    pool->arena = arena;
-    return pool;
+    return tn_pool_on_device(arena, NULL, NULL);
+}
+
+tn_pool *tn_pool_on_device(tn_arena *arena, void *(*allocate)(void *device, size_t size),
+                           void *device)
+{
+    return TN_DUP(arena, tn_pool, (&(tn_pool){arena, allocate, device}), 1);
 }
 
 static size_t capacity_of(int size_class)
@@ -54,7 +60,8 @@ static pooled *take(tn_pool *pool, int size_class, int largest_class)
     fresh->pool = pool;
     fresh->size_class = size_class;
     if (size_class < CLASSES)
-        fresh->tensor.data = tn_alloc_data(pool->arena, capacity_of(size_class));
+        fresh->tensor.data = pool->device ? pool->allocate(pool->device, capacity_of(size_class))
+                                          : tn_alloc_data(pool->arena, capacity_of(size_class));
     return fresh;
 }
 
@@ -73,14 +80,22 @@ tn_tensor *tn_pool_tensor(tn_pool *pool, tn_dtype dtype, tn_shape shape)
     size_t size = (size_t)tn_shape_span(shape, 0, shape.rank) * tn_dtype_size(dtype);
     int size_class = class_for(size);
     pooled *p = take(pool, size_class, (int)tn_min(size_class + SLACK, CLASSES - 1));
-    ASAN_POISON_MEMORY_REGION(p->tensor.data, capacity_of(p->size_class));
-    ASAN_UNPOISON_MEMORY_REGION(p->tensor.data, size);
+    if (!pool->device) {
+        ASAN_POISON_MEMORY_REGION(p->tensor.data, capacity_of(p->size_class));
+        ASAN_UNPOISON_MEMORY_REGION(p->tensor.data, size);
+    }
     return describe(p, dtype, shape);
 }
 
 static pooled *as_pooled(const tn_tensor *tensor)
 {
     return tensor && !tensor->arena ? (pooled *)tensor : NULL;
+}
+
+bool tn_is_on_device(const tn_tensor *tensor)
+{
+    const pooled *p = as_pooled(tensor);
+    return p && (p->counted_base ? p->counted_base : p)->pool->device;
 }
 
 tn_tensor *tn_pool_view(tn_pool *pool, const tn_tensor *base, tn_shape shape)

@@ -8,6 +8,10 @@
 typedef struct tn_pool tn_pool;
 
 tn_pool *tn_pool_new(tn_arena *arena);
+/* One whose buffers come from a device's memory, and must not be touched from the host. */
+tn_pool *tn_pool_on_device(tn_arena *arena, void *(*allocate)(void *device, size_t size),
+                           void *device);
+bool tn_is_on_device(const tn_tensor *tensor);
 
 /* Each of these has one reference. The shape must have passed tn_count_elements. */
 tn_tensor *tn_pool_tensor(tn_pool *pool, tn_dtype dtype, tn_shape shape);

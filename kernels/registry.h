@@ -21,6 +21,7 @@ typedef struct tn_kernels {
     tn_map by_op, devices;
     TN_VEC(const char *) device_names;
     tn_kernel_entry *by_kind[TN_KIND_COUNT];
+    const struct tn_back_end *back_end; /* Gives TN_GPU its memory. Other devices use the host's. */
 } tn_kernels;
 
 /* With the CPU and its built-in kernels. */

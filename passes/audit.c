@@ -83,7 +83,7 @@ static tn_verification compare(const tn_rewrite *rw, tn_arena *arena, tn_model *
 
     if (as_window)
         inherit_constraints(rw->inference, of_before);
-    tn_run_options options = {.seed = rw->audit->options.seed};
+    tn_run_options options = {.seed = rw->audit->options.seed, .device = rw->audit->options.device};
     tn_trial trial = {&runtime,
                       of_before,
                       after->graph,

@@ -103,6 +103,10 @@ extern struct poptOption execution_options[], tolerance_options[];
 
 int thread_count(void);
 tn_run_options run_options(tn_context *context, const tn_model *model);
+/* Lets --device name one for each side of a comparison, and says whether it does. */
+bool accept_two_devices(void);
+void add_placement(json_t *answer, tn_placement placement);
+void print_placement(tn_placement placement);
 tn_tolerance given_tolerance(void);
 void add_verdict(json_t *answer, const tn_verification *verification);
 /* Under --json, only a verdict other than `passed` is printed, to standard error. */

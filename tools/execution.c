@@ -6,8 +6,9 @@
 
 static const char **feeds, **ranges;
 static const char *device;
+static bool accepts_two_devices;
 static long long seed, max_iterations = TN_MAX_ITERATIONS;
-static int threads;
+static int threads, allows_tf32;
 static double relative = NAN, absolute = NAN;
 
 struct poptOption execution_options[] = {
@@ -18,7 +19,9 @@ struct poptOption execution_options[] = {
     {"threads", 0, POPT_ARG_INT, &threads, 0, "By default, one for each core", "N"},
     {"max-iterations", 0, POPT_ARG_LONGLONG | POPT_ARGFLAG_SHOW_DEFAULT, &max_iterations, 0,
      "After how many a loop is taken not to end", "N"},
-    {"device", 0, POPT_ARG_STRING, &device, 0, "Where to run", "cpu"},
+    {"device", 0, POPT_ARG_STRING, &device, 0, "Where to run; verify takes two, as in cpu,gpu",
+     "cpu|gpu"},
+    {"tf32", 0, POPT_ARG_NONE, &allows_tf32, 0, "Let the GPU multiply float32 with fewer bits"},
     {0},
 };
 
@@ -85,15 +88,39 @@ static void add_ranges(tn_run_options *options)
     options->ranges = all;
 }
 
+static const char *device_named(const char *name, size_t length)
+{
+    static const char *const known[] = {TN_CPU, TN_GPU};
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (length == strlen(known[i]) && strncasecmp(name, known[i], length) == 0)
+            return known[i];
+    die(EXIT_BAD_INPUT, "--device is cpu or gpu, or for verify two such as cpu,gpu; not '%s'",
+        device);
+}
+
+bool accept_two_devices(void)
+{
+    accepts_two_devices = true;
+    return device && strchr(device, ',');
+}
+
+static void add_devices(tn_context *context, tn_run_options *options)
+{
+    const char *comma = accepts_two_devices ? strchr(device, ',') : NULL;
+    options->device = device_named(device, comma ? (size_t)(comma - device) : strlen(device));
+    options->second_device = comma ? device_named(comma + 1, strlen(comma + 1)) : options->device;
+    if (strcmp(options->device, TN_GPU) == 0 || strcmp(options->second_device, TN_GPU) == 0)
+        check(tn_load_gpu(context), NULL);
+}
+
 tn_run_options run_options(tn_context *context, const tn_model *model)
 {
-    if (device && strcasecmp(device, "gpu") == 0)
-        die(EXIT_BEYOND_TENON, "this build has no GPU back end");
-    if (device && strcasecmp(device, "cpu") != 0)
-        die(EXIT_BAD_INPUT, "--device is cpu or gpu, not '%s'", device);
     if (max_iterations < 1)
         die(EXIT_BAD_INPUT, "--max-iterations must be at least 1");
-    tn_run_options options = {thread_count(), (uint64_t)seed, .max_iterations = max_iterations};
+    tn_run_options options = {thread_count(), (uint64_t)seed, .max_iterations = max_iterations,
+                              .allows_tf32 = allows_tf32};
+    if (device)
+        add_devices(context, &options);
     for (int i = 0; feeds && feeds[i]; i++)
         add_feeds(context, model, feeds[i], &options);
     add_ranges(&options);
@@ -107,6 +134,31 @@ tn_tolerance given_tolerance(void)
     return (tn_tolerance){!isnan(relative), !isnan(absolute), relative, absolute};
 }
 
+static bool is_placed(tn_placement p)
+{
+    return p.on_device + p.for_shapes + p.on_cpu > 0;
+}
+
+void add_placement(json_t *answer, tn_placement p)
+{
+    if (is_placed(p))
+        json_put(answer, "placement",
+                 json_pack("{s:i, s:i, s:i, s:o, s:I, s:I}", "on_gpu", p.on_device, "for_shapes",
+                           p.for_shapes, "on_cpu", p.on_cpu, "cpu_ops", json_text(p.cpu_ops),
+                           "uploads", (json_int_t)p.uploads, "downloads", (json_int_t)p.downloads));
+}
+
+void print_placement(tn_placement p)
+{
+    if (wants_json || !is_placed(p))
+        return;
+    printf("%d node%s ran on the GPU and %d on the CPU", p.on_device, p.on_device == 1 ? "" : "s",
+           p.on_cpu);
+    if (p.cpu_ops)
+        printf(" (%s)", printable(p.cpu_ops));
+    printf(p.for_shapes ? ", beside %d of shape arithmetic\n" : "\n", p.for_shapes);
+}
+
 void add_verdict(json_t *answer, const tn_verification *v)
 {
     json_put(answer, "verdict", json_text(tn_verdict_name(v->verdict)));
@@ -116,6 +168,7 @@ void add_verdict(json_t *answer, const tn_verification *v)
     json_put(answer, "samples", json_integer(v->samples));
     json_put(answer, "largest_error",
              v->samples && isfinite(v->largest_error) ? json_real(v->largest_error) : json_null());
+    add_placement(answer, v->placement);
 }
 
 int exit_status_of(tn_verdict verdict)
@@ -129,6 +182,7 @@ void print_verdict(const tn_verification *v)
         fprintf(stderr, "tenon: %s: %s\n", tn_verdict_name(v->verdict), printable(v->reason));
     if (wants_json)
         return;
+    print_placement(v->placement);
     static const colour inks[] = {[TN_UNVERIFIED] = YELLOW, [TN_PASSED] = GREEN, [TN_FAILED] = RED};
     printf("%s: ", coloured(stdout, inks[v->verdict], tn_verdict_name(v->verdict)));
     if (v->verdict == TN_PASSED)

@@ -113,6 +113,9 @@ static int run_model(tn_context *context, const char *const *paths)
     if (profile)
         json_put(answer, "profile_ms", profile_of(model, session));
 
+    add_placement(answer, tn_session_placement(session));
+    print_placement(tn_session_placement(session));
+
     qsort(times, (size_t)repeat, sizeof *times, ascending);
     if (!wants_json)
         printf(repeat > 1 ? "%.3f ms, the median of %d runs\n" : "%.3f ms in %d run\n",

@@ -30,7 +30,10 @@ static void add_row(void *table, const tn_tensor_error *e)
 
 static int verify(tn_context *context, const char *const *paths)
 {
-    tn_model *a = load_model(context, paths[0], false), *b = load_model(context, paths[1], true);
+    if (!accept_two_devices() && !paths[1])
+        die(EXIT_BAD_INPUT, "usage: tenon verify A B, or tenon verify A --device cpu,gpu");
+    tn_model *a = load_model(context, paths[0], false),
+             *b = load_model(context, paths[paths[1] ? 1 : 0], true);
     tn_run_options run = run_options(context, a);
     json_t *answer = json_object(), *table = per_tensor ? json_object() : NULL;
     tn_verification verification;
@@ -50,10 +53,10 @@ static int verify(tn_context *context, const char *const *paths)
 
 const command verify_command = {
     "verify",
-    "A B",
-    "Runs two models on the same inputs, and compares their outputs",
+    "A [B]",
+    "Compares the outputs of two models, or of one on two devices",
     "tenon verify model.onnx optimised.onnx --feed x=photo.npy",
-    2,
+    1,
     2,
     options,
     verify,

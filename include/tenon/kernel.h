@@ -11,6 +11,11 @@ typedef struct tn_kernel tn_kernel;
 typedef struct tn_job tn_job;
 
 #define TN_CPU "CPU"
+#define TN_GPU "GPU"
+
+/* Loads the CUDA back end, and registers TN_GPU with its kernels, unless a device has that name
+ * already. TN_UNSUPPORTED says whether the back end, the driver or a GPU is missing. */
+TN_API tn_status tn_load_gpu(tn_context *context);
 
 typedef struct tn_device_spec {
     const char *name;

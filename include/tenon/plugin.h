@@ -7,7 +7,7 @@
 
 /* A plugin loads only into a tenon with the same number. The thousands count changes to the
  * public structs; the rest follows the list of kinds, whose numbers a plugin compiles in. */
-#define TN_ABI_VERSION (1000 + TN_KIND_COUNT)
+#define TN_ABI_VERSION (2000 + TN_KIND_COUNT)
 
 typedef struct tn_plugin {
     int abi_version;

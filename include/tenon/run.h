@@ -24,7 +24,7 @@ typedef struct tn_input_range {
 typedef struct tn_run_options {
     int threads;              /* 0 is one for each core. */
     uint64_t seed;            /* For drawn inputs and random ops. */
-    const char *device;       /* TN_CPU if NULL. */
+    const char *device;       /* TN_CPU if NULL. A node with no kernel there runs on the CPU. */
     const char *kernel_label; /* Preferred where a node names none, such as "reference". */
     bool profile;
     const tn_named_tensor *feeds; /* Borrowed. An input with neither feed nor default is drawn. */
@@ -34,7 +34,20 @@ typedef struct tn_run_options {
 
     const tn_input_range *ranges;
     int range_count;
+
+    const char *second_device; /* For the second model of a comparison; `device` if NULL. */
+    bool allows_tf32;          /* The GPU may round float32 factors to 10 bits of fraction. */
 } tn_run_options;
+
+/* Where the nodes ran that were meant for another device than the CPU. Views, variables and control
+ * flow, which compute nothing, are not counted. */
+typedef struct tn_placement {
+    int on_device;
+    int for_shapes;      /* On the CPU, since they work on sizes, or on constants that it needs. */
+    int on_cpu;          /* For want of a kernel, or because the node names that device. */
+    const char *cpu_ops; /* The ops of those, as in "LSTM, TopK"; NULL if there are none. */
+    int64_t uploads, downloads; /* Tensors copied, in all runs. */
+} tn_placement;
 
 /* A plan for running a model, which must not change while the session lives. */
 typedef struct tn_session tn_session;
@@ -51,6 +64,8 @@ TN_API tn_status tn_session_run(tn_session *session);
 TN_API const tn_tensor *tn_session_output(const tn_session *session, int index);
 /* With the option `profile`: the time that the node has taken in all runs so far. */
 TN_API double tn_session_seconds(const tn_session *session, const tn_node *node);
+/* In the runs so far. */
+TN_API tn_placement tn_session_placement(const tn_session *session);
 
 /* An element passes if |a - b| <= atol + rtol * |a|, or if both are NaN. */
 typedef struct tn_tolerance {
@@ -68,6 +83,7 @@ typedef struct tn_verification {
     const char *first_divergence; /* The earliest tensor of both models whose values differ. */
     int samples;                  /* Sets of inputs on which both ran. */
     double largest_error;         /* As a share of what the tolerance allows. */
+    tn_placement placement;       /* Of both models' nodes. */
 } tn_verification;
 
 /* Compares the outputs of `a` with the tensors of the same names in `b`, on the same inputs. This

@@ -29,7 +29,7 @@ run 1 verify a.tn b.tn --json
 says '"verdict": "failed"' '"first_divergence": "y"'
 run 0 verify a.tn b.tn --range x=0:5
 run 2 verify a.tn b.tn --range x=5
-run 3 run a.tn --device gpu
+TENON_GPU_BACK_END=missing.so run 3 run a.tn --device gpu
 
 # Both sides of a flag are run.
 echo 'f = input bool[]; x = input f32[9]; n = Neg(x); y = Where(f, x, n)' >a.tn

@@ -1,0 +1,168 @@
+/* Runs the steps that are placed, with the copies that they need. */
+#include "base/text.h"
+#include "exec/placement.h"
+#include "graph/control.h"
+#include "kernels/gpu/memory.h"
+
+static const tn_tensor **copy_of_slot(const tn_executor *e, int slot)
+{
+    return e->copies + 2 * (ptrdiff_t)slot;
+}
+
+static void forget_copy(const tn_executor *e, int slot)
+{
+    const tn_tensor **pair = copy_of_slot(e, slot);
+    tn_release(pair[0]);
+    tn_release(pair[1]);
+    pair[0] = pair[1] = NULL;
+}
+
+/* The original is held along with its copy, so that no kernel can overwrite either in place. */
+static tn_status bring(const tn_executor *e, int slot, tn_memory memory, const tn_tensor **tensor)
+{
+    const tn_tensor **pair = copy_of_slot(e, slot);
+    if (!e->runtime->gpu || tn_lies_in(*tensor, memory))
+        return TN_OK;
+    if (pair[0] != *tensor) {
+        forget_copy(e, slot);
+        pair[1] = tn_retain(*tensor);
+        TN_TRY(tn_relocate(e->runtime->gpu, memory, &pair[1]));
+        pair[0] = tn_retain(*tensor);
+    }
+    *tensor = pair[1];
+    return TN_OK;
+}
+
+/* An operand that is replaced by its copy is the original again the second time. */
+static tn_status bring_operands(tn_executor *e, const tn_step *step)
+{
+    for (int i = 0; i < step->operand_count; i++) {
+        const tn_tensor **pair = copy_of_slot(e, step->sources[i]);
+        tn_need need = step->placed->needs[i];
+        if (pair[0] && e->operands[i] == pair[1])
+            e->operands[i] = pair[0];
+        if (need != TN_ANY_MEMORY)
+            TN_TRY(bring(e, step->sources[i],
+                         need == TN_NEEDS_HOST ? TN_HOST_MEMORY : TN_DEVICE_MEMORY,
+                         &e->operands[i]));
+    }
+    return TN_OK;
+}
+
+static void add_op(tn_runtime *runtime, const char *op)
+{
+    const char **ops = &runtime->placement.cpu_ops;
+    size_t length = strlen(op);
+    for (const char *at = *ops; at && (at = strstr(at, op)); at++)
+        if ((at == *ops || at[-1] == ' ') && strchr(",", at[length]))
+            return;
+    *ops = *ops ? tn_format(runtime->arena, "%s, %s", *ops, op) : op;
+}
+
+static void tally(tn_runtime *runtime, const tn_step *step, int change)
+{
+    tn_place place = step->placed->place;
+    runtime->placement.on_device += place == TN_ON_DEVICE ? change : 0;
+    runtime->placement.for_shapes += place == TN_FOR_SHAPES ? change : 0;
+    runtime->placement.on_cpu += place == TN_ON_CPU ? change : 0;
+    if (place == TN_ON_CPU)
+        add_op(runtime, step->kernel.node->op_name);
+}
+
+static tn_status launch(tn_executor *e, const tn_step *step, tn_kernel *kernel)
+{
+    const tn_node *node = kernel->node;
+    bool may_overwrite = kernel == &step->kernel;
+    for (int i = 0; i < step->operand_count; i++)
+        may_overwrite &= e->operands[i] == e->slots[step->sources[i]];
+    TN_TRY(
+        tn_kernel_launch(kernel, e->operands, may_overwrite ? step->last_use : NULL, e->results));
+    for (int i = 0; i < node->outputs.count; i++)
+        if (!e->results[i] && e->is_read[node->outputs.at[i]->id])
+            return tn_fail(TN_UNSUPPORTED, "tenon does not compute its output %d", i);
+    return TN_OK;
+}
+
+/* A feed may be refilled between runs, and must not pass for the tensor that was copied last time.
+ */
+static void renew_input(tn_executor *e)
+{
+    const tn_tensor *fed = e->results[0];
+    if (!fed->lasting && !tn_dtype_in(fed->dtype, TN_HANDLES)) {
+        e->results[0] = tn_pool_view(e->runtime->pool, fed, fed->shape);
+        tn_release(fed);
+    }
+}
+
+static tn_status run_where_placed(tn_executor *e, tn_step *step)
+{
+    const tn_placed *placed = step->placed;
+    TN_TRY(bring_operands(e, step));
+    if (!placed->act)
+        return launch(e, step, placed->place == TN_ON_DEVICE ? placed->on_device : &step->kernel);
+    TN_TRY(placed->act(e, step));
+    if (step->kernel.node->kind == TN_INPUT)
+        renew_input(e);
+    return TN_OK;
+}
+
+tn_status tn_run_placed(tn_executor *e, tn_step *step)
+{
+    tn_placed *placed = step->placed;
+    if (!placed->is_counted)
+        tally(e->runtime, step, 1);
+    placed->is_counted = true;
+    tn_status status = run_where_placed(e, step);
+
+    /* A kernel may find only now that it does not have this form of its op. */
+    if (status == TN_UNSUPPORTED && placed->place == TN_ON_DEVICE && placed->has_cpu_kernel) {
+        for (int i = 0; i < step->result_count; i++)
+            tn_release(e->results[i]);
+        tally(e->runtime, step, -1);
+        tn_settle(step, TN_ON_CPU);
+        tally(e->runtime, step, 1);
+        status = run_where_placed(e, step);
+    }
+    for (int i = 0; i < step->operand_count; i++)
+        if (step->last_use[i])
+            forget_copy(e, step->sources[i]);
+    return status == TN_OK && e->profiles && e->runtime->gpu ? tn_wait_for_gpu(e->runtime->gpu)
+                                                             : status;
+}
+
+tn_status tn_watch_on_host(tn_executor *e, tn_watcher watch, void *context, const tn_value *value,
+                           const tn_tensor *tensor)
+{
+    const tn_tensor *on_host = tn_retain(tensor);
+    tn_status status = tn_relocate(e->runtime->gpu, TN_HOST_MEMORY, &on_host);
+    if (status == TN_OK)
+        status = watch(context, value, on_host);
+    tn_release(on_host);
+    return status;
+}
+
+static bool is_read_by_owner(const tn_graph *graph, int output)
+{
+    const tn_node *owner = graph->owner;
+    if (!owner || owner->kind == TN_SCAN_LOOP)
+        return true;
+    if (owner->kind == TN_LOOP) /* The variables lie between the condition and the items. */
+        return output == 0 || output > graph->inputs.count - 2;
+    return owner->kind == TN_WHILE && graph == tn_body(owner, "cond");
+}
+
+tn_status tn_bring_fetches_home(tn_executor *e)
+{
+    for (int i = 0; i < e->fetches.count; i++) {
+        int slot = e->fetches.at[i]->id;
+        const tn_tensor *fetched = e->slots[slot];
+        if (is_read_by_owner(e->graph, i))
+            TN_TRY(bring(e, slot, TN_HOST_MEMORY, &fetched));
+        tn_set_slot(e, slot, tn_retain(fetched));
+        forget_copy(e, slot);
+    }
+    if (e->graph->owner)
+        return TN_OK;
+    tn_release_temporaries(e->runtime, 0); /* Of a device that keeps them. */
+    return e->runtime->gpu ? tn_wait_for_gpu(e->runtime->gpu) : TN_OK;
+}

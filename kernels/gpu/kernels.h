@@ -1,0 +1,10 @@
+/* The GPU's entry in the registry. */
+#ifndef TN_KERNELS_GPU_KERNELS_H
+#define TN_KERNELS_GPU_KERNELS_H
+
+#include "kernels/registry.h"
+
+/* Registers TN_GPU, with its memory and its built-in kernels on that back end. */
+tn_status tn_add_gpu(tn_kernels *kernels, const struct tn_back_end *back_end);
+
+#endif
