@@ -1,16 +1,18 @@
 /* Convolutions as matrix products, without ever unfolding a whole image. */
 #include "kernels/cpu/epilogue.h"
-#include "kernels/cpu/gemm.h"
-#include "kernels/cpu/images.h"
 #include "kernels/cpu/tiled.h"
+#include "kernels/cpu/walk.h"
+#include "kernels/cpu/winograd.h"
 
 typedef struct convolution {
     const tn_conv_params *params;
-    tn_images x, y;
+    const tn_unary_params *activation;
+    tn_images x, y;          /* In the layout in which it is computed. */
     int64_t inputs, outputs; /* Channels in a group. */
+    int64_t taps;
     const float *from, *bias;
     const tn_loose_float *filter;
-    int64_t filter_stride; /* Between groups. */
+    tn_packed *packed; /* The filter, if pixels are the product's rows. */
     float *to;
 } convolution;
 
@@ -19,10 +21,9 @@ static tn_tiled_item group_item(const void *argument, int64_t index)
 {
     const convolution *c = argument;
     int64_t image = index / c->params->groups, group = index % c->params->groups;
-    const tn_loose_float *x = c->from + tn_image_index(&c->x, image, group * c->inputs, 0),
-                         *filter = c->filter + group * c->filter_stride;
-    bool pixels_are_rows = c->params->window.channels_last;
-    return (tn_tiled_item){pixels_are_rows ? x : filter, pixels_are_rows ? filter : x,
+    const tn_loose_float *x = c->from + tn_image_index(&c->x, image, group * c->inputs, 0);
+    return (tn_tiled_item){c->packed ? x : c->filter + group * c->outputs * c->inputs * c->taps,
+                           c->packed ? c->packed->panels + group * c->packed->stride : x,
                            c->to + tn_image_index(&c->y, image, group * c->outputs, 0),
                            c->bias ? c->bias + group * c->outputs : NULL};
 }
@@ -38,51 +39,109 @@ static bool is_pointwise(const tn_window *window)
     return pointwise;
 }
 
-static void multiply(tn_job *job, convolution *c, const tn_unary_params *activation)
+static const tn_sweep *sweep_of(tn_job *job, const convolution *c)
 {
-    const tn_conv_params *p = c->params;
-    const tn_sweep *sweep =
-        is_pointwise(&p->window) ? NULL : tn_sweep_of(job, &p->window, &c->x, &c->y);
-    int64_t taps = tn_window_taps(&p->window);
-    tn_tiled product;
-    if (p->window.channels_last) { /* [pixels, taps * inputs] @ [taps * inputs, outputs] */
-        product = (tn_tiled){.rows = c->y.pixels,
-                             .columns = c->outputs,
-                             .taps = taps,
-                             .depth = c->inputs,
-                             .a_stride = c->x.channels,
-                             .c_stride = c->y.channels,
-                             .b_row_stride = c->y.channels,
-                             .b_is_packed = true,
-                             .a_sweep = sweep};
-    } else { /* [outputs, inputs * taps] @ [inputs * taps, pixels] */
-        product = (tn_tiled){.rows = c->outputs,
-                             .columns = c->y.pixels,
-                             .taps = 1,
-                             .depth = c->inputs * taps,
-                             .a_stride = c->inputs * taps,
-                             .c_stride = c->y.pixels,
-                             .b_row_stride = c->x.pixels,
-                             .bias_by_row = true,
-                             .b_sweep = sweep};
-        c->filter_stride = product.rows * product.depth;
-    }
-    product.batch = c->x.batch * p->groups;
-    product.b_column_stride = 1;
-    product.activation = *activation;
+    const tn_window *window = &c->params->window;
+    return is_pointwise(window) ? NULL : tn_sweep_of(job, window, &c->x, &c->y);
+}
+
+static void multiply(tn_job *job, const convolution *c, tn_tiled product)
+{
+    product.batch = c->x.batch * c->params->groups;
+    product.activation = *c->activation;
     product.item = group_item;
     product.argument = c;
-    if (product.b_is_packed)
-        c->filter = tn_pack_weights(job, &product, job->in[1], c->filter, p->groups, c->outputs,
-                                    &c->filter_stride);
-    c->from = tn_input_as(job, 0, TN_FLOAT32);
-    c->to = tn_result_as(job, 0, TN_FLOAT32);
     tn_multiply_tiled(job, &product);
 }
 
-/* Each dialect pairs its filter layout with one layout of images; the others are rare. */
-static bool suits_tuned(const tn_job *job, const tn_conv_params *p, const tn_images *wide)
+/* [outputs, inputs * taps] @ [inputs * taps, pixels] */
+static void convolve_planes(tn_job *job, const convolution *c)
 {
+    int64_t depth = c->inputs * c->taps;
+    multiply(job, c,
+             (tn_tiled){.rows = c->outputs,
+                        .a_stride = depth,
+                        .c_stride = c->y.pixels,
+                        .b = {1, 1, depth, c->y.pixels, 0, c->x.pixels, 1},
+                        .bias_by_row = true,
+                        .b_sweep = sweep_of(job, c)});
+}
+
+static tn_matrix_layout filter_layout(const convolution *c)
+{
+    int64_t depth = c->inputs * c->taps;
+    bool outputs_first = c->params->filter == TN_FILTER_OIHW;
+    return (tn_matrix_layout){c->params->groups,
+                              c->taps,
+                              c->inputs,
+                              c->outputs,
+                              outputs_first ? c->outputs * depth : c->outputs,
+                              outputs_first ? 1 : c->y.channels,
+                              outputs_first ? depth : 1};
+}
+
+/* [pixels, taps * inputs] @ [taps * inputs, outputs] */
+static void convolve_pixels(tn_job *job, convolution *c)
+{
+    tn_matrix_layout filter = filter_layout(c);
+    c->packed = tn_packed_slot(job, 0, job->in[1]);
+    if (tn_winograd_pays(c->params, &c->x, &c->y)) {
+        tn_pack(job, c->packed, &filter, c->filter, true);
+        if (tn_convolve_by_winograd(job, &(tn_winograd){&c->params->window, &c->x, &c->y, c->from,
+                                                        c->bias, c->packed, c->activation, c->to}))
+            return;
+        c->packed = tn_packed_slot(job, 1, job->in[1]);
+    }
+    tn_pack(job, c->packed, &filter, c->filter, false);
+    multiply(job, c,
+             (tn_tiled){.rows = c->y.pixels,
+                        .a_stride = c->x.channels,
+                        .c_stride = c->y.channels,
+                        .b = filter,
+                        .b_is_packed = true,
+                        .a_sweep = sweep_of(job, c)});
+}
+
+/* Transposes each of a batch of matrices. */
+static void turn(tn_job *job, float *to, const float *from, int64_t batch, int64_t rows,
+                 int64_t columns)
+{
+    int64_t size = rows * columns;
+    tn_walk walk = {3, {{batch, {size, size}}, {columns, {rows, 1}}, {rows, {1, columns}}}};
+    tn_walk_copy(job, &walk, sizeof(float), to, from);
+}
+
+static float *room_for_pixels(tn_job *job, tn_images *images)
+{
+    images->channel_stride = 1;
+    images->pixel_stride = images->channels;
+    return tn_temporary(job, TN_FLOAT32, images->batch * images->channels * images->pixels);
+}
+
+static void convolve_planes_as_pixels(tn_job *job, convolution c)
+{
+    float *pixels = room_for_pixels(job, &c.x), *planes = c.to;
+    turn(job, pixels, c.from, c.x.batch, c.x.channels, c.x.pixels);
+    c.from = pixels;
+    c.to = room_for_pixels(job, &c.y);
+    convolve_pixels(job, &c);
+    turn(job, planes, c.to, c.y.batch, c.y.pixels, c.y.channels);
+}
+
+/* With channels last no window is copied, taps in the padding are skipped, and there is
+ * Winograd's way. But the images must be turned, and the filter packed. */
+static bool pays_to_turn(const tn_job *job, const convolution *c)
+{
+    enum { FEWEST_CHANNELS = 32, FEWEST_TAPS = 9 };
+    return tn_winograd_pays(c->params, &c->x, &c->y) ||
+           (tn_lasting_source(job->in[1]) && c->taps >= FEWEST_TAPS &&
+            tn_min(c->inputs, c->outputs) >= FEWEST_CHANNELS);
+}
+
+/* Each dialect pairs its filter layout with one layout of images; the others are rare. */
+bool tn_conv_suits_tuned(const tn_job *job, const tn_images *wide)
+{
+    const tn_conv_params *p = job->params;
     return tn_fits_float32(job->in[1]->dtype) && job->in[1]->count > 0 &&
            p->window.channels_last == (p->filter != TN_FILTER_OIHW) &&
            tn_can_sweep(&p->window, wide);
@@ -99,119 +158,43 @@ static void normalise_result(tn_job *job, const tn_conv_params *p, const tn_imag
                                                       &p->epilogue.activation);
 }
 
+static void convolve(tn_job *job, convolution *c)
+{
+    c->from = tn_input_as(job, 0, TN_FLOAT32);
+    c->to = tn_result_as(job, 0, TN_FLOAT32);
+    if (c->params->window.channels_last)
+        convolve_pixels(job, c);
+    else if (pays_to_turn(job, c))
+        convolve_planes_as_pixels(job, *c);
+    else
+        convolve_planes(job, c);
+}
+
 static tn_status run_conv(tn_job *job)
 {
     const tn_conv_params *p = job->params;
-    convolution c = {p, tn_images_of(&p->window, job->in[0]->shape),
+    convolution c = {p, p->epilogue.normalises ? &(tn_unary_params){0} : &p->epilogue.activation,
+                     tn_images_of(&p->window, job->in[0]->shape),
                      tn_images_of(&p->window, tn_result_shape(job, 0))};
-    if (!suits_tuned(job, p, &c.x) || (p->epilogue.normalises && !p->window.channels_last))
+    if (!tn_conv_suits_tuned(job, &c.x) || (p->epilogue.normalises && !p->window.channels_last))
         return tn_run_conv_plainly(job);
 
-    const tn_unary_params *activation =
-        p->epilogue.normalises ? &(tn_unary_params){0} : &p->epilogue.activation;
     c.inputs = c.x.channels / p->groups;
     c.outputs = c.y.channels / p->groups;
+    c.taps = tn_window_taps(&p->window);
     c.filter = tn_loose_input(job, 1);
     c.bias = p->epilogue.normalises ? NULL : tn_input_as(job, 2, TN_FLOAT32);
-    if (c.inputs == 1 && c.outputs == 1)
+    if (c.inputs == 1 && c.outputs == 1 && tn_can_run_stencil(&p->window, &c.x, &c.y))
         tn_run_stencil(job, &p->window, (tn_stencil){.weights = c.filter, .bias = c.bias},
-                       activation);
+                       c.activation);
     else
-        multiply(job, &c, activation);
+        convolve(job, &c);
     if (p->epilogue.normalises)
         normalise_result(job, p, &c.y);
     return TN_OK;
 }
 
-/* The product gives what each pixel of the input adds to each tap and channel of the result. */
-typedef struct scattering {
-    const tn_sweep *sweep;
-    tn_images y;
-    bool channels_last;
-    const float *parts, *bias;
-    float *to;
-} scattering;
-
-static void scatter_pixel(const scattering *s, float *image, const float *parts, int64_t pixel,
-                          int64_t first, int64_t end)
-{
-    const tn_sweep *sweep = s->sweep;
-    const tn_simd_table *simd = tn_simd();
-    const uint16_t *masks = sweep->masks + pixel / simd->lanes * sweep->taps;
-    for (int64_t tap = 0, lane = pixel % simd->lanes; tap < sweep->taps; tap++) {
-        if (!(masks[tap] >> lane & 1))
-            continue;
-        float *y =
-            image + tn_image_index(&s->y, 0, first, sweep->origins[pixel] + sweep->shifts[tap]);
-        if (s->channels_last)
-            simd->binary[TN_ADD](y, y, 1, parts + (pixel * sweep->taps + tap) * s->y.channels, 1,
-                                 end - first);
-        else
-            *y += parts[(first * sweep->taps + tap) * sweep->pixels + pixel];
-    }
-}
-
-/* An item is an image if its channels come last, and else one plane of it. */
-static void scatter(const void *argument, int64_t begin, int64_t end, int thread)
-{
-    const scattering *s = argument;
-    int64_t channels = s->y.channels, each = s->channels_last ? channels : 1;
-    for (int64_t item = begin; item < end; item++) {
-        int64_t image = item * each / channels, first = item * each % channels;
-        float *y = s->to + tn_image_index(&s->y, image, 0, 0);
-        for (int64_t pixel = 0; pixel < s->y.pixels; pixel++)
-            for (int64_t channel = first; channel < first + each; channel++)
-                y[tn_image_index(&s->y, 0, channel, pixel)] = s->bias ? s->bias[channel] : 0;
-        for (int64_t pixel = 0; pixel < s->sweep->pixels; pixel++)
-            scatter_pixel(s, y, s->parts + image * channels * s->sweep->taps * s->sweep->pixels,
-                          pixel, first, first + each);
-    }
-}
-
-static tn_status run_conv_transpose(tn_job *job)
-{
-    const tn_conv_params *p = job->params;
-    tn_images x = tn_images_of(&p->window, job->in[p->input]->shape),
-              y = tn_images_of(&p->window, tn_result_shape(job, 0));
-    bool last = p->window.channels_last;
-    if (!suits_tuned(job, p, &y) || x.pixels == 0 || (last && p->groups != 1))
-        return tn_run_conv_transpose_plainly(job);
-
-    int64_t parts = y.channels / p->groups * tn_window_taps(&p->window);
-    const void *image = tn_loose_input(job, p->input), *filter = tn_loose_input(job, 1);
-    tn_shape batch = TN_SHAPE_OF(x.batch, p->groups), groups = TN_SHAPE_OF(p->groups);
-    tn_gemm g = last ? (tn_gemm){TN_FLOAT32,
-                                 x.pixels,
-                                 parts,
-                                 x.channels,
-                                 image,
-                                 filter,
-                                 .transpose_b = true,
-                                 .a_batch = batch,
-                                 .b_batch = groups,
-                                 .b_source = job->in[1]}
-                     : (tn_gemm){TN_FLOAT32,
-                                 parts,
-                                 x.pixels,
-                                 x.channels / p->groups,
-                                 filter,
-                                 image,
-                                 .transpose_a = true,
-                                 .a_batch = groups,
-                                 .b_batch = batch};
-    g.batch = batch;
-    g.c = tn_temporary(job, TN_FLOAT32, tn_dim_mul(tn_gemm_count(&g) * x.pixels, parts));
-    TN_TRY(tn_multiply(job, &g));
-
-    scattering s = {
-        tn_sweep_of(job, &p->window, &y, &x), y, last, g.c, tn_input_as(job, p->bias, TN_FLOAT32),
-        tn_result_as(job, 0, TN_FLOAT32)};
-    tn_parallel(job, y.batch * (last ? 1 : y.channels), 4 * x.pixels * s.sweep->taps, scatter, &s);
-    return TN_OK;
-}
-
 const tn_kernel_spec tn_conv_kernels[] = {
     {TN_CONV, run_conv},
-    {TN_CONV_TRANSPOSE, run_conv_transpose},
     {0},
 };

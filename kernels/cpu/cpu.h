@@ -39,6 +39,7 @@ extern const tn_kernel_spec tn_pad_kernels[];
 extern const tn_kernel_spec tn_matmul_kernels[];
 extern const tn_kernel_spec tn_einsum_kernels[];
 extern const tn_kernel_spec tn_conv_kernels[];
+extern const tn_kernel_spec tn_conv_transpose_kernels[];
 extern const tn_kernel_spec tn_conv_reference_kernels[];
 extern const tn_kernel_spec tn_pool_kernels[];
 extern const tn_kernel_spec tn_normalise_kernels[];

@@ -94,7 +94,7 @@ static tn_status contract(const summer *s, term *a, term b, tn_axis_set kept)
     arrange(s, &b, &right, count * g.depth * g.columns);
     g.a = a->data;
     g.b = b.data;
-    g.b_source = s->job->in_count == 2 ? b.source : NULL; /* The state holds one set of weights. */
+    g.packed = s->job->in_count == 2 ? tn_keep_packed(s->job, b.source) : NULL;
     g.c = tn_temporary(s->job, s->dtype, count * g.rows * g.columns);
 
     *a = (term){g.c, .labels = shared | rows | columns};

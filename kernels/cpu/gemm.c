@@ -68,22 +68,18 @@ void tn_multiply_plainly(tn_job *job, const tn_gemm *g)
     tn_parallel(job, tn_gemm_count(g) * g->rows, g->columns * g->depth, multiply_rows, g);
 }
 
-typedef struct tiled_batch {
-    tn_gemm gemm;
-    const float *packed;
-    int64_t packed_stride;
-} tiled_batch;
+tn_packed *tn_keep_packed(tn_job *job, const tn_tensor *source)
+{
+    return tn_lasting_source(source) ? tn_packed_slot(job, 0, source) : NULL;
+}
 
 static tn_tiled_item tiled_item(const void *argument, int64_t index)
 {
-    const tiled_batch *t = argument;
-    const tn_gemm *g = &t->gemm;
+    const tn_gemm *g = argument;
     tn_gemm_item m = tn_gemm_item_at(g, index);
-    return (tn_tiled_item){m.a,
-                           t->packed ? t->packed + broadcast_index(g->batch, g->b_batch, index) *
-                                                       t->packed_stride
-                                     : m.b,
-                           m.c, g->bias};
+    if (g->packed)
+        m.b = g->packed->panels + broadcast_index(g->batch, g->b_batch, index) * g->packed->stride;
+    return (tn_tiled_item){m.a, m.b, m.c, g->bias};
 }
 
 /* The micro-kernel reads rows of `a`. */
@@ -97,10 +93,8 @@ static void untranspose_a(tn_job *job, tn_gemm *g)
     g->transpose_a = false;
 }
 
-static void multiply_floats(tn_job *job, const tn_gemm *given)
+static void multiply_floats(tn_job *job, tn_gemm *g)
 {
-    tiled_batch t = {*given};
-    tn_gemm *g = &t.gemm;
     if (g->transpose_a)
         untranspose_a(job, g);
     int64_t b_count = tn_shape_span(g->b_batch, 0, g->b_batch.rank);
@@ -111,21 +105,16 @@ static void multiply_floats(tn_job *job, const tn_gemm *given)
 
     tn_tiled p = {tn_gemm_count(g),
                   g->rows,
-                  g->columns,
-                  1,
-                  g->depth,
                   g->depth,
                   g->columns,
-                  g->transpose_b ? 1 : g->columns,
-                  g->transpose_b ? g->depth : 1,
+                  {b_count, 1, g->depth, g->columns, g->depth * g->columns,
+                   g->transpose_b ? 1 : g->columns, g->transpose_b ? g->depth : 1},
+                  g->packed != NULL,
                   .activation = g->activation,
                   .item = tiled_item,
-                  .argument = &t};
-    if (tn_lasting_source(g->b_source)) {
-        t.packed = tn_pack_weights(job, &p, g->b_source, g->b, b_count, g->depth * g->columns,
-                                   &t.packed_stride);
-        p.b_is_packed = true;
-    }
+                  .argument = g};
+    if (g->packed)
+        tn_pack(job, g->packed, &p.b, g->b, false);
     tn_multiply_tiled(job, &p);
 }
 
@@ -135,14 +124,14 @@ static bool suits_blas(const tn_gemm *g)
 {
     bool is_bare =
         !g->bias && !g->activation.kind && ((uintptr_t)g->a | (uintptr_t)g->b) % sizeof(float) == 0;
-    return is_bare && !tn_lasting_source(g->b_source) && g->depth >= 1024 && g->columns >= 256 &&
-           g->rows >= 32;
+    return is_bare && !g->packed && g->depth >= 1024 && g->columns >= 256 && g->rows >= 32;
 }
 
 tn_status tn_multiply(tn_job *job, const tn_gemm *g)
 {
+    tn_gemm copy = *g;
     if (g->dtype == TN_FLOAT32 && !suits_blas(g))
-        multiply_floats(job, g);
+        multiply_floats(job, &copy);
     else if (tn_dtype_in(g->dtype, TN_INTEGERS))
         tn_multiply_plainly(job, g);
     else

@@ -2,7 +2,7 @@
 #ifndef TN_KERNELS_CPU_GEMM_H
 #define TN_KERNELS_CPU_GEMM_H
 
-#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/panels.h"
 
 /* c[i] = a[i] @ b[i] for a batch of dense matrices. No size but `depth` may be 0. */
 typedef struct tn_gemm {
@@ -12,7 +12,7 @@ typedef struct tn_gemm {
     bool transpose_a, transpose_b; /* They are stored the other way round. */
     void *c;
     tn_shape batch, a_batch, b_batch; /* The last two broadcast to the first. */
-    const tn_tensor *b_source;        /* Or NULL. If it lasts, the kernel keeps b packed. */
+    tn_packed *packed; /* Where to keep a float32 b that will be used again, or NULL. */
 
     /* Float32 only. */
     const float *bias; /* By column. */
@@ -23,6 +23,8 @@ typedef struct tn_gemm {
 tn_dtype tn_gemm_dtype(tn_dtype dtype);
 /* An input in that dtype. */
 const void *tn_gemm_input(tn_job *job, int index, tn_dtype dtype);
+/* The kernel's first place for a packed b, if that is the elements of a tensor that lasts. */
+tn_packed *tn_keep_packed(tn_job *job, const tn_tensor *source);
 
 tn_status tn_multiply(tn_job *job, const tn_gemm *gemm);
 /* With three loops, in float64 or in integers. */

@@ -1,7 +1,5 @@
 #include "kernels/cpu/images.h"
 
-#include "kernels/cpu/tiled.h"
-
 tn_images tn_images_of(const tn_window *window, tn_shape shape)
 {
     tn_images images = {shape.dims[0], shape.dims[tn_channel_axis(window)], 1};
@@ -123,52 +121,4 @@ const tn_sweep *tn_sweep_of(tn_job *job, const tn_window *window, const tn_image
         job->kernel->plan = TN_DUP(job->call->arena, tn_sweep, &sweep, 1);
     }
     return job->kernel->plan;
-}
-
-typedef struct stencil_work {
-    tn_stencil stencil;
-    const tn_unary_params *activation;
-    int64_t channels;
-    const float *x;
-    float *y;
-} stencil_work;
-
-static void stencil_planes(const void *argument, int64_t begin, int64_t end, int thread)
-{
-    const stencil_work *w = argument;
-    const tn_sweep *sweep = w->stencil.sweep;
-    for (int64_t plane = begin; plane < end; plane++)
-        tn_simd()->stencil_plane(w->y + plane * sweep->pixels, w->x + plane * sweep->input_pixels,
-                                 &w->stencil, plane % w->channels);
-    tn_finish_activation(w->activation, w->y + begin * sweep->pixels,
-                         (end - begin) * sweep->pixels);
-}
-
-static void stencil_pixels(const void *argument, int64_t begin, int64_t end, int thread)
-{
-    const stencil_work *w = argument;
-    int64_t pixels = w->stencil.sweep->pixels, input_pixels = w->stencil.sweep->input_pixels;
-    for (int64_t image = begin / pixels; image * pixels < end; image++)
-        tn_simd()->stencil_pixels(w->y + image * pixels * w->channels,
-                                  w->x + image * input_pixels * w->channels, &w->stencil,
-                                  w->channels, tn_max(begin - image * pixels, 0),
-                                  tn_min(end - image * pixels, pixels));
-    tn_finish_activation(w->activation, w->y + begin * w->channels, (end - begin) * w->channels);
-}
-
-void tn_run_stencil(tn_job *job, const tn_window *window, tn_stencil stencil,
-                    const tn_unary_params *activation)
-{
-    tn_images x = tn_images_of(window, job->in[0]->shape),
-              y = tn_images_of(window, tn_result_shape(job, 0));
-    stencil.sweep = tn_sweep_of(job, window, &x, &y);
-    tn_activation_bounds(activation, &stencil.low, &stencil.high);
-    stencil_work w = {stencil, activation, x.channels, tn_input_as(job, 0, TN_FLOAT32),
-                      tn_result_as(job, 0, TN_FLOAT32)};
-    if (window->channels_last)
-        tn_parallel(job, y.batch * y.pixels, stencil.sweep->taps * (y.channels / 4 + 2),
-                    stencil_pixels, &w);
-    else
-        tn_parallel(job, y.batch * y.channels, stencil.sweep->taps * (y.pixels / 2 + 2),
-                    stencil_planes, &w);
 }

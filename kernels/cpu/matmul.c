@@ -31,7 +31,7 @@ static tn_gemm describe(tn_job *job, tn_dtype dtype)
                  .transpose_b = p->transpose_b && b.rank > 1,
                  .a_batch = batch_of(a),
                  .b_batch = batch_of(b),
-                 .b_source = job->in[1]};
+                 .packed = tn_keep_packed(job, job->in[1])};
     g.batch = (tn_shape){(int)tn_max(g.a_batch.rank, g.b_batch.rank), c.dims};
     g.rows = a.rank > 1 ? c.dims[g.batch.rank] : 1;
     g.columns = b.rank > 1 ? c.dims[c.rank - 1] : 1;

@@ -89,7 +89,7 @@ static tn_status run_plain(tn_job *job)
 static tn_status run_tuned(tn_job *job)
 {
     pooling o = describe(job);
-    if (!tn_fits_float32(job->in[0]->dtype) || !tn_can_sweep(&o.params->window, &o.x) ||
+    if (!tn_fits_float32(job->in[0]->dtype) || !tn_can_run_stencil(&o.params->window, &o.x, &o.y) ||
         o.params->power != 0 || tn_result_wanted(job, 1))
         return run_plain(job);
     float *factors = o.takes_maximum ? NULL : tn_temporary(job, TN_FLOAT32, o.y.pixels);

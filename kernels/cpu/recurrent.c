@@ -16,6 +16,7 @@ typedef struct layer {
     int64_t item, vector; /* The bytes of a number, and of `hidden` of them. */
     const char *recurrence, *peepholes, *candidate_bias;
     char *inputs, *gates, *hiddens, *cells, *scratch; /* Only the first has all steps. */
+    tn_packed *packed[PRODUCTS];
 } layer;
 
 /* y = a + b, a - b or a * b. A step of 0 repeats b. */
@@ -80,22 +81,19 @@ static void times(const layer *l, void *y, const void *a, const void *b)
     combine(l, TN_MUL, y, a, b, 1, l->hidden);
 }
 
-/* A kernel's state keeps one matrix packed, so each product gets a state of its own. */
 static tn_status multiply(const layer *l, int product, tn_gemm g)
 {
-    void **states = tn_kernel_state(l->job->kernel, sizeof(void * [2 * PRODUCTS]));
-    tn_kernel kernel = *l->job->kernel;
-    tn_job job = *l->job;
-    kernel.state = states[l->direction * PRODUCTS + product];
-    job.kernel = &kernel;
+    tn_runtime *runtime = l->job->kernel->runtime;
     g.dtype = l->dtype;
     g.transpose_b = true;
-    g.b_source = job.in[product == BY_WEIGHTS ? TN_RNN_WEIGHTS : TN_RNN_RECURRENCE];
+    g.packed = l->packed[product];
 
-    int kept = kernel.runtime->temporaries.count;
-    tn_status status = tn_multiply(&job, &g);
-    tn_release_temporaries(kernel.runtime, kept);
-    states[l->direction * PRODUCTS + product] = kernel.state;
+    /* The first step's temporaries may hold the packed recurrence. */
+    bool is_repeat = g.packed->is_filled;
+    int kept = runtime->temporaries.count;
+    tn_status status = tn_multiply(l->job, &g);
+    if (is_repeat || !g.packed->is_filled)
+        tn_release_temporaries(runtime, kept);
     return status;
 }
 
@@ -334,6 +332,10 @@ static tn_status run_recurrent(tn_job *job)
         l.functions = p->functions[l.direction];
         l.recurrence = recurrence + l.direction * p->gates * l.hidden * l.vector;
         l.peepholes = own_part(&l, TN_RNN_PEEPHOLES, 3);
+        for (int i = 0; i < PRODUCTS; i++)
+            l.packed[i] =
+                tn_packed_slot(job, (int)l.direction * PRODUCTS + i,
+                               job->in[i == BY_WEIGHTS ? TN_RNN_WEIGHTS : TN_RNN_RECURRENCE]);
         TN_TRY(run_direction(&l, &e));
     }
     return TN_OK;

@@ -3,7 +3,7 @@
 #include "kernels/cpu/simd/simd.h"
 
 /* Sums start afresh after this many terms, which keeps their rounding error small. */
-enum { BLOCK = 256 };
+enum { BLOCK = 256, STRIP = 128 };
 
 typedef struct reduction {
     tn_fibres fibres;
@@ -72,6 +72,14 @@ static void extremes_of_columns(const void *argument, int64_t begin, int64_t end
     }
 }
 
+/* Threads get strips wide enough to fill vectors and cache lines. */
+static void reduce_strips(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const reduction *r = argument;
+    (r->extreme ? extremes_of_columns : sum_columns)(
+        r, begin * STRIP, tn_min(end * STRIP, r->fibres.outer * r->fibres.inner), thread);
+}
+
 static tn_status run_tuned(tn_job *job)
 {
     tn_axis_set reduced = ((const tn_reduce_params *)job->params)->reduced;
@@ -85,10 +93,12 @@ static tn_status run_tuned(tn_job *job)
                    tn_input_as(job, 0, TN_FLOAT32), tn_result_as(job, 0, TN_FLOAT32)};
     r.divisor = kind == TN_REDUCE_MEAN ? (double)r.fibres.length : 1;
     r.extreme = kind == TN_REDUCE_MAX ? TN_MAXIMUM : kind == TN_REDUCE_MIN ? TN_MINIMUM : TN_OPAQUE;
-    tn_work rows = r.extreme ? extremes_of_rows : sum_rows,
-            columns = r.extreme ? extremes_of_columns : sum_columns;
-    tn_parallel(job, tn_result_count(job, 0), r.fibres.length / 4,
-                r.fibres.inner == 1 ? rows : columns, &r);
+    if (r.fibres.inner == 1)
+        tn_parallel(job, r.fibres.outer, r.fibres.length / 4,
+                    r.extreme ? extremes_of_rows : sum_rows, &r);
+    else
+        tn_parallel(job, tn_ceil_div(tn_result_count(job, 0), STRIP), r.fibres.length * STRIP / 4,
+                    reduce_strips, &r);
     return TN_OK;
 }
 

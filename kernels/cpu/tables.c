@@ -23,6 +23,7 @@ const tn_kernel_spec *const tn_cpu_kernel_tables[] = {
     tn_matmul_kernels,
     tn_einsum_kernels,
     tn_conv_kernels,
+    tn_conv_transpose_kernels,
     tn_conv_reference_kernels,
     tn_pool_kernels,
     tn_normalise_kernels,

@@ -3,8 +3,7 @@
 #ifndef TN_KERNELS_CPU_TILED_H
 #define TN_KERNELS_CPU_TILED_H
 
-#include "kernels/cpu/cpu.h"
-#include "kernels/cpu/simd/simd.h"
+#include "kernels/cpu/panels.h"
 
 typedef struct tn_tiled tn_tiled;
 
@@ -17,10 +16,10 @@ typedef struct tn_tiled_item {
 
 /* c[rows, columns] = activation(a[rows, taps * depth] @ b[taps * depth, columns] + bias) */
 struct tn_tiled {
-    int64_t batch, rows, columns, taps, depth;
+    int64_t batch, rows;
     int64_t a_stride, c_stride;
-    int64_t b_row_stride, b_column_stride;
-    bool b_is_packed; /* By tn_pack_weights. */
+    tn_matrix_layout b;
+    bool b_is_packed; /* By tn_pack. If not, there is a single tap. */
     bool bias_by_row;
     tn_unary_params activation;
 
@@ -34,12 +33,14 @@ struct tn_tiled {
 
 void tn_multiply_tiled(tn_job *job, const tn_tiled *product);
 
-/* Packs `count` matrices b, `stride` elements apart, and returns them `*packed_stride` apart. If
- * they are the elements of `source` and that is lasting, the kernel's state keeps them. */
-const float *tn_pack_weights(tn_job *job, const tn_tiled *product, const tn_tensor *source,
-                             const tn_loose_float *b, int64_t count, int64_t stride,
-                             int64_t *packed_stride);
+/* The size of each of about `parts` equal blocks, as a multiple of `unit`. */
+static inline int64_t tn_share(int64_t total, int64_t parts, int64_t unit)
+{
+    return tn_max(tn_ceil_div(tn_ceil_div(total, unit), tn_max(parts, 1)), 1) * unit;
+}
 
+/* A temporary, which stands in for a pixel in the padding. */
+const float *tn_zeros(tn_job *job, int64_t count);
 /* An input as floats, where it lies if it has that dtype. */
 const tn_loose_float *tn_loose_input(tn_job *job, int index);
 

@@ -21,6 +21,8 @@ void tn_walk_init(tn_walk *walk, tn_shape shape);
 /* Gives an array the strides of a dense tensor of `shape` that is broadcast to the walk's. */
 void tn_walk_broadcast(tn_walk *walk, int array, tn_shape shape);
 void tn_dense_strides(tn_shape shape, int64_t *strides);
+/* Joins axes where it can, leaving at least one. Returns the number of elements. */
+int64_t tn_walk_merge(tn_walk *walk);
 
 typedef struct tn_row {
     int64_t length;
@@ -35,7 +37,10 @@ typedef void (*tn_row_function)(const void *argument, const tn_row *row);
 void tn_walk_rows(tn_job *job, tn_walk *walk, int64_t cost, tn_row_function function,
                   const void *argument);
 
-/* Copies elements of `size` bytes from array 1 to array 0. Neither need be aligned. */
+/* copy.c: copies elements of `size` bytes from array 1 to array 0. Neither need be aligned. */
 void tn_walk_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *from);
+/* to[row * to_stride + column] = from[column * from_stride + row], in elements of four bytes. */
+void tn_transpose_words(void *to, int64_t to_stride, const void *from, int64_t from_stride,
+                        int64_t rows, int64_t columns);
 
 #endif

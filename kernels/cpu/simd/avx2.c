@@ -17,8 +17,12 @@ INLINE void store_first(float *to, vector v, int count)
         _mm_storeu_ps(to, part);
         part = _mm256_extractf128_ps(v, 1);
     }
-    for (int i = 0; i < (count & 3); i++)
-        to[(count & 4) + i] = part[i];
+    if (count & 2) {
+        _mm_storeu_si64(to + (count & 4), _mm_castps_si128(part));
+        part = _mm_movehl_ps(part, part);
+    }
+    if (count & 1)
+        _mm_store_ss(to + (count & 6), part);
 }
 
 INLINE vector evens(vector low, vector high)

@@ -4,19 +4,6 @@
 
 #include "kernels/cpu/simd/functions.h"
 
-/* Runs the statement for each vector at `i`, with `left` a constant for the whole ones. */
-#define EACH_VECTOR(count, statement)                                        \
-    do {                                                                     \
-        int64_t i = 0;                                                       \
-        for (const int64_t left = LANES; i + LANES <= (count); i += LANES) { \
-            statement;                                                       \
-        }                                                                    \
-        const int64_t left = (count)-i;                                      \
-        if (left > 0) {                                                      \
-            statement;                                                       \
-        }                                                                    \
-    } while (0)
-
 #define UNARY(name, expression)                                                          \
     static void name(float *y, const float *xs, int64_t count, const tn_unary_params *c) \
     {                                                                                    \
@@ -75,19 +62,19 @@ BINARY(zip_mul, a * b)
 BINARY(zip_prelu, pick(a < 0, a * b, a))
 BINARY(zip_squared_difference, (a - b) * (a - b))
 BINARY(zip_sub, a - b)
+UNARY(map_cube, x * x * x)
 /* clang-format on */
 
 static void zip_pow(float *y, const float *a, int64_t a_step, const float *b, int64_t b_step,
                     int64_t count)
 {
-    if (!b_step && *b == 2) { /* Exporters write squares so. */
+    if (!b_step && *b == 2) /* Exporters write squares and cubes so. */
         zip_mul(y, a, a_step, a, a_step, count);
-        return;
-    }
-    for (int64_t i = 0; i < count; i++) {
-        float x = a[i * a_step], exponent = b[i * b_step];
-        y[i] = exponent == 3 ? x * x * x : powf(x, exponent);
-    }
+    else if (!b_step && *b == 3 && a_step)
+        map_cube(y, a, count, &(tn_unary_params){0});
+    else
+        for (int64_t i = 0; i < count; i++)
+            y[i] = powf(a[i * a_step], b[i * b_step]);
 }
 
 static void scale_and_shift(float *y, const float *x, const float *scales, const float *shifts,

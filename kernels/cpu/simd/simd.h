@@ -14,7 +14,7 @@ typedef float tn_loose_float __attribute__((aligned(1), may_alias));
 /* Up to TN_TILE_ROWS rows and a panel's columns of a matrix product. The depth comes in `taps`
  * pieces, each with rows of its own, which is how a convolution avoids copying its input. */
 typedef struct tn_tile {
-    const tn_loose_float *const *a; /* TN_TILE_ROWS pointers for each tap. */
+    const tn_loose_float *const *a; /* TN_TILE_ROWS for each tap; a first NULL skips the tap. */
     const float *b;                 /* A panel: [taps * depth][panel_width]. */
     int64_t taps, depth;
     float *c;
@@ -23,7 +23,21 @@ typedef struct tn_tile {
     bool accumulates;                    /* Onto c, in place of the biases. */
     const float *row_bias, *column_bias; /* Either may be NULL. */
     float low, high;
+    const void *ahead; /* Is fetched into the cache meanwhile, */
+    int64_t pace;      /* this many bytes for each row of the panel. */
 } tn_tile;
+
+/* Winograd's F(2x2, 3x3) takes a patch of 4x4 pixels to as many points, and those to 2x2 pixels. */
+#define TN_WINOGRAD_POINTS 16
+
+typedef struct tn_winograd_result {
+    const float *points; /* [point][panel_width] */
+    int64_t point_stride;
+    float *pixels[4]; /* NULL for one that is past the image's edge. */
+    int columns;
+    const float *bias; /* Or NULL. */
+    float low, high;
+} tn_winograd_result;
 
 /* Where a window lies on an image, for each pixel of the result. Pixels are grouped in vectors.
  * A tap reads the input's pixel origins[pixel] + shifts[tap], if the pixel's bit is set in
@@ -36,13 +50,21 @@ typedef struct tn_sweep {
         *spacing; /* By vector: 1 or 2 if its origins are evenly that far apart, else 0. */
 } tn_sweep;
 
+/* The same on a plane that has been copied, with its padding, so that each tap of a vector of
+ * pixels is one load: from starts[vector] + shifts[tap]. The vector goes to places[vector]. */
+typedef struct tn_padded_sweep {
+    int64_t taps, vectors, pixels;
+    const int32_t *starts, *shifts, *places; /* There are TN_PLANE_VECTORS spare starts. */
+} tn_padded_sweep;
+
+#define TN_PLANE_VECTORS 8
+
 /* Combines a window's taps within each channel: a depthwise convolution, or a pool. */
 typedef struct tn_stencil {
-    const tn_sweep *sweep;
     const tn_loose_float *weights; /* NULL for a pool. */
     bool takes_maximum;
     const float *bias;    /* By channel, or NULL. */
-    const float *factors; /* By pixel, or NULL. */
+    const float *factors; /* By pixel; only an average has them. */
     float low, high;
 } tn_stencil;
 
@@ -67,11 +89,23 @@ typedef struct tn_simd_table {
     void (*pack_windows)(float *panel, const float *image, const tn_sweep *sweep, int64_t first_row,
                          int64_t depth, int64_t first_pixel);
 
+    /* In place: a panel's 3x3 taps, each `depth` deep, become points. */
+    void (*winograd_filter)(float *panel, int64_t depth);
+    /* The points need room for whole vectors. */
+    void (*winograd_patch)(float *points, int64_t point_stride, const float *const *pixels,
+                           int64_t channels);
+    /* Returns whether all the sums were finite. */
+    bool (*winograd_result)(const tn_winograd_result *result);
+
+    /* Takes `count` elements, `step` apart, of each row. */
+    void (*copy_rows)(float *to, int64_t to_stride, const float *from, int64_t from_stride,
+                      int64_t rows, int64_t count, int64_t step);
     /* One plane; its weights are [taps]. */
-    void (*stencil_plane)(float *y, const float *x, const tn_stencil *stencil, int64_t channel);
+    void (*stencil_plane)(float *y, const float *x, const tn_stencil *stencil,
+                          const tn_padded_sweep *sweep, int64_t channel);
     /* Some pixels of an image whose channels come last; the weights are [taps][channels]. */
-    void (*stencil_pixels)(float *y, const float *x, const tn_stencil *stencil, int64_t channels,
-                           int64_t begin, int64_t end);
+    void (*stencil_pixels)(float *y, const float *x, const tn_stencil *stencil,
+                           const tn_sweep *sweep, int64_t channels, int64_t begin, int64_t end);
 } tn_simd_table;
 
 /* The widest that this processor runs. The environment variable TENON_SIMD may name a narrower. */

@@ -5,6 +5,7 @@
 #include "kernels/cpu/simd/maps.h"
 #include "kernels/cpu/simd/tiles.h"
 #include "kernels/cpu/simd/windows.h"
+#include "kernels/cpu/simd/winograd.h"
 
 /* clang-format off */
 #define TABLE(name) { \
@@ -48,7 +49,8 @@
     }, \
     scale_and_shift, sum, softmax, \
     tile, pack_rows, pack_windows, \
-    stencil_plane, stencil_pixels, \
+    winograd_filter, winograd_patch, winograd_result, \
+    copy_rows, stencil_plane, stencil_pixels, \
 }
 /* clang-format on */
 

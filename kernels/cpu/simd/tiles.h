@@ -4,11 +4,6 @@
 
 #include "kernels/cpu/simd/vector.h"
 
-#define UNROLLED _Pragma("GCC unroll 8")
-
-/* Panels are read once from far away, in order; this many floats ahead hides the wait. */
-enum { PREFETCH_AHEAD = 32 * PANEL };
-
 INLINE vector tile_start(const tn_tile *t, int64_t row, int64_t column)
 {
     if (t->accumulates)
@@ -18,10 +13,25 @@ INLINE vector tile_start(const tn_tile *t, int64_t row, int64_t column)
     return splat(t->row_bias ? t->row_bias[row] : 0);
 }
 
-/* Inlined for each size, so that the sums are registers. */
+typedef vector tile_sums[TN_TILE_ROWS][TILE_VECTORS];
+
+INLINE void tile_step(tile_sums sums, const tn_loose_float *const *a, const float *b, int64_t k,
+                      const int rows, const int vectors)
+{
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++)
+            sums[r][v] += a[r][k] * load(b + k * PANEL + v * LANES);
+    }
+}
+
+/* Inlined for each size, so that the sums are registers. A small tile has too few of them to hide
+ * the latency of an addition, so it keeps a second set for the odd steps. */
 INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors)
 {
-    vector sums[TN_TILE_ROWS][TILE_VECTORS];
+    const bool is_small = rows * vectors <= TN_TILE_ROWS;
+    tile_sums sums, odd_sums = {0};
     UNROLLED
     for (int r = 0; r < rows; r++) {
         UNROLLED
@@ -29,19 +39,19 @@ INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors)
             sums[r][v] = tile_start(t, r, v * LANES);
     }
 
-    const float *b = t->b;
-    for (int64_t tap = 0; tap < t->taps; tap++) {
+    const char *ahead = t->ahead;
+    for (int64_t tap = 0, depth = t->depth, pace = t->pace; tap < t->taps; tap++) {
         const tn_loose_float *const *a = t->a + tap * TN_TILE_ROWS;
-        _Pragma("GCC unroll 2") for (int64_t k = 0; k < t->depth; k++, b += PANEL)
-        {
-            __builtin_prefetch(b + PREFETCH_AHEAD);
-            UNROLLED
-            for (int r = 0; r < rows; r++) {
-                UNROLLED
-                for (int64_t v = 0; v < vectors; v++)
-                    sums[r][v] += a[r][k] * load(b + v * LANES);
-            }
+        const float *b = t->b + tap * depth * PANEL;
+        if (!a[0])
+            continue;
+        for (int64_t k = 0; k < depth - 1; k += 2, ahead += 2 * pace) {
+            __builtin_prefetch(ahead, 0, 2);
+            tile_step(sums, a, b, k, rows, vectors);
+            tile_step(is_small ? odd_sums : sums, a, b, k + 1, rows, vectors);
         }
+        if (depth % 2)
+            tile_step(sums, a, b, depth - 1, rows, vectors);
     }
 
     const tn_tile out = *t; /* A copy, which the stores cannot change. */
@@ -49,8 +59,10 @@ INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors)
     for (int r = 0; r < rows; r++) {
         UNROLLED
         for (int64_t v = 0; v < vectors; v++)
-            store_some(out.c + r * out.c_stride + v * LANES, clamp(sums[r][v], out.low, out.high),
-                       v < vectors - 1 ? LANES : out.columns - v * LANES);
+            store_some(
+                out.c + r * out.c_stride + v * LANES,
+                clamp(is_small ? sums[r][v] + odd_sums[r][v] : sums[r][v], out.low, out.high),
+                v < vectors - 1 ? LANES : out.columns - v * LANES);
     }
 }
 
@@ -92,9 +104,11 @@ static void tile(const tn_tile *t)
 static void pack_rows(float *panel, const tn_loose_float *b, int64_t stride, int64_t depth,
                       int columns)
 {
-    for (int64_t k = 0; k < depth; k++)
+    for (int64_t k = 0; k < depth; k++) {
+        __builtin_prefetch(b + k * stride + 2 * (int64_t)PANEL, 0, 2);
         for (int64_t at = 0; at < PANEL; at += LANES)
             store(panel + k * PANEL + at, load_some(b + k * stride + at, columns - at));
+    }
 }
 
 #endif

@@ -8,6 +8,7 @@
 #include "kernels/cpu/simd/simd.h"
 
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
 
 enum { PANEL = LANES * TILE_VECTORS, ALL_LANES = (1 << LANES) - 1 };
 
@@ -71,6 +72,19 @@ INLINE void store_some(float *to, vector v, int64_t left)
     else
         store_first(to, v, (int)left);
 }
+
+/* Runs the statement for each vector at `i`, with `left` a constant for the whole ones. */
+#define EACH_VECTOR(count, statement)                                        \
+    do {                                                                     \
+        int64_t i = 0;                                                       \
+        for (const int64_t left = LANES; i + LANES <= (count); i += LANES) { \
+            statement;                                                       \
+        }                                                                    \
+        const int64_t left = (count)-i;                                      \
+        if (left > 0) {                                                      \
+            statement;                                                       \
+        }                                                                    \
+    } while (0)
 
 INLINE vector clamp(vector x, float low, float high)
 {

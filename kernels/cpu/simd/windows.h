@@ -63,33 +63,59 @@ INLINE vector stencil_step(const stencil_mode mode, vector total, vector x, vect
     return mode == WEIGHS ? total + x * weight : mode == ADDS ? total + x : maximum(total, x);
 }
 
-INLINE void plane_in_mode(float *y, const float *x, const tn_stencil st, int64_t channel,
-                          const stencil_mode mode)
+static void copy_rows(float *to, int64_t to_stride, const float *from, int64_t from_stride,
+                      int64_t rows, int64_t count, int64_t step)
 {
-    const tn_sweep s = *st.sweep;
-    const vector start = splat(mode == TAKES_MAXIMUM ? -INFINITY : st.bias ? st.bias[channel] : 0);
-    for (int64_t at = 0, group = 0; at < s.pixels; at += LANES, group++) {
-        vector total = start;
-        for (int64_t tap = 0; tap < s.taps; tap++) {
-            unsigned bits = s.masks[group * s.taps + tap];
-            vector v = load_tap(x, s.origins + at, s.spacing[group], s.shifts[tap], bits);
-            v = mode == TAKES_MAXIMUM ? pick(mask_of(bits), v, start) : v;
-            total = stencil_step(mode, total, v,
-                                 splat(mode == WEIGHS ? st.weights[channel * s.taps + tap] : 0));
-        }
-        total = st.factors ? total * load_some(st.factors + at, s.pixels - at) : total;
-        store_some(y + at, clamp(total, st.low, st.high), s.pixels - at);
+    for (int64_t row = 0; row < rows; row++, to += to_stride, from += from_stride) {
+        int64_t at = 0;
+        for (; step == 2 && at + LANES < count; at += LANES)
+            store(to + at, evens(load(from + 2 * at), load(from + 2 * at + LANES)));
+        if (step == 1)
+            EACH_VECTOR(count, store_some(to + i, load_some(from + i, left), left));
+        for (; step > 1 && at < count; at++)
+            to[at] = from[at * step];
     }
 }
 
-static void stencil_plane(float *y, const float *x, const tn_stencil *s, int64_t channel)
+/* A vector that reaches past its row is mended by the next, which is stored after it. */
+INLINE void plane_in_mode(float *y, const float *x, const tn_stencil st, const tn_padded_sweep s,
+                          int64_t channel, const stencil_mode mode)
+{
+    const vector start = splat(mode == TAKES_MAXIMUM ? -INFINITY : st.bias ? st.bias[channel] : 0);
+    for (int64_t first = 0; first < s.vectors; first += TN_PLANE_VECTORS) {
+        vector totals[TN_PLANE_VECTORS];
+        const float *from[TN_PLANE_VECTORS];
+        UNROLLED
+        for (int v = 0; v < TN_PLANE_VECTORS; v++) {
+            totals[v] = start;
+            from[v] = x + s.starts[first + v];
+        }
+        for (int64_t tap = 0; tap < s.taps; tap++) {
+            vector weight = splat(mode == WEIGHS ? st.weights[channel * s.taps + tap] : 0);
+            UNROLLED
+            for (int v = 0; v < TN_PLANE_VECTORS; v++)
+                totals[v] = stencil_step(mode, totals[v], load(from[v] + s.shifts[tap]), weight);
+        }
+        UNROLLED
+        for (int v = 0; v < TN_PLANE_VECTORS; v++) {
+            if (first + v == s.vectors)
+                return;
+            int64_t at = s.places[first + v], left = s.pixels - at;
+            vector total = mode == ADDS ? totals[v] * load_some(st.factors + at, left) : totals[v];
+            store_some(y + at, clamp(total, st.low, st.high), left);
+        }
+    }
+}
+
+static void stencil_plane(float *y, const float *x, const tn_stencil *s,
+                          const tn_padded_sweep *sweep, int64_t channel)
 {
     if (mode_of(s) == WEIGHS)
-        plane_in_mode(y, x, *s, channel, WEIGHS);
+        plane_in_mode(y, x, *s, *sweep, channel, WEIGHS);
     else if (mode_of(s) == ADDS)
-        plane_in_mode(y, x, *s, channel, ADDS);
+        plane_in_mode(y, x, *s, *sweep, channel, ADDS);
     else
-        plane_in_mode(y, x, *s, channel, TAKES_MAXIMUM);
+        plane_in_mode(y, x, *s, *sweep, channel, TAKES_MAXIMUM);
 }
 
 /* `vectors` of one pixel's channels from `first` on; only the last may be short. */
@@ -119,11 +145,10 @@ INLINE void pixel_channels(float *y, const float *x, const tn_stencil *st, const
             last);
 }
 
-INLINE void pixels_in_mode(float *y, const float *x, const tn_stencil st, int64_t channels,
-                           int64_t begin, int64_t end, const stencil_mode mode)
+INLINE void pixels_in_mode(float *y, const float *x, const tn_stencil st, const tn_sweep s,
+                           int64_t channels, int64_t begin, int64_t end, const stencil_mode mode)
 {
     enum { TWO = 2 * LANES, FOUR = 4 * LANES };
-    const tn_sweep s = *st.sweep;
     for (int64_t pixel = begin; pixel < end; pixel++) {
         int64_t first = 0;
         for (; first + FOUR <= channels; first += FOUR)
@@ -135,15 +160,15 @@ INLINE void pixels_in_mode(float *y, const float *x, const tn_stencil st, int64_
     }
 }
 
-static void stencil_pixels(float *y, const float *x, const tn_stencil *s, int64_t channels,
-                           int64_t begin, int64_t end)
+static void stencil_pixels(float *y, const float *x, const tn_stencil *s, const tn_sweep *sweep,
+                           int64_t channels, int64_t begin, int64_t end)
 {
     if (mode_of(s) == WEIGHS)
-        pixels_in_mode(y, x, *s, channels, begin, end, WEIGHS);
+        pixels_in_mode(y, x, *s, *sweep, channels, begin, end, WEIGHS);
     else if (mode_of(s) == ADDS)
-        pixels_in_mode(y, x, *s, channels, begin, end, ADDS);
+        pixels_in_mode(y, x, *s, *sweep, channels, begin, end, ADDS);
     else
-        pixels_in_mode(y, x, *s, channels, begin, end, TAKES_MAXIMUM);
+        pixels_in_mode(y, x, *s, *sweep, channels, begin, end, TAKES_MAXIMUM);
 }
 
 #endif

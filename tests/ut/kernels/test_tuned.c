@@ -72,6 +72,59 @@ static void convolutions_with_channels_first(void **state)
     }
 }
 
+/* These are large enough for Winograd's transform. */
+static void convolutions_of_three_by_three(void **state)
+{
+    for (int round = 0; round < ROUNDS / 4; round++) {
+        int inputs = between(16, 70), outputs = between(16, 70);
+        assert_twins_agree(model_from(state,
+                                      "tensorflow; x = input f32[%d,%d,%d,%d]\n"
+                                      "y = _FusedConv2D(x, random f32[3,3,%d,%d], random f32[%d], "
+                                      "num_args=1, fused_ops=['BiasAdd','%s'], strides=[1,1,1,1], "
+                                      "padding='%s')",
+                                      between(1, 2), between(13, 20), between(13, 24), inputs,
+                                      inputs, outputs, outputs, round % 2 ? "Relu6" : "Elu",
+                                      between(0, 1) ? "SAME" : "VALID"));
+        assert_twins_agree(model_from(
+            state,
+            "x = input f32[%d,%d,%d,%d]; w = %s f32[%d,%d,3,3]; y = Conv(x, w, pads=[%d,%d,%d,%d])",
+            between(1, 2), inputs, between(13, 20), between(13, 24), round % 3 ? "random" : "input",
+            outputs, inputs, between(0, 3), between(0, 1), between(0, 1), between(0, 2)));
+    }
+}
+
+static void an_infinite_pixel_stays_infinite_in_a_large_convolution(void **state)
+{
+    assert_twins_agree(model_from(state, "x = input f32[1,16,12,12]\n"
+                                         "spike = Pad(f32[1,1,1,1]{inf}, i64[0,3,5,6,0,12,6,5])\n"
+                                         "z = Add(x, spike)\n"
+                                         "y = Conv(z, random f32[16,16,3,3], pads=[1,1,1,1])"));
+}
+
+static void convolutions_that_lie_mostly_in_the_padding(void **state)
+{
+    for (int round = 0; round < ROUNDS / 6; round++) {
+        int groups = between(1, 2), inputs = round ? between(32, 80) : 400, rate = between(4, 9);
+        assert_twins_agree(model_from(state,
+                                      "x = input f32[2,%d,%d,%d]\n"
+                                      "y = Conv(x, random f32[%d,%d,3,3], group=%d, "
+                                      "dilations=[%d,%d], auto_pad='SAME_UPPER')",
+                                      groups * inputs, between(1, 8), between(1, 12),
+                                      groups * between(32, 80), inputs, groups, rate, rate));
+    }
+}
+
+static void stencils_in_one_and_three_dimensions(void **state)
+{
+    assert_twins_agree(model_from(state, "x = input f32[2,5,70]; y = Conv(x, random f32[5,1,4], "
+                                         "group=5, strides=[3], dilations=[2], pads=[3,1])"));
+    assert_twins_agree(model_from(state, "x = input f32[1,3,5,6,21]; y = Conv(x, random "
+                                         "f32[3,1,2,3,2], group=3, strides=[2,1,2], "
+                                         "dilations=[1,2,3], pads=[1,0,2,0,2,1])"));
+    assert_twins_agree(model_from(state, "x = input f32[1,3,5,6,7]; y = MaxPool(x, kernel_shape="
+                                         "[2,3,2], strides=[3,2,9], pads=[1,1,1,1,0,0])"));
+}
+
 static void convolutions_in_one_and_three_dimensions(void **state)
 {
     assert_twins_agree(model_from(
@@ -173,7 +226,7 @@ static void large_products_of_fed_matrices(void **state)
 static void transpositions_put_each_element_in_its_place(void **state)
 {
     for (int round = 0; round < ROUNDS; round++) {
-        int rows = size_up_to(70), middle = between(1, 3), columns = size_up_to(70);
+        int rows = size_up_to(150), middle = between(1, 3), columns = round ? size_up_to(70) : 4200;
         tn_model *model = model_from(
             state,
             "r = Range(i32(0), i32(%d), i32(1)); x = Reshape(r, i64[%d,%d,%d]); y = Transpose(x)",
@@ -242,6 +295,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         model_test(convolutions_with_channels_last),
         model_test(convolutions_with_channels_first),
+        model_test(convolutions_of_three_by_three),
+        model_test(an_infinite_pixel_stays_infinite_in_a_large_convolution),
+        model_test(convolutions_that_lie_mostly_in_the_padding),
+        model_test(stencils_in_one_and_three_dimensions),
         model_test(convolutions_in_one_and_three_dimensions),
         model_test(depthwise_convolutions),
         model_test(transposed_convolutions),
