@@ -1,7 +1,6 @@
 /* Changing where a graph starts and ends. */
-#include <ctype.h>
-
 #include "api/context.h"
+#include "api/given.h"
 #include "exec/inputs.h"
 #include "graph/ports.h"
 
@@ -118,30 +117,6 @@ tn_status tn_model_set_inputs(tn_model *model, const char *const *names, int cou
     TN_GUARDED(cut(model, names, count));
 }
 
-static tn_status end_list(tn_scanner *s, bool bracketed)
-{
-    TN_TRY(bracketed ? tn_scan_expect(s, "]") : TN_OK);
-    return tn_scan_done(s) ? TN_OK
-                           : tn_scan_fail(s, bracketed ? "expected the end" : "expected a comma");
-}
-
-static tn_status scan_dim(tn_scanner *s, tn_model *model, tn_dim *dim)
-{
-    *dim = TN_UNKNOWN;
-    if (tn_scan_accept(s, "?") || tn_scan_accept(s, "-1") || tn_scan_accept(s, "None"))
-        return TN_OK;
-    if (isdigit((unsigned char)tn_scan_peek(s))) {
-        TN_TRY(tn_scan_integer(s, dim));
-        return *dim <= TN_LARGEST_SIZE
-                   ? TN_OK
-                   : tn_fail(TN_INVALID, "the size %" PRId64 " is too large", *dim);
-    }
-    const char *name;
-    TN_TRY(tn_scan_word(s, &name));
-    *dim = tn_dim_named(model->dims, name);
-    return TN_OK;
-}
-
 /* Inference then refuses a graph that ties one of these down again. */
 static void note_freed(tn_dim_table *table, tn_shape old, tn_shape fresh)
 {
@@ -150,26 +125,13 @@ static void note_freed(tn_dim_table *table, tn_shape old, tn_shape fresh)
             TN_PUSH(table->arena, table->freed, (tn_freed){fresh.dims[i], old.dims[i]});
 }
 
-static tn_status parse_dims(tn_model *model, const char *text, tn_dim *dims, int *rank)
-{
-    tn_scanner s = tn_scanner_of(model->arena, text);
-    bool bracketed = tn_scan_accept(&s, "[");
-    bool is_scalar = tn_scan_done(&s) || tn_scan_peek(&s) == ']';
-    for (*rank = 0; !is_scalar && (*rank == 0 || tn_scan_accept(&s, ",")); ++*rank) {
-        if (*rank == TN_MAX_RANK)
-            return tn_fail(TN_INVALID, "it has more than %d dims", TN_MAX_RANK);
-        TN_TRY(scan_dim(&s, model, &dims[*rank]));
-    }
-    return end_list(&s, bracketed);
-}
-
 static tn_status set_shape(tn_model *model, const char *name, const char *text)
 {
     tn_value *input;
     TN_TRY(tn_find_input(model->graph, name, &input));
     tn_dim dims[TN_MAX_RANK];
     tn_shape shape = {0, dims};
-    TN_TRY_AT(parse_dims(model, text, dims, &shape.rank), "the shape of '%s'", name);
+    TN_TRY_AT(tn_parse_given_dims(model, text, dims, &shape.rank), "the shape of '%s'", name);
     shape = tn_shape_copy(model->arena, shape);
     tn_shape old = tn_find_attr(input->node, "shape")->shapes[0];
     tn_put_attr(input->node, tn_attr_of(model->arena, "shape", TN_ATTR_SHAPE, &shape));
@@ -184,54 +146,6 @@ tn_status tn_model_set_shape(tn_model *model, const char *input, const char *dim
     TN_GUARDED(set_shape(model, input, dims));
 }
 
-/* Appends one element of that dtype. */
-static tn_status scan_element(tn_scanner *s, tn_dtype dtype, tn_text *elements)
-{
-    double real = 0;
-    int64_t integer = tn_scan_accept(s, "true") || tn_scan_accept(s, "True");
-    bool is_real = !tn_dtype_in(dtype, TN_INTEGERS | TN_ONLY(TN_BOOL));
-    if (integer || tn_scan_accept(s, "false") || tn_scan_accept(s, "False"))
-        real = (double)integer;
-    else
-        TN_TRY(is_real ? tn_scan_real(s, &real) : tn_scan_integer(s, &integer));
-
-    double element[2];
-    int64_t kept = integer;
-    tn_convert(dtype, element, is_real ? TN_FLOAT64 : TN_INT64, is_real ? (void *)&real : &integer,
-               1);
-    tn_convert(TN_INT64, &kept, dtype, element, !is_real);
-    tn_text_bytes(elements, element, tn_dtype_size(dtype));
-    return kept == integer
-               ? TN_OK
-               : tn_fail(TN_INVALID, "%" PRId64 " is no %s", integer, tn_dtype_label(dtype));
-}
-
-/* One element fills a known shape; otherwise the elements decide the dim that is not known. */
-static tn_status parse_constant(tn_arena *arena, tn_dtype dtype, tn_shape shape, const char *text,
-                                const tn_tensor **constant)
-{
-    tn_text elements = {arena};
-    tn_scanner s = tn_scanner_of(arena, text);
-    bool bracketed = tn_scan_accept(&s, "[");
-    int64_t count = 0, needed;
-    for (; count == 0 || tn_scan_accept(&s, ","); count++)
-        TN_TRY(scan_element(&s, dtype, &elements));
-    TN_TRY(end_list(&s, bracketed));
-
-    if (!tn_shape_is_concrete(shape) && shape.rank > 1)
-        return tn_fail(TN_INVALID, "its shape is not fixed; give it one first");
-    if (!tn_shape_is_concrete(shape))
-        shape = (tn_shape){shape.rank == 1 || count > 1 || bracketed, &count};
-    TN_TRY(tn_count_elements(dtype, shape, &needed));
-    if (count != needed && count != 1)
-        return tn_fail(TN_INVALID, "it has %" PRId64 " elements, not %" PRId64, needed, count);
-    tn_tensor *tensor = tn_tensor_header(arena, dtype, shape);
-    tensor->stored.elements = elements.data;
-    tensor->stored.count = tn_min(count, needed);
-    *constant = tensor;
-    return TN_OK;
-}
-
 static tn_status set_constant(tn_model *model, const char *name, const char *text)
 {
     tn_value *input, *constant;
@@ -241,8 +155,8 @@ static tn_status set_constant(tn_model *model, const char *name, const char *tex
     if (!tn_dtype_in(dtype, TN_NUMBERS))
         return tn_fail(TN_UNSUPPORTED, "the input '%s' is %s, and cannot be given in text", name,
                        tn_dtype_label(dtype));
-    TN_TRY_AT(parse_constant(model->arena, dtype, tn_find_attr(input->node, "shape")->shapes[0],
-                             text, &tensor),
+    TN_TRY_AT(tn_parse_given_constant(model->arena, dtype,
+                                      tn_find_attr(input->node, "shape")->shapes[0], text, &tensor),
               "the value of '%s'", name);
     TN_TRY(tn_add_const(model->graph, tn_unused_name(model->graph, tn_value_stem(input)), tensor,
                         &constant));

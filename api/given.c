@@ -1,0 +1,87 @@
+#include "api/given.h"
+
+#include <ctype.h>
+
+static tn_status end_list(tn_scanner *s, bool bracketed)
+{
+    TN_TRY(bracketed ? tn_scan_expect(s, "]") : TN_OK);
+    return tn_scan_done(s) ? TN_OK
+                           : tn_scan_fail(s, bracketed ? "expected the end" : "expected a comma");
+}
+
+static tn_status scan_dim(tn_scanner *s, tn_model *model, tn_dim *dim)
+{
+    *dim = TN_UNKNOWN;
+    if (tn_scan_accept(s, "?") || tn_scan_accept(s, "-1") || tn_scan_accept(s, "None"))
+        return TN_OK;
+    if (isdigit((unsigned char)tn_scan_peek(s))) {
+        TN_TRY(tn_scan_integer(s, dim));
+        return *dim <= TN_LARGEST_SIZE
+                   ? TN_OK
+                   : tn_fail(TN_INVALID, "the size %" PRId64 " is too large", *dim);
+    }
+    const char *name;
+    TN_TRY(tn_scan_word(s, &name));
+    *dim = tn_dim_named(model->dims, name);
+    return TN_OK;
+}
+
+tn_status tn_parse_given_dims(tn_model *model, const char *text, tn_dim *dims, int *rank)
+{
+    tn_scanner s = tn_scanner_of(model->arena, text);
+    bool bracketed = tn_scan_accept(&s, "[");
+    bool is_scalar = tn_scan_done(&s) || tn_scan_peek(&s) == ']';
+    for (*rank = 0; !is_scalar && (*rank == 0 || tn_scan_accept(&s, ",")); ++*rank) {
+        if (*rank == TN_MAX_RANK)
+            return tn_fail(TN_INVALID, "it has more than %d dims", TN_MAX_RANK);
+        TN_TRY(scan_dim(&s, model, &dims[*rank]));
+    }
+    return end_list(&s, bracketed);
+}
+
+/* Appends one element of that dtype. */
+static tn_status scan_element(tn_scanner *s, tn_dtype dtype, tn_text *elements)
+{
+    double real = 0;
+    int64_t integer = tn_scan_accept(s, "true") || tn_scan_accept(s, "True");
+    bool is_real = !tn_dtype_in(dtype, TN_INTEGERS | TN_ONLY(TN_BOOL));
+    if (integer || tn_scan_accept(s, "false") || tn_scan_accept(s, "False"))
+        real = (double)integer;
+    else
+        TN_TRY(is_real ? tn_scan_real(s, &real) : tn_scan_integer(s, &integer));
+
+    double element[2];
+    int64_t kept = integer;
+    tn_convert(dtype, element, is_real ? TN_FLOAT64 : TN_INT64, is_real ? (void *)&real : &integer,
+               1);
+    tn_convert(TN_INT64, &kept, dtype, element, !is_real);
+    tn_text_bytes(elements, element, tn_dtype_size(dtype));
+    return kept == integer
+               ? TN_OK
+               : tn_fail(TN_INVALID, "%" PRId64 " is no %s", integer, tn_dtype_label(dtype));
+}
+
+tn_status tn_parse_given_constant(tn_arena *arena, tn_dtype dtype, tn_shape shape, const char *text,
+                                  const tn_tensor **constant)
+{
+    tn_text elements = {arena};
+    tn_scanner s = tn_scanner_of(arena, text);
+    bool bracketed = tn_scan_accept(&s, "[");
+    int64_t count = 0, needed;
+    for (; count == 0 || tn_scan_accept(&s, ","); count++)
+        TN_TRY(scan_element(&s, dtype, &elements));
+    TN_TRY(end_list(&s, bracketed));
+
+    if (!tn_shape_is_concrete(shape) && shape.rank > 1)
+        return tn_fail(TN_INVALID, "its shape is not fixed; give it one first");
+    if (!tn_shape_is_concrete(shape))
+        shape = (tn_shape){shape.rank == 1 || count > 1 || bracketed, &count};
+    TN_TRY(tn_count_elements(dtype, shape, &needed));
+    if (count != needed && count != 1)
+        return tn_fail(TN_INVALID, "it has %" PRId64 " elements, not %" PRId64, needed, count);
+    tn_tensor *tensor = tn_tensor_header(arena, dtype, shape);
+    tensor->stored.elements = elements.data;
+    tensor->stored.count = tn_min(count, needed);
+    *constant = tensor;
+    return TN_OK;
+}
