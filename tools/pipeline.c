@@ -1,17 +1,25 @@
 /* The options that say which passes run. */
 #include "command.h"
 
-static const char *passes, *target;
+static const char **lists;
+static const char *target;
 
 struct poptOption pipeline_options[] = {
-    {"passes", 'p', POPT_ARG_STRING, &passes, 0, "In place of the default pipeline", "a,b=option"},
+    {"passes", 'p', POPT_ARG_ARGV, &lists, 0, "In place of the default pipeline", "a,b=option"},
     {"target", 0, POPT_ARG_STRING, &target, 0,
      "Whose ops the result may use: portable, tensorflow, onnxruntime or tenon", "NAME"},
     {0},
 };
 
+/* Each -p adds to those before it. */
 const char *given_passes(void)
 {
+    const char *passes = lists ? lists[0] : NULL;
+    for (int i = 1; passes && lists[i]; i++) {
+        char *joined = allocate(strlen(passes) + strlen(lists[i]) + sizeof ",", 1);
+        sprintf(joined, "%s,%s", passes, lists[i]);
+        passes = joined;
+    }
     return passes;
 }
 

@@ -16,6 +16,9 @@ run 0 opt model.pb -o again.pb --target tensorflow --no-verify --json
 says '"verdict": "unverified"'
 cmp out.pb again.pb
 
+run 0 opt model.pb -p prune -p identity --no-verify --json
+says '"prune": {' '"identity": {'
+
 run 0 shapes model.pb --shape image=batch,h,64,3 --json
 says '"stem/conv:0": {"dtype": "float32", "shape": ["batch", "(h + 1) // 2", 32, 16]}'
 run 0 run model.pb --outputs stem/relu --save stem.npz --repeat 2 --json
