@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+#ifndef CMPLX /* glibc defines it only for GCC. */
+#define CMPLX(real, imaginary) __builtin_complex((double)(real), (double)(imaginary))
+#endif
+
 /* C's own product is a call that recovers infinities. */
 static double complex product(double complex a, double complex b)
 {
