@@ -132,13 +132,28 @@ static const tn_kernel_entry *candidates(const tn_kernels *kernels, const tn_nod
     return NULL;
 }
 
+/* A known op too is opaque if it has a dtype or a tensor of a type that tenon lacks. */
+static tn_status refuse_opaque(const tn_node *node)
+{
+    for (int i = 0; i < node->attrs.count; i++) {
+        const tn_attr *attr = &node->attrs.at[i];
+        if (attr->name[0] != '_' && (tn_attr_is(attr, TN_ATTR_OPAQUE, false) ||
+                                     (tn_attr_is(attr, TN_ATTR_DTYPE, false) && !attr->ints[0])))
+            return tn_fail(TN_NOT_FOUND,
+                           "its '%s' is of a type that tenon keeps but cannot compute with, such "
+                           "as float8, int4 or a sparse tensor",
+                           attr->name);
+    }
+    return tn_fail(TN_NOT_FOUND, "tenon does not know the op %s%s%s in this form", node->domain,
+                   *node->domain ? "." : "", node->op_name);
+}
+
 tn_status tn_kernels_find(const tn_kernels *kernels, const tn_node *node, const char *device,
                           const char *preferred_label, const tn_kernel_entry **found)
 {
     *found = NULL;
     if (!node->op)
-        return tn_fail(TN_NOT_FOUND, "tenon does not know the op %s%s%s in this form", node->domain,
-                       *node->domain ? "." : "", node->op_name);
+        return refuse_opaque(node);
     const tn_kernel_entry *list = candidates(kernels, node, device);
     if (!list)
         return tn_fail(TN_NOT_FOUND, "there is no kernel for %s on %s", node->op_name, device);

@@ -48,10 +48,8 @@ static tn_status decode_trilu(tn_call *call)
 
 static tn_status decode_eye(tn_call *call)
 {
-    int64_t code = tn_int(call->node, "dtype");
-    tn_dtype dtype = tn_dtype_from_code(TN_ONNX, code);
-    if (code && !dtype)
-        return tn_fail(TN_UNSUPPORTED, "tenon has no dtype %" PRId64, code);
+    tn_dtype dtype = TN_UNTYPED;
+    TN_TRY(tn_onnx_dtype_attr(call->node, "dtype", &dtype));
     *TN_PARAMS(call, tn_eye_params) = (tn_eye_params){tn_int(call->node, "k"), dtype};
     return TN_OK;
 }

@@ -21,15 +21,6 @@ static tn_status decode_empty(tn_call *call)
     return p->dtype ? TN_OK : tn_fail(TN_UNSUPPORTED, "tenon does not know the items' dtype");
 }
 
-static tn_status decode_optional(tn_call *call)
-{
-    TN_TRY(tn_decode_list(call));
-    tn_list_params *p = call->params;
-    p->is_optional = true;
-    p->query = TN_ASK_ANY;
-    return TN_OK;
-}
-
 #define SEQUENCE "input_handle: variant"
 #define NEW_SEQUENCE "output_handle: variant"
 #define INDEX "I: {int32, int64}"
@@ -50,10 +41,10 @@ const tn_op_spec tn_onnx_list_ops[] = {
     {"ConcatFromSequence", TN_LIST_CONCAT, SEQUENCE, "tensor: any", "axis: int; new_axis: int = 0",
      decode_sequence, 11},
 
-    {"Optional", TN_LIST_NEW, "item?: T", "optional: variant", NULL, decode_optional, 15,
+    {"Optional", TN_LIST_NEW, "item?: T", "optional: variant", NULL, tn_decode_optional, 15,
      TN_NEVER_FOLD},
-    {"OptionalHasElement", TN_LIST_QUERY, "optional?: T", "has_value: bool", NULL, decode_optional,
-     15},
-    {"OptionalGetElement", TN_LIST_GET, "optional: T", "item: any", NULL, decode_optional, 15},
+    {"OptionalHasElement", TN_LIST_QUERY, "optional?: T", "has_value: bool", NULL,
+     tn_decode_optional, 15},
+    {"OptionalGetElement", TN_LIST_GET, "optional: T", "item: any", NULL, tn_decode_optional, 15},
     {0},
 };

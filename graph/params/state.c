@@ -72,6 +72,15 @@ tn_status tn_decode_list(tn_call *call)
     return decode_item_type(call, p);
 }
 
+tn_status tn_decode_optional(tn_call *call)
+{
+    TN_TRY(tn_decode_list(call));
+    tn_list_params *p = call->params;
+    p->is_optional = true;
+    p->query = TN_ASK_ANY;
+    return TN_OK;
+}
+
 tn_shape tn_shape_meet(tn_arena *arena, tn_shape a, tn_shape b)
 {
     if (a.rank != b.rank || a.rank < 0)

@@ -57,6 +57,7 @@ typedef struct tn_read_params {
 
 /* Gives each operand and result the part that its name in the op's row stands for. */
 tn_status tn_decode_list(tn_call *call);
+tn_status tn_decode_optional(tn_call *call);
 
 /* What two shapes of one tensor say together. Where both know a dim, `a` is taken. */
 tn_shape tn_shape_meet(tn_arena *arena, tn_shape a, tn_shape b);

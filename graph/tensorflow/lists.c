@@ -52,15 +52,6 @@ static tn_status decode_item_shape(tn_call *call)
     return TN_OK;
 }
 
-static tn_status decode_optional(tn_call *call)
-{
-    TN_TRY(tn_decode_list(call));
-    tn_list_params *p = call->params;
-    p->is_optional = true;
-    p->query = TN_ASK_ANY;
-    return TN_OK;
-}
-
 #define LIST "input_handle: variant"
 #define NEW_LIST "output_handle: variant"
 #define TENSOR "tensor: element_dtype"
@@ -134,12 +125,12 @@ const tn_op_spec tn_tf_list_ops[] = {
     {"TensorListElementShape", TN_LIST_QUERY, LIST, "element_shape: shape_type",
      "shape_type: {int32, int64}", decode_item_shape},
 
-    {"OptionalNone", TN_LIST_NEW, "", "optional: variant", NULL, decode_optional,
+    {"OptionalNone", TN_LIST_NEW, "", "optional: variant", NULL, tn_decode_optional,
      .flags = TN_NEVER_FOLD},
     {"OptionalFromValue", TN_LIST_NEW, "components: Toutput_types", "optional: variant",
-     "Toutput_types: list(type) >= 1", decode_optional, .flags = TN_NEVER_FOLD},
+     "Toutput_types: list(type) >= 1", tn_decode_optional, .flags = TN_NEVER_FOLD},
     {"OptionalHasValue", TN_LIST_QUERY, "optional: variant", "has_value: bool", NULL,
-     decode_optional},
+     tn_decode_optional},
 
     {"TensorArrayV2", TN_LIST_NEW, "size: int32", "handle: string",
      ARRAY_ATTRS "; dynamic_size: bool = false", decode_maybe_growing, .flags = TN_STATEFUL},

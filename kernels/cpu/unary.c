@@ -80,8 +80,8 @@ static tn_status run_cast(tn_job *job)
     else if (tn_dtype_in(to, TN_NUMBERS) && tn_dtype_in(x->dtype, TN_NUMBERS))
         tn_convert(to, tn_result_as(job, 0, to), x->dtype, tn_tensor_data(x), x->count);
     else
-        return tn_fail(TN_UNSUPPORTED, "tenon cannot cast %s to %s", tn_dtype_label(x->dtype),
-                       tn_dtype_label(to));
+        return tn_fail(TN_UNSUPPORTED, "tenon casts only between numbers, not %s to %s",
+                       tn_dtype_label(x->dtype), tn_dtype_label(to));
     return TN_OK;
 }
 
