@@ -83,7 +83,8 @@ struct tn_node {
     bool inferred;
     bool understood; /* Its shape function ran, and accepted the operands. */
     bool guarded; /* Is a Switch, or lies in a branch or frame: its edges decide whether it runs. */
-    bool unneeded;                        /* No output depends on it. */
+    bool unneeded;                        /* No output depends on it, */
+    bool only_for_default;                /* or none does once the inputs are fed. */
     const struct tn_condition *condition; /* Under which it runs; NULL if it always does. */
     const tn_desc *argument;              /* Of a body's input: what the owner gives it. */
 
@@ -140,6 +141,7 @@ struct tn_model {
     int64_t version; /* A GraphDef's producer, or ONNX's IR version. */
     const char *path;
     int64_t file_size;
+    bool is_part_of_file; /* Such as one signature of a SavedModel, which it must not replace. */
     const void *origin;
     bool shapes_stale;  /* The inputs were changed, so the shapes in the file no longer hold. */
     bool shapes_wanted; /* Inferred shapes are to be written where the format has room. */

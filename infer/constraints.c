@@ -1,11 +1,16 @@
 /* What ops demand of their operands. */
 #include "infer/shape_rules.h"
 
+static bool may_be_skipped(const tn_node *node)
+{
+    return node->guarded || node->unneeded || node->only_for_default;
+}
+
 bool tn_is_tentative(const tn_node *node)
 {
-    while (!node->guarded && !node->unneeded && tn_is(node->graph->owner, TN_CALL))
+    while (!may_be_skipped(node) && tn_is(node->graph->owner, TN_CALL))
         node = node->graph->owner;
-    return node->guarded || node->unneeded || node->graph != node->graph->model->graph;
+    return may_be_skipped(node) || node->graph != node->graph->model->graph;
 }
 
 bool tn_is_broken(tn_constraint c)

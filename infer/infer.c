@@ -208,13 +208,30 @@ static tn_status infer_frame(tn_inference *inference, tn_frame *frame)
     return TN_OK;
 }
 
+/* Without what only computes the defaults of inputs; NULL if all of those are constants. */
+static const bool *needed_if_fed(tn_arena *arena, const tn_graph *graph)
+{
+    bool *is_fed = NULL;
+    for (int i = 0; i < graph->inputs.count; i++) {
+        const tn_node *input = graph->inputs.at[i];
+        if (!tn_input(input, 0) || tn_producer(input, 0, TN_CONST))
+            continue;
+        is_fed = is_fed ? is_fed : TN_ARRAY(arena, bool, graph->node_ids);
+        is_fed[input->id] = true;
+    }
+    return is_fed ? tn_mark_needed_up_to(arena, graph, &graph->result, 1, is_fed) : NULL;
+}
+
 tn_status tn_infer_graph(tn_inference *inference, tn_graph *graph)
 {
     tn_arena *scratch = tn_arena_new(inference->arena);
     const bool *needed = tn_mark_needed(scratch, graph, &graph->result, 1);
     bool has_outputs = tn_edge_count(graph->result) > 0;
-    TN_EACH_NODE (node, graph)
+    const bool *if_fed = has_outputs ? needed_if_fed(scratch, graph) : NULL;
+    TN_EACH_NODE (node, graph) {
         node->unneeded = has_outputs && !needed[node->id];
+        node->only_for_default = if_fed && needed[node->id] && !if_fed[node->id];
+    }
 
     tn_schedule schedule;
     tn_status status = tn_schedule_graph(scratch, graph, needed, &schedule);

@@ -58,6 +58,7 @@ static void copy_node(inliner *n, const tn_node *node)
     TN_PUSH(rw->scratch, rw->builder.made, copy);
     copy->device = *copy->device ? copy->device : n->owner->device;
     copy->unneeded = n->owner->unneeded;
+    copy->only_for_default = n->owner->only_for_default;
     tn_node_remove_attr(copy, "_class");
     if (copy->kind == TN_ENTER) /* Each call has frames of its own. */
         tn_put_word(copy, "frame_name", inlined(n, tn_word(node, "frame_name")));

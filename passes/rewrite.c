@@ -21,6 +21,7 @@ static tn_status infer_new_node(void *context, tn_node *node)
 {
     const tn_rewrite *rw = context;
     node->unneeded = rw->node->unneeded;
+    node->only_for_default = rw->node->only_for_default;
     return tn_infer_proposal(rw->inference, node);
 }
 
