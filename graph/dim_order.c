@@ -65,6 +65,16 @@ static bool never_negative(tn_dim dim, int depth)
     return false;
 }
 
+/* A number, a symbol, or a broadcast of symbols. Only their ranges can put one below another, so
+ * no proof is tried; a broadcast would try one for every pair in its set. */
+static bool is_plain(tn_dim dim)
+{
+    const tn_expr *expr = tn_expr_of(dim);
+    if (!expr || expr->form == TN_FORM_SYMBOL)
+        return dim != TN_UNKNOWN;
+    return expr->form == TN_FORM_BROADCAST && expr->weight == expr->count + 1;
+}
+
 bool tn_dim_at_most(tn_dim a, tn_dim b)
 {
     if (a == TN_UNKNOWN || b == TN_UNKNOWN)
@@ -76,8 +86,8 @@ bool tn_dim_at_most(tn_dim a, tn_dim b)
 
 bool tn_dim_below(tn_dim a, tn_dim b)
 {
-    if (tn_dim_is_number(a) && tn_dim_is_number(b))
-        return a < b;
+    if (is_plain(a) && is_plain(b))
+        return tn_dim_range(a).high < tn_dim_range(b).low;
     return tn_dim_at_most(tn_dim_add(a, 1), b) || tn_dim_at_most(a, tn_dim_sub(b, 1));
 }
 

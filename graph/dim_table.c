@@ -105,7 +105,8 @@ tn_dim tn_intern(tn_form form, int64_t constant, const tn_term *terms, int count
     if (!expr.table || expr.weight > HEAVIEST)
         return TN_UNKNOWN;
 
-    tn_term key[HEAVIEST + 1] = {{form, constant}};
+    tn_term key[HEAVIEST + 1]; /* Clearing it would cost more than the rest. */
+    key[0] = (tn_term){form, constant};
     memcpy(key + 1, terms, (size_t)count * sizeof *terms);
     size_t key_size = (size_t)(count + 1) * sizeof *key;
     tn_dim_table *table = expr.table;

@@ -139,10 +139,15 @@ tn_dim tn_dim_select(tn_dim condition, tn_dim yes, tn_dim no)
     return tn_dim_add(no, tn_dim_mul(condition, tn_dim_sub(yes, no)));
 }
 
+/* Shortens the chain that it follows, so that a long one is not walked again. */
 static tn_dim simpler_equal(const tn_inference *inference, tn_dim dim)
 {
-    for (const tn_dim *next; (next = tn_map_get_bytes(&inference->simpler, &dim, sizeof dim));)
+    for (tn_dim *last = NULL, *next;
+         (next = tn_map_get_bytes(&inference->simpler, &dim, sizeof dim)); last = next) {
         dim = *next;
+        if (last)
+            *last = dim;
+    }
     return dim;
 }
 
