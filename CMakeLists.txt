@@ -7,6 +7,7 @@ option(TENON_TEST_LIBRARY "Build the cmocka helpers for users' own tests" ${PROJ
 option(TENON_INSTALL "Install tenon, and make its package" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_WERROR "Treat warnings as errors" OFF)
 option(TENON_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(TENON_FUZZ "Build the libFuzzer targets, with Clang" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

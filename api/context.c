@@ -1,5 +1,7 @@
 #include "api/context.h"
 
+#include "base/file.h"
+
 const char *tn_version(void)
 {
     return TN_VERSION;
@@ -12,6 +14,7 @@ static tn_status fill_context(tn_arena **arena, tn_context **created)
     *context = (tn_context){*arena, tn_ops_new(*arena), tn_kernels_new(*arena)};
     for (const tn_pass_spec *const *spec = tn_builtin_passes; *spec; spec++)
         TN_PUSH(*arena, context->passes, *spec);
+    tn_context_limit_memory(context, 0);
     *created = context;
     return TN_OK;
 }
@@ -35,6 +38,11 @@ void tn_context_free(tn_context *context)
 {
     if (context)
         tn_arena_free(context->arena);
+}
+
+void tn_context_limit_memory(tn_context *context, size_t bytes)
+{
+    tn_arena_limit(context->arena, bytes ? bytes : tn_machine_memory() / 10 * 9);
 }
 
 tn_status tn_register_op(tn_context *context, tn_format_id format, const tn_op_spec *spec)
@@ -91,6 +99,15 @@ const tn_pass_spec *tn_pass_at(const tn_context *context, int index)
 tn_status tn_find_pass(const tn_context *context, const char *name, const tn_pass_spec **spec)
 {
     return tn_find_pass_spec(&context->passes, name, spec);
+}
+
+tn_status tn_spare_inputs(const tn_context *context, const char *path)
+{
+    if (tn_is_mapped(context->arena, path))
+        return tn_fail(TN_INVALID,
+                       "%s: it is an input, and would be lost; name another file for the output",
+                       path);
+    return TN_OK;
 }
 
 tn_runtime *tn_runtime_for(tn_model *model, int threads)

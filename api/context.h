@@ -15,6 +15,9 @@ struct tn_context {
     TN_VEC(const tn_plugin *) plugins;
 };
 
+/* Fails if the file is one that the context has open: a result of another kind would destroy it. */
+tn_status tn_spare_inputs(const tn_context *context, const char *path);
+
 /* A runtime in a child of the model's arena. */
 tn_runtime *tn_runtime_for(tn_model *model, int threads);
 

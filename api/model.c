@@ -21,27 +21,10 @@ tn_status tn_model_create(tn_context *context, tn_format_id format, int opset, t
     TN_GUARDED(create(context, format, opset, model));
 }
 
-static tn_status read_text(tn_context *context, const char *path, tn_model **model)
-{
-    tn_arena *scratch = tn_arena_new(context->arena);
-    tn_bytes text;
-    tn_status status = tn_map_file(scratch, path, &text);
-    if (status == TN_OK)
-        status = tn_text_read_model(context->arena, context->ops, (const char *)text.data,
-                                    text.size, model);
-    tn_arena_free(scratch);
-    if (status == TN_OK)
-        (*model)->path = tn_strdup((*model)->arena, path);
-    return status;
-}
-
 static tn_status load(tn_context *context, const char *path, const char *signature,
                       tn_model **model)
 {
-    TN_TRY_AT(tn_has_ending(path, ".tn")
-                  ? read_text(context, path, model)
-                  : tn_read_model(context->arena, context->ops, path, signature, model),
-              "%s", path);
+    TN_TRY_AT(tn_read_model(context->arena, context->ops, path, signature, model), "%s", path);
     (*model)->context = context;
     return TN_OK;
 }
@@ -57,27 +40,9 @@ tn_status tn_model_load(tn_context *context, const char *path, tn_model **model)
     return tn_model_load_signature(context, path, NULL, model);
 }
 
-static tn_status put_text(FILE *file, void *argument)
-{
-    const tn_text *text = argument;
-    fwrite(text->data, 1, text->size, file);
-    return TN_OK;
-}
-
-static tn_status write_text(const tn_model *model, const char *path)
-{
-    tn_text text = {tn_arena_new(model->arena)};
-    tn_status status = tn_text_write_model(&text, model, (tn_print_options){0});
-    if (status == TN_OK)
-        status = tn_replace_file(text.arena, path, put_text, &text);
-    tn_arena_free(text.arena);
-    return status;
-}
-
 static tn_status save(const tn_model *model, const char *path)
 {
-    TN_TRY_AT(tn_has_ending(path, ".tn") ? write_text(model, path) : tn_write_model(model, path),
-              "%s", path);
+    TN_TRY_AT(tn_write_model(model, path), "%s", path);
     return TN_OK;
 }
 
@@ -157,10 +122,10 @@ tn_status tn_model_draw(tn_model *model, tn_model *changed, const char *around, 
 
 static tn_status save_text(tn_context *context, const char *path, const char *string)
 {
-    tn_text text = {tn_arena_new(context->arena), (char *)string, strlen(string)};
-    tn_status status = tn_replace_file(text.arena, path, put_text, &text);
-    tn_arena_free(text.arena);
-    TN_TRY_AT(status, "%s", path);
+    TN_TRY(tn_spare_inputs(context, path));
+    TN_TRY_AT(
+        tn_write_file(context->arena, path, (tn_bytes){(const uint8_t *)string, strlen(string)}),
+        "%s", path);
     return TN_OK;
 }
 

@@ -27,17 +27,28 @@ void tn_tensor_free(tn_tensor *tensor)
         tn_arena_free(tensor->arena);
 }
 
+static tn_status read_arrays(tn_arena *arena, const char *path, tn_named_arrays *read)
+{
+    TN_TRY(tn_read_arrays(arena, path, read));
+    for (int i = 0; i < read->count; i++) /* So that the caller's tn_tensor_data cannot fail. */
+        tn_tensor_data(read->at[i].tensor);
+    return TN_OK;
+}
+
+static tn_status try_read_arrays(tn_arena *arena, const char *path, tn_named_arrays *read)
+{
+    TN_GUARDED(read_arrays(arena, path, read));
+}
+
 static tn_status load(tn_context *context, const char *path, const tn_named_tensor **arrays,
                       int *count)
 {
     tn_arena *arena = tn_arena_new(context->arena);
     tn_named_arrays read = {0};
-    tn_status status = tn_read_arrays(arena, path, &read);
+    tn_status status = try_read_arrays(arena, path, &read);
     if (status != TN_OK)
         tn_arena_free(arena);
     TN_TRY_AT(status, "%s", path);
-    for (int i = 0; i < read.count; i++) /* So that the caller's tn_tensor_data cannot fail. */
-        tn_tensor_data(read.at[i].tensor);
     *arrays = read.at;
     *count = read.count;
     return TN_OK;
@@ -52,10 +63,9 @@ tn_status tn_arrays_load(tn_context *context, const char *path, const tn_named_t
 static tn_status save(tn_context *context, const char *path, const tn_named_tensor *arrays,
                       int count)
 {
-    tn_arena *arena = tn_arena_new(context->arena);
-    tn_status status = tn_write_arrays(arena, path, arrays, count);
-    tn_arena_free(arena);
-    TN_TRY_AT(status, "%s", path);
+    if (!tn_is_array_file(context->arena, path))
+        TN_TRY(tn_spare_inputs(context, path));
+    TN_TRY_AT(tn_write_arrays(context->arena, path, arrays, count), "%s", path);
     return TN_OK;
 }
 

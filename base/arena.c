@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <sanitizer/asan_interface.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -11,7 +12,7 @@ enum {
     CACHE_LINE = 64,
     FIRST_BLOCK = 512,
     HUGE_PAGE = 2 << 20,
-#ifdef __SANITIZE_ADDRESS__
+#if __has_feature(address_sanitizer) || defined(__SANITIZE_ADDRESS__)
     RED_ZONE = 16,
 #else
     RED_ZONE = 0,
@@ -35,6 +36,9 @@ struct tn_arena {
     block *large;  /* Each holds a single allocation. */
     cleanup *cleanups;
     tn_arena *first_child, *sibling, **link;
+    tn_arena *root;
+    atomic_size_t used; /* These two are kept in the root. */
+    size_t limit;
 };
 
 static _Thread_local tn_guard *innermost;
@@ -70,8 +74,27 @@ static size_t round_up(size_t size, size_t multiple)
     return (size + multiple - 1) / multiple * multiple;
 }
 
-static block *add_block(block **list, size_t size)
+void tn_arena_limit(tn_arena *arena, size_t bytes)
 {
+    arena->root->limit = bytes;
+}
+
+size_t tn_arena_used(const tn_arena *arena)
+{
+    return arena->root->used;
+}
+
+static void check_limit(const tn_arena *root, size_t size)
+{
+    if (size > root->limit || root->used > root->limit - size)
+        tn_unwind(tn_fail(TN_NO_MEMORY,
+                          "out of memory: %zu more bytes would pass the limit of %.4g MiB", size,
+                          (double)root->limit / (1 << 20)));
+}
+
+static block *add_block(tn_arena *arena, block **list, size_t size)
+{
+    check_limit(arena->root, size);
     /* First touches dominate the cost of fresh memory, and huge pages need 512 times fewer. */
     bool huge = size >= HUGE_PAGE;
     void *memory = NULL;
@@ -80,15 +103,17 @@ static block *add_block(block **list, size_t size)
     if (huge)
         madvise(memory, size, MADV_HUGEPAGE);
 
+    arena->root->used += size;
     block *added = memory;
     *added = (block){*list, size};
     return *list = added;
 }
 
-static void free_blocks(block *list)
+static void free_blocks(tn_arena *arena, block *list)
 {
     while (list) {
         block *next = list->next;
+        arena->root->used -= list->size;
         free(list);
         list = next;
     }
@@ -106,14 +131,14 @@ static void *allocate(tn_arena *arena, size_t size, size_t alignment)
     if (size > PTRDIFF_MAX)
         unwind(size);
     if (size > HUGE_PAGE / 32)
-        return (char *)add_block(&arena->large, CACHE_LINE + size) + CACHE_LINE;
+        return (char *)add_block(arena, &arena->large, CACHE_LINE + size) + CACHE_LINE;
 
     size_t needed = size + alignment + RED_ZONE;
     if ((uintptr_t)arena->end - (uintptr_t)arena->next < needed) {
         size_t grown = arena->blocks ? 2 * arena->blocks->size : FIRST_BLOCK;
         while (grown < sizeof(block) + needed)
             grown *= 2;
-        add_block(&arena->blocks, grown < HUGE_PAGE ? grown : HUGE_PAGE);
+        add_block(arena, &arena->blocks, grown < HUGE_PAGE ? grown : HUGE_PAGE);
         start_filling(arena);
     }
     char *start =
@@ -153,6 +178,8 @@ tn_arena *tn_arena_new(tn_arena *parent)
     tn_arena *arena = calloc(1, sizeof *arena);
     if (!arena)
         unwind(sizeof *arena);
+    arena->root = parent ? parent->root : arena;
+    arena->limit = SIZE_MAX;
     if (parent) {
         arena->link = &parent->first_child;
         arena->sibling = parent->first_child;
@@ -166,7 +193,7 @@ tn_arena *tn_arena_new(tn_arena *parent)
 static void destroy(tn_arena *arena)
 {
     tn_arena_clear(arena);
-    free(arena->blocks);
+    free_blocks(arena, arena->blocks);
     free(arena);
 }
 
@@ -179,10 +206,10 @@ void tn_arena_clear(tn_arena *arena)
     arena->first_child = NULL;
     for (; arena->cleanups; arena->cleanups = arena->cleanups->next)
         arena->cleanups->release(arena->cleanups->resource);
-    free_blocks(arena->large);
+    free_blocks(arena, arena->large);
     arena->large = NULL;
     if (arena->blocks) {
-        free_blocks(arena->blocks->next);
+        free_blocks(arena, arena->blocks->next);
         arena->blocks->next = NULL;
         start_filling(arena);
     }
@@ -214,6 +241,18 @@ void tn_arena_defer(tn_arena *arena, void (*release)(void *), void *resource)
 {
     if (try_add_cleanup(arena, (cleanup){arena->cleanups, release, resource}) != TN_OK) {
         release(resource);
-        unwind(sizeof(cleanup));
+        tn_unwind(TN_NO_MEMORY);
     }
+}
+
+bool tn_arena_holds(const tn_arena *arena, void (*release)(void *),
+                    bool (*matches)(const void *resource, const void *key), const void *key)
+{
+    for (const cleanup *c = arena->cleanups; c; c = c->next)
+        if (c->release == release && matches(c->resource, key))
+            return true;
+    for (const tn_arena *child = arena->first_child; child; child = child->sibling)
+        if (tn_arena_holds(child, release, matches, key))
+            return true;
+    return false;
 }

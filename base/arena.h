@@ -7,6 +7,7 @@
 #define TN_BASE_ARENA_H
 
 #include <setjmp.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 #include <tenon/status.h>
@@ -19,6 +20,14 @@ void tn_arena_free(tn_arena *arena);
 void tn_arena_clear(tn_arena *arena);
 /* Calls `release` when the arena goes, latest first, or at once if this call runs out of memory. */
 void tn_arena_defer(tn_arena *arena, void (*release)(void *), void *resource);
+/* Whether `matches` holds for a resource that the arena, or one below it, will give to `release`.
+ */
+bool tn_arena_holds(const tn_arena *arena, void (*release)(void *),
+                    bool (*matches)(const void *resource, const void *key), const void *key);
+
+/* Both are of the whole tree that the arena is in. Past the limit, memory counts as run out. */
+void tn_arena_limit(tn_arena *arena, size_t bytes);
+size_t tn_arena_used(const tn_arena *arena);
 
 /* Zeroed room for `count` items. */
 void *tn_alloc(tn_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));

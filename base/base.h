@@ -70,6 +70,9 @@ static inline double tn_uniform(uint64_t seed, uint64_t index)
 /* On a steady clock. */
 double tn_seconds(void);
 
+/* In bytes: the machine's, or the container's share of it. */
+size_t tn_machine_memory(void);
+
 uint64_t tn_hash(uint64_t seed, const void *bytes, size_t size);
 
 #endif

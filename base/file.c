@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
+#include <sanitizer/asan_interface.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/mman.h>
@@ -11,6 +14,8 @@
 
 #include "base/text.h"
 
+#define OPEN_FILES "/proc/self/fd"
+
 enum { WRITE_BUFFER = 256 << 10, MOST_ATTEMPTS = 1000 };
 
 static tn_status fail_with_errno(const char *action)
@@ -18,44 +23,79 @@ static tn_status fail_with_errno(const char *action)
     return tn_fail(TN_IO_ERROR, "cannot %s it: %s", action, strerror(errno));
 }
 
-static void unmap(void *mapping)
+typedef struct mapping {
+    tn_bytes bytes;
+    struct stat facts;
+} mapping;
+
+/* The rest of the last page, where a stray read would otherwise pass unseen. */
+static tn_bytes slack_of(tn_bytes bytes)
 {
-    tn_bytes *bytes = mapping;
-    munmap((void *)bytes->data, bytes->size);
+    return (tn_bytes){bytes.data + bytes.size, -bytes.size % (size_t)getpagesize()};
 }
 
-static tn_status map_descriptor(int descriptor, tn_bytes *mapping)
+static void unmap(void *resource)
 {
-    struct stat facts;
-    if (fstat(descriptor, &facts) != 0)
+    tn_bytes bytes = ((mapping *)resource)->bytes, slack = slack_of(bytes);
+    ASAN_UNPOISON_MEMORY_REGION(slack.data, slack.size);
+    munmap((void *)bytes.data, bytes.size);
+}
+
+static tn_status map_descriptor(int descriptor, mapping *m)
+{
+    if (fstat(descriptor, &m->facts) != 0)
         return fail_with_errno("read");
-    if (!S_ISREG(facts.st_mode))
+    if (!S_ISREG(m->facts.st_mode))
         return tn_fail(TN_INVALID, "it is %s",
-                       S_ISDIR(facts.st_mode) ? "a folder" : "not a regular file");
-    if (facts.st_size == 0)
+                       S_ISDIR(m->facts.st_mode) ? "a folder" : "not a regular file");
+    if (m->facts.st_size == 0)
         return TN_OK;
 
-    void *data = mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    void *data = mmap(NULL, (size_t)m->facts.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (data == MAP_FAILED)
         return fail_with_errno("map");
-    *mapping = (tn_bytes){data, (size_t)facts.st_size};
+    m->bytes = (tn_bytes){data, (size_t)m->facts.st_size};
+    tn_bytes slack = slack_of(m->bytes);
+    ASAN_POISON_MEMORY_REGION(slack.data, slack.size);
     return TN_OK;
 }
 
 tn_status tn_map_file(tn_arena *arena, const char *path, tn_bytes *contents)
 {
-    tn_bytes *mapping = TN_NEW(arena, tn_bytes);
-    mapping->data = (const uint8_t *)"";
+    mapping *m = TN_NEW(arena, mapping);
+    m->bytes.data = (const uint8_t *)"";
 
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return fail_with_errno("open");
-    tn_status status = map_descriptor(descriptor, mapping);
+    tn_status status = map_descriptor(descriptor, m);
     close(descriptor);
-    if (mapping->size)
-        tn_arena_defer(arena, unmap, mapping);
-    *contents = *mapping;
+    if (m->bytes.size)
+        tn_arena_defer(arena, unmap, m);
+    *contents = m->bytes;
     return status;
+}
+
+static bool are_of_one_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool maps(const void *resource, const void *facts)
+{
+    return are_of_one_file(&((const mapping *)resource)->facts, facts);
+}
+
+bool tn_is_mapped(const tn_arena *arena, const char *path)
+{
+    struct stat facts;
+    return stat(path, &facts) == 0 && tn_arena_holds(arena, unmap, maps, &facts);
+}
+
+bool tn_is_same_file(const char *a, const char *b)
+{
+    struct stat x, y;
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && are_of_one_file(&x, &y);
 }
 
 bool tn_has_ending(const char *path, const char *ending)
@@ -64,54 +104,129 @@ bool tn_has_ending(const char *path, const char *ending)
     return size >= ending_size && strcasecmp(path + size - ending_size, ending) == 0;
 }
 
-static tn_status write_guarded(FILE *file, tn_file_writer write, void *argument)
+static void restore_signals(void *mask)
 {
-    TN_GUARDED(write(file, argument));
+    pthread_sigmask(SIG_SETMASK, mask, NULL);
 }
 
-static tn_status write_and_close(FILE *file, tn_file_writer write, void *argument)
+void tn_hold_interrupts(tn_arena *arena)
 {
-    tn_status status = write_guarded(file, write, argument);
-    bool failed = ferror(file);
-    if ((fclose(file) != 0 || failed) && status == TN_OK)
+    static const int interrupts[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    sigset_t held, *before = TN_NEW(arena, sigset_t);
+    sigemptyset(&held);
+    for (int i = 0; i < TN_COUNT(interrupts); i++)
+        sigaddset(&held, interrupts[i]);
+    pthread_sigmask(SIG_BLOCK, &held, before);
+    tn_arena_defer(arena, restore_signals, before);
+}
+
+/* A file in the making. Where the file system allows, it has no name until it is whole, so that not
+ * even a kill leaves any of it. While it has a temporary name, interrupts wait. */
+typedef struct replacement {
+    tn_arena *arena;
+    const char *folder;
+    int descriptor;
+    FILE *file;
+    const char *name;
+} replacement;
+
+static tn_status open_stream(replacement *r)
+{
+    r->file = r->descriptor < 0 ? NULL : fdopen(r->descriptor, "wb");
+    if (!r->file)
         return fail_with_errno("write");
-    return status;
+    setvbuf(r->file, tn_alloc_data(r->arena, WRITE_BUFFER), _IOFBF, WRITE_BUFFER);
+    return TN_OK;
 }
 
-static FILE *create_beside(tn_arena *arena, const char *path, const char **temporary)
+static bool close_stream(replacement *r)
 {
-    FILE *file = NULL;
-    errno = EEXIST;
-    for (int attempt = 0; !file && errno == EEXIST && attempt < MOST_ATTEMPTS; attempt++) {
-        *temporary = tn_format(arena, "%s.%d-%d.tmp", path, (int)getpid(), attempt);
-        file = fopen(*temporary, "wbxe");
-    }
-    return file;
+    int result = r->file ? fclose(r->file) : r->descriptor < 0 ? 0 : close(r->descriptor);
+    r->file = NULL;
+    r->descriptor = -1;
+    return result == 0;
 }
 
-tn_status tn_replace_file(tn_arena *arena, const char *path, tn_file_writer write, void *argument)
+static tn_status fill(replacement *r, tn_file_writer write, void *argument)
+{
+    TN_TRY(open_stream(r));
+    TN_TRY(write(r->file, argument));
+    return fflush(r->file) != 0 || ferror(r->file) ? fail_with_errno("write") : TN_OK;
+}
+
+/* Creates the file under that name, unless it is open already. */
+static bool try_name(replacement *r, const char *name)
+{
+    if (r->descriptor >= 0)
+        return linkat(AT_FDCWD, tn_format(r->arena, OPEN_FILES "/%d", r->descriptor), AT_FDCWD,
+                      name, AT_SYMLINK_FOLLOW) == 0;
+    r->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+    return r->descriptor >= 0;
+}
+
+static tn_status take_name(replacement *r)
+{
+    tn_hold_interrupts(r->arena);
+    errno = EEXIST;
+    for (int attempt = 0; !r->name && errno == EEXIST && attempt < MOST_ATTEMPTS; attempt++) {
+        const char *name = tn_format(r->arena, "%s/tenon-%d-%d.tmp", r->folder, gettid(), attempt);
+        r->name = try_name(r, name) ? name : NULL;
+    }
+    return r->name ? TN_OK : fail_with_errno("write");
+}
+
+static tn_status replace(replacement *r, const char *path, tn_file_writer write, void *argument)
 {
     struct stat old;
     bool exists = stat(path, &old) == 0;
     if (exists && !S_ISREG(old.st_mode)) { /* Renaming would replace the device or pipe itself. */
-        FILE *stream = fopen(path, "wbe");
-        return stream ? write_and_close(stream, write, argument) : fail_with_errno("write");
+        r->descriptor = open(path, O_WRONLY | O_CLOEXEC);
+        return fill(r, write, argument);
     }
+    if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
+        return fail_with_errno("write");
 
     char resolved[PATH_MAX];
-    const char *target = realpath(path, resolved) ? resolved : path, *temporary = NULL;
-    char *buffer = tn_alloc_data(arena, WRITE_BUFFER);
-    FILE *file = create_beside(arena, target, &temporary);
-    if (!file)
-        return fail_with_errno("write");
-    setvbuf(file, buffer, _IOFBF, WRITE_BUFFER);
+    const char *target = realpath(path, resolved) ? resolved : path;
+    r->folder = dirname(tn_strdup(r->arena, target));
+    if (access(OPEN_FILES, X_OK) == 0)
+        r->descriptor = open(r->folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, DEFFILEMODE);
+    TN_TRY(r->descriptor < 0 ? take_name(r) : TN_OK);
     if (exists)
-        fchmod(fileno(file), old.st_mode & ACCESSPERMS);
+        fchmod(r->descriptor, old.st_mode & ACCESSPERMS);
 
-    tn_status status = write_and_close(file, write, argument);
-    if (status == TN_OK && rename(temporary, target) != 0)
-        status = fail_with_errno("replace");
-    if (status != TN_OK)
-        unlink(temporary);
+    TN_TRY(fill(r, write, argument));
+    TN_TRY(r->name ? TN_OK : take_name(r));
+    if (!close_stream(r))
+        return fail_with_errno("write");
+    return rename(r->name, target) == 0 ? TN_OK : fail_with_errno("replace");
+}
+
+static tn_status try_replace(replacement *r, const char *path, tn_file_writer write, void *argument)
+{
+    TN_GUARDED(replace(r, path, write, argument));
+}
+
+tn_status tn_replace_file(tn_arena *arena, const char *path, tn_file_writer write, void *argument)
+{
+    replacement r = {tn_arena_new(arena), .descriptor = -1};
+    tn_status status = try_replace(&r, path, write, argument);
+    close_stream(&r);
+    if (status != TN_OK && r.name)
+        unlink(r.name);
+    tn_arena_free(r.arena);
     return status;
+}
+
+static tn_status put_bytes(FILE *file, void *argument)
+{
+    const tn_bytes *contents = argument;
+    if (contents->size)
+        fwrite(contents->data, 1, contents->size, file);
+    return TN_OK;
+}
+
+tn_status tn_write_file(tn_arena *arena, const char *path, tn_bytes contents)
+{
+    return tn_replace_file(arena, path, put_bytes, &contents);
 }

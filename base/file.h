@@ -14,6 +14,10 @@ typedef struct tn_bytes {
 /* Maps a file for as long as the arena lives. */
 tn_status tn_map_file(tn_arena *arena, const char *path, tn_bytes *contents);
 
+/* Whether that file, under any name, is mapped into the arena or one below it. */
+bool tn_is_mapped(const tn_arena *arena, const char *path);
+bool tn_is_same_file(const char *a, const char *b);
+
 /* Ignores case. */
 bool tn_has_ending(const char *path, const char *ending);
 
@@ -22,5 +26,10 @@ typedef tn_status (*tn_file_writer)(FILE *file, void *argument);
 /* Has `write` fill a temporary file, and renames that to `path` only if all went well. Errors of
  * the stream are checked here. */
 tn_status tn_replace_file(tn_arena *arena, const char *path, tn_file_writer write, void *argument);
+/* The same, with these contents. */
+tn_status tn_write_file(tn_arena *arena, const char *path, tn_bytes contents);
+
+/* Signals that ask the process to end wait until the arena goes. */
+void tn_hold_interrupts(tn_arena *arena);
 
 #endif

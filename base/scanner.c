@@ -119,7 +119,7 @@ tn_status tn_scan_real(tn_scanner *s, double *value)
 {
     char digits[LONGEST_NUMBER], *end;
     copy_number(s, digits);
-    *value = strtod(digits, &end);
+    *value = strtod_l(digits, &end, tn_plain_locale());
     end += end > digits && (*end == 'f' || *end == 'F');
     if (end == digits || is_word_character(*end))
         return tn_scan_fail(s, "expected a number");

@@ -93,15 +93,22 @@ void tn_text_quoted(tn_text *text, const void *bytes, size_t size)
     tn_text_add(text, "\"");
 }
 
+locale_t tn_plain_locale(void)
+{
+    return newlocale(LC_ALL_MASK, "C", NULL); /* The C library's own, which needs no freeing. */
+}
+
 void tn_text_real(tn_text *text, double value, bool is_float)
 {
     char digits[40] = "nan";
+    locale_t host = uselocale(tn_plain_locale());
     for (int precision = is_float ? FLT_DIG : DBL_DIG; !isnan(value); precision++) {
         snprintf(digits, sizeof digits, "%.*g", precision, value);
         double read = strtod(digits, NULL);
         if ((is_float ? (double)(float)read : read) == value || precision == DBL_DECIMAL_DIG)
             break;
     }
+    uselocale(host);
     tn_text_add(text, digits);
 }
 

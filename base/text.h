@@ -2,6 +2,7 @@
 #ifndef TN_BASE_TEXT_H
 #define TN_BASE_TEXT_H
 
+#include <locale.h>
 #include <stdarg.h>
 
 #include "base/base.h"
@@ -10,6 +11,9 @@ char *tn_strdup(tn_arena *arena, const char *text);
 /* Copies exactly `size` bytes and adds a NUL. */
 char *tn_strndup(tn_arena *arena, const void *bytes, size_t size);
 char *tn_format(tn_arena *arena, const char *format, ...) TN_PRINTF(2, 3);
+
+/* Files have a decimal point, whatever locale the host program has set. */
+locale_t tn_plain_locale(void);
 
 /* A string builder, which also serves for bytes. Start with `tn_text text = {arena}`. */
 typedef struct tn_text {

@@ -5,10 +5,13 @@
 #include "base/scanner.h"
 #include "proto/wire.h"
 
-enum { SAMPLE = 1024, ONNX_GRAPH_FIELD = 7 };
+#define PICKLE "a Python pickle; export the model as a graph first"
+#define CHECKPOINT "part of a checkpoint; name the SavedModel's folder, or the .meta file"
+
+enum { SAMPLE = 1024, ONNX_GRAPH_FIELD = 7, VERSION_TAG = 1 << 3 };
 
 typedef struct signature {
-    size_t offset;
+    int offset; /* From the end, if negative. */
     const char *bytes, *meaning;
 } signature;
 
@@ -18,6 +21,16 @@ static const signature foreign_files[] = {
     {0, "<html", "a web page, not a model"},
     {0, "\xff\xfe", "text in UTF-16; save it as UTF-8"},
     {0, "\xfe\xff", "text in UTF-16; save it as UTF-8"},
+    {0, "{", "JSON, such as a TensorFlow.js or Keras configuration, and not a graph"},
+    {0, "\x80\x02", PICKLE},
+    {0, "\x80\x03", PICKLE},
+    {0, "\x80\x04", PICKLE},
+    {0, "\x80\x05", PICKLE},
+    {0, "GGUF", "a GGUF file, which holds weights but no graph"},
+    {0, "model_checkpoint_path", CHECKPOINT},
+    {-8, "\x57\xfb\x80\x8b\x24\x75\x47\xdb", CHECKPOINT},
+    {0, "\xfd\x37zXZ", "compressed with xz; unpack it first"},
+    {0, "\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"},
     {0, "\x1f\x8b", "compressed with gzip; unpack it first"},
     {0, "PK\x03\x04", "a zip archive, such as a .keras or .pt file; export it as a graph first"},
     {0, "\x89HDF", "an HDF5 file; export the Keras model as a SavedModel first"},
@@ -28,8 +41,9 @@ static const signature foreign_files[] = {
 
 static tn_status refuse(tn_bytes contents, signature s)
 {
-    size_t size = strlen(s.bytes);
-    if (contents.size >= s.offset + size && memcmp(contents.data + s.offset, s.bytes, size) == 0)
+    int64_t size = (int64_t)strlen(s.bytes), end = (int64_t)contents.size;
+    int64_t start = s.offset < 0 ? end + s.offset : s.offset;
+    if (start >= 0 && start + size <= end && memcmp(contents.data + start, s.bytes, size) == 0)
         return tn_fail(TN_INVALID, "it is %s", s.meaning);
     return TN_OK;
 }
@@ -58,17 +72,57 @@ static bool is_text(tn_bytes contents)
     return true;
 }
 
-static tn_container container_of_text(tn_bytes contents)
+static tn_container container_of_text(const char *path, tn_bytes contents)
 {
+    static const struct {
+        const char *word;
+        tn_container container;
+    } openings[] = {
+        {"saved_model_schema_version", TN_SAVED_MODEL_FILE},
+        {"meta_graphs", TN_SAVED_MODEL_FILE},
+        {"meta_info_def", TN_META_GRAPH_FILE},
+        {"graph_def", TN_META_GRAPH_FILE},
+        {"ir_version", TN_ONNX_FILE},
+        {"node", TN_GRAPHDEF_FILE},
+    };
     tn_scanner s = tn_scanner_over(NULL, (const char *)contents.data, contents.size);
-    if (tn_scan_accept(&s, "saved_model_schema_version") || tn_scan_accept(&s, "meta_graphs"))
-        return TN_SAVED_MODEL_FILE;
-    return tn_scan_accept(&s, "ir_version") ? TN_ONNX_FILE : TN_GRAPHDEF_FILE;
+    if (tn_scan_accept(&s, "tenon") || tn_scan_accept(&s, "onnx") ||
+        tn_scan_accept(&s, "tensorflow"))
+        return TN_TEXT_FORM_FILE;
+
+    const char *first = s.next; /* A line of the text form has = or a comma after its first name. */
+    while (s.next < s.end && !isspace((unsigned char)*s.next) && !strchr("=,{<", *s.next))
+        s.next++;
+    if (tn_scan_peek(&s) == '=' || tn_scan_peek(&s) == ',')
+        return TN_TEXT_FORM_FILE;
+    s.next = first;
+    for (int i = 0; i < TN_COUNT(openings); i++)
+        if (tn_scan_accept(&s, openings[i].word))
+            return openings[i].container;
+    return tn_has_ending(path, ".tn") ? TN_TEXT_FORM_FILE : TN_GRAPHDEF_FILE;
+}
+
+/* What the field holds, if it is among the first two. */
+static tn_bytes leading_field(tn_bytes message, uint32_t number)
+{
+    tn_wire_field field;
+    for (int i = 0; i < 2 && !tn_take_field(&message, &field); i++)
+        if (field.number == number)
+            return field.payload;
+    return (tn_bytes){0};
+}
+
+/* Its field 2 holds nodes, whose field 2 is their op. A GraphDef has functions there, without. */
+static bool is_meta_graph(tn_bytes contents)
+{
+    return leading_field(leading_field(leading_field(contents, 2), 1), 2).size > 0;
 }
 
 /* Field 1 is a node in a GraphDef, and a version in the others; only ONNX has a field 7. */
 static tn_container container_of_wire(const char *path, tn_bytes contents)
 {
+    if (is_meta_graph(contents) && *contents.data != VERSION_TAG)
+        return TN_META_GRAPH_FILE;
     bool has_version = false;
     for (const char *fault = NULL; contents.size && !fault;) {
         tn_wire_field field;
@@ -85,6 +139,6 @@ static tn_container container_of_wire(const char *path, tn_bytes contents)
 
 tn_file_kind tn_detect_model(const char *path, tn_bytes contents)
 {
-    return is_text(contents) ? (tn_file_kind){container_of_text(contents), true}
+    return is_text(contents) ? (tn_file_kind){container_of_text(path, contents), true}
                              : (tn_file_kind){container_of_wire(path, contents), false};
 }

@@ -4,7 +4,13 @@
 
 #include "base/file.h"
 
-typedef enum tn_container { TN_GRAPHDEF_FILE, TN_SAVED_MODEL_FILE, TN_ONNX_FILE } tn_container;
+typedef enum tn_container {
+    TN_GRAPHDEF_FILE,
+    TN_META_GRAPH_FILE,
+    TN_SAVED_MODEL_FILE,
+    TN_ONNX_FILE,
+    TN_TEXT_FORM_FILE,
+} tn_container;
 
 typedef struct tn_file_kind {
     tn_container container;

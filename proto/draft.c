@@ -99,16 +99,16 @@ static void pack(const void *message, ProtobufCBuffer *sink)
     protobuf_c_message_pack_to_buffer(message, sink);
 }
 
-tn_status tn_check_message_size(const tn_message *message)
+tn_status tn_check_message_size(const tn_draft *draft, const tn_message *message)
 {
     size_t size = protobuf_c_message_get_packed_size(message);
-    if (size > TN_MAX_MESSAGE_BYTES)
+    if (size > TN_MAX_MESSAGE_BYTES - draft->reserved)
         return tn_fail(TN_INVALID, "it would take %zu bytes, and the format's limit is 2 GB", size);
     return TN_OK;
 }
 
 tn_status tn_draft_save_message(const tn_draft *draft, const char *path, const tn_message *message)
 {
-    TN_TRY(tn_check_message_size(message));
+    TN_TRY(tn_check_message_size(draft, message));
     return tn_draft_save(draft, path, pack, message);
 }

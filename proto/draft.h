@@ -14,6 +14,7 @@ typedef struct tn_draft {
     tn_arena *arena;
     tn_map deferred; /* The tensors whose address stands for their bytes. */
     char *chunk;
+    size_t reserved; /* Of a message's room. It lets a test reach the limit with a small file. */
 } tn_draft;
 
 /* For a bytes field. Only tn_draft_send can read it. */
@@ -26,7 +27,7 @@ typedef void (*tn_producer_of_bytes)(const void *subject, ProtobufCBuffer *sink)
 /* Replaces the file with all that `produce` appends, which may include the draft's bytes. */
 tn_status tn_draft_save(const tn_draft *draft, const char *path, tn_producer_of_bytes produce,
                         const void *subject);
-tn_status tn_check_message_size(const tn_message *message);
+tn_status tn_check_message_size(const tn_draft *draft, const tn_message *message);
 /* In the binary encoding. A message past the limit is refused before anything is written. */
 tn_status tn_draft_save_message(const tn_draft *draft, const char *path, const tn_message *message);
 

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "graph/dialect.h"
+#include "graph/text/text.h"
 #include "proto/detect.h"
 #include "proto/onnx/onnx.h"
 #include "proto/proto.h"
@@ -24,6 +25,11 @@ static tn_status read_saved_model(tn_model *model, tn_message *message, const ch
     return tn_read_saved_model(model, (const TnTf__SavedModel *)message, signature);
 }
 
+static tn_status read_meta_graph(tn_model *model, tn_message *message, const char *signature)
+{
+    return tn_read_meta_graph(model, (const TnTf__SavedGraph *)message, signature);
+}
+
 static tn_status read_onnx(tn_model *model, tn_message *message, const char *signature)
 {
     model->dialect = tn_dialect_of(TN_ONNX);
@@ -40,6 +46,7 @@ typedef struct reader {
 
 static const reader readers[] = {
     [TN_GRAPHDEF_FILE] = {"GraphDef", &tn_tf__graph__descriptor, read_graphdef},
+    [TN_META_GRAPH_FILE] = {"MetaGraphDef", &tn_tf__saved_graph__descriptor, read_meta_graph},
     [TN_SAVED_MODEL_FILE] = {"SavedModel", &tn_tf__saved_model__descriptor, read_saved_model},
     [TN_ONNX_FILE] = {"ONNX model", &tn_onnx__model__descriptor, read_onnx},
 };
@@ -62,8 +69,21 @@ static tn_status find_file(tn_arena *arena, const char *path, const char **file)
     return tn_fail(TN_INVALID, "it is a folder, but has no saved_model.pb");
 }
 
-static tn_status read_into(tn_model *model, const char *path, const char *signature)
+/* The model is made first, to map the file that tells its format. The text form makes its own. */
+static tn_status read_text_form(tn_arena *parent, tn_model **model, tn_bytes contents)
 {
+    tn_model *first = *model;
+    TN_TRY(
+        tn_text_read_model(parent, first->ops, (const char *)contents.data, contents.size, model));
+    (*model)->original = first;
+    (*model)->path = first->path;
+    return TN_OK;
+}
+
+static tn_status read_into(tn_arena *parent, tn_model **made, const char *path,
+                           const char *signature)
+{
+    tn_model *model = *made;
     tn_bytes contents;
     TN_TRY(find_file(model->arena, path, &model->path));
     TN_TRY(tn_map_file(model->arena, model->path, &contents));
@@ -71,27 +91,33 @@ static tn_status read_into(tn_model *model, const char *path, const char *signat
     model->file_size = (int64_t)contents.size;
 
     tn_file_kind kind = tn_detect_model(model->path, contents);
+    model->is_part_of_file =
+        kind.container == TN_SAVED_MODEL_FILE || kind.container == TN_META_GRAPH_FILE;
+    if (signature && !model->is_part_of_file)
+        return tn_fail(TN_INVALID, "it is not a SavedModel, so it has no signature '%s'",
+                       signature);
+    if (kind.container == TN_TEXT_FORM_FILE)
+        return read_text_form(parent, made, contents);
+
     const reader *r = &readers[kind.container];
     tn_message *message;
     TN_TRY_AT(kind.is_text ? tn_parse_message(model->arena, r->schema, contents, &message)
                            : tn_unpack(model->arena, r->schema, contents, &message),
               "not a valid %s", r->noun);
-    if (signature && kind.container != TN_SAVED_MODEL_FILE)
-        return tn_fail(TN_INVALID, "it is not a SavedModel, so it has no signature '%s'",
-                       signature);
     return r->read(model, message, signature);
 }
 
-static tn_status read_guarded(tn_model *model, const char *path, const char *signature)
+static tn_status read_guarded(tn_arena *parent, tn_model **model, const char *path,
+                              const char *signature)
 {
-    TN_GUARDED(read_into(model, path, signature));
+    TN_GUARDED(read_into(parent, model, path, signature));
 }
 
 tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, const char *signature,
                         tn_model **model)
 {
-    *model = tn_model_new(parent, ops, TN_TENSORFLOW); /* It maps the file that tells its format. */
-    tn_status status = read_guarded(*model, path, signature);
+    *model = tn_model_new(parent, ops, TN_TENSORFLOW);
+    tn_status status = read_guarded(parent, model, path, signature);
     if (status != TN_OK) {
         tn_model_release(*model);
         *model = NULL;
@@ -116,10 +142,36 @@ static tn_status write_draft(tn_draft *draft, const tn_model *model, const char 
     return (as_text ? tn_draft_save_text : tn_draft_save_message)(draft, path, &message->base);
 }
 
+static tn_status write_text_form(tn_arena *arena, const tn_model *model, const char *path)
+{
+    tn_text text = {arena};
+    TN_TRY(tn_text_write_model(&text, model, (tn_print_options){0}));
+    return tn_write_file(arena, path, (tn_bytes){(const uint8_t *)text.data, text.size});
+}
+
+/* A model may take the place of its own file, but of no other that it was read from. */
+static tn_status spare_sources(const tn_model *model, const char *path)
+{
+    if (!model->is_part_of_file && tn_is_same_file(path, model->path))
+        return TN_OK;
+    for (; model; model = model->original)
+        if (tn_is_mapped(model->arena, path))
+            return tn_fail(TN_INVALID, "it is a part of the input, and would be lost; name another "
+                                       "file for the output");
+    return TN_OK;
+}
+
+static tn_status write_guarded(tn_arena *arena, const tn_model *model, const char *path)
+{
+    TN_GUARDED(tn_has_ending(path, ".tn") ? write_text_form(arena, model, path)
+                                          : write_draft(&(tn_draft){arena}, model, path));
+}
+
 tn_status tn_write_model(const tn_model *model, const char *path)
 {
-    tn_draft draft = {tn_arena_new(model->arena)};
-    tn_status status = write_draft(&draft, model, path);
-    tn_arena_free(draft.arena);
+    TN_TRY(spare_sources(model, path));
+    tn_arena *scratch = tn_arena_new(model->arena);
+    tn_status status = write_guarded(scratch, model, path);
+    tn_arena_free(scratch);
     return status;
 }

@@ -8,7 +8,8 @@
  * the file declares, else every node without a consumer. `signature` is a SavedModel's, or NULL. */
 tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, const char *signature,
                         tn_model **model);
-/* In the model's own format; a GraphDef is text if the path ends in .pbtxt. */
+/* In the text form if the path ends in .tn, else in the model's own format; a GraphDef is text if
+ * it ends in .pbtxt. */
 tn_status tn_write_model(const tn_model *model, const char *path);
 
 /* Adds the node that a NodeDef in protobuf text describes. Inputs that the graph lacks are left
@@ -19,6 +20,7 @@ typedef TN_VEC(tn_named_tensor) tn_named_arrays;
 
 /* Appends the arrays of an .npz, or the one array of an .npy with the name "". */
 tn_status tn_read_arrays(tn_arena *arena, const char *path, tn_named_arrays *arrays);
+bool tn_is_array_file(tn_arena *arena, const char *path);
 /* An .npz; or an .npy, if the path ends so and there is one array. */
 tn_status tn_write_arrays(tn_arena *arena, const char *path, const tn_named_tensor *arrays,
                           int count);

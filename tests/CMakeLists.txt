@@ -1,5 +1,7 @@
 get_property(doors GLOBAL PROPERTY tenon_doors)
 
+add_subdirectory(fuzz)
+
 # Each test_*.c under ut/ is a cmocka program. Other .c files there are helpers for all of them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ut/*.c)
 set(helpers ${sources})
@@ -9,6 +11,7 @@ list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
 add_library(test_helpers STATIC ${helpers})
 target_link_libraries(test_helpers PUBLIC tenon_test m)
 target_include_directories(test_helpers PUBLIC ${doors} ut)
+target_include_directories(test_helpers SYSTEM PUBLIC ${tenon_BINARY_DIR}/proto/generated)
 target_compile_definitions(test_helpers PUBLIC TN_SOURCE_DIR="${tenon_SOURCE_DIR}")
 
 foreach(source IN LISTS sources)
@@ -19,8 +22,10 @@ foreach(source IN LISTS sources)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-# ONNX's node tests keep their tensors in protobuf messages.
-target_include_directories(exec.onnx_nodes SYSTEM PRIVATE ${tenon_BINARY_DIR}/proto/generated)
+# This one makes the arenas' functions fail.
+target_link_options(api.faults PRIVATE
+                    LINKER:--wrap=tn_alloc,--wrap=tn_alloc_data,--wrap=tn_memdup,--wrap=tn_arena_new)
+
 
 # Each .tn file is a test file for `tenon test`, unless it is a model in a folder called data.
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.tn)
@@ -56,7 +61,7 @@ add_test(NAME command.kit COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/kit.sh $<T
                                   ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 
 test_plugin(wrong_rules command/wrong_rules.c)
-foreach(script main_job faults help)
+foreach(script bad_input main_job faults help)
   add_test(NAME command.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/${script}.sh
                                           $<TARGET_FILE:tenon> ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 endforeach()

@@ -80,6 +80,8 @@ bool changes_boundary(void);
 tn_model *load_model(tn_context *context, const char *path, bool counterpart);
 /* Splits NAME=VALUE at its first equals sign; without one the name is NULL. */
 const char *split_assignment(const char *text, const char **name);
+/* Such as 4096, 64K or 1.5MiB. Each unit is 1024 of the one before. */
+int64_t parse_size(const char *option, const char *text);
 
 typedef struct op_count {
     const char *op;

@@ -10,11 +10,13 @@ const command *const commands[] = {
 
 int wants_json;
 static int wants_help;
-static const char **plugins;
+static const char **plugins, *max_memory;
 
 struct poptOption general_options[] = {
     {"json", 0, POPT_ARG_NONE, &wants_json, 0, "Print one JSON object, and nothing else"},
     {"plugin", 0, POPT_ARG_ARGV, &plugins, 0, "Load ops, kernels and passes", "FILE.so"},
+    {"max-memory", 0, POPT_ARG_STRING, &max_memory, 0,
+     "Give up rather than use more; by default nine tenths of the machine's", "SIZE"},
     {"help", 'h', POPT_ARG_NONE, &wants_help, 0, "Show the command's options and an example"},
     {0},
 };
@@ -97,6 +99,8 @@ static int run(const command *c, int argc, const char **argv)
     if (count < c->least_arguments || count > c->most_arguments)
         die(EXIT_BAD_INPUT, "usage: tenon %s %s [OPTION...]", c->name, c->arguments);
     check(tn_context_create(&the_context), NULL);
+    if (max_memory)
+        tn_context_limit_memory(the_context, (size_t)parse_size("max-memory", max_memory));
     for (int i = 0; plugins && plugins[i]; i++)
         check(tn_load_plugin(the_context, plugins[i]), NULL);
     return c->run(the_context, arguments);

@@ -1,4 +1,6 @@
 /* Loading a model as the options shape it, and counting what is in it. */
+#include <ctype.h>
+
 #include "command.h"
 
 static const char **outputs, **inputs, **shapes, **constants;
@@ -26,6 +28,24 @@ const char *split_assignment(const char *text, const char **name)
     const char *equals = strchr(text, '=');
     *name = equals ? copy_of(text, (size_t)(equals - text)) : NULL;
     return equals ? equals + 1 : text;
+}
+
+int64_t parse_size(const char *option, const char *text)
+{
+    static const char units[] = "KMG";
+    char *end;
+    double size = strtod(text, &end);
+    bool has_number = end > text;
+    end += strspn(end, " ");
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    if (unit) {
+        size *= (double)(1 << 10 * (unit - units + 1));
+        end += 1 + (end[1] == 'i');
+    }
+    end += toupper((unsigned char)*end) == 'B';
+    if (!has_number || *end || !(size >= 0 && size < 0x1p60))
+        die(EXIT_BAD_INPUT, "--%s takes a size such as 64K or 10M, not '%s'", option, text);
+    return (int64_t)size;
 }
 
 static bool has_tensor(const tn_model *model, const char *name)

@@ -1,5 +1,3 @@
-#include <ctype.h>
-
 #include "command.h"
 
 static const char *output, *max_growth, *reproducer;
@@ -27,25 +25,6 @@ static struct poptOption options[] = {
     INCLUDE_OPTIONS(tolerance_options, "Tolerance:"),
     {0},
 };
-
-/* Such as 4096, 64K or 1.5MiB. Each unit is 1024 of the one before. */
-static int64_t parse_size(const char *text)
-{
-    static const char units[] = "KMG";
-    char *end;
-    double size = strtod(text, &end);
-    bool has_number = end > text;
-    end += strspn(end, " ");
-    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-    if (unit) {
-        size *= (double)(1 << 10 * (unit - units + 1));
-        end += 1 + (end[1] == 'i');
-    }
-    end += toupper((unsigned char)*end) == 'B';
-    if (!has_number || *end || !(size >= 0 && size < 0x1p60))
-        die(EXIT_BAD_INPUT, "--max-growth takes a size such as 64K or 10M, not '%s'", text);
-    return (int64_t)size;
-}
 
 static void print_nodes(char sign, const tn_node *const *nodes, int count)
 {
@@ -183,7 +162,7 @@ static int optimise(tn_context *context, const char *const *paths)
         .passes = given_passes(),
         .target = given_target(),
         .has_max_growth = max_growth != NULL,
-        .max_growth = max_growth ? parse_size(max_growth) : 0,
+        .max_growth = max_growth ? parse_size("max-growth", max_growth) : 0,
         .has_stop_after = stop_after >= 0,
         .stop_after = stop_after,
         .threads = thread_count(),

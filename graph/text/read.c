@@ -129,6 +129,11 @@ static tn_status read_model(tn_reader *r, bool names_format, const tn_model *lik
     return tn_scan_done(r->s) ? TN_OK : tn_scan_fail(r->s, "this brace closes nothing");
 }
 
+static tn_status try_read_model(tn_reader *r, bool names_format, const tn_model *like)
+{
+    TN_GUARDED(read_model(r, names_format, like));
+}
+
 tn_status tn_text_scan_model(tn_arena *parent, tn_ops *ops, tn_scanner *scanner,
                              tn_read_options options, tn_model **model)
 {
@@ -143,7 +148,7 @@ tn_status tn_text_scan_model(tn_arena *parent, tn_ops *ops, tn_scanner *scanner,
     tn_scanner s = *scanner;
     s.arena = made->arena;
     tn_reader r = {&s, made, tn_arena_new(made->arena), .allows_elided = options.allows_elided};
-    tn_status status = read_model(&r, names_format, options.like);
+    tn_status status = try_read_model(&r, names_format, options.like);
     tn_arena_free(r.scratch);
     if (status != TN_OK) {
         tn_model_release(made);

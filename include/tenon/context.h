@@ -2,6 +2,8 @@
 #ifndef TENON_CONTEXT_H
 #define TENON_CONTEXT_H
 
+#include <stddef.h>
+
 #include <tenon/status.h>
 
 /* It serves one thread at a time. Separate ones are independent, and their objects do not mix. */
@@ -11,6 +13,9 @@ typedef struct tn_context tn_context;
 TN_API tn_status tn_context_create(tn_context **context);
 /* Also frees the models, tensors, sessions and the like that are left. */
 TN_API void tn_context_free(tn_context *context);
+/* A call that would take the context past this is TN_NO_MEMORY. Mapped files do not count. 0 is the
+ * default: nine tenths of the memory of the machine, or of its container. */
+TN_API void tn_context_limit_memory(tn_context *context, size_t bytes);
 
 /* Of the library, as "major.minor.patch". */
 TN_API const char *tn_version(void);

@@ -126,12 +126,6 @@ tn_status tn_onnx_load_external_data(tn_model *model, TnOnnx__Model *message)
 
 /* Who uses a file */
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat x, y;
-    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
-}
-
 typedef struct search {
     tn_arena *arena;
     const char *model_path, *data_path; /* Any file, if the latter is NULL. */
@@ -144,8 +138,8 @@ static tn_status note_use(void *context, tn_message *message)
     const TnOnnx__Tensor *tensor = s->found ? NULL : as_external(message);
     if (tensor)
         s->found = !s->data_path ||
-                   is_same_file(s->data_path,
-                                beside(s->arena, s->model_path, entry_of(tensor, "location")));
+                   tn_is_same_file(s->data_path,
+                                   beside(s->arena, s->model_path, entry_of(tensor, "location")));
     return TN_OK;
 }
 
@@ -161,7 +155,7 @@ static bool may_replace(tn_arena *arena, const tn_model *model, const char *path
 {
     tn_bytes contents;
     tn_message *old;
-    return (is_same_file(path, model->path) ||
+    return (tn_is_same_file(path, model->path) ||
             !uses_data((search){arena, model->path, data}, model->origin)) &&
            tn_map_file(arena, path, &contents) == TN_OK &&
            tn_unpack(arena, &tn_onnx__model__descriptor, contents, &old) == TN_OK &&
@@ -235,12 +229,18 @@ static void produce_data(const void *subject, ProtobufCBuffer *sink)
     }
 }
 
+/* Once there is new data, neither an interrupt nor a lack of memory may leave it behind. */
+static tn_status save_uninterrupted(const layout *l, const tn_message *message, const char *path)
+{
+    tn_hold_interrupts(l->draft->arena);
+    return tn_draft_save_message(l->draft, path, message);
+}
+
 static tn_status save_pointing_at(const layout *l, const tn_message *message, const char *path,
                                   const char *data)
 {
-    const char *slash = strrchr(data, '/');
-    l->location->value = (char *)(slash ? slash + 1 : data);
-    return tn_draft_save_message(l->draft, path, message);
+    l->location->value = basename(data);
+    TN_GUARDED(save_uninterrupted(l, message, path));
 }
 
 /* Two files cannot be replaced at once. So the data goes under a free name, and the model that
@@ -256,7 +256,7 @@ static tn_status save_with_data(const layout *l, const tn_model *model, const tn
             inherited = fresh;
         fresh = tn_format(arena, "%s.%d.data", path, number);
     }
-    TN_TRY(tn_check_message_size(message));
+    TN_TRY(tn_check_message_size(l->draft, message));
     TN_TRY_AT(tn_draft_save(l->draft, fresh, produce_data, l), "external data '%s'", fresh);
     tn_status status = save_pointing_at(l, message, path, fresh);
     if (status != TN_OK || (inherited && unlink(inherited) == 0 && link(fresh, inherited) == 0 &&
@@ -268,7 +268,8 @@ static tn_status save_with_data(const layout *l, const tn_model *model, const tn
 tn_status tn_onnx_save(tn_draft *draft, const tn_model *model, const TnOnnx__Model *message,
                        const char *path)
 {
-    if (!uses_data((search){0}, model->origin) && tn_check_message_size(&message->base) == TN_OK)
+    if (!uses_data((search){0}, model->origin) &&
+        tn_check_message_size(draft, &message->base) == TN_OK)
         return tn_draft_save_message(draft, path, &message->base);
 
     struct stat facts; /* Nothing can lie beside a pipe or a device. */

@@ -4,16 +4,14 @@
 #include "proto/saved_model/table.h"
 #include "proto/wire.h"
 
-#define INDEX "variables/variables.index"
-
-static const char *shard_name(tn_arena *arena, int shard, int count)
+static const char *shard_name(const tn_checkpoint *c, int shard, int count)
 {
-    return tn_format(arena, "variables/variables.data-%05d-of-%05d", shard, count);
+    return tn_format(c->arena, "%s.data-%05d-of-%05d", c->name, shard, count);
 }
 
-static tn_status map_part(tn_checkpoint *c, const char *folder, const char *name, tn_bytes *bytes)
+static tn_status map_part(tn_checkpoint *c, const char *name, tn_bytes *bytes)
 {
-    if (tn_map_file(c->arena, tn_format(c->arena, "%s/%s", folder, name), bytes) != TN_OK)
+    if (tn_map_file(c->arena, tn_format(c->arena, "%s/%s", c->folder, name), bytes) != TN_OK)
         return TN_INVALID; /* The model is incomplete, whatever the reason. */
     c->size += (int64_t)bytes->size;
     return tn_refuse_lfs_pointer(*bytes);
@@ -75,7 +73,7 @@ static tn_status check_entry(const tn_checkpoint *c, const TnTf__BundleEntry *en
     } else {
         crc = tn_crc32c(0, bytes);
     }
-    return tn_masked_crc(crc) == entry->crc32c
+    return tn_crc_matches(crc, entry->crc32c)
                ? TN_OK
                : tn_fail(TN_INVALID, "the file is damaged: the checksum does not match");
 }
@@ -83,23 +81,24 @@ static tn_status check_entry(const tn_checkpoint *c, const TnTf__BundleEntry *en
 static tn_status add_entry(tn_checkpoint *c, tn_table_row row)
 {
     tn_message *message;
-    TN_TRY_AT(tn_unpack(c->arena, &tn_tf__bundle_entry__descriptor, row.value, &message), INDEX);
+    TN_TRY_AT(tn_unpack(c->arena, &tn_tf__bundle_entry__descriptor, row.value, &message),
+              "%s.index", c->name);
     TnTf__BundleEntry *entry = (TnTf__BundleEntry *)message;
     const char *name = (const char *)row.key.data + (row.key.size && !*row.key.data); /* A slice. */
     if (entry->shard_id < 0 || entry->shard_id >= c->shards.count)
-        return tn_fail(TN_INVALID, INDEX ": '%s' is in no shard", name);
+        return tn_fail(TN_INVALID, "%s.index: '%s' is in no shard", c->name, name);
     *tn_map_slot_bytes(c->arena, &c->entries, row.key.data, row.key.size) = entry;
     if (entry->n_slices == 0)
         TN_TRY_AT(check_entry(c, entry), "%s: tensor '%s'",
-                  shard_name(c->arena, entry->shard_id, c->shards.count), name);
+                  shard_name(c, entry->shard_id, c->shards.count), name);
     return TN_OK;
 }
 
-static tn_status read_index(tn_checkpoint *c, const char *folder, tn_table_rows *rows, int *shards)
+static tn_status read_index(tn_checkpoint *c, tn_table_rows *rows, int *shards)
 {
     tn_bytes index;
     tn_message *message;
-    TN_TRY(map_part(c, folder, INDEX, &index));
+    TN_TRY(map_part(c, tn_format(c->arena, "%s.index", c->name), &index));
     TN_TRY(tn_read_table(c->arena, index, rows));
     if (rows->count == 0 || rows->at[0].key.size)
         return tn_fail(TN_INVALID, "it has no header");
@@ -109,16 +108,17 @@ static tn_status read_index(tn_checkpoint *c, const char *folder, tn_table_rows 
     return header->endianness ? tn_fail(TN_UNSUPPORTED, "its tensors are big-endian") : TN_OK;
 }
 
-tn_status tn_open_checkpoint(tn_arena *arena, const char *folder, tn_checkpoint *c)
+tn_status tn_open_checkpoint(tn_arena *arena, const char *folder, const char *name,
+                             tn_checkpoint *c)
 {
     tn_table_rows rows = {0};
     int shards;
-    *c = (tn_checkpoint){arena};
-    TN_TRY_AT(read_index(c, folder, &rows, &shards), INDEX);
+    *c = (tn_checkpoint){arena, folder, name};
+    TN_TRY_AT(read_index(c, &rows, &shards), "%s.index", name);
     for (int i = 0; i < shards; i++) {
-        const char *name = shard_name(arena, i, shards);
+        const char *file = shard_name(c, i, shards);
         tn_bytes shard;
-        TN_TRY_AT(map_part(c, folder, name, &shard), "%s", name);
+        TN_TRY_AT(map_part(c, file, &shard), "%s", file);
         TN_PUSH(arena, c->shards, shard);
     }
     for (int i = 1; i < rows.count; i++)
@@ -136,7 +136,7 @@ tn_status tn_checkpoint_tensor(const tn_checkpoint *c, const TnTf__BundleEntry *
     if (!tn_dtype_in(made->dtype, TN_NUMBERS | TN_ONLY(TN_STRING)))
         return tn_fail(TN_UNSUPPORTED, "tenon cannot hold tensors of its type");
     if (entry->n_slices || !find_bytes(c, entry, &bytes))
-        return tn_fail(TN_INVALID, "its entry in " INDEX " is damaged");
+        return tn_fail(TN_INVALID, "its entry in %s.index is damaged", c->name);
     if (made->dtype != TN_STRING)
         return tn_load_bytes(made, bytes.data, bytes.size);
 

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "graph/params/state.h"
 #include "graph/ports.h"
 #include "proto/saved_model/saved_model.h"
@@ -123,7 +125,7 @@ static tn_status give_value(const tn_checkpoint *checkpoint, const tn_restoratio
 
 /* `kept` is NULL if the graph was not cut. */
 static tn_status restore(tn_model *model, const tn_raw_graph *raw, const char *restore_op,
-                         const tn_map *kept)
+                         const tn_map *kept, const char *variables)
 {
     tn_restorations found = {0};
     TN_TRY(tn_trace_restore_op(raw, restore_op, &found));
@@ -135,7 +137,8 @@ static tn_status restore(tn_model *model, const tn_raw_graph *raw, const char *r
             &found.at[i];
 
     tn_checkpoint checkpoint;
-    TN_TRY(tn_open_checkpoint(model->arena, tn_folder_of(raw->arena, model->path), &checkpoint));
+    TN_TRY(tn_open_checkpoint(model->arena, tn_folder_of(raw->arena, model->path), variables,
+                              &checkpoint));
     model->file_size += checkpoint.size;
     for (size_t i = 0; i < raw->message->n_node; i++) {
         const TnTf__Node *old = raw->message->node[i];
@@ -151,10 +154,10 @@ static tn_status restore(tn_model *model, const tn_raw_graph *raw, const char *r
     return TN_OK;
 }
 
-tn_status tn_read_saved_model(tn_model *model, const TnTf__SavedModel *message,
-                              const char *signature)
+/* `variables` names the checkpoint in the model's folder, or is NULL. */
+static tn_status read_graph(tn_model *model, const TnTf__SavedGraph *graph, const char *signature,
+                            const char *variables)
 {
-    const TnTf__SavedGraph *graph = choose_graph(message);
     if (!graph || !graph->graph_def)
         return tn_fail(TN_INVALID, "it holds no graph");
     const TnTf__SavedSignature *chosen;
@@ -171,5 +174,21 @@ tn_status tn_read_saved_model(tn_model *model, const TnTf__SavedModel *message,
         tn_tf_declare_sinks(model->graph);
     const char *restore_op =
         tn_or_empty(graph->saver_def ? graph->saver_def->restore_op_name : NULL);
-    return *restore_op ? restore(model, &raw, restore_op, chosen ? &cut.kept : NULL) : TN_OK;
+    return *restore_op && variables
+               ? restore(model, &raw, restore_op, chosen ? &cut.kept : NULL, variables)
+               : TN_OK;
+}
+
+tn_status tn_read_saved_model(tn_model *model, const TnTf__SavedModel *message,
+                              const char *signature)
+{
+    return read_graph(model, choose_graph(message), signature, TN_SAVED_VARIABLES);
+}
+
+tn_status tn_read_meta_graph(tn_model *model, const TnTf__SavedGraph *graph, const char *signature)
+{
+    size_t ending = tn_has_ending(model->path, ".meta") ? strlen(".meta") : 0;
+    const char *stem = tn_strndup(model->arena, model->path, strlen(model->path) - ending);
+    bool has_checkpoint = access(tn_format(model->arena, "%s.index", stem), F_OK) == 0;
+    return read_graph(model, graph, signature, has_checkpoint ? basename(stem) : NULL);
 }

@@ -12,6 +12,9 @@
 /* `model->path` is that of saved_model.pb. `signature` may be NULL for the default. */
 tn_status tn_read_saved_model(tn_model *model, const TnTf__SavedModel *message,
                               const char *signature);
+/* The same for a MetaGraphDef. NAME.meta has its variables in the checkpoint NAME, if that is
+ * there. */
+tn_status tn_read_meta_graph(tn_model *model, const TnTf__SavedGraph *graph, const char *signature);
 
 /* messages.c: a graph that is still messages. Only what the signature needs is converted, so no
  * training or saving op can get in the way. */
@@ -72,13 +75,17 @@ tn_status tn_trace_restore_op(const tn_raw_graph *graph, const char *name, tn_re
 
 typedef struct tn_checkpoint {
     tn_arena *arena;
+    const char *folder, *name;
     tn_map entries;
     TN_VEC(tn_bytes) shards;
     int64_t size;
 } tn_checkpoint;
 
-/* Maps the files in `folder`/variables into the arena, and checks every checksum. */
-tn_status tn_open_checkpoint(tn_arena *arena, const char *folder, tn_checkpoint *c);
+#define TN_SAVED_VARIABLES "variables/variables"
+
+/* Maps the files `folder`/`name`.* into the arena, and checks every checksum. */
+tn_status tn_open_checkpoint(tn_arena *arena, const char *folder, const char *name,
+                             tn_checkpoint *c);
 /* A tensor of the entry's type, without its elements. */
 tn_status tn_checkpoint_header(const tn_checkpoint *c, const TnTf__BundleEntry *entry,
                                tn_tensor **tensor);

@@ -43,6 +43,16 @@ uint32_t tn_masked_crc(uint32_t crc)
     return (crc >> 15 | crc << 17) + 0xa282ead8U;
 }
 
+bool tn_crc_matches(uint32_t crc, uint32_t stored)
+{
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION /* An attacker can forge one, and a fuzzer cannot. \
+                                                 */
+    return true;
+#else
+    return tn_masked_crc(crc) == stored;
+#endif
+}
+
 static uint32_t word_at(const uint8_t *bytes)
 {
     uint32_t word;
@@ -85,7 +95,7 @@ static tn_status read_block(tn_arena *arena, tn_bytes file, tn_bytes handle, uin
         !tn_take_bytes(&file, offset, &block) || !tn_take_bytes(&file, size, &block) ||
         !tn_take_bytes(&file, TRAILER_SIZE, &trailer) || size < sizeof(uint32_t))
         return fail_damaged();
-    if (tn_masked_crc(tn_crc32c(0, (tn_bytes){block.data, size + 1})) != word_at(trailer.data + 1))
+    if (!tn_crc_matches(tn_crc32c(0, (tn_bytes){block.data, size + 1}), word_at(trailer.data + 1)))
         return tn_fail(TN_INVALID, "it is damaged: the checksum at byte %" PRIu64 " does not match",
                        offset + size + 1);
     if (trailer.data[0] != 0)

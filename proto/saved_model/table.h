@@ -8,6 +8,7 @@
 uint32_t tn_crc32c(uint32_t crc, tn_bytes bytes);
 /* As files store it. */
 uint32_t tn_masked_crc(uint32_t crc);
+bool tn_crc_matches(uint32_t crc, uint32_t stored);
 
 typedef struct tn_table_row {
     tn_bytes key, value;

@@ -1,7 +1,9 @@
 #include "unit_arena.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -139,6 +141,34 @@ static void a_file_is_replaced_whole_or_not_at_all(void **state)
     assert_fails(tn_replace_file(unit_arena, path, write_text, ""), TN_IO_ERROR, "cannot write");
 }
 
+static tn_status write_until_interrupted(FILE *file, void *argument)
+{
+    fputs("new", file);
+    fflush(file);
+    raise(SIGTERM);
+    fputs(" and whole", file);
+    return TN_OK;
+}
+
+/* Where a file cannot be made without a name, the interrupt waits for the whole of it. */
+static void an_interrupt_leaves_no_half_of_a_file(void **state)
+{
+    char folder[] = "interrupt-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    const char *path = tn_format(unit_arena, "%s/file", folder);
+    assert_ok(tn_replace_file(unit_arena, path, write_text, "old"));
+    pid_t child = fork();
+    if (child == 0)
+        _exit(tn_replace_file(unit_arena, path, write_until_interrupted, NULL));
+
+    int ending;
+    assert_int_equal(waitpid(child, &ending, 0), child);
+    assert_true(WIFSIGNALED(ending) && WTERMSIG(ending) == SIGTERM);
+    assert_true(tn_streq(contents_of(path), "old") || tn_streq(contents_of(path), "new and whole"));
+    assert_int_equal(unlink(path), 0);
+    assert_int_equal(rmdir(folder), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +180,7 @@ int main(void)
         arena_test(a_mistyped_name_gets_the_nearest_first),
         arena_test(messages_carry_no_control_codes),
         arena_test(a_file_is_replaced_whole_or_not_at_all),
+        arena_test(an_interrupt_leaves_no_half_of_a_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,18 +38,22 @@ bool files_exist(files *f, const char *name)
     return access(files_path(f, name), F_OK) == 0;
 }
 
-static tn_status write_bytes(FILE *file, void *argument)
+/* tests/fuzz/run collects these files as seeds. */
+static void keep_as_seed(files *f, tn_bytes contents)
 {
-    const tn_bytes *contents = argument;
-    fwrite(contents->data, 1, contents->size, file);
-    return TN_OK;
+    const char *folder = getenv("TENON_SEEDS");
+    uint64_t hash = tn_hash(0, contents.data, contents.size);
+    if (folder)
+        assert_ok(
+            tn_write_file(f->arena, tn_format(f->arena, "%s/%016" PRIx64, folder, hash), contents));
 }
 
 const char *files_put(files *f, const char *name, tn_bytes contents)
 {
     if (strchr(name, '/'))
         mkdir(files_path(f, tn_strndup(f->arena, name, strcspn(name, "/"))), S_IRWXU);
-    assert_ok(tn_replace_file(f->arena, files_path(f, name), write_bytes, &contents));
+    assert_ok(tn_write_file(f->arena, files_path(f, name), contents));
+    keep_as_seed(f, contents);
     return files_path(f, name);
 }
 

@@ -2,6 +2,7 @@
 
 #include "graph/builder.h"
 #include "proto/files.h"
+#include "proto/onnx/onnx.h"
 
 enum { COUNT = 2000 };
 
@@ -113,6 +114,40 @@ static void the_data_of_another_model_is_left_alone(void **state)
     assert_weights(f, "renamed.onnx", 'a');
 }
 
+static void a_model_does_not_take_the_place_of_its_data(void **state)
+{
+    files *f = *state;
+    put_data(f, "w.bin", 'a', COUNT);
+    put_model(f, "m.onnx", "w.bin", "");
+    assert_fails(tn_write_model(files_read(f, "m.onnx"), files_path(f, "w.bin")), TN_INVALID,
+                 "would be lost");
+    assert_weights(f, "m.onnx", 'a');
+}
+
+static tn_status save_within(files *f, const tn_model *model, size_t room)
+{
+    tn_draft draft = {tn_arena_new(f->arena), .reserved = TN_MAX_MESSAGE_BYTES - room};
+    TnOnnx__Model *message;
+    assert_ok(tn_onnx_write_model(&draft, model, &message));
+    tn_status status = tn_onnx_save(&draft, model, message, files_path(f, "out.onnx"));
+    tn_arena_free(draft.arena);
+    return status;
+}
+
+static void a_model_too_large_for_one_file_gets_external_data(void **state)
+{
+    files *f = *state;
+    files_put_text(f, "m.tn", "w = const u8[2000]{7}; output w");
+    tn_model *model = files_read(f, "m.tn");
+    assert_fails(save_within(f, model, 10), TN_INVALID, "limit is 2 GB");
+    assert_false(files_exist(f, "out.onnx") || files_exist(f, "out.onnx.data"));
+    assert_ok(save_within(f, model, 2 * (size_t)COUNT));
+    assert_false(files_exist(f, "out.onnx.data"));
+    assert_ok(save_within(f, model, COUNT));
+    assert_int_equal(files_get(f, "out.onnx.data").size, COUNT);
+    assert_weights(f, "out.onnx", 7);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +157,8 @@ int main(void)
         FILE_TEST(external_data_stays_external),
         FILE_TEST(a_model_replaces_its_own_data),
         FILE_TEST(the_data_of_another_model_is_left_alone),
+        FILE_TEST(a_model_does_not_take_the_place_of_its_data),
+        FILE_TEST(a_model_too_large_for_one_file_gets_external_data),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

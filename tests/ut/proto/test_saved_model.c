@@ -3,7 +3,7 @@
 #include "proto/files.h"
 #include "proto/saved_model/table.h"
 
-extern const tn_schema tn_tf__bundle_entry__descriptor;
+extern const tn_schema tn_tf__bundle_entry__descriptor, tn_tf__saved_graph__descriptor;
 
 #define ATTR(key, value) " attr { key: '" key "' value { " value " } } "
 #define NODE(name, op, inputs, rest) \
@@ -244,6 +244,34 @@ static void a_bad_checkpoint_is_refused_by_name(void **state)
     assert_fails(try_saved(f, text), TN_INVALID, "variables.index: it is damaged");
 }
 
+static void a_meta_graph_is_read_with_the_checkpoint_beside_it(void **state)
+{
+    files *f = *state;
+    const char *saved = RESTORING("DT_UINT8", "v", ""), *inner = strstr(saved, "graph_def");
+    const char *text = tn_strndup(f->arena, inner, strlen(inner) - 1);
+    files_put_text(f, "variables/as_text", text);
+    files_put(f, "variables/variables.meta",
+              files_encode(f, &tn_tf__saved_graph__descriptor, text));
+    put_checkpoint(f, &(entry){BYTES("v"), VECTOR(2), BYTES("\1\2")}, 1);
+
+    tn_graph *graph = files_read(f, "variables/variables.meta")->graph;
+    assert_tensor(f, tensor_attr(graph, "v", "_initial_value"), "uint8[2]", "1 2");
+    graph = files_read(f, "variables/as_text")->graph;
+    assert_false(tn_has_attr(value_named(graph, "v")->node, "_initial_value"));
+    assert_fails(files_try(f, "variables/variables.index", &(tn_model *){NULL}), TN_INVALID,
+                 "part of a checkpoint");
+}
+
+static void a_signature_does_not_take_the_place_of_its_model(void **state)
+{
+    static const char *const parts[] = {"saved_model.pbtxt", "variables/variables.index", SHARD(0)};
+    files *f = *state;
+    put_checkpoint(f, &(entry){BYTES("v"), VECTOR(2), BYTES("\1\2")}, 1);
+    tn_model *model = tn_model_copy(f->arena, read_saved(f, RESTORING("DT_UINT8", "v", "")));
+    for (int i = 0; i < TN_COUNT(parts); i++)
+        assert_fails(tn_write_model(model, files_path(f, parts[i])), TN_INVALID, "would be lost");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -255,6 +283,8 @@ int main(void)
         FILE_TEST(partitioned_variables_are_cut_and_joined),
         FILE_TEST(strings_are_restored),
         FILE_TEST(a_bad_checkpoint_is_refused_by_name),
+        FILE_TEST(a_meta_graph_is_read_with_the_checkpoint_beside_it),
+        FILE_TEST(a_signature_does_not_take_the_place_of_its_model),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
