@@ -119,7 +119,7 @@ tn_status tn_node_connect(tn_node *node, int index, tn_value *value)
 
 static tn_status add_control(tn_node *node, tn_node *before)
 {
-    if (!node->graph->model->dialect->names_nodes || node->graph != before->graph)
+    if (!node->graph->model->dialect->has_control_edges || node->graph != before->graph)
         return tn_fail(TN_INVALID, "a control edge joins two nodes of one GraphDef");
     tn_node_push_control(node, before);
     return TN_OK;

@@ -41,11 +41,10 @@ static tn_status check_body(const tn_graph *body, int inputs, int outputs)
                    body->inputs.count, body->outlets.count, inputs, outputs);
 }
 
-/* An ONNX call may leave out arguments and results. */
 static tn_status check_call(const tn_node *node)
 {
     const tn_graph *body = tn_node_body(node, 0);
-    if (node->graph->model->dialect->names_nodes)
+    if (!node->graph->model->dialect->has_optional_arguments)
         return check_body(body, node->inputs.count, node->outputs.count);
     for (int i = 0; i < body->inputs.count; i++)
         if (!tn_input(node, i) && tn_graph_input(body, i)->uses)
@@ -87,7 +86,8 @@ tn_status tn_check_bodies(const tn_node *node)
  * other tensor unless it is empty. */
 tn_status tn_truth_of(const tn_node *node, const tn_tensor *tensor, bool *truth)
 {
-    bool is_lenient = node->graph->model->dialect->names_nodes && node->kind != TN_SWITCH;
+    bool is_lenient =
+        node->graph->model->dialect->has_lenient_conditions && node->kind != TN_SWITCH;
     if (is_lenient && tensor->shape.rank > 0) {
         *truth = tensor->count > 0;
     } else if (is_lenient && tensor->dtype == TN_STRING) {

@@ -68,11 +68,6 @@ static const converter *const converters[TN_DTYPE_COUNT] = {
 };
 /* clang-format on */
 
-static tn_dtype part_of(tn_dtype complex_dtype)
-{
-    return complex_dtype == TN_COMPLEX64 ? TN_FLOAT32 : TN_FLOAT64;
-}
-
 void tn_convert(tn_dtype to, void *results, tn_dtype from, const void *elements, int64_t count)
 {
     int64_t from_size = tn_dtype_info(from)->size, to_size = tn_dtype_info(to)->size;
@@ -81,7 +76,7 @@ void tn_convert(tn_dtype to, void *results, tn_dtype from, const void *elements,
         return;
     }
     if (tn_dtype_in(to, TN_COMPLEX) && tn_dtype_in(from, TN_COMPLEX)) {
-        tn_convert(part_of(to), results, part_of(from), elements, 2 * count);
+        tn_convert(tn_complex_part(to), results, tn_complex_part(from), elements, 2 * count);
         return;
     }
 

@@ -12,8 +12,12 @@ typedef struct tn_dialect {
     const char *input_op, *const_op, *structure_domain;
     int64_t default_version, default_opset, newest_opset;
     tn_target own_runtime;
-    bool names_nodes;
-    bool types_are_attrs;
+    bool names_nodes;     /* And a value is `node:index`. Otherwise values have the names. */
+    bool types_are_attrs; /* Otherwise the operands bind a signature's variables. */
+    bool has_control_edges;
+    bool allows_recursion;
+    bool has_optional_arguments; /* A call may leave out arguments and results. */
+    bool has_lenient_conditions; /* Any tensor is true or false. */
     bool ignores_unknown_attrs;
     bool has_refs;
     bool has_both_layouts;    /* Its layers take channels first or last. */

@@ -44,6 +44,11 @@ static inline bool tn_dtype_in(tn_dtype dtype, tn_dtype_set set)
     return set >> tn_without_ref(dtype) & 1;
 }
 
+static inline tn_dtype tn_complex_part(tn_dtype complex_dtype)
+{
+    return complex_dtype == TN_COMPLEX64 ? TN_FLOAT32 : TN_FLOAT64;
+}
+
 /* "?" for TN_UNTYPED. */
 const char *tn_dtype_label(tn_dtype dtype);
 

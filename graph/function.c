@@ -157,7 +157,7 @@ static tn_status make_body(tn_node *node, const tn_function *function, tn_callee
     bool recurs = false;
     for (const tn_graph *graph = node->graph; graph->owner; graph = graph->owner->graph)
         recurs |= graph->function == function;
-    if (recurs && !node->graph->model->dialect->names_nodes)
+    if (recurs && !node->graph->model->dialect->allows_recursion)
         return tn_fail(TN_INVALID, "the function '%s' is recursive, which ONNX forbids",
                        callee.name);
     return instantiate(node, function, callee, recurs ? read_stand_in : function->read, body);

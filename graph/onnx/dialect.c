@@ -22,6 +22,7 @@ const tn_dialect tn_onnx_dialect = {
     .default_opset = 17,
     .newest_opset = 25,
     .own_runtime = TN_TARGET_ONNXRUNTIME,
+    .has_optional_arguments = true,
     .runs_unneeded_nodes = true,
     .keeps_unused_inputs = true,
 };

@@ -9,11 +9,6 @@ enum { LONGEST_SHOWN_STRING = 120 };
 
 static const tn_dtype_set never_negative = TN_UNSIGNED | TN_ONLY(TN_QUINT8) | TN_ONLY(TN_QUINT16);
 
-static tn_dtype part_of(tn_dtype complex_dtype)
-{
-    return complex_dtype == TN_COMPLEX64 ? TN_FLOAT32 : TN_FLOAT64;
-}
-
 static tn_dtype unsigned_like(tn_dtype dtype)
 {
     size_t size = tn_dtype_size(dtype);
@@ -77,7 +72,7 @@ tn_status tn_read_element(tn_scanner *s, tn_dtype dtype, void *element)
     if (dtype == TN_BOOL)
         return read_bool(s, element);
     if (tn_dtype_in(dtype, TN_COMPLEX))
-        return read_complex(s, part_of(dtype), element);
+        return read_complex(s, tn_complex_part(dtype), element);
     return tn_dtype_in(dtype, TN_FLOATS) ? read_real(s, dtype, element)
                                          : read_integer(s, dtype, element);
 }
@@ -148,7 +143,7 @@ void tn_write_element(tn_writer *w, tn_dtype dtype, const void *element)
     if (dtype == TN_STRING)
         write_string(w, element);
     else if (tn_dtype_in(dtype, TN_COMPLEX))
-        write_complex(w->out, part_of(dtype), element);
+        write_complex(w->out, tn_complex_part(dtype), element);
     else if (tn_dtype_in(dtype, TN_FLOATS))
         write_real(w->out, dtype, element);
     else

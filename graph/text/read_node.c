@@ -58,7 +58,7 @@ tn_status tn_read_edge(tn_reader *r, tn_node *user)
     tn_scan_peek(r->s);
     tn_reference reference = {.at = r->s->next, .user = user};
     bool is_control = tn_scan_accept(r->s, "^");
-    if (is_control && !r->model->dialect->names_nodes)
+    if (is_control && !r->model->dialect->has_control_edges)
         return tn_scan_fail(tn_scanner_at(r, reference.at), "ONNX has no control edges");
     TN_TRY(tn_text_scan_name(r->s, &reference.name));
     if (is_control) {

@@ -47,7 +47,6 @@
     /* Variables */ \
     K(VARIABLE, VARIABLE) \
     K(VARIABLE_ASSIGN, VARIABLE_ASSIGN) \
-    K(VARIABLE_GATHER, VARIABLE_GATHER) \
     K(VARIABLE_QUERY, VARIABLE_QUERY) \
     K(VARIABLE_READ, VARIABLE_READ) \
     /* Classical machine learning */ \
