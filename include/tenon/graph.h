@@ -23,8 +23,10 @@ TN_API tn_graph *tn_model_graph(const tn_model *model);
 /* Each gives NULL past the last. */
 TN_API tn_node *tn_graph_first_node(const tn_graph *graph);
 TN_API tn_node *tn_node_next(const tn_node *node);
+/* NOLINTBEGIN(bugprone-macro-parentheses): g++ warns of them in a declaration. */
 #define TN_EACH_NODE(node, graph) \
-    for (tn_node * (node) = tn_graph_first_node(graph); (node); (node) = tn_node_next(node))
+    for (tn_node *node = tn_graph_first_node(graph); node; node = tn_node_next(node))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 TN_API int tn_graph_input_count(const tn_graph *graph);
 TN_API tn_value *tn_graph_input(const tn_graph *graph, int index);
