@@ -92,6 +92,34 @@ bool tn_is_mapped(const tn_arena *arena, const char *path)
     return stat(path, &facts) == 0 && tn_arena_holds(arena, unmap, maps, &facts);
 }
 
+static bool covers(const void *resource, const void *key)
+{
+    tn_bytes all = ((const mapping *)resource)->bytes, part = *(const tn_bytes *)key;
+    uintptr_t offset = (uintptr_t)part.data - (uintptr_t)all.data;
+    return offset < all.size && part.size <= all.size - offset;
+}
+
+bool tn_are_mapped(const tn_arena *arena, tn_bytes bytes)
+{
+    return tn_arena_holds(arena, unmap, covers, &bytes);
+}
+
+static void advise(tn_bytes mapped, int advice)
+{
+    size_t lead = (uintptr_t)mapped.data % (size_t)getpagesize();
+    madvise((void *)(mapped.data - lead), lead + mapped.size, advice);
+}
+
+void tn_bring_in(tn_bytes mapped)
+{
+    advise(mapped, MADV_POPULATE_READ);
+}
+
+void tn_give_back(tn_bytes mapped)
+{
+    advise(mapped, MADV_DONTNEED);
+}
+
 bool tn_is_same_file(const char *a, const char *b)
 {
     struct stat x, y;

@@ -1,6 +1,7 @@
 #include "graph/tensor.h"
 
 #include "base/text.h"
+#include "base/transpose.h"
 
 enum { LARGEST_ELEMENT = 16, CHUNK_BYTES = 4096, HASHED_ELEMENTS = 256 };
 
@@ -96,11 +97,14 @@ static tn_tensor *scaled_now(tn_arena *arena, const tn_tensor *tensor, const dou
 tn_tensor *tn_tensor_scaled(tn_arena *arena, const tn_tensor *tensor, const double *factors,
                             int64_t count, int64_t run)
 {
-    /* Reading recurses once per scaling, so they merge or are computed rather than stacked. */
-    const tn_scaling *earlier = root_of(tensor)->scaling;
-    if (tensor->dtype != TN_FLOAT32 ||
-        (earlier && (earlier->count != count || earlier->run != run)))
+    if (tensor->dtype != TN_FLOAT32)
         return scaled_now(arena, tensor, factors, count, run);
+    /* Reading recurses once per scaling, so they merge, and only a few are stacked. */
+    const tn_scaling *earlier = root_of(tensor)->scaling;
+    if (earlier && (earlier->count != count || earlier->run != run)) {
+        tensor = root_of(earlier->source)->scaling ? tn_tensor_copy(arena, tensor) : tensor;
+        earlier = NULL;
+    }
 
     float *narrow = TN_ARRAY(arena, float, count);
     for (int64_t i = 0; i < count; i++)
@@ -111,15 +115,57 @@ tn_tensor *tn_tensor_scaled(tn_arena *arena, const tn_tensor *tensor, const doub
     return scaled;
 }
 
+tn_tensor *tn_tensor_transposed(tn_arena *arena, const tn_tensor *matrix)
+{
+    if (matrix->shape.rank != 2 || tn_dtype_size(matrix->dtype) != sizeof(int32_t) ||
+        !tn_tensor_in_place(matrix))
+        return NULL;
+    const tn_dim *dims = matrix->shape.dims;
+    tn_tensor *turned = tn_tensor_header(arena, matrix->dtype, TN_SHAPE_OF(dims[1], dims[0]));
+    turned->transposed = matrix;
+    return turned;
+}
+
+const tn_tensor *tn_tensor_source(const tn_tensor *tensor)
+{
+    const tn_tensor *root = root_of(tensor);
+    if (root->data || !(root->scaling || root->transposed))
+        return root;
+    return tn_tensor_source(root->scaling ? root->scaling->source : root->transposed);
+}
+
+/* Whole rows, with perhaps a part of one before and after them. */
+static void read_transposed(const tn_tensor *matrix, int64_t first, int64_t count,
+                            int32_t *elements)
+{
+    const char *source = tn_tensor_in_place(matrix);
+    int64_t width = matrix->shape.dims[0], height = matrix->shape.dims[1];
+    for (int64_t done = 0, rows, columns; done < count; done += rows * columns) {
+        int64_t row = (first + done) / width, column = (first + done) % width;
+        columns = tn_min(width - column, count - done);
+        rows = columns == width ? (count - done) / width : 1;
+        tn_transpose_words(elements + done, width,
+                           source + (column * height + row) * (int64_t)sizeof *elements, height,
+                           rows, columns);
+    }
+}
+
+static void scale_run(float *restrict elements, int64_t count, const float *restrict factors,
+                      bool each_has_one)
+{
+    for (int64_t i = 0; each_has_one && i < count; i++)
+        elements[i] *= factors[i];
+    for (int64_t i = 0; !each_has_one && i < count; i++)
+        elements[i] *= *factors;
+}
+
 static void read_scaled(const tn_scaling *s, int64_t first, int64_t count, float *restrict elements)
 {
     tn_tensor_read(s->source, first, count, elements);
     for (int64_t done = 0, n; done < count; done += n) {
         int64_t at = first + done, channel = at / s->run % s->count;
-        const float *restrict factors = s->factors + channel;
         n = tn_min(count - done, s->run == 1 ? s->count - channel : s->run - at % s->run);
-        for (int64_t i = 0; i < n; i++)
-            elements[done + i] *= factors[s->run == 1 ? i : 0];
+        scale_run(elements + done, n, s->factors + channel, s->run == 1);
     }
 }
 
@@ -146,6 +192,8 @@ void tn_tensor_read(const tn_tensor *tensor, int64_t first, int64_t count, void 
         memcpy(elements, (const char *)root->data + first * size, (size_t)(count * size));
     else if (root->scaling)
         read_scaled(root->scaling, first, count, elements);
+    else if (root->transposed)
+        read_transposed(root->transposed, first, count, elements);
     else
         read_stored(root, first, count, elements);
 }
@@ -237,7 +285,7 @@ int64_t tn_tensor_bytes(const tn_tensor *tensor)
 static int64_t distinct_prefix(const tn_tensor *tensor)
 {
     const tn_tensor *root = root_of(tensor);
-    bool repeats = root->stored.elements || !(root->data || root->scaling);
+    bool repeats = root->stored.elements || !(root->data || root->scaling || root->transposed);
     return repeats ? tn_min(tn_max(root->stored.count, 1), root->count) : root->count;
 }
 

@@ -17,14 +17,15 @@ struct tn_tensor {
     tn_dtype dtype;
     tn_shape shape;
     int64_t count;
-    void *data; /* Aligned and complete; while it is NULL, one of the next three serves. */
+    void *data; /* Aligned and complete; while it is NULL, one of the next four serves. */
 
     struct { /* As a file has them: unaligned, and if too few, the last repeats. None is zeros. */
         const void *elements;
         int64_t count;
     } stored;
     const tn_scaling *scaling;
-    const tn_tensor *base; /* Has the same elements, in another shape. */
+    const tn_tensor *transposed; /* The matrix that this is the transpose of. */
+    const tn_tensor *base;       /* Has the same elements, in another shape. */
 
     const struct tn_draw *draw; /* Of a `random` constant, which the text form writes as such. */
 
@@ -47,6 +48,11 @@ tn_tensor *tn_tensor_reshaped(tn_arena *arena, const tn_tensor *tensor, tn_shape
 /* Element i times factors[i / run % count], of floats. Float32 is computed only when read. */
 tn_tensor *tn_tensor_scaled(tn_arena *arena, const tn_tensor *tensor, const double *factors,
                             int64_t count, int64_t run);
+/* A matrix's transpose, computed only when read. NULL unless its elements are of four bytes, and
+ * in place. */
+tn_tensor *tn_tensor_transposed(tn_arena *arena, const tn_tensor *matrix);
+/* The tensor whose elements this one's are computed from when read; perhaps itself. */
+const tn_tensor *tn_tensor_source(const tn_tensor *tensor);
 
 /* All the elements, converted, in the arena. */
 void *tn_tensor_converted(tn_arena *arena, const tn_tensor *tensor, tn_dtype dtype);

@@ -1,9 +1,15 @@
 #include "proto/draft.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
-enum { SMALLEST_DEFERRED = 4 << 10, SMALLEST_UNBUFFERED = 32 << 10, CHUNK_BYTES = 256 << 10 };
+enum {
+    SMALLEST_DEFERRED = 4 << 10,
+    SMALLEST_ADVISED = 64 << 10,
+    CHUNK_BYTES = 512 << 10,
+    MAPPED_PIECE = 4 << 20,
+};
 
 ProtobufCBinaryData tn_draft_bytes(tn_draft *draft, const tn_tensor *tensor)
 {
@@ -20,22 +26,59 @@ ProtobufCBinaryData tn_draft_bytes(tn_draft *draft, const tn_tensor *tensor)
     return (ProtobufCBinaryData){size, (uint8_t *)bytes};
 }
 
+static bool lies_in_source(const tn_draft *draft, tn_bytes bytes)
+{
+    for (const tn_model *m = draft->model; m && bytes.size >= SMALLEST_ADVISED; m = m->original)
+        if (tn_are_mapped(m->arena, bytes))
+            return true;
+    return false;
+}
+
+/* Only a piece of the source is in the process's memory at a time. */
+static void send_mapped(tn_bytes bytes, ProtobufCBuffer *sink)
+{
+    for (size_t done = 0; done < bytes.size; done += MAPPED_PIECE) {
+        tn_bytes piece = {bytes.data + done,
+                          (size_t)tn_min(MAPPED_PIECE, (int64_t)(bytes.size - done))};
+        tn_bring_in(piece);
+        sink->append(sink, piece.size, piece.data);
+        tn_give_back(piece);
+    }
+}
+
+static void send_computed(const tn_draft *draft, const tn_tensor *tensor, ProtobufCBuffer *sink)
+{
+    const tn_tensor *source = tn_tensor_source(tensor);
+    tn_bytes read = {tn_tensor_in_place(source), (size_t)tn_tensor_bytes(source)};
+    bool is_mapped = lies_in_source(draft, read);
+    if (is_mapped)
+        tn_bring_in(read);
+
+    /* Transposing goes fastest by whole rows. */
+    int64_t size = tn_dtype_info(tensor->dtype)->size, step = CHUNK_BYTES / size,
+            rows = 4 * (tensor->shape.rank > 0 ? tensor->shape.dims[tensor->shape.rank - 1] : 1);
+    step -= rows < step ? step % rows : 0;
+    for (int64_t done = 0; done < tensor->count; done += step) {
+        int64_t count = tn_min(step, tensor->count - done);
+        tn_tensor_read(tensor, done, count, draft->chunk);
+        sink->append(sink, (size_t)(count * size), (const uint8_t *)draft->chunk);
+    }
+    if (is_mapped)
+        tn_give_back(read);
+}
+
 void tn_draft_send(const tn_draft *draft, ProtobufCBinaryData bytes, ProtobufCBuffer *sink)
 {
     const tn_tensor *tensor =
         bytes.len < SMALLEST_DEFERRED
             ? NULL
             : tn_map_get_bytes(&draft->deferred, &bytes.data, sizeof bytes.data);
-    if (!tensor) {
+    if (tensor)
+        send_computed(draft, tensor, sink);
+    else if (lies_in_source(draft, (tn_bytes){bytes.data, bytes.len}))
+        send_mapped((tn_bytes){bytes.data, bytes.len}, sink);
+    else
         sink->append(sink, bytes.len, bytes.data);
-        return;
-    }
-    int64_t size = tn_dtype_info(tensor->dtype)->size, step = CHUNK_BYTES / size;
-    for (int64_t done = 0; done < tensor->count; done += step) {
-        int64_t count = tn_min(step, tensor->count - done);
-        tn_tensor_read(tensor, done, count, draft->chunk);
-        sink->append(sink, (size_t)(count * size), (const uint8_t *)draft->chunk);
-    }
 }
 
 typedef struct file_sink {
@@ -44,24 +87,15 @@ typedef struct file_sink {
     int error;
 } file_sink;
 
-/* Large pieces pass the stream's buffer by. */
 static void append_to_file(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
 {
     file_sink *sink = (file_sink *)base;
     if (size == 0 || sink->error)
         return;
-    if (size < SMALLEST_UNBUFFERED) {
+    if (size == 1) /* Tags and lengths: most of the calls. */
+        sink->error = putc_unlocked(*bytes, sink->file) == EOF ? errno : 0;
+    else
         sink->error = fwrite_unlocked(bytes, size, 1, sink->file) == 1 ? 0 : errno;
-        return;
-    }
-    sink->error = fflush(sink->file) == 0 ? 0 : errno;
-    for (size_t done = 0; done < size && !sink->error;) {
-        ssize_t written = write(fileno(sink->file), bytes + done, size - done);
-        if (written >= 0)
-            done += (size_t)written;
-        else if (errno != EINTR)
-            sink->error = errno;
-    }
 }
 
 typedef struct save_job {
@@ -69,28 +103,38 @@ typedef struct save_job {
     const tn_draft *draft;
     tn_producer_of_bytes produce;
     const void *subject;
+    size_t size;
     file_sink sink;
 } save_job;
 
 static void append_from_draft(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
 {
     save_job *job = (save_job *)base;
-    tn_draft_send(job->draft, (ProtobufCBinaryData){size, (uint8_t *)bytes}, &job->sink.base);
+    if (size < SMALLEST_DEFERRED)
+        append_to_file(&job->sink.base, size, bytes);
+    else
+        tn_draft_send(job->draft, (ProtobufCBinaryData){size, (uint8_t *)bytes}, &job->sink.base);
 }
 
+/* Space that is reserved at once fills twice as fast. But ext4 then renames the file without first
+ * storing it, so one that replaces its own source is stored here. */
 static tn_status fill_file(FILE *file, void *argument)
 {
     save_job *job = argument;
     job->sink = (file_sink){{append_to_file}, file};
+    (void)fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)job->size);
     job->produce(job->subject, &job->base);
+    if (job->draft->replaces_source && !job->sink.error &&
+        (fflush(file) != 0 || fdatasync(fileno(file)) != 0))
+        job->sink.error = errno;
     return job->sink.error ? tn_fail(TN_IO_ERROR, "cannot write it: %s", strerror(job->sink.error))
                            : TN_OK;
 }
 
 tn_status tn_draft_save(const tn_draft *draft, const char *path, tn_producer_of_bytes produce,
-                        const void *subject)
+                        const void *subject, size_t size)
 {
-    save_job job = {{append_from_draft}, draft, produce, subject};
+    save_job job = {{append_from_draft}, draft, produce, subject, size};
     return tn_replace_file(draft->arena, path, fill_file, &job);
 }
 
@@ -99,16 +143,21 @@ static void pack(const void *message, ProtobufCBuffer *sink)
     protobuf_c_message_pack_to_buffer(message, sink);
 }
 
-tn_status tn_check_message_size(const tn_draft *draft, const tn_message *message)
+static tn_status check_size(const tn_draft *draft, size_t size)
 {
-    size_t size = protobuf_c_message_get_packed_size(message);
     if (size > TN_MAX_MESSAGE_BYTES - draft->reserved)
         return tn_fail(TN_INVALID, "it would take %zu bytes, and the format's limit is 2 GB", size);
     return TN_OK;
 }
 
+tn_status tn_check_message_size(const tn_draft *draft, const tn_message *message)
+{
+    return check_size(draft, protobuf_c_message_get_packed_size(message));
+}
+
 tn_status tn_draft_save_message(const tn_draft *draft, const char *path, const tn_message *message)
 {
-    TN_TRY(tn_check_message_size(draft, message));
-    return tn_draft_save(draft, path, pack, message);
+    size_t size = protobuf_c_message_get_packed_size(message);
+    TN_TRY(check_size(draft, size));
+    return tn_draft_save(draft, path, pack, message, size);
 }

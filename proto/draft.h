@@ -3,8 +3,7 @@
 #ifndef TN_PROTO_DRAFT_H
 #define TN_PROTO_DRAFT_H
 
-#include "base/map.h"
-#include "graph/tensor.h"
+#include "graph/graph.h"
 #include "proto/message.h"
 
 /* Protobuf's limit. */
@@ -12,6 +11,8 @@
 
 typedef struct tn_draft {
     tn_arena *arena;
+    const tn_model *model; /* Or NULL. */
+    bool replaces_source;
     tn_map deferred; /* The tensors whose address stands for their bytes. */
     char *chunk;
     size_t reserved; /* Of a message's room. It lets a test reach the limit with a small file. */
@@ -24,9 +25,10 @@ void tn_draft_send(const tn_draft *draft, ProtobufCBinaryData bytes, ProtobufCBu
 
 typedef void (*tn_producer_of_bytes)(const void *subject, ProtobufCBuffer *sink);
 
-/* Replaces the file with all that `produce` appends, which may include the draft's bytes. */
+/* Replaces the file with all that `produce` appends, which may include the draft's bytes. `size`
+ * is how much that is, or 0 if it is not known. */
 tn_status tn_draft_save(const tn_draft *draft, const char *path, tn_producer_of_bytes produce,
-                        const void *subject);
+                        const void *subject, size_t size);
 tn_status tn_check_message_size(const tn_draft *draft, const tn_message *message);
 /* In the binary encoding. A message past the limit is refused before anything is written. */
 tn_status tn_draft_save_message(const tn_draft *draft, const char *path, const tn_message *message);

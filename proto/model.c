@@ -163,8 +163,9 @@ static tn_status spare_sources(const tn_model *model, const char *path)
 
 static tn_status write_guarded(tn_arena *arena, const tn_model *model, const char *path)
 {
+    tn_draft draft = {arena, model, tn_is_same_file(path, model->path)};
     TN_GUARDED(tn_has_ending(path, ".tn") ? write_text_form(arena, model, path)
-                                          : write_draft(&(tn_draft){arena}, model, path));
+                                          : write_draft(&draft, model, path));
 }
 
 tn_status tn_write_model(const tn_model *model, const char *path)

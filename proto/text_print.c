@@ -137,5 +137,5 @@ static void print(const void *subject, ProtobufCBuffer *sink)
 tn_status tn_draft_save_text(const tn_draft *draft, const char *path, const tn_message *message)
 {
     TN_TRY(tn_check_message_size(draft, message));
-    return tn_draft_save(draft, path, print, &(print_job){draft, message});
+    return tn_draft_save(draft, path, print, &(print_job){draft, message}, 0);
 }

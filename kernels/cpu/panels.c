@@ -1,6 +1,6 @@
 #include "kernels/cpu/panels.h"
 
-#include "kernels/cpu/walk.h"
+#include "base/transpose.h"
 
 void tn_pack_panel(float *panel, const tn_matrix_layout *m, const tn_loose_float *b, int64_t depth,
                    int columns)

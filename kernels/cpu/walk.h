@@ -39,8 +39,4 @@ void tn_walk_rows(tn_job *job, tn_walk *walk, int64_t cost, tn_row_function func
 
 /* copy.c: copies elements of `size` bytes from array 1 to array 0. Neither need be aligned. */
 void tn_walk_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *from);
-/* to[row * to_stride + column] = from[column * from_stride + row], in elements of four bytes. */
-void tn_transpose_words(void *to, int64_t to_stride, const void *from, int64_t from_stride,
-                        int64_t rows, int64_t columns);
-
 #endif

@@ -71,6 +71,18 @@ static tn_match fold_repeats(tn_rewrite *rw, tn_node *fill)
     return replace_by(rw, fill, (const tn_tensor *[]){repeated});
 }
 
+/* Exporters transpose every weight matrix. These take no memory until they are written. */
+static tn_match fold_transposed(tn_rewrite *rw, tn_node *node)
+{
+    const tn_axes_params *p = node->params;
+    const tn_tensor *weights = tn_constant_input(node, 0);
+    if (!p || !weights || p->axes.count != 2 || p->axes.at[0] != 1 ||
+        weights->count <= TN_SMALL_TENSOR || !is_foldable(node))
+        return TN_NO_MATCH;
+    const tn_tensor *turned = tn_tensor_transposed(rw->model->arena, weights);
+    return turned ? replace_by(rw, node, &turned) : TN_NO_MATCH;
+}
+
 static tn_match evaluate(tn_rewrite *rw, tn_node *node)
 {
     const tn_tensor **results =
@@ -139,6 +151,8 @@ const tn_pass_spec tn_constant_fold_pass = {
          "A value that inference knows, such as a static Shape"},
         {"fold-repeats", TN_FILL, fold_repeats,
          "A Fill, where the format stores a repeated value once"},
+        {"fold-transposed", TN_TRANSPOSE, fold_transposed,
+         "A transposed matrix, whose elements are moved only as they are written"},
         {"fold-shared-slices", TN_SLICE, fold_shared_slices,
          "Slices that are all that reads some weights"},
         {"fold-computed", TN_ANY_KIND, fold_computed, "A node whose operands are all constant"},

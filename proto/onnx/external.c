@@ -257,7 +257,8 @@ static tn_status save_with_data(const layout *l, const tn_model *model, const tn
         fresh = tn_format(arena, "%s.%d.data", path, number);
     }
     TN_TRY(tn_check_message_size(l->draft, message));
-    TN_TRY_AT(tn_draft_save(l->draft, fresh, produce_data, l), "external data '%s'", fresh);
+    TN_TRY_AT(tn_draft_save(l->draft, fresh, produce_data, l, l->size), "external data '%s'",
+              fresh);
     tn_status status = save_pointing_at(l, message, path, fresh);
     if (status != TN_OK || (inherited && unlink(inherited) == 0 && link(fresh, inherited) == 0 &&
                             save_pointing_at(l, message, path, inherited) == TN_OK))

@@ -1,0 +1,60 @@
+/* Tensors that are computed only when they are read. */
+#include "unit_arena.h"
+
+enum { ROWS = 37, COLUMNS = 22, COUNT = ROWS * COLUMNS };
+
+/* Each element is its own index. */
+static const tn_tensor *counting_matrix(void)
+{
+    tn_tensor *matrix = tn_tensor_new(unit_arena, TN_FLOAT32, TN_SHAPE_OF(ROWS, COLUMNS));
+    for (int i = 0; i < COUNT; i++)
+        ((float *)matrix->data)[i] = (float)i;
+    return matrix;
+}
+
+static int turned_index(int index)
+{
+    return index % ROWS * COLUMNS + index / ROWS;
+}
+
+static void any_stretch_of_a_transpose_can_be_read(void **state)
+{
+    const tn_tensor *turned = tn_tensor_transposed(unit_arena, counting_matrix());
+    float read[COUNT];
+    for (int first = 0; first < COUNT; first += 29) {
+        for (int count = 1; first + count <= COUNT; count += 53) {
+            tn_tensor_read(turned, first, count, read);
+            for (int i = 0; i < count; i++)
+                assert_int_equal(read[i], turned_index(first + i));
+        }
+    }
+    assert_null(tn_tensor_in_place(turned));
+    assert_int_equal(tn_tensor_stored_bytes(turned), COUNT * sizeof(float));
+}
+
+static void scalings_along_different_axes_all_apply(void **state)
+{
+    const double factors[] = {1, 2, 0.5};
+    const tn_tensor *matrix = counting_matrix(), *scaled = tn_tensor_transposed(unit_arena, matrix);
+    for (int run = 1; run <= 2; run++)
+        scaled = tn_tensor_scaled(unit_arena, scaled, factors, 3, run);
+    assert_ptr_equal(tn_tensor_source(scaled), matrix);
+    for (int run = 3; run <= 5; run++)
+        scaled = tn_tensor_scaled(unit_arena, scaled, factors, 3, run);
+
+    for (int i = 0; i < COUNT; i++) {
+        double wanted = turned_index(i);
+        for (int run = 1; run <= 5; run++)
+            wanted *= factors[i / run % 3];
+        assert_true(tn_tensor_real(scaled, i) == wanted);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        arena_test(any_stretch_of_a_transpose_can_be_read),
+        arena_test(scalings_along_different_axes_all_apply),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
