@@ -11,6 +11,8 @@ enum {
     ALIGNMENT = 16,
     CACHE_LINE = 64,
     FIRST_BLOCK = 512,
+    PAGE = 4 << 10,
+    SMALLEST_POPULATED = 64 << 10,
     HUGE_PAGE = 2 << 20,
 #if __has_feature(address_sanitizer) || defined(__SANITIZE_ADDRESS__)
     RED_ZONE = 16,
@@ -102,6 +104,8 @@ static block *add_block(tn_arena *arena, block **list, size_t size)
         unwind(size);
     if (huge)
         madvise(memory, size, MADV_HUGEPAGE);
+    else if (size >= SMALLEST_POPULATED) /* One call costs less than a fault for each page. */
+        madvise((char *)memory - (uintptr_t)memory % PAGE, size, MADV_POPULATE_WRITE);
 
     arena->root->used += size;
     block *added = memory;
@@ -160,6 +164,11 @@ void *tn_alloc(tn_arena *arena, size_t count, size_t size)
     return memset(allocate(arena, total, ALIGNMENT), 0, total);
 }
 
+void *tn_alloc_unset(tn_arena *arena, size_t size)
+{
+    return allocate(arena, size, ALIGNMENT);
+}
+
 void *tn_alloc_data(tn_arena *arena, size_t size)
 {
     return allocate(arena, size, size > CACHE_LINE ? CACHE_LINE : ALIGNMENT);
@@ -197,7 +206,7 @@ static void destroy(tn_arena *arena)
     free(arena);
 }
 
-void tn_arena_clear(tn_arena *arena)
+__attribute__((noinline)) static void release_contents(tn_arena *arena)
 {
     for (tn_arena *child = arena->first_child, *next; child; child = next) {
         next = child->sibling;
@@ -213,6 +222,14 @@ void tn_arena_clear(tn_arena *arena)
         arena->blocks->next = NULL;
         start_filling(arena);
     }
+}
+
+/* Scratch arenas are cleared all the time, and are mostly empty. */
+void tn_arena_clear(tn_arena *arena)
+{
+    bool is_filled = arena->blocks && arena->next != (char *)(arena->blocks + 1);
+    if (is_filled || arena->large || arena->first_child)
+        release_contents(arena);
 }
 
 void tn_arena_free(tn_arena *arena)

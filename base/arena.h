@@ -31,6 +31,7 @@ size_t tn_arena_used(const tn_arena *arena);
 
 /* Zeroed room for `count` items. */
 void *tn_alloc(tn_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+void *tn_alloc_unset(tn_arena *arena, size_t size) __attribute__((returns_nonnull));
 /* Room for tensor data: not zeroed, and on a cache line unless small. */
 void *tn_alloc_data(tn_arena *arena, size_t size) __attribute__((returns_nonnull));
 void *tn_memdup(tn_arena *arena, const void *items, size_t count, size_t size)

@@ -42,7 +42,7 @@ static inline int64_t tn_floor_div(int64_t a, int64_t b)
 
 static inline bool tn_streq(const char *a, const char *b)
 {
-    return strcmp(a, b) == 0;
+    return a == b || (*a == *b && strcmp(a, b) == 0);
 }
 
 /* memcpy, for ranges that may be empty and then null. */

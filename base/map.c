@@ -36,13 +36,34 @@ void *tn_map_get_bytes(const tn_map *map, const void *key, size_t size)
     return entry ? entry->value : NULL;
 }
 
+/* Left to itself, uthash lets chains grow to ten entries, and each is a cache miss. */
+static void spread_out(tn_arena *arena, const tn_map *map)
+{
+    UT_hash_table *table = map->entries->hh.tbl;
+    while (table->num_buckets < tn_max(table->num_items, map->expected))
+        HASH_EXPAND_BUCKETS(hh, table, unused);
+}
+
+/* Entries lie together, and not among what their owner allocates meanwhile. */
+static struct tn_map_entry *new_entry(tn_arena *arena, tn_map *map)
+{
+    enum { LARGEST_BATCH = 512 };
+    if (map->spare_count == 0) {
+        map->spare_count = (int)tn_clamp(HASH_COUNT(map->entries), 1, LARGEST_BATCH);
+        map->spare = TN_ARRAY(arena, struct tn_map_entry, map->spare_count);
+    }
+    map->spare_count--;
+    return map->spare++;
+}
+
 void **tn_map_slot_bytes(tn_arena *arena, tn_map *map, const void *key, size_t size)
 {
     unsigned hash = (unsigned)tn_hash(0, key, size);
     struct tn_map_entry *entry = find(map, key, size, hash);
     if (!entry) {
-        entry = TN_NEW(arena, struct tn_map_entry);
+        entry = new_entry(arena, map);
         HASH_ADD_KEYPTR_BYHASHVALUE(hh, map->entries, key, size, hash, entry);
+        spread_out(arena, map);
     }
     return &entry->value;
 }

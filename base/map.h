@@ -5,7 +5,9 @@
 #include "base/base.h"
 
 typedef struct tn_map {
-    struct tn_map_entry *entries;
+    struct tn_map_entry *entries, *spare;
+    int spare_count;
+    int expected; /* If the owner knows about how many there will be, that spares rehashing. */
 } tn_map;
 
 void *tn_map_get_bytes(const tn_map *map, const void *key, size_t size);

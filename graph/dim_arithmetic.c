@@ -36,7 +36,9 @@ static bool has_form(tn_dim dim, tn_form form)
 
 static monomial atoms_of(tn_dim dim)
 {
-    monomial m = {dim != 1, {{1, dim}}};
+    monomial m; /* An initialiser would clear all the room, which costs more than the rest. */
+    m.count = dim != 1;
+    m.atoms[0] = (tn_term){1, dim};
     if (has_form(dim, TN_FORM_PRODUCT)) {
         m.count = tn_expr_of(dim)->count;
         memcpy(m.atoms, tn_expr_of(dim)->terms, (size_t)m.count * sizeof *m.atoms);
@@ -53,6 +55,8 @@ static tn_dim monomial_dim(const monomial *m)
 
 static tn_dim multiply_monomials(tn_dim a, tn_dim b)
 {
+    if (a == 1 || b == 1)
+        return a == 1 ? b : a;
     monomial product = atoms_of(a), more = atoms_of(b);
     for (int i = 0; i < more.count; i++) {
         int at = product.count++;
@@ -160,6 +164,10 @@ tn_dim tn_dim_mul(tn_dim a, tn_dim b)
     bool overflowed = __builtin_mul_overflow(a, b, &number);
     if (are_numbers(a, b) || a == 0 || b == 0)
         return checked(overflowed, number);
+    if (a == 1 || b == 1)
+        return a == 1 ? b : a;
+    if (tn_dim_is_number(a) || tn_dim_is_number(b))
+        return tn_dim_is_number(a) ? add_scaled(0, a, b) : add_scaled(0, b, a);
 
     polynomial p = polynomial_of(a), q = polynomial_of(b), product = {p.lost || q.lost};
     for (int i = 0; i < p.count; i++)

@@ -139,7 +139,8 @@ static tn_status instantiate(tn_node *owner, const tn_function *function, tn_cal
     *body = tn_graph_new(owner->graph->model, owner);
     (*body)->function = function;
     (*body)->callee = callee;
-    tn_node bindings = {*body, .op = &function->signature,
+    tn_node bindings = {.graph = *body,
+                        .op = &function->signature,
                         .attrs = {(tn_attr *)callee.attrs, callee.attr_count}};
     TN_TRY_AT(fill_body(&bindings, *body, read), "function '%s'", function->spec.name);
     return TN_OK;

@@ -6,6 +6,7 @@
 static tn_model *empty_model(tn_arena *parent, tn_model fields)
 {
     fields.arena = tn_arena_new(parent);
+    fields.node_arena = tn_arena_new(fields.arena);
     fields.references = 1;
     tn_model *model = TN_DUP(fields.arena, tn_model, &fields, 1);
     model->opsets.at = TN_DUP(model->arena, tn_opset, fields.opsets.at, fields.opsets.count);
@@ -93,6 +94,8 @@ tn_graph *tn_graph_new(tn_model *model, tn_node *owner)
     graph->result = tn_node_new(graph, "outputs", "output", TN_STRUCTURE_DOMAIN);
     graph->first = graph->last = NULL;
     graph->node_count = 0;
+    if (owner)
+        owner->may_have_bodies = owner->graph->may_have_bodies = true;
     return graph;
 }
 

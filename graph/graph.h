@@ -61,39 +61,45 @@ struct tn_value {
     bool is_misplaced; /* Its op is unknown, so that name may belong to another index. */
 };
 
+/* What a walk over all nodes reads comes first. */
 struct tn_node {
-    tn_graph *graph;
-    tn_node *previous, *next;
+    tn_node *next;
     int id;
-    const char *name, *op_name, *domain, *device;
-    const tn_op *op; /* NULL if it is opaque. */
     tn_kind kind;
-    TN_VEC(tn_attr) attrs;
     tn_uses inputs;
-    tn_uses captures; /* The outer values that its bodies read. */
     tn_uses controls;
-    tn_values outputs;
-    tn_value *done;     /* Made when the first control edge leaves. */
-    int use_count;      /* Of all its outputs, and by control edges. */
-    const void *origin; /* What the reader made it from; the writer keeps what tenon ignores. */
     bool checked, removed;
+    bool may_have_bodies, may_ask_again; /* If not, its attributes need no look. */
 
     /* Kept by inference. */
-    const void *params; /* Its kind's; NULL if they could not be worked out. */
     bool inferred;
     bool understood; /* Its shape function ran, and accepted the operands. */
     bool guarded; /* Is a Switch, or lies in a branch or frame: its edges decide whether it runs. */
-    bool unneeded;                        /* No output depends on it, */
-    bool only_for_default;                /* or none does once the inputs are fed. */
-    const struct tn_condition *condition; /* Under which it runs; NULL if it always does. */
-    const tn_desc *argument;              /* Of a body's input: what the owner gives it. */
+    bool unneeded;         /* No output depends on it, */
+    bool only_for_default; /* or none does once the inputs are fed. */
 
     /* Kept by the pass manager. */
     bool queued, suspended;
-    int generation; /* How many patches led to it. */
+    bool is_anchor;  /* While a patch is weighed: whether the replacement must wait for it, */
+    int doomed_uses; /* and its uses by nodes that would go. */
+    int generation;  /* How many patches led to it. */
     int visits;
-    int doomed_uses; /* While a patch is weighed: its uses by nodes that would go, */
-    bool is_anchor;  /* and whether the replacement must wait for it. */
+
+    tn_uses captures; /* The outer values that its bodies read. */
+    tn_values outputs;
+    tn_value *done; /* Made when the first control edge leaves. */
+    int use_count;  /* Of all its outputs, and by control edges. */
+    tn_graph *graph;
+    tn_node *previous;
+    const char *name, *op_name, *domain, *device;
+    const tn_op *op; /* NULL if it is opaque. */
+    TN_VEC(tn_attr) attrs;
+    const void *origin; /* What the reader made it from; the writer keeps what tenon ignores. */
+
+    /* Kept by inference too. */
+    const void *params;                   /* Its kind's; NULL if they could not be worked out. */
+    const struct tn_condition *condition; /* Under which it runs; NULL if it always does. */
+    const tn_desc *argument;              /* Of a body's input: what the owner gives it. */
 };
 
 /* What a graph says of an output besides its value. */
@@ -108,6 +114,7 @@ struct tn_graph {
     const char *name;
     tn_node *first, *last;
     int node_count, node_ids, value_ids;
+    bool may_have_frames, may_have_bodies; /* If not, its nodes need no look. */
     tn_nodes inputs;
     tn_node *result; /* Uses the outputs. It is not in the list of nodes. */
     TN_VEC(tn_outlet) outlets;
@@ -130,6 +137,7 @@ typedef struct tn_opset {
 
 struct tn_model {
     tn_arena *arena;
+    tn_arena *node_arena; /* Nodes lie together, so that a walk over them reads little else. */
     struct tn_context *context;
     tn_ops *ops;
     const struct tn_dialect *dialect;
@@ -191,10 +199,26 @@ void tn_use_set(tn_use *use, tn_value *value);
 void tn_move_uses(tn_value *from, tn_value *to);
 
 /* Inputs, then captures, then control edges. */
-int tn_edge_count(const tn_node *node);
-tn_use *tn_edge(const tn_node *node, int index);
+static inline int tn_edge_count(const tn_node *node)
+{
+    return node->inputs.count + node->captures.count + node->controls.count;
+}
+
+static inline tn_use *tn_edge(const tn_node *node, int index)
+{
+    if (index < node->inputs.count)
+        return node->inputs.at[index];
+    index -= node->inputs.count;
+    return index < node->captures.count ? node->captures.at[index]
+                                        : node->controls.at[index - node->captures.count];
+}
+
 /* NULL for an input that is left out. */
-tn_node *tn_edge_source(const tn_node *node, int index);
+static inline tn_node *tn_edge_source(const tn_node *node, int index)
+{
+    const tn_value *value = tn_edge(node, index)->value;
+    return value ? value->node : NULL;
+}
 
 int tn_node_use_count(const tn_node *node);
 /* Running it may matter even if nobody reads its results. */

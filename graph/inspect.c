@@ -60,7 +60,7 @@ tn_node *tn_producer(const tn_node *node, int index, tn_kind kind)
 int tn_node_body_count(const tn_node *node)
 {
     int count = 0;
-    for (int i = 0; i < node->attrs.count; i++)
+    for (int i = 0; node->may_have_bodies && i < node->attrs.count; i++)
         count += node->attrs.at[i].kind == TN_ATTR_GRAPH ? node->attrs.at[i].count : 0;
     return count;
 }

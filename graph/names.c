@@ -41,12 +41,21 @@ const char *tn_value_stem(const tn_value *value)
     return names_nodes(value->node->graph) ? value->node->name : value->name;
 }
 
+/* An entry of the table stays when its node goes or is renamed. */
+static bool node_is_called(const tn_node *node, const char *name, size_t size)
+{
+    return node && !node->removed && strncmp(node->name, name, size) == 0 && !node->name[size];
+}
+
+static bool value_is_called(const tn_value *value, const char *name)
+{
+    return value && !value->node->removed && tn_streq(value->name, name);
+}
+
 tn_node *tn_lookup_node(const tn_graph *graph, const char *name, size_t size)
 {
     tn_node *node = names_nodes(graph) ? tn_map_get_bytes(&graph->names, name, size) : NULL;
-    bool current =
-        node && !node->removed && strncmp(node->name, name, size) == 0 && !node->name[size];
-    return current ? node : NULL;
+    return node_is_called(node, name, size) ? node : NULL;
 }
 
 tn_value *tn_lookup_value(const tn_graph *graph, const char *name)
@@ -57,7 +66,7 @@ tn_value *tn_lookup_value(const tn_graph *graph, const char *name)
         return node ? tn_output(node, index) : NULL;
     }
     tn_value *value = tn_map_get(&graph->names, name);
-    return value && !value->node->removed && tn_streq(value->name, name) ? value : NULL;
+    return value_is_called(value, name) ? value : NULL;
 }
 
 tn_status tn_graph_find_value(const tn_graph *graph, const char *name, tn_value **value)
@@ -85,18 +94,20 @@ tn_status tn_claim_names(tn_node *node)
     if (names_nodes(graph)) {
         if (!*node->name)
             return tn_fail(TN_INVALID, "a %s node has no name", node->op_name);
-        if (tn_lookup_node(graph, node->name, strlen(node->name)))
+        void **slot = slot_for(graph, node->name);
+        if (node_is_called(*slot, node->name, strlen(node->name)))
             return tn_fail(TN_INVALID, "two nodes are called '%s'", node->name);
-        *slot_for(graph, node->name) = node;
+        *slot = node;
         return TN_OK;
     }
     for (int i = 0; i < node->outputs.count; i++) {
         tn_value *value = node->outputs.at[i];
         if (!*value->name)
             continue;
-        if (tn_lookup_value(graph, value->name))
+        void **slot = slot_for(graph, value->name);
+        if (value_is_called(*slot, value->name))
             return tn_fail(TN_INVALID, "two tensors are called '%s'", value->name);
-        *slot_for(graph, value->name) = value;
+        *slot = value;
     }
     return TN_OK;
 }

@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
 #include "graph/dialect.h"
+#include "graph/frames.h"
 #include "graph/function.h"
 
 static void link_before(tn_node *node, tn_node *anchor)
@@ -37,8 +38,8 @@ static const tn_op *find_op(const tn_model *model, const char *domain, const cha
 
 tn_node *tn_node_new(tn_graph *graph, const char *name, const char *op_name, const char *domain)
 {
-    tn_node *node = TN_NEW(graph->model->arena, tn_node);
-    *node = (tn_node){graph,
+    tn_node *node = tn_alloc_unset(graph->model->node_arena, sizeof *node);
+    *node = (tn_node){.graph = graph,
                       .id = graph->node_ids++,
                       .name = name,
                       .op_name = op_name,
@@ -48,6 +49,7 @@ tn_node *tn_node_new(tn_graph *graph, const char *name, const char *op_name, con
     node->kind = node->op ? node->op->spec->kind : TN_OPAQUE;
     if (graph->owner && tn_streq(op_name, "PlaceholderWithDefault") && node->kind == TN_INPUT)
         node->kind = TN_IDENTITY; /* Nothing can feed it there. */
+    graph->may_have_frames |= tn_is_frame_edge(node);
     link_before(node, NULL);
     if (node->kind == TN_INPUT)
         TN_PUSH(graph->model->arena, graph->inputs, node);
@@ -175,26 +177,6 @@ void tn_node_drop_control(tn_node *node, int index)
 {
     tn_use_set(node->controls.at[index], NULL);
     node->controls.at[index] = TN_POP(node->controls);
-}
-
-int tn_edge_count(const tn_node *node)
-{
-    return node->inputs.count + node->captures.count + node->controls.count;
-}
-
-tn_use *tn_edge(const tn_node *node, int index)
-{
-    if (index < node->inputs.count)
-        return node->inputs.at[index];
-    index -= node->inputs.count;
-    return index < node->captures.count ? node->captures.at[index]
-                                        : node->controls.at[index - node->captures.count];
-}
-
-tn_node *tn_edge_source(const tn_node *node, int index)
-{
-    const tn_value *value = tn_edge(node, index)->value;
-    return value ? value->node : NULL;
 }
 
 int tn_node_use_count(const tn_node *node)

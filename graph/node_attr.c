@@ -1,4 +1,6 @@
 /* Getting and setting a node's attributes. */
+#include <tenon/pass.h>
+
 #include "graph/graph.h"
 
 tn_attr *tn_own_attr(const tn_node *node, const char *name)
@@ -29,6 +31,7 @@ void tn_put_attr(tn_node *node, tn_attr attr)
     else
         TN_PUSH(tn_arena_of(node), node->attrs, attr);
     node->checked = node->inferred = false;
+    node->may_ask_again |= tn_streq(attr.name, TN_NEED_INFER_AGAIN);
     node->graph->is_edited |= attr.name[0] != '_';
 }
 

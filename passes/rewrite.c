@@ -44,9 +44,33 @@ void tn_turn_to(tn_rewrite *rw, tn_node *node)
 
 static tn_status end_turn(tn_rewrite *rw, tn_status status)
 {
-    tn_discard_unused(rw, NULL, 0);
+    if (rw->builder.made.count > 0)
+        tn_discard_unused(rw, NULL, 0);
     TN_TRY_AT(status == TN_OK ? rw->failure : status, "%s", rw->rule);
     return TN_OK;
+}
+
+/* Ends with NULL. */
+static const tn_rule **list_rules(const tn_pass *pass, const tn_node *node)
+{
+    TN_VEC(const tn_rule *) list = {0};
+    for (const tn_rule *rule = pass->spec->rules; rule && rule->apply; rule++)
+        if (rule->kind == TN_ANY_KIND || tn_is(node, rule->kind))
+            TN_PUSH(pass->arena, list, rule);
+    TN_PUSH(pass->arena, list, NULL);
+    return list.at;
+}
+
+static const tn_rule **rules_for(tn_pass *pass, const tn_node *node)
+{
+    if (!pass->rules_by_kind[node->kind])
+        pass->rules_by_kind[node->kind] = list_rules(pass, node);
+    return pass->rules_by_kind[node->kind];
+}
+
+bool tn_has_turn(tn_pass *pass, const tn_node *node)
+{
+    return pass->spec->visit || *rules_for(pass, node);
 }
 
 static tn_status take_turns(tn_rewrite *rw, tn_pass *pass, tn_node *node)
@@ -55,11 +79,9 @@ static tn_status take_turns(tn_rewrite *rw, tn_pass *pass, tn_node *node)
         begin_turn(rw, pass, pass->spec->name, node);
         TN_TRY(end_turn(rw, pass->spec->visit(rw, node)));
     }
-    for (const tn_rule *rule = pass->spec->rules; rule && rule->apply && !node->removed; rule++) {
-        if (rule->kind != TN_ANY_KIND && !tn_is(node, rule->kind))
-            continue;
-        begin_turn(rw, pass, rule->name, node);
-        tn_match match = rule->apply(rw, node);
+    for (const tn_rule **rule = rules_for(pass, node); *rule && !node->removed; rule++) {
+        begin_turn(rw, pass, (*rule)->name, node);
+        tn_match match = (*rule)->apply(rw, node);
         TN_TRY(end_turn(rw, TN_OK));
         if (match == TN_MATCHED)
             break;

@@ -25,7 +25,8 @@ struct tn_pass {
     TN_VEC(tn_setting) settings;
     void *state;
     tn_pass_record *record;
-    tn_requests requests; /* Of its latest run on one node. */
+    tn_requests requests;                         /* Of its latest run on one node. */
+    const tn_rule **rules_by_kind[TN_KIND_COUNT]; /* Each list is made when first needed. */
 };
 
 struct tn_rewrite {
@@ -50,6 +51,8 @@ struct tn_rewrite {
 
 tn_rewrite *tn_rewrite_new(tn_arena *arena, tn_model *model, tn_evaluator evaluator,
                            const tn_optimise_options *options);
+/* Whether the pass has anything for a node of that kind. */
+bool tn_has_turn(tn_pass *pass, const tn_node *node);
 /* Gives the pass its turn on a node, or on a graph. */
 tn_status tn_visit(tn_rewrite *rw, tn_pass *pass, tn_node *node);
 tn_status tn_run_on_graph(tn_rewrite *rw, tn_pass *pass, tn_graph *graph);

@@ -102,7 +102,8 @@ static tn_status run_passes(worklist *w, tn_node *node, bool after_subgraph)
 {
     w->rw->after_subgraph = after_subgraph;
     for (int i = 0; i < w->pass_count && !node->removed; i++) {
-        TN_TRY(tn_visit(w->rw, w->passes[i], node));
+        if (tn_has_turn(w->passes[i], node))
+            TN_TRY(tn_visit(w->rw, w->passes[i], node));
         if (after_subgraph && i == 0 && tn_own_attr(node, TN_NEED_INFER_AGAIN))
             break; /* What is inferred does not hold yet, so no rule may see it. */
     }
@@ -116,7 +117,7 @@ static tn_status visit(worklist *w, tn_node *node)
     if (node->generation > MOST_GENERATIONS ||
         node->visits++ > SPARE_VISITS + (int64_t)VISITS_PER_EDGE * tn_edge_count(node))
         return fail_to_converge(w, node);
-    if (tn_own_attr(node, TN_NEED_INFER_AGAIN)) { /* This visit serves the request. */
+    if (node->may_ask_again && tn_own_attr(node, TN_NEED_INFER_AGAIN)) { /* This visit serves it. */
         tn_node_remove_attr(node, TN_NEED_INFER_AGAIN);
         node->inferred = false;
     }
@@ -134,14 +135,17 @@ static tn_status refill(worklist *w)
 {
     w->waiting.count = w->next_waiting = 0;
     const tn_node *suspended = NULL;
+    tn_nodes stale = {0};
     w->suspended = 0;
     TN_EACH_NODE (node, w->graph) {
         w->suspended += node->suspended;
         suspended = node->suspended ? node : suspended;
+        if (!node->inferred)
+            TN_PUSH(w->arena, stale, node);
     }
-    TN_EACH_NODE (node, w->graph)
-        if (!node->inferred && !is_held_up(w, node))
-            enqueue(w, node);
+    for (int i = 0; i < stale.count; i++)
+        if (!is_held_up(w, stale.at[i]))
+            enqueue(w, stale.at[i]);
 
     for (int i = 0; suspended && w->waiting.count + w->urgent.count == 0 && i < w->pass_count;
          i++) {

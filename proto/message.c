@@ -149,7 +149,13 @@ static size_t character_size(const uint8_t *at, size_t left)
 
 const char *tn_string_fault(const tn_schema *schema, tn_bytes string)
 {
-    for (size_t i = 0; i < string.size; i++) {
+    size_t plain = 0;
+    for (uint64_t word; plain + sizeof word <= string.size; plain += sizeof word) {
+        memcpy(&word, string.data + plain, sizeof word);
+        if ((word | (word - 0x0101010101010101U)) & 0x8080808080808080U) /* Not ASCII, or a NUL. */
+            break;
+    }
+    for (size_t i = plain; i < string.size; i++) {
         if (string.data[i] == 0)
             return "holds a NUL";
         if (string.data[i] < 0x80)

@@ -30,15 +30,24 @@ bool tn_take_bytes(tn_bytes *rest, uint64_t size, tn_bytes *taken)
     return true;
 }
 
+static inline bool take_varint(tn_bytes *rest, uint64_t *value)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < rest->size && i < LONGEST_VARINT; i++) {
+        sum |= (uint64_t)(rest->data[i] & 0x7f) << 7 * i;
+        if (rest->data[i] < 0x80) {
+            *rest = (tn_bytes){rest->data + i + 1, rest->size - i - 1};
+            *value = sum;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool tn_take_varint(tn_bytes *rest, uint64_t *value)
 {
     *value = 0;
-    for (size_t i = 0; i < rest->size && i < LONGEST_VARINT; i++) {
-        *value |= (uint64_t)(rest->data[i] & 0x7f) << 7 * i;
-        if (rest->data[i] < 0x80)
-            return tn_take_bytes(rest, i + 1, &(tn_bytes){0});
-    }
-    return false;
+    return take_varint(rest, value);
 }
 
 /* Pads with empty groups, as the encoding allows. */
@@ -53,7 +62,7 @@ const char *tn_take_field(tn_bytes *rest, tn_wire_field *field)
     static const char cut_off[] = "a field is cut off, as in a truncated file";
     uint64_t tag, size;
     *field = (tn_wire_field){.start = rest->data};
-    if (!tn_take_varint(rest, &tag))
+    if (!take_varint(rest, &tag))
         return rest->size < LONGEST_VARINT ? cut_off : "no field starts here";
     if (tag >> 3 == 0 || tag > UINT32_MAX || rest->data - field->start > LONGEST_PREFIX)
         return "no field starts here";
@@ -61,13 +70,13 @@ const char *tn_take_field(tn_bytes *rest, tn_wire_field *field)
 
     switch (field->type) {
     case PROTOBUF_C_WIRE_TYPE_VARINT:
-        return tn_take_varint(rest, &size) ? NULL : cut_off;
+        return take_varint(rest, &size) ? NULL : cut_off;
     case PROTOBUF_C_WIRE_TYPE_32BIT:
         return tn_take_bytes(rest, sizeof(int32_t), &field->payload) ? NULL : cut_off;
     case PROTOBUF_C_WIRE_TYPE_64BIT:
         return tn_take_bytes(rest, sizeof(int64_t), &field->payload) ? NULL : cut_off;
     case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
-        return tn_take_varint(rest, &size) && rest->data - field->after_tag <= LONGEST_PREFIX &&
+        return take_varint(rest, &size) && rest->data - field->after_tag <= LONGEST_PREFIX &&
                        tn_take_bytes(rest, size, &field->payload)
                    ? NULL
                    : cut_off;
@@ -220,7 +229,7 @@ static tn_status resolve_reference(void *context, tn_message *message)
 
 static void *allocate(void *arena, size_t size)
 {
-    return tn_alloc(arena, size, 1);
+    return tn_alloc_unset(arena, size);
 }
 
 static void leave_to_arena(void *arena, void *memory)

@@ -86,7 +86,7 @@ int64_t parse_size(const char *option, const char *text);
 typedef struct op_count {
     const char *op;
     int64_t count;
-    bool can_run;
+    bool can_run; /* If the census asked for kernels. */
 } op_count;
 
 typedef struct census {
@@ -96,7 +96,7 @@ typedef struct census {
 } census;
 
 /* Bodies included. */
-census take_census(const tn_model *model);
+census take_census(const tn_model *model, bool asks_for_kernels);
 json_t *json_census(const census *c);
 
 /* execution.c */

@@ -41,7 +41,7 @@ static int describe(tn_context *context, const char *const *paths)
         printf(is_onnx ? "ONNX, opset %" PRId64 "\n" : "TensorFlow\n", tn_model_opset(model, ""));
 
     const tn_graph *graph = tn_model_graph(model);
-    census c = take_census(model);
+    census c = take_census(model, true);
     json_t *answer = json_census(&c), *stuck = json_array();
     json_put(answer, "format", json_text(is_onnx ? "onnx" : "tensorflow"));
     json_put(answer, "opset", is_onnx ? json_integer(tn_model_opset(model, "")) : json_null());

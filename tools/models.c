@@ -112,7 +112,8 @@ tn_model *load_model(tn_context *context, const char *path, bool counterpart)
     return s.model;
 }
 
-/* `tally` maps each op to its count, and `stuck` those of which some node cannot run. */
+/* `tally` maps each op to its count, and `stuck` those of which some node cannot run; the
+ * latter may be NULL. */
 static void count_graph(const tn_graph *graph, census *c, json_t *tally, json_t *stuck)
 {
     TN_EACH_NODE (node, graph) {
@@ -127,9 +128,12 @@ static void count_graph(const tn_graph *graph, census *c, json_t *tally, json_t 
         if (tn_is(node, TN_CONST) || tn_is(node, TN_INPUT) || tn_is(node, TN_CAPTURE))
             continue;
         c->nodes++;
-        json_object_set_new_nocheck(
-            tally, op, json_integer(json_integer_value(json_object_get(tally, op)) + 1));
-        if (!tn_node_can_run(node))
+        json_t *count = json_object_get(tally, op);
+        if (count)
+            json_integer_set(count, json_integer_value(count) + 1);
+        else
+            json_object_set_new_nocheck(tally, op, json_integer(1));
+        if (stuck && !tn_node_can_run(node))
             json_object_set_new_nocheck(stuck, op, json_true());
         for (int i = 0; i < tn_node_body_count(node); i++)
             count_graph(tn_node_body(node, i), c, tally, stuck);
@@ -143,10 +147,10 @@ static int by_count(const void *a, const void *b)
                                 : strcmp(x->op, y->op);
 }
 
-census take_census(const tn_model *model)
+census take_census(const tn_model *model, bool asks_for_kernels)
 {
     census c = {0};
-    json_t *tally = json_object(), *stuck = json_object();
+    json_t *tally = json_object(), *stuck = asks_for_kernels ? json_object() : NULL;
     count_graph(tn_model_graph(model), &c, tally, stuck);
     c.ops = allocate(json_object_size(tally), sizeof *c.ops);
     for (void *at = json_object_iter(tally); at; at = json_object_iter_next(tally, at)) {

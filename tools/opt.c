@@ -172,13 +172,13 @@ static int optimise(tn_context *context, const char *const *paths)
     tn_model *model = load_model(context, paths[0], false), *original = NULL;
     tn_run_options run = run_options(context, model);
     settings.verify_each = verify_each ? &run : NULL;
-    outcome o = {take_census(model)};
+    outcome o = {take_census(model, false)};
     if (!no_verify)
         check(tn_model_clone(model, &original), NULL);
 
     progress(settings.observe ? NULL : "optimising");
     check(tn_optimise(model, &settings, &o.summary), paths[0]);
-    o.after = take_census(model);
+    o.after = take_census(model, false);
     check_result(&o, original, model, &settings, &run);
 
     tn_verdict verdict = o.verification.verdict;

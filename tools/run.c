@@ -34,7 +34,7 @@ typedef struct op_time {
 /* In an average run, the slowest op first. */
 static json_t *profile_of(const tn_model *model, const tn_session *session)
 {
-    census c = take_census(model);
+    census c = take_census(model, false);
     op_time *times = allocate((size_t)c.op_count, sizeof *times);
     for (int i = 0; i < c.op_count; i++) {
         times[i].op = &c.ops[i];

@@ -99,6 +99,7 @@ static tn_match share_equal_node(tn_rewrite *rw, tn_node *node)
     if (!is_candidate(node))
         return TN_NO_MATCH;
     tn_map *table = tn_pass_state(rw, sizeof *table);
+    table->expected = rw->model->graph->node_count;
     seen *entry = TN_NEW(rw->arena, seen);
     entry->hash = hash_of(node);
     seen **link = (seen **)tn_map_slot_bytes(rw->arena, table, &entry->hash, sizeof entry->hash);

@@ -228,6 +228,7 @@ static tn_status read_graph(scope *s, const TnOnnx__Graph *message)
     tn_graph *graph = s->graph;
     graph->name = tn_or_empty(message->name);
     graph->origin = message;
+    graph->names.expected = (int)(message->n_node + message->n_initializer);
     TN_TRY(read_initializers(graph, message));
     for (size_t i = 0; i < message->n_input; i++)
         TN_TRY_AT(read_input(graph, message->input[i]), "input '%s'",

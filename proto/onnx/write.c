@@ -77,7 +77,7 @@ tn_status tn_scope_write_graph(tn_scope *s)
 
     TN_TRY(tn_scope_write_initializers(s));
     tn_scope_write_inputs(s);
-    tn_map node_names = {0};
+    tn_map node_names = {.expected = sorted.count};
     for (int i = 0; i < sorted.count; i++)
         if (!tn_streq(sorted.at[i]->domain, TN_STRUCTURE_DOMAIN))
             TN_TRY_NODE(write_node(s, sorted.at[i], &node_names), sorted.at[i]);

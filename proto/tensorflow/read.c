@@ -102,6 +102,7 @@ tn_status tn_tf_read_graph(tn_model *model, const TnTf__Graph *message)
     tn_graph *graph = model->graph;
     model->origin = message;
     model->version = message->versions ? message->versions->producer : 0;
+    graph->names.expected = (int)message->n_node;
     TN_TRY(tn_tf_read_library(model, message->library));
     for (size_t i = 0; i < message->n_node; i++)
         TN_TRY(tn_tf_read_node(graph, message->node[i], NULL, &(tn_node *){NULL}));
