@@ -25,7 +25,7 @@ static bool is_word_character(char c)
 char tn_scan_peek(tn_scanner *s)
 {
     for (bool in_comment = false; s->next < s->end; s->next++) {
-        in_comment = *s->next == '#' || (in_comment && *s->next != '\n');
+        in_comment = *s->next == '#' || (in_comment && !tn_ends_line(*s->next));
         if (!in_comment && !isspace((unsigned char)*s->next))
             return *s->next;
     }
@@ -188,8 +188,8 @@ void tn_scan_complain(tn_scanner *s, const char *format, ...)
     bool at_end = tn_scan_done(s);
     int line = 1, column = 1, shown = 0;
     for (const char *c = s->start; c < s->next; c++) {
-        line += *c == '\n';
-        column = *c == '\n' ? 1 : column + 1;
+        line += tn_ends_line(*c) && !(*c == '\n' && c > s->start && c[-1] == '\r');
+        column = tn_ends_line(*c) ? 1 : column + 1;
     }
     while (shown < QUOTED_CONTEXT && s->next + shown < s->end && !strchr("\r\n", s->next[shown]))
         shown++;

@@ -14,6 +14,12 @@ typedef struct tn_scanner {
 tn_scanner tn_scanner_over(tn_arena *arena, const char *text, size_t size);
 tn_scanner tn_scanner_of(tn_arena *arena, const char *string);
 
+/* Of any system: LF, CRLF or CR. */
+static inline bool tn_ends_line(char c)
+{
+    return c == '\n' || c == '\r';
+}
+
 /* The next character, or 0 at the end. */
 char tn_scan_peek(tn_scanner *scanner);
 bool tn_scan_done(tn_scanner *scanner);

@@ -19,6 +19,10 @@ tn_status tn_find_input(const tn_graph *graph, const char *name, tn_value **inpu
     tn_suggestions suggestions = {name};
     for (int i = 0; i < graph->inputs.count; i++)
         tn_suggest(&suggestions, tn_value_stem(tn_graph_input(graph, i)));
+    if (suggestions.count == 0 && graph->inputs.count > 0)
+        return tn_fail(TN_NOT_FOUND, "no input is called '%s'; %s is '%s'", name,
+                       graph->inputs.count == 1 ? "the only one" : "the first",
+                       tn_value_stem(tn_graph_input(graph, 0)));
     return tn_fail_unknown("input", &suggestions);
 }
 

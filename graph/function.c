@@ -68,6 +68,9 @@ bool tn_find_argument(const tn_node *bindings, const char *name, size_t size, in
 
 static tn_status check_width(const tn_node *bindings, const tn_args *args)
 {
+    enum { MOST_NAMED = 16384 }; /* Each use of one looks through them. */
+    if (args->count > MOST_NAMED)
+        return tn_fail(TN_INVALID, "it names more arguments than the limit of %d", MOST_NAMED);
     int64_t width = 0;
     for (int i = 0; i < args->count; i++)
         width += tn_arg_width(bindings, &args->at[i]);

@@ -34,6 +34,7 @@ struct tn_library {
     tn_map by_name;
     TN_VEC(const tn_function *) all;
     int64_t instantiated_nodes;
+    int64_t implied_outputs; /* See tn_extend_outputs. */
 };
 
 /* The caller completes it, before any node refers to it. */

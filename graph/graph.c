@@ -3,6 +3,8 @@
 #include "graph/dialect.h"
 #include "graph/function.h"
 
+enum { MOST_OPSETS = 1024 }; /* Each node looks through them. */
+
 static tn_model *empty_model(tn_arena *parent, tn_model fields)
 {
     fields.arena = tn_arena_new(parent);
@@ -73,6 +75,8 @@ void tn_model_import(tn_model *model, const char *domain, int64_t version)
     tn_opset *opset = find_opset(model, domain);
     if (opset)
         opset->version = version;
+    else if (model->opsets.count == MOST_OPSETS)
+        tn_unwind(tn_fail(TN_INVALID, "it imports more opsets than the limit of %d", MOST_OPSETS));
     else
         TN_PUSH(model->arena, model->opsets, (tn_opset){domain, version});
 }

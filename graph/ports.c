@@ -142,14 +142,23 @@ static arity arity_of(const tn_node *node, const tn_args *args)
     return total;
 }
 
-tn_status tn_imply_outputs(tn_node *node)
+tn_status tn_extend_outputs(tn_node *node, int64_t count)
 {
-    int64_t count = node->op ? arity_of(node, &node->op->outputs).least : 0;
+    enum { FEW = 64, MOST_IMPLIED = 2000000 };
     if (count > TN_MAX_OUTPUTS)
         return tn_fail(TN_INVALID, "it has more outputs than the limit of %d", TN_MAX_OUTPUTS);
+    int64_t added = count - node->outputs.count;
+    if (added > FEW && (node->graph->model->library->implied_outputs += added) > MOST_IMPLIED)
+        return tn_fail(TN_INVALID, "the model's wide nodes have more outputs than the limit of %d",
+                       MOST_IMPLIED);
     while (node->outputs.count < count)
         tn_node_push_output(node, "");
     return TN_OK;
+}
+
+tn_status tn_imply_outputs(tn_node *node)
+{
+    return node->op ? tn_extend_outputs(node, arity_of(node, &node->op->outputs).least) : TN_OK;
 }
 
 static tn_status check_arity(const tn_node *node, const tn_args *args, int count, const char *what)

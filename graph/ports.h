@@ -25,6 +25,9 @@ tn_dtype tn_stated_dtype(const tn_value *value);
 
 /* Fills in the type and count attributes that follow from the inputs, where the dialect has any. */
 void tn_imply_attrs(tn_node *node);
+/* Adds nameless outputs until there are `count`. A few bytes can ask for thousands, so there is a
+ * limit for the node, and one for the model. */
+tn_status tn_extend_outputs(tn_node *node, int64_t count);
 /* Adds the outputs that the signature demands, in a dialect that names nodes. */
 tn_status tn_imply_outputs(tn_node *node);
 /* Checks the attributes that the op declares. */

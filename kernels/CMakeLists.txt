@@ -7,6 +7,10 @@ tenon_layer(kernels USES infer graph LIBRARIES Threads::Threads ${CMAKE_DL_LIBS}
             EXCLUDE /kernels/cuda/ ${other_processors})
 target_include_directories(tn_kernels SYSTEM PRIVATE ${openblas_INCLUDE_DIRS})
 
+if(TENON_FUZZ) # Tracing each comparison of an inner loop costs more than it finds.
+  target_compile_options(tn_kernels PRIVATE -fno-sanitize-coverage=trace-cmp)
+endif()
+
 set(vectorised $<$<NOT:$<BOOL:${TENON_SANITIZE}>>:-O3>)
 set(tuned ${vectorised} -ffp-contract=fast)
 set_source_files_properties(cpu/resize.c PROPERTIES COMPILE_OPTIONS "${vectorised}")

@@ -72,7 +72,7 @@ tn_status tn_variable_value(const tn_holder *variable, const tn_tensor **value)
     return *value ? TN_OK
                   : tn_fail(TN_INVALID,
                             "the variable '%s' has no value: nothing has assigned one, and only a "
-                            "SavedModel brings them along",
+                            "SavedModel, or a .meta beside its checkpoint, brings them along",
                             variable->name);
 }
 

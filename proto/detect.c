@@ -102,13 +102,16 @@ static tn_container container_of_text(const char *path, tn_bytes contents)
     return tn_has_ending(path, ".tn") ? TN_TEXT_FORM_FILE : TN_GRAPHDEF_FILE;
 }
 
-/* What the field holds, if it is among the first two. */
+/* What the field holds, or what a truncated file has of it, if it is among the first two. */
 static tn_bytes leading_field(tn_bytes message, uint32_t number)
 {
-    tn_wire_field field;
-    for (int i = 0; i < 2 && !tn_take_field(&message, &field); i++)
+    const char *fault = NULL;
+    for (int i = 0; i < 2 && !fault; i++) {
+        tn_wire_field field;
+        fault = tn_take_field(&message, &field);
         if (field.number == number)
-            return field.payload;
+            return fault ? message : field.payload;
+    }
     return (tn_bytes){0};
 }
 

@@ -1,6 +1,7 @@
 /* The options of the commands that run a model, and the verdict of those that run two. */
 #include <math.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "command.h"
 
@@ -52,7 +53,8 @@ static const char *only_input(const tn_model *model, const char *path)
 static void add_feeds(tn_context *context, const tn_model *model, const char *given,
                       tn_run_options *options)
 {
-    const char *name, *path = split_assignment(given, &name);
+    const char *name = NULL; /* A path may hold an equals sign too, as in runs/lr=0.1/x.npz. */
+    const char *path = access(given, F_OK) == 0 ? given : split_assignment(given, &name);
     const tn_named_tensor *arrays;
     int count;
     check(tn_arrays_load(context, path, &arrays, &count), NULL);

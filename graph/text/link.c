@@ -1,5 +1,6 @@
 /* Turns names into edges. That waits for a graph's end, as a line may use what a later one makes.
  */
+#include "graph/ports.h"
 #include "graph/text/syntax.h"
 
 typedef struct capture {
@@ -63,11 +64,9 @@ static tn_status link_to_node(tn_reader *r, const tn_reference *reference)
         tn_node_push_control(reference->user, source);
         return TN_OK;
     }
-    if (index >= TN_MAX_OUTPUTS)
-        return tn_scan_fail(tn_scanner_at(r, reference->at), "a node has at most %d outputs",
-                            TN_MAX_OUTPUTS);
-    while (source->outputs.count <= index)
-        tn_node_push_output(source, "");
+    if (tn_extend_outputs(source, (int64_t)index + 1) != TN_OK)
+        return tn_scan_fail(tn_scanner_at(r, reference->at), "node '%s': %s", source->name,
+                            tn_error());
     tn_use_set(reference->use, tn_output(source, index));
     return TN_OK;
 }

@@ -124,6 +124,8 @@ static tn_status read_model(tn_reader *r, bool names_format, const tn_model *lik
     else
         inherit_versions(r->model, like);
     TN_TRY(read_imports(r->s, r->model));
+    if (r->model->dialect->default_opset && r->model->opsets.count == 0)
+        return tn_scan_fail(r->s, "an ONNX model needs an opset above 0, or an import");
     TN_TRY(tn_read_functions(r));
     TN_TRY(tn_read_graph(r, r->model->graph));
     return tn_scan_done(r->s) ? TN_OK : tn_scan_fail(r->s, "this brace closes nothing");

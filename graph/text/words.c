@@ -8,9 +8,9 @@ bool tn_line_goes_on(tn_scanner *s)
     if (tn_scan_done(s))
         return false;
     const char *before = s->next;
-    while (before > s->start && before[-1] != '\n' && isspace((unsigned char)before[-1]))
+    while (before > s->start && !tn_ends_line(before[-1]) && isspace((unsigned char)before[-1]))
         before--;
-    return before > s->start && before[-1] != '\n';
+    return before > s->start && !tn_ends_line(before[-1]);
 }
 
 bool tn_accept_on_line(tn_scanner *s, const char *token)

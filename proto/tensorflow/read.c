@@ -45,11 +45,8 @@ tn_status tn_tf_read_node(tn_graph *graph, const TnTf__Node *message, const tn_n
 
 tn_status tn_tf_demand_output(tn_node *node, int index, tn_value **value)
 {
-    if (!node->op && index >= TN_MAX_OUTPUTS)
-        return tn_fail(TN_INVALID, "node '%s' would have more outputs than the limit of %d",
-                       node->name, TN_MAX_OUTPUTS);
-    while (!node->op && node->outputs.count <= index)
-        tn_node_push_output(node, "");
+    if (!node->op)
+        TN_TRY_AT(tn_extend_outputs(node, (int64_t)index + 1), "node '%s'", node->name);
     *value = tn_output(node, index);
     return *value ? TN_OK
                   : tn_fail(TN_INVALID, "it reads output %d of node '%s' (%s), which has only %d",

@@ -24,6 +24,9 @@ for ending in pb pbtxt tn; do
         cmp model.tn "my módels/OUT.TN"
     done
 done
+{ echo '# The ends of lines of old Macs.' && cat model.tn; } | tr '\n' '\r' >mac.tn
+run 0 print mac.tn -o again.tn
+cmp model.tn again.tn
 run 0 print model.pb -o "$(printf '%0250d' 0).pb"
 
 # refused STATUS GRAPH PART...: running the graph ends with a message that has these parts.
@@ -39,9 +42,14 @@ refused 2 'version https://git-lfs.github.com/spec/v1' "git lfs pull"
 refused 2 '{"format": "graph-model"}' JSON
 refused 2 "x = input f32[$(printf '1,%.0s' {1..32})1]" 32
 refused 2 'x = input f32[1]; y = Expand(x, i64[4294967296,4294967296])' "node 'y'" "limit of 64 GiB"
+refused 2 "onnx 17\n$(printf 'import d%d 1\n' {1..1024})" "opsets than the limit of 1024"
+refused 2 'onnx 0; x = input f32[1]' "needs an opset"
 refused 3 'x = input f32[1]; y = Expand(x, i64[100000000])' "node 'y'" "limit of 50 MiB"
 refused 3 'x = input f32[1]; y = Cast(x, to=22)' "node 'y'" int4
 refused 3 'x = input f32[1]; y = Cast(x, to=8)' "only between numbers"
+echo "tensorflow; x = input f32[?]; $(printf 'y%d = Unpack(x, num=65536); ' {1..99})" >wide.tn
+run 2 info wide.tn
+says "limit of 2000000"
 
 # A feed that does not fit says what was expected.
 echo 'x = input f32[N,3]; y = Neg(x)' >neg.tn
@@ -49,6 +57,11 @@ echo 'x = const f64[2,3]{1,2,3,4,5,6}; output x' >doubles.tn
 run 0 run doubles.tn --save doubles.npy
 run 2 run neg.tn --feed doubles.npy
 says "'x'" "float32[N,3]" "float64[2,3]"
+mkdir lr=0.1
+echo 'arr_0 = const f32[1,2]; output arr_0' >unnamed.tn
+run 0 run unnamed.tn --save lr=0.1/x.npz
+run 2 run neg.tn --feed lr=0.1/x.npz
+says "no input is called 'arr_0'" "'x'"
 
 # No output takes the place of an input of another kind, under any of its names.
 cp model.pb kept.pb

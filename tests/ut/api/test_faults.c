@@ -137,7 +137,9 @@ static int count_entries(const char *path)
 /* Some steps can do without what they failed to get, so the job may still succeed. */
 static void fail_once(files *f, job j, const char *output, int64_t first, int64_t last)
 {
+    const char *data = tn_format(f->arena, "%s.data", j.output);
     files_put_text(f, output, "old");
+    remove(data);
     int entries = count_entries(f->folder), descriptors = count_entries("/proc/self/fd");
     requests.count = 0, requests.first = first, requests.last = last;
     work(&j);
@@ -146,17 +148,19 @@ static void fail_once(files *f, job j, const char *output, int64_t first, int64_
     if ((j.status != TN_OK && j.status != TN_NO_MEMORY) || j.verdict == TN_FAILED)
         fail_msg("request %" PRId64 ": status %d, verdict %d: %s", first, j.status, j.verdict,
                  tn_error());
-    if (j.saved)
+    if (j.saved) {
         tn_model_release(files_read(f, output));
-    else
+        remove(data);
+    } else {
         assert_same_bytes(files_get(f, output), BYTES("old"));
+    }
     assert_int_equal(count_entries(f->folder), entries);
     assert_int_equal(count_entries("/proc/self/fd"), descriptors);
 }
 
-static void fail_throughout(files *f, const char *text, const char *input, const char *output)
+static void fail_throughout(files *f, const char *input, const char *output)
 {
-    job j = {put_model(f, text, input), files_path(f, output), files_path(f, "y.npz")}, clean = j;
+    job j = {input, files_path(f, output), files_path(f, "y.npz")}, clean = j;
     requests.count = 0;
     work(&clean);
     assert_ok(clean.status);
@@ -170,17 +174,31 @@ static void fail_throughout(files *f, const char *text, const char *input, const
 
 static void any_allocation_may_fail_with_a_graphdef(void **state)
 {
-    fail_throughout(*state, tensorflow_model, "in.pbtxt", "out.pb");
+    fail_throughout(*state, put_model(*state, tensorflow_model, "in.pbtxt"), "out.pb");
 }
 
 static void any_allocation_may_fail_with_onnx(void **state)
 {
-    fail_throughout(*state, onnx_model, "in.onnx", "out.onnx");
+    fail_throughout(*state, put_model(*state, onnx_model, "in.onnx"), "out.onnx");
 }
 
 static void any_allocation_may_fail_with_the_text_form(void **state)
 {
-    fail_throughout(*state, onnx_model, "in.tn", "out.tn");
+    fail_throughout(*state, put_model(*state, onnx_model, "in.tn"), "out.tn");
+}
+
+static void any_allocation_may_fail_with_external_data(void **state)
+{
+    static const float weights[256];
+    files_put(*state, "weights", (tn_bytes){(const uint8_t *)weights, sizeof weights});
+    const char *input = files_put_text(
+        *state, "in.onnx",
+        "ir_version: 8 opset_import { version: 17 } graph {"
+        "  initializer { name: 'w' data_type: 1 dims: 256 data_location: EXTERNAL"
+        "    external_data { key: 'location' value: 'weights' } }"
+        "  input { name: 'x' type { tensor_type { elem_type: 1 shape {} } } }"
+        "  node { op_type: 'Max' input: ['x', 'w'] output: 'y' } output { name: 'y' } }");
+    fail_throughout(*state, input, "out.onnx");
 }
 
 static void a_context_keeps_to_its_limit_and_goes_on(void **state)
@@ -251,6 +269,7 @@ int main(void)
         FILE_TEST(any_allocation_may_fail_with_a_graphdef),
         FILE_TEST(any_allocation_may_fail_with_onnx),
         FILE_TEST(any_allocation_may_fail_with_the_text_form),
+        FILE_TEST(any_allocation_may_fail_with_external_data),
         cmocka_unit_test(a_context_keeps_to_its_limit_and_goes_on),
         FILE_TEST(what_is_freed_goes_back_to_the_limit),
     };
