@@ -24,8 +24,7 @@ pkg_check_modules(openblas REQUIRED openblas)
 
 tenon_layer(base)
 tenon_layer(graph USES base)
-# Weights are rescaled there as they are written.
-set_source_files_properties(graph/tensor.c PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
+set_source_files_properties(graph/convert.c graph/tensor.c PROPERTIES COMPILE_OPTIONS "${vectorised}")
 add_subdirectory(proto)
 tenon_layer(infer USES graph LIBRARIES Threads::Threads)
 add_subdirectory(kernels)

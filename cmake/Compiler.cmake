@@ -4,7 +4,8 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# Only the SIMD kernels gain from -O3, and they ask for it.
+# Only loops over elements gain from -O3, and their files ask for it.
+set(vectorised $<$<NOT:$<BOOL:${TENON_SANITIZE}>>:-O3>)
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 
 add_compile_definitions(_GNU_SOURCE)

@@ -11,9 +11,8 @@ if(TENON_FUZZ) # Tracing each comparison of an inner loop costs more than it fin
   target_compile_options(tn_kernels PRIVATE -fno-sanitize-coverage=trace-cmp)
 endif()
 
-set(vectorised $<$<NOT:$<BOOL:${TENON_SANITIZE}>>:-O3>)
 set(tuned ${vectorised} -ffp-contract=fast)
-set_source_files_properties(cpu/resize.c PROPERTIES COMPILE_OPTIONS "${vectorised}")
+set_source_files_properties(cpu/quantise.c cpu/resize.c PROPERTIES COMPILE_OPTIONS "${vectorised}")
 set_source_files_properties(${simd}/portable.c PROPERTIES COMPILE_OPTIONS "${tuned}")
 set_source_files_properties(${simd}/avx2.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx2;-mfma")
 set_source_files_properties(${simd}/avx512.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx512f;-mfma")

@@ -8,6 +8,7 @@ typedef struct combination {
     tn_dtype dtype;
     void *y;
     const void *a, *b;
+    tn_simd_test test; /* If there is one, it writes bools. */
 } combination;
 
 static void combine_wide(const void *argument, const tn_row *row)
@@ -25,6 +26,14 @@ static void combine_floats(const void *argument, const tn_row *row)
     tn_simd()->binary[c->kind]((float *)c->y + row->starts[0], (const float *)c->a + row->starts[1],
                                row->steps[1], (const float *)c->b + row->starts[2], row->steps[2],
                                row->length);
+}
+
+static void test_row(const void *argument, const tn_row *row)
+{
+    const combination *c = argument;
+    int64_t size = c->dtype == TN_BOOL ? 1 : sizeof(float);
+    c->test((uint8_t *)c->y + row->starts[0], (const char *)c->a + row->starts[1] * size,
+            row->steps[1], (const char *)c->b + row->starts[2] * size, row->steps[2], row->length);
 }
 
 static void compare_strings(const void *argument, const tn_row *row)
@@ -52,10 +61,11 @@ static tn_status combine(tn_job *job, const combination *c, tn_shape a, tn_shape
     tn_walk_init(&walk, tn_result_shape(job, 0));
     tn_walk_broadcast(&walk, 1, a);
     tn_walk_broadcast(&walk, 2, b);
-    tn_walk_rows(job, &walk, c->dtype == TN_FLOAT32 ? 1 : 10,
-                 c->dtype == TN_FLOAT32  ? combine_floats
-                 : c->dtype == TN_STRING ? compare_strings
-                                         : combine_wide,
+    tn_walk_rows(job, &walk, c->test || c->dtype == TN_FLOAT32 ? 1 : 4,
+                 c->test                  ? test_row
+                 : c->dtype == TN_FLOAT32 ? combine_floats
+                 : c->dtype == TN_STRING  ? compare_strings
+                                          : combine_wide,
                  c);
     return TN_OK;
 }
@@ -106,7 +116,20 @@ static tn_status run_plain(tn_job *job)
 
 static tn_status run_tuned(tn_job *job)
 {
-    return fold_operands(job, true);
+    tn_kind kind = tn_binary_kind(job->call);
+    tn_dtype given = job->in[0]->dtype, dtype = given == TN_BOOL ? TN_BOOL : TN_FLOAT32;
+    tn_simd_test test = given == TN_BOOL         ? tn_simd()->logic[kind]
+                        : tn_fits_float32(given) ? tn_simd()->comparisons[kind]
+                                                 : NULL;
+    if (!test || job->in_count != 2 || job->in[1]->dtype != given)
+        return fold_operands(job, true);
+    combination c = {kind,
+                     dtype,
+                     tn_result_as(job, 0, TN_BOOL),
+                     tn_input_as(job, 0, dtype),
+                     tn_input_as(job, 1, dtype),
+                     test};
+    return combine(job, &c, job->in[0]->shape, job->in[1]->shape);
 }
 
 static tn_status run_clip(tn_job *job)
@@ -157,6 +180,13 @@ typedef struct selection {
 static void select_row(const void *argument, const tn_row *row)
 {
     const selection *s = argument;
+    if (s->size == sizeof(float) && row->steps[1] == 1) {
+        tn_simd()->select_words(s->y + row->starts[0] * s->size,
+                                (const uint8_t *)s->condition + row->starts[1],
+                                s->yes + row->starts[2] * s->size, row->steps[2],
+                                s->no + row->starts[3] * s->size, row->steps[3], row->length);
+        return;
+    }
     for (int64_t i = 0; i < row->length; i++) {
         const char *yes = s->yes + (row->starts[2] + i * row->steps[2]) * s->size,
                    *no = s->no + (row->starts[3] + i * row->steps[3]) * s->size;

@@ -29,48 +29,43 @@ static uint64_t power(uint64_t base, uint64_t exponent)
     return result;
 }
 
-static double log_add_exp_reals(double a, double b)
+static double log_add_exp(double a, double b)
 {
     if (a == b) /* Two infinities have no difference. */
         return a + M_LN2;
     return (a > b ? a : b) + log1p(exp(-fabs(a - b)));
 }
 
-/* Each line defines a function for each wide dtype: of the reals a and b, the signed integers
- * a and b, and the unsigned ones ua and ub, whose arithmetic wraps. */
-#define DEFINE(name, of_reals, of_signed, of_unsigned)                    \
-    static double name##_reals(double a, double b)                        \
-    {                                                                     \
-        return of_reals;                                                  \
-    }                                                                     \
-    static uint64_t name##_signed(uint64_t ua, uint64_t ub)               \
-    {                                                                     \
-        __attribute__((unused)) int64_t a = (int64_t)ua, b = (int64_t)ub; \
-        return (uint64_t)(of_signed);                                     \
-    }                                                                     \
-    static uint64_t name##_unsigned(uint64_t ua, uint64_t ub)             \
-    {                                                                     \
-        return of_unsigned;                                               \
+/* NOLINTBEGIN(bugprone-macro-parentheses): `type` is one. */
+#define ROW(name, type, first, second, expression)                                              \
+    static void name(void *y, const void *as, const void *bs, const int64_t steps[3],           \
+                     int64_t count)                                                             \
+    {                                                                                           \
+        for (int64_t i = 0, to = steps[0], left = steps[1], right = steps[2]; i < count; i++) { \
+            __attribute__((unused)) const type first = ((const type *)as)[i * left],            \
+                                               second = ((const type *)bs)[i * right];          \
+            ((type *)y)[i * to] = (type)(expression);                                           \
+        }                                                                                       \
     }
-#define REAL(name, expression)                     \
-    static double name##_reals(double a, double b) \
-    {                                              \
-        return expression;                         \
-    }
-#define COMPLEX(name, expression)                                              \
-    static double complex name##_complexes(double complex a, double complex b) \
-    {                                                                          \
-        return expression;                                                     \
-    }
-#define BITS(name, expression)                     \
-    static uint64_t name(uint64_t ua, uint64_t ub) \
-    {                                              \
-        return expression;                         \
-    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#define REAL(name, expression) ROW(name##_reals, double, a, b, expression)
+#define COMPLEX(name, expression) ROW(name##_complexes, double complex, a, b, expression)
+#define BITS(name, expression) ROW(name, uint64_t, ua, ub, expression)
+
+/* Each line defines a loop for each wide dtype: over the reals a and b, the signed integers a and
+ * b, and the unsigned ones ua and ub. */
+#define DEFINE(name, of_reals, of_signed, of_unsigned) \
+    REAL(name, of_reals)                               \
+    ROW(name##_signed, int64_t, a, b, of_signed) BITS(name##_unsigned, of_unsigned)
 #define ALL(name) name##_reals, name##_signed, name##_unsigned
 
+/* For arithmetic that wraps, which is the same with and without a sign. */
+#define WRAPPING(name, of_reals, of_bits) REAL(name, of_reals) BITS(name##_bits, of_bits)
+#define BOTH(name) name##_reals, name##_bits, name##_bits
+
 /* clang-format off */
-DEFINE(add, a + b, ua + ub, ua + ub)
+WRAPPING(add, a + b, ua + ub)
 DEFINE(both, a != 0 && b != 0, a && b, ua && ub)
 DEFINE(divide, a / b, quotient(a, b, false), ua / ub)
 DEFINE(either, a != 0 || b != 0, a || b, ua || ub)
@@ -83,12 +78,12 @@ DEFINE(less, a < b, a < b, ua < ub)
 DEFINE(less_equal, a <= b, a <= b, ua <= ub)
 DEFINE(maximum, a > b || isnan(a) ? a : b, tn_max(a, b), ua > ub ? ua : ub)
 DEFINE(minimum, a < b || isnan(a) ? a : b, tn_min(a, b), ua < ub ? ua : ub)
-DEFINE(multiply, a * b, ua * ub, ua * ub)
+WRAPPING(multiply, a * b, ua * ub)
 DEFINE(not_equal, a != b, a != b, ua != ub)
-DEFINE(prelu, a < 0 ? a * b : a, a < 0 ? ua * ub : ua, ua)
-DEFINE(raise, pow(a, b), b >= 0 || a == 1 || a == -1 ? power(ua, ub) : 0, power(ua, ub))
-DEFINE(squared_difference, (a - b) * (a - b), (ua - ub) * (ua - ub), (ua - ub) * (ua - ub))
-DEFINE(subtract, a - b, ua - ub, ua - ub)
+DEFINE(prelu, a < 0 ? a * b : a, a < 0 ? (int64_t)((uint64_t)a * (uint64_t)b) : a, ua)
+DEFINE(raise, pow(a, b), b >= 0 || a == 1 || a == -1 ? power((uint64_t)a, (uint64_t)b) : 0, power(ua, ub))
+WRAPPING(squared_difference, (a - b) * (a - b), (ua - ub) * (ua - ub))
+WRAPPING(subtract, a - b, ua - ub)
 DEFINE(truncate_div, trunc(a / b), quotient(a, b, false), ua / ub)
 DEFINE(truncate_mod, fmod(a, b), rest_of(a, b, false), ua % ub)
 
@@ -97,8 +92,10 @@ BITS(bit_or, ua | ub)
 BITS(bit_xor, ua ^ ub)
 BITS(shift_left, ub < 64 ? ua << ub : 0)
 BITS(shift_right, ub < 64 ? ua >> ub : 0)
-BITS(shift_right_signed, (int64_t)ua < 0 ? ~shift_right(~ua, ub) : shift_right(ua, ub))
+BITS(shift_right_signed, (int64_t)ua >> (ub < 64 ? ub : 63))
 
+REAL(angle, atan2(a, b))
+REAL(log_add_exp, log_add_exp(a, b))
 REAL(divide_no_nan, b == 0 ? 0 : a / b)
 REAL(multiply_no_nan, b == 0 ? 0 : a * b)
 REAL(xdivy, a == 0 ? 0 : a / b)
@@ -122,9 +119,9 @@ COMPLEX(xlogy, a == 0 ? 0 : a * clog(b))
 /* clang-format on */
 
 const tn_binary_function tn_binary_functions[TN_KIND_COUNT] = {
-    [TN_ADD] = {ALL(add), add_complexes},
+    [TN_ADD] = {BOTH(add), add_complexes},
     [TN_AND] = {ALL(both)},
-    [TN_ATAN2] = {atan2},
+    [TN_ATAN2] = {angle_reals},
     [TN_BIT_AND] = {NULL, bit_and, bit_and},
     [TN_BIT_OR] = {NULL, bit_or, bit_or},
     [TN_BIT_XOR] = {NULL, bit_xor, bit_xor},
@@ -141,7 +138,7 @@ const tn_binary_function tn_binary_functions[TN_KIND_COUNT] = {
     [TN_MAKE_COMPLEX] = {.complexes = make_complexes},
     [TN_MAXIMUM] = {ALL(maximum)},
     [TN_MINIMUM] = {ALL(minimum)},
-    [TN_MUL] = {ALL(multiply), multiply_complexes},
+    [TN_MUL] = {BOTH(multiply), multiply_complexes},
     [TN_MUL_NO_NAN] = {multiply_no_nan_reals, .complexes = multiply_no_nan_complexes},
     [TN_NOT_EQUAL] = {ALL(not_equal), not_equal_complexes},
     [TN_OR] = {ALL(either)},
@@ -149,8 +146,8 @@ const tn_binary_function tn_binary_functions[TN_KIND_COUNT] = {
     [TN_PRELU] = {ALL(prelu)},
     [TN_SHIFT_LEFT] = {NULL, shift_left, shift_left},
     [TN_SHIFT_RIGHT] = {NULL, shift_right_signed, shift_right},
-    [TN_SQUARED_DIFFERENCE] = {ALL(squared_difference), squared_difference_complexes},
-    [TN_SUB] = {ALL(subtract), subtract_complexes},
+    [TN_SQUARED_DIFFERENCE] = {BOTH(squared_difference), squared_difference_complexes},
+    [TN_SUB] = {BOTH(subtract), subtract_complexes},
     [TN_TRUNCATE_DIV] = {ALL(truncate_div), .divides = true},
     [TN_TRUNCATE_MOD] = {ALL(truncate_mod)},
     [TN_XDIVY] = {xdivy_reals, .complexes = xdivy_complexes},
@@ -159,27 +156,22 @@ const tn_binary_function tn_binary_functions[TN_KIND_COUNT] = {
     [TN_XOR] = {ALL(not_equal)},
 };
 
-bool tn_can_combine(tn_kind kind, tn_dtype dtype)
+static tn_binary_row row_for(tn_kind kind, tn_dtype dtype)
 {
     const tn_binary_function *f = &tn_binary_functions[kind];
-    return dtype == TN_FLOAT64      ? f->reals != NULL
-           : dtype == TN_COMPLEX128 ? f->complexes != NULL
-                                    : f->signed_integers != NULL;
+    return dtype == TN_FLOAT64      ? f->reals
+           : dtype == TN_COMPLEX128 ? f->complexes
+           : dtype == TN_INT64      ? f->signed_integers
+                                    : f->unsigned_integers;
 }
 
-#define COMBINE(type, function)         \
-    for (int64_t i = 0; i < count; i++) \
-    ((type *)y)[i * steps[0]] =         \
-        (function)(((const type *)a)[i * steps[1]], ((const type *)b)[i * steps[2]])
+bool tn_can_combine(tn_kind kind, tn_dtype dtype)
+{
+    return row_for(kind, dtype) != NULL;
+}
 
 void tn_combine(tn_kind kind, tn_dtype dtype, void *y, const void *a, const void *b,
                 const int64_t steps[3], int64_t count)
 {
-    const tn_binary_function *f = &tn_binary_functions[kind];
-    if (dtype == TN_FLOAT64)
-        COMBINE(double, f->reals);
-    else if (dtype == TN_COMPLEX128)
-        COMBINE(double complex, f->complexes);
-    else
-        COMBINE(uint64_t, dtype == TN_INT64 ? f->signed_integers : f->unsigned_integers);
+    row_for(kind, dtype)(y, a, b, steps, count);
 }

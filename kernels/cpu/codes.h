@@ -15,7 +15,8 @@ typedef struct tn_interval {
 /* A NaN gives the low end. */
 static inline float tn_confine(float x, tn_interval interval)
 {
-    return x > interval.high ? interval.high : x > interval.low ? x : interval.low;
+    float raised = x > interval.low ? x : interval.low;
+    return x > interval.high ? interval.high : raised;
 }
 
 /* The values of an integer dtype of up to 32 bits. Leaves the kernel for any other. */

@@ -85,7 +85,7 @@ static void convolve_pixels(tn_job *job, convolution *c)
 {
     tn_matrix_layout filter = filter_layout(c);
     c->packed = tn_packed_slot(job, 0, job->in[1]);
-    if (tn_winograd_pays(c->params, &c->x, &c->y)) {
+    if (tn_winograd_pays(job, &c->x, &c->y)) {
         tn_pack(job, c->packed, &filter, c->filter, true);
         if (tn_convolve_by_winograd(job, &(tn_winograd){&c->params->window, &c->x, &c->y, c->from,
                                                         c->bias, c->packed, c->activation, c->to}))
@@ -128,13 +128,14 @@ static void convolve_planes_as_pixels(tn_job *job, convolution c)
     turn(job, planes, c.to, c.y.batch, c.y.pixels, c.y.channels);
 }
 
-/* With channels last no window is copied, taps in the padding are skipped, and there is
- * Winograd's way. But the images must be turned, and the filter packed. */
+/* With channels last no window is copied, taps in the padding are skipped, a few pixels still fill
+ * vectors, and there is Winograd's way. But the images must be turned, and the filter packed. */
 static bool pays_to_turn(const tn_job *job, const convolution *c)
 {
     enum { FEWEST_CHANNELS = 32, FEWEST_TAPS = 9 };
-    return tn_winograd_pays(c->params, &c->x, &c->y) ||
-           (tn_lasting_source(job->in[1]) && c->taps >= FEWEST_TAPS &&
+    bool is_costly = c->taps >= FEWEST_TAPS || c->y.pixels < tn_simd()->lanes;
+    return tn_winograd_pays(job, &c->x, &c->y) ||
+           (is_costly && tn_lasting_source(job->in[1]) &&
             tn_min(c->inputs, c->outputs) >= FEWEST_CHANNELS);
 }
 

@@ -99,15 +99,25 @@ tn_status tn_map_operand(tn_job *job, const tn_unary_params *function, bool tune
 /* On a real number. */
 double tn_apply_unary(const tn_unary_params *function, double x);
 
+/* One of the TN_REDUCE family. Each element goes through `prepare`, and each total through
+ * `finish`. */
+typedef struct tn_reduce_recipe {
+    tn_kind combine;
+    double start;
+    tn_kind prepare, finish;
+} tn_reduce_recipe;
+
+extern const tn_reduce_recipe tn_reduce_recipes[TN_KIND_COUNT];
+
 /* The reference kernel of the TN_REDUCE family. */
 tn_status tn_reduce_plainly(tn_job *job);
 
-/* One of the TN_BINARY family, for each wide dtype. Signed integers are passed as their bits. */
+typedef void (*tn_binary_row)(void *y, const void *a, const void *b, const int64_t steps[3],
+                              int64_t count);
+
+/* One of the TN_BINARY family, for each wide dtype. */
 typedef struct tn_binary_function {
-    double (*reals)(double a, double b);
-    uint64_t (*signed_integers)(uint64_t a, uint64_t b);
-    uint64_t (*unsigned_integers)(uint64_t a, uint64_t b);
-    double _Complex (*complexes)(double _Complex a, double _Complex b);
+    tn_binary_row reals, signed_integers, unsigned_integers, complexes;
     bool divides; /* An integer b must not be 0. */
 } tn_binary_function;
 

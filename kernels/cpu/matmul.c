@@ -82,7 +82,10 @@ static tn_status run_matmul(tn_job *job)
 {
     const tn_matmul_params *p = job->params;
     const tn_tensor *addend = tn_job_input(job, 2);
-    tn_gemm g = describe(job, tn_gemm_dtype(tn_result_dtype(job, 0)));
+    /* A product of codes comes here in floats, though its result is of integers. */
+    tn_dtype given = job->in[0]->dtype,
+             dtype = tn_dtype_in(given, TN_FLOATS) ? given : tn_result_dtype(job, 0);
+    tn_gemm g = describe(job, tn_gemm_dtype(dtype));
     bool is_bias = addend && addend->shape.rank > 0 && addend->count == g.columns &&
                    addend->shape.dims[addend->shape.rank - 1] == g.columns && p->beta == 1;
     bool in_one_go =

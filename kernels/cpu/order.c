@@ -44,11 +44,14 @@ static tn_status run_arg_extreme(tn_job *job)
     int64_t *y = tn_result_as(job, 0, TN_INT64);
     for (int64_t i = 0; i < f.outer * f.inner; i++) {
         const uint64_t *fibre = keys + start_of_fibre(f, i, f.length);
-        y[i] = 0;
-        for (int64_t k = 1; k < f.length; k++) {
-            uint64_t key = fibre[k * f.inner], best = fibre[y[i] * f.inner];
-            y[i] = key < best || (key == best && p->last_wins) ? k : y[i];
+        uint64_t best = UINT64_MAX;
+        int64_t winner = 0;
+        for (int64_t k = 0; k < f.length; k++) {
+            uint64_t key = fibre[k * f.inner];
+            winner = key < best || (key == best && p->last_wins) ? k : winner;
+            best = key < best ? key : best;
         }
+        y[i] = winner;
     }
     return TN_OK;
 }

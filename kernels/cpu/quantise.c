@@ -90,8 +90,7 @@ static tn_status encode(tn_job *job, sheet s, const float *zero_points, tn_shape
 {
     tn_interval codes = tn_codes_of(tn_result_dtype(job, 0));
     int64_t count = tn_result_count(job, 0);
-    for (int64_t i = 0; i < count; i++)
-        s.at[i] = rintf(s.at[i]);
+    tn_simd()->unary[TN_ROUND](s.at, s.at, count, &(tn_unary_params){0});
     if (zero_points)
         TN_TRY(spread(s, TN_ADD, zero_points, shape));
     for (int64_t i = 0; i < count; i++)

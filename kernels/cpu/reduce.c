@@ -6,12 +6,7 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/walk.h"
 
-/* Each element goes through `prepare`, and each total through `finish`. */
-static const struct recipe {
-    tn_kind combine;
-    double start;
-    tn_kind prepare, finish;
-} recipes[TN_KIND_COUNT] = {
+const tn_reduce_recipe tn_reduce_recipes[TN_KIND_COUNT] = {
     [TN_REDUCE_ALL] = {TN_AND, 1},
     [TN_REDUCE_ANY] = {TN_OR, 0},
     [TN_REDUCE_L1] = {TN_ADD, 0, TN_ABS},
@@ -33,7 +28,7 @@ typedef union wide {
 } wide;
 
 typedef struct reducer {
-    const struct recipe *recipe;
+    const tn_reduce_recipe *recipe;
     tn_dtype given, dtype; /* The operand's own, and the wide one that the work is done in. */
     int64_t size;
     const char *x;
@@ -80,7 +75,7 @@ static void fill(const reducer *r, int64_t first, int64_t count, double value)
 
 static reducer start(tn_job *job, tn_kind kind)
 {
-    const struct recipe *recipe = &recipes[kind];
+    const tn_reduce_recipe *recipe = &tn_reduce_recipes[kind];
     tn_dtype given = job->in[0]->dtype, dtype = tn_wide_dtype(given);
     if (recipe->finish || !tn_can_combine(recipe->combine, dtype) ||
         (recipe->prepare && dtype == TN_COMPLEX128))

@@ -1,4 +1,4 @@
-/* Sums, means and extremes of float32 over adjacent axes. */
+/* Sums, means, norms and extremes of float32. */
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd/simd.h"
 
@@ -80,36 +80,62 @@ static void reduce_strips(const void *argument, int64_t begin, int64_t end, int 
         r, begin * STRIP, tn_min(end * STRIP, r->fibres.outer * r->fibres.inner), thread);
 }
 
+static void reduce_fibres(tn_job *job, const reduction *r)
+{
+    tn_fibres f = r->fibres;
+    if (f.inner == 1)
+        tn_parallel(job, f.outer, f.length / 4, r->extreme ? extremes_of_rows : sum_rows, r);
+    else
+        tn_parallel(job, tn_ceil_div(f.outer * f.inner, STRIP), f.length * STRIP / 4, reduce_strips,
+                    r);
+}
+
+/* Each run of adjacent axes is a pass, the outermost first. */
+static void reduce_axes(tn_job *job, reduction r, tn_axis_set axes, float *result)
+{
+    tn_shape x = job->in[0]->shape;
+    for (int64_t first = 0, outer = 1, end; axes; first = end, r.x = r.y) {
+        for (; !tn_has_axis(axes, (int)first); first++)
+            outer *= x.dims[first];
+        for (end = first; tn_has_axis(axes, (int)end); end++)
+            axes &= ~((tn_axis_set)1 << end);
+        r.fibres = tn_fibres_of(x, first, end);
+        r.fibres.outer = outer;
+        r.divisor = job->kernel->node->kind == TN_REDUCE_MEAN ? (double)r.fibres.length : 1;
+        r.y = axes ? tn_temporary(job, TN_FLOAT32, outer * r.fibres.inner) : result;
+        reduce_fibres(job, &r);
+    }
+}
+
 static tn_status run_tuned(tn_job *job)
 {
-    tn_axis_set reduced = ((const tn_reduce_params *)job->params)->reduced;
-    int first = reduced ? __builtin_ctzll(reduced) : 0, count = __builtin_popcountll(reduced);
-    bool adjacent = count > 0 && reduced >> first == ((tn_axis_set)1 << count) - 1;
-    if (!adjacent || !tn_fits_float32(job->in[0]->dtype) || job->in[0]->count == 0)
+    tn_axis_set axes = ((const tn_reduce_params *)job->params)->reduced;
+    const tn_tensor *x = job->in[0];
+    const tn_reduce_recipe *recipe = &tn_reduce_recipes[job->kernel->node->kind];
+    if (!axes || !tn_fits_float32(x->dtype) || x->count == 0)
         return tn_reduce_plainly(job);
 
-    tn_kind kind = job->kernel->node->kind;
-    reduction r = {tn_fibres_of(job->in[0]->shape, first, first + count),
-                   tn_input_as(job, 0, TN_FLOAT32), tn_result_as(job, 0, TN_FLOAT32)};
-    r.divisor = kind == TN_REDUCE_MEAN ? (double)r.fibres.length : 1;
-    r.extreme = kind == TN_REDUCE_MAX ? TN_MAXIMUM : kind == TN_REDUCE_MIN ? TN_MINIMUM : TN_OPAQUE;
-    if (r.fibres.inner == 1)
-        tn_parallel(job, r.fibres.outer, r.fibres.length / 4,
-                    r.extreme ? extremes_of_rows : sum_rows, &r);
-    else
-        tn_parallel(job, tn_ceil_div(tn_result_count(job, 0), STRIP), r.fibres.length * STRIP / 4,
-                    reduce_strips, &r);
+    reduction r = {.x = tn_input_as(job, 0, TN_FLOAT32),
+                   .extreme = recipe->combine == TN_ADD ? TN_OPAQUE : recipe->combine};
+    if (recipe->prepare) {
+        float *prepared = tn_temporary(job, TN_FLOAT32, x->count);
+        tn_simd()->unary[recipe->prepare](prepared, r.x, x->count, &(tn_unary_params){0});
+        r.x = prepared;
+    }
+    float *y = tn_result_as(job, 0, TN_FLOAT32);
+    reduce_axes(job, r, axes, y);
+    if (recipe->finish)
+        tn_simd()->unary[recipe->finish](y, y, tn_result_count(job, 0), &(tn_unary_params){0});
     return TN_OK;
 }
 
+#define TUNED(kind)                           \
+    {kind, run_tuned},                        \
+    {                                         \
+        kind, tn_reduce_plainly, TN_REFERENCE \
+    }
+
 const tn_kernel_spec tn_float_reduce_kernels[] = {
-    {TN_REDUCE_MAX, run_tuned},
-    {TN_REDUCE_MAX, tn_reduce_plainly, TN_REFERENCE},
-    {TN_REDUCE_MEAN, run_tuned},
-    {TN_REDUCE_MEAN, tn_reduce_plainly, TN_REFERENCE},
-    {TN_REDUCE_MIN, run_tuned},
-    {TN_REDUCE_MIN, tn_reduce_plainly, TN_REFERENCE},
-    {TN_REDUCE_SUM, run_tuned},
-    {TN_REDUCE_SUM, tn_reduce_plainly, TN_REFERENCE},
-    {0},
+    TUNED(TN_REDUCE_L1),  TUNED(TN_REDUCE_L2),  TUNED(TN_REDUCE_MAX),        TUNED(TN_REDUCE_MEAN),
+    TUNED(TN_REDUCE_MIN), TUNED(TN_REDUCE_SUM), TUNED(TN_REDUCE_SUM_SQUARE), {0},
 };

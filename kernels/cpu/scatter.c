@@ -11,17 +11,9 @@ static void replace_at(tn_elements y, tn_places places, tn_elements updates)
 /* On arrays of a wide dtype. A complex number counts as two reals. */
 static void combine_run(tn_kind kind, tn_dtype wide, void *to, const void *from, int64_t count)
 {
-    const tn_binary_function *f = &tn_binary_functions[kind];
-    if (tn_dtype_in(wide, TN_INTEGERS)) {
-        uint64_t *y = to;
-        for (int64_t i = 0; i < count; i++)
-            y[i] = (wide == TN_INT64 ? f->signed_integers
-                                     : f->unsigned_integers)(y[i], ((const uint64_t *)from)[i]);
-    } else {
-        double *y = to;
-        for (int64_t i = 0; i < count * (wide == TN_COMPLEX128 ? 2 : 1); i++)
-            y[i] = f->reals(y[i], ((const double *)from)[i]);
-    }
+    bool is_complex = wide == TN_COMPLEX128;
+    tn_combine(kind, is_complex ? TN_FLOAT64 : wide, to, to, from, (int64_t[]){1, 1, 1},
+               is_complex ? 2 * count : count);
 }
 
 static tn_status combine_at(tn_job *job, tn_places places)

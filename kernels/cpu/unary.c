@@ -62,7 +62,12 @@ static tn_status run_plain(tn_job *job)
 
 static tn_status run_tuned(tn_job *job)
 {
-    return tn_map_operand(job, job->params, true);
+    const tn_tensor *x = job->in[0];
+    if (((const tn_unary_params *)job->params)->kind != TN_NOT || x->dtype != TN_BOOL)
+        return tn_map_operand(job, job->params, true);
+    tn_simd()->logic[TN_XOR](tn_result_as(job, 0, TN_BOOL), tn_tensor_data(x), 1, &(uint8_t){1}, 0,
+                             x->count);
+    return TN_OK;
 }
 
 static tn_status run_bitcast(tn_job *job)

@@ -33,9 +33,11 @@ static int64_t patch_count(const tn_images *y)
     return y->batch * tn_ceil_div(y->sizes[0], 2) * tn_ceil_div(y->sizes[1], 2);
 }
 
-bool tn_winograd_pays(const tn_conv_params *p, const tn_images *x, const tn_images *y)
+bool tn_winograd_pays(const tn_job *job, const tn_images *x, const tn_images *y)
 {
-    bool fits = p->window.rank == 2 && p->groups == 1;
+    const tn_conv_params *p = job->params;
+    bool must_be_exact = job->kernel->node->kind == TN_QUANTISED_PRODUCT;
+    bool fits = p->window.rank == 2 && p->groups == 1 && !must_be_exact;
     for (const tn_window_axis *axis = p->window.axes; fits && axis < p->window.axes + 2; axis++)
         fits = axis->size == 3 && axis->stride == 1 && axis->dilation == 1;
     return fits && tn_min(x->channels, y->channels) >= FEWEST_CHANNELS &&

@@ -17,7 +17,7 @@ typedef struct tn_winograd {
     float *to;
 } tn_winograd;
 
-bool tn_winograd_pays(const tn_conv_params *params, const tn_images *x, const tn_images *y);
+bool tn_winograd_pays(const tn_job *job, const tn_images *x, const tn_images *y);
 /* False if a sum was not finite. The result is then void, since Inf - Inf may have made a NaN. */
 bool tn_convolve_by_winograd(tn_job *job, const tn_winograd *convolution);
 

@@ -93,10 +93,35 @@ INLINE vector logistic(vector x)
     return 1 / (1 + exponential(-x));
 }
 
-INLINE vector square_root(vector x)
+/* n * ln(2) + log(m), with m in [0.71, 1.42). */
+INLINE vector logarithm(vector x)
+{
+    const integers is_tiny = x < 0x1p-126F, root_of_half = (integers)splat((float)M_SQRT1_2);
+    integers bits = (integers)pick(is_tiny, magnitude(x) * 0x1p24F, x);
+    integers n = ((bits & INT32_MAX) - root_of_half) >> 23;
+    vector m = (vector)((((bits & INT32_MAX) - root_of_half) & 0x7fffff) + root_of_half);
+    vector result =
+        __builtin_convertvector(n - (is_tiny & 24), vector) * (float)M_LN2 + log_near_one(m - 1);
+    return pick(x > 0, pick(x < INFINITY, result, x), pick(x == 0, splat(-INFINITY), splat(NAN)));
+}
+
+/* To the nearest whole number, or the even one of two. From 2^23 on, there are no others. */
+INLINE vector rounded(vector x)
+{
+    vector size = magnitude(x);
+    return with_sign_of(pick(size < 0x1p23F, size + 0x1p23F - 0x1p23F, size), x);
+}
+
+INLINE vector rounded_down(vector x)
+{
+    vector nearest = rounded(x);
+    return pick(nearest > x, nearest - 1, nearest);
+}
+
+INLINE vector lane_by_lane(float (*function)(float), vector x)
 {
     for (int i = 0; i < LANES; i++)
-        x[i] = sqrtf(x[i]);
+        x[i] = function(x[i]);
     return x;
 }
 

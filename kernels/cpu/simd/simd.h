@@ -68,6 +68,9 @@ typedef struct tn_stencil {
     float low, high;
 } tn_stencil;
 
+typedef void (*tn_simd_test)(uint8_t *y, const void *a, int64_t a_step, const void *b,
+                             int64_t b_step, int64_t count);
+
 typedef struct tn_simd_table {
     const char *name;
     int lanes, panel_width;
@@ -76,6 +79,9 @@ typedef struct tn_simd_table {
     void (*unary[TN_KIND_COUNT])(float *y, const float *x, int64_t count, const tn_unary_params *c);
     void (*binary[TN_KIND_COUNT])(float *y, const float *a, int64_t a_step, const float *b,
                                   int64_t b_step, int64_t count);
+    tn_simd_test comparisons[TN_KIND_COUNT], logic[TN_KIND_COUNT]; /* Of floats, and of bools. */
+    void (*select_words)(void *y, const uint8_t *condition, const void *yes, int64_t yes_step,
+                         const void *no, int64_t no_step, int64_t count);
     void (*scale_and_shift)(float *y, const float *x, const float *scales, const float *shifts,
                             int64_t step, int64_t count);
     double (*sum)(const float *x, int64_t count);

@@ -3,6 +3,7 @@
 #define TN_KERNELS_CPU_SIMD_TABLE_H
 
 #include "kernels/cpu/simd/maps.h"
+#include "kernels/cpu/simd/predicates.h"
 #include "kernels/cpu/simd/tiles.h"
 #include "kernels/cpu/simd/windows.h"
 #include "kernels/cpu/simd/winograd.h"
@@ -12,23 +13,29 @@
     name, LANES, PANEL, \
     { \
         [TN_ABS] = map_abs, \
+        [TN_CEIL] = map_ceil, \
         [TN_CLAMP] = map_clamp, \
+        [TN_COS] = map_cos, \
         [TN_ELU] = map_elu, \
         [TN_ERF] = map_erf, \
         [TN_ERFC] = map_erfc, \
         [TN_EXP] = map_exp, \
+        [TN_FLOOR] = map_floor, \
         [TN_GELU] = map_gelu, \
         [TN_GELU_TANH] = map_gelu_tanh, \
         [TN_HARD_SIGMOID] = map_hard_sigmoid, \
         [TN_HARD_SWISH] = map_hard_swish, \
         [TN_LEAKY_RELU] = map_leaky_relu, \
+        [TN_LOG] = map_log, \
         [TN_MISH] = map_mish, \
         [TN_NEG] = map_neg, \
         [TN_RECIPROCAL] = map_reciprocal, \
         [TN_RELU] = map_relu, \
+        [TN_ROUND] = map_round, \
         [TN_RSQRT] = map_rsqrt, \
         [TN_SELU] = map_selu, \
         [TN_SIGMOID] = map_sigmoid, \
+        [TN_SIN] = map_sin, \
         [TN_SOFTPLUS] = map_softplus, \
         [TN_SOFTSIGN] = map_softsign, \
         [TN_SQRT] = map_sqrt, \
@@ -47,7 +54,16 @@
         [TN_SQUARED_DIFFERENCE] = zip_squared_difference, \
         [TN_SUB] = zip_sub, \
     }, \
-    scale_and_shift, sum, softmax, \
+    { \
+        [TN_EQUAL] = is_equal, \
+        [TN_GREATER] = is_greater, \
+        [TN_GREATER_EQUAL] = is_greater_equal, \
+        [TN_LESS] = is_less, \
+        [TN_LESS_EQUAL] = is_less_equal, \
+        [TN_NOT_EQUAL] = is_not_equal, \
+    }, \
+    {[TN_AND] = are_both, [TN_OR] = is_either, [TN_XOR] = is_only_one}, \
+    select_words, scale_and_shift, sum, softmax, \
     tile, pack_rows, pack_windows, \
     winograd_filter, winograd_patch, winograd_result, \
     copy_rows, stencil_plane, stencil_pixels, \

@@ -66,11 +66,35 @@ static void a_dtype_goes_by_all_its_names(void **state)
     assert_int_equal(tn_dtype_named("DT_INT"), TN_UNTYPED);
 }
 
+/* At each short float, halfway to the next, and a last bit to either side of those. */
+static void float32_takes_the_same_way_as_float64(void **state)
+{
+    for (int i = 0; i < 2 * 0x10000; i++) {
+        tn_dtype dtype = i % 2 ? TN_FLOAT16 : TN_BFLOAT16;
+        uint16_t pair[] = {(uint16_t)(i / 2), (uint16_t)(i / 2 + 1)}, bits;
+        double wide[2];
+        float exact;
+        tn_convert(TN_FLOAT64, wide, dtype, pair, 2);
+        tn_convert(TN_FLOAT32, &exact, dtype, pair, 1);
+        assert_true(isnan(exact) ? isnan(wide[0]) : exact == wide[0]);
+        assert_int_equal(!signbit(exact), pair[0] < 0x8000);
+
+        float middle = (float)(wide[0] / 2 + wide[1] / 2);
+        const float probes[] = {exact, middle, nextafterf(middle, 0),
+                                nextafterf(middle, 2 * middle), 1.01F * exact};
+        for (int k = 0; k < TN_COUNT(probes); k++) {
+            tn_convert(dtype, &bits, TN_FLOAT32, &probes[k], 1);
+            assert_int_equal(bits, narrowed(dtype, probes[k]));
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         arena_test(short_floats_round_to_nearest_even),
         arena_test(every_short_float_widens_exactly),
+        arena_test(float32_takes_the_same_way_as_float64),
         arena_test(integers_wrap_and_floats_truncate),
         arena_test(a_dtype_goes_by_all_its_names),
     };

@@ -101,6 +101,19 @@ static void an_infinite_pixel_stays_infinite_in_a_large_convolution(void **state
                                          "y = Conv(z, random f32[16,16,3,3], pads=[1,1,1,1])"));
 }
 
+/* The sums come close to 2^24, where float32 has no bit to spare. */
+static void a_convolution_of_codes_is_exact(void **state)
+{
+    tn_model *model =
+        model_from(state, "x = random(200, 255) u8[1,28,13,13]\n"
+                          "w = random(200, 255) u8[16,28,3,3]; y = ConvInteger(x, w)\n"
+                          "a = Cast(x, to=11); b = Cast(w, to=11); c = Conv(a, b)\n"
+                          "z = Cast(c, to=6); d = Sub(y, z); output d");
+    const tn_tensor *differences = first_output(model, NULL);
+    for (int64_t i = 0; i < differences->count; i++)
+        assert_int_equal(tn_tensor_integer(differences, i), 0);
+}
+
 static void convolutions_that_lie_mostly_in_the_padding(void **state)
 {
     for (int round = 0; round < ROUNDS / 6; round++) {
@@ -252,6 +265,20 @@ static void elementwise_kinds_and_reductions(void **state)
         "ReduceMean(x, axes=[1])",
         "ReduceMean(x, axes=[2])",
         "ReduceSum(x, i64[0,1])",
+        "ReduceMean(x, axes=[0,2])",
+        "ReduceMax(x, axes=[0,2])",
+        "ReduceL1(x, axes=[1])",
+        "ReduceL2(x, axes=[2])",
+        "ReduceSumSquare(x)",
+        "Less(x, row)",
+        "GreaterOrEqual(column, x)",
+        "LessOrEqual(x, column)",
+        "Equal(x, x)",
+        "Greater(x, f32(nan))",
+        "And(mask, flags)",
+        "Or(flags, mask)",
+        "Xor(mask, flags)",
+        "Not(mask)",
         "Softmax(x)",
         "BatchNormalization(x, v, v, v, v)",
     };
@@ -260,17 +287,44 @@ static void elementwise_kinds_and_reductions(void **state)
         assert_twins_agree(
             model_from(state,
                        "x = input f32[2,%d,%d]; row = input f32[%d]; column = input f32[%d,1]\n"
+                       "mask = input bool[%d,%d]; flags = input bool[%d]\n"
                        "v = random(0.5, 2) f32[%d]; y = %s; output y",
-                       height, width, width, height, height, nodes[round % TN_COUNT(nodes)]));
+                       height, width, width, height, height, width, round % 2 ? width : 1, height,
+                       nodes[round % TN_COUNT(nodes)]));
     }
+}
+
+static void selections_take_each_element_from_its_side(void **state)
+{
+    static const char *const sides[][2] = {
+        {"r", "n"}, {"r", "i32(-1)"}, {"i32(7)", "n"}, {"i32(7)", "i32(-1)"}};
+    for (int k = 0; k < TN_COUNT(sides); k++) {
+        tn_model *model = model_from(state,
+                                     "r = Range(i32(0), i32(99), i32(1)); n = Neg(r)\n"
+                                     "m = Mod(r, i32(3)); c = Cast(m, to=9)\n"
+                                     "y = Where(c, %s, %s); output y",
+                                     sides[k][0], sides[k][1]);
+        const int32_t *y = tn_tensor_data(first_output(model, NULL));
+        for (int i = 0; i < 99; i++)
+            assert_int_equal(y[i], i % 3 ? (k < 2 ? i : 7) : k % 2 ? -1 : -i);
+    }
+}
+
+static void the_logarithm_of_a_subnormal_number_is_finite(void **state)
+{
+    float y;
+    tn_simd()->unary[TN_LOG](&y, &(float){0x1p-140F}, 1, &(tn_unary_params){0});
+    assert_float_equal(y, -140 * (float)M_LN2, 1e-5F);
 }
 
 /* The plain functions are libm's, in double. */
 static void vector_functions_are_accurate_over_their_whole_range(void **state)
 {
     enum { COUNT = 4003 };
-    static float x[COUNT] = {NAN, INFINITY, -INFINITY, 0, 3e38F, -3e38F, 88.7F, 89}, y[COUNT];
-    for (int i = 8; i < COUNT; i++)
+    static float x[COUNT] = {NAN, INFINITY, -INFINITY, 0,    3e38F,          -3e38F, 88.7F,
+                             89,  0.5F,     -1.5F,     2.5F, 0x1.fffffep22F, 1},
+                 y[COUNT];
+    for (int i = 13; i < COUNT; i++)
         x[i] = (float)((i % 2 ? 1 : -1) * exp(-12 + 17.0 * i / COUNT));
 
     int checked = 0;
@@ -297,6 +351,7 @@ int main(void)
         model_test(convolutions_with_channels_first),
         model_test(convolutions_of_three_by_three),
         model_test(an_infinite_pixel_stays_infinite_in_a_large_convolution),
+        model_test(a_convolution_of_codes_is_exact),
         model_test(convolutions_that_lie_mostly_in_the_padding),
         model_test(stencils_in_one_and_three_dimensions),
         model_test(convolutions_in_one_and_three_dimensions),
@@ -307,6 +362,8 @@ int main(void)
         model_test(large_products_of_fed_matrices),
         model_test(transpositions_put_each_element_in_its_place),
         model_test(elementwise_kinds_and_reductions),
+        model_test(selections_take_each_element_from_its_side),
+        cmocka_unit_test(the_logarithm_of_a_subnormal_number_is_finite),
         cmocka_unit_test(vector_functions_are_accurate_over_their_whole_range),
     };
     print_message("instruction set: %s\n", tn_simd()->name);
