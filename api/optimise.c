@@ -1,5 +1,5 @@
 /* Running passes: a pipeline on a model, or one pass on one node. */
-#include "api/context.h"
+#include "api/fault.h"
 #include "passes/audit.h"
 
 /* The rewrite and its runtime both end with the runtime's arena. */
@@ -23,15 +23,28 @@ static tn_status check_target(const tn_model *model, tn_target target)
     return tn_fail(TN_INVALID, "the target runtime does not read models of this format");
 }
 
-static tn_status optimise(tn_model *model, const tn_optimise_options *options,
-                          tn_optimisation *summary)
+tn_status tn_run_passes(tn_model *model, const tn_optimise_options *options,
+                        tn_optimisation *summary, tn_nodes *site)
 {
     TN_TRY(check_target(model, options->target));
     tn_arena *arena;
-    tn_status status =
-        tn_run_pipeline(start_rewrite(model, options, &arena), &model->context->passes, summary);
+    tn_rewrite *rw = start_rewrite(model, options, &arena);
+    tn_status status = tn_run_pipeline(rw, &model->context->passes, summary);
+    if (site && rw->audit)
+        *site = rw->audit->site;
     tn_arena_free(arena);
     return status;
+}
+
+static tn_status optimise(tn_model *model, const tn_optimise_options *options,
+                          tn_optimisation *summary)
+{
+    tn_nodes site = {0};
+    TN_TRY(tn_run_passes(model, options, summary, &site));
+    if (summary->fault)
+        ((tn_fault *)summary->fault)->reproducer =
+            tn_reproducer_of(model->arena, summary->fault, site, options);
+    return TN_OK;
 }
 
 tn_status tn_optimise(tn_model *model, const tn_optimise_options *options, tn_optimisation *summary)

@@ -13,13 +13,19 @@ double tn_default_rtol(tn_dtype dtype)
     return epsilon == 0 ? 0 : epsilon < 1e-10 ? 1e-8 : fmax(1e-3, 10 * epsilon);
 }
 
-/* As reals; a complex number gives two. Returns how many there are. */
-static int64_t read_reals(const tn_tensor *tensor, int64_t first, int64_t count, double *reals)
-{
+typedef struct chunk {
     _Alignas(16) char raw[CHUNK * 16];
-    bool is_complex = tn_dtype_in(tensor->dtype, TN_COMPLEX);
-    tn_tensor_read(tensor, first, count, raw);
-    tn_convert(is_complex ? TN_COMPLEX128 : TN_FLOAT64, reals, tensor->dtype, raw, count);
+    double reals[2 * CHUNK];
+} chunk;
+
+/* A complex number gives two reals. Returns how many there are. */
+static int64_t make_real(chunk *c, tn_dtype dtype, int64_t count)
+{
+    bool is_complex = tn_dtype_in(dtype, TN_COMPLEX);
+    for (int64_t i = 0; dtype == TN_FLOAT32 && i < count; i++)
+        c->reals[i] = ((const float *)c->raw)[i];
+    if (dtype != TN_FLOAT32)
+        tn_convert(is_complex ? TN_COMPLEX128 : TN_FLOAT64, c->reals, dtype, c->raw, count);
     return is_complex ? 2 * count : count;
 }
 
@@ -32,89 +38,124 @@ static int by_size(const void *a, const void *b)
 static double typical_size(const tn_tensor *tensor)
 {
     double sizes[SAMPLED], total = 0;
-    int64_t samples = tn_min(tensor->count, SAMPLED), nonzero = 0;
+    int64_t samples = tn_min(tensor->count, SAMPLED), nonzero = 0, small = 0;
     for (int64_t i = 0; i < samples; i++) {
         int64_t at = samples == tensor->count
                          ? i
                          : (int64_t)(tn_uniform(0, (uint64_t)i) * (double)tensor->count);
-        double parts[2] = {0};
-        read_reals(tensor, at, 1, parts);
-        double size = hypot(parts[0], parts[1]);
+        chunk c;
+        tn_tensor_read(tensor, at, 1, c.raw);
+        double size =
+            make_real(&c, tensor->dtype, 1) == 2 ? hypot(c.reals[0], c.reals[1]) : fabs(c.reals[0]);
         if (isfinite(size) && size > 0)
             total += sizes[nonzero++] = size;
     }
+    double mean = total / (double)samples;
+    for (int64_t i = 0; i < nonzero; i++)
+        small += 10 * sizes[i] < mean;
+    if (small <= nonzero / 2)
+        return mean;
     qsort(sizes, (size_t)nonzero, sizeof *sizes, by_size);
-    return nonzero ? fmin(total / (double)samples, 10 * sizes[nonzero / 2]) : 0;
+    return 10 * sizes[nonzero / 2];
 }
+
+typedef struct comparison {
+    const tn_tensor *expected, *actual;
+    tn_tolerance tolerance;
+    tn_leniency leniency;
+    tn_difference found;
+} comparison;
 
 static void note_error(tn_difference *d, int64_t index, double error)
 {
     d->count += error > 1;
+    d->strained += error > TN_STRAIN;
     if (error > d->error) {
         d->error = error;
         d->worst = index;
     }
 }
 
-static void compare_reals(const tn_tensor *expected, const tn_tensor *actual, double rtol,
-                          double atol, tn_difference *d)
+static double error_of(comparison *c, double want, double got)
 {
-    double want[2 * CHUNK], got[2 * CHUNK], first = tn_tensor_real(expected, 0);
-    d->all_nan = true;
-    for (int64_t done = 0; done < expected->count; done += CHUNK) {
-        int64_t elements = tn_min(CHUNK, expected->count - done),
-                count = read_reals(expected, done, elements, want);
-        read_reals(actual, done, elements, got);
-        for (int64_t i = 0; i < count; i++) {
-            d->all_nan &= isnan(want[i]) != 0;
-            d->all_same &= want[i] == first;
-            if (want[i] == got[i] || (isnan(want[i]) && isnan(got[i])))
-                continue;
-            bool finite = isfinite(want[i]) && isfinite(got[i]);
-            note_error(d, done + i * elements / count,
-                       finite ? fabs(want[i] - got[i]) / (atol + rtol * fabs(want[i])) : INFINITY);
-        }
+    tn_tolerance *t = &c->tolerance;
+    if (!isfinite(want) || !isfinite(got)) {
+        bool is_alike = c->leniency == TN_STRICT ? isnan(want) && isnan(got) : !isfinite(got);
+        return !isfinite(want) && (is_alike || c->leniency == TN_MAY_OVERFLOW) ? 0 : INFINITY;
+    }
+    if (!t->has_atol) /* The last term is for results that are rounding noise around zero. */
+        t->atol = t->rtol * (typical_size(c->expected) + 1e-4);
+    t->has_atol = true;
+    return fabs(want - got) / (t->atol + t->rtol * fabs(want));
+}
+
+static void compare_reals(comparison *c, chunk *want, chunk *got, int64_t first, int64_t elements)
+{
+    double usual = tn_tensor_real(c->expected, 0);
+    int64_t count = make_real(want, c->expected->dtype, elements);
+    make_real(got, c->actual->dtype, elements);
+    for (int64_t i = 0; i < count; i++) {
+        c->found.all_nan &= isnan(want->reals[i]) != 0;
+        c->found.all_same &= want->reals[i] == usual;
+        if (want->reals[i] != got->reals[i])
+            note_error(&c->found, first + (count == elements ? i : i / 2),
+                       error_of(c, want->reals[i], got->reals[i]));
     }
 }
 
-static bool same_element(tn_dtype dtype, const tn_string *a, const tn_string *b)
+static bool same_element(tn_dtype dtype, const void *a, const void *b)
 {
+    const tn_string *x = a, *y = b;
     if (dtype != TN_STRING)
         return memcmp(a, b, tn_dtype_size(dtype)) == 0;
-    return a->size == b->size && (a->size == 0 || memcmp(a->data, b->data, a->size) == 0);
+    return x->size == y->size && (x->size == 0 || memcmp(x->data, y->data, x->size) == 0);
 }
 
-static void compare_exactly(const tn_tensor *expected, const tn_tensor *actual, tn_difference *d)
+static void compare_exactly(comparison *c, chunk *want, chunk *got, int64_t first, int64_t count)
 {
-    tn_string first = {0}, want = {0}, got = {0}; /* No element is larger. */
-    tn_tensor_read(expected, 0, 1, &first);
-    for (int64_t i = 0; i < expected->count; i++) {
-        tn_tensor_read(expected, i, 1, &want);
-        tn_tensor_read(actual, i, 1, &got);
-        d->all_same &= same_element(expected->dtype, &want, &first);
-        note_error(d, i, same_element(expected->dtype, &want, &got) ? 0 : INFINITY);
+    tn_dtype dtype = c->expected->dtype;
+    tn_string usual = {0}; /* No element is larger. */
+    tn_tensor_read(c->expected, 0, 1, &usual);
+    for (int64_t i = 0; i < count; i++) {
+        size_t at = (size_t)i * tn_dtype_size(dtype);
+        c->found.all_same &= same_element(dtype, want->raw + at, &usual);
+        if (!same_element(dtype, want->raw + at, got->raw + at))
+            note_error(&c->found, first + i, INFINITY);
     }
+}
+
+tn_difference tn_compare_leniently(const tn_tensor *expected, const tn_tensor *actual,
+                                   tn_tolerance tolerance, tn_leniency leniency)
+{
+    tn_dtype dtype = expected->dtype;
+    if (dtype != actual->dtype || !tn_shape_equal(expected->shape, actual->shape))
+        return (tn_difference){true, .error = INFINITY};
+    if (expected->count == 0 || tn_dtype_in(dtype, TN_HANDLES))
+        return (tn_difference){0};
+
+    bool is_real = tn_dtype_in(dtype, TN_FLOATS | TN_COMPLEX),
+         is_one =
+             (expected->base ? expected->base : expected) == (actual->base ? actual->base : actual);
+    tolerance.rtol = tolerance.has_rtol ? tolerance.rtol : tn_default_rtol(dtype);
+    comparison c = {expected, actual, tolerance, leniency,
+                    .found = {.all_nan = is_real, .all_same = expected->count > 1}};
+    for (int64_t done = 0; done < expected->count; done += CHUNK) {
+        int64_t count = tn_min(CHUNK, expected->count - done);
+        bool seeks_variety = c.found.all_nan || c.found.all_same;
+        if (is_one && !seeks_variety)
+            break;
+        chunk want, got;
+        tn_tensor_read(expected, done, count, want.raw);
+        tn_tensor_read(actual, done, count, got.raw);
+        if (seeks_variety || memcmp(want.raw, got.raw, (size_t)count * tn_dtype_size(dtype)) != 0)
+            (is_real ? compare_reals : compare_exactly)(&c, &want, &got, done, count);
+    }
+    return c.found;
 }
 
 tn_difference tn_compare(const tn_tensor *expected, const tn_tensor *actual, tn_tolerance tolerance)
 {
-    tn_difference d = {.all_same = expected->count > 1};
-    d.other_type =
-        expected->dtype != actual->dtype || !tn_shape_equal(expected->shape, actual->shape);
-    bool is_same_weight = expected == actual && expected->count > CHUNK && expected->lasting;
-    if (d.other_type || is_same_weight || expected->count == 0 ||
-        tn_dtype_in(expected->dtype, TN_HANDLES))
-        return (tn_difference){d.other_type, .error = d.other_type ? INFINITY : 0};
-
-    if (tn_dtype_in(expected->dtype, TN_FLOATS | TN_COMPLEX)) {
-        double rtol = tolerance.has_rtol ? tolerance.rtol : tn_default_rtol(expected->dtype);
-        /* The last term is for results that are rounding noise around zero. */
-        double atol = tolerance.has_atol ? tolerance.atol : rtol * (typical_size(expected) + 1e-4);
-        compare_reals(expected, actual, rtol, atol, &d);
-    } else {
-        compare_exactly(expected, actual, &d);
-    }
-    return d;
+    return tn_compare_leniently(expected, actual, tolerance, TN_STRICT);
 }
 
 const char *tn_difference_text(tn_arena *arena, const tn_tensor *expected, const tn_tensor *actual,
@@ -136,5 +177,7 @@ const char *tn_difference_text(tn_arena *arena, const tn_tensor *expected, const
     if (tn_dtype_in(expected->dtype, TN_REALS))
         tn_text_printf(&text, ": %.8g in place of %.8g", tn_tensor_real(actual, d->worst),
                        tn_tensor_real(expected, d->worst));
+    if (isfinite(d->error))
+        tn_text_printf(&text, ", %.3g times the tolerance", d->error);
     return tn_text_string(&text);
 }

@@ -6,11 +6,20 @@
 
 #include "graph/tensor.h"
 
+#define TN_STRAIN 0.25
+
+typedef enum tn_leniency {
+    TN_STRICT,
+    TN_NON_FINITE_ALIKE, /* NaN and both infinities pass for each other. */
+    TN_MAY_OVERFLOW,     /* Anything passes where the expected element is not finite. */
+} tn_leniency;
+
 typedef struct tn_difference {
-    bool other_type; /* Their dtypes or shapes differ. */
-    int64_t count;   /* Of elements outside the tolerance. */
-    int64_t worst;   /* The index of the one furthest outside. */
-    double error;    /* Its distance, as a share of what is allowed; infinite if nothing is. */
+    bool other_type;  /* Their dtypes or shapes differ. */
+    int64_t count;    /* Of elements outside the tolerance. */
+    int64_t worst;    /* The index of the one furthest outside. */
+    double error;     /* Its distance, as a share of what is allowed; infinite if nothing is. */
+    int64_t strained; /* How many use more than TN_STRAIN of the tolerance. */
     bool all_nan, all_same; /* Of the expected elements, if there are several. */
 } tn_difference;
 
@@ -24,7 +33,9 @@ double tn_default_rtol(tn_dtype dtype);
 
 tn_difference tn_compare(const tn_tensor *expected, const tn_tensor *actual,
                          tn_tolerance tolerance);
-/* Such as "3 of 10 elements differ; at [0,2], 1.5 for 1". */
+tn_difference tn_compare_leniently(const tn_tensor *expected, const tn_tensor *actual,
+                                   tn_tolerance tolerance, tn_leniency leniency);
+/* Such as "3 of 10 elements differ, the worst at [0,2]: 1.5 in place of 1". */
 const char *tn_difference_text(tn_arena *arena, const tn_tensor *expected, const tn_tensor *actual,
                                const tn_difference *difference);
 

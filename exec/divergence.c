@@ -1,21 +1,25 @@
 /* The second graph runs just far enough ahead to have each tensor when the first one does, so
  * that little more than their live tensors is held. */
-#include "exec/verify.h"
-#include "kernels/holder.h"
+#include "exec/verifier.h"
+
+/* As a share of the tolerance: a tensor this close has not inherited any difference. */
+static const double healed = 0.02;
+
+/* The earliest tensor whose difference has come through to this one. */
+typedef struct suspect {
+    const tn_value *value;
+    int order;
+} suspect;
 
 typedef struct lockstep {
+    const tn_verifier *v;
     tn_executor *first, *second;
-    tn_tolerance tolerance;
     const tn_tensor **held; /* By the second graph's value id. */
     bool *computed;
+    suspect *suspects; /* By the first graph's value id. */
+    int compared;
     tn_tensor_observer each;
-    const tn_value *diverging;
 } lockstep;
-
-static bool is_finished(const lockstep *l)
-{
-    return l->diverging && !l->each.observe;
-}
 
 static const tn_value *planned_namesake(const tn_executor *executor, const tn_value *value)
 {
@@ -34,49 +38,76 @@ static tn_status hold(void *context, const tn_value *value, const tn_tensor *ten
     return TN_OK;
 }
 
-static tn_status check(void *context, const tn_value *value, const tn_tensor *tensor)
+static suspect inherited(const lockstep *l, const tn_value *value)
 {
-    lockstep *l = context;
+    suspect earliest = l->suspects[value->id]; /* From an earlier iteration. */
+    for (int i = 0; i < value->node->inputs.count + value->node->captures.count; i++) {
+        const tn_value *operand = tn_edge(value->node, i)->value;
+        suspect its = operand ? l->suspects[operand->id] : (suspect){0};
+        earliest = its.value && (!earliest.value || its.order < earliest.order) ? its : earliest;
+    }
+    return earliest;
+}
+
+/* NULL if there is none, or if it was taken before. */
+static tn_status take_namesake(lockstep *l, const tn_value *value, const tn_tensor **tensor)
+{
     const tn_value *namesake = planned_namesake(l->second, value);
-    if (!namesake || is_finished(l))
+    *tensor = NULL;
+    if (!namesake)
         return TN_OK;
     if (namesake->node->kind == TN_CONST && !l->computed[namesake->id] && namesake->desc.constant)
         TN_TRY(hold(l, namesake, namesake->desc.constant));
     while (!l->computed[namesake->id] && !tn_executor_done(l->second))
         TN_TRY(tn_executor_step(l->second, hold, l));
-
-    const tn_tensor *other = l->held[namesake->id];
-    tn_difference difference = other ? tn_compare(tensor, other, l->tolerance) : (tn_difference){0};
-    if (!l->diverging && tn_differs(&difference))
-        l->diverging = value;
-    if (other && l->each.observe)
-        l->each.observe(l->each.observer,
-                        &(tn_tensor_error){value->name, tensor->count,
-                                           difference.other_type
-                                               ? tensor->count
-                                               : tn_min(difference.count, tensor->count),
-                                           difference.error});
-    tn_release(other);
+    *tensor = l->held[namesake->id];
     l->held[namesake->id] = NULL;
     return TN_OK;
 }
 
-tn_status tn_find_divergence(tn_executor *first, tn_executor *second, tn_tolerance tolerance,
-                             tn_tensor_observer each, const tn_value **diverging)
+/* Other tools keep a name for a tensor with other values, and make up for that further on. Such a
+ * difference heals, and is not the one to name. */
+static tn_status check(void *context, const tn_value *value, const tn_tensor *tensor)
 {
-    tn_arena *arena = first->runtime->arena;
-    int count = second->graph->value_ids;
-    lockstep l = {first,
-                  second,
-                  tolerance,
-                  TN_ARRAY(arena, const tn_tensor *, count),
-                  TN_ARRAY(arena, bool, count),
-                  each};
-    tn_reset_variables(first->runtime);
-    TN_TRY(tn_executor_start(first));
-    TN_TRY(tn_executor_start(second));
-    while (!is_finished(&l) && !tn_executor_done(first))
-        TN_TRY(tn_executor_step(first, check, &l));
-    *diverging = l.diverging;
+    lockstep *l = context;
+    const tn_tensor *other;
+    suspect *own = &l->suspects[value->id];
+    *own = inherited(l, value);
+    TN_TRY(take_namesake(l, value, &other));
+    if (!other)
+        return TN_OK;
+    tn_difference d = tn_compare_leniently(tensor, other, l->v->tolerance, l->v->leniency);
+    tn_release(other);
+    if (d.error < healed)
+        *own = (suspect){0};
+    else if (tn_differs(&d) && !own->value)
+        *own = (suspect){value, l->compared};
+    l->compared++;
+    if (l->each.observe)
+        l->each.observe(
+            l->each.observer,
+            &(tn_tensor_error){value->name, tensor->count,
+                               d.other_type ? tensor->count : tn_min(d.count, tensor->count),
+                               d.error});
+    return TN_OK;
+}
+
+tn_status tn_find_divergence(const tn_verifier *v, const tn_value *output, tn_tensor_observer each,
+                             const tn_value **diverging)
+{
+    int count = v->second->graph->value_ids;
+    lockstep l = {v,
+                  v->first,
+                  v->second,
+                  TN_ARRAY(v->arena, const tn_tensor *, count),
+                  TN_ARRAY(v->arena, bool, count),
+                  TN_ARRAY(v->arena, suspect, v->first->graph->value_ids),
+                  .each = each};
+    TN_TRY(tn_feed_sample(l.first, &v->latest.feeds));
+    TN_TRY(tn_executor_start(l.first));
+    TN_TRY(tn_executor_start(l.second));
+    while (!tn_executor_done(l.first))
+        TN_TRY(tn_executor_step(l.first, check, &l));
+    *diverging = output && l.suspects[output->id].value ? l.suspects[output->id].value : output;
     return TN_OK;
 }

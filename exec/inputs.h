@@ -5,43 +5,94 @@
 #include <tenon/run.h>
 
 #include "infer/infer.h"
+#include "kernels/pool.h"
 
 typedef TN_VEC(tn_named_tensor) tn_feeds;
 
 tn_status tn_find_input(const tn_graph *graph, const char *name, tn_value **input);
 tn_status tn_check_feed(tn_arena *arena, const tn_value *input, const tn_tensor *tensor);
 
+/* Where a symbol stands in the inputs' shapes. A first dim is most likely a batch size. */
+typedef enum tn_position { TN_IN_MIDDLE, TN_AT_END, TN_IN_FRONT, TN_POSITIONS } tn_position;
+
 /* A size for each symbol in the inputs' shapes. */
 typedef struct tn_size {
     tn_dim symbol, size;
-    bool is_leading; /* It is some input's first dim, and so most likely a batch size. */
-    bool is_free;    /* No feed decides it. */
+    tn_position position;
+    bool is_free; /* No feed decides it. */
 } tn_size;
 
 typedef TN_VEC(tn_size) tn_sizes;
 
+/* Where the search for a symbol's size starts. Zeroed, it gives small sizes that are all apart. */
+typedef struct tn_size_hint {
+    int64_t by_position[TN_POSITIONS];
+    const tn_sizes *earlier; /* Or NULL. Its size, scaled and raised, comes first. */
+    int64_t times, plus;
+} tn_size_hint;
+
 /* A number if all its symbols have sizes. */
 tn_dim tn_dim_at_sizes(const tn_sizes *sizes, tn_dim dim);
-/* Gives the free symbols sizes that meet the graph's constraints: others than `earlier` has, where
- * that can be done. */
-tn_status tn_choose_sizes(const tn_inference *inference, const tn_sizes *earlier, tn_sizes *sizes);
+/* Adds the shape's symbols. `fed` is NULL for an input that is to be drawn. */
+void tn_note_symbols(tn_arena *arena, tn_sizes *sizes, tn_shape shape, const tn_tensor *fed);
+/* Gives the free symbols sizes that meet the graph's constraints. */
+tn_status tn_choose_sizes(const tn_inference *inference, tn_size_hint hint, tn_sizes *sizes);
 
-typedef struct tn_sample {
-    tn_feeds feeds; /* Under the inputs' own names. */
-    tn_sizes sizes;
-    bool has_free_sizes, has_flags; /* Either calls for a second sample. */
-} tn_sample;
+/* What the graph does with an input, as far as that bears on what to draw for it. */
+typedef struct tn_role {
+    bool is_read;    /* Beyond its shape. */
+    int64_t bound;   /* The length of the shortest axis that it indexes, or INT64_MAX. */
+    bool is_flag;    /* One element that decides a branch, */
+    double sides[2]; /* and a value for each side. */
+} tn_role;
+
+tn_role tn_role_of(const tn_sizes *sizes, const tn_value *input);
+
+/* How numbers are drawn. Indices, flags and inputs with a range are the same in all. */
+typedef enum tn_style {
+    TN_DRAW_USUAL,
+    TN_DRAW_POSITIVE,
+    TN_DRAW_WIDE, /* Most are small, and some large enough to reach an activation's bounds. */
+    TN_DRAW_TIES, /* Whole and half numbers, and the graph's own scalars. */
+    TN_DRAW_TINY,
+    TN_DRAW_LARGE,
+    TN_DRAW_HUGE_INTEGERS,
+    TN_DRAW_NON_FINITE,
+} tn_style;
 
 typedef struct tn_drawing {
     const tn_run_options *options;
-    const tn_sample *earlier; /* Or NULL. Sizes and flags then differ from its. */
-    const tn_sizes *sizes;    /* Or NULL: symbols that have theirs already. */
-    bool wide;                /* Some numbers are large enough to reach an activation's bounds. */
+    tn_style style;
+    int round; /* Each has numbers of its own, and the first two have opposite flags. */
+    tn_size_hint hint;
+    const tn_sizes *sizes; /* Or NULL: symbols that have theirs already. */
+    bool varies_defaults;  /* Otherwise only a flag leaves its default, after the first round. */
+    bool repeats;          /* A large tensor may repeat a stretch of elements, to save time. */
+    tn_pool *pool;         /* Or NULL. With it, the caller releases the drawn tensors. */
 } tn_drawing;
+
+/* Fills a tensor with elements for the input. */
+void tn_draw_elements(const tn_drawing *how, const tn_value *input, tn_role role,
+                      tn_tensor *tensor);
+
+typedef struct tn_sample {
+    tn_feeds feeds; /* Under the inputs' own names; those of the options come first. */
+    tn_sizes sizes;
+    bool has_free_sizes;
+    bool has_symbols, has_flags; /* Either calls for a second sample. */
+    bool has_defaults;           /* That it leaves alone. */
+    int64_t drawn;               /* Elements that the graph reads, */
+    tn_dtype_set drawn_dtypes;   /* and their dtypes. */
+} tn_sample;
 
 /* The options' feeds, and drawn data for each of `inputs` that has neither feed nor default.
  * TN_UNSUPPORTED if no valid input can be made up. */
 tn_status tn_draw_sample(tn_arena *arena, const tn_inference *inference, const tn_nodes *inputs,
                          const tn_drawing *how, tn_sample *sample);
+
+/* For those of `inputs` whose rank is not known: an inferred copy of the model in which they have
+ * one, and its own inputs in their place. TN_NOT_FOUND once there are no more guesses. */
+tn_status tn_guess_ranks(tn_arena *arena, const tn_run_options *options, int guess,
+                         const tn_inference **inference, tn_nodes *inputs);
 
 #endif

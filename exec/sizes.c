@@ -17,8 +17,44 @@ tn_dim tn_dim_at_sizes(const tn_sizes *sizes, tn_dim dim)
     return tn_dim_substitute(dim, size_for, (void *)sizes);
 }
 
+static tn_size *size_of(tn_arena *arena, tn_sizes *sizes, tn_dim symbol)
+{
+    for (int i = 0; i < sizes->count; i++)
+        if (sizes->at[i].symbol == symbol)
+            return &sizes->at[i];
+    TN_PUSH(arena, *sizes, (tn_size){symbol, symbol, .is_free = true});
+    return &TN_LAST(*sizes);
+}
+
+/* The input of a patch's window may have any expression for a dim. */
+static void note_dim(tn_arena *arena, tn_sizes *sizes, tn_dim dim)
+{
+    const tn_expr *expr = tn_expr_of(dim);
+    if (expr && expr->form == TN_FORM_SYMBOL)
+        size_of(arena, sizes, dim);
+    for (int i = 0; expr && i < expr->count; i++)
+        note_dim(arena, sizes, expr->terms[i].operand);
+}
+
+void tn_note_symbols(tn_arena *arena, tn_sizes *sizes, tn_shape shape, const tn_tensor *fed)
+{
+    for (int i = 0; i < shape.rank; i++) {
+        const tn_expr *expr = tn_expr_of(shape.dims[i]);
+        note_dim(arena, sizes, shape.dims[i]);
+        if (!expr || expr->form != TN_FORM_SYMBOL)
+            continue;
+        tn_size *size = size_of(arena, sizes, shape.dims[i]);
+        tn_position position = i == shape.rank - 1 ? TN_AT_END
+                               : i == 0            ? TN_IN_FRONT
+                                                   : TN_IN_MIDDLE;
+        size->position = position > size->position ? position : size->position;
+        if (fed && size->is_free)
+            *size = (tn_size){size->symbol, fed->shape.dims[i]};
+    }
+}
+
 typedef struct search {
-    const tn_sizes *earlier;
+    tn_size_hint hint;
     tn_sizes *sizes;
     TN_VEC(tn_constraint) constraints;
     int tries;
@@ -38,8 +74,18 @@ static bool may_hold(const search *s)
     return true;
 }
 
-/* Tries sizes upwards from a small one, then those below it. Symbols start apart, so that a pass
- * that confuses two of them is found out. */
+/* Symbols start apart, so that a pass that confuses two of them is found out. */
+static int64_t first_to_try(const tn_size_hint *hint, const tn_size *size, int index)
+{
+    tn_dim before = hint->earlier ? tn_dim_at_sizes(hint->earlier, size->symbol) : TN_UNKNOWN;
+    if (tn_dim_is_number(before))
+        return before * hint->times + hint->plus;
+    if (hint->by_position[size->position])
+        return hint->by_position[size->position];
+    return size->position == TN_IN_FRONT ? 1 : 16 + 3 * (index % 8);
+}
+
+/* Tries sizes upwards from the first, then those below it. */
 static bool assign(search *s, int index)
 {
     if (index == s->sizes->count)
@@ -48,9 +94,7 @@ static bool assign(search *s, int index)
     if (!size->is_free)
         return assign(s, index + 1);
 
-    int64_t usual = size->is_leading ? 1 : 16 + 3 * (index % 8);
-    tn_dim before = s->earlier ? tn_dim_at_sizes(s->earlier, size->symbol) : TN_UNKNOWN;
-    int64_t first = tn_dim_is_number(before) ? before + 1 : usual;
+    int64_t first = first_to_try(&s->hint, size, index);
     for (int64_t i = 0; i < LARGEST_TRIED && s->tries < MOST_TRIES; i++, s->tries++) {
         size->size = first + i <= LARGEST_TRIED ? first + i : LARGEST_TRIED - i;
         if (may_hold(s) && assign(s, index + 1))
@@ -77,10 +121,10 @@ static void prefer_nonempty(tn_arena *arena, search *s, const tn_graph *graph)
     }
 }
 
-tn_status tn_choose_sizes(const tn_inference *inference, const tn_sizes *earlier, tn_sizes *sizes)
+tn_status tn_choose_sizes(const tn_inference *inference, tn_size_hint hint, tn_sizes *sizes)
 {
     tn_arena *arena = tn_arena_new(inference->arena);
-    search s = {earlier, sizes};
+    search s = {hint, sizes};
     for (int i = 0; i < inference->constraints.count; i++)
         TN_PUSH(arena, s.constraints, inference->constraints.at[i]);
     prefer_nonempty(arena, &s, inference->model->graph);

@@ -1,185 +1,78 @@
-#include "exec/verify.h"
-
+/* Looks for two sets of inputs on which the first graph runs, and gives the verdict. */
 #include <math.h>
 
-#include "kernels/holder.h"
+#include "exec/verifier.h"
 
-/* A window is a few nodes, so its rounding is within this many units in the last place. A graph's
- * response to noise varies, so a difference of a few times as much proves nothing. */
-enum { WINDOW_ULPS = 200, NOISE_FACTOR = 4 };
-
-typedef struct verifier {
-    tn_arena *arena, *kept; /* The latter is for the verdict's strings. */
-    const tn_trial *trial;
-    tn_tolerance tolerance;
-    tn_executor *first, *second;
-    tn_values outputs, namesakes;
-    tn_verification *result;
-    const tn_value *handle; /* An output that is one. */
-    bool saw_numbers, saw_variety, saw_nan;
-} verifier;
+/* A window is a few nodes, so its rounding is within this many units in the last place, or that
+ * many times the root of the length of its longest sum. */
+enum { WINDOW_ULPS = 200, SUM_ULPS = 6 };
 
 /* The reason is the error's message. */
-static tn_status conclude(const verifier *v, tn_verdict verdict, const char *side)
+static tn_status conclude(const tn_verifier *v, tn_verdict verdict)
 {
     v->result->verdict = verdict;
-    v->result->reason = tn_format(v->kept, "%s%s", side, tn_error());
+    v->result->reason = tn_strdup(v->trial->inference->model->arena, tn_error());
     return TN_OK;
 }
 
-static bool is_concluded(const verifier *v)
+static double window_ulps(const tn_node *node)
 {
-    return v->result->reason != NULL;
+    const tn_value *weights =
+        node->kind == TN_CONV || node->kind == TN_MATMUL ? tn_input(node, 1) : NULL;
+    double count = 1, widest = 1;
+    for (int i = 0; weights && i < weights->desc.shape.rank; i++) {
+        tn_dim size = weights->desc.shape.dims[i];
+        count *= tn_dim_is_number(size) ? (double)size : 1;
+        widest = fmax(widest, tn_dim_is_number(size) ? (double)size : 1);
+    }
+    return fmax(WINDOW_ULPS, SUM_ULPS * sqrt(fmax(widest, count / widest)));
 }
 
-/* An output is no more exact than the coarsest dtype on the way to it. */
+/* An output is no more exact than the coarsest dtype on the way to it. In a window, a Cast's
+ * rounding is what the Cast is for. */
 static double coarsest_rtol(const tn_graph *graph, bool is_window)
 {
     double rtol = 0;
     TN_EACH_NODE (node, graph) {
         for (int i = 0; i < node->outputs.count && !node->unneeded; i++) {
-            const tn_desc *desc = &node->outputs.at[i]->desc;
-            double tight = is_window ? WINDOW_ULPS * tn_dtype_info(desc->dtype)->epsilon : INFINITY;
-            rtol = desc->constant ? rtol : fmax(rtol, fmin(tn_default_rtol(desc->dtype), tight));
+            const tn_value *value = node->outputs.at[i];
+            tn_dtype dtype = value->desc.dtype;
+            double tight = is_window ? window_ulps(node) * tn_dtype_info(dtype)->epsilon : INFINITY;
+            bool counts = value->output_count > 0 ||
+                          (!value->desc.constant && !(is_window && node->kind == TN_CAST));
+            rtol = counts ? fmax(rtol, fmin(tn_default_rtol(dtype), tight)) : rtol;
         }
     }
     return rtol;
 }
 
-static tn_status feed(tn_executor *executor, const tn_feeds *feeds)
+static tn_status plan_both(tn_verifier *v)
 {
-    executor->runtime->epoch++; /* Every run draws the same random numbers. */
-    for (int i = 0; i < feeds->count; i++) {
-        const tn_value *input = tn_lookup_value(executor->graph, feeds->at[i].name);
-        if (input && input->node->kind == TN_INPUT)
-            TN_TRY(tn_executor_feed(executor, input, feeds->at[i].tensor));
-    }
-    return TN_OK;
-}
-
-static tn_status feed_and_run(tn_executor *executor, const tn_feeds *feeds)
-{
-    TN_TRY(feed(executor, feeds));
-    tn_reset_variables(executor->runtime);
-    return tn_executor_run(executor);
-}
-
-/* Moves each float up or down by its last bit. */
-static const tn_tensor *nudged(tn_arena *arena, const tn_tensor *tensor)
-{
-    if (!tn_dtype_in(tensor->dtype, TN_FLOATS))
-        return tensor;
-    double *elements = tn_tensor_converted(arena, tensor, TN_FLOAT64),
-           epsilon = tn_dtype_info(tensor->dtype)->epsilon;
-    for (int64_t i = 0; i < tensor->count; i++)
-        elements[i] *= tn_mix((uint64_t)i) & 1 ? 1 + epsilon : 1 - epsilon;
-    return tn_tensor_from(arena, tensor->dtype, tensor->shape, TN_FLOAT64, elements);
-}
-
-/* Whether the first graph differs from itself about as much when its inputs barely change. */
-static bool is_ill_conditioned(const verifier *v, const tn_feeds *feeds, const tn_value *output,
-                               const tn_difference *seen)
-{
-    const tn_tensor *before = tn_retain(tn_executor_fetch(v->first, output));
-    tn_feeds near = {0};
-    for (int i = 0; i < feeds->count; i++)
-        TN_PUSH(v->arena, near,
-                (tn_named_tensor){feeds->at[i].name, nudged(v->arena, feeds->at[i].tensor)});
-    if (feed_and_run(v->first, &near) != TN_OK)
-        return false;
-    tn_difference own = tn_compare(before, tn_executor_fetch(v->first, output), v->tolerance);
-    bool is_as_widespread = isfinite(seen->error) || NOISE_FACTOR * own.count >= seen->count;
-    return NOISE_FACTOR * own.error >= seen->error && own.other_type == seen->other_type &&
-           is_as_widespread;
-}
-
-static tn_status explain(verifier *v, const tn_feeds *feeds, int index,
-                         const tn_difference *difference)
-{
-    const tn_value *output = v->outputs.at[index], *diverging = NULL;
-    const char *how =
-        tn_difference_text(v->arena, tn_executor_fetch(v->first, output),
-                           tn_executor_fetch(v->second, v->namesakes.at[index]), difference);
-    if (is_ill_conditioned(v, feeds, output, difference)) {
-        tn_set_error("the output '%s' differs (%s), but little more than it does when the inputs "
-                     "change in their last bit",
-                     output->name, how);
-        return conclude(v, TN_UNVERIFIED, "");
-    }
-    TN_TRY(feed(v->first, feeds));
-    if (!v->trial->is_window)
-        TN_TRY(tn_find_divergence(v->first, v->second, v->tolerance, (tn_tensor_observer){0},
-                                  &diverging));
-    v->result->first_divergence = (diverging ? diverging : output)->name;
-    tn_set_error("%s '%s' differs: %s", v->trial->is_window ? "the tensor" : "the output",
-                 output->name, how);
-    return conclude(v, TN_FAILED, "");
-}
-
-static tn_status compare_outputs(verifier *v, const tn_feeds *feeds)
-{
-    for (int i = 0; i < v->outputs.count; i++) {
-        const tn_tensor *expected = tn_executor_fetch(v->first, v->outputs.at[i]);
-        tn_difference d =
-            tn_compare(expected, tn_executor_fetch(v->second, v->namesakes.at[i]), v->tolerance);
-        v->result->largest_error = fmax(v->result->largest_error, d.error);
-        if (tn_differs(&d))
-            return explain(v, feeds, i, &d);
-        v->handle = tn_dtype_in(expected->dtype, TN_HANDLES) ? v->outputs.at[i] : v->handle;
-        v->saw_nan |= d.all_nan;
-        v->saw_numbers |= !d.all_nan && expected->count > 0;
-        v->saw_variety |= !d.all_nan && !d.all_same && expected->count > 0;
-    }
-    return TN_OK;
-}
-
-static tn_status try_sample(verifier *v, const tn_sample *sample, bool is_given)
-{
-    tn_status status = feed_and_run(v->first, &sample->feeds);
-    if (status == TN_UNSUPPORTED || (status == TN_INVALID && !is_given))
-        return conclude(v, TN_UNVERIFIED,
-                        status == TN_INVALID ? "the first model does not run on drawn inputs: "
-                                             : "");
-    TN_TRY(status);
-
-    status = feed_and_run(v->second, &sample->feeds);
-    if (status == TN_UNSUPPORTED || status == TN_INVALID)
-        return conclude(v, status == TN_INVALID ? TN_FAILED : TN_UNVERIFIED,
-                        "the second model does not run: ");
-    TN_TRY(status);
-    v->result->samples++;
-    return compare_outputs(v, &sample->feeds);
-}
-
-static tn_status plan_both(verifier *v, tn_runtime *runtime, tn_graph *second)
-{
-    const tn_run_options *options = v->trial->options;
-    const char *device = options->device ? options->device : TN_CPU,
-               *second_device = options->second_device ? options->second_device : device;
-    tn_graph *first = v->trial->inference->model->graph;
+    const tn_trial *t = v->trial;
+    tn_graph *first = t->inference->model->graph;
+    const char *device = t->options->device ? t->options->device : TN_CPU,
+               *second_device = t->options->second_device ? t->options->second_device : device;
     for (int i = 0; i < tn_graph_output_count(first); i++) {
-        tn_value *output = tn_graph_output(first, i), *namesake = tn_graph_output(second, i);
-        if (!v->trial->is_window && tn_graph_find_value(second, output->name, &namesake) != TN_OK)
-            return conclude(v, TN_FAILED, "the second model lacks an output: ");
+        tn_value *output = tn_graph_output(first, i), *namesake = tn_graph_output(t->second, i);
+        if (!t->is_window && tn_graph_find_value(t->second, output->name, &namesake) != TN_OK) {
+            tn_locate_error("the second model lacks an output");
+            return conclude(v, TN_FAILED);
+        }
         TN_PUSH(v->arena, v->outputs, output);
         TN_PUSH(v->arena, v->namesakes, namesake);
     }
-    tn_status status =
-        tn_executor_new(runtime, first, device, v->outputs.at, v->outputs.count, &v->first);
+    tn_status status = v->outputs.count == 0
+                           ? tn_fail(TN_UNSUPPORTED, "the first model has no outputs")
+                           : tn_executor_new(t->runtime, first, device, v->outputs.at,
+                                             v->outputs.count, &v->first);
     if (status == TN_OK)
-        status = tn_executor_new(runtime, second, second_device, v->namesakes.at,
+        status = tn_executor_new(t->runtime, t->second, second_device, v->namesakes.at,
                                  v->namesakes.count, &v->second);
-    return status == TN_UNSUPPORTED ? conclude(v, TN_UNVERIFIED, "") : status;
-}
-
-static bool wants_another(const tn_trial *t, const tn_sample *first)
-{
-    return !t->once &&
-           (first->has_free_sizes || first->has_flags || (t->sizes && t->sizes->count > 0));
+    return status == TN_UNSUPPORTED ? conclude(v, TN_UNVERIFIED) : status;
 }
 
 /* The second graph may read an input that the first has but does not need. */
-static tn_nodes inputs_of_both(const verifier *v)
+static tn_nodes inputs_of_both(const tn_verifier *v)
 {
     tn_nodes inputs = {0};
     for (int i = 0; i < v->first->inputs.count; i++)
@@ -193,57 +86,182 @@ static tn_nodes inputs_of_both(const verifier *v)
     return inputs;
 }
 
-static tn_status try_samples(verifier *v)
+tn_size_hint tn_hint_for(int set, const tn_sizes *first)
+{
+    return set == TN_LEAST_SIZES ? (tn_size_hint){{1, 1, 1}}
+                                 : (tn_size_hint){.earlier = first, .times = 1, .plus = 1};
+}
+
+static bool may_do_better(tn_finding finding)
+{
+    return finding == TN_ALL_NAN || finding == TN_UNSUITABLE || finding == TN_NOT_DRAWN;
+}
+
+typedef struct attempt {
+    tn_style style;
+    tn_size_hint hint;
+} attempt;
+
+/* Inference does not know what a branch or a loop demands of sizes, nor what any op demands of
+ * elements. So inputs that the graph refuses are followed by those of other common kinds. */
+static const attempt first_attempts[] = {
+    {TN_DRAW_USUAL},
+    {TN_DRAW_POSITIVE},
+    {TN_DRAW_USUAL, {{[TN_IN_MIDDLE] = 32, [TN_AT_END] = 32}}},
+    {TN_DRAW_USUAL, {{[TN_IN_MIDDLE] = 1, [TN_AT_END] = 256}}},
+    {TN_DRAW_USUAL, {{[TN_IN_MIDDLE] = 1, [TN_AT_END] = 512}}},
+    {TN_DRAW_USUAL, {{[TN_IN_MIDDLE] = 32, [TN_AT_END] = 3}}},
+    {TN_DRAW_POSITIVE, {{1, 1, 1}}},
+};
+
+/* If no attempt runs, the first one's message stands. */
+static tn_status try_attempts(tn_verifier *v, tn_drawing how, const attempt *attempts, int count,
+                              tn_style *style, tn_finding *finding)
+{
+    const char *reason = NULL;
+    for (int i = 0; i < count; i++) {
+        how.style = v->trial->is_window && attempts[i].style == TN_DRAW_USUAL ? TN_DRAW_WIDE
+                                                                              : attempts[i].style;
+        how.hint = attempts[i].hint;
+        *style = attempts[i].style;
+        TN_TRY(tn_try_sample(v, how, finding));
+        if (!may_do_better(*finding))
+            return TN_OK;
+        reason = reason ? reason : tn_strdup(v->arena, tn_error());
+        bool has_elements = v->latest.drawn > 0, has_sizes = v->latest.has_free_sizes;
+        if (*finding == TN_NOT_DRAWN || !(has_sizes || (has_elements && i == 0)))
+            break;
+    }
+    tn_set_error("%s", reason);
+    return TN_OK;
+}
+
+static tn_drawing drawing_for(const tn_verifier *v, int set)
 {
     const tn_trial *t = v->trial;
-    tn_nodes inputs = inputs_of_both(v);
-    tn_sample samples[2] = {0}, *last = NULL;
-    for (int i = 0; i < 2 && !is_concluded(v) && (i == 0 || wants_another(t, &samples[0])); i++) {
-        tn_drawing how = {t->options, last, t->sizes ? &t->sizes[i] : NULL, t->is_window};
-        tn_status status = tn_draw_sample(v->arena, t->inference, &inputs, &how, &samples[i]);
-        if (status == TN_UNSUPPORTED)
-            return conclude(v, TN_UNVERIFIED, "");
-        TN_TRY(status);
-        int compared = v->result->samples;
-        TN_TRY(try_sample(v, &samples[i],
-                          samples[i].feeds.count == t->options->feed_count && !t->is_window));
-        last = v->result->samples > compared ? &samples[i] : NULL;
+    return (tn_drawing){
+        .round = set, .sizes = t->sizes ? &t->sizes[set] : NULL, .varies_defaults = t->is_window};
+}
+
+static tn_status try_first(tn_verifier *v, tn_style *style, tn_finding *finding)
+{
+    return try_attempts(v, drawing_for(v, TN_FIRST_SIZES), first_attempts, TN_COUNT(first_attempts),
+                        style, finding);
+}
+
+static tn_status try_ranks(tn_verifier *v, tn_style *style, tn_finding *finding)
+{
+    const char *reason = tn_strdup(v->arena, tn_error());
+    const tn_nodes inputs = v->inputs;
+    for (int guess = 0; may_do_better(*finding); guess++) {
+        v->inference = v->trial->inference;
+        v->inputs = inputs;
+        tn_status status =
+            tn_guess_ranks(v->arena, v->trial->options, guess, &v->inference, &v->inputs);
+        if (status == TN_NOT_FOUND)
+            break;
+        TN_TRY(status == TN_OK ? try_first(v, style, finding) : TN_OK);
     }
-    if (!last || !t->each_tensor.observe)
+    if (may_do_better(*finding))
+        tn_set_error("%s", reason);
+    return TN_OK;
+}
+
+/* The last attempt has the first sizes again, and so only other flags and numbers. */
+static tn_status try_second(tn_verifier *v, tn_style style, tn_finding *finding)
+{
+    const tn_sizes *first = &v->basis.sizes;
+    const attempt attempts[] = {{style, tn_hint_for(TN_OTHER_SIZES, first)},
+                                {style, {.earlier = first, .times = 2}},
+                                {style, {.earlier = first, .times = 1}}};
+    TN_TRY(try_attempts(v, drawing_for(v, TN_OTHER_SIZES), attempts, TN_COUNT(attempts), &style,
+                        finding));
+    bool is_same = v->basis.has_free_sizes && v->latest.sizes.count == first->count;
+    for (int i = 0; is_same && i < first->count; i++)
+        is_same = v->latest.sizes.at[i].size == first->at[i].size;
+    if (may_do_better(*finding) || is_same)
+        v->result->warning = is_same || !v->basis.has_flags
+                                 ? "only one set of sizes was found at which the first model runs"
+                                 : "the first model does not run with its flags the other way";
+    return TN_OK;
+}
+
+static tn_status list_errors(tn_verifier *v)
+{
+    const char *reason = tn_strdup(v->arena, tn_error());
+    if (v->trial->each_tensor.observe)
+        TN_TRY(tn_find_divergence(v, NULL, v->trial->each_tensor, &(const tn_value *){NULL}));
+    tn_set_error("%s", reason);
+    return TN_OK;
+}
+
+static tn_status try_samples(tn_verifier *v, tn_finding *finding)
+{
+    tn_style style;
+    TN_TRY(try_first(v, &style, finding));
+    TN_TRY(*finding == TN_NOT_DRAWN ? try_ranks(v, &style, finding) : TN_OK);
+    v->basis = v->latest;
+    if (*finding == TN_AGREE && (v->basis.has_symbols || v->basis.has_flags)) {
+        TN_TRY(try_second(v, style, finding));
+        *finding = may_do_better(*finding) ? TN_AGREE : *finding;
+    }
+    TN_TRY(*finding == TN_AGREE && !v->trial->skips_probes ? tn_probe(v, finding) : TN_OK);
+    if (!v->trial->each_tensor.observe || v->result->samples == 0)
         return TN_OK;
-    TN_TRY(feed(v->first, &last->feeds));
-    return tn_find_divergence(v->first, v->second, v->tolerance, t->each_tensor,
-                              &(const tn_value *){NULL});
+    if (*finding == TN_AGREE) { /* The table is about ordinary inputs. */
+        v->leniency = TN_STRICT;
+        v->trial->runtime->max_iterations = v->trial->options->max_iterations;
+        TN_TRY(tn_try_sample(v, (tn_drawing){.style = style, .sizes = &v->basis.sizes}, finding));
+        v->result->samples--;
+    }
+    return *finding == TN_AGREE || v->result->first_divergence || *finding == TN_NOISY
+               ? list_errors(v)
+               : TN_OK;
+}
+
+static tn_status verify(tn_verifier *v)
+{
+    TN_TRY(plan_both(v));
+    if (!v->second || !v->first || v->result->reason)
+        return TN_OK;
+    tn_finding finding;
+    v->inputs = inputs_of_both(v);
+    TN_TRY(try_samples(v, &finding));
+    tn_release_runs(v);
+    if (v->trial->finding)
+        *v->trial->finding = v->handle ? TN_NOT_DRAWN : finding;
+    if (finding != TN_AGREE)
+        return conclude(v, finding == TN_DIFFER ? TN_FAILED : TN_UNVERIFIED);
+    if (v->handle) {
+        tn_set_error("the output '%s' is a list or a variable, which tenon does not compare",
+                     v->handle->name);
+        return conclude(v, TN_UNVERIFIED);
+    }
+    if (!v->saw_variety || v->saw_nan)
+        v->result->warning = v->saw_nan ? "an output is all NaN"
+                                        : "every output is empty or holds one repeated value";
+    return TN_OK;
+}
+
+static tn_status verify_guarded(tn_verifier *v)
+{
+    TN_GUARDED(verify(v));
 }
 
 tn_status tn_verify_graphs(const tn_trial *trial, tn_verification *verification)
 {
-    const tn_model *model = trial->inference->model;
-    tn_tolerance tolerance = trial->tolerance;
+    tn_verifier v = {trial->runtime->arena, trial, verification, .inference = trial->inference,
+                     .tolerance = trial->tolerance};
     *verification = (tn_verification){TN_PASSED};
-    if (!tolerance.has_rtol)
-        tolerance.rtol = coarsest_rtol(model->graph, trial->is_window);
-    tolerance.has_rtol |= tolerance.rtol > 0;
-    verifier v = {trial->runtime->arena, model->arena, trial, tolerance, .result = verification};
-    TN_TRY(plan_both(&v, trial->runtime, trial->second));
-    if (v.second)
-        TN_TRY(try_samples(&v));
-    if (is_concluded(&v))
-        return TN_OK;
-
-    if (v.handle) {
-        tn_set_error("the output '%s' is a list or a variable, which tenon does not compare",
-                     v.handle->name);
-        return conclude(&v, TN_UNVERIFIED, "");
-    }
-    if (v.outputs.count == 0 || (v.saw_nan && !v.saw_numbers)) {
-        tn_set_error("%s", v.outputs.count ? "the outputs are all NaN"
-                                           : "the first model has no outputs");
-        return conclude(&v, TN_UNVERIFIED, "");
-    }
-    if (!v.saw_variety || v.saw_nan)
-        verification->warning = v.saw_nan ? "an output is all NaN"
-                                          : "every output is empty or holds one repeated value";
+    trial->runtime->is_brief = true;
+    if (!v.tolerance.has_rtol)
+        v.tolerance.rtol = coarsest_rtol(trial->inference->model->graph, trial->is_window);
+    v.tolerance.has_rtol |= v.tolerance.rtol > 0;
+    tn_status status = verify_guarded(&v);
+    if (status != TN_NO_MEMORY)
+        return status;
+    *verification =
+        (tn_verification){TN_UNVERIFIED, "there is not enough memory to run the models"};
     return TN_OK;
 }
 

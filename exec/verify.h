@@ -11,6 +11,20 @@ typedef struct tn_tensor_observer {
     void *observer;
 } tn_tensor_observer;
 
+/* The sets of sizes that a check runs at. */
+enum { TN_FIRST_SIZES, TN_OTHER_SIZES, TN_LEAST_SIZES, TN_SIZE_SETS };
+
+/* Unless they agree, the error's message says more. */
+typedef enum tn_finding {
+    TN_AGREE,
+    TN_DIFFER,
+    TN_NOISY,      /* They differ about as much as the first graph does from itself. */
+    TN_ALL_NAN,    /* Other inputs may do better, */
+    TN_UNSUITABLE, /* as here, where the first graph refused them, */
+    TN_NOT_DRAWN,  /* and here, where there were none. */
+    TN_BEYOND,     /* A kernel is missing. */
+} tn_finding;
+
 /* Both models are inferred. */
 typedef struct tn_trial {
     tn_runtime *runtime;
@@ -21,16 +35,15 @@ typedef struct tn_trial {
     tn_tensor_observer each_tensor;
 
     bool is_window;        /* Outputs correspond in order, and the tolerance is tight. */
-    const tn_sizes *sizes; /* Or NULL: for each of two samples, symbols that have theirs already. */
-    bool once;             /* One sample will do. */
+    const tn_sizes *sizes; /* Or NULL: for each set, symbols that have theirs already. */
+    bool skips_probes;
+    tn_finding *finding; /* Or NULL. It is set if the graphs could be planned. */
 } tn_trial;
 
+/* Running out of memory leaves it unverified. */
 tn_status tn_verify_graphs(const tn_trial *trial, tn_verification *verification);
 
-/* Runs both, already fed, in step with each other, and finds the first value of `first` that
- * differs from its namesake in `second`; NULL if none does. With an observer, it goes on to the
- * end. */
-tn_status tn_find_divergence(tn_executor *first, tn_executor *second, tn_tolerance tolerance,
-                             tn_tensor_observer each, const tn_value **diverging);
+/* What to search from for that set of sizes. */
+tn_size_hint tn_hint_for(int set, const tn_sizes *first);
 
 #endif

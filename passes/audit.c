@@ -1,12 +1,8 @@
 #include "passes/audit.h"
 
 #include "graph/text/text.h"
-#include "passes/library/library.h"
-#include "passes/manager.h"
 
-/* A rule may rely on what produces its operands, as Relu(Relu(x)) does. So a window that fails is
- * widened, and the patch is wrong only if it fails at every width. */
-enum { WIDEST_MARGIN = 4, MOST_NODES_SHOWN = 20, HEAVY_WEIGHTS = 1 << 12 };
+enum { MOST_NODES_SHOWN = 20, HEAVY_WEIGHTS = 1 << 15 };
 
 static void count_unchecked(const tn_rewrite *rw, const char *reason)
 {
@@ -20,32 +16,41 @@ static void count_unchecked(const tn_rewrite *rw, const char *reason)
     TN_PUSH(rw->model->arena, audit->unchecked, (tn_unchecked){reason, 1});
 }
 
-void tn_audit_recorded(tn_rewrite *rw)
+void tn_audit_recorded(tn_rewrite *rw, const tn_node *node, const tn_nodes *added)
 {
-    if (rw->audit->last_seen < rw->patches)
-        count_unchecked(rw, "they change edges or remove nodes, and replace no value");
+    if (rw->audit->last_seen == rw->patches)
+        return;
+    bool is_structural = tn_is(node, TN_CONTROL) || (added->count > 0 && added->at[0] != node);
+    count_unchecked(rw, is_structural  ? "they change control flow, calls or variables"
+                        : added->count ? "they change a node's edges or attributes in place"
+                                       : "they only remove nodes");
 }
 
-static void choose_sizes(const tn_rewrite *rw)
+/* Failing that, each window chooses its own. */
+static void choose_sizes(const tn_rewrite *rw, tn_size_hint first, tn_sizes *sets)
 {
-    tn_audit *audit = rw->audit;
-    tn_sample samples[2] = {0};
-    for (int i = 0; i < 2; i++) { /* Failing that, each window chooses its own. */
-        tn_drawing how = {&audit->options, i ? &samples[0] : NULL};
-        if (tn_draw_sample(rw->arena, rw->inference, &rw->model->graph->inputs, &how,
-                           &samples[i]) != TN_OK)
-            break;
-        audit->sizes[i] = samples[i].sizes;
+    const tn_graph *graph = rw->model->graph;
+    const tn_run_options *options = &rw->audit->options;
+    for (int set = 0; set < TN_SIZE_SETS; set++) {
+        tn_sizes sizes = {0};
+        for (int i = 0; i < options->feed_count && set == TN_FIRST_SIZES; i++) {
+            const tn_value *input = tn_lookup_value(graph, options->feeds[i].name);
+            if (input && input->desc.shape.rank == options->feeds[i].tensor->shape.rank)
+                tn_note_symbols(rw->arena, &sizes, input->desc.shape, options->feeds[i].tensor);
+        }
+        for (int i = 0; i < graph->inputs.count; i++)
+            tn_note_symbols(rw->arena, &sizes, tn_graph_input(graph, i)->desc.shape, NULL);
+        tn_size_hint hint = set == TN_FIRST_SIZES ? first : tn_hint_for(set, &sets[TN_FIRST_SIZES]);
+        if (tn_choose_sizes(rw->inference, hint, &sizes) == TN_OK)
+            sets[set] = sizes;
     }
-    audit->has_sizes = true;
 }
 
-/* Large products are run at one size only, or checking them would take most of the time. */
 static bool is_heavy(const tn_graph *graph)
 {
     TN_EACH_NODE (node, graph) {
         const tn_tensor *weights =
-            tn_is(node, TN_CONV) || tn_is(node, TN_MATMUL) ? tn_constant_input(node, 1) : NULL;
+            node->kind == TN_MATMUL ? tn_value_constant(tn_input(node, 1)) : NULL;
         if (weights && weights->count > HEAVY_WEIGHTS)
             return true;
     }
@@ -67,73 +72,71 @@ static void inherit_constraints(const tn_inference *whole, tn_inference *window)
         TN_PUSH(window->arena, window->constraints, whole->constraints.at[i]);
 }
 
-static tn_verification compare(const tn_rewrite *rw, tn_arena *arena, tn_model *before,
-                               tn_model *after, bool as_window)
+/* Of all but sizes and weights, which is what probes are about. */
+static uint64_t likeness_of(uint64_t hash, const tn_graph *graph)
 {
-    tn_runtime runtime = *rw->audit->runtime; /* What its kernels keep goes with the arena. */
+    TN_EACH_NODE (node, graph) {
+        const tn_desc *desc = node->outputs.count ? &node->outputs.at[0]->desc : &(tn_desc){0};
+        bool is_source = node->kind == TN_CONST || node->kind == TN_INPUT;
+        hash = tn_hash(hash + desc->dtype, node->op_name, strlen(node->op_name));
+        hash += desc->constant && desc->constant->count == 1 && tn_dtype_in(desc->dtype, TN_FLOATS)
+                    ? tn_tensor_hash(desc->constant)
+                    : (uint64_t)desc->shape.rank;
+        for (int i = 0; i < node->inputs.count; i++)
+            hash = tn_mix(hash + (tn_input(node, i) ? (uint64_t)tn_input(node, i)->id : 0));
+        for (int i = 0; i < node->attrs.count && !is_source; i++)
+            hash = tn_mix(hash + tn_attr_hash(&node->attrs.at[i]));
+    }
+    return hash;
+}
+
+/* A tuned kernel's rounding may explain that much. The plain ones, which sum in float64, decide. */
+static bool is_slight(const tn_verification *result, tn_finding finding)
+{
+    enum { SLIGHT = 16 };
+    return (finding == TN_DIFFER || finding == TN_NOISY) && result->largest_error > 1 &&
+           result->largest_error < SLIGHT;
+}
+
+static tn_verification compare(const tn_rewrite *rw, const tn_excerpt *excerpt, tn_finding *finding)
+{
+    tn_audit *audit = rw->audit;
+    tn_arena *arena = rw->scratch;
+    tn_runtime runtime = *audit->runtime; /* What its kernels keep goes with the arena. */
     runtime.arena = arena;
     runtime.temporaries = (tn_tensors){0};
-    tn_inference *of_before = tn_inference_new(arena, before, rw->inference->evaluator);
+    runtime.seed = audit->options.seed;
+    tn_inference *before = tn_inference_new(arena, excerpt->before, rw->inference->evaluator),
+                 *after = tn_inference_new(arena, excerpt->after, rw->inference->evaluator);
     tn_verification result = {TN_UNVERIFIED};
-    if (tn_infer_graph(of_before, before->graph) != TN_OK)
+    *finding = TN_BEYOND;
+    if (tn_infer_graph(before, excerpt->before->graph) != TN_OK)
         return result;
-    if (tn_infer_graph(tn_inference_new(arena, after, rw->inference->evaluator), after->graph) !=
-        TN_OK)
+    if (tn_infer_graph(after, excerpt->after->graph) != TN_OK)
         return (tn_verification){TN_FAILED, tn_strdup(arena, tn_error())};
 
-    if (as_window)
-        inherit_constraints(rw->inference, of_before);
-    tn_run_options options = {.seed = rw->audit->options.seed, .device = rw->audit->options.device};
-    tn_trial trial = {&runtime,
-                      of_before,
-                      after->graph,
-                      &options,
-                      .is_window = true,
-                      .sizes = as_window ? rw->audit->sizes : NULL,
-                      .once = is_heavy(before->graph)};
-    return tn_verify_graphs(&trial, &result) == TN_OK ? result : (tn_verification){TN_UNVERIFIED};
-}
-
-/* Whether the pass, run on the window alone, goes wrong there too. */
-static bool reproduces(const tn_rewrite *rw, tn_arena *arena, tn_model *window)
-{
-    tn_model *changed = tn_model_copy(arena, window);
-    tn_rewrite *again = tn_rewrite_new(arena, changed, rw->inference->evaluator,
-                                       &(tn_optimise_options){.target = rw->options.target});
-    tn_pass *passes[] = {tn_pass_new(arena, &tn_infershape_pass),
-                         tn_pass_new(arena, rw->pass->spec)};
-    passes[1]->settings = rw->pass->settings;
-    if (rw->pass->spec->run || tn_infer_graph(again->inference, changed->graph) != TN_OK ||
-        tn_run_worklist(again, passes, TN_COUNT(passes), changed->graph) != TN_OK)
-        return false;
-    return compare(rw, arena, window, changed, false).verdict == TN_FAILED;
-}
-
-const char *tn_test_of(tn_arena *arena, const tn_model *model, const char *rule, const char *passes,
-                       tn_target target)
-{
-    tn_text text = {arena}, graph = {arena};
-    if (tn_text_write_model(&graph, model, (tn_print_options){0}) != TN_OK)
-        return NULL;
-    tn_text_printf(&text, "test %s keeps the results\npasses %s\ntarget %s\nverify-each\n", rule,
-                   passes, tn_target_name(target));
-    for (char *rest = (char *)tn_text_string(&graph), *line; (line = strsep(&rest, "\n"));)
-        if (*line)
-            tn_text_printf(&text, "    %s\n", line);
-    return tn_text_string(&text);
-}
-
-static const char *write_reproducer(const tn_rewrite *rw, const tn_model *window)
-{
-    tn_text pass = {rw->scratch};
-    tn_text_add(&pass, rw->pass->spec->name);
-    for (int i = 0; i < rw->pass->settings.count; i++) {
-        tn_setting setting = rw->pass->settings.at[i];
-        tn_text_printf(&pass, "%c%s%s%s", i ? ':' : '=', setting.name, *setting.value ? "=" : "",
-                       setting.value);
+    inherit_constraints(rw->inference, before);
+    uint64_t likeness = likeness_of(likeness_of(0, excerpt->before->graph), excerpt->after->graph);
+    tn_trial trial = {
+        &runtime,
+        before,
+        excerpt->after->graph,
+        &(tn_run_options){.seed = audit->options.seed, .device = audit->options.device},
+        .is_window = true,
+        .sizes = is_heavy(excerpt->before->graph) ? audit->small_sizes : audit->sizes,
+        .skips_probes = tn_map_get_bytes(&audit->probed, &likeness, sizeof likeness),
+        .finding = finding};
+    tn_status status = tn_verify_graphs(&trial, &result);
+    if (status == TN_OK && is_slight(&result, *finding)) {
+        runtime.preferred_label = TN_REFERENCE;
+        status = tn_verify_graphs(&trial, &result);
     }
-    return tn_test_of(rw->model->arena, window, rw->rule, tn_text_string(&pass),
-                      rw->options.target);
+    if (status != TN_OK)
+        return (tn_verification){TN_UNVERIFIED};
+    if (result.verdict == TN_PASSED && !trial.skips_probes)
+        *tn_map_slot_bytes(rw->arena, &audit->probed, TN_DUP(rw->arena, uint64_t, &likeness, 1),
+                           sizeof likeness) = audit;
+    return result;
 }
 
 static void list_nodes(tn_text *text, char sign, const tn_node *const *nodes, int count)
@@ -155,9 +158,10 @@ tn_fault *tn_fault_of(tn_arena *arena, const tn_event *patch)
     return TN_DUP(arena, tn_fault, &fault, 1);
 }
 
-static void report_fault(tn_rewrite *rw, const tn_proposal *p, const char *difference,
-                         tn_model *const *windows, int count)
+void tn_audit_refuse(tn_rewrite *rw, const tn_proposal *p, const char *difference)
 {
+    tn_arena *arena = rw->model->arena;
+    tn_audit *audit = rw->audit;
     tn_event patch = {rw->patches + 1,
                       rw->pass->spec->name,
                       rw->rule,
@@ -167,57 +171,92 @@ static void report_fault(tn_rewrite *rw, const tn_proposal *p, const char *diffe
                       (const tn_node *const *)p->added.at,
                       p->removed.count,
                       p->added.count};
-    tn_fault *fault = rw->audit->fault = tn_fault_of(rw->model->arena, &patch);
-    fault->difference = tn_strdup(rw->model->arena, difference);
-    for (int i = 0; i < count && !fault->reproducer; i++)
-        if (reproduces(rw, rw->scratch, windows[i]))
-            fault->reproducer = write_reproducer(rw, windows[i]);
-    tn_model *users;
-    if (!fault->reproducer && rw->node != p->root && !rw->pass->spec->run &&
-        tn_excerpt_users(rw->scratch, p->root, rw->node, &users) == TN_OK &&
-        reproduces(rw, rw->scratch, users))
-        fault->reproducer = write_reproducer(rw, users);
+    difference = tn_strdup(arena, difference);
+    audit->fault = tn_fault_of(arena, &patch);
+    audit->fault->difference = difference;
+    for (int i = 0; i < p->removed.count; i++)
+        TN_PUSH(arena, audit->site, p->removed.at[i]);
+    if (rw->node->graph == p->root->graph && rw->node->kind != TN_OUTPUT && !rw->node->removed)
+        TN_PUSH(arena, audit->site, rw->node);
 }
 
-static bool has_effects(const tn_nodes *nodes)
+/* A random op draws by its name, which only an old one has yet. */
+static bool has_effects(const tn_nodes *nodes, bool are_old)
 {
-    for (int i = 0; i < nodes->count; i++)
-        if (tn_node_has_effects(nodes->at[i]))
+    for (int i = 0; i < nodes->count; i++) {
+        tn_kind kind = nodes->at[i]->kind;
+        bool draws = kind == TN_RANDOM || kind == TN_DROPOUT || kind == TN_MULTINOMIAL;
+        if (draws ? !are_old : tn_node_has_effects(nodes->at[i]))
             return true;
+    }
     return false;
 }
 
-/* Returns NULL if the patch was checked, and else why not. */
+/* Only a window at its real sizes can fail. */
+static tn_verification try_window(tn_rewrite *rw, const tn_proposal *p, tn_excerpt *excerpt,
+                                  tn_finding *finding)
+{
+    *finding = TN_BEYOND;
+    for (excerpt->is_miniature = true;; excerpt->is_miniature = false) {
+        if (tn_make_excerpt(rw->scratch, p, excerpt) != TN_OK)
+            return (tn_verification){TN_UNVERIFIED};
+        if (excerpt->margin == 0 && excerpt->lacks_context && !excerpt->is_complete &&
+            p->added.count == 0) /* Nothing but its producer says what the replacement is. */
+            return (tn_verification){TN_FAILED};
+        tn_verification result = compare(rw, excerpt, finding);
+        if (!excerpt->is_miniature || (result.verdict == TN_PASSED && !result.warning))
+            return result;
+    }
+}
+
+static const char *const why_unchecked[] = {
+    [TN_NOISY] = "their windows amplify rounding too much",
+    [TN_ALL_NAN] = "their windows give only NaN",
+    [TN_UNSUITABLE] = "their windows do not run on drawn inputs",
+    [TN_NOT_DRAWN] = "their windows pass lists, strings or tensors of unknown type",
+    [TN_BEYOND] = "their windows hold an op that tenon cannot run",
+};
+
+/* A rule may rely on what produces its operands, as Relu(Relu(x)) does, and so may the window. So
+ * one that does not pass is widened. Returns NULL if the patch was checked, and else why not. */
 static const char *check(tn_rewrite *rw, const tn_proposal *p)
 {
-    if (has_effects(&p->removed) || has_effects(&p->added))
-        return "they change control flow, or nodes with effects";
-    tn_model *windows[WIDEST_MARGIN + 1];
-    const char *difference = NULL;
+    if (has_effects(&p->removed, true) || has_effects(&p->added, false))
+        return "they change control flow, calls or variables";
+    static const int margins[] = {0, 1, 2, 4, 64};
+    const char *difference = NULL; /* In the narrowest window that has its context. */
     tn_excerpt excerpt = {0};
-    int failures = 0;
-    for (; failures <= WIDEST_MARGIN && !excerpt.is_complete; failures++) {
-        if (tn_make_excerpt(rw->scratch, p, failures, &excerpt) != TN_OK)
-            return "they have no window";
-        tn_verification result = compare(rw, rw->scratch, excerpt.before, excerpt.after, true);
+    tn_verification result = {TN_UNVERIFIED};
+    tn_finding finding = TN_AGREE;
+    for (int i = 0; i < TN_COUNT(margins) && !excerpt.is_complete; i++) {
+        if (i == TN_COUNT(margins) - 1 && result.verdict != TN_FAILED)
+            break;
+        excerpt.margin = margins[i];
+        excerpt.free_levels = difference ? excerpt.free_levels : margins[i];
+        result = try_window(rw, p, &excerpt, &finding);
         if (result.verdict == TN_PASSED)
             return NULL;
-        if (result.verdict == TN_UNVERIFIED)
-            return "their windows cannot be run, or give nothing to compare";
-        windows[failures] = excerpt.before;
-        difference = difference ? difference : result.reason;
+        if (result.verdict != TN_FAILED && finding != TN_UNSUITABLE && finding != TN_ALL_NAN)
+            break;
+        if (!difference && result.verdict == TN_FAILED && !excerpt.lacks_context)
+            difference = result.reason;
     }
+    if (result.verdict == TN_UNVERIFIED)
+        return why_unchecked[finding >= TN_NOISY ? finding : TN_BEYOND];
     if (excerpt.lacks_context && !excerpt.is_complete)
         return "they rely on nodes far outside their windows";
-    report_fault(rw, p, difference, windows, failures);
+    tn_audit_refuse(rw, p, difference ? difference : result.reason);
     return NULL;
 }
 
 bool tn_audit_patch(tn_rewrite *rw, const tn_proposal *proposal)
 {
     tn_audit *audit = rw->audit;
-    if (!audit->has_sizes)
-        choose_sizes(rw);
+    if (!audit->has_sizes) {
+        choose_sizes(rw, (tn_size_hint){0}, audit->sizes);
+        choose_sizes(rw, (tn_size_hint){{[TN_IN_MIDDLE] = 2, [TN_AT_END] = 3}}, audit->small_sizes);
+    }
+    audit->has_sizes = true;
     audit->last_seen = rw->patches + 1;
     const char *reason = check(rw, proposal);
     if (reason)

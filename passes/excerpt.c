@@ -2,6 +2,7 @@
 
 #include "graph/dialect.h"
 #include "graph/ports.h"
+#include "passes/miniature.h"
 
 /* Nodes beyond the patch's own. */
 enum { MOST_CONTEXT = 256 };
@@ -11,6 +12,7 @@ typedef struct window {
     tn_map members; /* By node id. */
     tn_nodes nodes;
     int limit;
+    bool stops_at_products;
 } window;
 
 static void **slot_of(tn_arena *arena, tn_map *map, const int *id)
@@ -34,8 +36,11 @@ static void include(window *w, tn_node *node)
 static bool can_join(const window *w, const tn_value *value)
 {
     const tn_node *node = value->node;
-    return !is_member(w, node) && !value->desc.constant && node->understood &&
-           node->inputs.count > 0 && node->kind != TN_INPUT && tn_node_is_pure(node);
+    bool is_product = node->kind == TN_CONV || node->kind == TN_CONV_TRANSPOSE ||
+                      node->kind == TN_MATMUL || node->kind == TN_EINSUM;
+    return !is_member(w, node) && !(is_product && w->stops_at_products) && !value->desc.constant &&
+           node->understood && node->inputs.count > 0 && node->kind != TN_INPUT &&
+           tn_node_is_pure(node);
 }
 
 static int operand_count(const tn_node *node)
@@ -100,6 +105,7 @@ static void trace(const window *w, side *s, tn_value *output)
 typedef struct copier {
     tn_graph *graph;
     tn_map copies; /* By value id. */
+    tn_miniature miniature;
 } copier;
 
 static tn_value *copy_of(const copier *c, const tn_value *value)
@@ -107,37 +113,59 @@ static tn_value *copy_of(const copier *c, const tn_value *value)
     return value ? tn_map_get_bytes(&c->copies, &value->id, sizeof value->id) : NULL;
 }
 
+/* Weights that a kernel has to bring into memory then go with the excerpt. */
+static const tn_tensor *own_header(tn_arena *arena, const tn_tensor *tensor)
+{
+    const tn_tensor *root = tensor->base ? tensor->base : tensor;
+    if (root->data)
+        return tensor;
+    tn_tensor *own = TN_DUP(arena, tn_tensor, root, 1);
+    own->arena = arena;
+    own->shape = tensor->shape;
+    return own;
+}
+
 static tn_status copy_source(copier *c, const tn_value *value)
 {
+    tn_arena *arena = c->graph->model->arena;
     const char *name = tn_unused_name(c->graph, *value->name ? tn_value_stem(value) : "unnamed");
-    tn_value **copy = (tn_value **)slot_of(c->graph->model->arena, &c->copies, &value->id);
+    tn_value **copy = (tn_value **)slot_of(arena, &c->copies, &value->id);
     if (value->desc.constant)
-        return tn_add_const(c->graph, name, value->desc.constant, copy);
-    return tn_add_input(c->graph, name, tn_value_dtype(value), value->desc.shape, copy);
+        return tn_add_const(c->graph, name, own_header(arena, value->desc.constant), copy);
+    return tn_add_input(c->graph, name, tn_value_dtype(value),
+                        tn_miniature_shape(arena, &c->miniature, value->desc.shape), copy);
+}
+
+static tn_status copy_unconnected(copier *c, const tn_node *node, tn_node **copy)
+{
+    bool names_nodes = c->graph->model->dialect->names_nodes;
+    *copy = tn_node_copy(c->graph, node,
+                         names_nodes ? tn_unused_name(c->graph, node->name) : node->name);
+    tn_node_remove_attr(*copy, "_output_shapes");
+    tn_node_remove_attr(*copy, "_class");
+    for (int i = 0; i < node->outputs.count; i++) {
+        const tn_value *output = node->outputs.at[i];
+        *slot_of(c->graph->model->arena, &c->copies, &output->id) =
+            tn_node_push_output(*copy, *output->name ? tn_unused_name(c->graph, output->name) : "");
+    }
+    return tn_claim_names(*copy);
 }
 
 static tn_status copy_node(copier *c, const tn_node *node)
 {
-    bool names_nodes = c->graph->model->dialect->names_nodes;
-    tn_node *copy =
-        tn_node_copy(c->graph, node, names_nodes ? tn_unused_name(c->graph, node->name) : "");
-    tn_node_remove_attr(copy, "_output_shapes");
+    tn_node *copy;
+    TN_TRY(copy_unconnected(c, node, &copy));
     for (int i = 0; i < operand_count(node); i++)
         (i < node->inputs.count ? tn_node_push_input
                                 : tn_node_push_capture)(copy, copy_of(c, tn_edge(node, i)->value));
-    for (int i = 0; i < node->outputs.count; i++) {
-        const tn_value *output = node->outputs.at[i];
-        *slot_of(c->graph->model->arena, &c->copies, &output->id) =
-            tn_node_push_output(copy, *output->name ? tn_unused_name(c->graph, output->name) : "");
-    }
-    return tn_claim_names(copy);
+    return TN_OK;
 }
 
 static tn_status copy_side(tn_arena *arena, const tn_values *inputs, const side *s,
-                           tn_model **model)
+                           tn_miniature miniature, tn_model **model)
 {
     *model = tn_model_like(arena, s->outputs.at[0]->node->graph->model);
-    copier c = {(*model)->graph};
+    copier c = {(*model)->graph, .miniature = miniature};
     for (int i = 0; i < inputs->count; i++)
         TN_TRY(copy_source(&c, inputs->at[i]));
     for (int i = 0; i < s->edge.count; i++)
@@ -167,13 +195,14 @@ static tn_values shared_inputs(const window *w, const side *before, const side *
     return inputs;
 }
 
-tn_status tn_make_excerpt(tn_arena *arena, const tn_proposal *p, int margin, tn_excerpt *excerpt)
+tn_status tn_make_excerpt(tn_arena *arena, const tn_proposal *p, tn_excerpt *excerpt)
 {
     window w = {arena, .limit = p->removed.count + p->added.count + MOST_CONTEXT};
     for (int i = 0; i < p->removed.count + p->added.count; i++)
         include(&w, i < p->removed.count ? p->removed.at[i] : p->added.at[i - p->removed.count]);
     widen(&w, p, true);
-    for (int level = 0; level < margin; level++) {
+    for (int level = 0; level < excerpt->margin && w.nodes.count < w.limit; level++) {
+        w.stops_at_products = level >= excerpt->free_levels;
         widen(&w, p, false);
         widen(&w, p, true);
     }
@@ -187,32 +216,92 @@ tn_status tn_make_excerpt(tn_arena *arena, const tn_proposal *p, int margin, tn_
     }
     if (before.outputs.count == 0)
         return tn_fail(TN_UNSUPPORTED, "it replaces no value");
-    *excerpt = (tn_excerpt){.is_complete = true};
-    tn_values inputs = shared_inputs(&w, &before, &after, excerpt);
-    TN_TRY(copy_side(arena, &inputs, &before, &excerpt->before));
-    return copy_side(arena, &inputs, &after, &excerpt->after);
+    excerpt->is_complete = true;
+    excerpt->lacks_context = false;
+    tn_values inputs = shared_inputs(&w, &before, &after, excerpt), sources = {0};
+    for (int i = 0; excerpt->is_miniature && i < before.edge.count + after.edge.count; i++)
+        TN_PUSH(arena, sources,
+                i < before.edge.count ? before.edge.at[i] : after.edge.at[i - before.edge.count]);
+    tn_miniature miniature =
+        tn_plan_miniature(arena, (tn_nodes[]){before.nodes, after.nodes}, &sources);
+    excerpt->is_miniature = miniature.count > 0;
+    TN_TRY(copy_side(arena, &inputs, &before, miniature, &excerpt->before));
+    return copy_side(arena, &inputs, &after, miniature, &excerpt->after);
 }
 
-tn_status tn_excerpt_users(tn_arena *arena, tn_node *node, tn_node *visited, tn_model **model)
+static void reach(window *w, tn_node *node)
 {
-    enum { MOST_USERS = 8 };
-    window w = {arena};
-    include(&w, visited);
+    if (node && w->nodes.count < w->limit && !node->removed && !node->unneeded &&
+        node->kind != TN_OUTPUT)
+        include(w, node);
+}
+
+static void reach_neighbours(window *w, const tn_node *node)
+{
+    for (int i = 0; i < tn_edge_count(node); i++)
+        reach(w, tn_edge_source(node, i));
     for (int i = 0; i < node->outputs.count; i++)
         TN_EACH_USE (use, node->outputs.at[i])
-            if (use->user->outputs.count > 0 && w.nodes.count < MOST_USERS)
-                include(&w, use->user);
-    include(&w, node);
+            reach(w, use->user);
+}
 
-    side all = {0};
-    for (int i = 0; i < w.nodes.count; i++) {
-        tn_value *result = tn_output(w.nodes.at[i], 0);
-        if (result && w.nodes.at[i] != node &&
-            !tn_map_get_bytes(&all.seen, &result->id, sizeof result->id))
-            trace(&w, &all, result);
+/* A main graph's input comes along as it is, with its default. */
+static bool is_copied(const window *w, const tn_node *node)
+{
+    return is_member(w, node) && node->kind != TN_CONST && node->kind != TN_CAPTURE &&
+           (node->kind != TN_INPUT || (!node->graph->owner && node->inputs.count > 0));
+}
+
+static bool leaves(const window *w, const tn_value *value)
+{
+    TN_EACH_USE (use, value)
+        if (!is_copied(w, use->user))
+            return true;
+    return false;
+}
+
+/* All nodes are made before any is connected, since a loop may close among them. */
+static tn_status connect(const window *w, copier *c, const tn_node *node, tn_node *copy)
+{
+    for (int i = 0; i < operand_count(node); i++) {
+        const tn_value *value = tn_edge(node, i)->value;
+        TN_TRY(value && !copy_of(c, value) ? copy_source(c, value) : TN_OK);
+        (i < node->inputs.count ? tn_node_push_input : tn_node_push_capture)(copy,
+                                                                             copy_of(c, value));
     }
-    if (all.outputs.count == 0)
-        return tn_fail(TN_UNSUPPORTED, "nothing reads it");
-    tn_values inputs = shared_inputs(&w, &all, &(side){0}, &(tn_excerpt){0});
-    return copy_side(arena, &inputs, &all, model);
+    for (int i = 0; i < node->controls.count; i++) {
+        const tn_node *source = node->controls.at[i]->value->node;
+        if (is_copied(w, source))
+            tn_node_push_control(copy,
+                                 tn_map_get_bytes(&w->members, &source->id, sizeof source->id));
+    }
+    for (int i = 0; i < node->outputs.count; i++)
+        if (leaves(w, node->outputs.at[i]) && node->kind != TN_INPUT)
+            TN_TRY(tn_graph_add_output(c->graph, copy->outputs.at[i]));
+    return TN_OK;
+}
+
+tn_status tn_excerpt_around(tn_arena *arena, const tn_nodes *site, int radius, tn_model **model)
+{
+    window w = {arena, .limit = site->count + MOST_CONTEXT};
+    for (int i = 0; i < site->count; i++)
+        include(&w, site->at[i]);
+    for (int next = 0; radius > 0; radius--)
+        for (int end = w.nodes.count; next < end; next++)
+            reach_neighbours(&w, w.nodes.at[next]);
+
+    *model = tn_model_like(arena, site->at[0]->graph->model);
+    copier c = {(*model)->graph};
+    tn_nodes originals = {0}, copies = {0};
+    TN_EACH_NODE (node, site->at[0]->graph) {
+        if (!is_copied(&w, node))
+            continue;
+        TN_PUSH(arena, originals, node);
+        TN_PUSH(arena, copies, NULL);
+        TN_TRY(copy_unconnected(&c, node, &TN_LAST(copies)));
+        *slot_of(arena, &w.members, &node->id) = TN_LAST(copies);
+    }
+    for (int i = 0; i < originals.count; i++)
+        TN_TRY(connect(&w, &c, originals.at[i], copies.at[i]));
+    return c.graph->outlets.count ? TN_OK : tn_fail(TN_UNSUPPORTED, "nothing reads them");
 }

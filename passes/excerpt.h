@@ -13,16 +13,21 @@ typedef struct tn_proposal {
 } tn_proposal;
 
 typedef struct tn_excerpt {
+    /* What is asked for. A product can give any number, so a rule cannot rely on its range, and it
+     * would only blunt the drawn inputs: beyond `free_levels`, the margin stops at one. */
+    int margin, free_levels; /* Of producers to take along. */
+    bool is_miniature;       /* It is cleared if the inputs keep their sizes after all. */
+
     tn_model *before, *after;
     bool is_complete;   /* No margin could add anything. */
     bool lacks_context; /* The new nodes read something that nothing here relates to the old. */
 } tn_excerpt;
 
-/* `margin` is how many levels of producers to take along. The models live in `arena`. */
-tn_status tn_make_excerpt(tn_arena *arena, const tn_proposal *proposal, int margin,
-                          tn_excerpt *excerpt);
+/* The models live in `arena`. */
+tn_status tn_make_excerpt(tn_arena *arena, const tn_proposal *proposal, tn_excerpt *excerpt);
 
-/* One model with the nodes that read `node`, for a rule that replaces a node other than its own. */
-tn_status tn_excerpt_users(tn_arena *arena, tn_node *node, tn_node *visited, tn_model **model);
+/* One model with the nodes within `radius` edges of `site`. Whatever the rest of the graph reads of
+ * them is an output. */
+tn_status tn_excerpt_around(tn_arena *arena, const tn_nodes *site, int radius, tn_model **model);
 
 #endif

@@ -383,6 +383,8 @@ tn_match tn_replace_all(tn_rewrite *rw, tn_node *node, tn_value *const *values)
     if (infer_made(&p) != TN_OK)
         return tn_decline(rw, "%s", tn_error());
     rw->failure = check_types(&p);
+    if (rw->failure != TN_OK && rw->audit)
+        tn_audit_refuse(rw, &(tn_proposal){node, p.values, {&node, 1}, *p.made}, tn_error());
     if (rw->failure != TN_OK)
         return TN_NO_MATCH;
 

@@ -155,7 +155,7 @@ void tn_record_patch(tn_rewrite *rw, const tn_node *node, tn_nodes removed, tn_n
     rw->recent_rules[rw->patches++ % TN_COUNT(rw->recent_rules)] = rw->rule;
     rw->pass->record->patches++;
     if (rw->audit)
-        tn_audit_recorded(rw);
+        tn_audit_recorded(rw, node, &added);
     report(rw, (tn_event){rw->patches, .node = node, .removed = (const tn_node *const *)removed.at,
                           .added = (const tn_node *const *)added.at, .removed_count = removed.count,
                           .added_count = added.count});

@@ -1,4 +1,5 @@
 /* Runs one test of a test file. */
+#include "api/fault.h"
 #include "testkit/test_file.h"
 
 typedef struct trial {
@@ -155,7 +156,7 @@ static tn_status optimise(trial *t)
     options.observe = observe;
     options.observer = t;
     tn_optimisation summary;
-    TN_TRY(of_subject(t, tn_optimise(t->after, &options, &summary)));
+    TN_TRY(of_subject(t, tn_run_passes(t->after, &options, &summary, NULL)));
     if (summary.fault) {
         t->diff = summary.fault->nodes;
         return tn_fail(TN_INVALID, "patch %" PRId64 " (%s/%s) changes the results: %s",

@@ -70,7 +70,8 @@ void tn_multiply_plainly(tn_job *job, const tn_gemm *g)
 
 tn_packed *tn_keep_packed(tn_job *job, const tn_tensor *source)
 {
-    return tn_lasting_source(source) ? tn_packed_slot(job, 0, source) : NULL;
+    tn_packed *packed = tn_lasting_source(source) ? tn_packed_slot(job, 0, source) : NULL;
+    return packed && packed->source ? packed : NULL;
 }
 
 static tn_tiled_item tiled_item(const void *argument, int64_t index)

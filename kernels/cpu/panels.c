@@ -40,11 +40,20 @@ static void pack_panels(const void *argument, int64_t begin, int64_t end, int th
     }
 }
 
+static bool pays_to_keep(const tn_kernel *kernel)
+{
+    const tn_node *node = kernel->node;
+    bool may_repeat = node->guarded || tn_is(node, TN_RECURRENT);
+    for (const tn_node *owner = node->graph->owner; owner; owner = owner->graph->owner)
+        may_repeat |= owner->kind != TN_CALL || owner->guarded;
+    return may_repeat || !kernel->runtime->is_brief;
+}
+
 tn_packed *tn_packed_slot(tn_job *job, int slot, const tn_tensor *source)
 {
     tn_packed *slots = tn_kernel_state(job->kernel, TN_PACKED_SLOTS * sizeof *slots),
               *packed = &slots[slot];
-    source = tn_lasting_source(source);
+    source = pays_to_keep(job->kernel) ? tn_lasting_source(source) : NULL;
     packed->is_filled &= source && source == packed->source;
     packed->source = source;
     return packed;

@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "graph/text/text.h"
-#include "passes/audit.h"
 #include "testkit/test_file.h"
 
 typedef struct fuzzer {
@@ -56,13 +55,13 @@ static int try_passes(fuzzer *f, tn_model *model)
     tn_optimisation summary = {0};
     tn_verification result = {TN_PASSED};
     f->last_fired = -1;
-    tn_status status = tn_optimise(changed, &options, &summary);
+    tn_status status = tn_run_passes(changed, &options, &summary, NULL);
     if (status == TN_OK && !summary.fault && summary.patches > 0)
         status = tn_verify(model, changed, &run, (tn_tolerance){0}, &result);
     status = status == TN_UNSUPPORTED ? TN_OK : status; /* A pass may refuse a graph. */
-    const tn_fault *fault = summary.fault;
+    tn_fault *fault = (tn_fault *)summary.fault;
     if (result.verdict == TN_FAILED)
-        status = tn_find_fault(model, &options, &run, (tn_tolerance){0}, &fault);
+        status = tn_bisect(model, &options, &run, (tn_tolerance){0}, summary.patches, &fault);
 
     int blamed = status == TN_OK && result.verdict != TN_FAILED ? -1
                  : f->last_fired >= 0                           ? f->last_fired
@@ -85,15 +84,14 @@ static void record_failure(fuzzer *f, tn_arena *arena, tn_model *model, int blam
 {
     f->counts = false;
     f->being_shrunk = blamed;
-    model = tn_shrink_graph(arena, model, still_fails, f);
+    model = tn_shrink_graph(arena, model, (tn_failure){still_fails, f});
     try_passes(f, model);
     tn_fuzz_rule *rule = &f->rules.at[blamed];
     rule->failure = tn_strdup(f->kept, tn_error());
     f->report->failure_count++;
 
-    const char *passes = f->options->passes ? f->options->passes : "default";
-    const char *test = tn_test_of(arena, model, tn_format(arena, "%s/%s", rule->pass, rule->rule),
-                                  passes, f->options->target);
+    const char *test = tn_test_of(arena, model, rule->pass, rule->rule,
+                                  &(tn_optimise_options){f->options->passes, f->options->target});
     if (test)
         tn_text_printf(&f->tests, "%s%s", f->tests.size ? "\n" : "", test);
 }

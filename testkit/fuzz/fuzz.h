@@ -5,7 +5,7 @@
 
 #include <tenon/fuzz.h>
 
-#include "api/context.h"
+#include "api/fault.h"
 #include "graph/params/layers.h"
 #include "graph/params/movement.h"
 
@@ -37,9 +37,5 @@ tn_builder tn_appender(tn_inference *inference);
 void tn_generate_graph(tn_dice *dice, tn_inference *inference);
 /* Changes an inferred model in one small way. */
 void tn_mutate_graph(tn_dice *dice, tn_inference *inference);
-
-/* The smallest model found for which `still_fails` holds, as it does for the given one. */
-tn_model *tn_shrink_graph(tn_arena *arena, tn_model *model,
-                          bool (*still_fails)(void *context, tn_model *model), void *context);
 
 #endif

@@ -34,9 +34,7 @@ static bool is_input(const tn_node *node)
 
 static bool is_number_constant(const tn_node *node)
 {
-    const tn_tensor *tensor = node->kind == TN_CONST ? node->outputs.at[0]->desc.constant : NULL;
-    return tensor && tn_own_attr(node, "value") && tn_dtype_in(tensor->dtype, TN_REALS) &&
-           tensor->count <= LARGEST_CONSTANT;
+    return tn_plain_constant(node) && tn_plain_constant(node)->count <= LARGEST_CONSTANT;
 }
 
 static bool has_own_shape(const tn_node *node)
@@ -55,28 +53,11 @@ static tn_node *pick_node(const mutator *m, bool (*fits)(const tn_node *))
     return picked;
 }
 
-static void set_constant(tn_node *node, const tn_tensor *tensor)
+static void set_shape(tn_node *node, tn_shape shape)
 {
-    tn_put_attr(node,
-                tn_attr_of(tn_arena_of(node), "value", TN_ATTR_TENSOR, (const void *)&tensor));
-}
-
-/* A constant repeats its elements, so that one of all zeros or all ones stays so. */
-static void set_shape(const mutator *m, tn_node *node, tn_shape shape)
-{
-    tn_arena *arena = m->model->arena;
-    const tn_tensor *old = node->outputs.at[0]->desc.constant;
-    shape = tn_shape_copy(arena, shape);
-    if (node->kind == TN_INPUT)
-        tn_put_attr(node, tn_attr_of(arena, "shape", TN_ATTR_SHAPE, &shape));
-    if (!old || old->count == 0 ||
-        !tn_dim_at_most(tn_shape_span(shape, 0, shape.rank), LARGEST_CONSTANT))
-        return;
-    tn_tensor *tensor = tn_tensor_new(arena, old->dtype, shape);
-    for (int64_t i = 0; i < tensor->count; i++)
-        tn_tensor_read(old, i % old->count, 1,
-                       (char *)tensor->data + i * tn_dtype_info(old->dtype)->size);
-    set_constant(node, tensor);
+    if (node->kind == TN_INPUT ||
+        tn_dim_at_most(tn_shape_span(shape, 0, shape.rank), LARGEST_CONSTANT))
+        tn_set_source_shape(node, shape);
 }
 
 static void observe_value(mutator *m, tn_node *node)
@@ -131,12 +112,12 @@ static void vary_constant(mutator *m, tn_node *node)
     tn_arena *arena = m->model->arena;
     const tn_tensor *old = node->outputs.at[0]->desc.constant;
     if (tn_dtype_in(old->dtype, TN_FLOATS)) {
-        set_constant(node, tn_random_tensor(m->dice, arena, old->dtype, old->shape));
+        tn_set_constant(node, tn_random_tensor(m->dice, arena, old->dtype, old->shape));
         return;
     }
     int64_t *items = tn_tensor_converted(arena, old, TN_INT64);
     vary_ints(m, items, (int)old->count);
-    set_constant(node, tn_tensor_from(arena, old->dtype, old->shape, TN_INT64, items));
+    tn_set_constant(node, tn_tensor_from(arena, old->dtype, old->shape, TN_INT64, items));
 }
 
 /* Adds an axis, or makes one 1, larger or dynamic. */
@@ -150,7 +131,7 @@ static void vary_shape(mutator *m, tn_node *node)
         dims[axis] = TN_UNKNOWN;
     else if (axis > 0)
         dims[axis] = dims[axis] == 1 ? 2 + tn_throw(m->dice, 3) : 1;
-    set_shape(m, node, (tn_shape){old.rank + added, dims + !added});
+    set_shape(node, (tn_shape){old.rank + added, dims + !added});
 }
 
 /* Everywhere at once, so that the graph stays consistent. */
@@ -165,7 +146,7 @@ static void vary_size(mutator *m, tn_node *chosen)
         shape = tn_shape_copy(m->model->arena, node->outputs.at[0]->desc.shape);
         for (int i = 0; i < shape.rank; i++)
             ((tn_dim *)shape.dims)[i] = shape.dims[i] == from ? to : shape.dims[i];
-        set_shape(m, node, shape);
+        set_shape(node, shape);
     }
 }
 
@@ -178,8 +159,8 @@ static void vary_dtype(mutator *m, tn_node *chosen)
     TN_EACH_NODE (node, m->model->graph) {
         const tn_tensor *old = is_number_constant(node) ? node->outputs.at[0]->desc.constant : NULL;
         if (old && old->dtype == TN_FLOAT32)
-            set_constant(node, tn_tensor_from(m->model->arena, dtype, old->shape, TN_FLOAT32,
-                                              tn_tensor_data(old)));
+            tn_set_constant(node, tn_tensor_from(m->model->arena, dtype, old->shape, TN_FLOAT32,
+                                                 tn_tensor_data(old)));
         for (int i = 0; i < node->attrs.count; i++)
             if (tn_attr_is(&node->attrs.at[i], TN_ATTR_DTYPE, false) &&
                 node->attrs.at[i].ints[0] == TN_FLOAT32)

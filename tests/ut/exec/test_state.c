@@ -57,7 +57,7 @@ static void each_sample_of_a_verification_starts_afresh(void **state)
     tn_verification v =
         verify(state, COUNTER, "tensorflow; x = input f32[N]; y = AddV2(x, f32(11))");
     assert_int_equal(v.verdict, TN_PASSED);
-    assert_int_equal(v.samples, 2);
+    assert_true(v.samples >= 2);
     assert_int_equal(verify(state, COUNTER, COUNTER).verdict, TN_PASSED);
 }
 

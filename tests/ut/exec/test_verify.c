@@ -22,7 +22,7 @@ static void rounding_passes_on_two_sizes_of_each_symbol(void **state)
     tn_verification v = verify(state, "x = input f32[N,40]; y = Div(x, f32(3))",
                                "x = input f32[N,40]; y = Mul(x, f32(0.33333334))");
     assert_verdict(v, TN_PASSED, "");
-    assert_int_equal(v.samples, 2);
+    assert_true(v.samples >= 2);
     assert_null(v.warning);
 }
 
@@ -78,12 +78,12 @@ static void what_cannot_be_checked_is_unverified(void **state)
 {
     const char *opaque = "x = input f32[3]; y = org.example.Mystery(x)",
                *nan = "x = input f32[3]; y = Add(x, f32(nan))",
-               *unranked = "x = input f32[*]; y = Neg(x)";
+               *text = "x = input string[2]; y = Identity(x)";
     assert_verdict(verify(state, opaque, opaque), TN_UNVERIFIED, "Mystery");
     const char *huge = "x = input f32[100000,100000]; y = Neg(x)";
     assert_verdict(verify(state, huge, huge), TN_UNVERIFIED, "too large");
     assert_verdict(verify(state, nan, nan), TN_UNVERIFIED, "all NaN");
-    assert_verdict(verify(state, unranked, unranked), TN_UNVERIFIED, "give it a feed or a shape");
+    assert_verdict(verify(state, text, text), TN_UNVERIFIED, "give it a feed");
 }
 
 static void an_input_that_only_the_second_model_reads_is_drawn(void **state)

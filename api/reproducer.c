@@ -1,0 +1,122 @@
+/* Cuts ever more of the graph from around a faulty patch, until the rule goes wrong on the piece.
+ */
+#include "api/fault.h"
+#include "graph/text/text.h"
+#include "passes/excerpt.h"
+
+typedef struct search {
+    tn_arena *arena;
+    const tn_fault *fault;
+    tn_optimise_options options;
+    bool has_fired;
+} search;
+
+static bool is_suspect(const search *s, const char *pass, const char *rule)
+{
+    return tn_streq(pass, s->fault->pass) && tn_streq(rule, s->fault->rule);
+}
+
+static void note_patch(void *observer, const tn_event *event)
+{
+    search *s = observer;
+    s->has_fired |= !event->reason && is_suspect(s, event->pass, event->rule);
+}
+
+/* What `tenon test` does with it. */
+static bool goes_wrong(void *context, tn_model *model)
+{
+    search *s = context;
+    tn_model *changed = tn_model_copy(s->arena, model);
+    tn_optimisation summary = {0};
+    tn_verification result = {TN_UNVERIFIED};
+    s->has_fired = false;
+    bool ran = tn_run_passes(changed, &s->options, &summary, NULL) == TN_OK;
+    if (ran && !summary.fault && s->has_fired)
+        ran =
+            tn_verify(model, changed, s->options.verify_each, (tn_tolerance){0}, &result) == TN_OK;
+    bool is_wrong = summary.fault ? is_suspect(s, summary.fault->pass, summary.fault->rule)
+                                  : result.verdict == TN_FAILED;
+    tn_model_release(changed);
+    return ran && is_wrong;
+}
+
+/* The text form gives sizes that were expressions symbols of their own. */
+static bool survives_text(search *s, const tn_model *model)
+{
+    tn_text text = {s->arena};
+    tn_model *read;
+    if (tn_text_write_model(&text, model, (tn_print_options){0}) != TN_OK ||
+        tn_text_read_model(s->arena, model->ops, tn_text_string(&text), text.size, &read) != TN_OK)
+        return false;
+    read->context = model->context;
+    return goes_wrong(s, read);
+}
+
+static tn_model *find_piece(search *s, tn_nodes site)
+{
+    static const int radii[] = {0, 1, 2, 3, 5, 8, 13, 21, 55};
+    for (int i = 0, size = 0; i < TN_COUNT(radii); i++) {
+        tn_model *piece;
+        if (tn_excerpt_around(s->arena, &site, radii[i], &piece) != TN_OK ||
+            piece->graph->node_count == size)
+            continue;
+        size = piece->graph->node_count;
+        if (!goes_wrong(s, piece))
+            continue;
+        piece = tn_shrink_graph(s->arena, piece, (tn_failure){goes_wrong, s});
+        if (survives_text(s, piece))
+            return piece;
+    }
+    return NULL;
+}
+
+/* Such as "a=option", of the list. */
+static const char *item_for(tn_arena *arena, const char *passes, const char *pass)
+{
+    size_t size = strlen(pass);
+    for (char *rest = tn_strdup(arena, passes), *item; (item = strsep(&rest, ", "));)
+        if (strncmp(item, pass, size) == 0 && (!item[size] || item[size] == '='))
+            return item;
+    return pass;
+}
+
+const char *tn_reproducer_of(tn_arena *arena, const tn_fault *fault, tn_nodes site,
+                             const tn_optimise_options *options)
+{
+    const char *all = options->passes ? options->passes : tn_default_passes(options->target);
+    search s = {tn_arena_new(arena), fault};
+    s.options = (tn_optimise_options){item_for(s.arena, all, fault->pass),
+                                      options->target,
+                                      options->has_max_growth,
+                                      .max_growth = options->max_growth,
+                                      .threads = 1,
+                                      .observe = note_patch,
+                                      .observer = &s,
+                                      .verify_each = &(tn_run_options){.threads = 1}};
+    tn_model *piece = find_piece(&s, site);
+    for (tn_node *owner = site.at[0]->graph->owner; !piece && owner; owner = owner->graph->owner)
+        piece = find_piece(&s, (tn_nodes){&owner, 1});
+    const char *test =
+        piece ? tn_test_of(arena, piece, fault->pass, fault->rule, &s.options) : NULL;
+    tn_arena_free(s.arena);
+    return test;
+}
+
+const char *tn_test_of(tn_arena *arena, const tn_model *model, const char *pass, const char *rule,
+                       const tn_optimise_options *options)
+{
+    tn_text text = {arena}, graph = {arena};
+    if (tn_text_write_model(&graph, model, (tn_print_options){0}) != TN_OK)
+        return NULL;
+    tn_text_printf(&text, "test %s/%s keeps the results\npasses %s\n", pass, rule,
+                   options->passes ? options->passes : "default");
+    if (options->target != TN_TARGET_PORTABLE)
+        tn_text_printf(&text, "target %s\n", tn_target_name(options->target));
+    if (options->has_max_growth)
+        tn_text_printf(&text, "max-growth %" PRId64 "\n", options->max_growth);
+    tn_text_add(&text, "verify-each\n");
+    for (char *rest = (char *)tn_text_string(&graph), *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            tn_text_printf(&text, "    %s\n", line);
+    return tn_text_string(&text);
+}

@@ -1,0 +1,177 @@
+/* Runs both graphs on one set of inputs. */
+#include <math.h>
+
+#include "exec/verifier.h"
+#include "kernels/holder.h"
+
+tn_status tn_feed_sample(tn_executor *executor, const tn_feeds *feeds)
+{
+    executor->runtime->epoch++; /* Every run draws the same random numbers. */
+    tn_reset_variables(executor->runtime);
+    for (int i = 0; i < executor->inputs.count; i++) {
+        const tn_value *input = tn_output(executor->inputs.at[i], 0);
+        const tn_tensor *fallback = tn_value_constant(tn_input(input->node, 0));
+        if (fallback && executor->feeds[input->id])
+            TN_TRY(tn_executor_feed(executor, input, fallback));
+    }
+    for (int i = 0; i < feeds->count; i++) {
+        const tn_value *input = tn_lookup_value(executor->graph, feeds->at[i].name);
+        if (input && input->node->kind == TN_INPUT)
+            TN_TRY(tn_executor_feed(executor, input, feeds->at[i].tensor));
+    }
+    return TN_OK;
+}
+
+static tn_status run(tn_executor *executor, const tn_feeds *feeds)
+{
+    TN_TRY(tn_feed_sample(executor, feeds));
+    return tn_executor_run(executor);
+}
+
+static void release_latest(tn_verifier *v)
+{
+    for (int i = v->trial->options->feed_count; i < v->latest.feeds.count; i++)
+        tn_release(v->latest.feeds.at[i].tensor);
+    v->latest = (tn_sample){0};
+}
+
+static void release_run(tn_executor *executor)
+{
+    if (!executor || tn_executor_start(executor) != TN_OK)
+        return;
+    for (int i = 0; i < executor->graph->inputs.count; i++) {
+        const tn_tensor **feed = &executor->feeds[tn_graph_input(executor->graph, i)->id];
+        tn_release(*feed);
+        *feed = NULL;
+    }
+}
+
+void tn_release_runs(tn_verifier *v)
+{
+    release_latest(v);
+    release_run(v->first);
+    release_run(v->second);
+}
+
+/* Such as " at N=2, H=17". */
+static const char *sizes_text(const tn_verifier *v)
+{
+    enum { MOST_SHOWN = 6 };
+    tn_sizes own = {0};
+    tn_text text = {v->arena};
+    for (int i = 0; i < v->inputs.count; i++)
+        tn_note_symbols(v->arena, &own, tn_output(v->inputs.at[i], 0)->desc.shape, NULL);
+    for (int i = 0; i < tn_min(own.count, MOST_SHOWN); i++) {
+        tn_dim size = tn_dim_at_sizes(&v->latest.sizes, own.at[i].symbol);
+        if (tn_dim_is_number(size))
+            tn_text_printf(&text, "%s%s=%" PRId64, text.size ? ", " : " at ",
+                           tn_dim_text(v->arena, own.at[i].symbol), size);
+    }
+    return tn_text_string(&text);
+}
+
+typedef struct mismatch {
+    const tn_value *output;
+    const tn_tensor *expected;
+    tn_difference difference;
+    const char *text;
+} mismatch;
+
+typedef TN_VEC(mismatch) mismatches;
+
+/* Returns whether all the numbers are NaN. */
+static bool compare_outputs(tn_verifier *v, mismatches *found)
+{
+    bool saw_nan = false, saw_numbers = false;
+    for (int i = 0; i < v->outputs.count; i++) {
+        const tn_value *output = v->outputs.at[i];
+        const tn_tensor *expected = tn_executor_fetch(v->first, output),
+                        *actual = tn_executor_fetch(v->second, v->namesakes.at[i]);
+        tn_difference d = tn_compare_leniently(expected, actual, v->tolerance, v->leniency);
+        v->result->largest_error = fmax(v->result->largest_error, d.error);
+        if (tn_differs(&d))
+            TN_PUSH(v->arena, *found,
+                    (mismatch){output, tn_retain(expected), d,
+                               tn_difference_text(v->arena, expected, actual, &d)});
+        v->handle = tn_dtype_in(expected->dtype, TN_HANDLES) ? output : v->handle;
+        saw_nan |= d.all_nan;
+        saw_numbers |= !d.all_nan && expected->count > 0;
+        v->saw_variety |=
+            v->leniency != TN_NON_FINITE_ALIKE && !d.all_nan && !d.all_same && expected->count > 0;
+    }
+    v->saw_nan |= saw_nan && saw_numbers;
+    return saw_nan && !saw_numbers;
+}
+
+static tn_status blame(tn_verifier *v, const mismatch *m)
+{
+    const tn_value *diverging = m->output;
+    if (!v->trial->is_window)
+        TN_TRY(tn_find_divergence(v, m->output, (tn_tensor_observer){0}, &diverging));
+    v->result->first_divergence = diverging->name;
+    tn_set_error("the %s '%s' differs%s: %s", v->trial->is_window ? "tensor" : "output",
+                 m->output->name, sizes_text(v), m->text);
+    return TN_OK;
+}
+
+static tn_status judge(tn_verifier *v, const tn_drawing *how, tn_finding *finding)
+{
+    mismatches found = {0};
+    *finding = compare_outputs(v, &found) ? TN_ALL_NAN : TN_AGREE;
+    if (*finding == TN_ALL_NAN)
+        tn_set_error("the outputs are all NaN");
+    for (int i = 0; i < found.count; i++) {
+        const mismatch *m = &found.at[i];
+        if (!tn_is_noise(v, m->output, m->expected, &m->difference, how->style == TN_DRAW_TIES)) {
+            *finding = TN_DIFFER;
+            return blame(v, m);
+        }
+        tn_release(m->expected);
+        *finding = TN_NOISY;
+        tn_set_error("the output '%s' differs (%s), but little more than it does when the first "
+                     "model's numbers change in their last bits",
+                     m->output->name, m->text);
+    }
+    return TN_OK;
+}
+
+/* Inputs that the caller gave are bad input if the first graph refuses them. */
+static tn_status run_both(tn_verifier *v, tn_finding *finding)
+{
+    const tn_trial *t = v->trial;
+    bool is_given = v->latest.feeds.count == t->options->feed_count && !t->is_window;
+    tn_status status = run(v->first, &v->latest.feeds);
+    if (status == TN_UNSUPPORTED || (status == TN_INVALID && !is_given)) {
+        *finding = status == TN_INVALID ? TN_UNSUITABLE : TN_BEYOND;
+        if (status == TN_INVALID)
+            tn_locate_error("the first model does not run on drawn inputs");
+        return TN_OK;
+    }
+    TN_TRY(status);
+
+    status = run(v->second, &v->latest.feeds);
+    if (status != TN_UNSUPPORTED && status != TN_INVALID)
+        return status;
+    *finding = status == TN_INVALID ? TN_DIFFER : TN_BEYOND;
+    tn_locate_error("the %s not run%s", t->is_window ? "new nodes do" : "second model does",
+                    sizes_text(v));
+    return TN_OK;
+}
+
+tn_status tn_try_sample(tn_verifier *v, tn_drawing how, tn_finding *finding)
+{
+    how.options = v->trial->options;
+    how.pool = v->trial->runtime->pool;
+    how.repeats = v->trial->is_window;
+    release_latest(v);
+    tn_status status = tn_draw_sample(v->arena, v->inference, &v->inputs, &how, &v->latest);
+    *finding = status == TN_UNSUPPORTED ? TN_NOT_DRAWN : TN_AGREE;
+    if (status != TN_OK)
+        return status == TN_UNSUPPORTED ? TN_OK : status;
+    TN_TRY(run_both(v, finding));
+    if (*finding != TN_AGREE)
+        return TN_OK;
+    TN_TRY(judge(v, &how, finding));
+    v->result->samples += *finding != TN_ALL_NAN;
+    return TN_OK;
+}
