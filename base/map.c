@@ -40,7 +40,7 @@ void *tn_map_get_bytes(const tn_map *map, const void *key, size_t size)
 static void spread_out(tn_arena *arena, const tn_map *map)
 {
     UT_hash_table *table = map->entries->hh.tbl;
-    while (table->num_buckets < tn_max(table->num_items, map->expected))
+    while (table->num_buckets < tn_max(table->num_items, 2 * (int64_t)map->expected))
         HASH_EXPAND_BUCKETS(hh, table, unused);
 }
 

@@ -18,15 +18,12 @@ typedef struct scheduler {
     TN_VEC(visit) stack;
 } scheduler;
 
-bool tn_is_frame_edge(const tn_node *node)
-{
-    return node->kind == TN_ENTER || node->kind == TN_EXIT || node->kind == TN_NEXT_ITERATION;
-}
-
 bool tn_has_frames(const tn_graph *graph)
 {
-    for (const tn_node *node = graph->first; node && graph->may_have_frames; node = node->next)
-        if (tn_is_frame_edge(node))
+    bool may = tn_may_have(graph, TN_ENTER) || tn_may_have(graph, TN_EXIT) ||
+               tn_may_have(graph, TN_NEXT_ITERATION);
+    for (const tn_node *node = graph->first; node && may; node = node->next)
+        if (node->kind == TN_ENTER || node->kind == TN_EXIT || node->kind == TN_NEXT_ITERATION)
             return true;
     return false;
 }

@@ -31,8 +31,6 @@ typedef struct tn_schedule {
     tn_frame **frame_of; /* By node id: where its results are. NULL if the graph has no loops. */
 } tn_schedule;
 
-/* Whether it leads into a frame, out of it, or to its next iteration. */
-bool tn_is_frame_edge(const tn_node *node);
 bool tn_has_frames(const tn_graph *graph);
 /* Fails if one of the `needed` nodes, by id, mixes frames. NULL stands for all. */
 tn_status tn_schedule_graph(tn_arena *arena, const tn_graph *graph, const bool *needed,

@@ -66,8 +66,7 @@ struct tn_node {
     tn_node *next;
     int id;
     tn_kind kind;
-    tn_uses inputs;
-    tn_uses controls;
+    int use_count; /* Of all its outputs, and by control edges. */
     bool checked, removed;
     bool may_have_bodies, may_ask_again; /* If not, its attributes need no look. */
 
@@ -85,10 +84,11 @@ struct tn_node {
     int generation;  /* How many patches led to it. */
     int visits;
 
+    tn_uses inputs;
+    tn_uses controls;
     tn_uses captures; /* The outer values that its bodies read. */
     tn_values outputs;
     tn_value *done; /* Made when the first control edge leaves. */
-    int use_count;  /* Of all its outputs, and by control edges. */
     tn_graph *graph;
     tn_node *previous;
     const char *name, *op_name, *domain, *device;
@@ -114,7 +114,12 @@ struct tn_graph {
     const char *name;
     tn_node *first, *last;
     int node_count, node_ids, value_ids;
-    bool may_have_frames, may_have_bodies; /* If not, its nodes need no look. */
+
+    /* These spare walks over the nodes. */
+    uint8_t kinds_seen[TN_KIND_COUNT / 8 + 1];
+    bool may_have_bodies;
+    bool is_sorted; /* Producers come first in the list. */
+
     tn_nodes inputs;
     tn_node *result; /* Uses the outputs. It is not in the list of nodes. */
     TN_VEC(tn_outlet) outlets;
@@ -137,7 +142,7 @@ typedef struct tn_opset {
 
 struct tn_model {
     tn_arena *arena;
-    tn_arena *node_arena; /* Nodes lie together, so that a walk over them reads little else. */
+    tn_arena *node_arena, *edge_arena; /* Apart, so that a walk over them reads little else. */
     struct tn_context *context;
     tn_ops *ops;
     const struct tn_dialect *dialect;
@@ -173,6 +178,12 @@ void tn_model_import(tn_model *model, const char *domain, int64_t version);
 tn_graph *tn_graph_new(tn_model *model, tn_node *owner);
 void tn_graph_push_output(tn_graph *graph, tn_value *value, tn_outlet outlet);
 void tn_graph_clear_outputs(tn_graph *graph);
+
+/* False only if no node of the graph itself was ever made of that kind or family. */
+static inline bool tn_may_have(const tn_graph *graph, tn_kind kind)
+{
+    return graph->kinds_seen[kind / 8] >> kind % 8 & 1;
+}
 
 static inline tn_arena *tn_arena_of(const tn_node *node)
 {

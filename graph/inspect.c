@@ -3,6 +3,10 @@
 
 tn_node *tn_node_next(const tn_node *node)
 {
+    /* Most nodes lie in the order of the list, and a large graph is not in the cache. */
+    const char *ahead = (const char *)node + 8 * sizeof *node;
+    __builtin_prefetch(ahead);
+    __builtin_prefetch(ahead + offsetof(tn_node, outputs));
     return node->next;
 }
 

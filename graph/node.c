@@ -1,7 +1,6 @@
 #include "graph/graph.h"
 
 #include "graph/dialect.h"
-#include "graph/frames.h"
 #include "graph/function.h"
 
 static void link_before(tn_node *node, tn_node *anchor)
@@ -12,6 +11,7 @@ static void link_before(tn_node *node, tn_node *anchor)
     *(node->previous ? &node->previous->next : &graph->first) = node;
     *(anchor ? &anchor->previous : &graph->last) = node;
     graph->node_count++;
+    graph->is_sorted = false;
     graph->is_edited = true;
 }
 
@@ -36,6 +36,11 @@ static const tn_op *find_op(const tn_model *model, const char *domain, const cha
     return tn_ops_find(model->ops, model->dialect->format, domain, name, opset);
 }
 
+static void note_kind(tn_graph *graph, tn_kind kind)
+{
+    graph->kinds_seen[kind / 8] |= (uint8_t)(1 << kind % 8);
+}
+
 tn_node *tn_node_new(tn_graph *graph, const char *name, const char *op_name, const char *domain)
 {
     tn_node *node = tn_alloc_unset(graph->model->node_arena, sizeof *node);
@@ -46,10 +51,12 @@ tn_node *tn_node_new(tn_graph *graph, const char *name, const char *op_name, con
                       .domain = domain ? domain : "",
                       .device = ""};
     node->op = find_op(graph->model, domain, op_name);
+    node->op_name = node->op && node->op->spec->kind != TN_CALL ? node->op->spec->name : op_name;
     node->kind = node->op ? node->op->spec->kind : TN_OPAQUE;
     if (graph->owner && tn_streq(op_name, "PlaceholderWithDefault") && node->kind == TN_INPUT)
         node->kind = TN_IDENTITY; /* Nothing can feed it there. */
-    graph->may_have_frames |= tn_is_frame_edge(node);
+    note_kind(graph, node->kind);
+    note_kind(graph, tn_kind_family(node->kind));
     link_before(node, NULL);
     if (node->kind == TN_INPUT)
         TN_PUSH(graph->model->arena, graph->inputs, node);
@@ -97,9 +104,10 @@ void tn_node_make_opaque(tn_node *node)
 
 static tn_value *new_value(tn_node *node, const char *name, int index)
 {
-    tn_value value = {name, node, index, node->graph->value_ids++,
-                      .desc.shape = tn_unknown_shape()};
-    return TN_DUP(tn_arena_of(node), tn_value, &value, 1);
+    tn_value *value = tn_alloc_unset(node->graph->model->edge_arena, sizeof *value);
+    *value =
+        (tn_value){name, node, index, node->graph->value_ids++, .desc.shape = tn_unknown_shape()};
+    return value;
 }
 
 tn_value *tn_node_push_output(tn_node *node, const char *name)
@@ -107,7 +115,7 @@ tn_value *tn_node_push_output(tn_node *node, const char *name)
     int index = node->outputs.count;
     if (node->graph->model->dialect->names_nodes)
         name = tn_port_name(node, index);
-    TN_PUSH(tn_arena_of(node), node->outputs, new_value(node, name, index));
+    TN_PUSH(node->graph->model->edge_arena, node->outputs, new_value(node, name, index));
     return node->outputs.at[index];
 }
 
@@ -132,6 +140,7 @@ void tn_use_set(tn_use *use, tn_value *value)
     *use = (tn_use){value, use->user};
     use->user->graph->is_edited = true;
     if (value) {
+        use->user->graph->is_sorted &= is_output;
         use->next = value->uses;
         use->link = &value->uses;
         if (use->next)
@@ -151,9 +160,10 @@ void tn_move_uses(tn_value *from, tn_value *to)
 
 static void push_edge(tn_node *node, tn_uses *edges, tn_value *value)
 {
-    tn_use *use = TN_NEW(tn_arena_of(node), tn_use);
-    use->user = node;
-    TN_PUSH(tn_arena_of(node), *edges, use);
+    tn_arena *arena = node->graph->model->edge_arena;
+    tn_use *use = tn_alloc_unset(arena, sizeof *use);
+    *use = (tn_use){.user = node};
+    TN_PUSH(arena, *edges, use);
     tn_use_set(use, value);
 }
 

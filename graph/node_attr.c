@@ -25,6 +25,8 @@ bool tn_has_attr(const tn_node *node, const char *name)
 
 void tn_put_attr(tn_node *node, tn_attr attr)
 {
+    const tn_attr_def *def = node->op ? tn_find_attr_def(node->op, attr.name) : NULL;
+    attr.name = def ? def->value.name : attr.name; /* The op's copy stays in the cache. */
     tn_attr *old = tn_own_attr(node, attr.name);
     if (old)
         *old = attr;

@@ -42,10 +42,28 @@ tn_status tn_sort_nodes(tn_arena *arena, const tn_graph *graph, tn_nodes *sorted
 {
     *sorted = (tn_nodes){TN_ARRAY(arena, tn_node *, graph->node_count), 0, graph->node_count};
     sorter s = {arena, TN_ARRAY(arena, char, graph->node_ids), .sorted = sorted};
-    TN_EACH_NODE (node, graph)
-        if (s.progress[node->id] == UNSEEN)
+    bool is_in_order = true;
+    TN_EACH_NODE (node, graph) {
+        if (graph->is_sorted)
+            sorted->at[sorted->count++] = node;
+        else if (s.progress[node->id] == UNSEEN)
             TN_TRY(place(&s, node));
+        else
+            is_in_order = false;
+    }
+    ((tn_graph *)graph)->is_sorted = is_in_order; /* Only a cache. */
     return TN_OK;
+}
+
+/* Without a cycle, every node then leads to the graph's result. */
+static bool are_all_used(const tn_graph *graph)
+{
+    if (tn_may_have(graph, TN_NEXT_ITERATION))
+        return false;
+    TN_EACH_NODE (node, graph)
+        if (node->use_count == 0)
+            return false;
+    return true;
 }
 
 bool *tn_mark_needed(tn_arena *arena, const tn_graph *graph, tn_node *const *roots, int count)
@@ -57,6 +75,8 @@ bool *tn_mark_needed_up_to(tn_arena *arena, const tn_graph *graph, tn_node *cons
                            const bool *ends)
 {
     bool *needed = TN_ARRAY(arena, bool, graph->node_ids);
+    if (!ends && count > 0 && roots[0] == graph->result && are_all_used(graph))
+        return memset(needed, true, (size_t)graph->node_ids);
     tn_nodes pending = {TN_DUP(arena, tn_node *, roots, count), count, count};
     for (int i = 0; i < count; i++)
         needed[roots[i]->id] = true;

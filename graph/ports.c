@@ -200,12 +200,8 @@ static tn_status check_attr(const tn_attr_def *def, const tn_attr *attr)
 tn_status tn_check_attrs(const tn_node *node)
 {
     const tn_attr_defs *defs = &node->op->attrs;
-    for (int i = 0; i < defs->count; i++) {
-        tn_attr *attr = tn_own_attr(node, defs->at[i].value.name);
-        if (attr) /* The op's copy of the name is in the cache, unlike the file's. */
-            attr->name = defs->at[i].value.name;
-        TN_TRY(check_attr(&defs->at[i], attr));
-    }
+    for (int i = 0; i < defs->count; i++)
+        TN_TRY(check_attr(&defs->at[i], tn_own_attr(node, defs->at[i].value.name)));
     return TN_OK;
 }
 

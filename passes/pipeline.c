@@ -106,6 +106,19 @@ static tn_status run_on_all_graphs(tn_rewrite *rw, tn_pass *pass, tn_graph *grap
     return TN_OK;
 }
 
+/* Whether it has rules, and no node that any of them is for. */
+static bool is_idle(tn_pass *const *stage, int count, const tn_graph *graph)
+{
+    bool idle = count > 1 && !graph->may_have_bodies;
+    for (int i = 1; idle && i < count; i++) {
+        const tn_pass_spec *spec = stage[i]->spec;
+        idle = !spec->visit;
+        for (const tn_rule *rule = spec->rules; rule && rule->apply; rule++)
+            idle &= rule->kind != TN_ANY_KIND && !tn_may_have(graph, rule->kind);
+    }
+    return idle;
+}
+
 static tn_status run_stages(pipeline *p)
 {
     for (int first = 0, end; first < p->passes.count && !tn_is_stopped(p->rw); first = end) {
@@ -115,7 +128,7 @@ static tn_status run_stages(pipeline *p)
             end++;
         if (passes[first]->spec->run)
             TN_TRY(run_on_all_graphs(p->rw, passes[first], p->rw->model->graph));
-        else
+        else if (first > 0 || !is_idle(passes, end, p->rw->model->graph)) /* Just inferred. */
             TN_TRY(tn_run_worklist(p->rw, passes + first, end - first, p->rw->model->graph));
     }
     return TN_OK;

@@ -4,6 +4,7 @@
 /* No sound set of rules rewrites its own results this often, or needs this many looks at a node
  * beyond those that its operands' patches ask for. */
 enum { MOST_GENERATIONS = 200, SPARE_VISITS = 1000, VISITS_PER_EDGE = 100 };
+enum { LOOKAHEAD = 2, CACHE_LINE = 64 };
 
 /* `urgent` is a stack that goes first; `waiting` is a queue. */
 typedef struct worklist {
@@ -69,10 +70,24 @@ static bool is_held_up(const worklist *w, const tn_node *node)
     return node->suspended;
 }
 
+/* A large graph is not in the cache. Each pointer is followed one visit after it was fetched. */
+static void prefetch_around(tn_node *const *coming)
+{
+    for (size_t at = 0; at < sizeof(tn_node); at += CACHE_LINE)
+        __builtin_prefetch((const char *)coming[LOOKAHEAD] + at);
+    const tn_node *soon = coming[LOOKAHEAD - 1];
+    __builtin_prefetch(soon->inputs.at);
+    __builtin_prefetch(soon->outputs.at);
+    __builtin_prefetch(soon->attrs.at);
+    __builtin_prefetch(soon->params);
+}
+
 static tn_node *next_node(worklist *w)
 {
     while (w->urgent.count > 0 || w->next_waiting < w->waiting.count) {
         tn_node *node = w->urgent.count > 0 ? TN_POP(w->urgent) : w->waiting.at[w->next_waiting++];
+        if (w->next_waiting + LOOKAHEAD < w->waiting.count)
+            prefetch_around(w->waiting.at + w->next_waiting);
         bool is_due = node->queued && !node->removed;
         node->queued = false;
         if (is_due && !is_held_up(w, node))

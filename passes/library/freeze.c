@@ -187,7 +187,8 @@ static tn_status freeze_all(freezer *f)
 /* It is one patch, since a graph with some of a handle's edges retyped means nothing. */
 static tn_status freeze(tn_rewrite *rw, tn_graph *graph)
 {
-    if (graph->owner || tn_is_stopped(rw) || !rw->model->dialect->has_refs)
+    if (graph->owner || tn_is_stopped(rw) || !rw->model->dialect->has_refs ||
+        !(tn_may_have(graph, TN_VARIABLE) || graph->may_have_bodies))
         return TN_OK;
     freezer f = {tn_find_aliases(rw->scratch, graph), {.scratch = rw->scratch}};
     const tn_node *saved = NULL;
