@@ -42,6 +42,7 @@ struct tn_kernel {
     tn_runtime *runtime;
     tn_device_spec device;
     void *state;
+    struct tn_gpu_state *gpu_state; /* Of a built-in kernel for the GPU. */
 
     /* The call is resolved again only when the operands' shapes change. */
     tn_call call;

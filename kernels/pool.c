@@ -95,7 +95,8 @@ static pooled *as_pooled(const tn_tensor *tensor)
 bool tn_is_on_device(const tn_tensor *tensor)
 {
     const pooled *p = as_pooled(tensor);
-    return p && (p->counted_base ? p->counted_base : p)->pool->device;
+    const pooled *owner = p && tensor->base ? p->counted_base : p;
+    return owner && owner->pool->device;
 }
 
 tn_tensor *tn_pool_view(tn_pool *pool, const tn_tensor *base, tn_shape shape)

@@ -1,4 +1,5 @@
-/* Einstein sums, as a batched matrix product for each operand after the first. */
+/* Einstein sums, as a batched matrix product for each operand after the first. This is the GPU's
+ * kernel too, so it touches elements only through tn_walk_copy and tn_multiply. */
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/walk.h"
 
@@ -120,6 +121,8 @@ static tn_status run_einsum(tn_job *job)
     }
     if (total.labels != set_of(&p->result)) { /* A lone operand is summed against ones. */
         void *one = tn_temporary(job, s.dtype, 1);
+        if (tn_runs_on_gpu(job))
+            return tn_fail(TN_UNSUPPORTED, "the GPU does not sum a lone operand");
         tn_convert(s.dtype, one, TN_INT64, &(int64_t){1}, 1);
         TN_TRY(contract(&s, &total, (term){one}, set_of(&p->result)));
     }

@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/tiled.h"
 #include "kernels/cpu/walk.h"
+#include "kernels/gpu/kernels.h"
 
 tn_dtype tn_gemm_dtype(tn_dtype dtype)
 {
@@ -130,6 +131,8 @@ static bool suits_blas(const tn_gemm *g)
 
 tn_status tn_multiply(tn_job *job, const tn_gemm *g)
 {
+    if (tn_runs_on_gpu(job))
+        return tn_gpu_multiply(job, g);
     tn_gemm copy = *g;
     if (g->dtype == TN_FLOAT32 && !suits_blas(g))
         multiply_floats(job, &copy);

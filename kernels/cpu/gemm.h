@@ -26,6 +26,9 @@ const void *tn_gemm_input(tn_job *job, int index, tn_dtype dtype);
 /* The kernel's first place for a packed b, if that is the elements of a tensor that lasts. */
 tn_packed *tn_keep_packed(tn_job *job, const tn_tensor *source);
 
+/* matmul.c: the product of a TN_MATMUL's first two inputs, without `c` or an epilogue. */
+tn_gemm tn_gemm_of_matmul(tn_job *job, tn_dtype dtype);
+
 tn_status tn_multiply(tn_job *job, const tn_gemm *gemm);
 /* With three loops, in float64 or in integers. */
 void tn_multiply_plainly(tn_job *job, const tn_gemm *gemm);

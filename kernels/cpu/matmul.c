@@ -22,7 +22,7 @@ static const void *read_operand(tn_job *job, int index, tn_dtype dtype, bool tra
     return conjugates;
 }
 
-static tn_gemm describe(tn_job *job, tn_dtype dtype)
+tn_gemm tn_gemm_of_matmul(tn_job *job, tn_dtype dtype)
 {
     const tn_matmul_params *p = job->params;
     tn_shape a = job->in[0]->shape, b = job->in[1]->shape, c = tn_result_shape(job, 0);
@@ -85,7 +85,7 @@ static tn_status run_matmul(tn_job *job)
     /* A product of codes comes here in floats, though its result is of integers. */
     tn_dtype given = job->in[0]->dtype,
              dtype = tn_dtype_in(given, TN_FLOATS) ? given : tn_result_dtype(job, 0);
-    tn_gemm g = describe(job, tn_gemm_dtype(dtype));
+    tn_gemm g = tn_gemm_of_matmul(job, tn_gemm_dtype(dtype));
     bool is_bias = addend && addend->shape.rank > 0 && addend->count == g.columns &&
                    addend->shape.dims[addend->shape.rank - 1] == g.columns && p->beta == 1;
     bool in_one_go =
@@ -105,7 +105,7 @@ static tn_status run_reference(tn_job *job)
 {
     if (!tn_dtype_in(job->in[0]->dtype, TN_FLOATS))
         return run_matmul(job);
-    tn_gemm g = describe(job, TN_FLOAT64);
+    tn_gemm g = tn_gemm_of_matmul(job, TN_FLOAT64);
     g.c = tn_temporary(job, g.dtype, tn_result_count(job, 0));
     tn_multiply_plainly(job, &g);
     return finish(job, &g);

@@ -1,4 +1,5 @@
-/* Kinds that are a strided copy, or a few. */
+/* Kinds that are a strided copy, or a few. Those in kernels/gpu/movement.c serve the GPU too, so
+ * they touch elements only through tn_walk_copy. */
 #include "kernels/cpu/elements.h"
 
 static int64_t element_size(const tn_tensor *tensor)

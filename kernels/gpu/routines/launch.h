@@ -21,11 +21,13 @@ enum {
 };
 
 /* A thread does one item of these, */
-#define TN_ITEM_ROUTINES(R)                                                                       \
-    R(convert)                                                                                    \
-    R(map_floats) R(map_integers) R(combine_floats) R(combine_integers) R(select)                 \
-        R(finish_channels) R(copy) R(pad) R(pick) R(range) R(one_hot) R(band) R(resample) R(pool) \
-            R(respond) R(reduce_integers) R(cumulate) R(find_extreme)
+#define TN_ITEM_ROUTINES(R)                                                                    \
+    R(convert)                                                                                 \
+    R(map_floats)                                                                              \
+    R(map_integers) R(combine_floats) R(combine_integers) R(select) R(finish_channels) R(copy) \
+        R(pad) R(pick) R(range) R(one_hot) R(band) R(resample) R(pool) R(respond)              \
+            R(reduce_integers) R(cumulate) R(find_extreme) R(multiply_integers) R(quantise)    \
+                R(choose_scale) R(transform_frame)
 /* and a team of 1, TN_WARP or TN_BLOCK lanes one row of these. */
 #define TN_ROW_ROUTINES(R) R(reduce) R(standardise)
 

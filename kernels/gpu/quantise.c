@@ -1,0 +1,113 @@
+/* Quantisation by a scale and a zero point, and matrix products of codes. */
+#include "graph/params/quantised.h"
+#include "kernels/cpu/codes.h"
+#include "kernels/gpu/gpu.h"
+
+/* Scales or zero points, in the shape in which they broadcast over `whole`: one in all, or one for
+ * each place on the axis. */
+static tn_array spread(tn_job *job, int index, tn_dtype dtype, tn_shape whole, int64_t axis,
+                       tn_dim *dims)
+{
+    const tn_tensor *given = index ? tn_job_input(job, index) : NULL;
+    if (!given || given->count == 1)
+        return (tn_array){given ? tn_input_as(job, index, dtype) : NULL, tn_scalar_shape()};
+    axis += axis < 0 ? whole.rank : 0;
+    if (given->shape.rank != 1 || axis < 0 || axis >= whole.rank ||
+        given->count != whole.dims[axis])
+        tn_unwind(tn_gpu_decline("scales or zero points of this shape"));
+    return (tn_array){tn_input_as(job, index, dtype), tn_shape_along(whole, axis, dims)};
+}
+
+static tn_array coefficients(tn_job *job, int index, tn_dim *dims)
+{
+    const tn_quantise_params *p = job->params;
+    return spread(job, index, TN_FLOAT32, job->in[0]->shape, p ? p->axis : 0, dims);
+}
+
+static tn_status encode(tn_job *job, tn_array scales, tn_array zero_points)
+{
+    tn_interval codes = tn_codes_of(tn_result_dtype(job, 0));
+    tn_walk walk;
+    tn_walk_init(&walk, job->in[0]->shape);
+    tn_walk_broadcast(&walk, 2, scales.shape);
+    tn_walk_broadcast(&walk, 3, zero_points.shape);
+    tn_launch l = {TN_DO_quantise,
+                   .space = tn_space_of(&walk),
+                   .y = tn_result_as(job, 0, TN_FLOAT32),
+                   .x = {tn_input_as(job, 0, TN_FLOAT32), scales.data, zero_points.data},
+                   .alpha = codes.low,
+                   .beta = codes.high};
+    tn_queue(job, &l);
+    return TN_OK;
+}
+
+static tn_status run_quantise(tn_job *job)
+{
+    tn_dim dims[2][TN_MAX_RANK];
+    return encode(job, coefficients(job, 1, dims[0]), coefficients(job, 2, dims[1]));
+}
+
+static tn_status run_dequantise(tn_job *job)
+{
+    tn_dim dims[TN_MAX_RANK];
+    tn_array x = {tn_input_as(job, 0, TN_FLOAT32), job->in[0]->shape};
+    float *y = tn_result_as(job, 0, TN_FLOAT32);
+    if (tn_job_input(job, 2)) {
+        tn_gpu_combine(job, TN_SUB, TN_FLOAT32, y, x.shape, x, coefficients(job, 2, dims));
+        x.data = y;
+    }
+    tn_gpu_combine(job, TN_MUL, TN_FLOAT32, y, x.shape, x, coefficients(job, 1, dims));
+    return TN_OK;
+}
+
+static tn_status run_dynamic_quantise(tn_job *job)
+{
+    tn_array x = {tn_input_as(job, 0, TN_FLOAT32), job->in[0]->shape}, chosen[2];
+    float *ends = tn_temporary(job, TN_FLOAT32, 2);
+    for (int i = 0; i < 2; i++)
+        tn_gpu_reduce(job, i ? TN_REDUCE_MAX : TN_REDUCE_MIN, ends + i, x, ~(tn_axis_set)0);
+    for (int i = 0; i < 2; i++) {
+        void *y = tn_result_as(job, i + 1, TN_FLOAT32);
+        tn_queue(job, &(tn_launch){TN_DO_choose_scale, .space = tn_flat_space(1), .y = y,
+                                   .x = {ends, ends + 1}, .flags = {i == 1}});
+        chosen[i] = (tn_array){y, tn_scalar_shape()};
+    }
+    return encode(job, chosen[0], chosen[1]);
+}
+
+/* The first factor has a zero point for each row, and the second for each column. */
+static const void *centred(tn_job *job, int factor, const void *codes)
+{
+    const tn_coded_params *p = job->params;
+    const tn_tensor *x = job->in[factor];
+    tn_dim dims[TN_MAX_RANK];
+    tn_array zero = spread(job, p->zero_points[factor], TN_INT64, x->shape, factor ? -1 : -2, dims);
+    if (!zero.data)
+        return codes;
+    void *y = tn_temporary(job, TN_INT64, x->count);
+    tn_gpu_combine(job, TN_SUB, TN_INT64, y, x->shape, (tn_array){codes, x->shape}, zero);
+    return y;
+}
+
+static tn_status run_product(tn_job *job)
+{
+    const tn_coded_params *p = job->params;
+    if (p->kind != TN_MATMUL || p->second != 1 || p->range || p->result_scale)
+        return tn_gpu_decline("this product of codes");
+    tn_job plain = *job;
+    plain.params = p->params;
+    tn_gemm g = tn_gemm_of_matmul(&plain, TN_INT64);
+    g.a = centred(job, 0, g.a);
+    g.b = centred(job, 1, g.b);
+    g.c = tn_result_as(job, 0, TN_INT64);
+    tn_gpu_multiply_integers(job, &g);
+    return TN_OK;
+}
+
+const tn_gpu_kernel tn_gpu_quantise_kernels[] = {
+    {TN_QUANTISE, run_quantise, TN_GPU_NUMBERS},
+    {TN_DEQUANTISE, run_dequantise, TN_GPU_NUMBERS},
+    {TN_DYNAMIC_QUANTISE, run_dynamic_quantise, TN_GPU_NUMBERS},
+    {TN_QUANTISED_PRODUCT, run_product, TN_GPU_INTEGERS},
+    {0},
+};

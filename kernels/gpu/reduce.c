@@ -1,0 +1,150 @@
+/* Reductions, running totals, and norms by a row's own statistics. */
+#include "kernels/gpu/gpu.h"
+
+/* A lane takes about this many elements before a larger team pays. */
+enum { SHARE = 16 };
+
+static int32_t team_for(int64_t length)
+{
+    return length <= SHARE ? 1 : length <= (int64_t)SHARE * TN_WARP ? TN_WARP : TN_BLOCK;
+}
+
+/* Over those axes of a dense tensor that are in the set. */
+static tn_space space_of_axes(tn_shape shape, tn_axis_set axes)
+{
+    tn_walk walk;
+    tn_walk_init(&walk, shape);
+    for (int i = 0; i < shape.rank; i++)
+        walk.axes[i] =
+            (tn_walk_axis){tn_has_axis(axes, i) ? shape.dims[i] : 1, {0, walk.axes[i].strides[0]}};
+    return tn_space_of(&walk);
+}
+
+void tn_gpu_reduce(tn_job *job, tn_kind kind, float *y, tn_array x, tn_axis_set axes)
+{
+    tn_launch l = {TN_DO_reduce, .space = space_of_axes(x.shape, ~axes), .y = y, .x = {x.data},
+                   .kind = kind, .inner = space_of_axes(x.shape, axes)};
+    l.lanes = team_for(l.inner.count);
+    tn_queue(job, &l);
+}
+
+static tn_status reduce_integers(tn_job *job, tn_axis_set axes)
+{
+    static const tn_kind joins[TN_KIND_COUNT] = {
+        [TN_REDUCE_ALL] = TN_AND,  [TN_REDUCE_ANY] = TN_OR,      [TN_REDUCE_MAX] = TN_MAXIMUM,
+        [TN_REDUCE_MEAN] = TN_ADD, [TN_REDUCE_MIN] = TN_MINIMUM, [TN_REDUCE_PROD] = TN_MUL,
+        [TN_REDUCE_SUM] = TN_ADD,
+    };
+    tn_kind kind = job->kernel->node->kind;
+    if (!joins[kind] || job->in[0]->count == 0)
+        return tn_refuse_dtype(job->in[0]->dtype);
+    tn_launch l = {TN_DO_reduce_integers,
+                   .space = space_of_axes(job->in[0]->shape, ~axes),
+                   .y = tn_result_as(job, 0, TN_INT64),
+                   .x = {tn_input_as(job, 0, TN_INT64)},
+                   .kind = joins[kind],
+                   .flags = {kind == TN_REDUCE_MEAN},
+                   .inner = space_of_axes(job->in[0]->shape, axes)};
+    tn_queue(job, &l);
+    return TN_OK;
+}
+
+static tn_status run_reduce(tn_job *job)
+{
+    tn_axis_set axes = ((const tn_reduce_params *)job->params)->reduced;
+    if (tn_working_dtype(job->in[0]->dtype) == TN_INT64)
+        return reduce_integers(job, axes);
+    tn_gpu_reduce(job, job->kernel->node->kind, tn_result_as(job, 0, TN_FLOAT32),
+                  (tn_array){tn_input_as(job, 0, TN_FLOAT32), job->in[0]->shape}, axes);
+    return TN_OK;
+}
+
+/* With an item for each fibre of the first input. */
+static tn_launch along_axis(tn_job *job, tn_routine routine, int64_t axis)
+{
+    tn_shape x = job->in[0]->shape;
+    tn_dtype dtype = tn_working_dtype(job->in[0]->dtype);
+    return (tn_launch){routine,
+                       .space = space_of_axes(x, ~((tn_axis_set)1 << axis)),
+                       .x = {tn_input_as(job, 0, dtype)},
+                       .dtype = dtype,
+                       .length = tn_gpu_int(x.dims[axis]),
+                       .step = tn_gpu_int(tn_shape_span(x, (int)axis + 1, x.rank))};
+}
+
+static tn_status run_cumulate(tn_job *job)
+{
+    const tn_cumulate_params *p = job->params;
+    if (p->reduction != TN_REDUCE_SUM && p->reduction != TN_REDUCE_PROD)
+        return tn_gpu_decline("this running total");
+    tn_launch l = along_axis(job, TN_DO_cumulate, p->axis);
+    l.y = tn_result_as(job, 0, l.dtype);
+    l.kind = p->reduction;
+    l.flags[0] = p->exclusive;
+    l.low = p->reverse ? (l.length - 1) * l.step : 0;
+    l.step = p->reverse ? -l.step : l.step;
+    tn_queue(job, &l);
+    return TN_OK;
+}
+
+static tn_status run_arg_extreme(tn_job *job)
+{
+    const tn_order_params *p = job->params;
+    if (job->in[0]->count == 0)
+        return tn_gpu_decline("an empty axis");
+    tn_launch l = along_axis(job, TN_DO_find_extreme, p->axis);
+    l.y = tn_result_as(job, 0, TN_INT64);
+    l.flags[0] = p->smallest;
+    l.flags[1] = p->last_wins;
+    tn_queue(job, &l);
+    return TN_OK;
+}
+
+/* The walk spans the input, with the scale and the offset as arrays 1 and 2. */
+static tn_status standardise(tn_job *job, tn_walk *walk, int64_t length, float epsilon)
+{
+    if (job->in[0]->count == 0 || tn_result_wanted(job, 1) || tn_result_wanted(job, 2))
+        return tn_gpu_decline("statistics as results");
+    tn_launch l = {TN_DO_standardise,
+                   team_for(length),
+                   tn_flat_space(job->in[0]->count / length),
+                   tn_result_as(job, 0, TN_FLOAT32),
+                   .length = (int32_t)length,
+                   .epsilon = epsilon,
+                   .flags = {job->kernel->node->kind != TN_RMS_NORM},
+                   .inner = tn_space_of(walk)};
+    for (int i = 0; i < 3; i++)
+        l.x[i] = tn_input_as(job, i, TN_FLOAT32);
+    tn_queue(job, &l);
+    return TN_OK;
+}
+
+static tn_status run_layer_norm(tn_job *job)
+{
+    const tn_layer_norm_params *p = job->params;
+    tn_shape x = job->in[0]->shape;
+    tn_walk walk;
+    tn_walk_init(&walk, x);
+    for (int i = 1; i < 3; i++)
+        if (tn_job_input(job, i))
+            tn_walk_broadcast(&walk, i, job->in[i]->shape);
+    return standardise(job, &walk, tn_shape_span(x, (int)p->axis, x.rank), p->epsilon);
+}
+
+static tn_status run_group_norm(tn_job *job)
+{
+    const tn_group_norm_params *p = job->params;
+    tn_fibres f = tn_fibres_of(job->in[0]->shape, 1, 2);
+    int64_t image = f.length * f.inner, scales = p->scales_groups ? p->groups : f.length;
+    tn_walk walk = {3, {{f.outer}, {scales, {0, 1, 1}}, {image / scales}}};
+    return standardise(job, &walk, image / p->groups, p->epsilon);
+}
+
+const tn_gpu_kernel tn_gpu_reduce_kernels[] = {
+    {TN_REDUCE, run_reduce, TN_GPU_NUMBERS, "reduction_indices, axes"},
+    {TN_CUMULATE, run_cumulate, TN_GPU_NUMBERS, "axis"},
+    {TN_ARG_EXTREME, run_arg_extreme, TN_GPU_NUMBERS, "dimension"},
+    {TN_LAYER_NORM, run_layer_norm, TN_GPU_FLOATS},
+    {TN_GROUP_NORM, run_group_norm, TN_GPU_FLOATS},
+    {0},
+};
