@@ -70,3 +70,5 @@ add_test(NAME docs.lists COMMAND ${tenon_SOURCE_DIR}/scripts/update-docs --check
 
 file(GLOB pass_tests CONFIGURE_DEPENDS passes/*.tn)
 add_test(NAME fuzz COMMAND tenon fuzz --target tenon --rounds 2000 ${pass_tests})
+
+add_subdirectory(gpu)
