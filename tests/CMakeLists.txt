@@ -24,8 +24,8 @@ endforeach()
 
 # This one makes the arenas' functions fail.
 target_link_options(api.faults PRIVATE
-                    LINKER:--wrap=tn_alloc,--wrap=tn_alloc_data,--wrap=tn_memdup,--wrap=tn_arena_new)
-
+                    LINKER:--wrap=tn_alloc,--wrap=tn_alloc_data,--wrap=tn_alloc_unset
+                    LINKER:--wrap=tn_memdup,--wrap=tn_arena_new)
 
 # Each .tn file is a test file for `tenon test`, unless it is a model in a folder called data.
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.tn)
@@ -40,6 +40,14 @@ foreach(set portable avx2)
   add_test(NAME kernels.tuned.${set} COMMAND kernels.tuned)
   set_tests_properties(kernels.tuned.${set} PROPERTIES ENVIRONMENT TENON_SIMD=${set})
 endforeach()
+
+# Few processors have AVX-512, so its sizes are also tried in portable code.
+add_executable(kernels.tuned.wide ut/kernels/test_tuned.c ../kernels/cpu/simd/portable.c)
+target_link_libraries(kernels.tuned.wide PRIVATE test_helpers)
+target_compile_definitions(kernels.tuned.wide PRIVATE LANES=16 TILE_VECTORS=4)
+target_compile_options(kernels.tuned.wide PRIVATE -O0 -Wno-psabi)
+add_test(NAME kernels.tuned.wide COMMAND kernels.tuned.wide)
+set_tests_properties(kernels.tuned.wide PROPERTIES ENVIRONMENT TENON_SIMD=portable)
 
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${tenon_BINARY_DIR})
 set_tests_properties(package PROPERTIES ENVIRONMENT

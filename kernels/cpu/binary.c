@@ -3,6 +3,8 @@
 #include "kernels/cpu/simd/simd.h"
 #include "kernels/cpu/walk.h"
 
+enum { SHORT_ROW = 64, LONGEST_PERIOD = 768 };
+
 typedef struct combination {
     tn_kind kind;
     tn_dtype dtype;
@@ -47,6 +49,35 @@ static void compare_strings(const void *argument, const tn_row *row)
     }
 }
 
+/* A short vector against each row of a dense operand. It is repeated, so that one call does many
+ * rows. */
+typedef struct repetition {
+    const combination *c;
+    int64_t count, period;
+    float repeated[LONGEST_PERIOD];
+} repetition;
+
+static void combine_periods(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const repetition *r = argument;
+    for (int64_t at = begin * r->period; at < end * r->period; at += r->period)
+        tn_simd()->binary[r->c->kind]((float *)r->c->y + at, (const float *)r->c->a + at, 1,
+                                      r->repeated, 1, tn_min(r->period, r->count - at));
+}
+
+static bool combine_short_rows(tn_job *job, const combination *c, tn_walk *walk)
+{
+    int64_t count = tn_walk_merge(walk);
+    const tn_walk_axis *rows = &walk->axes[0], *row = &walk->axes[1];
+    if (count < 4 * (int64_t)LONGEST_PERIOD || walk->rank != 2 || row->size > SHORT_ROW ||
+        rows->strides[1] != row->size || rows->strides[2] != 0 || row->strides[2] != 1)
+        return false;
+    repetition r = {c, count, LONGEST_PERIOD / row->size * row->size};
+    tn_simd()->copy_rows(r.repeated, row->size, c->b, 0, r.period / row->size, row->size, 1);
+    tn_parallel(job, tn_ceil_div(count, r.period), r.period / 2, combine_periods, &r);
+    return true;
+}
+
 static tn_status combine(tn_job *job, const combination *c, tn_shape a, tn_shape b)
 {
     if (c->dtype == tn_wide_dtype(c->dtype) && !tn_can_combine(c->kind, c->dtype))
@@ -61,6 +92,8 @@ static tn_status combine(tn_job *job, const combination *c, tn_shape a, tn_shape
     tn_walk_init(&walk, tn_result_shape(job, 0));
     tn_walk_broadcast(&walk, 1, a);
     tn_walk_broadcast(&walk, 2, b);
+    if (c->dtype == TN_FLOAT32 && !c->test && combine_short_rows(job, c, &walk))
+        return TN_OK;
     tn_walk_rows(job, &walk, c->test || c->dtype == TN_FLOAT32 ? 1 : 4,
                  c->test                  ? test_row
                  : c->dtype == TN_FLOAT32 ? combine_floats

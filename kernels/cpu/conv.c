@@ -93,13 +93,16 @@ static void convolve_pixels(tn_job *job, convolution *c)
         c->packed = tn_packed_slot(job, 1, job->in[1]);
     }
     tn_pack(job, c->packed, &filter, c->filter, false);
+    const tn_window_axis *last = &c->params->window.axes[c->params->window.rank - 1];
     multiply(job, c,
              (tn_tiled){.rows = c->y.pixels,
                         .a_stride = c->x.channels,
                         .c_stride = c->y.channels,
                         .b = filter,
                         .b_is_packed = true,
-                        .a_sweep = sweep_of(job, c)});
+                        .a_sweep = sweep_of(job, c),
+                        .adjacent_taps =
+                            c->params->groups == 1 && last->dilation == 1 ? last->size : 1});
 }
 
 /* Transposes each of a batch of matrices. */

@@ -6,6 +6,9 @@
  * block that is packed on the fly. */
 enum { CACHED = 48 << 10, PACKED_DEPTH = 384, TASKS_PER_THREAD = 4 };
 
+/* Of rows, in a block whose panels are packed already. */
+enum { FEWEST_TILES = 10, MOST_TILES = 20 };
+
 const float *tn_zeros(tn_job *job, int64_t count)
 {
     return memset(tn_temporary(job, TN_FLOAT32, count), 0, (size_t)count * sizeof(float));
@@ -49,39 +52,60 @@ typedef struct schedule {
     const float *zeros;
 } schedule;
 
+/* Of the depth. */
+typedef struct pieces {
+    int64_t count, size;
+} pieces;
+
 typedef struct block {
     tn_tiled_item item;
     int64_t first_row, rows, first_column, columns, first_depth, depth;
     const tn_loose_float **pointers; /* [row tile][tap][row] */
     const float *panels;
     int64_t panel_size;
+    pieces pieces[MOST_TILES]; /* By row tile, under a sweep. */
 } block;
 
-static void point_at_taps(const schedule *s, const block *k, int64_t first, int64_t rows,
-                          const tn_loose_float **to)
+static bool tap_is_inside(const schedule *s, int64_t row, int64_t tap)
 {
     const tn_sweep *sweep = s->product->a_sweep;
-    int lane_bits = __builtin_ctz((unsigned)s->simd->lanes);
-    for (int64_t tap = 0; tap < sweep->taps; tap++, to += TN_TILE_ROWS) {
+    int64_t vector = row >> __builtin_ctz((unsigned)s->simd->lanes);
+    return sweep->masks[vector * sweep->taps + tap] >> (row & (s->simd->lanes - 1)) & 1;
+}
+
+/* If no window of the tile touches the padding, taps that lie side by side are read as one.
+ * Returns how many. */
+static int64_t point_at_taps(const schedule *s, const block *k, int64_t first, int64_t rows,
+                             const tn_loose_float **to)
+{
+    const tn_tiled *p = s->product;
+    const tn_sweep *sweep = p->a_sweep;
+    bool is_inside = true;
+    for (int64_t row = first; row < first + rows; row++)
+        is_inside &= tap_is_inside(s, row, 0) && tap_is_inside(s, row, sweep->taps - 1);
+    int64_t joined = is_inside ? p->adjacent_taps : 1;
+
+    for (int64_t tap = 0; tap < sweep->taps; tap += joined, to += TN_TILE_ROWS) {
         bool reads_any = false;
-        for (int64_t r = 0, row = first; r < rows; r++, row++) {
-            bool reads = sweep->masks[(row >> lane_bits) * sweep->taps + tap] >>
-                             (row & (s->simd->lanes - 1)) &
-                         1;
-            int64_t pixel = (int64_t)sweep->origins[row] + sweep->shifts[tap];
-            to[r] = reads ? k->item.a + pixel * s->product->a_stride : s->zeros;
+        for (int64_t r = 0; r < rows; r++) {
+            bool reads = is_inside || tap_is_inside(s, first + r, tap);
+            int64_t pixel = (int64_t)sweep->origins[first + r] + sweep->shifts[tap];
+            to[r] = reads ? k->item.a + pixel * p->a_stride : s->zeros;
             reads_any |= reads;
         }
         to[0] = reads_any ? to[0] : NULL;
     }
+    return joined;
 }
 
-static void point_at_rows(const schedule *s, const block *k)
+static void point_at_rows(const schedule *s, block *k)
 {
     const tn_tiled *p = s->product;
-    for (int64_t r = 0; p->a_sweep && r < k->rows; r += TN_TILE_ROWS)
-        point_at_taps(s, k, k->first_row + r, tn_min(TN_TILE_ROWS, k->rows - r),
-                      k->pointers + r * p->b.taps);
+    for (int64_t r = 0; p->a_sweep && r < k->rows; r += TN_TILE_ROWS) {
+        int64_t joined = point_at_taps(s, k, k->first_row + r, tn_min(TN_TILE_ROWS, k->rows - r),
+                                       k->pointers + r * p->b.taps);
+        k->pieces[r / TN_TILE_ROWS] = (pieces){p->b.taps / joined, k->depth * joined};
+    }
     for (int64_t r = 0; !p->a_sweep && r < k->rows; r++)
         k->pointers[r] = k->item.a + (k->first_row + r) * p->a_stride + k->first_depth;
 }
@@ -94,6 +118,10 @@ static void multiply_tile(const schedule *s, const block *k, tn_tile *t, int64_t
     int64_t width = s->simd->panel_width, r = tile * TN_TILE_ROWS;
     int64_t row = k->first_row + r, column = k->first_column + panel * width;
     t->a = k->pointers + r * p->b.taps;
+    if (p->a_sweep) {
+        t->taps = k->pieces[tile].count;
+        t->depth = k->pieces[tile].size;
+    }
     t->b = k->panels + panel * k->panel_size;
     t->c = k->item.c + row * p->c_stride + column;
     t->rows = (int)tn_min(TN_TILE_ROWS, k->rows - r);
@@ -187,8 +215,9 @@ static void run_tasks(const void *argument, int64_t begin, int64_t end, int thre
 static void plan_for_packed(schedule *s, int64_t tasks)
 {
     const tn_tiled *p = s->product;
-    int64_t most_rows = tn_clamp(CACHED / tn_max(p->b.depth, 1), 10 * (int64_t)TN_TILE_ROWS,
-                                 20 * (int64_t)TN_TILE_ROWS);
+    int64_t most_rows =
+        tn_clamp(CACHED / tn_max(p->b.depth, 1), FEWEST_TILES * (int64_t)TN_TILE_ROWS,
+                 MOST_TILES * (int64_t)TN_TILE_ROWS);
     s->block_depth = p->b.depth;
     s->block_rows = tn_share(p->rows, tn_ceil_div(p->rows, most_rows), TN_TILE_ROWS);
     s->block_columns =

@@ -26,6 +26,7 @@ struct tn_tiled {
     /* At most one of these. */
     const tn_sweep *a_sweep; /* `a` is an image with its channels last; a row is a pixel. */
     const tn_sweep *b_sweep; /* `b` is an image of planes; a column is a pixel. */
+    int64_t adjacent_taps;   /* Of a_sweep: each run of so many reads one stretch of `a`. */
 
     tn_tiled_item (*item)(const void *argument, int64_t index);
     const void *argument;

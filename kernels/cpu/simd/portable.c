@@ -1,6 +1,9 @@
-/* Four lanes, which the compiler maps to SSE2, NEON or plain scalars. */
+/* Four lanes, which the compiler maps to SSE2, NEON or plain scalars. A test compiles this with
+ * the sizes of AVX-512 too, to run that code on any processor. */
+#ifndef LANES
 #define LANES 4
 #define TILE_VECTORS 2
+#endif
 #include "kernels/cpu/simd/vector.h"
 
 INLINE vector load_masked(const tn_loose_float *from, unsigned bits)
@@ -19,7 +22,12 @@ INLINE void store_first(float *to, vector v, int count)
 
 INLINE vector evens(vector low, vector high)
 {
-    return __builtin_shufflevector(low, high, 0, 2, 4, 6);
+    vector v;
+    for (int i = 0; i < LANES / 2; i++) {
+        v[i] = low[2 * i];
+        v[i + LANES / 2] = high[2 * i];
+    }
+    return v;
 }
 
 INLINE vector larger(vector bound, vector x)

@@ -26,6 +26,7 @@ static void count_request(void)
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names. */
 __typeof__(tn_alloc) __real_tn_alloc, __wrap_tn_alloc;
 __typeof__(tn_alloc_data) __real_tn_alloc_data, __wrap_tn_alloc_data;
+__typeof__(tn_alloc_unset) __real_tn_alloc_unset, __wrap_tn_alloc_unset;
 __typeof__(tn_memdup) __real_tn_memdup, __wrap_tn_memdup;
 __typeof__(tn_arena_new) __real_tn_arena_new, __wrap_tn_arena_new;
 
@@ -39,6 +40,12 @@ void *__wrap_tn_alloc_data(tn_arena *arena, size_t size)
 {
     count_request();
     return __real_tn_alloc_data(arena, size);
+}
+
+void *__wrap_tn_alloc_unset(tn_arena *arena, size_t size)
+{
+    count_request();
+    return __real_tn_alloc_unset(arena, size);
 }
 
 void *__wrap_tn_memdup(tn_arena *arena, const void *items, size_t count, size_t size)

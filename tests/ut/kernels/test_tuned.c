@@ -282,6 +282,7 @@ static void elementwise_kinds_and_reductions(void **state)
         "Softmax(x)",
         "BatchNormalization(x, v, v, v, v)",
     };
+    assert_twins_agree(model_from(state, "x = input f32[41,50,3]; y = Sub(x, f32[1,2,3])"));
     for (int round = 0; round < 4 * TN_COUNT(nodes); round++) {
         int height = size_up_to(300), width = size_up_to(100);
         assert_twins_agree(
