@@ -126,8 +126,12 @@ tn_status tn_run_placed(tn_executor *e, tn_step *step)
     for (int i = 0; i < step->operand_count; i++)
         if (step->last_use[i])
             forget_copy(e, step->sources[i]);
-    return status == TN_OK && e->profiles && e->runtime->gpu ? tn_wait_for_gpu(e->runtime->gpu)
-                                                             : status;
+    /* A bad operand of an earlier node is the first failure, and must not be left to the next run.
+     */
+    tn_gpu *gpu = e->runtime->gpu;
+    if (gpu && (status == TN_OK ? e->profiles : gpu->may_have_fault))
+        TN_TRY(tn_wait_for_gpu(gpu));
+    return status;
 }
 
 tn_status tn_watch_on_host(tn_executor *e, tn_watcher watch, void *context, const tn_value *value,

@@ -12,12 +12,13 @@ endif()
 
 # nvcc is called directly: enabling CUDA as a language would take longer than this one file does.
 # The driver compiles the PTX for any GPU from 7.5 on; Hopper gets machine code made from it.
+# Without fused multiply-adds, the routines round as they do in the tests on the CPU.
 add_custom_command(
   OUTPUT routines.o
   COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c ${CMAKE_CURRENT_SOURCE_DIR}/routines.cu -o routines.o
           -I${tenon_SOURCE_DIR} -I${tenon_SOURCE_DIR}/include -MD -MF routines.d
           -MT ${CMAKE_CURRENT_BINARY_DIR}/routines.o
-          -arch=compute_75 -code=compute_75,sm_90 -lineinfo
+          -arch=compute_75 -code=compute_75,sm_90 -lineinfo -fmad=false
           -Xcompiler=-fPIC,-fvisibility=hidden,-fno-exceptions,-fno-threadsafe-statics
           $<$<BOOL:${TENON_WERROR}>:-Werror=all-warnings>
   DEPENDS routines.cu

@@ -201,11 +201,14 @@ static void a_variable_that_is_assigned_is_uploaded_anew(void **state)
 
 static void a_bad_operand_fails_the_run_and_not_the_next(void **state)
 {
-    tn_session *session = session_for(
-        state, "k = input i64[1]; g = Gather(i64[0,8], k); q = Div(i64(16), g); y = Neg(q)");
+    tn_session *session =
+        session_for(state, "k = input i64[N]; g = Gather(i64[0,8], k); q = Div(i64(16), g)\n"
+                           "n = Neg(q); y = Reshape(n, i64[1])");
     static const char *const feeds[][2] = {
         {"i64[1]{2}", "the node 'g' (Gather) met an index out of range"},
         {"i64[1]{0}", "the node 'q' (Div) met an integer division by zero"},
+        {"i64[2]{1,5}",
+         "the node 'g' (Gather) met an index out of range"}, /* Before the Reshape. */
     };
     for (int i = 0; i < TN_COUNT(feeds); i++) {
         tn_assert_ok(tn_session_feed(session, "k", tn_test_tensor(state, feeds[i][0])));
