@@ -49,6 +49,12 @@ static bool implies(const tn_condition *a, const tn_condition *b)
     return a == b;
 }
 
+bool tn_is_alive_with(const tn_value *a, const tn_value *b)
+{
+    const tn_condition *needed = condition_of_value(b);
+    return !implies(needed, &tangled) && implies(a ? condition_of_value(a) : NULL, needed);
+}
+
 static const tn_condition *condition_of_edges(const tn_node *node)
 {
     const tn_condition *all = NULL;
@@ -98,4 +104,14 @@ const tn_condition *tn_condition_of(tn_node *node)
     if (node->kind == TN_ENTER)
         return with_clause(node->graph, condition, NULL, 0);
     return node->kind == TN_EXIT ? condition_after_loop(condition) : condition;
+}
+
+bool tn_update_condition(tn_node *node)
+{
+    const tn_condition *old = node->condition;
+    bool was_guarded = node->guarded;
+    node->condition = tn_condition_of(node);
+    node->guarded = node->condition || node->kind == TN_SWITCH;
+    /* The outputs of a Switch have conditions of their own, which follow its predicate. */
+    return node->condition != old || node->guarded != was_guarded || node->kind == TN_SWITCH;
 }

@@ -10,6 +10,11 @@ enum { TN_DEEPEST_RESTART = 4 };
 
 /* From the node's edges, as they are inferred now. */
 const struct tn_condition *tn_condition_of(tn_node *node);
+/* Sets the node's `condition` and `guarded`. Returns whether its users' may have changed. */
+bool tn_update_condition(tn_node *node);
+/* For two values of one frame: whether `b` is sure to be alive whenever `a` is. With NULL for `a`,
+ * whether it always is. */
+bool tn_is_alive_with(const tn_value *a, const tn_value *b);
 
 /* Infers a body in the midst of its owner's call, from its inputs' `argument`. */
 tn_status tn_infer_body(tn_inference *inference, tn_graph *body);

@@ -25,6 +25,8 @@ tn_status tn_evaluate_node(tn_inference *inference, tn_node *node, tn_arena *are
     tn_arena_clear(inference->scratch);
     tn_call call = describe_call(inference->scratch, node);
     TN_TRY(tn_resolve_call(&call));
+    if (tn_steps_of(&call) > 0x1p30)
+        return tn_fail(TN_UNSUPPORTED, "it would take more than 2^30 steps");
     return inference->evaluator.evaluate(inference->evaluator.context, &call, arena, results);
 }
 
@@ -37,16 +39,6 @@ static tn_status check_connected(const tn_node *node)
 }
 
 /* Returns whether that changes anything. */
-static bool update_condition(tn_node *node)
-{
-    const struct tn_condition *old = node->condition;
-    bool was_guarded = node->guarded;
-    node->condition = tn_condition_of(node);
-    node->guarded = node->condition || node->kind == TN_SWITCH;
-    /* The outputs of a Switch have conditions of their own, which follow its predicate. */
-    return node->condition != old || node->guarded != was_guarded || node->kind == TN_SWITCH;
-}
-
 tn_status tn_infer_body(tn_inference *inference, tn_graph *body)
 {
     tn_arena *owners = inference->scratch;
@@ -139,7 +131,7 @@ static bool publish(tn_inference *inference, const tn_call *call, bool guard_cha
 static tn_status infer_node(tn_inference *inference, tn_node *node, bool *changed)
 {
     TN_TRY(check_connected(node));
-    bool guard_changed = update_condition(node);
+    bool guard_changed = tn_update_condition(node);
 
     tn_arena_clear(inference->scratch);
     tn_call call = describe_call(inference->scratch, node);

@@ -3,7 +3,7 @@
 #include "infer/shape_rules.h"
 
 /* Anything larger is for the constant-fold pass, which weighs what it costs. */
-enum { LARGEST_OPERAND = 64 * TN_SMALL_TENSOR };
+enum { LARGEST_OPERAND = 64 * TN_SMALL_TENSOR, MOST_STEPS = 1 << 20 };
 
 static tn_dim element_count(const tn_desc *desc)
 {
@@ -39,7 +39,7 @@ static bool evaluate_constants(tn_call *call)
     for (int i = 0; i < call->in_count + call->node->captures.count; i++)
         if (!is_small_constant(call->in[i]))
             return false;
-    const tn_tensor **results = evaluate(call);
+    const tn_tensor **results = tn_steps_of(call) <= MOST_STEPS ? evaluate(call) : NULL;
     bool is_small = has_small_results(call); /* The kernel may only now have chosen their sizes. */
     for (int i = 0; results && is_small && i < call->node->outputs.count; i++)
         call->out[i].constant = results[i];
