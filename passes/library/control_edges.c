@@ -1,31 +1,177 @@
-#include "passes/library/library.h"
+/* A control edge does two things: it orders effects, and it ties a node to a branch or a loop. One
+ * that leads back to no effect, and ties the node to nothing new, can go. */
+#include "infer/control.h"
+#include "passes/library/match.h"
 
 typedef struct facts {
-    bool is_inert; /* Neither it nor anything before it has effects or may be skipped. */
+    bool follows_effect;       /* It has one, or something before it does. */
     const tn_node *awaited_by; /* The latest node seen to wait for it. */
 } facts;
 
-/* Whether it matters that `node` waits for `source`. A Merge waits for only one of its inputs. */
-static bool is_needless(facts *of, const tn_node *node, const tn_node *source)
+typedef struct sweep {
+    tn_rewrite *rw;
+    facts *of;     /* By node id. */
+    tn_map pivots; /* By condition: the Identity that ties nodes to that side of a Switch. */
+} sweep;
+
+/* Only a Merge can take these in every iteration of a loop. */
+static bool is_for_one_iteration(const tn_node *node)
 {
-    bool keeps_input = source->kind == TN_INPUT && source->use_count == 1; /* For its feeders. */
-    bool needless = (of[source->id].is_inert && !keeps_input) || of[source->id].awaited_by == node;
-    of[source->id].awaited_by = node;
-    return needless;
+    return node->kind == TN_NEXT_ITERATION ||
+           (node->kind == TN_ENTER && !tn_int(node, "is_constant"));
 }
 
-static void drop_needless(tn_rewrite *rw, facts *of, tn_node *node)
+/* Switch and its kin count as having effects so that no rule moves them, but they only route. */
+static bool starts_effect(const tn_node *node)
+{
+    bool routes = tn_is(node, TN_CONTROL) && tn_node_body_count(node) == 0;
+    for (int i = 0; i < tn_edge_count(node); i++) {
+        const tn_value *value = tn_edge(node, i)->value;
+        bool is_merged = node->kind == TN_MERGE && i < node->inputs.count;
+        if (value && is_for_one_iteration(value->node) && !is_merged)
+            return true;
+        routes &= !value || i >= node->inputs.count ||
+                  (value->desc.dtype && !(value->desc.dtype & TN_REF));
+    }
+    return !routes && !tn_node_is_pure(node);
+}
+
+static void reach_users(const sweep *s, const tn_value *value, tn_nodes *reached)
+{
+    for (const tn_use *use = value ? value->uses : NULL; use; use = use->next) {
+        if (!s->of[use->user->id].follows_effect)
+            TN_PUSH(s->rw->scratch, *reached, use->user);
+        s->of[use->user->id].follows_effect = true;
+    }
+}
+
+/* A flood, since an effect in one iteration of a loop comes before all of the next. */
+static void mark_effects(const sweep *s, const tn_graph *graph)
+{
+    tn_nodes reached = {0};
+    TN_EACH_NODE (node, graph)
+        if ((s->of[node->id].follows_effect = starts_effect(node)))
+            TN_PUSH(s->rw->scratch, reached, node);
+    while (reached.count > 0) {
+        const tn_node *node = TN_POP(reached);
+        for (int i = 0; i < node->outputs.count; i++)
+            reach_users(s, node->outputs.at[i], &reached);
+        reach_users(s, node->done, &reached);
+    }
+}
+
+static bool only_ties(const sweep *s, const tn_node *source)
+{
+    bool keeps_input = source->kind == TN_INPUT && source->use_count == 1; /* For its feeders. */
+    return !s->of[source->id].follows_effect && !is_for_one_iteration(source) && !keeps_input;
+}
+
+/* A Merge runs once any one input is there, and a body's results are no condition of each other. */
+static bool needs_all_edges(const tn_node *node)
+{
+    return node->kind != TN_MERGE && node->kind != TN_OUTPUT;
+}
+
+/* The edge with the narrowest condition, apart from `skipped`; among equals the first. */
+static const tn_use *narrowest_edge(const tn_node *node, const tn_use *skipped)
+{
+    const tn_use *narrowest = NULL;
+    for (int i = 0; i < tn_edge_count(node) && needs_all_edges(node); i++) {
+        const tn_use *edge = tn_edge(node, i);
+        const tn_value *so_far = narrowest ? narrowest->value : NULL;
+        if (edge->value && edge != skipped && !tn_is_alive_with(so_far, edge->value) &&
+            (!so_far || tn_is_alive_with(edge->value, so_far)))
+            narrowest = edge;
+    }
+    return narrowest;
+}
+
+static bool is_tied_by(const tn_use *narrowest, const tn_value *value)
+{
+    return tn_is_alive_with(narrowest ? narrowest->value : NULL, value);
+}
+
+static bool drop_needless(const sweep *s, tn_node *node)
 {
     for (int i = 0; i < node->inputs.count && node->kind != TN_MERGE; i++)
         if (tn_input(node, i))
-            of[tn_input(node, i)->node->id].awaited_by = node;
+            s->of[tn_input(node, i)->node->id].awaited_by = node;
 
     int count = node->controls.count;
-    for (int i = count - 1; i >= 0; i--)
-        if (is_needless(of, node, node->controls.at[i]->value->node))
+    const tn_use *narrowest = count > 0 ? narrowest_edge(node, NULL) : NULL;
+    for (int i = 0; i < node->controls.count;) {
+        const tn_use *edge = node->controls.at[i];
+        const tn_node *source = edge->value->node;
+        bool is_needless =
+            edge != narrowest && (s->of[source->id].awaited_by == node ||
+                                  (only_ties(s, source) && is_tied_by(narrowest, edge->value)));
+        s->of[source->id].awaited_by = node;
+        if (is_needless)
             tn_node_drop_control(node, i);
-    if (node->controls.count < count)
-        tn_record_patch(rw, node, (tn_nodes){&node, 1}, (tn_nodes){&node, 1});
+        else
+            i++;
+    }
+    return node->controls.count < count;
+}
+
+/* A node that is as good to wait for as `source`, and lets that one go. */
+static tn_node *stand_in_for(sweep *s, tn_node *source)
+{
+    if (source->kind == TN_NO_OP && source->controls.count == 1)
+        return source->controls.at[0]->value->node;
+    if (source->kind != TN_IDENTITY || source->inputs.count != 1 || source->controls.count > 0 ||
+        !tn_producer(source, 0, TN_SWITCH) || !only_ties(s, source) ||
+        !tn_is_alive_with(source->done, source->done))
+        return source;
+    tn_node **pivot = (tn_node **)tn_map_slot_bytes(
+        s->rw->scratch, &s->pivots, (const void *)&source->condition, sizeof(void *));
+    *pivot = *pivot ? *pivot : source;
+    return *pivot;
+}
+
+static bool shorten_waits(sweep *s, tn_node *node)
+{
+    bool changed = false;
+    for (int i = 0; i < node->controls.count && node->kind != TN_OUTPUT; i++) {
+        tn_node *source = node->controls.at[i]->value->node, *stand_in = stand_in_for(s, source);
+        if (stand_in == source || !tn_streq(stand_in->device, source->device))
+            continue;
+        tn_use_set(node->controls.at[i], tn_node_done(stand_in));
+        changed = true;
+    }
+    return changed;
+}
+
+/* An Identity that does nothing but tie a value to a branch or a loop. */
+static bool is_gate(const sweep *s, const tn_node *node)
+{
+    return node->kind == TN_IDENTITY && node->inputs.count == 1 && node->controls.count == 1 &&
+           tn_node_is_pure(node) && only_ties(s, node->controls.at[0]->value->node) &&
+           tn_streq(node->device, tn_input(node, 0)->node->device);
+}
+
+static bool read_past_gates(const sweep *s, tn_node *node)
+{
+    bool changed = false;
+    for (int i = 0; i < node->inputs.count && node->inputs.count <= TN_MOST_SIBLINGS; i++) {
+        tn_use *edge = node->inputs.at[i];
+        const tn_node *gate = edge->value ? edge->value->node : NULL;
+        if (!gate || !is_gate(s, gate) ||
+            !is_tied_by(narrowest_edge(node, edge), gate->controls.at[0]->value))
+            continue;
+        tn_use_set(edge, tn_input(gate, 0));
+        changed = true;
+    }
+    return changed;
+}
+
+static void tidy(sweep *s, tn_node *node)
+{
+    bool changed = shorten_waits(s, node);
+    changed |= node->kind != TN_OUTPUT && read_past_gates(s, node);
+    changed |= drop_needless(s, node);
+    if (changed)
+        tn_record_patch(s->rw, node, (tn_nodes){&node, 1}, (tn_nodes){&node, 1});
 }
 
 static tn_status run(tn_rewrite *rw, tn_graph *graph)
@@ -37,23 +183,20 @@ static tn_status run(tn_rewrite *rw, tn_graph *graph)
         return TN_OK;
     tn_nodes order;
     TN_TRY(tn_sort_nodes(rw->scratch, graph, &order));
-    facts *of = tn_scratch(rw, (size_t)graph->node_ids, sizeof *of);
+    sweep s = {rw, tn_scratch(rw, (size_t)graph->node_ids, sizeof(facts))};
+    mark_effects(&s, graph);
     for (int n = 0; n < order.count && !tn_is_stopped(rw); n++) {
         tn_node *node = order.at[n];
-        drop_needless(rw, of, node);
-        of[node->id].is_inert = tn_node_is_pure(node);
-        for (int i = 0; i < tn_edge_count(node); i++)
-            of[node->id].is_inert &=
-                !tn_edge_source(node, i) || of[tn_edge_source(node, i)->id].is_inert;
+        tidy(&s, node);
+        tn_update_condition(node); /* An earlier pass may have left it stale. */
     }
-    if (graph->owner &&
-        !tn_is_stopped(rw)) /* A function's control outputs have no names to keep. */
-        drop_needless(rw, of, graph->result);
+    if (graph->owner && !tn_is_stopped(rw))
+        tidy(&s, graph->result); /* A function's control outputs have no names to keep. */
     return TN_OK;
 }
 
 const tn_pass_spec tn_control_edges_pass = {
     "control-edges",
-    "Drops control edges that repeat another edge, or wait for nothing with effects",
+    "Drops control edges that order no effects, and tie a node to no further branch or loop",
     .run = run,
 };
