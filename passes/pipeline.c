@@ -75,6 +75,10 @@ static tn_status parse(pipeline *p, const tn_pass_specs *specs, const char *text
         const tn_pass_spec *spec;
         if (!*item)
             continue;
+        if (tn_streq(item, "default")) {
+            TN_TRY(parse(p, specs, tn_default_passes(p->rw->options.target)));
+            continue;
+        }
         TN_TRY(tn_find_pass_spec(specs, strsep(&item, "="), &spec));
         append(p, spec);
         p->rw->model->shapes_wanted |= spec == &tn_infershape_pass;

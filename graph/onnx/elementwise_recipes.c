@@ -41,7 +41,26 @@ static tn_value *build_reduce(tn_builder *b, const void *params, tn_value *const
     return tn_build_end(b, node, 1);
 }
 
+static tn_value *build_add(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    return tn_build_end(b, tn_build_start(b, count > 2 ? "Sum" : "Add", "", inputs, count), 1);
+}
+
+static tn_value *build_fill_like(tn_builder *b, const void *params, tn_value *const *inputs,
+                                 int count)
+{
+    tn_arena *arena = b->graph->model->arena;
+    const tn_tensor *value =
+        tn_tensor_reshaped(arena, ((const tn_fill_params *)params)->value, TN_SHAPE_OF(1));
+    tn_value *shape = tn_build_end(b, tn_build_start(b, "Shape", "", inputs, 1), 1);
+    tn_node *node = tn_build_start(b, "ConstantOfShape", "", &shape, 1);
+    tn_put_attr(node, tn_attr_of(arena, "value", TN_ATTR_TENSOR, (const void *)&value));
+    return tn_build_end(b, node, 1);
+}
+
 const tn_recipe tn_onnx_elementwise_recipes[] = {
+    {TN_ADD, build_add, .since = 7},
+    {TN_FILL_LIKE, build_fill_like, .since = 9},
     {TN_CAST, build_cast, .since = 6},
     {TN_CLAMP, build_clamp, .op = "Clip", 6},
     {TN_GELU, .op = "Gelu", 20},

@@ -64,6 +64,17 @@ static tn_status decode_gemm(tn_call *call)
     return decode_activation(call->node, &p->epilogue.activation);
 }
 
+static tn_status decode_stacked_product(tn_call *call)
+{
+    const tn_node *node = call->node;
+    if (tn_int(node, "transBatchA") || tn_int(node, "transBatchB"))
+        return tn_fail(TN_UNSUPPORTED, "tenon has no product that moves a batch axis");
+    *TN_PARAMS(call, tn_matmul_params) =
+        (tn_matmul_params){tn_int(node, "transA"), tn_int(node, "transB"),
+                           .alpha = tn_float(node, "alpha"), .beta = 1};
+    return TN_OK;
+}
+
 static tn_status decode_without_bias(tn_call *call)
 {
     return tn_has_operand(call, 1) ? tn_fail(TN_UNSUPPORTED, "tenon has no Gelu with a bias")
@@ -88,6 +99,10 @@ static tn_status decode_without_bias(tn_call *call)
 const tn_op_spec tn_onnx_fused_ops[] = {
     {"FusedConv", CONV, .domain = ORT},
     {"FusedGemm", GEMM, .domain = ORT},
+    {"FusedMatMul", TN_MATMUL, "A: T; B: T", "Y: T",
+     "alpha: float = 1; transA: int = 0; transB: int = 0; transBatchA: int = 0; "
+     "transBatchB: int = 0",
+     decode_stacked_product, .domain = ORT},
     {"Gelu", TN_GELU, UNARY, .domain = ORT},
     {"FastGelu", TN_GELU_TANH, "X: T; bias?: T", "Y: T", "", decode_without_bias, .domain = ORT},
     {"QuickGelu", TN_SWISH, UNARY, "alpha: float = 1.702", tn_decode_coefficients, .domain = ORT},
@@ -149,9 +164,26 @@ static tn_value *fuse_matmul(tn_builder *b, const void *params, tn_value *const 
     return tn_build_end(b, node, 1);
 }
 
+/* ONNX Runtime has one op for matrices with an activation, and another for stacks of them that are
+ * scaled or transposed. */
+static tn_value *fuse_stock_matmul(tn_builder *b, const void *params, tn_value *const *inputs,
+                                   int count)
+{
+    tn_matmul_params p = *(const tn_matmul_params *)params;
+    if (!tn_epilogue_is_bare(&p.epilogue) || (count > 2 && inputs[2]))
+        return fuse_matmul(b, params, inputs, count);
+    if (tn_value_dtype(inputs[0]) != TN_FLOAT32 || inputs[0]->desc.shape.rank < 2 ||
+        inputs[1]->desc.shape.rank < 2)
+        return NULL;
+    p.beta = 1;
+    tn_node *node = tn_build_start(b, "FusedMatMul", ORT, inputs, 2);
+    tn_onnx_put_gemm(node, &p);
+    return tn_build_end(b, node, 1);
+}
+
 const tn_recipe tn_onnx_fused_recipes[] = {
     {TN_CONV, fuse_conv, TN_TARGET_ONNXRUNTIME, "FusedConv", .domain = ORT},
-    {TN_MATMUL, fuse_matmul, TN_TARGET_ONNXRUNTIME, "FusedGemm", .domain = ORT},
+    {TN_MATMUL, fuse_stock_matmul, TN_TARGET_ONNXRUNTIME, "FusedGemm", .domain = ORT},
     {TN_GELU, NULL, TN_TARGET_ONNXRUNTIME, "Gelu", .domain = ORT},
     {TN_GELU_TANH, NULL, TN_TARGET_ONNXRUNTIME, "FastGelu", .domain = ORT},
     {TN_SWISH, tn_build_with_coefficients, TN_TARGET_ONNXRUNTIME, "QuickGelu", .domain = ORT},

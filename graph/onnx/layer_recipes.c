@@ -62,6 +62,42 @@ static tn_value *build_conv(tn_builder *b, const void *params, tn_value *const *
     return tn_build_end(b, node, 1);
 }
 
+static tn_value *build_conv_transpose(tn_builder *b, const void *params, tn_value *const *inputs,
+                                      int count)
+{
+    const tn_conv_params *p = params;
+    if (p->has_sizes)
+        return NULL;
+    tn_node *node = tn_build_start(b, "ConvTranspose", "", inputs, count);
+    tn_onnx_put_conv(node, p);
+    put_unless_all(node, "output_padding", p->extra.at, p->extra.count, 0);
+    return tn_build_end(b, node, 1);
+}
+
+static tn_value *build_pool(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const tn_pool_params *p = params;
+    tn_node *node = tn_build_start_own(b, inputs, count);
+    put_window(node, &p->window);
+    if (p->window.rounds_up)
+        tn_put_int(node, "ceil_mode", 1);
+    if (p->counts_padding)
+        tn_put_int(node, "count_include_pad", 1);
+    return tn_build_end(b, node, 1);
+}
+
+/* Before opset 13 it spans all the axes from its own on. */
+static tn_value *build_softmax(tn_builder *b, const void *params, tn_value *const *inputs,
+                               int count)
+{
+    const tn_softmax_params *p = params;
+    if (tn_model_opset(b->graph->model, "") < 13 && p->axis != inputs[0]->desc.shape.rank - 1)
+        return NULL;
+    tn_node *node = tn_build_start(b, p->log ? "LogSoftmax" : "Softmax", "", inputs, 1);
+    tn_put_int(node, "axis", p->axis);
+    return tn_build_end(b, node, 1);
+}
+
 void tn_onnx_put_gemm(tn_node *node, const tn_matmul_params *p)
 {
     if (p->transpose_a)
@@ -112,6 +148,10 @@ const tn_recipe tn_onnx_layer_recipes[] = {
     {TN_BATCH_NORM, build_batch_norm, .since = 7},
     {TN_BIAS_ADD, build_bias_add},
     {TN_CONV, build_conv},
+    {TN_CONV_TRANSPOSE, build_conv_transpose},
+    {TN_AVERAGE_POOL, build_pool, .op = "AveragePool", 7},
+    {TN_MAX_POOL, build_pool, .op = "MaxPool"},
+    {TN_SOFTMAX, build_softmax},
     {TN_LAYER_NORM, tn_build_layer_norm, .op = "LayerNormalization", 17},
     {TN_RMS_NORM, tn_build_layer_norm, .op = "RMSNormalization", 23},
     {TN_MATMUL, build_matmul},

@@ -98,10 +98,33 @@ static tn_value *build_slice(tn_builder *b, const void *params, tn_value *const 
     return tn_build_end(b, node, 1);
 }
 
+/* From the amounts for each axis. A second input is the fill. */
+static tn_value *build_pad(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    static const char *const modes[] = {
+        [TN_PAD_REFLECT] = "reflect", [TN_PAD_EDGE] = "edge", [TN_PAD_WRAP] = "wrap"};
+    const tn_pad_params *p = params;
+    int rank = inputs[0]->desc.shape.rank;
+    tn_dim amounts[2 * TN_MAX_RANK];
+    for (int i = 0; i < rank; i++) {
+        amounts[i] = p->before[i];
+        amounts[rank + i] = p->after[i];
+    }
+    tn_node *node = tn_onnx_start_with_list(b, inputs[0], "pads", (tn_list){2 * rank, amounts}, 11);
+    if (count > 1 && inputs[1])
+        tn_node_push_input(node, inputs[1]);
+    if (p->fill != 0)
+        tn_put_float(node, "value", (float)p->fill);
+    if (modes[p->mode])
+        tn_put_word(node, "mode", modes[p->mode]);
+    return tn_build_end(b, node, 1);
+}
+
 const tn_recipe tn_onnx_movement_recipes[] = {
     {TN_CONCAT, build_concat, .op = "Concat"},
     {TN_EXPAND, build_expand, .op = "Expand", 8},
     {TN_GATHER, build_gather, .op = "Gather"},
+    {TN_PAD, build_pad, .op = "Pad", 2},
     {TN_RESHAPE, build_reshape, .op = "Reshape"},
     {TN_SLICE, build_slice},
     {TN_SPLIT, build_split, .op = "Split"},

@@ -52,7 +52,7 @@ const tn_op_spec tn_onnx_quantised_ops[] = {
     {"DynamicQuantizeLinear", TN_DYNAMIC_QUANTISE, "x: T",
      "y: uint8; y_scale: float; y_zero_point: uint8", .since = 11},
     {"QuantizeLinear", TN_QUANTISE, "x: T1; y_scale: T2; y_zero_point?: T3", "y: any",
-     SCALING "precision: int = 0; saturate: int = 1", decode_quantise, 10},
+     SCALING "precision: int = 0; saturate: int = 1", decode_quantise, 10, TN_NEVER_FOLD},
 
     {"ConvInteger", TN_QUANTISED_PRODUCT, INTEGER, CONV, decode_product, 10},
     {"MatMulInteger", TN_QUANTISED_PRODUCT, INTEGER, "", decode_product, 10},

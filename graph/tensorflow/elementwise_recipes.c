@@ -34,8 +34,25 @@ static tn_value *build_reduce(tn_builder *b, const void *params, tn_value *const
     return tn_build_end(b, node, 1);
 }
 
+/* More than two operands must have one shape. */
+static tn_value *build_add(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    return tn_build_end(b, tn_build_start(b, count > 2 ? "AddN" : b->recipe->op, "", inputs, count),
+                        1);
+}
+
+static tn_value *build_fill_like(tn_builder *b, const void *params, tn_value *const *inputs,
+                                 int count)
+{
+    tn_value *operands[] = {tn_build_end(b, tn_build_start(b, "Shape", "", inputs, 1), 1),
+                            tn_build_const(b, ((const tn_fill_params *)params)->value)};
+    return tn_build_end(b, tn_build_start(b, "Fill", "", operands, TN_COUNT(operands)), 1);
+}
+
 const tn_recipe tn_tf_elementwise_recipes[] = {
-    {TN_ADD, .op = "AddV2", TN_TF_2_1},
+    {TN_ADD, build_add, .op = "AddV2", TN_TF_2_1},
+    {TN_ADD, build_add, .op = "Add"},
+    {TN_FILL_LIKE, build_fill_like},
     {TN_CAST, build_cast},
     {TN_DIV, build_div},
     {TN_CLAMP, build_clamp, .op = "ClipByValue"},

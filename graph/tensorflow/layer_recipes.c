@@ -100,12 +100,25 @@ static tn_value *build_conv(tn_builder *b, const void *params, tn_value *const *
 
 static tn_value *build_pool(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
-    const tn_window *window = &((const tn_pool_params *)params)->window;
-    if (window->rank != 2)
+    const tn_pool_params *p = params;
+    if (p->window.rank != 2 || p->counts_padding)
+        return NULL;
+    tn_window window = same_if_possible(p->window, inputs[0]->desc.shape);
+    if (has_explicit_padding(&window) &&
+        (b->recipe->kind != TN_MAX_POOL || b->graph->model->version < TN_TF_2_4))
         return NULL;
     tn_node *node = tn_build_start_own(b, inputs, count);
-    put_window(node, window);
+    put_window(node, &window);
     return tn_build_end(b, node, 1);
+}
+
+static tn_value *build_softmax(tn_builder *b, const void *params, tn_value *const *inputs,
+                               int count)
+{
+    const tn_softmax_params *p = params;
+    if (p->axis != inputs[0]->desc.shape.rank - 1)
+        return NULL;
+    return tn_build_end(b, tn_build_start(b, p->log ? "LogSoftmax" : "Softmax", "", inputs, 1), 1);
 }
 
 static void put_transposes(tn_node *node, const tn_matmul_params *p)
@@ -117,7 +130,9 @@ static void put_transposes(tn_node *node, const tn_matmul_params *p)
 static tn_value *build_matmul(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_matmul_params *p = params;
-    if (p->alpha != 1 || p->beta != 1 || !tn_epilogue_is_bare(&p->epilogue))
+    const tn_value *bias = third(inputs, count);
+    if (p->alpha != 1 || p->beta != 1 || !tn_epilogue_is_bare(&p->epilogue) ||
+        (bias && bias->desc.shape.rank != 1))
         return NULL;
     tn_shape left = inputs[0]->desc.shape, right = inputs[1]->desc.shape;
     bool broadcasts = left.rank < 2 || left.rank != right.rank ||
@@ -240,6 +255,7 @@ const tn_recipe tn_tf_layer_recipes[] = {
     {TN_EINSUM, build_einsum, .since = TN_TF_2_1},
     {TN_AVERAGE_POOL, build_pool, .op = "AvgPool"},
     {TN_MAX_POOL, build_pool, .op = "MaxPool"},
+    {TN_SOFTMAX, build_softmax, .since = TN_TF_1_14},
     {TN_CONV, build_conv},
     {TN_CONV, fuse_stock_conv, TN_TARGET_TENSORFLOW},
     {TN_CONV, fuse_any_conv, TN_TARGET_TENON},

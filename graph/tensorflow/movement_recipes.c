@@ -34,8 +34,8 @@ static tn_value *build_unsqueeze(tn_builder *b, const void *params, tn_value *co
     return p->axes.count == 1 ? build_with(b, inputs[0], build_axis(b, p->axes.at[0])) : NULL;
 }
 
-static tn_value *build_transpose(tn_builder *b, const void *params, tn_value *const *inputs,
-                                 int count)
+static tn_value *build_on_axes(tn_builder *b, const void *params, tn_value *const *inputs,
+                               int count)
 {
     return build_with(b, inputs[0], tn_build_list(b, ((const tn_axes_params *)params)->axes));
 }
@@ -91,14 +91,39 @@ static tn_value *build_slice(tn_builder *b, const void *params, tn_value *const 
     return tn_build_end(b, node, 1);
 }
 
+/* From the amounts for each axis. A second input is the fill. */
+static tn_value *build_pad(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+{
+    const tn_pad_params *p = params;
+    int rank = inputs[0]->desc.shape.rank;
+    tn_dim amounts[TN_MAX_RANK][2];
+    for (int i = 0; i < rank; i++) {
+        amounts[i][0] = p->before[i];
+        amounts[i][1] = p->after[i];
+        if (tn_min(p->before[i], p->after[i]) < 0 || tn_max(p->before[i], p->after[i]) > INT32_MAX)
+            return NULL;
+    }
+    tn_value *operands[] = {inputs[0],
+                            tn_build_ints(b, TN_INT32, TN_SHAPE_OF(rank, 2), (tn_dim *)amounts),
+                            count > 1 ? inputs[1] : NULL};
+    bool mirrors = p->mode != TN_PAD_CONSTANT;
+    const char *op = mirrors ? "MirrorPad" : operands[2] ? "PadV2" : "Pad";
+    tn_node *node = tn_build_start(b, op, "", operands, TN_COUNT(operands));
+    if (mirrors)
+        tn_put_word(node, "mode", p->mode == TN_PAD_REFLECT ? "REFLECT" : "SYMMETRIC");
+    return tn_build_end(b, node, 1);
+}
+
 const tn_recipe tn_tf_movement_recipes[] = {
     {TN_CONCAT, build_concat},
     {TN_GATHER, build_gather, .since = TN_TF_1_4},
+    {TN_PAD, build_pad},
     {TN_RESHAPE, build_reshape, .op = "Reshape"},
+    {TN_REVERSE, build_on_axes, .op = "ReverseV2", TN_TF_1_4},
     {TN_SLICE, build_slice},
     {TN_SPLIT, build_split},
     {TN_SQUEEZE, build_squeeze},
-    {TN_TRANSPOSE, build_transpose, .op = "Transpose"},
+    {TN_TRANSPOSE, build_on_axes, .op = "Transpose"},
     {TN_UNSQUEEZE, build_unsqueeze, .op = "ExpandDims"},
     {0},
 };

@@ -63,14 +63,15 @@ static tn_status decode_coded(tn_call *call)
 #define RANGE "min_range: float; max_range: float"
 #define MODE "mode: string = 'MIN_COMBINED'; narrow_range: bool = false; axis: int = -1; "
 #define OUTPUT_RANGE "output_min: float; output_max: float"
+#define KEPT .flags = TN_NEVER_FOLD /* Converters read the ranges of weights from such nodes. */
 #define BITS "num_bits: int = 8; narrow_range: bool = false"
-#define FAKE_VARS "inputs: float; min: float; max: float", "outputs: float", BITS, decode_fake
+#define FAKE_VARS "inputs: float; min: float; max: float", "outputs: float", BITS, decode_fake, KEPT
 #define FAKE_SCALED "input: T; input_min: T; input_max: T"
 #define SIGNED "signed_input: bool = true; axis: int = -1; "
 #define ROUNDING                                                            \
     SIGNED BITS "; range_given: bool = false; "                             \
                 "round_mode: {'HALF_TO_EVEN', 'HALF_UP'} = 'HALF_TO_EVEN'", \
-        decode_fake_scaled
+        decode_fake_scaled, KEPT
 #define ACTIVATION                                                               \
     "features: Tinput; min_features: float; max_features: float",                \
         "activations: out_type; min_activations: float; max_activations: float", \
@@ -88,12 +89,12 @@ const tn_op_spec tn_tf_quantised_ops[] = {
      "output: out_type; " OUTPUT_RANGE, "out_type: type"},
 
     {"FakeQuantWithMinMaxArgs", TN_FAKE_QUANTISE, "inputs: float", "outputs: float",
-     "min: float = -6; max: float = 6; " BITS, decode_fake},
+     "min: float = -6; max: float = 6; " BITS, decode_fake, KEPT},
     {"FakeQuantWithMinMaxVars", TN_FAKE_QUANTISE, FAKE_VARS},
     {"FakeQuantWithMinMaxVarsPerChannel", TN_FAKE_QUANTISE, FAKE_VARS},
     {"QuantizeAndDequantizeV2", TN_FAKE_QUANTISE, FAKE_SCALED, "output: T", ROUNDING},
     {"QuantizeAndDequantizeV3", TN_FAKE_QUANTISE, FAKE_SCALED "; num_bits: int32", "output: T",
-     SIGNED "range_given: bool = true; narrow_range: bool = false", decode_fake_scaled},
+     SIGNED "range_given: bool = true; narrow_range: bool = false", decode_fake_scaled, KEPT},
     {"QuantizeAndDequantizeV4", TN_FAKE_QUANTISE, FAKE_SCALED, "output: T", ROUNDING},
 
     {"QuantizedConv2D", TN_QUANTISED_PRODUCT,

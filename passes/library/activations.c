@@ -138,6 +138,8 @@ static tn_unary_params gated(const tn_value *x, const tn_value *gate, double coe
         return (tn_unary_params){TN_GELU_TANH};
     if (coefficient == 1 && (u = argument_of(gate, TN_SIGMOID)) && isfinite(multiple_of(u, x, 1)))
         return (tn_unary_params){TN_SWISH, (float)multiple_of(u, x, 1)};
+    if (coefficient == 1 && argument_of(argument_of(gate, TN_TANH), TN_SOFTPLUS) == x)
+        return (tn_unary_params){TN_MISH};
     return (tn_unary_params){is_hard_gate(gate, x, coefficient) ? TN_HARD_SWISH : TN_OPAQUE};
 }
 
@@ -195,6 +197,50 @@ static tn_match fuse_leaky_relu(tn_rewrite *rw, tn_node *max)
     return TN_NO_MATCH;
 }
 
+/* x where it is positive, and a multiple of it elsewhere. */
+static tn_match fuse_chosen_slope(tn_rewrite *rw, tn_node *select)
+{
+    const tn_node *test = tn_made_only_for(tn_input(select, 0), TN_BINARY);
+    if (!test || !is_float32(select))
+        return TN_NO_MATCH;
+    bool above = test->kind == TN_GREATER || test->kind == TN_GREATER_EQUAL;
+    double zero = NAN;
+    tn_value *x = above || test->kind == TN_LESS || test->kind == TN_LESS_EQUAL
+                      ? tn_beside_number(test, &zero)
+                      : NULL;
+    double slope = x && zero == 0 && tn_input(select, above ? 1 : 2) == x
+                       ? multiple_of(tn_input(select, above ? 2 : 1), x, 1)
+                       : NAN;
+    return slope > 0 && slope < 1
+               ? replace_by_function(rw, select, (tn_unary_params){TN_LEAKY_RELU, (float)slope}, x)
+               : TN_NO_MATCH;
+}
+
+/* 1 / (1 + exp(-x)), and x times it. */
+static tn_match fuse_sigmoid(tn_rewrite *rw, tn_node *node)
+{
+    bool divides = node->kind == TN_DIV && tn_is_binary(node);
+    if (!(divides || node->kind == TN_RECIPROCAL) || !is_float32(node))
+        return TN_NO_MATCH;
+    tn_value *x = argument_of(argument_of(less(tn_input(node, divides), 1), TN_EXP), TN_NEG);
+    if (!x || (divides && tn_input(node, 0) != x))
+        return TN_NO_MATCH;
+    tn_value *gate = tn_make(rw, TN_SIGMOID, &x, 1);
+    return tn_replace(rw, node, divides ? tn_make(rw, TN_MUL, TN_INPUTS(x, gate)) : gate);
+}
+
+/* Runtimes fuse a Relu into the product before it, but no Max. */
+static tn_match name_relu(tn_rewrite *rw, tn_node *node)
+{
+    tn_unary_params clamp;
+    tn_value *x =
+        node->kind == TN_MAXIMUM || node->kind == TN_CLIP ? read_clamp(node, &clamp) : NULL;
+    if (!x || !is_float32(node) || clamp.alpha != 0 || !tn_biased_product_behind(x))
+        return TN_NO_MATCH;
+    tn_value *named = tn_build(&rw->builder, TN_CLAMP, &clamp, &x, 1);
+    return tn_made_by(named, TN_UNARY) ? tn_replace(rw, node, named) : TN_NO_MATCH;
+}
+
 /* The outer clamp applies to the inner one's bounds, so ranges need not overlap. */
 static tn_match merge_clamps(tn_rewrite *rw, tn_node *node)
 {
@@ -250,10 +296,14 @@ const tn_pass_spec tn_activations_pass = {
     "activations",
     "Turns activations that are written out into single ops",
     (const tn_rule[]){
-        {"fuse-gate", TN_BINARY, fuse_gate, "Gelu, Swish and HardSwish"},
+        {"fuse-gate", TN_BINARY, fuse_gate, "Gelu, Swish, HardSwish and Mish"},
+        {"fuse-sigmoid", TN_ANY_KIND, fuse_sigmoid, "1 / (1 + exp(-x))"},
         {"fuse-hard-sigmoid", TN_BINARY, fuse_hard_sigmoid, "A clamp that is scaled to end at 1"},
         {"fuse-leaky-relu", TN_MAXIMUM, fuse_leaky_relu, "The larger of x and a fraction of it"},
+        {"fuse-chosen-slope", TN_SELECT, fuse_chosen_slope, "x or a fraction of it, by its sign"},
         {"merge-clamps", TN_ANY_KIND, merge_clamps, "Relu, Clip, Max and Min in a row"},
+        {"name-relu", TN_ANY_KIND, name_relu,
+         "A Max or a Clip after a product that is a Relu or a Relu6"},
         {"hoist-past-concat", TN_CONCAT, hoist_past_concat, "The same function on every part"},
         {0},
     },

@@ -1,5 +1,6 @@
 #include "passes/library/affine.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Far more than any layer has; a few bytes can describe a constant of any size. */
@@ -20,6 +21,19 @@ tn_value *tn_affine_operand(const tn_node *node)
         if ((tn_constant_input(node, i) != NULL) == (i == operand))
             return NULL;
     return tn_input(node, operand);
+}
+
+int tn_varying_axis(const tn_node *step, int rank)
+{
+    if (step->kind == TN_BIAS_ADD)
+        return (int)((const tn_bias_add_params *)step->params)->axis;
+    if (step->kind == TN_BATCH_NORM)
+        return (int)((const tn_batch_norm_params *)step->params)->axis;
+    const tn_tensor *constant = tn_constant_input(step, !tn_constant_input(step, 0));
+    for (int i = 0; constant && i < constant->shape.rank; i++)
+        if (constant->shape.dims[i] != 1)
+            return i + rank - constant->shape.rank;
+    return -1;
 }
 
 static double *filled(tn_rewrite *rw, int64_t count, double value)
@@ -130,4 +144,51 @@ bool tn_all_fit(tn_dtype dtype, const double *elements, int64_t count)
     tn_convert(dtype, &narrow, TN_FLOAT64, &largest, 1);
     tn_convert(TN_FLOAT64, &rounded, dtype, &narrow, 1);
     return isfinite(rounded);
+}
+
+tn_value *tn_make_step(tn_rewrite *rw, tn_kind kind, tn_value *x, const double *items,
+                       tn_channels channels)
+{
+    if (!items || !x)
+        return x;
+    tn_dim dims[TN_MAX_RANK] = {channels.count};
+    tn_shape shape = {channels.count == 1 ? 0 : channels.rank - channels.axis, dims};
+    for (int i = 1; i < shape.rank; i++)
+        dims[i] = 1;
+    const tn_tensor *constant =
+        tn_tensor_from(rw->model->arena, tn_value_dtype(x), shape, TN_FLOAT64, items);
+    return tn_make(rw, kind, TN_INPUTS(x, tn_build_const(&rw->builder, constant)));
+}
+
+/* The largest magnitude, as bits: those of floats without their sign sort as integers do. */
+static float largest_of(const tn_tensor *weights)
+{
+    enum { CHUNK = 2048 };
+    int32_t chunk[CHUNK], largest = 0;
+    int64_t count = tn_tensor_stored_bytes(weights) / (int64_t)sizeof(float);
+    for (int64_t done = 0; done < count; done += CHUNK) {
+        int64_t n = tn_min(CHUNK, count - done);
+        tn_tensor_read(weights, done, n, chunk);
+        for (int64_t i = 0; i < n; i++)
+            largest = (chunk[i] & INT32_MAX) > largest ? chunk[i] & INT32_MAX : largest;
+    }
+    float magnitude;
+    memcpy(&magnitude, &largest, sizeof magnitude);
+    return magnitude;
+}
+
+/* Float32 is scaled lazily. It is read here only if a factor is above 1, and computed only if the
+ * largest factor would not do for the largest weight. */
+tn_value *tn_make_scaled(tn_rewrite *rw, const tn_tensor *weights, const double *factors,
+                         int64_t count, int64_t run)
+{
+    double most = 0;
+    for (int64_t i = 0; i < count; i++)
+        most = fmax(most, fabs(factors[i]));
+    const tn_tensor *scaled = tn_tensor_scaled(rw->model->arena, weights, factors, count, run);
+    bool fits = most <= 1 ||
+                (weights->dtype == TN_FLOAT32 && most * largest_of(weights) < FLT_MAX / 2) ||
+                tn_all_fit(scaled->dtype, tn_tensor_converted(rw->scratch, scaled, TN_FLOAT64),
+                           scaled->count);
+    return fits ? tn_build_const(&rw->builder, scaled) : NULL;
 }

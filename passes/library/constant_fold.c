@@ -92,6 +92,17 @@ static tn_match evaluate(tn_rewrite *rw, tn_node *node)
     return replace_by(rw, node, results);
 }
 
+/* What only repeats its operand costs little to run and much to store. By default it gets a small
+ * share of the allowance, which so is seldom used up: a second run would start with a fresh one. */
+static int64_t allowance_for(const tn_rewrite *rw, const tn_node *node)
+{
+    enum { SHARE_OF_REPEATS = 16 };
+    bool repeats = node->kind == TN_EXPAND || node->kind == TN_TILE || node->kind == TN_FILL;
+    return repeats && !rw->options.has_max_growth
+               ? tn_min(rw->spare_bytes, rw->options.max_growth / SHARE_OF_REPEATS)
+               : rw->spare_bytes;
+}
+
 static tn_match fold_computed(tn_rewrite *rw, tn_node *node)
 {
     if (!node->understood || !has_constant_operands(node) || !is_foldable(node) ||
@@ -108,7 +119,7 @@ static tn_match fold_computed(tn_rewrite *rw, tn_node *node)
                      ? tn_size_in_file(rw->model, operand)
                      : 0;
     }
-    if (result_size(node) - freed > rw->spare_bytes)
+    if (result_size(node) - freed > allowance_for(rw, node))
         return tn_decline(rw, "the file would grow by more than is allowed");
     return evaluate(rw, node);
 }

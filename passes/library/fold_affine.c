@@ -1,13 +1,7 @@
 /* (x @ w + b) * scale + shift equals x @ (w * scale) + (b * scale + shift), and likewise for a
  * convolution. A chain of such nodes goes in one at a time. */
 #include "passes/library/affine.h"
-
-static tn_node *product_of(const tn_value *value)
-{
-    tn_kind kind = value ? value->node->kind : TN_OPAQUE;
-    bool is_product = kind == TN_CONV || kind == TN_CONV_TRANSPOSE || kind == TN_MATMUL;
-    return is_product ? tn_made_by(value, kind) : NULL;
-}
+#include "passes/library/transposes.h"
 
 static bool only_shifts(const tn_node *node)
 {
@@ -87,28 +81,19 @@ static const char *read_chain(tn_rewrite *rw, const tn_node *product, const tn_n
     return obstacle;
 }
 
-/* Narrow floats overflow easily. Wider ones are scaled lazily, and read only for a huge scale. */
-static bool stays_finite(tn_rewrite *rw, const tn_tensor *scaled, const double *scale,
-                         int64_t count)
-{
-    return (tn_dtype_size(scaled->dtype) > 2 && tn_all_fit(TN_FLOAT16, scale, count)) ||
-           tn_all_fit(scaled->dtype, tn_tensor_converted(rw->scratch, scaled, TN_FLOAT64),
-                      scaled->count);
-}
-
 /* In a transposed convolution, each input channel has weights for the outputs of its group. */
-static const tn_tensor *scale_weights(tn_rewrite *rw, const tn_node *product, const double *scale,
-                                      int64_t count, int64_t run)
+static tn_value *scale_weights(tn_rewrite *rw, const tn_node *product, const double *scale,
+                               int64_t count, int64_t run)
 {
     const tn_tensor *weights = tn_constant_input(product, 1);
     const tn_conv_params *p = product->kind == TN_CONV_TRANSPOSE ? product->params : NULL;
     if (!p || p->groups == 1)
-        return tn_tensor_scaled(rw->model->arena, weights, scale, count, run);
+        return tn_make_scaled(rw, weights, scale, count, run);
     int64_t inputs = weights->shape.dims[0], outputs = weights->shape.dims[1];
     double *factors = tn_scratch(rw, (size_t)(inputs * outputs), sizeof *factors);
     for (int64_t i = 0; i < inputs * outputs; i++)
         factors[i] = scale[i / outputs / (inputs / p->groups) * outputs + i % outputs];
-    return tn_tensor_scaled(rw->model->arena, weights, factors, inputs * outputs, run);
+    return tn_make_scaled(rw, weights, factors, inputs * outputs, run);
 }
 
 static tn_value *rebuild_conv(tn_rewrite *rw, const tn_node *conv, tn_value *weights,
@@ -136,12 +121,12 @@ static tn_value *rebuild(tn_rewrite *rw, const tn_node *product, tn_value *weigh
 static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
 {
     const tn_value *operand = tn_affine_operand(node);
-    const tn_node *product = product_of(operand);
+    const tn_node *product = tn_product_behind(operand);
     if (operand && !product && only_shifts(operand->node))
-        product = product_of(tn_affine_operand(operand->node));
+        product = tn_product_behind(tn_affine_operand(operand->node));
     tn_channels channels;
     int64_t run;
-    if (!product || !locate_channels(product, &channels, &run))
+    if (!operand || !product || !locate_channels(product, &channels, &run))
         return TN_NO_MATCH;
     bool is_lone_bias = operand->node == product && only_shifts(node) && !own_bias(product);
     if (is_lone_bias && node->kind == TN_BIAS_ADD)
@@ -162,10 +147,8 @@ static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
     if (total.scale) {
         if (!weights->desc.constant || weights->desc.constant->count == 0)
             return tn_decline(rw, "the weights are not constant");
-        const tn_tensor *scaled = scale_weights(rw, product, total.scale, channels.count, run);
-        if (!stays_finite(rw, scaled, total.scale, channels.count))
+        if (!(weights = scale_weights(rw, product, total.scale, channels.count, run)))
             return tn_decline(rw, "the scaled weights would overflow");
-        weights = tn_build_const(&rw->builder, scaled);
     }
     tn_value *result =
         rebuild(rw, product, weights,
@@ -175,12 +158,86 @@ static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
     return tn_replace(rw, node, result);
 }
 
+/* The axis of a view's or a Transpose's result that is `axis` of its operand; else -1. */
+static int follow_axis(const tn_node *move, int axis)
+{
+    tn_shape from = tn_input_shape(move, 0), to = tn_output_shape(move);
+    tn_list order = tn_order_of(move);
+    for (int i = 0; i < to.rank; i++)
+        if (move->kind == TN_TRANSPOSE ? i < order.count && order.at[i] == axis
+                                       : to.dims[i] == from.dims[axis] &&
+                                             tn_dim_equal(tn_shape_span(to, i + 1, to.rank),
+                                                          tn_shape_span(from, axis + 1, from.rank)))
+            return i;
+    return -1;
+}
+
+/* Keras runs a Conv1D as a Conv2D and a Squeeze, and PyTorch transposes for a batch norm. */
+static tn_match move_next_to_product(tn_rewrite *rw, tn_node *node)
+{
+    const tn_value *operand = tn_affine_operand(node);
+    const tn_node *move = operand ? tn_made_only_for(operand, operand->node->kind) : NULL;
+    if (!move || !(tn_is(move, TN_VIEW) || move->kind == TN_TRANSPOSE))
+        return TN_NO_MATCH;
+    tn_value *x = tn_input(move, 0);
+    const tn_node *product = tn_biased_product_behind(x);
+    tn_channels channels;
+    int64_t run;
+    if (!product || !tn_is_fusable(product) || !tn_is_fusable(x->node) ||
+        !tn_constant_input(product, 1) || !locate_channels(product, &channels, &run) ||
+        x->desc.shape.rank != channels.rank || x->desc.shape.dims[channels.axis] != channels.count)
+        return TN_NO_MATCH;
+    tn_channels moved = {operand->desc.shape.rank, follow_axis(move, channels.axis),
+                         channels.count};
+    tn_affine affine = {0};
+    const char *obstacle = moved.axis < 0 ? "the channels are not kept as an axis"
+                                          : tn_read_affine(rw, node, moved, &affine);
+    if (obstacle)
+        return tn_decline(rw, "%s", obstacle);
+    if (!tn_all_fit(tn_value_dtype(x), affine.scale, channels.count) ||
+        !tn_all_fit(tn_value_dtype(x), affine.shift, channels.count))
+        return tn_decline(rw, "the scale or the shift is not finite");
+    x = tn_make_step(rw, TN_ADD, tn_make_step(rw, TN_MUL, x, affine.scale, channels), affine.shift,
+                     channels);
+    return tn_replace(rw, node, tn_rebuild_with(rw, move, 0, x));
+}
+
+/* Whether it repeats, if at all, only from row to row. */
+static bool fits_rows(tn_shape addend, tn_shape product)
+{
+    return tn_shape_equal(addend, product) ||
+           tn_shape_equal(addend, tn_shape_part(product, 1, 2)) ||
+           tn_shape_equal(addend, TN_SHAPE_OF(1, product.dims[1]));
+}
+
+/* A Gemm takes any of those; where there is none, a BiasAdd takes a vector. */
+static tn_match addend_into_product(tn_rewrite *rw, tn_node *add)
+{
+    for (int side = 0; side < 2 && tn_is_binary(add); side++) {
+        const tn_node *product = tn_made_only_for(tn_input(add, side), TN_MATMUL);
+        if (!product || own_bias(product) || !tn_is_float_product(product) ||
+            tn_input_shape(product, 0).rank != 2 || tn_input_shape(product, 1).rank != 2)
+            continue;
+        if (!fits_rows(tn_input_shape(add, !side), tn_output_shape(product)))
+            return tn_decline(rw, "the addend may widen the result, or repeats within a row");
+        tn_value *both = rebuild(rw, product, tn_input(product, 1), tn_input(add, !side));
+        return both && both->node->kind != TN_ADD ? tn_replace(rw, add, both) : TN_NO_MATCH;
+    }
+    return TN_NO_MATCH;
+}
+
 const tn_pass_spec tn_fold_affine_pass = {
     "fold-affine",
-    "Folds batch norms, scales and shifts into the weights and bias before them",
+    "Folds batch norms, scales and shifts into the weights and bias next to them",
     (const tn_rule[]){
         {"affine-into-product", TN_ANY_KIND, fold_into_product,
          "A map by channel after a convolution or a matrix product"},
+        {"affine-before-move", TN_ANY_KIND, move_next_to_product,
+         "Such a map that a view or a Transpose parts from the product"},
+        {"affine-into-next-product", TN_ANY_KIND, tn_fold_into_next_product,
+         "A map by channel before a convolution or a matrix product"},
+        {"addend-into-product", TN_ADD, addend_into_product,
+         "Any tensor that is added to a product of matrices, as a Gemm or a BiasAdd"},
         {0},
     },
 };

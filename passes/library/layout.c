@@ -82,6 +82,8 @@ const tn_pass_spec tn_layout_pass = {
         {"sink-through-elementwise", TN_ANY_KIND, tn_sink_through_elementwise,
          "As in `transposes`, also if the Transpose has other users"},
         {"sink-through-concat", TN_CONCAT, tn_sink_through_concat, "Likewise"},
+        {"sink-through-axes", TN_ANY_KIND, tn_sink_through_axes,
+         "Likewise, also if no other Transpose is near"},
         {0},
     },
     .options =

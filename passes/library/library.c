@@ -6,6 +6,7 @@ const tn_pass_spec *const tn_builtin_passes[] = {
     &tn_inline_pass,
     &tn_dead_branch_pass,
     &tn_trim_pass,
+    &tn_loops_pass,
     &tn_prune_pass,
     &tn_freeze_pass,
     &tn_control_edges_pass,
@@ -16,22 +17,25 @@ const tn_pass_spec *const tn_builtin_passes[] = {
     &tn_share_sizes_pass,
     &tn_views_pass,
     &tn_slices_pass,
+    &tn_pads_pass,
     &tn_transposes_pass,
     &tn_arithmetic_pass,
     &tn_merge_affine_pass,
     &tn_products_pass,
     &tn_activations_pass,
     &tn_norms_pass,
+    &tn_reductions_pass,
     &tn_recurrences_pass,
+    &tn_sums_pass,
     &tn_layout_pass,
     &tn_strip_pass,
     &tn_remap_pass,
     NULL,
 };
 
-#define SIMPLIFY                                                                      \
-    "dead-branch,trim,identity,constant-fold,arithmetic,views,slices,transposes,cse," \
-    "activations,norms,recurrences,products,fold-affine,merge-affine,"
+#define SIMPLIFY                                                                                 \
+    "dead-branch,trim,loops,identity,constant-fold,arithmetic,views,slices,pads,transposes,cse," \
+    "activations,norms,reductions,recurrences,products,fold-affine,merge-affine,"
 
 /* Calls, dead branches and variables go first, and then control edges, which make weights look
  * shared. Shared sizes reveal equal nodes. A variable may be written only in a branch that turns
@@ -39,7 +43,7 @@ const tn_pass_spec *const tn_builtin_passes[] = {
  * product once it has an activation. */
 #define PORTABLE                                                                \
     "inline,dead-branch,control-edges,prune,freeze=keep-written,control-edges," \
-    "infershape," SIMPLIFY "freeze,control-edges,share-sizes," SIMPLIFY "control-edges,prune"
+    "infershape," SIMPLIFY "freeze,control-edges,share-sizes," SIMPLIFY "control-edges,prune,sums"
 
 const char *tn_default_passes(tn_target target)
 {

@@ -1,5 +1,7 @@
 #include "passes/library/match.h"
 
+#include "graph/ports.h"
+
 enum { FARTHEST_LOOK = 3 }; /* In nodes. */
 
 tn_node *tn_made_by(const tn_value *value, tn_kind kind)
@@ -16,6 +18,58 @@ tn_node *tn_made_only_for(const tn_value *value, tn_kind kind)
 bool tn_is_binary(const tn_node *node)
 {
     return tn_is(node, TN_BINARY) && node->understood && node->inputs.count == 2;
+}
+
+bool tn_keeps_axes(const tn_node *slice)
+{
+    const tn_slice_params *p = slice->params;
+    if (!p || tn_input_shape(slice, 0).rank < 1)
+        return false;
+    for (int i = 0; i < p->count; i++)
+        if (p->items[i].role == TN_SLICE_INDEX || p->items[i].role == TN_SLICE_NEW_AXIS)
+            return false;
+    return true;
+}
+
+bool tn_is_elementwise(const tn_node *node)
+{
+    bool selects = node->kind == TN_SELECT && !node->params; /* The other sort goes by rows. */
+    return node->understood &&
+           (tn_is(node, TN_UNARY) || tn_is_binary(node) || selects || node->kind == TN_CLIP ||
+            (node->kind == TN_CAST && node->inputs.count == 1));
+}
+
+tn_node *tn_sole_user(const tn_node *node)
+{
+    const tn_value *result = tn_output(node, 0);
+    return result && result->uses && tn_is_fusable(node) ? result->uses->user : NULL;
+}
+
+tn_node *tn_product_behind(const tn_value *value)
+{
+    tn_kind kind = value ? value->node->kind : TN_OPAQUE;
+    bool is_product = kind == TN_CONV || kind == TN_CONV_TRANSPOSE || kind == TN_MATMUL;
+    return is_product ? tn_made_by(value, kind) : NULL;
+}
+
+tn_node *tn_biased_product_behind(const tn_value *value)
+{
+    const tn_node *node = value->node;
+    bool is_bias =
+        node->kind == TN_BIAS_ADD || (node->kind == TN_ADD && tn_is_binary(node) &&
+                                      (tn_constant_input(node, 0) || tn_constant_input(node, 1)));
+    return tn_product_behind(is_bias ? tn_input(node, tn_constant_input(node, 0) != NULL) : value);
+}
+
+bool tn_is_bilinear(const tn_node *node)
+{
+    if (!node->params)
+        return false;
+    if (node->kind == TN_CONV)
+        return tn_epilogue_is_bare(&((const tn_conv_params *)node->params)->epilogue);
+    if (node->kind == TN_MATMUL)
+        return tn_epilogue_is_bare(&((const tn_matmul_params *)node->params)->epilogue);
+    return node->kind == TN_EINSUM && node->inputs.count == 2;
 }
 
 bool tn_is_float_product(const tn_node *node)
@@ -140,6 +194,16 @@ const tn_unary_params *tn_function_of(const tn_node *node)
     return clamp->kind ? clamp : NULL;
 }
 
+/* The attribute that states an operand's dtype is then implied anew. */
+static void set_operand(tn_node *copy, int index, tn_value *value)
+{
+    const tn_value *old = tn_input(copy, index);
+    const tn_arg *arg = copy->op ? tn_port_at(copy, &copy->op->inputs, index).arg : NULL;
+    if (old && value && tn_value_dtype(old) != tn_value_dtype(value) && arg && arg->type_var)
+        tn_node_remove_attr(copy, arg->type_var);
+    tn_use_set(copy->inputs.at[index], value);
+}
+
 tn_value *tn_rebuild(tn_rewrite *rw, const tn_node *node, tn_value *const *inputs, int count)
 {
     if (!inputs[0] || rw->builder.status != TN_OK)
@@ -147,7 +211,7 @@ tn_value *tn_rebuild(tn_rewrite *rw, const tn_node *node, tn_value *const *input
     tn_node *copy = tn_build_start_copy(&rw->builder, node);
     for (int i = 0; i < count; i++) {
         if (i < copy->inputs.count)
-            tn_use_set(copy->inputs.at[i], inputs[i]);
+            set_operand(copy, i, inputs[i]);
         else
             tn_node_push_input(copy, inputs[i]);
     }

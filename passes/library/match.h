@@ -24,6 +24,20 @@ tn_node *tn_made_only_for(const tn_value *value, tn_kind kind);
 /* Whether the node has exactly two operands, which broadcast against each other. */
 bool tn_is_binary(const tn_node *node);
 
+/* Whether it is a slice that neither drops nor adds an axis. */
+bool tn_keeps_axes(const tn_node *slice);
+/* Whether each element of the result comes from the same place in each operand, after broadcasting.
+ */
+bool tn_is_elementwise(const tn_node *node);
+/* The one node that reads the node's one result, if nothing else uses the node; else NULL. */
+tn_node *tn_sole_user(const tn_node *node);
+
+/* The convolution, transposed or not, or the matrix product behind a value; else NULL. */
+tn_node *tn_product_behind(const tn_value *value);
+/* The same, also through a bias that is a node of its own. */
+tn_node *tn_biased_product_behind(const tn_value *value);
+/* Whether the result is proportional to each of its first two operands, apart from a bias. */
+bool tn_is_bilinear(const tn_node *node);
 /* Whether the first two operands and the result are all of one floating-point type. */
 bool tn_is_float_product(const tn_node *node);
 
@@ -39,7 +53,8 @@ bool tn_is_rounded_next(const tn_node *node);
 /* What the node does to its first operand, if it is a function of that alone; else NULL. */
 const tn_unary_params *tn_function_of(const tn_node *node);
 
-/* A node like `node` on other operands; those past `count` stay. NULL if the first is NULL. */
+/* A node like `node` on other operands, of any dtype; those past `count` stay. NULL if the first is
+ * NULL. */
 tn_value *tn_rebuild(tn_rewrite *rw, const tn_node *node, tn_value *const *inputs, int count);
 /* The same with one operand changed. */
 tn_value *tn_rebuild_with(tn_rewrite *rw, const tn_node *node, int index, tn_value *input);

@@ -10,20 +10,6 @@ static bool is_wide_float(const tn_value *value)
     return tn_dtype_in(tn_value_dtype(value), TN_ONLY(TN_FLOAT32) | TN_ONLY(TN_FLOAT64));
 }
 
-/* The axis of `x` along which the step's constants vary; negative if they do not. */
-static int varying_axis(const tn_node *step, int rank)
-{
-    if (step->kind == TN_BIAS_ADD)
-        return (int)((const tn_bias_add_params *)step->params)->axis;
-    if (step->kind == TN_BATCH_NORM)
-        return (int)((const tn_batch_norm_params *)step->params)->axis;
-    const tn_tensor *constant = tn_constant_input(step, !tn_constant_input(step, 0));
-    for (int i = 0; constant && i < constant->shape.rank; i++)
-        if (constant->shape.dims[i] != 1)
-            return i + rank - constant->shape.rank;
-    return -1;
-}
-
 static bool all_are(const double *items, int64_t count, double value)
 {
     for (int64_t i = 0; items && i < count; i++)
@@ -51,7 +37,7 @@ static const char *read_steps(tn_rewrite *rw, const tn_node *const *steps, int c
     tn_shape x = tn_affine_operand(steps[count - 1])->desc.shape;
     *channels = (tn_channels){(int)tn_max(x.rank, 0), 0, 1};
     for (int i = 0; i < count; i++) {
-        int axis = x.rank > 0 ? varying_axis(steps[i], x.rank) : -1;
+        int axis = x.rank > 0 ? tn_varying_axis(steps[i], x.rank) : -1;
         if (axis >= 0 && axis < x.rank)
             *channels = (tn_channels){x.rank, axis, x.dims[axis]};
     }
@@ -73,20 +59,6 @@ static const char *read_steps(tn_rewrite *rw, const tn_node *const *steps, int c
                    tn_all_fit(dtype, total->shift, channels->count)
                ? NULL
                : "the scale or the shift is not finite";
-}
-
-static tn_value *make_step(tn_rewrite *rw, tn_kind kind, tn_value *x, const double *items,
-                           tn_channels channels)
-{
-    if (!items || !x)
-        return x;
-    tn_dim dims[TN_MAX_RANK] = {channels.count};
-    tn_shape shape = {channels.count == 1 ? 0 : channels.rank - channels.axis, dims};
-    for (int i = 1; i < shape.rank; i++)
-        dims[i] = 1;
-    const tn_tensor *constant =
-        tn_tensor_from(rw->model->arena, tn_value_dtype(x), shape, TN_FLOAT64, items);
-    return tn_make(rw, kind, TN_INPUTS(x, tn_build_const(&rw->builder, constant)));
 }
 
 static tn_value *make_repeated(tn_rewrite *rw, double element, int64_t count)
@@ -132,8 +104,8 @@ static tn_match merge_steps(tn_rewrite *rw, tn_node *node)
             continue;
         tn_value *merged = make_batch_norm(rw, x, total, channels);
         if (!merged && (total.scale != NULL) + (total.shift != NULL) < count)
-            merged = make_step(rw, TN_ADD, make_step(rw, TN_MUL, x, total.scale, channels),
-                               total.shift, channels);
+            merged = tn_make_step(rw, TN_ADD, tn_make_step(rw, TN_MUL, x, total.scale, channels),
+                                  total.shift, channels);
         if (merged)
             return tn_bypass(rw, node, merged);
     }
@@ -155,20 +127,7 @@ static tn_value *scaled_by(const tn_node *node, double *factor)
 
 static tn_value *scale_constant(tn_rewrite *rw, const tn_value *constant, double factor)
 {
-    return tn_build_const(
-        &rw->builder, tn_tensor_scaled(rw->model->arena, constant->desc.constant, &factor, 1, 1));
-}
-
-/* Whether the result is proportional to each of its first two operands, apart from a bias. */
-static bool is_bilinear(const tn_node *node)
-{
-    if (!node->params)
-        return false;
-    if (node->kind == TN_CONV)
-        return tn_epilogue_is_bare(&((const tn_conv_params *)node->params)->epilogue);
-    if (node->kind == TN_MATMUL)
-        return tn_epilogue_is_bare(&((const tn_matmul_params *)node->params)->epilogue);
-    return node->kind == TN_EINSUM && node->inputs.count == 2;
+    return tn_make_scaled(rw, constant->desc.constant, &factor, 1, 1);
 }
 
 /* `value` times a factor at no cost: the nodes that it alone uses, on other constants. */
@@ -184,7 +143,7 @@ static tn_value *rescaled(tn_rewrite *rw, const tn_value *value, double factor, 
 
     bool is_shift = (node->kind == TN_ADD || node->kind == TN_BIAS_ADD) && tn_affine_operand(node);
     int bias = is_shift ? tn_constant_input(node, 0) == NULL : 2;
-    if (!(is_shift || is_bilinear(node)) ||
+    if (!(is_shift || tn_is_bilinear(node)) ||
         (tn_input(node, bias) && !tn_constant_input(node, bias)))
         return NULL;
     tn_value *inputs[] = {tn_input(node, 0), tn_input(node, 1), tn_input(node, 2)};
@@ -193,7 +152,8 @@ static tn_value *rescaled(tn_rewrite *rw, const tn_value *value, double factor, 
         if (!scaled)
             continue;
         inputs[side] = scaled;
-        inputs[bias] = inputs[bias] ? scale_constant(rw, inputs[bias], factor) : NULL;
+        if (inputs[bias] && !(inputs[bias] = scale_constant(rw, inputs[bias], factor)))
+            return NULL;
         return tn_rebuild(rw, node, inputs, inputs[2] ? 3 : 2);
     }
     return NULL;
@@ -236,16 +196,16 @@ static tn_value *unscaled(tn_rewrite *rw, const tn_value *value, double *factor)
 
 static tn_match scale_later_weights(tn_rewrite *rw, tn_node *product)
 {
-    if (!is_bilinear(product) || !tn_constant_input(product, 1) ||
+    if (!tn_is_bilinear(product) || !tn_constant_input(product, 1) ||
         tn_input(product, 1)->use_count > 1)
         return TN_NO_MATCH;
     double factor;
     tn_value *x = unscaled(rw, tn_input(product, 0), &factor);
-    return x ? tn_replace(
-                   rw, product,
-                   tn_rebuild(rw, product,
-                              TN_INPUTS(x, scale_constant(rw, tn_input(product, 1), factor))))
-             : TN_NO_MATCH;
+    if (!x)
+        return TN_NO_MATCH;
+    tn_value *weights = scale_constant(rw, tn_input(product, 1), factor);
+    return weights ? tn_replace(rw, product, tn_rebuild(rw, product, TN_INPUTS(x, weights)))
+                   : tn_decline(rw, "the scaled weights would overflow");
 }
 
 /* (a + p) + (b + q) is (a + (p + q)) + b. */
@@ -257,7 +217,7 @@ static tn_match merge_biases(tn_rewrite *rw, tn_node *add)
         !tn_affine_operand(right) || !is_wide_float(tn_input(add, 0)) ||
         tn_input_shape(add, 0).rank != tn_input_shape(add, 1).rank)
         return TN_NO_MATCH;
-    if (tn_rewrite_target(rw) != TN_TARGET_PORTABLE && is_bilinear(tn_input(right, 0)->node))
+    if (tn_rewrite_target(rw) != TN_TARGET_PORTABLE && tn_is_bilinear(tn_input(right, 0)->node))
         return tn_decline(rw, "the target adds the bias inside the product, at no cost");
     tn_channels channels;
     tn_affine total = {0};
@@ -270,6 +230,29 @@ static tn_match merge_biases(tn_rewrite *rw, tn_node *add)
     return tn_replace(rw, add, tn_rebuild(rw, add, TN_INPUTS(biased, tn_input(right, 0))));
 }
 
+/* Where no product takes in a bias, one node serves all the parts. */
+static tn_match join_biases(tn_rewrite *rw, tn_node *concat)
+{
+    const tn_concat_params *p = concat->params;
+    if (!p || p->stacks || p->count < 2)
+        return TN_NO_MATCH;
+    tn_values parts = {0}, biases = {0};
+    for (int i = 0; i < p->count; i++) {
+        const tn_node *add = tn_made_only_for(tn_input(concat, p->first + i), TN_BIAS_ADD);
+        if (!add || !tn_constant_input(add, 1) ||
+            ((const tn_bias_add_params *)add->params)->axis != p->axis)
+            return TN_NO_MATCH;
+        if (tn_rewrite_target(rw) != TN_TARGET_PORTABLE && tn_product_behind(tn_input(add, 0)))
+            return tn_decline(rw, "the target adds the bias inside the product, at no cost");
+        TN_PUSH(rw->scratch, parts, tn_input(add, 0));
+        TN_PUSH(rw->scratch, biases, tn_input(add, 1));
+    }
+    tn_value *joined = tn_build(&rw->builder, TN_CONCAT, p, parts.at, p->count);
+    tn_value *bias = tn_build(&rw->builder, TN_CONCAT, &(tn_concat_params){0}, biases.at, p->count);
+    return tn_replace(rw, concat,
+                      tn_rebuild(rw, tn_input(concat, p->first)->node, TN_INPUTS(joined, bias)));
+}
+
 const tn_pass_spec tn_merge_affine_pass = {
     "merge-affine",
     "Merges constant scales and shifts with each other, and with weights farther away",
@@ -279,6 +262,7 @@ const tn_pass_spec tn_merge_affine_pass = {
          "A factor after products, biases, views and transposes"},
         {"scale-later-weights", TN_ANY_KIND, scale_later_weights, "A factor before a product"},
         {"merge-biases", TN_ADD, merge_biases, "A sum of two tensors that each have a bias"},
+        {"join-biases", TN_CONCAT, join_biases, "A bias on every part of a Concat"},
         {0},
     },
 };

@@ -1,22 +1,11 @@
 /* Movement around a convolution or a matrix product that the product can do itself. */
-#include "passes/library/match.h"
-
-/* Adds to the padding of a window, which is then explicit. Nothing may crop. */
-static bool widen(tn_window *window, int index, tn_dim before, tn_dim after)
-{
-    tn_window_axis *axis = &window->axes[index];
-    axis->before = tn_dim_add(axis->before, before);
-    axis->after = tn_dim_add(axis->after, after);
-    window->padding = TN_PADDING_EXPLICIT;
-    const tn_dim all[] = {before, after, axis->before, axis->after};
-    return tn_list_is_concrete((tn_list){TN_COUNT(all), all}) && before >= 0 && after >= 0;
-}
+#include "passes/library/pads.h"
 
 static tn_match replace_by_conv(tn_rewrite *rw, tn_node *node, const tn_node *conv,
                                 const tn_conv_params *params, tn_value *x)
 {
-    tn_value *result =
-        tn_build(&rw->builder, TN_CONV, params, TN_INPUTS(x, tn_input(conv, 1), tn_input(conv, 2)));
+    tn_value *result = tn_build(&rw->builder, conv->kind, params,
+                                TN_INPUTS(x, tn_input(conv, 1), tn_input(conv, 2)));
     return result ? tn_replace(rw, node, result)
                   : tn_decline(rw, "the file's version has no such convolution");
 }
@@ -26,21 +15,91 @@ static tn_match pad_into_conv(tn_rewrite *rw, tn_node *conv)
     const tn_node *pad = tn_made_by(tn_input(conv, 0), TN_PAD);
     if (!pad || !conv->params || !tn_dtype_in(tn_value_dtype(tn_input(conv, 0)), TN_FLOATS))
         return TN_NO_MATCH;
-    const tn_pad_params *extra = pad->params;
-    tn_conv_params p = *(const tn_conv_params *)conv->params;
-    if (extra->mode != TN_PAD_CONSTANT ||
-        !(tn_input(pad, 2) ? tn_is_all(tn_input(pad, 2), 0) : extra->fill == 0))
+    if (!tn_pads_with(pad, 0))
         return tn_decline(rw, "the fill is not a constant 0");
-    int channels = tn_channel_axis(&p.window);
-    if (tn_input_shape(pad, 0).rank != p.window.rank + 2 || extra->before[0] || extra->after[0] ||
-        extra->before[channels] || extra->after[channels])
-        return tn_decline(rw, "it pads the batch or the channels");
-    for (int i = 0; i < p.window.rank; i++) {
-        int axis = tn_spatial_axis(&p.window, i);
-        if (!widen(&p.window, i, extra->before[axis], extra->after[axis]))
-            return tn_decline(rw, "a padding is negative, or depends on a dynamic size");
+    tn_conv_params p = *(const tn_conv_params *)conv->params;
+    const char *obstacle = tn_add_to_window(&p.window, pad);
+    return obstacle ? tn_decline(rw, "%s", obstacle)
+                    : replace_by_conv(rw, conv, conv, &p, tn_input(pad, 0));
+}
+
+/* Whether its padding, which crops its result, is stated in numbers and alone decides the size. */
+static bool crops_by_padding(const tn_node *transposed)
+{
+    const tn_conv_params *p = transposed->params;
+    return p && !p->has_sizes && p->window.padding == TN_PADDING_EXPLICIT;
+}
+
+/* Each zero at an end of the input stands for a stride at that end of the result. */
+static tn_match pad_into_transposed(tn_rewrite *rw, tn_node *conv)
+{
+    const tn_node *pad = tn_made_by(tn_input(conv, 0), TN_PAD);
+    if (!pad || !crops_by_padding(conv))
+        return TN_NO_MATCH;
+    if (!tn_pads_with(pad, 0))
+        return tn_decline(rw, "the fill is not a constant 0");
+    tn_conv_params p = *(const tn_conv_params *)conv->params;
+    tn_window margins = {p.window.rank, p.window.channels_last};
+    const char *obstacle = tn_add_to_window(&margins, pad);
+    for (int i = 0; !obstacle && i < p.window.rank; i++) {
+        tn_window_axis *axis = &p.window.axes[i];
+        axis->before = tn_dim_sub(axis->before, tn_dim_mul(margins.axes[i].before, axis->stride));
+        axis->after = tn_dim_sub(axis->after, tn_dim_mul(margins.axes[i].after, axis->stride));
+        if (axis->before < 0 || axis->after < 0)
+            obstacle = "it adds more than the convolution crops";
+        else if (!tn_dim_below(0, tn_input_shape(pad, 0).dims[tn_spatial_axis(&p.window, i)]) &&
+                 (margins.axes[i].before || margins.axes[i].after))
+            obstacle = "the image may be empty";
     }
-    return replace_by_conv(rw, conv, conv, &p, tn_input(pad, 0));
+    return obstacle ? tn_decline(rw, "%s", obstacle)
+                    : replace_by_conv(rw, conv, conv, &p, tn_input(pad, 0));
+}
+
+static tn_match crop_into_transposed(tn_rewrite *rw, tn_node *slice)
+{
+    const tn_node *conv = tn_made_only_for(tn_input(slice, 0), TN_CONV_TRANSPOSE);
+    if (!conv || !crops_by_padding(conv) || !tn_keeps_axes(slice))
+        return TN_NO_MATCH;
+    tn_conv_params p = *(const tn_conv_params *)conv->params;
+    tn_shape full = tn_output_shape(conv);
+    for (int i = 0, spatial = 0; i < full.rank; i++) {
+        tn_slice_axis taken = ((const tn_slice_params *)slice->params)->taken[i];
+        tn_dim left = tn_dim_sub(full.dims[i], tn_dim_add(taken.start, taken.size));
+        bool is_spatial = i != 0 && i != tn_channel_axis(&p.window);
+        if (taken.step != 1 || (is_spatial ? !tn_dim_below(0, taken.size) ||
+                                                 !tn_widen(&p.window, spatial++, taken.start, left)
+                                           : taken.start != 0 || left != 0))
+            return tn_decline(rw, "it does more than cut fixed margins off the image");
+    }
+    return replace_by_conv(rw, slice, conv, &p, tn_input(conv, 0));
+}
+
+static bool is_pointwise(const tn_window *window)
+{
+    for (int i = 0; i < window->rank; i++)
+        if (window->axes[i].size != 1 || window->axes[i].before || window->axes[i].after)
+            return false;
+    return !window->rounds_up;
+}
+
+/* A pool over single pixels only picks some of them. */
+static tn_match stride_into_conv(tn_rewrite *rw, tn_node *conv)
+{
+    const tn_node *pool = tn_made_by(tn_input(conv, 0), TN_POOL);
+    if (!pool || !conv->params || pool->kind == TN_LP_POOL || tn_input(conv, 0)->index != 0)
+        return TN_NO_MATCH;
+    const tn_window *picks = &((const tn_pool_params *)pool->params)->window;
+    tn_conv_params p = *(const tn_conv_params *)conv->params;
+    if (!is_pointwise(picks) || picks->channels_last != p.window.channels_last)
+        return TN_NO_MATCH;
+    if (!is_pointwise(&p.window) || p.groups != 1)
+        return tn_decline(rw, "the convolution has groups, or looks at more than a pixel");
+    p.window.padding = TN_PADDING_EXPLICIT;
+    for (int i = 0; i < p.window.rank; i++) {
+        p.window.axes[i].stride = tn_dim_mul(p.window.axes[i].stride, picks->axes[i].stride);
+        p.window.axes[i].dilation = 1;
+    }
+    return replace_by_conv(rw, conv, conv, &p, tn_input(pool, 0));
 }
 
 /* What is cropped at the end need not have been padded at the start. */
@@ -64,8 +123,8 @@ static tn_match dilate_conv(tn_rewrite *rw, tn_node *to_space)
             axis->before || axis->after)
             return tn_decline(rw, "the blocks differ, or the convolution strides, dilates or pads");
         axis->dilation = in->block.at[i];
-        if (!widen(&p.window, (int)i, tn_dim_sub(in->margins.at[2 * i], out->margins.at[2 * i]),
-                   tn_dim_sub(in->margins.at[2 * i + 1], out->margins.at[2 * i + 1])))
+        if (!tn_widen(&p.window, (int)i, tn_dim_sub(in->margins.at[2 * i], out->margins.at[2 * i]),
+                      tn_dim_sub(in->margins.at[2 * i + 1], out->margins.at[2 * i + 1])))
             return tn_decline(rw, "the paddings less the crops are negative or dynamic");
     }
     return replace_by_conv(rw, to_space, conv, &p, tn_input(to_batch, 0));
@@ -116,6 +175,12 @@ const tn_pass_spec tn_products_pass = {
     "Has convolutions and matrix products do the padding and reshaping around them",
     (const tn_rule[]){
         {"pad-into-conv", TN_CONV, pad_into_conv, "Zeros added before a convolution"},
+        {"pad-into-transposed", TN_CONV_TRANSPOSE, pad_into_transposed,
+         "Zeros added before a transposed convolution that crops as much"},
+        {"crop-into-transposed", TN_SLICE, crop_into_transposed,
+         "Margins cut off after a transposed convolution"},
+        {"stride-into-conv", TN_CONV, stride_into_conv,
+         "A pool over single pixels before a pointwise convolution"},
         {"dilate-conv", TN_BATCH_TO_SPACE, dilate_conv,
          "A convolution between SpaceToBatchND and BatchToSpaceND"},
         {"unwrap-matmul", TN_RESHAPE, unwrap_matmul,

@@ -1,6 +1,8 @@
 /* A product takes in its bias, and then its activation. The dialect knows which runtime has an
  * op for the result. */
-#include "passes/library/match.h"
+#include <math.h>
+
+#include "passes/library/transposes.h"
 
 typedef union product_params {
     tn_conv_params conv;
@@ -26,6 +28,12 @@ static const tn_node *product_before(const tn_node *node)
                : NULL;
 }
 
+static tn_target target_of(const tn_rewrite *rw)
+{
+    return tn_rewrite_target(rw) == TN_TARGET_PORTABLE ? rw->model->dialect->own_runtime
+                                                       : tn_rewrite_target(rw);
+}
+
 static tn_match fuse(tn_rewrite *rw, tn_node *node, const tn_node *product,
                      const product_params *params, tn_value *bias)
 {
@@ -33,9 +41,7 @@ static tn_match fuse(tn_rewrite *rw, tn_node *node, const tn_node *product,
         return tn_decline(rw, "the product's result has other users");
     if (!tn_streq(product->device, node->device))
         return tn_decline(rw, "the nodes are on different devices");
-    tn_target target = tn_rewrite_target(rw) == TN_TARGET_PORTABLE ? rw->model->dialect->own_runtime
-                                                                   : tn_rewrite_target(rw);
-    tn_value *fused = tn_build_fused(&rw->builder, target, product->kind, params,
+    tn_value *fused = tn_build_fused(&rw->builder, target_of(rw), product->kind, params,
                                      TN_INPUTS(tn_input(product, 0), tn_input(product, 1), bias));
     return fused ? tn_replace(rw, node, fused)
                  : tn_decline(rw, "the target has no fused op for it");
@@ -84,6 +90,26 @@ static tn_match fuse_activation(tn_rewrite *rw, tn_node *activation)
     return fuse(rw, activation, product, &params, tn_input(product, 2));
 }
 
+static tn_match fuse_transpose(tn_rewrite *rw, tn_node *matmul)
+{
+    return tn_transpose_into_matmul(rw, matmul, target_of(rw));
+}
+
+static tn_match fuse_factor(tn_rewrite *rw, tn_node *node)
+{
+    double number = 0;
+    const tn_node *product = tn_made_by(
+        node->kind == TN_MUL || node->kind == TN_DIV ? tn_beside_number(node, &number) : NULL,
+        TN_MATMUL);
+    product_params params;
+    if (!product || !tn_epilogue_is_bare(copy_params(product, &params)) || tn_input(product, 2))
+        return TN_NO_MATCH;
+    params.matmul.alpha *= (float)(node->kind == TN_DIV ? 1 / number : number);
+    if (!isnormal(params.matmul.alpha))
+        return tn_decline(rw, "the factor is 0 or not finite");
+    return fuse(rw, node, product, &params, NULL);
+}
+
 const tn_pass_spec tn_remap_pass = {
     "remap",
     "Fuses nodes into the target runtime's own ops",
@@ -91,6 +117,8 @@ const tn_pass_spec tn_remap_pass = {
         {"fuse-bias", TN_BIAS_ADD, fuse_bias, "A convolution or a matrix product with its BiasAdd"},
         {"fuse-added-vector", TN_ADD, fuse_added_vector,
          "A matrix product with a vector added to its rows"},
+        {"fuse-transpose", TN_MATMUL, fuse_transpose, "A stack of matrices with its Transpose"},
+        {"fuse-factor", TN_BINARY, fuse_factor, "A matrix product with the number that scales it"},
         {"fuse-activation", TN_ANY_KIND, fuse_activation,
          "Such a product with the activation after it"},
         {0},

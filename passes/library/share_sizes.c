@@ -1,5 +1,7 @@
 /* Small integer tensors whose elements are the same expressions are equal, however they were
  * computed. The walk goes in order, since a later twin might depend on the value it replaces. */
+#include <limits.h>
+
 #include "passes/library/match.h"
 
 typedef struct sizes_seen {
@@ -59,29 +61,127 @@ static void remember(tn_rewrite *rw, sizes_seen *seen, tn_value *value)
     }
 }
 
-/* Whether replacing the node by one that reads `kept` leaves fewer nodes. */
-static bool frees_an_operand(const tn_node *node, const tn_value *kept)
+/* How many nodes would go with this one, apart from constants and `kept`. It looks only so far. */
+static int count_freed(const tn_node *node, const tn_value *kept)
 {
-    for (int i = 0; i < node->inputs.count; i++) {
-        const tn_value *operand = tn_input(node, i);
-        if (operand && operand != kept && operand->desc.elements && tn_is_fusable(operand->node))
+    const tn_node *freed[TN_MOST_SIBLINGS] = {node};
+    const tn_value *read[TN_MOST_SIBLINGS];
+    int count = 1, reads = 0;
+    for (int n = 0; n < count; n++) {
+        for (int i = 0; i < freed[n]->inputs.count && reads < TN_MOST_SIBLINGS - 1; i++) {
+            const tn_value *operand = tn_input(freed[n], i);
+            if (!operand || operand == kept || !operand->desc.elements)
+                continue;
+            read[reads++] = operand;
+            int uses = 0;
+            for (int k = 0; k < reads; k++)
+                uses += read[k]->node == operand->node;
+            if (uses == tn_node_use_count(operand->node))
+                freed[count++] = operand->node;
+        }
+    }
+    return count;
+}
+
+/* Each element is holder[index] * factor + offset. */
+typedef struct formula {
+    int64_t indices[TN_SMALL_TENSOR], factors[TN_SMALL_TENSOR], offsets[TN_SMALL_TENSOR];
+    bool picks, scales, shifts;
+} formula;
+
+/* The factors are those of strides; the offset is one that no integer type of a size overflows on.
+ */
+static bool solve(tn_rewrite *rw, tn_dim size, tn_dim known, int64_t *factor, int64_t *offset)
+{
+    enum { LARGEST_OFFSET = 1 << 20 };
+    static const int64_t factors[] = {0, 1, 2, 3, 4, 8, 16, 32};
+    for (int i = 0; i < TN_COUNT(factors); i++) {
+        *factor = factors[i];
+        *offset = tn_dim_sub(size, tn_simplify_dim(rw->inference, tn_dim_mul(known, *factor)));
+        if (*offset >= -LARGEST_OFFSET && *offset <= LARGEST_OFFSET)
+            return true;
+        if (tn_dim_is_number(known))
+            break;
+    }
+    return false;
+}
+
+/* An element that is there as it is comes first, and then the one in the same place. */
+static bool find_source(tn_rewrite *rw, const tn_value *holder, const tn_value *value, int i,
+                        formula *f)
+{
+    int count = count_of(holder);
+    for (int turn = 0; turn < 2 * count; turn++) {
+        f->indices[i] = (i + turn) % count;
+        tn_dim known = holder->desc.elements[f->indices[i]], size = value->desc.elements[i];
+        f->factors[i] = 1;
+        f->offsets[i] = 0;
+        if (turn < count ? known == size : solve(rw, size, known, &f->factors[i], &f->offsets[i]))
             return true;
     }
     return false;
 }
 
-/* One Gather, if an earlier Shape has all the elements. */
-static tn_value *pick_from(tn_rewrite *rw, tn_value *holder, const tn_value *value)
+/* Returns how many nodes it takes, or INT_MAX. */
+static int find_formula(tn_rewrite *rw, const tn_value *holder, const tn_value *value, formula *f)
 {
-    int64_t indices[TN_SMALL_TENSOR];
+    f->picks = !tn_shape_equal(holder->desc.shape, value->desc.shape);
+    f->scales = f->shifts = false;
     for (int i = 0; i < count_of(value); i++) {
-        for (indices[i] = 0; holder->desc.elements[indices[i]] != value->desc.elements[i];)
-            if (++indices[i] == count_of(holder))
-                return NULL;
+        if (!find_source(rw, holder, value, i, f))
+            return INT_MAX;
+        f->picks |= f->indices[i] != i;
+        f->scales |= f->factors[i] != 1;
+        f->shifts |= f->offsets[i] != 0;
     }
-    tn_value *picked =
-        tn_build_ints(&rw->builder, rw->model->dialect->size_dtype, value->desc.shape, indices);
-    return tn_build(&rw->builder, TN_GATHER, &(tn_axis_params){0}, TN_INPUTS(holder, picked));
+    return f->picks + f->scales + f->shifts;
+}
+
+static tn_value *make_formula(tn_rewrite *rw, tn_value *x, const tn_desc *like, const formula *f)
+{
+    tn_builder *b = &rw->builder;
+    if (f->picks) {
+        tn_value *indices =
+            tn_build_ints(b, rw->model->dialect->size_dtype, like->shape, f->indices);
+        x = tn_build(b, TN_GATHER, &(tn_axis_params){0}, TN_INPUTS(x, indices));
+    }
+    if (f->scales)
+        x = tn_make(rw, TN_MUL,
+                    TN_INPUTS(x, tn_build_ints(b, like->dtype, like->shape, f->factors)));
+    if (f->shifts)
+        x = tn_make(rw, TN_ADD,
+                    TN_INPUTS(x, tn_build_ints(b, like->dtype, like->shape, f->offsets)));
+    return x;
+}
+
+/* The Shape that the node's operands come from by their first operands, if it is near. */
+static tn_value *shape_behind(const tn_node *node)
+{
+    enum { FARTHEST_LOOK = 4 };
+    for (int i = 0; i < FARTHEST_LOOK; i++) {
+        tn_value *operand = NULL;
+        for (int k = node->inputs.count - 1; k >= 0; k--)
+            if (tn_input(node, k) && tn_input(node, k)->desc.elements)
+                operand = tn_input(node, k);
+        if (!operand || operand->node->kind == TN_SHAPE)
+            return operand && operand->desc.shape.rank == 1 && is_size(operand->node) ? operand
+                                                                                      : NULL;
+        node = operand->node;
+    }
+    return NULL;
+}
+
+/* From one earlier Shape, if that leaves fewer nodes. */
+static tn_value *recompute(tn_rewrite *rw, const tn_node *node, tn_value *holder)
+{
+    const tn_value *value = tn_output(node, 0);
+    int freed =
+        is_there(holder) && holder->desc.dtype == value->desc.dtype ? count_freed(node, holder) : 0;
+    formula f;
+    if (freed < 2 || find_formula(rw, holder, value, &f) >= freed)
+        return NULL;
+    tn_value *made = make_formula(rw, holder, &value->desc, &f);
+    return made && made->desc.elements ? made : NULL;
 }
 
 static void share(tn_rewrite *rw, sizes_seen *seen, tn_node *node)
@@ -90,25 +190,37 @@ static void share(tn_rewrite *rw, sizes_seen *seen, tn_node *node)
     tn_turn_to(rw, node);
     if (is_there(twin) && tn_replace(rw, node, twin) == TN_MATCHED)
         return;
-    tn_value *holder = *holder_of(rw, seen, value, 0);
-    tn_value *picked =
-        is_there(holder) && frees_an_operand(node, holder) ? pick_from(rw, holder, value) : NULL;
-    bool replaced = picked && picked->desc.elements && tn_replace(rw, node, picked) == TN_MATCHED;
-    remember(rw, seen, replaced ? picked : value);
+    tn_value *made = recompute(rw, node, *holder_of(rw, seen, value, 0));
+    made = made ? made : recompute(rw, node, shape_behind(node));
+    bool replaced = made && tn_replace(rw, node, made) == TN_MATCHED;
+    remember(rw, seen, replaced ? made : value);
 }
 
-static tn_status run(tn_rewrite *rw, tn_graph *graph)
+static tn_status sweep(tn_rewrite *rw, tn_graph *graph)
 {
-    bool any = false;
-    TN_EACH_NODE (node, graph)
-        any |= is_size(node);
     tn_nodes order = {0};
     sizes_seen seen = {0};
-    if (any)
-        TN_TRY(tn_sort_nodes(rw->scratch, graph, &order));
+    TN_TRY(tn_sort_nodes(rw->scratch, graph, &order));
     for (int i = 0; i < order.count; i++)
         if (!order.at[i]->removed && is_size(order.at[i]))
             share(rw, &seen, order.at[i]);
+    return TN_OK;
+}
+
+/* A size that is recomputed may leave an earlier one as the last user of its operands. */
+static tn_status run(tn_rewrite *rw, tn_graph *graph)
+{
+    enum { MOST_SWEEPS = 8 };
+    bool again = false;
+    TN_EACH_NODE (node, graph)
+        again |= is_size(node);
+    if (again && !graph->owner) /* So that every size is written in the light of all constraints. */
+        TN_TRY(tn_infer_graph(rw->inference, graph));
+    for (int i = 0; again && i < MOST_SWEEPS; i++) {
+        int64_t patches = rw->patches;
+        TN_TRY(sweep(rw, graph));
+        again = rw->patches > patches;
+    }
     return TN_OK;
 }
 

@@ -1,11 +1,5 @@
 /* Slices, splits and the concatenations that put their pieces together again. */
-#include "passes/library/match.h"
-
-enum {
-    MOST_PARTS = 64,    /* So that flattening a long chain does not take quadratic time. */
-    LEAST_RUN = 16,     /* Elements in a row from which a Gather copies as fast as a Slice. */
-    MOST_INDICES = 1024 /* That a Gather made here may store. */
-};
+#include "passes/library/slices.h"
 
 static bool is_whole(tn_slice_item item)
 {
@@ -44,22 +38,17 @@ static bool read_range(const tn_node *slice, int axis, tn_slice_item *item)
     return read_written(p, x.rank, axis, item);
 }
 
-/* A range of numbers for each axis, if the node keeps the axes and can be written so. */
-static bool read_ranges(const tn_node *slice, tn_slice_item *items)
+bool tn_read_ranges(const tn_node *slice, tn_slice_item *items)
 {
-    const tn_slice_params *p = slice->params;
-    if (!p || tn_input_shape(slice, 0).rank < 1)
+    if (!tn_keeps_axes(slice))
         return false;
-    for (int i = 0; i < p->count; i++)
-        if (p->items[i].role == TN_SLICE_INDEX || p->items[i].role == TN_SLICE_NEW_AXIS)
-            return false;
     for (int i = 0; i < tn_input_shape(slice, 0).rank; i++)
         if (!read_range(slice, i, &items[i]))
             return false;
     return true;
 }
 
-static tn_value *make_slice(tn_rewrite *rw, tn_value *x, const tn_slice_item *items)
+tn_value *tn_make_slice(tn_rewrite *rw, tn_value *x, const tn_slice_item *items)
 {
     return tn_build(&rw->builder, TN_SLICE, &(tn_slice_params){x->desc.shape.rank, items}, &x, 1);
 }
@@ -72,16 +61,16 @@ static tn_match fix_slice_bounds(tn_rewrite *rw, tn_node *slice)
     tn_slice_item items[TN_MAX_RANK];
     if (!computed)
         return TN_NO_MATCH;
-    if (!read_ranges(slice, items))
+    if (!tn_read_ranges(slice, items))
         return tn_decline(rw, "its bounds are no fixed distance from the ends");
-    return tn_replace(rw, slice, make_slice(rw, tn_input(slice, 0), items));
+    return tn_replace(rw, slice, tn_make_slice(rw, tn_input(slice, 0), items));
 }
 
 static tn_match merge_slices(tn_rewrite *rw, tn_node *outer)
 {
     const tn_node *inner = tn_made_by(tn_input(outer, 0), TN_SLICE);
     tn_slice_item items[TN_MAX_RANK], later[TN_MAX_RANK];
-    if (!inner || !read_ranges(inner, items) || !read_ranges(outer, later) ||
+    if (!inner || !tn_read_ranges(inner, items) || !tn_read_ranges(outer, later) ||
         tn_constant_input(inner, 0))
         return TN_NO_MATCH;
     for (int i = 0; i < tn_input_shape(inner, 0).rank; i++) {
@@ -97,7 +86,7 @@ static tn_match merge_slices(tn_rewrite *rw, tn_node *outer)
         if (!tn_dim_is_number(begin) || !tn_dim_is_number(items[i].end))
             return tn_decline(rw, "both cut an axis of dynamic size");
     }
-    return tn_replace(rw, outer, make_slice(rw, tn_input(inner, 0), items));
+    return tn_replace(rw, outer, tn_make_slice(rw, tn_input(inner, 0), items));
 }
 
 /* A stretch of one axis of `whole`, with all of the others. */
@@ -110,7 +99,7 @@ typedef struct piece {
 static bool read_sliced(const tn_node *slice, piece *found)
 {
     tn_slice_item items[TN_MAX_RANK];
-    if (!read_ranges(slice, items))
+    if (!tn_read_ranges(slice, items))
         return false;
     int cuts = 0;
     for (int i = 0; i < tn_input_shape(slice, 0).rank; i++) {
@@ -127,7 +116,7 @@ static bool read_piece(const tn_value *value, piece *found)
 {
     const tn_node *split = tn_made_by(value, TN_SPLIT);
     const tn_split_params *p = split ? split->params : NULL;
-    if (p && !p->unstacks && value->desc.shape.rank > 0 && split->outputs.count <= MOST_PARTS) {
+    if (p && !p->unstacks && value->desc.shape.rank > 0 && split->outputs.count <= TN_MOST_PARTS) {
         *found =
             (piece){tn_input(split, p->data), (int)p->axis, 0, value->desc.shape.dims[p->axis]};
         for (int i = 0; i < value->index; i++)
@@ -203,9 +192,9 @@ static bool are_pieces_only_for(const tn_node *concat)
 static tn_match rejoin_pieces(tn_rewrite *rw, tn_node *concat)
 {
     const tn_concat_params *p = concat->params;
-    if (!p || p->stacks || p->count < 2 || p->count > MOST_PARTS)
+    if (!p || p->stacks || p->count < 2 || p->count > TN_MOST_PARTS)
         return TN_NO_MATCH;
-    piece pieces[MOST_PARTS];
+    piece pieces[TN_MOST_PARTS];
     tn_dim length = 0;
     bool in_order = true;
     for (int i = 0; i < p->count; i++) {
@@ -218,8 +207,8 @@ static tn_match rejoin_pieces(tn_rewrite *rw, tn_node *concat)
     tn_shape x = pieces[0].whole->desc.shape;
     if (in_order && length == x.dims[p->axis])
         return tn_bypass(rw, concat, pieces[0].whole);
-    if (length > MOST_INDICES || !are_pieces_only_for(concat) ||
-        !tn_dim_at_most(LEAST_RUN, tn_shape_span(x, (int)p->axis + 1, x.rank)))
+    if (length > TN_MOST_INDICES || !are_pieces_only_for(concat) ||
+        !tn_dim_at_most(TN_LEAST_RUN, tn_shape_span(x, (int)p->axis + 1, x.rank)))
         return tn_decline(rw, "a Gather would be slower");
 
     tn_dim *indices = tn_scratch(rw, (size_t)length, sizeof *indices), *next = indices;
@@ -232,29 +221,19 @@ static tn_match rejoin_pieces(tn_rewrite *rw, tn_node *concat)
                                TN_INPUTS(pieces[0].whole, listed)));
 }
 
-static tn_match flatten_concat(tn_rewrite *rw, tn_node *concat)
+/* The second indices pick from the first, which folding then works out. */
+static tn_match merge_gathers(tn_rewrite *rw, tn_node *outer)
 {
-    const tn_concat_params *p = concat->params;
-    if (!p || p->stacks || p->count > MOST_PARTS || tn_output_shape(concat).rank < 1)
+    const tn_node *inner = tn_made_only_for(tn_input(outer, 0), TN_GATHER);
+    if (!inner || !outer->understood || !tn_constant_input(inner, 1) ||
+        !tn_constant_input(outer, 1) || tn_input_shape(inner, 1).rank != 1)
         return TN_NO_MATCH;
-    tn_values parts = {0};
-    bool changed = false;
-    for (int i = 0; i < p->count; i++) {
-        tn_value *part = tn_input(concat, p->first + i);
-        const tn_node *inner = tn_made_only_for(part, TN_CONCAT);
-        const tn_concat_params *q = inner ? inner->params : NULL;
-        bool is_nested = q && !q->stacks && q->axis == p->axis && p->count + q->count <= MOST_PARTS;
-        bool is_empty = part->desc.shape.rank > p->axis && part->desc.shape.dims[p->axis] == 0;
-        for (int k = 0; !is_empty && k < (is_nested ? q->count : 1); k++)
-            TN_PUSH(rw->scratch, parts, is_nested ? tn_input(inner, q->first + k) : part);
-        changed |= is_nested || is_empty;
-    }
-    if (!changed || parts.count == 0)
+    const tn_axis_params *p = inner->params, *q = outer->params;
+    if (p->axis != q->axis || p->batch_dims != 0 || q->batch_dims != 0)
         return TN_NO_MATCH;
-    return tn_replace(rw, concat,
-                      parts.count == 1
-                          ? parts.at[0]
-                          : tn_build(&rw->builder, TN_CONCAT, p, parts.at, parts.count));
+    tn_value *indices = tn_build(&rw->builder, TN_GATHER, &(tn_axis_params){0},
+                                 TN_INPUTS(tn_input(inner, 1), tn_input(outer, 1)));
+    return tn_replace(rw, outer, tn_rebuild_with(rw, inner, 1, indices));
 }
 
 const tn_pass_spec tn_slices_pass = {
@@ -267,7 +246,11 @@ const tn_pass_spec tn_slices_pass = {
         {"slices-into-split", TN_SLICE, slices_into_split, "Slices that share out one axis"},
         {"rejoin-pieces", TN_CONCAT, rejoin_pieces,
          "Pieces of one tensor are that tensor, or a Gather from it"},
-        {"flatten-concat", TN_CONCAT, flatten_concat, "Parts that are empty, or Concats too"},
+        {"flatten-concat", TN_CONCAT, tn_flatten_concat, "Parts that are empty, or Concats too"},
+        {"restack", TN_CONCAT, tn_restack, "The rows of one tensor, stacked in their order"},
+        {"take-part", TN_ANY_KIND, tn_take_part,
+         "A Slice, Split or Gather that takes back a part of a Concat"},
+        {"merge-gathers", TN_GATHER, merge_gathers, "Two along one axis, by constant indices"},
         {0},
     },
 };

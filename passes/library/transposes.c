@@ -1,8 +1,9 @@
 /* Transposes move towards the outputs, until they meet another or a matrix product. */
 #include "passes/library/transposes.h"
 
-/* Empty if the node is no Transpose of known order. */
-static tn_list order_of(const tn_node *node)
+enum { FARTHEST_LOOK = 4 }; /* In nodes, for a Transpose to meet. */
+
+tn_list tn_order_of(const tn_node *node)
 {
     bool known =
         node && node->kind == TN_TRANSPOSE && node->params && tn_input_shape(node, 0).rank > 0;
@@ -26,12 +27,49 @@ tn_value *tn_make_transpose(tn_rewrite *rw, tn_value *x, tn_list order)
     return moves ? tn_build(&rw->builder, TN_TRANSPOSE, &(tn_axes_params){order}, &x, 1) : x;
 }
 
+/* A Transpose with other users stays for them. A change of layout takes that risk: those users
+ * follow, or cancel it. */
+const tn_node *tn_sinkable(const tn_rewrite *rw, const tn_value *value)
+{
+    return rw->pass->spec == &tn_layout_pass ? tn_made_by(value, TN_TRANSPOSE)
+                                             : tn_made_only_for(value, TN_TRANSPOSE);
+}
+
+static bool lets_transposes_pass(const tn_node *node)
+{
+    return tn_is_elementwise(node) || node->kind == TN_CONCAT || node->kind == TN_PAD ||
+           node->kind == TN_REVERSE || node->kind == TN_SLICE;
+}
+
+bool tn_is_worth_sinking(const tn_rewrite *rw, const tn_node *node)
+{
+    for (int i = 0; i < FARTHEST_LOOK && node && (i == 0 || lets_transposes_pass(node)); i++)
+        node = tn_sole_user(node);
+    return tn_is(node, TN_TRANSPOSE) || rw->pass->spec == &tn_layout_pass;
+}
+
+/* The nodes before a new Transpose may have found none worth sinking towards. */
+static void wake_producers(tn_rewrite *rw, const tn_node *node, int steps)
+{
+    for (int i = 0; i < node->inputs.count && i < TN_MOST_SIBLINGS && steps > 0; i++) {
+        tn_node *producer = tn_edge_source(node, i);
+        if (!producer || producer->inputs.count == 0 || !tn_is_fusable(producer))
+            continue;
+        if (producer->kind != TN_TRANSPOSE)
+            tn_ask(rw, producer, TN_VISIT_LATER);
+        if (lets_transposes_pass(producer))
+            wake_producers(rw, producer, steps - 1);
+    }
+}
+
 tn_match tn_merge_transposes(tn_rewrite *rw, tn_node *outer)
 {
     const tn_node *inner = tn_input(outer, 0)->node;
-    tn_list first = order_of(inner), second = order_of(outer);
-    if (first.count == 0 || second.count != first.count)
+    tn_list first = tn_order_of(inner), second = tn_order_of(outer);
+    if (first.count == 0 || second.count != first.count) {
+        wake_producers(rw, outer, outer->generation > 0 || outer->visits > 1 ? FARTHEST_LOOK : 0);
         return TN_NO_MATCH;
+    }
     tn_dim both[TN_MAX_RANK];
     for (int i = 0; i < first.count; i++)
         both[i] = first.at[second.at[i]];
@@ -39,71 +77,109 @@ tn_match tn_merge_transposes(tn_rewrite *rw, tn_node *outer)
                      tn_make_transpose(rw, tn_input(inner, 0), (tn_list){first.count, both}));
 }
 
-/* A Transpose with other users stays for them. A change of layout takes that risk: those users
- * follow, or cancel it. */
-static const tn_node *sinkable(const tn_rewrite *rw, const tn_value *value)
+/* `x` as it would be before a Transpose of that order. */
+static tn_value *make_inverse(tn_rewrite *rw, tn_value *x, tn_list order)
 {
-    return rw->pass->spec == &tn_layout_pass ? tn_made_by(value, TN_TRANSPOSE)
-                                             : tn_made_only_for(value, TN_TRANSPOSE);
+    tn_dim inverse[TN_MAX_RANK];
+    for (int i = 0; i < order.count; i++)
+        inverse[order.at[i]] = i;
+    return tn_make_transpose(rw, x, (tn_list){order.count, inverse});
 }
 
-/* What an elementwise node reads in place of `operand` before the transpose, or NULL. */
-static tn_value *untransposed(tn_rewrite *rw, tn_value *operand, tn_list order)
+/* How many operands may get a Transpose: one, if that of the result cancels at once. */
+static int spare_transposes(const tn_node *node, tn_list order)
+{
+    const tn_node *user = tn_sole_user(node);
+    tn_list next = tn_order_of(user);
+    if (next.count == 0 || tn_is(tn_sole_user(user), TN_TRANSPOSE))
+        return 0; /* That one is about to merge with its own user. */
+    for (int i = 0; i < next.count; i++)
+        if (next.count != order.count || order.at[next.at[i]] != i)
+            return 0;
+    return 1;
+}
+
+static tn_value *untransposed_constant(tn_rewrite *rw, const tn_node *node, const tn_value *operand,
+                                       tn_list order)
 {
     tn_shape shape = operand->desc.shape;
-    if (is_same_order(order, order_of(operand->node)))
-        return sinkable(rw, operand) ? tn_input(operand->node, 0) : NULL;
-    if (shape.rank < 0 || shape.rank > order.count)
-        return NULL;
-    tn_dim dims[TN_MAX_RANK];
+    tn_dim full[TN_MAX_RANK], dims[TN_MAX_RANK];
     int long_axes = 0;
     for (int i = 0, own = shape.rank - order.count; i < order.count; i++, own++) {
-        dims[order.at[i]] = own < 0 ? 1 : shape.dims[own];
-        long_axes += dims[order.at[i]] != 1;
+        full[i] = dims[order.at[i]] = own < 0 ? 1 : shape.dims[own];
+        long_axes += full[i] != 1;
     }
-    if (long_axes == 0)
-        return operand;
-    if (long_axes > 1 || !operand->desc.constant)
+    if (long_axes > 1 && !(operand->use_count == 1 && tn_is_worth_sinking(rw, node)))
         return NULL;
-    return tn_build_const(&rw->builder, tn_tensor_reshaped(rw->model->arena, operand->desc.constant,
-                                                           (tn_shape){order.count, dims}));
+    tn_value *reshaped = tn_build_const(
+        &rw->builder, tn_tensor_reshaped(rw->model->arena, operand->desc.constant,
+                                         (tn_shape){order.count, long_axes > 1 ? full : dims}));
+    return long_axes > 1 ? make_inverse(rw, reshaped, order) : reshaped;
+}
+
+/* What `node` reads in place of `operand` once it comes before the Transpose, or NULL. */
+static tn_value *untransposed(tn_rewrite *rw, const tn_node *node, tn_value *operand, tn_list order,
+                              int *spare)
+{
+    tn_shape shape = operand->desc.shape;
+    if (is_same_order(order, tn_order_of(operand->node)))
+        return tn_input(operand->node, 0);
+    if (shape.rank < 0 || shape.rank > order.count)
+        return NULL;
+    if (tn_shape_span(shape, 0, shape.rank) == 1)
+        return operand;
+    if (operand->desc.constant)
+        return untransposed_constant(rw, node, operand, order);
+    return shape.rank == order.count && (*spare)-- > 0 ? make_inverse(rw, operand, order) : NULL;
+}
+
+/* A Transpose that would go if the node read its operand instead. */
+static const tn_node *find_sinkable(const tn_rewrite *rw, const tn_node *node)
+{
+    for (int i = 0; i < node->inputs.count; i++) {
+        const tn_node *transpose = tn_sinkable(rw, tn_input(node, i));
+        if (transpose && tn_order_of(transpose).count > 0 && !tn_constant_input(transpose, 0))
+            return transpose;
+    }
+    return NULL;
 }
 
 tn_match tn_sink_through_elementwise(tn_rewrite *rw, tn_node *node)
 {
-    const tn_node *transpose = NULL;
-    for (int i = 0; i < node->inputs.count && !transpose; i++)
-        transpose = sinkable(rw, tn_input(node, i));
-    tn_list order = order_of(transpose);
-    if (!transpose || order.count == 0 || !node->understood || tn_constant_input(transpose, 0) ||
-        !(tn_is(node, TN_UNARY) || tn_is_binary(node) || node->kind == TN_CLIP ||
-          (node->kind == TN_CAST && node->inputs.count == 1)))
+    const tn_node *transpose = find_sinkable(rw, node);
+    if (!transpose || !tn_is_elementwise(node))
         return TN_NO_MATCH;
     if (!tn_shape_equal(tn_output_shape(node), tn_output_shape(transpose)) ||
         tn_dtype_size(tn_value_dtype(tn_output(node, 0))) >
             tn_dtype_size(tn_value_dtype(tn_input(transpose, 0))))
         return tn_decline(rw, "there would be more to transpose");
 
+    tn_list order = tn_order_of(transpose);
+    int spare = spare_transposes(node, order);
     tn_value **operands = tn_scratch(rw, (size_t)node->inputs.count, sizeof(tn_value *));
     for (int i = 0; i < node->inputs.count; i++)
-        if (tn_input(node, i) && !(operands[i] = untransposed(rw, tn_input(node, i), order)))
+        if (tn_input(node, i) &&
+            !(operands[i] = untransposed(rw, node, tn_input(node, i), order, &spare)))
             return tn_decline(rw, "another operand would need a Transpose");
     return tn_replace(
         rw, node, tn_make_transpose(rw, tn_rebuild(rw, node, operands, node->inputs.count), order));
 }
 
+/* Each part that is not transposed alike, and only for the Concat, costs a Transpose. */
 tn_match tn_sink_through_concat(tn_rewrite *rw, tn_node *concat)
 {
     const tn_concat_params *p = concat->params;
-    tn_list order = p && !p->stacks ? order_of(tn_input(concat, p->first)->node) : (tn_list){0};
-    if (order.count == 0)
+    tn_list order = tn_order_of(find_sinkable(rw, concat));
+    if (!p || p->stacks || order.count == 0)
         return TN_NO_MATCH;
+    int spare = spare_transposes(concat, order);
     tn_value **parts = tn_scratch(rw, (size_t)p->count, sizeof(tn_value *));
     for (int i = 0; i < p->count; i++) {
-        const tn_node *part = sinkable(rw, tn_input(concat, p->first + i));
-        if (!is_same_order(order, order_of(part)))
+        tn_value *part = tn_input(concat, p->first + i);
+        bool is_alike = is_same_order(order, tn_order_of(tn_sinkable(rw, part)));
+        if (!is_alike && spare-- <= 0)
             return tn_decline(rw, "not every part is transposed alike, and only for it");
-        parts[i] = tn_input(part, 0);
+        parts[i] = is_alike ? tn_input(part->node, 0) : make_inverse(rw, part, order);
     }
     tn_value *joined =
         tn_build(&rw->builder, TN_CONCAT, &(tn_concat_params){order.at[p->axis]}, parts, p->count);
@@ -118,7 +194,7 @@ static bool swaps_last_two(tn_list order)
     return order.count >= 2 && order.at[order.count - 1] == order.count - 2;
 }
 
-static tn_match transpose_into_matmul(tn_rewrite *rw, tn_node *matmul)
+tn_match tn_transpose_into_matmul(tn_rewrite *rw, tn_node *matmul, tn_target target)
 {
     if (!matmul->params || !tn_is_float_product(matmul))
         return TN_NO_MATCH;
@@ -126,7 +202,7 @@ static tn_match transpose_into_matmul(tn_rewrite *rw, tn_node *matmul)
     tn_value *operands[] = {tn_input(matmul, 0), tn_input(matmul, 1), tn_input(matmul, 2)};
     bool *flags[] = {&p.transpose_a, &p.transpose_b}, found = false;
     for (int i = 0; i < TN_COUNT(flags); i++) {
-        if (!swaps_last_two(order_of(operands[i]->node)))
+        if (!swaps_last_two(tn_order_of(operands[i]->node)))
             continue;
         operands[i] = tn_input(operands[i]->node, 0);
         *flags[i] = !*flags[i];
@@ -134,9 +210,17 @@ static tn_match transpose_into_matmul(tn_rewrite *rw, tn_node *matmul)
     }
     if (!found)
         return TN_NO_MATCH;
-    tn_value *product = tn_build(&rw->builder, TN_MATMUL, &p, operands, TN_COUNT(operands));
+    tn_value *product =
+        target == TN_TARGET_PORTABLE
+            ? tn_build(&rw->builder, TN_MATMUL, &p, operands, TN_COUNT(operands))
+            : tn_build_fused(&rw->builder, target, TN_MATMUL, &p, operands, TN_COUNT(operands));
     return product ? tn_replace(rw, matmul, product)
                    : tn_decline(rw, "the format has no such product with a transposed operand");
+}
+
+static tn_match transpose_into_matmul(tn_rewrite *rw, tn_node *matmul)
+{
+    return tn_transpose_into_matmul(rw, matmul, TN_TARGET_PORTABLE);
 }
 
 const tn_pass_spec tn_transposes_pass = {
@@ -148,6 +232,12 @@ const tn_pass_spec tn_transposes_pass = {
          "An elementwise node goes first"},
         {"sink-through-concat", TN_CONCAT, tn_sink_through_concat,
          "Parts that are all transposed alike"},
+        {"sink-through-axes", TN_ANY_KIND, tn_sink_through_axes,
+         "A Pad, Slice, Reverse, Softmax or reduction goes first, on the way to another Transpose"},
+        {"merge-across-view", TN_TRANSPOSE, tn_merge_across_view,
+         "Two with a Reshape between them that only joins axes, or only splits them"},
+        {"gather-shuffle", TN_VIEW, tn_gather_shuffle,
+         "Reshape, Transpose and Reshape that reorder one axis are a Gather"},
         {"transpose-into-matmul", TN_MATMUL, transpose_into_matmul,
          "An operand with its last two axes swapped"},
         {0},

@@ -1,14 +1,29 @@
-/* What a change of layout shares with the pass that sinks transposes. */
+/* The rules that move transposes, and what they share. A change of layout uses them too. */
 #ifndef TN_PASSES_LIBRARY_TRANSPOSES_H
 #define TN_PASSES_LIBRARY_TRANSPOSES_H
 
 #include "passes/library/match.h"
 
+/* Empty if the node is no Transpose of known order. */
+tn_list tn_order_of(const tn_node *node);
+/* The Transpose behind a value, if its user may go first; else NULL. */
+const tn_node *tn_sinkable(const tn_rewrite *rw, const tn_value *value);
+/* Whether a Transpose after the node would soon meet another. */
+bool tn_is_worth_sinking(const tn_rewrite *rw, const tn_node *node);
 /* `x` itself, if the order moves nothing. */
 tn_value *tn_make_transpose(tn_rewrite *rw, tn_value *x, tn_list order);
 
 tn_match tn_merge_transposes(tn_rewrite *rw, tn_node *outer);
 tn_match tn_sink_through_elementwise(tn_rewrite *rw, tn_node *node);
 tn_match tn_sink_through_concat(tn_rewrite *rw, tn_node *concat);
+/* With a public op, or else with one of that target's own. */
+tn_match tn_transpose_into_matmul(tn_rewrite *rw, tn_node *matmul, tn_target target);
+
+/* transposes_axes.c */
+tn_match tn_sink_through_axes(tn_rewrite *rw, tn_node *node);
+
+/* transposes_views.c */
+tn_match tn_merge_across_view(tn_rewrite *rw, tn_node *outer);
+tn_match tn_gather_shuffle(tn_rewrite *rw, tn_node *view);
 
 #endif

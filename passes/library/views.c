@@ -35,6 +35,17 @@ static bool pads_nothing(const tn_node *pad)
     return true;
 }
 
+static bool pools_nothing(const tn_node *pool)
+{
+    const tn_window *window = &((const tn_pool_params *)pool->params)->window;
+    for (int i = 0; i < window->rank; i++) {
+        tn_window_axis axis = window->axes[i];
+        if (axis.size != 1 || axis.stride != 1 || axis.before || axis.after)
+            return false;
+    }
+    return true;
+}
+
 static bool are_ones(tn_shape shape, tn_axis_set axes)
 {
     for (int i = 0; i < shape.rank; i++)
@@ -80,6 +91,9 @@ static tn_value *viewed_by(const tn_node *node)
     case TN_REDUCE_SUM:
         return are_ones(x->desc.shape, ((const tn_reduce_params *)node->params)->reduced) ? x
                                                                                           : NULL;
+    case TN_AVERAGE_POOL:
+    case TN_MAX_POOL:
+        return pools_nothing(node) ? x : NULL;
     case TN_SPLIT:
         return tn_input(node, ((const tn_split_params *)node->params)->data);
     case TN_CONCAT: {
@@ -208,6 +222,30 @@ static tn_match view_into_gather(tn_rewrite *rw, tn_node *view)
     return tn_replace(rw, view, tn_rebuild_with(rw, gather, 1, reshaped));
 }
 
+/* Before the view, the function can run inside a product; after it, the view merges with the next.
+ */
+static tn_match function_before_view(tn_rewrite *rw, tn_node *node)
+{
+    const tn_node *view = tn_made_only_for(tn_input(node, 0), TN_VIEW);
+    if (!view || !tn_function_of(node) || tn_constant_input(view, 0) ||
+        !(tn_biased_product_behind(tn_input(view, 0)) || tn_is(tn_sole_user(node), TN_VIEW)))
+        return TN_NO_MATCH;
+    tn_value *result = tn_rebuild_with(rw, node, 0, tn_input(view, 0));
+    return tn_replace(rw, node, tn_rebuild_with(rw, view, 0, result));
+}
+
+static tn_match merge_reversals(tn_rewrite *rw, tn_node *outer)
+{
+    const tn_node *inner = tn_made_by(tn_input(outer, 0), TN_REVERSE);
+    if (!inner || !outer->understood)
+        return TN_NO_MATCH;
+    tn_axis_set axes =
+        ((const tn_axes_params *)inner->params)->set ^ ((const tn_axes_params *)outer->params)->set;
+    tn_value *x = tn_input(inner, 0);
+    tn_axes_params both = {tn_list_axes(axes, (tn_dim[TN_MAX_RANK]){0})};
+    return tn_bypass(rw, outer, axes ? tn_build(&rw->builder, TN_REVERSE, &both, &x, 1) : x);
+}
+
 const tn_pass_spec tn_views_pass = {
     "views",
     "Merges and removes nodes that only change a shape, and makes their targets constant",
@@ -217,6 +255,9 @@ const tn_pass_spec tn_views_pass = {
         {"view-into-reduction", TN_VIEW, view_into_reduction,
          "Dropping or restoring the reduced axes"},
         {"view-into-gather", TN_VIEW, view_into_gather, "A shape that constant indices can take"},
+        {"function-before-view", TN_ANY_KIND, function_before_view,
+         "An activation that a view parts from a product, or that parts two views"},
+        {"merge-reversals", TN_REVERSE, merge_reversals, "Two in a row are one, or none"},
         {"fix-reshape-target", TN_RESHAPE, fix_reshape_target,
          "A computed target that numbers, 0 and -1 can stand for"},
         {"fix-expand-target", TN_EXPAND, fix_expand_target,
