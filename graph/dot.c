@@ -1,12 +1,21 @@
 /* Two graphs are drawn as one: a node that both have alike appears once, and the others in the
- * colour of their side. Constants are lines in their users' boxes. */
+ * colour of their side. Constants are lines in their users' boxes, and bodies are frames. */
 #include "graph/dot.h"
 
-enum { LONGEST_LABEL = 60, MOST_CONSTANTS_SHOWN = 6 };
+#include "graph/text/text.h"
+
+enum { LONGEST_LABEL = 60, MOST_CONSTANTS_SHOWN = 6, MOST_ELEMENTS_SHOWN = 8 };
+enum { LARGEST_BODY_NEARBY = 40 }; /* Nodes of one that is drawn in a part of a graph. */
+
+typedef struct picture {
+    tn_text *out;
+    bool compares, is_part;
+    int graphs; /* Drawn so far, which keeps the ids of their nodes apart. */
+} picture;
 
 typedef struct side {
-    const tn_graph *graph;
-    char prefix;
+    const tn_graph *graph; /* NULL if only the other side has the body. */
+    int number;
     const char *fill, *line;
     bool *shown;
     const tn_node **twins;       /* By node id: the other side's node that is the same. */
@@ -65,13 +74,19 @@ static void put_line(tn_text *out, const char *text)
 
 static void put_type(tn_text *out, const tn_value *value)
 {
-    put_line(out, tn_type_text(out->arena, value->desc.dtype, value->desc.shape));
+    tn_text text = {out->arena};
+    if (inlined(value) && inlined(value)->count <= MOST_ELEMENTS_SHOWN)
+        tn_text_constant(&text, inlined(value));
+    else
+        tn_text_add(&text, tn_type_text(out->arena, value->desc.dtype, value->desc.shape));
+    put_line(out, tn_text_string(&text));
 }
 
 static void put_id(tn_text *out, const side *s, const tn_node *node)
 {
     const tn_node *twin = s->drawn_in ? s->twins[node->id] : NULL;
-    tn_text_printf(out, "%c%d", twin ? s->drawn_in->prefix : s->prefix, twin ? twin->id : node->id);
+    tn_text_printf(out, "n%d_%d", twin ? s->drawn_in->number : s->number,
+                   twin ? twin->id : node->id);
 }
 
 static void put_edges(tn_text *out, const side *s, const tn_node *node)
@@ -124,7 +139,7 @@ static void put_node(tn_text *out, const side *s, const tn_node *node)
 
 static void put_side(tn_text *out, const side *s)
 {
-    TN_EACH_NODE (node, s->graph) {
+    for (const tn_node *node = s->graph ? s->graph->first : NULL; node; node = node->next) {
         const tn_value *first = tn_output(node, 0);
         bool is_a_line = inlined(first) && first->output_count == 0 &&
                          first->use_count == tn_node_use_count(node);
@@ -136,41 +151,122 @@ static void put_side(tn_text *out, const side *s)
     }
 }
 
-static void reach(tn_arena *arena, side *s, tn_nodes *found, tn_node *node)
+static void reach(tn_arena *arena, side *s, tn_nodes *found, tn_node *node, bool only_changes)
 {
-    if (node && node->kind != TN_OUTPUT && !s->shown[node->id]) {
+    if (node && node->kind != TN_OUTPUT && !s->shown[node->id] &&
+        !(only_changes && s->twins[node->id])) {
         s->shown[node->id] = true;
         TN_PUSH(arena, *found, node);
     }
 }
 
-static void show_around(tn_arena *arena, side *s, const tn_value *centre, int radius)
+/* Shows what is near the nodes that are shown. */
+static void spread(tn_arena *arena, side *s, int radius, bool only_changes)
 {
     tn_nodes found = {0};
-    reach(arena, s, &found, centre ? centre->node : NULL);
-    for (int next = 0; radius > 0; radius--) {
+    TN_EACH_NODE (node, s->graph)
+        if (s->shown[node->id])
+            TN_PUSH(arena, found, node);
+    for (int next = 0; radius > 0 && next < found.count; radius--) {
         for (int end = found.count; next < end; next++) {
             const tn_node *node = found.at[next];
             for (int i = 0; i < tn_edge_count(node); i++)
-                reach(arena, s, &found, tn_edge_source(node, i));
+                reach(arena, s, &found, tn_edge_source(node, i), only_changes);
             for (int i = 0; i < node->outputs.count && node->kind != TN_CONST; i++)
                 TN_EACH_USE (use, node->outputs.at[i])
-                    reach(arena, s, &found, use->user);
+                    reach(arena, s, &found, use->user, only_changes);
         }
     }
 }
 
-static void prepare(tn_arena *arena, side *s, const tn_model *other, const char *around, int radius)
+static void share_shown(const side *from, side *to)
 {
-    s->shown = TN_ARRAY(arena, bool, s->graph->node_ids);
-    s->twins = other ? TN_ARRAY(arena, const tn_node *, s->graph->node_ids) : NULL;
-    TN_EACH_NODE (node, s->graph) {
-        s->shown[node->id] = !around;
-        if (other)
-            s->twins[node->id] = twin_of(node, other->graph);
+    TN_EACH_NODE (node, from->graph)
+        if (from->shown[node->id] && from->twins[node->id])
+            to->shown[from->twins[node->id]->id] = true;
+}
+
+/* A side that lacks the tensor shows what it has between the nodes that the other shows. */
+static void show_around(tn_arena *arena, side sides[2], const char *around, int radius)
+{
+    const tn_value *centres[2] = {0};
+    for (int i = 0; i < 2 && sides[i].graph; i++) {
+        centres[i] = tn_lookup_value(sides[i].graph, around);
+        if (centres[i])
+            sides[i].shown[centres[i]->node->id] = true;
+        spread(arena, &sides[i], radius, false);
     }
-    if (around)
-        show_around(arena, s, tn_lookup_value(s->graph, around), radius);
+    for (int i = 1; i >= 0 && sides[1].graph; i--) {
+        share_shown(&sides[!i], &sides[i]);
+        spread(arena, &sides[i], centres[i] ? 0 : radius, true);
+    }
+}
+
+static void prepare(picture *p, side sides[2], const tn_graph *a, const tn_graph *b, bool is_shown)
+{
+    sides[0] = (side){a, p->graphs++, "#f8d0cc", "#c0392b"};
+    sides[1] = (side){b, p->graphs++, "#cdebcf", "#22863a", .drawn_in = &sides[0]};
+    for (side *s = sides; s < sides + 2; s++) {
+        const tn_graph *other = s == sides ? b : a;
+        if (!s->graph)
+            continue;
+        s->shown = TN_ARRAY(p->out->arena, bool, s->graph->node_ids);
+        s->twins =
+            p->compares ? TN_ARRAY(p->out->arena, const tn_node *, s->graph->node_ids) : NULL;
+        TN_EACH_NODE (node, s->graph) {
+            s->shown[node->id] = is_shown;
+            if (other)
+                s->twins[node->id] = twin_of(node, other);
+        }
+    }
+}
+
+static void put_both(picture *p, const side sides[2]);
+
+static const char *body_name(const tn_node *node, const tn_graph *body)
+{
+    for (int i = 0; i < node->attrs.count; i++)
+        for (int k = 0; node->attrs.at[i].kind == TN_ATTR_GRAPH && k < node->attrs.at[i].count; k++)
+            if (node->attrs.at[i].graphs[k] == body)
+                return node->attrs.at[i].name;
+    return "body";
+}
+
+static void put_body(picture *p, const side *s, const tn_node *node, int index)
+{
+    const tn_node *twin = s->twins ? s->twins[node->id] : NULL;
+    const tn_graph *own = tn_node_body(node, index),
+                   *other =
+                       twin && index < tn_node_body_count(twin) ? tn_node_body(twin, index) : NULL;
+    if (p->is_part && own->node_count > LARGEST_BODY_NEARBY)
+        return;
+    side inner[2];
+    prepare(p, inner, s->drawn_in ? NULL : own, s->drawn_in ? own : other, true);
+    tn_text_printf(p->out, "  subgraph cluster%d {\n  label=\"", inner[0].number);
+    put_line(p->out, body_name(node, own));
+    tn_text_add(p->out, "\"; style=rounded; color=\"#999999\";\n");
+    put_both(p, inner);
+    tn_text_add(p->out, "  }\n");
+
+    const tn_value *result = own->outlets.count ? tn_graph_output(own, 0) : NULL;
+    if (!result)
+        return;
+    tn_text_add(p->out, "  ");
+    put_id(p->out, &inner[s->drawn_in != NULL], result->node);
+    tn_text_add(p->out, " -> ");
+    put_id(p->out, s, node);
+    tn_text_printf(p->out, " [style=dotted, ltail=cluster%d];\n", inner[0].number);
+}
+
+static void put_both(picture *p, const side sides[2])
+{
+    for (const side *s = sides; s < sides + 2; s++) {
+        put_side(p->out, s);
+        for (const tn_node *node = s->graph ? s->graph->first : NULL; node; node = node->next)
+            for (int i = 0; i < tn_node_body_count(node); i++)
+                if (s->shown[node->id] && !(s->drawn_in && s->twins[node->id]))
+                    put_body(p, s, node, i);
+    }
 }
 
 tn_status tn_write_dot(tn_text *out, const tn_model *model, const tn_model *changed,
@@ -178,21 +274,19 @@ tn_status tn_write_dot(tn_text *out, const tn_model *model, const tn_model *chan
 {
     if (around && !(changed && tn_lookup_value(changed->graph, around)))
         TN_TRY(tn_graph_find_value(model->graph, around, &(tn_value *){NULL}));
-    side before = {model->graph, 'a', "#f8d0cc", "#c0392b"},
-         after = {changed ? changed->graph : NULL, 'b', "#cdebcf", "#22863a", .drawn_in = &before};
-    prepare(out->arena, &before, changed, around, radius);
-    if (changed) {
-        prepare(out->arena, &after, model, around, radius);
-        TN_EACH_NODE (node, after.graph)
-            if (after.shown[node->id] && after.twins[node->id])
-                before.shown[after.twins[node->id]->id] = true;
-    }
+    picture p = {out, changed != NULL, around != NULL};
+    side sides[2];
+    prepare(&p, sides, model->graph, changed ? changed->graph : NULL, !around);
+    if (around)
+        show_around(out->arena, sides, around, radius);
 
-    tn_text_add(out, "digraph {\n  node [shape=box, style=\"filled,rounded\", fontname=Helvetica, "
-                     "fontsize=11];\n  edge [fontname=Helvetica, fontsize=9];\n");
-    put_side(out, &before);
+    tn_text_add(out,
+                "digraph {\n  graph [compound=true, fontname=Helvetica, fontsize=10];\n"
+                "  node [shape=box, style=\"filled,rounded\", fontname=Helvetica, fontsize=11];\n"
+                "  edge [fontname=Helvetica, fontsize=9];\n");
+    put_both(&p, sides);
     if (changed)
-        put_side(out, &after);
+        tn_text_add(out, "  label=\"Red: only in the first model. Green: only in the second.\";\n");
     tn_text_add(out, "}\n");
     return TN_OK;
 }
