@@ -55,6 +55,8 @@ static const char *as_svg(const char *dot)
 
 static int draw(tn_context *context, const char *const *paths)
 {
+    if (radius < 0)
+        die(EXIT_BAD_INPUT, "--radius must not be negative");
     tn_model *model = load_model(context, paths[0], false),
              *changed = paths[1] ? load_model(context, paths[1], true) : NULL;
     const char *text, *ending = output ? strrchr(output, '.') : NULL;

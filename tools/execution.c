@@ -10,7 +10,7 @@ static const char *device;
 static bool accepts_two_devices;
 static long long seed, max_iterations = TN_MAX_ITERATIONS;
 static int threads, allows_tf32;
-static double relative = NAN, absolute = NAN;
+static const char *relative, *absolute;
 
 struct poptOption execution_options[] = {
     {"feed", 0, POPT_ARG_ARGV, &feeds, 0, "Input data, also as FILE.npz; what is missing is drawn",
@@ -27,8 +27,8 @@ struct poptOption execution_options[] = {
 };
 
 struct poptOption tolerance_options[] = {
-    {"rtol", 0, POPT_ARG_DOUBLE, &relative, 0, "Relative; by default 1e-3 for float32", "X"},
-    {"atol", 0, POPT_ARG_DOUBLE, &absolute, 0, "Absolute; by default rtol times a typical element",
+    {"rtol", 0, POPT_ARG_STRING, &relative, 0, "Relative; by default 1e-3 for float32", "X"},
+    {"atol", 0, POPT_ARG_STRING, &absolute, 0, "Absolute; by default rtol times a typical element",
      "X"},
     {0},
 };
@@ -129,11 +129,20 @@ tn_run_options run_options(tn_context *context, const tn_model *model)
     return options;
 }
 
+static double parse_tolerance(const char *option, const char *text)
+{
+    char *end;
+    double value = text ? strtod(text, &end) : 0;
+    if (text && (end == text || *end || !isfinite(value) || value < 0))
+        die(EXIT_BAD_INPUT, "--%s takes a finite number that is not negative, not '%s'", option,
+            text);
+    return value;
+}
+
 tn_tolerance given_tolerance(void)
 {
-    if (relative < 0 || absolute < 0)
-        die(EXIT_BAD_INPUT, "a tolerance must not be negative");
-    return (tn_tolerance){!isnan(relative), !isnan(absolute), relative, absolute};
+    return (tn_tolerance){relative != NULL, absolute != NULL, parse_tolerance("rtol", relative),
+                          parse_tolerance("atol", absolute)};
 }
 
 static bool is_placed(tn_placement p)

@@ -59,12 +59,15 @@ typedef struct source {
     bool counterpart;
 } source;
 
-static void apply_names(const source *s, const char *const *lists,
+static void apply_names(const source *s, const char *option, const char *const *lists,
                         tn_status (*apply)(tn_model *, const char *const *, int))
 {
     size_t room = 1;
-    for (int i = 0; lists && lists[i]; i++)
+    for (int i = 0; lists && lists[i]; i++) {
+        if (!lists[i][strspn(lists[i], ", ")])
+            die(EXIT_BAD_INPUT, "--%s names no tensor", option);
         room += strlen(lists[i]);
+    }
     const char **names = allocate(room, sizeof *names);
     int count = 0;
     for (int i = 0; lists && lists[i]; i++)
@@ -105,8 +108,8 @@ tn_model *load_model(tn_context *context, const char *path, bool counterpart)
     progress("reading");
     check(tn_model_load_signature(context, path, signature, &s.model), NULL);
     progress(NULL);
-    apply_names(&s, outputs, tn_model_set_outputs);
-    apply_names(&s, inputs, tn_model_set_inputs);
+    apply_names(&s, "outputs", outputs, tn_model_set_outputs);
+    apply_names(&s, "inputs", inputs, tn_model_set_inputs);
     apply_assignments(&s, "shape", shapes, tn_model_set_shape);
     apply_assignments(&s, "const", constants, tn_model_set_constant);
     return s.model;

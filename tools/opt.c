@@ -1,7 +1,9 @@
+#include <limits.h>
+
 #include "command.h"
 
 static const char *output, *max_growth, *reproducer;
-static long long stop_after = -1;
+static long long stop_after = LLONG_MAX;
 static int no_verify, verify_each, require_verified, print_changed, explain, time_passes;
 
 static struct poptOption options[] = {
@@ -149,6 +151,8 @@ static void report(tn_context *context, const outcome *o, const char *written)
     print_verdict(&o->verification);
     if (o->fault)
         report_fault(context, answer, o->fault, reproducer_path());
+    else if (o->verification.verdict == TN_FAILED && !wants_json)
+        puts("no patch was found at fault; a pass may have edited the graph without making one");
     if (!wants_json)
         printf("%" PRId64 " patch%s; %s%s\n", o->summary.patches,
                o->summary.patches == 1 ? "" : "es", written ? "wrote " : "nothing was written",
@@ -156,14 +160,27 @@ static void report(tn_context *context, const outcome *o, const char *written)
     finish_json(answer);
 }
 
+static void check_options(void)
+{
+    if (stop_after < 0)
+        die(EXIT_BAD_INPUT, "--stop-after must not be negative");
+    if (no_verify && require_verified)
+        die(EXIT_BAD_INPUT, "--no-verify skips the check that --require-verified asks for");
+    if ((output && !*output) || (reproducer && !*reproducer))
+        die(EXIT_BAD_INPUT, "--%s takes a file's name",
+            output && !*output ? "output" : "reproducer");
+    given_tolerance();
+}
+
 static int optimise(tn_context *context, const char *const *paths)
 {
+    check_options();
     tn_optimise_options settings = {
         .passes = given_passes(),
         .target = given_target(),
         .has_max_growth = max_growth != NULL,
         .max_growth = max_growth ? parse_size("max-growth", max_growth) : 0,
-        .has_stop_after = stop_after >= 0,
+        .has_stop_after = stop_after != LLONG_MAX,
         .stop_after = stop_after,
         .threads = thread_count(),
         .time_passes = time_passes,
