@@ -75,7 +75,11 @@ static tn_status check_range(const tn_graph *graph, const tn_input_range *range)
 {
     if (!(range->low <= range->high) || !isfinite(range->high - range->low))
         return tn_fail(TN_INVALID, "the range of '%s' is empty or endless", range->name);
-    return tn_find_input(graph, range->name, &(tn_value *){NULL});
+    tn_value *input;
+    TN_TRY(tn_find_input(graph, range->name, &input));
+    if (!tn_dtype_in(input->desc.dtype, TN_FLOATS | TN_COMPLEX) && ceil(range->low) > range->high)
+        return tn_fail(TN_INVALID, "the range of '%s' holds no whole number", range->name);
+    return TN_OK;
 }
 
 static tn_status take_feeds(tn_arena *arena, const tn_graph *graph, const tn_run_options *options,

@@ -45,11 +45,12 @@ static void nudge(const nudging *n, uint64_t stream, const tn_tensor *tensor, ch
     }
 }
 
-/* A result that nothing else can see yet is changed where it lies. */
+/* A result that nothing else can see yet is changed where it lies. A Cast rounds as it is
+ * told to, in any graph. */
 static tn_status nudge_result(void *context, const tn_value *value, const tn_tensor *tensor)
 {
     if (tn_dtype_in(tensor->dtype, TN_FLOATS) && tn_is_sole_reference(tensor) &&
-        value->node->kind != TN_INPUT)
+        value->node->kind != TN_INPUT && value->node->kind != TN_CAST)
         nudge(context, tn_mix((uint64_t)value->id), tensor, (char *)tn_tensor_data(tensor));
     return TN_OK;
 }

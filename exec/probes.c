@@ -61,7 +61,7 @@ static bool is_pointwise(const tn_node *node)
 typedef struct survey {
     const tn_sizes *sizes;
     int traits;
-    int64_t elements;
+    int64_t elements, budget;
 } survey;
 
 static void survey_value(survey *s, const tn_value *value)
@@ -78,7 +78,7 @@ static void survey_value(survey *s, const tn_value *value)
 
 static void survey_graph(survey *s, const tn_graph *graph)
 {
-    for (const tn_node *node = graph->first; node && s->elements <= CHEAP; node = node->next) {
+    for (const tn_node *node = graph->first; node && s->elements <= s->budget; node = node->next) {
         if (node->unneeded)
             continue;
         s->traits &= is_pointwise(node) ? ~0 : ~POINTWISE;
@@ -93,7 +93,8 @@ static void survey_graph(survey *s, const tn_graph *graph)
 static int traits_of(const tn_verifier *v)
 {
     const tn_sample *basis = &v->basis;
-    survey s = {&basis->sizes, FIXED_SIZES | POINTWISE | WIDE_FLOATS};
+    survey s = {&basis->sizes, FIXED_SIZES | POINTWISE | WIDE_FLOATS,
+                .budget = v->trial->probing == TN_PROBE_ALWAYS ? INT64_MAX : CHEAP};
     survey_graph(&s, v->inference->model->graph);
     s.traits |= (basis->has_symbols ? SYMBOLS : 0) | (basis->drawn ? READS_INPUTS : 0) |
                 (basis->drawn_dtypes & TN_FLOATS ? READS_FLOATS : 0) |
@@ -101,14 +102,16 @@ static int traits_of(const tn_verifier *v)
                 (basis->has_defaults && !v->trial->options->feed_count ? DEFAULTS : 0) |
                 (v->trial->is_window ? WINDOW : 0) |
                 (v->trial->second->model->assumes_finite ? 0 : KEEPS_NON_FINITE);
-    return s.elements <= CHEAP ? s.traits : 0;
+    return s.elements <= s.budget ? s.traits : 0;
 }
 
 static tn_status try_probe(tn_verifier *v, const probe *p, int *round, tn_finding *finding)
 {
+    static const tn_size_hint for_defaults = {{[TN_IN_FRONT] = 3}}; /* Unlike most defaults. */
     const tn_trial *t = v->trial;
     tn_drawing how = {.style = p->style,
-                      .hint = tn_hint_for(p->sizes, NULL),
+                      .hint =
+                          p->sizes == TN_FIRST_SIZES ? for_defaults : tn_hint_for(p->sizes, NULL),
                       .sizes = p->sizes == TN_FIRST_SIZES ? &v->basis.sizes
                                : t->sizes                 ? &t->sizes[p->sizes]
                                                           : NULL,

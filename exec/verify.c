@@ -92,11 +92,6 @@ tn_size_hint tn_hint_for(int set, const tn_sizes *first)
                                  : (tn_size_hint){.earlier = first, .times = 1, .plus = 1};
 }
 
-static bool may_do_better(tn_finding finding)
-{
-    return finding == TN_ALL_NAN || finding == TN_UNSUITABLE || finding == TN_NOT_DRAWN;
-}
-
 typedef struct attempt {
     tn_style style;
     tn_size_hint hint;
@@ -125,7 +120,7 @@ static tn_status try_attempts(tn_verifier *v, tn_drawing how, const attempt *att
         how.hint = attempts[i].hint;
         *style = attempts[i].style;
         TN_TRY(tn_try_sample(v, how, finding));
-        if (!may_do_better(*finding))
+        if (!tn_may_do_better(*finding))
             return TN_OK;
         reason = reason ? reason : tn_strdup(v->arena, tn_error());
         bool has_elements = v->latest.drawn > 0, has_sizes = v->latest.has_free_sizes;
@@ -153,7 +148,7 @@ static tn_status try_ranks(tn_verifier *v, tn_style *style, tn_finding *finding)
 {
     const char *reason = tn_strdup(v->arena, tn_error());
     const tn_nodes inputs = v->inputs;
-    for (int guess = 0; may_do_better(*finding); guess++) {
+    for (int guess = 0; tn_may_do_better(*finding); guess++) {
         v->inference = v->trial->inference;
         v->inputs = inputs;
         tn_status status =
@@ -162,7 +157,7 @@ static tn_status try_ranks(tn_verifier *v, tn_style *style, tn_finding *finding)
             break;
         TN_TRY(status == TN_OK ? try_first(v, style, finding) : TN_OK);
     }
-    if (may_do_better(*finding))
+    if (tn_may_do_better(*finding))
         tn_set_error("%s", reason);
     return TN_OK;
 }
@@ -179,7 +174,7 @@ static tn_status try_second(tn_verifier *v, tn_style style, tn_finding *finding)
     bool is_same = v->basis.has_free_sizes && v->latest.sizes.count == first->count;
     for (int i = 0; is_same && i < first->count; i++)
         is_same = v->latest.sizes.at[i].size == first->at[i].size;
-    if (may_do_better(*finding) || is_same)
+    if (tn_may_do_better(*finding) || is_same)
         v->result->warning = is_same || !v->basis.has_flags
                                  ? "only one set of sizes was found at which the first model runs"
                                  : "the first model does not run with its flags the other way";
@@ -203,9 +198,10 @@ static tn_status try_samples(tn_verifier *v, tn_finding *finding)
     v->basis = v->latest;
     if (*finding == TN_AGREE && (v->basis.has_symbols || v->basis.has_flags)) {
         TN_TRY(try_second(v, style, finding));
-        *finding = may_do_better(*finding) ? TN_AGREE : *finding;
+        *finding = tn_may_do_better(*finding) ? TN_AGREE : *finding;
     }
-    TN_TRY(*finding == TN_AGREE && !v->trial->skips_probes ? tn_probe(v, finding) : TN_OK);
+    TN_TRY(*finding == TN_AGREE && v->trial->probing != TN_PROBE_NEVER ? tn_probe(v, finding)
+                                                                       : TN_OK);
     if (!v->trial->each_tensor.observe || v->result->samples == 0)
         return TN_OK;
     if (*finding == TN_AGREE) { /* The table is about ordinary inputs. */

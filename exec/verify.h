@@ -25,6 +25,13 @@ typedef enum tn_finding {
     TN_BEYOND,     /* A kernel is missing. */
 } tn_finding;
 
+static inline bool tn_may_do_better(tn_finding finding)
+{
+    return finding == TN_ALL_NAN || finding == TN_UNSUITABLE || finding == TN_NOT_DRAWN;
+}
+
+typedef enum tn_probing { TN_PROBE_IF_CHEAP, TN_PROBE_NEVER, TN_PROBE_ALWAYS } tn_probing;
+
 /* Both models are inferred. */
 typedef struct tn_trial {
     tn_runtime *runtime;
@@ -36,7 +43,7 @@ typedef struct tn_trial {
 
     bool is_window;        /* Outputs correspond in order, and the tolerance is tight. */
     const tn_sizes *sizes; /* Or NULL: for each set, symbols that have theirs already. */
-    bool skips_probes;
+    tn_probing probing;
     tn_finding *finding; /* Or NULL. It is set if the graphs could be planned. */
 } tn_trial;
 

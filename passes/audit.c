@@ -98,7 +98,8 @@ static bool is_slight(const tn_verification *result, tn_finding finding)
            result->largest_error < SLIGHT;
 }
 
-static tn_verification compare(const tn_rewrite *rw, const tn_excerpt *excerpt, tn_finding *finding)
+static tn_verification compare(const tn_rewrite *rw, const tn_excerpt *excerpt, bool is_suspect,
+                               tn_finding *finding)
 {
     tn_audit *audit = rw->audit;
     tn_arena *arena = rw->scratch;
@@ -117,6 +118,7 @@ static tn_verification compare(const tn_rewrite *rw, const tn_excerpt *excerpt, 
 
     inherit_constraints(rw->inference, before);
     uint64_t likeness = likeness_of(likeness_of(0, excerpt->before->graph), excerpt->after->graph);
+    bool is_known = tn_map_get_bytes(&audit->probed, &likeness, sizeof likeness);
     tn_trial trial = {
         &runtime,
         before,
@@ -124,7 +126,9 @@ static tn_verification compare(const tn_rewrite *rw, const tn_excerpt *excerpt, 
         &(tn_run_options){.seed = audit->options.seed, .device = audit->options.device},
         .is_window = true,
         .sizes = is_heavy(excerpt->before->graph) ? audit->small_sizes : audit->sizes,
-        .skips_probes = tn_map_get_bytes(&audit->probed, &likeness, sizeof likeness),
+        .probing = is_suspect ? TN_PROBE_ALWAYS
+                   : is_known ? TN_PROBE_NEVER
+                              : TN_PROBE_IF_CHEAP,
         .finding = finding};
     tn_status status = tn_verify_graphs(&trial, &result);
     if (status == TN_OK && is_slight(&result, *finding)) {
@@ -133,7 +137,7 @@ static tn_verification compare(const tn_rewrite *rw, const tn_excerpt *excerpt, 
     }
     if (status != TN_OK)
         return (tn_verification){TN_UNVERIFIED};
-    if (result.verdict == TN_PASSED && !trial.skips_probes)
+    if (result.verdict == TN_PASSED && result.samples > 2 && !is_known)
         *tn_map_slot_bytes(rw->arena, &audit->probed, TN_DUP(rw->arena, uint64_t, &likeness, 1),
                            sizeof likeness) = audit;
     return result;
@@ -197,15 +201,17 @@ static tn_verification try_window(tn_rewrite *rw, const tn_proposal *p, tn_excer
                                   tn_finding *finding)
 {
     *finding = TN_BEYOND;
+    bool is_suspect = false;
     for (excerpt->is_miniature = true;; excerpt->is_miniature = false) {
         if (tn_make_excerpt(rw->scratch, p, excerpt) != TN_OK)
             return (tn_verification){TN_UNVERIFIED};
         if (excerpt->margin == 0 && excerpt->lacks_context && !excerpt->is_complete &&
             p->added.count == 0) /* Nothing but its producer says what the replacement is. */
             return (tn_verification){TN_FAILED};
-        tn_verification result = compare(rw, excerpt, finding);
+        tn_verification result = compare(rw, excerpt, is_suspect, finding);
         if (!excerpt->is_miniature || (result.verdict == TN_PASSED && !result.warning))
             return result;
+        is_suspect = result.verdict == TN_FAILED;
     }
 }
 
@@ -214,7 +220,7 @@ static const char *const why_unchecked[] = {
     [TN_ALL_NAN] = "their windows give only NaN",
     [TN_UNSUITABLE] = "their windows do not run on drawn inputs",
     [TN_NOT_DRAWN] = "their windows pass lists, strings or tensors of unknown type",
-    [TN_BEYOND] = "their windows hold an op that tenon cannot run",
+    [TN_BEYOND] = "their windows hold an op that tenon cannot run, or are too large",
 };
 
 /* A rule may rely on what produces its operands, as Relu(Relu(x)) does, and so may the window. So
@@ -236,7 +242,7 @@ static const char *check(tn_rewrite *rw, const tn_proposal *p)
         result = try_window(rw, p, &excerpt, &finding);
         if (result.verdict == TN_PASSED)
             return NULL;
-        if (result.verdict != TN_FAILED && finding != TN_UNSUITABLE && finding != TN_ALL_NAN)
+        if (result.verdict != TN_FAILED && !tn_may_do_better(finding))
             break;
         if (!difference && result.verdict == TN_FAILED && !excerpt.lacks_context)
             difference = result.reason;

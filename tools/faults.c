@@ -21,6 +21,8 @@ void report_fault(tn_context *context, json_t *answer, const tn_fault *f, const 
     printf("  %s\n", printable(f->difference));
     if (written)
         printf("to reproduce it: tenon test %s\n", printable(path));
+    else if (f->reproducer && !path)
+        puts("--reproducer FILE.tn writes a test that shows it");
 }
 
 void report_checks(json_t *answer, const tn_optimisation *summary)
@@ -28,7 +30,8 @@ void report_checks(json_t *answer, const tn_optimisation *summary)
     json_t *unchecked = json_object();
     json_put(answer, "checked", json_integer(summary->checked));
     if (!wants_json)
-        printf("%" PRId64 " patches passed on their own\n", summary->checked);
+        printf("%" PRId64 " %s own\n", summary->checked,
+               summary->checked == 1 ? "patch passed on its" : "patches passed on their");
     for (int i = 0; i < summary->unchecked_count; i++) {
         json_put(unchecked, summary->unchecked[i].reason,
                  json_integer(summary->unchecked[i].count));

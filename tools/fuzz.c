@@ -3,11 +3,11 @@
 #include "command.h"
 
 static const char *output = "fuzz-failures.tn";
-static long long seed, rounds = 1000;
+static long long seed, rounds = 5000;
 
 static struct poptOption options[] = {
     INCLUDE_OPTIONS(pipeline_options, NULL),
-    {"rounds", 0, POPT_ARG_LONGLONG, &rounds, 0, "How many graphs to make; by default 1000", "N"},
+    {"rounds", 0, POPT_ARG_LONGLONG, &rounds, 0, "How many graphs to make; by default 5000", "N"},
     {"seed", 0, POPT_ARG_LONGLONG, &seed, 0, "Decides the graphs", "N"},
     {"output", 'o', POPT_ARG_STRING, &output, 0,
      "Where failures go, as tests; by default fuzz-failures.tn", "FILE.tn"},
@@ -33,6 +33,8 @@ static json_t *report_rules(const tn_fuzz_report *report)
 
 static int fuzz(tn_context *context, const char *const *paths)
 {
+    if (rounds < 1)
+        die(EXIT_BAD_INPUT, "--rounds must be at least 1");
     tn_fuzz_options settings = {given_passes(), given_target(), (uint64_t)seed, rounds, paths};
     while (paths[settings.test_file_count])
         settings.test_file_count++;
@@ -53,6 +55,11 @@ static int fuzz(tn_context *context, const char *const *paths)
                rounds, report.failure_count, report.failure_count == 1 ? "" : "s",
                report.tests ? "; to see it again: tenon test " : "",
                report.tests ? printable(output) : "");
+    bool is_idle = false;
+    for (int i = 0; i < report.rule_count; i++)
+        is_idle |= report.rules[i].fired == 0;
+    if (is_idle && !wants_json && settings.test_file_count == 0)
+        puts("some rules never fired; name files with their tests, and those graphs are varied");
     finish_json(answer);
     return report.failure_count > 0 ? EXIT_DIFFERS : 0;
 }
@@ -61,7 +68,7 @@ const command fuzz_command = {
     "fuzz",
     "[FILE...]",
     "Tries passes on random graphs, and on variations of those in test files",
-    "tenon fuzz -p fold-affine tests/passes/fold_affine.tn --rounds 5000",
+    "tenon fuzz -p fold-affine tests/passes/fold_affine.tn --seed 7",
     0,
     INT32_MAX,
     options,

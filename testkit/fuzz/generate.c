@@ -16,7 +16,7 @@ void tn_shuffle(tn_dice *dice, int64_t *items, int count)
 
 const tn_tensor *tn_random_tensor(tn_dice *dice, tn_arena *arena, tn_dtype dtype, tn_shape shape)
 {
-    static const double notable[] = {0, 0, 1, 1, -1, 2, 0.5, 3, 6};
+    static const double notable[] = {0, 0, 0, 1, 1, 1, -1, 2, 0.5, 3, 6, -3, 100};
     static const double lows[] = {-2, -2, 0.25, 1e-5}, highs[] = {2, 2, 4, 1e-3};
     int style = tn_throw(dice, TN_COUNT(lows) + 2);
     double same = TN_PICK(dice, notable),

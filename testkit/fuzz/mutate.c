@@ -1,5 +1,6 @@
 /* Variations on a graph that a rule is known to fire on. Each attacks an assumption that rules
  * tend to make without checking. */
+#include "graph/dialect.h"
 #include "graph/ports.h"
 #include "testkit/fuzz/fuzz.h"
 
@@ -60,6 +61,23 @@ static void set_shape(tn_node *node, tn_shape shape)
         tn_set_source_shape(node, shape);
 }
 
+/* Attributes that the new op lacks go. */
+static void set_op(tn_node *node, const char *name)
+{
+    const tn_model *model = node->graph->model;
+    const tn_op *op = tn_ops_find(model->ops, tn_model_format(model), node->domain, name,
+                                  tn_model_opset(model, node->domain));
+    if (!op)
+        return;
+    node->op = op;
+    node->op_name = name;
+    node->kind = op->spec->kind;
+    node->checked = false;
+    for (int i = node->attrs.count - 1; i >= 0; i--)
+        if (!tn_find_attr_def(op, node->attrs.at[i].name))
+            tn_node_remove_attr(node, node->attrs.at[i].name);
+}
+
 static void observe_value(mutator *m, tn_node *node)
 {
     tn_value *value = node->outputs.at[0];
@@ -95,6 +113,63 @@ static void rewire_operand(mutator *m, tn_node *node)
         return;
     if (other)
         tn_use_set(use, other);
+}
+
+static void repeat_operand(mutator *m, tn_node *node)
+{
+    tn_use_set(node->inputs.at[tn_throw(m->dice, node->inputs.count)],
+               tn_input(node, tn_throw(m->dice, node->inputs.count)));
+}
+
+/* An optional one, such as a bias, goes or comes. */
+static void vary_last_operand(mutator *m, tn_node *node)
+{
+    tn_value *result = tn_output(node, 0);
+    tn_shape shape = result->desc.shape;
+    if (tn_throw(m->dice, 2) || shape.rank < 2) {
+        tn_use_set(TN_POP(node->inputs), NULL);
+        return;
+    }
+    tn_dim size = shape.dims[node->kind == TN_MATMUL ? shape.rank - 1 : 1];
+    tn_value *bias =
+        tn_dim_is_number(size) && size <= LARGEST_CONSTANT &&
+                tn_dtype_in(result->desc.dtype, TN_FLOATS)
+            ? tn_build_const(&m->builder, tn_random_tensor(m->dice, m->model->arena,
+                                                           result->desc.dtype, TN_SHAPE_OF(size)))
+            : NULL;
+    if (bias)
+        tn_node_push_input(node, bias);
+}
+
+static void give_default(mutator *m, tn_node *node)
+{
+    const tn_desc *desc = &tn_output(node, 0)->desc;
+    if (!tn_shape_is_concrete(desc->shape) || !tn_dtype_in(desc->dtype, TN_REALS) ||
+        tn_shape_span(desc->shape, 0, desc->shape.rank) > LARGEST_CONSTANT)
+        return;
+    tn_value *fallback = tn_build_const(
+        &m->builder, tn_random_tensor(m->dice, m->model->arena, desc->dtype, desc->shape));
+    if (fallback && m->model->dialect->names_nodes)
+        set_op(node, "PlaceholderWithDefault");
+    if (fallback)
+        tn_node_push_input(node, fallback);
+}
+
+/* For another of its family, as AveragePool is of MaxPool's. */
+static void vary_op(mutator *m, tn_node *node)
+{
+    const tn_ops *ops = m->model->ops;
+    tn_format_id format = tn_model_format(m->model);
+    const tn_op_spec *picked = NULL;
+    for (int i = 0, seen = 0; i < ops->all[format].count; i++) {
+        const tn_op_spec *spec = ops->all[format].at[i]->spec;
+        if (tn_kind_family(spec->kind) == tn_kind_family(node->kind) &&
+            tn_streq(tn_plain_domain(spec->domain), tn_plain_domain(node->domain)) &&
+            tn_throw(m->dice, ++seen) == 0)
+            picked = spec;
+    }
+    if (picked)
+        set_op(node, picked->name);
 }
 
 static void vary_ints(const mutator *m, int64_t *items, int count)
@@ -150,22 +225,44 @@ static void vary_size(mutator *m, tn_node *chosen)
     }
 }
 
-static const tn_dtype other_dtypes[] = {TN_FLOAT64, TN_INT32, TN_INT64, TN_INT32};
+static const tn_dtype other_dtypes[] = {TN_FLOAT32, TN_FLOAT32, TN_FLOAT64, TN_FLOAT16,
+                                        TN_INT32,   TN_INT32,   TN_INT64,   TN_UINT8};
 
-/* Everything that is float32. */
-static void vary_dtype(mutator *m, tn_node *chosen)
+/* Integers that are axes or sizes keep their dtype. */
+static bool is_data(const tn_node *constant)
 {
-    tn_dtype dtype = TN_PICK(m->dice, other_dtypes);
+    const tn_value *value = tn_output(constant, 0);
+    const tn_node *user = value->uses ? value->uses->user : NULL;
+    return tn_dtype_in(value->desc.dtype, TN_FLOATS) || tn_is(user, TN_BINARY) ||
+           tn_is(user, TN_CLIP) || tn_is(user, TN_SELECT) || tn_is(user, TN_MATMUL);
+}
+
+/* Everything that has the input's. */
+static void vary_dtype(mutator *m, tn_node *input)
+{
+    tn_format_id format = tn_model_format(m->model);
+    tn_dtype from = tn_output(input, 0)->desc.dtype, to = TN_PICK(m->dice, other_dtypes);
     TN_EACH_NODE (node, m->model->graph) {
-        const tn_tensor *old = is_number_constant(node) ? node->outputs.at[0]->desc.constant : NULL;
-        if (old && old->dtype == TN_FLOAT32)
-            tn_set_constant(node, tn_tensor_from(m->model->arena, dtype, old->shape, TN_FLOAT32,
-                                                 tn_tensor_data(old)));
-        for (int i = 0; i < node->attrs.count; i++)
-            if (tn_attr_is(&node->attrs.at[i], TN_ATTR_DTYPE, false) &&
-                node->attrs.at[i].ints[0] == TN_FLOAT32)
-                tn_put_dtype(node, node->attrs.at[i].name, dtype);
+        const tn_tensor *old = is_number_constant(node) ? tn_plain_constant(node) : NULL;
+        if (old && !is_data(node))
+            continue;
+        if (old && old->dtype == from)
+            tn_set_constant(
+                node, tn_tensor_from(m->model->arena, to, old->shape, from, tn_tensor_data(old)));
+        for (int i = 0; i < node->attrs.count; i++) {
+            const tn_attr *attr = &node->attrs.at[i];
+            if (tn_attr_is(attr, TN_ATTR_DTYPE, false) && attr->ints[0] == from)
+                tn_put_dtype(node, attr->name, to);
+            else if (node->kind == TN_CAST && tn_attr_is(attr, TN_ATTR_INT, false) &&
+                     attr->ints[0] == tn_dtype_code(format, from))
+                tn_put_int(node, attr->name, tn_dtype_code(format, to));
+        }
     }
+}
+
+static bool has_op(const tn_node *node)
+{
+    return computes(node) && node->op && !tn_is(node, TN_CONTROL);
 }
 
 static bool has_attr_defs(const tn_node *node)
@@ -173,14 +270,37 @@ static bool has_attr_defs(const tn_node *node)
     return computes(node) && node->op && node->op->attrs.count > 0;
 }
 
+/* A list that a window's op was not given, such as its strides, pads or dilations. */
+static void add_list(mutator *m, tn_node *node, const tn_attr_def *def)
+{
+    int64_t items[2 * TN_MAX_SPATIAL];
+    bool are_pads = strstr(def->value.name, "pads");
+    int axes = tn_input(node, 0) ? tn_input(node, 0)->desc.shape.rank - 2 : 0;
+    if (!tn_attr_is(&def->value, TN_ATTR_INT, true) || axes < 1 || axes > TN_MAX_SPATIAL)
+        return;
+    for (int i = 0; i < TN_COUNT(items); i++)
+        items[i] = !are_pads + tn_throw(m->dice, 2);
+    tn_put_ints(node, def->value.name, items, are_pads ? 2 * axes : axes);
+}
+
+/* For attributes whose words the op's row does not list. */
+static const char *const words[] = {"SAME_UPPER", "SAME_LOWER", "VALID",  "constant", "reflect",
+                                    "edge",       "nearest",    "linear", "tanh",     "CRD"};
+
 /* One that the op has, whether or not the node sets it. */
 static void vary_attr(mutator *m, tn_node *node)
 {
-    static const float floats[] = {0, 0.1F, 0.5F, 1, 2, -1};
+    static const float floats[] = {0, 1e-5F, 1e-3F, 0.1F, 0.5F, 1, 2, -1};
     const tn_attr_def *def = &node->op->attrs.at[tn_throw(m->dice, node->op->attrs.count)];
     const tn_attr *old = tn_find_attr(node, def->value.name);
-    if (!old)
+    if (!old || old->count == 0) {
+        add_list(m, node, def);
         return;
+    }
+    if (tn_attr_is(old, TN_ATTR_STRING, false) && def->allowed.count == 0) {
+        tn_put_word(node, old->name, TN_PICK(m->dice, words));
+        return;
+    }
     tn_attr attr = tn_attr_list(m->model->arena, old->name, old->kind, old->items, old->count);
     attr.is_list = old->is_list;
     if (def->allowed.count > 0 && !attr.is_list)
@@ -204,14 +324,26 @@ void tn_mutate_graph(tn_dice *dice, tn_inference *inference)
         void (*apply)(mutator *m, tn_node *node);
         bool (*fits)(const tn_node *node);
     } mutations[] = {
-        {observe_value, has_result}, {swap_operands, computes},
-        {rewire_operand, computes},  {vary_constant, is_number_constant},
-        {vary_shape, has_own_shape}, {vary_size, has_own_shape},
-        {vary_dtype, is_input},      {vary_attr, has_attr_defs},
+        {observe_value, has_result},
+        {swap_operands, computes},
+        {rewire_operand, computes},
+        {vary_constant, is_number_constant},
+        {vary_shape, has_own_shape},
+        {vary_size, has_own_shape},
+        {vary_dtype, is_input},
+        {vary_attr, has_attr_defs},
+        {vary_attr, has_attr_defs},
+        {vary_constant, is_number_constant},
+        {vary_op, has_op},
+        {repeat_operand, computes},
+        {vary_last_operand, computes},
+        {give_default, is_input},
     };
     mutator m = {dice, inference->model, tn_appender(inference)};
     int chosen = tn_throw(dice, TN_COUNT(mutations));
     tn_node *node = pick_node(&m, mutations[chosen].fits);
-    if (node)
+    if (node) {
         mutations[chosen].apply(&m, node);
+        node->checked = false;
+    }
 }

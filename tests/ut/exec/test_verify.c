@@ -121,6 +121,102 @@ static void a_tolerance_that_is_given_holds(void **state)
     assert_verdict(v, TN_PASSED, "");
 }
 
+static void a_rank_is_found_for_an_input_without_one(void **state)
+{
+    const char *needs_four = "x = input f32[*]; y = Conv(x, random f32[2,3,3,3])";
+    assert_verdict(verify(state, needs_four, needs_four), TN_PASSED, "");
+    assert_verdict(verify(state, needs_four, "x = input f32[*]; y = Conv(x, f32[2,3,3,3]{1})"),
+                   TN_FAILED, "differs");
+}
+
+static void sizes_are_found_that_only_a_branch_demands(void **state)
+{
+    const char *needs_200 =
+        "x = input f32[1,1,T]; c = input bool[]\n"
+        "y = If(c, then_branch={ t = MaxPool(x, kernel_shape=[200]); output t },"
+        "else_branch={ e = Neg(x); output e })";
+    assert_verdict(verify(state, needs_200, needs_200), TN_PASSED, "");
+}
+
+static void a_graph_that_needs_positive_numbers_gets_them(void **state)
+{
+    assert_verdict(verify(state, "x = input f32[90]; l = Log(x); y = ReduceSum(l)",
+                          "x = input f32[90]; l = Log(x); y = ReduceMean(l)"),
+                   TN_FAILED, "differs");
+}
+
+static void both_sides_of_a_branch_on_a_number_run(void **state)
+{
+    const char *form = "x = input f32[4]; rate = input i64[]; c = Equal(rate, i64(16000))\n"
+                       "y = If(c, then_branch={ t = %s(x); output t },"
+                       "else_branch={ e = %s(x); output e })";
+    tn_model *a = model_from(state, form, "Exp", "Neg");
+    for (int side = 0; side < 2; side++) {
+        tn_verification v;
+        tn_model *b = model_from(state, form, side ? "Exp" : "Abs", side ? "Abs" : "Neg");
+        assert_ok(tn_verify(a, b, NULL, (tn_tolerance){0}, &v));
+        assert_verdict(v, TN_FAILED, "differs");
+    }
+}
+
+static void floats_that_are_cast_to_indices_reach_across_their_table(void **state)
+{
+    assert_verdict(verify(state,
+                          "x = input f32[200]; i = Cast(x, to=7); y = Gather(f32[1,2,3,4,5], i)",
+                          "x = input f32[200]; i = Cast(x, to=7); y = Gather(f32[1,2,3,4,6], i)"),
+                   TN_FAILED, "6 in place of 5");
+}
+
+static void an_input_with_a_default_gets_other_values_and_sizes(void **state)
+{
+    assert_verdict(verify(state, "g = input f32[N,2] default f32[[1,1]]; y = Shape(g)",
+                          "g = input f32[N,2] default f32[[1,1]]; y = Identity(i64[1,2])"),
+                   TN_FAILED, "inputs that have defaults");
+}
+
+static void non_finite_inputs_are_tried_unless_a_range_is_given(void **state)
+{
+    tn_model *a = model_from(state, "x = input f32[9]; d = Sub(x, x); y = Exp(d)"),
+             *b = model_from(state, "x = input f32[9]; y = Identity(f32[9]{1})");
+    tn_verification v;
+    assert_ok(tn_verify(a, b, NULL, (tn_tolerance){0}, &v));
+    assert_verdict(v, TN_FAILED, "NaN and Inf");
+    tn_run_options options = {.ranges = &(tn_input_range){"x", -5, 5}, .range_count = 1};
+    assert_ok(tn_verify(a, b, &options, (tn_tolerance){0}, &v));
+    assert_verdict(v, TN_PASSED, "");
+}
+
+/* The two columns are equal but for rounding, and the only input is an integer. */
+static void a_tie_that_rounding_breaks_is_unverified(void **state)
+{
+    const char *form = "i = input i64[300]; e = Gather(random(0.5, 1, seed=1) f32[999,1], i)\n"
+                       "a = Mul(e, f32(0.1)); %s; c = Concat(b, a, axis=1); y = ArgMax(c, axis=1)";
+    tn_verification v;
+    assert_ok(tn_verify(model_from(state, form, "b = Div(e, f32(10))"),
+                        model_from(state, form, "b = Mul(e, f32(0.1))"), NULL, (tn_tolerance){0},
+                        &v));
+    assert_verdict(v, TN_UNVERIFIED, "last bit");
+}
+
+static void one_unstable_element_does_not_excuse_the_others(void **state)
+{
+    const char *form = "x = input f32[400]; a = Mul(x, f32[400]{3e6, 1, ...}); s = Sin(a)\n"
+                       "y = Mul(s, f32(%s))";
+    tn_verification v;
+    assert_ok(tn_verify(model_from(state, form, "1"), model_from(state, form, "1.02"), NULL,
+                        (tn_tolerance){0}, &v));
+    assert_verdict(v, TN_FAILED, "differs");
+}
+
+static void a_name_that_was_given_to_other_values_is_not_blamed(void **state)
+{
+    tn_verification v =
+        verify(state, "x = input f32[30]; a = Mul(x, f32(2)); b = Mul(a, f32(3)); y = Relu(b)",
+               "x = input f32[30]; a = Mul(x, f32(3)); b = Mul(a, f32(2)); y = Abs(b)");
+    assert_verdict(v, TN_FAILED, "differs");
+    assert_string_equal(v.first_divergence, "y");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -136,6 +232,16 @@ int main(void)
         model_test(constant_outputs_pass_with_a_warning),
         model_test(noise_that_the_graph_amplifies_is_unverified),
         model_test(a_tolerance_that_is_given_holds),
+        model_test(a_rank_is_found_for_an_input_without_one),
+        model_test(sizes_are_found_that_only_a_branch_demands),
+        model_test(a_graph_that_needs_positive_numbers_gets_them),
+        model_test(both_sides_of_a_branch_on_a_number_run),
+        model_test(floats_that_are_cast_to_indices_reach_across_their_table),
+        model_test(an_input_with_a_default_gets_other_values_and_sizes),
+        model_test(non_finite_inputs_are_tried_unless_a_range_is_given),
+        model_test(a_tie_that_rounding_breaks_is_unverified),
+        model_test(one_unstable_element_does_not_excuse_the_others),
+        model_test(a_name_that_was_given_to_other_values_is_not_blamed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
