@@ -54,6 +54,8 @@ static bool is_in_token(uint8_t c)
 /* NULL if the token is neither a number nor a dtype. */
 static const char *substitute_for(const uint8_t *token, size_t size, uint64_t draw)
 {
+    if (memchr(token, '.', size) && (draw >> 32) % 8) /* Most fractions are only weights. */
+        return NULL;
     if (size && (isdigit(*token) || *token == '-'))
         return numbers[draw % TN_COUNT(numbers)];
     for (int i = 0; i < TN_COUNT(dtypes); i++)

@@ -9,7 +9,8 @@
 #include "proto/saved_model/table.h"
 #include "testkit/test_file.h"
 
-enum { MEMORY_LIMIT = 24 << 20, MOST_ITERATIONS = 50, DATA_SIZE = 4096 };
+enum { MEMORY_LIMIT = 4 << 20 }; /* It keeps each run short. */
+enum { MOST_ITERATIONS = 50, DATA_SIZE = 4096 };
 
 static tn_context *context; /* Kept between inputs, as it parses each op's signature only once. */
 static tn_arena *lasting, *scratch;
