@@ -3,6 +3,8 @@
 
 #include "kernels/cpu/images.h"
 
+enum { MOSTLY_PADDING = 256 }; /* Taps of a window for each pixel of the image. */
+
 typedef struct pooling {
     const tn_pool_params *params;
     tn_images x, y;
@@ -48,18 +50,33 @@ static int64_t index_of(const pooling *o, int64_t image, int64_t channel, int64_
     return tn_image_index(&o->x, o->params->indexes_by_image ? 0 : image, channel, pixel);
 }
 
+/* The part of a pixel's window that lies on the image. The whole may be any number of times that.
+ */
+static tn_window window_inside(const pooling *o, int64_t pixel)
+{
+    tn_window window = o->params->window;
+    for (int i = window.rank - 1; i >= 0; pixel /= o->y.sizes[i--]) {
+        tn_window_axis *axis = &window.axes[i];
+        int64_t start = pixel % o->y.sizes[i] * axis->stride - axis->before,
+                skipped = tn_ceil_div(tn_max(-start, 0), axis->dilation),
+                reached = tn_ceil_div(tn_max(o->x.sizes[i] - start, 0), axis->dilation);
+        axis->size = tn_max(tn_min(reached, axis->size) - skipped, 0);
+        axis->before -= skipped * axis->dilation;
+    }
+    return window;
+}
+
 static void pool_plainly(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const pooling *o = argument;
     const tn_pool_params *p = o->params;
-    for (int64_t at = begin, taps = tn_window_taps(&p->window); at < end; at++) {
+    for (int64_t at = begin; at < end; at++) {
         int64_t pixel = at % o->y.pixels, channel = at / o->y.pixels % o->y.channels,
                 image = at / o->y.pixels / o->y.channels, winner = -1;
         double largest = -INFINITY, total = 0;
-        for (int64_t tap = 0; tap < taps; tap++) {
-            int64_t source = tn_tap_source(&p->window, &o->x, &o->y, pixel, tap);
-            if (source < 0)
-                continue;
+        tn_window window = window_inside(o, pixel);
+        for (int64_t tap = 0, taps = tn_window_taps(&window); tap < taps; tap++) {
+            int64_t source = tn_tap_source(&window, &o->x, &o->y, pixel, tap);
             double x = o->from[tn_image_index(&o->x, image, channel, source)];
             if (winner < 0 || (!(x <= largest) && !isnan(largest))) {
                 largest = x;
@@ -90,7 +107,8 @@ static tn_status run_tuned(tn_job *job)
 {
     pooling o = describe(job);
     if (!tn_fits_float32(job->in[0]->dtype) || !tn_can_run_stencil(&o.params->window, &o.x, &o.y) ||
-        o.params->power != 0 || tn_result_wanted(job, 1))
+        o.params->power != 0 || tn_result_wanted(job, 1) ||
+        tn_window_taps(&o.params->window) / MOSTLY_PADDING > o.x.pixels)
         return run_plain(job);
     float *factors = o.takes_maximum ? NULL : tn_temporary(job, TN_FLOAT32, o.y.pixels);
     for (int64_t pixel = 0; factors && pixel < o.y.pixels; pixel++)
