@@ -112,7 +112,7 @@ static void append_from_draft(ProtobufCBuffer *base, size_t size, const uint8_t 
     save_job *job = (save_job *)base;
     if (size < SMALLEST_DEFERRED)
         append_to_file(&job->sink.base, size, bytes);
-    else
+    else if (!job->sink.error)
         tn_draft_send(job->draft, (ProtobufCBinaryData){size, (uint8_t *)bytes}, &job->sink.base);
 }
 

@@ -42,10 +42,23 @@ static const char *put(const char *name, tn_bytes contents)
     return path_of(name);
 }
 
+/* A constant that repeats one element takes no memory, but ONNX writes it in full. */
+static bool is_huge(const tn_graph *graph)
+{
+    TN_EACH_NODE (node, graph) {
+        for (const tn_attr *a = node->attrs.at; a && a < node->attrs.at + node->attrs.count; a++)
+            for (int i = 0; i < a->count; i++)
+                if ((a->kind == TN_ATTR_TENSOR && tn_tensor_bytes(a->tensors[i]) > MEMORY_LIMIT) ||
+                    (a->kind == TN_ATTR_GRAPH && is_huge(a->graphs[i])))
+                    return true;
+    }
+    return false;
+}
+
 static void save_and_load(const tn_model *model, const char *name)
 {
     tn_model *again = NULL;
-    if (!accepted(tn_model_save(model, path_of(name))))
+    if (is_huge(model->graph) || !accepted(tn_model_save(model, path_of(name))))
         return;
     tn_status status = tn_model_load(context, path_of(name), &again);
     promise(status == TN_OK || status == TN_NO_MEMORY, "what tenon writes, it reads");
