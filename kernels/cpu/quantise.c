@@ -148,7 +148,8 @@ static tn_status centre(tn_job *job, int factor, const tn_interval *range, sheet
     int index = factor ? p->second : 0, zero_point = p->zero_points[factor];
     *s = copy_input(job, index, tn_temporary(job, TN_FLOAT32, job->in[index]->count));
     if (p->range)
-        return spread(*s, TN_SUB, &(float){tn_code_in_range(0, *range, job->in[index]->dtype)},
+        return spread(*s, TN_SUB,
+                      &(float){tn_code_in_range(0, *range, tn_codes_of(job->in[index]->dtype))},
                       tn_scalar_shape());
     return spread_operand(job, aligned(job, *s, factor, zero_point, false), TN_SUB, zero_point);
 }

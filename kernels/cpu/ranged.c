@@ -1,6 +1,4 @@
 /* Quantisation by a range, whose ends travel beside the codes. */
-#include <float.h>
-
 #include "infer/shape_rules.h"
 #include "kernels/cpu/codes.h"
 
@@ -19,99 +17,51 @@ static void set_range(tn_job *job, int index, tn_interval range)
     *(float *)tn_result_as(job, index + 1, TN_FLOAT32) = range.high;
 }
 
-static float width(tn_interval interval)
+tn_coding tn_coding_of(const tn_range_params *p, tn_dtype dtype)
 {
-    return interval.high - interval.low;
+    return (tn_coding){p->mode == TN_MIN_FIRST, p->mode == TN_SCALED, p->narrow,
+                       p->ties_to_even,         p->least_width,       tn_codes_of(dtype)};
 }
 
-float tn_code_in_range(float x, tn_interval range, tn_dtype dtype)
+float tn_top_of(const tn_coded_params *p)
 {
-    tn_interval codes = tn_codes_of(dtype);
-    double density = width(range) == 0 ? 0 : (double)width(codes) / width(range);
-    return (float)(round(x * density) - round(range.low * density) + codes.low);
-}
-
-/* The inverse: the low end is moved so that 0 has a code. */
-static float value_in_range(double code, tn_interval range, tn_dtype dtype)
-{
-    if (width(range) == 0)
-        return range.low;
-    double step = width(range) / (ldexp(1, 8 * tn_dtype_info(dtype)->size) - 1);
-    float low = roundf(range.low / (float)step) * (float)step;
-    return (float)(low + (code - tn_codes_of(dtype).low) * step);
+    return p->kind == TN_CLAMP ? ((const tn_unary_params *)p->params)->beta : INFINITY;
 }
 
 void tn_set_product_range(tn_job *job, const tn_interval ranges[2])
 {
-    tn_interval codes = tn_codes_of(tn_result_dtype(job, 0));
-    float step = 1;
-    for (int i = 0; i < 2; i++)
-        step *= width(ranges[i]) / width(tn_codes_of(job->in[i]->dtype));
+    tn_interval codes = tn_codes_of(tn_result_dtype(job, 0)),
+                factors[] = {tn_codes_of(job->in[0]->dtype), tn_codes_of(job->in[1]->dtype)};
+    float step = tn_product_step(ranges, factors);
     set_range(job, 1, (tn_interval){step * codes.low, step * codes.high});
-}
-
-/* The most codes for each unit with which an end of the range still fits. */
-static float density_for(float code, float end)
-{
-    return code * end > 0 ? code / end : FLT_MAX;
-}
-
-static float quantise(const tn_range_params *p, float x, tn_interval range, float density,
-                      tn_interval codes)
-{
-    if (p->mode == TN_MIN_FIRST)
-        return roundf(x * density) - (roundf(range.low * density) - codes.low);
-    x = tn_confine(x, range);
-    if (p->mode == TN_SCALED)
-        return p->ties_to_even ? rintf(x * density) : roundf(x * density);
-    return roundf(fmaf(x - range.low, density, codes.low));
 }
 
 static tn_status run_quantise(tn_job *job)
 {
-    const tn_range_params *p = job->params;
-    tn_interval given, codes = tn_codes_of(tn_result_dtype(job, 0));
+    tn_coding coding = tn_coding_of(job->params, tn_result_dtype(job, 0));
+    tn_interval given;
     TN_TRY(tn_read_range(job, 1, &given));
     if (given.high < given.low)
         return tn_fail(TN_INVALID, "the range ends below its start");
-    float least = fmaxf(1, fmaxf(fabsf(given.low), fabsf(given.high))) * p->least_width;
-    tn_interval range = {fminf(given.low, 0)};
-    range.high = fmaxf(0, fmaxf(given.high, range.low + least));
-    float density = width(codes) / width(range);
-    if (p->mode == TN_SCALED) {
-        codes.low += p->narrow ? 1 : 0;
-        density = fminf(density_for(codes.low, range.low), density_for(codes.high, range.high));
-        range = (tn_interval){codes.low / density, codes.high / density};
-    }
-
-    codes = tn_codes_of(tn_result_dtype(job, 0));
-    codes.high = fminf(codes.high, nextafterf(0x1p31F, 0)); /* The float must fit in 32 bits. */
+    tn_encoder encoder = tn_encoder_for(&coding, given);
     const float *x = tn_input_as(job, 0, TN_FLOAT32);
     float *y = tn_result_as(job, 0, TN_FLOAT32);
     for (int64_t i = 0; i < job->in[0]->count; i++)
-        y[i] = tn_confine(quantise(p, x[i], range, density, codes), codes);
-    set_range(job, 1, range);
+        y[i] = tn_encode_in_range(&coding, encoder, x[i]);
+    set_range(job, 1, encoder.range);
     return TN_OK;
 }
 
 static tn_status run_dequantise(tn_job *job)
 {
-    const tn_range_params *p = job->params;
-    tn_interval range, codes = tn_codes_of(job->in[0]->dtype);
+    tn_coding coding = tn_coding_of(job->params, job->in[0]->dtype);
+    tn_interval range;
     TN_TRY(tn_read_range(job, 1, &range));
-    float step = width(range) / width(codes), offset = range.low, origin = codes.low;
-    if (p->mode == TN_MIN_FIRST && step != 0)
-        offset = roundf(range.low / step) * step;
-    if (p->mode == TN_SCALED) {
-        step = range.high / codes.high;
-        if (codes.low < 0)
-            step = fmaxf(step, range.low / (p->narrow ? codes.low + 1 : codes.low));
-        offset = origin = 0;
-    }
+    tn_decoder d = tn_decoder_for(&coding, range);
     const float *x = tn_input_as(job, 0, TN_FLOAT32);
     float *y = tn_result_as(job, 0, TN_FLOAT32);
     for (int64_t i = 0; i < job->in[0]->count; i++)
-        y[i] = (x[i] - origin) * step + offset;
+        y[i] = (x[i] - d.origin) * d.step + d.offset;
     return TN_OK;
 }
 
@@ -125,31 +75,29 @@ static tn_status run_requantisation_range(tn_job *job)
         lowest = fmin(lowest, x[i]);
         highest = fmax(highest, x[i]);
     }
-    tn_dtype dtype = job->in[0]->dtype;
+    tn_interval codes = tn_codes_of(job->in[0]->dtype);
+    int size = tn_dtype_info(job->in[0]->dtype)->size;
     set_range(job, 0,
-              (tn_interval){fminf(0, value_in_range(lowest, range, dtype)),
-                            value_in_range(highest, range, dtype)});
+              (tn_interval){fminf(0, tn_value_in_range(lowest, range, codes, size)),
+                            tn_value_in_range(highest, range, codes, size)});
     return TN_OK;
 }
 
-/* From 32 bits to 8, in fixed point with 16 bits of fraction. */
 static tn_status run_requantise(tn_job *job)
 {
     if (job->in[0]->dtype != TN_QINT32 || tn_result_dtype(job, 0) != TN_QUINT8)
         return tn_fail(TN_UNSUPPORTED, "tenon requantises only qint32 to quint8");
-    tn_interval from, to, codes = tn_codes_of(TN_QUINT8);
+    tn_interval from, to;
     TN_TRY(tn_read_range(job, 1, &from));
     TN_TRY(tn_read_range(job, 3, &to));
     if (to.low > 0 || to.high < to.low)
         return tn_fail(TN_INVALID,
                        "the requested range must start at or below 0, and not end below its start");
-    double density = width(to) == 0 ? 0 : 0x1p16 * codes.high / width(to);
-    double factor = trunc(density * width(from)) * 0x1p-32,
-           offset = trunc(density * (from.low + from.high) / 2) - trunc(density * to.low) + 0x1p15;
+    tn_recoder recoder = tn_recoder_for(from, to);
     const int32_t *x = tn_tensor_data(job->in[0]);
     uint8_t *y = tn_result_as(job, 0, TN_UNTYPED);
     for (int64_t i = 0; i < job->in[0]->count; i++)
-        y[i] = (uint8_t)tn_confine((float)floor((floor(x[i] * factor) + offset) * 0x1p-16), codes);
+        y[i] = tn_recode(recoder, x[i]);
     set_range(job, 1, to);
     return TN_OK;
 }
@@ -166,11 +114,7 @@ static tn_status run_ranged_op(tn_job *job)
         tn_result_view(job, 0, x);
         return TN_OK;
     }
-    tn_interval codes = tn_codes_of(x->dtype),
-                kept = {tn_confine(tn_code_in_range(0, range, x->dtype), codes), codes.high};
-    if (p->kind == TN_CLAMP)
-        kept.high = tn_confine(
-            tn_code_in_range(((const tn_unary_params *)p->params)->beta, range, x->dtype), codes);
+    tn_interval kept = tn_rectified_codes(range, tn_codes_of(x->dtype), tn_top_of(p));
     const double *given = tn_input_as(job, 0, TN_FLOAT64);
     double *y = tn_result_as(job, 0, TN_FLOAT64);
     for (int64_t i = 0; i < x->count; i++)
@@ -184,11 +128,11 @@ static float round_trip(const tn_range_params *p, float x, tn_interval range)
     if (range.low == 0 && range.high == 0)
         return 0;
     tn_interval codes = {p->narrow ? 1 : 0, ldexpf(1, p->bits) - 1};
-    float step = width(range) / width(codes),
+    float step = tn_width(range) / tn_width(codes),
           zero = roundf(tn_confine(codes.low - range.low / step, codes));
     tn_interval moved = {(codes.low - zero) * step, (codes.high - zero) * step};
     float above = tn_confine(x, moved) - moved.low,
-          steps = p->divides ? above / step : above * (width(codes) / width(range));
+          steps = p->divides ? above / step : above * (tn_width(codes) / tn_width(range));
     return isnan(x) ? x : floorf(steps + (codes.low - zero) + 0.5F) * step;
 }
 
@@ -197,8 +141,8 @@ static float scaled_round_trip(const tn_range_params *p, float x, tn_interval ra
 {
     float count = ldexpf(1, p->bits - p->is_signed);
     tn_interval codes = {p->is_signed ? (float)p->narrow - count : 0, count - 1};
-    float from_low = density_for(codes.low, range.low),
-          from_high = density_for(codes.high, range.high);
+    float from_low = tn_density_for(codes.low, range.low),
+          from_high = tn_density_for(codes.high, range.high);
     float step = from_low < from_high ? range.low / codes.low : range.high / codes.high;
     if (!p->finds_range && !isnan(x))
         x = tn_confine(x, (tn_interval){codes.low * step, codes.high * step});

@@ -26,7 +26,7 @@ static __device__ float team_total(const tn_launch *l, float share)
 /* As a grid constant, the launch is read where it lies, not copied for each thread. */
 #define KERNEL(name)                                   \
     static __global__ void __launch_bounds__(TN_BLOCK) \
-        tn_##name(const __grid_constant__ tn_launch l)
+        name##_kernel(const __grid_constant__ tn_launch l)
 
 #define ITEM_KERNEL(name)                                           \
     KERNEL(name)                                                    \
@@ -53,7 +53,7 @@ static __device__ float team_total(const tn_launch *l, float share)
 TN_ITEM_ROUTINES(ITEM_KERNEL)
 TN_ROW_ROUTINES(ROW_KERNEL)
 
-#define FUNCTION(name) (const void *)tn_##name,
+#define FUNCTION(name) (const void *)name##_kernel,
 
 const void *tn_cuda_function(tn_routine routine)
 {

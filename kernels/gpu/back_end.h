@@ -9,8 +9,9 @@
 
 #include "kernels/gpu/routines/launch.h"
 
-/* The millions count changes to this header and to what the routines mean. */
-#define TN_BACK_END_VERSION (1000000 + 1000 * TN_KIND_COUNT + (int)sizeof(tn_launch))
+/* The first number counts changes to this header and to what the routines mean. */
+#define TN_BACK_END_VERSION \
+    (((1 * 100 + TN_ROUTINE_COUNT) * 1000 + TN_KIND_COUNT) * 1000 + (int)sizeof(tn_launch))
 
 /* A stream, with the libraries' handles and the algorithms that were chosen. */
 typedef struct tn_stream tn_stream;

@@ -54,13 +54,15 @@ static tn_array operand(tn_job *job, int index, tn_dtype dtype)
     return (tn_array){tn_input_as(job, index, dtype), job->in[index]->shape};
 }
 
-static tn_array number_of_operands(tn_job *job, tn_dtype dtype)
+void tn_gpu_divide(tn_job *job, tn_dtype dtype, void *y, int64_t count)
 {
     uint64_t bits = 0;
-    tn_convert(dtype, &bits, TN_INT32, &job->in_count, 1);
-    void *room = tn_temporary(job, dtype, 1);
-    tn_gpu_fill(job, room, tn_dtype_size(dtype), 1, bits);
-    return (tn_array){room, tn_scalar_shape()};
+    tn_convert(dtype, &bits, TN_INT64, &count, 1);
+    void *divisor = tn_temporary(job, dtype, 1);
+    tn_gpu_fill(job, divisor, tn_dtype_size(dtype), 1, bits);
+    tn_shape shape = tn_result_shape(job, 0);
+    tn_gpu_combine(job, TN_DIV, dtype, y, shape, (tn_array){y, shape},
+                   (tn_array){divisor, tn_scalar_shape()});
 }
 
 static tn_status run_binary(tn_job *job)
@@ -78,7 +80,7 @@ static tn_status run_binary(tn_job *job)
     for (int i = 1; i < job->in_count; i++, total = (tn_array){y, shape})
         tn_gpu_combine(job, kind, dtype, y, shape, total, operand(job, i, dtype));
     if (own == TN_AVERAGE)
-        tn_gpu_combine(job, TN_DIV, dtype, y, shape, total, number_of_operands(job, dtype));
+        tn_gpu_divide(job, dtype, y, job->in_count);
     return TN_OK;
 }
 

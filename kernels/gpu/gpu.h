@@ -19,6 +19,7 @@ enum {
     TN_GPU_FLOATS = TN_FLOATS & ~TN_ONLY(TN_FLOAT64),
     TN_GPU_INTEGERS = (TN_INTEGERS & ~TN_ONLY(TN_UINT64)) | TN_ONLY(TN_BOOL),
     TN_GPU_NUMBERS = TN_GPU_FLOATS | TN_GPU_INTEGERS,
+    TN_GPU_CODES = TN_GPU_NUMBERS | TN_QUANTISED,
     TN_GPU_MOVABLE = TN_REALS | TN_QUANTISED | TN_ONLY(TN_COMPLEX64),
 };
 
@@ -44,6 +45,7 @@ extern const tn_gpu_kernel tn_gpu_window_kernels[];
 extern const tn_gpu_kernel tn_gpu_layer_kernels[];
 extern const tn_gpu_kernel tn_gpu_signal_kernels[];
 extern const tn_gpu_kernel tn_gpu_quantise_kernels[];
+extern const tn_gpu_kernel tn_gpu_ranged_kernels[];
 
 /* What every kernel keeps between runs. */
 typedef struct tn_gpu_state {
@@ -108,6 +110,8 @@ typedef struct tn_array {
 void tn_gpu_combine(tn_job *job, tn_kind kind, tn_dtype dtype, void *y, tn_shape shape, tn_array a,
                     tn_array b);
 
+/* Turns sums in the first result's shape into means. */
+void tn_gpu_divide(tn_job *job, tn_dtype dtype, void *y, int64_t count);
 /* The shape in which a vector broadcasts along that axis of `whole`. */
 tn_shape tn_shape_along(tn_shape whole, int64_t axis, tn_dim dims[TN_MAX_RANK]);
 
@@ -116,6 +120,16 @@ void tn_gpu_multiply_integers(tn_job *job, const tn_gemm *gemm);
 
 /* reduce.c: with one of the TN_REDUCE family. */
 void tn_gpu_reduce(tn_job *job, tn_kind kind, float *y, tn_array x, tn_axis_set axes);
+/* With a kind of the TN_BINARY family. `x` is not empty. */
+void tn_gpu_reduce_integers(tn_job *job, tn_kind kind, int64_t *y, tn_array x, tn_axis_set axes);
+
+/* windows.c: the first result, in int64. */
+void tn_gpu_convolve_integers(tn_job *job, const tn_conv_params *p, const void *x,
+                              const void *filter);
+
+/* ranged.c: for a product of codes. A factor less its code of 0, in int64; the later results. */
+const void *tn_gpu_centre_in_range(tn_job *job, int factor);
+void tn_gpu_set_product_range(tn_job *job);
 
 /* layers.c: applies a product's epilogue in place. `bias` may be NULL. */
 void tn_gpu_finish(tn_job *job, const tn_epilogue *epilogue, const float *bias, tn_fibres fibres,

@@ -2,11 +2,17 @@
 #include "kernels/gpu/gpu.h"
 
 const tn_gpu_kernel *const tn_gpu_kernel_tables[] = {
-    tn_gpu_elementwise_kernels, tn_gpu_movement_kernels,
-    tn_gpu_indexing_kernels,    tn_gpu_reduce_kernels,
-    tn_gpu_product_kernels,     tn_gpu_window_kernels,
-    tn_gpu_layer_kernels,       tn_gpu_signal_kernels,
-    tn_gpu_quantise_kernels,    NULL,
+    tn_gpu_elementwise_kernels,
+    tn_gpu_movement_kernels,
+    tn_gpu_indexing_kernels,
+    tn_gpu_reduce_kernels,
+    tn_gpu_product_kernels,
+    tn_gpu_window_kernels,
+    tn_gpu_layer_kernels,
+    tn_gpu_signal_kernels,
+    tn_gpu_quantise_kernels,
+    tn_gpu_ranged_kernels,
+    NULL,
 };
 
 static const tn_gpu_kernel *row_for(tn_kind kind)

@@ -49,9 +49,12 @@ static tn_status check_fault(tn_gpu *gpu)
         return TN_OK;
     TN_TRY(gpu->back_end->upload(gpu->stream, gpu->fault, &(uint64_t){0}, sizeof culprit));
     const tn_node *node = gpu->suspects.at[culprit - 1];
-    return tn_fail(
-        TN_INVALID, "on the GPU, the node '%s' (%s) met %s", tn_node_label(node), node->op_name,
-        tn_is(node, TN_BINARY) ? "an integer division by zero" : "an index out of range");
+    bool is_ranged = node->kind == TN_RANGED_QUANTISE || node->kind == TN_REQUANTISE;
+    return tn_fail(TN_INVALID, "on the GPU, the node '%s' (%s) met %s", tn_node_label(node),
+                   node->op_name,
+                   tn_is(node, TN_BINARY) ? "an integer division by zero"
+                   : is_ranged            ? "a range whose ends are not valid"
+                                          : "an index out of range");
 }
 
 tn_status tn_wait_for_gpu(tn_gpu *gpu)
@@ -132,18 +135,29 @@ tn_pool *tn_gpu_result_pool(const tn_job *job, int index)
     return is_on_host ? runtime->host->pool : runtime->pool;
 }
 
+tn_dtype tn_plain_dtype(tn_dtype dtype)
+{
+    static const tn_dtype integers[TN_DTYPE_COUNT] = {[TN_QINT8] = TN_INT8,
+                                                      [TN_QUINT8] = TN_UINT8,
+                                                      [TN_QINT16] = TN_INT16,
+                                                      [TN_QUINT16] = TN_UINT16,
+                                                      [TN_QINT32] = TN_INT32};
+    return integers[dtype] ? integers[dtype] : dtype;
+}
+
 static tn_status convert(tn_gpu *gpu, const tn_tensor *from, tn_tensor *to)
 {
     if (!tn_is_on_device(from) || from->count == 0) {
         tn_convert(to->dtype, to->data, from->dtype, tn_tensor_data(from), from->count);
         return TN_OK;
     }
-    if (!tn_dtype_in(from->dtype, TN_REALS) || !tn_dtype_in(to->dtype, TN_REALS) ||
+    tn_dtype given = tn_plain_dtype(from->dtype), dtype = tn_plain_dtype(to->dtype);
+    if (!tn_dtype_in(given, TN_REALS) || !tn_dtype_in(dtype, TN_REALS) ||
         from->count > TN_GPU_LARGEST)
         return tn_fail(TN_UNSUPPORTED, "the GPU does not convert this tensor");
-    tn_launch launch = {TN_DO_convert,      .space = {1, (int32_t)from->count},
-                        .y = to->data,      .x = {tn_tensor_data(from)},
-                        .dtype = to->dtype, .given = from->dtype};
+    tn_launch launch = {TN_DO_convert,  .space = {1, (int32_t)from->count},
+                        .y = to->data,  .x = {tn_tensor_data(from)},
+                        .dtype = dtype, .given = given};
     return gpu->back_end->launch(gpu->stream, &launch);
 }
 

@@ -27,6 +27,9 @@ bool tn_lies_in(const tn_tensor *tensor, tn_memory memory);
 tn_status tn_relocate(tn_gpu *gpu, tn_memory memory, const tn_tensor **tensor);
 tn_status tn_wait_for_gpu(tn_gpu *gpu);
 
+/* Routines know a quantised dtype as the integers that it is made of. */
+tn_dtype tn_plain_dtype(tn_dtype dtype);
+
 /* For job.c, on behalf of the GPU's kernels. Conversions happen where the tensor lies. */
 tn_pool *tn_gpu_result_pool(const tn_job *job, int index);
 const void *tn_gpu_temporary_as(tn_job *job, const tn_tensor *tensor, tn_dtype dtype);

@@ -1,4 +1,4 @@
-/* Quantisation by a scale and a zero point, and matrix products of codes. */
+/* Quantisation by a scale and a zero point, and products of codes. */
 #include "graph/params/quantised.h"
 #include "kernels/cpu/codes.h"
 #include "kernels/gpu/gpu.h"
@@ -75,30 +75,41 @@ static tn_status run_dynamic_quantise(tn_job *job)
     return encode(job, chosen[0], chosen[1]);
 }
 
-/* The first factor has a zero point for each row, and the second for each column. */
-static const void *centred(tn_job *job, int factor, const void *codes)
+/* Zero points go by the rows of a matrix product's first factor and the columns of its second, or
+ * by a filter's first axis. */
+static const void *centred(tn_job *job, int factor)
 {
     const tn_coded_params *p = job->params;
-    const tn_tensor *x = job->in[factor];
+    if (p->range)
+        return tn_gpu_centre_in_range(job, factor);
     tn_dim dims[TN_MAX_RANK];
-    tn_array zero = spread(job, p->zero_points[factor], TN_INT64, x->shape, factor ? -1 : -2, dims);
+    tn_array x = {tn_input_as(job, factor, TN_INT64), job->in[factor]->shape};
+    tn_array zero = spread(job, p->zero_points[factor], TN_INT64, x.shape,
+                           p->kind == TN_CONV ? !factor : factor - 2, dims);
     if (!zero.data)
-        return codes;
-    void *y = tn_temporary(job, TN_INT64, x->count);
-    tn_gpu_combine(job, TN_SUB, TN_INT64, y, x->shape, (tn_array){codes, x->shape}, zero);
+        return x.data;
+    void *y = tn_temporary(job, TN_INT64, job->in[factor]->count);
+    tn_gpu_combine(job, TN_SUB, TN_INT64, y, x.shape, x, zero);
     return y;
 }
 
 static tn_status run_product(tn_job *job)
 {
     const tn_coded_params *p = job->params;
-    if (p->kind != TN_MATMUL || p->second != 1 || p->range || p->result_scale)
+    if (p->second != 1 || p->result_scale || !job->in[0]->count || !job->in[1]->count ||
+        !tn_result_count(job, 0))
         return tn_gpu_decline("this product of codes");
+    if (p->range)
+        tn_gpu_set_product_range(job);
+    if (p->kind == TN_CONV) {
+        tn_gpu_convolve_integers(job, p->params, centred(job, 0), centred(job, 1));
+        return TN_OK;
+    }
     tn_job plain = *job;
     plain.params = p->params;
-    tn_gemm g = tn_gemm_of_matmul(&plain, TN_INT64);
-    g.a = centred(job, 0, g.a);
-    g.b = centred(job, 1, g.b);
+    tn_gemm g = tn_gemm_of_matmul(&plain, TN_UNTYPED);
+    g.a = centred(job, 0);
+    g.b = centred(job, 1);
     g.c = tn_result_as(job, 0, TN_INT64);
     tn_gpu_multiply_integers(job, &g);
     return TN_OK;
@@ -108,6 +119,6 @@ const tn_gpu_kernel tn_gpu_quantise_kernels[] = {
     {TN_QUANTISE, run_quantise, TN_GPU_NUMBERS},
     {TN_DEQUANTISE, run_dequantise, TN_GPU_NUMBERS},
     {TN_DYNAMIC_QUANTISE, run_dynamic_quantise, TN_GPU_NUMBERS},
-    {TN_QUANTISED_PRODUCT, run_product, TN_GPU_INTEGERS},
+    {TN_QUANTISED_PRODUCT, run_product, TN_GPU_CODES},
     {0},
 };

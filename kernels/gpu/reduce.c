@@ -28,6 +28,25 @@ void tn_gpu_reduce(tn_job *job, tn_kind kind, float *y, tn_array x, tn_axis_set 
     tn_queue(job, &l);
 }
 
+/* A thread does a whole row, so the axes go one at a time, to keep rows short. */
+void tn_gpu_reduce_integers(tn_job *job, tn_kind kind, int64_t *y, tn_array x, tn_axis_set axes)
+{
+    tn_dim dims[TN_MAX_RANK];
+    tn_copy(dims, x.shape.dims, (size_t)x.shape.rank * sizeof *dims);
+    x.shape.dims = dims;
+    axes &= ((tn_axis_set)1 << x.shape.rank) - 1;
+    do {
+        tn_axis_set next = axes & (0 - axes);
+        axes ^= next;
+        tn_launch l = {TN_DO_reduce_integers, .space = space_of_axes(x.shape, ~next), .x = {x.data},
+                       .kind = kind, .inner = space_of_axes(x.shape, next)};
+        x.data = l.y = axes ? tn_temporary(job, TN_INT64, l.space.count) : y;
+        tn_queue(job, &l);
+        if (next)
+            dims[__builtin_ctzll(next)] = 1;
+    } while (axes);
+}
+
 static tn_status reduce_integers(tn_job *job, tn_axis_set axes)
 {
     static const tn_kind joins[TN_KIND_COUNT] = {
@@ -35,17 +54,15 @@ static tn_status reduce_integers(tn_job *job, tn_axis_set axes)
         [TN_REDUCE_MEAN] = TN_ADD, [TN_REDUCE_MIN] = TN_MINIMUM, [TN_REDUCE_PROD] = TN_MUL,
         [TN_REDUCE_SUM] = TN_ADD,
     };
+    const tn_tensor *x = job->in[0];
     tn_kind kind = job->kernel->node->kind;
-    if (!joins[kind] || job->in[0]->count == 0)
-        return tn_refuse_dtype(job->in[0]->dtype);
-    tn_launch l = {TN_DO_reduce_integers,
-                   .space = space_of_axes(job->in[0]->shape, ~axes),
-                   .y = tn_result_as(job, 0, TN_INT64),
-                   .x = {tn_input_as(job, 0, TN_INT64)},
-                   .kind = joins[kind],
-                   .flags = {kind == TN_REDUCE_MEAN},
-                   .inner = space_of_axes(job->in[0]->shape, axes)};
-    tn_queue(job, &l);
+    if (!joins[kind] || x->count == 0)
+        return tn_refuse_dtype(x->dtype);
+    int64_t *y = tn_result_as(job, 0, TN_INT64);
+    tn_gpu_reduce_integers(job, joins[kind], y, (tn_array){tn_input_as(job, 0, TN_INT64), x->shape},
+                           axes);
+    if (kind == TN_REDUCE_MEAN)
+        tn_gpu_divide(job, TN_INT64, y, x->count / tn_result_count(job, 0));
     return TN_OK;
 }
 

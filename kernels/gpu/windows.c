@@ -54,13 +54,13 @@ static tn_shape describe_unpadded(const tn_window *window, tn_shape wide, tn_sha
 }
 
 /* Adds the window's leading padding, or takes it off, and fills the rest of `to` with zeros. */
-static void shift_images(tn_job *job, const tn_window *window, int sign, float *y, tn_shape to,
-                         const float *x, tn_shape from)
+static void shift_images(tn_job *job, const tn_window *window, int sign, size_t size, void *y,
+                         tn_shape to, const void *x, tn_shape from)
 {
     tn_dim before[TN_MAX_SPATIAL + 2] = {0};
     for (int i = 0; i < window->rank; i++)
         before[tn_spatial_axis(window, i)] = sign * window->axes[i].before;
-    tn_gpu_pad(job, sizeof *y, y, to, x, from, before, TN_PAD_CONSTANT, 0);
+    tn_gpu_pad(job, size, y, to, x, from, before, TN_PAD_CONSTANT, 0);
 }
 
 /* In the back end's layout. One that is constant is rearranged only once. */
@@ -115,7 +115,7 @@ static tn_status run_conv(tn_job *job)
         wide = describe_unpadded(window, wide, narrow, dims, &c.window);
         padded = tn_temporary(job, TN_FLOAT32, tn_gpu_int(tn_shape_span(wide, 0, wide.rank)));
         if (!transposed)
-            shift_images(job, window, 1, padded, wide, x, from);
+            shift_images(job, window, 1, sizeof *y, padded, wide, x, from);
         c.x = transposed ? x : padded;
         c.y = transposed ? padded : y;
     }
@@ -124,11 +124,47 @@ static tn_status run_conv(tn_job *job)
     TN_TRY(TN_GPU_CALL(job, convolve, &c, &applied_epilogue));
 
     if (padded && transposed)
-        shift_images(job, window, -1, y, to, padded, wide);
+        shift_images(job, window, -1, sizeof *y, y, to, padded, wide);
     int channel = tn_channel_axis(window);
     if (!applied_epilogue)
         tn_gpu_finish(job, &p->epilogue, bias, tn_fibres_of(to, channel, channel + 1), y);
     return TN_OK;
+}
+
+/* On padded images, each element is a sum of products over a strided space. */
+void tn_gpu_convolve_integers(tn_job *job, const tn_conv_params *p, const void *x,
+                              const void *filter)
+{
+    const tn_window *window = &p->window;
+    tn_shape to = tn_result_shape(job, 0);
+    tn_dim dims[TN_MAX_SPATIAL + 2] = {0};
+    tn_shape wide = describe_unpadded(window, job->in[0]->shape, to, dims, &(tn_gpu_window){0});
+    void *padded = tn_temporary(job, TN_INT64, tn_gpu_int(tn_shape_span(wide, 0, wide.rank)));
+    shift_images(job, window, 1, sizeof(int64_t), padded, wide, x, job->in[0]->shape);
+
+    int64_t steps[TN_MAX_RANK], weights[TN_MAX_RANK];
+    tn_dense_strides(wide, steps);
+    tn_dense_strides(job->in[1]->shape, weights);
+    bool outputs_first = p->filter == TN_FILTER_OIHW;
+    int channel = tn_channel_axis(window), last = window->rank + 1;
+    int64_t inputs = dims[channel] / p->groups, outputs = to.dims[channel] / p->groups,
+            next_output = outputs_first ? weights[0] : 1;
+    tn_walk results = {last + 2, {{to.dims[0], {0, steps[0]}}}},
+            terms = {last, {{inputs, {0, steps[channel], weights[outputs_first ? 1 : last - 1]}}}};
+    results.axes[channel] =
+        (tn_walk_axis){p->groups, {0, inputs * steps[channel], outputs * next_output}};
+    results.axes[channel + 1] = (tn_walk_axis){outputs, {0, 0, next_output}};
+    for (int i = 0; i < window->rank; i++) {
+        const tn_window_axis *a = &window->axes[i];
+        int axis = tn_spatial_axis(window, i);
+        results.axes[axis + (axis > channel)] =
+            (tn_walk_axis){to.dims[axis], {0, a->stride * steps[axis]}};
+        terms.axes[i + 1] = (tn_walk_axis){
+            a->size, {0, a->dilation * steps[axis], weights[outputs_first ? i + 2 : i]}};
+    }
+    tn_queue(job, &(tn_launch){TN_DO_multiply_integers, .space = tn_space_of(&results),
+                               .y = tn_result_as(job, 0, TN_INT64), .x = {padded, filter},
+                               .inner = tn_space_of(&terms)});
 }
 
 static bool suits_library(const tn_pool_params *p, tn_kind kind, tn_shape x, tn_shape y,

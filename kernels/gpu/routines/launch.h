@@ -9,7 +9,7 @@
 #include <tenon/kinds.h>
 #include <tenon/tensor.h>
 
-#include "graph/numbers.h"
+#include "kernels/ranges.h"
 
 enum {
     TN_GPU_RANK = 8,
@@ -21,13 +21,14 @@ enum {
 };
 
 /* A thread does one item of these, */
-#define TN_ITEM_ROUTINES(R)                                                                    \
-    R(convert)                                                                                 \
-    R(map_floats)                                                                              \
-    R(map_integers) R(combine_floats) R(combine_integers) R(select) R(finish_channels) R(copy) \
-        R(pad) R(pick) R(range) R(one_hot) R(band) R(resample) R(pool) R(respond)              \
-            R(reduce_integers) R(cumulate) R(find_extreme) R(multiply_integers) R(quantise)    \
-                R(choose_scale) R(transform_frame)
+#define TN_ITEM_ROUTINES(R)                                                                       \
+    R(convert)                                                                                    \
+    R(map_floats)                                                                                 \
+    R(map_integers)                                                                               \
+    R(combine_floats) R(combine_integers) R(select) R(finish_channels) R(copy) R(pad) R(pick)     \
+        R(range) R(one_hot) R(band) R(resample) R(pool) R(respond) R(reduce_integers) R(cumulate) \
+            R(find_extreme) R(multiply_integers) R(quantise) R(choose_scale) R(transform_frame)   \
+                R(recode) R(find_range)
 /* and a team of 1, TN_WARP or TN_BLOCK lanes one row of these. */
 #define TN_ROW_ROUTINES(R) R(reduce) R(standardise)
 
@@ -104,6 +105,11 @@ typedef struct tn_pooling {
     bool counts_padding;
 } tn_pooling;
 
+typedef struct tn_ranging {
+    tn_coding coding;
+    tn_interval factors[2]; /* The codes of a product's. */
+} tn_ranging;
+
 /* What each field means is said at the routine. `space` has its items or rows. */
 typedef struct tn_launch {
     tn_routine routine;
@@ -124,6 +130,7 @@ typedef struct tn_launch {
         tn_margins margins;
         tn_picking picking;
         tn_pooling pooling;
+        tn_ranging ranging;
         double reals[2];
     };
 

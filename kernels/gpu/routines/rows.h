@@ -80,7 +80,7 @@ TN_ANYWHERE void tn_conclude_standardise(const tn_launch *l, int32_t row, int32_
 
 /* A thread does a whole row of the rest. */
 
-/* With the TN_BINARY `kind`, and a mean for flags[0]. `inner` is the space of a row, not empty. */
+/* With the TN_BINARY `kind`. `inner` is the space of a row, which is not empty. */
 TN_ANYWHERE void tn_do_reduce_integers(const tn_launch *l, int32_t row)
 {
     int32_t start = tn_locate(&l->space, row).in[1];
@@ -88,7 +88,7 @@ TN_ANYWHERE void tn_do_reduce_integers(const tn_launch *l, int32_t row)
     for (int32_t k = 1; k < l->inner.count; k++)
         total = tn_pair_integers(l->kind, total,
                                  tn_integer_at(l, 0, start + tn_locate(&l->inner, k).in[1]));
-    ((int64_t *)l->y)[row] = l->flags[0] ? total / l->inner.count : total;
+    ((int64_t *)l->y)[row] = total;
 }
 
 /* An element of a matrix product. Arrays 1 and 2 of the space and of `inner` are the factors. */
