@@ -32,13 +32,27 @@ tn_status tn_checked_tensor(tn_arena *arena, tn_dtype dtype, tn_shape shape, tn_
     return TN_OK;
 }
 
+/* A file may hold any byte for true, and a C bool must be 1. */
+static const void *as_bools(tn_arena *arena, const uint8_t *bytes, size_t size)
+{
+    uint8_t bits = 0;
+    for (size_t i = 0; i < size; i++)
+        bits |= bytes[i];
+    if (bits <= 1)
+        return bytes;
+    void *bools = tn_alloc_data(arena, size);
+    tn_convert(TN_BOOL, bools, TN_UINT8, bytes, (int64_t)size);
+    return bools;
+}
+
 tn_status tn_load_bytes(tn_tensor *tensor, const void *bytes, size_t size)
 {
     if (size != (size_t)tn_tensor_bytes(tensor))
         return tn_fail(TN_INVALID, "a tensor of type %s needs %" PRId64 " bytes, but has %zu",
                        tn_type_text(tensor->arena, tensor->dtype, tensor->shape),
                        tn_tensor_bytes(tensor), size);
-    tensor->stored.elements = bytes;
+    tensor->stored.elements =
+        tensor->dtype == TN_BOOL ? as_bools(tensor->arena, bytes, size) : bytes;
     tensor->stored.count = tensor->count;
     return TN_OK;
 }

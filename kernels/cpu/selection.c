@@ -37,7 +37,7 @@ static tn_status run_compress(tn_job *job)
 {
     const tn_selection_params *p = job->params;
     const tn_tensor *x = job->in[0];
-    const uint8_t *mask = tn_input_as(job, 1, TN_BOOL); /* A file may have any byte for true. */
+    const bool *mask = tn_input_as(job, 1, TN_BOOL);
     tn_fibres fibres = tn_fibres_of(x->shape, p->axis, p->flattens ? x->shape.rank : p->axis + 1);
     tn_elements from = tn_elements_of(x), y = tn_result_elements(job, 0, x->dtype);
     for (int64_t row = 0, kept = 0; row < fibres.outer; row++)

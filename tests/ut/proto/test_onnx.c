@@ -85,6 +85,13 @@ static void tensors_are_decoded(void **state)
             cases[i][1], cases[i][2]);
 }
 
+static void any_byte_but_zero_is_true(void **state)
+{
+    tn_model *model =
+        files_read_encoded(*state, ONNX, INITIALIZER("data_type: 9 raw_data: '\\377\\0'"));
+    assert_memory_equal(tn_tensor_data(tensor_attr(model->graph, "w", "value")), "\1\0", 2);
+}
+
 static void tensors_beyond_tenon_are_carried_along(void **state)
 {
     const char *text =
@@ -238,6 +245,7 @@ int main(void)
         FILE_TEST(what_is_not_touched_comes_back),
         FILE_TEST(only_inputs_bring_symbols),
         FILE_TEST(tensors_are_decoded),
+        FILE_TEST(any_byte_but_zero_is_true),
         FILE_TEST(tensors_beyond_tenon_are_carried_along),
         FILE_TEST(an_initialiser_that_is_an_input_is_its_default),
         FILE_TEST(before_ir_4_initialisers_are_constants_listed_as_inputs),
