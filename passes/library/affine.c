@@ -3,6 +3,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "base/file.h"
+
 /* Far more than any layer has; a few bytes can describe a constant of any size. */
 enum { MOST_CHANNELS = 1 << 24 };
 
@@ -177,6 +179,23 @@ static float largest_of(const tn_tensor *weights)
     return magnitude;
 }
 
+/* The same, without keeping the file's pages in memory. */
+static float peek_at_largest(const tn_rewrite *rw, const tn_tensor *weights)
+{
+    enum { LEAST_GIVEN_BACK = 64 << 10 };
+    const tn_tensor *source = tn_tensor_source(weights);
+    tn_bytes bytes = {tn_tensor_in_place(source), (size_t)tn_tensor_bytes(source)};
+    bool is_mapped = false;
+    for (const tn_model *m = rw->model; m && bytes.size >= LEAST_GIVEN_BACK; m = m->original)
+        is_mapped |= tn_are_mapped(m->arena, bytes);
+    if (is_mapped)
+        tn_bring_in(bytes);
+    float largest = largest_of(weights);
+    if (is_mapped)
+        tn_give_back(bytes);
+    return largest;
+}
+
 /* Float32 is scaled lazily. It is read here only if a factor is above 1, and computed only if the
  * largest factor would not do for the largest weight. */
 tn_value *tn_make_scaled(tn_rewrite *rw, const tn_tensor *weights, const double *factors,
@@ -186,9 +205,10 @@ tn_value *tn_make_scaled(tn_rewrite *rw, const tn_tensor *weights, const double 
     for (int64_t i = 0; i < count; i++)
         most = fmax(most, fabs(factors[i]));
     const tn_tensor *scaled = tn_tensor_scaled(rw->model->arena, weights, factors, count, run);
-    bool fits = most <= 1 ||
-                (weights->dtype == TN_FLOAT32 && most * largest_of(weights) < FLT_MAX / 2) ||
-                tn_all_fit(scaled->dtype, tn_tensor_converted(rw->scratch, scaled, TN_FLOAT64),
-                           scaled->count);
+    bool fits =
+        most <= 1 ||
+        (weights->dtype == TN_FLOAT32 && most * peek_at_largest(rw, weights) < FLT_MAX / 2) ||
+        tn_all_fit(scaled->dtype, tn_tensor_converted(rw->scratch, scaled, TN_FLOAT64),
+                   scaled->count);
     return fits ? tn_build_const(&rw->builder, scaled) : NULL;
 }
