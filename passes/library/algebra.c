@@ -134,8 +134,9 @@ static tn_value *make_uniform(tn_rewrite *rw, const tn_node *node, tn_value *lik
 
 tn_match tn_settle_result(tn_rewrite *rw, tn_node *node)
 {
-    for (int i = 0; i < TN_COUNT(settled) && tn_is_binary(node); i++) {
-        for (int side = 0; side < 2 && settled[i].kind == node->kind; side++) {
+    for (int i = 0; i < TN_COUNT(settled); i++) {
+        for (int side = 0; side < 2 && settled[i].kind == node->kind && tn_is_binary(node);
+             side++) {
             tn_value *x = tn_input(node, side), *other = tn_input(node, !side);
             if (isnan(settled[i].operand) ? other != x : !tn_is_all(other, settled[i].operand))
                 continue;

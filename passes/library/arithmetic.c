@@ -178,10 +178,12 @@ static const struct {
 
 static tn_match name_function(tn_rewrite *rw, tn_node *node)
 {
-    for (int i = 0; i < TN_COUNT(named_functions) && tn_is_binary(node); i++) {
+    for (int i = 0; i < TN_COUNT(named_functions); i++) {
+        if (named_functions[i].kind != node->kind || !tn_is_binary(node))
+            continue;
         int side = named_functions[i].side;
         tn_value *x = tn_input(node, !side);
-        if (named_functions[i].kind != node->kind || !tn_dtype_in(tn_value_dtype(x), TN_FLOATS) ||
+        if (!tn_dtype_in(tn_value_dtype(x), TN_FLOATS) ||
             !tn_is_all(tn_input(node, side), named_functions[i].number) ||
             !cannot_widen(node, x, tn_input(node, side)))
             continue;

@@ -1,5 +1,8 @@
 /* Movement around a convolution or a matrix product that the product can do itself. */
+#include "passes/library/products.h"
+
 #include "passes/library/pads.h"
+#include "passes/library/transposes.h"
 
 static tn_match replace_by_conv(tn_rewrite *rw, tn_node *node, const tn_node *conv,
                                 const tn_conv_params *params, tn_value *x)
@@ -102,34 +105,6 @@ static tn_match stride_into_conv(tn_rewrite *rw, tn_node *conv)
     return replace_by_conv(rw, conv, conv, &p, tn_input(pool, 0));
 }
 
-/* What is cropped at the end need not have been padded at the start. */
-static tn_match dilate_conv(tn_rewrite *rw, tn_node *to_space)
-{
-    const tn_node *conv = tn_made_only_for(tn_input(to_space, 0), TN_CONV);
-    const tn_node *to_batch = conv ? tn_made_by(tn_input(conv, 0), TN_SPACE_TO_BATCH) : NULL;
-    if (!to_batch || !to_space->params)
-        return TN_NO_MATCH;
-    tn_conv_params p = *(const tn_conv_params *)conv->params;
-    const tn_block_params *in = to_batch->params, *out = to_space->params;
-    int rank = p.window.rank;
-    if (p.filter != TN_FILTER_HWIO || p.groups != 1 || !p.window.channels_last)
-        return tn_decline(rw, "not every runtime dilates such a convolution");
-    if (in->block.count != rank || out->block.count != rank || in->margins.count != 2 * rank ||
-        out->margins.count != 2 * rank || !tn_list_is_concrete(in->block))
-        return tn_decline(rw, "the blocks are not known for each spatial axis");
-    for (ptrdiff_t i = 0; i < rank; i++) {
-        tn_window_axis *axis = &p.window.axes[i];
-        if (in->block.at[i] != out->block.at[i] || axis->stride != 1 || axis->dilation != 1 ||
-            axis->before || axis->after)
-            return tn_decline(rw, "the blocks differ, or the convolution strides, dilates or pads");
-        axis->dilation = in->block.at[i];
-        if (!tn_widen(&p.window, (int)i, tn_dim_sub(in->margins.at[2 * i], out->margins.at[2 * i]),
-                      tn_dim_sub(in->margins.at[2 * i + 1], out->margins.at[2 * i + 1])))
-            return tn_decline(rw, "the paddings less the crops are negative or dynamic");
-    }
-    return replace_by_conv(rw, to_space, conv, &p, tn_input(to_batch, 0));
-}
-
 /* A format that has rules write an Einsum runs it as one large product, not one for each batch. */
 static tn_value *make_stacked_product(tn_rewrite *rw, const tn_node *matmul, tn_value *rows)
 {
@@ -170,6 +145,48 @@ static tn_match unwrap_matmul(tn_rewrite *rw, tn_node *reshape)
     return tn_replace(rw, reshape, make_stacked_product(rw, matmul, rows));
 }
 
+/* The weights for the same features before they were transposed; folding works them out. */
+static tn_value *reorder_features(tn_rewrite *rw, const tn_node *matmul, const tn_node *transpose)
+{
+    bool last = ((const tn_matmul_params *)matmul->params)->transpose_b;
+    tn_list order = tn_order_of(transpose);
+    tn_shape weights = tn_input_shape(matmul, 1), features = tn_output_shape(transpose);
+    tn_dim dims[TN_MAX_RANK], inverse[TN_MAX_RANK];
+    int outputs = last ? 0 : order.count - 1;
+    dims[outputs] = weights.dims[!last];
+    inverse[outputs] = outputs;
+    for (int i = 1; i < order.count; i++) {
+        dims[i - !last] = features.dims[i];
+        inverse[order.at[i] - !last] = i - !last;
+    }
+    tn_value *spread = tn_make_view(rw, tn_input(matmul, 1), (tn_shape){order.count, dims});
+    return tn_make_view(rw, tn_make_transpose(rw, spread, (tn_list){order.count, inverse}),
+                        weights);
+}
+
+/* A converter between layouts transposes the last image before it is flattened for a dense layer.
+ */
+static tn_match transpose_into_weights(tn_rewrite *rw, tn_node *matmul)
+{
+    const tn_node *flatten = tn_made_only_for(tn_input(matmul, 0), TN_VIEW);
+    const tn_node *transpose =
+        flatten ? tn_made_only_for(tn_input(flatten, 0), TN_TRANSPOSE) : NULL;
+    tn_list order = tn_order_of(transpose);
+    if (!transpose || order.count < 3 || !matmul->params || !tn_constant_input(matmul, 1) ||
+        ((const tn_matmul_params *)matmul->params)->transpose_a ||
+        tn_input_shape(matmul, 0).rank != 2 || tn_input_shape(matmul, 1).rank != 2)
+        return TN_NO_MATCH;
+    tn_dim features = tn_shape_span(tn_output_shape(transpose), 1, order.count);
+    if (order.at[0] != 0 || features < 1 || features != tn_input_shape(matmul, 0).dims[1])
+        return tn_decline(rw, "the rows are not the images, each flattened");
+    if (tn_input(matmul, 1)->use_count > 1)
+        return tn_decline(rw, "the weights have other users");
+    tn_value *rows = tn_make_view(rw, tn_input(transpose, 0), tn_input_shape(matmul, 0));
+    tn_value *weights = reorder_features(rw, matmul, transpose);
+    return tn_replace(rw, matmul,
+                      weights ? tn_rebuild(rw, matmul, TN_INPUTS(rows, weights)) : NULL);
+}
+
 const tn_pass_spec tn_products_pass = {
     "products",
     "Has convolutions and matrix products do the padding and reshaping around them",
@@ -181,8 +198,10 @@ const tn_pass_spec tn_products_pass = {
          "Margins cut off after a transposed convolution"},
         {"stride-into-conv", TN_CONV, stride_into_conv,
          "A pool over single pixels before a pointwise convolution"},
-        {"dilate-conv", TN_BATCH_TO_SPACE, dilate_conv,
+        {"dilate-conv", TN_BATCH_TO_SPACE, tn_dilate_conv,
          "A convolution between SpaceToBatchND and BatchToSpaceND"},
+        {"transpose-into-weights", TN_MATMUL, transpose_into_weights,
+         "A Transpose of the features that are flattened for a dense layer"},
         {"unwrap-matmul", TN_RESHAPE, unwrap_matmul,
          "A product of rows that are flattened for it and restored after it"},
         {0},

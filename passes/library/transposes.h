@@ -24,6 +24,7 @@ tn_match tn_sink_through_axes(tn_rewrite *rw, tn_node *node);
 
 /* transposes_views.c */
 tn_match tn_merge_across_view(tn_rewrite *rw, tn_node *outer);
+tn_match tn_merge_across_transpose(tn_rewrite *rw, tn_node *last);
 tn_match tn_gather_shuffle(tn_rewrite *rw, tn_node *view);
 
 #endif

@@ -57,18 +57,32 @@ static tn_value *reduce_first(tn_rewrite *rw, const tn_node *reduce, tn_value *x
     return p.reduced ? tn_build(&rw->builder, reduce->kind, &p, &x, 1) : NULL;
 }
 
+static tn_value *gather_first(tn_rewrite *rw, const tn_node *gather, tn_value *x, tn_list order)
+{
+    const tn_axis_params *p = gather->params;
+    if (p->batch_dims != 0 || tn_input_shape(gather, 1).rank > 1)
+        return NULL;
+    return tn_build(&rw->builder, TN_GATHER, &(tn_axis_params){order.at[p->axis]},
+                    TN_INPUTS(x, tn_input(gather, 1)));
+}
+
+static tn_axis_set axes_dropped_by(const tn_node *node)
+{
+    if (node->kind == TN_GATHER && tn_input_shape(node, 1).rank == 0)
+        return (tn_axis_set)1 << ((const tn_axis_params *)node->params)->axis;
+    const tn_reduce_params *p = tn_is(node, TN_REDUCE) ? node->params : NULL;
+    return p && !p->keep_dims ? p->reduced : 0;
+}
+
 /* What is left to transpose after the node, without the axes that it drops. */
 static tn_list order_after(const tn_node *node, tn_list order, tn_dim *room)
 {
-    const tn_reduce_params *p = tn_is(node, TN_REDUCE) ? node->params : NULL;
-    if (!p || p->keep_dims)
-        return order;
-    tn_axis_set dropped = renumber(p->reduced, order);
+    tn_axis_set dropped = axes_dropped_by(node), earlier = renumber(dropped, order);
     int count = 0;
     for (int i = 0; i < order.count; i++)
-        if (!tn_has_axis(p->reduced, i))
+        if (!tn_has_axis(dropped, i))
             room[count++] =
-                order.at[i] - __builtin_popcountll(dropped & (((tn_axis_set)1 << order.at[i]) - 1));
+                order.at[i] - __builtin_popcountll(earlier & (((tn_axis_set)1 << order.at[i]) - 1));
     return (tn_list){count, room};
 }
 
@@ -85,7 +99,7 @@ static const struct {
     tn_value *(*make)(tn_rewrite *rw, const tn_node *node, tn_value *x, tn_list order);
 } sinks[] = {
     {TN_PAD, pad_first},         {TN_SLICE, slice_first},   {TN_REVERSE, reverse_first},
-    {TN_SOFTMAX, softmax_first}, {TN_REDUCE, reduce_first},
+    {TN_SOFTMAX, softmax_first}, {TN_REDUCE, reduce_first}, {TN_GATHER, gather_first},
 };
 
 tn_match tn_sink_through_axes(tn_rewrite *rw, tn_node *node)

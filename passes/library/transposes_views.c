@@ -18,37 +18,51 @@ static bool group_axes(tn_shape fine, tn_shape coarse, int *starts)
     return coarse.rank > 0 && tn_shape_span(fine, next, fine.rank) == 1;
 }
 
-/* The view joins axes, so they can be joined last. */
-static tn_value *join_last(tn_rewrite *rw, const tn_node *inner, const tn_node *outer,
-                           const int *starts)
+/* Transposing `x` by the first order, giving it the middle shape, and transposing by the second. */
+typedef struct sandwich {
+    tn_value *x;
+    tn_list first, second;
+    tn_shape before, middle; /* On either side of the view. */
+    int starts[TN_MAX_RANK + 1];
+} sandwich;
+
+static bool only_joins(sandwich *s)
 {
-    tn_list first = tn_order_of(inner), second = tn_order_of(outer);
-    tn_dim both[TN_MAX_RANK];
-    for (int i = 0, next = 0; i < second.count; i++)
-        for (int axis = starts[second.at[i]]; axis < starts[second.at[i] + 1]; axis++)
-            both[next++] = first.at[axis];
-    tn_value *moved = tn_make_transpose(rw, tn_input(inner, 0), (tn_list){first.count, both});
-    return tn_make_view(rw, moved, tn_output_shape(outer));
+    return group_axes(s->before, s->middle, s->starts);
 }
 
-/* The view splits axes, so they can be split first. */
-static tn_value *split_first(tn_rewrite *rw, const tn_node *inner, const tn_node *outer,
-                             const int *starts)
+static bool only_splits(sandwich *s)
 {
-    tn_list first = tn_order_of(inner), second = tn_order_of(outer);
-    tn_dim group_of[TN_MAX_RANK], dims[TN_MAX_RANK], place[TN_MAX_RANK], both[TN_MAX_RANK];
-    for (int i = 0; i < first.count; i++)
-        group_of[first.at[i]] = i;
-    for (int i = 0, next = 0; i < first.count; i++) {
-        for (int axis = starts[group_of[i]]; axis < starts[group_of[i] + 1]; axis++) {
-            dims[next] = tn_input_shape(outer, 0).dims[axis];
+    return group_axes(s->middle, s->before, s->starts);
+}
+
+/* With one Transpose, and the axes still to be joined. */
+static tn_value *transpose_unjoined(tn_rewrite *rw, const sandwich *s)
+{
+    tn_dim both[TN_MAX_RANK];
+    for (int i = 0, next = 0; i < s->second.count; i++)
+        for (int axis = s->starts[s->second.at[i]]; axis < s->starts[s->second.at[i] + 1]; axis++)
+            both[next++] = s->first.at[axis];
+    return tn_make_transpose(rw, s->x, (tn_list){s->first.count, both});
+}
+
+/* With the view first. `x` may have any shape that its elements are in order in. */
+static tn_value *split_and_transpose(tn_rewrite *rw, const sandwich *s)
+{
+    tn_dim group_of[TN_MAX_RANK] = {0}, place[TN_MAX_RANK] = {0}, dims[TN_MAX_RANK],
+           both[TN_MAX_RANK];
+    for (int i = 0; i < s->first.count; i++)
+        group_of[s->first.at[i]] = i;
+    for (int i = 0, next = 0; i < s->first.count; i++) {
+        for (int axis = s->starts[group_of[i]]; axis < s->starts[group_of[i] + 1]; axis++) {
+            dims[next] = s->middle.dims[axis];
             place[axis] = next++;
         }
     }
-    for (int i = 0; i < second.count; i++)
-        both[i] = place[second.at[i]];
-    tn_value *split = tn_make_view(rw, tn_input(inner, 0), (tn_shape){second.count, dims});
-    return tn_make_transpose(rw, split, (tn_list){second.count, both});
+    for (int i = 0; i < s->second.count; i++)
+        both[i] = place[s->second.at[i]];
+    tn_value *split = tn_make_view(rw, s->x, (tn_shape){s->second.count, dims});
+    return tn_make_transpose(rw, split, (tn_list){s->second.count, both});
 }
 
 tn_match tn_merge_across_view(tn_rewrite *rw, tn_node *outer)
@@ -57,14 +71,45 @@ tn_match tn_merge_across_view(tn_rewrite *rw, tn_node *outer)
     const tn_node *inner = view ? tn_made_only_for(tn_input(view, 0), TN_TRANSPOSE) : NULL;
     if (!inner || tn_order_of(inner).count == 0 || tn_order_of(outer).count == 0)
         return TN_NO_MATCH;
-    tn_shape from = tn_output_shape(inner), to = tn_output_shape(view);
-    int starts[TN_MAX_RANK + 1];
-    bool joins = group_axes(from, to, starts);
-    if (!joins && !group_axes(to, from, starts))
+    sandwich s = {tn_input(inner, 0), tn_order_of(inner), tn_order_of(outer),
+                  tn_output_shape(inner), tn_output_shape(view)};
+    bool joins = only_joins(&s);
+    if (!joins && !only_splits(&s))
         return tn_decline(rw, "the Reshape both joins and splits axes");
-    tn_value *merged = (joins ? join_last : split_first)(rw, inner, outer, starts);
+    tn_value *merged = joins ? tn_make_view(rw, transpose_unjoined(rw, &s), tn_output_shape(outer))
+                             : split_and_transpose(rw, &s);
     return merged ? tn_bypass(rw, outer, merged)
                   : tn_decline(rw, "no one node gives that shape for every size");
+}
+
+static tn_list in_order(tn_rewrite *rw, int rank)
+{
+    tn_dim *axes = tn_scratch(rw, (size_t)rank, sizeof *axes);
+    for (int i = 0; i < rank; i++)
+        axes[i] = i;
+    return (tn_list){rank, axes};
+}
+
+tn_match tn_merge_across_transpose(tn_rewrite *rw, tn_node *last)
+{
+    enum { HIGHEST_RANK = 6 }; /* That every runtime transposes. */
+    const tn_node *transpose = tn_made_only_for(tn_input(last, 0), TN_TRANSPOSE);
+    const tn_node *view = transpose ? tn_made_only_for(tn_input(transpose, 0), TN_VIEW) : NULL;
+    tn_list order = tn_order_of(transpose);
+    if (!view || order.count == 0 || !last->understood)
+        return TN_NO_MATCH;
+    tn_value *x = tn_input(view, 0), *merged = NULL;
+    tn_shape from = x->desc.shape, to = tn_output_shape(last);
+    if (tn_min(from.rank, to.rank) < 1 || tn_max(from.rank, to.rank) > HIGHEST_RANK)
+        return TN_NO_MATCH;
+    sandwich later = {x, order, in_order(rw, to.rank), tn_output_shape(transpose), to},
+             earlier = {x, in_order(rw, from.rank), order, from, tn_output_shape(view)};
+    if (only_splits(&later))
+        merged = split_and_transpose(rw, &later);
+    if (!merged && only_joins(&earlier))
+        merged = tn_make_view(rw, transpose_unjoined(rw, &earlier), to);
+    return merged ? tn_bypass(rw, last, merged)
+                  : tn_decline(rw, "neither view can pass the Transpose");
 }
 
 /* Where each element comes from, when the axes from `first` up to `end` are transposed among

@@ -246,6 +246,22 @@ static tn_match merge_reversals(tn_rewrite *rw, tn_node *outer)
     return tn_bypass(rw, outer, axes ? tn_build(&rw->builder, TN_REVERSE, &both, &x, 1) : x);
 }
 
+/* Keras runs a whole step of a recurrent layer to learn the shape of its state. */
+static tn_match measure_earlier(tn_rewrite *rw, tn_node *node)
+{
+    const tn_value *x = tn_input(node, 0);
+    const tn_node *producer = tn_made_only_for(x, x->node->kind);
+    if (!producer || producer->kind == TN_INPUT || !tn_node_is_pure(producer))
+        return TN_NO_MATCH;
+    for (int i = 0; i < producer->inputs.count; i++) {
+        tn_value *operand = tn_input(producer, i);
+        if (operand && tn_shape_equal(operand->desc.shape, x->desc.shape) &&
+            operand->desc.dtype == x->desc.dtype)
+            return tn_replace(rw, node, tn_rebuild_with(rw, node, 0, operand));
+    }
+    return TN_NO_MATCH;
+}
+
 const tn_pass_spec tn_views_pass = {
     "views",
     "Merges and removes nodes that only change a shape, and makes their targets constant",
@@ -258,6 +274,9 @@ const tn_pass_spec tn_views_pass = {
         {"function-before-view", TN_ANY_KIND, function_before_view,
          "An activation that a view parts from a product, or that parts two views"},
         {"merge-reversals", TN_REVERSE, merge_reversals, "Two in a row are one, or none"},
+        {"measure-earlier", TN_SHAPE, measure_earlier,
+         "The Shape of what nothing else reads is that of an operand"},
+        {"fill-like-earlier", TN_FILL_LIKE, measure_earlier, "The same for ZerosLike and OnesLike"},
         {"fix-reshape-target", TN_RESHAPE, fix_reshape_target,
          "A computed target that numbers, 0 and -1 can stand for"},
         {"fix-expand-target", TN_EXPAND, fix_expand_target,
