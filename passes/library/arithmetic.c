@@ -24,6 +24,22 @@ static bool cannot_widen(const tn_node *node, const tn_value *x, const tn_value 
     return other->desc.shape.rank == 0 || tn_shape_equal(x->desc.shape, tn_output_shape(node));
 }
 
+/* -0 + 0 is 0, and a quotient makes the sign of a zero that of an infinity. */
+static bool clears_sign_of_divisor(const tn_node *node)
+{
+    const tn_value *sum = tn_output(node, 0);
+    if (node->kind != TN_ADD || !tn_dtype_in(tn_value_dtype(sum), TN_FLOATS))
+        return false;
+    int seen = 0;
+    for (const tn_use *use = sum->uses; use && seen++ < TN_MOST_SIBLINGS; use = use->next) {
+        tn_kind kind = use->user->kind;
+        if (kind == TN_RECIPROCAL || kind == TN_RSQRT || kind == TN_ATAN2 ||
+            (kind == TN_DIV && tn_input(use->user, 1) == sum))
+            return true;
+    }
+    return false;
+}
+
 static tn_match drop_neutral(tn_rewrite *rw, tn_node *node)
 {
     for (int row = 0; node->inputs.count == 2 && node->understood && row < TN_COUNT(neutrals);
@@ -33,6 +49,8 @@ static tn_match drop_neutral(tn_rewrite *rw, tn_node *node)
             tn_value *x = tn_input(node, !side);
             if (!tn_is_all(tn_input(node, side), neutrals[row].element))
                 continue;
+            if (clears_sign_of_divisor(node))
+                return tn_decline(rw, "it turns a divisor of -0 into 0");
             return cannot_widen(node, x, tn_input(node, side))
                        ? tn_bypass(rw, node, x)
                        : tn_decline(rw, "the neutral operand may widen the result");

@@ -16,7 +16,7 @@ static int find_idle_axis(const tn_node *to_batch, const tn_node *conv, const tn
 {
     const tn_window *window = &((const tn_conv_params *)conv->params)->window;
     for (int i = 0; i < window->rank; i++)
-        if (window->axes[i].size == 1 &&
+        if (window->axes[i].size == 1 && !window->axes[i].before && !window->axes[i].after &&
             lifts(tn_output_shape(to_batch), tn_input_shape(conv, 0), i + 1) &&
             lifts(tn_input_shape(to_space, 0), tn_output_shape(conv), i + 1))
             return i;
