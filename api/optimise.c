@@ -85,7 +85,7 @@ static tn_status run_on_node(tn_pass *pass, tn_node *node)
     tn_rewrite *rw =
         start_rewrite(node->graph->model, &(tn_optimise_options){.threads = 1}, &arena);
     pass->state = NULL;
-    tn_status status = tn_visit(rw, pass, node);
+    tn_status status = tn_visit(rw, &pass, 1, node);
 
     pass->requests.count = 0;
     for (int i = 0; i < rw->requests.count; i++)

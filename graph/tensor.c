@@ -294,6 +294,31 @@ int64_t tn_tensor_stored_bytes(const tn_tensor *tensor)
     return distinct_prefix(tensor) * tn_dtype_info(tensor->dtype)->size;
 }
 
+/* Without their signs, the bits of floats sort as integers do. */
+static int32_t largest_bits(const char *elements, int64_t count, int32_t largest)
+{
+    for (int64_t i = 0; i < count; i++) {
+        int32_t bits;
+        memcpy(&bits, elements + i * (int64_t)sizeof bits, sizeof bits);
+        largest = (bits & INT32_MAX) > largest ? bits & INT32_MAX : largest;
+    }
+    return largest;
+}
+
+float tn_tensor_largest(const tn_tensor *tensor)
+{
+    const char *in_place = tn_tensor_in_place(tensor);
+    int64_t count = distinct_prefix(tensor), step = 4 * (int64_t)CHUNK_BYTES;
+    int32_t largest = in_place ? largest_bits(in_place, count, 0) : 0, chunk[4 * CHUNK_BYTES];
+    for (int64_t done = 0; !in_place && done < count; done += step) {
+        tn_tensor_read(tensor, done, tn_min(step, count - done), chunk);
+        largest = largest_bits((const char *)chunk, tn_min(step, count - done), largest);
+    }
+    float magnitude;
+    memcpy(&magnitude, &largest, sizeof magnitude);
+    return magnitude;
+}
+
 static bool same_elements(tn_dtype dtype, const void *a, const void *b, int64_t count)
 {
     if (dtype != TN_STRING)

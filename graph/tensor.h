@@ -65,6 +65,9 @@ int64_t tn_tensor_bytes(const tn_tensor *tensor);
 /* Less, if the last element repeats. */
 int64_t tn_tensor_stored_bytes(const tn_tensor *tensor);
 
+/* The largest magnitude among float32 elements; a NaN if there is one. */
+float tn_tensor_largest(const tn_tensor *tensor);
+
 /* The same dtype, shape and bits. The hash looks at only a sample of a large tensor. */
 bool tn_tensor_identical(const tn_tensor *a, const tn_tensor *b);
 uint64_t tn_tensor_hash(const tn_tensor *tensor);

@@ -25,14 +25,21 @@ static tn_status infer_new_node(void *context, tn_node *node)
     return tn_infer_proposal(rw->inference, node);
 }
 
-static void begin_turn(tn_rewrite *rw, tn_pass *pass, const char *rule, tn_node *node)
+static void start_afresh(tn_rewrite *rw, tn_node *node)
 {
     tn_arena_clear(rw->scratch);
-    rw->pass = pass;
-    rw->rule = rule;
     rw->node = node;
     rw->builder = (tn_builder){node->graph, node, .scratch = rw->scratch, .finish = infer_new_node,
                                .context = rw};
+}
+
+/* Most rules only look, and leave all as it was for the next. */
+static inline void begin_turn(tn_rewrite *rw, tn_pass *pass, const char *rule, tn_node *node)
+{
+    rw->pass = pass;
+    rw->rule = rule;
+    if (rw->node != node || rw->builder.status != TN_OK || rw->builder.made.at || pass->spec->run)
+        start_afresh(rw, node);
 }
 
 void tn_turn_to(tn_rewrite *rw, tn_node *node)
@@ -42,7 +49,7 @@ void tn_turn_to(tn_rewrite *rw, tn_node *node)
     rw->builder.status = TN_OK;
 }
 
-static tn_status end_turn(tn_rewrite *rw, tn_status status)
+static inline tn_status end_turn(tn_rewrite *rw, tn_status status)
 {
     if (rw->builder.made.count > 0)
         tn_discard_unused(rw, NULL, 0);
@@ -61,19 +68,14 @@ static const tn_rule **list_rules(const tn_pass *pass, const tn_node *node)
     return list.at;
 }
 
-static const tn_rule **rules_for(tn_pass *pass, const tn_node *node)
+static inline const tn_rule **rules_for(tn_pass *pass, const tn_node *node)
 {
     if (!pass->rules_by_kind[node->kind])
         pass->rules_by_kind[node->kind] = list_rules(pass, node);
     return pass->rules_by_kind[node->kind];
 }
 
-bool tn_has_turn(tn_pass *pass, const tn_node *node)
-{
-    return pass->spec->visit || *rules_for(pass, node);
-}
-
-static tn_status take_turns(tn_rewrite *rw, tn_pass *pass, tn_node *node)
+static inline tn_status take_turns(tn_rewrite *rw, tn_pass *pass, tn_node *node)
 {
     if (pass->spec->visit) {
         begin_turn(rw, pass, pass->spec->name, node);
@@ -89,12 +91,16 @@ static tn_status take_turns(tn_rewrite *rw, tn_pass *pass, tn_node *node)
     return TN_OK;
 }
 
-tn_status tn_visit(tn_rewrite *rw, tn_pass *pass, tn_node *node)
+tn_status tn_visit(tn_rewrite *rw, tn_pass *const *passes, int count, tn_node *node)
 {
-    double start = rw->options.time_passes ? tn_seconds() : 0;
-    tn_status status = take_turns(rw, pass, node);
-    pass->record->seconds += rw->options.time_passes ? tn_seconds() - start : 0;
-    return status;
+    const bool is_timed = rw->options.time_passes;
+    for (int i = 0; i < count && !node->removed; i++) {
+        double start = is_timed ? tn_seconds() : 0;
+        TN_TRY(take_turns(rw, passes[i], node));
+        if (is_timed)
+            passes[i]->record->seconds += tn_seconds() - start;
+    }
+    return TN_OK;
 }
 
 tn_status tn_run_on_graph(tn_rewrite *rw, tn_pass *pass, tn_graph *graph)

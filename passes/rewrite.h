@@ -31,7 +31,7 @@ struct tn_pass {
 
 struct tn_rewrite {
     tn_arena *arena;
-    tn_arena *scratch; /* Cleared before each rule and visit. */
+    tn_arena *scratch; /* What a rule or a visit takes from it lasts for that turn. */
     tn_model *model;
     tn_inference *inference;
     tn_optimise_options options;
@@ -51,10 +51,8 @@ struct tn_rewrite {
 
 tn_rewrite *tn_rewrite_new(tn_arena *arena, tn_model *model, tn_evaluator evaluator,
                            const tn_optimise_options *options);
-/* Whether the pass has anything for a node of that kind. */
-bool tn_has_turn(tn_pass *pass, const tn_node *node);
-/* Gives the pass its turn on a node, or on a graph. */
-tn_status tn_visit(tn_rewrite *rw, tn_pass *pass, tn_node *node);
+/* Gives each pass its turn on a node for as long as that is there, or one its turn on a graph. */
+tn_status tn_visit(tn_rewrite *rw, tn_pass *const *passes, int count, tn_node *node);
 tn_status tn_run_on_graph(tn_rewrite *rw, tn_pass *pass, tn_graph *graph);
 
 /* For a whole-graph pass: the next patch is about this node. */

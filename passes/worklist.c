@@ -116,12 +116,10 @@ static tn_status fail_to_converge(const worklist *w, const tn_node *node)
 static tn_status run_passes(worklist *w, tn_node *node, bool after_subgraph)
 {
     w->rw->after_subgraph = after_subgraph;
-    for (int i = 0; i < w->pass_count && !node->removed; i++) {
-        if (tn_has_turn(w->passes[i], node))
-            TN_TRY(tn_visit(w->rw, w->passes[i], node));
-        if (after_subgraph && i == 0 && tn_own_attr(node, TN_NEED_INFER_AGAIN))
-            break; /* What is inferred does not hold yet, so no rule may see it. */
-    }
+    TN_TRY(tn_visit(w->rw, w->passes, 1, node));
+    /* If what is inferred does not hold yet, no rule may see it. */
+    if (!after_subgraph || !tn_own_attr(node, TN_NEED_INFER_AGAIN))
+        TN_TRY(tn_visit(w->rw, w->passes + 1, w->pass_count - 1, node));
     w->rw->after_subgraph = false;
     act_on_requests(w);
     return TN_OK;

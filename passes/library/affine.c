@@ -162,23 +162,6 @@ tn_value *tn_make_step(tn_rewrite *rw, tn_kind kind, tn_value *x, const double *
     return tn_make(rw, kind, TN_INPUTS(x, tn_build_const(&rw->builder, constant)));
 }
 
-/* The largest magnitude, as bits: those of floats without their sign sort as integers do. */
-static float largest_of(const tn_tensor *weights)
-{
-    enum { CHUNK = 2048 };
-    int32_t chunk[CHUNK], largest = 0;
-    int64_t count = tn_tensor_stored_bytes(weights) / (int64_t)sizeof(float);
-    for (int64_t done = 0; done < count; done += CHUNK) {
-        int64_t n = tn_min(CHUNK, count - done);
-        tn_tensor_read(weights, done, n, chunk);
-        for (int64_t i = 0; i < n; i++)
-            largest = (chunk[i] & INT32_MAX) > largest ? chunk[i] & INT32_MAX : largest;
-    }
-    float magnitude;
-    memcpy(&magnitude, &largest, sizeof magnitude);
-    return magnitude;
-}
-
 /* The same, without keeping the file's pages in memory. */
 static float peek_at_largest(const tn_rewrite *rw, const tn_tensor *weights)
 {
@@ -190,7 +173,7 @@ static float peek_at_largest(const tn_rewrite *rw, const tn_tensor *weights)
         is_mapped |= tn_are_mapped(m->arena, bytes);
     if (is_mapped)
         tn_bring_in(bytes);
-    float largest = largest_of(weights);
+    float largest = tn_tensor_largest(weights);
     if (is_mapped)
         tn_give_back(bytes);
     return largest;

@@ -50,10 +50,19 @@ static void scalings_along_different_axes_all_apply(void **state)
     }
 }
 
+static void the_largest_magnitude_is_found_in_place_or_not(void **state)
+{
+    const tn_tensor *matrix = counting_matrix();
+    assert_true(tn_tensor_largest(matrix) == COUNT - 1);
+    assert_true(tn_tensor_largest(tn_tensor_scaled(unit_arena, matrix, &(double){-2}, 1, 1)) ==
+                2 * (COUNT - 1));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         arena_test(any_stretch_of_a_transpose_can_be_read),
+        arena_test(the_largest_magnitude_is_found_in_place_or_not),
         arena_test(scalings_along_different_axes_all_apply),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
