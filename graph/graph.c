@@ -48,6 +48,15 @@ tn_model *tn_model_like(tn_arena *parent, const tn_model *model)
     return like;
 }
 
+bool tn_model_maps(const tn_model *model, tn_bytes bytes)
+{
+    enum { WORTH_A_CALL = 64 << 10 };
+    for (; model && bytes.size >= WORTH_A_CALL; model = model->original)
+        if (tn_are_mapped(model->arena, bytes))
+            return true;
+    return false;
+}
+
 void tn_model_release(tn_model *model)
 {
     while (model && --model->references == 0) {

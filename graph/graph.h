@@ -173,6 +173,9 @@ tn_model *tn_model_copy(tn_arena *parent, tn_model *model);
 /* An empty model that shares the other's opsets and symbols, and must go before it. */
 tn_model *tn_model_like(tn_arena *parent, const tn_model *model);
 void tn_model_release(tn_model *model);
+/* Whether the bytes lie in a file that it, or its original, has mapped, and are enough to be worth
+ * tn_bring_in and tn_give_back. The model may be NULL. */
+bool tn_model_maps(const tn_model *model, tn_bytes bytes);
 void tn_model_import(tn_model *model, const char *domain, int64_t version);
 
 tn_graph *tn_graph_new(tn_model *model, tn_node *owner);

@@ -126,12 +126,12 @@ tn_tensor *tn_tensor_transposed(tn_arena *arena, const tn_tensor *matrix)
     return turned;
 }
 
-const tn_tensor *tn_tensor_source(const tn_tensor *tensor)
+tn_bytes tn_tensor_source_bytes(const tn_tensor *tensor)
 {
     const tn_tensor *root = root_of(tensor);
     if (root->data || !(root->scaling || root->transposed))
-        return root;
-    return tn_tensor_source(root->scaling ? root->scaling->source : root->transposed);
+        return (tn_bytes){tn_tensor_in_place(root), (size_t)tn_tensor_bytes(root)};
+    return tn_tensor_source_bytes(root->scaling ? root->scaling->source : root->transposed);
 }
 
 /* Whole rows, with perhaps a part of one before and after them. */

@@ -2,6 +2,7 @@
 #ifndef TN_GRAPH_TENSOR_H
 #define TN_GRAPH_TENSOR_H
 
+#include "base/file.h"
 #include "graph/dtype.h"
 
 #define TN_MAX_TENSOR_BYTES ((int64_t)1 << 36)
@@ -51,8 +52,8 @@ tn_tensor *tn_tensor_scaled(tn_arena *arena, const tn_tensor *tensor, const doub
 /* A matrix's transpose, computed only when read. NULL unless its elements are of four bytes, and
  * in place. */
 tn_tensor *tn_tensor_transposed(tn_arena *arena, const tn_tensor *matrix);
-/* The tensor whose elements this one's are computed from when read; perhaps itself. */
-const tn_tensor *tn_tensor_source(const tn_tensor *tensor);
+/* The bytes that reading all of it would read. NULL if they are not in one piece. */
+tn_bytes tn_tensor_source_bytes(const tn_tensor *tensor);
 
 /* All the elements, converted, in the arena. */
 void *tn_tensor_converted(tn_arena *arena, const tn_tensor *tensor, tn_dtype dtype);

@@ -6,7 +6,6 @@
 
 enum {
     SMALLEST_DEFERRED = 4 << 10,
-    SMALLEST_ADVISED = 64 << 10,
     CHUNK_BYTES = 512 << 10,
     MAPPED_PIECE = 4 << 20,
 };
@@ -26,14 +25,6 @@ ProtobufCBinaryData tn_draft_bytes(tn_draft *draft, const tn_tensor *tensor)
     return (ProtobufCBinaryData){size, (uint8_t *)bytes};
 }
 
-static bool lies_in_source(const tn_draft *draft, tn_bytes bytes)
-{
-    for (const tn_model *m = draft->model; m && bytes.size >= SMALLEST_ADVISED; m = m->original)
-        if (tn_are_mapped(m->arena, bytes))
-            return true;
-    return false;
-}
-
 /* Only a piece of the source is in the process's memory at a time. */
 static void send_mapped(tn_bytes bytes, ProtobufCBuffer *sink)
 {
@@ -48,9 +39,8 @@ static void send_mapped(tn_bytes bytes, ProtobufCBuffer *sink)
 
 static void send_computed(const tn_draft *draft, const tn_tensor *tensor, ProtobufCBuffer *sink)
 {
-    const tn_tensor *source = tn_tensor_source(tensor);
-    tn_bytes read = {tn_tensor_in_place(source), (size_t)tn_tensor_bytes(source)};
-    bool is_mapped = lies_in_source(draft, read);
+    tn_bytes read = tn_tensor_source_bytes(tensor);
+    bool is_mapped = tn_model_maps(draft->model, read);
     if (is_mapped)
         tn_bring_in(read);
 
@@ -75,7 +65,7 @@ void tn_draft_send(const tn_draft *draft, ProtobufCBinaryData bytes, ProtobufCBu
             : tn_map_get_bytes(&draft->deferred, &bytes.data, sizeof bytes.data);
     if (tensor)
         send_computed(draft, tensor, sink);
-    else if (lies_in_source(draft, (tn_bytes){bytes.data, bytes.len}))
+    else if (tn_model_maps(draft->model, (tn_bytes){bytes.data, bytes.len}))
         send_mapped((tn_bytes){bytes.data, bytes.len}, sink);
     else
         sink->append(sink, bytes.len, bytes.data);

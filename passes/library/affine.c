@@ -3,8 +3,6 @@
 #include <float.h>
 #include <math.h>
 
-#include "base/file.h"
-
 /* Far more than any layer has; a few bytes can describe a constant of any size. */
 enum { MOST_CHANNELS = 1 << 24 };
 
@@ -162,20 +160,17 @@ tn_value *tn_make_step(tn_rewrite *rw, tn_kind kind, tn_value *x, const double *
     return tn_make(rw, kind, TN_INPUTS(x, tn_build_const(&rw->builder, constant)));
 }
 
-/* The same, without keeping the file's pages in memory. */
+/* A small file's pages stay in memory, since mapping them again for writing takes time. */
 static float peek_at_largest(const tn_rewrite *rw, const tn_tensor *weights)
 {
-    enum { LEAST_GIVEN_BACK = 64 << 10 };
-    const tn_tensor *source = tn_tensor_source(weights);
-    tn_bytes bytes = {tn_tensor_in_place(source), (size_t)tn_tensor_bytes(source)};
-    bool is_mapped = false;
-    for (const tn_model *m = rw->model; m && bytes.size >= LEAST_GIVEN_BACK; m = m->original)
-        is_mapped |= tn_are_mapped(m->arena, bytes);
+    enum { LARGEST_KEPT = 200 << 20 };
+    tn_bytes source = tn_tensor_source_bytes(weights);
+    bool is_mapped = tn_model_maps(rw->model, source);
     if (is_mapped)
-        tn_bring_in(bytes);
+        tn_bring_in(source);
     float largest = tn_tensor_largest(weights);
-    if (is_mapped)
-        tn_give_back(bytes);
+    if (is_mapped && rw->model->file_size > LARGEST_KEPT)
+        tn_give_back(source);
     return largest;
 }
 

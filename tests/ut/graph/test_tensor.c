@@ -38,7 +38,7 @@ static void scalings_along_different_axes_all_apply(void **state)
     const tn_tensor *matrix = counting_matrix(), *scaled = tn_tensor_transposed(unit_arena, matrix);
     for (int run = 1; run <= 2; run++)
         scaled = tn_tensor_scaled(unit_arena, scaled, factors, 3, run);
-    assert_ptr_equal(tn_tensor_source(scaled), matrix);
+    assert_ptr_equal(tn_tensor_source_bytes(scaled).data, matrix->data);
     for (int run = 3; run <= 5; run++)
         scaled = tn_tensor_scaled(unit_arena, scaled, factors, 3, run);
 
