@@ -5,10 +5,14 @@
 #include "kernels/gpu/routines/launch.h"
 
 #ifdef __cplusplus
-extern "C"
+extern "C" {
 #endif
-    /* For cudaLaunchKernel, with blocks of TN_BLOCK threads and the launch as its only argument. */
-    const void *
-    tn_cuda_function(tn_routine routine);
+
+/* For cudaLaunchKernel, with blocks of TN_BLOCK threads and the launch as its only argument. */
+const void *tn_cuda_function(tn_routine routine);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

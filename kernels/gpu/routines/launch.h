@@ -20,22 +20,23 @@ enum {
     TN_BLOCK = 256,
 };
 
+/* clang-format off */
 /* A thread does one item of these, */
-#define TN_ITEM_ROUTINES(R)                                                                       \
-    R(convert)                                                                                    \
-    R(map_floats)                                                                                 \
-    R(map_integers)                                                                               \
-    R(combine_floats) R(combine_integers) R(select) R(finish_channels) R(copy) R(pad) R(pick)     \
-        R(range) R(one_hot) R(band) R(resample) R(pool) R(respond) R(reduce_integers) R(cumulate) \
-            R(find_extreme) R(multiply_integers) R(quantise) R(choose_scale) R(transform_frame)   \
-                R(recode) R(find_range)
+#define TN_ITEM_ROUTINES(R) \
+    R(convert) R(map_floats) R(map_integers) R(combine_floats) R(combine_integers) R(select) \
+    R(finish_channels) R(copy) R(pad) R(pick) R(range) R(one_hot) R(band) R(resample) R(pool) \
+    R(respond) R(reduce_integers) R(cumulate) R(find_extreme) R(multiply_integers) R(quantise) \
+    R(choose_scale) R(transform_frame) R(recode) R(find_range)
 /* and a team of 1, TN_WARP or TN_BLOCK lanes one row of these. */
 #define TN_ROW_ROUTINES(R) R(reduce) R(standardise)
 
 #define TN_ROUTINE_ENUMERATOR(name) TN_DO_##name,
 typedef enum tn_routine {
-    TN_ITEM_ROUTINES(TN_ROUTINE_ENUMERATOR) TN_ROW_ROUTINES(TN_ROUTINE_ENUMERATOR) TN_ROUTINE_COUNT
+    TN_ITEM_ROUTINES(TN_ROUTINE_ENUMERATOR)
+    TN_ROW_ROUTINES(TN_ROUTINE_ENUMERATOR)
+    TN_ROUTINE_COUNT
 } tn_routine;
+/* clang-format on */
 
 /* GPUs have no instruction that divides integers, so it is a product and a shift. */
 typedef struct tn_divisor {
