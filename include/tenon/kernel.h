@@ -4,7 +4,6 @@
 
 #include <tenon/op.h>
 
-typedef struct tn_context tn_context;
 /* A kernel made for one node. */
 typedef struct tn_kernel tn_kernel;
 /* One execution of it. */
