@@ -11,17 +11,17 @@
         y[i] = (uint8_t)(expression);              \
     }
 
-#define TEST(name, type, expression)                                                       \
-    static void name(uint8_t *y, const void *left, int64_t a_step, const void *right,      \
-                     int64_t b_step, int64_t count)                                        \
-    {                                                                                      \
-        const type *as = left, *bs = right, b0 = *bs;                                      \
-        if (a_step && b_step)                                                              \
-            TEST_LOOP(type, as[i], bs[i], expression)                                      \
-        else if (a_step)                                                                   \
-            TEST_LOOP(type, as[i], b0, expression)                                         \
-        else                                                                               \
-            TEST_LOOP(type, *as, bs[i * b_step], expression)                               \
+#define TEST(name, type, expression)                                                  \
+    static void name(uint8_t *y, const void *left, int64_t a_step, const void *right, \
+                     int64_t b_step, int64_t count)                                   \
+    {                                                                                 \
+        const type *as = left, *bs = right, b0 = *bs;                                 \
+        if (a_step && b_step)                                                         \
+            TEST_LOOP(type, as[i], bs[i], expression)                                 \
+        else if (a_step)                                                              \
+            TEST_LOOP(type, as[i], b0, expression)                                    \
+        else                                                                          \
+            TEST_LOOP(type, *as, bs[i * b_step], expression)                          \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
@@ -40,9 +40,8 @@ TEST(is_only_one, uint8_t, (a != 0) != (b != 0))
 
 typedef uint32_t word __attribute__((may_alias));
 
-INLINE void select_loop(word *y, const uint8_t *condition, const word *yes,
-                        const int64_t yes_step, const word *no, const int64_t no_step,
-                        int64_t count)
+INLINE void select_loop(word *y, const uint8_t *condition, const word *yes, const int64_t yes_step,
+                        const word *no, const int64_t no_step, int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {
         uint32_t a = yes[i * yes_step], b = no[i * no_step];
