@@ -78,6 +78,41 @@ static tn_status finish(tn_job *job, const tn_gemm *g)
     return TN_OK;
 }
 
+typedef struct float_addition {
+    float *y;
+    const float *addend; /* Times beta. */
+    float alpha;
+    const tn_unary_params *activation;
+} float_addition;
+
+static void finish_float_row(const void *argument, const tn_row *row)
+{
+    const float_addition *a = argument;
+    const tn_simd_table *simd = tn_simd();
+    float *y = a->y + row->starts[0];
+    simd->binary[TN_MUL](y, y, 1, &a->alpha, 0, row->length);
+    if (a->addend)
+        simd->binary[TN_ADD](y, y, 1, a->addend + row->starts[1], row->steps[1], row->length);
+    if (a->activation->kind)
+        simd->unary[a->activation->kind](y, y, row->length, a->activation);
+}
+
+/* The same in float32, where the product lies. */
+static void finish_floats(tn_job *job, float *y)
+{
+    const tn_matmul_params *p = job->params;
+    const tn_tensor *addend = p->beta != 0 ? tn_job_input(job, 2) : NULL;
+    float *scaled = addend ? tn_temporary(job, TN_FLOAT32, addend->count) : NULL;
+    if (addend)
+        tn_simd()->binary[TN_MUL](scaled, tn_input_as(job, 2, TN_FLOAT32), 1, &p->beta, 0,
+                                  addend->count);
+    tn_walk walk;
+    tn_walk_init(&walk, tn_result_shape(job, 0));
+    tn_walk_broadcast(&walk, 1, addend ? addend->shape : tn_scalar_shape());
+    tn_walk_rows(job, &walk, 1, finish_float_row,
+                 &(float_addition){y, scaled, p->alpha, &p->epilogue.activation});
+}
+
 static tn_status run_matmul(tn_job *job)
 {
     const tn_matmul_params *p = job->params;
@@ -95,10 +130,15 @@ static tn_status run_matmul(tn_job *job)
         g.bias = tn_input_as(job, 2, TN_FLOAT32);
         g.activation = p->epilogue.activation;
     }
-    g.c = in_one_go ? tn_result_as(job, 0, g.dtype)
-                    : tn_temporary(job, g.dtype, tn_result_count(job, 0));
+    tn_kind activation = p->epilogue.activation.kind;
+    bool in_floats = g.dtype == TN_FLOAT32 && !p->epilogue.normalises &&
+                     (!activation || tn_simd()->unary[activation]);
+    g.c = in_one_go || in_floats ? tn_result_as(job, 0, g.dtype)
+                                 : tn_temporary(job, g.dtype, tn_result_count(job, 0));
     TN_TRY(tn_multiply(job, &g));
-    return in_one_go ? TN_OK : finish(job, &g);
+    if (!in_one_go && in_floats)
+        finish_floats(job, g.c);
+    return in_one_go || in_floats ? TN_OK : finish(job, &g);
 }
 
 static tn_status run_reference(tn_job *job)

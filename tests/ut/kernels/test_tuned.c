@@ -227,6 +227,16 @@ static void matrix_products(void **state)
     }
 }
 
+static void products_with_factors_and_any_addend(void **state)
+{
+    static const char *const addends[] = {"7,19", "7,1", "1,19", "1"};
+    for (int i = 0; i < TN_COUNT(addends); i++)
+        assert_twins_agree(model_from(state,
+                                      "a = input f32[7,5]; y = Gemm(a, random f32[5,19], "
+                                      "random f32[%s], alpha=-0.5, beta=%d.0)",
+                                      addends[i], 3 - i));
+}
+
 static void large_products_of_fed_matrices(void **state)
 {
     assert_twins_agree(
@@ -360,6 +370,7 @@ int main(void)
         model_test(transposed_convolutions),
         model_test(pools),
         model_test(matrix_products),
+        model_test(products_with_factors_and_any_addend),
         model_test(large_products_of_fed_matrices),
         model_test(transpositions_put_each_element_in_its_place),
         model_test(elementwise_kinds_and_reductions),
