@@ -149,7 +149,7 @@ const tn_binary_function tn_binary_functions[TN_KIND_COUNT] = {
     [TN_SQUARED_DIFFERENCE] = {BOTH(squared_difference), squared_difference_complexes},
     [TN_SUB] = {BOTH(subtract), subtract_complexes},
     [TN_TRUNCATE_DIV] = {ALL(truncate_div), .divides = true},
-    [TN_TRUNCATE_MOD] = {ALL(truncate_mod)},
+    [TN_TRUNCATE_MOD] = {ALL(truncate_mod), .divides = true},
     [TN_XDIVY] = {xdivy_reals, .complexes = xdivy_complexes},
     [TN_XLOG1PY] = {xlog1py_reals, .complexes = xlog1py_complexes},
     [TN_XLOGY] = {xlogy_reals, .complexes = xlogy_complexes},

@@ -92,7 +92,8 @@ static bool only_reads(const tn_node *node, int input)
     if (node->kind == TN_VARIABLE_READ || node->kind == TN_VARIABLE_QUERY)
         return true;
     const tn_arg *arg = node->op ? tn_port_at(node, &node->op->inputs, input).arg : NULL;
-    return arg && !arg->is_ref && (tn_input(node, input)->desc.dtype & TN_REF);
+    return arg && !arg->is_ref && arg->dtype != TN_RESOURCE &&
+           (tn_input(node, input)->desc.dtype & TN_REF);
 }
 
 static void note_variable(tn_alias_table *table, const tn_node *node, tn_map *by_name)
