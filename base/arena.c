@@ -76,9 +76,11 @@ static size_t round_up(size_t size, size_t multiple)
     return (size + multiple - 1) / multiple * multiple;
 }
 
-void tn_arena_limit(tn_arena *arena, size_t bytes)
+size_t tn_arena_limit(tn_arena *arena, size_t bytes)
 {
+    size_t earlier = arena->root->limit;
     arena->root->limit = bytes;
+    return earlier;
 }
 
 size_t tn_arena_used(const tn_arena *arena)

@@ -26,7 +26,7 @@ bool tn_arena_holds(const tn_arena *arena, void (*release)(void *),
                     bool (*matches)(const void *resource, const void *key), const void *key);
 
 /* Both are of the whole tree that the arena is in. Past the limit, memory counts as run out. */
-void tn_arena_limit(tn_arena *arena, size_t bytes);
+size_t tn_arena_limit(tn_arena *arena, size_t bytes); /* Returns the earlier one. */
 size_t tn_arena_used(const tn_arena *arena);
 
 /* Zeroed room for `count` items. */

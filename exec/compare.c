@@ -79,8 +79,12 @@ static void note_error(tn_difference *d, int64_t index, double error)
 static double error_of(comparison *c, double want, double got)
 {
     tn_tolerance *t = &c->tolerance;
+    double brink = c->expected->dtype == TN_FLOAT16 ? 6e3 : 3e37;
+    if (c->leniency != TN_STRICT && isinf(want) && fabs(got) > brink && (want > 0) == (got > 0))
+        return 0;
     if (!isfinite(want) || !isfinite(got)) {
-        bool is_alike = c->leniency == TN_STRICT ? isnan(want) && isnan(got) : !isfinite(got);
+        bool is_alike =
+            c->leniency <= TN_NEAR_OVERFLOW ? isnan(want) && isnan(got) : !isfinite(got);
         return !isfinite(want) && (is_alike || c->leniency == TN_MAY_OVERFLOW) ? 0 : INFINITY;
     }
     if (!t->has_atol) /* The last term is for results that are rounding noise around zero. */

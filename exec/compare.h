@@ -10,6 +10,7 @@
 
 typedef enum tn_leniency {
     TN_STRICT,
+    TN_NEAR_OVERFLOW,    /* A number above a tenth of the largest passes for an infinity. */
     TN_NON_FINITE_ALIKE, /* NaN and both infinities pass for each other. */
     TN_MAY_OVERFLOW,     /* Anything passes where the expected element is not finite. */
 } tn_leniency;

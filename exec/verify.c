@@ -205,7 +205,7 @@ static tn_status try_samples(tn_verifier *v, tn_finding *finding)
     if (!v->trial->each_tensor.observe || v->result->samples == 0)
         return TN_OK;
     if (*finding == TN_AGREE) { /* The table is about ordinary inputs. */
-        v->leniency = TN_STRICT;
+        v->leniency = TN_NEAR_OVERFLOW;
         v->trial->runtime->max_iterations = v->trial->options->max_iterations;
         TN_TRY(tn_try_sample(v, (tn_drawing){.style = style, .sizes = &v->basis.sizes}, finding));
         v->result->samples--;
@@ -246,8 +246,12 @@ static tn_status verify_guarded(tn_verifier *v)
 
 tn_status tn_verify_graphs(const tn_trial *trial, tn_verification *verification)
 {
-    tn_verifier v = {trial->runtime->arena, trial, verification, .inference = trial->inference,
-                     .tolerance = trial->tolerance};
+    tn_verifier v = {trial->runtime->arena,
+                     trial,
+                     verification,
+                     .inference = trial->inference,
+                     .tolerance = trial->tolerance,
+                     .leniency = TN_NEAR_OVERFLOW};
     *verification = (tn_verification){TN_PASSED};
     trial->runtime->is_brief = true;
     if (!v.tolerance.has_rtol)

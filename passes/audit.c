@@ -107,6 +107,7 @@ static tn_verification compare(const tn_rewrite *rw, const tn_excerpt *excerpt, 
     runtime.arena = arena;
     runtime.temporaries = (tn_tensors){0};
     runtime.seed = audit->options.seed;
+    runtime.max_iterations = audit->options.max_iterations;
     tn_inference *before = tn_inference_new(arena, excerpt->before, rw->inference->evaluator),
                  *after = tn_inference_new(arena, excerpt->after, rw->inference->evaluator);
     tn_verification result = {TN_UNVERIFIED};

@@ -4,6 +4,10 @@
 #include "graph/text/text.h"
 #include "testkit/test_file.h"
 
+/* A variation may have a loop that never ends, or a tensor that grows without bound. */
+enum { ROUND_BYTES = 32 << 20 };
+static const tn_run_options brief_run = {.threads = 1, .max_iterations = 500};
+
 typedef struct fuzzer {
     tn_context *context;
     const tn_fuzz_options *options;
@@ -40,28 +44,28 @@ static void note_patch(void *observer, const tn_event *event)
 static bool runs(tn_model *model)
 {
     tn_verification own;
-    return tn_verify(model, model, &(tn_run_options){.threads = 1}, (tn_tolerance){0}, &own) ==
-               TN_OK &&
+    return tn_verify(model, model, &brief_run, (tn_tolerance){0}, &own) == TN_OK &&
            own.verdict == TN_PASSED;
 }
 
 /* The index of the rule to blame, with the failure as the error's message; -1 if all is well. */
 static int try_passes(fuzzer *f, tn_model *model)
 {
-    tn_run_options run = {.threads = 1};
-    tn_optimise_options options = {f->options->passes,    f->options->target, .threads = 1,
-                                   .observe = note_patch, .observer = f,      .verify_each = &run};
+    tn_optimise_options options = {f->options->passes, f->options->target,
+                                   .threads = 1,       .observe = note_patch,
+                                   .observer = f,      .verify_each = &brief_run};
     tn_model *changed = tn_model_copy(model->arena, model);
     tn_optimisation summary = {0};
     tn_verification result = {TN_PASSED};
     f->last_fired = -1;
     tn_status status = tn_run_passes(changed, &options, &summary, NULL);
     if (status == TN_OK && !summary.fault && summary.patches > 0)
-        status = tn_verify(model, changed, &run, (tn_tolerance){0}, &result);
-    status = status == TN_UNSUPPORTED ? TN_OK : status; /* A pass may refuse a graph. */
+        status = tn_verify(model, changed, &brief_run, (tn_tolerance){0}, &result);
+    if (status == TN_UNSUPPORTED || status == TN_NO_MEMORY) /* A pass may refuse a graph. */
+        status = TN_OK;
     tn_fault *fault = (tn_fault *)summary.fault;
     if (result.verdict == TN_FAILED)
-        status = tn_bisect(model, &options, &run, (tn_tolerance){0}, summary.patches, &fault);
+        status = tn_bisect(model, &options, &brief_run, (tn_tolerance){0}, summary.patches, &fault);
 
     int blamed = status == TN_OK && result.verdict != TN_FAILED ? -1
                  : f->last_fired >= 0                           ? f->last_fired
@@ -127,17 +131,31 @@ static bool suits_target(const tn_model *model, tn_target target)
            target == model->dialect->own_runtime;
 }
 
+static tn_status try_round(fuzzer *f, tn_arena *arena, int64_t round)
+{
+    tn_model *model = make_graph(f, &(tn_dice){tn_mix(f->options->seed) + (uint64_t)round}, arena);
+    if (!suits_target(model, f->options->target) || !runs(model))
+        return TN_OK;
+    f->report->valid++;
+    f->counts = true;
+    int blamed = try_passes(f, model);
+    if (blamed >= 0 && !f->rules.at[blamed].failure)
+        record_failure(f, arena, model, blamed);
+    return TN_OK;
+}
+
+static tn_status guard_round(fuzzer *f, tn_arena *arena, int64_t round)
+{
+    TN_GUARDED(try_round(f, arena, round));
+}
+
 static void play_round(fuzzer *f, int64_t round)
 {
     tn_arena *arena = tn_arena_new(f->arena);
-    tn_model *model = make_graph(f, &(tn_dice){tn_mix(f->options->seed) + (uint64_t)round}, arena);
-    if (suits_target(model, f->options->target) && runs(model)) {
-        f->report->valid++;
-        f->counts = true;
-        int blamed = try_passes(f, model);
-        if (blamed >= 0 && !f->rules.at[blamed].failure)
-            record_failure(f, arena, model, blamed);
-    }
+    size_t limit = tn_arena_limit(arena, SIZE_MAX), wanted = tn_arena_used(arena) + ROUND_BYTES;
+    tn_arena_limit(arena, wanted < limit ? wanted : limit);
+    (void)guard_round(f, arena, round); /* One that runs out of memory is passed over. */
+    tn_arena_limit(arena, limit);
     tn_arena_free(arena);
 }
 

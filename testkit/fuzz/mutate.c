@@ -40,6 +40,9 @@ static bool is_number_constant(const tn_node *node)
 
 static bool has_own_shape(const tn_node *node)
 {
+    const tn_use *use = node->kind == TN_CONST ? tn_output(node, 0)->uses : NULL;
+    if (use && use->user->kind == TN_INPUT) /* A default must fit its input. */
+        return false;
     return is_input(node) ||
            (is_number_constant(node) && tn_dtype_in(node->outputs.at[0]->desc.dtype, TN_FLOATS));
 }

@@ -110,7 +110,7 @@ says "unverified: there is not enough memory" "wrote out.tn"
 
 # Options that would otherwise do nothing.
 echo 'x = input f32[4]; y = Exp(x)' >model.tn
-for option in --stop-after=-3 --rtol=nan --atol=inf --rtol=1e-3x --outputs=, --inputs=,; do
+for option in --stop-after=-3 --rtol=nan --atol=inf --rtol=1e-3x --outputs= '--inputs=,'; do
     run 2 opt model.tn "$option"
     says "${option%=*} "
 done
