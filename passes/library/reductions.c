@@ -59,6 +59,8 @@ static tn_match sum_into_mean(tn_rewrite *rw, tn_node *node)
 /* Each rises over all the reals, so none makes a NaN that the extreme would then pass over. */
 static bool never_falls(const tn_node *node)
 {
+    if (!tn_dtype_in(tn_value_dtype(tn_input(node, 0)), TN_FLOATS))
+        return node->kind == TN_RELU; /* The others may wrap around. */
     return node->kind == TN_EXP || node->kind == TN_SIGMOID || node->kind == TN_TANH ||
            node->kind == TN_RELU || node->kind == TN_ERF || node->kind == TN_ATAN ||
            node->kind == TN_FLOOR || node->kind == TN_CEIL;
