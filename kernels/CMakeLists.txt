@@ -16,6 +16,9 @@ set_source_files_properties(cpu/quantise.c cpu/resize.c PROPERTIES COMPILE_OPTIO
 set_source_files_properties(${simd}/portable.c PROPERTIES COMPILE_OPTIONS "${tuned}")
 set_source_files_properties(${simd}/avx2.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx2;-mfma")
 set_source_files_properties(${simd}/avx512.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx512f;-mfma")
+if(TENON_FUZZ) # Clang takes minutes to optimise this one once it is instrumented.
+  set_property(SOURCE ${simd}/avx512.c APPEND PROPERTY COMPILE_OPTIONS -O0)
+endif()
 
 option(TENON_CUDA "Build the GPU back end, if the CUDA toolkit and cuDNN are found" ON)
 if(TENON_CUDA)
