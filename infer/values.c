@@ -11,10 +11,18 @@ static tn_dim element_count(const tn_desc *desc)
                                              : TN_UNKNOWN;
 }
 
+/* An empty tensor may be past the limit too, by its other dims. */
+static bool is_small(const tn_desc *desc)
+{
+    return tn_dim_at_most(element_count(desc), TN_SMALL_TENSOR) &&
+           (!tn_shape_is_concrete(desc->shape) ||
+            tn_count_elements(desc->dtype, desc->shape, &(int64_t){0}) == TN_OK);
+}
+
 static bool has_small_results(const tn_call *call)
 {
     for (int i = 0; i < call->node->outputs.count; i++)
-        if (!tn_dim_at_most(element_count(&call->out[i]), TN_SMALL_TENSOR))
+        if (!is_small(&call->out[i]))
             return false;
     return call->node->outputs.count > 0;
 }
