@@ -80,12 +80,20 @@ tn_status tn_choose_result_shape(tn_job *job, int index, tn_shape shape)
     return TN_OK;
 }
 
-void *tn_result_as(tn_job *job, int index, tn_dtype dtype)
+/* Sizes that overflow are unknown even in a run. */
+static tn_shape known_result_shape(const tn_job *job, int index)
 {
     tn_shape shape = tn_result_shape(job, index);
     if (!tn_shape_is_concrete(shape))
-        tn_unwind(
-            tn_fail(TN_INVALID, "the size of output %d is neither inferred nor chosen", index));
+        tn_unwind(tn_fail(TN_INVALID,
+                          "the size of output %d overflows, or is neither inferred nor chosen",
+                          index));
+    return shape;
+}
+
+void *tn_result_as(tn_job *job, int index, tn_dtype dtype)
+{
+    tn_shape shape = known_result_shape(job, index);
     tn_pool *pool =
         tn_runs_on_gpu(job) ? tn_gpu_result_pool(job, index) : job->kernel->runtime->pool;
     /* If this is not the result's own dtype, it is converted when the kernel returns. */
@@ -97,7 +105,7 @@ void *tn_result_as(tn_job *job, int index, tn_dtype dtype)
 
 void tn_result_view(tn_job *job, int index, const tn_tensor *tensor)
 {
-    tn_shape shape = tn_result_shape(job, index);
+    tn_shape shape = known_result_shape(job, index);
     job->out[index] = tn_shape_equal(shape, tensor->shape)
                           ? tn_retain(tensor)
                           : tn_pool_view(job->kernel->runtime->pool, tensor, shape);
