@@ -3,8 +3,8 @@
 
 #include "kernels/gpu/memory.h"
 
-/* Handing work to another thread costs about this many cycles. */
-enum { WORTH_SHARING = 20000, CHUNKS_PER_THREAD = 8 };
+/* Handing work to another thread costs about this many cycles, if it is awake and if not. */
+enum { WORTH_SHARING = 20000, WORTH_WAKING = 2000000, CHUNKS_PER_THREAD = 8 };
 
 tn_kernel *tn_job_kernel(const tn_job *job)
 {
@@ -131,7 +131,9 @@ int tn_job_threads(const tn_job *job)
 
 void tn_parallel(tn_job *job, int64_t count, int64_t cost, tn_work work, const void *argument)
 {
-    int64_t threads = tn_job_threads(job), least = tn_ceil_div(WORTH_SHARING, tn_max(cost, 1));
+    int64_t threads = tn_job_threads(job),
+            least = tn_ceil_div(job->kernel->runtime->is_occasional ? WORTH_WAKING : WORTH_SHARING,
+                                tn_max(cost, 1));
     if (threads > 1 && count > least)
         tn_threads_run(job->kernel->runtime->threads, count,
                        tn_max(least / 2, tn_ceil_div(count, threads * CHUNKS_PER_THREAD)), work,

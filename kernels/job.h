@@ -23,6 +23,7 @@ typedef struct tn_runtime {
     int64_t max_iterations; /* Of one loop; 0 for the default. */
     bool is_brief; /* It runs a few times only, so keeping packed weights costs more than it saves.
                     */
+    bool is_occasional; /* Kernels are far apart, so the other threads are asleep or not there. */
     tn_tensors temporaries;
     tn_tensors variables; /* Their handles. */
     tn_map variables_by_name;

@@ -107,11 +107,20 @@ tn_status tn_kernel_launch(tn_kernel *kernel, const tn_tensor *const *inputs, co
         &(tn_job){kernel, call, call->params, call->in_count, inputs, results, last_use});
 }
 
+/* Weights that were only reshaped stay where they are. A small operand may be a passing one. */
+static const tn_tensor *keep(tn_arena *arena, const tn_tensor *made)
+{
+    enum { FEWEST_WEIGHTS = 4096 };
+    bool is_view = made->lasting && made->count >= FEWEST_WEIGHTS && made->dtype != TN_STRING;
+    return is_view ? tn_tensor_reshaped(arena, made, made->shape) : tn_tensor_copy(arena, made);
+}
+
 tn_status tn_evaluate_call(void *runtime, tn_call *call, tn_arena *arena, const tn_tensor **results)
 {
     tn_runtime own = *(tn_runtime *)runtime; /* What the kernel keeps goes with this arena. */
     own.arena = tn_arena_new(own.arena);
     own.temporaries = (tn_tensors){0};
+    own.is_occasional = true;
     int count = call->in_count + call->node->captures.count;
     const tn_tensor **inputs = TN_ARRAY(own.arena, const tn_tensor *, count);
     for (int i = 0; i < count; i++)
@@ -124,8 +133,7 @@ tn_status tn_evaluate_call(void *runtime, tn_call *call, tn_arena *arena, const 
             tn_job_run(&(tn_job){&kernel, call, call->params, call->in_count, inputs, results});
     for (int i = 0; status == TN_OK && i < call->out_count; i++) {
         const tn_tensor *made = results[i];
-        results[i] =
-            made && !tn_dtype_in(made->dtype, TN_HANDLES) ? tn_tensor_copy(arena, made) : NULL;
+        results[i] = made && !tn_dtype_in(made->dtype, TN_HANDLES) ? keep(arena, made) : NULL;
         tn_release(made);
     }
     tn_arena_free(own.arena);

@@ -51,7 +51,8 @@ static bool is_heavy(const tn_graph *graph)
     TN_EACH_NODE (node, graph) {
         const tn_tensor *weights =
             node->kind == TN_MATMUL ? tn_value_constant(tn_input(node, 1)) : NULL;
-        if (weights && weights->count > HEAVY_WEIGHTS)
+        bool loops = node->kind == TN_WHILE || node->kind == TN_LOOP || node->kind == TN_SCAN_LOOP;
+        if (loops || (weights && weights->count > HEAVY_WEIGHTS))
             return true;
     }
     return false;
