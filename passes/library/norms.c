@@ -154,6 +154,10 @@ static tn_match centre_first(tn_rewrite *rw, tn_node *add)
     if (!tn_made_by(mean, TN_REDUCE_MEAN) || tn_input(mean->node, 0) != x || !scaling ||
         scale->use_count != 2 || !tn_made_by(tn_input(scaling, 0), TN_RSQRT))
         return TN_NO_MATCH;
+    const tn_node *sum = tn_made_by(tn_input(tn_input(scaling, 0)->node, 0), TN_ADD);
+    double epsilon;
+    if (!sum || !tn_beside_number(sum, &epsilon) || !(epsilon > 0))
+        return tn_decline(rw, "without an epsilon the scale may be infinite, and Inf - Inf is NaN");
     tn_value *y = tn_make(rw, TN_SUB, TN_INPUTS(x, mean));
     for (int i = 0; i < 2; i++)
         y = tn_make(rw, TN_MUL, TN_INPUTS(y, tn_input(scaling, i)));
