@@ -293,15 +293,6 @@ static void import_domain(const tn_node *node)
         tn_model_import(model, node->domain, 1);
 }
 
-static void hand_over(const patch *p, tn_value *old, tn_value *fresh)
-{
-    TN_EACH_USE (use, old) {
-        use->user->inferred = false;
-        tn_ask(p->rw, use->user, TN_VISIT_LATER);
-    }
-    tn_move_uses(old, fresh);
-}
-
 /* A rule may have been waiting for a value to have no other user. */
 static void wake_sole_users(const patch *p, const tn_node *node)
 {
@@ -320,11 +311,11 @@ static void apply(const patch *p)
     tn_node *root = p->root;
     rw->spare_bytes = tn_min(rw->spare_bytes - growth_of(p), rw->options.max_growth);
     if (has_control_users(root))
-        hand_over(p, root->done, tn_node_done(heir_of(p)));
+        tn_hand_over(rw, root->done, tn_node_done(heir_of(p)));
     for (int i = 0; i < root->outputs.count; i++) {
         if (!p->values[i])
             continue;
-        hand_over(p, root->outputs.at[i], p->values[i]);
+        tn_hand_over(rw, root->outputs.at[i], p->values[i]);
         if (p->takes_name[i])
             tn_take_name(p->values[i], root->outputs.at[i]);
         if (p->takes_name[i] && !*p->values[i]->node->name && p->values[i]->node->kind != TN_CONST)

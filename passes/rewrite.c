@@ -142,6 +142,15 @@ void tn_ask(tn_rewrite *rw, tn_node *node, tn_request request)
     TN_PUSH(rw->arena, rw->requests, (tn_asked){node, request});
 }
 
+void tn_hand_over(tn_rewrite *rw, tn_value *old, tn_value *fresh)
+{
+    TN_EACH_USE (use, old) {
+        use->user->inferred = false;
+        tn_ask(rw, use->user, TN_VISIT_LATER);
+    }
+    tn_move_uses(old, fresh);
+}
+
 bool tn_is_stopped(const tn_rewrite *rw)
 {
     return (rw->options.has_stop_after && rw->patches >= rw->options.stop_after) ||

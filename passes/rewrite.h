@@ -58,6 +58,9 @@ tn_status tn_run_on_graph(tn_rewrite *rw, tn_pass *pass, tn_graph *graph);
 /* For a whole-graph pass: the next patch is about this node. */
 void tn_turn_to(tn_rewrite *rw, tn_node *node);
 
+/* Moves the uses of `old`, and queues their nodes to be inferred again. */
+void tn_hand_over(tn_rewrite *rw, tn_value *old, tn_value *fresh);
+
 /* Whether --stop-after, or a patch that was found wrong, forbids another. */
 bool tn_is_stopped(const tn_rewrite *rw);
 /* Numbers and reports an edit that has been made. One made in place has its node on both sides. */

@@ -47,15 +47,6 @@ void tn_splice_remove(tn_splice *s, tn_node *node)
     TN_PUSH(s->rw->scratch, s->removed, node);
 }
 
-static void hand_over(const tn_splice *s, tn_value *old, tn_value *fresh)
-{
-    TN_EACH_USE (use, old) {
-        use->user->inferred = false;
-        tn_ask(s->rw, use->user, TN_VISIT_LATER);
-    }
-    tn_move_uses(old, fresh);
-}
-
 bool tn_names_an_output(const tn_node *node)
 {
     bool names = node->done && node->done->output_count > 0;
@@ -69,8 +60,8 @@ static void replace_whole(tn_splice *s, tn_node *node, tn_value *const *values, 
 {
     tn_node *heir = pass_on(s, values, node->outputs.at, node->outputs.count, waits);
     for (int i = 0; i < node->outputs.count; i++)
-        hand_over(s, node->outputs.at[i], heir->outputs.at[i]);
-    hand_over(s, tn_node_done(node), tn_node_done(heir));
+        tn_hand_over(s->rw, node->outputs.at[i], heir->outputs.at[i]);
+    tn_hand_over(s->rw, tn_node_done(node), tn_node_done(heir));
     tn_take_name(heir->done, node->done);
 }
 
@@ -90,12 +81,12 @@ static void replace_each(tn_splice *s, tn_node *node, tn_value *const *values, t
         bool reads_ref = fresh->desc.dtype & ~old->desc.dtype & TN_REF;
         if (before || keeps_name || reads_ref)
             fresh = tn_output(pass_on(s, &fresh, &old, 1, (tn_nodes){&before, before != NULL}), 0);
-        hand_over(s, old, fresh);
+        tn_hand_over(s->rw, old, fresh);
         if (keeps_name)
             tn_take_name(fresh, old);
     }
     if (is_awaited)
-        hand_over(s, node->done, tn_node_done(pass_on(s, NULL, NULL, 0, all)));
+        tn_hand_over(s->rw, node->done, tn_node_done(pass_on(s, NULL, NULL, 0, all)));
 }
 
 void tn_splice_replace(tn_splice *s, tn_node *node, tn_value *const *values, tn_nodes waits)
