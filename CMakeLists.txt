@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(tenon VERSION 0.1.0 LANGUAGES C
+include(cmake/Version.cmake)
+project(tenon VERSION ${version} LANGUAGES C
         DESCRIPTION "Optimises TensorFlow and ONNX graphs, and checks the result")
 
 option(TENON_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -31,8 +32,6 @@ add_subdirectory(kernels)
 tenon_layer(exec USES kernels infer graph)
 tenon_layer(passes USES exec kernels infer graph)
 tenon_layer(api USES passes exec proto LIBRARIES ${CMAKE_DL_LIBS})
-set_source_files_properties(api/context.c PROPERTIES
-                            COMPILE_DEFINITIONS TN_VERSION="${PROJECT_VERSION}")
 include(GNUInstallDirs)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(api/gpu.c PROPERTIES

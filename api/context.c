@@ -2,9 +2,12 @@
 
 #include "base/file.h"
 
+#define SPELL(number) #number
+#define DOTTED(major, minor, patch) SPELL(major) "." SPELL(minor) "." SPELL(patch)
+
 const char *tn_version(void)
 {
-    return TN_VERSION;
+    return DOTTED(TN_VERSION_MAJOR, TN_VERSION_MINOR, TN_VERSION_PATCH);
 }
 
 static tn_status fill_context(tn_arena **arena, tn_context **created)

@@ -29,19 +29,22 @@ static tn_status load(tn_context *context, const char *path, const char *signatu
     return TN_OK;
 }
 
-tn_status tn_model_load_signature(tn_context *context, const char *path, const char *signature,
-                                  tn_model **model)
+tn_status tn_model_load_with(tn_context *context, const char *path, const tn_load_options *options,
+                             tn_model **model)
 {
-    TN_GUARDED(load(context, path, signature, model));
+    TN_GUARDED(load(context, path, options ? options->signature : NULL, model));
 }
 
 tn_status tn_model_load(tn_context *context, const char *path, tn_model **model)
 {
-    return tn_model_load_signature(context, path, NULL, model);
+    return tn_model_load_with(context, path, NULL, model);
 }
 
 static tn_status save(const tn_model *model, const char *path)
 {
+    tn_arena *arena = model->context->arena;
+    if (tn_is_mapped(arena, path) && tn_is_array_file(arena, path))
+        return tn_spare_inputs(model->context, path);
     TN_TRY_AT(tn_write_model(model, path), "%s", path);
     return TN_OK;
 }
@@ -101,23 +104,26 @@ size_t tn_node_print(char *buffer, size_t size, const tn_node *node)
                                                               : (size_t)snprintf(buffer, size, "?");
 }
 
-static tn_status draw(tn_model *model, tn_model *changed, const char *around, int radius,
-                      const char **dot)
+/* A model that cannot be inferred is worth a picture too. */
+static tn_status infer_for_picture(tn_model *model)
+{
+    tn_status status = model ? infer(model) : TN_OK;
+    return status == TN_INFERSHAPE_FAILED ? TN_OK : status;
+}
+
+static tn_status draw(tn_model *model, const tn_draw_options *options, const char **dot)
 {
     tn_text text = {model->arena};
-    for (tn_model *each = model; each; each = each == changed ? NULL : changed) {
-        tn_status status = infer(each);
-        TN_TRY(status == TN_INFERSHAPE_FAILED ? TN_OK : status); /* That is worth a picture too. */
-    }
-    TN_TRY(tn_write_dot(&text, model, changed, around, radius));
+    TN_TRY(infer_for_picture(model));
+    TN_TRY(infer_for_picture(options->changed));
+    TN_TRY(tn_write_dot(&text, model, options->changed, options->around, options->radius));
     *dot = tn_text_string(&text);
     return TN_OK;
 }
 
-tn_status tn_model_draw(tn_model *model, tn_model *changed, const char *around, int radius,
-                        const char **dot)
+tn_status tn_model_draw(tn_model *model, const tn_draw_options *options, const char **dot)
 {
-    TN_GUARDED(draw(model, changed, around, radius, dot));
+    TN_GUARDED(draw(model, options ? options : &(tn_draw_options){0}, dot));
 }
 
 static tn_status save_text(tn_context *context, const char *path, const char *string)

@@ -68,7 +68,7 @@ static const char *end_of_brackets(tn_scanner s)
 
 static tn_status read_target(tn_scanner *s, tn_target *target)
 {
-    for (*target = 0; *target <= TN_TARGET_TENON; (*target)++)
+    for (*target = 0; *target < TN_TARGET_COUNT; (*target)++)
         if (tn_scan_accept(s, tn_target_name(*target)))
             return TN_OK;
     return tn_scan_fail(s, "expected portable, tensorflow, onnxruntime or tenon");

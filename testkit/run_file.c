@@ -7,8 +7,8 @@ typedef struct file_run {
     tn_context *context;
     const char *path;
     bool update;
-    tn_test_reporter report;
-    void *argument;
+    void (*observe)(void *observer, const tn_test_outcome *outcome);
+    void *observer;
 
     tn_arena *arena;
     tn_bytes text;
@@ -67,7 +67,7 @@ static tn_status run_tests(file_run *run)
             replace_expectation(run, &file.tests.at[i], update);
             outcome.status = TN_TEST_UPDATED;
         }
-        run->report(run->argument, &outcome);
+        run->observe(run->observer, &outcome);
         tn_arena_free(scratch);
     }
     if (run->copied == 0)
@@ -81,10 +81,11 @@ static tn_status try_run_tests(file_run *run)
     TN_GUARDED(run_tests(run));
 }
 
-tn_status tn_run_test_file(tn_context *context, const char *path, bool update,
-                           tn_test_reporter report, void *argument)
+tn_status tn_run_test_file(tn_context *context, const char *path, const tn_test_options *options,
+                           void (*observe)(void *observer, const tn_test_outcome *outcome),
+                           void *observer)
 {
-    file_run run = {context, path, update, report, argument};
+    file_run run = {context, path, options && options->update, observe, observer};
     tn_status status = try_run_tests(&run);
     tn_arena_free(run.arena);
     TN_TRY_AT(status, "%s", path);

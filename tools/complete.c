@@ -49,7 +49,7 @@ static void offer_values(const char *word, const struct poptOption *option,
     if (strcmp(option->longName, "passes") == 0)
         offer_passes(word, context);
     else if (strcmp(option->longName, "target") == 0)
-        for (tn_target t = TN_TARGET_PORTABLE; t <= TN_TARGET_TENON; t++)
+        for (tn_target t = TN_TARGET_PORTABLE; t < TN_TARGET_COUNT; t++)
             offer(word, "", 0, tn_target_name(t));
     else if (strchr(option->argDescrip, '|'))
         offer_choices(word, option->argDescrip);

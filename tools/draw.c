@@ -61,7 +61,7 @@ static int draw(tn_context *context, const char *const *paths)
              *changed = paths[1] ? load_model(context, paths[1], true) : NULL;
     const char *text, *ending = output ? strrchr(output, '.') : NULL;
     progress("drawing");
-    check(tn_model_draw(model, changed, around, radius, &text), paths[0]);
+    check(tn_model_draw(model, &(tn_draw_options){changed, around, radius}, &text), paths[0]);
     if (output)
         check(tn_text_save(context, output,
                            ending && strcasecmp(ending, ".svg") == 0 ? as_svg(text) : text),

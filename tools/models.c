@@ -106,7 +106,7 @@ tn_model *load_model(tn_context *context, const char *path, bool counterpart)
 {
     source s = {NULL, path, counterpart};
     progress("reading");
-    check(tn_model_load_signature(context, path, signature, &s.model), NULL);
+    check(tn_model_load_with(context, path, &(tn_load_options){signature}, &s.model), NULL);
     progress(NULL);
     apply_names(&s, "outputs", outputs, tn_model_set_outputs);
     apply_names(&s, "inputs", inputs, tn_model_set_inputs);

@@ -25,7 +25,7 @@ const char *given_passes(void)
 
 tn_target given_target(void)
 {
-    for (tn_target t = TN_TARGET_PORTABLE; t <= TN_TARGET_TENON; t++)
+    for (tn_target t = TN_TARGET_PORTABLE; t < TN_TARGET_COUNT; t++)
         if (!target || strcmp(target, tn_target_name(t)) == 0)
             return t;
     die(EXIT_BAD_INPUT, "--target is portable, tensorflow, onnxruntime or tenon, not '%s'", target);

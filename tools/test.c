@@ -56,7 +56,7 @@ static int run_tests(tn_context *context, const char *const *paths)
     static tally t; /* Still reachable if a bad file ends the process. */
     t.tests = json_array();
     for (; (t.path = *paths); paths++)
-        check(tn_run_test_file(context, t.path, update, report, &t), NULL);
+        check(tn_run_test_file(context, t.path, &(tn_test_options){update}, report, &t), NULL);
 
     int passed = t.counts[TN_TEST_PASSED], failed = t.counts[TN_TEST_FAILED];
     if (!wants_json)

@@ -37,11 +37,15 @@ typedef struct tn_test_outcome {
     const char *diff;    /* Lines, or NULL. */
 } tn_test_outcome;
 
-typedef void (*tn_test_reporter)(void *argument, const tn_test_outcome *outcome);
+typedef struct tn_test_options {
+    bool update; /* A test whose only fault is its expected graph has that rewritten in the file. */
+} tn_test_options;
 
-/* Runs the tests of a `.tn` test file; one that fails is an outcome, not a failure of the call.
- * With `update`, a test whose only fault is its expected graph has that rewritten in the file. */
-TN_API tn_status tn_run_test_file(tn_context *context, const char *path, bool update,
-                                  tn_test_reporter report, void *argument);
+/* Runs the tests of a `.tn` test file, and calls `observe` for each. One that fails is an outcome,
+ * not a failure of the call. */
+TN_API tn_status tn_run_test_file(tn_context *context, const char *path,
+                                  const tn_test_options *options,
+                                  void (*observe)(void *observer, const tn_test_outcome *outcome),
+                                  void *observer);
 
 #endif

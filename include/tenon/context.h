@@ -17,7 +17,4 @@ TN_API void tn_context_free(tn_context *context);
  * default: nine tenths of the memory of the machine, or of its container. */
 TN_API void tn_context_limit_memory(tn_context *context, size_t bytes);
 
-/* Of the library, as "major.minor.patch". */
-TN_API const char *tn_version(void);
-
 #endif

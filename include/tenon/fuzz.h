@@ -4,11 +4,13 @@
 
 #include <tenon/pass.h>
 
+#define TN_FUZZ_ROUNDS 5000
+
 typedef struct tn_fuzz_options {
     const char *passes; /* As in tn_optimise_options. */
     tn_target target;
     uint64_t seed;
-    int64_t rounds;
+    int64_t rounds;                /* How many graphs to make; 0 is TN_FUZZ_ROUNDS. */
     const char *const *test_files; /* Most graphs are then variations on those of their tests. */
     int test_file_count;
 } tn_fuzz_options;

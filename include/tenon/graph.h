@@ -28,6 +28,7 @@ TN_API tn_node *tn_node_next(const tn_node *node);
     for (tn_node *node = tn_graph_first_node(graph); node; node = tn_node_next(node))
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* An index past the last gives NULL. */
 TN_API int tn_graph_input_count(const tn_graph *graph);
 TN_API tn_value *tn_graph_input(const tn_graph *graph, int index);
 TN_API int tn_graph_output_count(const tn_graph *graph);
@@ -40,6 +41,7 @@ TN_API tn_status tn_graph_find_value(const tn_graph *graph, const char *name, tn
 
 /* Nodes */
 
+/* A node without a name goes by its first output's. One without a device has "". */
 TN_API const char *tn_node_name(const tn_node *node);
 TN_API const char *tn_node_op(const tn_node *node);
 TN_API const char *tn_node_device(const tn_node *node);
@@ -49,8 +51,7 @@ TN_API bool tn_is(const tn_node *node, tn_kind kind);
 
 TN_API int tn_input_count(const tn_node *node);
 TN_API int tn_output_count(const tn_node *node);
-/* NULL past the last. An optional input that is left out is NULL too; such an output has no name.
- */
+/* NULL past the last, and for an optional input that is left out. Such an output is named "". */
 TN_API tn_value *tn_input(const tn_node *node, int index);
 TN_API tn_value *tn_output(const tn_node *node, int index);
 /* The node that computes an input, if it is of that kind or family. */

@@ -48,7 +48,8 @@ TN_API tn_status tn_supported_devices(const tn_node *node, const char *const *pr
 TN_API tn_status tn_kernel_create(tn_node *node, const char *device, tn_kernel **kernel);
 TN_API void tn_kernel_free(tn_kernel *kernel);
 
-/* The results belong to the kernel until it runs again. One that it leaves out is NULL. */
+/* Takes a tensor for each of the node's inputs, and fills in one for each of its outputs. Those
+ * belong to the kernel until it runs again. One that is left out is NULL. */
 TN_API tn_status tn_kernel_run(tn_kernel *kernel, const tn_tensor *const *inputs,
                                const tn_tensor **results);
 /* How many temporaries of the latest run are still held for the device. */

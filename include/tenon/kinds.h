@@ -307,6 +307,7 @@
 
 #define TN_KIND_ENUMERATOR(kind, family) TN_##kind,
 typedef enum tn_kind { TN_KINDS(TN_KIND_ENUMERATOR) TN_KIND_COUNT } tn_kind;
+#undef TN_KIND_ENUMERATOR
 /* clang-format on */
 
 #endif

@@ -4,22 +4,28 @@
 
 #include <tenon/graph.h>
 
+typedef struct tn_load_options {
+    const char *signature; /* Of a SavedModel; serving_default if NULL. */
+} tn_load_options;
+
 /* An empty model. `opset` is ONNX's; 0 is 17. */
 TN_API tn_status tn_model_create(tn_context *context, tn_format_id format, int opset,
                                  tn_model **model);
 /* A GraphDef, a SavedModel, an ONNX model or a .tn file. The file stays mapped, and must not be
  * changed in place, until the model and its clones are freed. */
 TN_API tn_status tn_model_load(tn_context *context, const char *path, tn_model **model);
-/* For a SavedModel; NULL is serving_default. */
-TN_API tn_status tn_model_load_signature(tn_context *context, const char *path,
-                                         const char *signature, tn_model **model);
+TN_API tn_status tn_model_load_with(tn_context *context, const char *path,
+                                    const tn_load_options *options, tn_model **model);
 /* In the model's own format, encoded as the path's ending says. A file that is there is replaced
- * only by a whole new one. */
+ * only by a whole new one, and never if the context has read arrays from it. */
 TN_API tn_status tn_model_save(const tn_model *model, const char *path);
 /* Cheap: the weights are shared. Either may be freed first. */
 TN_API tn_status tn_model_clone(tn_model *model, tn_model **clone);
 /* Free its sessions and kernels first. */
 TN_API void tn_model_free(tn_model *model);
+
+/* The version of a domain that an ONNX model imports, or 0. "" is the default domain. */
+TN_API int64_t tn_model_opset(const tn_model *model, const char *domain);
 
 /* The text form, as in a .tn file. */
 
@@ -34,17 +40,21 @@ TN_API tn_status tn_model_print(const tn_model *model, unsigned flags, const cha
 /* Adds a NodeDef, given in protobuf text. Inputs that the graph lacks are left unconnected. */
 TN_API tn_status tn_graph_parse_node(tn_graph *graph, const char *node_def, tn_node **node);
 
-/* Graphviz DOT, which belongs to `model`, with shapes on the edges. With `changed`, it shows both
- * and colours what differs. With `around`, only nodes within `radius` edges of that tensor. */
-TN_API tn_status tn_model_draw(tn_model *model, tn_model *changed, const char *around, int radius,
-                               const char **dot);
-/* Replaces a file by the whole text, or not at all. */
+/* Pictures */
+
+typedef struct tn_draw_options {
+    tn_model *changed;  /* It is shown too, and what differs is coloured. */
+    const char *around; /* Only nodes within `radius` edges of this tensor are shown. */
+    int radius;
+} tn_draw_options;
+
+/* Infers the model, and gives Graphviz DOT with shapes on the edges. That belongs to the model. */
+TN_API tn_status tn_model_draw(tn_model *model, const tn_draw_options *options, const char **dot);
+/* Replaces a file by the whole text, or not at all. It refuses one that the context has open. */
 TN_API tn_status tn_text_save(tn_context *context, const char *path, const char *text);
 
-/* The version of a domain that an ONNX model imports, or 0. "" is the default domain. */
-TN_API int64_t tn_model_opset(const tn_model *model, const char *domain);
-
-/* Where the graph starts and ends. */
+/* Where the graph starts and ends. After a failure, the names before the bad one may have had their
+ * effect. */
 
 /* These tensors take the place of the outputs that the model has. */
 TN_API tn_status tn_model_set_outputs(tn_model *model, const char *const *names, int count);

@@ -14,7 +14,6 @@ typedef struct tn_event {
     int removed_count, added_count;
 } tn_event;
 
-/* A zeroed struct gives the defaults. */
 typedef struct tn_optimise_options {
     const char *passes; /* Such as "prune,cse,a=option:key=value"; NULL for the default pipeline. */
     tn_target target;
@@ -64,7 +63,7 @@ typedef struct tn_optimisation {
 
 /* Changes the model in place, and does not compare its outputs: keep a clone for tn_verify.
  * After a failure the model is still valid, with the patches made so far, unless memory ran out.
- * `options` and `summary` may be NULL. */
+ * `summary` may be NULL. */
 TN_API tn_status tn_optimise(tn_model *model, const tn_optimise_options *options,
                              tn_optimisation *summary);
 

@@ -35,7 +35,7 @@ typedef struct tn_pass_spec {
     tn_status (*drained)(tn_rewrite *rw); /* Called when only suspended nodes are left. */
 } tn_pass_spec;
 
-/* The spec is borrowed for as long as the context lives. */
+/* The spec, with its rules and options, is borrowed for as long as the context lives. */
 TN_API tn_status tn_register_pass(tn_context *context, const tn_pass_spec *spec);
 /* NULL past the last. */
 TN_API const tn_pass_spec *tn_pass_at(const tn_context *context, int index);
@@ -70,7 +70,7 @@ TN_API tn_value *tn_make_op(tn_rewrite *rw, const char *op, const char *attrs,
 TN_API tn_node *tn_clone(tn_rewrite *rw, const tn_node *node);
 TN_API void tn_set_input(tn_rewrite *rw, tn_node *clone, int index, tn_value *value);
 
-/* The last two arguments of those: `tn_make(rw, TN_MUL, TN_INPUTS(a, b))`. */
+/* In C, the last two arguments of those: `tn_make(rw, TN_MUL, TN_INPUTS(a, b))`. */
 #define TN_INPUTS(...) \
     (tn_value *[]){__VA_ARGS__}, (int)(sizeof((tn_value *[]){__VA_ARGS__}) / sizeof(tn_value *))
 

@@ -4,10 +4,11 @@
 
 #include <tenon/context.h>
 #include <tenon/kinds.h>
+#include <tenon/version.h>
 
-/* A plugin loads only into a tenon with the same number. The thousands count changes to the
- * public structs; the rest follows the list of kinds, whose numbers a plugin compiles in. */
-#define TN_ABI_VERSION (2000 + TN_KIND_COUNT)
+/* A plugin loads only into a tenon with the same number, since it compiles in the sizes of structs
+ * and the numbers of kinds. */
+#define TN_ABI_VERSION ((TN_VERSION_MAJOR * 1000 + TN_VERSION_MINOR) * 1000 + TN_KIND_COUNT)
 
 typedef struct tn_plugin {
     int abi_version;

@@ -20,7 +20,6 @@ typedef struct tn_input_range {
     double low, high;
 } tn_input_range;
 
-/* A zeroed struct gives the defaults. */
 typedef struct tn_run_options {
     int threads;              /* 0 is one for each core. */
     uint64_t seed;            /* For drawn inputs and random ops. */
@@ -59,8 +58,10 @@ TN_API void tn_session_free(tn_session *session);
 
 /* For the runs from now on. The tensor is borrowed, and may have other sizes than the last. */
 TN_API tn_status tn_session_feed(tn_session *session, const char *input, const tn_tensor *tensor);
+/* The first run draws the inputs that have neither feed nor default, and later ones keep those. */
 TN_API tn_status tn_session_run(tn_session *session);
-/* The graph's output of that index, valid until the next run. */
+/* After a run that succeeded: the graph's output of that index, or NULL past the last. It is valid
+ * until the next run. */
 TN_API const tn_tensor *tn_session_output(const tn_session *session, int index);
 /* With the option `profile`: the time that the node has taken in all runs so far. */
 TN_API double tn_session_seconds(const tn_session *session, const tn_node *node);
@@ -86,8 +87,9 @@ typedef struct tn_verification {
     tn_placement placement;       /* Of both models' nodes. */
 } tn_verification;
 
-/* Compares the outputs of `a` with the tensors of the same names in `b`, on the same inputs. This
- * is sampling, not proof. A difference is a verdict, not a failure of the call. */
+/* Infers both models, and compares the outputs of `a` with the tensors of the same names in `b`, on
+ * the same inputs. This is sampling, not proof. A difference is a verdict, not a failure of the
+ * call. */
 TN_API tn_status tn_verify(tn_model *a, tn_model *b, const tn_run_options *options,
                            tn_tolerance tolerance, tn_verification *verification);
 

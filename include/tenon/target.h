@@ -5,10 +5,11 @@
 #include <tenon/status.h>
 
 typedef enum tn_target {
-    TN_TARGET_PORTABLE, /* The format's public ops, at the file's opset. */
-    TN_TARGET_TENSORFLOW,
+    TN_TARGET_PORTABLE,   /* The format's public ops, at the file's opset. */
+    TN_TARGET_TENSORFLOW, /* Also the fused ops of that runtime, as with the next two. */
     TN_TARGET_ONNXRUNTIME,
     TN_TARGET_TENON,
+    TN_TARGET_COUNT,
 } tn_target;
 
 /* As --target spells it. */

@@ -6,6 +6,8 @@
  * Ownership  Arguments are borrowed for the call. What _create, _load, _parse or _clone makes has a
  *            _free, which takes NULL. Anything else belongs to the object that it came from.
  * Threads    A context and all that is made from it serve one thread at a time, even to read.
+ * Structs    Start one that you fill from zero, as an initialiser does: zero is each default, and a
+ *            later minor version may add fields at the end. Options may be NULL.
  */
 #ifndef TENON_TENON_H
 #define TENON_TENON_H
@@ -19,5 +21,6 @@
 #include <tenon/pass.h>
 #include <tenon/plugin.h>
 #include <tenon/run.h>
+#include <tenon/version.h>
 
 #endif

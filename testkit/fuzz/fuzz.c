@@ -204,7 +204,8 @@ static tn_status fuzz(fuzzer *f)
     TN_TRY(list_rules(f));
     for (int i = 0; i < f->options->test_file_count; i++)
         TN_TRY_AT(read_seeds(f, f->options->test_files[i]), "%s", f->options->test_files[i]);
-    for (int64_t round = 0; round < f->options->rounds; round++)
+    int64_t rounds = f->options->rounds ? f->options->rounds : TN_FUZZ_ROUNDS;
+    for (int64_t round = 0; round < rounds; round++)
         play_round(f, round);
     f->report->rules = f->rules.at;
     f->report->rule_count = f->rules.count;
@@ -220,7 +221,7 @@ static tn_status try_fuzz(fuzzer *f)
 tn_status tn_fuzz(tn_context *context, const tn_fuzz_options *options, tn_fuzz_report *report)
 {
     *report = (tn_fuzz_report){0};
-    fuzzer f = {context, options, .report = report};
+    fuzzer f = {context, options ? options : &(tn_fuzz_options){0}, .report = report};
     tn_status status = try_fuzz(&f);
     tn_arena_free(f.arena);
     return status;

@@ -109,7 +109,7 @@ static tn_status work_in(tn_context *context, job *j)
     TN_TRY(tn_model_save(model, j->output));
     j->saved = true;
     TN_TRY(tn_model_print(model, TN_PRINT_TYPES, &(const char *){NULL}));
-    TN_TRY(tn_model_draw(original, model, NULL, 0, &(const char *){NULL}));
+    TN_TRY(tn_model_draw(original, &(tn_draw_options){model}, &(const char *){NULL}));
     return run_and_save(context, model, j);
 }
 

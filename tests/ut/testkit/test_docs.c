@@ -34,7 +34,7 @@ static void check_text_form(const char *block)
     tn_context *context;
     assert_ok(tn_context_create(&context));
     assert_ok(tn_replace_file(unit_arena, "from_docs.tn", write_text, (void *)block));
-    assert_ok(tn_run_test_file(context, "from_docs.tn", false, demand_a_pass, NULL));
+    assert_ok(tn_run_test_file(context, "from_docs.tn", NULL, demand_a_pass, NULL));
     assert_int_equal(remove("from_docs.tn"), 0);
     tn_context_free(context);
 }

@@ -25,7 +25,8 @@ static tn_status run(void **state, const char *text, bool update)
     FILE *file = fopen(PATH, "w");
     assert_true(fputs(text, file) >= 0 && fclose(file) == 0);
     report[0] = '\0';
-    tn_status status = tn_run_test_file(tn_test_context(state), PATH, update, note, NULL);
+    tn_status status =
+        tn_run_test_file(tn_test_context(state), PATH, &(tn_test_options){update}, note, NULL);
     file = fopen(PATH, "r");
     contents[fread(contents, 1, sizeof contents - 1, file)] = '\0';
     assert_int_equal(fclose(file) | remove(PATH), 0);
