@@ -5,13 +5,15 @@
 #include "base/base.h"
 
 typedef struct tn_map {
-    struct tn_map_entry *entries, *spare;
+    size_t count, cells;
+    uint32_t *hashes;
+    struct tn_map_entry **entries, *spare;
     int spare_count;
     int expected; /* If the owner knows about how many there will be, that spares rehashing. */
 } tn_map;
 
 void *tn_map_get_bytes(const tn_map *map, const void *key, size_t size);
-/* Where the key's value is kept; NULL is there if the key is new. */
+/* Where the key's value is kept; NULL is there if the key is new. The place never moves. */
 void **tn_map_slot_bytes(tn_arena *arena, tn_map *map, const void *key, size_t size);
 
 static inline void *tn_map_get(const tn_map *map, const char *key)

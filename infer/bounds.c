@@ -35,7 +35,7 @@ static tn_range known_range(const void *context, tn_dim dim)
 {
     const tn_inference *inference = context;
     const tn_expr *expr = tn_expr_of(dim);
-    if (!expr || !inference->bounds.entries)
+    if (!expr || !inference->bounds.count)
         return tn_dim_range(dim);
     tn_range range = expr->count ? tn_range_from_parts(expr, known_range, inference) : expr->range;
     normalised n = normalise(expr);
@@ -116,7 +116,7 @@ void tn_narrow(tn_inference *inference, tn_dim dim, tn_range range)
 
 static bool knows_at_most(const tn_inference *inference, tn_dim a, tn_dim b)
 {
-    return tn_dim_at_most(a, b) || (inference && inference->bounds.entries &&
+    return tn_dim_at_most(a, b) || (inference && inference->bounds.count &&
                                     known_range(inference, tn_dim_sub(b, a)).low >= 0);
 }
 

@@ -112,7 +112,7 @@ static const char *list_symbols(tn_arena *arena, const tn_graph *graph, tn_dim d
             const tn_dim *symbol = &input->desc.shape.dims[i];
             if (!mentions(dim, *symbol) || tn_map_get_bytes(&listed, symbol, sizeof *symbol))
                 continue;
-            tn_text_printf(&text, "%s%s is dim %d of '%s'", listed.entries ? ", " : "",
+            tn_text_printf(&text, "%s%s is dim %d of '%s'", listed.count ? ", " : "",
                            tn_dim_text(arena, *symbol), i, tn_value_stem(input));
             *tn_map_slot_bytes(arena, &listed, symbol, sizeof *symbol) = (void *)input;
         }

@@ -64,7 +64,7 @@ void tn_add_dependencies(const tn_raw_graph *graph, const tn_map *cut, tn_raw_no
         for (size_t i = 0; i < node->n_input; i++) {
             int index;
             TnTf__Node *source = tn_raw_source(graph, node->input[i], &index);
-            bool is_cut = source && cut->entries && *node->input[i] != '^' &&
+            bool is_cut = source && cut->count && *node->input[i] != '^' &&
                           tn_map_get(cut, tn_format(graph->arena, "%s:%d", source->name, index));
             if (source && !is_cut && mark_new(graph->arena, seen, source->name))
                 TN_PUSH(graph->arena, *found, source);

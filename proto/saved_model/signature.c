@@ -117,7 +117,7 @@ static tn_status add_output(cutter *c, const TnTf__SavedPort *port)
     TnTf__Node *source;
     TN_TRY(find_source(c, port, &source, &index));
     const char *key = tn_or_empty(port->key), *input = tn_map_get(&c->renamed, source->name);
-    const char *fed = c->fed.entries ? *fed_slot(c, source, index) : NULL;
+    const char *fed = c->fed.count ? *fed_slot(c, source, index) : NULL;
     input = fed ? fed : input;
     char *name = input && tn_streq(input, key) ? (char *)input : claim_key(c, key);
     TN_PUSH(c->arena, c->cut->outputs, (tn_signature_port){key, name});
@@ -168,7 +168,7 @@ static char *respelled(cutter *c, char *input)
 {
     int index;
     const TnTf__Node *source = tn_raw_source(c->graph, input, &index);
-    if (source && c->fed.entries && *input != '^' && *fed_slot(c, source, index))
+    if (source && c->fed.count && *input != '^' && *fed_slot(c, source, index))
         return *fed_slot(c, source, index);
     const char *name = source ? tn_map_get(&c->renamed, source->name) : NULL;
     if (!name)
