@@ -23,9 +23,10 @@ pkg_check_modules(protobuf_c REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(openblas REQUIRED openblas)
 
-tenon_layer(base)
+tenon_layer(base LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 tenon_layer(graph USES base)
-set_source_files_properties(graph/convert.c graph/tensor.c PROPERTIES COMPILE_OPTIONS "${vectorised}")
+set_source_files_properties(graph/convert.c graph/tensor.c graph/tensor_views.c
+                            PROPERTIES COMPILE_OPTIONS "${vectorised}")
 add_subdirectory(proto)
 tenon_layer(infer USES graph LIBRARIES Threads::Threads)
 add_subdirectory(kernels)

@@ -35,7 +35,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_PACKAGE_DESCRIPTION "The command, the C library with its headers, and the manual.")
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0) # It is loaded at run time, so nothing links it.
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, libcmocka-dev, libprotobuf-c-dev, libzip-dev")
+  string(REPLACE .so. "" libzip_package ${libzip_file})
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0, ${libzip_package}") # Nothing links these two.
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, libcmocka-dev, libprotobuf-c-dev")
   include(CPack)
 endif()

@@ -1,7 +1,6 @@
 #include "graph/tensor.h"
 
 #include "base/text.h"
-#include "base/transpose.h"
 
 enum { LARGEST_ELEMENT = 16, CHUNK_BYTES = 4096, HASHED_ELEMENTS = 256 };
 
@@ -70,161 +69,6 @@ tn_tensor *tn_tensor_copy(tn_arena *arena, const tn_tensor *tensor)
     return copy;
 }
 
-static const tn_tensor *root_of(const tn_tensor *tensor)
-{
-    return tensor->base ? tensor->base : tensor;
-}
-
-tn_tensor *tn_tensor_reshaped(tn_arena *arena, const tn_tensor *tensor, tn_shape shape)
-{
-    tn_tensor *view = tn_tensor_header(arena, tensor->dtype, shape);
-    view->base = root_of(tensor);
-    return view;
-}
-
-static tn_tensor *scaled_now(tn_arena *arena, const tn_tensor *tensor, const double *factors,
-                             int64_t count, int64_t run)
-{
-    tn_arena *scratch = tn_arena_new(arena);
-    double *elements = tn_tensor_converted(scratch, tensor, TN_FLOAT64);
-    for (int64_t i = 0; i < tensor->count; i++)
-        elements[i] *= factors[i / run % count];
-    tn_tensor *scaled = tn_tensor_from(arena, tensor->dtype, tensor->shape, TN_FLOAT64, elements);
-    tn_arena_free(scratch);
-    return scaled;
-}
-
-tn_tensor *tn_tensor_scaled(tn_arena *arena, const tn_tensor *tensor, const double *factors,
-                            int64_t count, int64_t run)
-{
-    if (tensor->dtype != TN_FLOAT32)
-        return scaled_now(arena, tensor, factors, count, run);
-    /* Reading recurses once per scaling, so they merge, and only a few are stacked. */
-    const tn_scaling *earlier = root_of(tensor)->scaling;
-    if (earlier && (earlier->count != count || earlier->run != run)) {
-        tensor = root_of(earlier->source)->scaling ? tn_tensor_copy(arena, tensor) : tensor;
-        earlier = NULL;
-    }
-
-    float *narrow = TN_ARRAY(arena, float, count);
-    for (int64_t i = 0; i < count; i++)
-        narrow[i] = (float)(earlier ? factors[i] * earlier->factors[i] : factors[i]);
-    tn_scaling scaling = {earlier ? earlier->source : tensor, narrow, count, run};
-    tn_tensor *scaled = tn_tensor_header(arena, tensor->dtype, tensor->shape);
-    scaled->scaling = TN_DUP(arena, tn_scaling, &scaling, 1);
-    return scaled;
-}
-
-tn_tensor *tn_tensor_transposed(tn_arena *arena, const tn_tensor *matrix)
-{
-    if (matrix->shape.rank != 2 || tn_dtype_size(matrix->dtype) != sizeof(int32_t) ||
-        !tn_tensor_in_place(matrix))
-        return NULL;
-    const tn_dim *dims = matrix->shape.dims;
-    tn_tensor *turned = tn_tensor_header(arena, matrix->dtype, TN_SHAPE_OF(dims[1], dims[0]));
-    turned->transposed = matrix;
-    return turned;
-}
-
-tn_bytes tn_tensor_source_bytes(const tn_tensor *tensor)
-{
-    const tn_tensor *root = root_of(tensor);
-    if (root->data || !(root->scaling || root->transposed))
-        return (tn_bytes){tn_tensor_in_place(root), (size_t)tn_tensor_bytes(root)};
-    return tn_tensor_source_bytes(root->scaling ? root->scaling->source : root->transposed);
-}
-
-/* Whole rows, with perhaps a part of one before and after them. */
-static void read_transposed(const tn_tensor *matrix, int64_t first, int64_t count,
-                            int32_t *elements)
-{
-    const char *source = tn_tensor_in_place(matrix);
-    int64_t width = matrix->shape.dims[0], height = matrix->shape.dims[1];
-    for (int64_t done = 0, rows, columns; done < count; done += rows * columns) {
-        int64_t row = (first + done) / width, column = (first + done) % width;
-        columns = tn_min(width - column, count - done);
-        rows = columns == width ? (count - done) / width : 1;
-        tn_transpose_words(elements + done, width,
-                           source + (column * height + row) * (int64_t)sizeof *elements, height,
-                           rows, columns);
-    }
-}
-
-static void scale_run(float *restrict elements, int64_t count, const float *restrict factors,
-                      bool each_has_one)
-{
-    for (int64_t i = 0; each_has_one && i < count; i++)
-        elements[i] *= factors[i];
-    for (int64_t i = 0; !each_has_one && i < count; i++)
-        elements[i] *= *factors;
-}
-
-static void read_scaled(const tn_scaling *s, int64_t first, int64_t count, float *restrict elements)
-{
-    tn_tensor_read(s->source, first, count, elements);
-    for (int64_t done = 0, n; done < count; done += n) {
-        int64_t at = first + done, channel = at / s->run % s->count;
-        n = tn_min(count - done, s->run == 1 ? s->count - channel : s->run - at % s->run);
-        scale_run(elements + done, n, s->factors + channel, s->run == 1);
-    }
-}
-
-static void read_stored(const tn_tensor *tensor, int64_t first, int64_t count, char *elements)
-{
-    int64_t size = tn_dtype_info(tensor->dtype)->size;
-    int64_t present = tn_clamp(tensor->stored.count - first, 0, count);
-    const char *stored = tensor->stored.elements;
-    if (present)
-        memcpy(elements, stored + first * size, (size_t)(present * size));
-    if (!tensor->stored.count)
-        memset(elements, 0, (size_t)(count * size));
-    for (int64_t i = present; i < count && tensor->stored.count; i++)
-        memcpy(elements + i * size, stored + (tensor->stored.count - 1) * size, (size_t)size);
-}
-
-void tn_tensor_read(const tn_tensor *tensor, int64_t first, int64_t count, void *elements)
-{
-    const tn_tensor *root = root_of(tensor);
-    int64_t size = tn_dtype_info(tensor->dtype)->size;
-    if (count == 0)
-        return;
-    if (root->data)
-        memcpy(elements, (const char *)root->data + first * size, (size_t)(count * size));
-    else if (root->scaling)
-        read_scaled(root->scaling, first, count, elements);
-    else if (root->transposed)
-        read_transposed(root->transposed, first, count, elements);
-    else
-        read_stored(root, first, count, elements);
-}
-
-const void *tn_tensor_in_place(const tn_tensor *tensor)
-{
-    const tn_tensor *root = root_of(tensor);
-    if (root->data)
-        return root->data;
-    return root->stored.count >= root->count ? root->stored.elements : NULL;
-}
-
-const void *tn_tensor_data(const tn_tensor *tensor)
-{
-    const void *in_place = tn_tensor_in_place(tensor);
-    if (in_place &&
-        (uintptr_t)in_place % (size_t)tn_clamp(tn_dtype_info(tensor->dtype)->size, 1, 8) == 0)
-        return in_place;
-
-    tn_tensor *root = (tn_tensor *)root_of(tensor); /* Only its cache changes. */
-    void *data = tn_alloc_data(root->arena, (size_t)tn_tensor_bytes(root));
-    tn_tensor_read(root, 0, root->count, data);
-    return root->data = data;
-}
-
-const void *tn_tensor_unaligned(const tn_tensor *tensor)
-{
-    const void *in_place = tn_tensor_in_place(tensor);
-    return in_place ? in_place : tn_tensor_data(tensor);
-}
-
 void *tn_tensor_converted(tn_arena *arena, const tn_tensor *tensor, tn_dtype dtype)
 {
     int64_t size = tn_dtype_info(dtype)->size, step = CHUNK_BYTES / LARGEST_ELEMENT;
@@ -284,14 +128,7 @@ int64_t tn_tensor_bytes(const tn_tensor *tensor)
 /* From here on, all elements are the same. */
 static int64_t distinct_prefix(const tn_tensor *tensor)
 {
-    const tn_tensor *root = root_of(tensor);
-    bool repeats = root->stored.elements || !(root->data || root->scaling || root->transposed);
-    return repeats ? tn_min(tn_max(root->stored.count, 1), root->count) : root->count;
-}
-
-int64_t tn_tensor_stored_bytes(const tn_tensor *tensor)
-{
-    return distinct_prefix(tensor) * tn_dtype_info(tensor->dtype)->size;
+    return tn_tensor_stored_bytes(tensor) / tn_max(tn_dtype_info(tensor->dtype)->size, 1);
 }
 
 /* Without their signs, the bits of floats sort as integers do. */
@@ -336,7 +173,7 @@ bool tn_tensor_identical(const tn_tensor *a, const tn_tensor *b)
     int64_t count = tn_max(distinct_prefix(a), distinct_prefix(b)),
             step = CHUNK_BYTES / LARGEST_ELEMENT;
     _Alignas(LARGEST_ELEMENT) char left[CHUNK_BYTES] = {0}, right[CHUNK_BYTES] = {0};
-    for (int64_t done = 0; done < count && root_of(a) != root_of(b); done += step) {
+    for (int64_t done = 0; done < count && tn_tensor_root(a) != tn_tensor_root(b); done += step) {
         int64_t n = tn_min(step, count - done);
         tn_tensor_read(a, done, n, left);
         tn_tensor_read(b, done, n, right);

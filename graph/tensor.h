@@ -14,11 +14,19 @@ typedef struct tn_scaling {
     int64_t count, run;
 } tn_scaling;
 
+/* A run of a tensor's elements that lies in place. */
+typedef struct tn_piece {
+    const char *elements;
+    int64_t end; /* The index in the whole at which the next piece starts. */
+} tn_piece;
+
+typedef TN_VEC(tn_piece) tn_pieces;
+
 struct tn_tensor {
     tn_dtype dtype;
     tn_shape shape;
     int64_t count;
-    void *data; /* Aligned and complete; while it is NULL, one of the next four serves. */
+    void *data; /* Aligned and complete; while it is NULL, one of the next five serves. */
 
     struct { /* As a file has them: unaligned, and if too few, the last repeats. None is zeros. */
         const void *elements;
@@ -26,13 +34,19 @@ struct tn_tensor {
     } stored;
     const tn_scaling *scaling;
     const tn_tensor *transposed; /* The matrix that this is the transpose of. */
-    const tn_tensor *base;       /* Has the same elements, in another shape. */
+    const tn_pieces *pieces;
+    const tn_tensor *base; /* Has the same elements, in another shape. */
 
     const struct tn_draw *draw; /* Of a `random` constant, which the text form writes as such. */
 
     tn_arena *arena; /* NULL for a tensor in a run's pool. */
     bool lasting;    /* A constant or a view of one: what a kernel derives from it stays valid. */
 };
+
+static inline const tn_tensor *tn_tensor_root(const tn_tensor *tensor)
+{
+    return tensor->base ? tensor->base : tensor;
+}
 
 /* Counts the elements of a concrete shape, and refuses one past the limits. */
 tn_status tn_count_elements(tn_dtype dtype, tn_shape shape, int64_t *count);
@@ -52,6 +66,12 @@ tn_tensor *tn_tensor_scaled(tn_arena *arena, const tn_tensor *tensor, const doub
 /* A matrix's transpose, computed only when read. NULL unless its elements are of four bytes, and
  * in place. */
 tn_tensor *tn_tensor_transposed(tn_arena *arena, const tn_tensor *matrix);
+/* A run of the elements, from `first` on, without a copy. NULL unless they are in place. */
+tn_tensor *tn_tensor_part(tn_arena *arena, const tn_tensor *whole, int64_t first, tn_shape shape);
+/* The parts' elements one after another, without a copy. NULL unless each part is in place, or
+ * itself joined. */
+tn_tensor *tn_tensor_joined(tn_arena *arena, const tn_tensor *const *parts, int count,
+                            tn_shape shape);
 /* The bytes that reading all of it would read. NULL if they are not in one piece. */
 tn_bytes tn_tensor_source_bytes(const tn_tensor *tensor);
 

@@ -1,4 +1,11 @@
-tenon_layer(proto USES graph LIBRARIES PkgConfig::protobuf_c PkgConfig::libzip)
+tenon_layer(proto USES graph LIBRARIES PkgConfig::protobuf_c)
+
+# libzip is loaded at run time, by the name that linking it would have recorded.
+file(REAL_PATH ${libzip_LINK_LIBRARIES} libzip_file)
+string(REGEX MATCH "libzip\\.so\\.[0-9]+" libzip_file ${libzip_file})
+set(libzip_file ${libzip_file} PARENT_SCOPE)
+target_include_directories(tn_proto SYSTEM PRIVATE ${libzip_INCLUDE_DIRS})
+set_source_files_properties(numpy/arrays.c PROPERTIES COMPILE_DEFINITIONS TN_LIBZIP="${libzip_file}")
 
 find_program(PROTOC_C protoc-c REQUIRED)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -22,6 +22,8 @@ foreach(source IN LISTS sources)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+target_link_libraries(proto.arrays PRIVATE PkgConfig::libzip)
+
 # This one makes the arenas' functions fail.
 target_link_options(api.faults PRIVATE
                     LINKER:--wrap=tn_alloc,--wrap=tn_alloc_data,--wrap=tn_alloc_unset

@@ -2,26 +2,11 @@
 #include "kernels/cpu/gemm.h"
 
 #include <cblas.h>
-#include <dlfcn.h>
-#include <pthread.h>
 
-static struct {
-    __typeof__(cblas_sgemm) *floats;
-    __typeof__(cblas_dgemm) *reals;
-    __typeof__(cblas_zgemm) *complexes;
-    __typeof__(openblas_get_num_threads) *thread_count;
-} blas;
+#include "base/on_demand.h"
 
-static void load_blas(void)
-{
-    void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return;
-    *(void **)&blas.floats = dlsym(library, "cblas_sgemm");
-    *(void **)&blas.reals = dlsym(library, "cblas_dgemm");
-    *(void **)&blas.complexes = dlsym(library, "cblas_zgemm");
-    *(void **)&blas.thread_count = dlsym(library, "openblas_get_num_threads");
-}
+#define FUNCTIONS(X) X(cblas_sgemm) X(cblas_dgemm) X(cblas_zgemm) X(openblas_get_num_threads)
+TN_ON_DEMAND(blas, "libopenblas.so.0", FUNCTIONS);
 
 static void multiply_rows(const tn_gemm *g, int64_t begin, int64_t end)
 {
@@ -39,14 +24,14 @@ static void multiply_rows(const tn_gemm *g, int64_t begin, int64_t end)
         const void *a = (const char *)m.a + first * (g->transpose_a ? 1 : depth) * size;
         void *c = (char *)m.c + first * columns * size;
         if (g->dtype == TN_FLOAT32)
-            blas.floats(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride, m.b,
-                        b_stride, 0, c, columns);
+            blas.cblas_sgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride,
+                             m.b, b_stride, 0, c, columns);
         else if (g->dtype == TN_FLOAT64)
-            blas.reals(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride, m.b,
-                       b_stride, 0, c, columns);
+            blas.cblas_dgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride,
+                             m.b, b_stride, 0, c, columns);
         else
-            blas.complexes(CblasRowMajor, a_form, b_form, rows, columns, depth, one, a, a_stride,
-                           m.b, b_stride, zero, c, columns);
+            blas.cblas_zgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, one, a, a_stride,
+                             m.b, b_stride, zero, c, columns);
     }
 }
 
@@ -63,17 +48,14 @@ static void multiply_parts(const void *argument, int64_t begin, int64_t end, int
 
 tn_status tn_multiply_with_blas(tn_job *job, const tn_gemm *g)
 {
-    static pthread_once_t loaded = PTHREAD_ONCE_INIT;
-    pthread_once(&loaded, load_blas);
-    if (!blas.floats || !blas.reals || !blas.complexes || !blas.thread_count)
-        return tn_fail(TN_UNSUPPORTED,
-                       "this product needs OpenBLAS, and libopenblas.so.0 cannot be loaded");
+    TN_TRY(TN_LOAD(blas));
     if (tn_max(g->rows, tn_max(g->columns, g->depth)) > INT32_MAX)
         return tn_fail(TN_UNSUPPORTED, "a matrix is too large for OpenBLAS");
 
     /* Parallelism has one owner, and the host may have left OpenBLAS its own threads. Each part
      * packs b again, so there are no more than threads. */
-    division d = {g, tn_gemm_count(g) * g->rows, blas.thread_count() > 1 ? 1 : tn_job_threads(job)};
+    division d = {g, tn_gemm_count(g) * g->rows,
+                  blas.openblas_get_num_threads() > 1 ? 1 : tn_job_threads(job)};
     tn_parallel(job, d.parts, d.rows / d.parts * g->columns / 8 * g->depth, multiply_parts, &d);
     return TN_OK;
 }

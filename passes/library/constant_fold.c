@@ -3,6 +3,8 @@
 /* A few bytes can describe a huge operand, which a kernel would need in full. */
 #define LARGEST_EXPANDED ((int64_t)64 << 20)
 
+enum { FEWEST_VIEWED = 1024 }; /* Fewer elements are copied. */
+
 static bool is_foldable(const tn_node *node)
 {
     bool is_source = node->kind == TN_CONST || node->kind == TN_INPUT || node->kind == TN_CAPTURE;
@@ -83,8 +85,49 @@ static tn_match fold_transposed(tn_rewrite *rw, tn_node *node)
     return turned ? replace_by(rw, node, &turned) : TN_NO_MATCH;
 }
 
+/* The slice's result, if that is one run of its operand's elements. */
+static const tn_tensor *as_part(tn_rewrite *rw, const tn_node *slice)
+{
+    const tn_slice_axis *taken = ((const tn_slice_params *)slice->params)->taken;
+    const tn_tensor *whole = tn_constant_input(slice, 0);
+    tn_shape shape = tn_output(slice, 0)->desc.shape;
+    int64_t first = 0, run = 1, stride = 1;
+    if (!taken || !tn_shape_is_concrete(shape) ||
+        tn_shape_span(shape, 0, shape.rank) < FEWEST_VIEWED)
+        return NULL;
+    for (int axis = whole->shape.rank - 1; axis >= 0; stride *= whole->shape.dims[axis--]) {
+        if (taken[axis].size > 1 && (taken[axis].step != 1 || run != stride))
+            return NULL;
+        first += taken[axis].start * stride;
+        run *= taken[axis].size;
+    }
+    return tn_tensor_part(rw->model->arena, whole, first, shape);
+}
+
+/* The concatenation's result, if its operands' elements simply follow each other. */
+static const tn_tensor *as_joined(tn_rewrite *rw, const tn_node *concat)
+{
+    const tn_concat_params *p = concat->params;
+    const tn_desc *result = &tn_output(concat, 0)->desc;
+    if (!tn_shape_is_concrete(result->shape) || tn_shape_span(result->shape, 0, (int)p->axis) != 1)
+        return NULL;
+    const tn_tensor **parts = tn_scratch(rw, (size_t)p->count, sizeof(tn_tensor *));
+    for (int i = 0; i < p->count; i++) {
+        parts[i] = tn_constant_input(concat, p->first + i);
+        if (!parts[i] || parts[i]->count < FEWEST_VIEWED || parts[i]->dtype != result->dtype)
+            return NULL;
+    }
+    return tn_tensor_joined(rw->model->arena, parts, p->count, result->shape);
+}
+
+/* Exporters cut and rejoin weights to reorder gates and heads. Those stay where they are. */
 static tn_match evaluate(tn_rewrite *rw, tn_node *node)
 {
+    const tn_tensor *view = node->kind == TN_SLICE    ? as_part(rw, node)
+                            : node->kind == TN_CONCAT ? as_joined(rw, node)
+                                                      : NULL;
+    if (view)
+        return replace_by(rw, node, &view);
     const tn_tensor **results =
         tn_scratch(rw, (size_t)tn_call_new(rw->scratch, node).out_count, sizeof(tn_tensor *));
     if (tn_evaluate_node(rw->inference, node, rw->model->arena, results) != TN_OK)

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/map.h"
+#include "base/on_demand.h"
 
 static void allocations_are_zeroed_aligned_and_apart(void **state)
 {
@@ -17,6 +19,38 @@ static void allocations_are_zeroed_aligned_and_apart(void **state)
         memset(bytes, 0xff, size);
     }
     assert_int_equal((uintptr_t)tn_alloc_data(unit_arena, 100) % 64, 0);
+}
+
+static void a_map_keeps_each_value_in_its_place_as_it_grows(void **state)
+{
+    enum { KEYS = 3000 };
+    tn_map map = {0};
+    void **places[KEYS];
+    assert_null(tn_map_get(&map, ""));
+    for (int i = 0; i < KEYS; i++) {
+        places[i] = tn_map_slot(unit_arena, &map, tn_format(unit_arena, "%.0d", i));
+        assert_null(*places[i]);
+        *places[i] = &places[i];
+    }
+    for (int i = 0; i < KEYS; i++) {
+        const char *key = tn_format(unit_arena, "%.0d", i);
+        assert_ptr_equal(tn_map_get(&map, key), &places[i]);
+        assert_ptr_equal(tn_map_slot(unit_arena, &map, key), places[i]);
+        assert_null(tn_map_get(&map, tn_format(unit_arena, "%s ", key)));
+    }
+    assert_int_equal(map.count, KEYS);
+}
+
+#define FUNCTIONS(X) X(labs) X(strlen)
+TN_ON_DEMAND(present, "libc.so.6", FUNCTIONS);
+TN_ON_DEMAND(absent, "libabsent.so.1", FUNCTIONS);
+
+static void a_library_is_loaded_on_demand_or_named_as_missing(void **state)
+{
+    assert_ok(TN_LOAD(present));
+    assert_int_equal(present.labs(-3), 3);
+    assert_int_equal(present.strlen("four"), 4);
+    assert_fails(TN_LOAD(absent), TN_UNSUPPORTED, "libabsent.so.1");
 }
 
 static tn_text released;
@@ -173,6 +207,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         arena_test(allocations_are_zeroed_aligned_and_apart),
+        arena_test(a_map_keeps_each_value_in_its_place_as_it_grows),
+        arena_test(a_library_is_loaded_on_demand_or_named_as_missing),
         arena_test(children_go_first_then_cleanups_latest_first),
         arena_test(running_out_of_memory_is_a_status),
         arena_test(the_scanner_reads_words_numbers_and_strings),

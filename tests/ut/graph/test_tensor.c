@@ -32,6 +32,28 @@ static void any_stretch_of_a_transpose_can_be_read(void **state)
     assert_int_equal(tn_tensor_stored_bytes(turned), COUNT * sizeof(float));
 }
 
+static void any_stretch_of_joined_parts_can_be_read(void **state)
+{
+    const tn_tensor *matrix = counting_matrix();
+    const tn_tensor *head = tn_tensor_part(unit_arena, matrix, 0, TN_SHAPE_OF(100)),
+                    *middle = tn_tensor_part(unit_arena, matrix, 100, TN_SHAPE_OF(1)),
+                    *tail = tn_tensor_part(unit_arena, matrix, 101, TN_SHAPE_OF(COUNT - 101));
+    const tn_tensor *inner =
+        tn_tensor_joined(unit_arena, (const tn_tensor *[]){head, middle}, 2, TN_SHAPE_OF(101));
+    const tn_tensor *rotated =
+        tn_tensor_joined(unit_arena, (const tn_tensor *[]){tail, inner}, 2, matrix->shape);
+    float read[COUNT];
+    for (int first = 0; first < COUNT; first += 23) {
+        for (int count = 1; first + count <= COUNT; count += 17) {
+            tn_tensor_read(rotated, first, count, read);
+            for (int i = 0; i < count; i++)
+                assert_int_equal(read[i], (first + i + 101) % COUNT);
+        }
+    }
+    assert_int_equal(tn_tensor_stored_bytes(rotated), COUNT * sizeof(float));
+    assert_null(tn_tensor_part(unit_arena, rotated, 0, TN_SHAPE_OF(100)));
+}
+
 static void scalings_along_different_axes_all_apply(void **state)
 {
     const double factors[] = {1, 2, 0.5};
@@ -62,6 +84,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         arena_test(any_stretch_of_a_transpose_can_be_read),
+        arena_test(any_stretch_of_joined_parts_can_be_read),
         arena_test(the_largest_magnitude_is_found_in_place_or_not),
         arena_test(scalings_along_different_axes_all_apply),
     };
