@@ -71,11 +71,6 @@ static _Noreturn void unwind(size_t size)
     tn_unwind(TN_NO_MEMORY);
 }
 
-static size_t round_up(size_t size, size_t multiple)
-{
-    return (size + multiple - 1) / multiple * multiple;
-}
-
 size_t tn_arena_limit(tn_arena *arena, size_t bytes)
 {
     size_t earlier = arena->root->limit;
@@ -132,23 +127,31 @@ static void start_filling(tn_arena *arena)
     ASAN_POISON_MEMORY_REGION(arena->next, (size_t)(arena->end - arena->next));
 }
 
-static void *allocate(tn_arena *arena, size_t size, size_t alignment)
+/* Only for what does not fit into the block that is being filled. */
+__attribute__((noinline)) static void add_room(tn_arena *arena, size_t needed)
+{
+    size_t grown = arena->blocks ? 2 * arena->blocks->size : FIRST_BLOCK;
+    while (grown < sizeof(block) + needed)
+        grown *= 2;
+    add_block(arena, &arena->blocks, grown < HUGE_PAGE ? grown : HUGE_PAGE);
+    start_filling(arena);
+}
+
+__attribute__((noinline)) static void *allocate_large(tn_arena *arena, size_t size)
 {
     if (size > PTRDIFF_MAX)
         unwind(size);
-    if (size > HUGE_PAGE / 32)
-        return (char *)add_block(arena, &arena->large, CACHE_LINE + size) + CACHE_LINE;
+    return (char *)add_block(arena, &arena->large, CACHE_LINE + size) + CACHE_LINE;
+}
 
+static inline void *allocate(tn_arena *arena, size_t size, size_t alignment)
+{
+    if (size > HUGE_PAGE / 32)
+        return allocate_large(arena, size);
     size_t needed = size + alignment + RED_ZONE;
-    if ((uintptr_t)arena->end - (uintptr_t)arena->next < needed) {
-        size_t grown = arena->blocks ? 2 * arena->blocks->size : FIRST_BLOCK;
-        while (grown < sizeof(block) + needed)
-            grown *= 2;
-        add_block(arena, &arena->blocks, grown < HUGE_PAGE ? grown : HUGE_PAGE);
-        start_filling(arena);
-    }
-    char *start =
-        arena->next + (round_up((uintptr_t)arena->next, alignment) - (uintptr_t)arena->next);
+    if ((uintptr_t)arena->end - (uintptr_t)arena->next < needed)
+        add_room(arena, needed);
+    char *start = arena->next + (-(uintptr_t)arena->next & (alignment - 1));
     arena->next = start + size + RED_ZONE;
     ASAN_UNPOISON_MEMORY_REGION(start, size);
     return start;
@@ -160,6 +163,12 @@ static size_t total_size(size_t count, size_t size)
     return __builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total;
 }
 
+/* A type's size is a multiple of its alignment. Most of what is small needs only a pointer's. */
+static size_t alignment_for(size_t size)
+{
+    return size % ALIGNMENT ? sizeof(void *) : ALIGNMENT;
+}
+
 void *tn_alloc(tn_arena *arena, size_t count, size_t size)
 {
     size_t total = total_size(count, size);
@@ -168,7 +177,7 @@ void *tn_alloc(tn_arena *arena, size_t count, size_t size)
 
 void *tn_alloc_unset(tn_arena *arena, size_t size)
 {
-    return allocate(arena, size, ALIGNMENT);
+    return allocate(arena, size, alignment_for(size));
 }
 
 void *tn_alloc_data(tn_arena *arena, size_t size)
@@ -179,7 +188,7 @@ void *tn_alloc_data(tn_arena *arena, size_t size)
 void *tn_memdup(tn_arena *arena, const void *items, size_t count, size_t size)
 {
     size_t total = total_size(count, size);
-    void *copy = allocate(arena, total, ALIGNMENT);
+    void *copy = allocate(arena, total, alignment_for(total));
     tn_copy(copy, items, total);
     return copy;
 }

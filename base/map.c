@@ -52,6 +52,15 @@ void *tn_map_get_bytes(const tn_map *map, const void *key, size_t size)
     return map->hashes[cell] ? map->entries[cell]->value : NULL;
 }
 
+void tn_map_prefetch(const tn_map *map, const char *key)
+{
+    size_t cell = hash_of(key, strlen(key)) & (map->cells - 1);
+    if (map->cells) {
+        __builtin_prefetch(&map->hashes[cell]);
+        __builtin_prefetch(&map->entries[cell]);
+    }
+}
+
 static void grow(tn_arena *arena, tn_map *map)
 {
     size_t cells = map->cells ? 2 * map->cells : FEWEST_CELLS;

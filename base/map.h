@@ -16,6 +16,9 @@ void *tn_map_get_bytes(const tn_map *map, const void *key, size_t size);
 /* Where the key's value is kept; NULL is there if the key is new. The place never moves. */
 void **tn_map_slot_bytes(tn_arena *arena, tn_map *map, const void *key, size_t size);
 
+/* A hint that the key will soon be looked for. */
+void tn_map_prefetch(const tn_map *map, const char *key);
+
 static inline void *tn_map_get(const tn_map *map, const char *key)
 {
     return tn_map_get_bytes(map, key, strlen(key));

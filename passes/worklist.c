@@ -4,7 +4,7 @@
 /* No sound set of rules rewrites its own results this often, or needs this many looks at a node
  * beyond those that its operands' patches ask for. */
 enum { MOST_GENERATIONS = 200, SPARE_VISITS = 1000, VISITS_PER_EDGE = 100 };
-enum { LOOKAHEAD = 2, CACHE_LINE = 64 };
+enum { LOOKAHEAD = 3, CACHE_LINE = 64 };
 
 /* `urgent` is a stack that goes first; `waiting` is a queue. */
 typedef struct worklist {
@@ -70,8 +70,9 @@ static bool is_held_up(const worklist *w, const tn_node *node)
     return node->suspended;
 }
 
-/* A large graph is not in the cache. Each pointer is followed one visit after it was fetched. */
-static void prefetch_around(tn_node *const *coming)
+/* A large graph is not in the cache. Each pointer is followed one visit after it was fetched.
+ * Unless this is inlined, gcc finds that it has no effect, and drops it. */
+__attribute__((always_inline)) static inline void prefetch_around(tn_node *const *coming)
 {
     for (size_t at = 0; at < sizeof(tn_node); at += CACHE_LINE)
         __builtin_prefetch((const char *)coming[LOOKAHEAD] + at);
@@ -80,6 +81,15 @@ static void prefetch_around(tn_node *const *coming)
     __builtin_prefetch(soon->outputs.at);
     __builtin_prefetch(soon->attrs.at);
     __builtin_prefetch(soon->params);
+    const tn_node *next = coming[LOOKAHEAD - 2];
+    for (int i = 0; i < next->inputs.count && i < 2; i++)
+        __builtin_prefetch(next->inputs.at[i]);
+    if (next->outputs.count > 0) {
+        __builtin_prefetch(next->outputs.at[0]);
+        __builtin_prefetch(&next->outputs.at[0]->desc.constant);
+    }
+    if (next->attrs.count > 0)
+        __builtin_prefetch(next->attrs.at[0].items);
 }
 
 static tn_node *next_node(worklist *w)

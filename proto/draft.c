@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "proto/wire.h"
+
 enum {
     SMALLEST_DEFERRED = 4 << 10,
     CHUNK_BYTES = 512 << 10,
@@ -128,9 +130,30 @@ tn_status tn_draft_save(const tn_draft *draft, const char *path, tn_producer_of_
     return tn_replace_file(draft->arena, path, fill_file, &job);
 }
 
-static void pack(const void *message, ProtobufCBuffer *sink)
+/* Streaming sizes every nested message again at each level, so a small item is packed in one go. */
+static void pack_item(const tn_field *field, const tn_message *item, ProtobufCBuffer *sink)
 {
-    protobuf_c_message_pack_to_buffer(message, sink);
+    uint8_t bytes[SMALLEST_DEFERRED];
+    size_t size = protobuf_c_message_get_packed_size(item);
+    sink->append(sink, tn_put_field_prefix(bytes, field->id, size), bytes);
+    if (size < sizeof bytes)
+        sink->append(sink, protobuf_c_message_pack(item, bytes), bytes);
+    else
+        protobuf_c_message_pack_to_buffer(item, sink);
+}
+
+typedef struct packing {
+    const tn_field *first_field;
+    tn_items items; /* Those of the first field, if it is a list of messages: a GraphDef's nodes. */
+    tn_message *rest;
+} packing;
+
+static void pack(const void *subject, ProtobufCBuffer *sink)
+{
+    const packing *p = subject;
+    for (size_t i = 0; i < p->items.count; i++)
+        pack_item(p->first_field, ((const tn_message **)p->items.at)[i], sink);
+    protobuf_c_message_pack_to_buffer(p->rest, sink);
 }
 
 static tn_status check_size(const tn_draft *draft, size_t size)
@@ -149,5 +172,12 @@ tn_status tn_draft_save_message(const tn_draft *draft, const char *path, const t
 {
     size_t size = protobuf_c_message_get_packed_size(message);
     TN_TRY(check_size(draft, size));
-    return tn_draft_save(draft, path, pack, message, size);
+    packing p = {message->descriptor->fields,
+                 .rest = tn_message_like(draft->arena, message->descriptor, message)};
+    if (p.first_field->label == PROTOBUF_C_LABEL_REPEATED &&
+        p.first_field->type == PROTOBUF_C_TYPE_MESSAGE) {
+        p.items = tn_field_items(message, p.first_field);
+        tn_field_set(p.rest, p.first_field, NULL, 0);
+    }
+    return tn_draft_save(draft, path, pack, &p, size);
 }

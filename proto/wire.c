@@ -32,6 +32,11 @@ bool tn_take_bytes(tn_bytes *rest, uint64_t size, tn_bytes *taken)
 
 static inline bool take_varint(tn_bytes *rest, uint64_t *value)
 {
+    if (rest->size && *rest->data < 0x80) {
+        *value = *rest->data++;
+        rest->size--;
+        return true;
+    }
     uint64_t sum = 0;
     for (size_t i = 0; i < rest->size && i < LONGEST_VARINT; i++) {
         sum |= (uint64_t)(rest->data[i] & 0x7f) << 7 * i;
@@ -57,7 +62,21 @@ static void put_varint(char *bytes, size_t width, uint64_t value)
         bytes[i] = (char)((value & 0x7f) | (i + 1 < width ? 0x80 : 0));
 }
 
-const char *tn_take_field(tn_bytes *rest, tn_wire_field *field)
+static size_t put_shortest_varint(uint8_t *bytes, uint64_t value)
+{
+    size_t width = (size_t)tn_ceil_div(64 - __builtin_clzll(value | 1), 7);
+    put_varint((char *)bytes, width, value);
+    return width;
+}
+
+size_t tn_put_field_prefix(uint8_t *bytes, uint32_t number, size_t size)
+{
+    size_t tag = put_shortest_varint(bytes, number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
+    return tag + put_shortest_varint(bytes + tag, size);
+}
+
+__attribute__((always_inline)) static inline const char *take_field(tn_bytes *rest,
+                                                                    tn_wire_field *field)
 {
     static const char cut_off[] = "a field is cut off, as in a truncated file";
     uint64_t tag, size;
@@ -83,6 +102,19 @@ const char *tn_take_field(tn_bytes *rest, tn_wire_field *field)
     default:
         return "no field starts here";
     }
+}
+
+const char *tn_take_field(tn_bytes *rest, tn_wire_field *field)
+{
+    return take_field(rest, field);
+}
+
+/* Most fields are numbered from 1 without a gap. */
+static const tn_field *field_numbered(const tn_schema *schema, uint32_t number)
+{
+    return number <= schema->n_fields && schema->fields[number - 1].id == number
+               ? &schema->fields[number - 1]
+               : protobuf_c_message_descriptor_get_field(schema, number);
 }
 
 static ProtobufCWireType wire_type_of(const tn_field *field)
@@ -182,11 +214,11 @@ static tn_status walk(walker *w, const tn_schema *schema, tn_bytes message, int 
     bool seen_weights = false;
     for (tn_bytes rest = message; rest.size;) {
         tn_wire_field found;
-        const char *fault = tn_take_field(&rest, &found);
+        const char *fault = take_field(&rest, &found);
         if (fault || found.number == REFERENCE_FIELD)
             return tn_fail(TN_INVALID, "byte %zu: %s", offset_of(w, found.start),
                            fault ? fault : "a field has a reserved number");
-        const tn_field *field = protobuf_c_message_descriptor_get_field(schema, found.number);
+        const tn_field *field = field_numbered(schema, found.number);
         if (!field)
             continue;
         fault = fault_of(schema, field, &found);

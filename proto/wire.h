@@ -18,6 +18,9 @@ typedef struct tn_wire_field {
 /* NULL, or what is wrong with the field. Its number is set even if its payload is cut off. */
 const char *tn_take_field(tn_bytes *rest, tn_wire_field *field);
 
+/* Writes the tag and the length of a field of `size` bytes, and returns how long those are. */
+size_t tn_put_field_prefix(uint8_t *bytes, uint32_t number, size_t size);
+
 /* Large weights point into `bytes`, unaligned; everything else is in the arena. */
 tn_status tn_unpack(tn_arena *arena, const tn_schema *schema, tn_bytes bytes, tn_message **message);
 

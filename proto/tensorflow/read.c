@@ -53,14 +53,8 @@ tn_status tn_tf_demand_output(tn_node *node, int index, tn_value **value)
                             index, node->name, node->op_name, node->outputs.count);
 }
 
-static tn_status connect(tn_node *node, const char *input)
+static tn_status connect(tn_node *node, tn_node *source, int index, bool is_control)
 {
-    int index;
-    bool is_control = *input == '^';
-    const char *name = input + is_control;
-    tn_node *source = tn_lookup_node(node->graph, name, tn_split_port(name, &index));
-    if (!source)
-        return tn_fail(TN_INVALID, "its input '%s' is not in the graph", input);
     if (is_control) {
         tn_node_push_control(node, source);
         return TN_OK;
@@ -68,6 +62,49 @@ static tn_status connect(tn_node *node, const char *input)
     tn_value *value;
     TN_TRY(tn_tf_demand_output(source, index, &value));
     tn_node_push_input(node, value);
+    return TN_OK;
+}
+
+/* Goes on until an input is not in the graph; `missing` is then that one. */
+static tn_status connect_inputs(tn_node *node, const char **missing)
+{
+    const TnTf__Node *origin = node->origin;
+    *missing = NULL;
+    for (size_t i = (size_t)tn_edge_count(node); i < origin->n_input && !*missing; i++) {
+        int index;
+        bool is_control = *origin->input[i] == '^';
+        const char *name = origin->input[i] + is_control;
+        tn_node *source = tn_lookup_node(node->graph, name, tn_split_port(name, &index));
+        if (source)
+            TN_TRY_NODE(connect(node, source, index, is_control), node);
+        else
+            *missing = origin->input[i];
+    }
+    return TN_OK;
+}
+
+/* As long as the file has producers first, a node is connected while they are still in the cache.
+ */
+static tn_status read_nodes(tn_graph *graph, TnTf__Node *const *messages, size_t count)
+{
+    enum { LOOKAHEAD = 4 };
+    tn_node *node, *unfinished = NULL;
+    const char *missing;
+    graph->names.expected = (int)count;
+    for (size_t i = 0; i < count; i++) {
+        if (i + LOOKAHEAD < count)
+            tn_map_prefetch(&graph->names, tn_or_empty(messages[i + LOOKAHEAD]->name));
+        TN_TRY(tn_tf_read_node(graph, messages[i], NULL, &node));
+        if (!unfinished) {
+            TN_TRY(connect_inputs(node, &missing));
+            unfinished = missing ? node : NULL;
+        }
+    }
+    for (node = unfinished; node; node = node->next) {
+        TN_TRY(connect_inputs(node, &missing));
+        if (missing)
+            TN_TRY_NODE(tn_fail(TN_INVALID, "its input '%s' is not in the graph", missing), node);
+    }
     return TN_OK;
 }
 
@@ -99,15 +136,8 @@ tn_status tn_tf_read_graph(tn_model *model, const TnTf__Graph *message)
     tn_graph *graph = model->graph;
     model->origin = message;
     model->version = message->versions ? message->versions->producer : 0;
-    graph->names.expected = (int)message->n_node;
     TN_TRY(tn_tf_read_library(model, message->library));
-    for (size_t i = 0; i < message->n_node; i++)
-        TN_TRY(tn_tf_read_node(graph, message->node[i], NULL, &(tn_node *){NULL}));
-    TN_EACH_NODE (node, graph) {
-        const TnTf__Node *origin = node->origin;
-        for (size_t i = 0; i < origin->n_input; i++)
-            TN_TRY_NODE(connect(node, origin->input[i]), node);
-    }
+    TN_TRY(read_nodes(graph, message->node, message->n_node));
     return tn_tf_finish_nodes(graph);
 }
 
