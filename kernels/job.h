@@ -21,8 +21,7 @@ typedef struct tn_runtime {
     uint64_t seed;  /* With a node's name, decides what a random op draws. */
     uint64_t epoch; /* When it changes, random ops draw their streams from the start again. */
     int64_t max_iterations; /* Of one loop; 0 for the default. */
-    bool is_brief; /* It runs a few times only, so keeping packed weights costs more than it saves.
-                    */
+    bool is_brief;          /* It runs too few times for keeping packed weights to pay. */
     bool is_occasional; /* Kernels are far apart, so the other threads are asleep or not there. */
     tn_tensors temporaries;
     tn_tensors variables; /* Their handles. */

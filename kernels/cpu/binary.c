@@ -184,15 +184,6 @@ static tn_status run_clip(tn_job *job)
     return TN_OK;
 }
 
-/* The shape in which a vector broadcasts along that axis of the result. */
-static tn_shape along_axis(const tn_job *job, int64_t axis, tn_dim dims[TN_MAX_RANK])
-{
-    tn_shape result = tn_result_shape(job, 0);
-    for (int i = 0; i < result.rank; i++)
-        dims[i] = i == axis ? result.dims[i] : 1;
-    return (tn_shape){result.rank, dims};
-}
-
 static tn_status run_bias_add(tn_job *job)
 {
     tn_dim dims[TN_MAX_RANK];
@@ -200,8 +191,9 @@ static tn_status run_bias_add(tn_job *job)
     combination c = {TN_ADD, dtype, .a = tn_input_as(job, 0, dtype),
                      .b = tn_input_as(job, 1, dtype)};
     c.y = tn_result_in_place(job, dtype);
-    return combine(job, &c, job->in[0]->shape,
-                   along_axis(job, ((const tn_bias_add_params *)job->params)->axis, dims));
+    return combine(
+        job, &c, job->in[0]->shape,
+        tn_shape_along(job->in[0]->shape, ((const tn_bias_add_params *)job->params)->axis, dims));
 }
 
 typedef struct selection {
@@ -231,16 +223,20 @@ static void select_row(const void *argument, const tn_row *row)
     }
 }
 
-static tn_status run_select(tn_job *job)
+void tn_walk_selection(const tn_job *job, tn_walk *walk)
 {
     tn_dim dims[TN_MAX_RANK];
-    tn_walk walk;
-    tn_walk_init(&walk, tn_result_shape(job, 0));
+    tn_walk_init(walk, tn_result_shape(job, 0));
     for (int i = 0; i < 3; i++)
-        tn_walk_broadcast(&walk, i + 1, job->in[i]->shape);
+        tn_walk_broadcast(walk, i + 1, job->in[i]->shape);
     if (job->params && job->in[0]->shape.rank == 1 && job->in[1]->shape.rank > 1)
-        tn_walk_broadcast(&walk, 1, along_axis(job, 0, dims));
+        tn_walk_broadcast(walk, 1, tn_shape_along(tn_result_shape(job, 0), 0, dims));
+}
 
+static tn_status run_select(tn_job *job)
+{
+    tn_walk walk;
+    tn_walk_selection(job, &walk);
     selection s = {tn_result_as(job, 0, TN_UNTYPED), tn_tensor_data(job->in[0]),
                    tn_tensor_data(job->in[1]), tn_tensor_data(job->in[2]),
                    tn_dtype_info(job->in[1]->dtype)->size};

@@ -105,15 +105,6 @@ static void convolve_pixels(tn_job *job, convolution *c)
                             c->params->groups == 1 && last->dilation == 1 ? last->size : 1});
 }
 
-/* Transposes each of a batch of matrices. */
-static void turn(tn_job *job, float *to, const float *from, int64_t batch, int64_t rows,
-                 int64_t columns)
-{
-    int64_t size = rows * columns;
-    tn_walk walk = {3, {{batch, {size, size}}, {columns, {rows, 1}}, {rows, {1, columns}}}};
-    tn_walk_copy(job, &walk, sizeof(float), to, from);
-}
-
 static float *room_for_pixels(tn_job *job, tn_images *images)
 {
     images->channel_stride = 1;
@@ -124,11 +115,11 @@ static float *room_for_pixels(tn_job *job, tn_images *images)
 static void convolve_planes_as_pixels(tn_job *job, convolution c)
 {
     float *pixels = room_for_pixels(job, &c.x), *planes = c.to;
-    turn(job, pixels, c.from, c.x.batch, c.x.channels, c.x.pixels);
+    tn_transpose_floats(job, pixels, c.from, c.x.batch, c.x.channels, c.x.pixels);
     c.from = pixels;
     c.to = room_for_pixels(job, &c.y);
     convolve_pixels(job, &c);
-    turn(job, planes, c.to, c.y.batch, c.y.pixels, c.y.channels);
+    tn_transpose_floats(job, planes, c.to, c.y.batch, c.y.pixels, c.y.channels);
 }
 
 /* With channels last no window is copied, taps in the padding are skipped, a few pixels still fill
@@ -157,9 +148,7 @@ static void normalise_result(tn_job *job, const tn_conv_params *p, const tn_imag
     float *y = job->out[0]->data;
     for (int64_t at = 0; at < job->out[0]->count; at += images->channels)
         tn_simd()->scale_and_shift(y + at, y + at, map.scales, map.shifts, 1, images->channels);
-    if (p->epilogue.activation.kind)
-        tn_simd()->unary[p->epilogue.activation.kind](y, y, job->out[0]->count,
-                                                      &p->epilogue.activation);
+    tn_activate(&p->epilogue.activation, y, job->out[0]->count);
 }
 
 static void convolve(tn_job *job, convolution *c)

@@ -48,15 +48,13 @@ static convolution start(tn_job *job, bool transposed)
     const tn_conv_params *p = job->params;
     tn_images x = tn_images_of(&p->window, job->in[p->input]->shape),
               y = tn_images_of(&p->window, tn_result_shape(job, 0));
-    convolution c = {p,
-                     transposed ? y : x,
-                     transposed ? x : y,
-                     tn_input_as(job, p->input, TN_FLOAT64),
-                     tn_input_as(job, 1, TN_FLOAT64),
-                     tn_result_as(job, 0, TN_FLOAT64),
-                     transposed};
-    memset(c.to, 0, (size_t)tn_result_count(job, 0) * sizeof *c.to);
-    return c;
+    return (convolution){p,
+                         transposed ? y : x,
+                         transposed ? x : y,
+                         tn_input_as(job, p->input, TN_FLOAT64),
+                         tn_input_as(job, 1, TN_FLOAT64),
+                         tn_zeroed_result(job, 0, TN_FLOAT64),
+                         transposed};
 }
 
 static tn_status finish(tn_job *job, const convolution *c, bool adds_bias)

@@ -87,7 +87,7 @@ static tn_walk_axis take_axis(tn_walk *walk, int index)
 
 void tn_walk_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *from)
 {
-    if (job && tn_runs_on_gpu(job)) {
+    if (tn_runs_on_gpu(job)) {
         tn_gpu_walk_copy(job, walk, size, to, from);
         return;
     }
@@ -105,8 +105,13 @@ void tn_walk_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void 
     c.row_blocks = tn_ceil_div(c.rows.size, BLOCK_ROWS);
     c.column_blocks = tn_ceil_div(c.columns.size, BLOCK_COLUMNS);
     int64_t tasks = count / c.rows.size / c.columns.size * c.row_blocks * c.column_blocks;
-    if (job)
-        tn_parallel(job, tasks, count / tasks, transpose_blocks, &c);
-    else
-        transpose_blocks(&c, 0, tasks, 0);
+    tn_parallel(job, tasks, count / tasks, transpose_blocks, &c);
+}
+
+void tn_transpose_floats(tn_job *job, float *to, const void *from, int64_t count, int64_t rows,
+                         int64_t columns)
+{
+    int64_t size = rows * columns;
+    tn_walk walk = {3, {{count, {size, size}}, {columns, {rows, 1}}, {rows, {1, columns}}}};
+    tn_walk_copy(job, &walk, sizeof *to, to, from);
 }

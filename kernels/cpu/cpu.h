@@ -55,6 +55,42 @@ extern const tn_kernel_spec tn_attention_kernels[];
 extern const tn_kernel_spec tn_fourier_kernels[];
 extern const tn_kernel_spec tn_audio_kernels[];
 
+/* The kernel without a label, of a kind that has a row of its own. */
+const tn_kernel_spec *tn_cpu_kernel_for(tn_kind kind);
+
+#define TN_TEMPORARIES(job, type, count) \
+    ((type *)tn_temporary(job, TN_UINT8, tn_dim_mul(count, (int64_t)sizeof(type))))
+
+static inline void *tn_zeroed_temporary(tn_job *job, tn_dtype dtype, int64_t count)
+{
+    void *room = tn_temporary(job, dtype, count);
+    return memset(room, 0, (size_t)count * tn_dtype_size(dtype));
+}
+
+static inline void *tn_zeroed_result(tn_job *job, int index, tn_dtype dtype)
+{
+    void *room = tn_result_as(job, index, dtype);
+    return memset(room, 0, (size_t)tn_tensor_bytes(job->out[index]));
+}
+
+/* The first element of an optional input. */
+static inline double tn_scalar_or(const tn_job *job, int index, double otherwise)
+{
+    const tn_tensor *given = tn_job_input(job, index);
+    return given && given->count > 0 && tn_dtype_in(given->dtype, TN_REALS)
+               ? tn_tensor_real(given, 0)
+               : otherwise;
+}
+
+/* The shape in which a vector broadcasts along that axis of `whole`. */
+static inline tn_shape tn_shape_along(tn_shape whole, int64_t axis, tn_dim dims[TN_MAX_RANK])
+{
+    tn_shape shape = {whole.rank - (int)axis, dims};
+    for (int i = 0; i < shape.rank; i++)
+        dims[i] = i ? 1 : whole.dims[axis];
+    return shape;
+}
+
 /* The dtype that holds every value of this one: int64, uint64, float64 or complex128. */
 static inline tn_dtype tn_wide_dtype(tn_dtype dtype)
 {
@@ -81,6 +117,13 @@ static inline tn_fibres tn_fibres_of(tn_shape shape, int64_t first, int64_t end)
                        tn_shape_span(shape, (int)end, shape.rank)};
 }
 
+/* There are outer * inner fibres. The elements of one are `inner` apart. */
+static inline int64_t tn_fibre_start(tn_fibres f, int64_t fibre)
+{
+    return fibre / f.inner * f.length * f.inner + fibre % f.inner;
+}
+
+tn_fibres tn_softmax_fibres(const tn_job *job);
 /* Along each fibre; `y` may be `x`. */
 void tn_softmax_plainly(double *y, const double *x, tn_fibres fibres, bool takes_log);
 

@@ -20,7 +20,7 @@ static tn_status run_eye(tn_job *job)
 {
     int64_t rows = job->in[0]->shape.dims[0], columns = job->in[0]->shape.dims[1];
     int64_t diagonal = tn_clamp(((const tn_eye_params *)job->params)->diagonal, -rows, columns);
-    char *y = tn_result_filled(job, TN_UINT8, NULL).data;
+    char *y = tn_zeroed_result(job, 0, TN_UINT8);
     for (int64_t row = tn_max(-diagonal, 0); row < tn_min(rows, columns - diagonal); row++)
         y[row * columns + row + diagonal] = 1;
     return TN_OK;

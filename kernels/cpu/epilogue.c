@@ -1,6 +1,16 @@
 #include "kernels/cpu/epilogue.h"
 
-#include <math.h>
+#include "kernels/cpu/simd/simd.h"
+
+void tn_activate(const tn_unary_params *activation, float *y, int64_t count)
+{
+    const tn_simd_table *simd = tn_simd();
+    if (simd->unary[activation->kind])
+        simd->unary[activation->kind](y, y, count, activation);
+    else if (activation->kind)
+        for (int64_t i = 0; i < count; i++)
+            y[i] = (float)tn_apply_unary(activation, y[i]);
+}
 
 tn_statistics tn_read_statistics(tn_job *job, int first, float epsilon)
 {

@@ -2,7 +2,29 @@
 #ifndef TN_KERNELS_CPU_EPILOGUE_H
 #define TN_KERNELS_CPU_EPILOGUE_H
 
+#include <math.h>
+
 #include "kernels/cpu/cpu.h"
+
+/* In place. Without a kind, it does nothing. */
+void tn_activate(const tn_unary_params *activation, float *y, int64_t count);
+
+/* Inner loops clamp what they store. These are the bounds of an activation that is only a clamp,
+ * and no bounds for any other. */
+static inline bool tn_activation_bounds(const tn_unary_params *activation, float *low, float *high)
+{
+    tn_kind kind = activation->kind;
+    *low = kind == TN_RELU ? 0 : kind == TN_CLAMP ? activation->alpha : -INFINITY;
+    *high = kind == TN_CLAMP ? activation->beta : INFINITY;
+    return !kind || kind == TN_RELU || kind == TN_CLAMP;
+}
+
+/* Does what those bounds have left. */
+static inline void tn_finish_activation(const tn_unary_params *activation, float *y, int64_t count)
+{
+    if (!tn_activation_bounds(activation, &(float){0}, &(float){0}))
+        tn_activate(activation, y, count);
+}
 
 typedef struct tn_statistics {
     const double *scale, *offset, *mean, *variance;
@@ -24,5 +46,9 @@ tn_channel_map tn_normalising_map(tn_job *job, int first, float epsilon);
  * the caller unless `adds_bias`. */
 void tn_finish_plainly(tn_job *job, const tn_epilogue *epilogue, bool adds_bias, tn_fibres fibres,
                        double *y);
+
+/* normalise.c: the channels of a TN_BATCH_NORM, and its later results when nothing is learnt. */
+tn_fibres tn_batch_norm_fibres(const tn_job *job);
+void tn_pass_statistics_on(tn_job *job);
 
 #endif

@@ -87,10 +87,9 @@ static tn_tiled_item tiled_item(const void *argument, int64_t index)
 /* The micro-kernel reads rows of `a`. */
 static void untranspose_a(tn_job *job, tn_gemm *g)
 {
-    int64_t count = tn_shape_span(g->a_batch, 0, g->a_batch.rank), size = g->rows * g->depth;
-    float *copy = tn_temporary(job, TN_FLOAT32, count * size);
-    tn_walk walk = {3, {{count, {size, size}}, {g->rows, {g->depth, 1}}, {g->depth, {1, g->rows}}}};
-    tn_walk_copy(job, &walk, sizeof(float), copy, g->a);
+    int64_t count = tn_shape_span(g->a_batch, 0, g->a_batch.rank);
+    float *copy = tn_temporary(job, TN_FLOAT32, count * g->rows * g->depth);
+    tn_transpose_floats(job, copy, g->a, count, g->depth, g->rows);
     g->a = copy;
     g->transpose_a = false;
 }

@@ -28,6 +28,8 @@ tn_packed *tn_keep_packed(tn_job *job, const tn_tensor *source);
 
 /* matmul.c: the product of a TN_MATMUL's first two inputs, without `c` or an epilogue. */
 tn_gemm tn_gemm_of_matmul(tn_job *job, tn_dtype dtype);
+/* Whether its third input is one number for each column, to be added as it is. */
+bool tn_addend_is_bias(const tn_job *job, int64_t columns);
 
 tn_status tn_multiply(tn_job *job, const tn_gemm *gemm);
 /* With three loops, in float64 or in integers. */

@@ -96,8 +96,8 @@ static tn_status run_one_hot(tn_job *job)
     for (int64_t i = 0; i < job->in[0]->count; i++) {
         int64_t index = indices[i] + (p->wraps && indices[i] < 0 ? fibres.length : 0);
         if (index >= 0 && index < fibres.length)
-            tn_move(y, (i / fibres.inner * fibres.length + index) * fibres.inner + i % fibres.inner,
-                    tn_elements_of(values), p->paired, 1);
+            tn_move(y, tn_fibre_start(fibres, i) + index * fibres.inner, tn_elements_of(values),
+                    p->paired, 1);
     }
     return TN_OK;
 }

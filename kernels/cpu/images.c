@@ -23,21 +23,19 @@ int64_t tn_window_taps(const tn_window *window)
 int64_t tn_tap_source(const tn_window *window, const tn_images *x, const tn_images *y,
                       int64_t pixel, int64_t tap)
 {
-    int64_t source = 0, stride = 1, outside = 0;
+    int64_t source = 0, stride = 1;
     for (int i = window->rank - 1; i >= 0; i--) {
         const tn_window_axis *axis = &window->axes[i];
         int64_t at =
             pixel % y->sizes[i] * axis->stride + tap % axis->size * axis->dilation - axis->before;
         if (at < 0 || at >= x->sizes[i])
-            outside =
-                tn_min(outside, at >= x->sizes[i] + axis->after ? TN_PAST_PADDING : TN_IN_PADDING);
-        else
-            source += at * stride;
+            return -1;
+        source += at * stride;
         stride *= x->sizes[i];
         pixel /= y->sizes[i];
         tap /= axis->size;
     }
-    return outside ? outside : source;
+    return source;
 }
 
 bool tn_can_sweep(const tn_window *window, const tn_images *x)

@@ -23,9 +23,7 @@ static inline int64_t tn_image_index(const tn_images *images, int64_t image, int
 
 int64_t tn_window_taps(const tn_window *window);
 
-enum { TN_IN_PADDING = -1, TN_PAST_PADDING = -2 };
-
-/* The pixel of `x` that a tap reads for a pixel of `y`, or one of the above. */
+/* The pixel of `x` that a tap reads for a pixel of `y`; -1 in the padding. */
 int64_t tn_tap_source(const tn_window *window, const tn_images *x, const tn_images *y,
                       int64_t pixel, int64_t tap);
 

@@ -135,10 +135,9 @@ static tn_status run_predictor(tn_job *job)
     const tn_predictor *p = job->params;
     int64_t samples = tn_result_shape(job, 0).dims[0], width = p->targets + p->is_binary;
     const double *x = tn_input_as(job, 0, TN_FLOAT64);
-    double *scores = tn_result_as(job, p->labels != NULL, TN_FLOAT64);
+    double *scores = tn_zeroed_result(job, p->labels != NULL, TN_FLOAT64);
     char *labels = p->labels ? tn_result_as(job, 0, TN_UNTYPED) : NULL;
     bool *has_vote = tn_temporary(job, TN_BOOL, p->targets);
-    memset(scores, 0, (size_t)(samples * width) * sizeof *scores);
     for (int64_t i = 0; i < samples; i++, x += feature_count(job), scores += width) {
         if (job->kernel->node->kind == TN_LINEAR_MODEL)
             weigh_features(p, x, scores);

@@ -41,6 +41,13 @@ tn_gemm tn_gemm_of_matmul(tn_job *job, tn_dtype dtype)
     return g;
 }
 
+bool tn_addend_is_bias(const tn_job *job, int64_t columns)
+{
+    tn_shape shape = job->in[2]->shape;
+    return ((const tn_matmul_params *)job->params)->beta == 1 && job->in[2]->count == columns &&
+           shape.rank > 0 && shape.dims[shape.rank - 1] == columns;
+}
+
 typedef struct addition {
     const tn_matmul_params *params;
     double *y;
@@ -94,7 +101,7 @@ static void finish_float_row(const void *argument, const tn_row *row)
     if (a->addend)
         simd->binary[TN_ADD](y, y, 1, a->addend + row->starts[1], row->steps[1], row->length);
     if (a->activation->kind)
-        simd->unary[a->activation->kind](y, y, row->length, a->activation);
+        tn_activate(a->activation, y, row->length);
 }
 
 /* The same in float32, where the product lies. */
@@ -121,18 +128,14 @@ static tn_status run_matmul(tn_job *job)
     tn_dtype given = job->in[0]->dtype,
              dtype = tn_dtype_in(given, TN_FLOATS) ? given : tn_result_dtype(job, 0);
     tn_gemm g = tn_gemm_of_matmul(job, tn_gemm_dtype(dtype));
-    bool is_bias = addend && addend->shape.rank > 0 && addend->count == g.columns &&
-                   addend->shape.dims[addend->shape.rank - 1] == g.columns && p->beta == 1;
-    bool in_one_go =
-        p->alpha == 1 && !p->epilogue.normalises &&
-        (g.dtype == TN_FLOAT32 ? is_bias || !addend : !addend && !p->epilogue.activation.kind);
+    bool in_one_go = p->alpha == 1 && !p->epilogue.normalises &&
+                     (g.dtype == TN_FLOAT32 ? !addend || tn_addend_is_bias(job, g.columns)
+                                            : !addend && !p->epilogue.activation.kind);
     if (in_one_go) {
         g.bias = tn_input_as(job, 2, TN_FLOAT32);
         g.activation = p->epilogue.activation;
     }
-    tn_kind activation = p->epilogue.activation.kind;
-    bool in_floats = g.dtype == TN_FLOAT32 && !p->epilogue.normalises &&
-                     (!activation || tn_simd()->unary[activation]);
+    bool in_floats = g.dtype == TN_FLOAT32 && !p->epilogue.normalises;
     g.c = in_one_go || in_floats ? tn_result_as(job, 0, g.dtype)
                                  : tn_temporary(job, g.dtype, tn_result_count(job, 0));
     TN_TRY(tn_multiply(job, &g));

@@ -26,7 +26,7 @@ static void scale_rows(const void *argument, int64_t begin, int64_t end, int thr
     }
 }
 
-static tn_fibres batch_norm_fibres(const tn_job *job)
+tn_fibres tn_batch_norm_fibres(const tn_job *job)
 {
     const tn_batch_norm_params *p = job->params;
     tn_shape x = job->in[0]->shape;
@@ -41,8 +41,7 @@ static void normalise_plainly(tn_job *job, tn_fibres f, const tn_statistics *sta
         y[i] = tn_normalise(statistics, i / f.inner % f.length, x[i]);
 }
 
-/* The results after the first, when nothing is learnt. */
-static void pass_statistics_on(tn_job *job)
+void tn_pass_statistics_on(tn_job *job)
 {
     for (int i = 1; i < 5; i++)
         if (tn_result_wanted(job, i))
@@ -68,10 +67,10 @@ static void learn_statistics(tn_job *job, tn_fibres f, tn_statistics *statistics
     for (int64_t c = 0; c < f.length; c++) {
         double sum = 0, squares = 0;
         for (int64_t i = 0; i < f.outer * f.inner; i++)
-            sum += x[(i / f.inner * f.length + c) * f.inner + i % f.inner];
+            sum += x[tn_fibre_start(f, i) + c * f.inner];
         mean[c] = sum / count;
         for (int64_t i = 0; i < f.outer * f.inner; i++)
-            squares += pow(x[(i / f.inner * f.length + c) * f.inner + i % f.inner] - mean[c], 2);
+            squares += pow(x[tn_fibre_start(f, i) + c * f.inner] - mean[c], 2);
         variance[c] = squares / count;
         running_mean[c] = (1 - kept) * mean[c] + (kept != 0 ? kept * statistics->mean[c] : 0);
         running_variance[c] = (1 - kept) * variance[c] * correction +
@@ -84,12 +83,12 @@ static void learn_statistics(tn_job *job, tn_fibres f, tn_statistics *statistics
 static tn_status run_batch_norm_plain(tn_job *job)
 {
     const tn_batch_norm_params *p = job->params;
-    tn_fibres fibres = batch_norm_fibres(job);
+    tn_fibres fibres = tn_batch_norm_fibres(job);
     tn_statistics statistics = tn_read_statistics(job, 1, p->epsilon);
     if (p->training)
         learn_statistics(job, fibres, &statistics);
     else
-        pass_statistics_on(job);
+        tn_pass_statistics_on(job);
     clear_scratch_result(job);
     normalise_plainly(job, fibres, &statistics);
     return TN_OK;
@@ -100,9 +99,9 @@ static tn_status run_batch_norm(tn_job *job)
     const tn_batch_norm_params *p = job->params;
     if (p->training || !tn_fits_float32(job->in[0]->dtype) || job->in[0]->count == 0)
         return run_batch_norm_plain(job);
-    pass_statistics_on(job);
+    tn_pass_statistics_on(job);
     clear_scratch_result(job);
-    scaling s = {batch_norm_fibres(job), tn_normalising_map(job, 1, p->epsilon),
+    scaling s = {tn_batch_norm_fibres(job), tn_normalising_map(job, 1, p->epsilon),
                  tn_input_as(job, 0, TN_FLOAT32)};
     s.y = tn_result_in_place(job, TN_FLOAT32);
     int64_t length = s.fibres.inner == 1 ? s.fibres.length : s.fibres.inner;

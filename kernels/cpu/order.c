@@ -27,11 +27,6 @@ static const uint64_t *keys_of(tn_job *job, int index, bool ascending)
     return keys;
 }
 
-static int64_t start_of_fibre(tn_fibres f, int64_t fibre, int64_t length)
-{
-    return fibre / f.inner * length * f.inner + fibre % f.inner;
-}
-
 static tn_status run_arg_extreme(tn_job *job)
 {
     const tn_order_params *p = job->params;
@@ -43,7 +38,7 @@ static tn_status run_arg_extreme(tn_job *job)
     const uint64_t *keys = keys_of(job, 0, p->smallest);
     int64_t *y = tn_result_as(job, 0, TN_INT64);
     for (int64_t i = 0; i < f.outer * f.inner; i++) {
-        const uint64_t *fibre = keys + start_of_fibre(f, i, f.length);
+        const uint64_t *fibre = keys + tn_fibre_start(f, i);
         uint64_t best = UINT64_MAX;
         int64_t winner = 0;
         for (int64_t k = 0; k < f.length; k++) {
@@ -93,9 +88,10 @@ static tn_status run_top_k(tn_job *job)
     char *values = tn_result_as(job, 0, TN_UNTYPED);
     int64_t *indices = tn_result_as(job, 1, TN_INT64),
             size = tn_dtype_info(job->in[0]->dtype)->size;
-    entry *best = tn_temporary(job, TN_UINT8, 2 * p->count * (int64_t)sizeof *best);
+    entry *best = TN_TEMPORARIES(job, entry, 2 * p->count);
     for (int64_t i = 0; i < f.outer * f.inner; i++) {
-        int64_t from = start_of_fibre(f, i, f.length), to = start_of_fibre(f, i, p->count);
+        int64_t from = tn_fibre_start(f, i),
+                to = tn_fibre_start((tn_fibres){f.outer, p->count, f.inner}, i);
         select_best(best, p->count, keys + from, f);
         for (int64_t k = 0; k < p->count; k++, to += f.inner) {
             indices[to] = best[k].index;

@@ -2,12 +2,6 @@
 #include "kernels/cpu/images.h"
 #include "kernels/cpu/walk.h"
 
-static char *zeroed_result(tn_job *job, tn_dtype dtype)
-{
-    return memset(tn_result_as(job, 0, dtype), 0,
-                  (size_t)tn_result_count(job, 0) * tn_dtype_size(dtype));
-}
-
 static tn_status run_extract_patches(tn_job *job)
 {
     const tn_window *window = &((const tn_patch_params *)job->params)->window;
@@ -18,7 +12,7 @@ static tn_status run_extract_patches(tn_job *job)
               y = tn_images_of(window, tn_result_shape(job, 0));
     int64_t size = x.channels * (int64_t)tn_dtype_size(dtype), taps = tn_window_taps(window);
     const char *from = tn_input_as(job, 0, dtype);
-    char *to = zeroed_result(job, dtype);
+    char *to = tn_zeroed_result(job, 0, dtype);
     for (int64_t at = 0; at < y.batch * y.pixels; at++) {
         for (int64_t tap = 0; tap < taps; tap++, to += size) {
             int64_t source = tn_tap_source(window, &x, &y, at % y.pixels, tap);
@@ -35,7 +29,7 @@ static tn_status run_sum_patches(tn_job *job)
     tn_images y = tn_images_of(&p->window, tn_result_shape(job, 0)),
               windows = tn_images_of(&p->window, (tn_shape){p->window.rank + 2, p->indexed});
     const double *from = tn_input_as(job, 0, TN_FLOAT64);
-    double *to = (double *)zeroed_result(job, TN_FLOAT64);
+    double *to = tn_zeroed_result(job, 0, TN_FLOAT64);
     for (int64_t tap = 0, taps = tn_window_taps(&p->window); windows.pixels && tap < taps; tap++) {
         for (int64_t pixel = 0; pixel < windows.pixels; pixel++) {
             int64_t target = tn_tap_source(&p->window, &y, &windows, pixel, tap);
@@ -56,7 +50,7 @@ static tn_status run_unpool(tn_job *job)
     tn_dense_strides(y, strides);
     const double *from = tn_input_as(job, 0, TN_FLOAT64);
     const int64_t *indices = tn_input_as(job, 1, TN_INT64);
-    double *to = (double *)zeroed_result(job, TN_FLOAT64);
+    double *to = tn_zeroed_result(job, 0, TN_FLOAT64);
     for (int64_t i = 0; i < job->in[0]->count; i++) {
         if (indices[i] < 0 || indices[i] >= count)
             return tn_fail(TN_INVALID, "the index %" PRId64 " is out of range", indices[i]);

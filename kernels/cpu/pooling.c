@@ -22,6 +22,12 @@ static pooling describe(const tn_job *job)
                      job->kernel->node->kind == TN_MAX_POOL};
 }
 
+/* How many of a window's taps lie less than that far from its first. */
+static int64_t taps_within(const tn_window_axis *axis, int64_t distance)
+{
+    return distance > 0 ? tn_min(tn_ceil_div(distance, axis->dilation), axis->size) : 0;
+}
+
 /* What an average divides by: the window's taps along each axis that count. */
 static double counted_taps(const pooling *o, int64_t pixel)
 {
@@ -32,9 +38,8 @@ static double counted_taps(const pooling *o, int64_t pixel)
         bool padded = o->params->counts_padding;
         int64_t start = pixel % o->y.sizes[i] * axis->stride - axis->before,
                 end = o->x.sizes[i] + (padded ? axis->after : 0);
-        int64_t skipped = padded ? 0 : tn_ceil_div(tn_max(-start, 0), axis->dilation);
-        count *= (double)tn_max(
-            tn_min(tn_ceil_div(tn_max(end - start, 0), axis->dilation), axis->size) - skipped, 0);
+        count *=
+            (double)(taps_within(axis, end - start) - (padded ? 0 : taps_within(axis, -start)));
     }
     return count;
 }
@@ -50,17 +55,15 @@ static int64_t index_of(const pooling *o, int64_t image, int64_t channel, int64_
     return tn_image_index(&o->x, o->params->indexes_by_image ? 0 : image, channel, pixel);
 }
 
-/* The part of a pixel's window that lies on the image. The whole may be any number of times that.
- */
+/* The part of a pixel's window that lies on the image. The whole may be far larger. */
 static tn_window window_inside(const pooling *o, int64_t pixel)
 {
     tn_window window = o->params->window;
     for (int i = window.rank - 1; i >= 0; pixel /= o->y.sizes[i--]) {
         tn_window_axis *axis = &window.axes[i];
         int64_t start = pixel % o->y.sizes[i] * axis->stride - axis->before,
-                skipped = tn_ceil_div(tn_max(-start, 0), axis->dilation),
-                reached = tn_ceil_div(tn_max(o->x.sizes[i] - start, 0), axis->dilation);
-        axis->size = tn_max(tn_min(reached, axis->size) - skipped, 0);
+                skipped = taps_within(axis, -start);
+        axis->size = taps_within(axis, o->x.sizes[i] - start) - skipped;
         axis->before -= skipped * axis->dilation;
     }
     return window;

@@ -189,11 +189,9 @@ static tn_status multiply(tn_job *job, const sheet factors[2])
             tn_convert(dtype, operands[i].data, TN_FLOAT32, factors[i].at, count);
         }
     }
-    const tn_kernel_spec *plain = p->kind == TN_CONV ? tn_conv_kernels : tn_matmul_kernels;
-    while (plain->kind != p->kind || plain->label)
-        plain++;
-    return plain->run(&(tn_job){job->kernel, job->call, p->params, 2,
-                                (const tn_tensor *[]){&operands[0], &operands[1]}, job->out});
+    return tn_cpu_kernel_for(p->kind)->run(
+        &(tn_job){job->kernel, job->call, p->params, 2,
+                  (const tn_tensor *[]){&operands[0], &operands[1]}, job->out});
 }
 
 /* One multiplier for each column, with the scales that are single taken into it. */

@@ -108,18 +108,10 @@ static tn_status run_multinomial(tn_job *job)
     return TN_OK;
 }
 
-static double scalar_or(const tn_job *job, int index, double otherwise)
-{
-    const tn_tensor *given = tn_job_input(job, index);
-    return given && given->count > 0 && tn_dtype_in(given->dtype, TN_REALS)
-               ? tn_tensor_real(given, 0)
-               : otherwise;
-}
-
 static tn_status run_dropout(tn_job *job)
 {
     int64_t count = job->in[0]->count;
-    double ratio = scalar_or(job, 2, 0) != 0 ? scalar_or(job, 1, 0.5) : 0;
+    double ratio = tn_scalar_or(job, 2, 0) != 0 ? tn_scalar_or(job, 1, 0.5) : 0;
     if (!(ratio >= 0 && ratio < 1))
         return tn_fail(TN_INVALID, "the ratio must be at least 0 and below 1");
     bool *kept = job->kernel->node->outputs.count > 1 ? tn_result_as(job, 1, TN_BOOL) : NULL;

@@ -37,9 +37,8 @@ static void move_block_cell(tn_job *job, int64_t cell, char *to, const char *fro
 static tn_status run_blocks(tn_job *job)
 {
     const tn_block_params *p = job->params;
-    char *y = tn_result_as(job, 0, TN_UNTYPED);
-    if (job->kernel->node->kind == TN_SPACE_TO_BATCH)
-        memset(y, 0, (size_t)(tn_result_count(job, 0) * tn_dtype_info(job->in[0]->dtype)->size));
+    bool has_margins = job->kernel->node->kind == TN_SPACE_TO_BATCH;
+    char *y = (has_margins ? tn_zeroed_result : tn_result_as)(job, 0, TN_UNTYPED);
     for (int64_t cell = 0; cell < tn_dim_product(p->block.at, p->block.count); cell++)
         move_block_cell(job, cell, y, tn_tensor_unaligned(job->in[0]));
     return TN_OK;

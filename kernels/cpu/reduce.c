@@ -180,8 +180,7 @@ static tn_status run_segments(tn_job *job)
     const int64_t *rows = p->gathers ? tn_input_as(job, 1, TN_INT64) : NULL,
                   *ids = tn_input_as(job, 1 + p->gathers, TN_INT64);
     int64_t segments = tn_result_shape(job, 0).dims[0], width = tn_result_count(job, 0) / segments;
-    int64_t *sizes =
-        memset(tn_temporary(job, TN_INT64, segments), 0, (size_t)segments * sizeof *sizes);
+    int64_t *sizes = tn_zeroed_temporary(job, TN_INT64, segments);
 
     for (int64_t i = 0; i < job->in[1 + p->gathers]->count; i++) {
         if (!p->sorted && ids[i] < 0)

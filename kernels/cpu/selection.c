@@ -25,7 +25,7 @@ static tn_status run_non_zero(tn_job *job)
     TN_TRY(tn_choose_result_shape(job, 0,
                                   by_axis ? TN_SHAPE_OF(rank, count) : TN_SHAPE_OF(count, rank)));
 
-    int64_t *y = (int64_t *)tn_result_filled(job, TN_INT64, NULL).data;
+    int64_t *y = tn_zeroed_result(job, 0, TN_INT64);
     for (int64_t i = 0, found = 0; i < x->count; i++)
         if (mask[i])
             tn_unravel(i, x->shape.dims, x->shape.rank, y + found++ * (by_axis ? 1 : rank),
@@ -57,7 +57,7 @@ static tn_status run_partition(tn_job *job)
     for (int k = 0; k < parts; k++)
         tn_result_as(job, k, x->dtype);
 
-    int64_t *filled = memset(tn_temporary(job, TN_INT64, parts), 0, (size_t)parts * sizeof *filled);
+    int64_t *filled = tn_zeroed_temporary(job, TN_INT64, parts);
     int64_t width = tn_shape_span(x->shape, job->in[1]->shape.rank, x->shape.rank);
     tn_elements from = tn_elements_of(x);
     for (int64_t i = 0; i < job->in[1]->count; i++)

@@ -4,22 +4,17 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd/simd.h"
 
-static tn_fibres softmax_fibres(const tn_job *job)
+tn_fibres tn_softmax_fibres(const tn_job *job)
 {
     const tn_softmax_params *p = job->params;
     return tn_fibres_of(job->in[0]->shape, p->axis,
                         p->flattens ? job->in[0]->shape.rank : p->axis + 1);
 }
 
-static int64_t fibre_start(tn_fibres f, int64_t fibre)
-{
-    return fibre / f.inner * f.length * f.inner + fibre % f.inner;
-}
-
 void tn_softmax_plainly(double *y, const double *x, tn_fibres f, bool takes_log)
 {
     for (int64_t fibre = 0; fibre < f.outer * f.inner; fibre++) {
-        int64_t first = fibre_start(f, fibre), end = first + f.length * f.inner;
+        int64_t first = tn_fibre_start(f, fibre), end = first + f.length * f.inner;
         double largest = -INFINITY, total = 0;
         for (int64_t i = first; i < end; i += f.inner)
             largest = x[i] > largest ? x[i] : largest;
@@ -37,7 +32,7 @@ void tn_softmax_plainly(double *y, const double *x, tn_fibres f, bool takes_log)
 static tn_status run_softmax_plain(tn_job *job)
 {
     const double *x = tn_input_as(job, 0, TN_FLOAT64);
-    tn_softmax_plainly(tn_result_as(job, 0, TN_FLOAT64), x, softmax_fibres(job),
+    tn_softmax_plainly(tn_result_as(job, 0, TN_FLOAT64), x, tn_softmax_fibres(job),
                        ((const tn_softmax_params *)job->params)->log);
     return TN_OK;
 }
@@ -86,7 +81,7 @@ static void softmax_columns(const void *argument, int64_t begin, int64_t end, in
     tn_fibres f = s->fibres;
     for (int64_t width; begin < end; begin += width) {
         width = tn_min(tn_min(CHUNK, end - begin), f.inner - begin % f.inner);
-        int64_t first = fibre_start(f, begin), last = first + (f.length - 1) * f.inner;
+        int64_t first = tn_fibre_start(f, begin), last = first + (f.length - 1) * f.inner;
         float largest[CHUNK], totals[CHUNK] = {0};
         memcpy(largest, s->x + first, (size_t)width * sizeof *largest);
         for (int64_t i = first; i <= last; i += f.inner)
@@ -104,7 +99,7 @@ static void softmax_columns(const void *argument, int64_t begin, int64_t end, in
 static tn_status run_softmax(tn_job *job)
 {
     bool takes_log = ((const tn_softmax_params *)job->params)->log;
-    float_fibres s = {softmax_fibres(job)};
+    float_fibres s = {tn_softmax_fibres(job)};
     if ((takes_log && s.fibres.inner > 1) || !tn_fits_float32(job->in[0]->dtype))
         return run_softmax_plain(job);
     s.x = tn_input_as(job, 0, TN_FLOAT32);
@@ -119,11 +114,11 @@ static tn_status run_softmax(tn_job *job)
 
 static tn_status run_hardmax(tn_job *job)
 {
-    tn_fibres f = softmax_fibres(job);
+    tn_fibres f = tn_softmax_fibres(job);
     const double *x = tn_input_as(job, 0, TN_FLOAT64);
-    uint8_t *y = memset(tn_result_as(job, 0, TN_UINT8), 0, (size_t)job->in[0]->count);
+    uint8_t *y = tn_zeroed_result(job, 0, TN_UINT8);
     for (int64_t fibre = 0; fibre < f.outer * f.inner; fibre++) {
-        int64_t first = fibre_start(f, fibre), best = first;
+        int64_t first = tn_fibre_start(f, fibre), best = first;
         for (int64_t i = first; i < first + f.length * f.inner; i += f.inner)
             best = x[i] > x[best] ? i : best;
         y[best] = 1;
@@ -151,7 +146,7 @@ static tn_status run_loss(tn_job *job)
         double weight = !counts   ? 0
                         : weights ? weights[labels[i]]
                                   : 1,
-               loss = counts ? -weight * x[fibre_start(f, i) + labels[i] * f.inner] : 0;
+               loss = counts ? -weight * x[tn_fibre_start(f, i) + labels[i] * f.inner] : 0;
         total += loss;
         total_weight += weight;
         if (!p->sums)

@@ -105,9 +105,9 @@ static const void *coefficients(tn_job *job, int index, tn_dtype dtype, tn_shape
     int64_t count = tn_shape_span(shape, 0, shape.rank);
     if (given && given->count == count)
         return tn_input_as(job, index, dtype);
-    void *spread = tn_temporary(job, dtype, count);
     if (!given || count == 0)
-        return memset(spread, 0, (size_t)count * tn_dtype_size(dtype));
+        return tn_zeroed_temporary(job, dtype, count);
+    void *spread = tn_temporary(job, dtype, count);
     tn_walk walk;
     tn_walk_init(&walk, shape);
     tn_walk_broadcast(&walk, 1, given->shape);
@@ -198,8 +198,7 @@ static tn_status run_axes_norm(tn_job *job)
     for (int i = 0; i < x.rank; i++)
         kept[i] = tn_has_axis(p->spanned, i) || p->axes.count == 0 ? 1 : x.dims[i];
     int64_t count = tn_shape_span((tn_shape){x.rank, kept}, 0, x.rank);
-    double *statistics =
-        memset(tn_temporary(job, TN_FLOAT64, 2 * count), 0, 2 * (size_t)count * sizeof(double));
+    double *statistics = tn_zeroed_temporary(job, TN_FLOAT64, 2 * count);
     norms n = {p->norm,
                p->keeps_zeros,
                (double)job->in[0]->count / (double)count,

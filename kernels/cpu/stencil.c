@@ -1,8 +1,8 @@
 /* Depthwise convolutions and pools. With channels last a vector holds channels, else pixels. */
 #include <math.h>
 
+#include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/images.h"
-#include "kernels/cpu/tiled.h"
 
 /* A padded plane may be this many times the size of the input's and the result's together. */
 enum { MOST_PADDING = 64, ANY_PADDING = 1 << 14 };

@@ -112,23 +112,13 @@ static bool has_number(const tn_job *job, int index)
     return tn_job_input(job, index) && job->in[index]->count > 0;
 }
 
-static float number_or(const tn_job *job, int index, float otherwise)
-{
-    return has_number(job, index) ? (float)tn_tensor_real(job->in[index], 0) : otherwise;
-}
-
-static void *room_for(tn_job *job, int64_t count, size_t size)
-{
-    return tn_temporary(job, TN_UINT8, tn_dim_mul(count, (int64_t)size));
-}
-
 static tn_status prepare(tn_job *job, selection *s)
 {
     if (!(s->most_overlap >= 0 && s->most_overlap <= 1 && s->sigma >= 0))
         return tn_fail(TN_INVALID, "the overlap must be from 0 to 1, and sigma at least 0");
     s->most = tn_clamp(s->most, 0, s->count);
-    s->boxes = room_for(job, s->count, sizeof *s->boxes);
-    s->heap = room_for(job, s->count, sizeof *s->heap);
+    s->boxes = TN_TEMPORARIES(job, box, s->count);
+    s->heap = TN_TEMPORARIES(job, candidate, s->count);
     return TN_OK;
 }
 
@@ -173,15 +163,15 @@ static tn_status run_suppression(tn_job *job)
     tn_shape shape = job->in[1]->shape;
     selection s = {has_number(job, 2) ? tn_tensor_integer(job->in[2], 0) : 0,
                    shape.dims[shape.rank - 1],
-                   number_or(job, 3, p->most_overlap),
-                   number_or(job, 4, -INFINITY),
-                   number_or(job, 5, 0),
+                   (float)tn_scalar_or(job, 3, p->most_overlap),
+                   (float)tn_scalar_or(job, 4, -INFINITY),
+                   (float)tn_scalar_or(job, 5, 0),
                    has_number(job, 4) || !p->batched};
     TN_TRY(prepare(job, &s));
 
     int64_t lists = s.count ? job->in[1]->count / s.count : 0, total = 0,
             classes = p->batched ? shape.dims[1] : 1, *counts = tn_temporary(job, TN_INT64, lists);
-    candidate *chosen = room_for(job, lists * s.most, sizeof *chosen);
+    candidate *chosen = TN_TEMPORARIES(job, candidate, lists * s.most);
     const float *boxes = tn_input_as(job, 0, TN_FLOAT32), *scores = tn_input_as(job, 1, TN_FLOAT32);
     for (int64_t list = 0; list < lists; list++) {
         for (int64_t i = 0; list % classes == 0 && i < s.count; i++)
@@ -234,15 +224,15 @@ static tn_status run_detections(tn_job *job)
 {
     bool clips = ((const tn_detections_params *)job->params)->clips;
     const tn_dim *dims = job->in[1]->shape.dims, room = tn_result_shape(job, 1).dims[1];
-    detector d = {{tn_tensor_integer(job->in[2], 0), dims[1], number_or(job, 4, 0),
-                   number_or(job, 5, 0), .has_least_score = true},
+    detector d = {{tn_tensor_integer(job->in[2], 0), dims[1], (float)tn_scalar_or(job, 4, 0),
+                   (float)tn_scalar_or(job, 5, 0), .has_least_score = true},
                   dims[2],
                   job->in[0]->shape.dims[2],
                   tn_input_as(job, 0, TN_FLOAT32),
                   tn_input_as(job, 1, TN_FLOAT32),
                   tn_temporary(job, TN_FLOAT32, dims[1])};
     TN_TRY(prepare(job, &d.selection));
-    d.found = room_for(job, d.classes * d.selection.most, sizeof *d.found);
+    d.found = TN_TEMPORARIES(job, candidate, d.classes * d.selection.most);
     float *boxes = tn_result_as(job, 0, TN_FLOAT32), *scores = tn_result_as(job, 1, TN_FLOAT32),
           *classes = tn_result_as(job, 2, TN_FLOAT32);
     int64_t *counts = tn_result_as(job, 3, TN_INT64);

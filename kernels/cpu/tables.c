@@ -43,3 +43,11 @@ const tn_kernel_spec *const tn_cpu_kernel_tables[] = {
     tn_audio_kernels,
     NULL,
 };
+
+const tn_kernel_spec *tn_cpu_kernel_for(tn_kind kind)
+{
+    for (const tn_kernel_spec *const *table = tn_cpu_kernel_tables;; table++)
+        for (const tn_kernel_spec *spec = *table; spec->run; spec++)
+            if (spec->kind == kind && !spec->label)
+                return spec;
+}

@@ -1,6 +1,6 @@
 #include "kernels/cpu/tiled.h"
 
-#include <math.h>
+#include "kernels/cpu/epilogue.h"
 
 /* In floats: what a block of one operand may take of the second-level cache, and the depth of a
  * block that is packed on the fly. */
@@ -9,35 +9,10 @@ enum { CACHED = 48 << 10, PACKED_DEPTH = 384, TASKS_PER_THREAD = 4 };
 /* Of rows, in a block whose panels are packed already. */
 enum { FEWEST_TILES = 10, MOST_TILES = 20 };
 
-const float *tn_zeros(tn_job *job, int64_t count)
-{
-    return memset(tn_temporary(job, TN_FLOAT32, count), 0, (size_t)count * sizeof(float));
-}
-
 const tn_loose_float *tn_loose_input(tn_job *job, int index)
 {
     return job->in[index]->dtype == TN_FLOAT32 ? tn_tensor_unaligned(job->in[index])
                                                : tn_input_as(job, index, TN_FLOAT32);
-}
-
-bool tn_activation_bounds(const tn_unary_params *activation, float *low, float *high)
-{
-    tn_kind kind = activation->kind;
-    *low = kind == TN_RELU ? 0 : kind == TN_CLAMP ? activation->alpha : -INFINITY;
-    *high = kind == TN_CLAMP ? activation->beta : INFINITY;
-    return !kind || kind == TN_RELU || kind == TN_CLAMP;
-}
-
-void tn_finish_activation(const tn_unary_params *activation, float *y, int64_t count)
-{
-    if (tn_activation_bounds(activation, &(float){0}, &(float){0}))
-        return;
-    if (tn_simd()->unary[activation->kind]) {
-        tn_simd()->unary[activation->kind](y, y, count, activation);
-        return;
-    }
-    for (int64_t i = 0; i < count; i++)
-        y[i] = (float)tn_apply_unary(activation, y[i]);
 }
 
 /* The result is cut into blocks, and each is a task for one thread. */
@@ -49,7 +24,7 @@ typedef struct schedule {
     int64_t pointer_count, panel_floats; /* What a thread needs. */
     const tn_loose_float **pointers;
     float *panels;
-    const float *zeros;
+    const float *zeros; /* Stands in for a pixel in the padding. */
 } schedule;
 
 /* Of the depth. */
@@ -253,10 +228,9 @@ void tn_multiply_tiled(tn_job *job, const tn_tiled *p)
     s.column_blocks = tn_ceil_div(p->b.columns, s.block_columns);
 
     s.pointer_count = s.block_rows * p->b.taps + 8; /* Threads get cache lines of their own. */
-    s.pointers =
-        tn_temporary(job, TN_UINT8, threads * s.pointer_count * (int64_t)sizeof *s.pointers);
+    s.pointers = TN_TEMPORARIES(job, const tn_loose_float *, threads *s.pointer_count);
     s.panels = tn_temporary(job, TN_FLOAT32, threads * s.panel_floats);
-    s.zeros = p->a_sweep ? tn_zeros(job, p->b.depth) : NULL;
+    s.zeros = p->a_sweep ? tn_zeroed_temporary(job, TN_FLOAT32, p->b.depth) : NULL;
     int64_t cost =
         s.block_rows * s.block_columns / s.simd->panel_width * (p->b.taps * p->b.depth + 8);
     tn_parallel(job, p->batch * s.row_blocks * s.column_blocks, cost, run_tasks, &s);

@@ -40,14 +40,7 @@ static inline int64_t tn_share(int64_t total, int64_t parts, int64_t unit)
     return tn_max(tn_ceil_div(tn_ceil_div(total, unit), tn_max(parts, 1)), 1) * unit;
 }
 
-/* A temporary, which stands in for a pixel in the padding. */
-const float *tn_zeros(tn_job *job, int64_t count);
 /* An input as floats, where it lies if it has that dtype. */
 const tn_loose_float *tn_loose_input(tn_job *job, int index);
-
-/* The bounds of an activation that is only a clamp, and no bounds for any other. */
-bool tn_activation_bounds(const tn_unary_params *activation, float *low, float *high);
-/* In place. Does nothing if the bounds have done it all. */
-void tn_finish_activation(const tn_unary_params *activation, float *y, int64_t count);
 
 #endif

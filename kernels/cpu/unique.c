@@ -44,7 +44,7 @@ static int compare_slices(const item *a, const item *b, bool *has_nan)
     tn_fibres f = a->keys->fibres;
     int order = 0;
     for (int64_t i = 0; i < f.outer * f.inner && order == 0; i++) {
-        int64_t start = i / f.inner * f.length * f.inner + i % f.inner;
+        int64_t start = tn_fibre_start(f, i);
         order = compare_elements(a->keys, start + a->index * f.inner, b->keys,
                                  start + b->index * f.inner, has_nan);
     }
@@ -77,7 +77,7 @@ static keys keys_of(tn_job *job, int input, int64_t first_axis, int64_t end_axis
 
 static const item *sorted_items(tn_job *job, const keys *k)
 {
-    item *items = tn_temporary(job, TN_UINT8, (k->fibres.length + 1) * (int64_t)sizeof(item));
+    item *items = TN_TEMPORARIES(job, item, k->fibres.length);
     for (int64_t i = 0; i < k->fibres.length; i++)
         items[i] = (item){k, i};
     qsort(items, (size_t)k->fibres.length, sizeof *items, compare_stably);

@@ -117,15 +117,6 @@ static tn_status run_assign(tn_job *job)
     return job->call->out_count > 0 ? give_ref(job, ref->items[0]) : TN_OK;
 }
 
-static const tn_kernel_spec *built_in_kernel(tn_kind kind)
-{
-    for (const tn_kernel_spec *const *table = tn_cpu_kernel_tables; *table; table++)
-        for (const tn_kernel_spec *spec = *table; spec->run; spec++)
-            if (spec->kind == kind)
-                return spec;
-    return NULL;
-}
-
 /* The value's shape is known only now, so the other kind is sized here. */
 static tn_status run_on_value(tn_job *job, const tn_tensor *value)
 {
@@ -140,7 +131,7 @@ static tn_status run_on_value(tn_job *job, const tn_tensor *value)
         tn_result_as(job, 0, TN_UNTYPED);
         return TN_OK;
     }
-    return built_in_kernel(p->kind)->run(
+    return tn_cpu_kernel_for(p->kind)->run(
         &(tn_job){job->kernel, &call, call.params, job->in_count, operands, job->out});
 }
 

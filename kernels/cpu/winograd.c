@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdatomic.h>
 
+#include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/tiled.h"
 
 /* With fewer channels the transforms cost what they save, and with fewer patches, reading the
@@ -17,7 +18,7 @@ typedef struct schedule {
     int64_t blocks, block_patches, parts, panels;
     int64_t patch_stride, point_stride, product_stride, room_size;
     float *room;
-    const float *zeros;
+    const float *zeros; /* Stands in for a pixel in the padding. */
     atomic_bool *overflowed;
 } schedule;
 
@@ -172,7 +173,7 @@ bool tn_convolve_by_winograd(tn_job *job, const tn_winograd *c)
                   .overflowed = &overflowed};
     plan(&s, threads);
     s.room = tn_temporary(job, TN_FLOAT32, threads * s.room_size);
-    s.zeros = tn_zeros(job, c->x->channels);
+    s.zeros = tn_zeroed_temporary(job, TN_FLOAT32, c->x->channels);
     tn_parallel(job, s.blocks * s.parts,
                 s.block_patches * c->x->channels * c->y->channels / s.parts, run_tasks, &s);
     return !atomic_load(&overflowed);

@@ -1,6 +1,5 @@
 /* 3x3 convolutions by Winograd's F(2x2, 3x3): 16 multiplications in place of 36. Unlike the larger
- * forms it computes each pixel from its own window alone, and rounds about as the plain sum does.
- */
+ * forms it computes each pixel from its own window alone, and rounds about as a plain sum does. */
 #ifndef TN_KERNELS_CPU_WINOGRAD_H
 #define TN_KERNELS_CPU_WINOGRAD_H
 

@@ -54,8 +54,7 @@ static tn_status find_gpu(tn_error_setter set_error)
     return TN_UNSUPPORTED;
 }
 
-/* The stream is a blocking one, so that a plugin's launches on the default stream keep their turn.
- */
+/* The stream blocks, so that a plugin's launches on the default stream keep their turn. */
 static tn_status open_stream(tn_error_setter set_error, bool allows_tf32, tn_stream **stream)
 {
     tn_stream s = {set_error, allows_tf32};

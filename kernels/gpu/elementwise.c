@@ -84,14 +84,6 @@ static tn_status run_binary(tn_job *job)
     return TN_OK;
 }
 
-tn_shape tn_shape_along(tn_shape whole, int64_t axis, tn_dim dims[TN_MAX_RANK])
-{
-    tn_shape shape = {whole.rank - (int)axis, dims};
-    for (int i = 0; i < shape.rank; i++)
-        dims[i] = i ? 1 : whole.dims[axis];
-    return shape;
-}
-
 static tn_status run_bias_add(tn_job *job)
 {
     tn_dim dims[TN_MAX_RANK];
@@ -131,19 +123,12 @@ static tn_status run_clip(tn_job *job)
 
 static tn_status run_select(tn_job *job)
 {
-    tn_dim dims[TN_MAX_RANK];
-    bool by_rows = job->params && job->in[0]->shape.rank == 1 && job->in[1]->shape.rank > 1;
-    tn_launch l = {TN_DO_select, .y = tn_result_as(job, 0, TN_UNTYPED),
-                   .size = tn_dtype_info(job->in[1]->dtype)->size};
     tn_walk walk;
-    tn_walk_init(&walk, tn_result_shape(job, 0));
-    for (int i = 0; i < 3; i++) {
+    tn_walk_selection(job, &walk);
+    tn_launch l = {TN_DO_select, .space = tn_space_of(&walk), .y = tn_result_as(job, 0, TN_UNTYPED),
+                   .size = tn_dtype_info(job->in[1]->dtype)->size};
+    for (int i = 0; i < 3; i++)
         l.x[i] = tn_tensor_data(job->in[i]);
-        tn_walk_broadcast(&walk, i + 1,
-                          by_rows && i == 0 ? tn_shape_along(tn_result_shape(job, 0), 0, dims)
-                                            : job->in[i]->shape);
-    }
-    l.space = tn_space_of(&walk);
     tn_queue(job, &l);
     return TN_OK;
 }
@@ -174,7 +159,7 @@ static tn_status run_range(tn_job *job)
 /* Outside training it passes its input on. */
 static tn_status run_dropout(tn_job *job)
 {
-    if (tn_job_input(job, 2) && tn_tensor_integer(job->in[2], 0))
+    if (tn_scalar_or(job, 2, 0) != 0)
         return tn_gpu_decline("training");
     if (tn_result_wanted(job, 1))
         tn_gpu_fill(job, tn_result_as(job, 1, TN_BOOL), 1, job->in[0]->count, true);

@@ -112,8 +112,6 @@ void tn_gpu_combine(tn_job *job, tn_kind kind, tn_dtype dtype, void *y, tn_shape
 
 /* Turns sums in the first result's shape into means. */
 void tn_gpu_divide(tn_job *job, tn_dtype dtype, void *y, int64_t count);
-/* The shape in which a vector broadcasts along that axis of `whole`. */
-tn_shape tn_shape_along(tn_shape whole, int64_t axis, tn_dim dims[TN_MAX_RANK]);
 
 /* products.c: in int64. */
 void tn_gpu_multiply_integers(tn_job *job, const tn_gemm *gemm);

@@ -23,14 +23,6 @@ static const tn_gpu_kernel *row_for(tn_kind kind)
                 return row;
 }
 
-static const tn_kernel_spec *cpu_kernel_for(tn_kind kind)
-{
-    for (const tn_kernel_spec *const *table = tn_cpu_kernel_tables;; table++)
-        for (const tn_kernel_spec *spec = *table; spec->run; spec++)
-            if (spec->kind == kind && !spec->label)
-                return spec;
-}
-
 static tn_status check_dtype(const tn_gpu_kernel *row, tn_dtype dtype)
 {
     return tn_dtype_in(dtype, row->dtypes) ? TN_OK : tn_refuse_dtype(dtype);
@@ -46,7 +38,7 @@ static tn_status create(tn_kernel *kernel)
     if (node->outputs.count > 0 && tn_kernel_output_dtype(kernel, 0))
         TN_TRY(check_dtype(row, tn_kernel_output_dtype(kernel, 0)));
     kernel->gpu_state = TN_NEW(kernel->runtime->arena, tn_gpu_state);
-    kernel->gpu_state->run = row->run ? row->run : cpu_kernel_for(row->kind)->run;
+    kernel->gpu_state->run = row->run ? row->run : tn_cpu_kernel_for(row->kind)->run;
     return TN_OK;
 }
 

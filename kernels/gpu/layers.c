@@ -1,4 +1,5 @@
 /* Softmax, and what works channel by channel. */
+#include "kernels/cpu/epilogue.h"
 #include "kernels/gpu/gpu.h"
 
 /* cuDNN's batch norm takes no larger batch. */
@@ -42,16 +43,13 @@ static tn_gpu_fibres fibres_of(tn_job *job, tn_fibres f)
 static tn_status run_batch_norm(tn_job *job)
 {
     const tn_batch_norm_params *p = job->params;
-    tn_shape x = job->in[0]->shape;
     if (p->training || job->in[0]->count == 0)
-        return tn_gpu_decline("training");
-    for (int i = 1; i < 5; i++)
-        if (tn_result_wanted(job, i))
-            tn_result_view(job, i, job->in[i % 2 ? 3 : 4]);
+        return tn_gpu_decline("training, or an empty batch");
+    tn_pass_statistics_on(job);
     if (tn_result_wanted(job, 5) && tn_output(job->kernel->node, 5)->use_count > 0)
         tn_gpu_fill(job, tn_result_as(job, 5, TN_FLOAT32), sizeof(float), 1, 0);
 
-    tn_fibres fibres = tn_fibres_of(x, p->axis, p->per_element ? x.rank : p->axis + 1);
+    tn_fibres fibres = tn_batch_norm_fibres(job);
     tn_gpu_fibres f = fibres_of(job, fibres);
     tn_launch l = by_channel(fibres, f.x, f.y);
     add_statistics(job, &l, 1, p->epsilon);
@@ -102,8 +100,7 @@ static tn_status run_local_response(tn_job *job)
 static tn_status run_softmax(tn_job *job)
 {
     const tn_softmax_params *p = job->params;
-    tn_shape x = job->in[0]->shape;
-    tn_gpu_fibres f = fibres_of(job, tn_fibres_of(x, p->axis, p->flattens ? x.rank : p->axis + 1));
+    tn_gpu_fibres f = fibres_of(job, tn_softmax_fibres(job));
     return TN_GPU_CALL(job, softmax, &f, p->log);
 }
 

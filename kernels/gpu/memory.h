@@ -11,8 +11,7 @@ typedef struct tn_gpu {
     TN_VEC(void *) buffers;
     tn_map constants; /* From a lasting tensor's address to its copy. */
 
-    /* Where routines name a node that met a bad operand, and whether any that might have is queued.
-     */
+    /* Where routines name a node that met a bad operand, and whether a queued one may. */
     uint64_t *fault;
     bool may_have_fault;
     tn_nodes suspects;

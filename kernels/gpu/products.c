@@ -92,8 +92,7 @@ static tn_status run_matmul(tn_job *job)
     g.c = tn_result_as(job, 0, TN_FLOAT32);
 
     /* A bias goes with the activation. Any other addend is what the product starts from. */
-    bool is_bias = addend && p->beta == 1 && addend->count == g.columns && addend->shape.rank > 0 &&
-                   addend->shape.dims[addend->shape.rank - 1] == g.columns;
+    bool is_bias = addend && tn_addend_is_bias(job, g.columns);
     if (addend && !is_bias) {
         tn_walk walk;
         tn_walk_init(&walk, tn_result_shape(job, 0));

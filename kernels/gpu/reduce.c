@@ -49,18 +49,14 @@ void tn_gpu_reduce_integers(tn_job *job, tn_kind kind, int64_t *y, tn_array x, t
 
 static tn_status reduce_integers(tn_job *job, tn_axis_set axes)
 {
-    static const tn_kind joins[TN_KIND_COUNT] = {
-        [TN_REDUCE_ALL] = TN_AND,  [TN_REDUCE_ANY] = TN_OR,      [TN_REDUCE_MAX] = TN_MAXIMUM,
-        [TN_REDUCE_MEAN] = TN_ADD, [TN_REDUCE_MIN] = TN_MINIMUM, [TN_REDUCE_PROD] = TN_MUL,
-        [TN_REDUCE_SUM] = TN_ADD,
-    };
     const tn_tensor *x = job->in[0];
     tn_kind kind = job->kernel->node->kind;
-    if (!joins[kind] || x->count == 0)
+    const tn_reduce_recipe *recipe = &tn_reduce_recipes[kind];
+    if (recipe->prepare || recipe->finish || recipe->combine == TN_LOG_ADD_EXP || x->count == 0)
         return tn_refuse_dtype(x->dtype);
     int64_t *y = tn_result_as(job, 0, TN_INT64);
-    tn_gpu_reduce_integers(job, joins[kind], y, (tn_array){tn_input_as(job, 0, TN_INT64), x->shape},
-                           axes);
+    tn_gpu_reduce_integers(job, recipe->combine, y,
+                           (tn_array){tn_input_as(job, 0, TN_INT64), x->shape}, axes);
     if (kind == TN_REDUCE_MEAN)
         tn_gpu_divide(job, TN_INT64, y, x->count / tn_result_count(job, 0));
     return TN_OK;
@@ -121,7 +117,7 @@ static tn_status run_arg_extreme(tn_job *job)
 static tn_status standardise(tn_job *job, tn_walk *walk, int64_t length, float epsilon)
 {
     if (job->in[0]->count == 0 || tn_result_wanted(job, 1) || tn_result_wanted(job, 2))
-        return tn_gpu_decline("statistics as results");
+        return tn_gpu_decline("an empty tensor, or statistics as results");
     tn_launch l = {TN_DO_standardise,
                    team_for(length),
                    tn_flat_space(job->in[0]->count / length),

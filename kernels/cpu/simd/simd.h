@@ -46,8 +46,7 @@ typedef struct tn_sweep {
     int64_t taps, pixels, input_pixels;
     const int32_t *origins, *shifts;
     const uint16_t *masks;
-    const uint8_t
-        *spacing; /* By vector: 1 or 2 if its origins are evenly that far apart, else 0. */
+    const uint8_t *spacing; /* By vector: 1 or 2 if its origins are all that far apart, or 0. */
 } tn_sweep;
 
 /* The same on a plane that has been copied, with its padding, so that each tap of a vector of

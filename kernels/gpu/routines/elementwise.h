@@ -75,8 +75,7 @@ TN_ANYWHERE void tn_do_quantise(const tn_launch *l, int32_t i)
     ((float *)l->y)[i] = fminf(fmaxf(code, l->alpha), l->beta);
 }
 
-/* From the least and the largest element: the scale for 8 bits or, with flags[0], the zero point.
- */
+/* From the two extremes: the scale for 8 bits or, with flags[0], the zero point. */
 TN_ANYWHERE void tn_do_choose_scale(const tn_launch *l, int32_t i)
 {
     float low = fminf(tn_float_at(l, 0, i), 0), high = fmaxf(tn_float_at(l, 1, i), 0);
