@@ -53,7 +53,11 @@ tn_status tn_complete_node(tn_node *node)
     tn_imply_attrs(node);
     if (dialect->names_nodes)
         TN_TRY(tn_imply_outputs(node));
+    bool passes_row = dialect->names_nodes && node->op && node->outputs.count > 0 &&
+                      !tn_port_at(node, &node->op->outputs, node->outputs.count - 1).arg;
     TN_TRY(tn_check_node(node));
+    if (passes_row && !node->op) /* It has turned opaque, but a GraphDef would still be refused. */
+        return tn_fail(TN_INVALID, "it has no output %d", node->outputs.count - 1);
     describe_outputs(node);
     return TN_OK;
 }
