@@ -48,6 +48,11 @@ void tn_context_limit_memory(tn_context *context, size_t bytes)
     tn_arena_limit(context->arena, bytes ? bytes : tn_machine_memory() / 10 * 9);
 }
 
+void tn_context_limit_steps(tn_context *context, int64_t steps)
+{
+    context->most_steps = steps;
+}
+
 tn_status tn_register_op(tn_context *context, tn_format_id format, const tn_op_spec *spec)
 {
     TN_GUARDED(tn_ops_add(context->ops, format, spec));
@@ -115,7 +120,9 @@ tn_status tn_spare_inputs(const tn_context *context, const char *path)
 
 tn_runtime *tn_runtime_for(tn_model *model, int threads)
 {
-    return tn_runtime_new(model->arena, model->context->kernels, threads);
+    tn_runtime *runtime = tn_runtime_new(model->arena, model->context->kernels, threads);
+    runtime->most_steps = model->context->most_steps;
+    return runtime;
 }
 
 tn_status tn_infer_with(tn_runtime *runtime, tn_model *model, tn_inference **inference)

@@ -13,6 +13,7 @@ struct tn_context {
     tn_kernels *kernels;
     tn_pass_specs passes;
     TN_VEC(const tn_plugin *) plugins;
+    int64_t most_steps; /* Of a run; 0 for the default. */
 };
 
 /* Fails if the file is one that the context has open: a result of another kind would destroy it. */

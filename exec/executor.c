@@ -2,6 +2,9 @@
 #include "exec/placement.h"
 #include "kernels/holder.h"
 
+/* What any node costs, so that calls and loops within loops meet the limit too. */
+enum { STEPS_OF_A_NODE = 256 };
+
 tn_status tn_executor_feed(tn_executor *e, const tn_value *input, const tn_tensor *tensor)
 {
     TN_TRY(tn_check_feed(e->runtime->arena, input, tensor));
@@ -24,6 +27,8 @@ tn_status tn_executor_start(tn_executor *e)
         step->carried = NULL;
     }
     e->next_step = 0;
+    if (!e->graph->owner)
+        e->runtime->steps = 0;
     return TN_OK;
 }
 
@@ -75,6 +80,7 @@ static tn_status store_results(tn_executor *e, const tn_step *step, tn_watcher w
 
 static tn_status run_step(tn_executor *e, tn_step *step, tn_watcher watch, void *context)
 {
+    TN_TRY(tn_spend_steps(e->runtime, STEPS_OF_A_NODE));
     if (step->loop)
         return step->act(e, step);
     for (int i = 0; i < step->operand_count; i++)

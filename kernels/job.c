@@ -171,6 +171,7 @@ static tn_status run_unless_empty(tn_job *job)
             TN_TRY(tn_count_elements(out->dtype, out->shape, &count));
         idle &= count == 0 || i >= node->outputs.count;
     }
+    TN_TRY(tn_spend_steps(job->kernel->runtime, job->kernel->steps));
     for (int i = 0; idle && i < node->outputs.count; i++)
         tn_result_as(job, i, TN_UNTYPED);
     return idle ? TN_OK : job->kernel->entry->spec->run(job);

@@ -21,6 +21,8 @@ typedef struct tn_runtime {
     uint64_t seed;  /* With a node's name, decides what a random op draws. */
     uint64_t epoch; /* When it changes, random ops draw their streams from the start again. */
     int64_t max_iterations; /* Of one loop; 0 for the default. */
+    int64_t most_steps;     /* Of one run; likewise. */
+    double steps;           /* Since the run began. */
     bool is_brief;          /* It runs too few times for keeping packed weights to pay. */
     bool is_occasional; /* Kernels are far apart, so the other threads are asleep or not there. */
     tn_tensors temporaries;
@@ -35,6 +37,8 @@ typedef struct tn_runtime {
 
 /* In a child of `parent`; tn_arena_free(runtime->arena) ends it. */
 tn_runtime *tn_runtime_new(tn_arena *parent, const tn_kernels *kernels, int threads);
+/* Counts work that is about to be done, and fails if it takes the run past its limit. */
+tn_status tn_spend_steps(tn_runtime *runtime, double steps);
 
 struct tn_kernel {
     const tn_kernel_entry *entry;
@@ -50,6 +54,7 @@ struct tn_kernel {
     const tn_tensor **sources; /* Of lasting operands, when it was resolved. */
     const tn_tensor **values;  /* The operands, with what refs among them lead to. */
     bool resolved;
+    double steps;
     void *plan; /* What a kernel derived from the shapes. It lives in the call's arena. */
     const tn_tensor **results; /* Of tn_kernel_run. */
 };

@@ -11,6 +11,18 @@ tn_runtime *tn_runtime_new(tn_arena *parent, const tn_kernels *kernels, int thre
     return TN_DUP(arena, tn_runtime, &runtime, 1);
 }
 
+tn_status tn_spend_steps(tn_runtime *runtime, double steps)
+{
+    runtime = runtime->host ? runtime->host : runtime;
+    int64_t most = runtime->most_steps > 0 ? runtime->most_steps : (int64_t)1 << 46;
+    runtime->steps += steps;
+    if (runtime->steps <= (double)most)
+        return TN_OK;
+    return tn_fail(
+        TN_UNSUPPORTED,
+        "the run would pass the limit of %" PRId64 " steps, which the option max-steps sets", most);
+}
+
 static tn_status choose(tn_kernel *kernel, tn_runtime *runtime, tn_node *node, const char *device)
 {
     *kernel = (tn_kernel){NULL, node, runtime, tn_kernels_device(runtime->kernels, device)};
@@ -66,6 +78,7 @@ static tn_status resolve(tn_kernel *kernel, const tn_tensor *const *inputs)
         call->in[i] = input ? &kernel->operands[i] : NULL;
     }
     TN_TRY(tn_resolve_call(call));
+    kernel->steps = tn_steps_of(call);
     kernel->resolved = true;
     return TN_OK;
 }
@@ -118,6 +131,7 @@ static const tn_tensor *keep(tn_arena *arena, const tn_tensor *made)
 tn_status tn_evaluate_call(void *runtime, tn_call *call, tn_arena *arena, const tn_tensor **results)
 {
     tn_runtime own = *(tn_runtime *)runtime; /* What the kernel keeps goes with this arena. */
+    own.steps = 0;
     own.arena = tn_arena_new(own.arena);
     own.temporaries = (tn_tensors){0};
     own.is_occasional = true;
@@ -128,6 +142,7 @@ tn_status tn_evaluate_call(void *runtime, tn_call *call, tn_arena *arena, const 
 
     tn_kernel kernel;
     tn_status status = choose(&kernel, &own, call->node, TN_CPU);
+    kernel.steps = tn_steps_of(call);
     if (status == TN_OK)
         status =
             tn_job_run(&(tn_job){&kernel, call, call->params, call->in_count, inputs, results});

@@ -126,18 +126,20 @@ static void align_pixels(const void *argument, int64_t begin, int64_t end, int t
     }
 }
 
-static tn_status check_region(const regions *r, int64_t index, bool crops)
+static tn_status check_region(tn_job *job, const regions *r, int64_t index, bool crops)
 {
     const tn_region_params *p = r->params;
     const float *box = r->boxes + 4 * index;
     if (r->images[index] < 0 || r->images[index] >= r->x.batch)
         return tn_fail(TN_INVALID, "box %" PRId64 " is on image %" PRId64 " of %" PRId64, index,
                        r->images[index], r->x.batch);
-    if (!crops && (side_of(p, box[1], box[3], 0, p->height).samples > MOST_SAMPLES ||
-                   side_of(p, box[0], box[2], 0, p->width).samples > MOST_SAMPLES))
+    int64_t down = crops ? 1 : side_of(p, box[1], box[3], 0, p->height).samples,
+            across = crops ? 1 : side_of(p, box[0], box[2], 0, p->width).samples;
+    if (down > MOST_SAMPLES || across > MOST_SAMPLES)
         return tn_fail(TN_INVALID, "box %" PRId64 " takes over %d samples along a bin", index,
                        MOST_SAMPLES);
-    return TN_OK;
+    return tn_spend_steps(job->kernel->runtime,
+                          4 * (double)(down * across) * (double)(r->y.pixels * r->y.channels));
 }
 
 static tn_status run_regions(tn_job *job)
@@ -152,7 +154,7 @@ static tn_status run_regions(tn_job *job)
                  tn_input_as(job, 0, TN_FLOAT64),
                  tn_result_as(job, 0, TN_FLOAT64)};
     for (int64_t i = 0; i < r.y.batch; i++)
-        TN_TRY(check_region(&r, i, crops));
+        TN_TRY(check_region(job, &r, i, crops));
     tn_parallel(job, r.y.batch * r.y.pixels, 100 + 20 * r.y.channels,
                 crops ? crop_pixels : align_pixels, &r);
     return TN_OK;

@@ -108,6 +108,25 @@ echo 'x = input f32[4000,4000]; i = Identity(x); y = Exp(i)' >model.tn
 run 0 opt model.tn -o out.tn --max-memory 32M --verify-each
 says "unverified: there is not enough memory" "wrote out.tn"
 
+# And too much work, be it in one node or in loops that each keep to their own limit.
+echo 'x = input f32[300,300]; i = Identity(x); y = MatMul(i, i)' >model.tn
+run 0 run model.tn --max-steps 28000000
+run 0 opt model.tn -o out.tn --max-steps 27000000
+says "unverified" "limit of 27000000 steps" "wrote out.tn"
+echo 'x = input f32[1,1,200,200]; y = MaxPool(x, kernel_shape=[9000,9000], pads=[8999,8999,8999,8999])' >model.tn
+run 3 run model.tn
+says MaxPool "limit of 70368744177664 steps"
+cat >model.tn <<'END'
+x = input f32[]
+y = Loop(i64(900000), bool(true), x, body={
+    i = input i64[]; go = input bool[]; v = input f32[]
+    w = Loop(i64(900000), bool(true), v, body={
+        j = input i64[]; on = input bool[]; a = input f32[]; b = Neg(a); output on, b })
+    output go, w })
+END
+run 3 run model.tn --max-steps 1000000
+says "limit of 1000000 steps"
+
 # Options that would otherwise do nothing.
 echo 'x = input f32[4]; y = Exp(x)' >model.tn
 for option in --stop-after=-3 --rtol=nan --atol=inf --rtol=1e-3x --outputs= '--inputs=,'; do

@@ -9,7 +9,7 @@
 #include "proto/saved_model/table.h"
 #include "testkit/test_file.h"
 
-enum { MEMORY_LIMIT = 4 << 20 }; /* It keeps each run short. */
+enum { MEMORY_LIMIT = 4 << 20, STEP_LIMIT = 1 << 21 }; /* They keep each run short. */
 enum { MOST_ITERATIONS = 50, DATA_SIZE = 4096 };
 
 static tn_context *context; /* Kept between inputs, as it parses each op's signature only once. */
@@ -203,6 +203,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
         target = tn_streq(name, targets[i].name) ? &targets[i] : target;
     promise(target, "TENON_FUZZ_TARGET names a target");
     promise(tn_context_create(&context) == TN_OK, "a context can be made");
+    tn_context_limit_steps(context, STEP_LIMIT);
     setenv("OPENBLAS_NUM_THREADS", "1", 1);
     lasting = tn_arena_new(NULL);
     scratch = tn_arena_new(lasting);
