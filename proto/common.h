@@ -8,10 +8,21 @@
 /* Attributes are found by scanning, so a node's cost grows with their square. */
 #define TN_MAX_ATTRS 1024
 
+/* common.c */
+
 const char *tn_folder_of(tn_arena *arena, const char *path);
 
 tn_status tn_check_rank(size_t rank);
 tn_status tn_check_attr_count(size_t count);
+/* Whether a shape from the file says something that inference found not to hold for all inputs. */
+bool tn_shape_is_outdated(tn_shape declared, tn_shape inferred);
+/* Whether it is a note of tenon's own, which is never written. */
+bool tn_attr_is_private(const tn_attr *attr);
+/* Fails if an input is described but not connected. */
+tn_status tn_check_connected(const tn_graph *graph);
+tn_status tn_check_acyclic(const tn_graph *graph);
+
+/* elements.c */
 
 /* With no elements yet. Fails on a shape that no tensor can have. */
 tn_status tn_checked_tensor(tn_arena *arena, tn_dtype dtype, tn_shape shape, tn_tensor **tensor);
@@ -27,13 +38,10 @@ void tn_store_elements(tn_arena *arena, tn_message *message, const char *field,
 tn_string *tn_load_strings(tn_arena *arena, const ProtobufCBinaryData *items, size_t count);
 ProtobufCBinaryData *tn_store_strings(tn_arena *arena, const tn_string *strings, size_t count);
 
-/* Whether a shape from the file says something that inference found not to hold for all inputs. */
-bool tn_shape_is_outdated(tn_shape declared, tn_shape inferred);
-/* Whether it is a note of tenon's own, which is never written. */
-bool tn_attr_is_private(const tn_attr *attr);
-/* Fails if an input is described but not connected. */
-tn_status tn_check_connected(const tn_graph *graph);
-tn_status tn_check_acyclic(const tn_graph *graph);
+/* functions.c */
+
+/* Whether a call can go on naming the function that the body was read from. */
+bool tn_is_in_file(const tn_graph *body);
 
 /* Of the functions that a writer has made. */
 typedef struct tn_function_names {
@@ -43,5 +51,12 @@ typedef struct tn_function_names {
 
 /* A new name for a body that is written as a function. */
 char *tn_name_function(tn_arena *arena, tn_function_names *names, const tn_graph *body);
+
+/* The name of the function that the message defines or may call; else NULL. */
+typedef const char *(*tn_name_reader)(const tn_message *message);
+
+/* Moves the functions that `caller` may reach to the front, in order, and counts them. */
+size_t tn_keep_called_functions(tn_arena *arena, tn_name_reader name_in, tn_message *caller,
+                                tn_message **functions, size_t count);
 
 #endif

@@ -77,7 +77,7 @@ static tn_status define(tn_scope *caller, const tn_graph *body, char *name)
 tn_status tn_scope_write_callee(tn_scope *s, const tn_node *call, TnOnnx__Node *message)
 {
     const tn_graph *body = tn_node_body(call, 0);
-    if (body->function && !body->function->text && tn_is_as_defined(body))
+    if (tn_is_in_file(body))
         return TN_OK;
     message->op_type = tn_name_function(s->draft->arena, &s->library->names, body);
     message->overload = NULL;
@@ -85,40 +85,18 @@ tn_status tn_scope_write_callee(tn_scope *s, const tn_node *call, TnOnnx__Node *
     return define(s, body, message->op_type);
 }
 
-typedef struct call_search {
-    tn_arena *arena;
-    tn_map defined; /* By name; true once a call is seen. */
-    TN_VEC(const char *) called;
-} call_search;
-
-static tn_status note_call(void *context, tn_message *message)
+static const char *function_named_in(const tn_message *message)
 {
-    call_search *search = context;
     const TnOnnx__Node *node = TN_ORIGIN(tn_onnx__node, message);
-    bool *is_called = node ? tn_map_get(&search->defined, tn_or_empty(node->op_type)) : NULL;
-    if (is_called && !*is_called) {
-        *is_called = true;
-        TN_PUSH(search->arena, search->called, tn_or_empty(node->op_type));
-    }
-    return TN_OK;
+    const TnOnnx__Function *function = TN_ORIGIN(tn_onnx__function, message);
+    return node ? node->op_type : function ? function->name : NULL;
 }
 
 void tn_onnx_omit_unused_functions(tn_arena *arena, TnOnnx__Model *model)
 {
-    call_search search = {arena};
-    for (size_t i = 0; i < model->n_functions; i++)
-        *tn_map_slot(arena, &search.defined, tn_or_empty(model->functions[i]->name)) =
-            TN_NEW(arena, bool);
-    if (model->n_functions > 0)
-        (void)tn_visit_messages(&model->graph->base, note_call, &search);
-    for (int next = 0; next < search.called.count; next++)
-        for (size_t i = 0; i < model->n_functions; i++)
-            if (tn_streq(tn_or_empty(model->functions[i]->name), search.called.at[next]))
-                (void)tn_visit_messages(&model->functions[i]->base, note_call, &search);
-
-    size_t kept = 0;
-    for (size_t i = 0; i < model->n_functions; i++)
-        if (*(bool *)tn_map_get(&search.defined, tn_or_empty(model->functions[i]->name)))
-            model->functions[kept++] = model->functions[i];
-    model->n_functions = kept;
+    TnOnnx__Model graphs = *model; /* Those for training count too. */
+    graphs.n_functions = 0;
+    model->n_functions =
+        tn_keep_called_functions(arena, function_named_in, &graphs.base,
+                                 (tn_message **)model->functions, model->n_functions);
 }

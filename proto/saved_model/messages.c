@@ -71,37 +71,3 @@ void tn_add_dependencies(const tn_raw_graph *graph, const tn_map *cut, tn_raw_no
         }
     }
 }
-
-typedef struct call_search {
-    const tn_raw_graph *graph;
-    tn_map called;
-    TN_VEC(TnTf__Function *) pending;
-} call_search;
-
-static tn_status note_call(void *context, tn_message *message)
-{
-    call_search *search = context;
-    const TnTf__Node *node = TN_ORIGIN(tn_tf__node, message);
-    const TnTf__Callee *callee = TN_ORIGIN(tn_tf__callee, message);
-    const char *name = node ? node->op : callee ? callee->name : NULL;
-    TnTf__Function *function = name ? tn_map_get(&search->graph->functions, name) : NULL;
-    if (function && mark_new(search->graph->arena, &search->called, name))
-        TN_PUSH(search->graph->arena, search->pending, function);
-    return TN_OK;
-}
-
-TnTf__Library *tn_library_for(const tn_raw_graph *graph, TnTf__Node *const *nodes, size_t count)
-{
-    const TnTf__Library *all = graph->message->library;
-    call_search search = {graph};
-    for (size_t i = 0; i < count; i++)
-        (void)tn_visit_messages(&nodes[i]->base, note_call, &search);
-    while (search.pending.count > 0)
-        (void)tn_visit_messages(&TN_POP(search.pending)->base, note_call, &search);
-
-    TnTf__Library *library = TN_MESSAGE(graph->arena, tn_tf__library, NULL);
-    for (size_t i = 0; all && i < all->n_function; i++)
-        if (tn_map_get(&search.called, name_of(all->function[i])))
-            TN_APPEND(graph->arena, library, function, all->function[i]);
-    return library->n_function ? library : NULL;
-}

@@ -38,8 +38,7 @@ static const TnTf__SavedSignature *find_signature(const TnTf__SavedGraph *graph,
     return NULL;
 }
 
-/* Unless one is asked for, the only one will do. TensorFlow 1 may have saved none, which is NULL.
- */
+/* Unless one is asked for, the only one will do. NULL if TensorFlow 1 saved none. */
 static tn_status choose_signature(tn_arena *arena, const TnTf__SavedGraph *graph, const char *name,
                                   const TnTf__SavedSignature **signature)
 {

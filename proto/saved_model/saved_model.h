@@ -38,8 +38,6 @@ const TnTf__Value *tn_raw_attr(const TnTf__Node *node, const char *name,
  * tensors in `cut`, spelled "a:0", are not followed. */
 void tn_add_dependencies(const tn_raw_graph *graph, const tn_map *cut, tn_raw_nodes *found,
                          tn_map *seen);
-/* With only the functions that the nodes may call. */
-TnTf__Library *tn_library_for(const tn_raw_graph *graph, TnTf__Node *const *nodes, size_t count);
 
 /* signature.c */
 

@@ -210,7 +210,7 @@ static void emit_graph(cutter *c)
     for (int i = 0; i < c->outputs.count; i++)
         emit(c, c->outputs.at[i]);
     message->versions = whole->versions;
-    message->library = tn_library_for(c->graph, message->node, message->n_node);
+    message->library = tn_tf_library_for(c->arena, whole->library, message);
 }
 
 tn_status tn_cut_to_signature(const tn_raw_graph *graph, const TnTf__SavedSignature *signature,

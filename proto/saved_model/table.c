@@ -45,9 +45,8 @@ uint32_t tn_masked_crc(uint32_t crc)
 
 bool tn_crc_matches(uint32_t crc, uint32_t stored)
 {
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION /* An attacker can forge one, and a fuzzer cannot. \
-                                                 */
-    return true;
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    return true; /* An attacker can forge one, and a fuzzer cannot. */
 #else
     return tn_masked_crc(crc) == stored;
 #endif

@@ -57,7 +57,10 @@ tn_status tn_tf_write_graph(tn_draft *draft, const tn_model *model, TnTf__Graph 
 /* Turns an attribute of bodies or functions into one that names functions of the written file. */
 tn_status tn_tf_refer_to_functions(tn_tf_writer *writer, const tn_node *node, tn_attr *attr);
 char *tn_tf_spell_in_function(tn_arena *arena, const tn_value *value);
+/* With only those of the functions that the graph's nodes may call; NULL if that is none. */
+TnTf__Library *tn_tf_library_for(tn_arena *arena, const TnTf__Library *all,
+                                 const TnTf__Graph *graph);
 /* Once the graph has its nodes. */
-tn_status tn_tf_write_library(tn_tf_writer *writer, const tn_model *model, TnTf__Graph *graph);
+void tn_tf_write_library(tn_tf_writer *writer, const tn_model *model, TnTf__Graph *graph);
 
 #endif

@@ -145,5 +145,6 @@ tn_status tn_tf_write_graph(tn_draft *draft, const tn_model *model, TnTf__Graph 
     }
     tn_tf_writer writer = {draft};
     TN_TRY(tn_tf_write_nodes(&writer, model->graph, &graph->node, &graph->n_node));
-    return tn_tf_write_library(&writer, model, graph);
+    tn_tf_write_library(&writer, model, graph);
+    return TN_OK;
 }

@@ -2,12 +2,7 @@
  * function; any other becomes a function of its own, with no attributes. */
 #include "graph/call.h"
 #include "graph/ports.h"
-#include "proto/saved_model/saved_model.h"
-
-static bool is_in_file(const tn_graph *body)
-{
-    return body->function && !body->function->text && tn_is_as_defined(body);
-}
+#include "proto/tensorflow/graphdef.h"
 
 static char *output_name(tn_arena *arena, int index)
 {
@@ -19,7 +14,7 @@ char *tn_tf_spell_in_function(tn_arena *arena, const tn_value *value)
     const tn_node *node = value->node;
     if (node->kind == TN_INPUT)
         return (char *)node->name;
-    if (tn_is_direct_call(node) && !is_in_file(tn_node_body(node, 0)))
+    if (tn_is_direct_call(node) && !tn_is_in_file(tn_node_body(node, 0)))
         return tn_format(arena, "%s:%s:0", node->name, output_name(arena, value->index));
     if (value->port)
         return tn_format(arena, "%s:%s", node->name, value->port);
@@ -122,7 +117,7 @@ static tn_status define_once(tn_tf_writer *w, const tn_node *owner, const tn_fun
 static tn_status refer_to_body(tn_tf_writer *w, tn_graph *body, tn_callee *callee)
 {
     *callee = body->callee;
-    if (is_in_file(body))
+    if (tn_is_in_file(body))
         return TN_OK;
     if (body->function && body->function->text && tn_is_as_defined(body))
         return define_once(w, body->owner, body->function, body, callee);
@@ -152,7 +147,31 @@ tn_status tn_tf_refer_to_functions(tn_tf_writer *w, const tn_node *node, tn_attr
     return TN_OK;
 }
 
-tn_status tn_tf_write_library(tn_tf_writer *w, const tn_model *model, TnTf__Graph *graph)
+static const char *function_named_in(const tn_message *message)
+{
+    const TnTf__Node *node = TN_ORIGIN(tn_tf__node, message);
+    const TnTf__Callee *callee = TN_ORIGIN(tn_tf__callee, message);
+    const TnTf__Function *function = TN_ORIGIN(tn_tf__function, message);
+    if (function)
+        return function->signature ? function->signature->name : NULL;
+    return node ? node->op : callee ? callee->name : NULL;
+}
+
+TnTf__Library *tn_tf_library_for(tn_arena *arena, const TnTf__Library *all,
+                                 const TnTf__Graph *graph)
+{
+    if (!all)
+        return NULL;
+    TnTf__Graph nodes = *graph;
+    nodes.library = NULL;
+    TnTf__Library *used = TN_MESSAGE(arena, tn_tf__library, NULL);
+    used->function = TN_DUP(arena, TnTf__Function *, all->function, all->n_function);
+    used->n_function = tn_keep_called_functions(arena, function_named_in, &nodes.base,
+                                                (tn_message **)used->function, all->n_function);
+    return used->n_function ? used : NULL;
+}
+
+void tn_tf_write_library(tn_tf_writer *w, const tn_model *model, TnTf__Graph *graph)
 {
     tn_arena *arena = w->draft->arena;
     if (w->functions.count > 0) {
@@ -165,12 +184,8 @@ tn_status tn_tf_write_library(tn_tf_writer *w, const tn_model *model, TnTf__Grap
             TN_APPEND(arena, graph->library, function, w->functions.at[i]);
     }
     if (!model->omits_unused_functions || !graph->library || graph->library->n_function == 0)
-        return TN_OK;
-
-    tn_raw_graph raw;
-    TN_TRY(tn_index_raw_graph(arena, graph, &raw));
-    TnTf__Library *used = tn_library_for(&raw, graph->node, graph->n_node);
+        return;
+    TnTf__Library *used = tn_tf_library_for(arena, graph->library, graph);
     if (!used || used->n_function < graph->library->n_function)
         graph->library = used;
-    return TN_OK;
 }

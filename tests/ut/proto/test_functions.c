@@ -172,6 +172,42 @@ static void an_onnx_call_picks_its_overload_and_may_leave_out_inputs(void **stat
     assert_written_as(*state, model, ONNX_CALLER);
 }
 
+static void functions_that_only_training_or_other_functions_call_stay(void **state)
+{
+#define TRAINED                                                                                \
+    ONNX_CALLER "training_info { algorithm { node { op_type: 'Step' domain: 'd' } } }"         \
+                "functions { name: 'Inner' domain: 'd' node { op_type: 'Step' domain: 'd' } }" \
+                "functions { name: 'Step' domain: 'd' node { op_type: 'Inner' domain: 'd' } }"
+    tn_model *model = files_read_encoded(*state, &tn_onnx__model__descriptor,
+                                         TRAINED "functions { name: 'Unused' domain: 'd' }");
+    model->omits_unused_functions = true;
+    assert_written_as(*state, model, TRAINED);
+}
+
+/* A stateful function that names no control outputs runs all that has effects. */
+static void an_edited_function_keeps_its_effects(void **state)
+{
+#define EFFECTFUL(name, output, control, rest)                                                   \
+    CALLER(name, "")                                                                             \
+    "library { function { signature { name: '" name "' input_arg { name: 'a' type: DT_FLOAT }"   \
+    "    output_arg { name: '" output "' type: DT_FLOAT } is_stateful: true " control " }"       \
+    "  node_def { name: 'first' op: 'NoOp' } node_def { name: 'log' op: 'Odd' input: '^first' }" \
+    "  ret { key: '" output "' value: 'a' } attr { key: '_noinline' value { b: true } } " rest   \
+    " } }"
+    static const char *const texts[] = {
+        EFFECTFUL("F", "b", "", ""),
+        EFFECTFUL("F", "b", "control_output: 'c'", "control_ret { key: 'c' value: 'log' }"),
+    };
+    for (int i = 0; i < TN_COUNT(texts); i++) {
+        tn_model *model = files_read_encoded(*state, &tn_tf__graph__descriptor, texts[i]);
+        body_of(model, "y")->is_edited = true;
+        model->omits_unused_functions = true;
+        assert_written_as(*state, model,
+                          EFFECTFUL("F_1", "output_0", "control_output: 'control_0'",
+                                    "control_ret { key: 'control_0' value: 'log' }"));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +219,8 @@ int main(void)
         FILE_TEST(calls_may_not_expand_without_bound),
         FILE_TEST(functions_pass_between_the_text_form_and_files),
         FILE_TEST(an_onnx_call_picks_its_overload_and_may_leave_out_inputs),
+        FILE_TEST(functions_that_only_training_or_other_functions_call_stay),
+        FILE_TEST(an_edited_function_keeps_its_effects),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -239,6 +239,44 @@ static void bad_models_are_refused_by_name(void **state)
         assert_fails(files_try_encoded(*state, ONNX, cases[i][0]), TN_INVALID, cases[i][1]);
 }
 
+static void sparse_initialisers_and_annotations_follow_their_values(void **state)
+{
+#define SPARSE(name)                                                                   \
+    "sparse_initializer { values { name: '" name "' data_type: 1 dims: 0 } dims: 4 } " \
+    "quantization_annotation { tensor_name: '" name "' } "
+    tn_model *model = files_read_encoded(
+        *state, ONNX, MODEL(SPARSE("gone") SPARSE("w") RELU("y", "w") OUTPUT("y")));
+    tn_node_remove(value_named(model->graph, "gone")->node);
+    assert_written_as(*state, model, MODEL(SPARSE("w") RELU("y", "w") OUTPUT("y")));
+}
+
+static void before_ir_4_a_bodys_new_constant_is_a_node(void **state)
+{
+    tn_model *model =
+        files_read_encoded(*state, ONNX, MODEL_AT(3, HOLDER("y", ONE("k") RELU("t", "k"))));
+    assert_written_as(
+        *state, model,
+        MODEL_AT(3, HOLDER("y", "node { output: 'k' op_type: 'Constant' attribute {"
+                                "  name: 'value' type: TENSOR t { name: 'k'"
+                                "  data_type: 1 raw_data: '\\0\\0\\200?' } } }" RELU("t", "k"))));
+}
+
+static void large_weights_pass_from_file_to_file(void **state)
+{
+    enum { SIZE = 5 << 20 };
+    files *f = *state;
+    char *weights = tn_alloc(f->arena, SIZE + 1, 1);
+    for (int i = 0; i < SIZE; i++)
+        weights[i] = (char)('a' + i % 23);
+    tn_bytes file = files_encode(
+        f, ONNX,
+        tn_format(f->arena, MODEL("initializer { name: 'w' data_type: 2 dims: %d raw_data: '%s' }"),
+                  SIZE, weights));
+    assert_ok(tn_write_file(f->arena, files_path(f, "in"), file));
+    assert_ok(tn_write_model(files_read(f, "in"), files_path(f, "out")));
+    assert_same_bytes(files_get(f, "out"), file);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -256,6 +294,9 @@ int main(void)
         FILE_TEST(stale_shapes_are_refreshed_or_cleared),
         FILE_TEST(inferred_shapes_are_written_if_wanted),
         FILE_TEST(bad_models_are_refused_by_name),
+        FILE_TEST(sparse_initialisers_and_annotations_follow_their_values),
+        FILE_TEST(before_ir_4_a_bodys_new_constant_is_a_node),
+        FILE_TEST(large_weights_pass_from_file_to_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -272,6 +272,32 @@ static void a_signature_does_not_take_the_place_of_its_model(void **state)
         assert_fails(tn_write_model(model, files_path(f, parts[i])), TN_INVALID, "would be lost");
 }
 
+static void the_graph_for_serving_is_the_one_with_the_fewest_tags(void **state)
+{
+#define TAGGED(tags, node) \
+    "meta_graphs { meta_info_def { tags: [" tags "] } graph_def { " INPUT(node) " } } "
+    tn_model *model = read_saved(*state, TAGGED("'train'", "a") TAGGED("'serve', 'tpu'", "b")
+                                             TAGGED("'serve'", "c") TAGGED("'eval'", "d"));
+    assert_written_as(*state, model, INPUT("c"));
+}
+
+static void what_fills_a_table_stays_if_the_table_does(void **state)
+{
+#define TABLE NODE("table", "HashTableV2", "", "") NODE("fill", "Unknown", "'table'", "")
+#define READER(input) NODE("y", "Unknown", input, "")
+#define READS SERVING(PORT("outputs", "y", "y:0"))
+#define INIT_OP SIGNATURE("__saved_model_init_op", PORT("outputs", "init", "fill"))
+#define LEGACY_INIT_OP \
+    "collection_def { key: 'legacy_init_op' value { node_list { value: 'fill' } } }"
+    static const char *const cases[][2] = {
+        {SAVED(TABLE READER("'table'"), READS INIT_OP), TABLE READER("'table'")},
+        {SAVED(TABLE READER("'table'"), READS LEGACY_INIT_OP), TABLE READER("'table'")},
+        {SAVED(TABLE READER(""), READS INIT_OP), READER("")},
+    };
+    for (int i = 0; i < TN_COUNT(cases); i++)
+        assert_written_as(*state, read_saved(*state, cases[i][0]), cases[i][1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -285,6 +311,8 @@ int main(void)
         FILE_TEST(a_bad_checkpoint_is_refused_by_name),
         FILE_TEST(a_meta_graph_is_read_with_the_checkpoint_beside_it),
         FILE_TEST(a_signature_does_not_take_the_place_of_its_model),
+        FILE_TEST(the_graph_for_serving_is_the_one_with_the_fewest_tags),
+        FILE_TEST(what_fills_a_table_stays_if_the_table_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
