@@ -1,7 +1,8 @@
 /* Tensors whose elements are another's, or follow from them, and reading any tensor. */
-#include "graph/tensor.h"
+#include <math.h>
 
 #include "base/transpose.h"
+#include "graph/tensor.h"
 
 tn_tensor *tn_tensor_reshaped(tn_arena *arena, const tn_tensor *tensor, tn_shape shape)
 {
@@ -22,6 +23,17 @@ static tn_tensor *scaled_now(tn_arena *arena, const tn_tensor *tensor, const dou
     return scaled;
 }
 
+/* Two factors together may leave the range of a float though the scaled elements do not. */
+static bool can_merge(const tn_scaling *earlier, const double *factors, int64_t count, int64_t run)
+{
+    bool can = earlier->count == count && earlier->run == run;
+    for (int64_t i = 0; can && i < count; i++) {
+        double both = factors[i] * earlier->factors[i];
+        can = both == 0 || isnormal((float)both);
+    }
+    return can;
+}
+
 tn_tensor *tn_tensor_scaled(tn_arena *arena, const tn_tensor *tensor, const double *factors,
                             int64_t count, int64_t run)
 {
@@ -29,7 +41,7 @@ tn_tensor *tn_tensor_scaled(tn_arena *arena, const tn_tensor *tensor, const doub
         return scaled_now(arena, tensor, factors, count, run);
     /* Reading recurses once per scaling, so they merge, and only a few are stacked. */
     const tn_scaling *earlier = tn_tensor_root(tensor)->scaling;
-    if (earlier && (earlier->count != count || earlier->run != run)) {
+    if (earlier && !can_merge(earlier, factors, count, run)) {
         tensor = tn_tensor_root(earlier->source)->scaling ? tn_tensor_copy(arena, tensor) : tensor;
         earlier = NULL;
     }
