@@ -104,8 +104,8 @@ tn_status tn_find_divergence(const tn_verifier *v, const tn_value *output, tn_te
                   TN_ARRAY(v->arena, suspect, v->first->graph->value_ids),
                   .each = each};
     TN_TRY(tn_feed_sample(l.first, &v->latest.feeds));
-    TN_TRY(tn_executor_start(l.first));
-    TN_TRY(tn_executor_start(l.second));
+    tn_executor_start(l.first);
+    tn_executor_start(l.second);
     while (!tn_executor_done(l.first))
         TN_TRY(tn_executor_step(l.first, check, &l));
     *diverging = output && l.suspects[output->id].value ? l.suspects[output->id].value : output;

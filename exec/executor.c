@@ -17,7 +17,7 @@ tn_status tn_executor_feed(tn_executor *e, const tn_value *input, const tn_tenso
     return TN_OK;
 }
 
-tn_status tn_executor_start(tn_executor *e)
+void tn_executor_start(tn_executor *e)
 {
     for (int s = 0; s < e->steps.count; s++) {
         tn_step *step = e->steps.at[s];
@@ -29,7 +29,6 @@ tn_status tn_executor_start(tn_executor *e)
     e->next_step = 0;
     if (!e->graph->owner)
         e->runtime->steps = 0;
-    return TN_OK;
 }
 
 bool tn_executor_done(const tn_executor *e)
@@ -118,7 +117,7 @@ static tn_status finish(tn_executor *e)
 
 tn_status tn_executor_run(tn_executor *e)
 {
-    TN_TRY(tn_executor_start(e));
+    tn_executor_start(e);
     return finish(e);
 }
 
@@ -132,7 +131,7 @@ tn_status tn_run_body(tn_executor *e, const tn_tensor *const *arguments,
 {
     /* What a failed run left in the slots would pass for alive. Elsewhere it is overwritten. */
     if (e->has_dead_tensors)
-        TN_TRY(tn_executor_start(e));
+        tn_executor_start(e);
     e->next_step = 0;
     for (int i = 0; i < e->graph->inputs.count; i++) {
         int id = e->graph->inputs.at[i]->outputs.at[0]->id;

@@ -62,7 +62,7 @@ tn_status tn_executor_feed(tn_executor *executor, const tn_value *input, const t
 typedef tn_status (*tn_watcher)(void *context, const tn_value *value, const tn_tensor *tensor);
 
 /* A run is a start, and then steps until it is done. `watch` may be NULL. */
-tn_status tn_executor_start(tn_executor *executor);
+void tn_executor_start(tn_executor *executor);
 bool tn_executor_done(const tn_executor *executor);
 tn_status tn_executor_step(tn_executor *executor, tn_watcher watch, void *context);
 tn_status tn_executor_run(tn_executor *executor);

@@ -22,6 +22,13 @@ static bool is_exact(double x, int precision)
            (fabs(x) < 0x1p23 && x == (double)(int32_t)x);
 }
 
+/* Of either sign, and at least a half, since less would be rounded away. */
+static double share_of_step(uint64_t stream, int64_t index)
+{
+    double centred = 2 * tn_uniform(stream, (uint64_t)index) - 1;
+    return copysign(0.5, centred) + 0.7 * centred;
+}
+
 static void nudge(const nudging *n, uint64_t stream, const tn_tensor *tensor, char *data)
 {
     const tn_dtype_facts *facts = tn_dtype_info(tensor->dtype);
@@ -34,8 +41,7 @@ static void nudge(const nudging *n, uint64_t stream, const tn_tensor *tensor, ch
         int64_t count = tn_min(CHUNK, tensor->count - done);
         tn_convert(TN_FLOAT64, chunk, tensor->dtype, data + done * facts->size, count);
         for (int64_t i = 0; i < count; i++) {
-            double size = fabs(chunk[i]),
-                   share = 3 * tn_uniform(stream, (uint64_t)(done + i)) - 1.5;
+            double size = fabs(chunk[i]), share = share_of_step(stream, done + i);
             if (size > 0 && size < least_normal)
                 chunk[i] += step * share * least_normal;
             else if (!is_exact(chunk[i], precision))
@@ -67,7 +73,7 @@ static tn_status run_nudged(const tn_verifier *v, nudging n, bool are_exact)
         TN_PUSH(v->arena, near, feed);
     }
     TN_TRY(tn_feed_sample(v->first, &near));
-    TN_TRY(tn_executor_start(v->first));
+    tn_executor_start(v->first);
     while (!tn_executor_done(v->first))
         TN_TRY(tn_executor_step(v->first, nudge_result, &n));
     return v->first->copies ? tn_bring_fetches_home(v->first) : TN_OK;

@@ -85,6 +85,19 @@ static tn_status plan_bodies(tn_executor *e, tn_step *step)
     return TN_OK;
 }
 
+/* No kernel looks at what a Switch and its kin hand on. */
+static tn_status check_route(const tn_node *node)
+{
+    tn_dtype stated = tn_value_dtype(tn_output(node, 0));
+    for (int i = 0; stated && i < (node->kind == TN_MERGE ? node->inputs.count : 1); i++) {
+        tn_dtype given = tn_value_dtype(tn_input(node, i));
+        if (given && given != stated)
+            return tn_fail(TN_INVALID, "input %d is %s, not %s", i, tn_dtype_label(given),
+                           tn_dtype_label(stated));
+    }
+    return TN_OK;
+}
+
 static tn_status prepare(tn_executor *e, tn_step *step)
 {
     tn_node *node = step->kernel.node;
@@ -92,7 +105,9 @@ static tn_status prepare(tn_executor *e, tn_step *step)
     step->act = actions[node->kind];
     step->result_count = node->outputs.count;
     if (step->act)
-        return tn_node_body_count(node) > 0 ? plan_bodies(e, step) : TN_OK;
+        return tn_node_body_count(node) > 0 ? plan_bodies(e, step)
+               : node->kind == TN_INPUT     ? TN_OK
+                                            : check_route(node);
     tn_status status = tn_streq(e->device, TN_CPU)
                            ? tn_kernel_init(&step->kernel, e->runtime, node, TN_CPU)
                            : tn_make_kernels(e, step);

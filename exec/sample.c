@@ -37,8 +37,7 @@ static void release_latest(tn_verifier *v)
 
 static void release_run(tn_executor *executor)
 {
-    if (!executor || tn_executor_start(executor) != TN_OK)
-        return;
+    tn_executor_start(executor);
     for (int i = 0; i < executor->graph->inputs.count; i++) {
         const tn_tensor **feed = &executor->feeds[tn_graph_input(executor->graph, i)->id];
         tn_release(*feed);

@@ -65,6 +65,26 @@ static void drawn_indices_reach_across_their_table(void **state)
                    TN_FAILED, "6 in place of 5");
 }
 
+/* Other integers would be drawn as a mask, and never come to the last element. */
+static void so_do_the_indices_of_other_ops(void **state)
+{
+    static const char *const pairs[][2] = {
+        {"i = input i64[200,1]; y = GatherND(f32[1,2,3,4,5], i)",
+         "i = input i64[200,1]; y = GatherND(f32[1,2,3,4,6], i)"},
+        {"i = input i64[200]; y = ScatterElements(f32[1,2,3,4,5], i, f32[200]{2}, "
+         "reduction=\"mul\")",
+         "i = input i64[200]; j = Min(i, i64(3))\n"
+         "y = ScatterElements(f32[1,2,3,4,5], j, f32[200]{2}, reduction=\"mul\")"},
+        {"i = input i64[200]; y = OneHot(i, i64(5), f32[0,1])",
+         "i = input i64[200]; j = Min(i, i64(3)); y = OneHot(j, i64(5), f32[0,1])"},
+    };
+    for (int i = 0; i < TN_COUNT(pairs); i++) {
+        tn_verification v = verify(state, pairs[i][0], pairs[i][1]);
+        assert_verdict(v, TN_FAILED, "differs");
+        assert_null(strstr(v.reason, "with inputs up to 8"));
+    }
+}
+
 static void a_missing_output_or_another_dtype_fails(void **state)
 {
     assert_verdict(verify(state, "x = input f32[3]; y = Neg(x)", "x = input f32[3]; z = Neg(x)"),
@@ -226,6 +246,7 @@ int main(void)
         model_test(symbols_get_different_sizes),
         model_test(drawn_sizes_meet_the_graphs_constraints),
         model_test(drawn_indices_reach_across_their_table),
+        model_test(so_do_the_indices_of_other_ops),
         model_test(a_missing_output_or_another_dtype_fails),
         model_test(what_cannot_be_checked_is_unverified),
         model_test(an_input_that_only_the_second_model_reads_is_drawn),
