@@ -26,7 +26,7 @@ void tn_audit_recorded(tn_rewrite *rw, const tn_node *node, const tn_nodes *adde
                                        : "they only remove nodes");
 }
 
-/* Failing that, each window chooses its own. */
+/* A set that is not found is the first again. Without that one, each window chooses its own. */
 static void choose_sizes(const tn_rewrite *rw, tn_size_hint first, tn_sizes *sets)
 {
     const tn_graph *graph = rw->model->graph;
@@ -41,8 +41,8 @@ static void choose_sizes(const tn_rewrite *rw, tn_size_hint first, tn_sizes *set
         for (int i = 0; i < graph->inputs.count; i++)
             tn_note_symbols(rw->arena, &sizes, tn_graph_input(graph, i)->desc.shape, NULL);
         tn_size_hint hint = set == TN_FIRST_SIZES ? first : tn_hint_for(set, &sets[TN_FIRST_SIZES]);
-        if (tn_choose_sizes(rw->inference, hint, &sizes) == TN_OK)
-            sets[set] = sizes;
+        bool is_found = tn_choose_sizes(rw->inference, hint, &sizes) == TN_OK;
+        sets[set] = is_found ? sizes : sets[TN_FIRST_SIZES];
     }
 }
 

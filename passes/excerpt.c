@@ -151,13 +151,15 @@ static tn_status copy_unconnected(copier *c, const tn_node *node, tn_node **copy
     return tn_claim_names(*copy);
 }
 
-static tn_status copy_node(copier *c, const tn_node *node)
+/* An operand that has no copy yet becomes an input or a constant. */
+static tn_status connect_operands(copier *c, const tn_node *node, tn_node *copy)
 {
-    tn_node *copy;
-    TN_TRY(copy_unconnected(c, node, &copy));
-    for (int i = 0; i < operand_count(node); i++)
-        (i < node->inputs.count ? tn_node_push_input
-                                : tn_node_push_capture)(copy, copy_of(c, tn_edge(node, i)->value));
+    for (int i = 0; i < operand_count(node); i++) {
+        const tn_value *value = tn_edge(node, i)->value;
+        TN_TRY(value && !copy_of(c, value) ? copy_source(c, value) : TN_OK);
+        (i < node->inputs.count ? tn_node_push_input : tn_node_push_capture)(copy,
+                                                                             copy_of(c, value));
+    }
     return TN_OK;
 }
 
@@ -171,8 +173,11 @@ static tn_status copy_side(tn_arena *arena, const tn_values *inputs, const side 
     for (int i = 0; i < s->edge.count; i++)
         if (s->edge.at[i]->desc.constant)
             TN_TRY(copy_source(&c, s->edge.at[i]));
-    for (int i = 0; i < s->nodes.count; i++)
-        TN_TRY(copy_node(&c, s->nodes.at[i]));
+    for (int i = 0; i < s->nodes.count; i++) {
+        tn_node *copy;
+        TN_TRY(copy_unconnected(&c, s->nodes.at[i], &copy));
+        TN_TRY(connect_operands(&c, s->nodes.at[i], copy));
+    }
     for (int i = 0; i < s->outputs.count; i++)
         TN_TRY(tn_graph_add_output(c.graph, copy_of(&c, s->outputs.at[i])));
     return TN_OK;
@@ -263,12 +268,7 @@ static bool leaves(const window *w, const tn_value *value)
 /* All nodes are made before any is connected, since a loop may close among them. */
 static tn_status connect(const window *w, copier *c, const tn_node *node, tn_node *copy)
 {
-    for (int i = 0; i < operand_count(node); i++) {
-        const tn_value *value = tn_edge(node, i)->value;
-        TN_TRY(value && !copy_of(c, value) ? copy_source(c, value) : TN_OK);
-        (i < node->inputs.count ? tn_node_push_input : tn_node_push_capture)(copy,
-                                                                             copy_of(c, value));
-    }
+    TN_TRY(connect_operands(c, node, copy));
     for (int i = 0; i < node->controls.count; i++) {
         const tn_node *source = node->controls.at[i]->value->node;
         if (is_copied(w, source))
