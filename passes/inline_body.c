@@ -26,7 +26,7 @@ static const tn_node *find_misplaced(const tn_graph *body)
 static tn_node *make_entry(inliner *n, const tn_graph *body)
 {
     tn_nodes waits = {0};
-    for (int i = 0; n->splice.rw->model->dialect->names_nodes && i < n->owner->inputs.count; i++) {
+    for (int i = 0; i < n->owner->inputs.count; i++) {
         tn_value *operand = tn_input(n->owner, i);
         const tn_value *argument = tn_graph_input(body, i - tn_first_argument(n->owner));
         bool is_dropped = (!argument || !argument->uses) && tn_node_has_effects(operand->node) &&
@@ -162,7 +162,7 @@ tn_match tn_inline_body(tn_rewrite *rw, tn_node *node, const tn_graph *body)
                  node->outputs.count ? tn_value_stem(node->outputs.at[0]) : node->name,
                  TN_ARRAY(rw->scratch, tn_node *, body->node_ids),
                  TN_ARRAY(rw->scratch, tn_value *, body->value_ids)};
-    n.entry = make_entry(&n, body);
+    n.entry = rw->model->dialect->has_control_edges ? make_entry(&n, body) : NULL;
     tn_status status = copy_body(&n, body);
     if (status != TN_OK) {
         rw->failure = status;

@@ -172,7 +172,7 @@ static bool is_orphaned_input(const patch *p, const tn_node *node)
  * something with effects run: it becomes a control edge. */
 static const char *find_anchors(patch *p)
 {
-    for (int d = 0; d < p->doomed.count && p->rw->model->dialect->names_nodes; d++) {
+    for (int d = 0; d < p->doomed.count && p->rw->model->dialect->has_control_edges; d++) {
         for (int i = 0; i < tn_edge_count(p->doomed.at[d]); i++) {
             const tn_value *value = tn_edge(p->doomed.at[d], i)->value;
             tn_node *source = value ? value->node : NULL;

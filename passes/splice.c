@@ -131,3 +131,20 @@ tn_match tn_splice_end(tn_splice *s)
     tn_record_patch(rw, s->root, removed, added);
     return TN_MATCHED;
 }
+
+tn_match tn_silence(tn_rewrite *rw, tn_node *node)
+{
+    if (tn_is_stopped(rw) || tn_node_use_count(node) == 0)
+        return TN_NO_MATCH;
+    if (node->done->output_count > 0)
+        return tn_decline(rw, "it is an output of the graph");
+    tn_splice s = {rw, node};
+    tn_nodes waits = {0};
+    for (int i = 0; i < node->inputs.count; i++)
+        if (tn_edge_source(node, i)->guarded || tn_node_has_effects(tn_edge_source(node, i)))
+            tn_splice_await(&s, &waits, tn_input(node, i));
+    tn_splice_await_controls(&s, &waits, node);
+    tn_hand_over(rw, node->done, tn_node_done(pass_on(&s, NULL, NULL, 0, waits)));
+    tn_splice_remove(&s, node);
+    return tn_splice_end(&s);
+}

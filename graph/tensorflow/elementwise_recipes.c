@@ -55,6 +55,8 @@ const tn_recipe tn_tf_elementwise_recipes[] = {
     {TN_FILL_LIKE, build_fill_like},
     {TN_CAST, build_cast},
     {TN_DIV, build_div},
+    {TN_EQUAL, .op = "Equal"},
+    {TN_NOT_EQUAL, .op = "NotEqual"},
     {TN_CLAMP, build_clamp, .op = "ClipByValue"},
     {TN_LEAKY_RELU, tn_build_with_coefficients, .op = "LeakyRelu", TN_TF_1_14},
     {TN_REDUCE_MAX, build_reduce, .op = "Max"},

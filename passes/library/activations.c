@@ -25,14 +25,23 @@ static void add_factor(product *p, tn_value *value)
     p->count++;
 }
 
+/* 2 for a square and 3 for a cube; else 0. */
+static int power_of(const tn_node *node)
+{
+    double exponent = node->kind == TN_SQUARE ? 2 : 0;
+    if (node->kind == TN_POW)
+        tn_beside_number(node, &exponent);
+    return exponent == 2 || exponent == 3 ? (int)exponent : 0;
+}
+
 static void collect(product *p, tn_value *value, int depth)
 {
     const tn_node *node = value->node;
-    double number;
-    tn_value *x = tn_beside_number(node, &number);
+    double number = 0;
     bool opens = node->understood && depth < DEEPEST_PRODUCT && (depth == 0 || tn_is_fusable(node));
-    if (opens && x && (node->kind == TN_MUL || node->kind == TN_DIV)) {
-        p->coefficient *= node->kind == TN_MUL ? number : 1 / number;
+    tn_value *x = opens ? tn_scaled_by(node, &number) : NULL;
+    if (x) {
+        p->coefficient *= number;
         collect(p, x, depth + 1);
     } else if (opens && node->kind == TN_NEG) {
         p->coefficient = -p->coefficient;
@@ -40,9 +49,8 @@ static void collect(product *p, tn_value *value, int depth)
     } else if (opens && node->kind == TN_MUL) {
         collect(p, tn_input(node, 0), depth + 1);
         collect(p, tn_input(node, 1), depth + 1);
-    } else if (opens && (node->kind == TN_SQUARE ||
-                         (x && node->kind == TN_POW && (number == 2 || number == 3)))) {
-        for (int i = 0; i < (x ? (int)number : 2); i++)
+    } else if (opens && power_of(node) > 0) {
+        for (int i = power_of(node); i > 0; i--)
             add_factor(p, tn_input(node, 0));
     } else {
         add_factor(p, value);

@@ -3,8 +3,10 @@
 #include <float.h>
 #include <math.h>
 
-/* Far more than any layer has; a few bytes can describe a constant of any size. */
-enum { MOST_CHANNELS = 1 << 24 };
+enum {
+    MOST_CHANNELS = 1 << 24, /* Far more than any layer has; a few bytes can describe any number. */
+    MOST_CANCELLED = 1024,   /* How many times smaller a step may make the shift before it. */
+};
 
 tn_value *tn_affine_operand(const tn_node *node)
 {
@@ -21,6 +23,12 @@ tn_value *tn_affine_operand(const tn_node *node)
         if ((tn_constant_input(node, i) != NULL) == (i == operand))
             return NULL;
     return tn_input(node, operand);
+}
+
+const tn_node *tn_step_behind(const tn_value *value)
+{
+    const tn_node *node = value->node;
+    return value->index == 0 && tn_is_fusable(node) && tn_affine_operand(node) ? node : NULL;
 }
 
 int tn_varying_axis(const tn_node *step, int rank)
@@ -84,8 +92,8 @@ static const char *read_batch_norm(tn_rewrite *rw, const tn_node *node, tn_chann
     return NULL;
 }
 
-const char *tn_read_affine(tn_rewrite *rw, const tn_node *node, tn_channels channels,
-                           tn_affine *affine)
+static const char *read_step(tn_rewrite *rw, const tn_node *node, tn_channels channels,
+                             tn_affine *affine)
 {
     if (node->kind == TN_BATCH_NORM)
         return read_batch_norm(rw, node, channels, affine);
@@ -118,7 +126,7 @@ const char *tn_read_affine(tn_rewrite *rw, const tn_node *node, tn_channels chan
     return NULL;
 }
 
-tn_affine tn_compose_affine(tn_rewrite *rw, tn_affine outer, tn_affine inner, int64_t count)
+static tn_affine compose(tn_rewrite *rw, tn_affine outer, tn_affine inner, int64_t count)
 {
     double *scale = filled(rw, count, 1), *shift = filled(rw, count, 0);
     for (int64_t i = 0; i < count; i++) {
@@ -130,24 +138,68 @@ tn_affine tn_compose_affine(tn_rewrite *rw, tn_affine outer, tn_affine inner, in
                        outer.shift || inner.shift ? shift : NULL};
 }
 
+/* Adding a large number and taking it away again is a way to round. */
+static bool regroups_safely(tn_affine step, tn_affine before, tn_affine after, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        double scale = step.scale ? step.scale[i] : 1;
+        if (fabs(scale) > TN_LARGEST_REGROUPED ||
+            (before.shift &&
+             fabs(scale * before.shift[i]) > MOST_CANCELLED * fmax(1, fabs(after.shift[i]))))
+            return false;
+    }
+    return true;
+}
+
+const char *tn_append_step(tn_rewrite *rw, const tn_node *step, tn_channels channels,
+                           tn_affine *total)
+{
+    tn_affine own = {0}, before = *total;
+    const char *obstacle = read_step(rw, step, channels, &own);
+    if (obstacle)
+        return obstacle;
+    *total = compose(rw, own, before, channels.count);
+    tn_dtype dtype = tn_value_dtype(tn_output(step, 0));
+    if (!tn_all_fit(dtype, total->scale, channels.count) ||
+        !tn_all_fit(dtype, total->shift, channels.count))
+        return "the scale or the shift is not finite";
+    return regroups_safely(own, before, *total, channels.count)
+               ? NULL
+               : "regrouping would change what overflows or is rounded away";
+}
+
 tn_value *tn_make_vector(tn_rewrite *rw, tn_dtype dtype, const double *elements, int64_t count)
 {
     return tn_build_const(&rw->builder, tn_tensor_from(rw->model->arena, dtype, TN_SHAPE_OF(count),
                                                        TN_FLOAT64, elements));
 }
 
+tn_value *tn_make_filled(tn_rewrite *rw, tn_shape shape, double element)
+{
+    const double *elements = filled(rw, tn_shape_span(shape, 0, shape.rank), element);
+    return tn_build_const(
+        &rw->builder, tn_tensor_from(rw->model->arena, TN_FLOAT32, shape, TN_FLOAT64, elements));
+}
+
+/* In magnitude. A NaN counts as infinite. */
+static double largest_of(const double *elements, int64_t count)
+{
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        largest = isnan(elements[i]) ? INFINITY : fmax(largest, fabs(elements[i]));
+    return largest;
+}
+
 bool tn_all_fit(tn_dtype dtype, const double *elements, int64_t count)
 {
-    double largest = 0, narrow, rounded;
-    for (int64_t i = 0; elements && i < count; i++)
-        largest = isnan(elements[i]) ? INFINITY : fmax(largest, fabs(elements[i]));
+    double largest = largest_of(elements, elements ? count : 0), narrow, rounded;
     tn_convert(dtype, &narrow, TN_FLOAT64, &largest, 1);
     tn_convert(TN_FLOAT64, &rounded, dtype, &narrow, 1);
     return isfinite(rounded);
 }
 
-tn_value *tn_make_step(tn_rewrite *rw, tn_kind kind, tn_value *x, const double *items,
-                       tn_channels channels)
+static tn_value *make_step(tn_rewrite *rw, tn_kind kind, tn_value *x, const double *items,
+                           tn_channels channels)
 {
     if (!items || !x)
         return x;
@@ -158,6 +210,12 @@ tn_value *tn_make_step(tn_rewrite *rw, tn_kind kind, tn_value *x, const double *
     const tn_tensor *constant =
         tn_tensor_from(rw->model->arena, tn_value_dtype(x), shape, TN_FLOAT64, items);
     return tn_make(rw, kind, TN_INPUTS(x, tn_build_const(&rw->builder, constant)));
+}
+
+tn_value *tn_make_affine(tn_rewrite *rw, tn_value *x, tn_affine affine, tn_channels channels)
+{
+    return make_step(rw, TN_ADD, make_step(rw, TN_MUL, x, affine.scale, channels), affine.shift,
+                     channels);
 }
 
 /* A small file's pages stay in memory, since mapping them again for writing takes time. */
@@ -174,19 +232,45 @@ static float peek_at_largest(const tn_rewrite *rw, const tn_tensor *weights)
     return largest;
 }
 
+static double largest_in(tn_rewrite *rw, const tn_tensor *tensor)
+{
+    return largest_of(tn_tensor_converted(rw->scratch, tensor, TN_FLOAT64), tensor->count);
+}
+
 /* Float32 is scaled lazily. It is read here only if a factor is above 1, and computed only if the
  * largest factor would not do for the largest weight. */
+static bool overflows(tn_rewrite *rw, const tn_tensor *weights, const tn_tensor *scaled,
+                      double most)
+{
+    if (most <= 1 ||
+        (weights->dtype == TN_FLOAT32 && most * peek_at_largest(rw, weights) < FLT_MAX / 2))
+        return false;
+    return isinf(largest_in(rw, scaled));
+}
+
+/* Only float16 has so narrow a range that real weights come near its end. */
+static bool underflows(tn_rewrite *rw, const tn_tensor *weights, double most)
+{
+    const double least_normal = 0x1p-14;
+    double largest = weights->dtype == TN_FLOAT16 ? most * largest_in(rw, weights) : 0;
+    return largest > 0 && largest < least_normal;
+}
+
+static tn_value *refuse(tn_rewrite *rw, const char *reason)
+{
+    tn_decline(rw, "%s", reason);
+    return NULL;
+}
+
 tn_value *tn_make_scaled(tn_rewrite *rw, const tn_tensor *weights, const double *factors,
                          int64_t count, int64_t run)
 {
-    double most = 0;
-    for (int64_t i = 0; i < count; i++)
-        most = fmax(most, fabs(factors[i]));
+    double most = largest_of(factors, count);
+    if (tn_is_too_large_to_expand(weights))
+        return refuse(rw, "the weights are too large to expand");
+    if (underflows(rw, weights, most))
+        return refuse(rw, "the scaled weights would underflow");
     const tn_tensor *scaled = tn_tensor_scaled(rw->model->arena, weights, factors, count, run);
-    bool fits =
-        most <= 1 ||
-        (weights->dtype == TN_FLOAT32 && most * peek_at_largest(rw, weights) < FLT_MAX / 2) ||
-        tn_all_fit(scaled->dtype, tn_tensor_converted(rw->scratch, scaled, TN_FLOAT64),
-                   scaled->count);
-    return fits ? tn_build_const(&rw->builder, scaled) : NULL;
+    return overflows(rw, weights, scaled, most) ? refuse(rw, "the scaled weights would overflow")
+                                                : tn_build_const(&rw->builder, scaled);
 }

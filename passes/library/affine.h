@@ -16,27 +16,30 @@ typedef struct tn_affine {
 
 /* The x of such a node, if its op and its other operands make it look like one; else NULL. */
 tn_value *tn_affine_operand(const tn_node *node);
+/* Such a node, if the value is what it maps x to and nothing but one consumer uses it. */
+const tn_node *tn_step_behind(const tn_value *value);
 /* The axis of its x, of that rank, along which its constants vary; negative if they do not. */
 int tn_varying_axis(const tn_node *step, int rank);
-/* Returns NULL, or the reason why it is not one over these channels. */
-const char *tn_read_affine(tn_rewrite *rw, const tn_node *node, tn_channels channels,
-                           tn_affine *affine);
+/* Has `total` be followed by the step. Returns NULL, or the reason why the two are not one map over
+ * these channels. */
+const char *tn_append_step(tn_rewrite *rw, const tn_node *step, tn_channels channels,
+                           tn_affine *total);
 /* A constant that broadcasts against the tensor, by channel; NULL if it varies in another way. */
 double *tn_per_channel(tn_rewrite *rw, const tn_tensor *constant, tn_channels channels);
-/* `outer` after `inner`. */
-tn_affine tn_compose_affine(tn_rewrite *rw, tn_affine outer, tn_affine inner, int64_t count);
 
 /* Regrouping with a larger factor could make or hide an overflow. */
 #define TN_LARGEST_REGROUPED 0x1p20
 
 /* A constant vector. */
 tn_value *tn_make_vector(tn_rewrite *rw, tn_dtype dtype, const double *elements, int64_t count);
+/* A float32 constant of one number. */
+tn_value *tn_make_filled(tn_rewrite *rw, tn_shape shape, double element);
 /* Whether they are all finite in that dtype. NULL is. */
 bool tn_all_fit(tn_dtype dtype, const double *elements, int64_t count);
-/* A TN_MUL or a TN_ADD of `x` with an item for each channel; `x` itself if there are none. */
-tn_value *tn_make_step(tn_rewrite *rw, tn_kind kind, tn_value *x, const double *items,
-                       tn_channels channels);
-/* A constant: element i of the weights times factors[i / run % count]. NULL if one overflows. */
+/* A Mul and an Add, as far as the map needs them. */
+tn_value *tn_make_affine(tn_rewrite *rw, tn_value *x, tn_affine affine, tn_channels channels);
+/* A constant: element i of the weights times factors[i / run % count]. Or it declines, and gives
+ * NULL. */
 tn_value *tn_make_scaled(tn_rewrite *rw, const tn_tensor *weights, const double *factors,
                          int64_t count, int64_t run);
 

@@ -72,9 +72,10 @@ tn_match tn_regroup_constants(tn_rewrite *rw, tn_node *outer)
         const tn_tensor *a = operands[0]->desc.constant, *b = operands[1]->desc.constant;
         if (!is_exact(operands[0]) && (a->dtype != TN_FLOAT32 || !(is_table(a) || is_table(b))))
             return TN_NO_MATCH;
-        if (!is_exact(operands[0]) &&
-            (!is_moderate(rw, a) || !is_moderate(rw, b) || tn_is_rounded_next(outer)))
+        if (!is_exact(operands[0]) && (!is_moderate(rw, a) || !is_moderate(rw, b)))
             return tn_decline(rw, "regrouping would change what overflows or is rounded away");
+        if (!is_exact(operands[0]) && !tn_may_round_otherwise(rw, outer))
+            return TN_NO_MATCH;
         tn_value *both = tn_make(rw, regroupings[i].between, operands, 2);
         if (!both ||
             tn_shape_span(both->desc.shape, 0, both->desc.shape.rank) > tn_max(a->count, b->count))

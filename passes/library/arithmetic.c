@@ -126,6 +126,16 @@ static const struct {
     {TN_LOG1P, TN_EXP, TN_SOFTPLUS, TN_FLOATS, true},
 };
 
+/* A test for equality may give a single answer for shapes that do not fit. One made here would not.
+ */
+static bool may_compare_shapes(const tn_node *node)
+{
+    if (node->kind != TN_EQUAL && node->kind != TN_NOT_EQUAL)
+        return false;
+    tn_shape a = tn_input_shape(node, 0), b = tn_input_shape(node, 1);
+    return a.rank != 0 && b.rank != 0 && !tn_shape_equal(a, b);
+}
+
 static tn_match compose(tn_rewrite *rw, tn_node *outer)
 {
     const tn_node *inner = tn_input(outer, 0)->node;
@@ -136,6 +146,8 @@ static tn_match compose(tn_rewrite *rw, tn_node *outer)
             continue;
         if (compositions[i].is_unsafe && !tn_may_be_unsafe(rw))
             return TN_NO_MATCH;
+        if (may_compare_shapes(inner))
+            return tn_decline(rw, "the shapes that it compares may not fit");
         tn_value *operands[] = {tn_input(inner, 0), tn_input(inner, 1)};
         if (compositions[i].result == TN_IDENTITY)
             return tn_bypass(rw, outer, operands[0]);
@@ -167,8 +179,8 @@ static tn_match absorb_inverse(tn_rewrite *rw, tn_node *node)
         for (int side = 1;
              absorptions[i].outer == node->kind && side >= !absorptions[i].either_side; side--) {
             const tn_node *inner = tn_made_only_for(tn_input(node, side), absorptions[i].inner);
-            if (inner && inner->kind == TN_RECIPROCAL && tn_is_rounded_next(node))
-                return tn_decline(rw, "its result is rounded or compared, so its last bit counts");
+            if (inner && inner->kind == TN_RECIPROCAL && !tn_may_round_otherwise(rw, node))
+                return TN_NO_MATCH;
             if (inner)
                 return tn_replace(rw, node,
                                   tn_make(rw, absorptions[i].result,
@@ -205,8 +217,8 @@ static tn_match name_function(tn_rewrite *rw, tn_node *node)
             !tn_is_all(tn_input(node, side), named_functions[i].number) ||
             !cannot_widen(node, x, tn_input(node, side)))
             continue;
-        if (node->kind == TN_DIV && tn_is_rounded_next(node))
-            return tn_decline(rw, "its result is rounded or compared, so its last bit counts");
+        if (node->kind == TN_DIV && !tn_may_round_otherwise(rw, node))
+            return TN_NO_MATCH;
         if (named_functions[i].is_unsafe && !tn_may_be_unsafe(rw))
             return TN_NO_MATCH;
         tn_value *result = tn_make(rw, named_functions[i].function, &x, 1);

@@ -1,8 +1,5 @@
 #include "passes/library/match.h"
 
-/* A few bytes can describe a huge operand, which a kernel would need in full. */
-#define LARGEST_EXPANDED ((int64_t)64 << 20)
-
 enum { FEWEST_VIEWED = 1024 }; /* Fewer elements are copied. */
 
 static bool is_foldable(const tn_node *node)
@@ -155,8 +152,7 @@ static tn_match fold_computed(tn_rewrite *rw, tn_node *node)
     int64_t freed = 0;
     for (int i = 0; i < node->inputs.count; i++) {
         const tn_tensor *operand = tn_constant_input(node, i);
-        if (operand &&
-            tn_tensor_bytes(operand) - tn_tensor_stored_bytes(operand) > LARGEST_EXPANDED)
+        if (operand && tn_is_too_large_to_expand(operand))
             return tn_decline(rw, "an operand is too large to expand");
         freed += operand && tn_use_count(tn_input(node, i)) <= node->inputs.count
                      ? tn_size_in_file(rw->model, operand)

@@ -73,11 +73,8 @@ static const char *read_chain(tn_rewrite *rw, const tn_node *product, const tn_n
 {
     const tn_node *steps[] = {tn_affine_operand(last)->node, last};
     const char *obstacle = read_own_bias(rw, product, channels, total);
-    for (int i = steps[0] == product; !obstacle && i < TN_COUNT(steps); i++) {
-        tn_affine step = {0};
-        obstacle = tn_read_affine(rw, steps[i], channels, &step);
-        *total = obstacle ? *total : tn_compose_affine(rw, step, *total, channels.count);
-    }
+    for (int i = steps[0] == product; !obstacle && i < TN_COUNT(steps); i++)
+        obstacle = tn_append_step(rw, steps[i], channels, total);
     return obstacle;
 }
 
@@ -139,16 +136,13 @@ static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
     const char *obstacle = read_chain(rw, product, node, channels, &total);
     if (obstacle)
         return tn_decline(rw, "%s", obstacle);
-    if (!tn_all_fit(dtype, total.scale, channels.count) ||
-        !tn_all_fit(dtype, total.shift, channels.count))
-        return tn_decline(rw, "the scale or the shift is not finite");
 
     tn_value *weights = tn_input(product, 1);
     if (total.scale) {
         if (!weights->desc.constant || weights->desc.constant->count == 0)
             return tn_decline(rw, "the weights are not constant");
         if (!(weights = scale_weights(rw, product, total.scale, channels.count, run)))
-            return tn_decline(rw, "the scaled weights would overflow");
+            return TN_NO_MATCH;
     }
     tn_value *result =
         rebuild(rw, product, weights,
@@ -191,15 +185,11 @@ static tn_match move_next_to_product(tn_rewrite *rw, tn_node *node)
                          channels.count};
     tn_affine affine = {0};
     const char *obstacle = moved.axis < 0 ? "the channels are not kept as an axis"
-                                          : tn_read_affine(rw, node, moved, &affine);
+                                          : tn_append_step(rw, node, moved, &affine);
     if (obstacle)
         return tn_decline(rw, "%s", obstacle);
-    if (!tn_all_fit(tn_value_dtype(x), affine.scale, channels.count) ||
-        !tn_all_fit(tn_value_dtype(x), affine.shift, channels.count))
-        return tn_decline(rw, "the scale or the shift is not finite");
-    x = tn_make_step(rw, TN_ADD, tn_make_step(rw, TN_MUL, x, affine.scale, channels), affine.shift,
-                     channels);
-    return tn_replace(rw, node, tn_rebuild_with(rw, move, 0, x));
+    return tn_replace(rw, node,
+                      tn_rebuild_with(rw, move, 0, tn_make_affine(rw, x, affine, channels)));
 }
 
 /* Whether it repeats, if at all, only from row to row. */

@@ -96,22 +96,20 @@ static const char *find_obstacle(const tn_node *product, tn_affine affine, int64
     if (affine.shift && pads(product))
         return "the convolution pads, and the padding would be shifted too";
     for (int64_t i = 0; i < count; i++)
-        if ((affine.shift && !(fabs(affine.shift[i]) <= LARGEST_SHIFT)) ||
-            (affine.scale && !(fabs(affine.scale[i]) <= TN_LARGEST_REGROUPED &&
-                               fabs(affine.scale[i]) >= 1 / TN_LARGEST_REGROUPED)))
+        if ((affine.shift && fabs(affine.shift[i]) > LARGEST_SHIFT) ||
+            (affine.scale && fabs(affine.scale[i]) < 1 / TN_LARGEST_REGROUPED))
             return "regrouping would change what overflows or is rounded away";
     return NULL;
 }
 
 tn_match tn_fold_into_next_product(tn_rewrite *rw, tn_node *product)
 {
-    const tn_node *step = tn_is_bilinear(product) ? tn_input(product, 0)->node : NULL;
+    const tn_node *step = tn_is_bilinear(product) ? tn_step_behind(tn_input(product, 0)) : NULL;
     const tn_tensor *weights = step ? tn_constant_input(product, 1) : NULL;
-    tn_value *x = weights && tn_is_fusable(step) ? tn_affine_operand(step) : NULL;
+    tn_value *x = weights ? tn_affine_operand(step) : NULL;
     wiring w;
-    if (!x || tn_input(product, 0)->index != 0 || weights->dtype != TN_FLOAT32 ||
-        weights->count > MOST_WEIGHTS || !read_wiring(product, &w) ||
-        !tn_shape_equal(x->desc.shape, tn_input_shape(product, 0)))
+    if (!x || weights->dtype != TN_FLOAT32 || weights->count > MOST_WEIGHTS ||
+        !read_wiring(product, &w) || !tn_shape_equal(x->desc.shape, tn_input_shape(product, 0)))
         return TN_NO_MATCH;
     if (step->kind != TN_NEG && step->kind != TN_ADD && step->kind != TN_SUB &&
         tn_varying_axis(step, w.in.rank) < 0)
@@ -119,7 +117,7 @@ tn_match tn_fold_into_next_product(tn_rewrite *rw, tn_node *product)
     if (ends_norm(step))
         return tn_decline(rw, "it belongs to a normalisation that runtimes recognise");
     tn_affine affine = {0};
-    const char *obstacle = tn_read_affine(rw, step, w.in, &affine);
+    const char *obstacle = tn_append_step(rw, step, w.in, &affine);
     obstacle = obstacle ? obstacle : find_obstacle(product, affine, w.in.count);
     if (!obstacle && affine.scale && tn_input(product, 1)->use_count > 1)
         obstacle = "the weights have other users";
@@ -128,10 +126,12 @@ tn_match tn_fold_into_next_product(tn_rewrite *rw, tn_node *product)
 
     tn_value *scaled =
         affine.scale ? scale_inputs(rw, weights, &w, affine.scale) : tn_input(product, 1);
-    const double *bias = affine.shift ? bias_for(rw, product, &w, affine.shift) : NULL;
-    if (!scaled || !tn_all_fit(TN_FLOAT32, bias, w.outputs))
-        return tn_decline(rw, "the scaled weights would overflow");
+    if (!scaled)
+        return TN_NO_MATCH;
+    tn_affine bias = {.shift = affine.shift ? bias_for(rw, product, &w, affine.shift) : NULL};
+    if (!tn_all_fit(TN_FLOAT32, bias.shift, w.outputs))
+        return tn_decline(rw, "the bias would overflow");
     return tn_replace(
         rw, product,
-        tn_make_step(rw, TN_ADD, tn_rebuild(rw, product, TN_INPUTS(x, scaled)), bias, w.out));
+        tn_make_affine(rw, tn_rebuild(rw, product, TN_INPUTS(x, scaled)), bias, w.out));
 }

@@ -170,17 +170,18 @@ static tn_status freeze_all(freezer *f)
     tn_nodes variables = {0}, reads = {0};
     for (int i = 0; i < f->aliases.nodes.count; i++) {
         tn_node *node = f->aliases.nodes.at[i];
+        bool is_read = node->kind == TN_VARIABLE_READ || node->kind == TN_VARIABLE_QUERY;
         if (node->kind == TN_VARIABLE && frozen_dtype(f, node->outputs.at[0]))
             TN_PUSH(f->aliases.arena, variables, node);
-        else if (node->kind == TN_VARIABLE_READ || node->kind == TN_VARIABLE_QUERY)
-            TN_PUSH(f->aliases.arena, reads, frozen_dtype(f, tn_input(node, 0)) ? node : NULL);
-        else if (node->op && node->kind != TN_VARIABLE)
+        else if (is_read && frozen_dtype(f, tn_input(node, 0)))
+            TN_PUSH(f->aliases.arena, reads, node);
+        else if (!is_read && node->op && node->kind != TN_VARIABLE)
             retype_route(f, node);
     }
     for (int i = 0; i < variables.count; i++)
         TN_TRY(replace(f, variables.at[i]));
     for (int i = 0; i < reads.count; i++)
-        TN_TRY(reads.at[i] ? replace(f, reads.at[i]) : TN_OK);
+        TN_TRY(replace(f, reads.at[i]));
     return TN_OK;
 }
 

@@ -46,4 +46,10 @@ static inline const tn_tensor *tn_constant_input(const tn_node *node, int index)
     return tn_value_constant(tn_input(node, index));
 }
 
+/* A few bytes can describe a huge constant, which any computation would need in full. */
+static inline bool tn_is_too_large_to_expand(const tn_tensor *constant)
+{
+    return tn_tensor_bytes(constant) - tn_tensor_stored_bytes(constant) > (int64_t)64 << 20;
+}
+
 #endif

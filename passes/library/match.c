@@ -85,13 +85,13 @@ static bool is_uniform(const tn_tensor *tensor, double *element)
         return false;
     size_t size = (size_t)tn_dtype_info(tensor->dtype)->size;
     size_t stored = (size_t)tn_tensor_stored_bytes(tensor);
-    bool repeats = stored < (size_t)tn_tensor_bytes(tensor);
-    const char *bytes = repeats ? tensor->stored.elements : tn_tensor_unaligned(tensor);
-    if (stored > 0 && (!bytes || memcmp(bytes, bytes + size, stored - size) != 0))
-        return false;
-    double first = 0;
-    tn_copy(&first, bytes, stored > 0 ? size : 0);
-    tn_convert(TN_FLOAT64, element, tensor->dtype, &first, 1);
+    if (stored > size) {
+        bool repeats = stored < (size_t)tn_tensor_bytes(tensor);
+        const char *bytes = repeats ? tensor->stored.elements : tn_tensor_unaligned(tensor);
+        if (!bytes || memcmp(bytes, bytes + size, stored - size) != 0)
+            return false;
+    }
+    *element = tn_tensor_real(tensor, 0);
     return true;
 }
 
@@ -152,6 +152,15 @@ tn_value *tn_beside_number(const tn_node *node, double *number)
     return NULL;
 }
 
+tn_value *tn_scaled_by(const tn_node *node, double *factor)
+{
+    tn_value *x =
+        node->kind == TN_MUL || node->kind == TN_DIV ? tn_beside_number(node, factor) : NULL;
+    if (x && node->kind == TN_DIV)
+        *factor = 1 / *factor;
+    return x;
+}
+
 static bool is_step(const tn_node *node)
 {
     switch (node->kind) {
@@ -181,9 +190,12 @@ static bool reaches_step(const tn_node *node, int steps)
     return false;
 }
 
-bool tn_is_rounded_next(const tn_node *node)
+bool tn_may_round_otherwise(tn_rewrite *rw, const tn_node *node)
 {
-    return reaches_step(node, FARTHEST_LOOK);
+    bool counts = reaches_step(node, FARTHEST_LOOK);
+    if (counts)
+        tn_decline(rw, "its result is rounded or compared, so its last bit counts");
+    return !counts;
 }
 
 const tn_unary_params *tn_function_of(const tn_node *node)
@@ -291,26 +303,4 @@ tn_match tn_bypass(tn_rewrite *rw, tn_node *node, tn_value *value)
     return value && (value->desc.dtype & TN_REF)
                ? tn_decline(rw, "it takes a snapshot of a variable")
                : tn_replace(rw, node, value);
-}
-
-tn_match tn_silence(tn_rewrite *rw, tn_node *node)
-{
-    if (tn_is_stopped(rw) || tn_node_use_count(node) == 0)
-        return TN_NO_MATCH;
-    if (node->done->output_count > 0)
-        return tn_decline(rw, "it is an output of the graph");
-    tn_node *stand_in = tn_build_start(&rw->builder, "NoOp", "", NULL, 0);
-    for (int i = 0; i < tn_edge_count(node); i++) {
-        tn_node *source = tn_edge_source(node, i);
-        bool is_data = i < node->inputs.count;
-        if (is_data && source->kind == TN_SWITCH)
-            return tn_decline(rw, "it would no longer depend on the branch that it is in");
-        if (!is_data || source->guarded || tn_node_has_effects(source))
-            tn_node_push_control(stand_in, source);
-    }
-    tn_build_end(&rw->builder, stand_in, 0);
-    tn_move_uses(node->done, tn_node_done(stand_in));
-    tn_node_remove(node);
-    tn_record_patch(rw, node, (tn_nodes){&node, 1}, (tn_nodes){&stand_in, 1});
-    return TN_MATCHED;
 }

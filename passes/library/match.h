@@ -47,9 +47,11 @@ bool tn_is_all(const tn_value *value, double element);
 /* For a binary node with a single constant number that cannot widen the other operand: that
  * operand; else NULL. The number may come first only if the order makes no difference. */
 tn_value *tn_beside_number(const tn_node *node, double *number);
-/* Whether the result is soon rounded or compared, as an index or a size is. There, a change in
- * the last bit is a change by a whole step. */
-bool tn_is_rounded_next(const tn_node *node);
+/* For x * number or x / number: x, and what it is multiplied by; else NULL. */
+tn_value *tn_scaled_by(const tn_node *node, double *factor);
+/* Whether the result's last bit may change. Declines if it is soon rounded or compared, as an index
+ * or a size is, since that would make a whole step of it. */
+bool tn_may_round_otherwise(tn_rewrite *rw, const tn_node *node);
 /* What the node does to its first operand, if it is a function of that alone; else NULL. */
 const tn_unary_params *tn_function_of(const tn_node *node);
 
@@ -67,8 +69,5 @@ tn_value *tn_make_view(tn_rewrite *rw, tn_value *x, tn_shape shape);
 /* Puts a value that is there already in the node's place, unless it is a variable's reference,
  * which the node's users would read later than the node did. */
 tn_match tn_bypass(tn_rewrite *rw, tn_node *node, tn_value *value);
-/* Removes a node without outputs. What waited for it waits for a NoOp that runs in the same cases.
- */
-tn_match tn_silence(tn_rewrite *rw, tn_node *node);
 
 #endif

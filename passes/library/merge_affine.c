@@ -18,18 +18,6 @@ static bool all_are(const double *items, int64_t count, double value)
     return true;
 }
 
-/* Adding a large number and taking it away again is a way to round. */
-static bool regroups_safely(tn_affine step, tn_affine before, tn_affine after, int64_t count)
-{
-    for (int64_t i = 0; i < count; i++) {
-        double scale = step.scale ? step.scale[i] : 1;
-        if (!(fabs(scale) <= TN_LARGEST_REGROUPED) ||
-            (before.shift && fabs(scale * before.shift[i]) > 1024 * fmax(1, fabs(after.shift[i]))))
-            return false;
-    }
-    return true;
-}
-
 /* `steps` go from the last to the first. */
 static const char *read_steps(tn_rewrite *rw, const tn_node *const *steps, int count,
                               tn_channels *channels, tn_affine *total)
@@ -44,29 +32,13 @@ static const char *read_steps(tn_rewrite *rw, const tn_node *const *steps, int c
     if (!tn_dim_is_number(channels->count) || channels->count == 0)
         return "the constant may widen the result";
     for (int i = count - 1; i >= 0; i--) {
-        tn_affine step = {0}, before = *total;
-        const char *obstacle = tn_read_affine(rw, steps[i], *channels, &step);
+        const char *obstacle = tn_append_step(rw, steps[i], *channels, total);
         if (obstacle)
             return obstacle;
-        *total = tn_compose_affine(rw, step, before, channels->count);
-        if (!regroups_safely(step, before, *total, channels->count))
-            return "regrouping would change what overflows or is rounded away";
     }
     total->scale = all_are(total->scale, channels->count, 1) ? NULL : total->scale;
     total->shift = all_are(total->shift, channels->count, 0) ? NULL : total->shift;
-    tn_dtype dtype = tn_value_dtype(tn_output(steps[0], 0));
-    return tn_all_fit(dtype, total->scale, channels->count) &&
-                   tn_all_fit(dtype, total->shift, channels->count)
-               ? NULL
-               : "the scale or the shift is not finite";
-}
-
-static tn_value *make_repeated(tn_rewrite *rw, double element, int64_t count)
-{
-    double *items = tn_scratch(rw, (size_t)count, sizeof *items);
-    for (int64_t i = 0; i < count; i++)
-        items[i] = element;
-    return tn_make_vector(rw, TN_FLOAT32, items, count);
+    return NULL;
 }
 
 /* One pass over the tensor for both. The variance and epsilon add up to exactly 1. */
@@ -80,8 +52,8 @@ static tn_value *make_batch_norm(tn_rewrite *rw, tn_value *x, tn_affine affine,
     tn_value *inputs[5] = {x};
     inputs[1] = tn_make_vector(rw, TN_FLOAT32, affine.scale, channels.count);
     inputs[2] = tn_make_vector(rw, TN_FLOAT32, affine.shift, channels.count);
-    inputs[3] = make_repeated(rw, 0, channels.count);
-    inputs[4] = make_repeated(rw, 1 - params.epsilon, channels.count);
+    inputs[3] = tn_make_filled(rw, TN_SHAPE_OF(channels.count), 0);
+    inputs[4] = tn_make_filled(rw, TN_SHAPE_OF(channels.count), 1 - params.epsilon);
     return tn_build(&rw->builder, TN_BATCH_NORM, &params, inputs, TN_COUNT(inputs));
 }
 
@@ -89,12 +61,11 @@ static tn_match merge_steps(tn_rewrite *rw, tn_node *node)
 {
     const tn_node *steps[MOST_STEPS];
     int count = 0;
-    for (const tn_node *step = node;
-         count < MOST_STEPS && tn_affine_operand(step) && (step == node || tn_is_fusable(step));
-         step = tn_affine_operand(step)->node)
+    for (const tn_node *step = tn_affine_operand(node) ? node : NULL; step && count < MOST_STEPS;
+         step = tn_step_behind(tn_affine_operand(step)))
         steps[count++] = step;
-    if (count > 1 && tn_is_rounded_next(node))
-        return tn_decline(rw, "its result is rounded or compared, so its last bit counts");
+    if (count > 1 && !tn_may_round_otherwise(rw, node))
+        return TN_NO_MATCH;
     const char *obstacle = NULL;
     for (; count > 1 && is_wide_float(tn_output(node, 0)); count--) {
         tn_channels channels;
@@ -104,23 +75,19 @@ static tn_match merge_steps(tn_rewrite *rw, tn_node *node)
             continue;
         tn_value *merged = make_batch_norm(rw, x, total, channels);
         if (!merged && (total.scale != NULL) + (total.shift != NULL) < count)
-            merged = tn_make_step(rw, TN_ADD, tn_make_step(rw, TN_MUL, x, total.scale, channels),
-                                  total.shift, channels);
+            merged = tn_make_affine(rw, x, total, channels);
         if (merged)
             return tn_bypass(rw, node, merged);
     }
     return obstacle ? tn_decline(rw, "%s", obstacle) : TN_NO_MATCH;
 }
 
-/* For x * number or x / number, where the number is neither tiny nor huge: x. */
+/* As tn_scaled_by, where the factor is neither tiny nor huge. */
 static tn_value *scaled_by(const tn_node *node, double *factor)
 {
-    tn_value *x =
-        node->kind == TN_MUL || node->kind == TN_DIV ? tn_beside_number(node, factor) : NULL;
-    if (!x || !is_wide_float(x))
-        return NULL;
-    *factor = node->kind == TN_DIV ? 1 / *factor : *factor;
-    return fabs(*factor) <= TN_LARGEST_REGROUPED && fabs(*factor) >= 1 / TN_LARGEST_REGROUPED
+    tn_value *x = tn_scaled_by(node, factor);
+    return x && is_wide_float(x) && fabs(*factor) <= TN_LARGEST_REGROUPED &&
+                   fabs(*factor) >= 1 / TN_LARGEST_REGROUPED
                ? x
                : NULL;
 }
@@ -205,7 +172,7 @@ static tn_match scale_later_weights(tn_rewrite *rw, tn_node *product)
         return TN_NO_MATCH;
     tn_value *weights = scale_constant(rw, tn_input(product, 1), factor);
     return weights ? tn_replace(rw, product, tn_rebuild(rw, product, TN_INPUTS(x, weights)))
-                   : tn_decline(rw, "the scaled weights would overflow");
+                   : TN_NO_MATCH;
 }
 
 /* (a + p) + (b + q) is (a + (p + q)) + b. */

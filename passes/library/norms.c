@@ -38,14 +38,6 @@ static bool read_spread(const tn_value *root, tn_kind kind, const tn_value *x,
     return mean && params->axis >= 0 && epsilon >= 0 && is_square_of(tn_input(mean, 0)->node, x);
 }
 
-static tn_value *make_filled(tn_rewrite *rw, tn_shape shape, float element)
-{
-    tn_tensor *tensor = tn_tensor_new(rw->model->arena, TN_FLOAT32, shape);
-    for (int64_t i = 0; i < tensor->count; i++)
-        ((float *)tensor->data)[i] = element;
-    return tn_build_const(&rw->builder, tensor);
-}
-
 /* With a scale of 1 and an offset of 0, into which the next rule folds the real ones. */
 static tn_match replace_by_norm(tn_rewrite *rw, tn_node *node, tn_value *x,
                                 tn_layer_norm_params params)
@@ -64,8 +56,8 @@ static tn_match replace_by_norm(tn_rewrite *rw, tn_node *node, tn_value *x,
         return tn_decline(rw, "the normalised axes are dynamic or too long");
 
     params.axis -= all.rank;
-    tn_value *inputs[] = {centres ? tn_input(sub, 0) : x, make_filled(rw, last, 1), NULL};
-    inputs[2] = centres ? make_filled(rw, last, 0) : NULL;
+    tn_value *inputs[] = {centres ? tn_input(sub, 0) : x, tn_make_filled(rw, last, 1), NULL};
+    inputs[2] = centres ? tn_make_filled(rw, last, 0) : NULL;
     tn_value *norm =
         tn_make_best(rw, centres ? TN_LAYER_NORM : TN_RMS_NORM, &params, inputs, 2 + centres);
     return norm ? tn_replace(rw, node, norm)
@@ -98,18 +90,14 @@ static tn_match affine_into_norm(tn_rewrite *rw, tn_node *node)
         !tn_dim_is_number(channels.count) || !scale || scale->dtype != TN_FLOAT32 ||
         (tn_input(norm, 2) && !offset))
         return tn_decline(rw, "it spans several axes, or its scale or offset is not constant");
-    tn_affine own = {tn_per_channel(rw, scale, channels),
-                     offset ? tn_per_channel(rw, offset, channels) : NULL};
-    tn_affine step = {0};
-    const char *obstacle = tn_read_affine(rw, node, channels, &step);
-    if (obstacle || !own.scale || (offset && !own.shift) ||
-        (step.shift && norm->kind == TN_RMS_NORM))
+    tn_affine total = {tn_per_channel(rw, scale, channels),
+                       offset ? tn_per_channel(rw, offset, channels) : NULL};
+    if (!total.scale || (offset && !total.shift))
+        return tn_decline(rw, "its scale or offset does not run along the last axis");
+    const char *obstacle = tn_append_step(rw, node, channels, &total);
+    if (obstacle || (total.shift && norm->kind == TN_RMS_NORM))
         return tn_decline(rw, "%s", obstacle ? obstacle : "the op has no place for it");
 
-    tn_affine total = tn_compose_affine(rw, step, own, channels.count);
-    if (!tn_all_fit(TN_FLOAT32, total.scale, channels.count) ||
-        !tn_all_fit(TN_FLOAT32, total.shift, channels.count))
-        return tn_decline(rw, "the scale or the shift is not finite");
     tn_value *inputs[3] = {tn_input(norm, 0),
                            tn_make_vector(rw, TN_FLOAT32, total.scale, channels.count)};
     inputs[2] = total.shift ? tn_make_vector(rw, TN_FLOAT32, total.shift, channels.count) : NULL;

@@ -38,9 +38,8 @@ static tn_match merge_reductions(tn_rewrite *rw, tn_node *outer)
 
 static tn_match sum_into_mean(tn_rewrite *rw, tn_node *node)
 {
-    double number = 0;
-    tn_value *total =
-        node->kind == TN_MUL || node->kind == TN_DIV ? tn_beside_number(node, &number) : NULL;
+    double factor = 0;
+    tn_value *total = tn_scaled_by(node, &factor);
     const tn_node *sum = tn_made_only_for(total, TN_REDUCE_SUM);
     if (!sum || tn_value_dtype(total) != TN_FLOAT32)
         return TN_NO_MATCH;
@@ -48,10 +47,10 @@ static tn_match sum_into_mean(tn_rewrite *rw, tn_node *node)
     tn_dim count = 1;
     for (int i = 0; i < tn_input_shape(sum, 0).rank; i++)
         count = tn_dim_mul(count, tn_has_axis(p->reduced, i) ? tn_input_shape(sum, 0).dims[i] : 1);
-    if (count < 1 || number != (node->kind == TN_DIV ? (float)count : 1 / (float)count))
+    if (count < 1 || (float)factor != 1 / (float)count)
         return tn_decline(rw, "the number is not that of the elements");
-    if (tn_is_rounded_next(node))
-        return tn_decline(rw, "its result is rounded or compared, so its last bit counts");
+    if (!tn_may_round_otherwise(rw, node))
+        return TN_NO_MATCH;
     return tn_replace(
         rw, node, make_reduction(rw, TN_REDUCE_MEAN, tn_input(sum, 0), p->reduced, p->keep_dims));
 }

@@ -9,23 +9,25 @@ typedef union product_params {
     tn_matmul_params matmul;
 } product_params;
 
-static tn_epilogue *copy_params(const tn_node *product, product_params *params)
+/* The convolution or matrix product behind a value, if it has no activation yet, with a copy of its
+ * parameters. */
+static const tn_node *read_product(const tn_value *value, product_params *params)
 {
-    if (product->kind == TN_CONV) {
+    const tn_node *product = tn_product_behind(value);
+    if (!product || !tn_is_bilinear(product))
+        return NULL;
+    if (product->kind == TN_CONV)
         params->conv = *(const tn_conv_params *)product->params;
-        return &params->conv.epilogue;
-    }
-    params->matmul = *(const tn_matmul_params *)product->params;
-    return &params->matmul.epilogue;
+    else
+        params->matmul = *(const tn_matmul_params *)product->params;
+    return product;
 }
 
-static const tn_node *product_before(const tn_node *node)
+/* The same for a matrix product without a bias. */
+static const tn_node *read_bare_matmul(const tn_value *value, product_params *params)
 {
-    const tn_node *producer = tn_input(node, 0)->node;
-    return (producer->kind == TN_CONV || producer->kind == TN_MATMUL) && producer->params &&
-                   node->params
-               ? producer
-               : NULL;
+    const tn_node *matmul = tn_made_by(value, TN_MATMUL);
+    return matmul && !tn_input(matmul, 2) ? read_product(value, params) : NULL;
 }
 
 static tn_target target_of(const tn_rewrite *rw)
@@ -49,9 +51,9 @@ static tn_match fuse(tn_rewrite *rw, tn_node *node, const tn_node *product,
 
 static tn_match fuse_bias(tn_rewrite *rw, tn_node *add)
 {
-    const tn_node *product = product_before(add);
     product_params params;
-    if (!product || !tn_epilogue_is_bare(copy_params(product, &params)) || tn_input(product, 2))
+    const tn_node *product = read_product(tn_input(add, 0), &params);
+    if (!product || !add->understood || tn_input(product, 2))
         return TN_NO_MATCH;
     int channel_axis = product->kind == TN_CONV ? tn_channel_axis(&params.conv.window)
                                                 : tn_value_shape(tn_output(product, 0)).rank - 1;
@@ -64,13 +66,11 @@ static tn_match fuse_bias(tn_rewrite *rw, tn_node *add)
 static tn_match fuse_added_vector(tn_rewrite *rw, tn_node *add)
 {
     for (int side = 0; side < 2 && tn_is_binary(add); side++) {
-        const tn_node *product = tn_made_by(tn_input(add, side), TN_MATMUL);
-        tn_shape bias = tn_input_shape(add, !side), y = tn_input_shape(add, side);
         product_params params;
-        if (!product || !tn_epilogue_is_bare(copy_params(product, &params)) ||
-            tn_input(product, 2) || bias.rank != 1 || y.rank < 1 ||
-            tn_input_shape(product, 0).rank < 2 || tn_input_shape(product, 1).rank < 2 ||
-            !tn_dim_equal(bias.dims[0], y.dims[y.rank - 1]))
+        const tn_node *product = read_bare_matmul(tn_input(add, side), &params);
+        tn_shape bias = tn_input_shape(add, !side), y = tn_input_shape(add, side);
+        if (!product || bias.rank != 1 || y.rank < 1 || tn_input_shape(product, 0).rank < 2 ||
+            tn_input_shape(product, 1).rank < 2 || !tn_dim_equal(bias.dims[0], y.dims[y.rank - 1]))
             continue;
         params.matmul.beta = 1;
         return fuse(rw, add, product, &params, tn_input(add, !side));
@@ -81,12 +81,12 @@ static tn_match fuse_added_vector(tn_rewrite *rw, tn_node *add)
 static tn_match fuse_activation(tn_rewrite *rw, tn_node *activation)
 {
     const tn_unary_params *function = tn_function_of(activation);
-    const tn_node *product = function ? product_before(activation) : NULL;
     product_params params;
-    tn_epilogue *epilogue = product ? copy_params(product, &params) : NULL;
-    if (!epilogue || !tn_epilogue_is_bare(epilogue))
+    const tn_node *product = function ? read_product(tn_input(activation, 0), &params) : NULL;
+    if (!product)
         return TN_NO_MATCH;
-    epilogue->activation = *function;
+    (product->kind == TN_CONV ? &params.conv.epilogue : &params.matmul.epilogue)->activation =
+        *function;
     return fuse(rw, activation, product, &params, tn_input(product, 2));
 }
 
@@ -97,14 +97,12 @@ static tn_match fuse_transpose(tn_rewrite *rw, tn_node *matmul)
 
 static tn_match fuse_factor(tn_rewrite *rw, tn_node *node)
 {
-    double number = 0;
-    const tn_node *product = tn_made_by(
-        node->kind == TN_MUL || node->kind == TN_DIV ? tn_beside_number(node, &number) : NULL,
-        TN_MATMUL);
+    double factor = 0;
     product_params params;
-    if (!product || !tn_epilogue_is_bare(copy_params(product, &params)) || tn_input(product, 2))
+    const tn_node *product = read_bare_matmul(tn_scaled_by(node, &factor), &params);
+    if (!product)
         return TN_NO_MATCH;
-    params.matmul.alpha *= (float)(node->kind == TN_DIV ? 1 / number : number);
+    params.matmul.alpha *= (float)factor;
     if (!isnormal(params.matmul.alpha))
         return tn_decline(rw, "the factor is 0 or not finite");
     return fuse(rw, node, product, &params, NULL);

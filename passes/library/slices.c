@@ -1,4 +1,4 @@
-/* Slices, splits and the concatenations that put their pieces together again. */
+/* Slices, Gathers and Concats that merge with another of their kind. */
 #include "passes/library/slices.h"
 
 static bool is_whole(tn_slice_item item)
@@ -89,136 +89,30 @@ static tn_match merge_slices(tn_rewrite *rw, tn_node *outer)
     return tn_replace(rw, outer, tn_make_slice(rw, tn_input(inner, 0), items));
 }
 
-/* A stretch of one axis of `whole`, with all of the others. */
-typedef struct piece {
-    tn_value *whole;
-    int axis;
-    tn_dim start, size;
-} piece;
-
-static bool read_sliced(const tn_node *slice, piece *found)
-{
-    tn_slice_item items[TN_MAX_RANK];
-    if (!tn_read_ranges(slice, items))
-        return false;
-    int cuts = 0;
-    for (int i = 0; i < tn_input_shape(slice, 0).rank; i++) {
-        tn_slice_axis taken = ((const tn_slice_params *)slice->params)->taken[i];
-        if (is_whole(items[i]))
-            continue;
-        *found = (piece){tn_input(slice, 0), i, taken.start, taken.size};
-        cuts += taken.step == 1 ? 1 : 2;
-    }
-    return cuts == 1;
-}
-
-static bool read_piece(const tn_value *value, piece *found)
-{
-    const tn_node *split = tn_made_by(value, TN_SPLIT);
-    const tn_split_params *p = split ? split->params : NULL;
-    if (p && !p->unstacks && value->desc.shape.rank > 0 && split->outputs.count <= TN_MOST_PARTS) {
-        *found =
-            (piece){tn_input(split, p->data), (int)p->axis, 0, value->desc.shape.dims[p->axis]};
-        for (int i = 0; i < value->index; i++)
-            found->start = tn_dim_add(found->start, tn_output(split, i)->desc.shape.dims[p->axis]);
-    } else if (!tn_made_by(value, TN_SLICE) || !read_sliced(value->node, found)) {
-        return false;
-    }
-    return tn_dim_is_number(found->start) && tn_dim_is_number(found->size) && found->size > 0;
-}
-
-/* Another result of a node of that kind that is a piece of the same axis from `start` on. A node
- * that waits for something else, or runs elsewhere, is no sibling. */
-static tn_value *find_piece(const tn_node *like, piece own, tn_kind kind, tn_dim start,
-                            piece *found)
-{
-    TN_EACH_USE (use, own.whole) {
-        const tn_node *user = use->user;
-        bool is_sibling =
-            user->kind == kind && user->controls.count == 0 && tn_streq(user->device, like->device);
-        for (int i = 0; is_sibling && i < user->outputs.count; i++)
-            if (read_piece(tn_output(user, i), found) && found->whole == own.whole &&
-                found->axis == own.axis && found->start == start && *tn_output(user, i)->name)
-                return tn_output(user, i);
-    }
-    return NULL;
-}
-
-static bool has_constant_bounds(const tn_node *node, const tn_value *whole)
-{
-    for (int i = 0; i < node->inputs.count; i++)
-        if (tn_input(node, i) && tn_input(node, i) != whole && !tn_constant_input(node, i))
-            return false;
-    return true;
-}
-
-/* The first of the slices makes the Split, and the others then find it. */
-static tn_match slices_into_split(tn_rewrite *rw, tn_node *slice)
-{
-    piece own, other;
-    if (!read_piece(tn_output(slice, 0), &own) || own.whole->use_count > TN_MOST_SIBLINGS ||
-        own.whole->desc.constant || own.whole->desc.elements || slice->guarded)
-        return TN_NO_MATCH;
-    tn_value *part = find_piece(slice, own, TN_SPLIT, own.start, &other);
-    if (part && other.size == own.size && has_constant_bounds(part->node, own.whole))
-        return tn_replace(rw, slice, part);
-
-    tn_dim sizes[TN_MOST_SIBLINGS], end = 0;
-    int count = 0, index = -1;
-    for (; (part = find_piece(slice, own, TN_SLICE, end, &other)); end += other.size) {
-        if (part->output_count > 0 && rw->model->dialect->names_nodes)
-            return TN_NO_MATCH; /* Its name would take a node of its own. */
-        index = other.start == own.start && other.size == own.size ? count : index;
-        sizes[count++] = other.size;
-    }
-    if (index < 0 || count < 2 || end != own.whole->desc.shape.dims[own.axis])
-        return TN_NO_MATCH;
-    tn_split_params params = {.axis = own.axis, .has_sizes = true, .sizes = {count, sizes}};
-    part = tn_build(&rw->builder, TN_SPLIT, &params, &own.whole, 1);
-    return tn_replace(rw, slice, part ? tn_output(part->node, index) : NULL);
-}
-
-static bool are_pieces_only_for(const tn_node *concat)
+static tn_match flatten_concat(tn_rewrite *rw, tn_node *concat)
 {
     const tn_concat_params *p = concat->params;
-    for (int i = 0; i < p->count; i++) {
-        const tn_value *part = tn_input(concat, p->first + i);
-        if (part->use_count != 1 || tn_node_use_count(part->node) > p->count)
-            return false;
-    }
-    return true;
-}
-
-static tn_match rejoin_pieces(tn_rewrite *rw, tn_node *concat)
-{
-    const tn_concat_params *p = concat->params;
-    if (!p || p->stacks || p->count < 2 || p->count > TN_MOST_PARTS)
+    if (!p || p->stacks || p->count > TN_MOST_PARTS || tn_output_shape(concat).rank < 1)
         return TN_NO_MATCH;
-    piece pieces[TN_MOST_PARTS];
-    tn_dim length = 0;
-    bool in_order = true;
+    tn_values parts = {0};
+    bool changed = false;
     for (int i = 0; i < p->count; i++) {
-        if (!read_piece(tn_input(concat, p->first + i), &pieces[i]) ||
-            pieces[i].whole != pieces[0].whole || pieces[i].axis != p->axis)
-            return TN_NO_MATCH;
-        in_order &= pieces[i].start == length;
-        length += pieces[i].size;
+        tn_value *part = tn_input(concat, p->first + i);
+        const tn_node *inner = tn_made_only_for(part, TN_CONCAT);
+        const tn_concat_params *q = inner ? inner->params : NULL;
+        bool is_nested =
+            q && !q->stacks && q->axis == p->axis && p->count + q->count <= TN_MOST_PARTS;
+        bool is_empty = part->desc.shape.rank > p->axis && part->desc.shape.dims[p->axis] == 0;
+        for (int k = 0; !is_empty && k < (is_nested ? q->count : 1); k++)
+            TN_PUSH(rw->scratch, parts, is_nested ? tn_input(inner, q->first + k) : part);
+        changed |= is_nested || is_empty;
     }
-    tn_shape x = pieces[0].whole->desc.shape;
-    if (in_order && length == x.dims[p->axis])
-        return tn_bypass(rw, concat, pieces[0].whole);
-    if (length > TN_MOST_INDICES || !are_pieces_only_for(concat) ||
-        !tn_dim_at_most(TN_LEAST_RUN, tn_shape_span(x, (int)p->axis + 1, x.rank)))
-        return tn_decline(rw, "a Gather would be slower");
-
-    tn_dim *indices = tn_scratch(rw, (size_t)length, sizeof *indices), *next = indices;
-    for (int i = 0; i < p->count; i++)
-        for (tn_dim k = 0; k < pieces[i].size; k++)
-            *next++ = pieces[i].start + k;
-    tn_value *listed = tn_build_list(&rw->builder, (tn_list){(int)length, indices});
-    return tn_replace(rw, concat,
-                      tn_build(&rw->builder, TN_GATHER, &(tn_axis_params){p->axis},
-                               TN_INPUTS(pieces[0].whole, listed)));
+    if (!changed || parts.count == 0)
+        return TN_NO_MATCH;
+    return tn_bypass(rw, concat,
+                     parts.count == 1
+                         ? parts.at[0]
+                         : tn_build(&rw->builder, TN_CONCAT, p, parts.at, parts.count));
 }
 
 /* The second indices pick from the first, which folding then works out. */
@@ -243,10 +137,10 @@ const tn_pass_spec tn_slices_pass = {
         {"merge-slices", TN_SLICE, merge_slices, "A slice of a slice"},
         {"fix-slice-bounds", TN_SLICE, fix_slice_bounds,
          "Computed bounds that numbers can stand for"},
-        {"slices-into-split", TN_SLICE, slices_into_split, "Slices that share out one axis"},
-        {"rejoin-pieces", TN_CONCAT, rejoin_pieces,
+        {"slices-into-split", TN_SLICE, tn_slices_into_split, "Slices that share out one axis"},
+        {"rejoin-pieces", TN_CONCAT, tn_rejoin_pieces,
          "Pieces of one tensor are that tensor, or a Gather from it"},
-        {"flatten-concat", TN_CONCAT, tn_flatten_concat, "Parts that are empty, or Concats too"},
+        {"flatten-concat", TN_CONCAT, flatten_concat, "Parts that are empty, or Concats too"},
         {"restack", TN_CONCAT, tn_restack, "The rows of one tensor, stacked in their order"},
         {"take-part", TN_ANY_KIND, tn_take_part,
          "A Slice, Split or Gather that takes back a part of a Concat"},

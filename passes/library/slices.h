@@ -15,8 +15,9 @@ bool tn_read_ranges(const tn_node *slice, tn_slice_item *items);
 /* From such ranges. */
 tn_value *tn_make_slice(tn_rewrite *rw, tn_value *x, const tn_slice_item *items);
 
-/* concats.c */
-tn_match tn_flatten_concat(tn_rewrite *rw, tn_node *concat);
+/* pieces.c */
+tn_match tn_slices_into_split(tn_rewrite *rw, tn_node *slice);
+tn_match tn_rejoin_pieces(tn_rewrite *rw, tn_node *concat);
 tn_match tn_restack(tn_rewrite *rw, tn_node *stack);
 tn_match tn_take_part(tn_rewrite *rw, tn_node *node);
 

@@ -1,6 +1,7 @@
 /* What helps in training and is of no use afterwards. These edits drop effects, so they are made
  * only on request. */
-#include "passes/library/match.h"
+#include "passes/library/library.h"
+#include "passes/splice.h"
 
 /* Without options, everything goes. */
 static bool is_wanted(const tn_rewrite *rw, const char *option)

@@ -19,12 +19,19 @@ static bool is_same_order(tn_list a, tn_list b)
     return a.count == b.count && memcmp(a.at, b.at, (size_t)a.count * sizeof *a.at) == 0;
 }
 
+bool tn_is_in_order(tn_list order)
+{
+    for (int i = 0; i < order.count; i++)
+        if (order.at[i] != i)
+            return false;
+    return true;
+}
+
 tn_value *tn_make_transpose(tn_rewrite *rw, tn_value *x, tn_list order)
 {
-    bool moves = false;
-    for (int i = 0; i < order.count; i++)
-        moves |= order.at[i] != i;
-    return moves ? tn_build(&rw->builder, TN_TRANSPOSE, &(tn_axes_params){order}, &x, 1) : x;
+    return tn_is_in_order(order)
+               ? x
+               : tn_build(&rw->builder, TN_TRANSPOSE, &(tn_axes_params){order}, &x, 1);
 }
 
 /* A Transpose with other users stays for them. A change of layout takes that risk: those users

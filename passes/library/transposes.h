@@ -6,6 +6,8 @@
 
 /* Empty if the node is no Transpose of known order. */
 tn_list tn_order_of(const tn_node *node);
+/* Whether it moves nothing. */
+bool tn_is_in_order(tn_list order);
 /* The Transpose behind a value, if its user may go first; else NULL. */
 const tn_node *tn_sinkable(const tn_rewrite *rw, const tn_value *value);
 /* Whether a Transpose after the node would soon meet another. */

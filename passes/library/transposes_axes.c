@@ -86,14 +86,6 @@ static tn_list order_after(const tn_node *node, tn_list order, tn_dim *room)
     return (tn_list){count, room};
 }
 
-static bool is_in_order(tn_list order)
-{
-    for (int i = 0; i < order.count; i++)
-        if (order.at[i] != i)
-            return false;
-    return true;
-}
-
 static const struct {
     tn_kind kind;
     tn_value *(*make)(tn_rewrite *rw, const tn_node *node, tn_value *x, tn_list order);
@@ -111,7 +103,7 @@ tn_match tn_sink_through_axes(tn_rewrite *rw, tn_node *node)
             continue;
         tn_dim room[TN_MAX_RANK];
         tn_list left = order_after(node, order, room);
-        if (!is_in_order(left) && !tn_is_worth_sinking(rw, node))
+        if (!tn_is_in_order(left) && !tn_is_worth_sinking(rw, node))
             return tn_decline(rw, "no other Transpose comes soon after it");
         tn_value *moved = sinks[i].make(rw, node, tn_input(transpose, 0), order);
         return moved ? tn_replace(rw, node, tn_make_transpose(rw, moved, left))

@@ -116,7 +116,6 @@ static void trim_attrs(const trimmer *t, tn_node *copy)
     copy->origin = NULL; /* It may state the type of each result. */
 }
 
-/* In a GraphDef the results get other indices, so the node needs another name. */
 static tn_node *trimmed_copy(tn_rewrite *rw, const trimmer *t)
 {
     const tn_node *node = t->node;
@@ -141,21 +140,23 @@ static tn_node *trimmed_copy(tn_rewrite *rw, const trimmer *t)
 
 static tn_match trim(tn_rewrite *rw, tn_node *node)
 {
-    bool is_onnx_loop = node->kind == TN_LOOP, names_nodes = rw->model->dialect->names_nodes;
     if (tn_is_stopped(rw) || !node->understood)
         return TN_NO_MATCH;
+    bool counts = node->kind == TN_LOOP; /* A count and a condition come before its variables. */
     trimmer t = {rw->scratch,
                  node,
-                 is_onnx_loop || node->kind == TN_WHILE,
-                 is_onnx_loop ? 2 : 0,
-                 is_onnx_loop,
-                 TN_ARRAY(rw->scratch, bool, node->outputs.count),
-                 TN_ARRAY(rw->scratch, bool, node->inputs.count)};
+                 .is_loop = counts || node->kind == TN_WHILE,
+                 .first_input = counts ? 2 : 0,
+                 .first_output = counts,
+                 .keeps_result = TN_ARRAY(rw->scratch, bool, node->outputs.count),
+                 .keeps_operand = TN_ARRAY(rw->scratch, bool, node->inputs.count)};
     if (!find_kept(&t))
         return TN_NO_MATCH;
     if (node->guarded || tn_node_has_effects(node))
         return tn_decline(rw, "it has effects, or its operands decide whether it runs");
-    if (names_nodes && tn_names_an_output(node))
+    /* Where a result's name holds its index, the copy cannot take over the names. */
+    bool renames = rw->model->dialect->names_nodes;
+    if (renames && tn_names_an_output(node))
         return tn_decline(rw, "it gives a graph output its name");
     tn_node *copy = trimmed_copy(rw, &t);
     if (!copy)
@@ -164,7 +165,7 @@ static tn_match trim(tn_rewrite *rw, tn_node *node)
     tn_value **values = TN_ARRAY(rw->scratch, tn_value *, node->outputs.count);
     for (int i = 0, kept = 0; i < node->outputs.count; i++)
         values[i] = t.keeps_result[i] ? tn_output(copy, kept++) : NULL;
-    if (!names_nodes)
+    if (!renames)
         return tn_replace_all(rw, node, values);
     tn_splice splice = {rw, node};
     tn_splice_replace(&splice, node, values, (tn_nodes){0});
