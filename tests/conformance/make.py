@@ -4,6 +4,7 @@ import argparse
 import importlib
 import inspect
 import json
+import pkgutil
 import shutil
 import sys
 from collections.abc import Callable, Iterator
@@ -120,6 +121,17 @@ def node_tests() -> Iterator[Path]:
             yield source
 
 
+def builders(suite: str) -> Iterator[tuple[str, Callable[[], tuple[Any, ...]]]]:
+    """The public functions of a suite's module, or of the modules in its package."""
+    top = importlib.import_module(f"suites.{suite}")
+    parts = [m.name for m in pkgutil.iter_modules(getattr(top, "__path__", []))]
+    modules = [importlib.import_module(f"suites.{suite}.{p}") for p in parts if p != "common"]
+    for module in modules or [top]:
+        for name, build in inspect.getmembers(module, inspect.isfunction):
+            if build.__module__ == module.__name__ and not name.startswith("_"):
+                yield name, build
+
+
 def writers(suite: str, seed: int, wild: Path) -> Iterator[tuple[str, Writer]]:
     if suite == "wild":
         for entry in json.loads(MANIFEST.read_text()):
@@ -139,10 +151,8 @@ def writers(suite: str, seed: int, wild: Path) -> Iterator[tuple[str, Writer]]:
         for name, *built in importlib.import_module("suites.ops_tf").cases(seed):
             yield name, partial(write_built, partial(tuple, built), seed)
     else:
-        module = importlib.import_module(f"suites.{suite}")
-        for name, build in inspect.getmembers(module, inspect.isfunction):
-            if build.__module__ == module.__name__ and not name.startswith("_"):
-                yield name, partial(write_built, build, seed)
+        for name, builder in builders(suite):
+            yield name, partial(write_built, builder, seed)
 
 
 def main() -> None:

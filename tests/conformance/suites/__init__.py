@@ -1,1 +1,1 @@
-"""A module for each suite of cases. make.py writes what they build."""
+"""A module or a package for each suite of cases. make.py writes what they build."""

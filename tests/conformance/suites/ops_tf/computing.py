@@ -131,10 +131,8 @@ def window(
 
 
 def conv(c: Draw) -> Any:
-    rank, dense = (
-        3 if c.op == "Conv3D" else 2,
-        c.op.endswith("Conv2D"),
-    )  # Only these dilate on a CPU.
+    rank = 3 if c.op == "Conv3D" else 2
+    dense = c.op.endswith("Conv2D")  # Only these dilate on a CPU.
     sizes, kernel, attrs = window(c, rank, explicit=rank == 2, dilate=dense)
     groups = c.deal(1, 1, 1, 2, 3) if c.op == "Conv2D" else 1
     depth, filters = c.pick(
@@ -159,9 +157,8 @@ def conv_transpose(c: Draw) -> Any:
         (size + pad - k) // s + 1
         for size, pad, k, s in zip(sizes, slack, kernel, attrs["strides"][1:])
     ]
-    input_sizes = (
-        sizes if isinstance(c.n, Batch) else [c.n, *sizes, depth]
-    )  # The spatial sizes alone also do.
+    # The spatial sizes alone also do.
+    input_sizes = sizes if isinstance(c.n, Batch) else [c.n, *sizes, depth]
     return c(input_sizes, c.term([*kernel, depth, filters]), c.term([c.n, *out, filters]), **attrs)
 
 
@@ -284,9 +281,8 @@ def suppression(c: Draw) -> Any:
 def fake_quant(c: Draw) -> Any:
     bits, narrow, shape = c.pick(8, 8, 4), c.deal(False, True), c.shape()
     steps, scale = 2**bits - 1 - narrow, c.rng.uniform(0.01, 0.1)
-    low = (
-        -(c.between(-2, steps + 2) + c.rng.uniform(-0.4, 0.4)) * scale
-    )  # Nothing lies near a rounding boundary.
+    # Nothing lies near a rounding boundary.
+    low = -(c.between(-2, steps + 2) + c.rng.uniform(-0.4, 0.4)) * scale
     levels = (
         round(low / scale) + c.data.randint(-4, steps + 5, shape) + c.data.uniform(-0.4, 0.4, shape)
     )

@@ -7,20 +7,13 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from suites.ops_tf.draw import (
-    FLOAT,
-    Batch,
-    Draw,
-    raw,
-)
+from suites.ops_tf.draw import FLOAT, Batch, Draw, raw
 
 
 def reshape(c: Draw) -> Any:
     shape = c.shape()
-    batched, target = (
-        any(isinstance(dim, Batch) for dim in shape),
-        [1] * c.between(int(bool(shape)), 4),
-    )
+    batched = any(isinstance(dim, Batch) for dim in shape)
+    target = [1] * c.between(int(bool(shape)), 4)
     for dim in shape[batched:]:
         for part in (2, dim // 2) if dim % 2 == 0 else (dim,):
             target[c.rng.randrange(len(target))] *= part
@@ -84,18 +77,16 @@ def strided_slice(c: Draw) -> Any:
     names = ("begin", "end", "shrink_axis", "ellipsis", "new_axis")
     shape = [c.n, *c.dims(c.between(1, 2), 3, 6), c.width() + 1]
     feature, spot = c.deal(*names), c.rng.randrange(len(shape))
-    rows: list[
-        tuple[int, int, int, set[str]]
-    ] = []  # begin, end, stride and the masks that have this row's bit
+    # Begin, end, stride and the masks that have this row's bit.
+    rows: list[tuple[int, int, int, set[str]]] = []
     for i, size in enumerate(map(c.least, shape)):
         masks = {
             name for name in names[:3] if (name == feature if i == spot else c.rng.random() < 0.25)
         }
         low = c.between(0, (size - 1) // 2)
         high, stride = c.between(max(low, size - 3), size + 2), c.pick(1, 1, 2, 3, -1, -1, -2)
-        backwards = (stride < 0) != (
-            c.index == 3 and i == spot
-        )  # One case runs against its stride.
+        # One case runs against its stride.
+        backwards = (stride < 0) != (c.index == 3 and i == spot)
         bounds = (high, low - 1) if backwards else (low, high + 1)
         begin, end = (
             v - size if v < 0 or (v < size and c.pick(False, True)) else v for v in bounds
@@ -135,14 +126,10 @@ def gather(c: Draw) -> Any:
 
 
 def indexed_nd(c: Draw) -> Any:
-    shape, distinct = (
-        [5, *c.dims(c.between(0, 2)), c.width()],
-        c.op == "TensorScatterUpdate",
-    )  # Its order is undefined.
-    depth, rows = (
-        c.between(1, len(shape)),
-        [0 if c.edge else c.n, *c.dims(c.between(0, 0 if distinct else 1))],
-    )
+    shape = [5, *c.dims(c.between(0, 2)), c.width()]
+    distinct = c.op == "TensorScatterUpdate"  # Its order is undefined.
+    depth = c.between(1, len(shape))
+    rows = [0 if c.edge else c.n, *c.dims(c.between(0, 0 if distinct else 1))]
     cells = c.data.choice(math.prod(shape[:depth]), math.prod(rows), replace=not distinct)
     target = None if c.op == "ScatterNd" else c.term(shape)
     indices = c.put(np.stack(np.unravel_index(cells, shape[:depth]), -1), [*rows, depth], c.itype)
@@ -153,11 +140,8 @@ def indexed_nd(c: Draw) -> Any:
 
 
 def arange(c: Draw) -> Any:
-    unit, stride, start = (
-        0.25 if c.dtype in FLOAT else 1,
-        c.between(1, 4) * c.deal(1, -1),
-        c.between(-9, 9),
-    )
+    unit = 0.25 if c.dtype in FLOAT else 1
+    stride, start = c.between(1, 4) * c.deal(1, -1), c.between(-9, 9)
     limit = start + (0 if c.edge else c.between(3, 40)) * (1 if stride > 0 else -1)
     return c(*(c.put(value * unit, []) for value in (start, limit, stride)))
 
@@ -188,11 +172,9 @@ def reverse_sequence(c: Draw) -> Any:
 
 def space_batch(c: Draw) -> Any:
     block = c.dims(c.between(1, 3), 1 if c.index else 2, 3)
-    tiles, edges, rest = (
-        c.dims(len(block), 3, 4),
-        [c.dims(2, 0, b - 1) for b in block],
-        c.pick([], [c.width()]),
-    )
+    tiles = c.dims(len(block), 3, 4)
+    edges = [c.dims(2, 0, b - 1) for b in block]
+    rest = c.pick([], [c.width()])
     if c.op == "SpaceToBatchND":
         shape = [c.n, *(t * b - sum(e) for t, b, e in zip(tiles, block, edges))]
     else:
@@ -220,10 +202,8 @@ def segments(c: Draw) -> Any:
 
 def tensor_list(c: Draw) -> Any:
     item, size, kind = c.shape(0, 2, empty=False), c.between(2, 4), {"element_dtype": c.dtype}
-    spec, order = (
-        np.array([-1 if isinstance(d, Batch) else d for d in item], np.int32),
-        c.rng.sample(range(size), size),
-    )
+    spec = np.array([-1 if isinstance(d, Batch) else d for d in item], np.int32)
+    order = c.rng.sample(range(size), size)
     if c.op in ("EmptyTensorList", "TensorListPushBack"):
         handle = raw.EmptyTensorList(element_shape=spec, max_num_elements=c.pick(-1, size), **kind)
         for _ in range(size):
@@ -254,11 +234,8 @@ def tensor_list(c: Draw) -> Any:
 
 
 def tensor_array(c: Draw) -> Any:
-    item, size, grows = (
-        c.shape(int("Concat" in c.op), 2, empty=False),
-        c.between(2, 4),
-        c.deal(False, True),
-    )
+    item = c.shape(int("Concat" in c.op), 2, empty=False)
+    size, grows = c.between(2, 4), c.deal(False, True)
     handle, flow = raw.TensorArrayV3(size=0 if grows else size, dtype=c.dtype, dynamic_size=grows)
     order = c.rng.sample(range(size), size)
     if c.op == "TensorArrayScatterV3":
