@@ -27,8 +27,8 @@ static tn_status set_outputs(tn_model *model, const char *const *names, int coun
         TN_TRY(find_output(graph, names[i], &values[i]));
         outlets[i].label = tn_strdup(model->arena, names[i]);
         for (int k = 0; k < graph->outlets.count && values[i]->output_count > 0; k++)
-            outlets[i].origin = tn_graph_output(graph, k) == values[i] ? graph->outlets.at[k].origin
-                                                                       : outlets[i].origin;
+            if (tn_graph_output(graph, k) == values[i])
+                outlets[i].origin = graph->outlets.at[k].origin;
     }
     tn_graph_clear_outputs(graph);
     for (int i = 0; i < count; i++) {

@@ -88,6 +88,10 @@ static tn_status register_pass(tn_context *context, const tn_pass_spec *spec)
     if (!spec->run == !(spec->rules || spec->visit))
         return tn_fail(TN_INVALID, "the pass %s must work either on nodes or on whole graphs",
                        spec->name);
+    for (const tn_rule *rule = spec->rules; rule && rule->apply; rule++)
+        if (!rule->name || rule->kind > TN_ANY_KIND)
+            return tn_fail(TN_INVALID, "each rule of the pass %s needs a name and a kind",
+                           spec->name);
     if (tn_find_pass_spec(&context->passes, spec->name, &(const tn_pass_spec *){NULL}) == TN_OK)
         return tn_fail(TN_INVALID, "the pass %s is already registered", spec->name);
     TN_PUSH(context->arena, context->passes, spec);

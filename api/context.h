@@ -19,6 +19,11 @@ struct tn_context {
 /* Fails if the file is one that the context has open: a result of another kind would destroy it. */
 tn_status tn_spare_inputs(const tn_context *context, const char *path);
 
+/* A model without nodes, in a child of `parent`. */
+tn_model *tn_empty_model(tn_arena *parent, tn_context *context, tn_format_id format, int opset);
+/* Whether that target's runtime reads the model's format. */
+bool tn_suits_target(const tn_model *model, tn_target target);
+
 /* A runtime in a child of the model's arena. */
 tn_runtime *tn_runtime_for(tn_model *model, int threads);
 

@@ -24,6 +24,9 @@ const char *tn_reproducer_of(tn_arena *arena, const tn_fault *fault, tn_nodes si
 const char *tn_test_of(tn_arena *arena, const tn_model *model, const char *pass, const char *rule,
                        const tn_optimise_options *options);
 
+/* Adds a graph's lines as a test file has them. */
+void tn_text_indented(tn_text *text, const char *graph);
+
 /* shrink.c */
 
 typedef struct tn_failure {

@@ -2,11 +2,22 @@
 
 #include <ctype.h>
 
-static tn_status end_list(tn_scanner *s, bool bracketed)
+/* A list may be bare, or as Python prints one or a tuple. Gives what must close it, or NULL. */
+static const char *start_list(tn_scanner *s)
 {
-    TN_TRY(bracketed ? tn_scan_expect(s, "]") : TN_OK);
+    return tn_scan_accept(s, "[") ? "]" : tn_scan_accept(s, "(") ? ")" : NULL;
+}
+
+static bool has_next(tn_scanner *s, const char *closer)
+{
+    return tn_scan_accept(s, ",") && !(closer && tn_scan_peek(s) == *closer);
+}
+
+static tn_status end_list(tn_scanner *s, const char *closer)
+{
+    TN_TRY(closer ? tn_scan_expect(s, closer) : TN_OK);
     return tn_scan_done(s) ? TN_OK
-                           : tn_scan_fail(s, bracketed ? "expected the end" : "expected a comma");
+                           : tn_scan_fail(s, closer ? "expected the end" : "expected a comma");
 }
 
 static tn_status scan_dim(tn_scanner *s, tn_model *model, tn_dim *dim)
@@ -29,14 +40,14 @@ static tn_status scan_dim(tn_scanner *s, tn_model *model, tn_dim *dim)
 tn_status tn_parse_given_dims(tn_model *model, const char *text, tn_dim *dims, int *rank)
 {
     tn_scanner s = tn_scanner_of(model->arena, text);
-    bool bracketed = tn_scan_accept(&s, "[");
-    bool is_scalar = tn_scan_done(&s) || tn_scan_peek(&s) == ']';
-    for (*rank = 0; !is_scalar && (*rank == 0 || tn_scan_accept(&s, ",")); ++*rank) {
+    const char *closer = start_list(&s);
+    bool is_scalar = tn_scan_done(&s) || (closer && tn_scan_peek(&s) == *closer);
+    for (*rank = 0; !is_scalar && (*rank == 0 || has_next(&s, closer)); ++*rank) {
         if (*rank == TN_MAX_RANK)
             return tn_fail(TN_INVALID, "it has more than %d dims", TN_MAX_RANK);
         TN_TRY(scan_dim(&s, model, &dims[*rank]));
     }
-    return end_list(&s, bracketed);
+    return end_list(&s, closer);
 }
 
 /* Appends one element of that dtype. */
@@ -66,16 +77,16 @@ tn_status tn_parse_given_constant(tn_arena *arena, tn_dtype dtype, tn_shape shap
 {
     tn_text elements = {arena};
     tn_scanner s = tn_scanner_of(arena, text);
-    bool bracketed = tn_scan_accept(&s, "[");
+    const char *closer = start_list(&s);
     int64_t count = 0, needed;
-    for (; count == 0 || tn_scan_accept(&s, ","); count++)
+    for (; count == 0 || has_next(&s, closer); count++)
         TN_TRY(scan_element(&s, dtype, &elements));
-    TN_TRY(end_list(&s, bracketed));
+    TN_TRY(end_list(&s, closer));
 
     if (!tn_shape_is_concrete(shape) && shape.rank > 1)
         return tn_fail(TN_INVALID, "its shape is not fixed; give it one first");
     if (!tn_shape_is_concrete(shape))
-        shape = (tn_shape){shape.rank == 1 || count > 1 || bracketed, &count};
+        shape = (tn_shape){shape.rank == 1 || count > 1 || closer, &count};
     TN_TRY(tn_count_elements(dtype, shape, &needed));
     if (count != needed && count != 1)
         return tn_fail(TN_INVALID, "it has %" PRId64 " elements, not %" PRId64, needed, count);

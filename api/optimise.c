@@ -15,18 +15,19 @@ static tn_rewrite *start_rewrite(tn_model *model, const tn_optimise_options *opt
     return rw;
 }
 
-static tn_status check_target(const tn_model *model, tn_target target)
+bool tn_suits_target(const tn_model *model, tn_target target)
 {
-    if (target == TN_TARGET_PORTABLE || target == TN_TARGET_TENON ||
-        target == model->dialect->own_runtime)
-        return TN_OK;
-    return tn_fail(TN_INVALID, "the target runtime does not read models of this format");
+    return target == TN_TARGET_PORTABLE || target == TN_TARGET_TENON ||
+           target == model->dialect->own_runtime;
 }
 
 tn_status tn_run_passes(tn_model *model, const tn_optimise_options *options,
                         tn_optimisation *summary, tn_nodes *site)
 {
-    TN_TRY(check_target(model, options->target));
+    if (!tn_suits_target(model, options->target))
+        return tn_fail(TN_INVALID, "the target '%s' does not read models of this format; '%s' does",
+                       tn_target_name(options->target),
+                       tn_target_name(model->dialect->own_runtime));
     tn_arena *arena;
     tn_rewrite *rw = start_rewrite(model, options, &arena);
     tn_status status = tn_run_pipeline(rw, &model->context->passes, summary);

@@ -1,5 +1,4 @@
-/* Cuts ever more of the graph from around a faulty patch, until the rule goes wrong on the piece.
- */
+/* Cuts ever more from around a faulty patch, until the rule goes wrong on the piece. */
 #include "api/fault.h"
 #include "graph/text/text.h"
 #include "passes/excerpt.h"
@@ -102,6 +101,13 @@ const char *tn_reproducer_of(tn_arena *arena, const tn_fault *fault, tn_nodes si
     return test;
 }
 
+void tn_text_indented(tn_text *text, const char *graph)
+{
+    for (char *rest = tn_strdup(text->arena, graph), *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            tn_text_printf(text, "    %s\n", line);
+}
+
 const char *tn_test_of(tn_arena *arena, const tn_model *model, const char *pass, const char *rule,
                        const tn_optimise_options *options)
 {
@@ -115,8 +121,6 @@ const char *tn_test_of(tn_arena *arena, const tn_model *model, const char *pass,
     if (options->has_max_growth)
         tn_text_printf(&text, "max-growth %" PRId64 "\n", options->max_growth);
     tn_text_add(&text, "verify-each\n");
-    for (char *rest = (char *)tn_text_string(&graph), *line; (line = strsep(&rest, "\n"));)
-        if (*line)
-            tn_text_printf(&text, "    %s\n", line);
+    tn_text_indented(&text, tn_text_string(&graph));
     return tn_text_string(&text);
 }

@@ -107,8 +107,8 @@ static tn_status run(tn_session *session)
     if (!session->has_drawn)
         TN_TRY(draw_the_rest(session));
     TN_TRY(tn_executor_run(session->executor));
-    for (int i = 0; i < session->executor->graph->outlets.count;
-         i++) /* An output may be a constant. */
+    /* An output may be a constant, which the caller could not safely bring into memory. */
+    for (int i = 0; i < session->executor->graph->outlets.count; i++)
         tn_tensor_data(tn_session_output(session, i));
     return TN_OK;
 }

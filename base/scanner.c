@@ -193,6 +193,8 @@ void tn_scan_complain(tn_scanner *s, const char *format, ...)
     }
     while (shown < QUOTED_CONTEXT && s->next + shown < s->end && !strchr("\r\n", s->next[shown]))
         shown++;
-    tn_set_error("line %d, column %d: %s, at %s", line, column, tn_text_string(&complaint),
-                 at_end ? "the end" : tn_format(s->arena, "'%.*s'", shown, s->next));
+    /* A no-break space or a curly quote looks just like the right character. */
+    tn_set_error("line %d, column %d: %s, at %s%s", line, column, tn_text_string(&complaint),
+                 at_end ? "the end" : tn_format(s->arena, "'%.*s'", shown, s->next),
+                 at_end || isascii(*s->next) ? "" : ", whose first character is not ASCII");
 }

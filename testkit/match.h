@@ -14,7 +14,6 @@ tn_status tn_match_models(tn_arena *scratch, const tn_model *expected, const tn_
 /* Without a header, as a test would have it. */
 const char *tn_expectation_text(tn_arena *arena, const tn_model *model);
 /* Both texts as one, each line marked with "- ", "+ " or, if both have it, "  ". */
-const char *tn_diff_lines(tn_arena *arena, const char *old, const char *fresh);
 const char *tn_diff_models(tn_arena *arena, const tn_model *expected, const tn_model *actual);
 
 /* The tolerance for numbers that someone has typed, or computed in another order. */

@@ -2,6 +2,7 @@
  * are graphs, which are parsed when the test runs. */
 #include <ctype.h>
 
+#include "base/file.h"
 #include "testkit/test_file.h"
 
 static const tn_run_options default_run;
@@ -21,8 +22,15 @@ typedef struct file_reader {
 
 static const char *line_after(const char *at, const char *end)
 {
-    const char *newline = memchr(at, '\n', (size_t)(end - at));
-    return newline ? newline + 1 : end;
+    while (at < end && !tn_ends_line(*at))
+        at++;
+    at += at < end && *at == '\r';
+    return at + (at < end && *at == '\n');
+}
+
+tn_status tn_scan_line_end(tn_scanner *s)
+{
+    return tn_scan_done(s) ? TN_OK : tn_scan_fail(s, "expected the end of the line");
 }
 
 tn_status tn_scan_phrase(tn_scanner *s, const char **phrase)
@@ -43,7 +51,7 @@ static bool accept_directive(tn_scanner *line, tn_directive_kind *kind)
     for (*kind = 0; !isspace((unsigned char)*line->next) && *kind < TN_DIRECTIVE_KINDS; (*kind)++) {
         tn_scanner rest = *line;
         if (tn_scan_accept(&rest, directive_words[*kind]) &&
-            (rest.next == rest.end || isspace((unsigned char)*rest.next)) &&
+            (rest.next == rest.end || isspace((unsigned char)*rest.next) || !isascii(*rest.next)) &&
             tn_scan_peek(&rest) != '=' && tn_scan_peek(&rest) != ',') {
             *line = rest;
             return true;
@@ -124,6 +132,8 @@ static tn_status read_setting(tn_test_case *test, tn_directive_kind kind, tn_sca
 static tn_status read_directive(file_reader *r, tn_directive d, const char *line)
 {
     tn_scanner *s = &d.text;
+    if (s->next < s->end && !isascii(*s->next)) /* As in text that was pasted from a web page. */
+        return tn_scan_fail(s, "expected a plain space after '%s'", directive_words[d.kind]);
     if (d.kind > TN_UNVERIFIED_LINE && r->test == &r->defaults)
         return tn_scan_fail(s, "'%s' belongs in a test", directive_words[d.kind]);
     if (d.kind == TN_TEST_LINE) {
@@ -137,7 +147,7 @@ static tn_status read_directive(file_reader *r, tn_directive d, const char *line
         s->next = s->end;
     }
     r->section_is_closed = r->section->end != NULL;
-    return tn_scan_done(s) ? TN_OK : tn_scan_fail(s, "expected the end of the line");
+    return tn_scan_line_end(s);
 }
 
 static tn_status read_graph_line(file_reader *r, tn_scanner line)
@@ -174,4 +184,23 @@ tn_status tn_read_test_file(tn_scanner text, tn_test_file *file)
     if (file->tests.count == 0)
         return tn_fail(TN_INVALID, "it holds no test: no line starts with 'test NAME'");
     return TN_OK;
+}
+
+tn_status tn_read_test_header(tn_arena *arena, tn_context *context, const tn_test_file *file,
+                              tn_model **header)
+{
+    tn_scanner text = file->header.end ? file->header : tn_scanner_of(arena, ""), start = text;
+    TN_TRY(tn_text_scan_model(arena, context->ops, &text, (tn_read_options){0}, header));
+    (*header)->context = context;
+    return (*header)->graph->first ? tn_scan_fail(&start, "a graph belongs in a test") : TN_OK;
+}
+
+tn_status tn_open_test_file(tn_arena *arena, tn_context *context, const char *path,
+                            tn_test_file *file, tn_model **header)
+{
+    tn_bytes text;
+    TN_TRY(tn_map_file(arena, path, &text));
+    TN_TRY(tn_read_test_file(tn_scanner_over(arena, (const char *)text.data, text.size), file));
+    file->text = (tn_string){(const char *)text.data, text.size};
+    return tn_read_test_header(arena, context, file, header);
 }

@@ -19,16 +19,11 @@ static tn_status of_subject(trial *t, tn_status status)
     return status;
 }
 
-static tn_status expect_end(tn_scanner *s)
-{
-    return tn_scan_done(s) ? TN_OK : tn_scan_fail(s, "expected the end of the line");
-}
-
 static tn_status read_named_constant(const trial *t, tn_scanner *s, tn_named_tensor *named)
 {
     TN_TRY(tn_text_scan_name(s, &named->name));
     TN_TRY(tn_text_scan_constant(t->before, s, &named->tensor));
-    return expect_end(s);
+    return tn_scan_line_end(s);
 }
 
 static tn_status add_feed(trial *t, tn_scanner *s)
@@ -87,7 +82,7 @@ static tn_status check_type(trial *t, tn_scanner *s)
     TN_TRY(tn_text_scan_name(s, &name));
     TN_TRY(tn_graph_find_value(t->after->graph, name, &value));
     TN_TRY(tn_text_scan_type(t->after, s, &type));
-    TN_TRY(expect_end(s));
+    TN_TRY(tn_scan_line_end(s));
 
     tn_shape shape = value->desc.shape;
     bool same =
@@ -108,7 +103,7 @@ static tn_status check_event(trial *t, tn_scanner *s, tn_text *events, const cha
     const char *phrase;
     TN_TRY(tn_scan_phrase(s, &phrase));
     if (strstr(tn_text_string(events), phrase))
-        return expect_end(s);
+        return tn_scan_line_end(s);
     t->diff = events->size ? events->data : NULL;
     return tn_fail(TN_INVALID, "nothing %s with '%s'", verb, phrase);
 }
@@ -198,11 +193,11 @@ static tn_status check_second_run(trial *t)
 
 static const char *expectation_for(const trial *t)
 {
+    if (!t->is_changed)
+        return "unchanged\n";
     tn_text text = {t->arena};
-    tn_text_add(&text, t->is_changed ? "expect\n" : "unchanged\n");
-    char *rest = tn_strdup(t->arena, tn_expectation_text(t->arena, t->after));
-    for (char *line; t->is_changed && (line = strsep(&rest, "\n")) && rest;)
-        tn_text_printf(&text, "    %s\n", line);
+    tn_text_add(&text, "expect\n");
+    tn_text_indented(&text, tn_expectation_text(t->arena, t->after));
     return tn_text_string(&text);
 }
 

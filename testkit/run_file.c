@@ -1,6 +1,5 @@
 /* Runs the tests of a file, and rewrites their expectations if asked to. */
 #include "base/file.h"
-#include "graph/function.h"
 #include "testkit/test_file.h"
 
 typedef struct file_run {
@@ -11,42 +10,34 @@ typedef struct file_run {
     void *observer;
 
     tn_arena *arena;
-    tn_bytes text;
+    tn_string text;
     tn_text rewritten;
     size_t copied; /* How much of the text `rewritten` covers. */
 } file_run;
 
 static void copy_up_to(file_run *run, const char *place)
 {
-    const char *from = (const char *)run->text.data + run->copied;
+    const char *from = run->text.data + run->copied;
     tn_text_bytes(&run->rewritten, from, (size_t)(place - from));
     run->copied += (size_t)(place - from);
 }
 
+static const char *newline_of(tn_string text)
+{
+    if (memmem(text.data, text.size, "\r\n", 2))
+        return "\r\n";
+    return memchr(text.data, '\n', text.size) ? "\n" : "\r";
+}
+
 static void replace_expectation(file_run *run, const tn_test_case *test, const char *lines)
 {
-    const char *newline = memmem(run->text.data, run->text.size, "\r\n", 2) ? "\r\n" : "\n";
+    const char *newline = newline_of(run->text);
     copy_up_to(run, test->expectation);
-    if (test->expectation[-1] != '\n')
+    if (!tn_ends_line(test->expectation[-1]))
         tn_text_add(&run->rewritten, newline);
     for (const char *end; (end = strchr(lines, '\n')); lines = end + 1)
         tn_text_printf(&run->rewritten, "%.*s%s", (int)(end - lines), lines, newline);
     run->copied += (size_t)(test->expectation_end - test->expectation);
-}
-
-static tn_status write_rewritten(FILE *file, void *text)
-{
-    fwrite(((tn_text *)text)->data, 1, ((tn_text *)text)->size, file);
-    return TN_OK;
-}
-
-tn_status tn_read_test_header(tn_arena *arena, tn_context *context, const tn_test_file *file,
-                              tn_model **header)
-{
-    tn_scanner text = file->header.end ? file->header : tn_scanner_of(arena, ""), start = text;
-    TN_TRY(tn_text_scan_model(arena, context->ops, &text, (tn_read_options){0}, header));
-    (*header)->context = context;
-    return (*header)->graph->first ? tn_scan_fail(&start, "a graph belongs in a test") : TN_OK;
 }
 
 static tn_status run_tests(file_run *run)
@@ -54,10 +45,8 @@ static tn_status run_tests(file_run *run)
     tn_test_file file;
     tn_model *header;
     run->rewritten.arena = run->arena = tn_arena_new(run->context->arena);
-    TN_TRY(tn_map_file(run->arena, run->path, &run->text));
-    TN_TRY(tn_read_test_file(
-        tn_scanner_over(run->arena, (const char *)run->text.data, run->text.size), &file));
-    TN_TRY(tn_read_test_header(run->arena, run->context, &file, &header));
+    TN_TRY(tn_open_test_file(run->arena, run->context, run->path, &file, &header));
+    run->text = file.text;
 
     for (int i = 0; i < file.tests.count; i++) {
         tn_arena *scratch = tn_arena_new(run->arena);
@@ -72,8 +61,9 @@ static tn_status run_tests(file_run *run)
     }
     if (run->copied == 0)
         return TN_OK;
-    copy_up_to(run, (const char *)run->text.data + run->text.size);
-    return tn_replace_file(run->arena, run->path, write_rewritten, &run->rewritten);
+    copy_up_to(run, run->text.data + run->text.size);
+    return tn_write_file(run->arena, run->path,
+                         (tn_bytes){(const uint8_t *)run->rewritten.data, run->rewritten.size});
 }
 
 static tn_status try_run_tests(file_run *run)

@@ -49,6 +49,7 @@ typedef struct tn_test_case {
 } tn_test_case;
 
 typedef struct tn_test_file {
+    tn_string text; /* All of it, if it came from tn_open_test_file. */
     tn_scanner header;
     TN_VEC(tn_test_case) tests;
 } tn_test_file;
@@ -57,6 +58,11 @@ tn_status tn_read_test_file(tn_scanner text, tn_test_file *file);
 /* An empty model of the format that the file's tests have by default. */
 tn_status tn_read_test_header(tn_arena *arena, tn_context *context, const tn_test_file *file,
                               tn_model **header);
+/* Maps the file into `arena`, and does both. */
+tn_status tn_open_test_file(tn_arena *arena, tn_context *context, const char *path,
+                            tn_test_file *file, tn_model **header);
+
+tn_status tn_scan_line_end(tn_scanner *s);
 /* A directive's text up to any comment, or the contents of its quotes. */
 tn_status tn_scan_phrase(tn_scanner *s, const char **phrase);
 

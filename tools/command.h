@@ -31,6 +31,14 @@ extern const command opt_command, shapes_command, run_command, verify_command, i
         NULL, 0, POPT_ARG_INCLUDE_TABLE, table, 0, title \
     }
 
+/* Groups that commands share. */
+#define BOUNDARY_OPTIONS INCLUDE_OPTIONS(boundary_options, "The graph:")
+#define EXECUTION_OPTIONS INCLUDE_OPTIONS(execution_options, "Running:")
+#define TOLERANCE_OPTIONS INCLUDE_OPTIONS(tolerance_options, "Tolerance:")
+
+#define QUOTED(text) #text
+#define TEXT_OF(macro) QUOTED(macro)
+
 static inline bool is_inclusion(const struct poptOption *option)
 {
     return option->argInfo == POPT_ARG_INCLUDE_TABLE;
@@ -54,6 +62,7 @@ _Noreturn void die(int exit_status, const char *format, ...) TN_PRINTF(2, 3);
 void check(tn_status status, const char *path);
 /* Zeroed, and kept until the process ends. */
 void *allocate(size_t count, size_t size);
+char *formatted(const char *format, ...) TN_PRINTF(1, 2);
 
 /* manual.c and complete.c */
 
@@ -70,18 +79,29 @@ bool is_terminal(FILE *stream);
 /* The text as it is, unless the stream is a terminal and NO_COLOR allows it. */
 const char *coloured(FILE *stream, colour ink, const char *text);
 
+/* values.c */
+
+/* Splits NAME=VALUE at its first equals sign; without one the name is NULL. */
+const char *split_assignment(const char *text, const char **name);
+int64_t parse_integer(const char *option, const char *text, int64_t least, int64_t most);
+/* Finite, and not negative. */
+double parse_real(const char *option, const char *text);
+/* Such as 4096, 64K or 1.5MiB. Each unit is 1024 of the one before. */
+int64_t parse_size(const char *option, const char *text);
+/* Finds the usual slips before the work is done. `path` may be NULL. */
+void check_output(const char *option, const char *path);
+
 /* models.c */
 
 extern struct poptOption boundary_options[];
 
-bool changes_boundary(void);
 /* With the boundary options applied. Those that name a tensor that is not there are an error,
  * unless the model is only the `counterpart` of another. */
 tn_model *load_model(tn_context *context, const char *path, bool counterpart);
-/* Splits NAME=VALUE at its first equals sign; without one the name is NULL. */
-const char *split_assignment(const char *text, const char **name);
-/* Such as 4096, 64K or 1.5MiB. Each unit is 1024 of the one before. */
-int64_t parse_size(const char *option, const char *text);
+/* With a progress line. */
+tn_status infer_model(tn_model *model);
+
+/* census.c */
 
 typedef struct op_count {
     const char *op;
@@ -97,19 +117,26 @@ typedef struct census {
 
 /* Bodies included. */
 census take_census(const tn_model *model, bool asks_for_kernels);
+/* Its `ops` alone. */
+json_t *json_counts(const census *c);
 json_t *json_census(const census *c);
 
 /* execution.c */
 
-extern struct poptOption execution_options[], tolerance_options[];
+extern struct poptOption execution_options[];
 
 int thread_count(void);
 tn_run_options run_options(tn_context *context, const tn_model *model);
 /* Lets --device name one for each side of a comparison, and says whether it does. */
 bool accept_two_devices(void);
+
+/* verdict.c */
+
+extern struct poptOption tolerance_options[];
+
+tn_tolerance given_tolerance(void);
 void add_placement(json_t *answer, tn_placement placement);
 void print_placement(tn_placement placement);
-tn_tolerance given_tolerance(void);
 void add_verdict(json_t *answer, const tn_verification *verification);
 /* Under --json, only a verdict other than `passed` is printed, to standard error. */
 void print_verdict(const tn_verification *verification);
@@ -138,6 +165,8 @@ void progress(const char *activity);
 
 /* Valid UTF-8 without control characters. It lasts for the next several calls. */
 const char *printable(const char *text);
+/* Indented, and with the colours of a diff. */
+void print_lines(int indent, const char *text);
 /* A string, or null for NULL. */
 json_t *json_text(const char *text);
 void json_put(json_t *object, const char *key, json_t *value);
@@ -149,5 +178,7 @@ void finish_json(json_t *answer);
 /* These last like printable's results. */
 const char *type_text(tn_dtype dtype, tn_shape shape);
 const char *size_text(int64_t bytes);
+/* Such as "1 patch" or "2 patches". */
+const char *counted(int64_t count, const char *noun, const char *plural_ending);
 
 #endif

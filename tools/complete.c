@@ -4,8 +4,7 @@
 /* Offers `lead` followed by `rest`, if that goes on from the word. */
 static void offer(const char *word, const char *lead, size_t lead_size, const char *rest)
 {
-    char candidate[512];
-    snprintf(candidate, sizeof candidate, "%.*s%s", (int)lead_size, lead, rest);
+    const char *candidate = formatted("%.*s%s", (int)lead_size, lead, rest);
     if (strncmp(candidate, word, strlen(word)) == 0)
         puts(candidate);
 }

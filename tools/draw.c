@@ -8,16 +8,15 @@
 /* Graphviz takes minutes beyond this, and nobody could read the result. */
 enum { MOST_SVG_LINES = 6000 };
 
-static const char *output, *around;
-static int radius = 3;
+static const char *output, *around, *radius = "3";
 
 static struct poptOption options[] = {
     {"output", 'o', POPT_ARG_STRING, &output, 0,
      "DOT, or with the ending .svg a picture by Graphviz; by default DOT on standard output",
      "FILE"},
     {"around", 0, POPT_ARG_STRING, &around, 0, "Only what is near this tensor", "TENSOR"},
-    {"radius", 0, POPT_ARG_INT, &radius, 0, "How many edges away is near; by default 3", "N"},
-    INCLUDE_OPTIONS(boundary_options, "The graph:"),
+    {"radius", 0, POPT_ARG_STRING, &radius, 0, "How many edges away is near; by default 3", "N"},
+    BOUNDARY_OPTIONS,
     {0},
 };
 
@@ -53,19 +52,30 @@ static const char *as_svg(const char *dot)
     return svg;
 }
 
+static bool wants_svg(void)
+{
+    static const char *const others[] = {".gif", ".jpeg", ".jpg", ".pdf", ".png"};
+    const char *ending = output ? strrchr(output, '.') : NULL;
+    for (size_t i = 0; ending && i < sizeof others / sizeof *others; i++)
+        if (strcasecmp(ending, others[i]) == 0)
+            die(EXIT_BAD_INPUT, "%s: draw writes only DOT and SVG; name a .dot or an .svg file",
+                output);
+    return ending && strcasecmp(ending, ".svg") == 0;
+}
+
 static int draw(tn_context *context, const char *const *paths)
 {
-    if (radius < 0)
-        die(EXIT_BAD_INPUT, "--radius must not be negative");
-    tn_model *model = load_model(context, paths[0], false),
-             *changed = paths[1] ? load_model(context, paths[1], true) : NULL;
-    const char *text, *ending = output ? strrchr(output, '.') : NULL;
+    check_output("output", output);
+    bool is_svg = wants_svg();
+    tn_draw_options settings = {.around = around,
+                                .radius = (int)parse_integer("radius", radius, 0, INT32_MAX)};
+    tn_model *model = load_model(context, paths[0], false);
+    settings.changed = paths[1] ? load_model(context, paths[1], true) : NULL;
+    const char *text;
     progress("drawing");
-    check(tn_model_draw(model, &(tn_draw_options){changed, around, radius}, &text), paths[0]);
+    check(tn_model_draw(model, &settings, &text), paths[0]);
     if (output)
-        check(tn_text_save(context, output,
-                           ending && strcasecmp(ending, ".svg") == 0 ? as_svg(text) : text),
-              NULL);
+        check(tn_text_save(context, output, is_svg ? as_svg(text) : text), NULL);
     progress(NULL);
     if (!output && !wants_json)
         fputs(text, stdout);
@@ -75,12 +85,12 @@ static int draw(tn_context *context, const char *const *paths)
 }
 
 const command draw_command = {
-    "draw",
-    "A [B]",
-    "Draws a graph, or what changed between two",
-    "tenon draw model.pb out.pb --around conv1/Relu -o change.svg",
-    1,
-    2,
-    options,
-    draw,
+    .name = "draw",
+    .arguments = "A [B]",
+    .help = "Draws a graph, or what changed between two",
+    .example = "tenon draw model.pb out.pb --around conv1/Relu -o change.svg",
+    .least_arguments = 1,
+    .most_arguments = 2,
+    .options = options,
+    .run = draw,
 };

@@ -15,9 +15,7 @@ void report_fault(tn_context *context, json_t *answer, const tn_fault *f, const 
         return;
     printf("patch %" PRId64 " is at fault: %s/%s at '%s'\n", f->patch, f->pass, f->rule,
            printable(f->node));
-    char *rest = memcpy(allocate(strlen(f->nodes) + 1, 1), f->nodes, strlen(f->nodes) + 1);
-    for (char *line; (line = strsep(&rest, "\n")) && *line;)
-        printf("  %s\n", printable(line));
+    print_lines(2, f->nodes);
     printf("  %s\n", printable(f->difference));
     if (written)
         printf("to reproduce it: tenon test %s\n", printable(path));
@@ -30,14 +28,14 @@ void report_checks(json_t *answer, const tn_optimisation *summary)
     json_t *unchecked = json_object();
     json_put(answer, "checked", json_integer(summary->checked));
     if (!wants_json)
-        printf("%" PRId64 " %s own\n", summary->checked,
-               summary->checked == 1 ? "patch passed on its" : "patches passed on their");
+        printf("%s passed on %s own\n", counted(summary->checked, "patch", "es"),
+               summary->checked == 1 ? "its" : "their");
     for (int i = 0; i < summary->unchecked_count; i++) {
         json_put(unchecked, summary->unchecked[i].reason,
                  json_integer(summary->unchecked[i].count));
         if (!wants_json)
             printf("%" PRId64 " could not be checked so: %s\n", summary->unchecked[i].count,
-                   summary->unchecked[i].reason);
+                   printable(summary->unchecked[i].reason));
     }
     json_put(answer, "unchecked", unchecked);
 }

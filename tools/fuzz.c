@@ -1,14 +1,14 @@
-#include <tenon/fuzz.h>
+#include <limits.h>
 
 #include "command.h"
 
-static const char *output = "fuzz-failures.tn";
-static long long seed, rounds = 5000;
+static const char *output = "fuzz-failures.tn", *seed = "0", *rounds = TEXT_OF(TN_FUZZ_ROUNDS);
 
 static struct poptOption options[] = {
     INCLUDE_OPTIONS(pipeline_options, NULL),
-    {"rounds", 0, POPT_ARG_LONGLONG, &rounds, 0, "How many graphs to make; by default 5000", "N"},
-    {"seed", 0, POPT_ARG_LONGLONG, &seed, 0, "Decides the graphs", "N"},
+    {"rounds", 0, POPT_ARG_STRING, &rounds, 0,
+     "How many graphs to make; by default " TEXT_OF(TN_FUZZ_ROUNDS), "N"},
+    {"seed", 0, POPT_ARG_STRING, &seed, 0, "Decides the graphs", "N"},
     {"output", 'o', POPT_ARG_STRING, &output, 0,
      "Where failures go, as tests; by default fuzz-failures.tn", "FILE.tn"},
     {0},
@@ -19,8 +19,7 @@ static json_t *report_rules(const tn_fuzz_report *report)
     json_t *rules = json_object();
     for (int i = 0; i < report->rule_count; i++) {
         const tn_fuzz_rule *r = &report->rules[i];
-        char name[256];
-        snprintf(name, sizeof name, "%s/%s", r->pass, r->rule);
+        const char *name = formatted("%s/%s", r->pass, r->rule);
         json_put(rules, name,
                  json_pack("{s:I, s:o}", "fired", (json_int_t)r->fired, "failure",
                            json_text(r->failure)));
@@ -31,13 +30,38 @@ static json_t *report_rules(const tn_fuzz_report *report)
     return rules;
 }
 
+static void print_summary(const tn_fuzz_options *settings, const tn_fuzz_report *report)
+{
+    printf("%" PRId64 " of %" PRId64 " graphs were valid; %s failed", report->valid,
+           settings->rounds, counted(report->failure_count, "rule", "s"));
+    printf(report->tests ? "; to see it again: tenon test %s\n" : "\n", printable(output));
+    bool is_idle = false;
+    for (int i = 0; i < report->rule_count; i++)
+        is_idle |= report->rules[i].fired == 0;
+    if (is_idle && settings->test_file_count == 0)
+        puts("some rules never fired; name files with their tests, and those graphs are varied");
+}
+
+static void spare_test_file(const char *path)
+{
+    char read[PATH_MAX], written[PATH_MAX];
+    if (realpath(path, read) && realpath(output, written) && strcmp(read, written) == 0)
+        die(EXIT_BAD_INPUT, "%s: it is an input, and would be lost; name another file with -o",
+            output);
+}
+
 static int fuzz(tn_context *context, const char *const *paths)
 {
-    if (rounds < 1)
-        die(EXIT_BAD_INPUT, "--rounds must be at least 1");
-    tn_fuzz_options settings = {given_passes(), given_target(), (uint64_t)seed, rounds, paths};
+    check_output("output", output);
+    tn_fuzz_options settings = {
+        .passes = given_passes(),
+        .target = given_target(),
+        .seed = (uint64_t)parse_integer("seed", seed, 0, INT64_MAX),
+        .rounds = parse_integer("rounds", rounds, 1, INT64_MAX),
+        .test_files = paths,
+    };
     while (paths[settings.test_file_count])
-        settings.test_file_count++;
+        spare_test_file(paths[settings.test_file_count++]);
     tn_fuzz_report report;
     progress("fuzzing");
     check(tn_fuzz(context, &settings, &report), NULL);
@@ -51,26 +75,17 @@ static int fuzz(tn_context *context, const char *const *paths)
                                report.failure_count, "rules", report_rules(&report), "output",
                                json_text(report.tests ? output : NULL));
     if (!wants_json)
-        printf("%" PRId64 " of %lld graphs were valid; %d rule%s failed%s%s\n", report.valid,
-               rounds, report.failure_count, report.failure_count == 1 ? "" : "s",
-               report.tests ? "; to see it again: tenon test " : "",
-               report.tests ? printable(output) : "");
-    bool is_idle = false;
-    for (int i = 0; i < report.rule_count; i++)
-        is_idle |= report.rules[i].fired == 0;
-    if (is_idle && !wants_json && settings.test_file_count == 0)
-        puts("some rules never fired; name files with their tests, and those graphs are varied");
+        print_summary(&settings, &report);
     finish_json(answer);
     return report.failure_count > 0 ? EXIT_DIFFERS : 0;
 }
 
 const command fuzz_command = {
-    "fuzz",
-    "[FILE...]",
-    "Tries passes on random graphs, and on variations of those in test files",
-    "tenon fuzz -p fold-affine tests/passes/fold_affine.tn --seed 7",
-    0,
-    INT32_MAX,
-    options,
-    fuzz,
+    .name = "fuzz",
+    .arguments = "[FILE...]",
+    .help = "Tries passes on random graphs, and on variations of those in test files",
+    .example = "tenon fuzz -p fold-affine tests/passes/fold_affine.tn --seed 7",
+    .most_arguments = INT32_MAX,
+    .options = options,
+    .run = fuzz,
 };

@@ -1,6 +1,6 @@
 #include "command.h"
 
-static struct poptOption options[] = {INCLUDE_OPTIONS(boundary_options, "The graph:"), {0}};
+static struct poptOption options[] = {BOUNDARY_OPTIONS, {0}};
 
 static json_t *list_values(const char *title, const tn_graph *graph, int count,
                            tn_value *(*value_at)(const tn_graph *, int))
@@ -28,13 +28,13 @@ static void print_census(const census *c)
     for (int i = 0; i < c->op_count; i++)
         printf("  %-30s %6" PRId64 "%s\n", printable(c->ops[i].op), c->ops[i].count,
                c->ops[i].can_run ? "" : "  tenon cannot run it");
-    printf("weights: %s in %" PRId64 " constants\n", size_text(c->weight_bytes), c->constants);
+    printf("constants: %" PRId64 "\nweights: %s\n", c->constants, size_text(c->weight_bytes));
 }
 
 static int describe(tn_context *context, const char *const *paths)
 {
     tn_model *model = load_model(context, paths[0], false);
-    if (tn_model_infer(model) != TN_OK) /* A model that is broken is worth describing too. */
+    if (infer_model(model) != TN_OK) /* A model that is broken is worth describing too. */
         fprintf(stderr, "tenon: warning: %s: %s\n", printable(paths[0]), printable(tn_error()));
     bool is_onnx = tn_model_format(model) == TN_ONNX;
     if (!wants_json)
@@ -60,12 +60,12 @@ static int describe(tn_context *context, const char *const *paths)
 }
 
 const command info_command = {
-    "info",
-    "MODEL",
-    "Lists a model's inputs, outputs, ops and weights",
-    "tenon info model.onnx",
-    1,
-    1,
-    options,
-    describe,
+    .name = "info",
+    .arguments = "MODEL",
+    .help = "Lists a model's inputs, outputs, ops and weights",
+    .example = "tenon info model.onnx",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .options = options,
+    .run = describe,
 };

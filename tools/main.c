@@ -63,6 +63,19 @@ void *allocate(size_t count, size_t size)
     return fresh->items;
 }
 
+char *formatted(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+    char *text = allocate(size, 1);
+    va_start(arguments, format);
+    vsnprintf(text, size, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
 static void print_overview(FILE *stream)
 {
     fputs("Usage: tenon COMMAND [OPTION...]\n" PURPOSE "\n\n", stream);
@@ -72,6 +85,28 @@ static void print_overview(FILE *stream)
     fputs("`tenon COMMAND --help` lists a command's options; `tenon --version` gives the "
           "version.\n",
           stream);
+}
+
+static void print_help(const command *c)
+{
+    poptSetOtherOptionHelp(parser, formatted("tenon %s %s [OPTION...]\n%s.%s", c->name,
+                                             c->arguments, c->help, c->options ? "\n" : ""));
+    poptPrintHelp(parser, stdout, 0);
+    printf("\nExample:\n  %s\n", c->example);
+}
+
+static void check_arguments(const command *c, const char *const *arguments)
+{
+    int count = 0;
+    for (; arguments[count]; count++) {
+        if (count == c->most_arguments)
+            die(EXIT_BAD_INPUT, "'%s' is an argument too many: %s takes %s, as in `%s`",
+                arguments[count], c->name, c->arguments, c->example);
+        if (!*arguments[count])
+            die(EXIT_BAD_INPUT, "argument %d of %s is empty", count + 1, c->name);
+    }
+    if (count < c->least_arguments)
+        die(EXIT_BAD_INPUT, "%s takes %s, as in `%s`", c->name, c->arguments, c->example);
 }
 
 static int run(const command *c, int argc, const char **argv)
@@ -85,22 +120,13 @@ static int run(const command *c, int argc, const char **argv)
         die(EXIT_BAD_INPUT, "%s: %s; see `tenon %s --help`",
             poptBadOption(parser, POPT_BADOPTION_NOALIAS), poptStrerror(problem), c->name);
     if (wants_help) {
-        char usage[256];
-        snprintf(usage, sizeof usage, "tenon %s %s [OPTION...]\n%s.\n", c->name, c->arguments,
-                 c->help);
-        poptSetOtherOptionHelp(parser, usage);
-        poptPrintHelp(parser, stdout, 0);
-        printf("\nExample:\n  %s\n", c->example);
+        print_help(c);
         return 0;
     }
 
     const char *const *arguments =
         poptGetArgs(parser) ? poptGetArgs(parser) : (const char *[]){NULL};
-    int count = 0;
-    while (arguments[count])
-        count++;
-    if (count < c->least_arguments || count > c->most_arguments)
-        die(EXIT_BAD_INPUT, "usage: tenon %s %s [OPTION...]", c->name, c->arguments);
+    check_arguments(c, arguments);
     check(tn_context_create(&the_context), NULL);
     if (max_memory)
         tn_context_limit_memory(the_context, (size_t)parse_size("max-memory", max_memory));
@@ -123,6 +149,8 @@ const command *find_command(const char *name)
 static const command *demand_command(const char *name)
 {
     const command *c = find_command(name);
+    if (!c && *name == '-')
+        die(EXIT_BAD_INPUT, "a command comes first, before '%s'; see `tenon --help`", name);
     if (!c)
         die(EXIT_BAD_INPUT, "there is no command '%s'; see `tenon --help`", name);
     return c;

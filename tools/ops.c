@@ -28,11 +28,9 @@ static const tn_op_spec **sorted_ops(const tn_context *context, tn_format_id for
 
 static void print_op(tn_format_id format, const tn_op_spec *spec, bool with_attrs)
 {
-    char name[128];
-    int size = snprintf(name, sizeof name, "%s%s%.60s", or_empty(spec->domain),
-                        *or_empty(spec->domain) ? "." : "", spec->name);
-    if (spec->since && size < (int)sizeof name)
-        snprintf(name + size, sizeof name - (size_t)size, " (%d)", spec->since);
+    const char *domain = or_empty(spec->domain);
+    const char *name = formatted("%s%s%s%s", domain, *domain ? "." : "", spec->name,
+                                 spec->since ? formatted(" (%d)", spec->since) : "");
     printf("%-10s %-30s (%s) -> (%s)\n", format_names[format], name, or_empty(spec->inputs),
            or_empty(spec->outputs));
     if (with_attrs && *or_empty(spec->attrs))
@@ -75,12 +73,10 @@ static int list_ops(tn_context *context, const char *const *names)
 }
 
 const command ops_command = {
-    "ops",
-    "[NAME]",
-    "Lists the ops that tenon knows, or the signatures of those with NAME in theirs",
-    "tenon ops conv",
-    0,
-    1,
-    NULL,
-    list_ops,
+    .name = "ops",
+    .arguments = "[NAME]",
+    .help = "Lists the ops that tenon knows, or the signatures of those with NAME in theirs",
+    .example = "tenon ops conv",
+    .most_arguments = 1,
+    .run = list_ops,
 };

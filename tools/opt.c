@@ -1,9 +1,6 @@
-#include <limits.h>
-
 #include "command.h"
 
-static const char *output, *max_growth, *reproducer;
-static long long stop_after = LLONG_MAX;
+static const char *output, *max_growth, *reproducer, *stop_after;
 static int no_verify, verify_each, require_verified, print_changed, explain, time_passes;
 
 static struct poptOption options[] = {
@@ -18,13 +15,13 @@ static struct poptOption options[] = {
      "Where to write a test of a patch that is wrong; by default OUTPUT.fault.tn", "FILE.tn"},
     {"require-verified", 0, POPT_ARG_NONE, &require_verified, 0,
      "Write nothing and end with status 3 if the check cannot be made"},
-    {"stop-after", 0, POPT_ARG_LONGLONG, &stop_after, 0, "Stop after this patch", "N"},
+    {"stop-after", 0, POPT_ARG_STRING, &stop_after, 0, "Stop after this patch", "N"},
     {"print-changed", 0, POPT_ARG_NONE, &print_changed, 0, "Show each patch"},
     {"explain", 0, POPT_ARG_NONE, &explain, 0, "Show why rules declined"},
     {"time-passes", 0, POPT_ARG_NONE, &time_passes, 0, "Time and count each pass"},
-    INCLUDE_OPTIONS(boundary_options, "The graph:"),
-    INCLUDE_OPTIONS(execution_options, "Running:"),
-    INCLUDE_OPTIONS(tolerance_options, "Tolerance:"),
+    BOUNDARY_OPTIONS,
+    EXECUTION_OPTIONS,
+    TOLERANCE_OPTIONS,
     {0},
 };
 
@@ -51,14 +48,6 @@ static void observe(void *observer, const tn_event *event)
     print_nodes('+', event->added, event->added_count);
 }
 
-static int64_t count_of(const census *c, const char *op)
-{
-    for (int i = 0; i < c->op_count; i++)
-        if (strcmp(c->ops[i].op, op) == 0)
-            return c->ops[i].count;
-    return 0;
-}
-
 static void print_row(const char *label, int64_t before, int64_t after)
 {
     printf("%-30s %10" PRId64 " %10" PRId64 "\n", printable(label), before, after);
@@ -66,13 +55,17 @@ static void print_row(const char *label, int64_t before, int64_t after)
 
 static void print_changes(const census *before, const census *after)
 {
+    json_t *was = json_counts(before), *is = json_counts(after), *count;
+    const char *op;
     printf("%-30s %10s %10s\n", "", "before", "after");
-    for (int i = 0; i < before->op_count; i++)
-        if (before->ops[i].count != count_of(after, before->ops[i].op))
-            print_row(before->ops[i].op, before->ops[i].count, count_of(after, before->ops[i].op));
-    for (int i = 0; i < after->op_count; i++)
-        if (count_of(before, after->ops[i].op) == 0)
-            print_row(after->ops[i].op, 0, after->ops[i].count);
+    json_object_foreach (was, op, count)
+        if (!json_equal(count, json_object_get(is, op)))
+            print_row(op, json_integer_value(count), json_integer_value(json_object_get(is, op)));
+    json_object_foreach (is, op, count)
+        if (!json_object_get(was, op))
+            print_row(op, 0, json_integer_value(count));
+    json_decref(was);
+    json_decref(is);
     print_row("all ops", before->nodes, after->nodes);
     print_row("constants", before->constants, after->constants);
     printf("%-30s %10s %10s\n\n", "weights", size_text(before->weight_bytes),
@@ -130,11 +123,7 @@ static void check_result(outcome *o, tn_model *original, tn_model *model,
 
 static const char *reproducer_path(void)
 {
-    if (reproducer || !output)
-        return reproducer;
-    char *path = allocate(strlen(output) + sizeof ".fault.tn", 1);
-    sprintf(path, "%s.fault.tn", output);
-    return path;
+    return reproducer || !output ? reproducer : formatted("%s.fault.tn", output);
 }
 
 static void report(tn_context *context, const outcome *o, const char *written)
@@ -154,21 +143,17 @@ static void report(tn_context *context, const outcome *o, const char *written)
     else if (o->verification.verdict == TN_FAILED && !wants_json)
         puts("no patch was found at fault; a pass may have edited the graph without making one");
     if (!wants_json)
-        printf("%" PRId64 " patch%s; %s%s\n", o->summary.patches,
-               o->summary.patches == 1 ? "" : "es", written ? "wrote " : "nothing was written",
-               written ? printable(written) : "");
+        printf("%s; %s%s\n", counted(o->summary.patches, "patch", "es"),
+               written ? "wrote " : "nothing was written", written ? printable(written) : "");
     finish_json(answer);
 }
 
 static void check_options(void)
 {
-    if (stop_after < 0)
-        die(EXIT_BAD_INPUT, "--stop-after must not be negative");
     if (no_verify && require_verified)
         die(EXIT_BAD_INPUT, "--no-verify skips the check that --require-verified asks for");
-    if ((output && !*output) || (reproducer && !*reproducer))
-        die(EXIT_BAD_INPUT, "--%s takes a file's name",
-            output && !*output ? "output" : "reproducer");
+    check_output("output", output);
+    check_output("reproducer", reproducer);
     given_tolerance();
 }
 
@@ -180,8 +165,8 @@ static int optimise(tn_context *context, const char *const *paths)
         .target = given_target(),
         .has_max_growth = max_growth != NULL,
         .max_growth = max_growth ? parse_size("max-growth", max_growth) : 0,
-        .has_stop_after = stop_after != LLONG_MAX,
-        .stop_after = stop_after,
+        .has_stop_after = stop_after != NULL,
+        .stop_after = stop_after ? parse_integer("stop-after", stop_after, 0, INT64_MAX) : 0,
         .threads = thread_count(),
         .time_passes = time_passes,
         .observe = print_changed || explain ? observe : NULL,
@@ -210,12 +195,12 @@ static int optimise(tn_context *context, const char *const *paths)
 }
 
 const command opt_command = {
-    "opt",
-    "MODEL",
-    "Optimises a model, checks the result and writes it",
-    "tenon opt resnet50.pb -o out.pb --target tensorflow",
-    1,
-    1,
-    options,
-    optimise,
+    .name = "opt",
+    .arguments = "MODEL",
+    .help = "Optimises a model, checks the result and writes it",
+    .example = "tenon opt resnet50.pb -o out.pb --target tensorflow",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .options = options,
+    .run = optimise,
 };

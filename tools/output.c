@@ -44,6 +44,15 @@ const char *printable(const char *text)
     return start;
 }
 
+void print_lines(int indent, const char *text)
+{
+    for (char *rest = formatted("%s", text), *line;
+         (line = strsep(&rest, "\n")) && (rest || *line);) {
+        colour ink = *line == '-' ? RED : *line == '+' ? GREEN : PLAIN;
+        printf("%*s%s\n", indent, "", coloured(stdout, ink, printable(line)));
+    }
+}
+
 json_t *json_text(const char *text)
 {
     if (!text)
@@ -104,4 +113,9 @@ const char *size_text(int64_t bytes)
     char *text = passing_buffer(ROOM);
     snprintf(text, ROOM, "%.*f %s", unit > 0, size, units[unit]);
     return text;
+}
+
+const char *counted(int64_t count, const char *noun, const char *plural_ending)
+{
+    return formatted("%" PRId64 " %s%s", count, noun, count == 1 ? "" : plural_ending);
 }

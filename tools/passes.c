@@ -42,12 +42,10 @@ static int list_passes(tn_context *context, const char *const *names)
 }
 
 const command passes_command = {
-    "passes",
-    "[NAME]",
-    "Lists the passes, or the rules and options of one",
-    "tenon passes constant-fold",
-    0,
-    1,
-    NULL,
-    list_passes,
+    .name = "passes",
+    .arguments = "[NAME]",
+    .help = "Lists the passes, or the rules and options of one",
+    .example = "tenon passes constant-fold",
+    .most_arguments = 1,
+    .run = list_passes,
 };

@@ -15,11 +15,8 @@ struct poptOption pipeline_options[] = {
 const char *given_passes(void)
 {
     const char *passes = lists ? lists[0] : NULL;
-    for (int i = 1; passes && lists[i]; i++) {
-        char *joined = allocate(strlen(passes) + strlen(lists[i]) + sizeof ",", 1);
-        sprintf(joined, "%s,%s", passes, lists[i]);
-        passes = joined;
-    }
+    for (int i = 1; passes && lists[i]; i++)
+        passes = formatted("%s,%s", passes, lists[i]);
     return passes;
 }
 

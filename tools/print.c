@@ -12,16 +12,17 @@ static struct poptOption options[] = {
     {"abbreviate", 0, POPT_ARG_NONE, &abbreviated, 0,
      "Elide large constants, as is done on a terminal"},
     {"full", 0, POPT_ARG_NONE, &full, 0, "Print every element, even on a terminal"},
-    INCLUDE_OPTIONS(boundary_options, "The graph:"),
+    BOUNDARY_OPTIONS,
     {0},
 };
 
-/* ONNX wants each output's type, which a text need not give and a new boundary may change. */
-static bool lacks_types(const tn_model *model, const char *path)
+static int write_model(tn_model *model)
 {
-    const char *ending = strrchr(path, '.');
-    return tn_model_format(model) == TN_ONNX &&
-           (changes_boundary() || (ending && strcmp(ending, ".tn") == 0));
+    progress("writing");
+    check(tn_model_save(model, output), NULL);
+    progress(NULL);
+    finish_json(json_pack("{s:o}", "output", json_text(output)));
+    return 0;
 }
 
 static int print_model(tn_context *context, const char *const *paths)
@@ -29,16 +30,12 @@ static int print_model(tn_context *context, const char *const *paths)
     if ((output && (with_types || abbreviated)) || (full && abbreviated))
         die(EXIT_BAD_INPUT, "--%s cannot be combined with %s", abbreviated ? "abbreviate" : "types",
             output ? "-o; redirect the standard output instead" : "--full");
+    check_output("output", output);
     tn_model *model = load_model(context, paths[0], false);
-    if (output) {
-        if (lacks_types(model, paths[0])) /* A model that is broken can be written too. */
-            (void)tn_model_infer(model);
-        check(tn_model_save(model, output), NULL);
-        finish_json(json_pack("{s:o}", "output", json_text(output)));
-        return 0;
-    }
+    if (output)
+        return write_model(model);
     if (with_types)
-        check(tn_model_infer(model), paths[0]);
+        check(infer_model(model), paths[0]);
     bool elides = abbreviated || (!full && isatty(STDOUT_FILENO));
     const char *text;
     check(tn_model_print(model,
@@ -53,12 +50,12 @@ static int print_model(tn_context *context, const char *const *paths)
 }
 
 const command print_command = {
-    "print",
-    "MODEL",
-    "Prints a model in the text form, or writes it in another encoding",
-    "tenon print model.onnx --types",
-    1,
-    1,
-    options,
-    print_model,
+    .name = "print",
+    .arguments = "MODEL",
+    .help = "Prints a model in the text form, or writes it in another encoding",
+    .example = "tenon print model.onnx --types",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .options = options,
+    .run = print_model,
 };

@@ -2,15 +2,15 @@
 
 #include "command.h"
 
-static const char *save;
-static int repeat = 1, profile;
+static const char *save, *repeats = "1";
+static int profile;
 
 static struct poptOption options[] = {
     {"save", 0, POPT_ARG_STRING, &save, 0, "Write the outputs", "FILE.npz"},
-    {"repeat", 0, POPT_ARG_INT, &repeat, 0, "Run this many times", "N"},
+    {"repeat", 0, POPT_ARG_STRING, &repeats, 0, "Run this many times", "N"},
     {"profile", 0, POPT_ARG_NONE, &profile, 0, "Show the time that each op takes"},
-    INCLUDE_OPTIONS(boundary_options, "The graph:"),
-    INCLUDE_OPTIONS(execution_options, "Running:"),
+    BOUNDARY_OPTIONS,
+    EXECUTION_OPTIONS,
     {0},
 };
 
@@ -32,7 +32,7 @@ typedef struct op_time {
 } op_time;
 
 /* In an average run, the slowest op first. */
-static json_t *profile_of(const tn_model *model, const tn_session *session)
+static json_t *profile_of(const tn_model *model, const tn_session *session, int repeat)
 {
     census c = take_census(model, false);
     op_time *times = allocate((size_t)c.op_count, sizeof *times);
@@ -60,9 +60,11 @@ static void print_output(const tn_named_tensor *output)
     const tn_tensor *tensor = output->tensor;
     printf("%s  %s ", printable(output->name),
            type_text(tn_tensor_dtype(tensor), tn_tensor_shape(tensor)));
-    for (int64_t i = 0;
-         i < tn_tensor_count(tensor) && i < SHOWN && tn_tensor_dtype(tensor) <= TN_FLOAT64; i++)
-        printf(" %g", tn_tensor_real(tensor, i));
+    for (int64_t i = 0; i < tn_tensor_count(tensor) && i < SHOWN; i++)
+        if (tn_tensor_dtype(tensor) < TN_UINT64)
+            printf(" %" PRId64, tn_tensor_integer(tensor, i));
+        else if (tn_tensor_dtype(tensor) <= TN_FLOAT64)
+            printf(" %g", tn_tensor_real(tensor, i));
     puts(tn_tensor_count(tensor) > SHOWN ? " ..." : "");
 }
 
@@ -89,16 +91,16 @@ static json_t *report_outputs(tn_context *context, const tn_graph *graph, const 
 
 static int run_model(tn_context *context, const char *const *paths)
 {
-    if (repeat < 1)
-        die(EXIT_BAD_INPUT, "--repeat must be at least 1");
+    int repeat = (int)parse_integer("repeat", repeats, 1, INT32_MAX);
+    check_output("save", save);
     tn_model *model = load_model(context, paths[0], false);
     tn_run_options settings = run_options(context, model);
     settings.profile = profile;
     tn_session *session;
+    progress("running");
     check(tn_session_create(model, &settings, &session), paths[0]);
 
     double *times = allocate((size_t)repeat, sizeof *times);
-    progress("running");
     for (int i = 0; i < repeat; i++) {
         double start = milliseconds();
         check(tn_session_run(session), paths[0]);
@@ -111,7 +113,7 @@ static int run_model(tn_context *context, const char *const *paths)
     for (int i = 0; i < repeat; i++)
         json_array_append_new(run_ms, json_real(times[i]));
     if (profile)
-        json_put(answer, "profile_ms", profile_of(model, session));
+        json_put(answer, "profile_ms", profile_of(model, session, repeat));
 
     add_placement(answer, tn_session_placement(session));
     print_placement(tn_session_placement(session));
@@ -125,12 +127,12 @@ static int run_model(tn_context *context, const char *const *paths)
 }
 
 const command run_command = {
-    "run",
-    "MODEL",
-    "Executes a model as it is written",
-    "tenon run model.pb --feed x=photo.npy --save results.npz",
-    1,
-    1,
-    options,
-    run_model,
+    .name = "run",
+    .arguments = "MODEL",
+    .help = "Executes a model as it is written",
+    .example = "tenon run model.pb --feed x=photo.npy --save results.npz",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .options = options,
+    .run = run_model,
 };

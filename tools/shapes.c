@@ -5,7 +5,7 @@ static const char *why;
 static struct poptOption options[] = {
     {"why", 0, POPT_ARG_STRING, &why, 0, "Trace what is unknown about a tensor to its cause",
      "TENSOR"},
-    INCLUDE_OPTIONS(boundary_options, "The graph:"),
+    BOUNDARY_OPTIONS,
     {0},
 };
 
@@ -15,9 +15,7 @@ static void explain(json_t *causes, const tn_value *value, int axis)
     tn_cause cause;
     check(tn_value_explain(value, axis, &cause), NULL);
     const tn_node *node = cause.node;
-    const char *name = !node                 ? NULL
-                       : *tn_node_name(node) ? tn_node_name(node)
-                                             : tn_value_name(tn_output(node, 0));
+    const char *name = node ? tn_node_name(node) : NULL;
     if (node)
         json_array_append_new(causes, json_pack("{s:o, s:o, s:o, s:o}", "axis",
                                                 axis < 0 ? json_null() : json_integer(axis), "node",
@@ -60,7 +58,7 @@ static json_t *trace(const tn_value *value)
 static int list_shapes(tn_context *context, const char *const *paths)
 {
     tn_model *model = load_model(context, paths[0], false);
-    check(tn_model_infer(model), paths[0]);
+    check(infer_model(model), paths[0]);
     tn_value *asked = NULL;
     if (why)
         check(tn_graph_find_value(tn_model_graph(model), why, &asked), paths[0]);
@@ -77,12 +75,12 @@ static int list_shapes(tn_context *context, const char *const *paths)
 }
 
 const command shapes_command = {
-    "shapes",
-    "MODEL",
-    "Prints each tensor's dtype and shape",
-    "tenon shapes bert.onnx --shape ids=1,seq",
-    1,
-    1,
-    options,
-    list_shapes,
+    .name = "shapes",
+    .arguments = "MODEL",
+    .help = "Prints each tensor's dtype and shape",
+    .example = "tenon shapes bert.onnx --shape ids=1,seq",
+    .least_arguments = 1,
+    .most_arguments = 1,
+    .options = options,
+    .run = list_shapes,
 };

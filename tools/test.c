@@ -20,17 +20,6 @@ typedef struct tally {
     json_t *tests;
 } tally;
 
-static void print_indented(const char *text)
-{
-    char *rest = strcpy(allocate(strlen(text) + 1, 1), text); /* NOLINT: it has that room. */
-    for (char *line; (line = strsep(&rest, "\n")) && (rest || *line);)
-        printf("    %s\n", coloured(stdout,
-                                    *line == '-'   ? RED
-                                    : *line == '+' ? GREEN
-                                                   : PLAIN,
-                                    printable(line)));
-}
-
 static void report(void *argument, const tn_test_outcome *outcome)
 {
     tally *t = argument;
@@ -42,21 +31,25 @@ static void report(void *argument, const tn_test_outcome *outcome)
                                     json_text(outcome->message), "diff", json_text(outcome->diff)));
     if (wants_json || (outcome->status == TN_TEST_PASSED && !verbose))
         return;
+    progress(NULL);
     printf("%s:%d: %s: %s\n", printable(t->path), outcome->line,
            coloured(stdout, status_inks[outcome->status], status_names[outcome->status]),
            printable(outcome->name));
     if (outcome->status == TN_TEST_FAILED)
-        print_indented(outcome->message);
+        print_lines(4, outcome->message);
     if (outcome->diff)
-        print_indented(outcome->diff);
+        print_lines(4, outcome->diff);
+    progress("testing");
 }
 
 static int run_tests(tn_context *context, const char *const *paths)
 {
     static tally t; /* Still reachable if a bad file ends the process. */
     t.tests = json_array();
+    progress("testing");
     for (; (t.path = *paths); paths++)
         check(tn_run_test_file(context, t.path, &(tn_test_options){update}, report, &t), NULL);
+    progress(NULL);
 
     int passed = t.counts[TN_TEST_PASSED], failed = t.counts[TN_TEST_FAILED];
     if (!wants_json)
@@ -68,12 +61,12 @@ static int run_tests(tn_context *context, const char *const *paths)
 }
 
 const command test_command = {
-    "test",
-    "FILE...",
-    "Runs tests that are written in the text form",
-    "tenon test my_pass.tn --plugin my_pass.so",
-    1,
-    INT32_MAX,
-    options,
-    run_tests,
+    .name = "test",
+    .arguments = "FILE...",
+    .help = "Runs tests that are written in the text form",
+    .example = "tenon test my_pass.tn --plugin my_pass.so",
+    .least_arguments = 1,
+    .most_arguments = INT32_MAX,
+    .options = options,
+    .run = run_tests,
 };

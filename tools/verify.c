@@ -7,9 +7,9 @@ static int per_tensor;
 static struct poptOption options[] = {
     {"per-tensor", 0, POPT_ARG_NONE, &per_tensor, 0,
      "Show the error of each tensor that both models have"},
-    INCLUDE_OPTIONS(boundary_options, "The graph:"),
-    INCLUDE_OPTIONS(execution_options, "Running:"),
-    INCLUDE_OPTIONS(tolerance_options, "Tolerance:"),
+    BOUNDARY_OPTIONS,
+    EXECUTION_OPTIONS,
+    TOLERANCE_OPTIONS,
     {0},
 };
 
@@ -31,7 +31,7 @@ static void add_row(void *table, const tn_tensor_error *e)
 static int verify(tn_context *context, const char *const *paths)
 {
     if (!accept_two_devices() && !paths[1])
-        die(EXIT_BAD_INPUT, "usage: tenon verify A B, or tenon verify A --device cpu,gpu");
+        die(EXIT_BAD_INPUT, "verify takes two models, or one with --device cpu,gpu");
     tn_model *a = load_model(context, paths[0], false),
              *b = load_model(context, paths[paths[1] ? 1 : 0], true);
     tn_run_options run = run_options(context, a);
@@ -52,12 +52,12 @@ static int verify(tn_context *context, const char *const *paths)
 }
 
 const command verify_command = {
-    "verify",
-    "A [B]",
-    "Compares the outputs of two models, or of one on two devices",
-    "tenon verify model.onnx optimised.onnx --feed x=photo.npy",
-    1,
-    2,
-    options,
-    verify,
+    .name = "verify",
+    .arguments = "A [B]",
+    .help = "Compares the outputs of two models, or of one on two devices",
+    .example = "tenon verify model.onnx optimised.onnx --feed x=photo.npy",
+    .least_arguments = 1,
+    .most_arguments = 2,
+    .options = options,
+    .run = verify,
 };

@@ -17,8 +17,9 @@ TN_API tn_status tn_model_load(tn_context *context, const char *path, tn_model *
 TN_API tn_status tn_model_load_with(tn_context *context, const char *path,
                                     const tn_load_options *options, tn_model **model);
 /* In the model's own format, encoded as the path's ending says. A file that is there is replaced
- * only by a whole new one, and never if the context has read arrays from it. */
-TN_API tn_status tn_model_save(const tn_model *model, const char *path);
+ * only by a whole new one, and never if the context has read arrays from it. An ONNX model is
+ * inferred first if that is needed for its outputs' types. */
+TN_API tn_status tn_model_save(tn_model *model, const char *path);
 /* Cheap: the weights are shared. Either may be freed first. */
 TN_API tn_status tn_model_clone(tn_model *model, tn_model **clone);
 /* Free its sessions and kernels first. */

@@ -1,8 +1,6 @@
 /* Tensors, single kernels, and runs of a graph as it is. */
 #include "fixture.h"
 
-#define GPU "GPU"
-
 const tn_tensor *tn_test_tensor(void **state, const char *text)
 {
     tn_model *model = tn_test_parse(state, tn_fixture_format(state, "tensor = const %s", text));
@@ -40,8 +38,8 @@ const char *tn_test_device(void **state, bool allow_gpu)
 {
     const char *name;
     for (int i = 0; allow_gpu && (name = tn_device_at(tn_test_context(state), i)); i++)
-        if (strcmp(name, GPU) == 0)
-            return GPU;
+        if (strcmp(name, TN_GPU) == 0)
+            return TN_GPU;
     return TN_CPU;
 }
 

@@ -1,6 +1,5 @@
 #include "testkit/fuzz/fuzz.h"
 
-#include "base/file.h"
 #include "graph/text/text.h"
 #include "testkit/test_file.h"
 
@@ -51,9 +50,12 @@ static bool runs(tn_model *model)
 /* The index of the rule to blame, with the failure as the error's message; -1 if all is well. */
 static int try_passes(fuzzer *f, tn_model *model)
 {
-    tn_optimise_options options = {f->options->passes, f->options->target,
-                                   .threads = 1,       .observe = note_patch,
-                                   .observer = f,      .verify_each = &brief_run};
+    tn_optimise_options options = {.passes = f->options->passes,
+                                   .target = f->options->target,
+                                   .threads = 1,
+                                   .observe = note_patch,
+                                   .observer = f,
+                                   .verify_each = &brief_run};
     tn_model *changed = tn_model_copy(model->arena, model);
     tn_optimisation summary = {0};
     tn_verification result = {TN_PASSED};
@@ -67,11 +69,11 @@ static int try_passes(fuzzer *f, tn_model *model)
     if (result.verdict == TN_FAILED)
         status = tn_bisect(model, &options, &brief_run, (tn_tolerance){0}, summary.patches, &fault);
 
-    int blamed = status == TN_OK && result.verdict != TN_FAILED ? -1
-                 : f->last_fired >= 0                           ? f->last_fired
-                                      : index_of(f, "pipeline", "before any patch");
+    int blamed = -1;
     if (fault)
         blamed = index_of(f, fault->pass, fault->rule);
+    else if (status != TN_OK || result.verdict == TN_FAILED)
+        blamed = f->last_fired >= 0 ? f->last_fired : index_of(f, "pipeline", "before any patch");
     if (fault || result.verdict == TN_FAILED)
         tn_set_error("%s", fault ? fault->difference : result.reason);
     tn_model_release(changed);
@@ -104,11 +106,7 @@ static tn_model *empty_model(fuzzer *f, tn_dice *dice, tn_arena *arena)
 {
     static const int opsets[] = {11, 13, 17, 20};
     tn_format_id format = (tn_format_id)tn_throw(dice, TN_FORMAT_COUNT);
-    tn_model *model = tn_model_new(arena, f->context->ops, format);
-    model->context = f->context;
-    if (model->dialect->default_opset)
-        tn_model_import(model, "", TN_PICK(dice, opsets));
-    return model;
+    return tn_empty_model(arena, f->context, format, TN_PICK(dice, opsets));
 }
 
 static tn_model *make_graph(fuzzer *f, tn_dice *dice, tn_arena *arena)
@@ -125,16 +123,10 @@ static tn_model *make_graph(fuzzer *f, tn_dice *dice, tn_arena *arena)
     return model;
 }
 
-static bool suits_target(const tn_model *model, tn_target target)
-{
-    return target == TN_TARGET_PORTABLE || target == TN_TARGET_TENON ||
-           target == model->dialect->own_runtime;
-}
-
 static tn_status try_round(fuzzer *f, tn_arena *arena, int64_t round)
 {
     tn_model *model = make_graph(f, &(tn_dice){tn_mix(f->options->seed) + (uint64_t)round}, arena);
-    if (!suits_target(model, f->options->target) || !runs(model))
+    if (!tn_suits_target(model, f->options->target) || !runs(model))
         return TN_OK;
     f->report->valid++;
     f->counts = true;
@@ -162,12 +154,9 @@ static void play_round(fuzzer *f, int64_t round)
 /* A test may be about a graph that cannot be read; it is passed over. */
 static tn_status read_seeds(fuzzer *f, const char *path)
 {
-    tn_bytes text;
     tn_test_file file;
     tn_model *header, *seed;
-    TN_TRY(tn_map_file(f->arena, path, &text));
-    TN_TRY(tn_read_test_file(tn_scanner_over(f->arena, (const char *)text.data, text.size), &file));
-    TN_TRY(tn_read_test_header(f->arena, f->context, &file, &header));
+    TN_TRY(tn_open_test_file(f->arena, f->context, path, &file, &header));
     for (int i = 0; i < file.tests.count; i++) {
         tn_scanner graph = file.tests.at[i].graph;
         if (graph.end && tn_text_scan_model(f->arena, f->context->ops, &graph,

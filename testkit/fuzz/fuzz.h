@@ -1,5 +1,4 @@
-/* The fuzzer's sources of graphs. They need not give valid ones: those that do not run are skipped.
- */
+/* The fuzzer's sources of graphs. They may give invalid ones, which are skipped. */
 #ifndef TN_TESTKIT_FUZZ_FUZZ_H
 #define TN_TESTKIT_FUZZ_FUZZ_H
 

@@ -44,7 +44,7 @@ typedef struct generator {
     tn_dice *dice;
     tn_builder builder;
     tn_values values;
-    bool channels_last;
+    bool channels_last; /* Wherever the format allows it, since its models mostly have that. */
 } generator;
 
 static tn_value *constant(generator *g, const tn_value *like, tn_shape shape)
@@ -202,7 +202,7 @@ void tn_generate_graph(tn_dice *dice, tn_inference *inference)
 {
     static const int ranks[] = {1, 2, 2, 3, 4, 4};
     tn_model *model = inference->model;
-    generator g = {dice, tn_appender(inference), .channels_last = model->dialect->names_nodes};
+    generator g = {dice, tn_appender(inference), .channels_last = model->dialect->has_both_layouts};
     int rank = TN_PICK(dice, ranks);
     tn_dim *dims = TN_ARRAY(model->arena, tn_dim, rank);
     for (int i = 0; i < rank; i++)

@@ -64,7 +64,7 @@ static void set_shape(tn_node *node, tn_shape shape)
         tn_set_source_shape(node, shape);
 }
 
-/* Attributes that the new op lacks go. */
+/* If the format has such an op. Attributes that it lacks go. */
 static void set_op(tn_node *node, const char *name)
 {
     const tn_model *model = node->graph->model;
@@ -152,10 +152,10 @@ static void give_default(mutator *m, tn_node *node)
         return;
     tn_value *fallback = tn_build_const(
         &m->builder, tn_random_tensor(m->dice, m->model->arena, desc->dtype, desc->shape));
-    if (fallback && m->model->dialect->names_nodes)
-        set_op(node, "PlaceholderWithDefault");
-    if (fallback)
-        tn_node_push_input(node, fallback);
+    if (!fallback)
+        return;
+    set_op(node, "PlaceholderWithDefault"); /* Where there is no such op, any input takes one. */
+    tn_node_push_input(node, fallback);
 }
 
 /* For another of its family, as AveragePool is of MaxPool's. */

@@ -43,6 +43,7 @@ refused 2 '{"format": "graph-model"}' JSON
 refused 2 "x = input f32[$(printf '1,%.0s' {1..32})1]" 32
 refused 2 'x = input f32[1]; y = Expand(x, i64[4294967296,4294967296])' "node 'y'" "limit of 64 GiB"
 refused 2 "onnx 17\n$(printf 'import d%d 1\n' {1..1024})" "opsets than the limit of 1024"
+refused 2 'x = input f32[1]; y =\xc2\xa0Neg(x)' "column 22" "not ASCII"
 refused 2 'onnx 0; x = input f32[1]' "needs an opset"
 refused 3 'x = input f32[1]; y = Expand(x, i64[100000000])' "node 'y'" "limit of 50 MiB"
 refused 3 'x = input f32[1]; y = Cast(x, to=22)' "node 'y'" int4
@@ -73,6 +74,11 @@ run 2 draw neg.tn -o neg.tn
 cmp model.pb kept.pb
 run 0 run neg.tn --save state.npy
 run 0 run neg.tn --feed state.npy --save state.npy
+run 2 opt neg.tn --feed state.npy -o state.npy
+says "would be lost"
+printf 'test t\n x = input f32[2]; y = Neg(x)\ntype y f32[2]\n' >tests.tn
+run 2 fuzz tests.tn -o ./tests.tn
+says "would be lost"
 run 0 opt model.pb -o model.pb --no-verify
 cmp model.pb clean.pb
 

@@ -82,6 +82,14 @@ is_named wrong/forget-beta 'x = input f32[N,300]; c = input bool[]
     y = If(c, then_branch={ p = Gemm(x, random f32[300,400], random f32[400], beta=0.5)
         t = Add(p, random f32[400]); output t }, else_branch={ e = Neg(x); output e })'
 
+# Stored weights that cannot shrink are drawn instead, which takes one line.
+echo 'x = input f32[4,4,4]; w = random f32[4,4,4]; p = MatMul(x, w)
+    y = Mul(p, f32(3)); other = MatMul(x, w)' >model.tn
+run 0 print model.tn -o model.onnx
+run 1 opt model.onnx -o out.tn -p wrong --verify-each "${plugins[@]}"
+reproduces wrong/scale-in-place
+grep -qF 'random(' out.tn.fault.tn || fail "the reproducer spells its weights out"
+
 # The plain check finds the patch by itself.
 echo 'x = input f32[8]; i = Identity(x); l = LeakyRelu(i, alpha=1.5); y = Exp(l)' >model.tn
 run 1 opt model.tn -p identity,wrong --json --reproducer found.tn "${plugins[@]}"

@@ -19,7 +19,7 @@ completes() {
 # on_terminal NAME=VALUE ARGUMENT...
 on_terminal() {
     last="$1 tenon ${*:2} on a terminal"
-    SHELL=/bin/bash script -qc "$(printf '%q ' env -u NO_COLOR TERM=xterm "$1" "$tenon" "${@:2}")" \
+    SHELL=/bin/bash script -qfc "$(printf '%q ' env -u NO_COLOR TERM=xterm "$1" "$tenon" "${@:2}")" \
         /dev/null </dev/null >said
 }
 
@@ -83,3 +83,16 @@ for setting in NO_COLOR=1 TERM=dumb; do
 done
 TERM=xterm run 0 verify a.tn a.tn
 never_says $'\e'
+
+# The progress line appears while the command waits for a reader, and is wiped before the report.
+mkfifo pipe.tn
+on_terminal TERM=xterm opt a.tn -o pipe.tn &
+for _ in {1..600}; do
+    ! grep -qF $'\r\e[Kwriting ' said || break
+    sleep 0.1
+done
+cat pipe.tn >written.tn
+wait $!
+last="tenon opt a.tn -o pipe.tn on a terminal"
+says $'\r\e[Kwriting ' "wrote pipe.tn"
+grep -qP '\e\[K +before +after' said || fail "the table does not start on a clean line"

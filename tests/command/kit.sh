@@ -115,9 +115,12 @@ run 2 shapes scale.tn --shape k=1
 says "its default does not have the shape"
 
 # Every output of an ONNX file has a type, whichever command wrote it.
-run 0 print scale.tn -o scale.onnx
+cp scale.tn SCALE
+run 0 print SCALE -o scale.onnx
 run 0 print scale.onnx
 says "y = Mul(r, k) -> f32[N,2]"
+run 0 print scale.onnx -o again.onnx
+cmp scale.onnx again.onnx
 for command in print 'opt --no-verify --stop-after 0'; do
     read -ra words <<<"$command"
     run 0 "${words[@]}" scale.onnx --outputs r --shape x=5,2 -o cut.onnx

@@ -108,6 +108,7 @@ static void a_malformed_file_is_refused(void **state)
         {"unchanged\n", "'unchanged' belongs in a test"},
         {GRAPH "unchanged\nexpect\n", "one 'expect' or 'unchanged'"},
         {GRAPH "unchanged\ndecline this\n", "line 4, column 1: expected a directive"},
+        {"test\xc2\xa0pasted\n", "line 1, column 5: expected a plain space after 'test'"},
         {GRAPH "target phone\n", "expected portable"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
@@ -140,6 +141,7 @@ static void update_rewrites_expectations_and_nothing_else(void **state)
          GRAPH "passes cse\nunchanged\n\n# kept\n"},
         {GRAPH "passes identity\n", GRAPH EXPECTED "passes identity\n"},
         {"passes cse\r\ntest t\r\ny = A()", "passes cse\r\ntest t\r\ny = A()\r\nunchanged\r\n"},
+        {"passes cse\rtest t\ry = A()\r", "passes cse\rtest t\ry = A()\runchanged\r"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         tn_assert_ok(run(state, cases[i][0], true));
