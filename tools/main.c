@@ -10,15 +10,14 @@ const command *const commands[] = {
 
 int wants_json;
 static int wants_help;
-static const char **plugins, *max_memory;
-static long long max_steps = (long long)1 << 46;
+static const char **plugins, *max_memory, *max_steps;
 
 struct poptOption general_options[] = {
     {"json", 0, POPT_ARG_NONE, &wants_json, 0, "Print one JSON object, and nothing else"},
     {"plugin", 0, POPT_ARG_ARGV, &plugins, 0, "Load ops, kernels and passes", "FILE.so"},
     {"max-memory", 0, POPT_ARG_STRING, &max_memory, 0,
      "Give up rather than use more; by default nine tenths of the machine's", "SIZE"},
-    {"max-steps", 0, POPT_ARG_LONGLONG, &max_steps, 0,
+    {"max-steps", 0, POPT_ARG_STRING, &max_steps, 0,
      "Give up on a run that takes more arithmetic; by default 2^46 steps", "N"},
     {"help", 'h', POPT_ARG_NONE, &wants_help, 0, "Show the command's options and an example"},
     {0},
@@ -130,9 +129,8 @@ static int run(const command *c, int argc, const char **argv)
     check(tn_context_create(&the_context), NULL);
     if (max_memory)
         tn_context_limit_memory(the_context, (size_t)parse_size("max-memory", max_memory));
-    if (max_steps < 1)
-        die(EXIT_BAD_INPUT, "--max-steps must be at least 1");
-    tn_context_limit_steps(the_context, max_steps);
+    if (max_steps)
+        tn_context_limit_steps(the_context, parse_integer("max-steps", max_steps, 1, INT64_MAX));
     for (int i = 0; plugins && plugins[i]; i++)
         check(tn_load_plugin(the_context, plugins[i]), NULL);
     return c->run(the_context, arguments);

@@ -3,6 +3,7 @@
 #define TENON_CONTEXT_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include <tenon/status.h>
 
@@ -16,5 +17,8 @@ TN_API void tn_context_free(tn_context *context);
 /* A call that would take the context past this is TN_NO_MEMORY. Mapped files do not count. 0 is the
  * default: nine tenths of the memory of the machine, or of its container. */
 TN_API void tn_context_limit_memory(tn_context *context, size_t bytes);
+/* A run that would take more steps is TN_UNSUPPORTED, and such a node is not folded. A step is
+ * about one element, or one product in a sum. 0 is the default, 2^46. A session keeps its limit. */
+TN_API void tn_context_limit_steps(tn_context *context, int64_t steps);
 
 #endif

@@ -38,10 +38,6 @@ typedef struct tn_run_options {
     bool allows_tf32;          /* The GPU may round float32 factors to 10 bits of fraction. */
 } tn_run_options;
 
-/* A run that would take more steps is TN_UNSUPPORTED, and such a node is not folded. A step is
- * about one element, or one product in a sum. 0 is the default, 2^46. A session keeps its limit. */
-TN_API void tn_context_limit_steps(tn_context *context, int64_t steps);
-
 /* Where the nodes ran that were meant for another device than the CPU. Views, variables and control
  * flow, which compute nothing, are not counted. */
 typedef struct tn_placement {

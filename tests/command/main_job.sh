@@ -56,3 +56,7 @@ never_says Softmax
 printf '%s\n' 'x = input f32[2]; "a\"];b&lt;\\N" = Neg(x)' >odd.tn
 run 0 draw odd.tn
 says 'a\"];b&amp;lt;\\N\n'
+
+# The README's table is real.
+run 0 opt model.pb --target tensorflow --no-verify
+diff <(sed -n '/before  *after/,/^$/p' "${example%/examples/*}/README.md") <(sed '/^$/q' said)

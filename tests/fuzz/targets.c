@@ -55,7 +55,7 @@ static bool is_huge(const tn_graph *graph)
     return false;
 }
 
-static void save_and_load(const tn_model *model, const char *name)
+static void save_and_load(tn_model *model, const char *name)
 {
     tn_model *again = NULL;
     if (is_huge(model->graph) || !accepted(tn_model_save(model, path_of(name))))
