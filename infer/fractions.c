@@ -27,10 +27,11 @@ static fraction from_real(double x)
     return unknown;
 }
 
-/* Whether a float holds it without rounding. */
+/* Whether a float holds it without rounding. One that is not known may be NaN, even times 0. */
 static bool is_exact(fraction x)
 {
-    return tn_dim_is_number(x.below) && x.below <= FINEST && (x.below & (x.below - 1)) == 0;
+    return x.above != TN_UNKNOWN && tn_dim_is_number(x.below) && x.below <= FINEST &&
+           (x.below & (x.below - 1)) == 0;
 }
 
 static fraction combine(tn_kind kind, fraction a, fraction b)
