@@ -2,6 +2,7 @@
 #ifndef TN_BASE_FILE_H
 #define TN_BASE_FILE_H
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "base/base.h"
@@ -10,6 +11,8 @@ typedef struct tn_bytes {
     const uint8_t *data;
     size_t size;
 } tn_bytes;
+
+#define tn_fail_with_errno(action) tn_fail(TN_IO_ERROR, "cannot %s it: %s", action, strerror(errno))
 
 /* Maps a file for as long as the arena lives. */
 tn_status tn_map_file(tn_arena *arena, const char *path, tn_bytes *contents);

@@ -1,40 +1,19 @@
 /* Replacing a node. Everything that can go wrong is found before the graph is touched. */
+#include "passes/patch.h"
+
 #include "passes/audit.h"
 
 /* About what a node takes in a file, apart from its tensors. */
 enum { NODE_BYTES = 64 };
 
-typedef struct patch {
-    tn_rewrite *rw;
-    tn_arena *arena;
-    tn_node *root;
-    tn_value **values; /* NULL for an output that is not used. */
-    bool *takes_name;
-    tn_nodes *made;
-    int first_made_id;
-    tn_nodes doomed;  /* The root, and what only it used. */
-    tn_nodes touched; /* Nodes that lose a use. */
-    tn_nodes anchors; /* What the replacement must wait for. */
-} patch;
-
-static bool is_made(const patch *p, const tn_node *node)
-{
-    return node->id >= p->first_made_id;
-}
-
-static bool has_control_users(const tn_node *node)
-{
-    return node->done && node->done->use_count > 0;
-}
-
-static tn_status check_types(const patch *p)
+static tn_status check_types(const tn_patch *p)
 {
     for (int i = 0; i < p->root->outputs.count; i++) {
         const tn_value *old = p->root->outputs.at[i], *fresh = p->values[i];
         if (!fresh)
             continue;
         TN_EACH_USE (use, old)
-            if (is_made(p, use->user))
+            if (tn_is_made(p, use->user))
                 return tn_fail(TN_BAD_PATCH, "the replacement of '%s' uses that very tensor",
                                old->name);
         if (fresh->node == p->root || fresh->node->graph != p->root->graph || fresh->node->removed)
@@ -49,87 +28,7 @@ static tn_status check_types(const patch *p)
     return TN_OK;
 }
 
-/* In a GraphDef a name goes with the whole node. */
-static bool can_take_name(const patch *p, int index)
-{
-    const tn_value *value = p->values[index];
-    const tn_node *node = value->node;
-    bool is_free = is_made(p, node) || (p->root->outputs.at[index]->output_count > 0 &&
-                                        value->output_count == 0 && node->kind != TN_INPUT &&
-                                        node->kind != TN_CAPTURE && !tn_node_has_effects(node));
-    if (!is_free || (p->rw->model->dialect->names_nodes && value->index != index))
-        return false;
-    for (int i = 0; i < index; i++)
-        is_free &=
-            !(p->takes_name[i] && (p->values[i] == value || (p->rw->model->dialect->names_nodes &&
-                                                             p->values[i]->node != node)));
-    if (!p->rw->model->dialect->names_nodes)
-        return is_free;
-    for (int i = 0; i < node->outputs.count; i++)
-        is_free &= i < p->root->outputs.count
-                       ? p->values[i] == node->outputs.at[i] || (!p->values[i] && is_made(p, node))
-                       : is_made(p, node);
-    return is_free && !(node->done && node->done->output_count > 0);
-}
-
-static const char *plan_names(patch *p)
-{
-    for (int i = 0; i < p->root->outputs.count; i++) {
-        p->takes_name[i] = p->values[i] && can_take_name(p, i);
-        bool goes_by_position = p->root->graph->owner && p->rw->model->dialect->names_nodes;
-        if (p->takes_name[i] || p->root->outputs.at[i]->output_count == 0 || goes_by_position)
-            continue;
-        /* An Identity can carry the name, unless the node is that cheap already. */
-        bool pays = p->root->kind != TN_IDENTITY && p->root->kind != TN_CONST;
-        if (pays)
-            p->values[i] = tn_build(&p->rw->builder, TN_IDENTITY, NULL, &p->values[i], 1);
-        p->takes_name[i] = pays && p->values[i] && can_take_name(p, i);
-        if (!p->takes_name[i])
-            return "it gives a graph output its name";
-    }
-    return p->root->done && p->root->done->output_count > 0 ? "it is an output of the graph" : NULL;
-}
-
-static bool reads(const tn_node *node, const tn_value *value)
-{
-    for (int i = 0; i < tn_edge_count(node); i++)
-        if (tn_edge(node, i)->value == value)
-            return true;
-    return false;
-}
-
-/* Whether `fresh` can be had only once `value` is. */
-static bool awaits(const patch *p, const tn_value *fresh, const tn_value *value)
-{
-    if (fresh->node == value->node)
-        return fresh == value || fresh->node->kind != TN_SWITCH;
-    if (!is_made(p, fresh->node))
-        return fresh->node->kind != TN_MERGE && reads(fresh->node, value);
-    for (int i = 0; i < p->made->count; i++)
-        if (reads(p->made->at[i], value))
-            return true;
-    return false;
-}
-
-/* Each of the root's outputs waited for all of its operands. */
-static bool is_still_awaited(const patch *p, const tn_value *value)
-{
-    for (int i = 0; i < p->root->outputs.count; i++)
-        if (p->values[i] && !awaits(p, p->values[i], value))
-            return false;
-    return true;
-}
-
-/* A control edge cannot leave one side of a Switch, so it needs a node on that side. */
-static bool opens_branch(const patch *p, const tn_node *node)
-{
-    for (int i = 0; i < node->inputs.count; i++)
-        if (tn_producer(node, i, TN_SWITCH) && !is_still_awaited(p, tn_input(node, i)))
-            return true;
-    return false;
-}
-
-static void find_doomed(patch *p)
+static void find_doomed(tn_patch *p)
 {
     tn_hold(p->values, p->root->outputs.count, 1);
     TN_PUSH(p->arena, p->doomed, p->root);
@@ -141,99 +40,13 @@ static void find_doomed(patch *p)
             if (source->doomed_uses++ == 0)
                 TN_PUSH(p->arena, p->touched, source);
             if (source->doomed_uses == source->use_count && source->kind != TN_INPUT &&
-                !tn_node_has_effects(source) && !opens_branch(p, source)) {
+                !tn_node_has_effects(source) && !tn_opens_branch(p, source)) {
                 TN_PUSH(p->arena, p->doomed, source);
                 source->doomed_uses = -1;
             }
         }
     }
     tn_hold(p->values, p->root->outputs.count, -1);
-}
-
-static void add_anchor(patch *p, tn_node *node)
-{
-    if (!node->is_anchor)
-        TN_PUSH(p->arena, p->anchors, node);
-    node->is_anchor = true;
-}
-
-/* Callers go on feeding a Placeholder whose shape was all that the graph read, and a runtime
- * refuses a feed for one that is gone. One that only a dead branch read does go. */
-static bool is_orphaned_input(const patch *p, const tn_node *node)
-{
-    bool is_orphaned =
-        node->kind == TN_INPUT && !node->graph->owner && node->doomed_uses == node->use_count;
-    for (int i = 0; is_orphaned && i < p->root->outputs.count; i++)
-        is_orphaned = !p->values[i] || p->values[i]->node != node;
-    return is_orphaned && !tn_node_has_effects(p->root) && tn_node_body_count(p->root) == 0;
-}
-
-/* A control edge is kept. So is a data edge that decides whether the node runs, or that makes
- * something with effects run: it becomes a control edge. */
-static const char *find_anchors(patch *p)
-{
-    for (int d = 0; d < p->doomed.count && p->rw->model->dialect->has_control_edges; d++) {
-        for (int i = 0; i < tn_edge_count(p->doomed.at[d]); i++) {
-            const tn_value *value = tn_edge(p->doomed.at[d], i)->value;
-            tn_node *source = value ? value->node : NULL;
-            bool matters = source && source->doomed_uses >= 0 &&
-                           (value == source->done || source->guarded ||
-                            tn_node_has_effects(source) || is_orphaned_input(p, source));
-            if (!matters || is_still_awaited(p, value))
-                continue;
-            if (source->kind == TN_SWITCH && value != source->done)
-                return "it would no longer depend on the branch that it is in";
-            add_anchor(p, source);
-        }
-    }
-    return NULL;
-}
-
-/* A constant inside a loop needs an edge to be in the loop's frame. */
-static const char *anchor_new_sources(patch *p)
-{
-    bool has_source = false;
-    for (int i = 0; i < p->made->count; i++)
-        has_source |= p->made->at[i]->inputs.count == 0;
-    for (int i = 0; i < p->anchors.count; i++)
-        has_source &= !p->anchors.at[i]->guarded;
-    if (!has_source || !p->root->guarded)
-        return NULL;
-    for (int d = 0; d < p->doomed.count; d++) {
-        for (int i = 0; i < tn_edge_count(p->doomed.at[d]); i++) {
-            tn_node *source = tn_edge_source(p->doomed.at[d], i);
-            if (source && source->doomed_uses >= 0 && source->guarded &&
-                source->kind != TN_SWITCH) {
-                add_anchor(p, source);
-                return NULL;
-            }
-        }
-    }
-    return "a new constant could not be tied to the branch or loop";
-}
-
-/* The one node that takes over the root's control edges, or NULL. */
-static tn_node *heir_of(const patch *p)
-{
-    tn_node *heir = NULL;
-    for (int i = 0; i < p->root->outputs.count; i++) {
-        if (p->values[i] && heir && heir != p->values[i]->node)
-            return NULL;
-        heir = p->values[i] ? p->values[i]->node : heir;
-    }
-    return heir;
-}
-
-static const char *plan_controls(patch *p)
-{
-    const char *obstacle = find_anchors(p);
-    obstacle = obstacle ? obstacle : anchor_new_sources(p);
-    for (int i = 0; !obstacle && i < p->root->outputs.count && p->anchors.count > 0; i++)
-        if (p->values[i] && !is_made(p, p->values[i]->node))
-            return "it carries control edges";
-    if (!obstacle && has_control_users(p->root) && (!heir_of(p) || heir_of(p)->kind == TN_SWITCH))
-        return "a control edge from it has no equivalent";
-    return obstacle;
 }
 
 int64_t tn_size_in_file(const tn_model *model, const tn_tensor *tensor)
@@ -254,18 +67,18 @@ static int64_t size_of(const tn_nodes *nodes)
     return size;
 }
 
-static int64_t growth_of(const patch *p)
+static int64_t growth_of(const tn_patch *p)
 {
     return size_of(p->made) - size_of(&p->doomed);
 }
 
-static const char *find_obstacle(patch *p)
+static const char *find_obstacle(tn_patch *p)
 {
-    const char *obstacle = plan_names(p);
+    const char *obstacle = tn_plan_names(p);
     if (obstacle)
         return obstacle;
     find_doomed(p);
-    obstacle = plan_controls(p);
+    obstacle = tn_plan_controls(p);
     for (int i = 0; i < p->touched.count; i++) {
         p->touched.at[i]->doomed_uses = 0;
         p->touched.at[i]->is_anchor = false;
@@ -273,15 +86,6 @@ static const char *find_obstacle(patch *p)
     return obstacle || growth_of(p) <= p->rw->spare_bytes
                ? obstacle
                : "the file would grow by more than is allowed";
-}
-
-static void attach_anchors(const patch *p, tn_node *node)
-{
-    for (int i = 0; i < node->inputs.count; i++)
-        if (tn_input(node, i) && is_made(p, tn_input(node, i)->node))
-            return; /* It waits through that one. */
-    for (int i = 0; i < p->anchors.count; i++)
-        tn_node_push_control(node, p->anchors.at[i]);
 }
 
 /* A runtime's own ops all have version 1. */
@@ -294,7 +98,7 @@ static void import_domain(const tn_node *node)
 }
 
 /* A rule may have been waiting for a value to have no other user. */
-static void wake_sole_users(const patch *p, const tn_node *node)
+static void wake_sole_users(const tn_patch *p, const tn_node *node)
 {
     for (int depth = 0; depth < 2 && tn_node_use_count(node) == 1 && tn_output(node, 0) &&
                         tn_output(node, 0)->uses;
@@ -305,13 +109,13 @@ static void wake_sole_users(const patch *p, const tn_node *node)
     }
 }
 
-static void apply(const patch *p)
+static void apply(const tn_patch *p)
 {
     tn_rewrite *rw = p->rw;
     tn_node *root = p->root;
     rw->spare_bytes = tn_min(rw->spare_bytes - growth_of(p), rw->options.max_growth);
-    if (has_control_users(root))
-        tn_hand_over(rw, root->done, tn_node_done(heir_of(p)));
+    if (tn_has_control_users(root))
+        tn_hand_over(rw, root->done, tn_node_done(tn_heir_of(p)));
     for (int i = 0; i < root->outputs.count; i++) {
         if (!p->values[i])
             continue;
@@ -323,7 +127,7 @@ static void apply(const patch *p)
     }
     for (int i = p->made->count - 1; i >= 0; i--) {
         tn_node *node = p->made->at[i];
-        attach_anchors(p, node);
+        tn_attach_anchors(p, node);
         import_domain(node);
         node->inferred &= tn_edge_count(node) == 0; /* Only now do its demands and edges count. */
         node->generation = root->generation + 1;
@@ -339,7 +143,7 @@ static void apply(const patch *p)
 }
 
 /* Clones were inferred before the rule changed them. */
-static tn_status infer_made(const patch *p)
+static tn_status infer_made(const tn_patch *p)
 {
     TN_TRY(p->rw->builder.status);
     for (int i = 0; i < p->made->count; i++)
@@ -356,18 +160,18 @@ tn_match tn_replace_all(tn_rewrite *rw, tn_node *node, tn_value *const *values)
     if (node->kind == TN_INPUT)
         return tn_decline(rw, "it is an input of the graph");
 
-    patch p = {rw,
-               rw->scratch,
-               node,
-               TN_ARRAY(rw->scratch, tn_value *, count),
-               TN_ARRAY(rw->scratch, bool, count),
-               &rw->builder.made};
+    tn_patch p = {rw,
+                  rw->scratch,
+                  node,
+                  TN_ARRAY(rw->scratch, tn_value *, count),
+                  TN_ARRAY(rw->scratch, bool, count),
+                  &rw->builder.made};
     for (int i = 0; i < count; i++) {
         bool is_needed = node->outputs.at[i]->use_count > 0;
         if (is_needed && !values[i] && rw->builder.status == TN_OK)
             return tn_decline(
                 rw, i ? "its output %d is used" : "the format has no op for output %d", i);
-        p.values[i] = is_needed || (i == 0 && has_control_users(node)) ? values[i] : NULL;
+        p.values[i] = is_needed || (i == 0 && tn_has_control_users(node)) ? values[i] : NULL;
     }
     tn_discard_unused(rw, p.values, count);
     p.first_made_id = p.made->count ? p.made->at[0]->id : node->graph->node_ids;

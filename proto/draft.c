@@ -119,8 +119,8 @@ static tn_status fill_file(FILE *file, void *argument)
     if (job->draft->replaces_source && !job->sink.error &&
         (fflush(file) != 0 || fdatasync(fileno(file)) != 0))
         job->sink.error = errno;
-    return job->sink.error ? tn_fail(TN_IO_ERROR, "cannot write it: %s", strerror(job->sink.error))
-                           : TN_OK;
+    errno = job->sink.error;
+    return errno ? tn_fail_with_errno("write") : TN_OK;
 }
 
 tn_status tn_draft_save(const tn_draft *draft, const char *path, tn_producer_of_bytes produce,
