@@ -137,8 +137,8 @@ tn_status tn_demand_broadcast(tn_call *call, tn_shape *a, tn_shape b)
 
 tn_dim tn_data_dependent_dim(tn_call *call)
 {
+    int ordinal = call->chosen_dims++;
     if (!call->inference)
         return TN_UNKNOWN;
-    return tn_dim_chosen(call->inference->model->dims, call->node->op_name, call->node,
-                         call->chosen_dims++);
+    return tn_dim_chosen(call->inference->model->dims, call->node->op_name, call->node, ordinal);
 }

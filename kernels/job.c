@@ -2,6 +2,7 @@
 #include "kernels/job.h"
 
 #include "kernels/gpu/memory.h"
+#include "kernels/holder.h"
 
 /* Handing work to another thread costs about this many cycles, if it is awake and if not. */
 enum { WORTH_SHARING = 20000, WORTH_WAKING = 2000000, CHUNKS_PER_THREAD = 8 };
@@ -80,14 +81,18 @@ tn_status tn_choose_result_shape(tn_job *job, int index, tn_shape shape)
     return TN_OK;
 }
 
-/* Sizes that overflow are unknown even in a run. */
+/* Sizes that overflow, or whose operand holds no numbers, are unknown even in a run. */
+static tn_status fail_unsized(int index)
+{
+    return tn_fail(TN_INVALID, "the size of output %d overflows, or is neither inferred nor chosen",
+                   index);
+}
+
 static tn_shape known_result_shape(const tn_job *job, int index)
 {
     tn_shape shape = tn_result_shape(job, index);
     if (!tn_shape_is_concrete(shape))
-        tn_unwind(tn_fail(TN_INVALID,
-                          "the size of output %d overflows, or is neither inferred nor chosen",
-                          index));
+        tn_unwind(fail_unsized(index));
     return shape;
 }
 
@@ -159,7 +164,18 @@ static tn_status convert_result(tn_job *job, int index)
     return TN_OK;
 }
 
-/* So that no kernel need think of empty results. */
+/* What lies behind a handle, and what a user's op gives, no shape function need know. */
+static bool kernel_sizes_results(const tn_job *job)
+{
+    const tn_call *call = job->call;
+    bool does = call->chosen_dims > 0 || call->node->kind == TN_CUSTOM ||
+                call->out[0].dtype & TN_REF || tn_dtype_in(call->out[0].dtype, TN_HANDLES);
+    for (int i = 0; i < job->in_count; i++)
+        does |= tn_holder_of(job->in[i]) != NULL;
+    return does;
+}
+
+/* So that no kernel need think of empty results, or of sizes that stayed unknown. */
 static tn_status run_unless_empty(tn_job *job)
 {
     const tn_node *node = job->kernel->node;
@@ -171,6 +187,9 @@ static tn_status run_unless_empty(tn_job *job)
             TN_TRY(tn_count_elements(out->dtype, out->shape, &count));
         idle &= count == 0 || i >= node->outputs.count;
     }
+    if (node->outputs.count > 0 && !tn_shape_is_concrete(job->call->out[0].shape) &&
+        !kernel_sizes_results(job))
+        return fail_unsized(0);
     TN_TRY(tn_spend_steps(job->kernel->runtime, job->kernel->steps));
     for (int i = 0; idle && i < node->outputs.count; i++)
         tn_result_as(job, i, TN_UNTYPED);
