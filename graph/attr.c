@@ -10,9 +10,7 @@ static bool strings_equal(const void *a, const void *b)
 
 static bool shapes_equal(const void *a, const void *b)
 {
-    const tn_shape *x = a, *y = b;
-    return x->rank == y->rank &&
-           (x->rank <= 0 || memcmp(x->dims, y->dims, (size_t)x->rank * sizeof(tn_dim)) == 0);
+    return tn_shape_same(*(const tn_shape *)a, *(const tn_shape *)b);
 }
 
 static bool tensors_equal(const void *a, const void *b)

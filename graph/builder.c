@@ -148,7 +148,7 @@ static const char *plain_op_for(tn_model *model, tn_kind kind)
 static bool has_params(const tn_model *model, tn_kind kind)
 {
     tn_format_id format = model->dialect->format;
-    bool has = kind == TN_BIAS_ADD; /* ONNX has no row for it. */
+    bool has = false;
     for (int i = 0; i < model->ops->all[format].count; i++) {
         const tn_op_spec *spec = model->ops->all[format].at[i]->spec;
         has |= spec->kind == kind && spec->decode && !spec->domain;

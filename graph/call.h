@@ -3,7 +3,7 @@
 #ifndef TN_GRAPH_CALL_H
 #define TN_GRAPH_CALL_H
 
-#include "graph/graph.h"
+#include "graph/ports.h"
 
 struct tn_call {
     tn_node *node;
@@ -44,8 +44,7 @@ tn_list tn_operand_list(tn_call *call, int index);
 tn_dim tn_operand_scalar(tn_call *call, int index);
 /* The attribute if the op's row has one of that name, else the operand. */
 tn_list tn_attr_or_operand(tn_call *call, const char *name, int index);
-/* The elements of a small integer or bool tensor as dims; NULL for any other, or if none is known.
- */
+/* The elements of a small integer or bool tensor as dims; else, or if none is known, NULL. */
 const tn_dim *tn_desc_elements(tn_arena *arena, const tn_desc *desc);
 
 /* Attributes that the op's row declares. A missing optional one is zero, "", NULL or no list. */

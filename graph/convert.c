@@ -21,7 +21,8 @@ typedef union single {
     float value;
 } single;
 
-/* The 16-bit floats again, by masks and without branches, so that the loops become vector code. */
+/* The 16-bit floats again, without branches, so that the loops become vector code and run several
+ * times as fast. A float64 cannot come this way, as it would be rounded twice. */
 
 enum { HALF_SHIFT = 23 - TN_HALF_FRACTION, HALF_REBIAS = (127 - 15) << 23, INFINITE = 0xff << 23 };
 

@@ -6,10 +6,12 @@
 
 typedef struct tn_dialect {
     tn_format_id format;
+    const char *name, *version_name;    /* In the header of the text form. */
     const tn_op_spec *const *op_tables; /* Each table ends with an empty row, the list with NULL. */
     const tn_recipe *const *recipes;    /* Likewise. */
     tn_dtype size_dtype;
     const char *input_op, *const_op, *structure_domain;
+    const char *defaulted_input_op; /* NULL if `input_op` takes a default itself. */
     int64_t default_version, default_opset, newest_opset;
     tn_target own_runtime;
     bool names_nodes;     /* And a value is `node:index`. Otherwise values have the names. */

@@ -96,9 +96,6 @@ tn_dim tn_dim_fresh(tn_dim_table *table, tn_symbol_origin origin, const char *hi
                     const tn_node *node);
 /* The size of that ordinal among those that the node's kernel chooses; the same each time. */
 tn_dim tn_dim_chosen(tn_dim_table *table, const char *hint, const tn_node *node, int ordinal);
-/* A shape from a file or a caller, in which -1 is unknown, and anything less an unknown rank. */
-tn_shape tn_shape_from_sizes(tn_arena *arena, int rank, const int64_t *sizes);
-
 static inline bool tn_is_choice(const tn_expr *expr)
 {
     return expr && (expr->form == TN_FORM_MIN || expr->form == TN_FORM_MAX ||
@@ -116,6 +113,15 @@ bool tn_dim_simpler(tn_dim a, tn_dim b);
 
 /* Rebuilds a dim from the inside out, putting `replace(part)` for each expression in it. */
 tn_dim tn_dim_substitute(tn_dim dim, tn_dim (*replace)(void *context, tn_dim part), void *context);
+
+/* A shape from a file or a caller, in which -1 is unknown, and anything less an unknown rank. */
+tn_shape tn_shape_from_sizes(tn_arena *arena, int rank, const int64_t *sizes);
+/* Unlike tn_shape_equal, this takes what is unknown in both to be the same. */
+bool tn_shape_same(tn_shape a, tn_shape b);
+/* What holds of a tensor that may have either shape. */
+tn_shape tn_shape_join(tn_arena *arena, tn_shape a, tn_shape b);
+/* What two shapes of one tensor say together. Where both know a dim, `a` is taken. */
+tn_shape tn_shape_meet(tn_arena *arena, tn_shape a, tn_shape b);
 
 void tn_text_dim(tn_text *text, tn_dim dim);
 /* "[n,3]", or "[*]" for an unknown rank. */

@@ -162,27 +162,3 @@ tn_dim tn_dim_broadcast(tn_dim a, tn_dim b)
 {
     return tn_dim_simpler(b, a) ? choose(TN_FORM_BROADCAST, b, a) : choose(TN_FORM_BROADCAST, a, b);
 }
-
-bool tn_shape_equal(tn_shape a, tn_shape b)
-{
-    for (int i = 0; a.rank == b.rank && i < a.rank; i++)
-        if (!tn_dim_equal(a.dims[i], b.dims[i]))
-            return false;
-    return a.rank == b.rank && a.rank >= 0;
-}
-
-bool tn_shape_differs(tn_shape a, tn_shape b)
-{
-    for (int i = 0; a.rank == b.rank && i < a.rank; i++)
-        if (tn_dim_differs(a.dims[i], b.dims[i]))
-            return true;
-    return a.rank != b.rank && a.rank >= 0 && b.rank >= 0;
-}
-
-bool tn_shape_is_concrete(tn_shape shape)
-{
-    for (int i = 0; i < shape.rank; i++)
-        if (!tn_dim_is_number(shape.dims[i]))
-            return false;
-    return shape.rank >= 0;
-}

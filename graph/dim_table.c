@@ -3,8 +3,6 @@
 
 #include <ctype.h>
 
-#include "graph/tensor.h"
-
 enum { HEAVIEST = 200 };
 
 static const tn_range unbounded = {INT64_MIN, INT64_MAX};
@@ -188,17 +186,4 @@ const tn_node *tn_dim_lost_at(tn_dim dim)
 {
     const tn_expr *expr = tn_expr_of(dim);
     return expr && expr->inner_symbol ? expr->inner_symbol->node : NULL;
-}
-
-tn_shape tn_shape_from_sizes(tn_arena *arena, int rank, const int64_t *sizes)
-{
-    if (rank < 0)
-        return tn_unknown_shape();
-    tn_dim *dims = TN_ARRAY(arena, tn_dim, rank);
-    for (int i = 0; i < rank; i++) {
-        if (sizes[i] < -1)
-            return tn_unknown_shape();
-        dims[i] = sizes[i] == -1 ? TN_UNKNOWN : sizes[i];
-    }
-    return (tn_shape){rank, dims};
 }

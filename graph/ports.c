@@ -3,6 +3,14 @@
 #include "graph/dialect.h"
 #include "graph/function.h"
 
+int tn_find_arg(const tn_args *args, const char *name)
+{
+    for (int i = 0; i < args->count; i++)
+        if (tn_streq(args->at[i].name, name))
+            return i;
+    return TN_NO_PORT;
+}
+
 int tn_arg_width(const tn_node *node, const tn_arg *arg)
 {
     if (arg->is_type_list) {

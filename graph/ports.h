@@ -4,12 +4,17 @@
 
 #include "graph/graph.h"
 
+/* In place of the index of an operand or a result that the op does not have. */
+#define TN_NO_PORT (-1)
+
 /* An input or output, with list arguments expanded. */
 typedef struct tn_port {
     const tn_arg *arg; /* NULL past the last. */
     int position;      /* Within the argument. */
 } tn_port;
 
+/* The index of the argument of that name, or TN_NO_PORT. */
+int tn_find_arg(const tn_args *args, const char *name);
 /* `args` are the inputs or the outputs of the node's op. */
 tn_port tn_port_at(const tn_node *node, const tn_args *args, int index);
 /* How many tensors the argument stands for on this node; INT32_MAX if any number. */

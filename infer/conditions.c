@@ -96,7 +96,7 @@ static const tn_condition *condition_after_loop(const tn_condition *inside)
     return ends_loop ? inside->outer->outer : &tangled;
 }
 
-const tn_condition *tn_condition_of(tn_node *node)
+static const tn_condition *condition_of(tn_node *node)
 {
     if (node->kind == TN_MERGE)
         return condition_of_merge(node);
@@ -110,7 +110,7 @@ bool tn_update_condition(tn_node *node)
 {
     const tn_condition *old = node->condition;
     bool was_guarded = node->guarded;
-    node->condition = tn_condition_of(node);
+    node->condition = condition_of(node);
     node->guarded = node->condition || node->kind == TN_SWITCH;
     /* The outputs of a Switch have conditions of their own, which follow its predicate. */
     return node->condition != old || node->guarded != was_guarded || node->kind == TN_SWITCH;

@@ -8,8 +8,6 @@
  * level. Deeper ones go on from what they last knew, and so may know less. */
 enum { TN_DEEPEST_RESTART = 4 };
 
-/* From the node's edges, as they are inferred now. */
-const struct tn_condition *tn_condition_of(tn_node *node);
 /* Sets the node's `condition` and `guarded`. Returns whether its users' may have changed. */
 bool tn_update_condition(tn_node *node);
 /* For two values of one frame: whether `b` is sure to be alive whenever `a` is. With NULL for `a`,

@@ -1,20 +1,13 @@
 /* Comparing and joining descriptions. */
-#include "infer/shape_rules.h"
-
-/* Unlike tn_shape_equal, this takes what is unknown in both to be the same. */
-static bool same_shape(tn_shape a, tn_shape b)
-{
-    return a.rank == b.rank &&
-           (a.rank <= 0 || memcmp(a.dims, b.dims, (size_t)a.rank * sizeof *a.dims) == 0);
-}
+#include "infer/infer.h"
 
 static bool same_contents(const tn_contents *a, const tn_contents *b)
 {
     if (!a || !b)
         return a == b;
     return a->dtype == b->dtype && a->length == b->length && a->has_items == b->has_items &&
-           (!a->has_items || same_shape(a->shape, b->shape)) &&
-           same_shape(a->promised, b->promised);
+           (!a->has_items || tn_shape_same(a->shape, b->shape)) &&
+           tn_shape_same(a->promised, b->promised);
 }
 
 static bool same_elements(const tn_desc *a, const tn_desc *b)
@@ -30,7 +23,7 @@ static bool same_elements(const tn_desc *a, const tn_desc *b)
 
 bool tn_desc_same(const tn_desc *a, const tn_desc *b)
 {
-    return a->dtype == b->dtype && same_shape(a->shape, b->shape) && same_elements(a, b) &&
+    return a->dtype == b->dtype && tn_shape_same(a->shape, b->shape) && same_elements(a, b) &&
            same_contents(a->contents, b->contents);
 }
 
@@ -61,7 +54,7 @@ static const tn_contents *join_contents(tn_arena *arena, const tn_contents *a, c
 
 tn_desc tn_desc_join(tn_arena *arena, const tn_desc *a, const tn_desc *b)
 {
-    bool same_type = a->dtype == b->dtype && same_shape(a->shape, b->shape);
+    bool same_type = a->dtype == b->dtype && tn_shape_same(a->shape, b->shape);
     tn_desc joined = same_type && same_elements(a, b) ? *a : (tn_desc){0};
     if (tn_without_ref(a->dtype) == tn_without_ref(b->dtype))
         joined.dtype = a->dtype & b->dtype;

@@ -1,4 +1,4 @@
-/* Why a rank or a dim is not known, and why a dim cannot be made dynamic. */
+/* Why a rank or a dim is not known. */
 #include "infer/shape_rules.h"
 
 /* Follows `next` up the graph for as long as it gives an operand. Loops end it too. */
@@ -50,9 +50,7 @@ static const char *refusal(tn_arena *arena, const tn_node *node)
 {
     if (node->understood || tn_node_body_count(node) > 0)
         return NULL;
-    tn_call call = tn_call_new(arena, (tn_node *)node);
-    for (int i = 0; i < node->inputs.count; i++)
-        call.in[i] = tn_input(node, i) ? &tn_input(node, i)->desc : NULL;
+    tn_call call = tn_describe_call(arena, (tn_node *)node);
     return tn_resolve_call(&call) == TN_OK ? NULL : tn_strdup(arena, tn_error());
 }
 
@@ -141,57 +139,4 @@ static tn_status explain(const tn_value *value, int axis, tn_cause *cause)
 tn_status tn_value_explain(const tn_value *value, int axis, tn_cause *cause)
 {
     TN_GUARDED(explain(value, axis, cause));
-}
-
-static tn_status refuse_dynamic(const tn_call *call, tn_freed freed, const char *because)
-{
-    return tn_fail(TN_INVALID, "%s cannot be dynamic: %s %" PRId64,
-                   tn_dim_text(call->arena, freed.symbol), because, freed.size);
-}
-
-static tn_dim put_size(void *context, tn_dim part)
-{
-    const tn_freed *trial = context;
-    return part == trial->symbol ? trial->size : part;
-}
-
-static bool rules_out(tn_constraint c, tn_freed trial)
-{
-    return tn_is_broken((tn_constraint){c.relation, tn_dim_substitute(c.a, put_size, &trial),
-                                        tn_dim_substitute(c.b, put_size, &trial)});
-}
-
-/* A bound allows a neighbour, and a divisibility the double. That 1 broadcasts is no freedom. */
-static bool ties_down(tn_constraint c, tn_freed freed)
-{
-    const int64_t others[] = {freed.size - 1, freed.size + 1, 2 * freed.size};
-    for (int i = 0; i < TN_COUNT(others); i++)
-        if (others[i] > (c.relation == TN_IS_BROADCASTABLE) &&
-            !rules_out(c, (tn_freed){freed.symbol, others[i]}))
-            return false;
-    return !rules_out(c, freed);
-}
-
-tn_status tn_check_freed(const tn_call *call, tn_constraint c)
-{
-    const tn_dim_table *table = call->inference->model->dims;
-    for (int i = 0; i < table->freed.count; i++)
-        if (ties_down(c, table->freed.at[i]))
-            return refuse_dynamic(call, table->freed.at[i], "this node needs it to be");
-    return TN_OK;
-}
-
-tn_status tn_check_freed_lead(const tn_call *call, tn_shape x, tn_shape target)
-{
-    bool is_as_written = call->node->generation == 0;
-    if (!is_as_written || tn_is_tentative(call->node) || x.rank == 0)
-        return TN_OK;
-    for (int i = 0; i < target.rank; i++)
-        if (target.dims[i] == x.dims[0])
-            return TN_OK;
-    const tn_dim_table *table = call->inference->model->dims;
-    for (int i = 0; i < table->freed.count; i++)
-        if (x.dims[0] == table->freed.at[i].symbol && target.dims[0] == table->freed.at[i].size)
-            return refuse_dynamic(call, table->freed.at[i], "the target starts with its old size,");
-    return TN_OK;
 }

@@ -97,13 +97,3 @@ tn_status tn_demand_epilogue(tn_call *call, const tn_epilogue *epilogue, tn_dim 
         TN_TRY(tn_demand_vector(call, i, channels));
     return TN_OK;
 }
-
-tn_shape tn_shape_join(tn_arena *arena, tn_shape a, tn_shape b)
-{
-    if (a.rank != b.rank || a.rank < 0)
-        return tn_unknown_shape();
-    tn_dim *dims = TN_ARRAY(arena, tn_dim, a.rank);
-    for (int i = 0; i < a.rank; i++)
-        dims[i] = a.dims[i] == b.dims[i] ? a.dims[i] : TN_UNKNOWN;
-    return (tn_shape){a.rank, dims};
-}

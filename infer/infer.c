@@ -9,7 +9,7 @@ tn_inference *tn_inference_new(tn_arena *parent, tn_model *model, tn_evaluator e
     return TN_DUP(arena, tn_inference, &inference, 1);
 }
 
-static tn_call describe_call(tn_arena *arena, tn_node *node)
+tn_call tn_describe_call(tn_arena *arena, tn_node *node)
 {
     tn_call call = tn_call_new(arena, node);
     for (int i = 0; i < node->inputs.count + node->captures.count; i++) {
@@ -23,7 +23,7 @@ tn_status tn_evaluate_node(tn_inference *inference, tn_node *node, tn_arena *are
                            const tn_tensor **results)
 {
     tn_arena_clear(inference->scratch);
-    tn_call call = describe_call(inference->scratch, node);
+    tn_call call = tn_describe_call(inference->scratch, node);
     TN_TRY(tn_resolve_call(&call));
     if (tn_steps_of(&call) > 0x1p30)
         return tn_fail(TN_UNSUPPORTED, "it would take more than 2^30 steps");
@@ -38,7 +38,6 @@ static tn_status check_connected(const tn_node *node)
     return TN_OK;
 }
 
-/* Returns whether that changes anything. */
 tn_status tn_infer_body(tn_inference *inference, tn_graph *body)
 {
     tn_arena *owners = inference->scratch;
@@ -107,6 +106,7 @@ static void unsettle_users(const tn_value *value)
         use->user->inferred = false;
 }
 
+/* Returns whether that changes anything. */
 static bool publish(tn_inference *inference, const tn_call *call, bool guard_changed)
 {
     tn_node *node = call->node;
@@ -134,7 +134,7 @@ static tn_status infer_node(tn_inference *inference, tn_node *node, bool *change
     bool guard_changed = tn_update_condition(node);
 
     tn_arena_clear(inference->scratch);
-    tn_call call = describe_call(inference->scratch, node);
+    tn_call call = tn_describe_call(inference->scratch, node);
     call.arena = inference->model->arena;
     call.inference = inference;
     tn_status status = tn_resolve_call(&call);

@@ -48,6 +48,9 @@ extern const tn_shape_rule tn_signal_shapes[];
 
 const tn_shape_rule *tn_shape_rule_of(tn_kind kind);
 
+/* A call on what inference knows of the node's inputs and captures. */
+tn_call tn_describe_call(tn_arena *arena, tn_node *node);
+
 /* A node that may not run, whose demands therefore bind nothing. */
 bool tn_is_tentative(const tn_node *node);
 
@@ -63,6 +66,8 @@ tn_dim tn_is_below(const tn_call *call, tn_dim a, tn_dim b);
 tn_dim tn_dim_select(tn_dim condition, tn_dim yes, tn_dim no);
 /* Notes that the dims of an operand, however they are written, are not negative. */
 void tn_note_sizes(tn_call *call, int index);
+/* Dims that the user freed: freed.c. */
+
 /* Fails if the constraint ties a dim that the user freed to the size that it had. */
 tn_status tn_check_freed(const tn_call *call, tn_constraint c);
 /* Fails if a reshape has that size in its place. With a -1 it would run, but mix the batch up. */
@@ -99,7 +104,5 @@ tn_status tn_demand_epilogue(tn_call *call, const tn_epilogue *epilogue, tn_dim 
 /* Sizes a TN_VARIABLE_READ for a value of that shape, by way of the call `then` of its other kind.
  */
 tn_status tn_infer_read_of(tn_call *call, tn_shape value, tn_call *then);
-/* What two shapes share. */
-tn_shape tn_shape_join(tn_arena *arena, tn_shape a, tn_shape b);
 
 #endif

@@ -12,6 +12,8 @@ static const tn_recipe *const recipes[] = {tn_onnx_elementwise_recipes, tn_onnx_
 
 const tn_dialect tn_onnx_dialect = {
     .format = TN_ONNX,
+    .name = "onnx",
+    .version_name = "ir",
     .op_tables = op_tables,
     .recipes = recipes,
     .size_dtype = TN_INT64,

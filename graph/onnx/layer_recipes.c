@@ -1,14 +1,6 @@
 /* How rules write products and layers in an ONNX model. */
 #include "graph/onnx/ops.h"
 
-static tn_value *build_bias_add(tn_builder *b, const void *params, tn_value *const *inputs,
-                                int count)
-{
-    int64_t axis = ((const tn_bias_add_params *)params)->axis;
-    bool last = axis == -1 || axis == inputs[0]->desc.shape.rank - 1;
-    return last ? tn_build(b, TN_ADD, NULL, inputs, count) : NULL;
-}
-
 /* Leaves out a list that holds nothing but the default. */
 static void put_unless_all(tn_node *node, const char *name, const int64_t *items, int count,
                            int64_t usual)
@@ -146,7 +138,6 @@ static tn_value *build_batch_norm(tn_builder *b, const void *params, tn_value *c
 
 const tn_recipe tn_onnx_layer_recipes[] = {
     {TN_BATCH_NORM, build_batch_norm, .since = 7},
-    {TN_BIAS_ADD, build_bias_add},
     {TN_CONV, build_conv},
     {TN_CONV_TRANSPOSE, build_conv_transpose},
     {TN_AVERAGE_POOL, build_pool, .op = "AveragePool", 7},

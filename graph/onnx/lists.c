@@ -16,9 +16,7 @@ static tn_status decode_sequence(tn_call *call)
 static tn_status decode_empty(tn_call *call)
 {
     TN_TRY(decode_sequence(call));
-    tn_list_params *p = call->params;
-    p->dtype = tn_dtype_from_code(TN_ONNX, tn_int(call->node, "dtype"));
-    return p->dtype ? TN_OK : tn_fail(TN_UNSUPPORTED, "tenon does not know the items' dtype");
+    return tn_onnx_dtype_attr(call->node, "dtype", &((tn_list_params *)call->params)->dtype);
 }
 
 #define SEQUENCE "input_handle: variant"
@@ -26,7 +24,7 @@ static tn_status decode_empty(tn_call *call)
 #define INDEX "I: {int32, int64}"
 
 const tn_op_spec tn_onnx_list_ops[] = {
-    {"SequenceEmpty", TN_LIST_NEW, "", NEW_SEQUENCE, "dtype: int = 1", decode_empty, 11,
+    {"SequenceEmpty", TN_LIST_NEW, "", NEW_SEQUENCE, "dtype: int >= 1 = 1", decode_empty, 11,
      TN_NEVER_FOLD},
     {"SequenceConstruct", TN_LIST_NEW, "item: T...", NEW_SEQUENCE, NULL, decode_sequence, 11,
      TN_NEVER_FOLD},

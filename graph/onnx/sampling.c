@@ -7,10 +7,12 @@ enum { FRACTIONAL_SIZES = 19 };
 
 static tn_status read_interpolation(const tn_node *node, tn_interpolation *interpolation)
 {
-    static const char *const modes[] = {"nearest", "linear", "cubic", NULL, "bilinear", "bicubic"};
+    static const char *const modes[] = {"nearest", "linear", "bilinear", "cubic", "bicubic"};
+    static const tn_interpolation meanings[] = {TN_NEAREST, TN_LINEAR, TN_LINEAR, TN_CUBIC,
+                                                TN_CUBIC};
     int mode;
     TN_TRY(tn_choice(node, "mode", modes, TN_COUNT(modes), &mode));
-    *interpolation = (tn_interpolation)(mode % 3);
+    *interpolation = meanings[mode];
     return TN_OK;
 }
 
@@ -123,7 +125,7 @@ static tn_status decode_roi_pool(tn_call *call)
 static tn_status decode_suppression(tn_call *call)
 {
     *TN_PARAMS(call, tn_suppression_params) = (tn_suppression_params){
-        true, tn_int(call->node, "center_point_box"), .scores = -1, .count = -1};
+        true, tn_int(call->node, "center_point_box"), .scores = TN_NO_PORT, .count = TN_NO_PORT};
     return TN_OK;
 }
 

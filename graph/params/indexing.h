@@ -4,9 +4,6 @@
 
 #include "graph/call.h"
 
-/* In place of the index of an operand or a result that the op does not have. */
-#define TN_NO_PORT (-1)
-
 /* TN_GATHER_ND, TN_SCATTER_ND and TN_SCATTER_ELEMENTS. */
 typedef struct tn_index_params {
     int indices;     /* Which operand; a scatter's updates are the next. */

@@ -80,7 +80,7 @@ typedef struct tn_suppression_params {
     bool batched;       /* By image and class; each result is then a row of image, class and box. */
     bool centred;       /* Boxes are a centre and a size, not two corners. */
     bool pads;          /* The results have room for the most, filled up with zeros. */
-    int scores, count;  /* Which results these are, or -1. */
+    int scores, count;  /* Which results these are, or TN_NO_PORT. */
     float most_overlap; /* Unless an operand gives it. */
 } tn_suppression_params;
 

@@ -1,22 +1,19 @@
 #include "graph/params/state.h"
 
-#include "graph/ports.h"
-
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static int port_named(const tn_args *args, const char *const *names)
 {
-    for (; *names; names++)
-        for (int i = 0; i < args->count; i++)
-            if (tn_streq(args->at[i].name, *names))
-                return i;
-    return -1;
+    int index = TN_NO_PORT;
+    for (; *names && index == TN_NO_PORT; names++)
+        index = tn_find_arg(args, *names);
+    return index;
 }
 
 static int operand_named(const tn_call *call, const char *const *names)
 {
     int index = port_named(&call->node->op->inputs, names);
-    return tn_has_operand(call, index) ? index : -1;
+    return tn_has_operand(call, index) ? index : TN_NO_PORT;
 }
 
 /* A scalar stands for an unknown rank, and -1 for any size. */
@@ -79,16 +76,6 @@ tn_status tn_decode_optional(tn_call *call)
     p->is_optional = true;
     p->query = TN_ASK_ANY;
     return TN_OK;
-}
-
-tn_shape tn_shape_meet(tn_arena *arena, tn_shape a, tn_shape b)
-{
-    if (a.rank != b.rank || a.rank < 0)
-        return a.rank < 0 ? b : a;
-    tn_dim *dims = TN_ARRAY(arena, tn_dim, a.rank);
-    for (int i = 0; i < a.rank; i++)
-        dims[i] = a.dims[i] == TN_UNKNOWN ? b.dims[i] : a.dims[i];
-    return (tn_shape){a.rank, dims};
 }
 
 const char *tn_variable_name(const tn_node *node)

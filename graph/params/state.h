@@ -12,7 +12,7 @@ typedef enum tn_list_query { TN_ASK_LENGTH, TN_ASK_ANY, TN_ASK_ITEM_SHAPE } tn_l
 /* Every TN_LIST_ kind. A list is a value, and an op that changes it gives a new one. An array or a
  * stack is shared: the op changes it for everyone who has the handle. */
 typedef struct tn_list_params {
-    /* Which operand plays each part; -1 if none does. */
+    /* Which operand plays each part; TN_NO_PORT if none does. */
     int list, flow;
     int position; /* One, or a vector of them. */
     int item;     /* The first of a new list's items, or a tensor to cut into items. */
@@ -58,9 +58,6 @@ typedef struct tn_read_params {
 /* Gives each operand and result the part that its name in the op's row stands for. */
 tn_status tn_decode_list(tn_call *call);
 tn_status tn_decode_optional(tn_call *call);
-
-/* What two shapes of one tensor say together. Where both know a dim, `a` is taken. */
-tn_shape tn_shape_meet(tn_arena *arena, tn_shape a, tn_shape b);
 
 /* Nodes with the same name here are the same variable. */
 const char *tn_variable_name(const tn_node *node);

@@ -15,12 +15,15 @@ static const tn_recipe *const recipes[] = {tn_tf_elementwise_recipes, tn_tf_move
 
 const tn_dialect tn_tensorflow_dialect = {
     .format = TN_TENSORFLOW,
+    .name = "tensorflow",
+    .version_name = "producer",
     .op_tables = op_tables,
     .recipes = recipes,
     .size_dtype = TN_INT32,
     .input_op = "Placeholder",
     .const_op = "Const",
     .structure_domain = "",
+    .defaulted_input_op = "PlaceholderWithDefault",
     .default_version = 1087,
     .own_runtime = TN_TARGET_TENSORFLOW,
     .names_nodes = true,

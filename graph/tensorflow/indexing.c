@@ -59,11 +59,7 @@ static tn_status decode_band_part(tn_call *call)
 
 static int operand_named(const tn_call *call, const char *name)
 {
-    const tn_args *inputs = &call->node->op->inputs;
-    for (int i = 0; i < inputs->count; i++)
-        if (tn_streq(inputs->at[i].name, name))
-            return i;
-    return TN_NO_PORT;
+    return tn_find_arg(&call->node->op->inputs, name);
 }
 
 static tn_dim size_named(tn_call *call, const char *name)
@@ -72,8 +68,7 @@ static tn_dim size_named(tn_call *call, const char *name)
     return operand == TN_NO_PORT ? -1 : tn_operand_scalar(call, operand);
 }
 
-/* The three versions of the three ops have their operands in different places, by the same names.
- */
+/* Each version of each op has its operands in other places, but by the same names. */
 static tn_status decode_matrix_diagonal(tn_call *call)
 {
     const char *align = tn_word(call->node, "align");

@@ -116,7 +116,7 @@ static tn_status decode_conv_transpose(tn_call *call)
     *p = (tn_conv_params){.filter = depthwise ? TN_FILTER_HWCM : TN_FILTER_HWIO,
                           .groups = TN_UNKNOWN,
                           .input = 2,
-                          .bias = -1,
+                          .bias = TN_NO_PORT,
                           .has_sizes = true,
                           .sizes = tn_operand_list(call, 0)};
     return decode_window(call->node, &p->window);

@@ -59,35 +59,28 @@ static tn_status decode_item_shape(tn_call *call)
 #define TYPES DTYPE "; shape_type: {int32, int64}"
 #define ARRAY_ATTRS "dtype: type; element_shape: shape = ?"
 
+#define FLOW "; flow_in: float"
+#define NEW_FLOW "flow_out: float"
+#define SHARED .flags = TN_STATEFUL
 /* The versions differ in the dtype of the handle. */
-#define ARRAY_OPS(V, HANDLE)                                                                        \
-    {"TensorArrayWrite" V, TN_LIST_SET, HANDLE "; index: int32; value: T; flow_in: float",          \
-     "flow_out: float",    NULL,        tn_decode_list,                                             \
-     .flags = TN_STATEFUL},                                                                         \
-        {"TensorArrayRead" V, TN_LIST_GET,   HANDLE "; index: int32; flow_in: float",               \
-         "value: dtype",      "dtype: type", tn_decode_list,                                        \
-         .flags = TN_STATEFUL},                                                                     \
-        {"TensorArrayScatter" V, TN_LIST_FILL, HANDLE "; indices: int32; value: T; flow_in: float", \
-         "flow_out: float",      NULL,         tn_decode_list,                                      \
-         .flags = TN_STATEFUL},                                                                     \
-        {"TensorArraySplit" V, TN_LIST_FILL, HANDLE "; value: T; lengths: int64; flow_in: float",   \
-         "flow_out: float",    NULL,         decode_along_rows,                                     \
-         .flags = TN_STATEFUL},                                                                     \
-        {"TensorArrayGather" V, TN_LIST_STACK, HANDLE "; indices: int32; flow_in: float",           \
-         "value: dtype",        ARRAY_ATTRS,   tn_decode_list,                                      \
-         .flags = TN_STATEFUL},                                                                     \
-        {"TensorArrayConcat" V,                                                                     \
-         TN_LIST_CONCAT,                                                                            \
-         HANDLE "; flow_in: float",                                                                 \
-         "value: dtype; lengths: int64",                                                            \
-         "dtype: type; element_shape_except0: shape = ?",                                           \
-         decode_array_concat,                                                                       \
-         .flags = TN_STATEFUL},                                                                     \
-        {"TensorArraySize" V, TN_LIST_QUERY,       HANDLE "; flow_in: float", "size: int32", NULL,  \
-         tn_decode_list,      .flags = TN_STATEFUL},                                                \
-    {                                                                                               \
-        "TensorArrayClose" V, TN_NO_OP, HANDLE, "", .flags = TN_STATEFUL                            \
-    }
+/* clang-format off */
+#define ARRAY_OPS(V, HANDLE)                                                                      \
+    {"TensorArrayWrite" V, TN_LIST_SET, HANDLE "; index: int32; value: T" FLOW, NEW_FLOW, NULL,   \
+     tn_decode_list, SHARED},                                                                     \
+    {"TensorArrayRead" V, TN_LIST_GET, HANDLE "; index: int32" FLOW, "value: dtype",              \
+     "dtype: type", tn_decode_list, SHARED},                                                      \
+    {"TensorArrayScatter" V, TN_LIST_FILL, HANDLE "; indices: int32; value: T" FLOW, NEW_FLOW,    \
+     NULL, tn_decode_list, SHARED},                                                               \
+    {"TensorArraySplit" V, TN_LIST_FILL, HANDLE "; value: T; lengths: int64" FLOW, NEW_FLOW,      \
+     NULL, decode_along_rows, SHARED},                                                            \
+    {"TensorArrayGather" V, TN_LIST_STACK, HANDLE "; indices: int32" FLOW, "value: dtype",        \
+     ARRAY_ATTRS, tn_decode_list, SHARED},                                                        \
+    {"TensorArrayConcat" V, TN_LIST_CONCAT, HANDLE FLOW, "value: dtype; lengths: int64",          \
+     "dtype: type; element_shape_except0: shape = ?", decode_array_concat, SHARED},               \
+    {"TensorArraySize" V, TN_LIST_QUERY, HANDLE FLOW, "size: int32", NULL, tn_decode_list,        \
+     SHARED},                                                                                     \
+    {"TensorArrayClose" V, TN_NO_OP, HANDLE, "", SHARED}
+/* clang-format on */
 
 const tn_op_spec tn_tf_list_ops[] = {
     {"EmptyTensorList", TN_LIST_NEW, "element_shape: shape_type; max_num_elements: int32",
@@ -133,18 +126,18 @@ const tn_op_spec tn_tf_list_ops[] = {
      tn_decode_optional},
 
     {"TensorArrayV2", TN_LIST_NEW, "size: int32", "handle: string",
-     ARRAY_ATTRS "; dynamic_size: bool = false", decode_maybe_growing, .flags = TN_STATEFUL},
+     ARRAY_ATTRS "; dynamic_size: bool = false", decode_maybe_growing, SHARED},
     {"TensorArrayV3", TN_LIST_NEW, "size: int32", "handle: resource; flow: float",
-     ARRAY_ATTRS "; dynamic_size: bool = false", decode_maybe_growing, .flags = TN_STATEFUL},
+     ARRAY_ATTRS "; dynamic_size: bool = false", decode_maybe_growing, SHARED},
     ARRAY_OPS("V2", "handle: string"),
     ARRAY_OPS("V3", "handle: resource"),
 
     {"StackV2", TN_LIST_NEW, "max_size: int32", "handle: resource", "elem_type: type",
-     tn_decode_list, .flags = TN_STATEFUL},
+     tn_decode_list, SHARED},
     {"StackPushV2", TN_LIST_INSERT, "handle: resource; elem: T", "output: T", NULL, tn_decode_list,
-     .flags = TN_STATEFUL},
+     SHARED},
     {"StackPopV2", TN_LIST_REMOVE, "handle: resource", "elem: elem_type", "elem_type: type",
-     tn_decode_list, .flags = TN_STATEFUL},
-    {"StackCloseV2", TN_NO_OP, "handle: resource", "", .flags = TN_STATEFUL},
+     tn_decode_list, SHARED},
+    {"StackCloseV2", TN_NO_OP, "handle: resource", "", SHARED},
     {0},
 };

@@ -64,8 +64,8 @@ static tn_status decode_suppression(tn_call *call)
     int results = call->out_count;
     *TN_PARAMS(call, tn_suppression_params) =
         (tn_suppression_params){.pads = tn_int(call->node, "pad_to_max_output_size"),
-                                .scores = results > 2 ? 1 : -1,
-                                .count = results > 1 ? results - 1 : -1,
+                                .scores = results > 2 ? 1 : TN_NO_PORT,
+                                .count = results > 1 ? results - 1 : TN_NO_PORT,
                                 .most_overlap = tn_float(call->node, "iou_threshold")};
     return TN_OK;
 }

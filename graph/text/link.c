@@ -1,5 +1,4 @@
-/* Turns names into edges. That waits for a graph's end, as a line may use what a later one makes.
- */
+/* Turns names into edges, at a graph's end: a line may use what a later one makes. */
 #include "graph/ports.h"
 #include "graph/text/syntax.h"
 

@@ -79,16 +79,26 @@ static tn_status read_version(tn_scanner *s)
     return end_statement(s);
 }
 
+static bool accept_format(tn_scanner *s, tn_format_id *format)
+{
+    for (tn_format_id named = 0; named < TN_FORMAT_COUNT; named++) {
+        if (tn_accept_keyword(s, tn_dialect_of(named)->name)) {
+            *format = named;
+            return true;
+        }
+    }
+    return false;
+}
+
 /* What follows `onnx` or `tensorflow`. */
 static tn_status read_format_versions(tn_scanner *s, tn_model *model)
 {
-    bool is_onnx = model->dialect->format == TN_ONNX;
     int64_t opset = model->dialect->default_opset;
-    if (is_onnx && tn_line_goes_on(s) && isdigit((unsigned char)tn_scan_peek(s)))
+    if (opset && tn_line_goes_on(s) && isdigit((unsigned char)tn_scan_peek(s)))
         TN_TRY(tn_scan_integer(s, &opset));
     if (opset)
         tn_model_import(model, "", opset);
-    if (tn_accept_on_line(s, is_onnx ? "ir" : "producer"))
+    if (tn_accept_on_line(s, model->dialect->version_name))
         TN_TRY(tn_scan_integer(s, &model->version));
     return end_statement(s);
 }
@@ -140,11 +150,8 @@ tn_status tn_text_scan_model(tn_arena *parent, tn_ops *ops, tn_scanner *scanner,
                              tn_read_options options, tn_model **model)
 {
     TN_TRY(read_version(scanner));
-    bool is_tensorflow = tn_accept_keyword(scanner, "tensorflow");
-    bool names_format = is_tensorflow || tn_accept_keyword(scanner, "onnx");
-    tn_format_id format = is_tensorflow ? TN_TENSORFLOW : TN_ONNX;
-    if (!names_format && options.like)
-        format = tn_model_format(options.like);
+    tn_format_id format = options.like ? tn_model_format(options.like) : TN_ONNX;
+    bool names_format = accept_format(scanner, &format);
 
     tn_model *made = tn_model_new(parent, ops, format);
     tn_scanner s = *scanner;

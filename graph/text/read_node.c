@@ -197,7 +197,7 @@ static tn_status read_input(tn_reader *r, const heading *h, tn_node **node)
     tn_desc type;
     TN_TRY(tn_read_type(r, &type));
     bool has_default = tn_accept_on_line(r->s, "default");
-    const char *op = has_default && dialect->names_nodes ? "PlaceholderWithDefault" : NULL;
+    const char *op = has_default ? dialect->defaulted_input_op : NULL;
     TN_TRY(start_named(r, h, op ? op : dialect->input_op, dialect->structure_domain, node));
     tn_put_dtype(*node, "dtype", type.dtype);
     tn_put_attr(*node, tn_attr_of(r->model->arena, "shape", TN_ATTR_SHAPE, &type.shape));

@@ -67,12 +67,10 @@ void tn_write_body(tn_writer *w, const tn_graph *body)
 
 static void write_header(tn_text *out, const tn_model *model)
 {
-    tn_text_printf(out, "tenon %d\n", TN_TEXT_VERSION);
-    if (tn_model_format(model) == TN_ONNX)
-        tn_text_printf(out, "onnx %" PRId64 " ir", tn_model_opset(model, ""));
-    else
-        tn_text_add(out, "tensorflow producer");
-    tn_text_printf(out, " %" PRId64 "\n", model->version);
+    tn_text_printf(out, "tenon %d\n%s", TN_TEXT_VERSION, model->dialect->name);
+    if (model->dialect->default_opset)
+        tn_text_printf(out, " %" PRId64, tn_model_opset(model, ""));
+    tn_text_printf(out, " %s %" PRId64 "\n", model->dialect->version_name, model->version);
     for (int i = 0; i < model->opsets.count; i++) {
         if (!*tn_plain_domain(model->opsets.at[i].domain))
             continue;

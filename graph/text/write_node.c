@@ -1,6 +1,8 @@
 /* Writes the line of one node. */
 #include "graph/text/syntax.h"
 
+#include <tenon/pass.h>
+
 static const tn_dialect *dialect_of(const tn_node *node)
 {
     return node->graph->model->dialect;
@@ -28,9 +30,8 @@ static const tn_tensor *plain_constant(const tn_node *node)
 
 static bool is_plain_input(const tn_node *node)
 {
-    bool is_own_op = !dialect_of(node)->names_nodes || node->inputs.count == 0;
-    return is_plain(node, is_own_op ? dialect_of(node)->input_op : "PlaceholderWithDefault",
-                    "shape") &&
+    const char *op = node->inputs.count > 0 ? dialect_of(node)->defaulted_input_op : NULL;
+    return is_plain(node, op ? op : dialect_of(node)->input_op, "shape") &&
            tn_attr_is(tn_own_attr(node, "dtype"), TN_ATTR_DTYPE, false) &&
            tn_attr_is(tn_find_attr(node, "shape"), TN_ATTR_SHAPE, false);
 }
@@ -206,7 +207,7 @@ static void write_call(tn_writer *w, const tn_node *node)
     write_controls(w, node, &separator);
     for (int i = 0; i < node->attrs.count; i++) {
         const tn_attr *attr = &node->attrs.at[i];
-        if (tn_attr_is_implied(node, attr) || tn_streq(attr->name, "_need_infer_again"))
+        if (tn_attr_is_implied(node, attr) || tn_streq(attr->name, TN_NEED_INFER_AGAIN))
             continue;
         if (tn_streq(attr->name, TN_BODY) && node->kind == TN_CALL &&
             tn_is_written_by_name(attr->graphs[0])) {
