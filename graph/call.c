@@ -108,6 +108,8 @@ tn_list tn_operand_list(tn_call *call, int index)
 tn_dim tn_operand_scalar(tn_call *call, int index)
 {
     tn_list list = tn_operand_list(call, index);
+    if (list.count != 1 && tn_has_operand(call, index))
+        call->not_single = index;
     return list.count == 1 ? list.at[0] : TN_UNKNOWN;
 }
 

@@ -15,6 +15,7 @@ struct tn_call {
     bool complete;       /* The shape function ran. It clears this if parameters stay unresolved. */
     bool reads_elements; /* The results' shapes depend on elements that may change between runs. */
     int chosen_dims;     /* How many sizes the shape function left to the kernel. */
+    int not_single; /* An operand that was read as one element, and may not be; or TN_NO_PORT. */
     struct tn_inference *inference; /* NULL in a run. */
 };
 
@@ -40,7 +41,7 @@ static inline bool tn_list_is_concrete(tn_list list)
 
 /* The operand's elements in order, whatever its rank. */
 tn_list tn_operand_list(tn_call *call, int index);
-/* Its only element, or TN_UNKNOWN. */
+/* Its only element, or TN_UNKNOWN. If it has another number of them, resolving the call fails. */
 tn_dim tn_operand_scalar(tn_call *call, int index);
 /* The attribute if the op's row has one of that name, else the operand. */
 tn_list tn_attr_or_operand(tn_call *call, const char *name, int index);

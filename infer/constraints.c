@@ -3,7 +3,7 @@
 
 static bool may_be_skipped(const tn_node *node)
 {
-    return node->guarded || node->unneeded || node->only_for_default;
+    return node->condition || node->unneeded || node->only_for_default;
 }
 
 bool tn_is_tentative(const tn_node *node)

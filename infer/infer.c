@@ -1,4 +1,5 @@
 /* Inference of one node, and of a graph. */
+#include "graph/dialect.h"
 #include "graph/frames.h"
 #include "infer/control.h"
 
@@ -128,6 +129,19 @@ static bool publish(tn_inference *inference, const tn_call *call, bool guard_cha
     return changed;
 }
 
+/* Whether a call that was refused makes the model invalid. One that may never run does not, unless
+ * it contradicts the dtypes that the file states: what follows would be inferred from those. */
+static bool spoils_model(const tn_call *call)
+{
+    const tn_node *node = call->node;
+    if (!tn_is_tentative(node))
+        return true;
+    if (!node->graph->model->dialect->types_are_attrs || !node->checked)
+        return false;
+    /* Nothing but its dtype can be wrong with an argument. */
+    return node->argument || (!node->unneeded && tn_check_dtypes(call) != TN_OK);
+}
+
 static tn_status infer_node(tn_inference *inference, tn_node *node, bool *changed)
 {
     TN_TRY(check_connected(node));
@@ -138,7 +152,7 @@ static tn_status infer_node(tn_inference *inference, tn_node *node, bool *change
     call.arena = inference->model->arena;
     call.inference = inference;
     tn_status status = tn_resolve_call(&call);
-    if (status == TN_INVALID && !tn_is_tentative(node)) {
+    if (status == TN_INVALID && spoils_model(&call)) {
         tn_locate_error("infershape failed");
         return TN_INFERSHAPE_FAILED;
     }

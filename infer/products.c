@@ -136,6 +136,8 @@ static tn_status infer_einsum(tn_call *call)
             p->sizes[p->operands[k].labels[i]] = known.dims[0];
         }
     }
+    if (*next && next != arrow)
+        return tn_fail(TN_INVALID, "the equation is malformed");
     TN_TRY(read_result(&l, arrow, &p->result));
 
     tn_dim *dims = tn_result_dims(call, 0, p->result.rank);

@@ -3,8 +3,6 @@
 
 #include <pthread.h>
 
-#include "graph/ports.h"
-
 static const tn_shape_rule *const tables[] = {
     tn_structure_shapes, tn_body_shapes,        tn_list_shapes,      tn_variable_shapes,
     tn_learned_shapes,   tn_elementwise_shapes, tn_reduction_shapes, tn_random_shapes,
@@ -64,6 +62,13 @@ static tn_status check_dtype(const tn_call *call, int index)
     return TN_OK;
 }
 
+tn_status tn_check_dtypes(const tn_call *call)
+{
+    for (int i = 0; i < call->in_count; i++)
+        TN_TRY(check_dtype(call, i));
+    return TN_OK;
+}
+
 static tn_status check_result(const tn_call *call, int index)
 {
     tn_shape shape = call->out[index].shape;
@@ -93,11 +98,12 @@ static tn_status apply_shape_function(tn_call *call)
 static tn_status resolve(tn_call *call)
 {
     const tn_op *op = call->node->op;
-    for (int i = 0; i < call->in_count; i++)
-        TN_TRY(check_dtype(call, i));
+    TN_TRY(tn_check_dtypes(call));
     if (op->spec->decode)
         TN_TRY(op->spec->decode(call));
     TN_TRY(apply_shape_function(call));
+    if (call->not_single != TN_NO_PORT)
+        TN_TRY(tn_demand_single(call, call->not_single));
     for (int i = 0; i < call->out_count; i++)
         TN_TRY(check_result(call, i));
     return TN_OK;
@@ -122,6 +128,7 @@ tn_status tn_resolve_call(tn_call *call)
     tn_node *node = call->node;
     call->params = NULL;
     call->chosen_dims = 0;
+    call->not_single = TN_NO_PORT;
     call->complete = call->reads_elements = false;
     for (int i = 0; i < call->out_count; i++)
         call->out[i] = (tn_desc){.shape = tn_unknown_shape()};

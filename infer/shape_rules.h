@@ -50,6 +50,8 @@ const tn_shape_rule *tn_shape_rule_of(tn_kind kind);
 
 /* A call on what inference knows of the node's inputs and captures. */
 tn_call tn_describe_call(tn_arena *arena, tn_node *node);
+/* Holds the operands against the signature of a node that has passed tn_check_node. */
+tn_status tn_check_dtypes(const tn_call *call);
 
 /* A node that may not run, whose demands therefore bind nothing. */
 bool tn_is_tentative(const tn_node *node);

@@ -14,14 +14,13 @@ static tn_dim absolute(const tn_call *call, tn_dim index, tn_dim size)
 /* A length of -1 stands for the rest of the axis. */
 static tn_status take_strictly(tn_call *call, tn_slice_item item, tn_dim size, tn_slice_axis *taken)
 {
-    tn_dim length = tn_dim_sub(item.end, item.begin);
-    tn_dim end = item.open_end ? size : item.end;
-    if (!item.open_end && !tn_dim_is_number(length))
-        end = tn_dim_select(tn_is_below(call, length, 0), size, end);
+    tn_dim rest = tn_dim_sub(size, item.begin), length = item.open_end ? rest : item.length;
+    if (!tn_dim_is_number(item.length))
+        length = tn_dim_select(tn_is_below(call, length, 0), rest, length);
     TN_TRY(tn_demand_at_most(call, 0, item.begin));
-    TN_TRY(tn_demand_at_most(call, item.begin, end));
-    *taken = (tn_slice_axis){item.begin, 1, tn_dim_sub(end, item.begin)};
-    return tn_demand_at_most(call, end, size);
+    TN_TRY(tn_demand_at_most(call, 0, length));
+    *taken = (tn_slice_axis){item.begin, 1, length};
+    return tn_demand_at_most(call, tn_dim_add(item.begin, length), size);
 }
 
 /* How many of [first, end) lie in [0, size). As one min, x[1:] and x[:-1] come out alike. */

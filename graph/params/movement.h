@@ -73,6 +73,7 @@ typedef struct tn_slice_item {
     tn_slice_role role;
     tn_dim begin, end, step;
     bool open_begin, open_end;
+    tn_dim length; /* Of a strict slice. It may be known when the bounds are not. */
 } tn_slice_item;
 
 /* The elements that a slice takes from one axis of its input. */

@@ -46,18 +46,24 @@ static tn_status decode_bias_add(tn_call *call)
     return TN_OK;
 }
 
-/* Python's == asks for a single answer, in place of an error, if the shapes do not broadcast. */
-static tn_status decode_equality(tn_call *call)
+static bool are_sure_to_broadcast(tn_shape a, tn_shape b)
 {
-    if (tn_int(call->node, "incompatible_shape_error"))
-        return TN_OK;
-    tn_shape a = tn_operand_shape(call, 0), b = tn_operand_shape(call, 1);
     for (int i = 1; i <= tn_min(a.rank, b.rank); i++) {
         tn_dim x = a.dims[a.rank - i], y = b.dims[b.rank - i];
-        if (tn_dim_differs(x, y) && tn_dim_differs(x, 1) && tn_dim_differs(y, 1))
-            return tn_fail(TN_UNSUPPORTED, "tenon compares only shapes that broadcast");
+        if (!tn_dim_equal(x, y) && x != 1 && y != 1)
+            return false;
     }
-    return TN_OK;
+    return a.rank == 0 || b.rank == 0 || (a.rank > 0 && b.rank > 0);
+}
+
+/* Python's == asks for a single answer, in place of an error, if the shapes do not broadcast. Where
+ * that may happen, inference must demand nothing, and rules must leave the node alone. */
+static tn_status decode_equality(tn_call *call)
+{
+    if (tn_int(call->node, "incompatible_shape_error") ||
+        are_sure_to_broadcast(tn_operand_shape(call, 0), tn_operand_shape(call, 1)))
+        return TN_OK;
+    return tn_fail(TN_UNSUPPORTED, "tenon compares only shapes that are sure to broadcast");
 }
 
 static tn_status decode_select(tn_call *call)

@@ -128,8 +128,9 @@ static tn_status decode_slice(tn_call *call)
     tn_slice_item *items = TN_ARRAY(call->arena, tn_slice_item, p->count);
     for (int i = 0; i < p->count; i++) {
         tn_dim end = tn_dim_add(begins.at[i], sizes.at[i]);
-        items[i] =
-            (tn_slice_item){TN_SLICE_RANGE, begins.at[i], end, 1, .open_end = sizes.at[i] == -1};
+        items[i] = (tn_slice_item){
+            TN_SLICE_RANGE,       begins.at[i], end, 1, .open_end = sizes.at[i] == -1,
+            .length = sizes.at[i]};
     }
     p->items = items;
     return TN_OK;

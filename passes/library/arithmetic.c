@@ -126,16 +126,6 @@ static const struct {
     {TN_LOG1P, TN_EXP, TN_SOFTPLUS, TN_FLOATS, true},
 };
 
-/* A test for equality may give a single answer for shapes that do not fit. One made here would not.
- */
-static bool may_compare_shapes(const tn_node *node)
-{
-    if (node->kind != TN_EQUAL && node->kind != TN_NOT_EQUAL)
-        return false;
-    tn_shape a = tn_input_shape(node, 0), b = tn_input_shape(node, 1);
-    return a.rank != 0 && b.rank != 0 && !tn_shape_equal(a, b);
-}
-
 static tn_match compose(tn_rewrite *rw, tn_node *outer)
 {
     const tn_node *inner = tn_input(outer, 0)->node;
@@ -146,8 +136,6 @@ static tn_match compose(tn_rewrite *rw, tn_node *outer)
             continue;
         if (compositions[i].is_unsafe && !tn_may_be_unsafe(rw))
             return TN_NO_MATCH;
-        if (may_compare_shapes(inner))
-            return tn_decline(rw, "the shapes that it compares may not fit");
         tn_value *operands[] = {tn_input(inner, 0), tn_input(inner, 1)};
         if (compositions[i].result == TN_IDENTITY)
             return tn_bypass(rw, outer, operands[0]);
