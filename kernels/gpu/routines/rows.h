@@ -1,7 +1,7 @@
 /* Routines that work along rows. Array 1 of the space is where a row starts in the input.
  *
  * Those of a team go in passes: each lane gives its share of a total, and all get the whole. Then
- * each lane concludes. */
+ * each lane concludes. A lane may have millions of terms, so it adds them in double. */
 #ifndef TN_KERNELS_GPU_ROUTINES_ROWS_H
 #define TN_KERNELS_GPU_ROUTINES_ROWS_H
 
@@ -33,12 +33,14 @@ TN_ANYWHERE float tn_share_reduce(const tn_launch *l, int32_t row, int32_t lane,
 {
     int32_t start = tn_locate(&l->space, row).in[1];
     bool squares = l->kind == TN_REDUCE_L2 || l->kind == TN_REDUCE_SUM_SQUARE;
-    float total = tn_total_of_none(l->kind);
+    double total = tn_total_of_none(l->kind);
+    bool adds = total == 0;
     for (int32_t k = lane; k < l->inner.count; k += l->lanes) {
         float x = tn_float_at(l, 0, start + tn_locate(&l->inner, k).in[1]);
-        total = tn_join(l->kind, total, squares ? x * x : l->kind == TN_REDUCE_L1 ? fabsf(x) : x);
+        float term = squares ? x * x : l->kind == TN_REDUCE_L1 ? fabsf(x) : x;
+        total = adds ? total + term : tn_join(l->kind, (float)total, term);
     }
-    return total;
+    return (float)total;
 }
 
 TN_ANYWHERE void tn_conclude_reduce(const tn_launch *l, int32_t row, int32_t lane,
@@ -56,12 +58,13 @@ TN_ANYWHERE void tn_conclude_reduce(const tn_launch *l, int32_t row, int32_t lan
 TN_ANYWHERE float tn_share_standardise(const tn_launch *l, int32_t row, int32_t lane, int pass,
                                        const float *totals)
 {
-    float mean = pass ? totals[0] / (float)l->length : 0, total = 0;
+    float mean = pass ? totals[0] / (float)l->length : 0;
+    double total = 0;
     for (int32_t k = lane; k < l->length && (pass || l->flags[0]); k += l->lanes) {
         float x = tn_float_at(l, 0, row * l->length + k) - mean;
         total += pass ? x * x : x;
     }
-    return total;
+    return (float)total;
 }
 
 /* `inner` spans the whole input. Its arrays 1 and 2 are the scale and the optional offset. */
