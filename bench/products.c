@@ -1,5 +1,4 @@
-/* Float32 matrix products: tenon's time as a share of OpenBLAS's, on one thread each. It decides
- * which of the two serves a shape in kernels/cpu/gemm.c. */
+/* Float32 matrix products: tenon's time as a share of OpenBLAS's, on one thread each. */
 #include <cblas.h>
 #include <math.h>
 #include <stdio.h>

@@ -5,7 +5,7 @@
 
 #include "base/on_demand.h"
 
-#define FUNCTIONS(X) X(cblas_sgemm) X(cblas_dgemm) X(cblas_zgemm) X(openblas_get_num_threads)
+#define FUNCTIONS(X) X(cblas_dgemm) X(cblas_zgemm) X(openblas_get_num_threads)
 TN_ON_DEMAND(blas, "libopenblas.so.0", FUNCTIONS);
 
 static void multiply_rows(const tn_gemm *g, int64_t begin, int64_t end)
@@ -23,10 +23,7 @@ static void multiply_rows(const tn_gemm *g, int64_t begin, int64_t end)
         tn_gemm_item m = tn_gemm_item_at(g, begin / g->rows);
         const void *a = (const char *)m.a + first * (g->transpose_a ? 1 : depth) * size;
         void *c = (char *)m.c + first * columns * size;
-        if (g->dtype == TN_FLOAT32)
-            blas.cblas_sgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride,
-                             m.b, b_stride, 0, c, columns);
-        else if (g->dtype == TN_FLOAT64)
+        if (g->dtype == TN_FLOAT64)
             blas.cblas_dgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride,
                              m.b, b_stride, 0, c, columns);
         else

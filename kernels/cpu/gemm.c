@@ -119,21 +119,12 @@ static void multiply_floats(tn_job *job, tn_gemm *g)
     tn_multiply_tiled(job, &p);
 }
 
-/* As bench/products.c measures, OpenBLAS is ahead on large products that are only that, unless
- * the weights can stay packed. */
-static bool suits_blas(const tn_gemm *g)
-{
-    bool is_bare =
-        !g->bias && !g->activation.kind && ((uintptr_t)g->a | (uintptr_t)g->b) % sizeof(float) == 0;
-    return is_bare && !g->packed && g->depth >= 1024 && g->columns >= 256 && g->rows >= 32;
-}
-
 tn_status tn_multiply(tn_job *job, const tn_gemm *g)
 {
     if (tn_runs_on_gpu(job))
         return tn_gpu_multiply(job, g);
     tn_gemm copy = *g;
-    if (g->dtype == TN_FLOAT32 && !suits_blas(g))
+    if (g->dtype == TN_FLOAT32)
         multiply_floats(job, &copy);
     else if (tn_dtype_in(g->dtype, TN_INTEGERS))
         tn_multiply_plainly(job, g);

@@ -44,7 +44,7 @@ typedef struct tn_gemm_item {
 int64_t tn_gemm_count(const tn_gemm *gemm);
 tn_gemm_item tn_gemm_item_at(const tn_gemm *gemm, int64_t index);
 
-/* blas.c: on OpenBLAS, for aligned floats and complex numbers, without bias or activation. */
+/* blas.c: on OpenBLAS, in float64 or complex128. */
 tn_status tn_multiply_with_blas(tn_job *job, const tn_gemm *gemm);
 
 #endif
