@@ -94,12 +94,29 @@ static void untranspose_a(tn_job *job, tn_gemm *g)
     g->transpose_a = false;
 }
 
+static tn_matrix_layout layout_of_b(const tn_gemm *g)
+{
+    return (tn_matrix_layout){tn_shape_span(g->b_batch, 0, g->b_batch.rank),
+                              1,
+                              g->depth,
+                              g->columns,
+                              g->depth * g->columns,
+                              g->transpose_b ? 1 : g->columns,
+                              g->transpose_b ? g->depth : 1};
+}
+
+void tn_pack_ahead(tn_job *job, const tn_gemm *g)
+{
+    tn_matrix_layout b = layout_of_b(g);
+    tn_pack(job, g->packed, &b, g->b, false);
+}
+
 static void multiply_floats(tn_job *job, tn_gemm *g)
 {
     if (g->transpose_a)
         untranspose_a(job, g);
-    int64_t b_count = tn_shape_span(g->b_batch, 0, g->b_batch.rank);
-    if (b_count == 1) { /* The batch is one tall matrix. */
+    tn_matrix_layout b = layout_of_b(g);
+    if (b.count == 1) { /* The batch is one tall matrix. */
         g->rows *= tn_gemm_count(g);
         g->batch = g->a_batch = g->b_batch = tn_scalar_shape();
     }
@@ -108,8 +125,7 @@ static void multiply_floats(tn_job *job, tn_gemm *g)
                   g->rows,
                   g->depth,
                   g->columns,
-                  {b_count, 1, g->depth, g->columns, g->depth * g->columns,
-                   g->transpose_b ? 1 : g->columns, g->transpose_b ? g->depth : 1},
+                  b,
                   g->packed != NULL,
                   .activation = g->activation,
                   .item = tiled_item,

@@ -25,6 +25,8 @@ tn_dtype tn_gemm_dtype(tn_dtype dtype);
 const void *tn_gemm_input(tn_job *job, int index, tn_dtype dtype);
 /* The kernel's first place for a packed b, if that is the elements of a tensor that lasts. */
 tn_packed *tn_keep_packed(tn_job *job, const tn_tensor *source);
+/* Fills a float32 product's `packed` now, so that no multiplication has to. */
+void tn_pack_ahead(tn_job *job, const tn_gemm *gemm);
 
 /* matmul.c: the product of a TN_MATMUL's first two inputs, without `c` or an epilogue. */
 tn_gemm tn_gemm_of_matmul(tn_job *job, tn_dtype dtype);

@@ -1,10 +1,21 @@
 /* Recurrent layers. The input's share of every step is one product; the rest goes step by step. */
 #include "graph/params/sequences.h"
+#include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/gemm.h"
-#include "kernels/cpu/simd/simd.h"
+#include "kernels/cpu/tiled.h"
 
 /* A direction multiplies by three matrices: the weights, and the recurrence in up to two parts. */
 enum { BY_WEIGHTS, BY_RECURRENCE, BY_CANDIDATE, PRODUCTS };
+
+/* A step of fewer multiplications than this is best left to one thread. If the other direction can
+ * take a second one meanwhile, so is a larger step. */
+enum { SMALL_STEP = 1 << 16, SMALL_STEP_OF_TWO = 1 << 18 };
+
+typedef struct ends {
+    const int64_t *lengths; /* Or NULL. */
+    const char *first[2];   /* The hidden state and the cell; NULL for zeros. */
+    char *last[2], *all;    /* NULL if they are not wanted. */
+} ends;
 
 /* One direction. Vectors are bytes, so that the same code serves float32 and float64. */
 typedef struct layer {
@@ -13,10 +24,12 @@ typedef struct layer {
     const tn_gate_function *functions;
     tn_dtype dtype;
     int64_t direction, steps, batch, hidden;
-    int64_t item, vector; /* The bytes of a number, and of `hidden` of them. */
-    const char *recurrence, *peepholes, *candidate_bias;
+    int64_t vector; /* The bytes of `hidden` numbers. */
+    ends ends;
+    const char *peepholes, *candidate_bias;
     char *inputs, *gates, *hiddens, *cells, *scratch; /* Only the first has all steps. */
-    tn_packed *packed[PRODUCTS];
+    tn_gemm products[PRODUCTS]; /* With the recurrence, but without `a` and `c`. */
+    bool is_alone; /* Its steps keep to one thread, do without the job, and cannot fail. */
 } layer;
 
 /* y = a + b, a - b or a * b. A step of 0 repeats b. */
@@ -35,16 +48,10 @@ static void combine(const layer *l, tn_kind kind, void *y, const void *a, const 
 
 static void apply(const layer *l, const tn_unary_params *function, void *y, int64_t count)
 {
-    if (l->dtype == TN_FLOAT32 && tn_simd()->unary[function->kind]) {
-        tn_simd()->unary[function->kind](y, y, count, function);
-        return;
-    }
-    for (int64_t i = 0; i < count; i++) {
-        if (l->dtype == TN_FLOAT32)
-            ((float *)y)[i] = (float)tn_apply_unary(function, ((float *)y)[i]);
-        else
-            ((double *)y)[i] = tn_apply_unary(function, ((double *)y)[i]);
-    }
+    if (l->dtype == TN_FLOAT32)
+        tn_activate(function, y, count);
+    for (int64_t i = 0; l->dtype == TN_FLOAT64 && i < count; i++)
+        ((double *)y)[i] = tn_apply_unary(function, ((double *)y)[i]);
 }
 
 static void combine_number(const layer *l, tn_kind kind, void *y, float number, int64_t count)
@@ -81,32 +88,21 @@ static void times(const layer *l, void *y, const void *a, const void *b)
     combine(l, TN_MUL, y, a, b, 1, l->hidden);
 }
 
-static tn_status multiply(const layer *l, int product, tn_gemm g)
+/* c = a @ that part of the recurrence */
+static tn_status recur(const layer *l, int product, const void *a, void *c)
 {
+    if (l->is_alone) {
+        tn_multiply_alone(c, a, l->batch, l->products[product].packed);
+        return TN_OK;
+    }
+    tn_gemm g = l->products[product];
+    g.a = a;
+    g.c = c;
     tn_runtime *runtime = l->job->kernel->runtime;
-    g.dtype = l->dtype;
-    g.transpose_b = true;
-    g.packed = l->packed[product];
-
-    /* The first step's temporaries may hold the packed recurrence. */
-    bool is_repeat = g.packed->is_filled;
     int kept = runtime->temporaries.count;
     tn_status status = tn_multiply(l->job, &g);
-    if (is_repeat || !g.packed->is_filled)
-        tn_release_temporaries(runtime, kept);
+    tn_release_temporaries(runtime, kept);
     return status;
-}
-
-/* c = a @ the recurrence of `count` gates from `first` on */
-static tn_status recur(const layer *l, int first, int count, const void *a, void *c)
-{
-    return multiply(l, first ? BY_CANDIDATE : BY_RECURRENCE,
-                    (tn_gemm){.rows = l->batch,
-                              .columns = count * l->hidden,
-                              .depth = l->hidden,
-                              .a = a,
-                              .b = l->recurrence + first * l->hidden * l->vector,
-                              .c = c});
 }
 
 /* A step replaces the hidden state of the whole batch. `inputs` is the input's share of the gates
@@ -115,7 +111,7 @@ typedef tn_status (*step_function)(const layer *l, const char *inputs, int64_t s
 
 static tn_status step_plain(const layer *l, const char *inputs, int64_t stride)
 {
-    TN_TRY(recur(l, 0, 1, l->hiddens, l->gates));
+    TN_TRY(recur(l, BY_RECURRENCE, l->hiddens, l->gates));
     for (int64_t b = 0, v = l->vector; b < l->batch; b++) {
         combine(l, TN_ADD, l->hiddens + b * v, l->gates + b * v, inputs + b * stride, 1, l->hidden);
         open_gates(l, 0, l->hiddens + b * v, 1);
@@ -128,7 +124,7 @@ static tn_status step_gru(const layer *l, const char *inputs, int64_t stride)
     int64_t v = l->vector;
     bool late = l->params->resets_product;
     char *candidates = l->gates + 2 * l->batch * v;
-    TN_TRY(recur(l, 0, 2, l->hiddens, l->gates));
+    TN_TRY(recur(l, BY_RECURRENCE, l->hiddens, l->gates));
     for (int64_t b = 0; b < l->batch; b++) {
         char *update = l->gates + 2 * b * v;
         add(l, update, inputs + b * stride, 2);
@@ -136,7 +132,7 @@ static tn_status step_gru(const layer *l, const char *inputs, int64_t stride)
         if (!late)
             times(l, l->scratch + b * v, update + v, l->hiddens + b * v);
     }
-    TN_TRY(recur(l, 2, 1, late ? l->hiddens : l->scratch, candidates));
+    TN_TRY(recur(l, BY_CANDIDATE, late ? l->hiddens : l->scratch, candidates));
     for (int64_t b = 0; b < l->batch; b++) {
         char *update = l->gates + 2 * b * v, *candidate = candidates + b * v,
              *hidden = l->hiddens + b * v;
@@ -165,7 +161,7 @@ static void open_lstm_gate(const layer *l, char *gates, int gate, const char *ce
 static tn_status step_lstm(const layer *l, const char *inputs, int64_t stride)
 {
     enum { INPUT, OUTPUT, FORGET, CANDIDATE };
-    TN_TRY(recur(l, 0, 4, l->hiddens, l->gates));
+    TN_TRY(recur(l, BY_RECURRENCE, l->hiddens, l->gates));
     for (int64_t b = 0, v = l->vector; b < l->batch; b++) {
         char *gates = l->gates + 4 * b * v, *candidate = gates + CANDIDATE * v,
              *cell = l->cells + b * v, *hidden = l->hiddens + b * v;
@@ -196,30 +192,42 @@ static const char *own_part(const layer *l, int index, int64_t vectors)
     return all ? all + l->direction * vectors * l->vector : NULL;
 }
 
+/* A product with `count` of the direction's gates from `first` on, in matrices that have all. */
+static tn_gemm product_with(const layer *l, int product, const char *matrices, int first, int count)
+{
+    const tn_tensor *source =
+        l->job->in[product == BY_WEIGHTS ? TN_RNN_WEIGHTS : TN_RNN_RECURRENCE];
+    int64_t depth = source->shape.dims[2];
+    return (tn_gemm){l->dtype,
+                     l->batch,
+                     count * l->hidden,
+                     depth,
+                     .b = matrices + (l->direction * l->params->gates + first) * depth * l->vector,
+                     .transpose_b = true,
+                     .packed =
+                         tn_packed_slot(l->job, (int)l->direction * PRODUCTS + product, source)};
+}
+
 /* Multiplies all steps by the weights, and adds the biases that need not wait. */
 static tn_status project_inputs(layer *l)
 {
-    tn_job *job = l->job;
     int gates = l->params->gates;
-    int64_t rows = l->steps * l->batch, depth = job->in[0]->shape.dims[2],
-            width = gates * l->hidden;
-    const char *weights = tn_gemm_input(job, TN_RNN_WEIGHTS, l->dtype),
-               *biases = own_part(l, TN_RNN_BIASES, 2 * (int64_t)gates);
-    TN_TRY(multiply(l, BY_WEIGHTS,
-                    (tn_gemm){.rows = rows,
-                              .columns = width,
-                              .depth = depth,
-                              .a = tn_gemm_input(job, TN_RNN_INPUT, l->dtype),
-                              .b = weights + l->direction * width * depth * l->item,
-                              .c = l->inputs}));
+    tn_gemm g =
+        product_with(l, BY_WEIGHTS, tn_gemm_input(l->job, TN_RNN_WEIGHTS, l->dtype), 0, gates);
+    g.rows *= l->steps;
+    g.a = tn_gemm_input(l->job, TN_RNN_INPUT, l->dtype);
+    g.c = l->inputs;
+    TN_TRY(tn_multiply(l->job, &g));
+
+    const char *biases = own_part(l, TN_RNN_BIASES, 2 * (int64_t)gates);
     if (!biases)
         return TN_OK;
     int early = gates - l->params->resets_product;
     memcpy(l->gates, biases, (size_t)(gates * l->vector));
     add(l, l->gates, biases + gates * l->vector, early);
     l->candidate_bias = early < gates ? biases + (gates + early) * l->vector : NULL;
-    for (int64_t row = 0; row < rows; row++)
-        add(l, l->inputs + row * width * l->item, l->gates, gates);
+    for (int64_t row = 0; row < g.rows; row++)
+        add(l, l->inputs + row * gates * l->vector, l->gates, gates);
     return TN_OK;
 }
 
@@ -231,14 +239,9 @@ static int64_t state_offset(const layer *l, int64_t b)
            l->vector;
 }
 
-typedef struct ends {
-    const int64_t *lengths; /* Or NULL. */
-    const char *first[2];   /* The hidden state and the cell; NULL for zeros. */
-    char *last[2], *all;    /* NULL if they are not wanted. */
-} ends;
-
-static void start_sequence(const layer *l, const ends *e, int64_t b)
+static void start_sequence(const layer *l, int64_t b)
 {
+    const ends *e = &l->ends;
     for (int i = 0; i < 2; i++) {
         char *state = (i ? l->cells : l->hiddens) + b * l->vector;
         if (e->first[i])
@@ -248,8 +251,9 @@ static void start_sequence(const layer *l, const ends *e, int64_t b)
     }
 }
 
-static void keep_step(const layer *l, const ends *e, int64_t b, int64_t t, bool is_last)
+static void keep_step(const layer *l, int64_t b, int64_t t, bool is_last)
 {
+    const ends *e = &l->ends;
     const tn_recurrent_params *p = l->params;
     int64_t place = p->batch_first ? (b * l->steps + t) * p->directions + l->direction
                                    : (t * p->directions + l->direction) * l->batch + b;
@@ -262,40 +266,84 @@ static void keep_step(const layer *l, const ends *e, int64_t b, int64_t t, bool 
 }
 
 /* All sequences take all steps, but a short one starts or is kept only where it has elements. */
-static tn_status run_direction(layer *l, const ends *e)
+static tn_status take_steps(const layer *l)
 {
+    const int64_t *lengths = l->ends.lengths;
     const tn_recurrent_params *p = l->params;
     step_function step = p->gates == 4 ? step_lstm : p->gates == 3 ? step_gru : step_plain;
     bool backwards = p->backwards || l->direction == 1;
     int64_t row = p->gates * l->vector;
-    TN_TRY(project_inputs(l));
     for (int64_t i = 0; i < l->steps; i++) {
         int64_t t = backwards ? l->steps - 1 - i : i;
         for (int64_t b = 0; b < l->batch; b++)
-            if (i == 0 || (backwards && e->lengths && t == e->lengths[b] - 1))
-                start_sequence(l, e, b);
+            if (i == 0 || (backwards && lengths && t == lengths[b] - 1))
+                start_sequence(l, b);
         TN_TRY(p->batch_first ? step(l, l->inputs + t * row, l->steps * row)
                               : step(l, l->inputs + t * l->batch * row, row));
         for (int64_t b = 0; b < l->batch; b++) {
-            int64_t length = e->lengths ? e->lengths[b] : l->steps;
+            int64_t length = lengths ? lengths[b] : l->steps;
             if (t < length)
-                keep_step(l, e, b, t, t == (backwards ? 0 : length - 1));
+                keep_step(l, b, t, t == (backwards ? 0 : length - 1));
         }
     }
     return TN_OK;
 }
 
+static void take_steps_alone(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    for (int64_t i = begin; i < end; i++)
+        (void)take_steps((const layer *)argument + i);
+}
+
 static char *zeros_if_wanted(const layer *l, int index)
 {
-    if (!tn_result_wanted(l->job, index))
-        return NULL;
-    return memset(tn_result_as(l->job, index, l->dtype), 0,
-                  (size_t)(tn_result_count(l->job, index) * l->item));
+    return tn_result_wanted(l->job, index) ? tn_zeroed_result(l->job, index, l->dtype) : NULL;
 }
 
 static char *room_for(const layer *l, int64_t vectors)
 {
     return tn_temporary(l->job, l->dtype, tn_dim_mul(tn_dim_mul(vectors, l->batch), l->hidden));
+}
+
+/* Does all that the steps need beforehand. */
+static tn_status prepare(layer *l, const char *recurrence)
+{
+    const tn_recurrent_params *p = l->params;
+    l->functions = p->functions[l->direction];
+    l->peepholes = own_part(l, TN_RNN_PEEPHOLES, 3);
+    l->inputs = room_for(l, tn_dim_mul(l->steps, p->gates));
+    l->gates = room_for(l, p->gates);
+    l->hiddens = room_for(l, 1);
+    l->cells = room_for(l, 1);
+    l->scratch = room_for(l, 1);
+
+    int early = p->gates == 3 ? 2 : p->gates; /* A GRU's candidate waits for its reset gate. */
+    l->products[BY_RECURRENCE] = product_with(l, BY_RECURRENCE, recurrence, 0, early);
+    l->products[BY_CANDIDATE] = product_with(l, BY_CANDIDATE, recurrence, early, p->gates - early);
+    for (int i = BY_RECURRENCE; l->dtype == TN_FLOAT32 && i < PRODUCTS; i++)
+        if (l->products[i].columns > 0)
+            tn_pack_ahead(l->job, &l->products[i]);
+    return project_inputs(l);
+}
+
+static tn_status run_directions(layer l)
+{
+    int count = l.params->directions;
+    double step = (double)l.batch * (double)l.hidden * (double)l.hidden * l.params->gates;
+    l.is_alone = l.dtype == TN_FLOAT32 && step < (count == 2 ? SMALL_STEP_OF_TWO : SMALL_STEP);
+
+    const char *recurrence = tn_gemm_input(l.job, TN_RNN_RECURRENCE, l.dtype);
+    layer directions[] = {l, l};
+    for (int i = 0; i < count; i++) {
+        directions[i].direction = i;
+        TN_TRY(prepare(&directions[i], recurrence));
+        if (!l.is_alone)
+            TN_TRY(take_steps(&directions[i]));
+    }
+    if (l.is_alone)
+        tn_parallel(l.job, count, l.steps * ((int64_t)step / 8 + 100), take_steps_alone,
+                    directions);
+    return TN_OK;
 }
 
 static tn_status run_recurrent(tn_job *job)
@@ -310,35 +358,16 @@ static tn_status run_recurrent(tn_job *job)
                .steps = x->shape.dims[p->batch_first],
                .batch = x->shape.dims[!p->batch_first],
                .hidden = p->hidden};
-    l.item = (int64_t)tn_dtype_size(l.dtype);
-    l.vector = l.hidden * l.item;
-    ends e = {tn_input_as(job, TN_RNN_LENGTHS, TN_INT64),
-              {tn_input_as(job, TN_RNN_HIDDEN, l.dtype), tn_input_as(job, TN_RNN_CELL, l.dtype)},
-              {zeros_if_wanted(&l, TN_RNN_LAST_HIDDEN), zeros_if_wanted(&l, TN_RNN_LAST_CELL)},
-              zeros_if_wanted(&l, TN_RNN_ALL_HIDDEN)};
-    for (int64_t b = 0; e.lengths && b < l.batch; b++)
-        if (e.lengths[b] < 0 || e.lengths[b] > l.steps)
-            return tn_fail(TN_INVALID, "the length %" PRId64 " is out of range", e.lengths[b]);
-    if (l.steps == 0 || l.batch == 0 || l.hidden == 0)
-        return TN_OK;
-
-    l.inputs = room_for(&l, tn_dim_mul(l.steps, p->gates));
-    l.gates = room_for(&l, p->gates);
-    l.hiddens = room_for(&l, 1);
-    l.cells = room_for(&l, 1);
-    l.scratch = room_for(&l, 1);
-    const char *recurrence = tn_gemm_input(job, TN_RNN_RECURRENCE, l.dtype);
-    for (; l.direction < p->directions; l.direction++) {
-        l.functions = p->functions[l.direction];
-        l.recurrence = recurrence + l.direction * p->gates * l.hidden * l.vector;
-        l.peepholes = own_part(&l, TN_RNN_PEEPHOLES, 3);
-        for (int i = 0; i < PRODUCTS; i++)
-            l.packed[i] =
-                tn_packed_slot(job, (int)l.direction * PRODUCTS + i,
-                               job->in[i == BY_WEIGHTS ? TN_RNN_WEIGHTS : TN_RNN_RECURRENCE]);
-        TN_TRY(run_direction(&l, &e));
-    }
-    return TN_OK;
+    l.vector = l.hidden * (int64_t)tn_dtype_size(l.dtype);
+    l.ends =
+        (ends){tn_input_as(job, TN_RNN_LENGTHS, TN_INT64),
+               {tn_input_as(job, TN_RNN_HIDDEN, l.dtype), tn_input_as(job, TN_RNN_CELL, l.dtype)},
+               {zeros_if_wanted(&l, TN_RNN_LAST_HIDDEN), zeros_if_wanted(&l, TN_RNN_LAST_CELL)},
+               zeros_if_wanted(&l, TN_RNN_ALL_HIDDEN)};
+    for (int64_t b = 0; l.ends.lengths && b < l.batch; b++)
+        if (l.ends.lengths[b] < 0 || l.ends.lengths[b] > l.steps)
+            return tn_fail(TN_INVALID, "the length %" PRId64 " is out of range", l.ends.lengths[b]);
+    return l.steps == 0 || l.batch == 0 || l.hidden == 0 ? TN_OK : run_directions(l);
 }
 
 const tn_kernel_spec tn_recurrent_kernels[] = {

@@ -228,10 +228,30 @@ void tn_multiply_tiled(tn_job *job, const tn_tiled *p)
     s.column_blocks = tn_ceil_div(p->b.columns, s.block_columns);
 
     s.pointer_count = s.block_rows * p->b.taps + 8; /* Threads get cache lines of their own. */
-    s.pointers = TN_TEMPORARIES(job, const tn_loose_float *, threads *s.pointer_count);
+    s.pointers = TN_TEMPORARIES(job, const tn_loose_float *, (threads * s.pointer_count));
     s.panels = tn_temporary(job, TN_FLOAT32, threads * s.panel_floats);
     s.zeros = p->a_sweep ? tn_zeroed_temporary(job, TN_FLOAT32, p->b.depth) : NULL;
     int64_t cost =
         s.block_rows * s.block_columns / s.simd->panel_width * (p->b.taps * p->b.depth + 8);
     tn_parallel(job, p->batch * s.row_blocks * s.column_blocks, cost, run_tasks, &s);
+}
+
+void tn_multiply_alone(float *c, const float *a, int64_t rows, const tn_packed *b)
+{
+    const tn_simd_table *simd = tn_simd();
+    const tn_loose_float *pointers[TN_TILE_ROWS];
+    int64_t depth = b->layout.depth, columns = b->layout.columns;
+    tn_tile t = {pointers,         .taps = 1,        .depth = depth,    .c_stride = columns,
+                 .low = -INFINITY, .high = INFINITY, .ahead = b->panels};
+    for (int64_t row = 0; row < rows; row += TN_TILE_ROWS) {
+        t.rows = (int)tn_min(TN_TILE_ROWS, rows - row);
+        for (int r = 0; r < t.rows; r++)
+            pointers[r] = a + (row + r) * depth;
+        for (int64_t column = 0; column < columns; column += simd->panel_width) {
+            t.b = b->panels + column * depth;
+            t.c = c + row * columns + column;
+            t.columns = (int)tn_min(simd->panel_width, columns - column);
+            simd->tile(&t);
+        }
+    }
 }

@@ -33,6 +33,9 @@ struct tn_tiled {
 };
 
 void tn_multiply_tiled(tn_job *job, const tn_tiled *product);
+/* c = a @ b, for dense matrices that fit in the cache. It stays on the caller's thread and
+ * allocates nothing, so parallel work may call it. */
+void tn_multiply_alone(float *c, const float *a, int64_t rows, const tn_packed *b);
 
 /* The size of each of about `parts` equal blocks, as a multiple of `unit`. */
 static inline int64_t tn_share(int64_t total, int64_t parts, int64_t unit)

@@ -246,6 +246,26 @@ static void large_products_of_fed_matrices(void **state)
         "a = input f32[1030,40]; b = input f32[256,1030]; y = Gemm(a, b, transA=1, transB=1)"));
 }
 
+/* Small steps stay on one thread, with the directions side by side. Large ones are shared. */
+static void recurrent_layers(void **state)
+{
+    static const char *const ops[] = {[1] = "RNN", [3] = "GRU", [4] = "LSTM"};
+    for (int round = 0; round < ROUNDS / 2; round++) {
+        int gates = (int[]){1, 3, 4}[round % 3], directions = between(1, 2), steps = between(1, 9),
+            batch = between(1, 8), inputs = size_up_to(40),
+            hidden = round < 6 ? 150 : between(1, 70);
+        assert_twins_agree(model_from(
+            state,
+            "x = input f32[%d,%d,%d]; w = random(-0.3, 0.3) f32[%d,%d,%d]; r = random(-0.1, 0.1) "
+            "f32[%d,%d,%d]\n"
+            "computed = Neg(r)\n"
+            "y = %s(x, w, %s, random f32[%d,%d], random(0, %d) i32[%d], direction='%s'); output y",
+            steps, batch, inputs, directions, gates * hidden, inputs, directions, gates * hidden,
+            hidden, ops[gates], between(0, 1) ? "r" : "computed", directions, 2 * gates * hidden,
+            steps, batch, directions == 2 ? "bidirectional" : "reverse"));
+    }
+}
+
 static void transpositions_put_each_element_in_its_place(void **state)
 {
     for (int round = 0; round < ROUNDS; round++) {
@@ -372,6 +392,7 @@ int main(void)
         model_test(matrix_products),
         model_test(products_with_factors_and_any_addend),
         model_test(large_products_of_fed_matrices),
+        model_test(recurrent_layers),
         model_test(transpositions_put_each_element_in_its_place),
         model_test(elementwise_kinds_and_reductions),
         model_test(selections_take_each_element_from_its_side),
