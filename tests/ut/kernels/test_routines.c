@@ -38,6 +38,36 @@ static void every_routine_gives_what_the_cpu_does(void **state)
     assert_int_equal(the_fake_gpu.used, 0);
 }
 
+static void a_form_that_a_kernel_declines_runs_on_the_cpu(void **state)
+{
+    static char *const graphs[] = {
+        "onnx 22; x = input i32[9]; y = Pow(x, f32(2))",
+        "onnx 22; x = input i32[9]; y = ReduceL1(x)",
+        "onnx 22; x = input i32[0,3]; y = ReduceSum(x, i64[0])",
+        "onnx 22; x = input f32[99]; y = Dropout(x, f32(0.5), bool(1))",
+        "onnx 22; x = input f32[3]; y = ScatterElements(x, i64[1,1], f32[2,3], reduction='add')",
+        "onnx 22; x = input f32[2,3,2,3,2,3,2,3,2]; y = Transpose(x)",
+        "onnx 22; x = input f32[3,0]; y = MatMul(x, f32[0,2]{})",
+        "onnx 22; x = input i64[3,2]; y = Gemm(x, i64[[1],[2]], i64[3])",
+        "onnx 22; x = input f32[3,4]; y = Einsum(x, equation='ij->i')",
+        "onnx 22; x = input f32[1,2,5]; _, y = MaxPool(x, kernel_shape=[2])",
+        "onnx 22; x = input f32[3,5]; _, y = LayerNormalization(x, random f32[5])",
+        "onnx 22; x = input f32[2,4]; y = QuantizeLinear(x, f32[[1,2],[3,4]], block_size=2)",
+        "onnx 22; x = input u8[5]; y = Resize(x, _, f32[2])",
+        "tensorflow; x = input f32[9]; y = CumulativeLogsumexp(x, i32(0))",
+    };
+    tn_context *context = *state;
+    assert_ok(tn_add_gpu(context->kernels, &fake_back_end));
+    for (int i = 0; i < TN_COUNT(graphs); i++) {
+        tn_placement placement;
+        if (run_gpu_case(context, &(gpu_case){.graph = graphs[i]}, &placement) != TN_OK)
+            fail_msg("%s\n%s", graphs[i], tn_error());
+        if (placement.on_cpu != 1 || placement.on_device != 0)
+            fail_msg("%s\nwas not left to the CPU", graphs[i]);
+    }
+    assert_int_equal(the_fake_gpu.used, 0);
+}
+
 static bool needs_a_case(tn_kind kind)
 {
     for (const tn_gpu_kernel *const *table = tn_gpu_kernel_tables; *table; table++)
@@ -82,6 +112,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(dividing_by_a_product_is_exact),
         model_test(every_routine_gives_what_the_cpu_does),
+        model_test(a_form_that_a_kernel_declines_runs_on_the_cpu),
         model_test(every_kernel_and_function_has_a_case),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
