@@ -91,7 +91,7 @@ for _ in {1..600}; do
     ! grep -qF $'\r\e[Kwriting ' said || break
     sleep 0.1
 done
-cat pipe.tn >written.tn
+timeout 60 cat pipe.tn >written.tn
 wait $!
 last="tenon opt a.tn -o pipe.tn on a terminal"
 says $'\r\e[Kwriting ' "wrote pipe.tn"

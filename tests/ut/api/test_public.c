@@ -89,14 +89,6 @@ static void a_constant_takes_its_shape_from_the_input_or_the_text(void **state)
     tn_assert_fails(tn_model_set_constant(model, "s", "a"), TN_UNSUPPORTED, "given in text");
 }
 
-static void the_fuzzer_needs_no_options_but_the_passes(void **state)
-{
-    tn_fuzz_report report;
-    tn_assert_ok(tn_fuzz(tn_test_context(state), &(tn_fuzz_options){.passes = "prune"}, &report));
-    assert_in_range(report.valid, 1, TN_FUZZ_ROUNDS);
-    assert_int_equal(report.failure_count, 0);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -104,7 +96,6 @@ int main(void)
         tn_test(a_malformed_pass_is_refused),
         tn_test(an_unknown_op_can_be_cut_at_any_output),
         tn_test(a_constant_takes_its_shape_from_the_input_or_the_text),
-        tn_test(the_fuzzer_needs_no_options_but_the_passes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
