@@ -4,11 +4,11 @@
 #include "exec/inputs.h"
 #include "models.h"
 
-enum { GRAPHS = 1000, STEPS = 7, LARGEST = 5 };
+enum { GRAPHS = 1500, STEPS = 7, LARGEST = 5 };
 
 /* Each line makes `@`: a matrix t, or a list s of one size. T and S stand for earlier ones, and K
  * for a small number. */
-static const char *const lines[] = {
+static const char *const onnx_lines[] = {
     "s@ = Shape(T, end=1)",
     "s@ = Shape(T, start=1)",
     "s@ = Add(S, i64[K])",
@@ -35,15 +35,65 @@ static const char *const lines[] = {
     "p@ = Concat(S, i64[2], axis=0); t@ = Reshape(T, p@, allowzero=1)",
     "t@ = Reshape(T, i64[2,-1])",
     "t@, u@ = Split(T, axis=1)",
+    "p@ = Concat(S, i64[2], axis=0); t@ = Tile(T, p@)",
+    "t@, u@ = TopK(T, S)",
+    "t@ = Resize(T, _, f32[0.75,1.5])",
+    "p@ = Unsqueeze(T, i64[0]); q@ = MaxPool(p@, kernel_shape=[3], strides=[2], pads=[1,0], "
+    "ceil_mode=1); t@ = Squeeze(q@, i64[0])",
+    "p@ = Unsqueeze(T, i64[1]); q@ = ConvTranspose(p@, f32[1,1,2]{1}, strides=[3], "
+    "auto_pad='SAME_UPPER'); t@ = Squeeze(q@, i64[1])",
+    "p@ = Squeeze(S); q@ = Squeeze(S); r@ = Range(p@, q@, i64(-2)); s@ = Shape(r@)",
 };
 
-static const char *random_graph(tn_arena *arena, uint64_t stream)
+static const char *const tensorflow_lines[] = {
+    "p@ = Shape(T); s@ = Slice(p@, i32[0], i32[1])",
+    "p@ = Shape(T); s@ = Slice(p@, i32[1], i32[-1])",
+    "s@ = AddV2(S, i32[K])",
+    "s@ = Sub(S, S)",
+    "s@ = Mul(S, S)",
+    "s@ = FloorDiv(S, S)",
+    "s@ = FloorMod(S, i32[K])",
+    "s@ = TruncateDiv(S, i32[K])",
+    "s@ = Abs(S)",
+    "s@ = Sign(S)",
+    "s@ = ClipByValue(S, S, S)",
+    "c@ = GreaterEqual(S, S); s@ = Select(c@, S, S)",
+    "p@ = ConcatV2(S, i32[0], i32(0)); q@ = ConcatV2(S, S, i32(0)); t@ = Slice(T, p@, q@)",
+    "t@ = StridedSlice(T, S, S, i32[K])",
+    "t@ = StridedSlice(T, S, i32[K], S)",
+    "t@ = StridedSlice(T, S, S, i32[-1], end_mask=1)",
+    "p@ = Maximum(S, i32[1]); q@ = ConcatV2(p@, i32[-1], i32(0)); t@ = Reshape(T, q@)",
+    "p@ = Abs(S); q@ = ConcatV2(p@, i32[-1], i32(0)); t@ = SplitV(T, q@, i32(0), num_split=2)",
+    "t@ = Transpose(T, i32[1,0])",
+    "t@ = AddV2(T, T)",
+    "t@ = ConcatV2(T, T, i32(1))",
+    "p@ = ConcatV2(S, S, i32(0)); t@ = BroadcastTo(T, p@)",
+    "t@ = SpaceToBatchND(T, i32[2], i32[[0,1]])",
+    "t@ = BatchToSpaceND(T, i32[2], i32[[1,0]])",
+    "t@ = MatrixDiagPartV3(T, i32[-1,1], f32(0))",
+    "p@ = ExpandDims(T, i32(0)); q@ = ExpandDims(p@, i32(3)); r@ = Conv2D(q@, f32[3,2,1,1]{1}, "
+    "strides=[1,2,3,1], padding='VALID'); t@ = Squeeze(r@, squeeze_dims=[0,3])",
+};
+
+typedef struct recipe {
+    const char *start; /* Makes t0 and s0. */
+    const char *const *lines;
+    int count;
+} recipe;
+
+static const recipe recipes[] = {
+    {"t0 = input f32[a,b]; s0 = Shape(t0, end=1)\n", onnx_lines, TN_COUNT(onnx_lines)},
+    {"tensorflow\nt0 = input f32[a,b]; p = Shape(t0); s0 = Slice(p, i32[0], i32[1])\n",
+     tensorflow_lines, TN_COUNT(tensorflow_lines)},
+};
+
+static const char *random_graph(tn_arena *arena, const recipe *r, uint64_t stream)
 {
     tn_text text = {arena};
-    tn_text_add(&text, "t0 = input f32[a,b]; s0 = Shape(t0, end=1)\n");
+    tn_text_add(&text, r->start);
     int made[2] = {1, 1}; /* Lists, and matrices. */
     for (int step = 0; step < STEPS; step++) {
-        const char *line = lines[tn_mix(stream++) % TN_COUNT(lines)];
+        const char *line = r->lines[tn_mix(stream++) % (uint64_t)r->count];
         bool makes_matrix = strstr(line, "t@");
         for (const char *c = line; *c; c++) {
             uint64_t drawn = tn_mix(stream++);
@@ -120,7 +170,7 @@ static void claims_hold_wherever_the_graph_runs(void **state)
     trial t = {0};
     for (uint64_t seed = 0; seed < GRAPHS; seed++) {
         tn_arena *arena = tn_arena_new(((tn_context *)*state)->arena);
-        t.text = random_graph(arena, seed << 20);
+        t.text = random_graph(arena, &recipes[seed % TN_COUNT(recipes)], seed << 20);
         tn_model *model = model_from(state, "%s", t.text);
         if (tn_model_infer(model) == TN_OK)
             check_at_all_sizes(&t, model);
