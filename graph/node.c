@@ -53,7 +53,8 @@ tn_node *tn_node_new(tn_graph *graph, const char *name, const char *op_name, con
     node->op = find_op(graph->model, domain, op_name);
     node->op_name = node->op && node->op->spec->kind != TN_CALL ? node->op->spec->name : op_name;
     node->kind = node->op ? node->op->spec->kind : TN_OPAQUE;
-    if (graph->owner && tn_streq(op_name, "PlaceholderWithDefault") && node->kind == TN_INPUT)
+    const char *defaulted = graph->model->dialect->defaulted_input_op;
+    if (graph->owner && node->kind == TN_INPUT && defaulted && tn_streq(op_name, defaulted))
         node->kind = TN_IDENTITY; /* Nothing can feed it there. */
     note_kind(graph, node->kind);
     note_kind(graph, tn_kind_family(node->kind));
