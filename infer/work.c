@@ -5,6 +5,7 @@
 #include "graph/params/layers.h"
 #include "graph/params/quantised.h"
 #include "graph/params/sequences.h"
+#include "graph/params/signals.h"
 #include "infer/infer.h"
 
 static double count_of(const tn_desc *desc)
@@ -42,6 +43,14 @@ static double einsum_steps(const tn_einsum_params *p)
     return steps;
 }
 
+/* Each element of the input meets its share of the filter, however little of that is kept. */
+static double transposed_conv_steps(const tn_call *call)
+{
+    const tn_conv_params *p = call->params;
+    const tn_desc *x = call->in[p->input];
+    return count_of(x) * count_of(call->in[1]) / length_of(x, tn_channel_axis(&p->window));
+}
+
 static double recurrent_steps(const tn_call *call)
 {
     const tn_recurrent_params *p = call->params;
@@ -72,21 +81,27 @@ static double steps_per_result(const tn_call *call, tn_kind kind, const void *pa
     case TN_POOL:
         return taps_of(&((const tn_pool_params *)params)->window, x);
     case TN_CONV:
-    case TN_CONV_TRANSPOSE:
     case TN_DEFORM_CONV:
         return count_of(call->in[second]) /
                length_of(y, tn_channel_axis(&((const tn_conv_params *)params)->window));
+    case TN_CONV_TRANSPOSE:
+        return transposed_conv_steps(call) / fmax(count_of(y), 1) + 1;
     case TN_MATMUL:
         return length_of(x, ((const tn_matmul_params *)params)->transpose_a ? -2 : -1);
     case TN_DETERMINANT:
         return length_of(x, -1) * length_of(x, -1) * length_of(x, -1);
     case TN_MATRIX_INVERSE:
+    case TN_MULTINOMIAL:
         return length_of(x, -1);
     case TN_LOCAL_RESPONSE_NORM:
         return length_of(x, ((const tn_local_response_params *)params)->axis);
     case TN_QUANTISED_PRODUCT:
     case TN_RANGED_OP:
         return steps_per_result(call, coded->kind, coded->params, coded->second);
+    case TN_ROI_POOL: /* A box may cover the image. */
+        return length_of(x, -1) * length_of(x, -2) / length_of(y, -1) / length_of(y, -2) + 1;
+    case TN_MEL_CEPSTRUM:
+        return (double)((const tn_cepstrum_params *)params)->bands;
     case TN_ATTENTION:
         return attention_steps(call);
     case TN_RECURRENT:

@@ -113,6 +113,8 @@ static tn_status run_resize(tn_job *job)
         r.from = tn_fibres_of(shape, a->number, a->number + 1);
         r.to = dims[a->number] = a->to;
         r.y = i == 0 ? y : tn_temporary(job, dtype, tn_shape_span(shape, 0, shape.rank));
+        TN_TRY(tn_spend_steps(job->kernel->runtime, (double)(r.from.outer * r.to * r.from.inner) *
+                                                        (double)r.filter.width));
         tn_parallel(job, r.from.outer * r.to, r.filter.width * (2 + r.from.inner / 4),
                     resize_pixels, &r);
     }

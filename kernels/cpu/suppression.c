@@ -119,7 +119,7 @@ static tn_status prepare(tn_job *job, selection *s)
     s->most = tn_clamp(s->most, 0, s->count);
     s->boxes = TN_TEMPORARIES(job, box, s->count);
     s->heap = TN_TEMPORARIES(job, candidate, s->count);
-    return TN_OK;
+    return tn_spend_steps(job->kernel->runtime, (double)job->in[1]->count * (double)s->most);
 }
 
 /* `counts` has how many were chosen for each image and class. */
