@@ -1,6 +1,7 @@
 /* Replacing a node. Everything that can go wrong is found before the graph is touched. */
 #include "passes/patch.h"
 
+#include "infer/shape_rules.h"
 #include "passes/audit.h"
 
 /* About what a node takes in a file, apart from its tensors. */
@@ -177,7 +178,11 @@ tn_match tn_replace_all(tn_rewrite *rw, tn_node *node, tn_value *const *values)
     p.first_made_id = p.made->count ? p.made->at[0]->id : node->graph->node_ids;
     if (infer_made(&p) != TN_OK)
         return tn_decline(rw, "%s", tn_error());
-    rw->failure = check_types(&p);
+    tn_status status = check_types(&p);
+    /* Inference lets an invalid node pass if it may never run, so the rule is not at fault. */
+    if (status != TN_OK && node->op && !node->understood && tn_is_tentative(node))
+        return tn_decline(rw, "%s", tn_error());
+    rw->failure = status;
     if (rw->failure != TN_OK && rw->audit)
         tn_audit_refuse(rw, &(tn_proposal){node, p.values, {&node, 1}, *p.made}, tn_error());
     if (rw->failure != TN_OK)
