@@ -43,9 +43,9 @@ static bool read_gather_span(const tn_node *gather, int64_t axis, tn_slice_axis 
     const tn_axis_params *p = gather->params;
     const tn_tensor *indices = tn_constant_input(gather, 1);
     if (p->axis != axis || p->batch_dims != 0 || !indices || indices->count != 1 ||
-        fabs(tn_tensor_real(indices, 0)) > INT32_MAX)
+        !(fabs(tn_tensor_real(indices, 0)) <= INT32_MAX))
         return false;
-    tn_dim index = (tn_dim)tn_tensor_real(indices, 0);
+    tn_dim index = tn_tensor_integer(indices, 0);
     bool wraps = index < 0 && p->wraps;
     *span =
         (tn_slice_axis){tn_dim_add(index, wraps ? tn_input_shape(gather, 0).dims[axis] : 0), 1, 1};
