@@ -6,6 +6,8 @@ function(fuzz_program name)
 endfunction()
 
 fuzz_program(fuzz_seeds seeds.c)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/seeds)
+add_test(NAME fuzz.seeds COMMAND fuzz_seeds seeds ${tenon_SOURCE_DIR}/tests/passes/identity.tn)
 
 # Without libFuzzer, the targets run only on the files that they are given.
 if(TENON_FUZZ)

@@ -1,25 +1,24 @@
 /* Usage: fuzz_seeds FOLDER TEST_FILE...
  * Writes the graph of each test in every encoding that it has, and prints the ops and their
  * attributes as a dictionary for libFuzzer. */
-#include "base/file.h"
+#include <stdio.h>
+
 #include "testkit/test_file.h"
 
 static tn_status write_seeds(tn_context *context, const char *folder, const char *path)
 {
     static const char *const endings[] = {"tn", "bin", "pbtxt"};
     tn_arena *arena = context->arena;
-    tn_bytes text;
     tn_test_file file;
     tn_model *header, *model;
-    TN_TRY(tn_map_file(arena, path, &text));
-    TN_TRY(tn_read_test_file(tn_scanner_over(arena, (const char *)text.data, text.size), &file));
-    TN_TRY(tn_read_test_header(arena, context, &file, &header));
+    TN_TRY(tn_open_test_file(arena, context, path, &file, &header));
     for (int i = 0; i < file.tests.count; i++) {
         tn_scanner graph = file.tests.at[i].graph;
         uint64_t hash = tn_hash(0, graph.next, graph.end ? (size_t)(graph.end - graph.next) : 0);
         if (!graph.end || tn_text_scan_model(arena, context->ops, &graph, (tn_read_options){header},
                                              &model) != TN_OK)
             continue; /* Some tests are of errors. */
+        model->context = context;
         for (int e = 0; e < TN_COUNT(endings); e++)
             (void)tn_model_save(model,
                                 tn_format(arena, "%s/%016" PRIx64 ".%s", folder, hash, endings[e]));
