@@ -101,10 +101,12 @@ static tn_shape settle_shape(tn_inference *inference, const tn_value *value, tn_
     return (tn_shape){shape.rank, dims};
 }
 
+/* Only a Merge widens, so no other cycle would settle. One that is needed is refused anyway. */
 static void unsettle_users(const tn_value *value)
 {
     TN_EACH_USE (use, value)
-        use->user->inferred = false;
+        if (value->node->kind != TN_NEXT_ITERATION || use->user->kind == TN_MERGE)
+            use->user->inferred = false;
 }
 
 /* Returns whether that changes anything. */
