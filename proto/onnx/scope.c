@@ -35,7 +35,7 @@ static bool needs_name(const tn_value *value)
     TN_EACH_USE (use, value)
         if (use->user->kind != TN_INPUT)
             return true;
-    return false;
+    return value->node->kind == TN_INPUT;
 }
 
 static tn_status name_capture(tn_scope *scope, const tn_node *node)

@@ -44,8 +44,19 @@ static const char *unique_name(tn_arena *arena, tn_map *taken, const tn_node *no
     return name;
 }
 
+/* What a graph declares, or a body captures, is no node in the file. */
+static tn_status check_structure(const tn_node *node)
+{
+    bool has_place = node->kind == TN_INPUT || node->kind == TN_CAPTURE ||
+                     node->kind == TN_UNCONNECTED || tn_is_structure(node, "const") ||
+                     tn_is_structure(node, TN_SPARSE_CONST);
+    return has_place ? TN_OK : tn_fail(TN_INVALID, "its domain is reserved");
+}
+
 static tn_status write_node(tn_scope *s, const tn_node *node, tn_map *node_names)
 {
+    if (tn_streq(node->domain, TN_STRUCTURE_DOMAIN))
+        return check_structure(node);
     tn_arena *arena = s->draft->arena;
     TnOnnx__Node *message = TN_MESSAGE(arena, tn_onnx__node, node->origin);
     message->name = tn_string_field(message->name, unique_name(arena, node_names, node));
@@ -79,8 +90,7 @@ tn_status tn_scope_write_graph(tn_scope *s)
     tn_scope_write_inputs(s);
     tn_map node_names = {.expected = sorted.count};
     for (int i = 0; i < sorted.count; i++)
-        if (!tn_streq(sorted.at[i]->domain, TN_STRUCTURE_DOMAIN))
-            TN_TRY_NODE(write_node(s, sorted.at[i], &node_names), sorted.at[i]);
+        TN_TRY_NODE(write_node(s, sorted.at[i], &node_names), sorted.at[i]);
     tn_scope_write_outputs(s);
     tn_scope_write_value_info(s);
     return TN_OK;

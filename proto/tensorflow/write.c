@@ -92,7 +92,8 @@ static const char *spelling_of(tn_arena *arena, const tn_node *node, int index)
     const tn_value *value = tn_input(node, index);
     bool had_port =
         origin && (size_t)index < origin->n_input && tn_streq(origin->input[index], value->name);
-    return value->index > 0 || had_port ? value->name : value->node->name;
+    bool needs_port = value->index > 0 || strchr(value->node->name, ':');
+    return needs_port || had_port ? value->name : value->node->name;
 }
 
 static tn_status write_inputs(tn_arena *arena, const tn_node *node, TnTf__Node *message)
@@ -110,11 +111,32 @@ static tn_status write_inputs(tn_arena *arena, const tn_node *node, TnTf__Node *
     return TN_OK;
 }
 
+static const char *fault_in_name(const char *name)
+{
+    return tn_string_fault(&tn_tf__node__descriptor,
+                           (tn_bytes){(const uint8_t *)name, strlen(name)});
+}
+
+/* The text form and the API take names that a GraphDef does not. */
+static tn_status check_names(const tn_node *node)
+{
+    if (*node->domain && !tn_streq(node->domain, TN_STRUCTURE_DOMAIN) && !tn_is_direct_call(node))
+        return tn_fail(TN_INVALID, "a GraphDef has no domain such as '%s'", node->domain);
+    bool is_faulty = fault_in_name(node->name) || fault_in_name(node->op_name) ||
+                     fault_in_name(node->device) || *node->name == '^';
+    for (int i = 0; i < node->attrs.count; i++)
+        is_faulty |= fault_in_name(node->attrs.at[i].name) != NULL;
+    return is_faulty ? tn_fail(TN_INVALID, "names in a GraphDef must be UTF-8, and no node's may "
+                                           "start with '^'")
+                     : TN_OK;
+}
+
 static tn_status write_node(tn_tf_writer *w, const tn_node *node, TnTf__Node **written)
 {
     if (tn_own_attr(node, TN_INITIAL_VALUE))
         return tn_fail(TN_UNSUPPORTED, "a GraphDef has no room for a variable's value; the pass "
                                        "'freeze' turns it into a constant");
+    TN_TRY(node->origin ? TN_OK : check_names(node));
     TnTf__Node *message = *written = TN_MESSAGE(w->draft->arena, tn_tf__node, node->origin);
     if (!tn_streq(tn_or_empty(message->op), node->op_name))
         message->experimental_type = NULL;

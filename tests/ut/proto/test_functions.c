@@ -151,6 +151,29 @@ static void functions_pass_between_the_text_form_and_files(void **state)
     }
 }
 
+static void what_the_text_form_allows_is_refused_or_read_back(void **state)
+{
+    static const char *const cases[][2] = {
+        {"tensorflow\n'a\\377' = input f32[]", "UTF-8"},
+        {"tensorflow\ny = Odd('k\\377'=1)", "UTF-8"},
+        {"tensorflow\n'^a' = input f32[]; y = Neg('^a')", "start with '^'"},
+        {"tensorflow\nx = input f32[]; y = odd.Neg(x, x)", "no domain such as 'odd'"},
+        {"y = tenon.structure.odd(); z = Neg(y)", "reserved"},
+        {"tensorflow\n'a:1' = input f32[]; y = Neg('a:1:0')"},
+        {"'' = input f32[]; y = Neg(f32(1))"},
+    };
+    files *f = *state;
+    for (int i = 0; i < TN_COUNT(cases); i++) {
+        tn_model *model;
+        assert_ok(read_text(f, cases[i][0], &model));
+        tn_status status = tn_write_model(model, files_path(f, "out"));
+        if (cases[i][1])
+            assert_fails(status, TN_INVALID, cases[i][1]);
+        else
+            assert_ok(status == TN_OK ? files_try(f, "out", &model) : status);
+    }
+}
+
 #define ONNX_CALLER                                                                           \
     "ir_version: 10 opset_import { version: 17 } opset_import { domain: 'd' version: 1 }\n"   \
     "graph { input { name: 'x' } output { name: 'y' }\n"                                      \
@@ -218,6 +241,7 @@ int main(void)
         FILE_TEST(a_broken_function_is_named),
         FILE_TEST(calls_may_not_expand_without_bound),
         FILE_TEST(functions_pass_between_the_text_form_and_files),
+        FILE_TEST(what_the_text_form_allows_is_refused_or_read_back),
         FILE_TEST(an_onnx_call_picks_its_overload_and_may_leave_out_inputs),
         FILE_TEST(functions_that_only_training_or_other_functions_call_stay),
         FILE_TEST(an_edited_function_keeps_its_effects),
