@@ -23,6 +23,8 @@ static tn_value *build_bound(tn_builder *b, const tn_value *x, float bound)
 tn_value *tn_build_clip(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_unary_params *p = params;
+    if (!tn_dtype_in(tn_value_dtype(inputs[0]), TN_REALS))
+        return NULL;
     tn_value *low = build_bound(b, inputs[0], p->alpha), *high = build_bound(b, inputs[0], p->beta);
     return tn_build_end(b, tn_build_start_own(b, (tn_value *[]){inputs[0], low, high}, 3), 1);
 }

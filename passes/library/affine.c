@@ -22,7 +22,8 @@ tn_value *tn_affine_operand(const tn_node *node)
     for (int i = 0; i < node->inputs.count; i++)
         if ((tn_constant_input(node, i) != NULL) == (i == operand))
             return NULL;
-    return tn_input(node, operand);
+    tn_value *x = tn_input(node, operand);
+    return tn_value_dtype(x) ? x : NULL; /* An opaque op's result may have no dtype. */
 }
 
 const tn_node *tn_step_behind(const tn_value *value)

@@ -17,6 +17,9 @@ else()
   fuzz_program(fuzz_targets targets.c mutate.c replay.c)
 endif()
 
+add_test(NAME fuzz.opaque_ops COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/opaque_ops.sh
+         $<TARGET_FILE:fuzz_seeds> $<TARGET_FILE:fuzz_targets>)
+
 file(GLOB folders CONFIGURE_DEPENDS data/*)
 foreach(folder IN LISTS folders)
   cmake_path(GET folder FILENAME target)

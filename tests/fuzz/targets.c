@@ -157,7 +157,7 @@ static void fuzz_whole(tn_bytes input)
     if (!accepted(tn_model_load(context, put("in.tn", input), &model)))
         return;
     if (accepted(tn_model_infer(model)))
-        optimise(model, input.size % 2 ? TN_TARGET_TENON : TN_TARGET_PORTABLE);
+        optimise(model, (tn_target)(input.size % TN_TARGET_COUNT));
     tn_model_free(model);
 }
 
