@@ -18,6 +18,12 @@ add_compile_options(
   $<$<C_COMPILER_ID:GNU>:-Wno-clobbered>
   $<$<BOOL:${TENON_WERROR}>:-Werror>)
 
+# The graph's accessors are public functions, which only the linker can inline. The objects keep their
+# machine code too, for the static library. Vectors and maps reach their items through other types.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release" AND NOT TENON_SANITIZE)
+  set(link_time_optimised -flto=auto -ffat-lto-objects -fno-strict-aliasing)
+endif()
+
 if(TENON_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=address,undefined)

@@ -7,6 +7,10 @@ foreach(library tenon_static tenon_shared)
 endforeach()
 set_target_properties(tenon_shared PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(link_time_optimised) # Any other version of gcc would refuse the intermediate code.
+  add_custom_command(TARGET tenon_static POST_BUILD VERBATIM
+                     COMMAND ${CMAKE_OBJCOPY} -R .gnu.lto_* -R .gnu.debuglto_* $<TARGET_FILE:tenon_static>)
+endif()
 
 # A plugin links nothing: the program that loads it supplies the functions.
 add_library(tenon_plugin INTERFACE)
