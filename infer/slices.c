@@ -149,6 +149,8 @@ static tn_status listed_sizes(tn_call *call, tn_dim whole, tn_dim *sizes, int co
             rest = &sizes[i];
         else
             total = tn_dim_add(total, sizes[i]);
+        if (tn_dim_below(whole, sizes[i])) /* The total may overflow, and then says nothing. */
+            return tn_fail(TN_INVALID, "part %d is longer than the whole", i);
     }
     if (rest)
         *rest = tn_dim_sub(whole, total);

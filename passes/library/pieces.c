@@ -123,6 +123,12 @@ typedef struct piece {
     tn_dim start, size;
 } piece;
 
+/* Sums of such numbers cannot overflow. */
+static bool is_modest(tn_dim dim)
+{
+    return tn_dim_is_number(dim) && dim >= 0 && dim <= INT32_MAX;
+}
+
 static bool read_piece(const tn_value *value, piece *found)
 {
     const tn_node *node = value->node;
@@ -138,7 +144,7 @@ static bool read_piece(const tn_value *value, piece *found)
     if (axis == own.rank || !read_span(value, axis, &span))
         return false;
     *found = (piece){whole, axis, span.start, span.size};
-    return tn_dim_is_number(span.start) && tn_dim_is_number(span.size) && span.size > 0;
+    return is_modest(span.start) && is_modest(span.size) && span.size > 0;
 }
 
 /* Another result of a node of that kind that is a piece of the same axis from `start` on. A node
