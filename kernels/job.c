@@ -165,17 +165,27 @@ static tn_status convert_result(tn_job *job, int index)
 }
 
 /* What lies behind a handle, and what a user's op gives, no shape function need know. */
-static bool kernel_sizes_results(const tn_job *job)
+static bool is_beyond_inference(const tn_job *job)
 {
     const tn_call *call = job->call;
-    bool does = call->chosen_dims > 0 || call->node->kind == TN_CUSTOM ||
-                call->out[0].dtype & TN_REF || tn_dtype_in(call->out[0].dtype, TN_HANDLES);
+    bool is = call->node->kind == TN_CUSTOM || call->out[0].dtype & TN_REF ||
+              tn_dtype_in(call->out[0].dtype, TN_HANDLES);
     for (int i = 0; i < job->in_count; i++)
-        does |= tn_holder_of(job->in[i]) != NULL;
-    return does;
+        is |= tn_holder_of(job->in[i]) != NULL;
+    return is;
 }
 
-/* So that no kernel need think of empty results, or of sizes that stayed unknown. */
+static tn_status check_resolved(const tn_job *job)
+{
+    const tn_call *call = job->call;
+    bool is_sized = tn_shape_is_concrete(call->out[0].shape) || call->chosen_dims > 0;
+    if ((is_sized && call->complete) || is_beyond_inference(job))
+        return TN_OK;
+    return is_sized ? tn_fail(TN_INVALID, "an operand that gives axes or sizes holds no integers")
+                    : fail_unsized(0);
+}
+
+/* So that no kernel need think of empty results, or of sizes and axes that stayed unknown. */
 static tn_status run_unless_empty(tn_job *job)
 {
     const tn_node *node = job->kernel->node;
@@ -187,9 +197,8 @@ static tn_status run_unless_empty(tn_job *job)
             TN_TRY(tn_count_elements(out->dtype, out->shape, &count));
         idle &= count == 0 || i >= node->outputs.count;
     }
-    if (node->outputs.count > 0 && !tn_shape_is_concrete(job->call->out[0].shape) &&
-        !kernel_sizes_results(job))
-        return fail_unsized(0);
+    if (node->outputs.count > 0)
+        TN_TRY(check_resolved(job));
     TN_TRY(tn_spend_steps(job->kernel->runtime, job->kernel->steps));
     for (int i = 0; idle && i < node->outputs.count; i++)
         tn_result_as(job, i, TN_UNTYPED);

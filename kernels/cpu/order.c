@@ -30,8 +30,6 @@ static const uint64_t *keys_of(tn_job *job, int index, bool ascending)
 static tn_status run_arg_extreme(tn_job *job)
 {
     const tn_order_params *p = job->params;
-    if (!job->call->complete)
-        return tn_fail(TN_INVALID, "the axis must be a scalar");
     tn_fibres f = tn_fibres_of(job->in[0]->shape, p->axis, p->axis + 1);
     if (f.length == 0)
         return tn_fail(TN_INVALID, "the axis %" PRId64 " is empty", p->axis);

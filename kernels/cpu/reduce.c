@@ -137,8 +137,6 @@ tn_status tn_reduce_plainly(tn_job *job)
 static tn_status run_cumulate(tn_job *job)
 {
     const tn_cumulate_params *p = job->params;
-    if (!job->call->complete)
-        return tn_fail(TN_INVALID, "the axis must be a scalar");
     reducer r = start(job, p->reduction);
     tn_fibres f = tn_fibres_of(job->in[0]->shape, p->axis, p->axis + 1);
     int64_t step = p->reverse ? -f.inner : f.inner;
