@@ -1,8 +1,6 @@
 /* Convolutions and pools. */
 #include "infer/shape_rules.h"
 
-enum { LARGEST_STEP = 1 << 24 };
-
 static tn_dim reach_of(const tn_window_axis *axis)
 {
     return tn_dim_add(tn_dim_mul(tn_dim_sub(axis->size, 1), axis->dilation), 1);
@@ -18,7 +16,7 @@ static tn_status check_axis(const tn_window_axis *axis)
 {
     const tn_dim values[] = {axis->before, axis->after, axis->size, axis->stride, axis->dilation};
     for (int i = 0; i < TN_COUNT(values); i++)
-        if (tn_dim_below(values[i], i >= 2) || tn_dim_below(LARGEST_STEP, values[i]))
+        if (tn_dim_below(values[i], i >= 2) || tn_dim_below(TN_LARGEST_WINDOW, values[i]))
             return tn_fail(TN_INVALID,
                            "a kernel size, stride, dilation or padding is out of range");
     return TN_OK;

@@ -12,6 +12,9 @@ typedef enum tn_padding {
     TN_PADDING_SAME_LOWER
 } tn_padding;
 
+/* The limit on its size, stride, dilation and padding. */
+enum { TN_LARGEST_WINDOW = 1 << 24 };
+
 typedef struct tn_window_axis {
     tn_dim size; /* Of the kernel. A convolution's is resolved. */
     int64_t stride, dilation;

@@ -42,10 +42,12 @@ static const char *dilate(tn_window *window, int idle, const tn_block_params *in
         if (in->block.at[i] != out->block.at[i] || axis->stride != 1 || axis->dilation != 1 ||
             axis->before || axis->after)
             return "the blocks differ, or the convolution strides, dilates or pads";
+        if (in->block.at[i] > TN_LARGEST_WINDOW)
+            return "the blocks are too large for a dilation";
         axis->dilation = in->block.at[i];
         if (!tn_widen(window, index, tn_dim_sub(in->margins.at[2 * i], out->margins.at[2 * i]),
                       tn_dim_sub(in->margins.at[2 * i + 1], out->margins.at[2 * i + 1])))
-            return "the paddings less the crops are negative or dynamic";
+            return "the paddings less the crops are huge, negative or dynamic";
     }
     if (idle >= 0)
         window->axes[idle] = (tn_window_axis){1, 1, 1};

@@ -32,7 +32,8 @@ bool tn_widen(tn_window *window, int index, tn_dim before, tn_dim after)
     axis->after = tn_dim_add(axis->after, after);
     window->padding = TN_PADDING_EXPLICIT;
     const tn_dim all[] = {before, after, axis->before, axis->after};
-    return tn_list_is_concrete((tn_list){TN_COUNT(all), all}) && before >= 0 && after >= 0;
+    return tn_list_is_concrete((tn_list){TN_COUNT(all), all}) && before >= 0 && after >= 0 &&
+           tn_max(axis->before, axis->after) <= TN_LARGEST_WINDOW;
 }
 
 const char *tn_add_to_window(tn_window *window, const tn_node *pad)
@@ -45,7 +46,7 @@ const char *tn_add_to_window(tn_window *window, const tn_node *pad)
     for (int i = 0; i < window->rank; i++) {
         int axis = tn_spatial_axis(window, i);
         if (!tn_widen(window, i, extra->before[axis], extra->after[axis]))
-            return "a padding is negative, or depends on a dynamic size";
+            return "a padding is negative or huge, or depends on a dynamic size";
     }
     return NULL;
 }

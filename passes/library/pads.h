@@ -11,7 +11,8 @@ bool tn_pads_with(const tn_node *pad, double fill);
 tn_value *tn_make_pad(tn_rewrite *rw, tn_value *x, const tn_node *like, const tn_dim *before,
                       const tn_dim *after);
 
-/* Adds to the padding of a window, which is then explicit. Nothing may crop. */
+/* Adds to the padding of a window, which is then explicit. False if it would crop, or pass
+ * the limit. */
 bool tn_widen(tn_window *window, int index, tn_dim before, tn_dim after);
 /* The same with all the margins of a Pad. Returns NULL, or the reason why not. */
 const char *tn_add_to_window(tn_window *window, const tn_node *pad);

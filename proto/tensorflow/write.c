@@ -161,7 +161,8 @@ tn_status tn_tf_write_nodes(tn_tf_writer *w, const tn_graph *graph, TnTf__Node *
 tn_status tn_tf_write_graph(tn_draft *draft, const tn_model *model, TnTf__Graph **message)
 {
     TnTf__Graph *graph = *message = TN_MESSAGE(draft->arena, tn_tf__graph, model->origin);
-    if (model->version != (graph->versions ? graph->versions->producer : 0)) {
+    bool would_be_empty = !model->graph->first && !graph->versions; /* As a failed download is. */
+    if (would_be_empty || model->version != (graph->versions ? graph->versions->producer : 0)) {
         graph->versions = TN_MESSAGE(draft->arena, tn_tf__versions, graph->versions);
         TN_SET(graph->versions, producer, (int32_t)model->version);
     }

@@ -225,6 +225,14 @@ static void a_graph_over_2_gb_is_refused_before_writing(void **state)
     assert_same_bytes(files_get(*state, "out.pb"), BYTES("old"));
 }
 
+static void a_graph_without_nodes_can_be_read_again(void **state)
+{
+    tn_model *model = files_read_encoded(*state, GRAPH, NODE("n", "NoOp", ""));
+    tn_graph_clear_outputs(model->graph);
+    tn_node_remove(model->graph->first);
+    assert_written_as(*state, model, "versions { producer: 0 }");
+}
+
 static void a_node_with_a_missing_input_is_added_but_not_written(void **state)
 {
     tn_model *model = files_read_encoded(*state, GRAPH, INPUT("x", ""));
@@ -257,6 +265,7 @@ int main(void)
         FILE_TEST(a_built_graph_is_written),
         FILE_TEST(scaled_weights_are_streamed),
         FILE_TEST(a_graph_over_2_gb_is_refused_before_writing),
+        FILE_TEST(a_graph_without_nodes_can_be_read_again),
         FILE_TEST(a_node_with_a_missing_input_is_added_but_not_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
