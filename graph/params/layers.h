@@ -12,7 +12,7 @@ typedef enum tn_padding {
     TN_PADDING_SAME_LOWER
 } tn_padding;
 
-/* The limit on its size, stride, dilation and padding. */
+/* The limit on a window's size, stride, dilation and padding. */
 enum { TN_LARGEST_WINDOW = 1 << 24 };
 
 typedef struct tn_window_axis {
