@@ -1,10 +1,10 @@
 #include "base/arena.h"
 
-#include <sanitizer/asan_interface.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "base/asan.h"
 #include "base/base.h"
 
 enum {
@@ -14,11 +14,7 @@ enum {
     PAGE = 4 << 10,
     SMALLEST_POPULATED = 64 << 10,
     HUGE_PAGE = 2 << 20,
-#if __has_feature(address_sanitizer) || defined(__SANITIZE_ADDRESS__)
-    RED_ZONE = 16,
-#else
-    RED_ZONE = 0,
-#endif
+    RED_ZONE = TN_HAS_ASAN ? 16 : 0,
 };
 
 typedef struct block {

@@ -203,12 +203,14 @@ static bool outlasts_its_readers(const tn_node *node)
     return is_ready(node) || (node->kind == TN_ENTER && tn_int(node, "is_constant"));
 }
 
+/* A value that a step reads twice is last used by the later operand. Captures come after inputs, so
+ * a body that is handed an input never holds the only reference to one of its captures. */
 static void find_last_uses(tn_executor *e)
 {
     int most_operands = 0, most_results = 1;
     for (int s = e->steps.count - 1; s >= 0; s--) {
         const tn_step *step = e->steps.at[s];
-        for (int i = 0; i < step->operand_count; i++) {
+        for (int i = step->operand_count - 1; i >= 0; i--) {
             const tn_value *value = tn_edge(step->kernel.node, i)->value;
             if (!value)
                 continue;

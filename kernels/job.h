@@ -66,7 +66,7 @@ struct tn_job {
     int in_count;
     const tn_tensor *const *in;
     const tn_tensor **out;
-    const bool *last_use; /* By input, or NULL: the caller will not need it afterwards. */
+    const bool *last_use; /* By input, or NULL: no later input or step reads it. */
 };
 
 /* Chooses the kernel and calls its `create`. It lives as long as the runtime. */

@@ -1,9 +1,13 @@
 #include "kernels/pool.h"
 
-#include <sanitizer/asan_interface.h>
+#include "base/asan.h"
 
 /* Buffers come in four sizes to each doubling, and serve requests down to a quarter of theirs. */
 enum { STEPS = 4, SMALLEST = 64, CLASSES = STEPS * 40, SLACK = 2 * STEPS };
+
+/* Under AddressSanitizer, a released tensor is poisoned until it is used again. Reuse would hide
+ * a stale pointer, so the latest small ones are held back. */
+enum { QUARANTINE = 16, LARGEST_QUARANTINED = 4096 };
 
 typedef struct pooled {
     tn_tensor tensor;
@@ -21,6 +25,8 @@ struct tn_pool {
     void *(*allocate)(void *device, size_t size);
     void *device;              /* NULL for the host. */
     pooled *free[CLASSES + 1]; /* The latest, and so the warmest, comes first. */
+    pooled *quarantine[QUARANTINE];
+    unsigned quarantined; /* So far. */
 };
 
 tn_pool *tn_pool_new(tn_arena *arena)
@@ -53,6 +59,7 @@ static pooled *take(tn_pool *pool, int size_class, int largest_class)
         pooled *reused = pool->free[c];
         if (reused) {
             pool->free[c] = reused->next_free;
+            ASAN_UNPOISON_MEMORY_REGION(&reused->tensor, sizeof reused->tensor);
             return reused;
         }
     }
@@ -139,6 +146,29 @@ static void drop_items(tn_holder *holder, pooled **dead)
     holder->role = TN_HOLDS_NOTHING;
 }
 
+/* Gives the tensor that leaves the quarantine in exchange, or NULL. */
+static pooled *poison(pooled *p)
+{
+    tn_pool *pool = p->pool;
+    size_t size = p->size_class < CLASSES ? capacity_of(p->size_class) : 0;
+    if (!pool->device)
+        ASAN_POISON_MEMORY_REGION(p->tensor.data, size);
+    ASAN_POISON_MEMORY_REGION(&p->tensor, sizeof p->tensor);
+    if (pool->device || size > LARGEST_QUARANTINED)
+        return p;
+    pooled **place = &pool->quarantine[pool->quarantined++ % QUARANTINE], *oldest = *place;
+    *place = p;
+    return oldest;
+}
+
+static void recycle(pooled *p)
+{
+    if (TN_HAS_ASAN && !(p = poison(p)))
+        return;
+    p->next_free = p->pool->free[p->size_class];
+    p->pool->free[p->size_class] = p;
+}
+
 /* Lists may hold lists to any depth, so this does not recurse. */
 void tn_release(const tn_tensor *tensor)
 {
@@ -150,8 +180,7 @@ void tn_release(const tn_tensor *tensor)
         drop(p->counted_base ? &p->counted_base->tensor : NULL, &dead);
         if (p->holder && p->holder->role)
             drop_items(p->holder, &dead);
-        p->next_free = p->pool->free[p->size_class];
-        p->pool->free[p->size_class] = p;
+        recycle(p);
     }
 }
 
