@@ -99,11 +99,11 @@ static tn_status wait(tn_stream *s)
     return TN_OK;
 }
 
-/* From pageable memory, the call returns once it has taken the bytes. */
+/* CUDA may read the host's bytes at any time until the stream has passed the copy. */
 static tn_status upload(tn_stream *s, void *to, const void *from_host, size_t size)
 {
     TN_CUDA(s, cudaMemcpyAsync(to, from_host, size, cudaMemcpyHostToDevice, s->queue));
-    return TN_OK;
+    return wait(s);
 }
 
 tn_status tn_cuda_download(tn_stream *s, void *to_host, const void *from, size_t size)

@@ -1,4 +1,5 @@
-/* The CUDA runtime. Work is done at once. */
+/* The CUDA runtime. Work is done at once, but the host's side of a copy is in flight until the
+ * stream is next waited for. */
 #include "kernels/cuda/routines.h"
 #include "stand_in.h"
 
@@ -44,12 +45,38 @@ cudaError_t cudaStreamCreate(cudaStream_t *pStream)
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream)
 {
+    insist(!copies, "a copy is still in flight when its stream is destroyed");
     free(stream);
     return cudaSuccess;
 }
 
+typedef struct copy_in_flight {
+    struct copy_in_flight *next;
+    void *host;
+    size_t size;
+    bool is_upload;
+    char bytes[];
+} copy_in_flight;
+
+static copy_in_flight *copies;
+
+static void land_copies(void)
+{
+    while (copies) {
+        copy_in_flight *copy = copies;
+        if (copy->is_upload)
+            insist(memcmp(copy->host, copy->bytes, copy->size) == 0,
+                   "the source of an upload changed before the stream was waited for");
+        else
+            memcpy(copy->host, copy->bytes, copy->size);
+        copies = copy->next;
+        free(copy);
+    }
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream)
 {
+    land_copies();
     return pretends("late-failure") ? cudaErrorIllegalAddress : cudaSuccess;
 }
 
@@ -102,8 +129,14 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, enum cudaM
                             cudaStream_t stream)
 {
     insist(stream != NULL, "a copy is on the default stream");
-    memcpy(kind == cudaMemcpyHostToDevice ? fake_reach(dst, count) : dst,
-           kind == cudaMemcpyDeviceToHost ? fake_reach(src, count) : src, count);
+    bool is_upload = kind == cudaMemcpyHostToDevice;
+    insist(is_upload || kind == cudaMemcpyDeviceToHost, "a copy is neither to nor from the host");
+    copy_in_flight *copy = room(1, sizeof *copy + count);
+    *copy = (copy_in_flight){copies, is_upload ? (void *)src : dst, count, is_upload};
+    copies = copy;
+    memcpy(copy->bytes, is_upload ? src : fake_reach(src, count), count);
+    if (is_upload)
+        memcpy(fake_reach(dst, count), src, count);
     return cudaSuccess;
 }
 
