@@ -77,6 +77,11 @@ foreach(script bad_input main_job faults help reports)
                                           $<TARGET_FILE:tenon> ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 endforeach()
 
+if(NOT TENON_SANITIZE) # AddressSanitizer maps terabytes.
+  add_test(NAME command.small_memory COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/small_memory.sh
+                                             $<TARGET_FILE:tenon>)
+endif()
+
 add_test(NAME docs.lists COMMAND ${tenon_SOURCE_DIR}/scripts/update-docs --check $<TARGET_FILE:tenon>)
 
 file(GLOB pass_tests CONFIGURE_DEPENDS passes/*.tn)

@@ -2,6 +2,10 @@
 #include "kernels/cpu/gemm.h"
 
 #include <cblas.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
 
 #include "base/on_demand.h"
 
@@ -41,6 +45,27 @@ static void multiply_parts(const void *argument, int64_t begin, int64_t end, int
 {
     const division *d = argument;
     multiply_rows(d->gemm, d->rows * begin / d->parts, d->rows * end / d->parts);
+}
+
+static bool is_limited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
+/* OpenBLAS maps 128 MiB for each thread that multiplies, and tries for ever if it cannot. The rest
+ * of a share is for the thread's stack and heap, and one share is for the library. */
+bool tn_blas_has_room(const tn_job *job)
+{
+    enum { SHARE = 256 << 20 };
+    if (!is_limited(RLIMIT_AS) && !is_limited(RLIMIT_DATA))
+        return true;
+    const char *own_threads = getenv("OPENBLAS_NUM_THREADS");
+    bool starts_threads = !own_threads || !tn_streq(own_threads, "1");
+    size_t size = SHARE * (size_t)(1 + tn_job_threads(job) + (starts_threads ? get_nprocs() : 0));
+    void *probe = mmap(NULL, size, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return probe != MAP_FAILED && munmap(probe, size) == 0;
 }
 
 tn_status tn_multiply_with_blas(tn_job *job, const tn_gemm *g)

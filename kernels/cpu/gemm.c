@@ -1,5 +1,7 @@
 #include "kernels/cpu/gemm.h"
 
+#include <complex.h>
+
 #include "kernels/cpu/tiled.h"
 #include "kernels/cpu/walk.h"
 #include "kernels/gpu/kernels.h"
@@ -47,17 +49,22 @@ static void multiply_rows(const void *argument, int64_t begin, int64_t end, int 
         tn_gemm_item m = tn_gemm_item_at(g, at / g->rows);
         for (int64_t i = at % g->rows, j = 0; j < g->columns; j++) {
             double real = 0;
+            double complex number = 0;
             uint64_t integer = 0;
             for (int64_t k = 0; k < g->depth; k++) {
                 int64_t a = g->transpose_a ? k * g->rows + i : i * g->depth + k,
                         b = g->transpose_b ? j * g->depth + k : k * g->columns + j;
                 if (g->dtype == TN_FLOAT64)
                     real += ((const double *)m.a)[a] * ((const double *)m.b)[b];
+                else if (g->dtype == TN_COMPLEX128)
+                    number += ((const double complex *)m.a)[a] * ((const double complex *)m.b)[b];
                 else
                     integer += ((const uint64_t *)m.a)[a] * ((const uint64_t *)m.b)[b];
             }
             if (g->dtype == TN_FLOAT64)
                 ((double *)m.c)[i * g->columns + j] = real;
+            else if (g->dtype == TN_COMPLEX128)
+                ((double complex *)m.c)[i * g->columns + j] = number;
             else
                 ((uint64_t *)m.c)[i * g->columns + j] = integer;
         }
@@ -142,7 +149,7 @@ tn_status tn_multiply(tn_job *job, const tn_gemm *g)
     tn_gemm copy = *g;
     if (g->dtype == TN_FLOAT32)
         multiply_floats(job, &copy);
-    else if (tn_dtype_in(g->dtype, TN_INTEGERS))
+    else if (tn_dtype_in(g->dtype, TN_INTEGERS) || !tn_blas_has_room(job))
         tn_multiply_plainly(job, g);
     else
         return tn_multiply_with_blas(job, g);

@@ -34,7 +34,7 @@ tn_gemm tn_gemm_of_matmul(tn_job *job, tn_dtype dtype);
 bool tn_addend_is_bias(const tn_job *job, int64_t columns);
 
 tn_status tn_multiply(tn_job *job, const tn_gemm *gemm);
-/* With three loops, in float64 or in integers. */
+/* With three loops, in any dtype but float32. */
 void tn_multiply_plainly(tn_job *job, const tn_gemm *gemm);
 
 /* The matrices of one product in the batch. */
@@ -48,5 +48,7 @@ tn_gemm_item tn_gemm_item_at(const tn_gemm *gemm, int64_t index);
 
 /* blas.c: on OpenBLAS, in float64 or complex128. */
 tn_status tn_multiply_with_blas(tn_job *job, const tn_gemm *gemm);
+/* Whether the process's limits on memory leave room for OpenBLAS's buffers. */
+bool tn_blas_has_room(const tn_job *job);
 
 #endif
