@@ -201,6 +201,8 @@ void tn_node_move_before(tn_node *node, tn_node *anchor);
 /* Drops its edges; its outputs must have no uses left, or lose them before anyone looks. */
 void tn_node_remove(tn_node *node);
 void tn_node_make_opaque(tn_node *node);
+/* Fails if the node's opset is newer than tenon, which makes any op opaque. */
+tn_status tn_check_opset(const tn_node *node);
 
 tn_value *tn_node_push_output(tn_node *node, const char *name);
 void tn_node_push_input(tn_node *node, tn_value *value);

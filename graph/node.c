@@ -25,15 +25,31 @@ static void unlink_node(tn_node *node)
     graph->is_edited = true;
 }
 
+/* Any op may have changed its meaning since the newest opset that tenon knows. */
+static bool is_from_newer_opset(const tn_model *model, const char *domain)
+{
+    return !*tn_plain_domain(domain) && tn_model_opset(model, "") > model->dialect->newest_opset;
+}
+
+tn_status tn_check_opset(const tn_node *node)
+{
+    const tn_model *model = node->graph->model;
+    if (!is_from_newer_opset(model, node->domain))
+        return TN_OK;
+    return tn_fail(TN_UNSUPPORTED,
+                   "the model's opset is %" PRId64 ", and the newest that tenon knows is %" PRId64,
+                   tn_model_opset(model, ""), model->dialect->newest_opset);
+}
+
 static const tn_op *find_op(const tn_model *model, const char *domain, const char *name)
 {
     const tn_function *function = tn_find_function(model, domain, name);
     if (function)
         return &function->signature;
-    int64_t opset = tn_model_opset(model, domain);
-    if (!*tn_plain_domain(domain) && opset > model->dialect->newest_opset)
-        return NULL; /* Any op may have changed its meaning since. */
-    return tn_ops_find(model->ops, model->dialect->format, domain, name, opset);
+    if (is_from_newer_opset(model, domain))
+        return NULL;
+    return tn_ops_find(model->ops, model->dialect->format, domain, name,
+                       tn_model_opset(model, domain));
 }
 
 static void note_kind(tn_graph *graph, tn_kind kind)

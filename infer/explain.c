@@ -76,7 +76,8 @@ static const char *why_unread(tn_arena *arena, const tn_value *list)
 static const char *reason_at(tn_arena *arena, const tn_node *node)
 {
     if (!node->op)
-        return "tenon does not know this op";
+        return tn_check_opset(node) == TN_OK ? "tenon does not know this op"
+                                             : tn_strdup(arena, tn_error());
     if (node->kind == TN_INPUT)
         return "the file does not say; give it a --shape";
     const char *refused = refusal(arena, node);

@@ -96,6 +96,14 @@ static tn_status infer_eye(tn_call *call)
     return tn_operand_with_rank(call, 0, 2, &call->out[0].shape);
 }
 
+static double rounded_to(tn_dtype dtype, double x)
+{
+    double narrow;
+    tn_convert(dtype, &narrow, TN_FLOAT64, &x, 1);
+    tn_convert(TN_FLOAT64, &x, dtype, &narrow, 1);
+    return x;
+}
+
 static tn_status real_range_length(tn_call *call, tn_dim *length)
 {
     double bounds[3];
@@ -107,10 +115,11 @@ static tn_status real_range_length(tn_call *call, tn_dim *length)
         }
         bounds[i] = tn_tensor_real(operand, 0);
     }
-    /* The runtimes divide in the operands' own precision, which can decide the last element. */
-    double steps = (bounds[1] - bounds[0]) / bounds[2];
-    if (call->out[0].dtype == TN_FLOAT32)
-        steps = ((float)bounds[1] - (float)bounds[0]) / (float)bounds[2];
+    const tn_arange_params *p = call->params;
+    tn_dtype dtype = call->out[0].dtype;
+    if ((p && p->counts_in_float64) || !tn_dtype_in(dtype, TN_FLOATS))
+        dtype = TN_FLOAT64;
+    double steps = rounded_to(dtype, rounded_to(dtype, bounds[1] - bounds[0]) / bounds[2]);
     if (!(fabs(steps) <= (double)TN_LARGEST_SIZE))
         return tn_fail(TN_INVALID, "the range has no end");
     *length = (tn_dim)fmax(ceil(steps), 0);

@@ -7,13 +7,17 @@ static tn_status infer_batch_norm(tn_call *call)
     tn_dim *dims = tn_result_like_operand(call, 0);
     if (call->out[0].shape.rank < 0)
         return tn_only_rank(call, TN_UNKNOWN_RANK);
-    TN_TRY(tn_resolve_axis(&p->axis, call->out[0].shape.rank));
-    tn_shape statistics = {p->per_element ? call->out[0].shape.rank - (int)p->axis : 1,
-                           dims + p->axis};
+    int rank = call->out[0].shape.rank;
+    bool is_batch_of_scalars = rank == 1 && p->axis == 1;
+    p->per_element &= !is_batch_of_scalars;
+    if (!is_batch_of_scalars)
+        TN_TRY(tn_resolve_axis(&p->axis, rank));
+    tn_dim one = 1, *channels = is_batch_of_scalars ? &one : dims + p->axis;
+    tn_shape statistics = {p->per_element ? rank - (int)p->axis : 1, channels};
     bool reads_statistics = !p->training || p->momentum != 0; /* Otherwise they may be empty. */
     for (int i = 1; i < (reads_statistics ? 5 : 3); i++)
         TN_TRY(p->per_element ? tn_demand_operand_shape(call, i, statistics)
-                              : tn_demand_vector(call, i, &dims[p->axis]));
+                              : tn_demand_vector(call, i, channels));
     for (int i = 1; i < 5; i++)
         tn_set_result_shape(call, i, statistics);
     tn_set_result_shape(call, 5, tn_scalar_shape()); /* Scratch space, which a CPU has none of. */

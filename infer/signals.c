@@ -32,8 +32,13 @@ static tn_status infer_fourier(tn_call *call)
     TN_TRY(tn_resolve_axis(&p->axis, x.rank));
     if (p->axis + p->axis_count > x.rank - p->in_parts)
         return tn_fail(TN_INVALID, "the last axis holds the parts, and cannot be transformed");
-    if (!p->has_lengths)
-        p->lengths = (tn_list){p->axis_count, x.dims + p->axis};
+    bool gives_reals = p->halved && p->inverse;
+    if (!p->has_lengths) {
+        tn_dim *lengths = TN_DUP(call->arena, tn_dim, x.dims + p->axis, p->axis_count),
+               *last = &lengths[p->axis_count - 1];
+        *last = gives_reals ? tn_dim_mul(2, tn_dim_sub(*last, 1)) : *last;
+        p->lengths = (tn_list){p->axis_count, lengths};
+    }
     if (p->lengths.count != p->axis_count)
         return tn_fail(TN_INVALID, "there must be %d lengths", p->axis_count);
 
@@ -46,7 +51,7 @@ static tn_status infer_fourier(tn_call *call)
     }
     if (!p->in_parts)
         return TN_OK;
-    dims[x.rank - 1] = 2;
+    dims[x.rank - 1] = gives_reals ? 1 : 2;
     TN_TRY(tn_demand_at_most(call, 1, p->lengths.at[0]));
     return demand_parts(call, x.dims[x.rank - 1]);
 }

@@ -222,13 +222,13 @@ static tn_status infer_sum_patches(tn_call *call)
     tn_dim *dims = tn_result_dims(call, 0, p->window.rank + 2), windows = 1;
     for (int i = 0; i < p->window.rank; i++) {
         dims[i + 2] = p->sizes.at[i];
-        TN_TRY(slide(call, &p->window, i, dims[i + 2], &p->indexed[i + 2]));
-        windows = tn_dim_mul(windows, p->indexed[i + 2]);
+        TN_TRY(slide(call, &p->window, i, dims[i + 2], &p->windows[i + 2]));
+        windows = tn_dim_mul(windows, p->windows[i + 2]);
     }
     TN_TRY_AT(tn_demand_equal(call, &windows, x.dims[2]), "blocks");
     TN_TRY_AT(tn_demand_divisible(call, x.dims[1], taps_of(&p->window)), "channels");
-    dims[0] = p->indexed[0] = x.dims[0];
-    dims[1] = p->indexed[1] = tn_dim_div(x.dims[1], taps_of(&p->window));
+    dims[0] = p->windows[0] = x.dims[0];
+    dims[1] = p->windows[1] = tn_dim_div(x.dims[1], taps_of(&p->window));
     return TN_OK;
 }
 
@@ -238,21 +238,20 @@ static tn_status infer_unpool(tn_call *call)
     tn_shape x;
     TN_TRY(tn_operand_with_rank(call, 0, p->window.rank + 2, &x));
     TN_TRY_AT(tn_demand_operand_shape(call, 1, x), "indices");
-    tn_copy(p->indexed, x.dims, 2 * sizeof *x.dims);
-    for (int i = 0; i < p->window.rank; i++) {
-        const tn_window_axis *axis = &p->window.axes[i];
-        TN_TRY(check_axis(axis));
-        p->indexed[i + 2] =
-            tn_dim_sub(span_of(axis, x.dims[i + 2]), tn_dim_add(axis->before, axis->after));
-        TN_TRY(tn_demand_at_most(call, 0, p->indexed[i + 2]));
-    }
     if (p->has_sizes && p->sizes.count < 0)
         return tn_only_rank(call, x.rank);
     if (p->has_sizes && p->sizes.count != x.rank)
         return tn_fail(TN_INVALID, "there must be %d sizes for the result", x.rank);
-    for (int i = 0; p->has_sizes && i < x.rank; i++)
-        TN_TRY(tn_demand_at_most(call, p->indexed[i], p->sizes.at[i]));
-    tn_set_result_shape(call, 0, (tn_shape){x.rank, p->has_sizes ? p->sizes.at : p->indexed});
+    tn_dim *dims = tn_result_dims(call, 0, x.rank);
+    tn_copy(dims, p->has_sizes ? p->sizes.at : x.dims, (size_t)x.rank * sizeof *dims);
+    for (int i = 0; !p->has_sizes && i < p->window.rank; i++) {
+        const tn_window_axis *axis = &p->window.axes[i];
+        TN_TRY(check_axis(axis));
+        dims[i + 2] =
+            tn_dim_sub(span_of(axis, x.dims[i + 2]), tn_dim_add(axis->before, axis->after));
+    }
+    for (int i = 0; i < x.rank; i++)
+        TN_TRY(tn_demand_at_most(call, 0, dims[i]));
     return TN_OK;
 }
 

@@ -135,6 +135,8 @@ static const tn_kernel_entry *candidates(const tn_kernels *kernels, const tn_nod
 /* A known op too is opaque if it has a dtype or a tensor of a type that tenon lacks. */
 static tn_status refuse_opaque(const tn_node *node)
 {
+    if (tn_check_opset(node) != TN_OK)
+        return TN_NOT_FOUND;
     for (int i = 0; i < node->attrs.count; i++) {
         const tn_attr *attr = &node->attrs.at[i];
         if (attr->name[0] != '_' && (tn_attr_is(attr, TN_ATTR_OPAQUE, false) ||

@@ -79,6 +79,8 @@ static tn_status decode_selection(tn_call *call)
 const tn_op_spec tn_onnx_indexing_ops[] = {
     {"GatherND", TN_GATHER_ND, "data: T; indices: int64", "output: T", "batch_dims: int = 0",
      decode_gather_nd, 11},
+    {"GatherND", TN_GATHER_ND, "data: T; indices: Tind", "output: T", "batch_dims: int = 0",
+     decode_gather_nd, 29},
     {"Scatter", TN_SCATTER_ELEMENTS, SCATTER, "axis: int = 0", decode_scatter, 9},
     {"ScatterElements", TN_SCATTER_ELEMENTS, SCATTER, "axis: int = 0", decode_scatter, 11},
     {"ScatterElements", TN_SCATTER_ELEMENTS, SCATTER, "axis: int = 0; reduction: string = 'none'",

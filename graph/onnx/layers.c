@@ -126,6 +126,15 @@ tn_status tn_onnx_decode_gemm(tn_call *call)
     return TN_OK;
 }
 
+/* From opset 29 on, A may have any rank. */
+static tn_status decode_gemm_29(tn_call *call)
+{
+    if (tn_operand_shape(call, 0).rank != 2)
+        return tn_fail(TN_UNSUPPORTED, "tenon has Gemm only for an A that is known to be a matrix");
+    return tn_onnx_decode_gemm(call);
+}
+
+#define GEMM "alpha: float = 1; beta: float = 1; transA: int = 0; transB: int = 0"
 #define STEPS "pads?: list(int); strides?: list(int); "
 #define WINDOW STEPS "auto_pad: string = 'NOTSET'; dilations?: list(int); "
 #define CONV WINDOW "kernel_shape?: list(int); group: int >= 1 = 1; "
@@ -139,8 +148,8 @@ const tn_op_spec tn_onnx_layer_ops[] = {
      CONV "offset_group: int >= 1 = 1", decode_deform_conv, 19},
 
     {"Einsum", TN_EINSUM, "Inputs: T...", "Output: T", "equation: string", tn_decode_einsum, 12},
-    {"Gemm", TN_MATMUL, "A: T; B: T; C?: T", "Y: T",
-     "alpha: float = 1; beta: float = 1; transA: int = 0; transB: int = 0", tn_onnx_decode_gemm, 7},
+    {"Gemm", TN_MATMUL, "A: T; B: T; C?: T", "Y: T", GEMM, tn_onnx_decode_gemm, 7},
+    {"Gemm", TN_MATMUL, "A: T; B: T; C?: T", "Y: T", GEMM, decode_gemm_29, 29},
     {"MatMul", TN_MATMUL, "A: T; B: T", "Y: T", "", decode_matmul, 1},
 
     {"AveragePool", TN_AVERAGE_POOL, "X: T", "Y: T", POOL "count_include_pad: int = 0", decode_pool,

@@ -17,6 +17,12 @@ static tn_status decode_fill(tn_call *call)
     return TN_OK;
 }
 
+static tn_status decode_range(tn_call *call)
+{
+    TN_PARAMS(call, tn_arange_params)->counts_in_float64 = true;
+    return TN_OK;
+}
+
 static tn_status decode_reshape(tn_call *call)
 {
     *TN_PARAMS(call, tn_sizes_params) = (tn_sizes_params){
@@ -135,17 +141,12 @@ static tn_status decode_center_crop_pad(tn_call *call)
     return TN_OK;
 }
 
-static tn_status decode_space_to_depth(tn_call *call)
-{
-    TN_PARAMS(call, tn_depth_params)->block = tn_int(call->node, "blocksize");
-    return TN_OK;
-}
-
-static tn_status decode_depth_to_space(tn_call *call)
+static tn_status decode_depth_and_space(tn_call *call)
 {
     static const char *const modes[] = {"DCR", "CRD"};
-    int mode;
-    TN_TRY(tn_choice(call->node, "mode", modes, TN_COUNT(modes), &mode));
+    int mode = 0;
+    if (tn_find_attr_def(call->node->op, "mode"))
+        TN_TRY(tn_choice(call->node, "mode", modes, TN_COUNT(modes), &mode));
     *TN_PARAMS(call, tn_depth_params) =
         (tn_depth_params){tn_int(call->node, "blocksize"), .cells_together = mode};
     return TN_OK;
@@ -162,7 +163,9 @@ const tn_op_spec tn_onnx_movement_ops[] = {
     {"Shape", TN_SHAPE, "data: T", "shape: int64", "start: int = 0; end?: int", decode_shape, 1},
     {"Size", TN_SHAPE, "data: T", "size: int64", "", tn_decode_size_query, 1},
     {"ConstantOfShape", TN_FILL, "input: int64", "output: any", "value?: tensor", decode_fill, 9},
-    {"Range", TN_RANGE, "start: T; limit: T; delta: T", "output: T", .since = 11},
+    {"Range", TN_RANGE, "start: T; limit: T; delta: T", "output: T", "", decode_range, 11},
+    {"Range", TN_RANGE, "start: T; limit: T; delta: T", "output: T", "stash_type: int = 1",
+     decode_range, 27},
 
     {"Flatten", TN_FLATTEN, "input: T", "output: T", "axis: int = 1", decode_axis, 1},
     {"Reshape", TN_RESHAPE, "data: T; shape: int64", "reshaped: T", "allowzero: int = 0",
@@ -176,7 +179,7 @@ const tn_op_spec tn_onnx_movement_ops[] = {
      decode_center_crop_pad, 18},
     {"Concat", TN_CONCAT, "inputs: T...", "result: T", "axis: int", decode_concat, 4},
     {"DepthToSpace", TN_DEPTH_TO_SPACE, "input: T", "output: T",
-     "blocksize: int; mode: string = 'DCR'", decode_depth_to_space, 1},
+     "blocksize: int; mode: string = 'DCR'", decode_depth_and_space, 1},
     {"Expand", TN_EXPAND, "input: T; shape: int64", "output: T", "", decode_expand, 8},
     {"Gather", TN_GATHER, "data: T; indices: Tind", "output: T", "axis: int = 0", decode_axis, 1},
     {"GatherElements", TN_GATHER_ELEMENTS, "data: T; indices: Tind", "output: T", "axis: int = 0",
@@ -192,7 +195,9 @@ const tn_op_spec tn_onnx_movement_ops[] = {
     {"Slice", TN_SLICE, "data: T; starts: Tind; ends: Tind; axes?: Tind; steps?: Tind", "output: T",
      "", decode_slice, 10},
     {"SpaceToDepth", TN_SPACE_TO_DEPTH, "input: T", "output: T", "blocksize: int",
-     decode_space_to_depth, 1},
+     decode_depth_and_space, 1},
+    {"SpaceToDepth", TN_SPACE_TO_DEPTH, "input: T", "output: T",
+     "blocksize: int; mode: string = 'DCR'", decode_depth_and_space, 28},
     {"Split", TN_SPLIT, "input: T", "outputs: T...", "axis: int = 0; split?: list(int)",
      decode_split, 2},
     {"Split", TN_SPLIT, "input: T; split?: int64", "outputs: T...",

@@ -29,23 +29,22 @@ static tn_status decode_layer_norm(tn_call *call)
     return TN_OK;
 }
 
-/* Runtimes leave a zero vector as it is, but ONNX's tests for opset 22 divide it by zero. */
 static tn_status decode_lp_norm(tn_call *call)
 {
     tn_dim axis = tn_int(call->node, "axis"), order = tn_int(call->node, "p");
     if (order != 1 && order != 2)
         return tn_fail(TN_INVALID, "p must be 1 or 2");
-    *TN_PARAMS(call, tn_axes_norm_params) =
-        (tn_axes_norm_params){{1, TN_DUP(call->arena, tn_dim, &axis, 1)},
-                              order == 1 ? TN_BY_SUM : TN_BY_LENGTH,
-                              call->node->op->spec->since < 22};
+    *TN_PARAMS(call, tn_axes_norm_params) = (tn_axes_norm_params){
+        {1, TN_DUP(call->arena, tn_dim, &axis, 1)}, order == 1 ? TN_BY_SUM : TN_BY_LENGTH};
     return TN_OK;
 }
 
 static tn_status decode_mean_variance(tn_call *call)
 {
+    const tn_node *node = call->node;
     *TN_PARAMS(call, tn_axes_norm_params) =
-        (tn_axes_norm_params){tn_ints(call->node, "axes"), TN_BY_DEVIATION};
+        (tn_axes_norm_params){tn_ints(node, "axes"), TN_BY_DEVIATION,
+                              tn_find_attr(node, "epsilon") ? tn_float(node, "epsilon") : 1e-9F};
     return TN_OK;
 }
 
@@ -104,9 +103,10 @@ const tn_op_spec tn_onnx_norm_ops[] = {
     {"RMSNormalization", TN_RMS_NORM, "X: T; scale: V", "Y: V", STASH "axis: int = -1",
      decode_layer_norm, 23},
     {"LpNormalization", TN_AXES_NORM, UNARY, "axis: int = -1; p: int = 2", decode_lp_norm, 1},
-    {"LpNormalization", TN_AXES_NORM, UNARY, "axis: int = -1; p: int = 2", decode_lp_norm, 22},
     {"MeanVarianceNormalization", TN_AXES_NORM, UNARY, "axes: list(int) = [0, 2, 3]",
      decode_mean_variance, 9},
+    {"MeanVarianceNormalization", TN_AXES_NORM, UNARY,
+     "axes: list(int) = [0, 2, 3]; epsilon: float = 1e-9", decode_mean_variance, 29},
     {"LRN", TN_LOCAL_RESPONSE_NORM, UNARY,
      "alpha: float = 0.0001; beta: float = 0.75; bias: float = 1; size: int >= 1",
      decode_local_response, 1},

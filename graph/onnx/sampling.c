@@ -2,9 +2,6 @@
 #include "graph/params/sampling.h"
 #include "graph/onnx/ops.h"
 
-/* The first opset whose text lets the size of a result be fractional. */
-enum { FRACTIONAL_SIZES = 19 };
-
 static tn_status read_interpolation(const tn_node *node, tn_interpolation *interpolation)
 {
     static const char *const modes[] = {"nearest", "linear", "bilinear", "cubic", "bicubic"};
@@ -72,8 +69,7 @@ static tn_status decode_resize(tn_call *call)
                             .cubic_slope = tn_float(node, "cubic_coeff_a"),
                             .outside = tn_float(node, "extrapolation_value"),
                             .excludes_outside = tn_int(node, "exclude_outside"),
-                            .antialias = tn_int(node, "antialias"),
-                            .fractional_size = node->op->spec->since >= FRACTIONAL_SIZES};
+                            .antialias = tn_int(node, "antialias")};
     if (!tn_has_operand(call, 3) || p->sizes.count == 0) {
         if (!tn_has_operand(call, 2))
             return tn_fail(TN_INVALID, "it needs scales or sizes");
@@ -146,7 +142,6 @@ const tn_op_spec tn_onnx_sampling_ops[] = {
     {"Upsample", TN_RESIZE, "X: T; scales: float", "Y: T", MODE, decode_upsample, 9},
     {"Resize", TN_RESIZE, "X: T; scales: float", "Y: T", MODE, decode_upsample, 10},
     {"Resize", TN_RESIZE, RESIZE_INPUTS, "Y: T", RESIZE, decode_resize, 11},
-    {"Resize", TN_RESIZE, RESIZE_INPUTS, "Y: T", RESIZE, decode_resize, FRACTIONAL_SIZES},
 
     {"AffineGrid", TN_AFFINE_GRID, "theta: T; size: int64", "grid: T", "align_corners: int = 0",
      decode_affine_grid, 20},

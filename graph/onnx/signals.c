@@ -5,18 +5,16 @@
 static tn_status decode_dft(tn_call *call)
 {
     const tn_node *node = call->node;
-    tn_fourier_params *p = TN_PARAMS(call, tn_fourier_params);
-    *p = (tn_fourier_params){.axis = tn_find_attr(node, "axis") ? tn_int(node, "axis")
-                                     : tn_has_operand(call, 2)  ? tn_operand_scalar(call, 2)
-                                                                : -2,
-                             .axis_count = 1,
-                             .inverse = tn_int(node, "inverse"),
-                             .in_parts = true,
-                             .halved = tn_int(node, "onesided"),
-                             .has_lengths = tn_has_operand(call, 1),
-                             .lengths = tn_operand_list(call, 1)};
-    if (p->inverse && p->halved)
-        return tn_fail(TN_UNSUPPORTED, "tenon has no DFT that is both inverse and onesided");
+    *TN_PARAMS(call, tn_fourier_params) =
+        (tn_fourier_params){.axis = tn_find_attr(node, "axis") ? tn_int(node, "axis")
+                                    : tn_has_operand(call, 2)  ? tn_operand_scalar(call, 2)
+                                                               : -2,
+                            .axis_count = 1,
+                            .inverse = tn_int(node, "inverse"),
+                            .in_parts = true,
+                            .halved = tn_int(node, "onesided"),
+                            .has_lengths = tn_has_operand(call, 1),
+                            .lengths = tn_operand_list(call, 1)};
     return TN_OK;
 }
 
@@ -56,6 +54,11 @@ static tn_status decode_hamming(tn_call *call)
     return decode_window(call, 25.0 / 46, 21.0 / 46, 0);
 }
 
+static tn_status decode_hamming_29(tn_call *call)
+{
+    return decode_window(call, tn_float(call->node, "alpha"), tn_float(call->node, "beta"), 0);
+}
+
 static tn_status decode_hann(tn_call *call)
 {
     return decode_window(call, 0.5, 0.5, 0);
@@ -75,6 +78,7 @@ const tn_op_spec tn_onnx_signal_ops[] = {
 
     {"BlackmanWindow", WINDOW, decode_blackman, 17},
     {"HammingWindow", WINDOW, decode_hamming, 17},
+    {"HammingWindow", WINDOW "; alpha: float = 0.54; beta: float = 0.46", decode_hamming_29, 29},
     {"HannWindow", WINDOW, decode_hann, 17},
     {"MelWeightMatrix", TN_MEL_WEIGHTS,
      "num_mel_bins: T; dft_length: T; sample_rate: T; lower_edge_hertz: T2; upper_edge_hertz: T2",

@@ -95,13 +95,12 @@ typedef struct tn_pool_params {
 } tn_pool_params;
 
 /* TN_EXTRACT_PATCHES makes channels of each window's taps. TN_SUM_PATCHES, its adjoint, takes
- * [batch, channels * taps, windows]. TN_UNPOOL puts maxima back at their indices. */
+ * [batch, channels * taps, windows]. TN_UNPOOL puts maxima back at their flat indices. */
 typedef struct tn_patch_params {
     tn_window window;
     bool has_sizes;
-    tn_list sizes; /* Of the result: the spatial ones for a sum, else all. */
-    /* Resolved: the shape that an unpool's indices refer to, or that of a sum's windows. */
-    tn_dim indexed[TN_MAX_SPATIAL + 2];
+    tn_list sizes;                      /* Of the result: the spatial ones for a sum, else all. */
+    tn_dim windows[TN_MAX_SPATIAL + 2]; /* Resolved: a sum's windows, as the shape of an image. */
 } tn_patch_params;
 
 /* alpha * a @ b + beta * bias, with NumPy's rules for batches and vectors. */
@@ -130,7 +129,7 @@ typedef struct tn_einsum_params {
 } tn_einsum_params;
 
 /* Input, scale, offset, mean, variance. Further results are the running mean and variance, and
- * then the batch's own. */
+ * then the batch's own. An input that ends before `axis` has one channel. */
 typedef struct tn_batch_norm_params {
     int64_t axis;
     float epsilon;
@@ -162,11 +161,12 @@ typedef struct tn_layer_norm_params {
 
 typedef enum tn_norm { TN_BY_SUM, TN_BY_LENGTH, TN_BY_DEVIATION } tn_norm;
 
-/* Divides by a norm over some axes; for the deviation, after taking off the mean. */
+/* Divides by a norm over some axes; for the deviation, after taking off the mean.
+ * A sum or a length of 0 gives zeros. */
 typedef struct tn_axes_norm_params {
     tn_list axes;
     tn_norm norm;
-    bool keeps_zeros;    /* A norm of 0 gives zeros, not NaN. */
+    float epsilon;       /* Added to the deviation. */
     tn_axis_set spanned; /* Resolved. */
 } tn_axes_norm_params;
 

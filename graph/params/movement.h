@@ -23,6 +23,12 @@ typedef struct tn_fill_params {
     const tn_tensor *value; /* One element; NULL for the second operand's. */
 } tn_fill_params;
 
+/* TN_RANGE has ceil((limit - start) / delta) elements, so rounding decides on the last one.
+ * Without parameters, each operation rounds to the operands' dtype. */
+typedef struct tn_arange_params {
+    bool counts_in_float64;
+} tn_arange_params;
+
 /* TN_RESHAPE's target, TN_EXPAND's target, TN_TILE's repeats, TN_ENSURE_SHAPE's shape, and
  * TN_BROADCAST_SHAPES's result, which is resolved. */
 typedef struct tn_sizes_params {

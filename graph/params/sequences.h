@@ -49,8 +49,8 @@ enum { TN_ATTENDED, TN_PRESENT_KEYS, TN_PRESENT_VALUES, TN_SCORES };
 
 typedef enum tn_score_stage {
     TN_SCORES_SCALED,
-    TN_SCORES_MASKED,
     TN_SCORES_CAPPED,
+    TN_SCORES_MASKED,
     TN_SCORES_NORMALISED,
 } tn_score_stage;
 
@@ -61,7 +61,10 @@ typedef struct tn_heads {
 
 typedef struct tn_attention_params {
     tn_heads operands[3]; /* Resolved, but for the heads of operands of rank 3. */
-    bool causal, has_scale;
+    /* Query i sees the keys from offset + i - left to offset + i + right, where offset counts the
+     * keys before the first query. A negative bound is none; causal attention has a right of 0. */
+    int64_t left, right;
+    bool has_scale;
     float scale, cap;
     tn_score_stage shown; /* In the result TN_SCORES. */
 } tn_attention_params;

@@ -68,19 +68,28 @@ static const double *mask_row(const scoring *s, int64_t row)
     return s->mask + offset;
 }
 
-static void mask_scores(const scoring *s, int64_t row, double *y)
+/* Says whether the query sees any key. */
+static bool mask_scores(const scoring *s, int64_t row, double *y)
 {
-    const tn_heads *q = &s->params->operands[TN_QUERIES];
-    int64_t visible = s->mask ? s->mask_shape.dims[s->mask_shape.rank - 1] : s->keys;
-    if (s->params->causal)
-        visible = tn_min(visible, s->past + row % q->length + 1);
-    if (s->key_counts)
-        visible = tn_min(visible, s->key_counts[row / q->length / q->heads]);
-    const double *mask = s->mask ? mask_row(s, row) : NULL;
-    for (int64_t k = 0; k < s->keys; k++) {
-        bool hidden = k >= visible || (s->mask_is_bool && mask && mask[k] == 0);
-        y[k] += hidden ? -INFINITY : mask && !s->mask_is_bool ? mask[k] : 0;
+    const tn_attention_params *p = s->params;
+    const tn_heads *q = &p->operands[TN_QUERIES];
+    int64_t end = s->mask ? s->mask_shape.dims[s->mask_shape.rank - 1] : s->keys, offset = s->past;
+    if (s->key_counts) {
+        int64_t count = tn_clamp(s->key_counts[row / q->length / q->heads], 0, TN_LARGEST_SIZE);
+        end = tn_min(end, count);
+        offset = s->past > 0 ? s->past : count - q->length;
     }
+    const double *mask = s->mask ? mask_row(s, row) : NULL;
+    bool sees_any = false;
+    for (int64_t k = 0, position = offset + row % q->length; k < s->keys; k++) {
+        bool hidden = k >= end || (p->left >= 0 && position - k > p->left) ||
+                      (p->right >= 0 && k - position > p->right) ||
+                      (s->mask_is_bool && mask && mask[k] == 0);
+        double bias = hidden ? -INFINITY : mask && !s->mask_is_bool ? mask[k] : 0;
+        y[k] += bias;
+        sees_any |= bias != -INFINITY && y[k] != -INFINITY;
+    }
+    return sees_any;
 }
 
 static void show(const scoring *s, tn_score_stage stage, int64_t row, const double *y)
@@ -99,12 +108,15 @@ static void weigh_keys(const void *argument, int64_t begin, int64_t end, int thr
         for (int64_t k = 0; k < s->keys; k++)
             y[k] *= s->scale;
         show(s, TN_SCORES_SCALED, row, y);
-        mask_scores(s, row, y);
-        show(s, TN_SCORES_MASKED, row, y);
         for (int64_t k = 0; cap > 0 && k < s->keys; k++)
             y[k] = cap * tanh(y[k] / cap);
         show(s, TN_SCORES_CAPPED, row, y);
-        tn_softmax_plainly(y, y, (tn_fibres){1, s->keys, 1}, false);
+        bool sees_any = mask_scores(s, row, y);
+        show(s, TN_SCORES_MASKED, row, y);
+        if (sees_any)
+            tn_softmax_plainly(y, y, (tn_fibres){1, s->keys, 1}, false);
+        else
+            memset(y, 0, (size_t)s->keys * sizeof *y);
         show(s, TN_SCORES_NORMALISED, row, y);
         tn_convert(s->dtype, scores, TN_FLOAT64, y, s->keys);
     }

@@ -69,7 +69,9 @@ static tn_status run_fourier(tn_job *job)
         t.from = tn_fibres_of(shape, axis, axis + 1);
         t.to = dims[axis] = tn_result_shape(job, 0).dims[axis];
         t.mirrors = last && p->halved && p->inverse;
-        t.y = last ? tn_result_as(job, 0, p->in_parts ? TN_FLOAT64 : TN_COMPLEX128)
+        /* The conversion to the result's dtype drops imaginary parts that have no place there. */
+        bool in_pairs = p->in_parts && !t.mirrors;
+        t.y = last ? tn_result_as(job, 0, in_pairs ? TN_FLOAT64 : TN_COMPLEX128)
                    : tn_temporary(job, TN_COMPLEX128, tn_shape_span(shape, 0, shape.rank));
         t.scratch = scratch_for(job, t.fft);
         tn_parallel(job, t.from.outer * t.from.inner, 40 * t.fft->room, transform_fibres, &t);

@@ -30,7 +30,7 @@ tn_fibres tn_batch_norm_fibres(const tn_job *job)
 {
     const tn_batch_norm_params *p = job->params;
     tn_shape x = job->in[0]->shape;
-    return tn_fibres_of(x, p->axis, p->per_element ? x.rank : p->axis + 1);
+    return tn_fibres_of(x, p->axis, p->per_element ? x.rank : tn_min(p->axis + 1, x.rank));
 }
 
 static void normalise_plainly(tn_job *job, tn_fibres f, const tn_statistics *statistics)

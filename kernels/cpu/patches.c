@@ -27,7 +27,7 @@ static tn_status run_sum_patches(tn_job *job)
 {
     const tn_patch_params *p = job->params;
     tn_images y = tn_images_of(&p->window, tn_result_shape(job, 0)),
-              windows = tn_images_of(&p->window, (tn_shape){p->window.rank + 2, p->indexed});
+              windows = tn_images_of(&p->window, (tn_shape){p->window.rank + 2, p->windows});
     const double *from = tn_input_as(job, 0, TN_FLOAT64);
     double *to = tn_zeroed_result(job, 0, TN_FLOAT64);
     for (int64_t tap = 0, taps = tn_window_taps(&p->window); windows.pixels && tap < taps; tap++) {
@@ -41,23 +41,16 @@ static tn_status run_sum_patches(tn_job *job)
     return TN_OK;
 }
 
-/* A result that is larger than what the indices refer to is padded at the end of each axis. */
 static tn_status run_unpool(tn_job *job)
 {
-    const tn_patch_params *p = job->params;
-    tn_shape y = tn_result_shape(job, 0);
-    int64_t strides[TN_MAX_RANK], count = tn_shape_span((tn_shape){y.rank, p->indexed}, 0, y.rank);
-    tn_dense_strides(y, strides);
+    int64_t count = tn_result_count(job, 0);
     const double *from = tn_input_as(job, 0, TN_FLOAT64);
     const int64_t *indices = tn_input_as(job, 1, TN_INT64);
     double *to = tn_zeroed_result(job, 0, TN_FLOAT64);
     for (int64_t i = 0; i < job->in[0]->count; i++) {
         if (indices[i] < 0 || indices[i] >= count)
             return tn_fail(TN_INVALID, "the index %" PRId64 " is out of range", indices[i]);
-        int64_t place = 0;
-        for (int64_t axis = y.rank - 1, rest = indices[i]; axis >= 0; rest /= p->indexed[axis--])
-            place += rest % p->indexed[axis] * strides[axis];
-        to[place] = from[i];
+        to[indices[i]] = from[i];
     }
     return TN_OK;
 }

@@ -5,8 +5,7 @@ static float position_of(const tn_resized_axis *a, int64_t index)
 {
     const tn_resize_params *p = a->params;
     float at = (float)index, from = (float)a->from, to = (float)a->to,
-          exact = p->by_scales || p->aspect != TN_STRETCH ? from * a->scale : to,
-          last = (p->fractional_size ? exact : to) - 1;
+          exact = p->by_scales || p->aspect != TN_STRETCH ? from * a->scale : to, last = to - 1;
     float centre = p->multiplies ? (at + 0.5F) * (from / to) : (at + 0.5F) / a->scale;
     switch (p->alignment) {
     case TN_ALIGN_CORNERS:

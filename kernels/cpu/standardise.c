@@ -152,8 +152,7 @@ static tn_status run_group_norm(tn_job *job)
 /* Array 0 of the walks is the input and the result, and array 1 the statistics. */
 typedef struct norms {
     tn_norm norm;
-    bool keeps_zeros;
-    double count;
+    double epsilon, count;
     const double *x;
     double *y, *means, *totals;
 } norms;
@@ -183,9 +182,10 @@ static void divide_by_norms(const void *argument, const tn_row *row)
         double total = n->totals[at], norm = n->norm == TN_BY_SUM ? total
                                              : n->norm == TN_BY_LENGTH
                                                  ? sqrt(total)
-                                                 : sqrt(total / n->count) + 1e-9;
-        n->y[row->starts[0] + i] =
-            norm == 0 && n->keeps_zeros ? 0 : (n->x[row->starts[0] + i] - n->means[at]) / norm;
+                                                 : sqrt(total / n->count) + n->epsilon;
+        n->y[row->starts[0] + i] = norm == 0 && n->norm != TN_BY_DEVIATION
+                                       ? 0
+                                       : (n->x[row->starts[0] + i] - n->means[at]) / norm;
     }
 }
 
@@ -200,7 +200,7 @@ static tn_status run_axes_norm(tn_job *job)
     int64_t count = tn_shape_span((tn_shape){x.rank, kept}, 0, x.rank);
     double *statistics = tn_zeroed_temporary(job, TN_FLOAT64, 2 * count);
     norms n = {p->norm,
-               p->keeps_zeros,
+               p->epsilon,
                (double)job->in[0]->count / (double)count,
                tn_input_as(job, 0, TN_FLOAT64),
                tn_result_as(job, 0, TN_FLOAT64),
