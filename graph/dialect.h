@@ -25,6 +25,7 @@ typedef struct tn_dialect {
     bool has_both_layouts;    /* Its layers take channels first or last. */
     bool runs_unneeded_nodes; /* So an opaque node stays even if no output depends on it. */
     bool keeps_unused_inputs;
+    bool adds_in_order;  /* Its runtime adds the terms of one node from the left. */
     bool stores_repeats; /* A constant of one repeated value takes no room. */
 } tn_dialect;
 

@@ -24,6 +24,7 @@ const tn_dialect tn_onnx_dialect = {
     .default_opset = 17,
     .newest_opset = 29,
     .own_runtime = TN_TARGET_ONNXRUNTIME,
+    .adds_in_order = true,
     .has_optional_arguments = true,
     .runs_unneeded_nodes = true,
     .keeps_unused_inputs = true,

@@ -1,7 +1,7 @@
 /* Activations that were written out as several nodes, where the file or the target has one op. */
 #include <math.h>
 
-#include "passes/library/match.h"
+#include "passes/library/regrouping.h"
 
 enum { MOST_FACTORS = 3, DEEPEST_PRODUCT = 4 };
 
@@ -190,8 +190,15 @@ static tn_match fuse_hard_sigmoid(tn_rewrite *rw, tn_node *node)
         return TN_NO_MATCH;
     double shift = 0;
     tn_value *unshifted = tn_made_only_for(x, TN_ADD) ? tn_beside_number(x->node, &shift) : NULL;
-    tn_unary_params f = {TN_HARD_SIGMOID, (float)p.coefficient, (float)(shift * p.coefficient)};
-    return replace_by_function(rw, node, f, unshifted ? unshifted : x);
+    tn_moved_shift move = {shift, shift * p.coefficient};
+    move.x_is_rounded = unshifted && tn_is_rounded(unshifted);
+    bool is_standard = shift == 3 && clamp.beta == 6; /* As HardSwish is defined. */
+    bool moves = unshifted && (is_standard || tn_is_power_of_two(p.coefficient) ||
+                               tn_may_move_shift(TN_FLOAT32, move));
+    if (!tn_may_round_otherwise(rw, node))
+        return TN_NO_MATCH;
+    tn_unary_params f = {TN_HARD_SIGMOID, (float)p.coefficient, moves ? (float)move.moved : 0};
+    return replace_by_function(rw, node, f, moves ? unshifted : x);
 }
 
 static tn_match fuse_leaky_relu(tn_rewrite *rw, tn_node *max)
@@ -233,6 +240,8 @@ static tn_match fuse_sigmoid(tn_rewrite *rw, tn_node *node)
     tn_value *x = argument_of(argument_of(less(tn_input(node, divides), 1), TN_EXP), TN_NEG);
     if (!x || (divides && tn_input(node, 0) != x))
         return TN_NO_MATCH;
+    if (tn_rewrite_target(rw) != TN_TARGET_TENON)
+        return tn_decline(rw, "a runtime's Sigmoid may be 0 from -18 down, where this is not");
     tn_value *gate = tn_make(rw, TN_SIGMOID, &x, 1);
     return tn_replace(rw, node, divides ? tn_make(rw, TN_MUL, TN_INPUTS(x, gate)) : gate);
 }
@@ -305,7 +314,7 @@ const tn_pass_spec tn_activations_pass = {
     "Turns activations that are written out into single ops",
     (const tn_rule[]){
         {"fuse-gate", TN_BINARY, fuse_gate, "Gelu, Swish, HardSwish and Mish"},
-        {"fuse-sigmoid", TN_ANY_KIND, fuse_sigmoid, "1 / (1 + exp(-x))"},
+        {"fuse-sigmoid", TN_ANY_KIND, fuse_sigmoid, "1 / (1 + exp(-x)), for target tenon"},
         {"fuse-hard-sigmoid", TN_BINARY, fuse_hard_sigmoid, "A clamp that is scaled to end at 1"},
         {"fuse-leaky-relu", TN_MAXIMUM, fuse_leaky_relu, "The larger of x and a fraction of it"},
         {"fuse-chosen-slope", TN_SELECT, fuse_chosen_slope, "x or a fraction of it, by its sign"},

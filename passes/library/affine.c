@@ -3,10 +3,8 @@
 #include <float.h>
 #include <math.h>
 
-enum {
-    MOST_CHANNELS = 1 << 24, /* Far more than any layer has; a few bytes can describe any number. */
-    MOST_CANCELLED = 1024,   /* How many times smaller a step may make the shift before it. */
-};
+/* Far more than any layer has; a few bytes can describe any number. */
+enum { MOST_CHANNELS = 1 << 24 };
 
 tn_value *tn_affine_operand(const tn_node *node)
 {
@@ -84,10 +82,17 @@ static const char *read_batch_norm(tn_rewrite *rw, const tn_node *node, tn_chann
             !(operands[i] = as_vector(rw, tn_constant_input(node, i + 1), channels.count)))
             return "the batch norm is over another axis";
 
+    /* The mean moves past the scale. Gamma and beta say how large the results are. */
     double *scale = operands[0], *shift = operands[1];
+    double most_moved = tn_most_error_growth(tn_value_dtype(tn_output(node, 0))) *
+                        fmax(tn_magnitudes_of(scale, channels.count).largest,
+                             tn_magnitudes_of(shift, channels.count).largest);
     for (int64_t i = 0; i < channels.count; i++) {
         scale[i] /= sqrt(operands[3][i] + p->epsilon);
-        shift[i] -= operands[2][i] * scale[i];
+        double moved = operands[2][i] * scale[i];
+        if (isfinite(moved) && fabs(moved) > most_moved)
+            return TN_REGROUPS_UNSAFELY;
+        shift[i] -= moved;
     }
     *affine = (tn_affine){scale, shift};
     return NULL;
@@ -139,34 +144,65 @@ static tn_affine compose(tn_rewrite *rw, tn_affine outer, tn_affine inner, int64
                        outer.shift || inner.shift ? shift : NULL};
 }
 
-/* Adding a large number and taking it away again is a way to round. */
-static bool regroups_safely(tn_affine step, tn_affine before, tn_affine after, int64_t count)
+static bool scales_safely(tn_affine own, tn_affine rest, int64_t count)
 {
-    for (int64_t i = 0; i < count; i++) {
-        double scale = step.scale ? step.scale[i] : 1;
-        if (fabs(scale) > TN_LARGEST_REGROUPED ||
-            (before.shift &&
-             fabs(scale * before.shift[i]) > MOST_CANCELLED * fmax(1, fabs(after.shift[i]))))
+    for (int64_t i = 0; own.scale && i < count; i++) {
+        double both = fabs(own.scale[i] * (rest.scale ? rest.scale[i] : 1));
+        if (fmax(fabs(own.scale[i]), both) > TN_LARGEST_REGROUPED ||
+            (rest.scale && both > 0 && both < FLT_MIN))
             return false;
     }
     return true;
 }
 
-const char *tn_append_step(tn_rewrite *rw, const tn_node *step, tn_channels channels,
-                           tn_affine *total)
+/* A trained vector has small elements by chance, so each counts as the largest, within reason. */
+static bool shifts_safely(tn_dtype dtype, tn_affine own, bool is_rounded, tn_affine rest,
+                          int64_t count)
 {
-    tn_affine own = {0}, before = *total;
-    const char *obstacle = read_step(rw, step, channels, &own);
-    if (obstacle)
-        return obstacle;
-    *total = compose(rw, own, before, channels.count);
-    tn_dtype dtype = tn_value_dtype(tn_output(step, 0));
-    if (!tn_all_fit(dtype, total->scale, channels.count) ||
-        !tn_all_fit(dtype, total->shift, channels.count))
+    enum { WIDEST_SPREAD = 4096 };
+    double largest = tn_magnitudes_of(rest.shift, count).largest;
+    for (int64_t i = 0; own.shift && i < count; i++) {
+        double scale = rest.scale ? rest.scale[i] : 1;
+        double later = rest.shift ? fmin(largest, WIDEST_SPREAD * fabs(rest.shift[i])) : 0;
+        tn_moved_shift move = {own.shift[i], own.shift[i] * scale, later, is_rounded};
+        if ((later != 0 || !tn_is_power_of_two(scale)) && !tn_may_move_shift(dtype, move))
+            return false;
+    }
+    return true;
+}
+
+static const char *prepend(tn_rewrite *rw, const tn_node *node, tn_affine own, bool is_rounded,
+                           int64_t count, tn_affine *total)
+{
+    tn_affine rest = *total;
+    *total = compose(rw, rest, own, count);
+    tn_dtype dtype = tn_value_dtype(tn_output(node, 0));
+    if (!tn_all_fit(dtype, total->scale, count) || !tn_all_fit(dtype, total->shift, count))
         return "the scale or the shift is not finite";
-    return regroups_safely(own, before, *total, channels.count)
+    return scales_safely(own, rest, count) && shifts_safely(dtype, own, is_rounded, rest, count)
                ? NULL
-               : "regrouping would change what overflows or is rounded away";
+               : TN_REGROUPS_UNSAFELY;
+}
+
+bool tn_shifts_what_is_rounded(const tn_node *step)
+{
+    return step->kind == TN_BATCH_NORM || tn_is_rounded(tn_affine_operand(step));
+}
+
+const char *tn_prepend_step(tn_rewrite *rw, const tn_node *step, tn_channels channels,
+                            tn_affine *total)
+{
+    tn_affine own = {0};
+    const char *obstacle = read_step(rw, step, channels, &own);
+    return obstacle
+               ? obstacle
+               : prepend(rw, step, own, tn_shifts_what_is_rounded(step), channels.count, total);
+}
+
+const char *tn_prepend_layer(tn_rewrite *rw, const tn_node *layer, tn_affine own, int64_t count,
+                             tn_affine *total)
+{
+    return prepend(rw, layer, own, true, count, total);
 }
 
 tn_value *tn_make_vector(tn_rewrite *rw, tn_dtype dtype, const double *elements, int64_t count)
@@ -182,18 +218,9 @@ tn_value *tn_make_filled(tn_rewrite *rw, tn_shape shape, double element)
         &rw->builder, tn_tensor_from(rw->model->arena, TN_FLOAT32, shape, TN_FLOAT64, elements));
 }
 
-/* In magnitude. A NaN counts as infinite. */
-static double largest_of(const double *elements, int64_t count)
-{
-    double largest = 0;
-    for (int64_t i = 0; i < count; i++)
-        largest = isnan(elements[i]) ? INFINITY : fmax(largest, fabs(elements[i]));
-    return largest;
-}
-
 bool tn_all_fit(tn_dtype dtype, const double *elements, int64_t count)
 {
-    double largest = largest_of(elements, elements ? count : 0), narrow, rounded;
+    double largest = tn_magnitudes_of(elements, count).largest, narrow, rounded;
     tn_convert(dtype, &narrow, TN_FLOAT64, &largest, 1);
     tn_convert(TN_FLOAT64, &rounded, dtype, &narrow, 1);
     return isfinite(rounded);
@@ -233,11 +260,6 @@ static float peek_at_largest(const tn_rewrite *rw, const tn_tensor *weights)
     return largest;
 }
 
-static double largest_in(tn_rewrite *rw, const tn_tensor *tensor)
-{
-    return largest_of(tn_tensor_converted(rw->scratch, tensor, TN_FLOAT64), tensor->count);
-}
-
 /* Float32 is scaled lazily. It is read here only if a factor is above 1, and computed only if the
  * largest factor would not do for the largest weight. */
 static bool overflows(tn_rewrite *rw, const tn_tensor *weights, const tn_tensor *scaled,
@@ -246,15 +268,19 @@ static bool overflows(tn_rewrite *rw, const tn_tensor *weights, const tn_tensor 
     if (most <= 1 ||
         (weights->dtype == TN_FLOAT32 && most * peek_at_largest(rw, weights) < FLT_MAX / 2))
         return false;
-    return isinf(largest_in(rw, scaled));
+    return isinf(tn_magnitudes_in(rw, scaled).largest);
 }
 
-/* Only float16 has so narrow a range that real weights come near its end. */
-static bool underflows(tn_rewrite *rw, const tn_tensor *weights, double most)
+/* Whether all of them become subnormal. Only float16 has so narrow a range that one channel's may,
+ * while its results still count. */
+static bool underflows(tn_rewrite *rw, const tn_tensor *weights, tn_magnitudes factors)
 {
-    const double least_normal = 0x1p-14;
-    double largest = weights->dtype == TN_FLOAT16 ? most * largest_in(rw, weights) : 0;
-    return largest > 0 && largest < least_normal;
+    bool is_narrow = weights->dtype == TN_FLOAT16;
+    if (!is_narrow && factors.largest >= 1 / TN_LARGEST_REGROUPED)
+        return false;
+    double largest =
+        (is_narrow ? factors.least : factors.largest) * tn_magnitudes_in(rw, weights).largest;
+    return largest > 0 && largest < (is_narrow ? 0x1p-14 : FLT_MIN);
 }
 
 static tn_value *refuse(tn_rewrite *rw, const char *reason)
@@ -266,12 +292,13 @@ static tn_value *refuse(tn_rewrite *rw, const char *reason)
 tn_value *tn_make_scaled(tn_rewrite *rw, const tn_tensor *weights, const double *factors,
                          int64_t count, int64_t run)
 {
-    double most = largest_of(factors, count);
+    tn_magnitudes span = tn_magnitudes_of(factors, count);
     if (tn_is_too_large_to_expand(weights))
         return refuse(rw, "the weights are too large to expand");
-    if (underflows(rw, weights, most))
+    if (underflows(rw, weights, span))
         return refuse(rw, "the scaled weights would underflow");
     const tn_tensor *scaled = tn_tensor_scaled(rw->model->arena, weights, factors, count, run);
-    return overflows(rw, weights, scaled, most) ? refuse(rw, "the scaled weights would overflow")
-                                                : tn_build_const(&rw->builder, scaled);
+    return overflows(rw, weights, scaled, span.largest)
+               ? refuse(rw, "the scaled weights would overflow")
+               : tn_build_const(&rw->builder, scaled);
 }

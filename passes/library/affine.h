@@ -2,7 +2,7 @@
 #ifndef TN_PASSES_LIBRARY_AFFINE_H
 #define TN_PASSES_LIBRARY_AFFINE_H
 
-#include "passes/library/match.h"
+#include "passes/library/regrouping.h"
 
 typedef struct tn_channels {
     int rank, axis; /* Of the tensor that is mapped. */
@@ -20,15 +20,17 @@ tn_value *tn_affine_operand(const tn_node *node);
 const tn_node *tn_step_behind(const tn_value *value);
 /* The axis of its x, of that rank, along which its constants vary; negative if they do not. */
 int tn_varying_axis(const tn_node *step, int rank);
-/* Has `total` be followed by the step. Returns NULL, or the reason why the two are not one map over
- * these channels. */
-const char *tn_append_step(tn_rewrite *rw, const tn_node *step, tn_channels channels,
-                           tn_affine *total);
+/* Whether the step's shift is added to something that has been rounded. */
+bool tn_shifts_what_is_rounded(const tn_node *step);
+/* Puts the step before `total`. Returns NULL, or the reason why the two are not one map over these
+ * channels. */
+const char *tn_prepend_step(tn_rewrite *rw, const tn_node *step, tn_channels channels,
+                            tn_affine *total);
+/* The same for a layer's own scale and bias. */
+const char *tn_prepend_layer(tn_rewrite *rw, const tn_node *layer, tn_affine own, int64_t count,
+                             tn_affine *total);
 /* A constant that broadcasts against the tensor, by channel; NULL if it varies in another way. */
 double *tn_per_channel(tn_rewrite *rw, const tn_tensor *constant, tn_channels channels);
-
-/* Regrouping with a larger factor could make or hide an overflow. */
-#define TN_LARGEST_REGROUPED 0x1p20
 
 /* A constant vector. */
 tn_value *tn_make_vector(tn_rewrite *rw, tn_dtype dtype, const double *elements, int64_t count);

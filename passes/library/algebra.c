@@ -1,8 +1,10 @@
 /* The laws of a ring. Integers obey them even when they wrap around; floats only while all is
  * finite, and up to rounding. */
+#include <float.h>
 #include <math.h>
 
 #include "passes/library/arithmetic.h"
+#include "passes/library/regrouping.h"
 
 static bool is_exact(const tn_value *value)
 {
@@ -46,17 +48,21 @@ static bool is_table(const tn_tensor *constant)
     return long_axes > 1;
 }
 
-/* Adding a large number and taking it away again is a way to round. */
-static bool is_moderate(tn_rewrite *rw, const tn_tensor *constant)
+/* Any element of the first table may meet any of the second. */
+static bool regroups_safely(tn_rewrite *rw, tn_kind kind, const tn_tensor *first,
+                            const tn_tensor *second)
 {
-    enum { MOST_ELEMENTS = 1 << 22, LARGEST = 1024 };
-    if (constant->count > MOST_ELEMENTS)
+    enum { MOST_ELEMENTS = 1 << 22 };
+    if (tn_max(first->count, second->count) > MOST_ELEMENTS)
         return false;
-    const float *elements = tn_tensor_converted(rw->scratch, constant, TN_FLOAT32);
-    for (int64_t i = 0; i < constant->count; i++)
-        if (!(fabsf(elements[i]) <= LARGEST))
-            return false;
-    return true;
+    tn_magnitudes a = tn_magnitudes_in(rw, first), b = tn_magnitudes_in(rw, second);
+    if (kind == TN_ADD || kind == TN_SUB)
+        return b.largest == 0 ||
+               tn_may_move_shift(first->dtype, (tn_moved_shift){a.largest, a.largest, b.least});
+    if (kind == TN_MUL)
+        return fmax(a.largest, b.largest) <= sqrt(TN_LARGEST_REGROUPED) &&
+               a.least * b.least >= FLT_MIN;
+    return isfinite(a.largest) && isfinite(b.largest);
 }
 
 /* Floats that vary along one axis at most are for merge-affine. */
@@ -72,8 +78,8 @@ tn_match tn_regroup_constants(tn_rewrite *rw, tn_node *outer)
         const tn_tensor *a = operands[0]->desc.constant, *b = operands[1]->desc.constant;
         if (!is_exact(operands[0]) && (a->dtype != TN_FLOAT32 || !(is_table(a) || is_table(b))))
             return TN_NO_MATCH;
-        if (!is_exact(operands[0]) && (!is_moderate(rw, a) || !is_moderate(rw, b)))
-            return tn_decline(rw, "regrouping would change what overflows or is rounded away");
+        if (!is_exact(operands[0]) && !regroups_safely(rw, outer->kind, a, b))
+            return tn_decline(rw, TN_REGROUPS_UNSAFELY);
         if (!is_exact(operands[0]) && !tn_may_round_otherwise(rw, outer))
             return TN_NO_MATCH;
         tn_value *both = tn_make(rw, regroupings[i].between, operands, 2);

@@ -141,6 +141,8 @@ static tn_match compose(tn_rewrite *rw, tn_node *outer)
             return tn_bypass(rw, outer, operands[0]);
         if (compositions[i].result == inner->kind)
             return tn_replace(rw, outer, tn_input(outer, 0));
+        if (compositions[i].result == TN_RSQRT && !tn_may_round_otherwise(rw, outer))
+            return TN_NO_MATCH;
         tn_value *result = tn_is_fusable(inner)
                                ? tn_make(rw, compositions[i].result, operands, operands[1] ? 2 : 1)
                                : NULL;
@@ -205,7 +207,7 @@ static tn_match name_function(tn_rewrite *rw, tn_node *node)
             !tn_is_all(tn_input(node, side), named_functions[i].number) ||
             !cannot_widen(node, x, tn_input(node, side)))
             continue;
-        if (node->kind == TN_DIV && !tn_may_round_otherwise(rw, node))
+        if (named_functions[i].function == TN_RECIPROCAL && !tn_may_round_otherwise(rw, node))
             return TN_NO_MATCH;
         if (named_functions[i].is_unsafe && !tn_may_be_unsafe(rw))
             return TN_NO_MATCH;

@@ -71,11 +71,13 @@ static const char *read_own_bias(tn_rewrite *rw, const tn_node *product, tn_chan
 static const char *read_chain(tn_rewrite *rw, const tn_node *product, const tn_node *last,
                               tn_channels channels, tn_affine *total)
 {
-    const tn_node *steps[] = {tn_affine_operand(last)->node, last};
-    const char *obstacle = read_own_bias(rw, product, channels, total);
-    for (int i = steps[0] == product; !obstacle && i < TN_COUNT(steps); i++)
-        obstacle = tn_append_step(rw, steps[i], channels, total);
-    return obstacle;
+    const tn_node *between = tn_affine_operand(last)->node;
+    tn_affine own = {0};
+    const char *obstacle = read_own_bias(rw, product, channels, &own);
+    obstacle = obstacle ? obstacle : tn_prepend_step(rw, last, channels, total);
+    if (!obstacle && between != product)
+        obstacle = tn_prepend_step(rw, between, channels, total);
+    return obstacle ? obstacle : tn_prepend_layer(rw, product, own, channels.count, total);
 }
 
 /* In a transposed convolution, each input channel has weights for the outputs of its group. */
@@ -136,6 +138,9 @@ static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
     const char *obstacle = read_chain(rw, product, node, channels, &total);
     if (obstacle)
         return tn_decline(rw, "%s", obstacle);
+    bool regroups = total.scale || operand->node != product || own_bias(product);
+    if (regroups && node->kind != TN_BATCH_NORM && !tn_may_round_otherwise(rw, node))
+        return TN_NO_MATCH;
 
     tn_value *weights = tn_input(product, 1);
     if (total.scale) {
@@ -185,7 +190,7 @@ static tn_match move_next_to_product(tn_rewrite *rw, tn_node *node)
                          channels.count};
     tn_affine affine = {0};
     const char *obstacle = moved.axis < 0 ? "the channels are not kept as an axis"
-                                          : tn_append_step(rw, node, moved, &affine);
+                                          : tn_prepend_step(rw, node, moved, &affine);
     if (obstacle)
         return tn_decline(rw, "%s", obstacle);
     return tn_replace(rw, node,

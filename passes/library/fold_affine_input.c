@@ -4,10 +4,7 @@
 
 #include "passes/library/affine.h"
 
-enum {
-    MOST_WEIGHTS = 1 << 24, /* That are read to work out a bias. */
-    LARGEST_SHIFT = 16,     /* With more, the product and that bias might nearly cancel. */
-};
+enum { MOST_WEIGHTS = 1 << 24 }; /* That are read to work out a bias. */
 
 /* Weight i joins output i / out_run % outputs to input i / in_run % inputs of that one's group. */
 typedef struct wiring {
@@ -60,17 +57,28 @@ static tn_value *scale_inputs(tn_rewrite *rw, const tn_tensor *weights, const wi
     return tn_make_scaled(rw, weights, factors, weights->count, 1);
 }
 
+/* NULL if the shift may not move. Its terms may cancel, so what counts is their sum of magnitudes.
+ */
 static const double *bias_for(tn_rewrite *rw, const tn_node *product, const wiring *w,
-                              const double *shift)
+                              const tn_node *step, const double *shift)
 {
-    const tn_tensor *weights = tn_constant_input(product, 1);
+    const tn_tensor *weights = tn_constant_input(product, 1), *own = tn_constant_input(product, 2);
+    if (tn_input(product, 2) && (!own || own->count > MOST_WEIGHTS))
+        return NULL;
     const double *elements = tn_tensor_converted(rw->scratch, weights, TN_FLOAT64);
     double alpha =
         product->kind == TN_MATMUL ? ((const tn_matmul_params *)product->params)->alpha : 1;
-    double *bias = tn_scratch(rw, (size_t)w->outputs, sizeof *bias);
-    for (int64_t i = 0; i < weights->count; i++)
-        bias[output_of(w, i)] += alpha * elements[i] * shift[input_of(w, i)];
-    return bias;
+    double *bias = tn_scratch(rw, (size_t)w->outputs, sizeof *bias),
+           *moved = tn_scratch(rw, (size_t)w->outputs, sizeof *moved);
+    for (int64_t i = 0; i < weights->count; i++) {
+        double term = alpha * elements[i] * shift[input_of(w, i)];
+        bias[output_of(w, i)] += term;
+        moved[output_of(w, i)] += fabs(term);
+    }
+    tn_moved_shift move = {
+        tn_magnitudes_of(shift, w->in.count).largest, tn_magnitudes_of(moved, w->outputs).largest,
+        own ? tn_magnitudes_in(rw, own).largest : 0, tn_shifts_what_is_rounded(step)};
+    return tn_may_move_shift(TN_FLOAT32, move) ? bias : NULL;
 }
 
 static bool pads(const tn_node *product)
@@ -95,10 +103,9 @@ static const char *find_obstacle(const tn_node *product, tn_affine affine, int64
 {
     if (affine.shift && pads(product))
         return "the convolution pads, and the padding would be shifted too";
-    for (int64_t i = 0; i < count; i++)
-        if ((affine.shift && fabs(affine.shift[i]) > LARGEST_SHIFT) ||
-            (affine.scale && fabs(affine.scale[i]) < 1 / TN_LARGEST_REGROUPED))
-            return "regrouping would change what overflows or is rounded away";
+    for (int64_t i = 0; affine.scale && i < count; i++)
+        if (fabs(affine.scale[i]) < 1 / TN_LARGEST_REGROUPED)
+            return TN_REGROUPS_UNSAFELY;
     return NULL;
 }
 
@@ -117,20 +124,22 @@ tn_match tn_fold_into_next_product(tn_rewrite *rw, tn_node *product)
     if (ends_norm(step))
         return tn_decline(rw, "it belongs to a normalisation that runtimes recognise");
     tn_affine affine = {0};
-    const char *obstacle = tn_append_step(rw, step, w.in, &affine);
+    const char *obstacle = tn_prepend_step(rw, step, w.in, &affine);
     obstacle = obstacle ? obstacle : find_obstacle(product, affine, w.in.count);
     if (!obstacle && affine.scale && tn_input(product, 1)->use_count > 1)
         obstacle = "the weights have other users";
     if (obstacle)
         return tn_decline(rw, "%s", obstacle);
+    if (step->kind != TN_BATCH_NORM && !tn_may_round_otherwise(rw, product))
+        return TN_NO_MATCH;
 
+    tn_affine bias = {0};
+    if (affine.shift && !(bias.shift = bias_for(rw, product, &w, step, affine.shift)))
+        return tn_decline(rw, TN_REGROUPS_UNSAFELY);
     tn_value *scaled =
         affine.scale ? scale_inputs(rw, weights, &w, affine.scale) : tn_input(product, 1);
     if (!scaled)
         return TN_NO_MATCH;
-    tn_affine bias = {.shift = affine.shift ? bias_for(rw, product, &w, affine.shift) : NULL};
-    if (!tn_all_fit(TN_FLOAT32, bias.shift, w.outputs))
-        return tn_decline(rw, "the bias would overflow");
     return tn_replace(
         rw, product,
         tn_make_affine(rw, tn_rebuild(rw, product, TN_INPUTS(x, scaled)), bias, w.out));

@@ -169,7 +169,12 @@ static bool is_step(const tn_node *node)
     case TN_CEIL:
     case TN_FLOOR:
     case TN_FLOOR_DIV:
+    case TN_FLOOR_MOD:
+    case TN_MOD:
     case TN_ROUND:
+    case TN_SIGN:
+    case TN_TRUNCATE_DIV:
+    case TN_TRUNCATE_MOD:
         return true;
     default:
         return tn_is(node, TN_BINARY) && tn_value_dtype(tn_output(node, 0)) == TN_BOOL;

@@ -31,8 +31,8 @@ static const char *read_steps(tn_rewrite *rw, const tn_node *const *steps, int c
     }
     if (!tn_dim_is_number(channels->count) || channels->count == 0)
         return "the constant may widen the result";
-    for (int i = count - 1; i >= 0; i--) {
-        const char *obstacle = tn_append_step(rw, steps[i], *channels, total);
+    for (int i = 0; i < count; i++) {
+        const char *obstacle = tn_prepend_step(rw, steps[i], *channels, total);
         if (obstacle)
             return obstacle;
     }
@@ -97,6 +97,19 @@ static tn_value *scale_constant(tn_rewrite *rw, const tn_value *constant, double
     return tn_make_scaled(rw, constant->desc.constant, &factor, 1, 1);
 }
 
+static tn_value *scale_bias(tn_rewrite *rw, const tn_value *bias, double factor)
+{
+    if (tn_is_too_large_to_expand(bias->desc.constant))
+        return NULL;
+    double shift =
+        tn_is_power_of_two(factor) ? 0 : tn_magnitudes_in(rw, bias->desc.constant).largest;
+    tn_moved_shift move = {shift, shift * factor, .x_is_rounded = true};
+    if (tn_may_move_shift(tn_value_dtype(bias), move))
+        return scale_constant(rw, bias, factor);
+    tn_decline(rw, TN_REGROUPS_UNSAFELY);
+    return NULL;
+}
+
 /* `value` times a factor at no cost: the nodes that it alone uses, on other constants. */
 static tn_value *rescaled(tn_rewrite *rw, const tn_value *value, double factor, int depth)
 {
@@ -119,7 +132,7 @@ static tn_value *rescaled(tn_rewrite *rw, const tn_value *value, double factor, 
         if (!scaled)
             continue;
         inputs[side] = scaled;
-        if (inputs[bias] && !(inputs[bias] = scale_constant(rw, inputs[bias], factor)))
+        if (inputs[bias] && !(inputs[bias] = scale_bias(rw, inputs[bias], factor)))
             return NULL;
         return tn_rebuild(rw, node, inputs, inputs[2] ? 3 : 2);
     }
@@ -131,7 +144,7 @@ static tn_match scale_earlier_weights(tn_rewrite *rw, tn_node *node)
     double factor;
     const tn_value *x = scaled_by(node, &factor);
     tn_value *result = x && !x->desc.constant ? rescaled(rw, x, factor, 0) : NULL;
-    return result ? tn_replace(rw, node, result) : TN_NO_MATCH;
+    return result && tn_may_round_otherwise(rw, node) ? tn_replace(rw, node, result) : TN_NO_MATCH;
 }
 
 /* Runtimes know a Gelu by its nodes, the half included, and run it as one. */
@@ -168,7 +181,7 @@ static tn_match scale_later_weights(tn_rewrite *rw, tn_node *product)
         return TN_NO_MATCH;
     double factor;
     tn_value *x = unscaled(rw, tn_input(product, 0), &factor);
-    if (!x)
+    if (!x || !tn_may_round_otherwise(rw, product))
         return TN_NO_MATCH;
     tn_value *weights = scale_constant(rw, tn_input(product, 1), factor);
     return weights ? tn_replace(rw, product, tn_rebuild(rw, product, TN_INPUTS(x, weights)))
@@ -188,9 +201,15 @@ static tn_match merge_biases(tn_rewrite *rw, tn_node *add)
         return tn_decline(rw, "the target adds the bias inside the product, at no cost");
     tn_channels channels;
     tn_affine total = {0};
-    const char *obstacle = read_steps(rw, (const tn_node *[]){left, right}, 2, &channels, &total);
+    /* Either bias may be the one that cancels. */
+    const char *obstacle =
+        read_steps(rw, (const tn_node *[]){right, left}, 2, &channels, &(tn_affine){0});
+    if (!obstacle)
+        obstacle = read_steps(rw, (const tn_node *[]){left, right}, 2, &channels, &total);
     if (obstacle || !total.shift || tn_constant_input(left, 1)->count != channels.count)
         return tn_decline(rw, "%s", obstacle ? obstacle : "the biases cancel, or differ in length");
+    if (!tn_may_round_otherwise(rw, add))
+        return TN_NO_MATCH;
     tn_value *both =
         tn_make_vector(rw, tn_value_dtype(tn_input(add, 0)), total.shift, channels.count);
     tn_value *biased = tn_rebuild_with(rw, left, 1, both);

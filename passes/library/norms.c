@@ -90,11 +90,12 @@ static tn_match affine_into_norm(tn_rewrite *rw, tn_node *node)
         !tn_dim_is_number(channels.count) || !scale || scale->dtype != TN_FLOAT32 ||
         (tn_input(norm, 2) && !offset))
         return tn_decline(rw, "it spans several axes, or its scale or offset is not constant");
-    tn_affine total = {tn_per_channel(rw, scale, channels),
-                       offset ? tn_per_channel(rw, offset, channels) : NULL};
-    if (!total.scale || (offset && !total.shift))
+    tn_affine total = {0}, own = {tn_per_channel(rw, scale, channels),
+                                  offset ? tn_per_channel(rw, offset, channels) : NULL};
+    if (!own.scale || (offset && !own.shift))
         return tn_decline(rw, "its scale or offset does not run along the last axis");
-    const char *obstacle = tn_append_step(rw, node, channels, &total);
+    const char *obstacle = tn_prepend_step(rw, node, channels, &total);
+    obstacle = obstacle ? obstacle : tn_prepend_layer(rw, norm, own, channels.count, &total);
     if (obstacle || (total.shift && norm->kind == TN_RMS_NORM))
         return tn_decline(rw, "%s", obstacle ? obstacle : "the op has no place for it");
 

@@ -1,5 +1,5 @@
 /* Reductions that merge with each other, with a division, or change places with a function. */
-#include "passes/library/match.h"
+#include "passes/library/regrouping.h"
 
 static tn_value *make_reduction(tn_rewrite *rw, tn_kind kind, tn_value *x, tn_axis_set axes,
                                 bool keep_dims)
@@ -19,14 +19,35 @@ static tn_axis_set axes_before(const tn_node *reduce, tn_axis_set axes)
     return earlier;
 }
 
+static tn_dim count_terms(const tn_node *reduce)
+{
+    const tn_reduce_params *p = reduce->params;
+    tn_shape x = tn_input_shape(reduce, 0);
+    tn_dim count = 1;
+    for (int i = 0; i < x.rank; i++)
+        count = tn_dim_mul(count, tn_has_axis(p->reduced, i) ? x.dims[i] : 1);
+    return count;
+}
+
+/* A runtime may add terms one by one, so the error of m sums of n grows from m + n to m * n. */
+static bool adds_safely(const tn_node *inner, const tn_node *outer)
+{
+    tn_dim most = (tn_dim)tn_most_error_growth(TN_FLOAT32);
+    return tn_dim_at_most(count_terms(inner), most) || tn_dim_at_most(count_terms(outer), most);
+}
+
 /* A mean of integers rounds each time, and a sum of narrow floats does. */
 static tn_match merge_reductions(tn_rewrite *rw, tn_node *outer)
 {
     const tn_node *inner = tn_made_only_for(tn_input(outer, 0), outer->kind);
-    bool composes = outer->kind == TN_REDUCE_SUM || outer->kind == TN_REDUCE_MEAN ||
-                    outer->kind == TN_REDUCE_MAX || outer->kind == TN_REDUCE_MIN;
+    bool adds = outer->kind == TN_REDUCE_SUM || outer->kind == TN_REDUCE_MEAN;
+    bool composes = adds || outer->kind == TN_REDUCE_MAX || outer->kind == TN_REDUCE_MIN;
     if (!inner || !composes || !outer->understood ||
         tn_value_dtype(tn_input(inner, 0)) != TN_FLOAT32)
+        return TN_NO_MATCH;
+    if (adds && !adds_safely(inner, outer))
+        return tn_decline(rw, "one long sum would round more than two short ones");
+    if (adds && !tn_may_round_otherwise(rw, outer))
         return TN_NO_MATCH;
     const tn_reduce_params *p = inner->params, *q = outer->params;
     tn_axis_set axes = p->reduced | axes_before(inner, q->reduced);
@@ -44,9 +65,7 @@ static tn_match sum_into_mean(tn_rewrite *rw, tn_node *node)
     if (!sum || tn_value_dtype(total) != TN_FLOAT32)
         return TN_NO_MATCH;
     const tn_reduce_params *p = sum->params;
-    tn_dim count = 1;
-    for (int i = 0; i < tn_input_shape(sum, 0).rank; i++)
-        count = tn_dim_mul(count, tn_has_axis(p->reduced, i) ? tn_input_shape(sum, 0).dims[i] : 1);
+    tn_dim count = count_terms(sum);
     if (count < 1 || (float)factor != 1 / (float)count)
         return tn_decline(rw, "the number is not that of the elements");
     if (!tn_may_round_otherwise(rw, node))

@@ -18,6 +18,8 @@ static tn_match join_sums(tn_rewrite *rw, tn_node *outer)
         if (!inner || inner->inputs.count >= TN_MOST_SIBLINGS ||
             tn_value_dtype(tn_output(outer, 0)) != TN_FLOAT32)
             continue;
+        if (!rw->model->dialect->adds_in_order)
+            return tn_decline(rw, "the runtime would add the terms in an order of its own");
         if (tn_rewrite_target(rw) != TN_TARGET_PORTABLE)
             return tn_decline(rw, "the target fuses a sum of two into its neighbours");
         if (!has_one_shape(inner) || !has_one_shape(outer))
@@ -33,7 +35,7 @@ static tn_match join_sums(tn_rewrite *rw, tn_node *outer)
 
 const tn_pass_spec tn_sums_pass = {
     "sums",
-    "Turns additions in a row into one Sum or AddN",
+    "Turns additions in a row into one Sum",
     (const tn_rule[]){
         {"join-sums", TN_ADD, join_sums, "Terms of one shape"},
         {0},
