@@ -3,6 +3,16 @@
 #include "kernels/cuda/routines.h"
 #include "stand_in.h"
 
+typedef struct copy_in_flight {
+    struct copy_in_flight *next;
+    void *host;
+    size_t size;
+    bool is_upload;
+    char bytes[];
+} copy_in_flight;
+
+static copy_in_flight *copies;
+
 const char *cudaGetErrorString(cudaError_t error)
 {
     return error == cudaErrorNoDevice ? "no CUDA-capable device is detected"
@@ -49,16 +59,6 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream)
     free(stream);
     return cudaSuccess;
 }
-
-typedef struct copy_in_flight {
-    struct copy_in_flight *next;
-    void *host;
-    size_t size;
-    bool is_upload;
-    char bytes[];
-} copy_in_flight;
-
-static copy_in_flight *copies;
 
 static void land_copies(void)
 {
