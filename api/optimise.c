@@ -9,9 +9,10 @@ static tn_rewrite *start_rewrite(tn_model *model, const tn_optimise_options *opt
     tn_runtime *runtime = tn_runtime_for(model, options->threads);
     *arena = runtime->arena;
     tn_rewrite *rw = tn_rewrite_new(runtime->arena, model, tn_evaluator_on(runtime), options);
-    if (options->verify_each)
-        rw->audit =
-            TN_DUP(runtime->arena, tn_audit, (&(tn_audit){runtime, *options->verify_each}), 1);
+    if (options->verify_each) {
+        tn_audit audit = {runtime, tn_with_feed_set(*arena, options->verify_each, 0)};
+        rw->audit = TN_DUP(*arena, tn_audit, &audit, 1);
+    }
     return rw;
 }
 

@@ -33,13 +33,18 @@ static tn_status plan(tn_runtime *runtime, tn_model *model, const tn_run_options
 {
     tn_graph *graph = model->graph;
     tn_inference *inference;
+    if (options->feed_set_count > 1)
+        return tn_fail(TN_INVALID, "a session takes one set of feeds, not %d",
+                       options->feed_set_count);
     TN_TRY(tn_infer_with(runtime, model, &inference));
+    TN_TRY(tn_check_given(runtime->arena, graph, options));
     tn_value **outputs = TN_ARRAY(runtime->arena, tn_value *, graph->outlets.count);
     for (int i = 0; i < graph->outlets.count; i++)
         outputs[i] = tn_graph_output(graph, i);
 
     tn_session *session = TN_NEW(runtime->arena, tn_session);
-    *session = (tn_session){.inference = inference, .options = *options};
+    *session = (tn_session){.inference = inference,
+                            .options = tn_with_feed_set(runtime->arena, options, 0)};
     tn_input_range *ranges =
         TN_DUP(runtime->arena, tn_input_range, options->ranges, options->range_count);
     for (int i = 0; i < options->range_count; i++)
@@ -49,8 +54,9 @@ static tn_status plan(tn_runtime *runtime, tn_model *model, const tn_run_options
                            tn_strdup(runtime->arena, options->device ? options->device : TN_CPU),
                            outputs, graph->outlets.count, &session->executor));
     session->executor->profiles = options->profile;
-    for (int i = 0; i < options->feed_count; i++)
-        TN_TRY(feed(session, options->feeds[i].name, options->feeds[i].tensor));
+    const tn_named_tensor *feeds = session->options.feeds;
+    for (int i = 0; i < session->options.feed_count; i++)
+        TN_TRY(feed(session, feeds[i].name, feeds[i].tensor));
     *planned = session;
     return TN_OK;
 }
@@ -80,10 +86,29 @@ tn_status tn_session_feed(tn_session *session, const char *input, const tn_tenso
     TN_GUARDED(feed(session, input, tensor));
 }
 
+static tn_status check_none_forgotten(const tn_session *session)
+{
+    const tn_executor *executor = session->executor;
+    tn_text names = {executor->runtime->arena};
+    int count = 0;
+    for (int i = 0; i < executor->inputs.count; i++) {
+        const tn_value *input = tn_output(executor->inputs.at[i], 0);
+        if (!executor->feeds[input->id] && !tn_input(input->node, 0) && !input->is_optional &&
+            !tn_has_range(&session->options, input))
+            tn_text_printf(&names, "%s'%s'", count++ ? ", " : "", tn_value_stem(input));
+    }
+    return count == 0
+               ? TN_OK
+               : tn_fail(TN_NOT_FOUND,
+                         count == 1 ? "the input %s has no feed" : "the inputs %s have no feeds",
+                         tn_text_string(&names));
+}
+
 static tn_status draw_the_rest(tn_session *session)
 {
     tn_executor *executor = session->executor;
     tn_arena *arena = executor->runtime->arena;
+    TN_TRY(session->options.requires_feeds ? check_none_forgotten(session) : TN_OK);
     tn_feeds given = {0};
     for (int i = 0; i < executor->graph->inputs.count; i++) {
         const tn_value *input = tn_graph_input(executor->graph, i);
@@ -94,10 +119,12 @@ static tn_status draw_the_rest(tn_session *session)
     options.feeds = given.at;
     options.feed_count = given.count;
     tn_sample sample;
-    TN_TRY(tn_draw_sample(arena, session->inference, &executor->inputs, &(tn_drawing){&options},
-                          &sample));
-    for (int i = given.count; i < sample.feeds.count; i++)
+    tn_drawing how = {&options, .omits_optionals = true, .pool = executor->runtime->pool};
+    TN_TRY(tn_draw_sample(arena, session->inference, &executor->inputs, &how, &sample));
+    for (int i = given.count; i < sample.feeds.count; i++) {
         TN_TRY(feed(session, sample.feeds.at[i].name, sample.feeds.at[i].tensor));
+        tn_release(sample.feeds.at[i].tensor);
+    }
     session->has_drawn = true;
     return TN_OK;
 }

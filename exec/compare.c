@@ -1,11 +1,11 @@
 #include "exec/compare.h"
 
 #include <math.h>
-#include <stdlib.h>
 
+#include "exec/peers.h"
 #include "graph/dim.h"
 
-enum { CHUNK = 256, SAMPLED = 511 };
+enum { CHUNK = 256 };
 
 double tn_default_rtol(tn_dtype dtype)
 {
@@ -29,41 +29,12 @@ static int64_t make_real(chunk *c, tn_dtype dtype, int64_t count)
     return is_complex ? 2 * count : count;
 }
 
-static int by_size(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* The mean size of a sample, unless a few huge elements, such as a mask's, make that misleading. */
-static double typical_size(const tn_tensor *tensor)
-{
-    double sizes[SAMPLED], total = 0;
-    int64_t samples = tn_min(tensor->count, SAMPLED), nonzero = 0, small = 0;
-    for (int64_t i = 0; i < samples; i++) {
-        int64_t at = samples == tensor->count
-                         ? i
-                         : (int64_t)(tn_uniform(0, (uint64_t)i) * (double)tensor->count);
-        chunk c;
-        tn_tensor_read(tensor, at, 1, c.raw);
-        double size =
-            make_real(&c, tensor->dtype, 1) == 2 ? hypot(c.reals[0], c.reals[1]) : fabs(c.reals[0]);
-        if (isfinite(size) && size > 0)
-            total += sizes[nonzero++] = size;
-    }
-    double mean = total / (double)samples;
-    for (int64_t i = 0; i < nonzero; i++)
-        small += 10 * sizes[i] < mean;
-    if (small <= nonzero / 2)
-        return mean;
-    qsort(sizes, (size_t)nonzero, sizeof *sizes, by_size);
-    return 10 * sizes[nonzero / 2];
-}
-
 typedef struct comparison {
     const tn_tensor *expected, *actual;
-    tn_tolerance tolerance;
-    tn_leniency leniency;
+    tn_measure measure;
     tn_difference found;
+    double typical; /* Negative until it is needed. */
+    tn_peers peers;
 } comparison;
 
 static void note_error(tn_difference *d, int64_t index, double error)
@@ -76,21 +47,39 @@ static void note_error(tn_difference *d, int64_t index, double error)
     }
 }
 
-static double error_of(comparison *c, double want, double got)
+/* The last term is for results that are rounding noise around zero. */
+static double allowed_at(double rtol, double want, double scale)
 {
-    tn_tolerance *t = &c->tolerance;
+    return rtol * (fabs(want) + scale + 1e-4);
+}
+
+static double error_of_finite(comparison *c, int64_t index, double want, double distance)
+{
+    const tn_measure *m = &c->measure;
+    double rtol = m->tolerance.rtol;
+    if (m->tolerance.has_atol)
+        return distance / (m->tolerance.atol + rtol * fabs(want));
+    c->typical = c->typical < 0 ? tn_typical_magnitude(c->expected) : c->typical;
+    double error = distance / allowed_at(rtol, want, c->typical),
+           noise = m->noise ? m->noise[index] : 0,
+           needed = (distance - noise - allowed_at(rtol, want, 0)) / rtol;
+    if (!m->is_by_peers || error > 1 || needed <= 0)
+        return error;
+    double scale = tn_scale_of_peers(&c->peers, index, needed);
+    return scale < needed ? distance / (allowed_at(rtol, want, scale) + noise) : error;
+}
+
+static double error_of(comparison *c, int64_t index, double want, double got)
+{
+    tn_leniency leniency = c->measure.leniency;
     double brink = c->expected->dtype == TN_FLOAT16 ? 6e3 : 3e37;
-    if (c->leniency != TN_STRICT && isinf(want) && fabs(got) > brink && (want > 0) == (got > 0))
+    if (leniency != TN_STRICT && isinf(want) && fabs(got) > brink && (want > 0) == (got > 0))
         return 0;
     if (!isfinite(want) || !isfinite(got)) {
-        bool is_alike =
-            c->leniency <= TN_NEAR_OVERFLOW ? isnan(want) && isnan(got) : !isfinite(got);
-        return !isfinite(want) && (is_alike || c->leniency == TN_MAY_OVERFLOW) ? 0 : INFINITY;
+        bool is_alike = leniency <= TN_NEAR_OVERFLOW ? isnan(want) && isnan(got) : !isfinite(got);
+        return !isfinite(want) && (is_alike || leniency == TN_MAY_OVERFLOW) ? 0 : INFINITY;
     }
-    if (!t->has_atol) /* The last term is for results that are rounding noise around zero. */
-        t->atol = t->rtol * (typical_size(c->expected) + 1e-4);
-    t->has_atol = true;
-    return fabs(want - got) / (t->atol + t->rtol * fabs(want));
+    return error_of_finite(c, index, want, fabs(want - got));
 }
 
 static void compare_reals(comparison *c, chunk *want, chunk *got, int64_t first, int64_t elements)
@@ -101,9 +90,9 @@ static void compare_reals(comparison *c, chunk *want, chunk *got, int64_t first,
     for (int64_t i = 0; i < count; i++) {
         c->found.all_nan &= isnan(want->reals[i]) != 0;
         c->found.all_same &= want->reals[i] == usual;
+        int64_t index = first + (count == elements ? i : i / 2);
         if (want->reals[i] != got->reals[i])
-            note_error(&c->found, first + (count == elements ? i : i / 2),
-                       error_of(c, want->reals[i], got->reals[i]));
+            note_error(&c->found, index, error_of(c, index, want->reals[i], got->reals[i]));
     }
 }
 
@@ -128,8 +117,7 @@ static void compare_exactly(comparison *c, chunk *want, chunk *got, int64_t firs
     }
 }
 
-tn_difference tn_compare_leniently(const tn_tensor *expected, const tn_tensor *actual,
-                                   tn_tolerance tolerance, tn_leniency leniency)
+tn_difference tn_compare_by(const tn_tensor *expected, const tn_tensor *actual, tn_measure measure)
 {
     tn_dtype dtype = expected->dtype;
     if (dtype != actual->dtype || !tn_shape_equal(expected->shape, actual->shape))
@@ -140,9 +128,11 @@ tn_difference tn_compare_leniently(const tn_tensor *expected, const tn_tensor *a
     bool is_real = tn_dtype_in(dtype, TN_FLOATS | TN_COMPLEX),
          is_one =
              (expected->base ? expected->base : expected) == (actual->base ? actual->base : actual);
-    tolerance.rtol = tolerance.has_rtol ? tolerance.rtol : tn_default_rtol(dtype);
-    comparison c = {expected, actual, tolerance, leniency,
-                    .found = {.all_nan = is_real, .all_same = expected->count > 1}};
+    if (!measure.tolerance.has_rtol)
+        measure.tolerance.rtol = tn_default_rtol(dtype);
+    comparison c = {expected,      actual,
+                    measure,       .found = {.all_nan = is_real, .all_same = expected->count > 1},
+                    .typical = -1, .peers = {expected}};
     for (int64_t done = 0; done < expected->count; done += CHUNK) {
         int64_t count = tn_min(CHUNK, expected->count - done);
         bool seeks_variety = c.found.all_nan || c.found.all_same;
@@ -159,7 +149,23 @@ tn_difference tn_compare_leniently(const tn_tensor *expected, const tn_tensor *a
 
 tn_difference tn_compare(const tn_tensor *expected, const tn_tensor *actual, tn_tolerance tolerance)
 {
-    return tn_compare_leniently(expected, actual, tolerance, TN_STRICT);
+    return tn_compare_by(expected, actual, (tn_measure){tolerance});
+}
+
+void tn_widen_noise(double *noise, const tn_tensor *plain, const tn_tensor *nudged, double factor)
+{
+    for (int64_t done = 0; done < plain->count; done += CHUNK) {
+        int64_t elements = tn_min(CHUNK, plain->count - done);
+        chunk a, b;
+        tn_tensor_read(plain, done, elements, a.raw);
+        tn_tensor_read(nudged, done, elements, b.raw);
+        int64_t count = make_real(&a, plain->dtype, elements);
+        make_real(&b, plain->dtype, elements);
+        for (int64_t i = 0; i < count; i++) {
+            double *own = &noise[done + (count == elements ? i : i / 2)];
+            *own = fmax(*own, factor * fabs(a.reals[i] - b.reals[i]));
+        }
+    }
 }
 
 const char *tn_difference_text(tn_arena *arena, const tn_tensor *expected, const tn_tensor *actual,

@@ -15,6 +15,13 @@ typedef enum tn_leniency {
     TN_MAY_OVERFLOW,     /* Anything passes where the expected element is not finite. */
 } tn_leniency;
 
+typedef struct tn_measure {
+    tn_tolerance tolerance;
+    tn_leniency leniency;
+    bool is_by_peers;    /* The default atol follows each element's peers, not the whole tensor. */
+    const double *noise; /* Or NULL. By element: how far it may stray from the peers' tolerance. */
+} tn_measure;
+
 typedef struct tn_difference {
     bool other_type;  /* Their dtypes or shapes differ. */
     int64_t count;    /* Of elements outside the tolerance. */
@@ -34,8 +41,9 @@ double tn_default_rtol(tn_dtype dtype);
 
 tn_difference tn_compare(const tn_tensor *expected, const tn_tensor *actual,
                          tn_tolerance tolerance);
-tn_difference tn_compare_leniently(const tn_tensor *expected, const tn_tensor *actual,
-                                   tn_tolerance tolerance, tn_leniency leniency);
+tn_difference tn_compare_by(const tn_tensor *expected, const tn_tensor *actual, tn_measure measure);
+/* noise[i] = max(noise[i], factor * |plain[i] - nudged[i]|), for two tensors of one type. */
+void tn_widen_noise(double *noise, const tn_tensor *plain, const tn_tensor *nudged, double factor);
 /* Such as "3 of 10 elements differ, the worst at [0,2]: 1.5 in place of 1". */
 const char *tn_difference_text(tn_arena *arena, const tn_tensor *expected, const tn_tensor *actual,
                                const tn_difference *difference);

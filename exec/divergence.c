@@ -76,7 +76,7 @@ static tn_status check(void *context, const tn_value *value, const tn_tensor *te
     TN_TRY(take_namesake(l, value, &other));
     if (!other)
         return TN_OK;
-    tn_difference d = tn_compare_leniently(tensor, other, l->v->tolerance, l->v->leniency);
+    tn_difference d = tn_compare_by(tensor, other, l->v->measure);
     tn_release(other);
     if (d.error < healed)
         *own = (suspect){0};

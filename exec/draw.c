@@ -4,7 +4,7 @@
 #include "exec/inputs.h"
 
 /* PERIOD is that of elements that repeat. It is prime, so that no axis lines up with it. */
-enum { CHUNK = 256, PERIOD = 2053, MOST_MARKS = 64 };
+enum { CHUNK = 256, PERIOD = 2053, MOST_MARKS = 64, MOST_COUNTS = 4 };
 
 typedef enum distribution {
     UNIFORM,
@@ -96,6 +96,13 @@ static source flag_source(const tn_drawing *how, const tn_value *input, const tn
     return (source){MARKS, .count = 1, &role->sides[how->round != is_swapped]};
 }
 
+bool tn_is_count(tn_role role, const tn_tensor *tensor)
+{
+    return role.is_read && !role.is_flag && !role.is_index &&
+           tn_dtype_in(tensor->dtype, TN_INTEGERS) &&
+           (tensor->count <= MOST_COUNTS || role.bound != INT64_MAX);
+}
+
 static source source_for(const tn_drawing *how, const tn_value *input, const tn_role *role,
                          const tn_tensor *tensor, double *marks)
 {
@@ -109,19 +116,27 @@ static source source_for(const tn_drawing *how, const tn_value *input, const tn_
     }
     if (role->is_flag)
         return flag_source(how, input, role);
-    if (role->bound != INT64_MAX && dtype != TN_BOOL) {
+    if (how->style == TN_DRAW_COUNT && tn_is_count(*role, tensor))
+        return tensor->count <= MOST_COUNTS ? whole_numbers(how->count, how->count)
+                                            : (source){MASK};
+    if (how->style == TN_DRAW_ONE_NEGATIVE && is_real && role->bound == INT64_MAX)
+        return input == how->negative ? (source){UNIFORM, -1, -0.5} : (source){UNIFORM, 0.5, 1};
+    bool is_usual = how->style == TN_DRAW_COUNT || how->style == TN_DRAW_ONE_NEGATIVE;
+    tn_style style = is_usual ? TN_DRAW_USUAL : how->style;
+    bool is_mask = tensor->count > 1 && strcasestr(input->name, "mask");
+    if (role->bound != INT64_MAX && dtype != TN_BOOL && (role->is_index || !is_mask)) {
         /* The retry stays low, for an index to which the graph adds an offset. */
-        int64_t last = (role->bound - 1) / (how->style == TN_DRAW_POSITIVE ? 2 : 1);
+        int64_t last = (role->bound - 1) / (style == TN_DRAW_POSITIVE ? 2 : 1);
         size_t size = tn_dtype_size(dtype);
         return whole_numbers(0, (double)tn_min(last, size == 1   ? INT8_MAX
                                                      : size == 2 ? 1 << 8
                                                                  : 1 << 24));
     }
-    if (how->style == TN_DRAW_USUAL && tensor->count > 1 && strcasestr(input->name, "mask"))
+    if (is_mask && (style == TN_DRAW_USUAL || role->bound != INT64_MAX))
         return (source){MASK};
-    if (how->style == TN_DRAW_TIES && dtype != TN_BOOL)
+    if (style == TN_DRAW_TIES && dtype != TN_BOOL)
         return ties_of(input->node->graph, marks);
-    return is_real ? float_source(how->style) : integer_source(how->style, tensor);
+    return is_real ? float_source(style) : integer_source(style, tensor);
 }
 
 /* A mask lets the first of each row through, since attention to nothing has no meaning. */

@@ -1,39 +1,9 @@
 #include "exec/inputs.h"
 
-#include <math.h>
-
 #include "graph/ports.h"
+#include "kernels/holder.h"
 
 enum { MOST_DRAWN = 1 << 28 }; /* Elements of one input. */
-
-tn_status tn_find_input(const tn_graph *graph, const char *name, tn_value **input)
-{
-    *input = tn_lookup_value(graph, name);
-    if (*input)
-        return (*input)->node->kind == TN_INPUT
-                   ? TN_OK
-                   : tn_fail(TN_INVALID, "'%s' is not an input; cut the graph there to make it one",
-                             name);
-    tn_suggestions suggestions = {name};
-    for (int i = 0; i < graph->inputs.count; i++)
-        tn_suggest(&suggestions, tn_value_stem(tn_graph_input(graph, i)));
-    if (suggestions.count == 0 && graph->inputs.count > 0)
-        return tn_fail(TN_NOT_FOUND, "no input is called '%s'; %s is '%s'", name,
-                       graph->inputs.count == 1 ? "the only one" : "the first",
-                       tn_value_stem(tn_graph_input(graph, 0)));
-    return tn_fail_unknown("input", &suggestions);
-}
-
-tn_status tn_check_feed(tn_arena *arena, const tn_value *input, const tn_tensor *tensor)
-{
-    const tn_desc *wanted = &input->desc;
-    if ((!wanted->dtype || wanted->dtype == tensor->dtype) &&
-        !tn_shape_differs(wanted->shape, tensor->shape))
-        return TN_OK;
-    return tn_fail(TN_INVALID, "the input '%s' is %s, but was fed %s", tn_value_stem(input),
-                   tn_type_text(arena, wanted->dtype, wanted->shape),
-                   tn_type_text(arena, tensor->dtype, tensor->shape));
-}
 
 static tn_status size_input(tn_arena *arena, const tn_sizes *sizes, const tn_value *input,
                             tn_shape *shape)
@@ -61,36 +31,23 @@ static tn_status draw_feed(tn_arena *arena, const tn_drawing *how, const tn_valu
     TN_TRY(size_input(arena, &sample->sizes, input, &shape));
     tn_dtype dtype = input->desc.dtype;
     tn_role role = tn_role_of(&sample->sizes, input);
-    tn_tensor *tensor =
-        how->pool ? tn_pool_tensor(how->pool, dtype, shape) : tn_tensor_new(arena, dtype, shape);
+    tn_tensor *tensor = tn_pool_tensor(how->pool, dtype, shape);
     TN_PUSH(arena, sample->feeds, (tn_named_tensor){input->name, tensor});
     tn_draw_elements(how, input, role, tensor);
+    sample->is_drawn = true;
+    sample->has_counts |= tn_is_count(role, tensor);
     sample->drawn += role.is_read ? tensor->count : 0;
     sample->drawn_dtypes |= role.is_read ? TN_ONLY(tn_without_ref(dtype)) : 0;
     sample->has_symbols |= how->sizes && !tn_shape_is_concrete(input->desc.shape);
     return TN_OK;
 }
 
-static tn_status check_range(const tn_graph *graph, const tn_input_range *range)
-{
-    if (!(range->low <= range->high) || !isfinite(range->high - range->low))
-        return tn_fail(TN_INVALID, "the range of '%s' is empty or endless", range->name);
-    tn_value *input;
-    TN_TRY(tn_find_input(graph, range->name, &input));
-    if (!tn_dtype_in(input->desc.dtype, TN_FLOATS | TN_COMPLEX) && ceil(range->low) > range->high)
-        return tn_fail(TN_INVALID, "the range of '%s' holds no whole number", range->name);
-    return TN_OK;
-}
-
 static tn_status take_feeds(tn_arena *arena, const tn_graph *graph, const tn_run_options *options,
                             bool *is_fed, tn_sample *sample)
 {
-    for (int i = 0; i < options->range_count; i++)
-        TN_TRY(check_range(graph, &options->ranges[i]));
     for (int i = 0; i < options->feed_count; i++) {
         tn_value *input;
         TN_TRY(tn_find_input(graph, options->feeds[i].name, &input));
-        TN_TRY(tn_check_feed(arena, input, options->feeds[i].tensor));
         tn_note_symbols(arena, &sample->sizes, input->desc.shape, options->feeds[i].tensor);
         TN_PUSH(arena, sample->feeds, (tn_named_tensor){input->name, options->feeds[i].tensor});
         is_fed[input->id] = true;
@@ -98,17 +55,9 @@ static tn_status take_feeds(tn_arena *arena, const tn_graph *graph, const tn_run
     return TN_OK;
 }
 
-static bool has_range(const tn_run_options *options, const tn_value *input)
-{
-    for (int i = 0; i < options->range_count; i++)
-        if (tn_lookup_value(input->node->graph, options->ranges[i].name) == input)
-            return true;
-    return false;
-}
-
 static bool keeps_default(const tn_drawing *how, const tn_value *input, bool is_flag)
 {
-    if (!tn_input(input->node, 0) || has_range(how->options, input))
+    if (!tn_input(input->node, 0) || tn_has_range(how->options, input))
         return false;
     if (input->desc.shape.rank < 0 || !tn_dtype_in(input->desc.dtype, TN_NUMBERS))
         return true;
@@ -130,6 +79,12 @@ tn_status tn_draw_sample(tn_arena *arena, const tn_inference *inference, const t
         tn_value *input = tn_output(inputs->at[i], 0);
         if (is_fed[input->id])
             continue;
+        if (input->is_optional && how->omits_optionals && !tn_input(input->node, 0)) {
+            tn_tensor *none =
+                tn_handle_new(how->pool, TN_VARIANT, tn_scalar_shape(), TN_HOLDS_OPTIONAL);
+            TN_PUSH(arena, sample->feeds, (tn_named_tensor){input->name, none});
+            continue;
+        }
         bool is_flag = tn_role_of(&sample->sizes, input).is_flag;
         sample->has_flags |= is_flag;
         if (keeps_default(how, input, is_flag)) {

@@ -1,16 +1,10 @@
-/* Inputs for a run: those that the caller gives, and drawn ones for the rest. */
+/* Inputs for a run: the feeds, and drawn ones for the rest. */
 #ifndef TN_EXEC_INPUTS_H
 #define TN_EXEC_INPUTS_H
 
-#include <tenon/run.h>
-
+#include "exec/feeds.h"
 #include "infer/infer.h"
 #include "kernels/pool.h"
-
-typedef TN_VEC(tn_named_tensor) tn_feeds;
-
-tn_status tn_find_input(const tn_graph *graph, const char *name, tn_value **input);
-tn_status tn_check_feed(tn_arena *arena, const tn_value *input, const tn_tensor *tensor);
 
 /* Where a symbol stands in the inputs' shapes. A first dim is most likely a batch size. */
 typedef enum tn_position { TN_IN_MIDDLE, TN_AT_END, TN_IN_FRONT, TN_POSITIONS } tn_position;
@@ -35,6 +29,8 @@ typedef struct tn_size_hint {
 tn_dim tn_dim_at_sizes(const tn_sizes *sizes, tn_dim dim);
 /* Adds the shape's symbols. `fed` is NULL for an input that is to be drawn. */
 void tn_note_symbols(tn_arena *arena, tn_sizes *sizes, tn_shape shape, const tn_tensor *fed);
+/* False if one of the constraints fails, whatever sizes its other symbols get. */
+bool tn_may_hold(const tn_sizes *sizes, const tn_constraint *constraints, int count);
 /* Gives the free symbols sizes that meet the graph's constraints. */
 tn_status tn_choose_sizes(const tn_inference *inference, tn_size_hint hint, tn_sizes *sizes);
 
@@ -42,16 +38,22 @@ tn_status tn_choose_sizes(const tn_inference *inference, tn_size_hint hint, tn_s
 typedef struct tn_role {
     bool is_read;    /* Beyond its shape. */
     int64_t bound;   /* The length of the shortest axis that it indexes, or INT64_MAX. */
+    bool is_index;   /* As it is, and not only through arithmetic. */
     bool is_flag;    /* One element that decides a branch, */
     double sides[2]; /* and a value for each side. */
 } tn_role;
 
 tn_role tn_role_of(const tn_sizes *sizes, const tn_value *input);
+/* The lengths of the axes that the operand indexes: element i goes with lengths[i % count]. Returns
+ * that count, which is at most TN_MAX_RANK, and 0 if the operand is no index. */
+int tn_indexed_lengths(const tn_node *user, int operand, tn_dim *lengths);
 
 /* How numbers are drawn. Indices, flags and inputs with a range are the same in all. */
 typedef enum tn_style {
     TN_DRAW_USUAL,
     TN_DRAW_POSITIVE,
+    TN_DRAW_COUNT, /* Integers that may be sizes are all the drawing's `count`; others are masks. */
+    TN_DRAW_ONE_NEGATIVE, /* The drawing's `negative` is, and the other inputs are positive. */
     TN_DRAW_WIDE, /* Most are small, and some large enough to reach an activation's bounds. */
     TN_DRAW_TIES, /* Whole and half numbers, and the graph's own scalars. */
     TN_DRAW_TINY,
@@ -63,14 +65,19 @@ typedef enum tn_style {
 typedef struct tn_drawing {
     const tn_run_options *options;
     tn_style style;
+    int count;
+    const tn_value *negative;
     int round; /* Each has numbers of its own, and the first two have opposite flags. */
     tn_size_hint hint;
     const tn_sizes *sizes; /* Or NULL: symbols that have theirs already. */
     bool varies_defaults;  /* Otherwise only a flag leaves its default, after the first round. */
     bool repeats;          /* A large tensor may repeat a stretch of elements, to save time. */
-    tn_pool *pool;         /* Or NULL. With it, the caller releases the drawn tensors. */
+    bool omits_optionals;  /* An input of optional type that has no feed holds nothing. */
+    tn_pool *pool;         /* Of the drawn tensors, which the caller releases. */
 } tn_drawing;
 
+/* Whether TN_DRAW_COUNT gives the input other elements than the usual style does. */
+bool tn_is_count(tn_role role, const tn_tensor *tensor);
 /* Fills a tensor with elements for the input. */
 void tn_draw_elements(const tn_drawing *how, const tn_value *input, tn_role role,
                       tn_tensor *tensor);
@@ -78,15 +85,16 @@ void tn_draw_elements(const tn_drawing *how, const tn_value *input, tn_role role
 typedef struct tn_sample {
     tn_feeds feeds; /* Under the inputs' own names; those of the options come first. */
     tn_sizes sizes;
-    bool has_free_sizes;
+    bool is_drawn; /* In part, at least. */
+    bool has_free_sizes, has_counts;
     bool has_symbols, has_flags; /* Either calls for a second sample. */
     bool has_defaults;           /* That it leaves alone. */
     int64_t drawn;               /* Elements that the graph reads, */
     tn_dtype_set drawn_dtypes;   /* and their dtypes. */
 } tn_sample;
 
-/* The options' feeds, and drawn data for each of `inputs` that has neither feed nor default.
- * TN_UNSUPPORTED if no valid input can be made up. */
+/* The options' feeds, which must be valid, and drawn data for each of `inputs` that has neither
+ * feed nor default. TN_UNSUPPORTED if no valid input can be made up. */
 tn_status tn_draw_sample(tn_arena *arena, const tn_inference *inference, const tn_nodes *inputs,
                          const tn_drawing *how, tn_sample *sample);
 

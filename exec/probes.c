@@ -30,7 +30,11 @@ typedef struct probe {
     int needs;
     tn_leniency leniency;
     int sizes;
+    tn_size_hint hint; /* For sizes of its own. */
+    const tn_value *negative;
 } probe;
+
+enum { OWN_SIZES = TN_SIZE_SETS };
 
 static const probe probes[] = {
     {"the least sizes", TN_DRAW_WIDE, SYMBOLS, TN_MAY_OVERFLOW, TN_LEAST_SIZES},
@@ -44,6 +48,16 @@ static const probe probes[] = {
     {"NaN and Inf among the inputs", TN_DRAW_NON_FINITE,
      READS_FLOATS | FIXED_SIZES | POINTWISE | KEEPS_NON_FINITE, TN_NON_FINITE_ALIKE},
     {"other values for the inputs that have defaults", TN_DRAW_USUAL, DEFAULTS, TN_MAY_OVERFLOW},
+};
+
+/* For outputs that stay empty, as behind a threshold or a slice. */
+static const probe fillers[] = {
+    {"inputs up to 8", TN_DRAW_WIDE, READS_INPUTS, TN_MAY_OVERFLOW},
+    {"positive inputs", TN_DRAW_POSITIVE, READS_INPUTS, TN_MAY_OVERFLOW},
+    {"large inputs", TN_DRAW_LARGE, READS_FLOATS, TN_MAY_OVERFLOW},
+    {"ties among the inputs", TN_DRAW_TIES, READS_INPUTS, TN_MAY_OVERFLOW},
+    {"other sizes", TN_DRAW_USUAL, SYMBOLS, TN_MAY_OVERFLOW, OWN_SIZES, {{40, 40, 8}}},
+    {"other sizes", TN_DRAW_USUAL, SYMBOLS, TN_MAY_OVERFLOW, OWN_SIZES, {{256, 256, 1}}},
 };
 
 static bool is_pointwise(const tn_node *node)
@@ -89,18 +103,22 @@ static void survey_graph(survey *s, const tn_graph *graph)
     }
 }
 
+static int traits_of_inputs(const tn_verifier *v)
+{
+    const tn_sample *basis = &v->basis;
+    return (basis->has_symbols ? SYMBOLS : 0) | (basis->drawn ? READS_INPUTS : 0) |
+           (basis->drawn_dtypes & TN_FLOATS ? READS_FLOATS : 0) |
+           (basis->drawn_dtypes & TN_INTEGERS ? READS_INTEGERS : 0) |
+           (basis->has_defaults && !v->trial->options->feed_count ? DEFAULTS : 0);
+}
+
 /* None if the graph is not cheap. */
 static int traits_of(const tn_verifier *v)
 {
-    const tn_sample *basis = &v->basis;
-    survey s = {&basis->sizes, FIXED_SIZES | POINTWISE | WIDE_FLOATS,
+    survey s = {&v->basis.sizes, FIXED_SIZES | POINTWISE | WIDE_FLOATS,
                 .budget = v->trial->probing == TN_PROBE_ALWAYS ? INT64_MAX : CHEAP};
     survey_graph(&s, v->inference->model->graph);
-    s.traits |= (basis->has_symbols ? SYMBOLS : 0) | (basis->drawn ? READS_INPUTS : 0) |
-                (basis->drawn_dtypes & TN_FLOATS ? READS_FLOATS : 0) |
-                (basis->drawn_dtypes & TN_INTEGERS ? READS_INTEGERS : 0) |
-                (basis->has_defaults && !v->trial->options->feed_count ? DEFAULTS : 0) |
-                (v->trial->is_window ? WINDOW : 0) |
+    s.traits |= traits_of_inputs(v) | (v->trial->is_window ? WINDOW : 0) |
                 (v->trial->second->model->assumes_finite ? 0 : KEEPS_NON_FINITE);
     return s.elements <= s.budget ? s.traits : 0;
 }
@@ -110,15 +128,23 @@ static tn_status try_probe(tn_verifier *v, const probe *p, int *round, tn_findin
     static const tn_size_hint for_defaults = {{[TN_IN_FRONT] = 3}}; /* Unlike most defaults. */
     const tn_trial *t = v->trial;
     tn_drawing how = {.style = p->style,
-                      .hint =
-                          p->sizes == TN_FIRST_SIZES ? for_defaults : tn_hint_for(p->sizes, NULL),
-                      .sizes = p->sizes == TN_FIRST_SIZES ? &v->basis.sizes
-                               : t->sizes                 ? &t->sizes[p->sizes]
-                                                          : NULL,
+                      .negative = p->negative,
+                      .hint = p->sizes == TN_FIRST_SIZES ? for_defaults
+                              : p->sizes == OWN_SIZES    ? p->hint
+                                                         : tn_hint_for(p->sizes, NULL),
+                      .sizes = p->sizes == TN_FIRST_SIZES          ? &v->basis.sizes
+                               : t->sizes && p->sizes != OWN_SIZES ? &t->sizes[p->sizes]
+                                                                   : NULL,
                       .varies_defaults = t->is_window || p->needs == DEFAULTS};
     int64_t rounds =
         v->basis.drawn ? tn_min(tn_ceil_div(ENOUGH_DRAWN, v->basis.drawn), MOST_ROUNDS) : 1;
-    v->leniency = p->leniency;
+    v->measure.leniency = p->leniency;
+    bool saw_nan = v->saw_nan;
+    t->runtime->max_iterations = t->runtime->max_iterations
+                                     ? tn_min(t->runtime->max_iterations, MOST_ITERATIONS)
+                                     : MOST_ITERATIONS;
+    if (t->is_window)
+        v->measure.tolerance.rtol = fmax(v->measure.tolerance.rtol, tn_default_rtol(TN_FLOAT32));
     for (; rounds > 0 && *finding != TN_DIFFER; rounds--) {
         double largest_error = v->result->largest_error;
         how.round = (*round)++;
@@ -127,24 +153,39 @@ static tn_status try_probe(tn_verifier *v, const probe *p, int *round, tn_findin
     }
     if (*finding == TN_DIFFER)
         tn_locate_error("with %s", p->name);
+    *finding = *finding == TN_DIFFER ? TN_DIFFER : TN_AGREE;
+    v->saw_nan = saw_nan;
     return TN_OK;
 }
 
 tn_status tn_probe(tn_verifier *v, tn_finding *finding)
 {
-    tn_runtime *runtime = v->trial->runtime;
     int traits = traits_of(v), round = 2;
-    bool saw_nan = v->saw_nan;
-    runtime->max_iterations = runtime->max_iterations
-                                  ? tn_min(runtime->max_iterations, MOST_ITERATIONS)
-                                  : MOST_ITERATIONS;
-    if (v->trial->is_window)
-        v->tolerance.rtol = fmax(v->tolerance.rtol, tn_default_rtol(TN_FLOAT32));
-    *finding = TN_AGREE;
-    for (int i = 0; i < TN_COUNT(probes) && *finding != TN_DIFFER; i++)
+    for (int i = 0; i < TN_COUNT(probes) && *finding == TN_AGREE; i++)
         if ((probes[i].needs & ~traits) == 0)
             TN_TRY(try_probe(v, &probes[i], &round, finding));
-    *finding = *finding == TN_DIFFER ? TN_DIFFER : TN_AGREE;
-    v->saw_nan = saw_nan;
+    return TN_OK;
+}
+
+static tn_status try_filler(tn_verifier *v, const probe *p, int *round, tn_finding *finding)
+{
+    bool is_due =
+        *finding == TN_AGREE && tn_unfilled_output(v) && !(p->needs & ~traits_of_inputs(v));
+    return is_due ? try_probe(v, p, round, finding) : TN_OK;
+}
+
+tn_status tn_fill_outputs(tn_verifier *v, tn_finding *finding)
+{
+    int round = 2 + TN_COUNT(probes) * MOST_ROUNDS;
+    for (int i = 0, tried = 0; i < v->inputs.count && tried < MOST_ROUNDS; i++) {
+        probe p = {"one input below zero", TN_DRAW_ONE_NEGATIVE, READS_FLOATS, TN_MAY_OVERFLOW,
+                   .negative = tn_output(v->inputs.at[i], 0)}; /* It may be a threshold. */
+        if (!tn_dtype_in(p.negative->desc.dtype, TN_FLOATS))
+            continue;
+        TN_TRY(try_filler(v, &p, &round, finding));
+        tried++;
+    }
+    for (int i = 0; i < TN_COUNT(fillers); i++)
+        TN_TRY(try_filler(v, &fillers[i], &round, finding));
     return TN_OK;
 }

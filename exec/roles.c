@@ -32,45 +32,57 @@ static tn_dim length_of(const tn_value *table, int64_t axis)
     return axis >= 0 && axis < table->desc.shape.rank ? table->desc.shape.dims[axis] : TN_UNKNOWN;
 }
 
-static void bound_by(search *s, tn_dim length)
-{
-    length = length == TN_UNKNOWN ? length : tn_dim_at_sizes(s->sizes, length);
-    if (tn_dim_is_number(length) && length > 0)
-        s->role.bound = tn_min(s->role.bound, length);
-}
-
 /* Each row of the indices addresses the leading axes of the table. */
-static void bound_by_rows(search *s, const tn_node *user, const tn_value *indices)
+static int lengths_of_rows(const tn_node *user, const tn_value *indices, tn_dim *lengths)
 {
     const tn_index_params *p = user->params;
     tn_dim depth = length_of(indices, indices->desc.shape.rank - 1);
-    for (int i = 0; tn_dim_is_number(depth) && i < tn_min(depth, TN_MAX_RANK); i++)
-        bound_by(s, !p->from_zeros       ? length_of(tn_input(user, 0), p->batch_dims + i)
-                    : i < p->sizes.count ? p->sizes.at[i]
-                                         : TN_UNKNOWN);
+    int count = tn_dim_is_number(depth) ? (int)tn_min(depth, TN_MAX_RANK) : 0;
+    for (int i = 0; i < count; i++)
+        lengths[i] = !p->from_zeros       ? length_of(tn_input(user, 0), p->batch_dims + i)
+                     : i < p->sizes.count ? p->sizes.at[i]
+                                          : TN_UNKNOWN;
+    return count;
 }
 
-static bool note_index(search *s, const tn_node *user, int operand)
+int tn_indexed_lengths(const tn_node *user, int operand, tn_dim *lengths)
 {
     const tn_index_params *p = user->params;
-    const tn_value *result = tn_output(user, 0);
-    if (user->kind == TN_VARIABLE_READ && operand == 1 && tn_input(user, 0)->desc.contents)
-        bound_by(s,
-                 length_of(&(tn_value){.desc.shape = tn_input(user, 0)->desc.contents->shape}, 0));
+    const tn_value *table = tn_input(user, 0);
+    if (user->kind == TN_VARIABLE_READ && operand == 1 && table->desc.contents)
+        *lengths = length_of(&(tn_value){.desc.shape = table->desc.contents->shape}, 0);
     else if (user->kind == TN_CASE && operand == 0)
-        bound_by(s, tn_node_body_count(user));
+        *lengths = tn_node_body_count(user);
     else if (p && (user->kind == TN_GATHER || user->kind == TN_GATHER_ELEMENTS) && operand == 1)
-        bound_by(s, length_of(tn_input(user, 0), ((const tn_axis_params *)user->params)->axis));
+        *lengths = length_of(table, ((const tn_axis_params *)user->params)->axis);
     else if (p && user->kind == TN_SCATTER_ELEMENTS && operand == p->indices)
-        bound_by(s, length_of(tn_input(user, 0), p->axis));
+        *lengths = length_of(table, p->axis);
     else if (p && (user->kind == TN_GATHER_ND || user->kind == TN_SCATTER_ND) &&
              operand == p->indices)
-        bound_by_rows(s, user, tn_input(user, operand));
+        return lengths_of_rows(user, tn_input(user, operand), lengths);
     else if (p && user->kind == TN_ONE_HOT && operand == 0)
-        bound_by(s, length_of(result, ((const tn_one_hot_params *)user->params)->axis));
+        *lengths = length_of(tn_output(user, 0), ((const tn_one_hot_params *)user->params)->axis);
+    else if (p && user->kind == TN_REVERSE_SEQUENCE && operand == 1) /* From none to all. */
+        *lengths = tn_dim_add(
+            length_of(table, ((const tn_reverse_sequence_params *)user->params)->time_axis), 1);
     else
-        return false;
-    return true;
+        return 0;
+    return 1;
+}
+
+static bool note_index(search *s, trail t, const tn_node *user, int operand)
+{
+    tn_dim lengths[TN_MAX_RANK];
+    int count = tn_indexed_lengths(user, operand, lengths);
+    for (int i = 0; i < count; i++) {
+        tn_dim length =
+            lengths[i] == TN_UNKNOWN ? TN_UNKNOWN : tn_dim_at_sizes(s->sizes, lengths[i]);
+        if (tn_dim_is_number(length) && length > 0) {
+            s->role.bound = tn_min(s->role.bound, length);
+            s->role.is_index |= t.is_same;
+        }
+    }
+    return count > 0;
 }
 
 static void enter_bodies(search *s, trail t, const tn_node *user, int operand)
@@ -116,7 +128,7 @@ static void visit(search *s, trail t, const tn_node *user, int operand)
         s->role.sides[0] = t.has_sides ? t.sides[0] : 1;
         s->role.sides[1] = t.has_sides ? t.sides[1] : 0;
     }
-    if (decides || (!t.has_sides && note_index(s, user, operand)))
+    if (decides || (!t.has_sides && note_index(s, t, user, operand)))
         return;
     enter_bodies(s, t, user, operand);
     if (!result || user->kind == TN_SHAPE || tn_is(user, TN_CONTROL))
@@ -143,7 +155,7 @@ tn_role tn_role_of(const tn_sizes *sizes, const tn_value *input)
 {
     search s;
     s.sizes = sizes;
-    s.role = (tn_role){.bound = INT64_MAX, input->desc.dtype == TN_BOOL, {1, 0}};
+    s.role = (tn_role){.bound = INT64_MAX, .is_flag = input->desc.dtype == TN_BOOL, {1, 0}};
     s.count = 0;
     follow(&s, (trail){.is_same = true}, input);
     for (int next = 0; next < s.count; next++)

@@ -69,76 +69,112 @@ static const char *sizes_text(const tn_verifier *v)
     return tn_text_string(&text);
 }
 
-typedef struct mismatch {
-    const tn_value *output;
-    const tn_tensor *expected;
-    tn_difference difference;
-    const char *text;
-} mismatch;
+typedef TN_VEC(tn_mismatch) mismatches;
 
-typedef TN_VEC(mismatch) mismatches;
+const tn_value *tn_unfilled_output(const tn_verifier *v)
+{
+    for (int i = 0; i < v->outputs.count; i++)
+        if (!v->is_filled[i])
+            return v->outputs.at[i];
+    return NULL;
+}
 
-/* Returns whether all the numbers are NaN. */
-static bool compare_outputs(tn_verifier *v, mismatches *found)
+static void note_error(const tn_verifier *v, const tn_difference *d)
+{
+    v->result->largest_error = fmax(v->result->largest_error, d->error);
+}
+
+/* Returns whether all the numbers are NaN. `has_numbers` is by output. */
+static bool compare_outputs(tn_verifier *v, mismatches *found, bool *has_numbers)
 {
     bool saw_nan = false, saw_numbers = false;
+    tn_measure by_peers = {v->measure.tolerance, v->measure.leniency, .is_by_peers = true};
     for (int i = 0; i < v->outputs.count; i++) {
         const tn_value *output = v->outputs.at[i];
         const tn_tensor *expected = tn_executor_fetch(v->first, output),
                         *actual = tn_executor_fetch(v->second, v->namesakes.at[i]);
-        tn_difference d = tn_compare_leniently(expected, actual, v->tolerance, v->leniency);
-        v->result->largest_error = fmax(v->result->largest_error, d.error);
+        tn_difference d = tn_compare_by(expected, actual, by_peers);
         if (tn_differs(&d))
             TN_PUSH(v->arena, *found,
-                    (mismatch){output, tn_retain(expected), d,
-                               tn_difference_text(v->arena, expected, actual, &d)});
+                    (tn_mismatch){i, tn_retain(expected), tn_retain(actual),
+                                  tn_compare_by(expected, actual, v->measure)});
+        note_error(v, tn_differs(&d) ? &TN_LAST(*found).difference : &d);
         v->handle = tn_dtype_in(expected->dtype, TN_HANDLES) ? output : v->handle;
         saw_nan |= d.all_nan;
-        saw_numbers |= !d.all_nan && expected->count > 0;
+        has_numbers[i] = expected->count > 0;
+        saw_numbers |= !d.all_nan && has_numbers[i];
         v->saw_variety |=
-            v->leniency != TN_NON_FINITE_ALIKE && !d.all_nan && !d.all_same && expected->count > 0;
+            by_peers.leniency != TN_NON_FINITE_ALIKE && !d.all_nan && !d.all_same && has_numbers[i];
     }
     v->saw_nan |= saw_nan && saw_numbers;
     return saw_nan && !saw_numbers;
 }
 
-static tn_status blame(tn_verifier *v, const mismatch *m)
+static tn_status blame(tn_verifier *v, const tn_mismatch *m)
 {
-    const tn_value *diverging = m->output;
+    const tn_value *output = v->outputs.at[m->output], *diverging = output;
+    const char *text = tn_difference_text(v->arena, m->expected, m->actual, &m->difference);
+    note_error(v, &m->difference);
     if (!v->trial->is_window)
-        TN_TRY(tn_find_divergence(v, m->output, (tn_tensor_observer){0}, &diverging));
+        TN_TRY(tn_find_divergence(v, output, (tn_tensor_observer){0}, &diverging));
     v->result->first_divergence = diverging->name;
     tn_set_error("the %s '%s' differs%s: %s", v->trial->is_window ? "tensor" : "output",
-                 m->output->name, sizes_text(v), m->text);
+                 output->name, sizes_text(v), text);
+    return TN_OK;
+}
+
+/* Noise in one output is the finding only if no other one differs. */
+static tn_status weigh(tn_verifier *v, const mismatches *found, bool are_exact, tn_finding *finding)
+{
+    const tn_mismatch *noisy = NULL;
+    for (int i = 0; i < found->count; i++) {
+        tn_mismatch *m = &found->at[i];
+        bool is_faint = !tn_differs(&m->difference);
+        if (is_faint ? tn_is_cancellation(v, m) : tn_is_noise(v, m, are_exact)) {
+            noisy = is_faint ? noisy : m;
+            continue;
+        }
+        *finding = TN_DIFFER;
+        v->measure.is_by_peers = is_faint; /* Inner tensors are measured as the output was. */
+        return blame(v, m);
+    }
+    if (noisy)
+        tn_set_error(
+            "the output '%s' differs (%s), but little more than it does when the first "
+            "model's numbers change in their last bits",
+            v->outputs.at[noisy->output]->name,
+            tn_difference_text(v->arena, noisy->expected, noisy->actual, &noisy->difference));
+    else if (*finding == TN_ALL_NAN)
+        tn_set_error("the outputs are all NaN");
+    *finding = noisy ? TN_NOISY : *finding;
     return TN_OK;
 }
 
 static tn_status judge(tn_verifier *v, const tn_drawing *how, tn_finding *finding)
 {
     mismatches found = {0};
-    *finding = compare_outputs(v, &found) ? TN_ALL_NAN : TN_AGREE;
-    if (*finding == TN_ALL_NAN)
-        tn_set_error("the outputs are all NaN");
+    bool *has_numbers = TN_ARRAY(v->arena, bool, v->outputs.count);
+    v->measure.is_by_peers = false;
+    *finding = compare_outputs(v, &found, has_numbers) ? TN_ALL_NAN : TN_AGREE;
+    tn_status status = weigh(v, &found, how->style == TN_DRAW_TIES, finding);
     for (int i = 0; i < found.count; i++) {
-        const mismatch *m = &found.at[i];
-        if (!tn_is_noise(v, m->output, m->expected, &m->difference, how->style == TN_DRAW_TIES)) {
-            *finding = TN_DIFFER;
-            return blame(v, m);
-        }
-        tn_release(m->expected);
-        *finding = TN_NOISY;
-        tn_set_error("the output '%s' differs (%s), but little more than it does when the first "
-                     "model's numbers change in their last bits",
-                     m->output->name, m->text);
+        tn_release(found.at[i].expected);
+        tn_release(found.at[i].actual);
     }
-    return TN_OK;
+    for (int i = 0; i < v->outputs.count && *finding == TN_AGREE; i++) {
+        v->is_filled[i] |= has_numbers[i];
+        v->saw_reals |= has_numbers[i] &&
+                        !tn_dtype_in(v->outputs.at[i]->desc.dtype, TN_INTEGERS | TN_ONLY(TN_BOOL));
+    }
+    v->result->samples += *finding != TN_ALL_NAN;
+    return status;
 }
 
 /* Inputs that the caller gave are bad input if the first graph refuses them. */
 static tn_status run_both(tn_verifier *v, tn_finding *finding)
 {
     const tn_trial *t = v->trial;
-    bool is_given = v->latest.feeds.count == t->options->feed_count && !t->is_window;
+    bool is_given = !v->latest.is_drawn && !t->is_window;
     tn_status status = run(v->first, &v->latest.feeds);
     if (status == TN_UNSUPPORTED || (status == TN_INVALID && !is_given)) {
         *finding = status == TN_INVALID ? TN_UNSUITABLE : TN_BEYOND;
@@ -157,20 +193,33 @@ static tn_status run_both(tn_verifier *v, tn_finding *finding)
     return TN_OK;
 }
 
+/* A window's difference counts only on inputs that it can have. */
+static void discard_if_impossible(tn_verifier *v, tn_verification earlier, tn_finding *finding)
+{
+    const char *reason = tn_strdup(v->arena, tn_error());
+    if (!tn_meets_demands(v)) {
+        *v->result = earlier;
+        *finding = TN_UNSUITABLE;
+        reason = "the drawn inputs break what the graph demands outside the window";
+    }
+    tn_set_error("%s", reason);
+}
+
 tn_status tn_try_sample(tn_verifier *v, tn_drawing how, tn_finding *finding)
 {
     how.options = v->trial->options;
     how.pool = v->trial->runtime->pool;
     how.repeats = v->trial->is_window;
+    how.omits_optionals = how.options->feed_count > 0;
     release_latest(v);
     tn_status status = tn_draw_sample(v->arena, v->inference, &v->inputs, &how, &v->latest);
     *finding = status == TN_UNSUPPORTED ? TN_NOT_DRAWN : TN_AGREE;
     if (status != TN_OK)
         return status == TN_UNSUPPORTED ? TN_OK : status;
+    tn_verification earlier = *v->result;
     TN_TRY(run_both(v, finding));
-    if (*finding != TN_AGREE)
-        return TN_OK;
-    TN_TRY(judge(v, &how, finding));
-    v->result->samples += *finding != TN_ALL_NAN;
+    TN_TRY(*finding == TN_AGREE ? judge(v, &how, finding) : TN_OK);
+    if (*finding == TN_DIFFER && v->trial->is_window)
+        discard_if_impossible(v, earlier, finding);
     return TN_OK;
 }

@@ -66,10 +66,10 @@ static bool is_broken(const tn_sizes *sizes, tn_constraint c)
         (tn_constraint){c.relation, tn_dim_at_sizes(sizes, c.a), tn_dim_at_sizes(sizes, c.b)});
 }
 
-static bool may_hold(const search *s)
+bool tn_may_hold(const tn_sizes *sizes, const tn_constraint *constraints, int count)
 {
-    for (int i = 0; i < s->constraints.count; i++)
-        if (is_broken(s->sizes, s->constraints.at[i]))
+    for (int i = 0; i < count; i++)
+        if (is_broken(sizes, constraints[i]))
             return false;
     return true;
 }
@@ -97,7 +97,7 @@ static bool assign(search *s, int index)
     int64_t first = first_to_try(&s->hint, size, index);
     for (int64_t i = 0; i < LARGEST_TRIED && s->tries < MOST_TRIES; i++, s->tries++) {
         size->size = first + i <= LARGEST_TRIED ? first + i : LARGEST_TRIED - i;
-        if (may_hold(s) && assign(s, index + 1))
+        if (tn_may_hold(s->sizes, s->constraints.at, s->constraints.count) && assign(s, index + 1))
             return true;
     }
     size->size = size->symbol;
@@ -121,6 +121,34 @@ static void prefer_nonempty(tn_arena *arena, search *s, const tn_graph *graph)
     }
 }
 
+static void make_room(tn_arena *arena, search *s, const tn_node *user, int operand)
+{
+    const tn_tensor *indices = tn_value_constant(tn_input(user, operand));
+    tn_dim lengths[TN_MAX_RANK];
+    int count = indices && tn_dtype_in(indices->dtype, TN_INTEGERS) && user->kind != TN_ONE_HOT
+                    ? tn_indexed_lengths(user, operand, lengths)
+                    : 0;
+    for (int axis = 0; axis < count; axis++) {
+        if (tn_dim_is_number(lengths[axis]) || lengths[axis] == TN_UNKNOWN)
+            continue;
+        int64_t last = 0;
+        for (int64_t i = axis; i < indices->count; i += count) {
+            int64_t index = tn_tensor_integer(indices, i);
+            last = tn_max(last, index < 0 ? -(index + 1) : index);
+        }
+        if (last > 0 && last < LARGEST_TRIED)
+            TN_PUSH(arena, s->constraints, (tn_constraint){TN_IS_AT_MOST, last + 1, lengths[axis]});
+    }
+}
+
+/* Inference leaves it to the kernel to refuse a constant index that is out of range. */
+static void prefer_room_for_indices(tn_arena *arena, search *s, const tn_graph *graph)
+{
+    TN_EACH_NODE (node, graph)
+        for (int i = 0; i < node->inputs.count && !node->unneeded; i++)
+            make_room(arena, s, node, i);
+}
+
 tn_status tn_choose_sizes(const tn_inference *inference, tn_size_hint hint, tn_sizes *sizes)
 {
     tn_arena *arena = tn_arena_new(inference->arena);
@@ -128,6 +156,7 @@ tn_status tn_choose_sizes(const tn_inference *inference, tn_size_hint hint, tn_s
     for (int i = 0; i < inference->constraints.count; i++)
         TN_PUSH(arena, s.constraints, inference->constraints.at[i]);
     prefer_nonempty(arena, &s, inference->model->graph);
+    prefer_room_for_indices(arena, &s, inference->model->graph);
 
     bool found = sizes->count <= MOST_SYMBOLS && assign(&s, 0);
     s.constraints.count = inference->constraints.count;

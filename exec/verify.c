@@ -1,4 +1,4 @@
-/* Looks for two sets of inputs on which the first graph runs, and gives the verdict. */
+/* Plans both graphs, has each set of feeds tried, and gives the verdict. */
 #include <math.h>
 
 #include "exec/verifier.h"
@@ -86,178 +86,105 @@ static tn_nodes inputs_of_both(const tn_verifier *v)
     return inputs;
 }
 
-tn_size_hint tn_hint_for(int set, const tn_sizes *first)
-{
-    return set == TN_LEAST_SIZES ? (tn_size_hint){{1, 1, 1}}
-                                 : (tn_size_hint){.earlier = first, .times = 1, .plus = 1};
-}
-
-typedef struct attempt {
-    tn_style style;
-    tn_size_hint hint;
-} attempt;
-
-/* Inference does not know what a branch or a loop demands of sizes, nor what any op demands of
- * elements. So inputs that the graph refuses are followed by those of other common kinds. */
-static const attempt first_attempts[] = {
-    {TN_DRAW_USUAL},
-    {TN_DRAW_POSITIVE},
-    {TN_DRAW_USUAL, {{[TN_IN_MIDDLE] = 32, [TN_AT_END] = 32}}},
-    {TN_DRAW_USUAL, {{[TN_IN_MIDDLE] = 1, [TN_AT_END] = 256}}},
-    {TN_DRAW_USUAL, {{[TN_IN_MIDDLE] = 1, [TN_AT_END] = 512}}},
-    {TN_DRAW_USUAL, {{[TN_IN_MIDDLE] = 32, [TN_AT_END] = 3}}},
-    {TN_DRAW_POSITIVE, {{1, 1, 1}}},
-};
-
-/* If no attempt runs, the first one's message stands. */
-static tn_status try_attempts(tn_verifier *v, tn_drawing how, const attempt *attempts, int count,
-                              tn_style *style, tn_finding *finding)
+/* A difference in any set comes before what another one left open. */
+static tn_status try_feed_sets(tn_verifier *v, const tn_run_options *given, tn_run_options *current,
+                               tn_finding *finding)
 {
     const char *reason = NULL;
-    for (int i = 0; i < count; i++) {
-        how.style = v->trial->is_window && attempts[i].style == TN_DRAW_USUAL ? TN_DRAW_WIDE
-                                                                              : attempts[i].style;
-        how.hint = attempts[i].hint;
-        *style = attempts[i].style;
-        TN_TRY(tn_try_sample(v, how, finding));
-        if (!tn_may_do_better(*finding))
-            return TN_OK;
-        reason = reason ? reason : tn_strdup(v->arena, tn_error());
-        bool has_elements = v->latest.drawn > 0, has_sizes = v->latest.has_free_sizes;
-        if (*finding == TN_NOT_DRAWN || !(has_sizes || (has_elements && i == 0)))
-            break;
-    }
-    tn_set_error("%s", reason);
-    return TN_OK;
-}
-
-static tn_drawing drawing_for(const tn_verifier *v, int set)
-{
-    const tn_trial *t = v->trial;
-    return (tn_drawing){
-        .round = set, .sizes = t->sizes ? &t->sizes[set] : NULL, .varies_defaults = t->is_window};
-}
-
-static tn_status try_first(tn_verifier *v, tn_style *style, tn_finding *finding)
-{
-    return try_attempts(v, drawing_for(v, TN_FIRST_SIZES), first_attempts, TN_COUNT(first_attempts),
-                        style, finding);
-}
-
-static tn_status try_ranks(tn_verifier *v, tn_style *style, tn_finding *finding)
-{
-    const char *reason = tn_strdup(v->arena, tn_error());
-    const tn_nodes inputs = v->inputs;
-    for (int guess = 0; tn_may_do_better(*finding); guess++) {
+    *finding = TN_AGREE;
+    for (int set = 0; set < tn_feed_set_count(given) && *finding != TN_DIFFER; set++) {
+        tn_finding own = TN_AGREE;
+        *current = tn_with_feed_set(v->arena, given, set);
         v->inference = v->trial->inference;
-        v->inputs = inputs;
-        tn_status status =
-            tn_guess_ranks(v->arena, v->trial->options, guess, &v->inference, &v->inputs);
-        if (status == TN_NOT_FOUND)
-            break;
-        TN_TRY(status == TN_OK ? try_first(v, style, finding) : TN_OK);
+        v->inputs = inputs_of_both(v);
+        tn_status status = tn_try_samples(v, set == tn_feed_set_count(given) - 1, &own);
+        if (status != TN_OK || own != TN_AGREE)
+            tn_locate_feed_set(given, set);
+        TN_TRY(status);
+        if (own == TN_DIFFER || (own != TN_AGREE && !reason)) {
+            *finding = own;
+            reason = tn_strdup(v->arena, tn_error());
+        }
+        tn_release_runs(v);
     }
-    if (tn_may_do_better(*finding))
+    if (reason)
         tn_set_error("%s", reason);
     return TN_OK;
 }
 
-/* The last attempt has the first sizes again, and so only other flags and numbers. */
-static tn_status try_second(tn_verifier *v, tn_style style, tn_finding *finding)
+static bool is_always_empty(const tn_value *value)
 {
-    const tn_sizes *first = &v->basis.sizes;
-    const attempt attempts[] = {{style, tn_hint_for(TN_OTHER_SIZES, first)},
-                                {style, {.earlier = first, .times = 2}},
-                                {style, {.earlier = first, .times = 1}}};
-    TN_TRY(try_attempts(v, drawing_for(v, TN_OTHER_SIZES), attempts, TN_COUNT(attempts), &style,
-                        finding));
-    bool is_same = v->basis.has_free_sizes && v->latest.sizes.count == first->count;
-    for (int i = 0; is_same && i < first->count; i++)
-        is_same = v->latest.sizes.at[i].size == first->at[i].size;
-    if (tn_may_do_better(*finding) || is_same)
-        v->result->warning = is_same || !v->basis.has_flags
-                                 ? "only one set of sizes was found at which the first model runs"
-                                 : "the first model does not run with its flags the other way";
-    return TN_OK;
+    for (int i = 0; i < value->desc.shape.rank; i++)
+        if (value->desc.shape.dims[i] == 0)
+            return true;
+    return false;
 }
 
-static tn_status list_errors(tn_verifier *v)
+/* What outputs that agreed leave open. */
+static tn_finding review(const tn_verifier *v)
 {
-    const char *reason = tn_strdup(v->arena, tn_error());
-    if (v->trial->each_tensor.observe)
-        TN_TRY(tn_find_divergence(v, NULL, v->trial->each_tensor, &(const tn_value *){NULL}));
-    tn_set_error("%s", reason);
-    return TN_OK;
-}
-
-static tn_status try_samples(tn_verifier *v, tn_finding *finding)
-{
-    tn_style style;
-    TN_TRY(try_first(v, &style, finding));
-    TN_TRY(*finding == TN_NOT_DRAWN ? try_ranks(v, &style, finding) : TN_OK);
-    v->basis = v->latest;
-    if (*finding == TN_AGREE && (v->basis.has_symbols || v->basis.has_flags)) {
-        TN_TRY(try_second(v, style, finding));
-        *finding = tn_may_do_better(*finding) ? TN_AGREE : *finding;
-    }
-    TN_TRY(*finding == TN_AGREE && v->trial->probing != TN_PROBE_NEVER ? tn_probe(v, finding)
-                                                                       : TN_OK);
-    if (!v->trial->each_tensor.observe || v->result->samples == 0)
-        return TN_OK;
-    if (*finding == TN_AGREE) { /* The table is about ordinary inputs. */
-        v->leniency = TN_NEAR_OVERFLOW;
-        v->trial->runtime->max_iterations = v->trial->options->max_iterations;
-        TN_TRY(tn_try_sample(v, (tn_drawing){.style = style, .sizes = &v->basis.sizes}, finding));
-        v->result->samples--;
-    }
-    return *finding == TN_AGREE || v->result->first_divergence || *finding == TN_NOISY
-               ? list_errors(v)
-               : TN_OK;
-}
-
-static tn_status verify(tn_verifier *v)
-{
-    TN_TRY(plan_both(v));
-    if (!v->second || !v->first || v->result->reason)
-        return TN_OK;
-    tn_finding finding;
-    v->inputs = inputs_of_both(v);
-    TN_TRY(try_samples(v, &finding));
-    tn_release_runs(v);
-    if (v->trial->finding)
-        *v->trial->finding = v->handle ? TN_NOT_DRAWN : finding;
-    if (finding != TN_AGREE)
-        return conclude(v, finding == TN_DIFFER ? TN_FAILED : TN_UNVERIFIED);
+    const tn_value *empty = tn_unfilled_output(v);
     if (v->handle) {
         tn_set_error("the output '%s' is a list or a variable, which tenon does not compare",
                      v->handle->name);
-        return conclude(v, TN_UNVERIFIED);
+        return TN_NOT_DRAWN;
     }
-    if (!v->saw_variety || v->saw_nan)
+    if (empty && !v->saw_reals) {
+        tn_set_error(
+            "the output '%s' is empty on all inputs that were tried; give feeds, shapes or "
+            "ranges that fill it",
+            empty->name);
+        return TN_EMPTY;
+    }
+    if (empty)
+        v->result->warning =
+            tn_format(v->trial->inference->model->arena,
+                      "the output '%s' is empty on all inputs that were tried", empty->name);
+    else if (!v->saw_variety || v->saw_nan)
         v->result->warning = v->saw_nan ? "an output is all NaN"
                                         : "every output is empty or holds one repeated value";
-    return TN_OK;
+    return TN_AGREE;
 }
 
-static tn_status verify_guarded(tn_verifier *v)
+/* The verifier's trial has `current` for its options. */
+static tn_status verify(tn_verifier *v, const tn_run_options *given, tn_run_options *current)
 {
-    TN_GUARDED(verify(v));
+    TN_TRY(tn_check_given(v->arena, v->trial->inference->model->graph, given));
+    TN_TRY(plan_both(v));
+    if (!v->second || !v->first || v->result->reason)
+        return TN_OK;
+    v->is_filled = TN_ARRAY(v->arena, bool, v->outputs.count);
+    for (int i = 0; i < v->outputs.count; i++)
+        v->is_filled[i] = is_always_empty(v->outputs.at[i]);
+    tn_finding finding;
+    TN_TRY(try_feed_sets(v, given, current, &finding));
+    finding = finding == TN_AGREE ? review(v) : finding;
+    if (v->trial->finding)
+        *v->trial->finding = finding;
+    return finding == TN_AGREE ? TN_OK
+                               : conclude(v, finding == TN_DIFFER ? TN_FAILED : TN_UNVERIFIED);
+}
+
+static tn_status verify_guarded(tn_verifier *v, const tn_run_options *given,
+                                tn_run_options *current)
+{
+    TN_GUARDED(verify(v, given, current));
 }
 
 tn_status tn_verify_graphs(const tn_trial *trial, tn_verification *verification)
 {
-    tn_verifier v = {trial->runtime->arena,
-                     trial,
-                     verification,
-                     .inference = trial->inference,
-                     .tolerance = trial->tolerance,
-                     .leniency = TN_NEAR_OVERFLOW};
+    tn_run_options current = *trial->options;
+    tn_trial own = *trial;
+    own.options = &current;
+    tn_verifier v = {trial->runtime->arena, &own, verification,
+                     .measure = {trial->tolerance, TN_NEAR_OVERFLOW}};
+    tn_tolerance *tolerance = &v.measure.tolerance;
     *verification = (tn_verification){TN_PASSED};
     trial->runtime->is_brief = true;
-    if (!v.tolerance.has_rtol)
-        v.tolerance.rtol = coarsest_rtol(trial->inference->model->graph, trial->is_window);
-    v.tolerance.has_rtol |= v.tolerance.rtol > 0;
-    tn_status status = verify_guarded(&v);
+    if (!tolerance->has_rtol)
+        tolerance->rtol = coarsest_rtol(trial->inference->model->graph, trial->is_window);
+    tolerance->has_rtol |= tolerance->rtol > 0;
+    tn_status status = verify_guarded(&v, trial->options, &current);
     if (status != TN_NO_MEMORY)
         return status;
     *verification =

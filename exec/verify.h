@@ -22,6 +22,7 @@ typedef enum tn_finding {
     TN_ALL_NAN,    /* Other inputs may do better, */
     TN_UNSUITABLE, /* as here, where the first graph refused them, */
     TN_NOT_DRAWN,  /* and here, where there were none. */
+    TN_EMPTY,      /* No inputs were found that give the outputs elements. */
     TN_BEYOND,     /* A kernel is missing. */
 } tn_finding;
 
@@ -41,7 +42,9 @@ typedef struct tn_trial {
     tn_tolerance tolerance;
     tn_tensor_observer each_tensor;
 
-    bool is_window;        /* Outputs correspond in order, and the tolerance is tight. */
+    bool is_window;      /* Outputs correspond in order, and the tolerance is tight. */
+    tn_inference *whole; /* Of the graph that the window was cut from, */
+    const tn_value *const *originals[2]; /* and its values, by side and id; NULL for new ones. */
     const tn_sizes *sizes; /* Or NULL: for each set, symbols that have theirs already. */
     tn_probing probing;
     tn_finding *finding; /* Or NULL. It is set if the graphs could be planned. */

@@ -63,6 +63,7 @@ void tn_graph_copy(tn_graph *copy, const tn_graph *graph)
             twin->origin = value->origin;
             twin->port = value->port;
             twin->is_misplaced = value->is_misplaced;
+            twin->is_optional = value->is_optional;
         }
         (void)tn_claim_names(copies[node->id]); /* They were distinct in the original. */
     }

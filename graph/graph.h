@@ -59,6 +59,7 @@ struct tn_value {
     const void *origin;
     const char *port;  /* What a TensorFlow function calls the output, as "y:0". */
     bool is_misplaced; /* Its op is unknown, so that name may belong to another index. */
+    bool is_optional;  /* An input of optional type, which a caller may leave out. */
 };
 
 /* What a walk over all nodes reads comes first. */

@@ -121,17 +121,20 @@ static tn_verification compare(const tn_rewrite *rw, const tn_excerpt *excerpt, 
     inherit_constraints(rw->inference, before);
     uint64_t likeness = likeness_of(likeness_of(0, excerpt->before->graph), excerpt->after->graph);
     bool is_known = tn_map_get_bytes(&audit->probed, &likeness, sizeof likeness);
-    tn_trial trial = {
-        &runtime,
-        before,
-        excerpt->after->graph,
-        &(tn_run_options){.seed = audit->options.seed, .device = audit->options.device},
-        .is_window = true,
-        .sizes = is_heavy(excerpt->before->graph) ? audit->small_sizes : audit->sizes,
-        .probing = is_suspect ? TN_PROBE_ALWAYS
-                   : is_known ? TN_PROBE_NEVER
-                              : TN_PROBE_IF_CHEAP,
-        .finding = finding};
+    tn_trial trial = {&runtime,
+                      before,
+                      excerpt->after->graph,
+                      &(tn_run_options){.seed = audit->options.seed,
+                                        .max_iterations = audit->options.max_iterations,
+                                        .device = audit->options.device},
+                      .is_window = true,
+                      .whole = rw->inference,
+                      .originals = {excerpt->originals[0], excerpt->originals[1]},
+                      .sizes = is_heavy(excerpt->before->graph) ? audit->small_sizes : audit->sizes,
+                      .probing = is_suspect ? TN_PROBE_ALWAYS
+                                 : is_known ? TN_PROBE_NEVER
+                                            : TN_PROBE_IF_CHEAP,
+                      .finding = finding};
     tn_status status = tn_verify_graphs(&trial, &result);
     if (status == TN_OK && is_slight(&result, *finding)) {
         runtime.preferred_label = TN_REFERENCE;
@@ -222,6 +225,7 @@ static const char *const why_unchecked[] = {
     [TN_ALL_NAN] = "their windows give only NaN",
     [TN_UNSUITABLE] = "their windows do not run on drawn inputs",
     [TN_NOT_DRAWN] = "their windows pass lists, strings or tensors of unknown type",
+    [TN_EMPTY] = "their windows give only empty tensors",
     [TN_BEYOND] = "their windows hold an op that tenon cannot run, or are too large",
 };
 

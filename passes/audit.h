@@ -8,7 +8,7 @@
 
 typedef struct tn_audit {
     tn_runtime *runtime;
-    tn_run_options options; /* Those of the whole model. */
+    tn_run_options options; /* Those of the whole model, with its first set of feeds. */
     bool has_sizes;
     /* Of the model's symbols, so that windows keep its constraints. Heavy ones get smaller ones. */
     tn_sizes sizes[TN_SIZE_SETS], small_sizes[TN_SIZE_SETS];

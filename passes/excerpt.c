@@ -163,8 +163,24 @@ static tn_status connect_operands(copier *c, const tn_node *node, tn_node *copy)
     return TN_OK;
 }
 
-static tn_status copy_side(tn_arena *arena, const tn_values *inputs, const side *s,
-                           tn_miniature miniature, tn_model **model)
+static const tn_value **originals_of(tn_arena *arena, const copier *c, const tn_values *inputs,
+                                     const side *s, const tn_nodes *added)
+{
+    const tn_value **originals = TN_ARRAY(arena, const tn_value *, c->graph->value_ids);
+    for (int i = 0; i < inputs->count; i++)
+        originals[copy_of(c, inputs->at[i])->id] = inputs->at[i];
+    for (int n = 0; n < s->nodes.count + added->count; n++) {
+        bool is_new = n >= s->nodes.count;
+        const tn_node *node = is_new ? added->at[n - s->nodes.count] : s->nodes.at[n];
+        for (int i = 0; i < node->outputs.count && copy_of(c, node->outputs.at[i]); i++)
+            originals[copy_of(c, node->outputs.at[i])->id] = is_new ? NULL : node->outputs.at[i];
+    }
+    return originals;
+}
+
+static tn_status copy_side(tn_arena *arena, const tn_proposal *p, const tn_values *inputs,
+                           const side *s, tn_miniature miniature, tn_model **model,
+                           const tn_value ***originals)
 {
     *model = tn_model_like(arena, s->outputs.at[0]->node->graph->model);
     copier c = {(*model)->graph, .miniature = miniature};
@@ -180,6 +196,7 @@ static tn_status copy_side(tn_arena *arena, const tn_values *inputs, const side 
     }
     for (int i = 0; i < s->outputs.count; i++)
         TN_TRY(tn_graph_add_output(c.graph, copy_of(&c, s->outputs.at[i])));
+    *originals = originals_of(arena, &c, inputs, s, &p->added);
     return TN_OK;
 }
 
@@ -230,8 +247,9 @@ tn_status tn_make_excerpt(tn_arena *arena, const tn_proposal *p, tn_excerpt *exc
     tn_miniature miniature =
         tn_plan_miniature(arena, (tn_nodes[]){before.nodes, after.nodes}, &sources);
     excerpt->is_miniature = miniature.count > 0;
-    TN_TRY(copy_side(arena, &inputs, &before, miniature, &excerpt->before));
-    return copy_side(arena, &inputs, &after, miniature, &excerpt->after);
+    TN_TRY(
+        copy_side(arena, p, &inputs, &before, miniature, &excerpt->before, &excerpt->originals[0]));
+    return copy_side(arena, p, &inputs, &after, miniature, &excerpt->after, &excerpt->originals[1]);
 }
 
 static void reach(window *w, tn_node *node)

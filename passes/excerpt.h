@@ -19,7 +19,8 @@ typedef struct tn_excerpt {
     bool is_miniature;       /* It is cleared if the inputs keep their sizes after all. */
 
     tn_model *before, *after;
-    bool is_complete;   /* No margin could add anything. */
+    const tn_value **originals[2]; /* Of each one's values, by id; NULL for those of new nodes. */
+    bool is_complete;              /* No margin could add anything. */
     bool lacks_context; /* The new nodes read something that nothing here relates to the old. */
 } tn_excerpt;
 

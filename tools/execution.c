@@ -11,7 +11,7 @@ static int allows_tf32;
 static bool accepts_two_devices;
 
 struct poptOption execution_options[] = {
-    {"feed", 0, POPT_ARG_ARGV, &feeds, 0, "Input data, also as FILE.npz; what is missing is drawn",
+    {"feed", 0, POPT_ARG_ARGV, &feeds, 0, "Input data; each FILE.npz is a set of inputs",
      "NAME=FILE.npy"},
     {"range", 0, POPT_ARG_ARGV, &ranges, 0, "Where an input's drawn elements lie", "NAME=LOW:HIGH"},
     {"seed", 0, POPT_ARG_STRING, &seed, 0, "For drawn inputs and random ops", "N"},
@@ -39,29 +39,43 @@ static const char *only_input(const tn_model *model, const char *path)
     return tn_value_name(tn_graph_input(graph, 0));
 }
 
-static void add_feeds(tn_context *context, const tn_model *model, const char *given,
-                      tn_run_options *options)
+/* An .npz without NAME= is a set, and gets its path for a name. */
+static tn_feed_set load_feed(tn_context *context, const tn_model *model, const char *given)
 {
     const char *name = NULL; /* A path may hold an equals sign too, as in runs/lr=0.1/x.npz. */
     const char *path = access(given, F_OK) == 0 ? given : split_assignment(given, &name);
     if (!*path)
         die(EXIT_BAD_INPUT, "--feed takes NAME=FILE.npy or FILE.npz, not '%s'", given);
-    const tn_named_tensor *arrays;
-    int count;
-    check(tn_arrays_load(context, path, &arrays, &count), NULL);
-    if (name && count != 1)
+    tn_feed_set set = {path};
+    check(tn_arrays_load(context, path, &set.feeds, &set.count), NULL);
+    if (name && set.count != 1)
         die(EXIT_BAD_INPUT, "%s: it holds %d arrays, so it cannot feed the one input '%s'", path,
-            count, name);
+            set.count, name);
+    if (set.count == 0)
+        die(EXIT_BAD_INPUT, "%s: it holds no arrays", path);
+    if (!name && (set.count > 1 || *set.feeds->name))
+        return set;
+    tn_named_tensor *one = allocate(1, sizeof *one);
+    *one = (tn_named_tensor){name && *name ? name : only_input(model, path), set.feeds->tensor};
+    return (tn_feed_set){NULL, one, 1};
+}
 
-    tn_named_tensor *all = allocate((size_t)options->feed_count + (size_t)count, sizeof *all);
-    for (int i = 0; i < options->feed_count; i++)
-        all[i] = options->feeds[i];
-    for (int i = 0; i < count; i++) {
-        const char *input = name ? name : arrays[i].name;
-        all[options->feed_count++] =
-            (tn_named_tensor){*input ? input : only_input(model, path), arrays[i].tensor};
+static void add_feeds(tn_context *context, const tn_model *model, tn_run_options *options)
+{
+    size_t count = 0;
+    while (feeds && feeds[count])
+        count++;
+    tn_named_tensor *common = allocate(count, sizeof *common);
+    tn_feed_set *sets = allocate(count, sizeof *sets);
+    for (size_t i = 0; i < count; i++) {
+        tn_feed_set set = load_feed(context, model, feeds[i]);
+        if (set.name)
+            sets[options->feed_set_count++] = set;
+        else
+            common[options->feed_count++] = *set.feeds;
     }
-    options->feeds = all;
+    options->feeds = common;
+    options->feed_sets = sets;
 }
 
 static void add_ranges(tn_run_options *options)
@@ -116,8 +130,7 @@ tn_run_options run_options(tn_context *context, const tn_model *model)
     };
     if (device)
         add_devices(context, &options);
-    for (int i = 0; feeds && feeds[i]; i++)
-        add_feeds(context, model, feeds[i], &options);
+    add_feeds(context, model, &options);
     add_ranges(&options);
     return options;
 }

@@ -102,19 +102,43 @@ typedef struct outcome {
     census before, after;
     tn_optimisation summary;
     tn_verification verification;
+    const tn_optimisation *checks; /* Of each patch, or NULL. */
     const tn_fault *fault;
 } outcome;
+
+/* For want of a verdict on the whole, the passes run again, on the original, with each patch
+ * checked. If that fails too, as for lack of memory, none counts as checked. */
+static const tn_optimisation *check_patches(tn_model *original, tn_optimise_options settings,
+                                            const tn_run_options *run, int64_t patches)
+{
+    tn_optimisation *checks = allocate(1, sizeof *checks);
+    settings.verify_each = run;
+    settings.observe = NULL;
+    progress("checking each patch");
+    if (patches > 0 && tn_optimise(original, &settings, checks) != TN_OK) {
+        tn_unchecked *all = allocate(1, sizeof *all);
+        *all = (tn_unchecked){formatted("%s", tn_error()), patches};
+        *checks = (tn_optimisation){.unchecked = all, .unchecked_count = 1, .fault = checks->fault};
+    }
+    return checks;
+}
 
 static void check_result(outcome *o, tn_model *original, tn_model *model,
                          const tn_optimise_options *settings, const tn_run_options *run)
 {
-    o->fault = o->summary.fault;
-    o->verification = o->fault ? (tn_verification){TN_FAILED, "a patch changes the results"}
-                               : (tn_verification){TN_UNVERIFIED, "the check was skipped"};
-    if (o->fault || no_verify)
+    o->checks = verify_each ? &o->summary : NULL;
+    o->verification = (tn_verification){TN_UNVERIFIED, "the check was skipped"};
+    if (!o->summary.fault && !no_verify) {
+        progress("verifying");
+        check(tn_verify(original, model, run, given_tolerance(), &o->verification), NULL);
+        if (o->verification.verdict == TN_UNVERIFIED && !o->checks)
+            o->checks = check_patches(original, *settings, run, o->summary.patches);
+    }
+    if (o->checks && o->checks->fault) {
+        o->fault = o->checks->fault;
+        o->verification = (tn_verification){TN_FAILED, "a patch changes the results"};
         return;
-    progress("verifying");
-    check(tn_verify(original, model, run, given_tolerance(), &o->verification), NULL);
+    }
     progress("looking for the patch at fault");
     if (o->verification.verdict == TN_FAILED &&
         tn_find_fault(original, settings, run, given_tolerance(), &o->fault) != TN_OK)
@@ -135,8 +159,8 @@ static void report(tn_context *context, const outcome *o, const char *written)
         print_times(&o->summary);
     if (!wants_json)
         print_changes(&o->before, &o->after);
-    if (verify_each)
-        report_checks(answer, &o->summary);
+    if (o->checks)
+        report_checks(answer, o->checks);
     print_verdict(&o->verification);
     if (o->fault)
         report_fault(context, answer, o->fault, reproducer_path());

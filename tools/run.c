@@ -3,12 +3,14 @@
 #include "command.h"
 
 static const char *save, *repeats = "1";
-static int profile;
+static int profile, draws_missing;
 
 static struct poptOption options[] = {
     {"save", 0, POPT_ARG_STRING, &save, 0, "Write the outputs", "FILE.npz"},
     {"repeat", 0, POPT_ARG_STRING, &repeats, 0, "Run this many times", "N"},
     {"profile", 0, POPT_ARG_NONE, &profile, 0, "Show the time that each op takes"},
+    {"draw-missing", 0, POPT_ARG_NONE, &draws_missing, 0,
+     "Draw the inputs that the feeds leave out"},
     BOUNDARY_OPTIONS,
     EXECUTION_OPTIONS,
     {0},
@@ -89,6 +91,31 @@ static json_t *report_outputs(tn_context *context, const tn_graph *graph, const 
     return types;
 }
 
+/* A run has one set of inputs, which may come in several files. */
+static void join_feed_sets(tn_run_options *settings)
+{
+    if (settings->feed_set_count < 2)
+        return;
+    tn_feed_set whole = {"all the .npz files, which make one run"};
+    for (int i = 0; i < settings->feed_set_count; i++)
+        whole.count += settings->feed_sets[i].count;
+    tn_named_tensor *feeds = allocate((size_t)whole.count, sizeof *feeds);
+    whole.feeds = feeds;
+    for (int i = 0; i < settings->feed_set_count; i++)
+        for (int j = 0; j < settings->feed_sets[i].count; j++)
+            *feeds++ = settings->feed_sets[i].feeds[j];
+    settings->feed_sets = memcpy(allocate(1, sizeof whole), &whole, sizeof whole);
+    settings->feed_set_count = 1;
+}
+
+static void run_once(tn_session *session, const char *path)
+{
+    tn_status status = tn_session_run(session);
+    if (status == TN_NOT_FOUND)
+        die(EXIT_BAD_INPUT, "%s: %s; add a --feed, or --draw-missing", path, tn_error());
+    check(status, path);
+}
+
 static int run_model(tn_context *context, const char *const *paths)
 {
     int repeat = (int)parse_integer("repeat", repeats, 1, INT32_MAX);
@@ -96,6 +123,8 @@ static int run_model(tn_context *context, const char *const *paths)
     tn_model *model = load_model(context, paths[0], false);
     tn_run_options settings = run_options(context, model);
     settings.profile = profile;
+    settings.requires_feeds = settings.feed_count + settings.feed_set_count > 0 && !draws_missing;
+    join_feed_sets(&settings);
     tn_session *session;
     progress("running");
     check(tn_session_create(model, &settings, &session), paths[0]);
@@ -103,7 +132,7 @@ static int run_model(tn_context *context, const char *const *paths)
     double *times = allocate((size_t)repeat, sizeof *times);
     for (int i = 0; i < repeat; i++) {
         double start = milliseconds();
-        check(tn_session_run(session), paths[0]);
+        run_once(session, paths[0]);
         times[i] = milliseconds() - start;
     }
     progress(NULL);

@@ -7,7 +7,7 @@ static const char *relative, *absolute;
 
 struct poptOption tolerance_options[] = {
     {"rtol", 0, POPT_ARG_STRING, &relative, 0, "Relative; by default 1e-3 for float32", "X"},
-    {"atol", 0, POPT_ARG_STRING, &absolute, 0, "Absolute; by default rtol times a typical element",
+    {"atol", 0, POPT_ARG_STRING, &absolute, 0, "Absolute; by default rtol times like elements",
      "X"},
     {0},
 };

@@ -20,6 +20,13 @@ typedef struct tn_input_range {
     double low, high;
 } tn_input_range;
 
+/* Inputs that belong together, such as those of one .npz. */
+typedef struct tn_feed_set {
+    const char *name; /* For messages, or NULL. */
+    const tn_named_tensor *feeds;
+    int count;
+} tn_feed_set;
+
 typedef struct tn_run_options {
     int threads;              /* 0 is one for each core. */
     uint64_t seed;            /* For drawn inputs and random ops. */
@@ -36,6 +43,14 @@ typedef struct tn_run_options {
 
     const char *second_device; /* For the second model of a comparison; `device` if NULL. */
     bool allows_tf32;          /* The GPU may round float32 factors to 10 bits of fraction. */
+
+    /* Borrowed. A comparison checks each set together with `feeds`; a session takes at most one.
+     * An input that is fed twice for one run is TN_INVALID. */
+    const tn_feed_set *feed_sets;
+    int feed_set_count;
+    /* A session draws only inputs that have a range. Its run is TN_NOT_FOUND if another one that it
+     * needs has neither feed nor default, and is not of optional type. */
+    bool requires_feeds;
 } tn_run_options;
 
 /* Where the nodes ran that were meant for another device than the CPU. Views, variables and control
@@ -70,7 +85,7 @@ TN_API tn_placement tn_session_placement(const tn_session *session);
 
 /* An element passes if |a - b| <= atol + rtol * |a|, or if both are NaN. */
 typedef struct tn_tolerance {
-    bool has_rtol, has_atol; /* Without them, the dtype and the tensor's magnitude decide. */
+    bool has_rtol, has_atol; /* Without them, the dtype and the elements' magnitudes decide. */
     double rtol, atol;
 } tn_tolerance;
 

@@ -80,6 +80,7 @@ static tn_status read_input(tn_graph *graph, const TnOnnx__ValueInfo *message)
     TN_TRY(tn_onnx_read_type(graph->model, message->type, !graph->owner, &desc));
     tn_node *node = new_source(graph, "input", name);
     node->origin = message;
+    tn_output(node, 0)->is_optional = message->type && message->type->optional_type;
     tn_put_dtype(node, "dtype", desc.dtype);
     tn_put_attr(node, tn_attr_of(arena, "shape", TN_ATTR_SHAPE, &desc.shape));
     for (int i = 0; i < node->attrs.count; i++)

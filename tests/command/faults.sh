@@ -110,9 +110,39 @@ echo 'x = input f32[4]; a = Identity(x); b = org.example.Mystery(a) -> f32[4]
     c = Identity(b); y = Exp(c)' >model.tn
 run 0 opt model.tn -p identity --verify-each
 says "2 patches passed on their own" "unverified: "
+run 0 opt model.tn -p identity --print-changed
+says "2 patches passed on their own" "unverified: "
+(($(grep -c '^patch ' said) == 2)) || fail "it shows the patches twice"
+run 0 opt model.tn -p identity --json
+says '"checked": 2' '"unchecked": {}' '"verdict": "unverified"'
+run 0 opt model.tn -p identity --no-verify
+never_says "on their own"
+echo 'x = input f32[8]; m = org.example.Mystery(x) -> f32[8]; y = LeakyRelu(m, alpha=1.5)' >model.tn
+run 1 opt model.tn -o out.tn -p wrong "${plugins[@]}"
+reproduces wrong/assume-small-slope
+
+# A patch is not blamed for inputs that the rest of the graph would refuse.
+is_not_blamed() {
+    echo "$1" >model.tn
+    run 0 opt model.tn --verify-each
+    says "passed: "
+    never_says "0 patches;"
+}
+is_not_blamed 'x = input f32[T,N]; n = input i64[N]; y = ReverseSequence(x, n)
+    a = Shape(y); after = Add(a, i64(2)); b = Shape(x); before = Mul(b, i64(2)); output y, after, before'
+is_not_blamed 'x = input f32[T,N]; m = input i64[N]; n = Add(m, i64(0)); k = Mul(n, n)
+    y = ReverseSequence(x, k); a = Shape(y); after = Neg(a); b = Shape(x); before = Abs(b)
+    output y, after, before'
+is_not_blamed 'x = input i64[8,2]; end = input i64[1]; part = Slice(x, i64[0], end)
+    same = Identity(part); none = Mul(same, i64[0]); y = Reshape(none, i64[6])'
+is_not_blamed 'x = input i64[8]; w = input i64[5]; end = input i64[1]; part = Slice(x, i64[0], end)
+    y = MatMul(part, w); same = Identity(part); n = Shape(same); none = Mul(same, i64[0])
+    output y, n, none'
 
 # So does a lack of memory.
 echo 'x = input f32[4000,4000]; i = Identity(x); y = Exp(i)' >model.tn
+run 0 opt model.tn -o out.tn --max-memory 32M
+says "unverified: there is not enough memory" "wrote out.tn"
 run 0 opt model.tn -o out.tn --max-memory 32M --verify-each
 says "unverified: there is not enough memory" "wrote out.tn"
 

@@ -1,5 +1,7 @@
+#include <stdio.h>
 #include <string.h>
 
+#include "graph/graph.h"
 #include "graph/tensor.h"
 #include "models.h"
 
@@ -237,6 +239,130 @@ static void a_name_that_was_given_to_other_values_is_not_blamed(void **state)
     assert_string_equal(v.first_divergence, "y");
 }
 
+static tn_verification verify_forms(void **state, const char *form, const char *a, const char *b)
+{
+    tn_verification v;
+    assert_ok(tn_verify(model_from(state, form, a), model_from(state, form, b), NULL,
+                        (tn_tolerance){0}, &v));
+    return v;
+}
+
+static void small_scores_are_checked_beside_large_boxes(void **state)
+{
+    static const char *const layouts[][3] = {
+        {"f32[1,50,4]", "f32[1,50,1]", "2"}, {"f32[1,4,50]", "f32[1,1,50]", "1"},
+        {"f32[4,7,7]", "f32[1,7,7]", "0"},   {"f32[200]", "f32[50]", "0"},
+        {"f32[4]", "f32[1]", "0"},           {"f32[30,3000]", "f32[30,1]", "1"}};
+    for (int i = 0; i < TN_COUNT(layouts); i++) {
+        char form[300];
+        snprintf(form, sizeof form,
+                 "b = input %s; x = input %s; boxes = Mul(b, f32(4000)); p = Sigmoid(x)\n"
+                 "scores = %%s; y = Concat(boxes, scores, axis=%s)",
+                 layouts[i][0], layouts[i][1], layouts[i][2]);
+        tn_verification v = verify_forms(state, form, "Identity(p)", "Sub(f32(1), p)");
+        assert_verdict(v, TN_FAILED, "the output 'y' differs");
+        assert_string_equal(v.first_divergence, "scores");
+        assert_verdict(verify_forms(state, form, "Div(p, f32(3))", "Mul(p, f32(0.33333334))"),
+                       TN_PASSED, "");
+    }
+}
+
+static void a_logit_is_checked_beside_masked_ones(void **state)
+{
+    static const char *const masks[] = {"-1e4", "-1e9", "-3.4028235e38"};
+    for (int i = 0; i < TN_COUNT(masks); i++) {
+        char form[200];
+        snprintf(form, sizeof form,
+                 "x = input f32[5000]; l = %%s; y = Add(l, f32[5000]{0, %s, ...})", masks[i]);
+        assert_verdict(verify_forms(state, form, "Identity(x)", "Neg(x)"), TN_FAILED,
+                       "1 of 5000 elements differ, the worst at [0]");
+        assert_verdict(verify_forms(state, form, "Div(x, f32(3))", "Mul(x, f32(0.33333334))"),
+                       TN_PASSED, "");
+    }
+    const char *drawn = "x = input f32[8,40]; mask = input i64[8,40]; m = Cast(mask, to=1)\n"
+                        "bias = Mul(m, f32(-1e9)); l = %s(x); y = Add(l, bias)";
+    assert_verdict(verify_forms(state, drawn, "Identity", "Neg"), TN_FAILED, "differs");
+}
+
+/* The first column is what rounding leaves of a difference between numbers near 1000. */
+static void what_is_small_by_cancellation_may_be_off_by_its_rounding(void **state)
+{
+    const char *form = "x = input f32[60,5]; a = Mul(x, f32(3000)); b = %s\n"
+                       "c = Mul(x, f32[1000,0,0,0,0]); y = Sub(b, c)";
+    assert_verdict(verify_forms(state, form, "Div(a, f32(3))", "Mul(a, f32(0.33333334))"),
+                   TN_PASSED, "");
+}
+
+static void inputs_are_found_that_fill_the_outputs(void **state)
+{
+    const char *high = "x = input f32[N]; c = Greater(x, f32(50)); k = Compress(x, c); y = %s(k)",
+               *late =
+                   "x = input f32[N,3]; c = input bool[]\n"
+                   "y = If(c, then_branch={ s = Slice(x, i64[5], i64[99]); t = %s(s); output t },"
+                   "else_branch={ e = Slice(x, i64[6], i64[99]); output e })";
+    assert_verdict(verify_forms(state, high, "Abs", "Neg"), TN_FAILED, "with large inputs");
+    assert_verdict(verify_forms(state, high, "Abs", "Identity"), TN_PASSED, "");
+    assert_verdict(verify_forms(state, late, "Abs", "Neg"), TN_FAILED, "with other sizes");
+}
+
+static void outputs_that_stay_empty_are_unverified(void **state)
+{
+    const char *form = "x = input f32[N]; s = Sin(x); c = Greater(s, f32(2)); k = Compress(x, c)\n"
+                       "y = Neg(k); %s";
+    assert_verdict(verify_forms(state, form, "output y", "output y"), TN_UNVERIFIED,
+                   "'y' is empty");
+    assert_verdict(
+        verify_forms(state, form, "n = Shape(y); output y, n", "n = Shape(k); output y, n"),
+        TN_UNVERIFIED, "'y' is empty");
+    tn_verification v = verify_forms(state, form, "output y, s", "output y, s");
+    assert_verdict(v, TN_PASSED, "");
+    assert_non_null(strstr(v.warning, "'y' is empty"));
+    assert_verdict(verify_forms(state, "x = input f32[0,N]; y = %s(x)", "Neg", "Abs"), TN_PASSED,
+                   "");
+}
+
+static void inputs_are_found_that_only_a_kernel_demands(void **state)
+{
+    static const char *const forms[] = {
+        "x = input f32[N,3]; r = Gather(x, i64(70)); y = %s(r)",
+        "x = input f32[N,M]; r = GatherND(x, i64[[-9,50]]); y = %s(r)",
+        "x = input f32[T,N]; n = input i64[N]; r = ReverseSequence(x, n); y = %s(r)",
+        "x = input f32[9,2]; n = input i64[1]; s = Slice(x, i64[0], n); r = Reshape(s, i64[14])\n"
+        "y = %s(r)",
+        "mask = input i64[N,S]; c = CumSum(mask, i64(1)); p = Mul(c, mask)\n"
+        "r = Gather(random f32[512], p); y = %s(r)",
+        "seen = input i64[N,S]; c = CumSum(seen, i64(1)); p = Mul(c, seen)\n"
+        "r = Gather(random f32[512], p); y = %s(r)",
+    };
+    for (int i = 0; i < TN_COUNT(forms); i++) {
+        assert_verdict(verify_forms(state, forms[i], "Neg", "Neg"), TN_PASSED, "");
+        assert_verdict(verify_forms(state, forms[i], "Neg", "Exp"), TN_FAILED, "differs");
+    }
+}
+
+static void every_set_of_feeds_is_checked(void **state)
+{
+    tn_model *a = model_from(state, "x = input f32[]; y = Relu(x)"),
+             *b = model_from(state, "x = input f32[]; y = Abs(x)");
+    const float values[] = {1, -1, 2};
+    tn_named_tensor feeds[TN_COUNT(values)];
+    tn_feed_set sets[TN_COUNT(values)];
+    for (int i = 0; i < TN_COUNT(values); i++) {
+        feeds[i] = (tn_named_tensor){
+            "x", tn_tensor_from(a->arena, TN_FLOAT32, tn_scalar_shape(), TN_FLOAT32, &values[i])};
+        sets[i] = (tn_feed_set){NULL, &feeds[i], 1};
+    }
+    tn_run_options options = {.feed_sets = sets, .feed_set_count = 3};
+    tn_verification v;
+    assert_ok(tn_verify(a, b, &options, (tn_tolerance){0}, &v));
+    assert_verdict(v, TN_FAILED, "with the feeds of set 2");
+    assert_ok(tn_verify(a, a, &options, (tn_tolerance){0}, &v));
+    assert_int_equal(v.samples, 3);
+    assert_fails(tn_session_create(a, &options, &(tn_session *){NULL}), TN_INVALID, "one set");
+    options = (tn_run_options){.feeds = feeds, .feed_count = 2};
+    assert_fails(tn_verify(a, b, &options, (tn_tolerance){0}, &v), TN_INVALID, "'x' is fed twice");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -263,6 +389,13 @@ int main(void)
         model_test(a_tie_that_rounding_breaks_is_unverified),
         model_test(one_unstable_element_does_not_excuse_the_others),
         model_test(a_name_that_was_given_to_other_values_is_not_blamed),
+        model_test(small_scores_are_checked_beside_large_boxes),
+        model_test(a_logit_is_checked_beside_masked_ones),
+        model_test(what_is_small_by_cancellation_may_be_off_by_its_rounding),
+        model_test(inputs_are_found_that_fill_the_outputs),
+        model_test(outputs_that_stay_empty_are_unverified),
+        model_test(inputs_are_found_that_only_a_kernel_demands),
+        model_test(every_set_of_feeds_is_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
