@@ -86,8 +86,11 @@ static tn_status decode_global_pool(tn_call *call)
 {
     TN_TRY(decode_pool(call));
     tn_window *window = &((tn_pool_params *)call->params)->window;
-    for (int i = 0; i < window->rank; i++)
+    for (int i = 0; i < window->rank; i++) {
         window->axes[i].size = tn_operand_shape(call, 0).dims[tn_spatial_axis(window, i)];
+        if (window->axes[i].size == 0)
+            return tn_fail(TN_UNSUPPORTED, "tenon does not pool an empty image");
+    }
     return TN_OK;
 }
 

@@ -119,7 +119,11 @@ static tn_status decode_conv_transpose(tn_call *call)
                           .bias = TN_NO_PORT,
                           .has_sizes = true,
                           .sizes = tn_operand_list(call, 0)};
-    return decode_window(call->node, &p->window);
+    TN_TRY(decode_window(call->node, &p->window));
+    for (int i = 0; depthwise && i < p->window.rank; i++)
+        if (p->window.axes[i].dilation > 1)
+            return tn_fail(TN_UNSUPPORTED, "TensorFlow's CPU kernel ignores these dilations");
+    return TN_OK;
 }
 
 static tn_status decode_pool(tn_call *call)

@@ -78,12 +78,18 @@ static void resize_pixels(const void *argument, int64_t begin, int64_t end, int 
                              tn_min(end - first, r->to)});
 }
 
-static void round_to_integers(double *y, int64_t count, tn_dtype dtype)
+/* As ONNX Runtime does. The margin keeps a flat region at its level. */
+static double whole_part(double x)
+{
+    return trunc(x * (1 + 1e-12));
+}
+
+static void round_to_integers(double *y, int64_t count, tn_dtype dtype, double (*whole)(double))
 {
     double span = ldexp(1, 8 * (int)tn_dtype_size(dtype)),
            low = tn_dtype_in(dtype, TN_SIGNED) ? -span / 2 : 0;
     for (int64_t i = 0; i < count; i++)
-        y[i] = fmin(fmax(rint(y[i]), low), low + span - 1);
+        y[i] = fmin(fmax(whole(y[i]), low), low + span - 1);
 }
 
 static tn_status run_resize(tn_job *job)
@@ -119,7 +125,7 @@ static tn_status run_resize(tn_job *job)
                     resize_pixels, &r);
     }
     if (!copies && tn_dtype_in(result, TN_INTEGERS))
-        round_to_integers(y, tn_result_count(job, 0), result);
+        round_to_integers(y, tn_result_count(job, 0), result, p->interpolation == TN_LINEAR && !p->antialias ? whole_part : rint);
     return TN_OK;
 }
 

@@ -4,8 +4,7 @@
 static float position_of(const tn_resized_axis *a, int64_t index)
 {
     const tn_resize_params *p = a->params;
-    float at = (float)index, from = (float)a->from, to = (float)a->to,
-          exact = p->by_scales || p->aspect != TN_STRETCH ? from * a->scale : to, last = to - 1;
+    float at = (float)index, from = (float)a->from, to = (float)a->to, last = to - 1;
     float centre = p->multiplies ? (at + 0.5F) * (from / to) : (at + 0.5F) / a->scale;
     switch (p->alignment) {
     case TN_ALIGN_CORNERS:
@@ -15,7 +14,7 @@ static float position_of(const tn_resized_axis *a, int64_t index)
     case TN_HALF_PIXEL_OR_FIRST:
         return a->to == 1 ? 0 : centre - 0.5F;
     case TN_HALF_PIXEL_CENTRED:
-        return from / 2 * (1 - to / exact) + centre - 0.5F;
+        return (float)(from / 2 * (1 - to / (from * a->scale)) + (at + 0.5) / a->scale - 0.5);
     case TN_HALF_PIXEL_SHIFTED:
         return centre;
     case TN_ALIGN_REGION:
@@ -29,8 +28,9 @@ static float position_of(const tn_resized_axis *a, int64_t index)
 static double nearest_to(const tn_resized_axis *a, double position)
 {
     tn_nearest nearest = a->params->nearest;
+    double half = 0.5 + a->params->tie_margin;
     if (nearest == TN_NEAREST_TIES_DOWN || nearest == TN_NEAREST_TIES_UP)
-        return nearest == TN_NEAREST_TIES_UP ? floor(position + 0.5) : ceil(position - 0.5);
+        return nearest == TN_NEAREST_TIES_UP ? floor(position + half) : ceil(position - half);
     bool above = nearest == TN_NEAREST_ABOVE || (nearest == TN_NEAREST_BY_SCALE && a->scale < 1);
     return above ? ceil(position) : floor(position);
 }
