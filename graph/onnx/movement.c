@@ -98,9 +98,9 @@ static tn_status decode_slice(tn_call *call)
         items[i] =
             (tn_slice_item){TN_SLICE_RANGE, begins.at[i], ends.at[i], has_steps ? steps.at[i] : 1};
         /* To ONNX that is empty, and to ONNX Runtime it runs to the first element. */
-        if (tn_dim_below(items[i].step, 0) &&
-            (ends.at[i] == INT32_MAX || ends.at[i] == INT64_MAX))
-            return tn_fail(TN_UNSUPPORTED, "runtimes differ on a step backwards to the largest integer");
+        if (tn_dim_below(items[i].step, 0) && (ends.at[i] == INT32_MAX || ends.at[i] == INT64_MAX))
+            return tn_fail(TN_UNSUPPORTED,
+                           "runtimes differ on a step backwards to the largest integer");
     }
     p->items = items;
     return TN_OK;

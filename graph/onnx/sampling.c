@@ -70,7 +70,7 @@ static tn_status decode_resize(tn_call *call)
                             .outside = tn_float(node, "extrapolation_value"),
                             .excludes_outside = tn_int(node, "exclude_outside"),
                             .antialias = tn_int(node, "antialias"),
- .tie_margin = 1e-6F};
+                            .tie_margin = 1e-6F};
     if (!tn_has_operand(call, 3) || p->sizes.count == 0) {
         if (!tn_has_operand(call, 2))
             return tn_fail(TN_INVALID, "it needs scales or sizes");

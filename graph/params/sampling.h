@@ -43,8 +43,8 @@ typedef struct tn_resize_params {
     bool excludes_outside, antialias;
 
     /* Runtimes round differently, which decides the nearest pixel at a tie. */
-    bool multiplies; /* By input / result, where others divide by result / input. */
-    int subpixels;   /* Positions are rounded to so many in a pixel, unless it is 0. */
+    bool multiplies;  /* By input / result, where others divide by result / input. */
+    int subpixels;    /* Positions are rounded to so many in a pixel, unless it is 0. */
     float tie_margin; /* A position that near to halfway between two pixels is a tie. */
 
     float factors[TN_MAX_RANK]; /* Resolved, for each of `axes`: the scale, where it is known. */

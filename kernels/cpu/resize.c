@@ -125,7 +125,8 @@ static tn_status run_resize(tn_job *job)
                     resize_pixels, &r);
     }
     if (!copies && tn_dtype_in(result, TN_INTEGERS))
-        round_to_integers(y, tn_result_count(job, 0), result, p->interpolation == TN_LINEAR && !p->antialias ? whole_part : rint);
+        round_to_integers(y, tn_result_count(job, 0), result,
+                          p->interpolation == TN_LINEAR && !p->antialias ? whole_part : rint);
     return TN_OK;
 }
 

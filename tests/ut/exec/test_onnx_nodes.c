@@ -20,8 +20,11 @@ static const struct {
     {"cast_FLOAT_to_BFLOAT16", "it truncates, where later releases of ONNX round"},
     {"castlike_BFLOAT16", "its data do not have the shape that its model declares"},
     {"castlike_FLOAT_to_BFLOAT16", "its data do not have the shape that its model declares"},
-    {"downsample_scales_cubic_align_corners", "before opset 19, tenon follows ONNX Runtime"},
-    {"downsample_scales_linear_align_corners", "before opset 19, tenon follows ONNX Runtime"},
+    {"downsample_scales_cubic_align_corners",
+     "later releases of ONNX map the last pixel to the last"},
+    {"downsample_scales_linear_align_corners",
+     "later releases of ONNX map the last pixel to the last"},
+    {"maxunpool_export_with_output_shape", "later releases of ONNX index within output_shape"},
 };
 
 static const char *dispute_over(const char *name)
