@@ -9,9 +9,9 @@ enum { CHUNK = 256 };
 
 /* What is taken not to have been rounded, and is not moved. */
 typedef enum spared {
-    EXACT_ELEMENTS,
+    EXACT_ELEMENTS, /* And masks. */
     WHOLE_TENSORS, /* Those with whole numbers only, which may be sizes or indices. */
-    MASKS,         /* Tensors with 0, 1 and -1 only. */
+    MASKS,         /* Those of them with one magnitude besides 0, as in m * 1e9 - 1e9. */
 } spared;
 
 typedef struct nudging {
@@ -38,15 +38,18 @@ static double share_of_step(uint64_t stream, int64_t index)
 
 static bool is_spared(const nudging *n, tn_dtype dtype, const char *data, int64_t total)
 {
-    double chunk[CHUNK];
-    for (int64_t done = 0; done < total && n->spared != EXACT_ELEMENTS; done += CHUNK) {
+    double chunk[CHUNK], level = 0;
+    for (int64_t done = 0; done < total; done += CHUNK) {
         int64_t count = tn_min(CHUNK, total - done);
         tn_convert(TN_FLOAT64, chunk, dtype, data + done * tn_dtype_info(dtype)->size, count);
-        for (int64_t i = 0; i < count; i++)
-            if (chunk[i] != floor(chunk[i]) || (n->spared == MASKS && fabs(chunk[i]) > 1))
+        for (int64_t i = 0; i < count; i++) {
+            double size = fabs(chunk[i]);
+            level = level > 0 ? level : size;
+            if (size != floor(size) || (n->spared != WHOLE_TENSORS && size > 0 && size != level))
                 return false;
+        }
     }
-    return n->spared != EXACT_ELEMENTS;
+    return n->spared != EXACT_ELEMENTS || total > 1;
 }
 
 /* A number from 1e30 on stands for infinity in a mask, and stays. */
