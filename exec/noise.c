@@ -10,8 +10,8 @@ enum { CHUNK = 256 };
 /* What is taken not to have been rounded, and is not moved. */
 typedef enum spared {
     EXACT_ELEMENTS, /* And masks. */
-    WHOLE_TENSORS, /* Those with whole numbers only, which may be sizes or indices. */
-    MASKS,         /* Those of them with one magnitude besides 0, as in m * 1e9 - 1e9. */
+    WHOLE_TENSORS,  /* Those with whole numbers only, which may be sizes or indices. */
+    MASKS,          /* Those of them with one magnitude besides 0, as in m * 1e9 - 1e9. */
 } spared;
 
 typedef struct nudging {
@@ -133,6 +133,8 @@ bool tn_is_noise(const tn_verifier *v, const tn_mismatch *m, bool are_exact)
         if (!nudged)
             continue;
         tn_difference own = tn_compare_by(m->expected, nudged, v->measure);
+        if (own.other_type && v->measure.leniency == TN_MAY_OVERFLOW)
+            return true; /* A probe has hit a tie that decides how many elements there are. */
         if (own.other_type == seen->other_type && own.error >= TN_STRAIN * seen->error &&
             (double)own.strained >= TN_STRAIN * (double)seen->count)
             return true;

@@ -279,10 +279,12 @@ static void a_logit_is_checked_beside_masked_ones(void **state)
         assert_verdict(verify_forms(state, form, "Div(x, f32(3))", "Mul(x, f32(0.33333334))"),
                        TN_PASSED, "");
     }
-    const char *drawn = "x = input f32[8,40]; mask = input i64[8,40]; m = Cast(mask, to=1)\n"
-                        "n = Mul(m, f32(1e9)); bias = Sub(n, f32(1e9)); l = %s(x); y = Add(l, bias)";
-    const char *sparse = "x = input f32[8,40]; c = Greater(x, f32(0.8)); m = Cast(c, to=1)\n"
-                        "n = Mul(m, f32(1e9)); bias = Sub(n, f32(1e9)); l = %s(x); y = Add(l, bias)";
+    const char *drawn =
+        "x = input f32[8,40]; mask = input i64[8,40]; m = Cast(mask, to=1)\n"
+        "n = Mul(m, f32(1e9)); bias = Sub(n, f32(1e9)); l = %s(x); y = Add(l, bias)";
+    const char *sparse =
+        "x = input f32[8,40]; c = Greater(x, f32(0.8)); m = Cast(c, to=1)\n"
+        "n = Mul(m, f32(1e9)); bias = Sub(n, f32(1e9)); l = %s(x); y = Add(l, bias)";
     assert_verdict(verify_forms(state, drawn, "Identity", "Neg"), TN_FAILED, "differs");
     assert_verdict(verify_forms(state, sparse, "Identity", "Neg"), TN_FAILED, "differs");
 }
