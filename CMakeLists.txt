@@ -15,6 +15,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(cmake/Compiler.cmake)
+include(cmake/Embed.cmake)
 include(cmake/Layers.cmake)
 
 find_package(Threads REQUIRED)
@@ -25,6 +26,9 @@ pkg_check_modules(openblas REQUIRED openblas)
 
 tenon_layer(base LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})
 tenon_layer(graph USES base)
+foreach(format onnx tensorflow)
+  tenon_embed(tn_graph tn_${format}_schemas ${tenon_SOURCE_DIR}/graph/${format}/schemas.txt)
+endforeach()
 set_source_files_properties(graph/convert.c graph/tensor.c graph/tensor_views.c
                             PROPERTIES COMPILE_OPTIONS "${vectorised}")
 add_subdirectory(proto)

@@ -1,6 +1,7 @@
 #include "graph/builder.h"
 
 #include "graph/dialect.h"
+#include "graph/function.h"
 #include "graph/ports.h"
 
 /* Patches build on each other's nodes, and names must not grow with every one. */
@@ -13,8 +14,9 @@ static const char *name_for(const tn_builder *b, const char *op)
     size_t size = strlen(stem);
     while (size > LONGEST_STEM || (size > 0 && (stem[size] & 0xc0) == 0x80)) /* At a character. */
         size--;
-    return tn_unused_name(
-        b->graph, tn_format(b->graph->model->arena, "%.*s/%s", (int)size, stem, op + (*op == '_')));
+    return tn_unused_name(b->graph,
+                          tn_format(b->graph->model->arena, "%.*s/%s%s", (int)size, stem,
+                                    b->graph->model->dialect->made_prefix, op + (*op == '_')));
 }
 
 static tn_node *adopt(tn_builder *b, tn_node *node)
@@ -172,20 +174,12 @@ tn_value *tn_build(tn_builder *b, tn_kind kind, const void *params, tn_value *co
     return op ? tn_build_end(b, tn_build_start(b, op, "", inputs, count), 1) : NULL;
 }
 
-/* A function has imports of its own, which rules leave as they are. */
-static bool lies_in_function(const tn_graph *graph)
-{
-    for (; graph->owner; graph = graph->owner->graph)
-        if (graph->owner->kind == TN_CALL)
-            return true;
-    return false;
-}
-
 tn_value *tn_build_fused(tn_builder *b, tn_target target, tn_kind kind, const void *params,
                          tn_value *const *inputs, int count)
 {
     const tn_recipe *recipe = target == TN_TARGET_PORTABLE ? NULL : find_recipe(b, target, kind);
-    if (!recipe || b->status != TN_OK || (recipe->domain && lies_in_function(b->graph)))
+    /* A function has imports of its own, which rules leave as they are. */
+    if (!recipe || b->status != TN_OK || (recipe->domain && tn_lies_in_function(b->graph)))
         return NULL;
     return follow(b, recipe, params, inputs, count);
 }

@@ -9,6 +9,13 @@ typedef struct tn_dialect {
     const char *name, *version_name;    /* In the header of the text form. */
     const tn_op_spec *const *op_tables; /* Each table ends with an empty row, the list with NULL. */
     const tn_recipe *const *recipes;    /* Likewise. */
+    const struct tn_limit *limits;      /* Ends with an empty row. */
+    const char *schemas;                /* Its schemas.txt. */
+    const size_t *schemas_size;
+    int64_t schemas_version; /* The producer of the TensorFlow that they are from. */
+    /* Whether the runtime leaves a node of that name and its neighbours alone. NULL if it does. */
+    bool (*may_name)(const tn_node *node, const char *name);
+    const char *made_prefix; /* Sets a made node's name apart from those that the runtime makes. */
     tn_dtype size_dtype;
     const char *input_op, *const_op, *structure_domain;
     const char *defaulted_input_op; /* NULL if `input_op` takes a default itself. */

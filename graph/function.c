@@ -253,6 +253,14 @@ bool tn_is_as_defined(const tn_graph *body)
     return true;
 }
 
+bool tn_lies_in_function(const tn_graph *graph)
+{
+    for (; graph->owner; graph = graph->owner->graph)
+        if (graph->owner->kind == TN_CALL)
+            return true;
+    return false;
+}
+
 int tn_body_depth(const tn_graph *graph)
 {
     int depth = 0;

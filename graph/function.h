@@ -60,6 +60,8 @@ bool tn_find_argument(const tn_node *bindings, const char *name, size_t size, in
 bool tn_is_direct_call(const tn_node *node);
 /* Whether the body still is just what its function says. */
 bool tn_is_as_defined(const tn_graph *body);
+/* Whether it is a function's body, or a body inside one. */
+bool tn_lies_in_function(const tn_graph *graph);
 /* The number of bodies that it lies in, itself included. */
 int tn_body_depth(const tn_graph *graph);
 /* The name that the node would have if the bodies around it were inlined. */

@@ -11,6 +11,7 @@ static tn_model *empty_model(tn_arena *parent, tn_model fields)
     fields.node_arena = tn_arena_new(fields.arena);
     fields.edge_arena = tn_arena_new(fields.arena);
     fields.references = 1;
+    fields.is_inferred = false;
     tn_model *model = TN_DUP(fields.arena, tn_model, &fields, 1);
     model->opsets.at = TN_DUP(model->arena, tn_opset, fields.opsets.at, fields.opsets.count);
     model->opsets.capacity = fields.opsets.count;

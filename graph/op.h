@@ -40,7 +40,7 @@ typedef struct tn_op {
 
 typedef struct tn_ops {
     tn_arena *arena;
-    tn_map by_name[TN_FORMAT_COUNT];
+    tn_map by_name[TN_FORMAT_COUNT], schemas[TN_FORMAT_COUNT];
     TN_VEC(tn_op *) all[TN_FORMAT_COUNT];
 } tn_ops;
 

@@ -182,7 +182,33 @@ static tn_status check_arity(const tn_node *node, const tn_args *args, int count
                    count < wanted.least ? wanted.least : wanted.most);
 }
 
-static tn_status check_attr(const tn_attr_def *def, const tn_attr *attr)
+tn_status tn_check_inputs(const tn_node *node)
+{
+    TN_TRY(check_arity(node, &node->op->inputs, node->inputs.count, "inputs"));
+    for (int i = 0; i < node->inputs.count; i++) {
+        const tn_arg *arg = tn_input(node, i) ? NULL : tn_port_at(node, &node->op->inputs, i).arg;
+        if (arg && (!arg->optional || arg->variadic))
+            return tn_fail(TN_INVALID, "the input '%s' is left out", arg->name);
+    }
+    return TN_OK;
+}
+
+tn_status tn_check_outputs(const tn_node *node)
+{
+    return check_arity(node, &node->op->outputs, node->outputs.count, "outputs");
+}
+
+tn_status tn_check_port(tn_port port, int index, tn_dtype given, tn_dtype wanted)
+{
+    given = tn_without_ref(given);
+    wanted = tn_without_ref(wanted);
+    return given && wanted && given != wanted
+               ? tn_fail(TN_INVALID, "input %d (%s) is %s, not %s", index, port.arg->name,
+                         tn_dtype_name(given), tn_dtype_name(wanted))
+               : TN_OK;
+}
+
+tn_status tn_check_attr(const tn_attr_def *def, const tn_attr *attr)
 {
     const char *name = def->value.name;
     if (!attr)
@@ -199,17 +225,19 @@ static tn_status check_attr(const tn_attr_def *def, const tn_attr *attr)
                       : attr->kind == TN_ATTR_INT && attr->ints[0] < def->minimum)
         return tn_fail(TN_INVALID, "the attribute '%s' must %s at least %" PRId64, name,
                        attr->is_list ? "have a length of" : "be", def->minimum);
-    for (int i = 0; attr->kind == TN_ATTR_INT && i < attr->count; i++)
-        if (!tn_dim_is_number(attr->ints[i]))
-            return tn_fail(TN_INVALID, "the attribute '%s' is out of range", name);
     return TN_OK;
 }
 
 tn_status tn_check_attrs(const tn_node *node)
 {
     const tn_attr_defs *defs = &node->op->attrs;
-    for (int i = 0; i < defs->count; i++)
-        TN_TRY(check_attr(&defs->at[i], tn_own_attr(node, defs->at[i].value.name)));
+    for (int i = 0; i < defs->count; i++) {
+        const tn_attr *attr = tn_own_attr(node, defs->at[i].value.name);
+        TN_TRY(tn_check_attr(&defs->at[i], attr));
+        for (int k = 0; attr && attr->kind == TN_ATTR_INT && k < attr->count; k++)
+            if (!tn_dim_is_number(attr->ints[k]))
+                return tn_fail(TN_INVALID, "the attribute '%s' is out of range", attr->name);
+    }
     return TN_OK;
 }
 
@@ -251,18 +279,12 @@ tn_status tn_check_node(tn_node *node)
             tn_node_make_opaque(node);
     if (!node->checked)
         TN_TRY(tn_bind_functions(node));
-    const tn_op *op = node->op;
-    if (!op || node->checked)
+    if (!node->op || node->checked)
         return TN_OK;
 
     TN_TRY(tn_check_attrs(node));
-    TN_TRY(check_arity(node, &op->inputs, node->inputs.count, "inputs"));
-    TN_TRY(check_arity(node, &op->outputs, node->outputs.count, "outputs"));
-    for (int i = 0; i < node->inputs.count; i++) {
-        const tn_arg *arg = tn_input(node, i) ? NULL : tn_port_at(node, &op->inputs, i).arg;
-        if (arg && (!arg->optional || arg->variadic))
-            return tn_fail(TN_INVALID, "the input '%s' is left out", arg->name);
-    }
+    TN_TRY(tn_check_inputs(node));
+    TN_TRY(tn_check_outputs(node));
     if (node->kind == TN_INPUT && node->graph == node->graph->model->graph)
         name_unknown_dims(node);
     node->checked = true;

@@ -35,6 +35,11 @@ void tn_imply_attrs(tn_node *node);
 tn_status tn_extend_outputs(tn_node *node, int64_t count);
 /* Adds the outputs that the signature demands, in a dialect that names nodes. */
 tn_status tn_imply_outputs(tn_node *node);
+/* Each holds one thing against the op's signature. `attr` may be NULL. */
+tn_status tn_check_attr(const tn_attr_def *def, const tn_attr *attr);
+tn_status tn_check_inputs(const tn_node *node);
+tn_status tn_check_outputs(const tn_node *node);
+tn_status tn_check_port(tn_port port, int index, tn_dtype given, tn_dtype wanted);
 /* Checks the attributes that the op declares. */
 tn_status tn_check_attrs(const tn_node *node);
 /* Checks attributes and arity, and gives the node the bodies of the functions that it refers to. A

@@ -1,6 +1,7 @@
 /* Inference of one node, and of a graph. */
 #include "graph/dialect.h"
 #include "graph/frames.h"
+#include "graph/schema.h"
 #include "infer/control.h"
 
 tn_inference *tn_inference_new(tn_arena *parent, tn_model *model, tn_evaluator evaluator)
@@ -68,7 +69,8 @@ static void believe_declarations(tn_call *call)
     for (int i = 0; i < node->outputs.count; i++) {
         const tn_desc *declared = node->outputs.at[i]->declared;
         tn_desc *out = &call->out[i];
-        *out = (tn_desc){out->dtype || !declared ? out->dtype : declared->dtype,
+        tn_dtype dtype = out->dtype || !declared ? out->dtype : declared->dtype;
+        *out = (tn_desc){dtype || node->op ? dtype : tn_opaque_dtype(node->outputs.at[i]),
                          .shape = tn_unknown_shape()};
         if (declared && !node->graph->model->shapes_stale &&
             (!node->op || node->kind == TN_UNCONNECTED))
@@ -154,7 +156,9 @@ static tn_status infer_node(tn_inference *inference, tn_node *node, bool *change
     call.arena = inference->model->arena;
     call.inference = inference;
     tn_status status = tn_resolve_call(&call);
-    if (status == TN_INVALID && spoils_model(&call)) {
+    if (status == TN_INVALID && inference->on_refusal && spoils_model(&call)) {
+        inference->on_refusal(inference->observer, node);
+    } else if (status == TN_INVALID && spoils_model(&call)) {
         tn_locate_error("infershape failed");
         return TN_INFERSHAPE_FAILED;
     }
@@ -246,5 +250,6 @@ tn_status tn_infer_graph(tn_inference *inference, tn_graph *graph)
     if (status == TN_OK)
         status = infer_frame(inference, schedule.root);
     tn_arena_free(scratch);
+    graph->model->is_inferred |= status == TN_OK && !graph->owner;
     return status;
 }

@@ -34,6 +34,9 @@ typedef struct tn_inference {
     int64_t epoch;     /* Counts the changes to those two. */
     tn_map simplified; /* What tn_simplify_dim gave, and in which epoch. */
     bool is_proposal;  /* The node may never join the graph, so its demands teach nothing. */
+    /* If set, it hears of each node that cannot run, with tn_error(), and inference goes on. */
+    void (*on_refusal)(void *observer, const tn_node *node);
+    void *observer;
 } tn_inference;
 
 /* In a child of `parent`; tn_arena_free(inference->arena) ends it. What it finds stays in the

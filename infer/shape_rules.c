@@ -49,9 +49,7 @@ static tn_status check_dtype(const tn_call *call, int index)
              wanted = tn_without_ref(tn_port_dtype(node, port, call->in));
     if (!given || !wanted)
         return TN_OK;
-    if (given != wanted)
-        return tn_fail(TN_INVALID, "input %d (%s) is %s, not %s", index, port.arg->name,
-                       tn_dtype_name(given), tn_dtype_name(wanted));
+    TN_TRY(tn_check_port(port, index, given, wanted));
 
     const tn_attr_def *def =
         port.arg->type_var ? tn_find_attr_def(node->op, port.arg->type_var) : NULL;

@@ -84,6 +84,7 @@ static const char *find_obstacle(tn_patch *p)
         p->touched.at[i]->doomed_uses = 0;
         p->touched.at[i]->is_anchor = false;
     }
+    obstacle = obstacle ? obstacle : tn_find_defect(p);
     return obstacle || growth_of(p) <= p->rw->spare_bytes
                ? obstacle
                : "the file would grow by more than is allowed";

@@ -27,9 +27,10 @@ static inline bool tn_has_control_users(const tn_node *node)
     return node->done && node->done->use_count > 0;
 }
 
-/* These two return why the patch cannot be made, or NULL. */
+/* These three return why the patch cannot be made, or NULL. */
 const char *tn_plan_names(tn_patch *p);
 const char *tn_plan_controls(tn_patch *p);
+const char *tn_find_defect(const tn_patch *p);
 
 /* Whether the node has to stay since a control edge cannot leave one side of a Switch. */
 bool tn_opens_branch(const tn_patch *p, const tn_node *node);

@@ -33,8 +33,9 @@ static bool lines_up_with_root(const tn_patch *p, int index)
 
 static bool can_take_name(const tn_patch *p, int index)
 {
-    return may_be_renamed(p, index) &&
-           (!p->rw->model->dialect->names_nodes || lines_up_with_root(p, index));
+    const tn_dialect *dialect = p->rw->model->dialect;
+    return may_be_renamed(p, index) && (!dialect->names_nodes || lines_up_with_root(p, index)) &&
+           (!dialect->may_name || dialect->may_name(p->values[index]->node, p->root->name));
 }
 
 const char *tn_plan_names(tn_patch *p)

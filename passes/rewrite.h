@@ -43,6 +43,7 @@ struct tn_rewrite {
     const char *rule;
     tn_node *node;
     bool after_subgraph;
+    bool ignores_limits; /* The pass was asked for nodes that the runtime's CPU may refuse. */
     tn_builder builder;
     tn_requests requests;        /* For the manager to act on after the visit. */
     tn_status failure;           /* Of a call that had no status to return. */

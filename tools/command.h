@@ -24,7 +24,8 @@ typedef struct command {
 } command;
 
 extern const command opt_command, shapes_command, run_command, verify_command, info_command,
-    print_command, test_command, fuzz_command, draw_command, passes_command, ops_command;
+    check_command, print_command, test_command, fuzz_command, draw_command, passes_command,
+    ops_command;
 
 #define INCLUDE_OPTIONS(table, title)                    \
     {                                                    \

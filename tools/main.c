@@ -4,8 +4,9 @@
 #include "command.h"
 
 const command *const commands[] = {
-    &opt_command,  &shapes_command, &run_command,  &verify_command, &info_command, &print_command,
-    &test_command, &fuzz_command,   &draw_command, &passes_command, &ops_command,  NULL,
+    &opt_command,    &shapes_command, &run_command,  &verify_command, &check_command,
+    &info_command,   &print_command,  &test_command, &fuzz_command,   &draw_command,
+    &passes_command, &ops_command,    NULL,
 };
 
 int wants_json;

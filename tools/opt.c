@@ -205,6 +205,7 @@ static int optimise(tn_context *context, const char *const *paths)
     progress(settings.observe ? NULL : "optimising");
     check(tn_optimise(model, &settings, &o.summary), paths[0]);
     o.after = take_census(model, false);
+    check(tn_model_validate(model), paths[0]);
     check_result(&o, original, model, &settings, &run);
 
     tn_verdict verdict = o.verification.verdict;

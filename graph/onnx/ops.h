@@ -7,6 +7,7 @@
 #include "graph/dialect.h"
 #include "graph/params/decode.h"
 #include "graph/params/encode.h"
+#include "graph/validity.h"
 
 extern const tn_op_spec tn_onnx_structure_ops[];
 extern const tn_op_spec tn_onnx_elementwise_ops[];
@@ -33,6 +34,10 @@ extern const tn_recipe tn_onnx_elementwise_recipes[];
 extern const tn_recipe tn_onnx_movement_recipes[];
 extern const tn_recipe tn_onnx_layer_recipes[];
 extern const tn_recipe tn_onnx_fused_recipes[];
+
+extern const char tn_onnx_schemas[];
+extern const size_t tn_onnx_schemas_size;
+extern const tn_limit tn_onnx_limits[];
 
 /* What fused ops have in common with the plain ones. */
 tn_status tn_onnx_decode_conv(tn_call *call);

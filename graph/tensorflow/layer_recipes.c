@@ -55,7 +55,8 @@ static void put_window(tn_node *node, const tn_window *window)
     tn_put_ints(node, "strides", strides, 4);
     if (tn_is(node, TN_POOL))
         tn_put_ints(node, "ksize", sizes, 4);
-    else
+    else if (node->graph->model->version >= TN_TF_1_14 ||
+             tn_max(dilations[1], tn_max(dilations[2], dilations[3])) > 1)
         tn_put_ints(node, "dilations", dilations, 4);
     if (padded)
         tn_put_ints(node, "explicit_paddings", pads, 8);
@@ -185,9 +186,11 @@ static tn_node *start_fused(tn_builder *b, const char *op, const tn_epilogue *ep
                             tn_value *const *inputs, int count)
 {
     const tn_tf_activation *activation = find_activation(epilogue->activation);
-    bool runs = activation &&
-                (b->recipe->target == TN_TARGET_TENON ||
-                 (b->recipe->kind == TN_CONV ? activation->after_conv : activation->after_matmul));
+    bool runs =
+        activation &&
+        (b->recipe->target == TN_TARGET_TENON ||
+         ((b->recipe->kind == TN_CONV ? activation->after_conv : activation->after_matmul) &&
+          b->graph->model->version >= activation->since));
     if (!third(inputs, count) || epilogue->normalises || (epilogue->activation.kind && !runs))
         return NULL;
 
@@ -257,10 +260,11 @@ const tn_recipe tn_tf_layer_recipes[] = {
     {TN_MAX_POOL, build_pool, .op = "MaxPool"},
     {TN_SOFTMAX, build_softmax, .since = TN_TF_1_14},
     {TN_CONV, build_conv},
-    {TN_CONV, fuse_stock_conv, TN_TARGET_TENSORFLOW},
+    /* Today's op needs TArgs, and releases before 2.8 refuse an attribute that they do not know. */
+    {TN_CONV, fuse_stock_conv, TN_TARGET_TENSORFLOW, .since = TN_TF_2_8},
     {TN_CONV, fuse_any_conv, TN_TARGET_TENON},
     {TN_MATMUL, build_matmul},
-    {TN_MATMUL, fuse_stock_matmul, TN_TARGET_TENSORFLOW},
+    {TN_MATMUL, fuse_stock_matmul, TN_TARGET_TENSORFLOW, .since = TN_TF_1_14},
     {TN_MATMUL, fuse_any_matmul, TN_TARGET_TENON},
     {0},
 };

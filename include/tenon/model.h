@@ -66,6 +66,20 @@ TN_API tn_status tn_model_set_shape(tn_model *model, const char *input, const ch
 /* Turns an input into a constant. `value` is such as "false", "0.5" or "1,2,3". */
 TN_API tn_status tn_model_set_constant(tn_model *model, const char *input, const char *value);
 
+/* Validity */
+
+typedef struct tn_violation {
+    const tn_node *node; /* NULL for a fault of the whole graph, such as a cycle. */
+    const char *message;
+} tn_violation;
+
+/* Infers the model, and lists each node that breaks its format's schema or cannot run on its
+ * operands. The list belongs to the model. */
+TN_API tn_status tn_model_check(tn_model *model, const tn_violation **found, int *count);
+/* TN_INVALID for the first node that no release of the format's runtime would load. tn_model_save
+ * writes such a model only in the text form. */
+TN_API tn_status tn_model_validate(const tn_model *model);
+
 /* Inference and execution */
 
 /* Describes every value. TN_INFERSHAPE_FAILED if a node that the outputs need cannot run. */

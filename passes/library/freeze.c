@@ -126,7 +126,8 @@ static tn_value *plain_read(freezer *f, const tn_node *node)
         int64_t axis = tn_int(node, "batch_dims");
         tn_value *operands[] = {value, indices, constant_after(f, value, TN_INT32, axis)};
         made = tn_build_start(&f->builder, "GatherV2", "", operands, TN_COUNT(operands));
-        tn_put_int(made, "batch_dims", axis);
+        if (axis) /* Older releases lack the attribute. */
+            tn_put_int(made, "batch_dims", axis);
         tn_put_dtype(made, "Taxis", TN_INT32);
     } else {
         made = tn_build_start(&f->builder, "Shape", "", &value, 1);

@@ -66,10 +66,13 @@ static tn_match turn_layer(tn_rewrite *rw, tn_node *node)
         tn_make_transpose(rw, operands[0], (tn_list){IMAGE_RANK, last ? to_last : to_first});
     tn_value *turned = tn_build(&rw->builder, node->kind, &params, operands,
                                 tn_is(node, TN_POOL) ? 1 : MOST_OPERANDS);
-    return turned ? tn_replace(rw, node,
-                               tn_make_transpose(rw, turned,
-                                                 (tn_list){IMAGE_RANK, last ? to_first : to_last}))
-                  : tn_decline(rw, "the format has no such op in that layout");
+    if (!turned)
+        return tn_decline(rw, "the format has no such op in that layout");
+    rw->ignores_limits = true;
+    tn_match match = tn_replace(
+        rw, node, tn_make_transpose(rw, turned, (tn_list){IMAGE_RANK, last ? to_first : to_last}));
+    rw->ignores_limits = false;
+    return match;
 }
 
 const tn_pass_spec tn_layout_pass = {

@@ -1,6 +1,7 @@
 #include "passes/library/match.h"
 
 #include "graph/ports.h"
+#include "graph/validity.h"
 
 enum { FARTHEST_LOOK = 3 }; /* In nodes. */
 
@@ -247,8 +248,11 @@ tn_value *tn_make_best(tn_rewrite *rw, tn_kind kind, const void *params, tn_valu
                        int count)
 {
     tn_value *made = tn_build(&rw->builder, kind, params, inputs, count);
-    return made ? made
-                : tn_build_fused(&rw->builder, tn_rewrite_target(rw), kind, params, inputs, count);
+    if (made && tn_check_kernel(made->node) == TN_OK)
+        return made;
+    tn_value *own =
+        tn_build_fused(&rw->builder, tn_rewrite_target(rw), kind, params, inputs, count);
+    return own ? own : made;
 }
 
 /* A -1 cannot be solved for beside a dim that may be 0, so it must be the only one not a number. */

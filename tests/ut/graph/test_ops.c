@@ -1,6 +1,9 @@
 /* Op rows, building nodes and their attributes. A1 and the like are the required behaviours. */
 #include "unit_arena.h"
 
+#include "graph/dialect.h"
+#include "graph/schema.h"
+
 static void every_built_in_row_parses(void **state)
 {
     tn_ops *ops = tn_ops_new(unit_arena);
@@ -10,6 +13,19 @@ static void every_built_in_row_parses(void **state)
             tn_op *op = ops->all[format].at[i];
             if (tn_parse_signature(unit_arena, op) != TN_OK)
                 fail_msg("%s: %s", op->spec->name, tn_error());
+        }
+    }
+}
+
+static void every_schema_parses(void **state)
+{
+    for (tn_format_id format = 0; format < TN_FORMAT_COUNT; format++) {
+        tn_model *model = tn_model_new(unit_arena, tn_ops_new(unit_arena), format);
+        char *rest = tn_strdup(unit_arena, model->dialect->schemas);
+        for (char *line; *(line = strsep(&rest, "\n"));) {
+            const char *name = strsep(&line, "|");
+            if (*name != '#' && !tn_find_schema(model, strsep(&line, "|"), name))
+                fail_msg("%s: %s", name, tn_error());
         }
     }
 }
@@ -143,6 +159,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         arena_test(every_built_in_row_parses),
+        arena_test(every_schema_parses),
         arena_test(a1_a_graph_is_built_from_descriptions),
         arena_test(b1_an_op_is_registered_with_short_specs),
         arena_test(b11_only_the_getter_of_the_right_kind_succeeds),

@@ -1,0 +1,121 @@
+#include "graph/schema.h"
+
+#include <stdlib.h>
+
+#include "graph/dialect.h"
+#include "graph/function.h"
+
+/* The first line, of those sorted by name, that does not come before `name`. */
+static const char *seek(const char *low, const char *high, const char *name)
+{
+    size_t size = strlen(name);
+    while (low < high) {
+        const char *line = low + (high - low) / 2;
+        while (line > low && line[-1] != '\n')
+            line--;
+        size_t own = strcspn(line, "|\n");
+        int order = memcmp(line, name, tn_min((int64_t)own, (int64_t)size));
+        if (*line == '#' || order < 0 || (order == 0 && own < size))
+            low = strchr(line, '\n') + 1;
+        else
+            high = line;
+    }
+    return low;
+}
+
+/* NULL if it does not parse, which a test rules out. */
+static tn_schema *parse(tn_arena *arena, const char *line)
+{
+    char *rest = tn_strndup(arena, line, strcspn(line, "\n"));
+    tn_schema *schema = TN_NEW(arena, tn_schema);
+    tn_op_spec *spec = &schema->spec;
+    spec->name = strsep(&rest, "|");
+    spec->domain = strsep(&rest, "|");
+    spec->since = (int)strtol(strsep(&rest, "|"), NULL, 10);
+    spec->inputs = strsep(&rest, "|");
+    spec->outputs = strsep(&rest, "|");
+    spec->attrs = strsep(&rest, "|");
+    schema->signature.spec = spec;
+    schema->has_kernel = !tn_streq(rest, "none");
+    bool parses =
+        tn_parse_signature(arena, &schema->signature) == TN_OK &&
+        tn_parse_attr_defs(arena, schema->has_kernel ? rest : "", &schema->kernel_types) == TN_OK;
+    return parses ? schema : NULL;
+}
+
+/* All versions, the latest first. */
+static const tn_schema *versions_of(const tn_model *model, const char *name)
+{
+    const tn_dialect *dialect = model->dialect;
+    tn_map *known = &model->ops->schemas[dialect->format];
+    tn_schema *latest = tn_map_get(known, name);
+    if (latest)
+        return latest;
+    size_t size = strlen(name);
+    for (const char *line = seek(dialect->schemas, dialect->schemas + *dialect->schemas_size, name);
+         strcspn(line, "|") == size && strncmp(line, name, size) == 0 && *line;
+         line = strchr(line, '\n') + 1) {
+        tn_schema *schema = parse(model->ops->arena, line);
+        if (!schema)
+            return NULL;
+        schema->earlier = latest;
+        latest = schema;
+    }
+    if (latest)
+        *tn_map_slot(model->ops->arena, known, latest->spec.name) = latest;
+    return latest;
+}
+
+const tn_schema *tn_find_schema(const tn_model *model, const char *domain, const char *name)
+{
+    int64_t opset = tn_model_opset(model, domain);
+    domain = tn_plain_domain(domain);
+    if (!*domain && opset > model->dialect->newest_opset)
+        return NULL;
+    const tn_schema *found = NULL;
+    for (const tn_schema *schema = versions_of(model, name);
+         schema && (!found || found->spec.since > opset); schema = schema->earlier)
+        found = tn_streq(schema->spec.domain, domain) ? schema : found;
+    return found;
+}
+
+const tn_schema *tn_schema_of(const tn_node *node)
+{
+    const tn_model *model = node->graph->model;
+    bool calls =
+        (!node->op || node->kind == TN_CALL) &&
+        (tn_own_attr(node, TN_BODY) || tn_find_function(model, node->domain, node->op_name));
+    return calls ? NULL : tn_find_schema(model, node->domain, node->op_name);
+}
+
+static tn_dtype dtype_stated_by_user(const tn_value *value)
+{
+    TN_EACH_USE (use, value) {
+        const tn_node *user = use->user;
+        int index = 0;
+        while (index < user->inputs.count && user->inputs.at[index] != use)
+            index++;
+        tn_dtype dtype = user->op && index < user->inputs.count
+                             ? tn_port_dtype(user, tn_port_at(user, &user->op->inputs, index), NULL)
+                             : TN_UNTYPED;
+        if (tn_without_ref(dtype))
+            return tn_without_ref(dtype);
+    }
+    return value->desc.dtype; /* Its users may have gone since. */
+}
+
+static tn_dtype dtype_in_schema(const tn_value *value, const tn_schema *schema)
+{
+    const tn_node view = tn_node_under(value->node, schema);
+    tn_port port = tn_port_at(&view, &view.op->outputs, value->index);
+    return tn_without_ref(tn_port_dtype(&view, port, NULL));
+}
+
+tn_dtype tn_opaque_dtype(const tn_value *value)
+{
+    const tn_schema *schema = tn_schema_of(value->node);
+    tn_dtype dtype = schema ? dtype_in_schema(value, schema) : TN_UNTYPED;
+    return dtype || !value->node->graph->model->dialect->types_are_attrs
+               ? dtype
+               : dtype_stated_by_user(value);
+}
