@@ -19,6 +19,7 @@ typedef struct nudging {
     double ulps; /* The sign matters: one of two opposite nudges is sure to cross a near tie. */
     spared spared;
     double least_step; /* Relative, whatever the dtype. */
+    bool saturates;    /* As erf does, whose 1 looks exact and is not. */
 } nudging;
 
 /* A whole number, or one that leaves half of its bits unused. */
@@ -70,7 +71,7 @@ static void nudge_reals(const nudging *n, uint64_t stream, tn_dtype dtype, char 
             double size = fabs(chunk[i]), share = share_of_step(stream + n->seed, done + i);
             if (size > 0 && size < least_normal)
                 chunk[i] += step * share * least_normal;
-            else if (size < 1e30 && !(n->spared == EXACT_ELEMENTS && is_exact(chunk[i], precision)))
+            else if (size < 1e30 && !(n->spared == EXACT_ELEMENTS && !n->saturates && is_exact(chunk[i], precision)))
                 chunk[i] *= 1 + step * share;
         }
         tn_convert(dtype, data + done * facts->size, TN_FLOAT64, chunk, count);
@@ -90,9 +91,11 @@ static void nudge(const nudging *n, uint64_t stream, const tn_tensor *tensor, ch
  * told to, in any graph. */
 static tn_status nudge_result(void *context, const tn_value *value, const tn_tensor *tensor)
 {
-    const nudging *n = context;
+    nudging *n = context;
+    tn_kind kind = value->node->kind;
+    n->saturates = kind == TN_ERF || kind == TN_TANH || kind == TN_SIGMOID;
     if (tn_dtype_in(tensor->dtype, TN_FLOATS | TN_COMPLEX) && tn_is_sole_reference(tensor) &&
-        value->node->kind != TN_INPUT && (value->node->kind != TN_CAST || n->spared == MASKS))
+        kind != TN_INPUT && (kind != TN_CAST || n->spared == MASKS))
         nudge(n, tn_mix((uint64_t)value->id), tensor, (char *)tn_tensor_data(tensor));
     return TN_OK;
 }

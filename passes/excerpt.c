@@ -39,7 +39,7 @@ static bool can_join(const window *w, const tn_value *value)
     bool is_product = node->kind == TN_CONV || node->kind == TN_CONV_TRANSPOSE ||
                       node->kind == TN_MATMUL || node->kind == TN_EINSUM;
     return !is_member(w, node) && !(is_product && w->stops_at_products) && !value->desc.constant &&
-           node->understood && node->inputs.count > 0 && node->kind != TN_INPUT &&
+           (node->understood || (node->inferred && node->op)) && node->inputs.count > 0 && node->kind != TN_INPUT &&
            tn_node_is_pure(node);
 }
 
@@ -211,8 +211,10 @@ static tn_values shared_inputs(const window *w, const side *before, const side *
             (!is_old && tn_map_get_bytes(&before->seen, &value->id, sizeof value->id)))
             continue;
         TN_PUSH(w->arena, inputs, value);
-        excerpt->is_complete &= !can_join(w, value);
-        excerpt->lacks_context |= !is_old;
+        /* A body's argument may hold sizes that are known, and that drawn numbers would not be. */
+        bool holds_sizes = value->desc.elements && value->node->graph->owner;
+        excerpt->is_complete &= !can_join(w, value) && !holds_sizes;
+        excerpt->lacks_context |= !is_old || holds_sizes;
     }
     return inputs;
 }
