@@ -3,12 +3,17 @@
 #include "command.h"
 
 static const char *output = "fuzz-failures.tn", *seed = "0", *rounds = TEXT_OF(TN_FUZZ_ROUNDS);
+static const char *timeout = TEXT_OF(TN_FUZZ_TIMEOUT), *format, *folder;
 
 static struct poptOption options[] = {
     INCLUDE_OPTIONS(pipeline_options, NULL),
     {"rounds", 0, POPT_ARG_STRING, &rounds, 0,
      "How many graphs to make; by default " TEXT_OF(TN_FUZZ_ROUNDS), "N"},
     {"seed", 0, POPT_ARG_STRING, &seed, 0, "Decides the graphs", "N"},
+    {"format", 0, POPT_ARG_STRING, &format, 0, "Only graphs of onnx, or of tensorflow", "NAME"},
+    {"timeout", 0, POPT_ARG_STRING, &timeout, 0,
+     "When a graph counts as hanging; by default " TEXT_OF(TN_FUZZ_TIMEOUT), "SECONDS"},
+    {"save", 0, POPT_ARG_STRING, &folder, 0, "Writes the graphs there, and tries no pass", "FOLDER"},
     {"output", 'o', POPT_ARG_STRING, &output, 0,
      "Where failures go, as tests; by default fuzz-failures.tn", "FILE.tn"},
     {0},
@@ -32,7 +37,7 @@ static json_t *report_rules(const tn_fuzz_report *report)
 
 static void print_summary(const tn_fuzz_options *settings, const tn_fuzz_report *report)
 {
-    printf("%" PRId64 " of %" PRId64 " graphs were valid; %s failed", report->valid,
+    printf("%" PRId64 " of %" PRId64 " graphs could be checked; %s failed", report->valid,
            settings->rounds, counted(report->failure_count, "rule", "s"));
     printf(report->tests ? "; to see it again: tenon test %s\n" : "\n", printable(output));
     bool is_idle = false;
@@ -50,6 +55,13 @@ static void spare_test_file(const char *path)
             output);
 }
 
+static tn_format_id given_format(void)
+{
+    if (format && strcmp(format, "onnx") != 0 && strcmp(format, "tensorflow") != 0)
+        die(EXIT_BAD_INPUT, "--format takes onnx or tensorflow, not '%s'", printable(format));
+    return format && strcmp(format, "onnx") == 0 ? TN_ONNX : TN_TENSORFLOW;
+}
+
 static int fuzz(tn_context *context, const char *const *paths)
 {
     check_output("output", output);
@@ -59,6 +71,10 @@ static int fuzz(tn_context *context, const char *const *paths)
         .seed = (uint64_t)parse_integer("seed", seed, 0, INT64_MAX),
         .rounds = parse_integer("rounds", rounds, 1, INT64_MAX),
         .test_files = paths,
+        .has_format = format != NULL,
+        .format = given_format(),
+        .timeout = (int)parse_integer("timeout", timeout, 1, INT32_MAX),
+        .folder = folder,
     };
     while (paths[settings.test_file_count])
         spare_test_file(paths[settings.test_file_count++]);
@@ -69,12 +85,14 @@ static int fuzz(tn_context *context, const char *const *paths)
     if (report.tests)
         check(tn_text_save(context, output, report.tests), NULL);
 
-    if (!wants_json)
+    if (!wants_json && !folder)
         puts("   fired  rule");
     json_t *answer = json_pack("{s:I, s:i, s:o, s:o}", "graphs", (json_int_t)report.valid, "failed",
                                report.failure_count, "rules", report_rules(&report), "output",
                                json_text(report.tests ? output : NULL));
-    if (!wants_json)
+    if (!wants_json && folder)
+        printf("wrote %s to %s\n", counted(report.valid, "graph", "s"), printable(folder));
+    else if (!wants_json)
         print_summary(&settings, &report);
     finish_json(answer);
     return report.failure_count > 0 ? EXIT_DIFFERS : 0;

@@ -1,12 +1,10 @@
-/* The fuzzer's sources of graphs. They may give invalid ones, which are skipped. */
+/* The fuzzer's sources of graphs. */
 #ifndef TN_TESTKIT_FUZZ_FUZZ_H
 #define TN_TESTKIT_FUZZ_FUZZ_H
 
 #include <tenon/fuzz.h>
 
 #include "api/fault.h"
-#include "graph/params/layers.h"
-#include "graph/params/movement.h"
 
 typedef struct tn_dice {
     uint64_t seed, thrown;
@@ -25,16 +23,25 @@ static inline int tn_throw(tn_dice *dice, int count)
 
 #define TN_PICK(dice, array) ((array)[tn_throw(dice, TN_COUNT(array))])
 
-void tn_shuffle(tn_dice *dice, int64_t *items, int count);
-/* Often of the numbers that rules look for, such as all zeros or all ones. */
-const tn_tensor *tn_random_tensor(tn_dice *dice, tn_arena *arena, tn_dtype dtype, tn_shape shape);
+static inline void tn_shuffle(tn_dice *dice, int64_t *items, int count)
+{
+    for (int i = count - 1; i > 0; i--) {
+        int other = tn_throw(dice, i + 1);
+        int64_t item = items[i];
+        items[i] = items[other];
+        items[other] = item;
+    }
+}
 
-/* A builder that appends to the model's graph and infers what it makes. */
-tn_builder tn_appender(tn_inference *inference);
+/* As `tenon check` has it. */
+bool tn_is_valid_model(tn_model *model);
+/* For an inferred graph: whether its format's own runtime has kernels for all of it. */
+bool tn_suits_runtime(const tn_graph *graph);
 
-/* Fills an empty model. */
-void tn_generate_graph(tn_dice *dice, tn_inference *inference);
-/* Changes an inferred model in one small way. */
+/* A valid model of that format, in a child of `arena`. */
+tn_status tn_generate_model(tn_arena *arena, tn_context *context, tn_dice *dice, tn_format_id format,
+                            tn_model **model);
+/* Changes an inferred model in one small way, which may leave it invalid. */
 void tn_mutate_graph(tn_dice *dice, tn_inference *inference);
 
 #endif

@@ -1,227 +1,205 @@
-/* Random graphs, built by kind and so in either dialect. Each step mostly continues from the last
- * value, since rules look at chains. */
-#include "testkit/fuzz/fuzz.h"
+/* Random graphs that are valid: steps are drawn from the grammar, and kept if they pass a trial.
+ * Most continue from the last result, since rules look at chains. */
+#include "graph/text/text.h"
+#include "testkit/fuzz/grammar.h"
 
-enum { LARGEST_RANK = 5, LARGEST_SIZE = 4096 };
+enum { LARGEST_RANK = 6, LARGEST_SIZE = 1 << 14, DEEPEST_BLOCK = 2, DRAWS_PER_STEP = 12 };
 
-void tn_shuffle(tn_dice *dice, int64_t *items, int count)
+/* The input that decides branches. */
+static const char flag_input[] = "flag = input bool[]\n";
+
+static tn_status parse(const tn_generator *g, tn_arena *arena, const char *statements, tn_model **model)
 {
-    for (int i = count - 1; i > 0; i--) {
-        int other = tn_throw(dice, i + 1);
-        int64_t item = items[i];
-        items[i] = items[other];
-        items[other] = item;
+    tn_text text = {arena};
+    tn_text_add(&text, g->header);
+    tn_text_bytes(&text, g->functions.data, g->functions.size);
+    tn_text_printf(&text, "%s%s", strstr(statements, "flag") ? flag_input : "", statements);
+    TN_TRY(tn_text_read_model(arena, g->context->ops, tn_text_string(&text), text.size, model));
+    (*model)->context = g->context;
+    return TN_OK;
+}
+
+/* Infers the statements alone, at one of the trial sizes. NULL if they are not valid. */
+static const tn_desc *try_at(const tn_step *step, tn_arena *arena, const char *statements,
+                             const char *result, int trial)
+{
+    tn_text text = {arena};
+    for (int i = 0; i < step->scope->operands.count; i++) {
+        const tn_operand *operand = &step->scope->operands.at[i];
+        if (!strstr(statements, operand->name))
+            continue;
+        tn_text_printf(&text, "%s = input ", operand->name);
+        tn_text_type(&text, operand->dtype, operand->shapes[trial]);
+        tn_text_add(&text, "\n");
+    }
+    tn_text_printf(&text, "%s\noutput %s\n", statements, result);
+    tn_model *model;
+    bool is_valid = parse(step->generator, arena, tn_text_string(&text), &model) == TN_OK &&
+                    tn_is_valid_model(model) && tn_suits_runtime(model->graph);
+    return is_valid ? &tn_input(model->graph->result, 0)->desc : NULL;
+}
+
+static bool is_usable(tn_shape shape)
+{
+    if (!tn_shape_is_concrete(shape) || shape.rank > LARGEST_RANK)
+        return false;
+    tn_dim size = tn_shape_span(shape, 0, shape.rank);
+    return size > 0 && size <= LARGEST_SIZE;
+}
+
+static bool passes_trials(const tn_step *step, const tn_step_family *family, const char *statements,
+                          tn_operand *result)
+{
+    tn_arena *arena = step->generator->arena, *scratch = tn_arena_new(arena);
+    bool passes = true;
+    for (int trial = 0; passes && trial < TN_TRIAL_SIZES; trial++) {
+        const tn_desc *desc = try_at(step, scratch, statements, result->name, trial);
+        passes = desc && (family->keeps_type || is_usable(desc->shape));
+        if (passes && !family->keeps_type) {
+            result->dtype = desc->dtype;
+            result->shapes[trial] = tn_shape_copy(arena, desc->shape);
+        }
+    }
+    tn_arena_free(scratch);
+    return passes && result->shapes[0].rank == result->shapes[1].rank;
+}
+
+static const tn_step_family *pick_family(const tn_generator *g, const tn_scope *scope)
+{
+    const tn_step_family *picked = NULL;
+    int total = 0;
+    for (const tn_step_family *family = tn_step_families; family->name; family++)
+        if ((!family->keeps_type || scope->depth < DEEPEST_BLOCK) &&
+            tn_throw(g->dice, total += family->weight) < family->weight)
+            picked = family;
+    return picked;
+}
+
+static tn_step start_step(tn_generator *g, const tn_scope *scope)
+{
+    const tn_operand *operands = scope->operands.at;
+    int count = scope->operands.count;
+    tn_operand x = operands[tn_throw(g->dice, 6) ? count - 1 : tn_throw(g->dice, count)];
+    tn_step step = {g, scope, x, x, ++g->step_count};
+    bool is_choosy = tn_throw(g->dice, 2);
+    for (int i = 0, seen = 0; i < count; i++)
+        if ((is_choosy ? tn_are_alike(&operands[i], &x) : operands[i].dtype == x.dtype) &&
+            tn_throw(g->dice, ++seen) == 0)
+            step.z = operands[i];
+    return step;
+}
+
+static bool add_step(tn_generator *g, tn_scope *scope, const tn_step_family *family, tn_text *out)
+{
+    size_t defined = g->functions.size;
+    tn_step step = start_step(g, scope);
+    const char *statements = tn_expand(&step, tn_format(g->arena, "$%s", family->name));
+    tn_operand result = step.x;
+    result.name = tn_expand(&step, "%y");
+    if (!passes_trials(&step, family, statements, &result)) {
+        g->functions.size = defined;
+        return false;
+    }
+    tn_text_printf(out, "%s\n", statements);
+    TN_PUSH(g->arena, scope->operands, result);
+    return true;
+}
+
+/* A step is often of its predecessor's family, since such neighbours merge. */
+static void add_steps(tn_generator *g, tn_scope *scope, int count, tn_text *out)
+{
+    const tn_step_family *family = NULL;
+    for (int draws = count * DRAWS_PER_STEP; count > 0 && draws > 0; draws--) {
+        if (!family || tn_throw(g->dice, 3) > 0)
+            family = pick_family(g, scope);
+        count -= add_step(g, scope, family, out);
     }
 }
 
-const tn_tensor *tn_random_tensor(tn_dice *dice, tn_arena *arena, tn_dtype dtype, tn_shape shape)
+const char *tn_generate_block(tn_generator *g, tn_scope scope, tn_text *out)
 {
-    static const double notable[] = {0, 0, 0, 1, 1, 1, -1, 2, 0.5, 3, 6, -3, 100};
-    static const double lows[] = {-2, -2, 0.25, 1e-5}, highs[] = {2, 2, 4, 1e-3};
-    int style = tn_throw(dice, TN_COUNT(lows) + 2);
-    double same = TN_PICK(dice, notable),
-           *elements = TN_ARRAY(arena, double, tn_shape_span(shape, 0, shape.rank));
-    for (int64_t i = 0; i < tn_shape_span(shape, 0, shape.rank); i++)
-        elements[i] = style < TN_COUNT(lows)
-                          ? lows[style] + tn_throw_real(dice) * (highs[style] - lows[style])
-                          : same;
-    return tn_tensor_from(arena, dtype, shape, TN_FLOAT64, elements);
+    int start = scope.operands.count - 1;
+    add_steps(g, &scope, 1 + tn_throw(g->dice, 3), out);
+    const tn_operand *operands = scope.operands.at;
+    for (int i = scope.operands.count - 1; i > start; i--)
+        if (tn_are_alike(&operands[i], &operands[start]))
+            return operands[i].name;
+    const char *name = tn_format(g->arena, "s%d_y", ++g->step_count);
+    tn_text_printf(out, "%s = Identity(%s)\n", name, operands[start].name);
+    return name;
 }
 
-static tn_status infer_appended(void *inference, tn_node *node)
+static tn_operand draw_input(const tn_generator *g, const char *name, tn_dtype dtype)
 {
-    return tn_infer_node(inference, node, &(bool){false});
-}
-
-tn_builder tn_appender(tn_inference *inference)
-{
-    tn_graph *graph = inference->model->graph;
-    return (tn_builder){graph, graph->result, .scratch = inference->arena, .finish = infer_appended,
-                        .context = inference};
-}
-
-typedef struct generator {
-    tn_dice *dice;
-    tn_builder builder;
-    tn_values values;
-    bool channels_last; /* Wherever the format allows it, since its models mostly have that. */
-} generator;
-
-static tn_value *constant(generator *g, const tn_value *like, tn_shape shape)
-{
-    if (!tn_shape_is_concrete(shape))
-        return NULL;
-    return tn_build_const(&g->builder, tn_random_tensor(g->dice, g->builder.graph->model->arena,
-                                                        like->desc.dtype, shape));
-}
-
-static tn_value *any_value(generator *g)
-{
-    return g->values.at[tn_throw(g->dice, g->values.count)];
-}
-
-static tn_value *add_unary(generator *g, tn_value *x)
-{
-    static const tn_kind kinds[] = {TN_RELU,       TN_RELU,    TN_NEG,     TN_ABS,
-                                    TN_TANH,       TN_SIGMOID, TN_EXP,     TN_SQRT,
-                                    TN_RECIPROCAL, TN_FLOOR,   TN_IDENTITY};
-    return tn_build(&g->builder, TN_PICK(g->dice, kinds), NULL, &x, 1);
-}
-
-static tn_value *add_binary(generator *g, tn_value *x)
-{
-    static const tn_kind kinds[] = {TN_ADD, TN_ADD,     TN_MUL,     TN_MUL, TN_SUB,
-                                    TN_DIV, TN_MAXIMUM, TN_MINIMUM, TN_POW};
-    tn_shape shape = x->desc.shape;
-    tn_dim dims[LARGEST_RANK];
-    int rank = tn_throw(g->dice, shape.rank + 1), kept = tn_throw(g->dice, rank + 1),
-        first = tn_throw(g->dice, 4) == 0;
+    static const int ranks[] = {0, 1, 2, 2, 2, 3, 3, 4, 4, 4, 4, 5, 6}, sizes[] = {1, 2, 2, 3, 3, 4, 4, 6};
+    int rank = TN_PICK(g->dice, ranks), dynamic = tn_throw(g->dice, 3);
+    tn_dim *small = TN_ARRAY(g->arena, tn_dim, rank), *large = TN_ARRAY(g->arena, tn_dim, rank);
     for (int i = 0; i < rank; i++) {
-        tn_dim size = shape.dims[shape.rank - rank + i];
-        dims[i] = i != kept ? 1 : tn_dim_is_number(size) ? size : 1;
+        bool is_dynamic = dynamic > 0 && tn_throw(g->dice, i ? 3 : 1) == 0;
+        dynamic -= is_dynamic;
+        small[i] = is_dynamic ? 1 : rank > 4 ? 2 + tn_throw(g->dice, 2) : TN_PICK(g->dice, sizes);
+        large[i] = is_dynamic ? 7 + 2 * i : small[i];
     }
-    tn_value *operands[2];
-    operands[first] = x;
-    operands[!first] = tn_throw(g->dice, 3) ? constant(g, x, (tn_shape){rank, dims}) : any_value(g);
-    return operands[!first] ? tn_build(&g->builder, TN_PICK(g->dice, kinds), NULL, operands, 2)
-                            : NULL;
+    return (tn_operand){name, dtype, {{rank, small}, {rank, large}}};
 }
 
-static tn_value *add_transpose(generator *g, tn_value *x)
+static void add_input(tn_generator *g, tn_scope *scope, tn_operand input, tn_text *out)
 {
-    int64_t order[LARGEST_RANK] = {0, 1, 2, 3, 4};
-    tn_shuffle(g->dice, order, x->desc.shape.rank);
-    return tn_build(&g->builder, TN_TRANSPOSE, &(tn_axes_params){{x->desc.shape.rank, order}}, &x,
-                    1);
+    tn_step step = {g, scope, input, input};
+    bool is_static = tn_shape_equal(input.shapes[0], input.shapes[1]);
+    tn_text_add(out, tn_expand(&step, "$x = input $T["));
+    for (int i = 0; i < input.shapes[0].rank; i++) {
+        const char *dim = tn_expand(&step, tn_format(g->arena, "<dim %d>", i));
+        tn_text_printf(out, "%s%s", i ? "," : "", *dim == '?' ? tn_expand(&step, "<dim_name>") : dim);
+    }
+    bool has_default = is_static && scope->operands.count > 0 && tn_throw(g->dice, 3) == 0;
+    tn_text_printf(out, "]%s\n", has_default ? tn_expand(&step, " default <tensor $dims>") : "");
+    TN_PUSH(g->arena, scope->operands, input);
 }
 
-static tn_value *add_view(generator *g, tn_value *x)
+static void add_inputs(tn_generator *g, tn_scope *scope, tn_text *out)
 {
-    tn_dim axis = tn_throw(g->dice, x->desc.shape.rank + 1),
-           sizes[] = {1 + tn_throw(g->dice, 4), 1 + tn_throw(g->dice, 3), -1};
-    int count = 1 + tn_throw(g->dice, 3);
+    static const tn_dtype others[] = {TN_FLOAT64, TN_FLOAT64, TN_FLOAT16, TN_INT32, TN_INT32, TN_INT64};
+    tn_operand input = draw_input(g, "in_x", tn_throw(g->dice, 5) ? TN_FLOAT32 : TN_PICK(g->dice, others));
+    add_input(g, scope, input, out);
+    input.name = "in_z";
     if (tn_throw(g->dice, 2))
-        return tn_build(&g->builder, tn_throw(g->dice, 2) ? TN_SQUEEZE : TN_UNSQUEEZE,
-                        &(tn_axes_params){{1, &axis}}, &x, 1);
-    tn_shuffle(g->dice, sizes + 3 - count, count);
-    return tn_build(&g->builder, TN_RESHAPE, &(tn_sizes_params){{count, sizes + 3 - count}}, &x, 1);
+        add_input(g, scope, tn_throw(g->dice, 4) ? input : draw_input(g, input.name, input.dtype), out);
 }
 
-static tn_value *add_concat(generator *g, tn_value *x)
+/* The results that nothing reads, and a few that something does. */
+static void add_outputs(const tn_generator *g, const tn_scope *scope, int first, tn_text *out)
 {
-    tn_concat_params params = {tn_throw(g->dice, x->desc.shape.rank), 0, 2};
-    return tn_build(&g->builder, TN_CONCAT, &params, TN_INPUTS(x, any_value(g)));
+    const char *statements = tn_strdup(g->arena, tn_text_string(out));
+    tn_text_printf(out, "output %s", TN_LAST(scope->operands).name);
+    for (int i = first; i < scope->operands.count - 1; i++) {
+        const char *name = scope->operands.at[i].name;
+        if (!strstr(strstr(statements, name) + 1, name) || tn_throw(g->dice, 12) == 0)
+            tn_text_printf(out, ", %s", name);
+    }
 }
 
-static tn_value *add_reduction(generator *g, tn_value *x)
+static void choose_version(tn_generator *g)
 {
-    static const tn_kind kinds[] = {TN_REDUCE_MAX, TN_REDUCE_MEAN, TN_REDUCE_SUM};
-    tn_dim axis = tn_throw(g->dice, x->desc.shape.rank);
-    tn_reduce_params params = {{1, &axis}, .keep_dims = tn_throw(g->dice, 2)};
-    return tn_build(&g->builder, TN_PICK(g->dice, kinds), &params, &x, 1);
+    static const int opsets[] = {9, 10, 11, 12, 13, 14, 17, 18, 19, 20, 21, 22, 23, 24, 25},
+                     producers[] = {24, 27, 134, 175, 716, 1087, 1882};
+    g->version = g->format == TN_ONNX ? TN_PICK(g->dice, opsets) : TN_PICK(g->dice, producers);
+    g->header = g->format == TN_ONNX
+                    ? tn_format(g->arena, "onnx %" PRId64 " ir %d\n", g->version,
+                                g->version < 11 ? 4 : g->version < 19 ? 8 : 10)
+                    : tn_format(g->arena, "tensorflow producer %" PRId64 "\n", g->version);
 }
 
-static tn_value *add_casts(generator *g, tn_value *x)
+tn_status tn_generate_model(tn_arena *arena, tn_context *context, tn_dice *dice, tn_format_id format,
+                            tn_model **model)
 {
-    static const tn_dtype dtypes[] = {TN_FLOAT64, TN_FLOAT32, TN_INT32};
-    tn_value *other =
-        tn_build(&g->builder, TN_CAST, &(tn_cast_params){TN_PICK(g->dice, dtypes)}, &x, 1);
-    return tn_build(&g->builder, TN_CAST, &(tn_cast_params){x->desc.dtype}, &other, 1);
-}
-
-static tn_value *add_matmul(generator *g, tn_value *x)
-{
-    tn_shape shape = x->desc.shape;
-    tn_matmul_params params = {.transpose_b = tn_throw(g->dice, 2),
-                               .matrices_only = shape.rank == 2,
-                               .alpha = 1,
-                               .beta = 1};
-    tn_dim columns = 1 + tn_throw(g->dice, 4),
-           depth = shape.rank >= 2 ? shape.dims[shape.rank - 1] : TN_UNKNOWN;
-    tn_value *weights = constant(
-        g, x, params.transpose_b ? TN_SHAPE_OF(columns, depth) : TN_SHAPE_OF(depth, columns));
-    tn_value *bias = tn_throw(g->dice, 2) ? constant(g, x, TN_SHAPE_OF(columns)) : NULL;
-    return weights ? tn_build(&g->builder, TN_MATMUL, &params, TN_INPUTS(x, weights, bias)) : NULL;
-}
-
-static tn_value *add_conv(generator *g, tn_value *x)
-{
-    tn_conv_params params = {.filter = g->channels_last ? TN_FILTER_HWIO : TN_FILTER_OIHW,
-                             .groups = 1};
-    if (x->desc.shape.rank != 4 || tn_window_init(&params.window, 2, g->channels_last) != TN_OK)
-        return NULL;
-    tn_dim size = 1 + tn_throw(g->dice, 3),
-           inputs = x->desc.shape.dims[tn_channel_axis(&params.window)],
-           outputs = 1 + tn_throw(g->dice, 4);
-    params.window.padding = tn_throw(g->dice, 2) ? TN_PADDING_SAME_UPPER : TN_PADDING_EXPLICIT;
-    for (int i = 0; i < 2; i++)
-        params.window.axes[i] = (tn_window_axis){size, 1 + tn_throw(g->dice, 2), 1};
-    tn_value *filter = constant(g, x,
-                                g->channels_last ? TN_SHAPE_OF(size, size, inputs, outputs)
-                                                 : TN_SHAPE_OF(outputs, inputs, size, size));
-    tn_value *bias = tn_throw(g->dice, 2) ? constant(g, x, TN_SHAPE_OF(outputs)) : NULL;
-    return filter ? tn_build(&g->builder, TN_CONV, &params, TN_INPUTS(x, filter, bias)) : NULL;
-}
-
-static tn_value *add_batch_norm(generator *g, tn_value *x)
-{
-    tn_batch_norm_params params = {g->channels_last ? 3 : 1, 1e-3F};
-    tn_value *operands[5] = {x};
-    for (int i = 1; i < 5; i++)
-        if (x->desc.shape.rank != 4 ||
-            !(operands[i] = constant(g, x, TN_SHAPE_OF(x->desc.shape.dims[params.axis]))))
-            return NULL;
-    return tn_build(&g->builder, TN_BATCH_NORM, &params, operands, 5);
-}
-
-static bool is_usable(const tn_value *value)
-{
-    tn_shape shape = value ? value->desc.shape : tn_unknown_shape();
-    return shape.rank >= 0 && shape.rank <= LARGEST_RANK &&
-           !tn_dim_below(LARGEST_SIZE, tn_shape_span(shape, 0, shape.rank));
-}
-
-static void add_step(generator *g)
-{
-    static tn_value *(*const steps[])(generator *, tn_value *) = {
-        add_unary,     add_unary,     add_binary, add_binary,     add_binary, add_binary,
-        add_transpose, add_transpose, add_view,   add_view,       add_concat, add_reduction,
-        add_casts,     add_matmul,    add_conv,   add_batch_norm,
-    };
-    tn_value *x = tn_throw(g->dice, 5) ? TN_LAST(g->values) : any_value(g);
-    g->builder.made.count = 0;
-    g->builder.status = TN_OK;
-    tn_value *result = TN_PICK(g->dice, steps)(g, x);
-    if (is_usable(result))
-        TN_PUSH(g->builder.scratch, g->values, result);
-    while (!is_usable(result) && g->builder.made.count > 0)
-        tn_node_remove(TN_POP(g->builder.made));
-}
-
-void tn_generate_graph(tn_dice *dice, tn_inference *inference)
-{
-    static const int ranks[] = {1, 2, 2, 3, 4, 4};
-    tn_model *model = inference->model;
-    generator g = {dice, tn_appender(inference), .channels_last = model->dialect->has_both_layouts};
-    int rank = TN_PICK(dice, ranks);
-    tn_dim *dims = TN_ARRAY(model->arena, tn_dim, rank);
-    for (int i = 0; i < rank; i++)
-        dims[i] =
-            i == 0 && tn_throw(dice, 2) ? tn_dim_named(model->dims, "N") : 1 + tn_throw(dice, 4);
-    int count = 1 + tn_throw(dice, 2);
-    do {
-        tn_value *input;
-        if (tn_add_input(model->graph, g.values.count ? "z" : "x", TN_FLOAT32,
-                         (tn_shape){rank, dims}, &input) != TN_OK)
-            return;
-        TN_PUSH(inference->arena, g.values, input);
-    } while (g.values.count < count);
-
-    for (int steps = 3 + tn_throw(dice, 10); steps > 0; steps--)
-        add_step(&g);
-    for (int i = 0; i < g.values.count; i++)
-        if (g.values.at[i]->node->kind != TN_INPUT &&
-            (g.values.at[i]->use_count == 0 || tn_throw(dice, 12) == 0))
-            tn_graph_push_output(model->graph, g.values.at[i],
-                                 (tn_outlet){tn_value_stem(g.values.at[i])});
+    tn_generator g = {arena, context, dice, format, .functions = {arena}};
+    tn_scope scope = {.nesting = TN_AT_TOP};
+    tn_text text = {arena};
+    choose_version(&g);
+    add_inputs(&g, &scope, &text);
+    int input_count = scope.operands.count;
+    add_steps(&g, &scope, 2 + tn_throw(dice, 8), &text);
+    add_outputs(&g, &scope, input_count, &text);
+    return parse(&g, arena, tn_text_string(&text), model);
 }

@@ -1,6 +1,7 @@
 /* Variations on a graph that a rule is known to fire on. Each attacks an assumption that rules
  * tend to make without checking. */
 #include "graph/dialect.h"
+#include "graph/params/layers.h"
 #include "graph/ports.h"
 #include "testkit/fuzz/fuzz.h"
 
@@ -11,6 +12,26 @@ typedef struct mutator {
     tn_model *model;
     tn_builder builder;
 } mutator;
+
+/* Often of the numbers that rules look for, such as all zeros or all ones. */
+static const tn_tensor *random_tensor(tn_dice *dice, tn_arena *arena, tn_dtype dtype, tn_shape shape)
+{
+    static const double notable[] = {0, 0, 0, 1, 1, 1, -1, 2, 0.5, 3, 6, -3, 100};
+    static const double lows[] = {-2, -2, 0.25, 1e-5}, highs[] = {2, 2, 4, 1e-3};
+    int style = tn_throw(dice, TN_COUNT(lows) + 2);
+    double same = TN_PICK(dice, notable),
+           *elements = TN_ARRAY(arena, double, tn_shape_span(shape, 0, shape.rank));
+    for (int64_t i = 0; i < tn_shape_span(shape, 0, shape.rank); i++)
+        elements[i] = style < TN_COUNT(lows)
+                          ? lows[style] + tn_throw_real(dice) * (highs[style] - lows[style])
+                          : same;
+    return tn_tensor_from(arena, dtype, shape, TN_FLOAT64, elements);
+}
+
+static tn_status infer_appended(void *inference, tn_node *node)
+{
+    return tn_infer_node(inference, node, &(bool){false});
+}
 
 static bool is_source(const tn_node *node)
 {
@@ -108,7 +129,7 @@ static void rewire_operand(mutator *m, tn_node *node)
     bool is_small = tn_shape_is_concrete(old->desc.shape) &&
                     tn_shape_span(old->desc.shape, 0, old->desc.shape.rank) <= LARGEST_CONSTANT;
     if (is_small && tn_throw(m->dice, 4) == 0)
-        other = tn_build_const(&m->builder, tn_random_tensor(m->dice, m->model->arena,
+        other = tn_build_const(&m->builder, random_tensor(m->dice, m->model->arena,
                                                              tn_value_dtype(old), old->desc.shape));
     else if ((!other || tn_throw(m->dice, 2)) &&
              tn_add_input(node->graph, tn_unused_name(node->graph, "other"), tn_value_dtype(old),
@@ -137,7 +158,7 @@ static void vary_last_operand(mutator *m, tn_node *node)
     tn_value *bias =
         tn_dim_is_number(size) && size <= LARGEST_CONSTANT &&
                 tn_dtype_in(result->desc.dtype, TN_FLOATS)
-            ? tn_build_const(&m->builder, tn_random_tensor(m->dice, m->model->arena,
+            ? tn_build_const(&m->builder, random_tensor(m->dice, m->model->arena,
                                                            result->desc.dtype, TN_SHAPE_OF(size)))
             : NULL;
     if (bias)
@@ -151,7 +172,7 @@ static void give_default(mutator *m, tn_node *node)
         tn_shape_span(desc->shape, 0, desc->shape.rank) > LARGEST_CONSTANT)
         return;
     tn_value *fallback = tn_build_const(
-        &m->builder, tn_random_tensor(m->dice, m->model->arena, desc->dtype, desc->shape));
+        &m->builder, random_tensor(m->dice, m->model->arena, desc->dtype, desc->shape));
     if (!fallback)
         return;
     set_op(node, "PlaceholderWithDefault"); /* Where there is no such op, any input takes one. */
@@ -190,7 +211,7 @@ static void vary_constant(mutator *m, tn_node *node)
     tn_arena *arena = m->model->arena;
     const tn_tensor *old = node->outputs.at[0]->desc.constant;
     if (tn_dtype_in(old->dtype, TN_FLOATS)) {
-        tn_set_constant(node, tn_random_tensor(m->dice, arena, old->dtype, old->shape));
+        tn_set_constant(node, random_tensor(m->dice, arena, old->dtype, old->shape));
         return;
     }
     int64_t *items = tn_tensor_converted(arena, old, TN_INT64);
@@ -342,7 +363,10 @@ void tn_mutate_graph(tn_dice *dice, tn_inference *inference)
         {vary_last_operand, computes},
         {give_default, is_input},
     };
-    mutator m = {dice, inference->model, tn_appender(inference)};
+    tn_graph *graph = inference->model->graph;
+    mutator m = {dice, inference->model,
+                 {graph, graph->result, .scratch = inference->arena, .finish = infer_appended,
+                  .context = inference}};
     int chosen = tn_throw(dice, TN_COUNT(mutations));
     tn_node *node = pick_node(&m, mutations[chosen].fits);
     if (node) {
