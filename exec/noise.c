@@ -71,7 +71,8 @@ static void nudge_reals(const nudging *n, uint64_t stream, tn_dtype dtype, char 
             double size = fabs(chunk[i]), share = share_of_step(stream + n->seed, done + i);
             if (size > 0 && size < least_normal)
                 chunk[i] += step * share * least_normal;
-            else if (size < 1e30 && !(n->spared == EXACT_ELEMENTS && !n->saturates && is_exact(chunk[i], precision)))
+            else if (size < 1e30 && !(n->spared == EXACT_ELEMENTS && !n->saturates &&
+                                      is_exact(chunk[i], precision)))
                 chunk[i] *= 1 + step * share;
         }
         tn_convert(dtype, data + done * facts->size, TN_FLOAT64, chunk, count);

@@ -39,8 +39,8 @@ static bool can_join(const window *w, const tn_value *value)
     bool is_product = node->kind == TN_CONV || node->kind == TN_CONV_TRANSPOSE ||
                       node->kind == TN_MATMUL || node->kind == TN_EINSUM;
     return !is_member(w, node) && !(is_product && w->stops_at_products) && !value->desc.constant &&
-           (node->understood || (node->inferred && node->op)) && node->inputs.count > 0 && node->kind != TN_INPUT &&
-           tn_node_is_pure(node);
+           (node->understood || (node->inferred && node->op)) && node->inputs.count > 0 &&
+           node->kind != TN_INPUT && tn_node_is_pure(node);
 }
 
 static int operand_count(const tn_node *node)

@@ -34,8 +34,8 @@ typedef struct tn_fuzz_report {
     const char *tests; /* A test file with a shrunk graph for each rule that failed, or NULL. */
 } tn_fuzz_report;
 
-/* A rule that fails is a finding, not a failure of the call, even if it crashes or hangs: the passes
- * run in child processes, so what they do to the caller's memory is not seen. */
+/* A rule that fails is a finding, not a failure of the call, even if it crashes or hangs: the
+ * passes run in child processes, so what they do to the caller's memory is not seen. */
 TN_API tn_status tn_fuzz(tn_context *context, const tn_fuzz_options *options,
                          tn_fuzz_report *report);
 

@@ -39,7 +39,8 @@ static const char *number_text(const tn_step *step, int64_t number)
 static const char *dim_text(const tn_step *step, int axis)
 {
     const tn_shape *shapes = step->x.shapes;
-    bool is_static = axis >= 0 && axis < rank_of(step) && shapes[0].dims[axis] == shapes[1].dims[axis];
+    bool is_static =
+        axis >= 0 && axis < rank_of(step) && shapes[0].dims[axis] == shapes[1].dims[axis];
     return is_static ? number_text(step, shapes[0].dims[axis]) : "?";
 }
 
@@ -110,7 +111,8 @@ static const char *fill_dims(tn_step *step, const char *argument)
 static const char *fill_broadcast(tn_step *step, const char *argument)
 {
     tn_text list = {arena_of(step)};
-    int first = throw_for(step, rank_of(step) + 1), kept = first + throw_for(step, rank_of(step) - first);
+    int first = throw_for(step, rank_of(step) + 1),
+        kept = first + throw_for(step, rank_of(step) - first);
     bool is_table = throw_for(step, 6) == 0;
     if (first == 0 && throw_for(step, 8) == 0)
         add_item(&list, "1");
@@ -147,7 +149,8 @@ static const char *fill_inverse(tn_step *step, const char *argument)
 static const char *fill_each(tn_step *step, const char *argument)
 {
     const char *split = strchr(argument, ';'), *others = split ? split + 1 : argument;
-    const char *own = split ? tn_strndup(arena_of(step), argument, (size_t)(split - argument)) : argument;
+    const char *own =
+        split ? tn_strndup(arena_of(step), argument, (size_t)(split - argument)) : argument;
     tn_text list = {arena_of(step)};
     for (int i = 0; i < rank_of(step); i++)
         add_item(&list, tn_expand(step, i == number_of(step, "$axis") ? own : others));

@@ -42,7 +42,8 @@ static tn_model *vary_seed(fuzzer *f, tn_dice *dice, tn_arena *arena)
 {
     tn_model *model = tn_model_copy(arena, f->seeds.at[tn_throw(dice, f->seeds.count)]);
     tn_inference *inference = tn_inference_new(arena, model, tn_evaluator_on(f->runtime));
-    for (int edits = 1 + tn_throw(dice, 3); edits > 0 && tn_infer_graph(inference, model->graph) == TN_OK; edits--)
+    for (int edits = 1 + tn_throw(dice, 3);
+         edits > 0 && tn_infer_graph(inference, model->graph) == TN_OK; edits--)
         tn_mutate_graph(dice, inference);
     return model;
 }
@@ -55,7 +56,8 @@ static tn_status make_graph(fuzzer *f)
     for (int draw = 0; varies && draw < DRAWS_PER_ROUND; draw++) {
         tn_arena_clear(f->round_arena);
         f->model = vary_seed(f, &dice, f->round_arena);
-        if (tn_is_valid_model(f->model) && (!f->options.folder || tn_suits_runtime(f->model->graph)))
+        if (tn_is_valid_model(f->model) &&
+            (!f->options.folder || tn_suits_runtime(f->model->graph)))
             return TN_OK;
     }
     tn_format_id format = (tn_format_id)tn_throw(&dice, TN_FORMAT_COUNT);
@@ -84,7 +86,8 @@ static int outside_rules(const fuzzer *f)
 static bool can_be_checked(tn_model *model)
 {
     tn_verification own;
-    return tn_is_valid_model(model) && tn_verify(model, model, &brief_run, (tn_tolerance){0}, &own) == TN_OK &&
+    return tn_is_valid_model(model) &&
+           tn_verify(model, model, &brief_run, (tn_tolerance){0}, &own) == TN_OK &&
            (own.verdict == TN_PASSED || tn_may_have(model->graph, TN_OPAQUE));
 }
 
@@ -115,7 +118,9 @@ static void try_passes(fuzzer *f)
     if (fault || status != TN_OK || result.verdict == TN_FAILED) {
         ledger->blamed = fault ? tn_rule_index(ledger, fault->pass, fault->rule) : f->last_fired;
         (void)snprintf(ledger->failure, sizeof ledger->failure, "%s",
-                       fault ? fault->difference : result.verdict == TN_FAILED ? result.reason : tn_error());
+                       fault                         ? fault->difference
+                       : result.verdict == TN_FAILED ? result.reason
+                                                     : tn_error());
     }
     tn_model_release(changed);
 }
@@ -144,7 +149,8 @@ static tn_status guarded(fuzzer *f, tn_status (*work)(fuzzer *))
 /* Work that runs out of memory is passed over. */
 static void within_limits(fuzzer *f, tn_status (*work)(fuzzer *))
 {
-    size_t limit = tn_arena_limit(f->arena, SIZE_MAX), wanted = tn_arena_used(f->arena) + ROUND_BYTES;
+    size_t limit = tn_arena_limit(f->arena, SIZE_MAX),
+           wanted = tn_arena_used(f->arena) + ROUND_BYTES;
     tn_arena_limit(f->arena, wanted < limit ? wanted : limit);
     alarm((unsigned)f->options.timeout);
     (void)guarded(f, work);
@@ -188,7 +194,8 @@ static bool still_fails(void *context, tn_model *model)
     f->model = model;
     bool fails = isolate(f, replay, &ending) == TN_OK && f->ledger->blamed == f->being_shrunk;
     if (fails)
-        f->ledger->rules[f->being_shrunk].failure = tn_strdup(f->context->arena, f->ledger->failure);
+        f->ledger->rules[f->being_shrunk].failure =
+            tn_strdup(f->context->arena, f->ledger->failure);
     return fails;
 }
 
@@ -201,7 +208,9 @@ static void record_failure(fuzzer *f, tn_ending ending)
     f->failure_count += !rule->failure;
     rule->failure = tn_strdup(f->context->arena, ledger->failure);
     if (ledger->has_graph && make_graph(f) == TN_OK) {
-        tn_model *model = ending == TN_HUNG ? f->model : tn_shrink_graph(f->round_arena, f->model, (tn_failure){still_fails, f});
+        tn_model *model = ending == TN_HUNG ? f->model
+                                            : tn_shrink_graph(f->round_arena, f->model,
+                                                              (tn_failure){still_fails, f});
         const char *test = tn_test_of(f->round_arena, model, rule->pass, rule->rule,
                                       &(tn_optimise_options){f->options.passes, f->options.target});
         if (test)
@@ -255,8 +264,10 @@ static tn_status read_seeds(fuzzer *f, const char *path)
     TN_TRY(tn_open_test_file(f->arena, f->context, path, &file, &header));
     for (int i = 0; i < file.tests.count; i++) {
         tn_scanner graph = file.tests.at[i].graph;
-        if (graph.end && tn_text_scan_model(f->arena, f->context->ops, &graph,
-                                            (tn_read_options){header}, &seed) == TN_OK && is_wanted(f, tn_model_format(seed))) {
+        if (graph.end &&
+            tn_text_scan_model(f->arena, f->context->ops, &graph, (tn_read_options){header},
+                               &seed) == TN_OK &&
+            is_wanted(f, tn_model_format(seed))) {
             seed->context = f->context;
             TN_PUSH(f->arena, f->seeds, seed);
         }
@@ -268,7 +279,8 @@ static tn_status read_seeds(fuzzer *f, const char *path)
 static tn_status list_rules(fuzzer *f)
 {
     tn_model *empty = tn_empty_model(f->arena, f->context, TN_ONNX, 0);
-    const char *passes = f->options.passes ? f->options.passes : tn_default_passes(f->options.target);
+    const char *passes =
+        f->options.passes ? f->options.passes : tn_default_passes(f->options.target);
     tn_optimisation summary;
     TN_TRY(tn_optimise(empty, &(tn_optimise_options){passes}, &summary));
     for (int i = 0; i < summary.pass_count; i++) {
@@ -297,7 +309,8 @@ static void fill_report(fuzzer *f, tn_fuzz_report *report)
 static tn_status fuzz(fuzzer *f, tn_fuzz_report *report)
 {
     if (!is_wanted(f, TN_ONNX) && !is_wanted(f, TN_TENSORFLOW))
-        return tn_fail(TN_INVALID, "the target '%s' does not read models of that format", tn_target_name(f->options.target));
+        return tn_fail(TN_INVALID, "the target '%s' does not read models of that format",
+                       tn_target_name(f->options.target));
     f->arena = tn_arena_new(f->context->arena);
     f->round_arena = tn_arena_new(f->arena);
     f->tests.arena = f->fatal_tests.arena = f->context->arena;

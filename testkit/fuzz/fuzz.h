@@ -39,8 +39,8 @@ bool tn_is_valid_model(tn_model *model);
 bool tn_suits_runtime(const tn_graph *graph);
 
 /* A valid model of that format, in a child of `arena`. */
-tn_status tn_generate_model(tn_arena *arena, tn_context *context, tn_dice *dice, tn_format_id format,
-                            tn_model **model);
+tn_status tn_generate_model(tn_arena *arena, tn_context *context, tn_dice *dice,
+                            tn_format_id format, tn_model **model);
 /* Changes an inferred model in one small way, which may leave it invalid. */
 void tn_mutate_graph(tn_dice *dice, tn_inference *inference);
 

@@ -8,7 +8,8 @@ enum { LARGEST_RANK = 6, LARGEST_SIZE = 1 << 14, DEEPEST_BLOCK = 2, DRAWS_PER_ST
 /* The input that decides branches. */
 static const char flag_input[] = "flag = input bool[]\n";
 
-static tn_status parse(const tn_generator *g, tn_arena *arena, const char *statements, tn_model **model)
+static tn_status parse(const tn_generator *g, tn_arena *arena, const char *statements,
+                       tn_model **model)
 {
     tn_text text = {arena};
     tn_text_add(&text, g->header);
@@ -131,7 +132,8 @@ const char *tn_generate_block(tn_generator *g, tn_scope scope, tn_text *out)
 
 static tn_operand draw_input(const tn_generator *g, const char *name, tn_dtype dtype)
 {
-    static const int ranks[] = {0, 1, 2, 2, 2, 3, 3, 4, 4, 4, 4, 5, 6}, sizes[] = {1, 2, 2, 3, 3, 4, 4, 6};
+    static const int ranks[] = {0, 1, 2, 2, 2, 3, 3, 4, 4, 4, 4, 5, 6},
+                     sizes[] = {1, 2, 2, 3, 3, 4, 4, 6};
     int rank = TN_PICK(g->dice, ranks), dynamic = tn_throw(g->dice, 3);
     tn_dim *small = TN_ARRAY(g->arena, tn_dim, rank), *large = TN_ARRAY(g->arena, tn_dim, rank);
     for (int i = 0; i < rank; i++) {
@@ -150,7 +152,8 @@ static void add_input(tn_generator *g, tn_scope *scope, tn_operand input, tn_tex
     tn_text_add(out, tn_expand(&step, "$x = input $T["));
     for (int i = 0; i < input.shapes[0].rank; i++) {
         const char *dim = tn_expand(&step, tn_format(g->arena, "<dim %d>", i));
-        tn_text_printf(out, "%s%s", i ? "," : "", *dim == '?' ? tn_expand(&step, "<dim_name>") : dim);
+        tn_text_printf(out, "%s%s", i ? "," : "",
+                       *dim == '?' ? tn_expand(&step, "<dim_name>") : dim);
     }
     bool has_default = is_static && scope->operands.count > 0 && tn_throw(g->dice, 3) == 0;
     tn_text_printf(out, "]%s\n", has_default ? tn_expand(&step, " default <tensor $dims>") : "");
@@ -159,12 +162,15 @@ static void add_input(tn_generator *g, tn_scope *scope, tn_operand input, tn_tex
 
 static void add_inputs(tn_generator *g, tn_scope *scope, tn_text *out)
 {
-    static const tn_dtype others[] = {TN_FLOAT64, TN_FLOAT64, TN_FLOAT16, TN_INT32, TN_INT32, TN_INT64};
-    tn_operand input = draw_input(g, "in_x", tn_throw(g->dice, 5) ? TN_FLOAT32 : TN_PICK(g->dice, others));
+    static const tn_dtype others[] = {TN_FLOAT64, TN_FLOAT64, TN_FLOAT16,
+                                      TN_INT32,   TN_INT32,   TN_INT64};
+    tn_operand input =
+        draw_input(g, "in_x", tn_throw(g->dice, 5) ? TN_FLOAT32 : TN_PICK(g->dice, others));
     add_input(g, scope, input, out);
     input.name = "in_z";
     if (tn_throw(g->dice, 2))
-        add_input(g, scope, tn_throw(g->dice, 4) ? input : draw_input(g, input.name, input.dtype), out);
+        add_input(g, scope, tn_throw(g->dice, 4) ? input : draw_input(g, input.name, input.dtype),
+                  out);
 }
 
 /* The results that nothing reads, and a few that something does. */
@@ -186,12 +192,14 @@ static void choose_version(tn_generator *g)
     g->version = g->format == TN_ONNX ? TN_PICK(g->dice, opsets) : TN_PICK(g->dice, producers);
     g->header = g->format == TN_ONNX
                     ? tn_format(g->arena, "onnx %" PRId64 " ir %d\n", g->version,
-                                g->version < 11 ? 4 : g->version < 19 ? 8 : 10)
+                                g->version < 11   ? 4
+                                : g->version < 19 ? 8
+                                                  : 10)
                     : tn_format(g->arena, "tensorflow producer %" PRId64 "\n", g->version);
 }
 
-tn_status tn_generate_model(tn_arena *arena, tn_context *context, tn_dice *dice, tn_format_id format,
-                            tn_model **model)
+tn_status tn_generate_model(tn_arena *arena, tn_context *context, tn_dice *dice,
+                            tn_format_id format, tn_model **model)
 {
     tn_generator g = {arena, context, dice, format, .functions = {arena}};
     tn_scope scope = {.nesting = TN_AT_TOP};

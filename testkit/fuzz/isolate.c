@@ -16,7 +16,8 @@ static void unmap(void *ledger)
 
 tn_status tn_ledger_new(tn_arena *arena, tn_ledger **ledger)
 {
-    *ledger = mmap(NULL, sizeof **ledger, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    *ledger =
+        mmap(NULL, sizeof **ledger, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (*ledger == MAP_FAILED)
         return tn_fail(TN_NO_MEMORY, "cannot map memory: %s", strerror(errno));
     tn_arena_defer(arena, unmap, *ledger);
@@ -95,7 +96,8 @@ static const tn_pass_spec *watch(tn_arena *arena, const tn_pass_spec *own, tn_le
     return &pass->spec;
 }
 
-static tn_status work_watched(tn_context *context, tn_ledger *ledger, void (*work)(void *), void *argument)
+static tn_status work_watched(tn_context *context, tn_ledger *ledger, void (*work)(void *),
+                              void *argument)
 {
     for (int i = 0; i < context->passes.count; i++)
         context->passes.at[i] = watch(context->arena, context->passes.at[i], ledger);
@@ -105,7 +107,8 @@ static tn_status work_watched(tn_context *context, tn_ledger *ledger, void (*wor
 }
 
 /* The guard keeps a lack of memory from unwinding into the caller's copy of the program. */
-static tn_status work_as_child(tn_context *context, tn_ledger *ledger, void (*work)(void *), void *argument)
+static tn_status work_as_child(tn_context *context, tn_ledger *ledger, void (*work)(void *),
+                               void *argument)
 {
     sigset_t none;
     sigemptyset(&none);
@@ -136,7 +139,9 @@ tn_status tn_isolate(tn_context *context, tn_ledger *ledger, void (*work)(void *
         return TN_OK;
     ledger->blamed = ledger->running;
     (void)snprintf(ledger->failure, sizeof ledger->failure, "it %s%s",
-                   *ending == TN_HUNG ? "does not end in time" : signal_number ? "crashes: " : "ends the process",
+                   *ending == TN_HUNG ? "does not end in time"
+                   : signal_number    ? "crashes: "
+                                      : "ends the process",
                    *ending == TN_CRASHED && signal_number ? strsignal(signal_number) : "");
     return TN_OK;
 }

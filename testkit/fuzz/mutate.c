@@ -14,7 +14,8 @@ typedef struct mutator {
 } mutator;
 
 /* Often of the numbers that rules look for, such as all zeros or all ones. */
-static const tn_tensor *random_tensor(tn_dice *dice, tn_arena *arena, tn_dtype dtype, tn_shape shape)
+static const tn_tensor *random_tensor(tn_dice *dice, tn_arena *arena, tn_dtype dtype,
+                                      tn_shape shape)
 {
     static const double notable[] = {0, 0, 0, 1, 1, 1, -1, 2, 0.5, 3, 6, -3, 100};
     static const double lows[] = {-2, -2, 0.25, 1e-5}, highs[] = {2, 2, 4, 1e-3};
@@ -130,7 +131,7 @@ static void rewire_operand(mutator *m, tn_node *node)
                     tn_shape_span(old->desc.shape, 0, old->desc.shape.rank) <= LARGEST_CONSTANT;
     if (is_small && tn_throw(m->dice, 4) == 0)
         other = tn_build_const(&m->builder, random_tensor(m->dice, m->model->arena,
-                                                             tn_value_dtype(old), old->desc.shape));
+                                                          tn_value_dtype(old), old->desc.shape));
     else if ((!other || tn_throw(m->dice, 2)) &&
              tn_add_input(node->graph, tn_unused_name(node->graph, "other"), tn_value_dtype(old),
                           old->desc.shape, &other) != TN_OK)
@@ -159,7 +160,7 @@ static void vary_last_operand(mutator *m, tn_node *node)
         tn_dim_is_number(size) && size <= LARGEST_CONSTANT &&
                 tn_dtype_in(result->desc.dtype, TN_FLOATS)
             ? tn_build_const(&m->builder, random_tensor(m->dice, m->model->arena,
-                                                           result->desc.dtype, TN_SHAPE_OF(size)))
+                                                        result->desc.dtype, TN_SHAPE_OF(size)))
             : NULL;
     if (bias)
         tn_node_push_input(node, bias);
@@ -364,7 +365,8 @@ void tn_mutate_graph(tn_dice *dice, tn_inference *inference)
         {give_default, is_input},
     };
     tn_graph *graph = inference->model->graph;
-    mutator m = {dice, inference->model,
+    mutator m = {dice,
+                 inference->model,
                  {graph, graph->result, .scratch = inference->arena, .finish = infer_appended,
                   .context = inference}};
     int chosen = tn_throw(dice, TN_COUNT(mutations));

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Feed = dict[str, Array]
+SIGMOID_STEPS = 2.5e-7  # Near 0, the results of ONNX Runtime's Sigmoid lie 6e-8 apart.
 
 
 @dataclass
@@ -83,23 +84,24 @@ def find(roots: Iterable[Path]) -> list[Case]:
     return [Case(file.parent, **json.loads(file.read_text())) for file in files]
 
 
+def agreement(got: Array, want: Array, tolerance: float) -> Array:
+    """Which elements agree, in two arrays of one type."""
+    if want.dtype.kind not in "fc":
+        return np.asarray(got == want)
+    tolerance = max(tolerance, 1e-2) if want.dtype == np.float16 else tolerance
+    wide = np.promote_types(want.dtype, np.float64)
+    sizes = np.abs(want[np.isfinite(want)].astype(wide))
+    typical = min(sizes.mean(), 10 * np.median(sizes[sizes > 0])) if sizes.any() else 0.0
+    margin = tolerance * typical + SIGMOID_STEPS
+    return np.asarray(np.isclose(got.astype(wide), want.astype(wide), tolerance, margin, True))
+
+
 def difference(got: Array, want: Array, tolerance: float) -> str | None:
     """Says how `got` differs from `want`, or None where they agree."""
     if got.dtype != want.dtype or got.shape != want.shape:
         return f"{got.dtype}{list(got.shape)} instead of {want.dtype}{list(want.shape)}"
-    if want.dtype.kind in "fc":
-        tolerance = max(tolerance, 1e-2) if want.dtype == np.float16 else tolerance
-        wide = np.promote_types(want.dtype, np.float64)
-        sizes = np.abs(want[np.isfinite(want)].astype(wide))
-        typical = min(sizes.mean(), 10 * np.median(sizes[sizes > 0])) if sizes.any() else 0.0
-        same = np.isclose(
-            got.astype(wide), want.astype(wide), tolerance, tolerance * typical + 1e-7, True
-        )
-    else:
-        same = got == want
-    if np.all(same):
+    same = agreement(got, want, tolerance)
+    if same.all():
         return None
-    at = tuple(int(i) for i in np.argwhere(~np.asarray(same))[0])
-    return (
-        f"{np.size(same) - np.sum(same)} of {want.size} differ; at {at}: {got[at]} for {want[at]}"
-    )
+    at = tuple(int(i) for i in np.argwhere(~same)[0])
+    return f"{same.size - same.sum()} of {want.size} differ; at {at}: {got[at]} for {want[at]}"

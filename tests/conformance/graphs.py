@@ -1,4 +1,4 @@
-"""Counts the nodes of a model file, and plants faults in it, without tenon's help."""
+"""Checks a model file, counts its nodes and plants faults in it, without tenon's help."""
 
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,26 @@ SWAPS = {
     "Sigmoid": "Tanh",
     "Tanh": "Sigmoid",
 }
+LATE_SWAPS = {
+    "ReduceMean": "ReduceMax",
+    "Mean": "Max",
+    "GlobalAveragePool": "GlobalMaxPool",
+    "Erf": "Tanh",
+    "Add": "Sub",
+}
+
+
+def check_as_valid(original: Path, out: Path) -> None:
+    """An ONNX result passes the strictest of onnx's checks that the original passes."""
+    import onnx
+
+    for full in (True, False):
+        try:
+            onnx.checker.check_model(str(original), full_check=full)
+        except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
+            continue
+        onnx.checker.check_model(str(out), full_check=full)
+        return
 
 
 def count_nodes(path: Path) -> int:
@@ -42,7 +62,7 @@ def all_nodes(case: Case, model: Any) -> list[Any]:
     return nodes
 
 
-def plant_fault(case: Case, out: Path) -> str | None:
+def plant_fault(case: Case, out: Path, swaps: dict[str, str], late: bool = False) -> str | None:
     """Swaps one op so that the reference outputs change, among changes that do no harm.
 
     Returns the name of its result, "" if that lies inside a branch or loop, or None.
@@ -56,18 +76,21 @@ def plant_fault(case: Case, out: Path) -> str | None:
         op, name = getattr(node, key), node.output[0] if case.is_onnx else case.tensor(node.name)
         if op in ("Mul", "AddV2"):
             node.input[0], node.input[1] = node.input[1], node.input[0]
-        if op in SWAPS and len(case.shapes[0].get(name, [])) >= 2:
+        if op in swaps and len(case.shapes[0].get(name, [])) >= 2:
             candidates.append((node, op, name))
-        elif op in ("Sigmoid", "Tanh", "Relu") and name not in case.shapes[0]:
+        elif op in swaps and op in ("Sigmoid", "Tanh", "Relu") and name not in case.shapes[0]:
             candidates.append((node, op, ""))
-    for node, op, name in candidates[len(candidates) // 2 :][:6]:
-        setattr(node, key, SWAPS[op])
+    for node, op, name in candidates[::-1][:2] if late else candidates[len(candidates) // 2 :][:6]:
+        setattr(node, key, swaps[op])
         out.write_bytes(model.SerializeToString())
         setattr(node, key, op)
         try:
             results = oracle.load(out, case.outputs)(case.feed(0))
         except Exception:  # The swap broke the model instead of bending it.
             continue
-        if any(difference(a, b, 10 * case.tolerance) for a, b in zip(results, case.expected(0))):
+        if any(
+            difference(a, b, min(10 * case.tolerance, 0.3))
+            for a, b in zip(results, case.expected(0))
+        ):
             return name
     return None

@@ -22,8 +22,11 @@ MANIFEST = Path(__file__).parent / "suites/wild.json"
 SUITES = [
     "models_tf",
     "models_onnx",
+    "hub",
     "traps_tf",
     "traps_onnx",
+    "field_tf",
+    "field_onnx",
     "ops_tf",
     "ops_onnx",
     "wild",
@@ -68,7 +71,11 @@ def write_built(build: Callable[[], tuple[Any, ...]], seed: int, folder: Path) -
     outputs = rest[0] if rest else [output.name for output in model.graph.output]
     inputs = list(dict.fromkeys(key for feed in feeds for key in feed))
     rule = (build.__doc__ or "") if inspect.isfunction(build) else ""
-    measure(Case(folder, name, inputs, outputs, len(feeds), rule), feeds)
+    case = Case(folder, name, inputs, outputs, len(feeds), rule)
+    case.exempt = library.get("EXEMPT", {}).get(folder.name, {})
+    looser = (value for word, value in library.get("TOLERANCE", {}).items() if word in folder.name)
+    case.tolerance = max([case.tolerance, *looser])
+    measure(case, feeds)
 
 
 def write_wild(entry: dict[str, Any], root: Path, seed: int, folder: Path) -> None:
@@ -90,35 +97,36 @@ def write_wild(entry: dict[str, Any], root: Path, seed: int, folder: Path) -> No
     measure(case, [feed])
 
 
-def write_node_test(source: Path, folder: Path) -> None:
+def write_node_test(test: Any, folder: Path) -> None:
     """One of ONNX's own conformance tests, with the outputs that it prescribes."""
     import onnx
 
-    graph = onnx.load(str(source / "model.onnx")).graph
+    def arrays(values: list[Any]) -> list[Array]:
+        return [
+            onnx.numpy_helper.to_array(v) if isinstance(v, onnx.TensorProto) else np.asarray(v)
+            for v in values
+        ]
+
+    graph = test.model.graph
     inputs, outputs = ([value.name for value in side] for side in (graph.input, graph.output))
-
-    def read(kind: str, count: int) -> list[Array]:
-        files = (source / "test_data_set_0" / f"{kind}_{i}.pb" for i in range(count))
-        return [onnx.numpy_helper.to_array(onnx.load_tensor(str(file))) for file in files]
-
-    shutil.copyfile(source / "model.onnx", folder / "model.onnx")
-    results = read("output", len(outputs))
+    given, results = map(arrays, test.data_sets[0])
+    (folder / "model.onnx").write_bytes(test.model.SerializeToString())
     case = Case(folder, "model.onnx", inputs, outputs, 1)
     case.shapes = [{name: list(value.shape) for name, value in zip(outputs, results)}]
-    record(case, [dict(zip(inputs, read("input", len(inputs))))], [results])
+    record(case, [dict(zip(inputs, given))], [results])
 
 
-def node_tests() -> Iterator[Path]:
+def node_tests() -> Iterator[Any]:
     """Those whose inputs and outputs fit in .npy files, and that draw no random numbers."""
-    import onnx
+    from onnx.backend.test.case.node import collect_testcases
 
     plain = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13}
-    for source in sorted((Path(onnx.__file__).parent / "backend/test/data/node").iterdir()):
-        graph = onnx.load(str(source / "model.onnx")).graph
+    skipped = ("bernoulli", "training_dropout", "random", "adagrad", "adam", "momentum")
+    for test in sorted(collect_testcases(), key=lambda test: test.name):
+        graph = test.model.graph
         types = {value.type.tensor_type.elem_type for value in [*graph.input, *graph.output]}
-        skipped = ("bernoulli", "training_dropout", "random", "adagrad", "adam", "momentum")
-        if types <= plain and not any(word in source.name for word in skipped):
-            yield source
+        if types <= plain and not any(word in test.name for word in skipped):
+            yield test
 
 
 def builders(suite: str) -> Iterator[tuple[str, Callable[[], tuple[Any, ...]]]]:
@@ -145,8 +153,8 @@ def writers(suite: str, seed: int, wild: Path) -> Iterator[tuple[str, Writer]]:
             for nodes in (small, 10 * small):
                 yield f"{kind}_{nodes}", partial(write_built, partial(build, nodes), seed)
     elif suite == "ops_onnx":
-        for source in node_tests():
-            yield source.name.removeprefix("test_"), partial(write_node_test, source)
+        for test in node_tests():
+            yield test.name.removeprefix("test_"), partial(write_node_test, test)
     elif suite == "ops_tf":
         for name, *built in importlib.import_module("suites.ops_tf").cases(seed):
             yield name, partial(write_built, partial(tuple, built), seed)

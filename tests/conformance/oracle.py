@@ -1,4 +1,4 @@
-"""TensorFlow and ONNX Runtime with every optimisation off: the right answer."""
+"""TensorFlow and ONNX Runtime; with every optimisation off, they give the right answer."""
 
 import os
 from collections import defaultdict
@@ -58,7 +58,7 @@ def load(path: Path, outputs: list[str], optimised: bool = False, threads: int =
         session = ort_session(str(path), optimised, threads)
         return lambda feed: session.run(outputs, feed)
     if path.is_dir():
-        return lambda feed: _run_signature(path, outputs, feed)
+        return lambda feed: _run_signature(path, outputs, feed, optimised)
     session = tf_session(read_graph_def(path), optimised, threads)
     fetches = [tensor_name(name) for name in outputs]
     return lambda feed: [
@@ -67,11 +67,11 @@ def load(path: Path, outputs: list[str], optimised: bool = False, threads: int =
     ]
 
 
-def _run_signature(folder: Path, outputs: list[str], feed: Feed) -> list[Array]:
+def _run_signature(folder: Path, outputs: list[str], feed: Feed, optimised: bool) -> list[Array]:
     """Loads the SavedModel for each run, because some keep state."""
     import tensorflow as tf
 
-    with tf_session(tf.compat.v1.GraphDef()) as session:
+    with tf_session(tf.compat.v1.GraphDef(), optimised) as session:
         meta_graph = tf.compat.v1.saved_model.load(session, ["serve"], str(folder))
         signature = meta_graph.signature_def["serving_default"]
         fed = {signature.inputs[name].name: value for name, value in feed.items()}

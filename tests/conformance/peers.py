@@ -14,7 +14,7 @@ from typing import Any
 
 import oracle
 import symbols
-from case import Case, find
+from case import Case, difference, find
 
 Work = Callable[[], Any]
 
@@ -64,6 +64,26 @@ def onnxsim(case: Case, out: Path) -> Work:
     return lambda: onnx.save(onnxsim.simplify(onnx.load(str(case.path)))[0], str(out))
 
 
+def ort_transformers(case: Case, out: Path) -> Work:
+    """ONNX Runtime's offline fusions, with the patterns for the model's family."""
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    families = {
+        "gpt2": "gpt2",
+        "t5": "t5",
+        "vit": "vit",
+        "dino": "vit",
+        "swin": "swin",
+        "whisper": "bart",
+    }
+    family = next((kind for word, kind in families.items() if word in case.name), "bert")
+    return lambda: optimize_model(str(case.path), family, opt_level=0).save_model_to_file(str(out))
+
+
+def untouched(case: Case, out: Path) -> Work:
+    return lambda: out.write_bytes(case.path.read_bytes())
+
+
 def _onnx_shapes(model: Any) -> symbols.Shapes:
     values = [*model.graph.input, *model.graph.value_info, *model.graph.output]
     types = {v.name: v.type.tensor_type for v in values if v.type.tensor_type.HasField("shape")}
@@ -109,16 +129,47 @@ def tf_inference(case: Case, _: Path) -> Work:
     return work
 
 
-def _timed_runs(case: Case, optimised: bool) -> Work:
-    os.environ["TF_ENABLE_ONEDNN_OPTS"] = str(int(optimised))
-    run, feed = oracle.load(case.path, case.outputs, optimised, os.cpu_count() or 0), case.feed(0)
-
+def median_ms(run: Callable[[], Any]) -> float:
     def once() -> float:
         start = time.perf_counter()
-        run(feed)
+        run()
         return 1000 * (time.perf_counter() - start)
 
-    return lambda: statistics.median([once() for _ in range(13)][3:])
+    return statistics.median([once() for _ in range(13)][3:])
+
+
+def timed_runs(case: Case, optimised: bool, model: Path | None = None) -> Work:
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = str(int(optimised))
+    run, feed = (
+        oracle.load(model or case.path, case.outputs, optimised, os.cpu_count() or 0),
+        case.feed(0),
+    )
+    return lambda: median_ms(lambda: run(feed))
+
+
+def openvino(case: Case, _: Path) -> Work:
+    """In the model's own precision, with the input shapes fixed, which is its fastest way."""
+    import openvino as ov
+
+    feed, core = case.feed(0), ov.Core()
+    model = core.read_model(case.path)
+    by_name = {name: port for port in model.inputs for name in port.names}
+    fed = {
+        by_name[name if name in by_name else case.tensor(name)].any_name: v
+        for name, v in feed.items()
+    }
+    model.reshape({name: list(value.shape) for name, value in fed.items()})
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": os.cpu_count(),
+        "ENABLE_HYPER_THREADING": True,
+    }
+    request = core.compile_model(model, "CPU", settings).create_infer_request()
+    results = request.infer(fed)
+    for name, want in zip(case.outputs, case.expected(0)):
+        if fault := difference(results[case.tensor(name)], want, case.tolerance):
+            sys.exit(f"wrong: {fault}")
+    return lambda: median_ms(lambda: request.infer(fed, share_inputs=True, share_outputs=True))
 
 
 PEERS: dict[str, dict[str, dict[str, Callable[[Case, Path], Work]]]] = {
@@ -131,13 +182,18 @@ PEERS: dict[str, dict[str, dict[str, Callable[[Case, Path], Work]]]] = {
         "onnx": {"onnx": onnx_inference, "ort-symbolic": ort_symbolic},
     },
     "run": {
-        "tf": {"tensorflow": lambda case, _: _timed_runs(case, False)},
-        "onnx": {"onnxruntime": lambda case, _: _timed_runs(case, False)},
+        "tf": {"tensorflow": lambda case, _: timed_runs(case, False)},
+        "onnx": {"onnxruntime": lambda case, _: timed_runs(case, False)},
     },
     "run-optimised": {
-        "tf": {"tensorflow": lambda case, _: _timed_runs(case, True)},
-        "onnx": {"onnxruntime": lambda case, _: _timed_runs(case, True)},
+        "tf": {"tensorflow": lambda case, _: timed_runs(case, True), "openvino": openvino},
+        "onnx": {"onnxruntime": lambda case, _: timed_runs(case, True), "openvino": openvino},
     },
+}
+PEERS["opt-checked"] = PEERS["opt"]
+PEERS["served"] = {
+    "tf": {"untouched": untouched},
+    "onnx": {f.__name__: f for f in (untouched, onnxslim, onnxsim, ort_transformers)},
 }
 
 

@@ -2,9 +2,12 @@
 
   opt            file to file: milliseconds, peak MB, nodes left. A peer's time leaves out
                  Python's start and imports; tenon's is its whole process.
+  opt-checked    the same, with tenon's default check on; the peers still check nothing
   shapes         milliseconds, and tensors left unresolved
   run            milliseconds for one inference of the graph as written
   run-optimised  the same with each side's optimisations on
+  served         milliseconds for one inference of each tool's result in the format's own runtime,
+                 with that runtime's optimisations on: what the user gains in the end
 
 The last lines give tenon over the best peer of each case, as a geometric mean: below 1 is ahead.
 A peer whose result is wrong, missing or over 90 seconds late does not count.
@@ -12,6 +15,7 @@ A peer whose result is wrong, missing or over 90 seconds late does not count.
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -26,7 +30,7 @@ import numpy as np
 import judge
 import symbols
 from case import Case, find
-from peers import PEERS
+from peers import PEERS, timed_runs
 
 Figures = dict[str, float]
 
@@ -46,9 +50,13 @@ def measure_tenon(tenon: str, event: str, case: Case, out: Path) -> tuple[Any, F
         text, figures = timed([tenon, *words, *case.boundary(), "--json"], out.parent)
         return json.loads(text), figures
 
-    if event == "opt":
-        runs = [call("opt", case.path, "-o", out, "--no-verify") for _ in range(3)]
+    if event in ("opt", "opt-checked"):
+        flag = "--no-verify" if event == "opt" else "--require-verified"
+        runs = [call("opt", case.path, "-o", out, flag) for _ in range(3)]
         return sorted(runs, key=lambda run: run[1]["ms"])[1]
+    if event == "served":
+        target = "onnxruntime" if case.is_onnx else "tensorflow"
+        return call("opt", case.path, "-o", out, "--no-verify", "--target", target)
     if event == "shapes":
         answer, figures = call("shapes", case.path)
         return {name: tensor["shape"] for name, tensor in answer["tensors"].items()}, figures
@@ -72,8 +80,11 @@ def measure_peer(peer: str, event: str, case: Case, out: Path) -> tuple[Any, Fig
 
 
 def figures_of(event: str, case: Case, out: Path, value: Any, figures: Figures) -> Figures:
-    if event == "opt":
+    if event in ("opt", "opt-checked"):
         return figures | {"nodes": judge.check_rewritten(case, out)["nodes after"]}
+    if event == "served":
+        judge.compare_in_runtime(case, out, optimised=True)
+        return {"ms": min(timed_runs(case, True, out)() for _ in range(3))}
     if event == "shapes":
         false, resolved, total = symbols.score(case, value)
         if false:
@@ -90,8 +101,17 @@ def main() -> None:
     parser.add_argument("cases", nargs="+", type=Path)
     parser.add_argument("--tenon", help="the executable; without it, the peers alone")
     args = parser.parse_args()
+    if args.event == "served":
+        os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"  # TensorFlow's default, which `oracle` turns off.
     ratios, missing = defaultdict(list), 0
-    for case in (c for c in find(args.cases) if c.path.is_file()):
+    needs = (
+        "opt"
+        if args.event in ("opt", "opt-checked", "served")
+        else "shapes"
+        if args.event == "shapes"
+        else "run"
+    )
+    for case in (c for c in find(args.cases) if c.path.is_file() and needs not in c.exempt):
         results: dict[str, Figures] = {}
         for who in [
             *PEERS[args.event]["onnx" if case.is_onnx else "tf"],
@@ -111,7 +131,7 @@ def main() -> None:
                     )
                 except Exception as error:  # A contestant's failure is a result.
                     said = "no result: " + " ".join(str(error).split())[:120]
-            print(f"{case.name:32} {who:13} {said}", flush=True)
+            print(f"{case.name:32} {who:16} {said}", flush=True)
         ours = results.pop("tenon", {})
         missing += bool(args.tenon) and not ours
         for key in ours if results else ():
@@ -120,8 +140,9 @@ def main() -> None:
                 (ours[key] + offset) / (min(r[key] for r in results.values()) + offset)
             )
     for key, values in ratios.items():
-        mean = statistics.geometric_mean(values)
-        print(f"{key}: {mean:.3f} of the best peer, worst {max(values):.3f}")
+        print(
+            f"{key}: {statistics.geometric_mean(values):.3f} of the best peer, worst {max(values):.3f}"
+        )
     sys.exit(f"tenon gave no result on {missing} cases" if missing else 0)
 
 

@@ -18,12 +18,15 @@ INT64_MIN = -(2**63)
 
 
 def parse(
-    text: str, opset: int = 17, domain: str | None = None, **initializers: Any
+    text: str, opset: int = 17, domain: str | None = None, ir: int = 9, **initializers: Any
 ) -> onnx.ModelProto:
     imports = f'"" : {opset}' + (f', "{domain}" : 1' if domain else "")
-    model = onnx.parser.parse_model(f"<ir_version: 9, opset_import: [{imports}]>\n{text}")
+    model = onnx.parser.parse_model(f"<ir_version: {ir}, opset_import: [{imports}]>\n{text}")
     for name, value in initializers.items():
-        model.graph.initializer.append(onnx.numpy_helper.from_array(value, name))
+        if not isinstance(value, onnx.TensorProto):
+            value = onnx.numpy_helper.from_array(value)
+        value.name = name
+        model.graph.initializer.append(value)
     return model
 
 

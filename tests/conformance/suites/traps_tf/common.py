@@ -28,6 +28,10 @@ def i32(values: ArrayLike) -> Array:
     return np.array(values, np.int32)
 
 
+def i64(values: ArrayLike) -> Array:
+    return np.array(values, np.int64)
+
+
 def placeholder(
     name: str, shape: Sequence[int | None] | None, dtype: tf.DType = tf.float32
 ) -> tf.Tensor:
