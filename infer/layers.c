@@ -83,7 +83,9 @@ static tn_status infer_local_response(tn_call *call)
 
 static tn_status infer_softmax(tn_call *call)
 {
-    TN_TRY(tn_resolve_axis(&((tn_softmax_params *)call->params)->axis, call->in[0]->shape.rank));
+    tn_softmax_params *p = call->params;
+    TN_TRY(tn_resolve_axis(&p->axis, call->in[0]->shape.rank));
+    p->flattens &= p->axis != call->in[0]->shape.rank - 1;
     return tn_same_shape(call);
 }
 

@@ -18,6 +18,7 @@
 #include <tenon/model.h>
 #include <tenon/op.h>
 #include <tenon/optimise.h>
+#include <tenon/param.h>
 #include <tenon/pass.h>
 #include <tenon/plugin.h>
 #include <tenon/run.h>

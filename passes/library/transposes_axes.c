@@ -43,7 +43,7 @@ static tn_value *reverse_first(tn_rewrite *rw, const tn_node *reverse, tn_value 
 static tn_value *softmax_first(tn_rewrite *rw, const tn_node *softmax, tn_value *x, tn_list order)
 {
     tn_softmax_params p = *(const tn_softmax_params *)softmax->params;
-    if (p.flattens && p.axis != order.count - 1)
+    if (p.flattens)
         return NULL;
     p.axis = order.at[p.axis];
     return tn_build(&rw->builder, TN_SOFTMAX, &p, &x, 1);

@@ -1,0 +1,59 @@
+/* What a node does, whatever its format: the traits of its kind, and its decoded parameters. */
+#ifndef TENON_PARAM_H
+#define TENON_PARAM_H
+
+#include <tenon/graph.h>
+
+typedef enum tn_trait {
+    TN_TRAIT_COMMUTATIVE = 1 << 0, /* f(a, b) = f(b, a) */
+    TN_TRAIT_ASSOCIATIVE = 1 << 1, /* f(f(a, b), c) = f(a, f(b, c)), up to rounding */
+    TN_TRAIT_IDEMPOTENT = 1 << 2,  /* f(f(x)) = f(x), or with two operands f(x, x) = x */
+    TN_TRAIT_ELEMENTWISE = 1 << 3, /* y[i] = f(a[i], b[i], ...), after broadcasting */
+    TN_TRAIT_RISING = 1 << 4,      /* x <= y gives f(x) <= f(y) over all the reals */
+    TN_TRAIT_STEPPED = 1 << 5,     /* A last bit of an operand may change the result by a step */
+} tn_trait;
+
+TN_API bool tn_has_trait(const tn_node *node, tn_trait trait);
+
+/* As rules spell it, such as "ReduceMean". It lasts for the next several calls. */
+TN_API const char *tn_kind_name(tn_kind kind);
+/* Whatever the case and the underscores. TN_OPAQUE if there is none. */
+TN_API tn_kind tn_kind_named(const char *name);
+
+typedef enum tn_datum_type {
+    TN_NOTHING,
+    TN_INTEGER, /* Also a bool, and a dim that is an expression. */
+    TN_NUMBER,
+    TN_LIST,
+    TN_WORD, /* Also a dtype, by its name. */
+    TN_VALUE,
+} tn_datum_type;
+
+/* A parameter, or anything else that a rule computes with. It borrows what it points to. */
+typedef struct tn_datum {
+    tn_datum_type type;
+    union {
+        tn_dim integer;
+        double number;
+        tn_shape list; /* Its length is the `rank`. */
+        const char *word;
+        tn_value *value;
+    };
+} tn_datum;
+
+typedef struct tn_argument {
+    const char *name;
+    tn_datum datum;
+} tn_argument;
+
+/* Axes count from 0. TN_NOTHING if the kind has no such parameter, or inference could not work it
+ * out. This may allocate, so it is for passes. */
+TN_API tn_datum tn_param(const tn_node *node, const char *name);
+/* The names of a kind's parameters; NULL past the last. */
+TN_API const char *tn_param_name(tn_kind kind, int index);
+
+/* The operands that are data: without those that only spell a parameter, such as axes. */
+TN_API int tn_data_count(const tn_node *node);
+TN_API tn_value *tn_data_input(const tn_node *node, int index);
+
+#endif
