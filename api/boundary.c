@@ -135,7 +135,7 @@ static tn_status set_shape(tn_model *model, const char *name, const char *text)
     shape = tn_shape_copy(model->arena, shape);
     tn_shape old = tn_find_attr(input->node, "shape")->shapes[0];
     tn_put_attr(input->node, tn_attr_of(model->arena, "shape", TN_ATTR_SHAPE, &shape));
-    model->shapes_stale = true;
+    input->node->states_shape = model->shapes_stale = true;
     TN_TRY(tn_check_node(input->node));
     note_freed(model->dims, old, tn_find_attr(input->node, "shape")->shapes[0]);
     return TN_OK;

@@ -1,6 +1,7 @@
 #include "api/context.h"
 
 #include "base/file.h"
+#include "infer/declarations.h"
 
 #define SPELL(number) #number
 #define DOTTED(major, minor, patch) SPELL(major) "." SPELL(minor) "." SPELL(patch)
@@ -129,8 +130,17 @@ tn_runtime *tn_runtime_for(tn_model *model, int threads)
     return runtime;
 }
 
-tn_status tn_infer_with(tn_runtime *runtime, tn_model *model, tn_inference **inference)
+static tn_status infer_anew(tn_runtime *runtime, tn_model *model, tn_inference **inference)
 {
     *inference = tn_inference_new(runtime->arena, model, tn_evaluator_on(runtime));
     return tn_infer_graph(*inference, model->graph);
+}
+
+/* A graph that contradicts its file's names or records is valid all the same. */
+tn_status tn_infer_with(tn_runtime *runtime, tn_model *model, tn_inference **inference)
+{
+    tn_status status = infer_anew(runtime, model, inference);
+    bool is_at_odds =
+        status == TN_INFERSHAPE_FAILED || (status == TN_OK && tn_names_force_zero(*inference));
+    return is_at_odds && tn_model_distrust(model) ? infer_anew(runtime, model, inference) : status;
 }

@@ -60,8 +60,11 @@ static tn_status save(tn_model *model, const char *path)
     tn_arena *arena = model->context->arena;
     if (tn_is_mapped(arena, path) && tn_is_array_file(arena, path))
         return tn_spare_inputs(model->context, path);
-    if (lacks_output_types(model) && tn_model_infer(model) == TN_NO_MEMORY)
-        return TN_NO_MEMORY;
+    if (lacks_output_types(model)) {
+        tn_model_distrust(model); /* A runtime acts on the shapes that are written. */
+        if (tn_model_infer(model) == TN_NO_MEMORY)
+            return TN_NO_MEMORY;
+    }
     if (!tn_has_ending(path, ".tn"))
         TN_TRY_AT(tn_model_validate(model), "%s: the model would not load", path);
     TN_TRY_AT(tn_write_model(model, path), "%s", path);

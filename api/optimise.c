@@ -83,6 +83,8 @@ static tn_status run_on_node(tn_pass *pass, tn_node *node)
 {
     if (pass->spec->run)
         return tn_fail(TN_INVALID, "the pass %s works on whole graphs", pass->spec->name);
+    if (tn_model_distrust(node->graph->model) && node->inferred)
+        TN_TRY(tn_model_infer(node->graph->model));
     tn_arena *arena;
     tn_rewrite *rw =
         start_rewrite(node->graph->model, &(tn_optimise_options){.threads = 1}, &arena);

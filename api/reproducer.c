@@ -26,6 +26,7 @@ static bool goes_wrong(void *context, tn_model *model)
 {
     search *s = context;
     tn_model *changed = tn_model_copy(s->arena, model);
+    changed->trust = TN_TRUST_ALL;
     tn_optimisation summary = {0};
     tn_verification result = {TN_UNVERIFIED};
     s->has_fired = false;

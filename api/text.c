@@ -10,6 +10,7 @@ static tn_status parse(tn_context *context, const char *text, tn_model **model)
 {
     TN_TRY(tn_text_read_model(context->arena, context->ops, text, strlen(text), model));
     (*model)->context = context;
+    (*model)->trust = TN_TRUST_ALL;
     return TN_OK;
 }
 

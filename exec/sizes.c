@@ -85,6 +85,16 @@ static int64_t first_to_try(const tn_size_hint *hint, const tn_size *size, int i
     return size->position == TN_IN_FRONT ? 1 : 16 + 3 * (index % 8);
 }
 
+/* The size of an earlier dim to which the file gives the same name, or 0. */
+static int64_t size_of_namesake(const tn_sizes *sizes, int index)
+{
+    tn_dim name = tn_expr_of(sizes->at[index].symbol)->namesake;
+    for (int i = 0; name && i < index; i++)
+        if (sizes->at[i].symbol == name || tn_expr_of(sizes->at[i].symbol)->namesake == name)
+            return sizes->at[i].size;
+    return 0;
+}
+
 /* Tries sizes upwards from the first, then those below it. */
 static bool assign(search *s, int index)
 {
@@ -94,7 +104,8 @@ static bool assign(search *s, int index)
     if (!size->is_free)
         return assign(s, index + 1);
 
-    int64_t first = first_to_try(&s->hint, size, index);
+    int64_t first = size_of_namesake(s->sizes, index);
+    first = first ? first : first_to_try(&s->hint, size, index);
     for (int64_t i = 0; i < LARGEST_TRIED && s->tries < MOST_TRIES; i++, s->tries++) {
         size->size = first + i <= LARGEST_TRIED ? first + i : LARGEST_TRIED - i;
         if (tn_may_hold(s->sizes, s->constraints.at, s->constraints.count) && assign(s, index + 1))

@@ -23,6 +23,7 @@ tn_node *tn_node_copy(tn_graph *graph, const tn_node *node, const char *name)
     }
     copy->device = node->device;
     copy->origin = node->origin;
+    copy->states_shape = node->states_shape;
     copy->may_ask_again = node->may_ask_again;
     for (int i = 0; i < node->attrs.count; i++) {
         tn_attr attr = node->attrs.at[i];

@@ -21,7 +21,7 @@ typedef struct tn_freed {
 
 typedef struct tn_dim_table {
     tn_arena *arena;
-    tn_map interned, by_name, by_identifier, by_chooser;
+    tn_map interned, by_name, by_identifier, by_chooser, by_place;
     int count;
     TN_VEC(tn_freed) freed;
 } tn_dim_table;
@@ -68,6 +68,7 @@ typedef struct tn_expr {
     tn_symbol_origin origin;
     const char *name, *identifier; /* As in the file, and as in Python. */
     const tn_node *node;           /* Where a lost or data-dependent size arose. */
+    tn_dim namesake; /* The symbol of the file's name for this one, if it shares that; else 0. */
 } tn_expr;
 
 /* NULL for a number or TN_UNKNOWN. */
@@ -91,6 +92,12 @@ static inline tn_dim tn_dim_of(int64_t number)
 
 /* The same name gives the same symbol. */
 tn_dim tn_dim_named(tn_dim_table *table, const char *name);
+/* Whether exporters write that name for any dim that they do not know, as they do "None". */
+bool tn_is_placeholder(const char *name);
+/* A new symbol that files are told of, under a name that resembles `hint`. */
+tn_dim tn_dim_own(tn_dim_table *table, const char *hint);
+/* The symbol for one of several dims that share a name; the same each time. */
+tn_dim tn_dim_namesake(tn_dim named, const char *input, int axis);
 /* A new symbol, whose identifier resembles `hint`. */
 tn_dim tn_dim_fresh(tn_dim_table *table, tn_symbol_origin origin, const char *hint,
                     const tn_node *node);
@@ -116,6 +123,8 @@ tn_dim tn_dim_substitute(tn_dim dim, tn_dim (*replace)(void *context, tn_dim par
 
 /* A shape from a file or a caller, in which -1 is unknown, and anything less an unknown rank. */
 tn_shape tn_shape_from_sizes(tn_arena *arena, int rank, const int64_t *sizes);
+/* With every dim unknown. */
+tn_shape tn_shape_of_rank(tn_arena *arena, int rank);
 /* Unlike tn_shape_equal, this takes what is unknown in both to be the same. */
 bool tn_shape_same(tn_shape a, tn_shape b);
 /* What holds of a tensor that may have either shape. */

@@ -2,6 +2,7 @@
 #include "graph/dim.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 enum { HEAVIEST = 200 };
 
@@ -168,6 +169,37 @@ tn_dim tn_dim_named(tn_dim_table *table, const char *name)
         *tn_map_slot(table->arena, &table->by_name, symbol->name) = (void *)symbol;
     }
     return tn_dim_for(symbol);
+}
+
+bool tn_is_placeholder(const char *name)
+{
+    static const char *const words[] = {"None", "null",    "nil", "NaN",     "N/A",      "any",
+                                        "unk",  "unknown", "dyn", "dynamic", "undefined"};
+    for (int i = 0; i < TN_COUNT(words); i++)
+        if (strcasecmp(name, words[i]) == 0)
+            return true;
+    return name[strspn(name, " ?*_-.0123456789")] == '\0';
+}
+
+tn_dim tn_dim_own(tn_dim_table *table, const char *hint)
+{
+    tn_expr *symbol = (tn_expr *)tn_expr_of(tn_dim_fresh(table, TN_NAMED, hint, NULL));
+    symbol->name = symbol->identifier;
+    return tn_dim_for(symbol);
+}
+
+tn_dim tn_dim_namesake(tn_dim named, const char *input, int axis)
+{
+    const tn_expr *shared = tn_expr_of(named);
+    tn_dim_table *table = shared->table;
+    const char *place = tn_format(table->arena, "%d %d %s", shared->id, axis, input);
+    tn_expr **symbol = (tn_expr **)tn_map_slot(table->arena, &table->by_place, place);
+    if (!*symbol) {
+        const char *hint = tn_format(table->arena, "%s_of_%s", shared->identifier, input);
+        *symbol = (tn_expr *)tn_expr_of(tn_dim_own(table, hint));
+        (*symbol)->namesake = named;
+    }
+    return tn_dim_for(*symbol);
 }
 
 tn_dim tn_dim_chosen(tn_dim_table *table, const char *hint, const tn_node *node, int ordinal)

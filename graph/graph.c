@@ -49,6 +49,13 @@ tn_model *tn_model_like(tn_arena *parent, const tn_model *model)
     return like;
 }
 
+bool tn_model_distrust(tn_model *model)
+{
+    bool changes = model->trust == TN_TRUST_PLAUSIBLE;
+    model->trust = changes ? TN_TRUST_GRAPH : model->trust;
+    return changes;
+}
+
 bool tn_model_maps(const tn_model *model, tn_bytes bytes)
 {
     enum { WORTH_A_CALL = 64 << 10 };

@@ -69,6 +69,7 @@ struct tn_node {
     tn_kind kind;
     int use_count; /* Of all its outputs, and by control edges. */
     bool checked, removed;
+    bool states_shape; /* An input whose shape the user gave, so its names are trusted. */
     bool may_have_bodies, may_ask_again; /* If not, its attributes need no look. */
 
     /* Kept by inference. */
@@ -141,6 +142,13 @@ typedef struct tn_opset {
     int64_t version;
 } tn_opset;
 
+/* What inference believes of the dims' names, and of the shapes recorded for opaque ops. */
+typedef enum tn_trust {
+    TN_TRUST_PLAUSIBLE, /* To show shapes and draw inputs: whatever does not look wrong. */
+    TN_TRUST_GRAPH,     /* For rewrites, and from then on: only what the graph demands. */
+    TN_TRUST_ALL,       /* A test's text, or a program's, means what it says. */
+} tn_trust;
+
 struct tn_model {
     tn_arena *arena;
     tn_arena *node_arena, *edge_arena; /* Apart, so that a walk over them reads little else. */
@@ -157,6 +165,7 @@ struct tn_model {
     int64_t file_size;
     bool is_part_of_file; /* Such as one signature of a SavedModel, which it must not replace. */
     const void *origin;
+    tn_trust trust;
     bool is_inferred;
     bool shapes_stale;   /* The inputs were changed, so the shapes in the file no longer hold. */
     bool shapes_wanted;  /* Inferred shapes are to be written where the format has room. */
@@ -174,6 +183,8 @@ tn_model *tn_model_new(tn_arena *parent, tn_ops *ops, tn_format_id format);
 tn_model *tn_model_copy(tn_arena *parent, tn_model *model);
 /* An empty model that shares the other's opsets and symbols, and must go before it. */
 tn_model *tn_model_like(tn_arena *parent, const tn_model *model);
+/* From now on inference trusts only the graph, unless all is. Returns whether that is news. */
+bool tn_model_distrust(tn_model *model);
 void tn_model_release(tn_model *model);
 /* Whether the bytes lie in a file that it, or its original, has mapped, and are enough to be worth
  * tn_bring_in and tn_give_back. The model may be NULL. */

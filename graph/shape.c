@@ -15,6 +15,16 @@ tn_shape tn_shape_from_sizes(tn_arena *arena, int rank, const int64_t *sizes)
     return (tn_shape){rank, dims};
 }
 
+tn_shape tn_shape_of_rank(tn_arena *arena, int rank)
+{
+    if (rank < 0)
+        return tn_unknown_shape();
+    tn_dim *dims = TN_ARRAY(arena, tn_dim, rank);
+    for (int i = 0; i < rank; i++)
+        dims[i] = TN_UNKNOWN;
+    return (tn_shape){rank, dims};
+}
+
 bool tn_shape_same(tn_shape a, tn_shape b)
 {
     return a.rank == b.rank &&

@@ -3,6 +3,7 @@
 #include "graph/frames.h"
 #include "graph/schema.h"
 #include "infer/control.h"
+#include "infer/declarations.h"
 
 tn_inference *tn_inference_new(tn_arena *parent, tn_model *model, tn_evaluator evaluator)
 {
@@ -71,10 +72,7 @@ static void believe_declarations(tn_call *call)
         tn_desc *out = &call->out[i];
         tn_dtype dtype = out->dtype || !declared ? out->dtype : declared->dtype;
         *out = (tn_desc){dtype || node->op ? dtype : tn_opaque_dtype(node->outputs.at[i]),
-                         .shape = tn_unknown_shape()};
-        if (declared && !node->graph->model->shapes_stale &&
-            (!node->op || node->kind == TN_UNCONNECTED))
-            out->shape = declared->shape;
+                         .shape = tn_recorded_shape(call, i)};
     }
 }
 

@@ -1,6 +1,7 @@
 /* Inputs, constants, and the kinds that only route values. */
 #include "graph/frames.h"
 #include "infer/control.h"
+#include "infer/declarations.h"
 
 static tn_status infer_nothing(tn_call *call)
 {
@@ -12,7 +13,7 @@ static tn_status infer_input(tn_call *call)
     const tn_node *node = call->node;
     tn_dtype stated = tn_dtype_attr(node, "dtype");
     if (!node->graph->owner) /* What a body says of its inputs may hold in one iteration only. */
-        call->out[0].shape = tn_find_attr(node, "shape")->shapes[0];
+        call->out[0].shape = tn_shape_of_input(call);
     else if (node->argument)
         call->out[0] = *node->argument;
     const tn_desc *fallback = call->in_count > 0 ? call->in[0] : NULL;

@@ -11,6 +11,7 @@ tn_rewrite *tn_rewrite_new(tn_arena *arena, tn_model *model, tn_evaluator evalua
     tn_rewrite *rw = TN_NEW(arena, tn_rewrite);
     *rw = (tn_rewrite){arena, tn_arena_new(arena), model, tn_inference_new(arena, model, evaluator),
                        *options};
+    tn_model_distrust(model);
     if (!options->has_max_growth)
         rw->options.max_growth = tn_max(model->file_size / GROWTH_SHARE, LEAST_GROWTH);
     rw->spare_bytes = rw->options.max_growth;

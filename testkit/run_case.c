@@ -244,6 +244,7 @@ static tn_status run(trial *t, const tn_model *header)
     TN_TRY(of_subject(t, tn_text_scan_model(t->arena, header->ops, &graph,
                                             (tn_read_options){header}, &t->before)));
     t->before->context = header->context;
+    t->before->trust = TN_TRUST_ALL;
     t->after = tn_model_copy(t->arena, t->before);
 
     TN_TRY(for_each(t, TN_FEED_LINE, add_feed));

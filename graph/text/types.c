@@ -88,11 +88,13 @@ static tn_status read_atom(tn_reader *r, tn_dim *dim)
     if (!isalpha((unsigned char)first) && first != '_' && first != '"' && first != '\'')
         return tn_scan_fail(r->s, "expected a dim: a number, a symbol or '?'");
     const char *name;
-    TN_TRY(first == '"' || first == '\'' ? tn_text_scan_name(r->s, &name)
+    bool is_quoted = first == '"' || first == '\'';
+    TN_TRY(is_quoted ? tn_text_scan_name(r->s, &name)
                                          : tn_scan_word(r->s, &name));
     const tn_expr *printed =
         r->knows_identifiers ? tn_map_get(&r->model->dims->by_identifier, name) : NULL;
-    *dim = printed ? tn_dim_for(printed) : tn_dim_named(r->model->dims, name);
+    if (printed || !is_quoted || !tn_is_placeholder(name))
+        *dim = printed ? tn_dim_for(printed) : tn_dim_named(r->model->dims, name);
     return TN_OK;
 }
 

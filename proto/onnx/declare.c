@@ -95,12 +95,19 @@ static void describe(tn_scope *s, TnOnnx__ValueInfo *info, tn_dtype dtype, tn_sh
     info->type = tn_onnx_write_type(s->draft->arena, info->type, dtype, shape);
 }
 
+static tn_shape shape_to_record(tn_scope *s, const tn_value *value)
+{
+    tn_arena *arena = s->draft->arena;
+    s->disputed = s->disputed ? s->disputed : tn_mark_disputed(arena, s->graph);
+    return s->disputed[value->node->id] ? tn_shape_of_rank(arena, value->desc.shape.rank) : value->desc.shape;
+}
+
 /* A body's sizes may differ from one call or iteration to the next. */
 static void describe_as_inferred(tn_scope *s, TnOnnx__ValueInfo *info, const tn_value *value)
 {
     bool varies = s->outer && !value->desc.constant;
     describe(s, info, value->desc.dtype,
-             varies && info->type ? tn_unknown_shape() : value->desc.shape);
+             varies && info->type ? tn_unknown_shape() : shape_to_record(s, value));
 }
 
 static void add_input(tn_scope *s, const tn_node *node)

@@ -25,7 +25,8 @@ TnOnnx__Tensor *tn_onnx_write_tensor(tn_draft *draft, const tn_tensor *tensor);
 /* type.c */
 
 /* Only the model's inputs bring symbols into being; elsewhere a new name is an unknown dim. */
-tn_status tn_onnx_read_type(tn_model *model, const TnOnnx__Type *message, bool is_model_input,
+/* `input` is the name of the model's input that has the type, or NULL. */
+tn_status tn_onnx_read_type(tn_model *model, const TnOnnx__Type *message, const char *input,
                             tn_desc *desc);
 /* `old`, which may be NULL, with what the arguments know. Of an unknown rank it keeps the rank. */
 TnOnnx__Type *tn_onnx_write_type(tn_arena *arena, const TnOnnx__Type *old, tn_dtype dtype,

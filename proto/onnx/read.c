@@ -77,7 +77,7 @@ static tn_status read_input(tn_graph *graph, const TnOnnx__ValueInfo *message)
 
     tn_arena *arena = graph->model->arena;
     tn_desc desc;
-    TN_TRY(tn_onnx_read_type(graph->model, message->type, !graph->owner, &desc));
+    TN_TRY(tn_onnx_read_type(graph->model, message->type, graph->owner ? NULL : name, &desc));
     tn_node *node = new_source(graph, "input", name);
     node->origin = message;
     tn_output(node, 0)->is_optional = message->type && message->type->optional_type;
@@ -196,7 +196,7 @@ static tn_status read_nodes(scope *s, const TnOnnx__Graph *message)
 static tn_status read_declaration(tn_value *value, const TnOnnx__ValueInfo *message)
 {
     tn_desc desc;
-    TN_TRY_AT(tn_onnx_read_type(value->node->graph->model, message->type, false, &desc),
+    TN_TRY_AT(tn_onnx_read_type(value->node->graph->model, message->type, NULL, &desc),
               "tensor '%s'", value->name);
     if (!value->declared || desc.shape.rank >= 0)
         declare(value, desc);

@@ -18,6 +18,7 @@ typedef struct tn_scope {
     tn_written_library *library;
     TnOnnx__Graph *message;
     const char **names; /* By value id, as they are written. */
+    const bool *disputed; /* By node id; made when first needed. */
     tn_map invented;
     int serial;
 } tn_scope;
@@ -40,6 +41,11 @@ static inline char *tn_scope_name(const tn_scope *scope, const tn_value *value)
 {
     return (char *)(value ? scope->names[value->id] : "");
 }
+
+/* disputes.c */
+
+/* By node id: whether ONNX's own inference may give its results other sizes than they have. */
+const bool *tn_mark_disputed(tn_arena *arena, const tn_graph *graph);
 
 /* declare.c: all of a graph but its nodes, though an output may need one. */
 

@@ -1,17 +1,20 @@
 /* The types that a file declares for inputs, outputs and other values. */
 #include "proto/onnx/onnx.h"
 
-static tn_dim read_dim(tn_dim_table *symbols, const TnOnnx__Dim *dim, bool is_model_input)
+/* ONNX Runtime takes even a placeholder for a name, so what follows from one is named apart. */
+static tn_dim read_dim(tn_dim_table *symbols, const TnOnnx__Dim *dim, const char *input, size_t axis)
 {
     if (dim->value_case == TN_ONNX__DIM__VALUE_DIM_VALUE)
         return dim->dim_value < 0 ? TN_UNKNOWN : dim->dim_value;
     const char *name = dim->value_case == TN_ONNX__DIM__VALUE_DIM_PARAM ? dim->dim_param : "";
-    if (!*name || tn_streq(name, "?") || !(is_model_input || tn_map_get(&symbols->by_name, name)))
+    if (!*name || !(input || tn_map_get(&symbols->by_name, name)))
         return TN_UNKNOWN;
-    return tn_dim_named(symbols, name);
+    return input && tn_is_placeholder(name)
+               ? tn_dim_own(symbols, tn_format(symbols->arena, "%s_%zu", input, axis))
+               : tn_dim_named(symbols, name);
 }
 
-tn_status tn_onnx_read_type(tn_model *model, const TnOnnx__Type *message, bool is_model_input,
+tn_status tn_onnx_read_type(tn_model *model, const TnOnnx__Type *message, const char *input,
                             tn_desc *desc)
 {
     const TnOnnx__TensorType *type = message ? message->tensor_type : NULL;
@@ -24,7 +27,7 @@ tn_status tn_onnx_read_type(tn_model *model, const TnOnnx__Type *message, bool i
     TN_TRY(tn_check_rank(rank));
     tn_dim *dims = TN_ARRAY(model->arena, tn_dim, rank);
     for (size_t i = 0; i < rank; i++)
-        dims[i] = read_dim(model->dims, type->shape->dim[i], is_model_input);
+        dims[i] = read_dim(model->dims, type->shape->dim[i], input, i);
     desc->shape = (tn_shape){(int)rank, dims};
     return TN_OK;
 }

@@ -1,0 +1,112 @@
+/* How far a file's word on sizes is taken. Exporters reuse a dim's name for sizes that differ, and
+ * leave behind the shapes of another batch size, and runtimes accept both. */
+#include "infer/declarations.h"
+
+static tn_shape declared_shape(const tn_node *input)
+{
+    return tn_find_attr(input, "shape")->shapes[0];
+}
+
+static bool is_named(const tn_expr *expr)
+{
+    return expr && expr->form == TN_FORM_SYMBOL && expr->origin == TN_NAMED && !expr->namesake;
+}
+
+static tn_dim count_use(void *context, tn_dim part)
+{
+    tn_inference *inference = context;
+    const tn_expr *expr = tn_expr_of(part);
+    if (is_named(expr)) {
+        void **uses = tn_map_slot(inference->arena, &inference->name_uses, expr->name);
+        *uses = *uses ? *uses : TN_NEW(inference->arena, int);
+        ++*(int *)*uses;
+    }
+    return part;
+}
+
+/* Whether it is a name that more than one dim of the model's inputs has. */
+static bool is_shared(tn_inference *inference, tn_dim dim)
+{
+    if (!is_named(tn_expr_of(dim)))
+        return false;
+    tn_nodes inputs = inference->name_uses.count ? (tn_nodes){0} : inference->model->graph->inputs;
+    for (int i = 0; i < inputs.count; i++) {
+        tn_shape shape = declared_shape(inputs.at[i]);
+        for (int axis = 0; axis < shape.rank; axis++)
+            tn_dim_substitute(shape.dims[axis], count_use, inference);
+    }
+    const int *uses = tn_map_get(&inference->name_uses, tn_expr_of(dim)->name);
+    return uses && *uses > 1;
+}
+
+typedef struct place {
+    tn_inference *inference;
+    const char *input;
+    int axis;
+} place;
+
+static tn_dim own_symbol(void *context, tn_dim part)
+{
+    const place *at = context;
+    return is_shared(at->inference, part) ? tn_dim_namesake(part, at->input, at->axis) : part;
+}
+
+tn_shape tn_shape_of_input(const tn_call *call)
+{
+    const tn_node *input = call->node;
+    tn_shape shape = declared_shape(input);
+    if (!call->inference || input->graph->model->trust != TN_TRUST_GRAPH || input->states_shape ||
+        tn_shape_is_concrete(shape))
+        return shape;
+    shape = tn_shape_copy(call->arena, shape);
+    place at = {call->inference, tn_value_stem(tn_output(input, 0))};
+    for (; at.axis < shape.rank; at.axis++)
+        ((tn_dim *)shape.dims)[at.axis] = tn_dim_substitute(shape.dims[at.axis], own_symbol, &at);
+    return shape;
+}
+
+bool tn_names_force_zero(tn_inference *inference)
+{
+    tn_nodes inputs = inference->model->graph->inputs;
+    for (int i = 0; i < inputs.count; i++) {
+        tn_shape shape = declared_shape(inputs.at[i]);
+        for (int axis = 0; axis < shape.rank; axis++)
+            if (is_shared(inference, shape.dims[axis]) &&
+                tn_simplify_dim(inference, shape.dims[axis]) == 0)
+                return true;
+    }
+    return false;
+}
+
+/* Whether the record is fixed where the operand is not: throughout, or on a matching axis. */
+static bool looks_stale(tn_shape recorded, tn_shape operand)
+{
+    if (tn_shape_is_concrete(recorded))
+        return !tn_shape_is_concrete(operand);
+    int matching = recorded.rank == operand.rank ? recorded.rank : 1;
+    for (int i = 0; i < matching && i < operand.rank; i++)
+        if (tn_dim_is_number(recorded.dims[i]) && !tn_dim_is_number(operand.dims[i]))
+            return true;
+    return false;
+}
+
+tn_shape tn_recorded_shape(const tn_call *call, int index)
+{
+    const tn_node *node = call->node;
+    const tn_model *model = node->graph->model;
+    const tn_desc *declared = node->outputs.at[index]->declared;
+    if (!declared || model->shapes_stale || (node->op && node->kind != TN_UNCONNECTED))
+        return tn_unknown_shape();
+    tn_shape recorded = declared->shape;
+    bool is_source = tn_streq(node->domain, TN_STRUCTURE_DOMAIN); /* Such as packed weights. */
+    if (model->trust == TN_TRUST_ALL || is_source || recorded.rank < 0)
+        return recorded;
+
+    bool keeps_sizes = model->trust != TN_TRUST_GRAPH;
+    for (int i = 0; i < call->in_count; i++) {
+        if (call->in[i] && call->in[i]->shape.rank < 0 && model->trust == TN_TRUST_GRAPH)
+            return tn_unknown_shape();
+        keeps_sizes &= !call->in[i] || !looks_stale(recorded, call->in[i]->shape);
+    }
+    return keeps_sizes ? recorded : tn_shape_of_rank(call->arena, recorded.rank);
+}
