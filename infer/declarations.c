@@ -78,16 +78,46 @@ bool tn_names_force_zero(tn_inference *inference)
     return false;
 }
 
-/* Whether the record is fixed where the operand is not: throughout, or on a matching axis. */
-static bool looks_stale(tn_shape recorded, tn_shape operand)
+static int count_dynamic(tn_shape shape)
 {
-    if (tn_shape_is_concrete(recorded))
-        return !tn_shape_is_concrete(operand);
+    int count = shape.rank < 0;
+    for (int i = 0; i < shape.rank; i++)
+        count += !tn_dim_is_number(shape.dims[i]);
+    return count;
+}
+
+/* Whether the record is fixed where the operand is not: throughout, or on a matching axis. */
+static bool is_more_fixed(tn_shape recorded, tn_shape operand)
+{
     int matching = recorded.rank == operand.rank ? recorded.rank : 1;
-    for (int i = 0; i < matching && i < operand.rank; i++)
-        if (tn_dim_is_number(recorded.dims[i]) && !tn_dim_is_number(operand.dims[i]))
+    bool is_fixed = tn_shape_is_concrete(recorded);
+    for (int i = 0; !is_fixed && i < matching && i < operand.rank; i++)
+        is_fixed = tn_dim_is_number(recorded.dims[i]) && !tn_dim_is_number(operand.dims[i]);
+    return is_fixed;
+}
+
+/* Whether it seems to date from before an operand's dim was freed, which no result then shows. */
+static bool looks_stale(const tn_call *call, tn_shape recorded)
+{
+    enum { MOST_LOOKED_AT = 64 };
+    int shown = 0;
+    for (int i = 0; i < tn_min(call->out_count, MOST_LOOKED_AT); i++) {
+        const tn_desc *declared = tn_output(call->node, i)->declared;
+        shown = (int)tn_max(shown, declared ? count_dynamic(declared->shape) : 0);
+    }
+    for (int i = 0; i < tn_min(call->in_count, MOST_LOOKED_AT); i++)
+        if (call->in[i] && count_dynamic(call->in[i]->shape) > shown &&
+            is_more_fixed(recorded, call->in[i]->shape))
             return true;
     return false;
+}
+
+static bool knows_ranks(const tn_call *call)
+{
+    for (int i = 0; i < call->in_count; i++)
+        if (call->in[i] && call->in[i]->shape.rank < 0)
+            return false;
+    return true;
 }
 
 tn_shape tn_recorded_shape(const tn_call *call, int index)
@@ -101,12 +131,7 @@ tn_shape tn_recorded_shape(const tn_call *call, int index)
     bool is_source = tn_streq(node->domain, TN_STRUCTURE_DOMAIN); /* Such as packed weights. */
     if (model->trust == TN_TRUST_ALL || is_source || recorded.rank < 0)
         return recorded;
-
-    bool keeps_sizes = model->trust != TN_TRUST_GRAPH;
-    for (int i = 0; i < call->in_count; i++) {
-        if (call->in[i] && call->in[i]->shape.rank < 0 && model->trust == TN_TRUST_GRAPH)
-            return tn_unknown_shape();
-        keeps_sizes &= !call->in[i] || !looks_stale(recorded, call->in[i]->shape);
-    }
-    return keeps_sizes ? recorded : tn_shape_of_rank(call->arena, recorded.rank);
+    if (model->trust == TN_TRUST_GRAPH)
+        return tn_shape_of_rank(call->arena, knows_ranks(call) ? recorded.rank : TN_UNKNOWN_RANK);
+    return looks_stale(call, recorded) ? tn_shape_of_rank(call->arena, recorded.rank) : recorded;
 }

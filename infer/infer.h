@@ -33,7 +33,7 @@ typedef struct tn_inference {
     tn_map bounds;     /* From a dim to the range that constraints leave it. */
     int64_t epoch;     /* Counts the changes to those two. */
     tn_map simplified; /* What tn_simplify_dim gave, and in which epoch. */
-    tn_map name_uses; /* From a dim's name to how often the inputs have it. */
+    tn_map name_uses;  /* From a dim's name to how often the inputs have it. */
     bool is_proposal;  /* The node may never join the graph, so its demands teach nothing. */
     /* If set, it hears of each node that cannot run, with tn_error(), and inference goes on. */
     void (*on_refusal)(void *observer, const tn_node *node);

@@ -89,8 +89,7 @@ static tn_status read_atom(tn_reader *r, tn_dim *dim)
         return tn_scan_fail(r->s, "expected a dim: a number, a symbol or '?'");
     const char *name;
     bool is_quoted = first == '"' || first == '\'';
-    TN_TRY(is_quoted ? tn_text_scan_name(r->s, &name)
-                                         : tn_scan_word(r->s, &name));
+    TN_TRY(is_quoted ? tn_text_scan_name(r->s, &name) : tn_scan_word(r->s, &name));
     const tn_expr *printed =
         r->knows_identifiers ? tn_map_get(&r->model->dims->by_identifier, name) : NULL;
     if (printed || !is_quoted || !tn_is_placeholder(name))

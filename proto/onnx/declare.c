@@ -99,7 +99,8 @@ static tn_shape shape_to_record(tn_scope *s, const tn_value *value)
 {
     tn_arena *arena = s->draft->arena;
     s->disputed = s->disputed ? s->disputed : tn_mark_disputed(arena, s->graph);
-    return s->disputed[value->node->id] ? tn_shape_of_rank(arena, value->desc.shape.rank) : value->desc.shape;
+    return s->disputed[value->node->id] ? tn_shape_of_rank(arena, value->desc.shape.rank)
+                                        : value->desc.shape;
 }
 
 /* A body's sizes may differ from one call or iteration to the next. */
@@ -189,15 +190,43 @@ static const char *output_name(tn_scope *s, const tn_value *value, const char *l
     return stand_in;
 }
 
+static bool was_read(tn_scope *s, const char *name, tn_map *read)
+{
+    const TnOnnx__Graph *origin = TN_ORIGIN(tn_onnx__graph, s->graph->origin);
+    size_t unlisted = origin && !read->count ? origin->n_node : 0;
+    for (size_t i = 0; i < unlisted; i++)
+        for (size_t k = 0; k < origin->node[i]->n_input; k++)
+            *tn_map_slot(s->draft->arena, read, origin->node[i]->input[k]) = s;
+    return tn_map_get(read, name);
+}
+
+/* A runtime takes an output's declared sizes for true in the nodes that read it. So if passes have
+ * given it readers, it keeps only those that inference bears out. */
+static bool misleads_readers(tn_scope *s, const TnOnnx__ValueInfo *info, const tn_value *value,
+                             tn_map *read)
+{
+    tn_desc declared;
+    if (!s->graph->model->shapes_wanted || value->use_count == value->output_count ||
+        tn_onnx_read_type(s->graph->model, info->type, NULL, &declared) != TN_OK)
+        return false;
+    tn_shape inferred = value->desc.shape;
+    for (int i = 0; i < declared.shape.rank; i++)
+        if (tn_dim_is_number(declared.shape.dims[i]) &&
+            (inferred.rank != declared.shape.rank || inferred.dims[i] != declared.shape.dims[i]))
+            return !was_read(s, info->name, read) || tn_shape_is_outdated(declared.shape, inferred);
+    return false;
+}
+
 void tn_scope_write_outputs(tn_scope *s)
 {
-    tn_map taken = {0};
+    tn_map taken = {0}, read = {0};
     for (int i = 0; i < s->graph->outlets.count; i++) {
         tn_outlet outlet = s->graph->outlets.at[i];
         const tn_value *value = tn_graph_output(s->graph, i);
         TnOnnx__ValueInfo *info = info_like(s, outlet.origin ? outlet.origin : value->origin,
                                             output_name(s, value, outlet.label, &taken));
-        if (!outlet.origin || s->graph->model->shapes_stale)
+        if (!outlet.origin || s->graph->model->shapes_stale ||
+            misleads_readers(s, info, value, &read))
             describe_as_inferred(s, info, value);
         TN_APPEND(s->draft->arena, s->message, output, info);
     }

@@ -2,7 +2,8 @@
  * that records the true ones. */
 #include <math.h>
 
-#include "graph/call.h"
+#include "graph/params/layers.h"
+#include "graph/params/sampling.h"
 #include "proto/onnx/scope.h"
 
 /* It keeps a last window that starts in the padding, and one that is larger than its input. */
@@ -53,7 +54,8 @@ static bool is_disputed(const tn_node *node)
         return false;
     tn_shape x = tn_input(node, 0)->desc.shape, y = tn_output(node, 0)->desc.shape;
     if (node->kind == TN_RANGE)
-        return tn_dtype_in(tn_value_dtype(tn_output(node, 0)), TN_FLOATS) && tn_shape_is_concrete(y);
+        return tn_dtype_in(tn_value_dtype(tn_output(node, 0)), TN_FLOATS) &&
+               tn_shape_is_concrete(y);
     if (x.rank != y.rank || x.rank < 0)
         return false;
     if (node->kind == TN_RESIZE)

@@ -17,7 +17,7 @@ typedef struct tn_scope {
     struct tn_scope *outer;
     tn_written_library *library;
     TnOnnx__Graph *message;
-    const char **names; /* By value id, as they are written. */
+    const char **names;   /* By value id, as they are written. */
     const bool *disputed; /* By node id; made when first needed. */
     tn_map invented;
     int serial;

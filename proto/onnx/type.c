@@ -2,7 +2,8 @@
 #include "proto/onnx/onnx.h"
 
 /* ONNX Runtime takes even a placeholder for a name, so what follows from one is named apart. */
-static tn_dim read_dim(tn_dim_table *symbols, const TnOnnx__Dim *dim, const char *input, size_t axis)
+static tn_dim read_dim(tn_dim_table *symbols, const TnOnnx__Dim *dim, const char *input,
+                       size_t axis)
 {
     if (dim->value_case == TN_ONNX__DIM__VALUE_DIM_VALUE)
         return dim->dim_value < 0 ? TN_UNKNOWN : dim->dim_value;

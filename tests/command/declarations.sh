@@ -8,7 +8,11 @@ source "$(dirname "$0")/common.sh"
 # optimised MODEL OPTION...: leaves the result in out.onnx, and its text in `said`.
 optimised() {
     run 0 opt "$@" -o out.onnx
-    run 0 show out.onnx
+    run 0 print out.onnx
+}
+
+records_77() {
+    grep -qaP '\x02\x08\x4d' "$1" # A Dimension whose dim_value is that.
 }
 
 holds() {
@@ -26,7 +30,7 @@ second = Shape(b)
 y = Sub(first, second)
 output y, n
 END
-run 0 convert names.tn -o names.onnx
+run 0 print names.tn -o names.onnx
 run 0 shapes names.onnx
 says "r  float32[sixty]"
 for model in names.tn names.onnx; do
@@ -46,7 +50,7 @@ for placeholder in None -1 '?' UNK; do
     says "a  float32[a_0]" "r  float32[b_0]"
 done
 sed s/sixty/four/ names.tn >four.tn
-run 0 convert four.tn -o four.onnx
+run 0 print four.tn -o four.onnx
 LC_ALL=C sed s/four/None/g four.onnx >none.onnx
 run 0 shapes none.onnx
 says "a  float32[a_0]" "r  float32[b_0]"
@@ -86,9 +90,9 @@ done
 cat >recorded.tn <<'END'
 x = input f32[N,4]
 fixed = input f32[1,4]
-stale = org.example.Mystery(x) : f32[1,4]
-fresh = org.example.Mystery(x) : f32[N,4]
-plain = org.example.Mystery(fixed) : f32[1,4]
+stale = org.example.Mystery(x) -> f32[1,4]
+fresh = org.example.Mystery(x) -> f32[N,4]
+plain = org.example.Mystery(fixed) -> f32[1,4]
 a = Shape(stale)
 b = Shape(fresh, start=1)
 c = Shape(plain)
@@ -99,13 +103,28 @@ says "stale  float32[?,?]" "fresh  float32[N,4]" "plain  float32[1,4]"
 optimised recorded.tn
 says "Shape(stale" "Shape(fresh" "Shape(plain"
 
+# An output's stale size must not reach the nodes that come to read it.
+cat >stale.tn <<'END'
+x = input f32[77,4]
+t = Relu(x)
+y = Identity(t)
+z = NonZero(t)
+output y, z
+END
+run 0 print stale.tn -o fixed.onnx
+LC_ALL=C sed '0,/\x02\x08\x4d/s//\x02\x12\x00/' fixed.onnx >stale.onnx # Frees the input's dim.
+records_77 stale.onnx || fail "the output is not declared with its old size"
+optimised stale.onnx
+says "x = input f32[?,4]" "NonZero(y)"
+! records_77 out.onnx || fail "the output keeps its old size"
+
 # No size is recorded that ONNX's own inference would contradict. 77 is what runtimes give.
 while read -r length node; do
     printf 'x = input f32[1,1,%s]\nt = %s\nu = Neg(t)\ny = ReduceSum(u)\n' "$length" "$node" >sized.tn
     run 0 shapes sized.tn
     says "u  float32[1,1,77]"
     run 0 opt sized.tn -p infershape -o out.onnx
-    if grep -qaP '\x02\x08\x4d' out.onnx; then echo recorded; else echo blank; fi
+    if records_77 out.onnx; then echo recorded; else echo blank; fi
 done >found <<'END'
 154 MaxPool(x, kernel_shape=[2], strides=[2], ceil_mode=1)
 153 MaxPool(x, kernel_shape=[2], strides=[2], pads=[1,1], ceil_mode=1)
