@@ -195,7 +195,7 @@ static tn_match fuse_hard_sigmoid(tn_rewrite *rw, tn_node *node)
     bool is_standard = shift == 3 && clamp.beta == 6; /* As HardSwish is defined. */
     bool moves = unshifted && (is_standard || tn_is_power_of_two(p.coefficient) ||
                                tn_may_move_shift(TN_FLOAT32, move));
-    if (!tn_may_round_otherwise(rw, node))
+    if (!tn_may_merge_constants(rw, node))
         return TN_NO_MATCH;
     tn_unary_params f = {TN_HARD_SIGMOID, (float)p.coefficient, moves ? (float)move.moved : 0};
     return replace_by_function(rw, node, f, moves ? unshifted : x);

@@ -144,8 +144,11 @@ static tn_affine compose(tn_rewrite *rw, tn_affine outer, tn_affine inner, int64
                        outer.shift || inner.shift ? shift : NULL};
 }
 
-static bool scales_safely(tn_affine own, tn_affine rest, int64_t count)
+/* A large shift after a scale lays its rounding bare. */
+static bool scales_safely(tn_dtype dtype, tn_affine own, tn_affine rest, int64_t count)
 {
+    if (own.scale && tn_magnitudes_of(rest.shift, count).largest > tn_most_error_growth(dtype))
+        return false;
     for (int64_t i = 0; own.scale && i < count; i++) {
         double both = fabs(own.scale[i] * (rest.scale ? rest.scale[i] : 1));
         if (fmax(fabs(own.scale[i]), both) > TN_LARGEST_REGROUPED ||
@@ -179,7 +182,8 @@ static const char *prepend(tn_rewrite *rw, const tn_node *node, tn_affine own, b
     tn_dtype dtype = tn_value_dtype(tn_output(node, 0));
     if (!tn_all_fit(dtype, total->scale, count) || !tn_all_fit(dtype, total->shift, count))
         return "the scale or the shift is not finite";
-    return scales_safely(own, rest, count) && shifts_safely(dtype, own, is_rounded, rest, count)
+    return scales_safely(dtype, own, rest, count) &&
+                   shifts_safely(dtype, own, is_rounded, rest, count)
                ? NULL
                : TN_REGROUPS_UNSAFELY;
 }

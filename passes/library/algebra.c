@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "passes/library/arithmetic.h"
-#include "passes/library/regrouping.h"
 
 static bool is_exact(const tn_value *value)
 {
@@ -80,7 +79,7 @@ tn_match tn_regroup_constants(tn_rewrite *rw, tn_node *outer)
             return TN_NO_MATCH;
         if (!is_exact(operands[0]) && !regroups_safely(rw, outer->kind, a, b))
             return tn_decline(rw, TN_REGROUPS_UNSAFELY);
-        if (!is_exact(operands[0]) && !tn_may_round_otherwise(rw, outer))
+        if (!is_exact(operands[0]) && !tn_may_merge_constants(rw, outer))
             return TN_NO_MATCH;
         tn_value *both = tn_make(rw, regroupings[i].between, operands, 2);
         if (!both ||

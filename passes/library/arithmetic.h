@@ -2,7 +2,7 @@
 #ifndef TN_PASSES_LIBRARY_ARITHMETIC_H
 #define TN_PASSES_LIBRARY_ARITHMETIC_H
 
-#include "passes/library/match.h"
+#include "passes/library/regrouping.h"
 
 /* Whether the pass may assume that no value is NaN or Inf, or overflows. Declines if not. */
 bool tn_may_be_unsafe(tn_rewrite *rw);

@@ -162,48 +162,6 @@ tn_value *tn_scaled_by(const tn_node *node, double *factor)
     return x;
 }
 
-static bool is_step(const tn_node *node)
-{
-    switch (node->kind) {
-    case TN_CAST:
-        return tn_dtype_in(tn_value_dtype(tn_output(node, 0)), TN_INTEGERS);
-    case TN_CEIL:
-    case TN_FLOOR:
-    case TN_FLOOR_DIV:
-    case TN_FLOOR_MOD:
-    case TN_MOD:
-    case TN_ROUND:
-    case TN_SIGN:
-    case TN_TRUNCATE_DIV:
-    case TN_TRUNCATE_MOD:
-        return true;
-    default:
-        return tn_is(node, TN_BINARY) && tn_value_dtype(tn_output(node, 0)) == TN_BOOL;
-    }
-}
-
-static bool reaches_step(const tn_node *node, int steps)
-{
-    int seen = 0;
-    for (const tn_use *use = tn_output(node, 0)->uses; use && seen++ < TN_MOST_SIBLINGS;
-         use = use->next) {
-        const tn_node *user = use->user;
-        bool passes_on = tn_is(user, TN_BINARY) || tn_is(user, TN_UNARY) || tn_is(user, TN_VIEW) ||
-                         user->kind == TN_CLIP;
-        if (is_step(user) || (passes_on && steps > 1 && reaches_step(user, steps - 1)))
-            return true;
-    }
-    return false;
-}
-
-bool tn_may_round_otherwise(tn_rewrite *rw, const tn_node *node)
-{
-    bool counts = reaches_step(node, FARTHEST_LOOK);
-    if (counts)
-        tn_decline(rw, "its result is rounded or compared, so its last bit counts");
-    return !counts;
-}
-
 const tn_unary_params *tn_function_of(const tn_node *node)
 {
     if (node->kind != TN_CLIP || !node->params)

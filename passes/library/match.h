@@ -49,9 +49,6 @@ bool tn_is_all(const tn_value *value, double element);
 tn_value *tn_beside_number(const tn_node *node, double *number);
 /* For x * number or x / number: x, and what it is multiplied by; else NULL. */
 tn_value *tn_scaled_by(const tn_node *node, double *factor);
-/* Whether the result's last bit may change. Declines if it is soon rounded or compared, as an index
- * or a size is, since that would make a whole step of it. */
-bool tn_may_round_otherwise(tn_rewrite *rw, const tn_node *node);
 /* What the node does to its first operand, if it is a function of that alone; else NULL. */
 const tn_unary_params *tn_function_of(const tn_node *node);
 

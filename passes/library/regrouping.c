@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { FARTHEST_LOOK = 3 }; /* In nodes. */
+
 double tn_most_error_growth(tn_dtype dtype)
 {
     return tn_dtype_size(dtype) < sizeof(float) ? 32 : 256;
@@ -13,6 +15,86 @@ bool tn_may_move_shift(tn_dtype dtype, tn_moved_shift move)
     if (!(fabs(move.shift) <= most && fabs(move.moved) <= most))
         return false;
     return fabs(move.moved) <= most * fabs(move.later) || (move.later == 0 && move.x_is_rounded);
+}
+
+static bool is_step(const tn_use *use)
+{
+    const tn_node *node = use->user;
+    switch (node->kind) {
+    case TN_CAST:
+        return tn_dtype_in(tn_value_dtype(tn_output(node, 0)), TN_INTEGERS);
+    case TN_CEIL:
+    case TN_FLOOR:
+    case TN_FLOOR_DIV:
+    case TN_FLOOR_MOD:
+    case TN_MOD:
+    case TN_ROUND:
+    case TN_SIGN:
+    case TN_TRUNCATE_DIV:
+    case TN_TRUNCATE_MOD:
+        return true;
+    default:
+        return tn_is(node, TN_BINARY) && tn_value_dtype(tn_output(node, 0)) == TN_BOOL;
+    }
+}
+
+static bool magnifies_error(const tn_use *use)
+{
+    const tn_node *node = use->user;
+    double number = NAN;
+    switch (node->kind) {
+    case TN_ACOS:
+    case TN_ACOSH:
+    case TN_ASIN:
+    case TN_ATANH:
+    case TN_LOG:
+    case TN_LOG1P:
+    case TN_RECIPROCAL:
+    case TN_RSQRT:
+    case TN_SQRT:
+        return true;
+    case TN_DIV:
+        return tn_input(node, 1) == use->value;
+    case TN_POW:
+        return !tn_beside_number(node, &number) || number < 1 || number != floor(number);
+    case TN_ADD:
+    case TN_SUB:
+        return tn_beside_number(node, &number) &&
+               fabs(number) > tn_most_error_growth(tn_value_dtype(use->value));
+    default:
+        return false;
+    }
+}
+
+static bool reaches(const tn_node *node, bool (*is_sought)(const tn_use *), int steps)
+{
+    int seen = 0;
+    for (const tn_use *use = tn_output(node, 0)->uses; use && seen++ < TN_MOST_SIBLINGS;
+         use = use->next) {
+        const tn_node *user = use->user;
+        bool passes_on = tn_is(user, TN_BINARY) || tn_is(user, TN_UNARY) || tn_is(user, TN_VIEW) ||
+                         user->kind == TN_CLIP;
+        if (is_sought(use) || (passes_on && steps > 1 && reaches(user, is_sought, steps - 1)))
+            return true;
+    }
+    return false;
+}
+
+bool tn_may_round_otherwise(tn_rewrite *rw, const tn_node *node)
+{
+    bool counts = reaches(node, is_step, FARTHEST_LOOK);
+    if (counts)
+        tn_decline(rw, "its result is rounded or compared, so its last bit counts");
+    return !counts;
+}
+
+bool tn_may_merge_constants(tn_rewrite *rw, const tn_node *node)
+{
+    bool counts = reaches(node, magnifies_error, FARTHEST_LOOK);
+    if (counts)
+        tn_decline(rw,
+                   "a root, logarithm, quotient or large shift follows, so its last bit counts");
+    return !counts && tn_may_round_otherwise(rw, node);
 }
 
 bool tn_is_rounded(const tn_value *value)
