@@ -89,12 +89,27 @@ const char *tn_param_name(tn_kind kind, int index)
     return NULL;
 }
 
-static tn_datum list_datum(tn_list list)
+tn_datum tn_integer(tn_dim integer)
 {
-    return list.count < 0 ? (tn_datum){0} : (tn_datum){TN_LIST, .list = {list.count, list.at}};
+    return (tn_datum){TN_INTEGER, .integer = integer};
 }
 
-static tn_datum word_datum(const char *word)
+tn_datum tn_number(double number)
+{
+    return (tn_datum){TN_NUMBER, .number = number};
+}
+
+tn_datum tn_integers(const tn_dim *integers, int count)
+{
+    return count < 0 ? (tn_datum){0} : (tn_datum){TN_LIST, .list = {count, integers}};
+}
+
+static tn_datum list_datum(tn_list list)
+{
+    return tn_integers(list.at, list.count);
+}
+
+tn_datum tn_keyword(const char *word)
 {
     return word ? (tn_datum){TN_WORD, .word = word} : (tn_datum){0};
 }
@@ -102,7 +117,7 @@ static tn_datum word_datum(const char *word)
 tn_datum tn_read_field(tn_arena *arena, const tn_node *node, const tn_field *field)
 {
     if (field->type == TN_FIELD_DTYPE && node->kind == TN_CAST) /* The signature may have it. */
-        return word_datum(tn_dtype_name(tn_value_dtype(tn_output(node, 0))));
+        return tn_keyword(tn_dtype_name(tn_value_dtype(tn_output(node, 0))));
     if (!node->params)
         return field->is_variant ? (tn_datum){TN_NUMBER, .number = field->usual} : (tn_datum){0};
     const void *member = (const char *)node->params + field->offset;
@@ -112,13 +127,13 @@ tn_datum tn_read_field(tn_arena *arena, const tn_node *node, const tn_field *fie
     case TN_FIELD_FLOAT:
         return (tn_datum){TN_NUMBER, .number = *(const float *)member};
     case TN_FIELD_DTYPE:
-        return word_datum(tn_dtype_name(*(const tn_dtype *)member));
+        return tn_keyword(tn_dtype_name(*(const tn_dtype *)member));
     case TN_FIELD_KIND:
         return *(const tn_kind *)member
-                   ? word_datum(tn_strdup(arena, tn_kind_name(*(const tn_kind *)member)))
+                   ? tn_keyword(tn_strdup(arena, tn_kind_name(*(const tn_kind *)member)))
                    : (tn_datum){TN_INTEGER};
     case TN_FIELD_WORD:
-        return word_datum(*(const char *const *)member);
+        return tn_keyword(*(const char *const *)member);
     case TN_FIELD_LIST:
     case TN_FIELD_PERMUTATION:
         return list_datum(*(const tn_list *)member);

@@ -1,4 +1,6 @@
 /* The public ways for a rule to make nodes. Built-in rules also use the builder directly. */
+#include "graph/validity.h"
+#include "infer/kinds.h"
 #include "passes/rewrite.h"
 
 static bool can_build(const tn_rewrite *rw, tn_value *const *inputs, int count)
@@ -25,6 +27,39 @@ tn_value *tn_make(tn_rewrite *rw, tn_kind kind, tn_value *const *inputs, int cou
     return can_build(rw, inputs, count) ? tn_build(&rw->builder, kind, NULL, inputs, count) : NULL;
 }
 
+tn_value *tn_make_best(tn_rewrite *rw, tn_kind kind, const void *params, tn_value *const *inputs,
+                       int count)
+{
+    tn_value *made = tn_build(&rw->builder, kind, params, inputs, count);
+    if (made && tn_check_kernel(made->node) == TN_OK)
+        return made;
+    tn_value *own =
+        tn_build_fused(&rw->builder, tn_rewrite_target(rw), kind, params, inputs, count);
+    return own ? own : made;
+}
+
+static tn_status write_arguments(void *params, tn_kind kind, const tn_argument *arguments)
+{
+    for (const tn_argument *argument = arguments; argument && argument->name; argument++) {
+        const tn_field *field = tn_find_field(kind, argument->name);
+        if (!field)
+            return tn_fail(TN_INVALID, "%s has no parameter '%s'", tn_kind_name(kind),
+                           argument->name);
+        TN_TRY(tn_write_field(params, field, argument->datum));
+    }
+    return TN_OK;
+}
+
+tn_value *tn_make_kind(tn_rewrite *rw, tn_kind kind, const tn_node *like,
+                       const tn_argument *arguments, tn_value *const *inputs, int count)
+{
+    if (!can_build(rw, inputs, count))
+        return NULL;
+    void *params = tn_params_new(rw->scratch, kind, like);
+    rw->builder.status = write_arguments(params, kind, arguments);
+    return tn_make_best(rw, kind, params, inputs, count);
+}
+
 tn_value *tn_make_op(tn_rewrite *rw, const char *op, const char *attrs, tn_value *const *inputs,
                      int count)
 {
@@ -34,6 +69,38 @@ tn_value *tn_make_op(tn_rewrite *rw, const char *op, const char *attrs, tn_value
         tn_build_start(&rw->builder, tn_strdup(rw->model->arena, op), "", inputs, count);
     rw->builder.status = tn_put_attrs(node, attrs);
     return tn_build_end(&rw->builder, node, 1);
+}
+
+/* The attribute that states an operand's dtype is then implied anew. */
+static void set_operand(tn_node *copy, int index, tn_value *value)
+{
+    const tn_value *old = tn_input(copy, index);
+    const tn_arg *arg = copy->op ? tn_port_at(copy, &copy->op->inputs, index).arg : NULL;
+    if (old && value && tn_value_dtype(old) != tn_value_dtype(value) && arg && arg->type_var)
+        tn_node_remove_attr(copy, arg->type_var);
+    tn_use_set(copy->inputs.at[index], value);
+}
+
+tn_value *tn_rebuild(tn_rewrite *rw, const tn_node *node, tn_value *const *inputs, int count)
+{
+    if (!inputs[0] || rw->builder.status != TN_OK)
+        return NULL;
+    tn_node *copy = tn_build_start_copy(&rw->builder, node);
+    for (int i = 0; i < count; i++) {
+        if (i < copy->inputs.count)
+            set_operand(copy, i, inputs[i]);
+        else
+            tn_node_push_input(copy, inputs[i]);
+    }
+    return tn_build_end(&rw->builder, copy, node->outputs.count);
+}
+
+tn_value *tn_rebuild_with(tn_rewrite *rw, const tn_node *node, int index, tn_value *input)
+{
+    tn_value **inputs = tn_scratch(rw, (size_t)index + 1, sizeof(tn_value *));
+    for (int i = 0; i <= index; i++)
+        inputs[i] = i == index ? input : tn_input(node, i);
+    return input ? tn_rebuild(rw, node, inputs, index + 1) : NULL;
 }
 
 tn_node *tn_clone(tn_rewrite *rw, const tn_node *node)

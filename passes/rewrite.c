@@ -189,3 +189,10 @@ tn_match tn_decline(tn_rewrite *rw, const char *format, ...)
     report(rw, (tn_event){.reason = tn_text_string(&reason), .node = rw->node});
     return TN_NO_MATCH;
 }
+
+tn_match tn_bypass(tn_rewrite *rw, tn_node *node, tn_value *value)
+{
+    return value && (value->desc.dtype & TN_REF)
+               ? tn_decline(rw, "it takes a snapshot of a variable")
+               : tn_replace(rw, node, value);
+}

@@ -59,6 +59,10 @@ tn_status tn_run_on_graph(tn_rewrite *rw, tn_pass *pass, tn_graph *graph);
 /* For a whole-graph pass: the next patch is about this node. */
 void tn_turn_to(tn_rewrite *rw, tn_node *node);
 
+/* tn_make_kind, with the kind's struct of parameters. */
+tn_value *tn_make_best(tn_rewrite *rw, tn_kind kind, const void *params, tn_value *const *inputs,
+                       int count);
+
 /* Moves the uses of `old`, and queues their nodes to be inferred again. */
 void tn_hand_over(tn_rewrite *rw, tn_value *old, tn_value *fresh);
 

@@ -41,6 +41,11 @@ typedef struct tn_datum {
     };
 } tn_datum;
 
+TN_API tn_datum tn_integer(tn_dim integer);
+TN_API tn_datum tn_number(double number);
+TN_API tn_datum tn_integers(const tn_dim *integers, int count);
+TN_API tn_datum tn_keyword(const char *word);
+
 typedef struct tn_argument {
     const char *name;
     tn_datum datum;

@@ -2,7 +2,7 @@
 #ifndef TENON_PASS_H
 #define TENON_PASS_H
 
-#include <tenon/graph.h>
+#include <tenon/match.h>
 #include <tenon/target.h>
 
 /* What a pass works through. Every edit made with it is a numbered patch. */
@@ -63,9 +63,21 @@ TN_API tn_value *tn_make_constant(tn_rewrite *rw, tn_dtype dtype, tn_shape shape
                                   const void *elements);
 /* The format's op for a kind without parameters, such as TN_MUL. */
 TN_API tn_value *tn_make(tn_rewrite *rw, tn_kind kind, tn_value *const *inputs, int count);
+/* A kind with parameters, on its data operands. They start as those of `like`, unless that is NULL,
+ * and `arguments`, which is NULL or ends with an empty row, changes them. The node is a public op
+ * or else, if there is a target, one of the target's own. */
+TN_API tn_value *tn_make_kind(tn_rewrite *rw, tn_kind kind, const tn_node *like,
+                              const tn_argument *arguments, tn_value *const *inputs, int count);
+/* `x` in another shape, by at most one node with constant operands; NULL if there is no such. */
+TN_API tn_value *tn_make_view(tn_rewrite *rw, tn_value *x, tn_shape shape);
 /* A native op with one output. `attrs` is NULL, or as in tn_node_spec. */
 TN_API tn_value *tn_make_op(tn_rewrite *rw, const char *op, const char *attrs,
                             tn_value *const *inputs, int count);
+/* A node like `node` on other operands, of any dtype; those past `count` stay. */
+TN_API tn_value *tn_rebuild(tn_rewrite *rw, const tn_node *node, tn_value *const *inputs,
+                            int count);
+/* The same with one operand changed. */
+TN_API tn_value *tn_rebuild_with(tn_rewrite *rw, const tn_node *node, int index, tn_value *input);
 /* A copy to change with tn_set_input and tn_node_parse_attr. */
 TN_API tn_node *tn_clone(tn_rewrite *rw, const tn_node *node);
 TN_API void tn_set_input(tn_rewrite *rw, tn_node *clone, int index, tn_value *value);
@@ -73,6 +85,8 @@ TN_API void tn_set_input(tn_rewrite *rw, tn_node *clone, int index, tn_value *va
 /* In C, the last two arguments of those: `tn_make(rw, TN_MUL, TN_INPUTS(a, b))`. */
 #define TN_INPUTS(...) \
     (tn_value *[]){__VA_ARGS__}, (int)(sizeof((tn_value *[]){__VA_ARGS__}) / sizeof(tn_value *))
+/* In C: `TN_ARGUMENTS({"axis", tn_integer(1)}, {"epsilon", tn_number(1e-5)})`. */
+#define TN_ARGUMENTS(...) ((const tn_argument[]){__VA_ARGS__, {0}})
 
 /* Says, for --explain, why a rule that fits does not apply. */
 TN_API tn_match tn_decline(tn_rewrite *rw, const char *format, ...) TN_PRINTF(2, 3);
@@ -81,6 +95,9 @@ TN_API tn_match tn_decline(tn_rewrite *rw, const char *format, ...) TN_PRINTF(2,
 TN_API tn_match tn_replace(tn_rewrite *rw, tn_node *node, tn_value *value);
 /* The same with a value for each output; NULL will do for one that is not used. */
 TN_API tn_match tn_replace_all(tn_rewrite *rw, tn_node *node, tn_value *const *values);
+/* tn_replace with a value that is there already. It declines for a variable's reference, which the
+ * node's users would read later than the node did. */
+TN_API tn_match tn_bypass(tn_rewrite *rw, tn_node *node, tn_value *value);
 
 /* What a pass can ask of the worklist. */
 typedef enum tn_request {

@@ -35,17 +35,6 @@ extern const tn_pass_spec tn_layout_pass;
 extern const tn_pass_spec tn_strip_pass;
 extern const tn_pass_spec tn_remap_pass;
 
-/* Whether the node may go into its consumer: nothing else reads it or waits for it. */
-static inline bool tn_is_fusable(const tn_node *node)
-{
-    return tn_node_use_count(node) == 1;
-}
-
-static inline const tn_tensor *tn_constant_input(const tn_node *node, int index)
-{
-    return tn_value_constant(tn_input(node, index));
-}
-
 /* A few bytes can describe a huge constant, which any computation would need in full. */
 static inline bool tn_is_too_large_to_expand(const tn_tensor *constant)
 {
