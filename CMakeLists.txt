@@ -22,6 +22,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(protobuf_c REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(libsnappy REQUIRED snappy)
 pkg_check_modules(openblas REQUIRED openblas)
 
 tenon_layer(base LIBRARIES Threads::Threads ${CMAKE_DL_LIBS})

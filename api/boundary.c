@@ -1,5 +1,6 @@
 /* Changing where a graph starts and ends. */
 #include "api/context.h"
+#include "api/cut.h"
 #include "api/given.h"
 #include "exec/inputs.h"
 #include "graph/ports.h"
@@ -72,10 +73,10 @@ static tn_dtype dtype_at_cut(const tn_value *value)
     return dtype;
 }
 
-static tn_status cut_at(tn_model *model, const char *name)
+static tn_status cut_at(tn_model *model, const char *name, tn_value **input)
 {
-    tn_value *value, *input;
-    TN_TRY(find_output(model->graph, name, &value));
+    TN_TRY(find_output(model->graph, name, input));
+    tn_value *value = *input;
     if (value->node->kind == TN_INPUT)
         return TN_OK;
     if (model->dialect->names_nodes && value->index != 0)
@@ -97,8 +98,8 @@ static tn_status cut_at(tn_model *model, const char *name)
             ((tn_dim *)shape.dims)[i] = TN_UNKNOWN;
     }
     TN_TRY(tn_add_input(model->graph, tn_unused_name(model->graph, tn_value_stem(value)), dtype,
-                        shape, &input));
-    supplant(value, input);
+                        shape, input));
+    supplant(value, *input);
     return TN_OK;
 }
 
@@ -107,8 +108,16 @@ static tn_status cut(tn_model *model, const char *const *names, int count)
     tn_status status = tn_model_infer(model); /* What fails may be just what is being cut off. */
     if (status != TN_INFERSHAPE_FAILED)
         TN_TRY(status);
-    for (int i = 0; i < count; i++)
-        TN_TRY(cut_at(model, names[i]));
+    tn_graph *graph = model->graph;
+    int node_ids = graph->node_ids;
+    tn_nodes named = {0};
+    for (int i = 0; i < count; i++) {
+        tn_value *input;
+        TN_TRY(cut_at(model, names[i], &input));
+        TN_PUSH(model->arena, named, input->node);
+    }
+    if (graph->node_ids > node_ids && tn_edge_count(graph->result) > 0)
+        tn_cut_off(model->arena, graph, named);
     return TN_OK;
 }
 

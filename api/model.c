@@ -1,5 +1,6 @@
 /* Making, loading, saving and inferring models. */
 #include "api/context.h"
+#include "api/cut.h"
 #include "base/file.h"
 #include "proto/proto.h"
 
@@ -25,10 +26,10 @@ tn_status tn_model_create(tn_context *context, tn_format_id format, int opset, t
     TN_GUARDED(create(context, format, opset, model));
 }
 
-static tn_status load(tn_context *context, const char *path, const char *signature,
+static tn_status load(tn_context *context, const char *path, tn_load_options options,
                       tn_model **model)
 {
-    TN_TRY_AT(tn_read_model(context->arena, context->ops, path, signature, model), "%s", path);
+    TN_TRY_AT(tn_read_model(context->arena, context->ops, path, options, model), "%s", path);
     (*model)->context = context;
     return TN_OK;
 }
@@ -36,7 +37,7 @@ static tn_status load(tn_context *context, const char *path, const char *signatu
 tn_status tn_model_load_with(tn_context *context, const char *path, const tn_load_options *options,
                              tn_model **model)
 {
-    TN_GUARDED(load(context, path, options ? options->signature : NULL, model));
+    TN_GUARDED(load(context, path, options ? *options : (tn_load_options){0}, model));
 }
 
 tn_status tn_model_load(tn_context *context, const char *path, tn_model **model)
@@ -55,11 +56,18 @@ static bool lacks_output_types(const tn_model *model)
     return lacks && !model->dialect->types_are_attrs;
 }
 
+tn_status tn_check_file_name(const char *path, unsigned contents)
+{
+    TN_TRY_AT(tn_choose_contents(path, contents, &(tn_file_contents){0}), "%s", path);
+    return TN_OK;
+}
+
 static tn_status save(tn_model *model, const char *path)
 {
     tn_arena *arena = model->context->arena;
     if (tn_is_mapped(arena, path) && tn_is_array_file(arena, path))
         return tn_spare_inputs(model->context, path);
+    tn_drop_cut_off_inputs(model->graph);
     if (lacks_output_types(model)) {
         tn_model_distrust(model); /* A runtime acts on the shapes that are written. */
         if (tn_model_infer(model) == TN_NO_MEMORY)

@@ -1,4 +1,5 @@
 /* Running passes: a pipeline on a model, or one pass on one node. */
+#include "api/cut.h"
 #include "api/fault.h"
 #include "passes/audit.h"
 
@@ -25,6 +26,7 @@ bool tn_suits_target(const tn_model *model, tn_target target)
 tn_status tn_run_passes(tn_model *model, const tn_optimise_options *options,
                         tn_optimisation *summary, tn_nodes *site)
 {
+    tn_drop_cut_off_inputs(model->graph);
     if (!tn_suits_target(model, options->target))
         return tn_fail(TN_INVALID, "the target '%s' does not read models of this format; '%s' does",
                        tn_target_name(options->target),

@@ -63,6 +63,7 @@ tn_status tn_arrays_load(tn_context *context, const char *path, const tn_named_t
 static tn_status save(tn_context *context, const char *path, const tn_named_tensor *arrays,
                       int count)
 {
+    TN_TRY(tn_check_file_name(path, TN_ARRAYS));
     if (!tn_is_array_file(context->arena, path))
         TN_TRY(tn_spare_inputs(context, path));
     TN_TRY_AT(tn_write_arrays(context->arena, path, arrays, count), "%s", path);

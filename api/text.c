@@ -2,6 +2,7 @@
 #include "graph/text/text.h"
 
 #include "api/context.h"
+#include "api/cut.h"
 #include "base/file.h"
 #include "graph/dot.h"
 #include "proto/proto.h"
@@ -22,6 +23,12 @@ tn_status tn_model_parse(tn_context *context, const char *text, tn_model **model
 static tn_status print(const tn_model *model, unsigned flags, const char **text)
 {
     tn_text out = {model->arena};
+    if (tn_has_cut_off_inputs(model->graph)) { /* The copy goes with the model, as the text does. */
+        tn_model *copy = tn_model_like(model->arena, model);
+        tn_graph_copy(copy->graph, model->graph);
+        tn_drop_cut_off_inputs(copy->graph);
+        model = copy;
+    }
     TN_TRY(tn_text_write_model(&out, model,
                                (tn_print_options){.abbreviate = flags & TN_PRINT_ABBREVIATED,
                                                   .show_types = flags & TN_PRINT_TYPES}));

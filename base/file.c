@@ -2,11 +2,14 @@
 #include "base/file.h"
 
 #include <fcntl.h>
+#include <libgen.h>
 #include <sanitizer/asan_interface.h>
 #include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/text.h"
 
 typedef struct mapping {
     tn_bytes bytes;
@@ -115,4 +118,14 @@ bool tn_has_ending(const char *path, const char *ending)
 {
     size_t size = strlen(path), ending_size = strlen(ending);
     return size >= ending_size && strcasecmp(path + size - ending_size, ending) == 0;
+}
+
+const char *tn_folder_of(tn_arena *arena, const char *path)
+{
+    return dirname(tn_strdup(arena, path));
+}
+
+const char *tn_beside(tn_arena *arena, const char *path, const char *name)
+{
+    return tn_format(arena, "%s/%s", tn_folder_of(arena, path), name);
 }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/types.h>
 
 #include "base/base.h"
 
@@ -29,15 +30,37 @@ bool tn_is_same_file(const char *a, const char *b);
 /* Ignores case. */
 bool tn_has_ending(const char *path, const char *ending);
 
+const char *tn_folder_of(tn_arena *arena, const char *path);
+/* The path of `name` in the folder that `path` is in. */
+const char *tn_beside(tn_arena *arena, const char *path, const char *name);
+
 typedef tn_status (*tn_file_writer)(FILE *file, void *argument);
 
-/* Has `write` fill a temporary file, and renames that to `path` only if all went well. Errors of
- * the stream are checked here. */
+typedef struct tn_file_options {
+    bool replaces_link;      /* If that leads into another folder. */
+    bool is_synced;          /* Even if it replaces nothing. */
+    const char *predecessor; /* A new file gets this one's owner and permissions, */
+    mode_t withheld;         /* or else the usual permissions without these. */
+} tn_file_options;
+
+/* A pipe, a device or an open descriptor such as /dev/stdout, which is written to directly. */
+bool tn_is_stream(const char *path);
+/* The name that a write replaces: where a link leads, unless the link itself is to go. */
+const char *tn_file_to_replace(tn_arena *arena, const char *path, tn_file_options options);
+
+/* Has `write` fill a temporary file, which takes the name only if all went well. What replaces a
+ * file reaches the disk first. Errors of the stream are checked here. */
 tn_status tn_replace_file(tn_arena *arena, const char *path, tn_file_writer write, void *argument);
+tn_status tn_replace_file_with(tn_arena *arena, const char *path, tn_file_options options,
+                               tn_file_writer write, void *argument);
 /* The same, with these contents. */
 tn_status tn_write_file(tn_arena *arena, const char *path, tn_bytes contents);
 
 /* Signals that ask the process to end wait until the arena goes. */
 void tn_hold_interrupts(tn_arena *arena);
+/* Waits for others who have locked the folder, and holds the lock until the arena goes. */
+void tn_lock_folder(tn_arena *arena, const char *folder);
+/* Waits until the folder's names have reached the disk. */
+void tn_sync_folder(const char *folder);
 
 #endif

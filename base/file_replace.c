@@ -2,10 +2,10 @@
 #include "base/file.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -13,7 +13,7 @@
 
 #define OPEN_FILES "/proc/self/fd"
 
-enum { WRITE_BUFFER = 256 << 10, MOST_ATTEMPTS = 1000 };
+enum { WRITE_BUFFER = 256 << 10, MOST_ATTEMPTS = 1000, SHORTEST_DIGEST = 30 };
 
 static void restore_signals(void *mask)
 {
@@ -31,11 +31,91 @@ void tn_hold_interrupts(tn_arena *arena)
     tn_arena_defer(arena, restore_signals, before);
 }
 
+static int open_folder(const char *folder)
+{
+    return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static void unlock(void *descriptor)
+{
+    flock(*(int *)descriptor, LOCK_UN); /* A forked child may have it open too. */
+    close(*(int *)descriptor);
+}
+
+void tn_lock_folder(tn_arena *arena, const char *folder)
+{
+    int *descriptor = TN_NEW(arena, int);
+    *descriptor = open_folder(folder);
+    if (*descriptor < 0)
+        return;
+    (void)TEMP_FAILURE_RETRY(flock(*descriptor, LOCK_EX));
+    tn_arena_defer(arena, unlock, descriptor);
+}
+
+void tn_sync_folder(const char *folder)
+{
+    int descriptor = open_folder(folder);
+    if (descriptor < 0)
+        return;
+    fsync(descriptor);
+    close(descriptor);
+}
+
+/* The open descriptor that the path stands for, or -1. */
+static int descriptor_behind(const char *path)
+{
+    static const char *const folders[] = {"/dev/fd/", OPEN_FILES "/"};
+    for (int i = 0; i < TN_COUNT(folders); i++) {
+        char *end;
+        size_t size = strlen(folders[i]);
+        long number = strncmp(path, folders[i], size) == 0 ? strtol(path + size, &end, 10) : -1;
+        if (number >= 0 && number <= INT_MAX && end > path + size && !*end)
+            return (int)number;
+    }
+    return tn_is_same_file(path, "/dev/null")     ? -1
+           : tn_is_same_file(path, "/dev/stdout") ? STDOUT_FILENO
+           : tn_is_same_file(path, "/dev/stderr") ? STDERR_FILENO
+                                                  : -1;
+}
+
+static bool is_special(const char *path)
+{
+    struct stat facts;
+    return stat(path, &facts) == 0 && !S_ISREG(facts.st_mode);
+}
+
+bool tn_is_stream(const char *path)
+{
+    return is_special(path) || descriptor_behind(path) >= 0;
+}
+
+/* Caches name a file by a digest of its contents, and link to it from each version that has it. */
+static bool is_cached_blob(tn_arena *arena, const char *path)
+{
+    const char *name = basename(path);
+    while (*name && strspn(name, "0123456789abcdef") < SHORTEST_DIGEST)
+        name++;
+    return *name || tn_streq(basename(tn_folder_of(arena, path)), "blobs");
+}
+
+const char *tn_file_to_replace(tn_arena *arena, const char *path, tn_file_options options)
+{
+    char target[PATH_MAX];
+    if (readlink(path, target, 1) < 0 || !realpath(path, target))
+        return path;
+    bool leaves_folder = !tn_is_same_file(tn_folder_of(arena, path), tn_folder_of(arena, target));
+    return leaves_folder && (options.replaces_link || is_cached_blob(arena, target))
+               ? path
+               : tn_strdup(arena, target);
+}
+
 /* A file in the making. Where the file system allows, it has no name until it is whole, so that not
  * even a kill leaves any of it. While it has a temporary name, interrupts wait. */
 typedef struct replacement {
     tn_arena *arena;
+    tn_file_options options;
     const char *folder;
+    mode_t mode;
     int descriptor;
     FILE *file;
     const char *name;
@@ -71,7 +151,7 @@ static bool try_name(replacement *r, const char *name)
     if (r->descriptor >= 0)
         return linkat(AT_FDCWD, tn_format(r->arena, OPEN_FILES "/%d", r->descriptor), AT_FDCWD,
                       name, AT_SYMLINK_FOLLOW) == 0;
-    r->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
+    r->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, r->mode);
     return r->descriptor >= 0;
 }
 
@@ -86,31 +166,56 @@ static tn_status take_name(replacement *r)
     return r->name ? TN_OK : tn_fail_with_errno("write");
 }
 
-static tn_status replace(replacement *r, const char *path, tn_file_writer write, void *argument)
+/* `old` is the file whose owner and permissions it gets, or NULL. */
+static tn_status create(replacement *r, const struct stat *old)
 {
-    struct stat old;
-    bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) { /* Renaming would replace the device or pipe itself. */
-        r->descriptor = open(path, O_WRONLY | O_CLOEXEC);
-        return fill(r, write, argument);
-    }
-    if (exists && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) != 0)
-        return tn_fail_with_errno("write");
-
-    char resolved[PATH_MAX];
-    const char *target = realpath(path, resolved) ? resolved : path;
-    r->folder = dirname(tn_strdup(r->arena, target));
+    r->mode = old ? S_IRUSR | S_IWUSR : DEFFILEMODE & ~r->options.withheld;
     if (access(OPEN_FILES, X_OK) == 0)
-        r->descriptor = open(r->folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, DEFFILEMODE);
+        r->descriptor = open(r->folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, r->mode);
     TN_TRY(r->descriptor < 0 ? take_name(r) : TN_OK);
-    if (exists)
-        fchmod(r->descriptor, old.st_mode & ACCESSPERMS);
+    if (!old)
+        return TN_OK;
+    bool keeps_group = fchown(r->descriptor, old->st_uid, old->st_gid) == 0 ||
+                       fchown(r->descriptor, (uid_t)-1, old->st_gid) == 0;
+    mode_t for_old_group = S_IRWXG & ~(old->st_mode << 3); /* What others were not allowed. */
+    fchmod(r->descriptor, old->st_mode & ACCESSPERMS & ~(keeps_group ? 0 : for_old_group));
+    return TN_OK;
+}
 
-    TN_TRY(fill(r, write, argument));
+/* A name that is free can be taken at once, since nothing is lost if the power fails. */
+static tn_status publish(replacement *r, const char *target)
+{
+    if (!r->name && !r->options.is_synced && try_name(r, target))
+        return TN_OK;
+    if (fsync(r->descriptor) != 0 && errno != EINVAL)
+        return tn_fail_with_errno("write");
     TN_TRY(r->name ? TN_OK : take_name(r));
     if (!close_stream(r))
         return tn_fail_with_errno("write");
     return rename(r->name, target) == 0 ? TN_OK : tn_fail_with_errno("replace");
+}
+
+static tn_status replace(replacement *r, const char *path, tn_file_writer write, void *argument)
+{
+    if (tn_is_stream(path)) {
+        int given = descriptor_behind(path);
+        r->descriptor =
+            given < 0 ? open(path, O_WRONLY | O_CLOEXEC) : fcntl(given, F_DUPFD_CLOEXEC, 0);
+        return fill(r, write, argument);
+    }
+    struct stat old = {0};
+    const char *target = tn_file_to_replace(r->arena, path, r->options);
+    const char *predecessor = r->options.predecessor ? r->options.predecessor : target;
+    bool is_file = lstat(target, &old) == 0 && S_ISREG(old.st_mode);
+    if (is_file && faccessat(AT_FDCWD, target, W_OK, AT_EACCESS) != 0)
+        return tn_fail_with_errno("write");
+    bool inherits = stat(predecessor, &old) == 0;
+    old.st_mode |= is_file ? 0 : S_IWUSR; /* A cache protects its blobs. */
+
+    r->folder = tn_folder_of(r->arena, target);
+    TN_TRY(create(r, inherits ? &old : NULL));
+    TN_TRY(fill(r, write, argument));
+    return publish(r, target);
 }
 
 static tn_status try_replace(replacement *r, const char *path, tn_file_writer write, void *argument)
@@ -118,15 +223,21 @@ static tn_status try_replace(replacement *r, const char *path, tn_file_writer wr
     TN_GUARDED(replace(r, path, write, argument));
 }
 
-tn_status tn_replace_file(tn_arena *arena, const char *path, tn_file_writer write, void *argument)
+tn_status tn_replace_file_with(tn_arena *arena, const char *path, tn_file_options options,
+                               tn_file_writer write, void *argument)
 {
-    replacement r = {tn_arena_new(arena), .descriptor = -1};
+    replacement r = {tn_arena_new(arena), options, .descriptor = -1};
     tn_status status = try_replace(&r, path, write, argument);
     close_stream(&r);
     if (status != TN_OK && r.name)
         unlink(r.name);
     tn_arena_free(r.arena);
     return status;
+}
+
+tn_status tn_replace_file(tn_arena *arena, const char *path, tn_file_writer write, void *argument)
+{
+    return tn_replace_file_with(arena, path, (tn_file_options){0}, write, argument);
 }
 
 static tn_status put_bytes(FILE *file, void *argument)

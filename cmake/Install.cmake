@@ -36,7 +36,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   string(REPLACE .so. "" libzip_package ${libzip_file})
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0, ${libzip_package}") # Nothing links these two.
+  # Nothing links these.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0, ${libzip_package}, libsnappy1v5")
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, libcmocka-dev, libprotobuf-c-dev")
   include(CPack)
 endif()

@@ -244,7 +244,9 @@ bool tn_is_direct_call(const tn_node *node)
 
 bool tn_is_as_defined(const tn_graph *body)
 {
-    if (body->is_edited || (body->model->shapes_stale && !body->is_deferred))
+    if (body->is_deferred)
+        return true;
+    if (body->is_edited || body->model->shapes_stale)
         return false;
     TN_EACH_NODE (node, body)
         for (int i = 0; i < tn_node_body_count(node); i++)

@@ -102,6 +102,8 @@ static tn_status infer_all(pipeline *p)
 
 static tn_status run_on_all_graphs(tn_rewrite *rw, tn_pass *pass, tn_graph *graph)
 {
+    if (graph->is_deferred)
+        return TN_OK;
     for (tn_node *node = graph->first; node && graph->may_have_bodies; node = node->next)
         for (int i = 0; i < tn_node_body_count(node); i++)
             TN_TRY_NODE(run_on_all_graphs(rw, pass, tn_node_body(node, i)), node);

@@ -1,11 +1,15 @@
 tenon_layer(proto USES graph LIBRARIES PkgConfig::protobuf_c)
 
-# libzip is loaded at run time, by the name that linking it would have recorded.
-file(REAL_PATH ${libzip_LINK_LIBRARIES} libzip_file)
-string(REGEX MATCH "libzip\\.so\\.[0-9]+" libzip_file ${libzip_file})
-set(libzip_file ${libzip_file} PARENT_SCOPE)
-target_include_directories(tn_proto SYSTEM PRIVATE ${libzip_INCLUDE_DIRS})
+# These are loaded at run time, by the names that linking them would have recorded.
+foreach(library libzip libsnappy)
+  file(REAL_PATH ${${library}_LINK_LIBRARIES} file)
+  string(REGEX MATCH "${library}\\.so\\.[0-9]+" ${library}_file ${file})
+  set(${library}_file ${${library}_file} PARENT_SCOPE)
+  target_include_directories(tn_proto SYSTEM PRIVATE ${${library}_INCLUDE_DIRS})
+endforeach()
 set_source_files_properties(numpy/arrays.c PROPERTIES COMPILE_DEFINITIONS TN_LIBZIP="${libzip_file}")
+set_source_files_properties(saved_model/table.c PROPERTIES
+                            COMPILE_DEFINITIONS TN_LIBSNAPPY="${libsnappy_file}")
 
 find_program(PROTOC_C protoc-c REQUIRED)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -1,10 +1,38 @@
 #include "proto/common.h"
 
-#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
 
-const char *tn_folder_of(tn_arena *arena, const char *path)
+#include "proto/detect.h"
+
+static bool lies_in(const char *real_path, const char *folder)
 {
-    return dirname(tn_strdup(arena, path));
+    char real[PATH_MAX];
+    size_t size = realpath(folder, real) ? strlen(real) : 0;
+    return size == 1 || (size && strncmp(real_path, real, size) == 0 && real_path[size] == '/');
+}
+
+/* Download caches link both a model and its data into one other folder, which counts as well. */
+tn_status tn_map_part(tn_model *model, const char *location, tn_bytes *contents)
+{
+    tn_arena *arena = model->arena;
+    char data[PATH_MAX], own[PATH_MAX];
+    bool climbs = *location == '/' || strstr(tn_format(arena, "/%s/", location), "/../");
+    if (!climbs && !realpath(tn_beside(arena, model->path, location), data))
+        return tn_fail(TN_INVALID, "cannot open it: %s", strerror(errno));
+    if (climbs || !(lies_in(data, tn_folder_of(arena, model->path)) ||
+                    (realpath(model->path, own) && lies_in(data, tn_folder_of(arena, own)))))
+        return tn_fail(TN_INVALID, "it lies outside the model's folder");
+    TN_TRY(tn_map_file(arena, data, contents));
+    model->file_size += (int64_t)contents->size;
+    return tn_refuse_lfs_pointer(*contents);
+}
+
+bool tn_is_source(const tn_model *model, const char *path)
+{
+    while (model && !tn_is_mapped(model->arena, path))
+        model = model->original;
+    return model != NULL;
 }
 
 tn_status tn_check_rank(size_t rank)

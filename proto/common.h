@@ -10,7 +10,10 @@
 
 /* common.c */
 
-const char *tn_folder_of(tn_arena *arena, const char *path);
+/* Maps a file that the model names by a path from its own folder, which that must not leave. */
+tn_status tn_map_part(tn_model *model, const char *location, tn_bytes *contents);
+/* Whether the file is one that the model, or its original, was read from. */
+bool tn_is_source(const tn_model *model, const char *path);
 
 tn_status tn_check_rank(size_t rank);
 tn_status tn_check_attr_count(size_t count);

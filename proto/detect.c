@@ -8,7 +8,7 @@
 #define PICKLE "a Python pickle; export the model as a graph first"
 #define CHECKPOINT "part of a checkpoint; name the SavedModel's folder, or the .meta file"
 
-enum { SAMPLE = 1024, ONNX_GRAPH_FIELD = 7, VERSION_TAG = 1 << 3 };
+enum { SAMPLE = 1024, ONNX_GRAPH_FIELD = 7, VERSION_TAG = 1 << 3, META_GRAPHS_TAG = 2 << 3 | 2 };
 
 typedef struct signature {
     int offset; /* From the end, if negative. */
@@ -124,6 +124,8 @@ static bool is_meta_graph(tn_bytes contents)
 /* Field 1 is a node in a GraphDef, and a version in the others; only ONNX has a field 7. */
 static tn_container container_of_wire(const char *path, tn_bytes contents)
 {
+    if (*contents.data == META_GRAPHS_TAG && is_meta_graph(leading_field(contents, 2)))
+        return TN_SAVED_MODEL_FILE; /* Without a version. */
     if (is_meta_graph(contents) && *contents.data != VERSION_TAG)
         return TN_META_GRAPH_FILE;
     bool has_version = false;

@@ -108,17 +108,13 @@ static void append_from_draft(ProtobufCBuffer *base, size_t size, const uint8_t 
         tn_draft_send(job->draft, (ProtobufCBinaryData){size, (uint8_t *)bytes}, &job->sink.base);
 }
 
-/* Space that is reserved at once fills twice as fast. But ext4 then renames the file without first
- * storing it, so one that replaces its own source is stored here. */
+/* Space that is reserved at once fills twice as fast. */
 static tn_status fill_file(FILE *file, void *argument)
 {
     save_job *job = argument;
     job->sink = (file_sink){{append_to_file}, file};
     (void)fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)job->size);
     job->produce(job->subject, &job->base);
-    if (job->draft->replaces_source && !job->sink.error &&
-        (fflush(file) != 0 || fdatasync(fileno(file)) != 0))
-        job->sink.error = errno;
     errno = job->sink.error;
     return errno ? tn_fail_with_errno("write") : TN_OK;
 }
@@ -127,7 +123,48 @@ tn_status tn_draft_save(const tn_draft *draft, const char *path, tn_producer_of_
                         const void *subject, size_t size)
 {
     save_job job = {{append_from_draft}, draft, produce, subject, size};
-    return tn_replace_file(draft->arena, path, fill_file, &job);
+    return tn_replace_file_with(draft->arena, path, draft->file, fill_file, &job);
+}
+
+typedef struct comparison {
+    ProtobufCBuffer base;
+    tn_bytes rest;
+    bool differs;
+} comparison;
+
+static void compare_piece(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
+{
+    comparison *c = (comparison *)base;
+    tn_bytes piece;
+    c->differs = c->differs || !tn_take_bytes(&c->rest, size, &piece) ||
+                 memcmp(piece.data, bytes, size) != 0;
+    if (!c->differs && size >= SMALLEST_DEFERRED)
+        tn_give_back(piece);
+}
+
+typedef struct comparison_job {
+    ProtobufCBuffer base;
+    const tn_draft *draft;
+    comparison sink;
+} comparison_job;
+
+static void compare_from_draft(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
+{
+    comparison_job *job = (comparison_job *)base;
+    if (!job->sink.differs)
+        tn_draft_send(job->draft, (ProtobufCBinaryData){size, (uint8_t *)bytes}, &job->sink.base);
+}
+
+bool tn_draft_is_saved(const tn_draft *draft, const char *path, tn_producer_of_bytes produce,
+                       const void *subject, size_t size)
+{
+    tn_arena *arena = tn_arena_new(draft->arena);
+    comparison_job job = {{compare_from_draft}, draft, {{compare_piece}}};
+    job.sink.differs =
+        tn_map_file(arena, path, &job.sink.rest) != TN_OK || job.sink.rest.size != size;
+    produce(subject, &job.base);
+    tn_arena_free(arena);
+    return !job.sink.differs;
 }
 
 /* Streaming sizes every nested message again at each level, so a small item is packed in one go. */

@@ -12,7 +12,7 @@
 typedef struct tn_draft {
     tn_arena *arena;
     const tn_model *model; /* Or NULL. */
-    bool replaces_source;
+    tn_file_options file;
     tn_map deferred; /* The tensors whose address stands for their bytes. */
     char *chunk;
     size_t reserved; /* Of a message's room. It lets a test reach the limit with a small file. */
@@ -29,6 +29,9 @@ typedef void (*tn_producer_of_bytes)(const void *subject, ProtobufCBuffer *sink)
  * is how much that is, or 0 if it is not known. */
 tn_status tn_draft_save(const tn_draft *draft, const char *path, tn_producer_of_bytes produce,
                         const void *subject, size_t size);
+/* Whether the file holds just what tn_draft_save would write. */
+bool tn_draft_is_saved(const tn_draft *draft, const char *path, tn_producer_of_bytes produce,
+                       const void *subject, size_t size);
 tn_status tn_check_message_size(const tn_draft *draft, const tn_message *message);
 /* In the binary encoding. A message past the limit is refused before anything is written. */
 tn_status tn_draft_save_message(const tn_draft *draft, const char *path, const tn_message *message);

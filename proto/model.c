@@ -10,7 +10,7 @@
 #include "proto/text.h"
 #include "proto/wire.h"
 
-static tn_status read_graphdef(tn_model *model, tn_message *message, const char *signature)
+static tn_status read_graphdef(tn_model *model, tn_message *message, tn_load_options options)
 {
     const TnTf__Graph *graph = (const TnTf__Graph *)message;
     if (graph->n_node == 0 && !graph->versions && !graph->library)
@@ -20,17 +20,17 @@ static tn_status read_graphdef(tn_model *model, tn_message *message, const char 
     return TN_OK;
 }
 
-static tn_status read_saved_model(tn_model *model, tn_message *message, const char *signature)
+static tn_status read_saved_model(tn_model *model, tn_message *message, tn_load_options options)
 {
-    return tn_read_saved_model(model, (const TnTf__SavedModel *)message, signature);
+    return tn_read_saved_model(model, (const TnTf__SavedModel *)message, options);
 }
 
-static tn_status read_meta_graph(tn_model *model, tn_message *message, const char *signature)
+static tn_status read_meta_graph(tn_model *model, tn_message *message, tn_load_options options)
 {
-    return tn_read_meta_graph(model, (const TnTf__SavedGraph *)message, signature);
+    return tn_read_meta_graph(model, (const TnTf__SavedGraph *)message, options);
 }
 
-static tn_status read_onnx(tn_model *model, tn_message *message, const char *signature)
+static tn_status read_onnx(tn_model *model, tn_message *message, tn_load_options options)
 {
     model->dialect = tn_dialect_of(TN_ONNX);
     model->graph = tn_graph_new(model, NULL);
@@ -41,7 +41,7 @@ static tn_status read_onnx(tn_model *model, tn_message *message, const char *sig
 typedef struct reader {
     const char *noun;
     const tn_schema *schema;
-    tn_status (*read)(tn_model *model, tn_message *message, const char *signature);
+    tn_status (*read)(tn_model *model, tn_message *message, tn_load_options options);
 } reader;
 
 static const reader readers[] = {
@@ -81,7 +81,7 @@ static tn_status read_text_form(tn_arena *parent, tn_model **model, tn_bytes con
 }
 
 static tn_status read_into(tn_arena *parent, tn_model **made, const char *path,
-                           const char *signature)
+                           tn_load_options options)
 {
     tn_model *model = *made;
     tn_bytes contents;
@@ -93,9 +93,11 @@ static tn_status read_into(tn_arena *parent, tn_model **made, const char *path,
     tn_file_kind kind = tn_detect_model(model->path, contents);
     model->is_part_of_file =
         kind.container == TN_SAVED_MODEL_FILE || kind.container == TN_META_GRAPH_FILE;
-    if (signature && !model->is_part_of_file)
+    if (options.signature && !model->is_part_of_file)
         return tn_fail(TN_INVALID, "it is not a SavedModel, so it has no signature '%s'",
-                       signature);
+                       options.signature);
+    if (options.tags && !model->is_part_of_file)
+        return tn_fail(TN_INVALID, "it is not a SavedModel, so it has no tags");
     if (kind.container == TN_TEXT_FORM_FILE)
         return read_text_form(parent, made, contents);
 
@@ -104,40 +106,51 @@ static tn_status read_into(tn_arena *parent, tn_model **made, const char *path,
     TN_TRY_AT(kind.is_text ? tn_parse_message(model->arena, r->schema, contents, &message)
                            : tn_unpack(model->arena, r->schema, contents, &message),
               "not a valid %s", r->noun);
-    return r->read(model, message, signature);
+    return r->read(model, message, options);
 }
 
 static tn_status read_guarded(tn_arena *parent, tn_model **model, const char *path,
-                              const char *signature)
+                              tn_load_options options)
 {
-    TN_GUARDED(read_into(parent, model, path, signature));
+    TN_GUARDED(read_into(parent, model, path, options));
 }
 
-tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, const char *signature,
+/* A writer replaces a model before it touches the data, so data that was opened while the model
+ * still had its name is the right one. */
+static bool was_replaced(const tn_model *model)
+{
+    return tn_model_format(model) == TN_ONNX && !model->original &&
+           !tn_is_mapped(model->arena, model->path);
+}
+
+tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, tn_load_options options,
                         tn_model **model)
 {
-    *model = tn_model_new(parent, ops, TN_TENSORFLOW);
-    tn_status status = read_guarded(parent, model, path, signature);
-    if (status != TN_OK) {
-        tn_model_release(*model);
-        *model = NULL;
+    enum { MOST_ATTEMPTS = 8 };
+    for (int attempt = 1;; attempt++) {
+        *model = tn_model_new(parent, ops, TN_TENSORFLOW);
+        tn_status status = read_guarded(parent, model, path, options);
+        bool is_stale = attempt < MOST_ATTEMPTS && was_replaced(*model);
+        if (status != TN_OK || is_stale) {
+            tn_model_release(*model);
+            *model = NULL;
+        }
+        if (!is_stale)
+            return status;
     }
-    return status;
 }
 
-static tn_status write_draft(tn_draft *draft, const tn_model *model, const char *path)
+static tn_status write_onnx(tn_draft *draft, const tn_model *model, const char *path)
 {
-    bool as_text = tn_has_ending(path, ".pbtxt");
-    if (tn_model_format(model) == TN_ONNX) {
-        TnOnnx__Model *message;
-        if (as_text)
-            return tn_fail(TN_INVALID, "an ONNX model cannot be written as a .pbtxt GraphDef");
-        TN_TRY(tn_onnx_write_model(draft, model, &message));
-        return tn_onnx_save(draft, model, message, path);
-    }
+    TnOnnx__Model *message;
+    TN_TRY(tn_onnx_write_model(draft, model, &message));
+    return tn_onnx_save(draft, model, message, path);
+}
+
+static tn_status write_graphdef(tn_draft *draft, const tn_model *model, const char *path,
+                                bool as_text)
+{
     TnTf__Graph *message;
-    if (tn_has_ending(path, ".onnx"))
-        return tn_fail(TN_INVALID, "a TensorFlow model cannot be written as ONNX");
     TN_TRY(tn_tf_write_graph(draft, model, &message));
     return (as_text ? tn_draft_save_text : tn_draft_save_message)(draft, path, &message->base);
 }
@@ -152,20 +165,39 @@ static tn_status write_text_form(tn_arena *arena, const tn_model *model, const c
 /* A model may take the place of its own file, but of no other that it was read from. */
 static tn_status spare_sources(const tn_model *model, const char *path)
 {
-    if (!model->is_part_of_file && tn_is_same_file(path, model->path))
-        return TN_OK;
-    for (; model; model = model->original)
-        if (tn_is_mapped(model->arena, path))
-            return tn_fail(TN_INVALID, "it is a part of the input, and would be lost; name another "
-                                       "file for the output");
+    bool is_own = !model->is_part_of_file && model->path && tn_is_same_file(path, model->path);
+    if (!is_own && tn_is_source(model, path))
+        return tn_fail(TN_INVALID, "it is a part of the input, and would be lost; name another "
+                                   "file for the output");
     return TN_OK;
+}
+
+static tn_status choose_encoding(const tn_model *model, const char *path, tn_file_contents *chosen)
+{
+    if (tn_model_format(model) != TN_ONNX)
+        return tn_choose_contents(path, TN_GRAPHDEF | TN_GRAPHDEF_TEXT | TN_TEXT_FORM, chosen);
+    *chosen = TN_ONNX_MODEL; /* Its first tools named it .pb, and some users still do. */
+    if (model->path && tn_has_ending(model->path, ".pb") &&
+        tn_choose_contents(path, TN_GRAPHDEF, &(tn_file_contents){0}) == TN_OK)
+        return TN_OK;
+    return tn_choose_contents(path, TN_ONNX_MODEL | TN_TEXT_FORM, chosen);
+}
+
+static tn_status write_model(tn_arena *arena, const tn_model *model, const char *path)
+{
+    tn_draft draft = {arena, model};
+    tn_file_contents encoding;
+    TN_TRY(choose_encoding(model, path, &encoding));
+    if (encoding == TN_TEXT_FORM)
+        return write_text_form(arena, model, path);
+    return encoding == TN_ONNX_MODEL
+               ? write_onnx(&draft, model, path)
+               : write_graphdef(&draft, model, path, encoding == TN_GRAPHDEF_TEXT);
 }
 
 static tn_status write_guarded(tn_arena *arena, const tn_model *model, const char *path)
 {
-    tn_draft draft = {arena, model, tn_is_same_file(path, model->path)};
-    TN_GUARDED(tn_has_ending(path, ".tn") ? write_text_form(arena, model, path)
-                                          : write_draft(&draft, model, path));
+    TN_GUARDED(write_model(arena, model, path));
 }
 
 tn_status tn_write_model(const tn_model *model, const char *path)

@@ -5,12 +5,13 @@
 #include "graph/graph.h"
 
 /* The model lives in a child of `parent`, and keeps the file mapped. Its outputs are those that
- * the file declares, else every node without a consumer. `signature` is a SavedModel's, or NULL. */
-tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, const char *signature,
+ * the file declares, else every node without a consumer. */
+tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, tn_load_options options,
                         tn_model **model);
-/* In the text form if the path ends in .tn, else in the model's own format; a GraphDef is text if
- * it ends in .pbtxt. */
+/* In the model's own format or the text form, as the path's ending says. */
 tn_status tn_write_model(const tn_model *model, const char *path);
+/* The first of the `possible` contents that the name allows. */
+tn_status tn_choose_contents(const char *path, unsigned possible, tn_file_contents *chosen);
 
 /* Adds the node that a NodeDef in protobuf text describes. Inputs that the graph lacks are left
  * unconnected. */

@@ -194,13 +194,25 @@ static tn_status skip_value(parser *p)
     return TN_OK;
 }
 
+/* The contents of an Any go by the last word of their [type.googleapis.com/package.Type]. */
+static tn_status scan_field_name(tn_scanner *s, const tn_schema *schema, const char **name)
+{
+    if (!is_partial(schema) || !tn_scan_accept(s, "["))
+        return tn_scan_word(s, name);
+    const char *word = s->next;
+    for (; s->next < s->end && *s->next != ']'; s->next++)
+        word = *s->next == '.' ? s->next + 1 : word;
+    *name = tn_strndup(s->arena, word, (size_t)(s->next - word));
+    return tn_scan_expect(s, "]");
+}
+
 static tn_status parse_field(parser *p, tn_message *message)
 {
     tn_scanner *s = &p->scanner;
     const tn_schema *schema = message->descriptor;
     const char *start = s->next;
     tn_suggestions suggestions = {0};
-    TN_TRY(tn_scan_word(s, &suggestions.typed));
+    TN_TRY(scan_field_name(s, schema, &suggestions.typed));
     const tn_field *field = tn_field_named(message, suggestions.typed);
     if (!field && is_partial(schema))
         return skip_value(p);

@@ -23,6 +23,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 target_link_libraries(proto.arrays PRIVATE PkgConfig::libzip)
+target_link_options(base.base PRIVATE LINKER:--wrap=fsync,--wrap=rename)
 
 # This one makes the arenas' functions fail.
 target_link_options(api.faults PRIVATE
@@ -73,7 +74,7 @@ add_test(NAME command.kit COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/kit.sh $<T
 test_plugin(wrong_rules command/wrong_rules.c)
 test_plugin(careless_rules command/careless_rules.c)
 test_plugin(fatal_rules command/fatal_rules.c)
-foreach(script bad_input check declarations main_job faults feeds fuzz help reports)
+foreach(script bad_input check declarations main_job faults feeds files fuzz help reports)
   add_test(NAME command.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/${script}.sh
                                           $<TARGET_FILE:tenon> ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 endforeach()

@@ -89,8 +89,11 @@ int64_t parse_integer(const char *option, const char *text, int64_t least, int64
 double parse_real(const char *option, const char *text);
 /* Such as 4096, 64K or 1.5MiB. Each unit is 1024 of the one before. */
 int64_t parse_size(const char *option, const char *text);
-/* Finds the usual slips before the work is done. `path` may be NULL. */
-void check_output(const char *option, const char *path);
+/* Finds the usual slips before the work is done. `path` may be NULL. If it is the standard output,
+ * the report goes to the standard error from now on. */
+void check_output(const char *option, const char *path, unsigned contents);
+/* An output's name with a suffix; NULL for a stream, beside which nothing can lie. */
+const char *sibling_of(const char *path, const char *suffix);
 
 /* models.c */
 

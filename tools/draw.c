@@ -54,18 +54,13 @@ static const char *as_svg(const char *dot)
 
 static bool wants_svg(void)
 {
-    static const char *const others[] = {".gif", ".jpeg", ".jpg", ".pdf", ".png"};
     const char *ending = output ? strrchr(output, '.') : NULL;
-    for (size_t i = 0; ending && i < sizeof others / sizeof *others; i++)
-        if (strcasecmp(ending, others[i]) == 0)
-            die(EXIT_BAD_INPUT, "%s: draw writes only DOT and SVG; name a .dot or an .svg file",
-                output);
     return ending && strcasecmp(ending, ".svg") == 0;
 }
 
 static int draw(tn_context *context, const char *const *paths)
 {
-    check_output("output", output);
+    check_output("output", output, TN_PICTURE);
     bool is_svg = wants_svg();
     tn_draw_options settings = {.around = around,
                                 .radius = (int)parse_integer("radius", radius, 0, INT32_MAX)};

@@ -65,7 +65,7 @@ static tn_format_id given_format(void)
 
 static int fuzz(tn_context *context, const char *const *paths)
 {
-    check_output("output", output);
+    check_output("output", output, TN_TEXT_FORM);
     tn_fuzz_options settings = {
         .passes = given_passes(),
         .target = given_target(),

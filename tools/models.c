@@ -2,7 +2,7 @@
 #include "command.h"
 
 static const char **outputs, **inputs, **shapes, **constants;
-static const char *signature;
+static const char *signature, *tags;
 
 struct poptOption boundary_options[] = {
     {"outputs", 0, POPT_ARG_ARGV, &outputs, 0,
@@ -13,6 +13,7 @@ struct poptOption boundary_options[] = {
     {"const", 0, POPT_ARG_ARGV, &constants, 0, "Turn an input into a constant", "flag=false"},
     {"signature", 0, POPT_ARG_STRING, &signature, 0, "Of a SavedModel; by default, serving_default",
      "NAME"},
+    {"tags", 0, POPT_ARG_STRING, &tags, 0, "Of the SavedModel's graph; by default, serve", "a,b"},
     {0},
 };
 
@@ -79,8 +80,9 @@ tn_model *load_model(tn_context *context, const char *path, bool counterpart)
 {
     source s = {NULL, path, counterpart};
     progress("reading");
-    tn_status status = tn_model_load_with(context, path, &(tn_load_options){signature}, &s.model);
-    if (status == TN_INVALID && signature && counterpart) /* It may be that signature, frozen. */
+    tn_status status =
+        tn_model_load_with(context, path, &(tn_load_options){signature, tags}, &s.model);
+    if (status == TN_INVALID && (signature || tags) && counterpart) /* It may be the frozen one. */
         status = tn_model_load(context, path, &s.model);
     check(status, NULL);
     apply_names(&s, "outputs", outputs, tn_model_set_outputs);

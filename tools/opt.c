@@ -147,7 +147,7 @@ static void check_result(outcome *o, tn_model *original, tn_model *model,
 
 static const char *reproducer_path(void)
 {
-    return reproducer || !output ? reproducer : formatted("%s.fault.tn", output);
+    return reproducer || !output ? reproducer : sibling_of(output, ".fault.tn");
 }
 
 static void report(tn_context *context, const outcome *o, const char *written)
@@ -176,8 +176,8 @@ static void check_options(void)
 {
     if (no_verify && require_verified)
         die(EXIT_BAD_INPUT, "--no-verify skips the check that --require-verified asks for");
-    check_output("output", output);
-    check_output("reproducer", reproducer);
+    check_output("output", output, TN_ANY_MODEL);
+    check_output("reproducer", reproducer, TN_TEXT_FORM);
     given_tolerance();
 }
 

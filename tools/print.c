@@ -30,7 +30,7 @@ static int print_model(tn_context *context, const char *const *paths)
     if ((output && (with_types || abbreviated)) || (full && abbreviated))
         die(EXIT_BAD_INPUT, "--%s cannot be combined with %s", abbreviated ? "abbreviate" : "types",
             output ? "-o; redirect the standard output instead" : "--full");
-    check_output("output", output);
+    check_output("output", output, TN_ANY_MODEL);
     tn_model *model = load_model(context, paths[0], false);
     if (output)
         return write_model(model);

@@ -119,7 +119,7 @@ static void run_once(tn_session *session, const char *path)
 static int run_model(tn_context *context, const char *const *paths)
 {
     int repeat = (int)parse_integer("repeat", repeats, 1, INT32_MAX);
-    check_output("save", save);
+    check_output("save", save, TN_ARRAYS);
     tn_model *model = load_model(context, paths[0], false);
     tn_run_options settings = run_options(context, model);
     settings.profile = profile;

@@ -6,6 +6,8 @@
 
 /* The attribute in which a variable carries its value from a checkpoint. */
 #define TN_INITIAL_VALUE "_initial_value"
+/* On a node that would not work outside its SavedModel: the reason. */
+#define TN_UNWRITABLE "_unwritable"
 
 typedef enum tn_list_query { TN_ASK_LENGTH, TN_ASK_ANY, TN_ASK_ITEM_SHAPE } tn_list_query;
 

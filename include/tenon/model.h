@@ -6,7 +6,22 @@
 
 typedef struct tn_load_options {
     const char *signature; /* Of a SavedModel; serving_default if NULL. */
+    const char *tags; /* All those of its graph, as in "serve,gpu"; "" for none. May be NULL. */
 } tn_load_options;
+
+typedef enum tn_file_contents {
+    TN_GRAPHDEF = 1,
+    TN_GRAPHDEF_TEXT = 2,
+    TN_ONNX_MODEL = 4,
+    TN_TEXT_FORM = 8,
+    TN_ARRAYS = 16,
+    TN_PICTURE = 32,
+    TN_ANY_MODEL = TN_GRAPHDEF | TN_GRAPHDEF_TEXT | TN_ONNX_MODEL | TN_TEXT_FORM,
+} tn_file_contents;
+
+/* Fails if the name, such as x.json, promises none of `contents`, a sum of those above. Saving a
+ * model or arrays checks the same; this lets a caller know before the work is done. */
+TN_API tn_status tn_check_file_name(const char *path, unsigned contents);
 
 /* An empty model. `opset` is ONNX's; 0 is 17. */
 TN_API tn_status tn_model_create(tn_context *context, tn_format_id format, int opset,
@@ -59,7 +74,9 @@ TN_API tn_status tn_text_save(tn_context *context, const char *path, const char 
 
 /* These tensors take the place of the outputs that the model has. */
 TN_API tn_status tn_model_set_outputs(tn_model *model, const char *const *names, int count);
-/* Cuts the graph: these tensors become inputs, under their own names. */
+/* Cuts the graph: these tensors become inputs, under their own names. What reads an input that the
+ * outputs then do not need goes, so set the outputs first. Optimising or saving drops that input.
+ */
 TN_API tn_status tn_model_set_inputs(tn_model *model, const char *const *names, int count);
 /* `dims` is such as "1,seq,3": numbers, names, and ? for a dim without one. "" is a scalar. */
 TN_API tn_status tn_model_set_shape(tn_model *model, const char *input, const char *dims);

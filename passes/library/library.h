@@ -11,6 +11,7 @@ extern const tn_pass_spec tn_inline_pass;
 extern const tn_pass_spec tn_dead_branch_pass;
 extern const tn_pass_spec tn_trim_pass;
 extern const tn_pass_spec tn_loops_pass;
+extern const tn_pass_spec tn_fill_tables_pass;
 extern const tn_pass_spec tn_prune_pass;
 extern const tn_pass_spec tn_freeze_pass;
 extern const tn_pass_spec tn_control_edges_pass;

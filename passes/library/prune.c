@@ -1,3 +1,4 @@
+#include "graph/tensorflow/resources.h"
 #include "passes/library/library.h"
 
 /* A body's inputs are its signature. */
@@ -38,9 +39,27 @@ static void drop_unused_captures(tn_rewrite *rw, tn_node *owner)
                 tn_put_int(node, "index", new_index[tn_int(node, "index")]);
 }
 
+/* Nothing need depend on what fills a table, but the table is of no use without it. */
+static const bool *mark_needed(tn_rewrite *rw, const tn_graph *graph, tn_nodes roots,
+                               tn_nodes fills)
+{
+    const bool *needed = NULL;
+    for (int marked = 0; marked < roots.count;) {
+        marked = roots.count;
+        needed = tn_mark_needed(rw->scratch, graph, roots.at, roots.count);
+        for (int i = 0; i < fills.count; i++) {
+            tn_node *table = tn_outermost(tn_trace_source(tn_input(fills.at[i], 0))->node),
+                    *fill = tn_outermost(fills.at[i]);
+            if (needed[table->id] && !needed[fill->id])
+                TN_PUSH(rw->scratch, roots, fill);
+        }
+    }
+    return needed;
+}
+
 static tn_status prune(tn_rewrite *rw, tn_graph *graph)
 {
-    tn_nodes roots = {0}, removed = {0};
+    tn_nodes roots = {0}, fills = {0}, removed = {0};
     if (tn_is_stopped(rw) || tn_edge_count(graph->result) == 0)
         return TN_OK;
     rw->model->omits_unused_functions = true;
@@ -50,9 +69,11 @@ static tn_status prune(tn_rewrite *rw, tn_graph *graph)
             drop_unused_captures(rw, node);
         if (stays_if_unneeded(node))
             TN_PUSH(rw->scratch, roots, node);
+        if (!graph->owner && (!node->op || node->may_have_bodies))
+            tn_find_within(rw->scratch, node, tn_fills_table, &fills);
     }
 
-    const bool *needed = tn_mark_needed(rw->scratch, graph, roots.at, roots.count);
+    const bool *needed = mark_needed(rw, graph, roots, fills);
     TN_EACH_NODE (node, graph)
         if (!needed[node->id])
             TN_PUSH(rw->scratch, removed, node);

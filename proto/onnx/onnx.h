@@ -43,6 +43,35 @@ TnOnnx__Attr *tn_onnx_write_attr(tn_draft *draft, const tn_attr *attr);
 
 /* Maps the files beside `model->path` that the message's tensors name. */
 tn_status tn_onnx_load_external_data(tn_model *model, TnOnnx__Model *message);
+
+typedef TN_VEC(const char *) tn_paths;
+
+/* The files that the tensors of the model at `path` name. `message` may be NULL. */
+tn_paths tn_onnx_data_files(tn_arena *arena, const char *path, const TnOnnx__Model *message);
+
+/* layout.c */
+
+typedef struct tn_placed_bytes {
+    size_t padding;
+    ProtobufCBinaryData bytes;
+} tn_placed_bytes;
+
+/* A model's tensors, shared out between its own file and a data file. */
+typedef struct tn_data_layout {
+    tn_message *message;
+    TnOnnx__Entry *location; /* Every external tensor shares it. */
+    TN_VEC(tn_placed_bytes) pieces;
+    size_t size;
+} tn_data_layout;
+
+/* With every tensor inside, unless `has_data_file`. */
+tn_data_layout tn_onnx_lay_out(const tn_draft *draft, const TnOnnx__Model *message,
+                               bool has_data_file);
+/* A tn_producer_of_bytes, of a layout's data file. */
+void tn_onnx_produce_data(const void *layout, ProtobufCBuffer *sink);
+
+/* save.c */
+
 /* With external data if the model had any, or would not fit in one file. */
 tn_status tn_onnx_save(tn_draft *draft, const tn_model *model, const TnOnnx__Model *message,
                        const char *path);

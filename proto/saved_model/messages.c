@@ -71,3 +71,26 @@ void tn_add_dependencies(const tn_raw_graph *graph, const tn_map *cut, tn_raw_no
         }
     }
 }
+
+const TnTf__SavedSignature *tn_find_signature(const TnTf__SavedGraph *graph, const char *name)
+{
+    for (size_t i = 0; i < graph->n_signature_def; i++)
+        if (tn_streq(tn_or_empty(graph->signature_def[i]->key), name))
+            return graph->signature_def[i]->value;
+    return NULL;
+}
+
+const TnTf__SavedCollection *tn_find_collection(const TnTf__SavedGraph *graph, const char *name)
+{
+    for (size_t i = 0; i < graph->n_collection_def; i++)
+        if (tn_streq(tn_or_empty(graph->collection_def[i]->key), name))
+            return graph->collection_def[i]->value;
+    return NULL;
+}
+
+tn_node *tn_kept_node(const tn_graph *graph, const tn_map *kept, const char *name)
+{
+    size_t size = tn_split_port(name, &(int){0});
+    const char *now = kept ? tn_map_get_bytes(kept, name, size) : name;
+    return now ? tn_lookup_node(graph, now, kept ? strlen(now) : size) : NULL;
+}

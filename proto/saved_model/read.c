@@ -2,47 +2,20 @@
 
 #include "graph/params/state.h"
 #include "graph/ports.h"
+#include "graph/tensorflow/resources.h"
 #include "proto/saved_model/saved_model.h"
 
 #define DEFAULT_SIGNATURE "serving_default"
+#define HUB_SIGNATURE "default"
 #define INTERNAL_PREFIX "__saved_model_"
-
-static bool is_for_serving(const TnTf__SavedGraph *graph)
-{
-    const TnTf__SavedInfo *info = graph->meta_info_def;
-    for (size_t i = 0; info && i < info->n_tags; i++)
-        if (tn_streq(info->tags[i], "serve"))
-            return true;
-    return false;
-}
-
-/* The one tagged "serve" with the fewest other tags, such as "tpu"; else the first. */
-static const TnTf__SavedGraph *choose_graph(const TnTf__SavedModel *message)
-{
-    const TnTf__SavedGraph *best = NULL;
-    for (size_t i = 0; i < message->n_meta_graphs; i++) {
-        const TnTf__SavedGraph *graph = message->meta_graphs[i];
-        if (!best ||
-            (is_for_serving(graph) &&
-             (!is_for_serving(best) || graph->meta_info_def->n_tags < best->meta_info_def->n_tags)))
-            best = graph;
-    }
-    return best;
-}
-
-static const TnTf__SavedSignature *find_signature(const TnTf__SavedGraph *graph, const char *name)
-{
-    for (size_t i = 0; i < graph->n_signature_def; i++)
-        if (tn_streq(tn_or_empty(graph->signature_def[i]->key), name))
-            return graph->signature_def[i]->value;
-    return NULL;
-}
 
 /* Unless one is asked for, the only one will do. NULL if TensorFlow 1 saved none. */
 static tn_status choose_signature(tn_arena *arena, const TnTf__SavedGraph *graph, const char *name,
                                   const TnTf__SavedSignature **signature)
 {
-    *signature = find_signature(graph, name ? name : DEFAULT_SIGNATURE);
+    *signature = tn_find_signature(graph, name ? name : DEFAULT_SIGNATURE);
+    if (!*signature && !name)
+        *signature = tn_find_signature(graph, HUB_SIGNATURE);
     if (*signature)
         return TN_OK;
     tn_text names = {arena};
@@ -62,22 +35,6 @@ static tn_status choose_signature(tn_arena *arena, const TnTf__SavedGraph *graph
                    tn_text_string(&names));
 }
 
-/* What a loader runs after restoring the variables, or NULL. */
-static const char *initializer_of(const TnTf__SavedGraph *graph)
-{
-    const TnTf__SavedSignature *init = find_signature(graph, INTERNAL_PREFIX "init_op");
-    if (init && init->n_outputs && init->outputs[0]->value)
-        return init->outputs[0]->value->name;
-    for (size_t i = 0; i < graph->n_collection_def; i++) {
-        const char *key = tn_or_empty(graph->collection_def[i]->key);
-        const TnTf__SavedCollection *collection = graph->collection_def[i]->value;
-        if ((tn_streq(key, "saved_model_main_op") || tn_streq(key, "legacy_init_op")) &&
-            collection && collection->node_list && collection->node_list->n_value)
-            return collection->node_list->value[0];
-    }
-    return NULL;
-}
-
 static tn_status declare_outputs(tn_graph *graph, const tn_cut *cut)
 {
     for (int i = 0; i < cut->outputs.count; i++) {
@@ -86,9 +43,6 @@ static tn_status declare_outputs(tn_graph *graph, const tn_cut *cut)
         TN_TRY(tn_tf_demand_output(tn_lookup_node(graph, port.node, strlen(port.node)), 0, &value));
         tn_graph_push_output(graph, value, (tn_outlet){port.key});
     }
-    if (cut->initializer)
-        tn_node_push_control(graph->result,
-                             tn_lookup_node(graph, cut->initializer, strlen(cut->initializer)));
     return TN_OK;
 }
 
@@ -107,7 +61,10 @@ static const char *identity_of(tn_arena *arena, const TnTf__Node *variable)
 static tn_status give_value(const tn_checkpoint *checkpoint, const tn_restoration *r, tn_node *node)
 {
     if (!r->key)
-        return tn_fail(TN_UNSUPPORTED, "tenon cannot restore a lookup table from the checkpoint");
+        return tn_fail(TN_UNSUPPORTED, "its contents are in the checkpoint, from which tenon "
+                                       "restores no lookup table or other resource but variables");
+    if (tn_own_attr(node, TN_INITIAL_VALUE) || tn_own_attr(node, TN_UNWRITABLE))
+        return TN_OK; /* The init op comes later. */
     const tn_tensor *tensor;
     TN_TRY_AT(tn_checkpoint_read(checkpoint, r->key, r->slice, &tensor), "tensor '%s'", r->key);
 
@@ -122,72 +79,148 @@ static tn_status give_value(const tn_checkpoint *checkpoint, const tn_restoratio
     return tn_check_node(node);
 }
 
-/* `kept` is NULL if the graph was not cut. */
-static tn_status restore(tn_model *model, const tn_raw_graph *raw, const char *restore_op,
-                         const tn_map *kept, const char *variables)
+typedef struct reader {
+    tn_model *model;
+    const TnTf__SavedGraph *message;
+    tn_raw_graph raw;
+    const tn_map *kept;    /* NULL if the graph is not cut. */
+    const char *variables; /* The checkpoint's name in the model's folder, or NULL. */
+} reader;
+
+static tn_status open_checkpoint(const reader *r, tn_checkpoint *checkpoint)
 {
+    tn_arena *arena = r->model->arena;
+    TN_TRY(
+        tn_open_checkpoint(arena, tn_folder_of(arena, r->model->path), r->variables, checkpoint));
+    r->model->file_size += checkpoint->size;
+    return TN_OK;
+}
+
+/* A call may be what makes a table. */
+static bool has_state(tn_arena *arena, tn_node *node)
+{
+    tn_nodes makers = {0};
+    tn_find_within(arena, node, tn_makes_resource, &makers);
+    return node->kind == TN_VARIABLE || makers.count > 0;
+}
+
+static tn_status restore(const reader *r, const char *restore_op)
+{
+    tn_arena *arena = r->raw.arena;
     tn_restorations found = {0};
-    TN_TRY(tn_trace_restore_op(raw, restore_op, &found));
+    TN_TRY(tn_trace_restore_op(&r->raw, restore_op, &found));
     if (found.count == 0)
         return TN_OK;
     tn_map by_identity = {0};
     for (int i = 0; i < found.count; i++)
-        *tn_map_slot(raw->arena, &by_identity, identity_of(raw->arena, found.at[i].variable)) =
-            &found.at[i];
+        *tn_map_slot(arena, &by_identity, identity_of(arena, found.at[i].variable)) = &found.at[i];
 
     tn_checkpoint checkpoint;
-    TN_TRY(tn_open_checkpoint(model->arena, tn_folder_of(raw->arena, model->path), variables,
-                              &checkpoint));
-    model->file_size += checkpoint.size;
-    for (size_t i = 0; i < raw->message->n_node; i++) {
-        const TnTf__Node *old = raw->message->node[i];
-        const char *name = kept ? tn_map_get(kept, old->name) : old->name;
-        bool has_state = name && (tn_streq(old->op, "VarHandleOp") || strstr(old->op, "Table") ||
-                                  tn_streq(old->op, "VariableV2") || tn_streq(old->op, "Variable"));
-        const tn_restoration *r =
-            has_state ? tn_map_get(&by_identity, identity_of(raw->arena, old)) : NULL;
-        tn_node *node = r ? tn_lookup_node(model->graph, name, strlen(name)) : NULL;
-        if (node)
-            TN_TRY_NODE(give_value(&checkpoint, r, node), node);
+    TN_TRY(open_checkpoint(r, &checkpoint));
+    for (size_t i = 0; i < r->raw.message->n_node; i++) {
+        const TnTf__Node *old = r->raw.message->node[i];
+        tn_node *node = tn_kept_node(r->model->graph, r->kept, old->name);
+        const tn_restoration *restoration = node && has_state(arena, node)
+                                                ? tn_map_get(&by_identity, identity_of(arena, old))
+                                                : NULL;
+        if (restoration)
+            TN_TRY_NODE(give_value(&checkpoint, restoration, node), node);
     }
     return TN_OK;
 }
 
-/* `variables` names the checkpoint in the model's folder, or is NULL. */
-static tn_status read_graph(tn_model *model, const TnTf__SavedGraph *graph, const char *signature,
-                            const char *variables)
+/* Without a restore op, as in TensorFlow Hub's modules, a loader goes by the variables' names. */
+static tn_status restore_by_name(const reader *r)
 {
-    if (!graph || !graph->graph_def)
-        return tn_fail(TN_INVALID, "it holds no graph");
-    const TnTf__SavedSignature *chosen;
-    tn_raw_graph raw;
-    tn_cut cut = {graph->graph_def};
-    TN_TRY(choose_signature(model->arena, graph, signature, &chosen));
-    TN_TRY(tn_index_raw_graph(model->arena, graph->graph_def, &raw));
-    TN_TRY(chosen ? tn_cut_to_signature(&raw, chosen, initializer_of(graph), &cut) : TN_OK);
+    const char *index = tn_format(r->raw.arena, "%s.index", r->variables);
+    if (!tn_may_have(r->model->graph, TN_VARIABLE) ||
+        access(tn_beside(r->raw.arena, r->model->path, index), F_OK) != 0)
+        return TN_OK;
+    tn_checkpoint checkpoint;
+    TN_TRY(open_checkpoint(r, &checkpoint));
+    for (size_t i = 0; i < r->raw.message->n_node; i++) {
+        const char *name = r->raw.message->node[i]->name;
+        tn_node *node = tn_kept_node(r->model->graph, r->kept, name);
+        if (!node || node->kind != TN_VARIABLE || tn_own_attr(node, TN_INITIAL_VALUE))
+            continue;
+        if (tn_map_get(&checkpoint.entries, name)) {
+            TN_TRY_NODE(give_value(&checkpoint, &(tn_restoration){NULL, name, ""}, node), node);
+        } else {
+            tn_set_error("the checkpoint has no tensor of its name");
+            tn_mark_unwritable(node);
+        }
+    }
+    return TN_OK;
+}
 
-    TN_TRY(tn_tf_read_graph(model, cut.message));
-    if (chosen)
-        TN_TRY(declare_outputs(model->graph, &cut));
-    else
-        tn_tf_declare_sinks(model->graph);
-    const char *restore_op =
-        tn_or_empty(graph->saver_def ? graph->saver_def->restore_op_name : NULL);
-    return *restore_op && variables
-               ? restore(model, &raw, restore_op, chosen ? &cut.kept : NULL, variables)
-               : TN_OK;
+static tn_status read_signature(reader *r, const TnTf__SavedSignature *signature, tn_map *assets)
+{
+    tn_arena *arena = r->raw.arena;
+    tn_graph *graph = r->model->graph;
+    tn_raw_nodes raw_initialisers = tn_find_initialisers(&r->raw, r->message);
+    tn_cut *cut = TN_NEW(arena, tn_cut);
+    TN_TRY(tn_cut_to_signature(&r->raw, signature, raw_initialisers, cut));
+    r->kept = &cut->kept;
+    TN_TRY(tn_tf_read_graph(r->model, cut->message));
+    TN_TRY(declare_outputs(graph, cut));
+    TN_TRY(assets ? tn_name_assets(arena, graph, r->message, r->kept, assets) : TN_OK);
+
+    tn_nodes initialisers = {0};
+    for (int i = 0; i < raw_initialisers.count; i++) {
+        tn_node *node = tn_kept_node(graph, r->kept, raw_initialisers.at[i]->name);
+        if (node)
+            TN_PUSH(arena, initialisers, node);
+    }
+    return tn_absorb_setup(arena, graph, initialisers,
+                           (int)tn_min((int64_t)signature->n_inputs, graph->inputs.count));
+}
+
+static tn_status read_whole(const reader *r, tn_map *assets)
+{
+    TN_TRY(tn_tf_read_graph(r->model, r->message->graph_def));
+    tn_tf_declare_sinks(r->model->graph);
+    return assets ? tn_name_assets(r->raw.arena, r->model->graph, r->message, NULL, assets) : TN_OK;
+}
+
+/* `assets` is NULL if the model has no folder of its own. */
+static tn_status read_graph(reader *r, const char *signature, tn_map *assets)
+{
+    tn_arena *arena = r->model->arena;
+    const TnTf__SavedSignature *chosen;
+    if (!r->message->graph_def)
+        return tn_fail(TN_INVALID, "it holds no graph");
+    TN_TRY(choose_signature(arena, r->message, signature, &chosen));
+    TN_TRY(tn_index_raw_graph(arena, r->message->graph_def, &r->raw));
+    TN_TRY(chosen ? read_signature(r, chosen, assets) : read_whole(r, assets));
+
+    const TnTf__SavedSaver *saver = r->message->saver_def;
+    const char *restore_op = tn_or_empty(saver ? saver->restore_op_name : NULL);
+    if (r->variables)
+        TN_TRY(*restore_op ? restore(r, restore_op) : restore_by_name(r));
+    if (assets)
+        tn_embed_assets(arena, r->model->graph, assets);
+    return TN_OK;
 }
 
 tn_status tn_read_saved_model(tn_model *model, const TnTf__SavedModel *message,
-                              const char *signature)
+                              tn_load_options options)
 {
-    return read_graph(model, choose_graph(message), signature, TN_SAVED_VARIABLES);
+    const TnTf__SavedGraph *graph;
+    TN_TRY(tn_choose_graph(model->arena, message, options.tags, &graph));
+    return read_graph(&(reader){model, graph, .variables = TN_SAVED_VARIABLES}, options.signature,
+                      &(tn_map){0});
 }
 
-tn_status tn_read_meta_graph(tn_model *model, const TnTf__SavedGraph *graph, const char *signature)
+tn_status tn_read_meta_graph(tn_model *model, const TnTf__SavedGraph *graph,
+                             tn_load_options options)
 {
+    TnTf__SavedModel one = {.n_meta_graphs = 1, .meta_graphs = (TnTf__SavedGraph **)&graph};
+    TN_TRY(options.tags ? tn_choose_graph(model->arena, &one, options.tags,
+                                          &(const TnTf__SavedGraph *){NULL})
+                        : TN_OK);
     size_t ending = tn_has_ending(model->path, ".meta") ? strlen(".meta") : 0;
     const char *stem = tn_strndup(model->arena, model->path, strlen(model->path) - ending);
     bool has_checkpoint = access(tn_format(model->arena, "%s.index", stem), F_OK) == 0;
-    return read_graph(model, graph, signature, has_checkpoint ? basename(stem) : NULL);
+    reader r = {model, graph, .variables = has_checkpoint ? basename(stem) : NULL};
+    return read_graph(&r, options.signature, NULL);
 }

@@ -53,27 +53,34 @@ static const char *listed_for(tracer *t, source result, size_t position)
     return tn_strndup(t->graph->arena, entry.data, entry.len);
 }
 
-static void trace_assignment(tracer *t, const frame *f, const TnTf__Node *node, bool is_table)
+/* Any op but a variable's that takes what was restored, such as LookupTableImport, has no key. */
+static void trace_assignment(tracer *t, const frame *f, const TnTf__Node *node)
 {
+    bool is_variable = tn_streq(node->op, "Assign") || tn_streq(node->op, "AssignVariableOp");
     source value = source_of(f, node, 1);
     tn_restoration r = {source_of(f, node, 0).node};
     if (!r.variable || !value.node || !tn_streq(value.node->op, "RestoreV2"))
         return;
-    r.key = is_table ? NULL : listed_for(t, value, 1);
+    r.key = is_variable ? listed_for(t, value, 1) : NULL;
     r.slice = listed_for(t, value, 2);
-    if (is_table || (r.key && r.slice))
+    if (!is_variable || (r.key && r.slice))
         TN_PUSH(t->graph->arena, *t->found, r);
 }
 
 static tn_status trace_nodes(tracer *t, const frame *f, TnTf__Node *const *nodes, size_t count);
 
+static TnTf__Function *callee_of(const tracer *t, const TnTf__Node *call)
+{
+    const TnTf__Value *callee = tn_raw_attr(call, "f", TN_TF__VALUE__VALUE_FUNC);
+    return tn_map_get(&t->graph->functions, callee ? tn_or_empty(callee->func->name) : call->op);
+}
+
 static tn_status trace_call(tracer *t, const frame *caller, const TnTf__Node *call)
 {
     tn_arena *arena = t->graph->arena;
-    const TnTf__Value *callee = tn_raw_attr(call, "f", TN_TF__VALUE__VALUE_FUNC);
-    const char *name = callee ? tn_or_empty(callee->func->name) : call->op;
-    TnTf__Function *function = tn_map_get(&t->graph->functions, name);
-    if (!function || caller->depth == MOST_HOPS || tn_map_get(&t->entered, name))
+    TnTf__Function *function = callee_of(t, call);
+    const char *name = function->signature->name;
+    if (caller->depth == MOST_HOPS || tn_map_get(&t->entered, name))
         return TN_OK;
     *tn_map_slot(arena, &t->entered, name) = function;
 
@@ -91,14 +98,13 @@ static tn_status trace_nodes(tracer *t, const frame *f, TnTf__Node *const *nodes
 {
     for (size_t i = 0; i < count; i++) {
         const char *op = nodes[i]->op;
-        bool is_table = tn_streq(op, "LookupTableImport") || tn_streq(op, "LookupTableImportV2");
         if (tn_streq(op, "Restore") || tn_streq(op, "RestoreSlice"))
             return tn_fail(TN_UNSUPPORTED, "its variables are in TensorFlow's first checkpoint "
                                            "format; save it again with a newer TensorFlow");
-        if (is_table || tn_streq(op, "Assign") || tn_streq(op, "AssignVariableOp"))
-            trace_assignment(t, f, nodes[i], is_table);
-        else
+        if (callee_of(t, nodes[i]))
             TN_TRY(trace_call(t, f, nodes[i]));
+        else if (!tn_streq(op, "IdentityN"))
+            trace_assignment(t, f, nodes[i]);
     }
     return TN_OK;
 }

@@ -9,12 +9,19 @@
 
 /* read.c */
 
-/* `model->path` is that of saved_model.pb. `signature` may be NULL for the default. */
+/* `model->path` is that of saved_model.pb. */
 tn_status tn_read_saved_model(tn_model *model, const TnTf__SavedModel *message,
-                              const char *signature);
+                              tn_load_options options);
 /* The same for a MetaGraphDef. NAME.meta has its variables in the checkpoint NAME, if that is
  * there. */
-tn_status tn_read_meta_graph(tn_model *model, const TnTf__SavedGraph *graph, const char *signature);
+tn_status tn_read_meta_graph(tn_model *model, const TnTf__SavedGraph *graph,
+                             tn_load_options options);
+
+/* tags.c */
+
+/* The graph that has just these tags, which commas separate; if they are NULL, that for serving. */
+tn_status tn_choose_graph(tn_arena *arena, const TnTf__SavedModel *message, const char *tags,
+                          const TnTf__SavedGraph **graph);
 
 /* messages.c: a graph that is still messages. Only what the signature needs is converted, so no
  * training or saving op can get in the way. */
@@ -38,6 +45,11 @@ const TnTf__Value *tn_raw_attr(const TnTf__Node *node, const char *name,
  * tensors in `cut`, spelled "a:0", are not followed. */
 void tn_add_dependencies(const tn_raw_graph *graph, const tn_map *cut, tn_raw_nodes *found,
                          tn_map *seen);
+/* Each is NULL if there is none of that name. */
+const TnTf__SavedSignature *tn_find_signature(const TnTf__SavedGraph *graph, const char *name);
+const TnTf__SavedCollection *tn_find_collection(const TnTf__SavedGraph *graph, const char *name);
+/* What has become of the node that `name` refers to, or NULL. `kept` is a cut's, or NULL. */
+tn_node *tn_kept_node(const tn_graph *graph, const tn_map *kept, const char *name);
 
 /* signature.c */
 
@@ -48,19 +60,42 @@ typedef struct tn_signature_port {
 typedef struct tn_cut {
     TnTf__Graph *message;
     TN_VEC(tn_signature_port) outputs;
-    const char *initializer; /* The node that fills the lookup tables, if any are used. */
-    tn_map kept;             /* From a node's old name to its new one. */
+    tn_map kept; /* From a node's old name to its new one. */
 } tn_cut;
 
-/* The nodes that the signature needs, with its inputs and outputs named after their keys. */
+/* The nodes that the signature and the initialisers need, with the signature's inputs and outputs
+ * named after their keys. */
 tn_status tn_cut_to_signature(const tn_raw_graph *graph, const TnTf__SavedSignature *signature,
-                              const char *initializer, tn_cut *cut);
+                              tn_raw_nodes initialisers, tn_cut *cut);
+
+/* setup.c: what a loader does after restoring the variables. */
+
+tn_raw_nodes tn_find_initialisers(const tn_raw_graph *raw, const TnTf__SavedGraph *graph);
+/* Gives variables the constants that the initialisers assign, makes the readers of a resource wait
+ * for its setup, and removes what the outputs then do not need, but for the first inputs. */
+tn_status tn_absorb_setup(tn_arena *arena, tn_graph *graph, tn_nodes initialisers, int input_count);
+/* The node can be looked at, but a GraphDef with it is refused, for the reason in tn_error(). */
+void tn_mark_unwritable(tn_node *node);
+
+/* assets.c */
+
+/* Turns the tensors that a loader feeds with the assets' paths into constants. `kept` is NULL if
+ * the graph was not cut. `assets` then leads from each path to the file's place in the model. */
+tn_status tn_name_assets(tn_arena *arena, tn_graph *graph, const TnTf__SavedGraph *message,
+                         const tn_map *kept, tn_map *assets);
+/* Puts the contents in the place of the ops that read those files. */
+void tn_embed_assets(tn_arena *arena, tn_graph *graph, const tn_map *assets);
+
+/* vocabulary.c */
+
+/* Turns an InitializeTableFromTextFile into a fill of constants, given the file's contents. */
+tn_status tn_embed_vocabulary(tn_arena *arena, tn_node *fill, tn_bytes text);
 
 /* restore.c */
 
 typedef struct tn_restoration {
     const TnTf__Node *variable;
-    const char *key;   /* NULL if it is a lookup table. */
+    const char *key;   /* NULL if it is a lookup table, or another resource. */
     const char *slice; /* As RestoreV2 takes it: "", or such as "4 2 2,2:-". */
 } tn_restoration;
 

@@ -135,24 +135,12 @@ static tn_status add_output(cutter *c, const TnTf__SavedPort *port)
     return TN_OK;
 }
 
-static bool uses_tables(const cutter *c)
-{
-    for (int i = 0; i < c->needed.count; i++)
-        if (strstr(c->needed.at[i]->op, "HashTable"))
-            return true;
-    return false;
-}
-
-static void find_needed(cutter *c, const char *initializer)
+static void find_needed(cutter *c, tn_raw_nodes initialisers)
 {
     tn_map *kept = &c->cut->kept;
+    for (int i = 0; i < initialisers.count; i++)
+        TN_PUSH(c->arena, c->needed, initialisers.at[i]);
     tn_add_dependencies(c->graph, &c->fed, &c->needed, kept);
-    TnTf__Node *init = initializer ? tn_raw_source(c->graph, initializer, &(int){0}) : NULL;
-    if (init && uses_tables(c)) {
-        TN_PUSH(c->arena, c->needed, init);
-        tn_add_dependencies(c->graph, &c->fed, &c->needed, kept);
-        c->cut->initializer = init->name;
-    }
     for (int i = 0; i < c->needed.count; i++) { /* A node in the way of a key makes room. */
         const char *name = c->needed.at[i]->name;
         if (tn_map_get(&c->claimed, name) && !tn_map_get(&c->renamed, name))
@@ -160,8 +148,6 @@ static void find_needed(cutter *c, const char *initializer)
         if (tn_map_get(&c->renamed, name))
             *tn_map_slot(c->arena, kept, name) = tn_map_get(&c->renamed, name);
     }
-    if (c->cut->initializer)
-        c->cut->initializer = tn_map_get(kept, c->cut->initializer);
 }
 
 static char *respelled(cutter *c, char *input)
@@ -214,7 +200,7 @@ static void emit_graph(cutter *c)
 }
 
 tn_status tn_cut_to_signature(const tn_raw_graph *graph, const TnTf__SavedSignature *signature,
-                              const char *initializer, tn_cut *cut)
+                              tn_raw_nodes initialisers, tn_cut *cut)
 {
     cutter c = {graph, graph->arena, cut};
     TnTf__SavedPort **inputs = sorted(c.arena, signature->inputs, signature->n_inputs);
@@ -223,7 +209,7 @@ tn_status tn_cut_to_signature(const tn_raw_graph *graph, const TnTf__SavedSignat
     TnTf__SavedPort **outputs = sorted(c.arena, signature->outputs, signature->n_outputs);
     for (size_t i = 0; i < signature->n_outputs; i++)
         TN_TRY_AT(add_output(&c, outputs[i]), "output '%s'", tn_or_empty(outputs[i]->key));
-    find_needed(&c, initializer);
+    find_needed(&c, initialisers);
     emit_graph(&c);
     return TN_OK;
 }

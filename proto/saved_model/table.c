@@ -1,8 +1,15 @@
 #include "proto/saved_model/table.h"
 
+#include <snappy-c.h>
+
+#include "base/on_demand.h"
 #include "proto/wire.h"
 
 enum { FOOTER_SIZE = 48, TRAILER_SIZE = 5, LONGEST_KEY = 1 << 14 };
+enum { UNCOMPRESSED, SNAPPY };
+
+#define FUNCTIONS(F) F(snappy_uncompressed_length) F(snappy_uncompress)
+TN_ON_DEMAND(snappy, TN_LIBSNAPPY, FUNCTIONS);
 
 #ifdef __x86_64__
 /* Consumes all whole words. */
@@ -84,6 +91,24 @@ static tn_status read_rows(tn_arena *arena, tn_bytes rest, tn_table_rows *rows)
     return TN_OK;
 }
 
+static tn_status uncompress(tn_arena *arena, int method, tn_bytes *block)
+{
+    enum { BEST_RATIO = 22 }; /* Three bytes stand for at most 64. */
+    if (method != SNAPPY)
+        return tn_fail(TN_UNSUPPORTED, "it is compressed by the unknown method %d", method);
+    TN_TRY(TN_LOAD(snappy));
+    const char *packed = (const char *)block->data;
+    size_t size;
+    if (snappy.snappy_uncompressed_length(packed, block->size, &size) != SNAPPY_OK ||
+        size / BEST_RATIO > block->size)
+        return fail_damaged();
+    char *plain = tn_alloc_data(arena, size);
+    if (snappy.snappy_uncompress(packed, block->size, plain, &size) != SNAPPY_OK)
+        return fail_damaged();
+    *block = (tn_bytes){(const uint8_t *)plain, size};
+    return TN_OK;
+}
+
 /* Blocks lie in order: this one must start at `*end` or later, and moves that past itself. */
 static tn_status read_block(tn_arena *arena, tn_bytes file, tn_bytes handle, uint64_t *end,
                             tn_table_rows *rows)
@@ -92,19 +117,20 @@ static tn_status read_block(tn_arena *arena, tn_bytes file, tn_bytes handle, uin
     tn_bytes block, trailer;
     if (!tn_take_varint(&handle, &offset) || !tn_take_varint(&handle, &size) || offset < *end ||
         !tn_take_bytes(&file, offset, &block) || !tn_take_bytes(&file, size, &block) ||
-        !tn_take_bytes(&file, TRAILER_SIZE, &trailer) || size < sizeof(uint32_t))
+        !tn_take_bytes(&file, TRAILER_SIZE, &trailer))
         return fail_damaged();
     if (!tn_crc_matches(tn_crc32c(0, (tn_bytes){block.data, size + 1}), word_at(trailer.data + 1)))
         return tn_fail(TN_INVALID, "it is damaged: the checksum at byte %" PRIu64 " does not match",
                        offset + size + 1);
-    if (trailer.data[0] != 0)
-        return tn_fail(TN_UNSUPPORTED, "it is compressed; save it again with a newer TensorFlow");
-    *end = offset + size;
+    *end = offset + size + TRAILER_SIZE;
+    TN_TRY(trailer.data[0] == UNCOMPRESSED ? TN_OK : uncompress(arena, trailer.data[0], &block));
+    if (block.size < sizeof(uint32_t))
+        return fail_damaged();
 
-    uint64_t restarts = word_at(block.data + size - sizeof(uint32_t));
+    uint64_t restarts = word_at(block.data + block.size - sizeof(uint32_t));
     uint64_t tail = (restarts + 1) * sizeof(uint32_t);
-    return tail > size ? fail_damaged()
-                       : read_rows(arena, (tn_bytes){block.data, size - tail}, rows);
+    return tail > block.size ? fail_damaged()
+                             : read_rows(arena, (tn_bytes){block.data, block.size - tail}, rows);
 }
 
 tn_status tn_read_table(tn_arena *arena, tn_bytes file, tn_table_rows *rows)

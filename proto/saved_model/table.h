@@ -16,7 +16,7 @@ typedef struct tn_table_row {
 
 typedef TN_VEC(tn_table_row) tn_table_rows;
 
-/* Values point into `file`. */
+/* Values point into `file`, unless that is compressed. */
 tn_status tn_read_table(tn_arena *arena, tn_bytes file, tn_table_rows *rows);
 
 #endif

@@ -120,7 +120,7 @@ static const char *fault_in_name(const char *name)
 /* The text form and the API take names that a GraphDef does not. */
 static tn_status check_names(const tn_node *node)
 {
-    if (*node->domain && !tn_streq(node->domain, TN_STRUCTURE_DOMAIN) && !tn_is_direct_call(node))
+    if (*node->domain && !tn_is_direct_call(node))
         return tn_fail(TN_INVALID, "a GraphDef has no domain such as '%s'", node->domain);
     bool is_faulty = fault_in_name(node->name) || fault_in_name(node->op_name) ||
                      fault_in_name(node->device) || *node->name == '^';
@@ -136,6 +136,10 @@ static tn_status write_node(tn_tf_writer *w, const tn_node *node, TnTf__Node **w
     if (tn_own_attr(node, TN_INITIAL_VALUE))
         return tn_fail(TN_UNSUPPORTED, "a GraphDef has no room for a variable's value; the pass "
                                        "'freeze' turns it into a constant");
+    const tn_attr *obstacle = tn_own_attr(node, TN_UNWRITABLE);
+    if (tn_attr_is(obstacle, TN_ATTR_STRING, false))
+        return tn_fail(TN_UNSUPPORTED, "it would not work in a GraphDef: %s",
+                       obstacle->strings[0].data);
     TN_TRY(node->origin ? TN_OK : check_names(node));
     TnTf__Node *message = *written = TN_MESSAGE(w->draft->arena, tn_tf__node, node->origin);
     if (!tn_streq(tn_or_empty(message->op), node->op_name))

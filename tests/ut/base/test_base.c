@@ -175,6 +175,35 @@ static void a_file_is_replaced_whole_or_not_at_all(void **state)
     assert_fails(tn_replace_file(unit_arena, path, write_text, ""), TN_IO_ERROR, "cannot write");
 }
 
+static int sync_count, renames_before_sync;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names. */
+__typeof__(rename) __real_rename, __wrap_rename;
+__typeof__(fsync) __wrap_fsync;
+
+int __wrap_fsync(int descriptor)
+{
+    sync_count++;
+    return 0;
+}
+
+int __wrap_rename(const char *from, const char *to)
+{
+    renames_before_sync += sync_count == 0;
+    return __real_rename(from, to);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void a_replacement_reaches_the_disk_before_its_name(void **state)
+{
+    assert_ok(tn_replace_file(unit_arena, "synced", write_text, "old"));
+    sync_count = renames_before_sync = 0;
+    assert_ok(tn_replace_file(unit_arena, "synced", write_text, "new"));
+    assert_int_equal(sync_count, 1);
+    assert_int_equal(renames_before_sync, 0);
+    assert_int_equal(unlink("synced"), 0);
+}
+
 static tn_status write_until_interrupted(FILE *file, void *argument)
 {
     fputs("new", file);
@@ -216,6 +245,7 @@ int main(void)
         arena_test(a_mistyped_name_gets_the_nearest_first),
         arena_test(messages_carry_no_control_codes),
         arena_test(a_file_is_replaced_whole_or_not_at_all),
+        arena_test(a_replacement_reaches_the_disk_before_its_name),
         arena_test(an_interrupt_leaves_no_half_of_a_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

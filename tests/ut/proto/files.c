@@ -84,7 +84,7 @@ tn_bytes files_encode(files *f, const tn_schema *schema, const char *text)
 
 tn_status files_try(files *f, const char *name, tn_model **model)
 {
-    return tn_read_model(f->arena, f->ops, files_path(f, name), NULL, model);
+    return tn_read_model(f->arena, f->ops, files_path(f, name), (tn_load_options){0}, model);
 }
 
 tn_model *files_read(files *f, const char *name)

@@ -1,3 +1,6 @@
+#include <glob.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "graph/builder.h"
@@ -86,15 +89,146 @@ static void external_data_stays_external(void **state)
     assert_same_bytes(files_get(f, "out.onnx.data"), files_get(f, "inner/w.bin"));
 }
 
-static void a_model_replaces_its_own_data(void **state)
+static size_t count_files(files *f, const char *pattern)
+{
+    glob_t found = {0};
+    glob(files_path(f, pattern), 0, NULL, &found);
+    size_t count = found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
+static mode_t mode_of(files *f, const char *name)
+{
+    struct stat facts;
+    assert_int_equal(stat(files_path(f, name), &facts), 0);
+    return facts.st_mode & ACCESSPERMS;
+}
+
+static void put_two_models(files *f)
+{
+    put_data(f, "in/a.bin", 'a', COUNT);
+    put_model(f, "in/a.onnx", "a.bin", "");
+    put_data(f, "in/b.bin", 'b', COUNT);
+    put_model(f, "in/b.onnx", "b.bin", "");
+}
+
+static void the_inputs_data_stays_when_a_model_replaces_itself(void **state)
 {
     files *f = *state;
     put_data(f, "m.onnx.data", 'a', COUNT + 1);
     put_model(f, "m.onnx", "m.onnx.data", ENTRY("offset", "1"));
-    copy_model(f, "m.onnx", "m.onnx");
+    for (int i = 0; i < 4; i++)
+        copy_model(f, "m.onnx", "m.onnx");
     assert_weights(f, "m.onnx", 'a');
-    assert_int_equal(files_get(f, "m.onnx.data").size, COUNT);
-    assert_false(files_exist(f, "m.onnx.1.data"));
+    assert_int_equal(files_get(f, "m.onnx.data").size, COUNT + 1);
+    assert_int_equal(count_files(f, "*"), 3);
+}
+
+static void an_outputs_old_data_goes_unless_a_copy_uses_it(void **state)
+{
+    files *f = *state;
+    put_two_models(f);
+    copy_model(f, "in/b.onnx", "out.onnx");
+    copy_model(f, "in/a.onnx", "out.onnx");
+    assert_same_bytes(files_get(f, "out.onnx.data"), files_get(f, "in/a.bin"));
+    assert_int_equal(count_files(f, "out*"), 2);
+
+    files_put(f, "backup", files_get(f, "out.onnx"));
+    for (int i = 0; i < 5; i++)
+        copy_model(f, i % 2 ? "in/a.onnx" : "in/b.onnx", "out.onnx");
+    assert_weights(f, "out.onnx", 'b');
+    assert_weights(f, "backup", 'a');
+    assert_int_equal(count_files(f, "out*"), 3);
+
+    files_put_text(f, "small.tn", "w = const u8[2]{7}; output w");
+    copy_model(f, "small.tn", "out.onnx");
+    assert_weights(f, "backup", 'a');
+    assert_int_equal(count_files(f, "out*"), 2);
+}
+
+static void a_download_cache_keeps_its_blobs(void **state)
+{
+    files *f = *state;
+    put_data(f, "blobs/2", 'a', COUNT + 1);
+    put_model(f, "blobs/1", "m.onnx.data", ENTRY("offset", "1"));
+    files_put_text(f, "blobs/3", "w = const u8[2]{7}; output w");
+    files_put_text(f, "snapshot/new.tn", "w = const u8[2]{8}; output w");
+    tn_bytes model = files_get(f, "blobs/1"), small = files_get(f, "blobs/3");
+    assert_int_equal(symlink("../blobs/1", files_path(f, "snapshot/m.onnx")) |
+                         symlink("../blobs/2", files_path(f, "snapshot/m.onnx.data")) |
+                         symlink("../blobs/3", files_path(f, "snapshot/small.tn")),
+                     0);
+    copy_model(f, "snapshot/m.onnx", "snapshot/m.onnx");
+    copy_model(f, "snapshot/new.tn", "snapshot/small.tn");
+    assert_weights(f, "snapshot/m.onnx", 'a');
+    assert_same_bytes(files_get(f, "blobs/1"), model);
+    assert_same_bytes(files_get(f, "blobs/3"), small);
+    assert_int_equal(files_get(f, "blobs/2").size, COUNT + 1);
+    assert_int_equal(count_files(f, "blobs/*"), 3);
+}
+
+static void a_model_and_its_data_stay_together_behind_a_link(void **state)
+{
+    files *f = *state;
+    put_two_models(f);
+    assert_int_equal(symlink("in/a.onnx", files_path(f, "far.onnx")), 0);
+    copy_model(f, "in/b.onnx", "far.onnx");
+    assert_weights(f, "far.onnx", 'b');
+    assert_weights(f, "in/a.onnx", 'a');
+
+    assert_int_equal(symlink("far.onnx", files_path(f, "near.onnx")), 0);
+    copy_model(f, "in/a.onnx", "near.onnx");
+    assert_weights(f, "near.onnx", 'a');
+    assert_weights(f, "far.onnx", 'a');
+}
+
+static void private_data_stays_private(void **state)
+{
+    files *f = *state;
+    put_two_models(f);
+    umask(022);
+    assert_int_equal(chmod(files_path(f, "in/a.bin"), 0600), 0);
+    copy_model(f, "in/a.onnx", "out.onnx");
+    assert_int_equal(mode_of(f, "out.onnx.data"), 0600);
+    assert_int_equal(chmod(files_path(f, "out.onnx.data"), 0660), 0);
+    copy_model(f, "in/b.onnx", "out.onnx");
+    assert_int_equal(mode_of(f, "out.onnx.data"), 0660);
+}
+
+static void writers_of_one_output_take_turns(void **state)
+{
+    enum { WRITERS = 4, ROUNDS = 5 };
+    files *f = *state;
+    put_two_models(f);
+    const tn_model *models[] = {files_read(f, "in/a.onnx"), files_read(f, "in/b.onnx")};
+    for (int i = 0; i < WRITERS; i++) {
+        if (fork() != 0)
+            continue;
+        bool has_failed = false;
+        for (int round = 0; round < ROUNDS; round++)
+            has_failed |= tn_write_model(models[(i + round) % 2], files_path(f, "out.onnx")) ||
+                          files_try(f, "out.onnx", &(tn_model *){NULL});
+        _exit(has_failed);
+    }
+    for (int i = 0, ending; i < WRITERS; i++)
+        assert_true(wait(&ending) > 0 && ending == 0);
+    assert_weights(f, "out.onnx", (char)files_get(f, "out.onnx.data").data[0]);
+    assert_int_equal(count_files(f, "out*"), 2);
+}
+
+static void what_is_read_on_loading_stays_inside(void **state)
+{
+    files *f = *state;
+    files_put_text(f, "m.tn",
+                   "w = const u8[2000]{7}; sizes = const i64[200]{1}; lengths = const i32[300]{1};"
+                   "y = Unknown(w, sizes, lengths, table=f32[300]{2}); output y");
+    tn_draft draft = {tn_arena_new(f->arena)};
+    TnOnnx__Model *message;
+    assert_ok(tn_onnx_write_model(&draft, files_read(f, "m.tn"), &message));
+    assert_int_equal(tn_onnx_lay_out(&draft, message, true).size, COUNT);
+    draft.reserved = TN_MAX_MESSAGE_BYTES - COUNT; /* Unless there is no room for them. */
+    assert_int_equal(tn_onnx_lay_out(&draft, message, true).pieces.count, 3);
 }
 
 static void the_data_of_another_model_is_left_alone(void **state)
@@ -155,7 +289,13 @@ int main(void)
         FILE_TEST(only_files_in_the_models_folder_are_followed),
         FILE_TEST(missing_data_is_named),
         FILE_TEST(external_data_stays_external),
-        FILE_TEST(a_model_replaces_its_own_data),
+        FILE_TEST(the_inputs_data_stays_when_a_model_replaces_itself),
+        FILE_TEST(an_outputs_old_data_goes_unless_a_copy_uses_it),
+        FILE_TEST(a_download_cache_keeps_its_blobs),
+        FILE_TEST(a_model_and_its_data_stay_together_behind_a_link),
+        FILE_TEST(private_data_stays_private),
+        FILE_TEST(writers_of_one_output_take_turns),
+        FILE_TEST(what_is_read_on_loading_stays_inside),
         FILE_TEST(the_data_of_another_model_is_left_alone),
         FILE_TEST(a_model_does_not_take_the_place_of_its_data),
         FILE_TEST(a_model_too_large_for_one_file_gets_external_data),

@@ -3,7 +3,8 @@
 #include "proto/files.h"
 #include "proto/saved_model/table.h"
 
-extern const tn_schema tn_tf__bundle_entry__descriptor, tn_tf__saved_graph__descriptor;
+extern const tn_schema tn_tf__bundle_entry__descriptor, tn_tf__saved_graph__descriptor,
+    tn_tf__saved_model__descriptor;
 
 #define ATTR(key, value) " attr { key: '" key "' value { " value " } } "
 #define NODE(name, op, inputs, rest) \
@@ -73,10 +74,26 @@ static void add_row(tn_text *block, tn_bytes key, tn_bytes value)
     tn_text_bytes(block, value.data, value.size);
 }
 
-/* Ends the block that began at `start`, and gives its handle. */
-static tn_bytes end_block(tn_text *file, size_t start)
+/* Snappy's encoding of what began at `start`, which ends in four zeros: its size, a literal up to
+ * the first of those, and a copy of three bytes from one back. */
+static void compress(tn_text *file, size_t start)
 {
-    tn_text_bytes(file, "\0\0\0\0\1\0\0\0", 9); /* One restart, and the type. */
+    size_t size = file->size - start, literal = size - 3;
+    const char *plain = tn_strndup(file->arena, file->data + start, size);
+    assert_true(size < 0x80);
+    file->size = start;
+    tn_text_bytes(file, (uint8_t[]){(uint8_t)(size + 4), 60 << 2, (uint8_t)(literal - 1)}, 3);
+    tn_text_bytes(file, plain, literal);
+    tn_text_bytes(file, (uint8_t[]){2 << 2 | 2, 1, 0, 3 << 2}, 4); /* Then a literal of four. */
+}
+
+/* Ends the block that began at `start`, and gives its handle. */
+static tn_bytes end_block(tn_text *file, size_t start, bool is_compressed)
+{
+    tn_text_bytes(file, "\0\0\0\0", 4); /* One restart. */
+    if (is_compressed)
+        compress(file, start);
+    tn_text_bytes(file, (uint8_t[]){1, 0, 0, 0, is_compressed}, 5);
     size_t size = file->size - start - 1;
     uint32_t crc = tn_masked_crc(tn_crc32c(0, (tn_bytes){(uint8_t *)file->data + start, size + 1}));
     tn_text_bytes(file, &crc, sizeof crc);
@@ -91,7 +108,7 @@ static tn_bytes bytes_of(const tn_text *text)
 }
 
 /* The entries alternate between two shards. */
-static void put_checkpoint(files *f, const entry *entries, int count)
+static void put_checkpoint_as(files *f, const entry *entries, int count, bool is_compressed)
 {
     tn_text index = {f->arena}, shards[] = {{f->arena}, {f->arena}};
     add_row(&index, BYTES(""), BYTES("\x08\x02"));
@@ -104,15 +121,20 @@ static void put_checkpoint(files *f, const entry *entries, int count)
         add_row(&index, e.key, files_encode(f, &tn_tf__bundle_entry__descriptor, text));
         tn_text_bytes(&shards[i % 2], e.contents.data, e.contents.size);
     }
-    tn_bytes rows = end_block(&index, 0);
+    tn_bytes rows = end_block(&index, 0, is_compressed);
     size_t start = index.size;
     add_row(&index, BYTES("~"), rows);
     uint8_t footer[48] = {[40] = 0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb};
-    memcpy(footer + 2, end_block(&index, start).data, 4);
+    memcpy(footer + 2, end_block(&index, start, is_compressed).data, 4);
     tn_text_bytes(&index, footer, sizeof footer);
     files_put(f, "variables/variables.index", bytes_of(&index));
     files_put(f, SHARD(0), bytes_of(&shards[0]));
     files_put(f, SHARD(1), bytes_of(&shards[1]));
+}
+
+static void put_checkpoint(files *f, const entry *entries, int count)
+{
+    put_checkpoint_as(f, entries, count, false);
 }
 
 static tn_status try_saved(files *f, const char *text)
@@ -170,9 +192,10 @@ static void a_signature_is_chosen_by_name(void **state)
         SAVED(INPUT("a") INPUT("b"), FIRST SECOND SIGNATURE("__saved_model_init_op", ""));
     assert_fails(try_saved(f, text), TN_INVALID, "'serving_default', only 'first', 'second'");
     tn_model *model;
-    assert_ok(tn_read_model(f->arena, f->ops, f->folder, "second", &model));
+    assert_ok(tn_read_model(f->arena, f->ops, f->folder, (tn_load_options){"second"}, &model));
     assert_written_as(f, model, INPUT("b"));
-    assert_fails(tn_read_model(f->arena, f->ops, files_path(f, "written"), "second", &model),
+    assert_fails(tn_read_model(f->arena, f->ops, files_path(f, "written"),
+                               (tn_load_options){"second"}, &model),
                  TN_INVALID, "not a SavedModel");
 }
 
@@ -272,30 +295,180 @@ static void a_signature_does_not_take_the_place_of_its_model(void **state)
         assert_fails(tn_write_model(model, files_path(f, parts[i])), TN_INVALID, "would be lost");
 }
 
-static void the_graph_for_serving_is_the_one_with_the_fewest_tags(void **state)
+static void the_index_may_be_compressed(void **state)
+{
+    put_checkpoint_as(*state, &(entry){BYTES("v"), VECTOR(2), BYTES("\1\2")}, 1, true);
+    assert_tensor(*state, restored(*state, RESTORING("DT_UINT8", "v", "")), "uint8[2]", "1 2");
+}
+
+#define VARIABLE(name) NODE(name, "VariableV2", "", TYPE("dtype") ATTR("shape", "shape {}"))
+
+static void a_module_needs_no_version_and_no_restore_op(void **state)
+{
+    files *f = *state;
+    const char *text = "meta_graphs { graph_def { " VARIABLE("v") "} " SIGNATURE("other", "")
+        SIGNATURE("default", PORT("outputs", "v", "v:0")) "}";
+    files_put(f, "saved_model.pb", files_encode(f, &tn_tf__saved_model__descriptor, text));
+    put_checkpoint(f, &(entry){BYTES("v"), "dtype: DT_UINT8 shape {}", BYTES("\7")}, 1);
+    assert_tensor(f, tensor_attr(files_read(f, ".")->graph, "v", "_initial_value"), "uint8[]", "7");
+}
+
+static void tags_choose_the_graph_and_train_is_never_guessed(void **state)
 {
 #define TAGGED(tags, node) \
     "meta_graphs { meta_info_def { tags: [" tags "] } graph_def { " INPUT(node) " } } "
-    tn_model *model = read_saved(*state, TAGGED("'train'", "a") TAGGED("'serve', 'tpu'", "b")
-                                             TAGGED("'serve'", "c") TAGGED("'eval'", "d"));
-    assert_written_as(*state, model, INPUT("c"));
+#define TRAIN TAGGED("'train'", "a")
+#define TPU TAGGED("'serve', 'tpu'", "b")
+    static const struct {
+        const char *text, *tags, *written, *refusal;
+    } cases[] = {
+        {TRAIN TPU TAGGED("'serve'", "c") TAGGED("", "d"), NULL, INPUT("c")},
+        {TAGGED("'serve', 'train'", "a") TPU, NULL, INPUT("b")},
+        {TRAIN TAGGED("", "d"), NULL, INPUT("d")},
+        {TAGGED("'mine'", "d"), NULL, INPUT("d")},
+        {TRAIN TPU, "train", INPUT("a")},
+        {TRAIN TPU, "tpu, serve", INPUT("b")},
+        {TPU TAGGED("", "d"), "", INPUT("d")},
+        {TRAIN, .refusal = "choose with --tags from 'train'"},
+        {TRAIN TAGGED("'eval'", "d"), .refusal = "from 'train', 'eval'"},
+        {TPU TAGGED("'serve', 'gpu'", "d"), .refusal = "from 'serve,tpu', 'serve,gpu'"},
+        {TRAIN TPU, "serve",
+         .refusal = "no graph with the tags 'serve', only 'train', 'serve,tpu'"},
+    };
+    files *f = *state;
+    for (int i = 0; i < TN_COUNT(cases); i++) {
+        tn_model *model;
+        files_put_text(f, "saved_model.pbtxt", cases[i].text);
+        tn_status status = tn_read_model(f->arena, f->ops, f->folder,
+                                         (tn_load_options){.tags = cases[i].tags}, &model);
+        if (cases[i].refusal) {
+            assert_fails(status, TN_INVALID, cases[i].refusal);
+        } else {
+            assert_ok(status);
+            assert_written_as(f, model, cases[i].written);
+        }
+    }
 }
 
-static void what_fills_a_table_stays_if_the_table_does(void **state)
-{
-#define TABLE NODE("table", "HashTableV2", "", "") NODE("fill", "Unknown", "'table'", "")
+#define TABLE(name) NODE(name, "HashTableV2", "", ATTR("shared_name", "s: 'shared'"))
+#define FILL NODE("fill", "Unknown", "'table'", "")
 #define READER(input) NODE("y", "Unknown", input, "")
 #define READS SERVING(PORT("outputs", "y", "y:0"))
 #define INIT_OP SIGNATURE("__saved_model_init_op", PORT("outputs", "init", "fill"))
-#define LEGACY_INIT_OP \
-    "collection_def { key: 'legacy_init_op' value { node_list { value: 'fill' } } }"
+#define COLLECTED(key) "collection_def { key: '" key "' value { node_list { value: 'fill' } } }"
+
+static void a_tables_readers_wait_for_what_fills_it(void **state)
+{
     static const char *const cases[][2] = {
-        {SAVED(TABLE READER("'table'"), READS INIT_OP), TABLE READER("'table'")},
-        {SAVED(TABLE READER("'table'"), READS LEGACY_INIT_OP), TABLE READER("'table'")},
-        {SAVED(TABLE READER(""), READS INIT_OP), READER("")},
+        {SAVED(TABLE("table") FILL READER("'table'"), READS INIT_OP),
+         TABLE("table") FILL READER("'table', '^fill'")},
+        {SAVED(TABLE("table") FILL READER("'table'"), READS COLLECTED("legacy_init_op")),
+         TABLE("table") FILL READER("'table', '^fill'")},
+        {SAVED(TABLE("table") FILL READER("'table'"), READS COLLECTED("table_initializer")),
+         TABLE("table") FILL READER("'table', '^fill'")},
+        {SAVED(TABLE("table") FILL TABLE("same") READER("'same'"), READS INIT_OP),
+         TABLE("table") FILL NODE("same", "HashTableV2", "'^fill'",
+                                  ATTR("shared_name", "s: 'shared'")) READER("'same'")},
+        {SAVED(TABLE("table") FILL READER(""), READS INIT_OP), READER("")},
     };
     for (int i = 0; i < TN_COUNT(cases); i++)
         assert_written_as(*state, read_saved(*state, cases[i][0]), cases[i][1]);
+}
+
+static void a_table_from_the_checkpoint_is_refused(void **state)
+{
+    put_checkpoint(*state, &(entry){BYTES("v"), VECTOR(2), BYTES("\1\2")}, 1);
+    assert_fails(try_saved(*state, SAVED(TABLE("table") NODE("load", "RestoreV2", "", "") NODE(
+                                             "import", "LookupTableImportV2",
+                                             "'table', 'load', 'load:1'", "") READER("'table'"),
+                                         READS "saver_def { restore_op_name: 'import' }")),
+                 TN_UNSUPPORTED, "'table' (HashTableV2): its contents are in the checkpoint");
+}
+
+static void the_init_op_may_assign_a_variable(void **state)
+{
+#define ASSIGNING(source)                                                                        \
+    SAVED(VARIABLE("v") source NODE("fill", "Assign", "'v', 'source'", TYPE("T")) READER("'v'"), \
+          READS INIT_OP)
+    files *f = *state;
+    const char *text =
+        ASSIGNING(NODE("source", "Const", "",
+                       TYPE("dtype") ATTR("value", "tensor { dtype: DT_UINT8 int_val: 7 }")));
+    assert_tensor(f, restored(f, text), "uint8[]", "7");
+    tn_model *model = read_saved(f, ASSIGNING(NODE("source", "Unknown", "", "")));
+    assert_fails(tn_write_model(model, files_path(f, "out.pb")), TN_UNSUPPORTED,
+                 "init op computes its value");
+}
+
+#define PATH NODE("path", "Placeholder", "", ATTR("dtype", "type: DT_STRING"))
+#define ASSET(name) "{ tensor_info { name: 'path:0' } filename: '" name "' }"
+
+/* `attrs` are those of the fill. */
+static tn_model *read_vocabulary(files *f, const char *text, const char *dtype, const char *attrs)
+{
+    files_put_text(f, "assets/words", text);
+    return read_saved(f, tn_format(f->arena,
+                                   SAVED(PATH NODE("table", "HashTableV2", "",
+                                                   ATTR("key_dtype", "type: DT_STRING")
+                                                       ATTR("value_dtype", "type: %s"))
+                                             NODE("fill", "InitializeTableFromTextFileV2",
+                                                  "'table', 'path'", "%s") READER("'table'"),
+                                         READS INIT_OP "asset_file_def " ASSET("words")),
+                                   dtype, attrs));
+}
+
+static const tn_tensor *constant_operand(const tn_node *node, int index)
+{
+    const tn_tensor *tensor;
+    assert_ok(tn_get_tensor(tn_input(node, index)->node, "value", &tensor));
+    return tensor;
+}
+
+static void a_vocabulary_is_built_in(void **state)
+{
+#define COLUMNS(key, value) ATTR("key_index", "i: " #key) ATTR("value_index", "i: " #value)
+    files *f = *state;
+    tn_model *model =
+        read_vocabulary(f, "a b\r\nc\nd", "DT_INT64",
+                        COLUMNS(-2, -1) ATTR("offset", "i: 5") ATTR("vocab_size", "i: 2"));
+    const tn_node *fill = tn_lookup_node(model->graph, "fill", 4);
+    assert_string_equal(fill->op_name, "InitializeTableV2");
+    assert_tensor(f, constant_operand(fill, 1), "string[2]", "\"a b\" \"c\"");
+    assert_tensor(f, constant_operand(tn_input(fill, 2)->node, 0), "int64[]", "5");
+    assert_tensor(f, constant_operand(tn_input(fill, 2)->node, 1), "int64[]", "7");
+    assert_int_equal(model->graph->inputs.count, 0);
+    assert_fails(tn_write_model(model, files_path(f, "assets/words")), TN_INVALID, "would be lost");
+
+    model = read_vocabulary(f, "1.5,a\n -2 ,b\n1.5,a\n", "DT_FLOAT",
+                            COLUMNS(1, 0) ATTR("delimiter", "s: ','"));
+    fill = tn_lookup_node(model->graph, "fill", 4);
+    assert_tensor(f, constant_operand(fill, 1), "string[2]", "\"a\" \"b\"");
+    assert_tensor(f, constant_operand(fill, 2), "float32[2]", "1.5 -2");
+
+    static const char *const faults[][2] = {{"a\t1\n\nb\t2", "assets/words: line 2 is empty"},
+                                            {"a\t1\nb", "line 2: it has no field 1"},
+                                            {"a\t1x", "line 1: '1x' is no int64"}};
+    for (int i = 0; i < TN_COUNT(faults); i++)
+        assert_fails(tn_write_model(read_vocabulary(f, faults[i][0], "DT_INT64", COLUMNS(0, 1)),
+                                    files_path(f, "out.pb")),
+                     TN_UNSUPPORTED, faults[i][1]);
+}
+
+static void an_asset_is_read_only_from_the_models_folder(void **state)
+{
+#define READING(op, name)                                                                \
+    SAVED(PATH NODE("y", op, "'path'", ""),                                              \
+          READS "collection_def { key: 'saved_model_assets' value { any_list { value { " \
+                "[type.googleapis.com/tensorflow.AssetFileDef] " ASSET(name) " } } } }")
+    files *f = *state;
+    const char *out = files_path(f, "out.pb");
+    files_put_text(f, "assets/words", "all\n");
+    assert_tensor(f, tensor_attr(read_saved(f, READING("ReadFile", "words"))->graph, "y", "value"),
+                  "string[]", "\"all\\012\"");
+    assert_fails(tn_write_model(read_saved(f, READING("ReadFile", "../../secret")), out),
+                 TN_UNSUPPORTED, "outside the model's folder");
+    assert_fails(tn_write_model(read_saved(f, READING("Unknown", "words")), out), TN_UNSUPPORTED,
+                 "assets/words: only a vocabulary");
 }
 
 int main(void)
@@ -311,8 +484,14 @@ int main(void)
         FILE_TEST(a_bad_checkpoint_is_refused_by_name),
         FILE_TEST(a_meta_graph_is_read_with_the_checkpoint_beside_it),
         FILE_TEST(a_signature_does_not_take_the_place_of_its_model),
-        FILE_TEST(the_graph_for_serving_is_the_one_with_the_fewest_tags),
-        FILE_TEST(what_fills_a_table_stays_if_the_table_does),
+        FILE_TEST(the_index_may_be_compressed),
+        FILE_TEST(a_module_needs_no_version_and_no_restore_op),
+        FILE_TEST(tags_choose_the_graph_and_train_is_never_guessed),
+        FILE_TEST(a_tables_readers_wait_for_what_fills_it),
+        FILE_TEST(a_table_from_the_checkpoint_is_refused),
+        FILE_TEST(the_init_op_may_assign_a_variable),
+        FILE_TEST(a_vocabulary_is_built_in),
+        FILE_TEST(an_asset_is_read_only_from_the_models_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
