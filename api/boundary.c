@@ -1,9 +1,9 @@
 /* Changing where a graph starts and ends. */
 #include "api/context.h"
 #include "api/cut.h"
-#include "api/given.h"
-#include "exec/inputs.h"
+#include "api/literals.h"
 #include "graph/ports.h"
+#include "verify/inputs.h"
 
 /* The outputs of an opaque GraphDef node are known only as far as something refers to them. */
 static tn_status find_output(tn_graph *graph, const char *name, tn_value **value)
@@ -140,7 +140,7 @@ static tn_status set_shape(tn_model *model, const char *name, const char *text)
     TN_TRY(tn_find_input(model->graph, name, &input));
     tn_dim dims[TN_MAX_RANK];
     tn_shape shape = {0, dims};
-    TN_TRY_AT(tn_parse_given_dims(model, text, dims, &shape.rank), "the shape of '%s'", name);
+    TN_TRY_AT(tn_parse_dims_literal(model, text, dims, &shape.rank), "the shape of '%s'", name);
     shape = tn_shape_copy(model->arena, shape);
     tn_shape old = tn_find_attr(input->node, "shape")->shapes[0];
     tn_put_attr(input->node, tn_attr_of(model->arena, "shape", TN_ATTR_SHAPE, &shape));
@@ -164,7 +164,7 @@ static tn_status set_constant(tn_model *model, const char *name, const char *tex
     if (!tn_dtype_in(dtype, TN_NUMBERS))
         return tn_fail(TN_UNSUPPORTED, "the input '%s' is %s, and cannot be given in text", name,
                        tn_dtype_label(dtype));
-    TN_TRY_AT(tn_parse_given_constant(model->arena, dtype,
+    TN_TRY_AT(tn_parse_tensor_literal(model->arena, dtype,
                                       tn_find_attr(input->node, "shape")->shapes[0], text, &tensor),
               "the value of '%s'", name);
     TN_TRY(tn_add_const(model->graph, tn_unused_name(model->graph, tn_value_stem(input)), tensor,

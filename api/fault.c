@@ -1,7 +1,7 @@
 /* Finds the patch that made an optimised model differ from its original. */
 #include "api/fault.h"
 
-#include "passes/audit.h"
+#include "passes/verify_each.h"
 
 typedef TN_VEC(int) node_ids;
 

@@ -1,7 +1,7 @@
 /* Running passes: a pipeline on a model, or one pass on one node. */
 #include "api/cut.h"
 #include "api/fault.h"
-#include "passes/audit.h"
+#include "passes/verify_each.h"
 
 /* The rewrite and its runtime both end with the runtime's arena. */
 static tn_rewrite *start_rewrite(tn_model *model, const tn_optimise_options *options,
@@ -11,8 +11,8 @@ static tn_rewrite *start_rewrite(tn_model *model, const tn_optimise_options *opt
     *arena = runtime->arena;
     tn_rewrite *rw = tn_rewrite_new(runtime->arena, model, tn_evaluator_on(runtime), options);
     if (options->verify_each) {
-        tn_audit audit = {runtime, tn_with_feed_set(*arena, options->verify_each, 0)};
-        rw->audit = TN_DUP(*arena, tn_audit, &audit, 1);
+        tn_verify_each state = {runtime, tn_with_feed_set(*arena, options->verify_each, 0)};
+        rw->verify_each = TN_DUP(*arena, tn_verify_each, &state, 1);
     }
     return rw;
 }
@@ -34,8 +34,8 @@ tn_status tn_run_passes(tn_model *model, const tn_optimise_options *options,
     tn_arena *arena;
     tn_rewrite *rw = start_rewrite(model, options, &arena);
     tn_status status = tn_run_pipeline(rw, &model->context->passes, summary);
-    if (site && rw->audit)
-        *site = rw->audit->site;
+    if (site && rw->verify_each)
+        *site = rw->verify_each->site;
     tn_arena_free(arena);
     return status;
 }

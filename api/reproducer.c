@@ -1,7 +1,7 @@
 /* Cuts ever more from around a faulty patch, until the rule goes wrong on the piece. */
 #include "api/fault.h"
 #include "graph/text/text.h"
-#include "passes/excerpt.h"
+#include "verify/subgraph.h"
 
 typedef struct search {
     tn_arena *arena;
@@ -57,7 +57,7 @@ static tn_model *find_piece(search *s, tn_nodes site)
     static const int radii[] = {0, 1, 2, 3, 5, 8, 13, 21, 55};
     for (int i = 0, size = 0; i < TN_COUNT(radii); i++) {
         tn_model *piece;
-        if (tn_excerpt_around(s->arena, &site, radii[i], &piece) != TN_OK ||
+        if (tn_extract_around(s->arena, &site, radii[i], &piece) != TN_OK ||
             piece->graph->node_count == size)
             continue;
         size = piece->graph->node_count;

@@ -1,6 +1,6 @@
 /* Running and verifying models. */
 #include "api/context.h"
-#include "exec/verify.h"
+#include "verify/verify.h"
 
 struct tn_session {
     tn_executor *executor;
@@ -37,7 +37,7 @@ static tn_status plan(tn_runtime *runtime, tn_model *model, const tn_run_options
         return tn_fail(TN_INVALID, "a session takes one set of feeds, not %d",
                        options->feed_set_count);
     TN_TRY(tn_infer_with(runtime, model, &inference));
-    TN_TRY(tn_check_given(runtime->arena, graph, options));
+    TN_TRY(tn_check_feeds_and_ranges(runtime->arena, graph, options));
     tn_value **outputs = TN_ARRAY(runtime->arena, tn_value *, graph->outlets.count);
     for (int i = 0; i < graph->outlets.count; i++)
         outputs[i] = tn_graph_output(graph, i);
@@ -118,9 +118,9 @@ static tn_status draw_the_rest(tn_session *session)
     tn_run_options options = session->options;
     options.feeds = given.at;
     options.feed_count = given.count;
-    tn_sample sample;
-    tn_drawing how = {&options, .omits_optionals = true, .pool = executor->runtime->pool};
-    TN_TRY(tn_draw_sample(arena, session->inference, &executor->inputs, &how, &sample));
+    tn_input_set sample;
+    tn_input_spec how = {&options, .omits_optionals = true, .pool = executor->runtime->pool};
+    TN_TRY(tn_generate_inputs(arena, session->inference, &executor->inputs, &how, &sample));
     for (int i = given.count; i < sample.feeds.count; i++) {
         TN_TRY(feed(session, sample.feeds.at[i].name, sample.feeds.at[i].tensor));
         tn_release(sample.feeds.at[i].tensor);
@@ -153,9 +153,10 @@ const tn_tensor *tn_session_output(const tn_session *session, int index)
 
 double tn_session_seconds(const tn_session *session, const tn_node *node)
 {
-    const tn_step *step =
-        node->graph == session->executor->graph ? session->executor->step_of[node->id] : NULL;
-    return step ? step->seconds : 0;
+    const tn_instruction *instruction = node->graph == session->executor->graph
+                                            ? session->executor->instruction_of[node->id]
+                                            : NULL;
+    return instruction ? instruction->seconds : 0;
 }
 
 tn_placement tn_session_placement(const tn_session *session)
@@ -163,7 +164,8 @@ tn_placement tn_session_placement(const tn_session *session)
     return session->executor->runtime->placement;
 }
 
-static tn_status compare(tn_trial trial, tn_model *a, tn_model *b, tn_verification *verification)
+static tn_status compare(tn_comparison trial, tn_model *a, tn_model *b,
+                         tn_verification *verification)
 {
     tn_inference *of_a, *of_b;
     TN_TRY_AT(tn_infer_with(trial.runtime, b, &of_b), "%s",
@@ -178,7 +180,8 @@ static tn_status compare(tn_trial trial, tn_model *a, tn_model *b, tn_verificati
     return TN_OK;
 }
 
-static tn_status verify(tn_trial trial, tn_model *a, tn_model *b, tn_verification *verification)
+static tn_status verify(tn_comparison trial, tn_model *a, tn_model *b,
+                        tn_verification *verification)
 {
     if (a->dialect != b->dialect)
         return tn_fail(TN_INVALID, "the two models are of different formats");
@@ -193,9 +196,9 @@ tn_status tn_verify_tensors(tn_model *a, tn_model *b, const tn_run_options *opti
                             void (*observe)(void *observer, const tn_tensor_error *error),
                             void *observer, tn_verification *verification)
 {
-    tn_trial trial = {.options = options ? options : &(tn_run_options){0},
-                      .tolerance = tolerance,
-                      .each_tensor = {observe, observer}};
+    tn_comparison trial = {.options = options ? options : &(tn_run_options){0},
+                           .tolerance = tolerance,
+                           .each_tensor = {observe, observer}};
     TN_GUARDED(verify(trial, a, b, verification));
 }
 

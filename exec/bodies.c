@@ -1,33 +1,33 @@
 /* Calls, branches and loops with bodies. Each body has an executor of its own. */
-#include "exec/step.h"
+#include "exec/handlers.h"
 #include "graph/control.h"
 #include "infer/shape_rules.h"
 
-static const tn_tensor *const *captures_of(const tn_executor *e, const tn_step *step)
+static const tn_tensor *const *captures_of(const tn_executor *e, const tn_instruction *instruction)
 {
-    return e->operands + step->kernel.node->inputs.count;
+    return e->operands + instruction->kernel.node->inputs.count;
 }
 
-/* Room for the tensors that go in and out of a body, until the step runs again. */
-static const tn_tensor **room_for(const tn_step *step, const tn_graph *body)
+/* Room for the tensors that go in and out of a body, until the instruction runs again. */
+static const tn_tensor **room_for(const tn_instruction *instruction, const tn_graph *body)
 {
-    return TN_ARRAY(step->scratch, const tn_tensor *,
+    return TN_ARRAY(instruction->scratch, const tn_tensor *,
                     tn_max(body->inputs.count, body->outlets.count + 1));
 }
 
-tn_status tn_run_branch(tn_executor *e, tn_step *step)
+tn_status tn_run_branch(tn_executor *e, tn_instruction *instruction)
 {
-    const tn_node *node = step->kernel.node;
+    const tn_node *node = instruction->kernel.node;
     tn_graph *body = tn_node_body(node, 0);
     tn_executor *inner;
     if (node->kind != TN_CALL)
         TN_TRY(tn_choose_branch(node, e->operands[0], &body));
-    TN_TRY(tn_body_executor(e, step, body, &inner));
+    TN_TRY(tn_body_executor(e, instruction, body, &inner));
 
-    const tn_tensor **tensors = room_for(step, body);
+    const tn_tensor **tensors = room_for(instruction, body);
     for (int first = tn_first_argument(node), i = first; i < node->inputs.count; i++)
-        tensors[i - first] = tn_take_operand(e, step, i);
-    TN_TRY(tn_run_body(inner, tensors, captures_of(e, step), tensors));
+        tensors[i - first] = tn_take_operand(e, instruction, i);
+    TN_TRY(tn_run_body(inner, tensors, captures_of(e, instruction), tensors));
     for (int i = 0; i < body->outlets.count; i++) {
         if (i < node->outputs.count)
             e->results[i] = tensors[i];
@@ -37,15 +37,15 @@ tn_status tn_run_branch(tn_executor *e, tn_step *step)
     return TN_OK;
 }
 
-tn_status tn_run_while(tn_executor *e, tn_step *step)
+tn_status tn_run_while(tn_executor *e, tn_instruction *instruction)
 {
-    const tn_node *node = step->kernel.node;
+    const tn_node *node = instruction->kernel.node;
     tn_executor *cond, *body;
-    TN_TRY(tn_body_executor(e, step, tn_body(node, "cond"), &cond));
-    TN_TRY(tn_body_executor(e, step, tn_body(node, "body"), &body));
-    const tn_tensor **variables = e->results, **shown = room_for(step, cond->graph);
+    TN_TRY(tn_body_executor(e, instruction, tn_body(node, "cond"), &cond));
+    TN_TRY(tn_body_executor(e, instruction, tn_body(node, "body"), &body));
+    const tn_tensor **variables = e->results, **shown = room_for(instruction, cond->graph);
     for (int i = 0; i < node->inputs.count; i++)
-        variables[i] = tn_take_operand(e, step, i);
+        variables[i] = tn_take_operand(e, instruction, i);
 
     for (int64_t done = 0;; done++) {
         bool goes_on;
@@ -149,29 +149,29 @@ static tn_status read_bounds(const tn_executor *e, const tn_node *loop, int64_t 
     return tn_input(loop, 1) ? tn_truth_of(loop, e->operands[1], starts) : TN_OK;
 }
 
-tn_status tn_run_loop(tn_executor *e, tn_step *step)
+tn_status tn_run_loop(tn_executor *e, tn_instruction *instruction)
 {
-    const tn_node *node = step->kernel.node;
+    const tn_node *node = instruction->kernel.node;
     tn_executor *body;
     int64_t most;
     bool goes_on;
-    TN_TRY(tn_body_executor(e, step, tn_body(node, "body"), &body));
+    TN_TRY(tn_body_executor(e, instruction, tn_body(node, "body"), &body));
     TN_TRY(read_bounds(e, node, &most, &goes_on));
 
     /* The body takes [iteration, condition, variables] and gives [condition, variables, items]. */
     int variables = body->graph->inputs.count - 2, count = node->outputs.count;
-    const tn_tensor **tensors = room_for(step, body->graph), **outputs = tensors + 2;
-    tn_tensors *items = TN_ARRAY(step->scratch, tn_tensors, count);
+    const tn_tensor **tensors = room_for(instruction, body->graph), **outputs = tensors + 2;
+    tn_tensors *items = TN_ARRAY(instruction->scratch, tn_tensors, count);
     tensors[1] = counter(body, 1, TN_BOOL, true);
     for (int i = 0; i < variables; i++)
-        outputs[i] = tn_take_operand(e, step, i + 2);
+        outputs[i] = tn_take_operand(e, instruction, i + 2);
     for (int64_t done = 0; goes_on && done < most; done++) {
         TN_TRY(tn_check_iterations(e, done));
         tensors[0] = counter(body, 0, TN_INT64, done);
-        TN_TRY(tn_run_body(body, tensors, captures_of(e, step), tensors + 1));
+        TN_TRY(tn_run_body(body, tensors, captures_of(e, instruction), tensors + 1));
         TN_TRY(tn_truth_of(node, tensors[1], &goes_on));
         for (int i = variables; i < count; i++)
-            TN_PUSH(step->scratch, items[i], outputs[i]);
+            TN_PUSH(instruction->scratch, items[i], outputs[i]);
     }
     tn_release(tensors[1]);
 
@@ -185,7 +185,7 @@ tn_status tn_run_loop(tn_executor *e, tn_step *step)
 typedef struct scanning {
     tn_scan scan;
     tn_executor *body;
-    const tn_step *step;
+    const tn_instruction *instruction;
     const tn_tensor *const *captures;
 } scanning;
 
@@ -205,8 +205,9 @@ static tn_status scan_once(const scanning *s, const tn_tensor *const *given,
 {
     tn_scan scan = s->scan;
     tn_pool *pool = s->body->runtime->pool;
-    tn_arena *scratch = s->step->scratch;
-    const tn_tensor **tensors = room_for(s->step, s->body->graph), **parts = tensors + scan.states;
+    tn_arena *scratch = s->instruction->scratch;
+    const tn_tensor **tensors = room_for(s->instruction, s->body->graph),
+                    **parts = tensors + scan.states;
     tn_tensors *items = TN_ARRAY(scratch, tn_tensors, scan.outputs);
     tn_dim *axes = TN_ARRAY(scratch, tn_dim, scan.inputs);
     int64_t length = -1;
@@ -243,8 +244,8 @@ static tn_status scan_batch(const scanning *s, const tn_tensor *const *given,
 {
     tn_pool *pool = s->body->runtime->pool;
     int in_count = s->scan.states + s->scan.inputs, out_count = s->scan.states + s->scan.outputs;
-    const tn_tensor **rows = room_for(s->step, s->body->graph);
-    tn_tensors *items = TN_ARRAY(s->step->scratch, tn_tensors, out_count);
+    const tn_tensor **rows = room_for(s->instruction, s->body->graph);
+    tn_tensors *items = TN_ARRAY(s->instruction->scratch, tn_tensors, out_count);
     int64_t batch = -1;
     for (int i = 0; i < in_count; i++)
         TN_TRY(check_length(given[i], &(tn_dim){0}, &batch));
@@ -258,18 +259,18 @@ static tn_status scan_batch(const scanning *s, const tn_tensor *const *given,
         for (int i = 0; i < in_count; i++)
             tn_release(rows[i]);
         for (int i = 0; i < out_count; i++)
-            TN_PUSH(s->step->scratch, items[i], results[i]);
+            TN_PUSH(s->instruction->scratch, items[i], results[i]);
     }
     for (int i = 0; i < out_count; i++)
         TN_TRY(stack(pool, &items[i], tn_graph_output(s->body->graph, i), 0, false, &results[i]));
     return TN_OK;
 }
 
-tn_status tn_run_scan(tn_executor *e, tn_step *step)
+tn_status tn_run_scan(tn_executor *e, tn_instruction *instruction)
 {
-    const tn_node *node = step->kernel.node;
-    scanning s = {tn_scan_of(node), NULL, step, captures_of(e, step)};
-    TN_TRY(tn_body_executor(e, step, tn_body(node, "body"), &s.body));
+    const tn_node *node = instruction->kernel.node;
+    scanning s = {tn_scan_of(node), NULL, instruction, captures_of(e, instruction)};
+    TN_TRY(tn_body_executor(e, instruction, tn_body(node, "body"), &s.body));
     if (s.scan.is_batched && tn_input(node, 0))
         return tn_fail(TN_UNSUPPORTED, "tenon does not take sequence_lens");
     return s.scan.is_batched ? scan_batch(&s, e->operands + 1, e->results)

@@ -1,5 +1,5 @@
-#include "exec/inputs.h"
 #include "exec/placement.h"
+#include "graph/inputs.h"
 #include "kernels/holder.h"
 
 /* What any node costs, so that calls and loops within loops meet the limit too. */
@@ -12,59 +12,61 @@ tn_status tn_executor_feed(tn_executor *e, const tn_value *input, const tn_tenso
     e->feeds[input->id] = tn_pool_borrow(e->runtime->pool, tensor);
     tn_release(earlier);
     const tn_value *fallback = tn_input(input->node, 0);
-    if (!earlier && fallback && e->step_of[fallback->node->id])
+    if (!earlier && fallback && e->instruction_of[fallback->node->id])
         tn_skip_defaults(e);
     return TN_OK;
 }
 
 void tn_executor_start(tn_executor *e)
 {
-    for (int s = 0; s < e->steps.count; s++) {
-        tn_step *step = e->steps.at[s];
-        for (int i = 0; i < step->kernel.node->outputs.count; i++)
-            tn_set_slot(e, step->kernel.node->outputs.at[i]->id, NULL);
-        tn_release(step->carried);
-        step->carried = NULL;
+    for (int s = 0; s < e->instructions.count; s++) {
+        tn_instruction *instruction = e->instructions.at[s];
+        for (int i = 0; i < instruction->kernel.node->outputs.count; i++)
+            tn_set_slot(e, instruction->kernel.node->outputs.at[i]->id, NULL);
+        tn_release(instruction->carried);
+        instruction->carried = NULL;
     }
-    e->next_step = 0;
+    e->next = 0;
     if (!e->graph->owner)
         e->runtime->steps = 0;
 }
 
 bool tn_executor_done(const tn_executor *e)
 {
-    return e->next_step == e->steps.count;
+    return e->next == e->instructions.count;
 }
 
-const tn_tensor *tn_take_operand(tn_executor *e, const tn_step *step, int index)
+const tn_tensor *tn_take_operand(tn_executor *e, const tn_instruction *instruction, int index)
 {
     const tn_tensor *operand = tn_retain(e->operands[index]);
-    if (step->last_use[index])
-        tn_set_slot(e, step->sources[index], NULL);
+    if (instruction->last_use[index])
+        tn_set_slot(e, instruction->sources[index], NULL);
     return operand;
 }
 
-static tn_status compute(tn_executor *e, tn_step *step)
+static tn_status compute(tn_executor *e, tn_instruction *instruction)
 {
-    if (!step->act)
-        return tn_kernel_launch(&step->kernel, e->operands, step->last_use, e->results);
-    if (e->runtime->variables.count > 0 && step->kernel.node->op)
-        TN_TRY(tn_follow_refs(step->kernel.node, e->operands, e->operands, &(bool){false}));
-    for (int i = 0; i < step->result_count; i++)
+    if (!instruction->handler)
+        return tn_kernel_launch(&instruction->kernel, e->operands, instruction->last_use,
+                                e->results);
+    if (e->runtime->variables.count > 0 && instruction->kernel.node->op)
+        TN_TRY(tn_follow_refs(instruction->kernel.node, e->operands, e->operands, &(bool){false}));
+    for (int i = 0; i < instruction->result_count; i++)
         e->results[i] = NULL;
-    if (step->scratch)
-        tn_arena_clear(step->scratch);
-    return step->act(e, step);
+    if (instruction->scratch)
+        tn_arena_clear(instruction->scratch);
+    return instruction->handler(e, instruction);
 }
 
-static tn_status store_results(tn_executor *e, const tn_step *step, tn_watcher watch, void *context)
+static tn_status store_results(tn_executor *e, const tn_instruction *instruction, tn_watcher watch,
+                               void *context)
 {
-    const tn_node *node = step->kernel.node;
-    for (int i = 0; i < step->result_count; i++) {
+    const tn_node *node = instruction->kernel.node;
+    for (int i = 0; i < instruction->result_count; i++) {
         const tn_value *output = i < node->outputs.count ? node->outputs.at[i] : NULL;
         const tn_tensor *result = e->results[i];
         bool is_read = output && e->is_read[output->id];
-        if (is_read && !result && !step->act)
+        if (is_read && !result && !instruction->handler)
             return tn_fail(TN_UNSUPPORTED, "tenon does not compute its output %d", i);
         if (watch && output && result)
             TN_TRY(e->copies ? tn_watch_on_host(e, watch, context, output, result)
@@ -77,42 +79,44 @@ static tn_status store_results(tn_executor *e, const tn_step *step, tn_watcher w
     return TN_OK;
 }
 
-static tn_status run_step(tn_executor *e, tn_step *step, tn_watcher watch, void *context)
+static tn_status execute(tn_executor *e, tn_instruction *instruction, tn_watcher watch,
+                         void *context)
 {
     TN_TRY(tn_spend_steps(e->runtime, STEPS_OF_A_NODE));
-    if (step->loop)
-        return step->act(e, step);
-    for (int i = 0; i < step->operand_count; i++)
-        e->operands[i] = e->slots[step->sources[i]];
-    bool is_dead = e->has_dead_tensors && tn_is_dead(e, step);
+    if (instruction->loop)
+        return instruction->handler(e, instruction);
+    for (int i = 0; i < instruction->operand_count; i++)
+        e->operands[i] = e->slots[instruction->sources[i]];
+    bool is_dead = e->has_dead_tensors && tn_is_dead(e, instruction);
     /* To what comes after its loop, an Exit is alive if it was in any iteration. */
-    step->is_dead = is_dead && (step->is_dead || step->kernel.node->kind != TN_EXIT);
+    instruction->is_dead =
+        is_dead && (instruction->is_dead || instruction->kernel.node->kind != TN_EXIT);
 
     double start = e->profiles ? tn_seconds() : 0;
-    TN_TRY(is_dead ? TN_OK : compute(e, step));
-    step->seconds += e->profiles ? tn_seconds() - start : 0;
-    for (int i = 0; i < step->operand_count; i++)
-        if (step->last_use[i])
-            tn_set_slot(e, step->sources[i], NULL);
-    return is_dead ? TN_OK : store_results(e, step, watch, context);
+    TN_TRY(is_dead ? TN_OK : compute(e, instruction));
+    instruction->seconds += e->profiles ? tn_seconds() - start : 0;
+    for (int i = 0; i < instruction->operand_count; i++)
+        if (instruction->last_use[i])
+            tn_set_slot(e, instruction->sources[i], NULL);
+    return is_dead ? TN_OK : store_results(e, instruction, watch, context);
 }
 
-tn_status tn_executor_step(tn_executor *e, tn_watcher watch, void *context)
+tn_status tn_executor_advance(tn_executor *e, tn_watcher watch, void *context)
 {
-    tn_step *step = e->steps.at[e->next_step++];
-    TN_TRY_NODE(run_step(e, step, watch, context), step->kernel.node);
+    tn_instruction *instruction = e->instructions.at[e->next++];
+    TN_TRY_NODE(execute(e, instruction, watch, context), instruction->kernel.node);
     return TN_OK;
 }
 
 static tn_status finish(tn_executor *e)
 {
     while (!tn_executor_done(e))
-        TN_TRY(tn_executor_step(e, NULL, NULL));
+        TN_TRY(tn_executor_advance(e, NULL, NULL));
     for (int i = 0; i < e->fetches.count; i++)
         if (!tn_executor_fetch(e, e->fetches.at[i]))
             return tn_fail(TN_INVALID, "the output '%s' is dead: its branch was not taken",
                            e->fetches.at[i]->name);
-    return e->copies ? tn_bring_fetches_home(e) : TN_OK;
+    return e->copies ? tn_copy_fetches_to_host(e) : TN_OK;
 }
 
 tn_status tn_executor_run(tn_executor *e)
@@ -132,7 +136,7 @@ tn_status tn_run_body(tn_executor *e, const tn_tensor *const *arguments,
     /* What a failed run left in the slots would pass for alive. Elsewhere it is overwritten. */
     if (e->has_dead_tensors)
         tn_executor_start(e);
-    e->next_step = 0;
+    e->next = 0;
     for (int i = 0; i < e->graph->inputs.count; i++) {
         int id = e->graph->inputs.at[i]->outputs.at[0]->id;
         if (e->is_read[id])

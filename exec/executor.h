@@ -7,22 +7,22 @@
 #include "kernels/job.h"
 
 typedef struct tn_executor tn_executor;
-typedef struct tn_step tn_step;
-typedef struct tn_loop_plan tn_loop_plan;
-typedef TN_VEC(tn_step *) tn_steps;
-typedef tn_status (*tn_action)(tn_executor *executor, tn_step *step);
+typedef struct tn_instruction tn_instruction;
+typedef struct tn_loop_frame tn_loop_frame;
+typedef TN_VEC(tn_instruction *) tn_instructions;
+typedef tn_status (*tn_handler)(tn_executor *executor, tn_instruction *instruction);
 
-struct tn_step {
-    tn_kernel kernel; /* Only its node, if the step has an action. */
-    tn_action act;    /* For what the executor does itself. */
+struct tn_instruction {
+    tn_kernel kernel;   /* Only its node, if the instruction has an action. */
+    tn_handler handler; /* For what the executor does itself. */
     int operand_count, result_count;
     int *sources;   /* By operand: its slot. */
-    bool *last_use; /* By operand: no later step reads it. */
+    bool *last_use; /* By operand: no later instruction reads it. */
     double seconds;
 
     bool is_dead, is_skipped;
     const tn_tensor *carried; /* By a NextIteration, to the end of the iteration. */
-    tn_loop_plan *loop;       /* Of a step that only marks where that starts or ends. */
+    tn_loop_frame *loop;      /* Of an instruction that only marks where that starts or ends. */
     tn_executor **bodies;     /* NULL for one that is not planned yet. */
     tn_arena *scratch;        /* Of a node with bodies, for one turn. */
     struct tn_placed *placed; /* If the plan is for another device than the CPU. */
@@ -37,17 +37,17 @@ struct tn_executor {
     tn_values fetches;
     tn_nodes roots;            /* Of the fetches and the control outputs. */
     tn_nodes inputs, captures; /* Those that the roots need; a body's inputs are not listed. */
-    tn_steps steps;
-    tn_step **step_of; /* By node id. */
+    tn_instructions instructions;
+    tn_instruction **instruction_of; /* By node id. */
     bool has_dead_tensors;
 
     /* By value id. A slot past the last stays empty, for operands that are left out. */
     const tn_tensor **slots;
     const tn_tensor **feeds;
-    bool *is_read; /* By a step or by the caller. */
+    bool *is_read; /* By an instruction or by the caller. */
 
-    int next_step;
-    const tn_tensor **operands, **results; /* Room for those of any step. */
+    int next;
+    const tn_tensor **operands, **results; /* Room for those of any instruction. */
 };
 
 /* Plans what `fetches` need, and the graph's control outputs. The graph must be inferred. It
@@ -61,10 +61,10 @@ tn_status tn_executor_feed(tn_executor *executor, const tn_value *input, const t
 /* Sees each result as it is computed, and may retain it. */
 typedef tn_status (*tn_watcher)(void *context, const tn_value *value, const tn_tensor *tensor);
 
-/* A run is a start, and then steps until it is done. `watch` may be NULL. */
+/* A run is a start, and then instructions until it is done. `watch` may be NULL. */
 void tn_executor_start(tn_executor *executor);
 bool tn_executor_done(const tn_executor *executor);
-tn_status tn_executor_step(tn_executor *executor, tn_watcher watch, void *context);
+tn_status tn_executor_advance(tn_executor *executor, tn_watcher watch, void *context);
 tn_status tn_executor_run(tn_executor *executor);
 
 /* One of the fetches, after a run. */

@@ -1,4 +1,4 @@
-/* Which steps run on the device, and where each needs its operands. */
+/* Which instructions run on the device, and where each needs its operands. */
 #include "exec/placement.h"
 
 #include <strings.h>
@@ -10,21 +10,21 @@ static bool names_cpu(const char *device)
     return at && (at == device || strchr("/:", at[-1])) && strchr(":", at[3]);
 }
 
-tn_status tn_make_kernels(tn_executor *e, tn_step *step)
+tn_status tn_make_kernels(tn_executor *e, tn_instruction *instruction)
 {
-    tn_node *node = step->kernel.node;
-    tn_placed *placed = step->placed = TN_NEW(e->runtime->arena, tn_placed);
+    tn_node *node = instruction->kernel.node;
+    tn_placed *placed = instruction->placed = TN_NEW(e->runtime->arena, tn_placed);
     tn_kernel *kernel = TN_NEW(e->runtime->arena, tn_kernel);
     tn_status status = names_cpu(node->device)
                            ? TN_NOT_FOUND
                            : tn_kernel_init(kernel, e->runtime, node, e->device);
     if (status == TN_OK) {
         placed->on_device = kernel;
-        step->result_count = kernel->call.out_count;
+        instruction->result_count = kernel->call.out_count;
     } else if (status != TN_NOT_FOUND && status != TN_UNSUPPORTED) {
         return status;
     }
-    status = tn_kernel_init(&step->kernel, e->runtime, node, TN_CPU);
+    status = tn_kernel_init(&instruction->kernel, e->runtime, node, TN_CPU);
     placed->has_cpu_kernel = status == TN_OK;
     return placed->on_device && (status == TN_NOT_FOUND || status == TN_UNSUPPORTED) ? TN_OK
                                                                                      : status;
@@ -67,11 +67,11 @@ static bool is_read_by_executor(const tn_node *node, int operand)
                                   : operand == 0 && (kind == TN_IF || kind == TN_CASE);
 }
 
-static tn_need need_of(const tn_step *step, int operand)
+static tn_need need_of(const tn_instruction *instruction, int operand)
 {
-    const tn_placed *placed = step->placed;
-    const tn_node *node = step->kernel.node;
-    if (placed->act)
+    const tn_placed *placed = instruction->placed;
+    const tn_node *node = instruction->kernel.node;
+    if (placed->handler)
         return is_read_by_executor(node, operand) ? TN_NEEDS_HOST : TN_ANY_MEMORY;
     if (placed->place != TN_ON_DEVICE)
         return ignores_elements(node, operand) || passes_on(node, operand) ? TN_ANY_MEMORY
@@ -81,11 +81,11 @@ static tn_need need_of(const tn_step *step, int operand)
                                                                                   : TN_NEEDS_DEVICE;
 }
 
-void tn_settle(tn_step *step, tn_place place)
+void tn_assign_place(tn_instruction *instruction, tn_place place)
 {
-    step->placed->place = place;
-    for (int i = 0; i < step->operand_count; i++)
-        step->placed->needs[i] = need_of(step, i);
+    instruction->placed->place = place;
+    for (int i = 0; i < instruction->operand_count; i++)
+        instruction->placed->needs[i] = need_of(instruction, i);
 }
 
 /* What a value is computed from. A node's results are of the last origin among its operands'. */
@@ -107,11 +107,11 @@ static origin guess_origin(const tn_value *value)
 
 static origin origin_of_operand(const tn_executor *e, const origin *by_node, const tn_value *value)
 {
-    const tn_step *step = e->step_of[value->node->id];
+    const tn_instruction *instruction = e->instruction_of[value->node->id];
     if (value->node->kind == TN_CONST)
         return CONSTANTS;
-    if (!step || step->placed->act)
-        return step && value->node->kind == TN_INPUT ? DATA : guess_origin(value);
+    if (!instruction || instruction->placed->handler)
+        return instruction && value->node->kind == TN_INPUT ? DATA : guess_origin(value);
     return by_node[value->node->id];
 }
 
@@ -136,11 +136,11 @@ static bool is_wanted_on_host(const tn_node *node, const bool *wanted)
     return false;
 }
 
-static tn_place choose_place(const tn_step *step, origin from, bool is_wanted)
+static tn_place choose_place(const tn_instruction *instruction, origin from, bool is_wanted)
 {
-    const tn_placed *placed = step->placed;
-    const tn_node *node = step->kernel.node;
-    if (placed->act || (computes_nothing(node) && (!placed->on_device || is_idle_cast(node))))
+    const tn_placed *placed = instruction->placed;
+    const tn_node *node = instruction->kernel.node;
+    if (placed->handler || (computes_nothing(node) && (!placed->on_device || is_idle_cast(node))))
         return TN_PASSES_ON;
     if (placed->has_cpu_kernel && (from == SIZES || (from != DATA && is_wanted)))
         return TN_FOR_SHAPES;
@@ -148,33 +148,33 @@ static tn_place choose_place(const tn_step *step, origin from, bool is_wanted)
 }
 
 /* Fetching a tensor from the device stalls it, so what the host needs and can work out alone, it
- * does. That is decided from the last step back. */
-void tn_place_steps(tn_executor *e)
+ * does. That is decided from the last instruction back. */
+void tn_place_instructions(tn_executor *e)
 {
     tn_arena *arena = e->runtime->arena;
     origin *origins = TN_ARRAY(arena, origin, e->graph->node_ids);
     bool *wanted = TN_ARRAY(arena, bool, e->graph->value_ids + 1);
     e->copies = TN_ARRAY(arena, const tn_tensor *, 2 * (e->graph->value_ids + 1));
-    for (int s = 0; s < e->steps.count; s++) {
-        tn_step *step = e->steps.at[s];
-        if (step->loop)
+    for (int s = 0; s < e->instructions.count; s++) {
+        tn_instruction *instruction = e->instructions.at[s];
+        if (instruction->loop)
             continue;
-        step->placed = step->placed ? step->placed : TN_NEW(arena, tn_placed);
-        step->placed->needs = TN_ARRAY(arena, tn_need, step->operand_count);
-        step->placed->act = step->act;
-        if (!step->act)
-            origins[step->kernel.node->id] = origin_of(e, origins, step->kernel.node);
-        step->act = tn_run_placed;
+        instruction->placed = instruction->placed ? instruction->placed : TN_NEW(arena, tn_placed);
+        instruction->placed->needs = TN_ARRAY(arena, tn_need, instruction->operand_count);
+        instruction->placed->handler = instruction->handler;
+        if (!instruction->handler)
+            origins[instruction->kernel.node->id] = origin_of(e, origins, instruction->kernel.node);
+        instruction->handler = tn_run_placed;
     }
-    for (int s = e->steps.count - 1; s >= 0; s--) {
-        tn_step *step = e->steps.at[s];
-        const tn_node *node = step->kernel.node;
-        if (step->loop)
+    for (int s = e->instructions.count - 1; s >= 0; s--) {
+        tn_instruction *instruction = e->instructions.at[s];
+        const tn_node *node = instruction->kernel.node;
+        if (instruction->loop)
             continue;
         bool is_wanted = is_wanted_on_host(node, wanted);
-        tn_settle(step, choose_place(step, origins[node->id], is_wanted));
-        for (int i = 0; i < step->operand_count; i++)
-            wanted[step->sources[i]] |=
-                step->placed->needs[i] == TN_NEEDS_HOST || (is_wanted && passes_on(node, i));
+        tn_assign_place(instruction, choose_place(instruction, origins[node->id], is_wanted));
+        for (int i = 0; i < instruction->operand_count; i++)
+            wanted[instruction->sources[i]] |=
+                instruction->placed->needs[i] == TN_NEEDS_HOST || (is_wanted && passes_on(node, i));
     }
 }

@@ -12,22 +12,22 @@ typedef struct planner {
     const bool *needed_if_fed; /* Without what only computes the defaults of inputs. */
 } planner;
 
-/* A constant needs no step: its tensor is in its slot for good. */
+/* A constant needs no instruction: its tensor is in its slot for good. */
 static bool is_ready(const tn_node *node)
 {
     return node->kind == TN_CONST && node->controls.count == 0 &&
            node->outputs.at[0]->desc.constant;
 }
 
-static tn_status read_feed(tn_executor *e, tn_step *step)
+static tn_status read_feed(tn_executor *e, tn_instruction *instruction)
 {
-    const tn_node *node = step->kernel.node;
+    const tn_node *node = instruction->kernel.node;
     const tn_tensor *fed = e->feeds[node->outputs.at[0]->id];
     e->results[0] = tn_retain(fed || !tn_input(node, 0) ? fed : e->operands[0]);
     return e->results[0] ? TN_OK : tn_fail(TN_INVALID, "the input is not fed");
 }
 
-static const tn_action actions[TN_KIND_COUNT] = {
+static const tn_handler handlers[TN_KIND_COUNT] = {
     [TN_INPUT] = read_feed,
     [TN_CALL] = tn_run_branch,
     [TN_IF] = tn_run_branch,
@@ -51,34 +51,35 @@ static tn_status plan_body(tn_executor *e, tn_graph *body, tn_executor **inner)
     return tn_executor_new(e->runtime, body, e->device, outputs, body->outlets.count, inner);
 }
 
-tn_status tn_body_executor(tn_executor *e, tn_step *step, const tn_graph *body, tn_executor **inner)
+tn_status tn_body_executor(tn_executor *e, tn_instruction *instruction, const tn_graph *body,
+                           tn_executor **inner)
 {
-    tn_node *node = step->kernel.node;
+    tn_node *node = instruction->kernel.node;
     int index = 0;
     while (tn_node_body(node, index) != body)
         index++;
-    if (!step->bodies[index]) {
+    if (!instruction->bodies[index]) {
         tn_graph *graph = tn_node_body(node, index);
         if (body->is_deferred)
             TN_TRY(tn_instantiate(node, body->function, body->callee, &graph));
         if (graph->outlets.count != body->outlets.count)
             return tn_fail(TN_INVALID, "the function does not have the outputs that it declares");
-        TN_TRY(plan_body(e, graph, &step->bodies[index]));
+        TN_TRY(plan_body(e, graph, &instruction->bodies[index]));
     }
-    *inner = step->bodies[index];
+    *inner = instruction->bodies[index];
     return TN_OK;
 }
 
 /* A branch that tenon cannot run is no obstacle until it is taken. */
-static tn_status plan_bodies(tn_executor *e, tn_step *step)
+static tn_status plan_bodies(tn_executor *e, tn_instruction *instruction)
 {
-    const tn_node *node = step->kernel.node;
+    const tn_node *node = instruction->kernel.node;
     TN_TRY(tn_check_bodies(node));
-    step->bodies = TN_ARRAY(e->runtime->arena, tn_executor *, tn_node_body_count(node));
-    step->scratch = tn_arena_new(e->runtime->arena);
+    instruction->bodies = TN_ARRAY(e->runtime->arena, tn_executor *, tn_node_body_count(node));
+    instruction->scratch = tn_arena_new(e->runtime->arena);
     for (int i = 0; i < tn_node_body_count(node); i++) {
         tn_graph *body = tn_node_body(node, i);
-        tn_status status = body->is_deferred ? TN_OK : plan_body(e, body, &step->bodies[i]);
+        tn_status status = body->is_deferred ? TN_OK : plan_body(e, body, &instruction->bodies[i]);
         if (status != TN_UNSUPPORTED || (node->kind != TN_IF && node->kind != TN_CASE))
             TN_TRY(status);
     }
@@ -98,96 +99,97 @@ static tn_status check_route(const tn_node *node)
     return TN_OK;
 }
 
-static tn_status prepare(tn_executor *e, tn_step *step)
+static tn_status prepare(tn_executor *e, tn_instruction *instruction)
 {
-    tn_node *node = step->kernel.node;
+    tn_node *node = instruction->kernel.node;
     TN_TRY(tn_check_node(node));
-    step->act = actions[node->kind];
-    step->result_count = node->outputs.count;
-    if (step->act)
-        return tn_node_body_count(node) > 0 ? plan_bodies(e, step)
+    instruction->handler = handlers[node->kind];
+    instruction->result_count = node->outputs.count;
+    if (instruction->handler)
+        return tn_node_body_count(node) > 0 ? plan_bodies(e, instruction)
                : node->kind == TN_INPUT     ? TN_OK
                                             : check_route(node);
     tn_status status = tn_streq(e->device, TN_CPU)
-                           ? tn_kernel_init(&step->kernel, e->runtime, node, TN_CPU)
-                           : tn_make_kernels(e, step);
-    step->result_count = (int)tn_max(step->result_count, step->kernel.call.out_count);
+                           ? tn_kernel_init(&instruction->kernel, e->runtime, node, TN_CPU)
+                           : tn_make_kernels(e, instruction);
+    instruction->result_count =
+        (int)tn_max(instruction->result_count, instruction->kernel.call.out_count);
     return status == TN_NOT_FOUND ? TN_UNSUPPORTED : status;
 }
 
 /* For a node that tenon cannot run, and that a run has reached after all. */
-static tn_status refuse(tn_executor *e, tn_step *step)
+static tn_status refuse(tn_executor *e, tn_instruction *instruction)
 {
-    tn_step again = {.kernel.node = step->kernel.node};
+    tn_instruction again = {.kernel.node = instruction->kernel.node};
     TN_TRY(prepare(e, &again));
     return tn_fail(TN_UNSUPPORTED, "it had no kernel when the run was planned");
 }
 
-static tn_step *append_step(const planner *p, tn_node *node)
+static tn_instruction *append_instruction(const planner *p, tn_node *node)
 {
-    tn_step *step = TN_NEW(p->arena, tn_step);
-    step->kernel.node = node;
-    TN_PUSH(p->arena, p->e->steps, step);
-    return step;
+    tn_instruction *instruction = TN_NEW(p->arena, tn_instruction);
+    instruction->kernel.node = node;
+    TN_PUSH(p->arena, p->e->instructions, instruction);
+    return instruction;
 }
 
-static tn_status add_step(const planner *p, tn_node *node, tn_loop_plan *loop)
+static tn_status add_instruction(const planner *p, tn_node *node, tn_loop_frame *loop)
 {
     tn_executor *e = p->e;
-    tn_step *step = e->step_of[node->id] = append_step(p, node);
-    step->operand_count = node->inputs.count + node->captures.count;
-    step->last_use = TN_ARRAY(p->arena, bool, step->operand_count);
-    step->sources = TN_ARRAY(p->arena, int, step->operand_count);
-    for (int i = 0; i < step->operand_count; i++) {
+    tn_instruction *instruction = e->instruction_of[node->id] = append_instruction(p, node);
+    instruction->operand_count = node->inputs.count + node->captures.count;
+    instruction->last_use = TN_ARRAY(p->arena, bool, instruction->operand_count);
+    instruction->sources = TN_ARRAY(p->arena, int, instruction->operand_count);
+    for (int i = 0; i < instruction->operand_count; i++) {
         const tn_value *value = tn_edge(node, i)->value;
-        step->sources[i] = value ? value->id : e->graph->value_ids;
+        instruction->sources[i] = value ? value->id : e->graph->value_ids;
     }
     e->has_dead_tensors |= node->kind == TN_SWITCH || node->kind == TN_ENTER;
     if (node->kind == TN_INPUT)
         TN_PUSH(p->arena, e->inputs, node);
     if (node->kind == TN_EXIT)
-        TN_PUSH(p->arena, loop->exits, step);
+        TN_PUSH(p->arena, loop->exits, instruction);
     if (node->kind == TN_NEXT_ITERATION)
-        TN_PUSH(p->arena, loop->carriers, step);
+        TN_PUSH(p->arena, loop->next_iterations, instruction);
 
-    tn_status status = prepare(e, step);
+    tn_status status = prepare(e, instruction);
     if (status != TN_UNSUPPORTED || (!node->guarded && p->needed_if_fed[node->id]))
         return status;
-    step->act = refuse;
+    instruction->handler = refuse;
     return TN_OK;
 }
 
-static tn_status add_node(const planner *p, tn_node *node, tn_loop_plan *loop)
+static tn_status add_node(const planner *p, tn_node *node, tn_loop_frame *loop)
 {
-    bool is_given = node->graph->owner && (node->kind == TN_INPUT || node->kind == TN_CAPTURE);
+    bool is_argument = node->graph->owner && (node->kind == TN_INPUT || node->kind == TN_CAPTURE);
     if (is_ready(node))
         p->e->slots[node->outputs.at[0]->id] = node->outputs.at[0]->desc.constant;
-    else if (p->needed[node->id] && !is_given)
-        TN_TRY_NODE(add_step(p, node, loop), node);
+    else if (p->needed[node->id] && !is_argument)
+        TN_TRY_NODE(add_instruction(p, node, loop), node);
     else if (p->needed[node->id] && node->kind == TN_CAPTURE)
         TN_PUSH(p->arena, p->e->captures, node);
     return TN_OK;
 }
 
-static void add_marker(const planner *p, tn_loop_plan *loop, tn_action act)
+static void add_marker(const planner *p, tn_loop_frame *loop, tn_handler handler)
 {
-    tn_step *marker = append_step(p, loop->enters.at[0]->kernel.node);
-    marker->act = act;
+    tn_instruction *marker = append_instruction(p, loop->enters.at[0]->kernel.node);
+    marker->handler = handler;
     marker->loop = loop;
 }
 
 static tn_status add_frame(const planner *p, const tn_frame *frame)
 {
-    tn_loop_plan *loop = TN_NEW(p->arena, tn_loop_plan);
+    tn_loop_frame *loop = TN_NEW(p->arena, tn_loop_frame);
     for (int i = 0; i < frame->enters.count; i++)
-        if (p->e->step_of[frame->enters.at[i]->id])
-            TN_PUSH(p->arena, loop->enters, p->e->step_of[frame->enters.at[i]->id]);
+        if (p->e->instruction_of[frame->enters.at[i]->id])
+            TN_PUSH(p->arena, loop->enters, p->e->instruction_of[frame->enters.at[i]->id]);
     if (frame->outer && loop->enters.count == 0)
         return TN_OK;
     if (frame->outer)
         add_marker(p, loop, tn_open_loop);
     loop->name = frame->name;
-    loop->first_step = p->e->steps.count;
+    loop->first_instruction = p->e->instructions.count;
     for (int i = 0; i < frame->turns.count; i++) {
         tn_turn turn = frame->turns.at[i];
         TN_TRY(turn.loop ? add_frame(p, turn.loop) : add_node(p, turn.node, loop));
@@ -203,22 +205,23 @@ static bool outlasts_its_readers(const tn_node *node)
     return is_ready(node) || (node->kind == TN_ENTER && tn_int(node, "is_constant"));
 }
 
-/* A value that a step reads twice is last used by the later operand. Captures come after inputs, so
- * a body that is handed an input never holds the only reference to one of its captures. */
+/* A value that an instruction reads twice is last used by the later operand. Captures come after
+ * inputs, so a body that is handed an input never holds the only reference to one of its captures.
+ */
 static void find_last_uses(tn_executor *e)
 {
     int most_operands = 0, most_results = 1;
-    for (int s = e->steps.count - 1; s >= 0; s--) {
-        const tn_step *step = e->steps.at[s];
-        for (int i = step->operand_count - 1; i >= 0; i--) {
-            const tn_value *value = tn_edge(step->kernel.node, i)->value;
+    for (int s = e->instructions.count - 1; s >= 0; s--) {
+        const tn_instruction *instruction = e->instructions.at[s];
+        for (int i = instruction->operand_count - 1; i >= 0; i--) {
+            const tn_value *value = tn_edge(instruction->kernel.node, i)->value;
             if (!value)
                 continue;
-            step->last_use[i] = !e->is_read[value->id] && !outlasts_its_readers(value->node);
+            instruction->last_use[i] = !e->is_read[value->id] && !outlasts_its_readers(value->node);
             e->is_read[value->id] = true;
         }
-        most_operands = (int)tn_max(most_operands, step->operand_count);
-        most_results = (int)tn_max(most_results, step->result_count);
+        most_operands = (int)tn_max(most_operands, instruction->operand_count);
+        most_results = (int)tn_max(most_results, instruction->result_count);
     }
     e->operands = TN_ARRAY(e->runtime->arena, const tn_tensor *, most_operands);
     e->results = TN_ARRAY(e->runtime->arena, const tn_tensor *, most_results);
@@ -244,12 +247,12 @@ void tn_skip_defaults(tn_executor *e)
 {
     const bool *needed = needed_without_defaults(e, false);
     e->inputs.count = needed ? 0 : e->inputs.count;
-    for (int i = 0; needed && i < e->steps.count; i++) {
-        tn_step *step = e->steps.at[i];
-        step->is_skipped = !needed[step->kernel.node->id];
-        e->has_dead_tensors |= step->is_skipped;
-        if (step->kernel.node->kind == TN_INPUT && !step->is_skipped)
-            TN_PUSH(e->runtime->arena, e->inputs, step->kernel.node);
+    for (int i = 0; needed && i < e->instructions.count; i++) {
+        tn_instruction *instruction = e->instructions.at[i];
+        instruction->is_skipped = !needed[instruction->kernel.node->id];
+        e->has_dead_tensors |= instruction->is_skipped;
+        if (instruction->kernel.node->kind == TN_INPUT && !instruction->is_skipped)
+            TN_PUSH(e->runtime->arena, e->inputs, instruction->kernel.node);
     }
 }
 
@@ -269,7 +272,7 @@ static tn_status plan(tn_executor *e)
     TN_TRY(add_frame(&p, schedule.root));
     find_last_uses(e);
     if (!tn_streq(e->device, TN_CPU))
-        tn_place_steps(e);
+        tn_place_instructions(e);
     return TN_OK;
 }
 
@@ -282,7 +285,7 @@ tn_status tn_executor_new(tn_runtime *runtime, tn_graph *graph, const char *devi
                        graph,
                        device,
                        .fetches = {TN_DUP(arena, tn_value *, fetches, count), count},
-                       .step_of = TN_ARRAY(arena, tn_step *, graph->node_ids),
+                       .instruction_of = TN_ARRAY(arena, tn_instruction *, graph->node_ids),
                        .slots = TN_ARRAY(arena, const tn_tensor *, graph->value_ids + 1),
                        .feeds = TN_ARRAY(arena, const tn_tensor *, graph->value_ids),
                        .is_read = TN_ARRAY(arena, bool, graph->value_ids)};

@@ -1,4 +1,4 @@
-/* Runs the steps that are placed, with the copies that they need. */
+/* Runs the instructions that are placed, with the copies that they need. */
 #include "base/text.h"
 #include "exec/placement.h"
 #include "graph/control.h"
@@ -34,15 +34,15 @@ static tn_status bring(const tn_executor *e, int slot, tn_memory memory, const t
 }
 
 /* An operand that is replaced by its copy is the original again the second time. */
-static tn_status bring_operands(tn_executor *e, const tn_step *step)
+static tn_status bring_operands(tn_executor *e, const tn_instruction *instruction)
 {
-    for (int i = 0; i < step->operand_count; i++) {
-        const tn_tensor **pair = copy_of_slot(e, step->sources[i]);
-        tn_need need = step->placed->needs[i];
+    for (int i = 0; i < instruction->operand_count; i++) {
+        const tn_tensor **pair = copy_of_slot(e, instruction->sources[i]);
+        tn_need need = instruction->placed->needs[i];
         if (pair[0] && e->operands[i] == pair[1])
             e->operands[i] = pair[0];
         if (need != TN_ANY_MEMORY)
-            TN_TRY(bring(e, step->sources[i],
+            TN_TRY(bring(e, instruction->sources[i],
                          need == TN_NEEDS_HOST ? TN_HOST_MEMORY : TN_DEVICE_MEMORY,
                          &e->operands[i]));
     }
@@ -59,24 +59,24 @@ static void add_op(tn_runtime *runtime, const char *op)
     *ops = *ops ? tn_format(runtime->arena, "%s, %s", *ops, op) : op;
 }
 
-static void tally(tn_runtime *runtime, const tn_step *step, int change)
+static void tally(tn_runtime *runtime, const tn_instruction *instruction, int change)
 {
-    tn_place place = step->placed->place;
+    tn_place place = instruction->placed->place;
     runtime->placement.on_device += place == TN_ON_DEVICE ? change : 0;
     runtime->placement.for_shapes += place == TN_FOR_SHAPES ? change : 0;
     runtime->placement.on_cpu += place == TN_ON_CPU ? change : 0;
     if (place == TN_ON_CPU)
-        add_op(runtime, step->kernel.node->op_name);
+        add_op(runtime, instruction->kernel.node->op_name);
 }
 
-static tn_status launch(tn_executor *e, const tn_step *step, tn_kernel *kernel)
+static tn_status launch(tn_executor *e, const tn_instruction *instruction, tn_kernel *kernel)
 {
     const tn_node *node = kernel->node;
-    bool may_overwrite = kernel == &step->kernel;
-    for (int i = 0; i < step->operand_count; i++)
-        may_overwrite &= e->operands[i] == e->slots[step->sources[i]];
-    TN_TRY(
-        tn_kernel_launch(kernel, e->operands, may_overwrite ? step->last_use : NULL, e->results));
+    bool may_overwrite = kernel == &instruction->kernel;
+    for (int i = 0; i < instruction->operand_count; i++)
+        may_overwrite &= e->operands[i] == e->slots[instruction->sources[i]];
+    TN_TRY(tn_kernel_launch(kernel, e->operands, may_overwrite ? instruction->last_use : NULL,
+                            e->results));
     for (int i = 0; i < node->outputs.count; i++)
         if (!e->results[i] && e->is_read[node->outputs.at[i]->id])
             return tn_fail(TN_UNSUPPORTED, "tenon does not compute its output %d", i);
@@ -94,38 +94,39 @@ static void renew_input(tn_executor *e)
     }
 }
 
-static tn_status run_where_placed(tn_executor *e, tn_step *step)
+static tn_status run_where_placed(tn_executor *e, tn_instruction *instruction)
 {
-    const tn_placed *placed = step->placed;
-    TN_TRY(bring_operands(e, step));
-    if (!placed->act)
-        return launch(e, step, placed->place == TN_ON_DEVICE ? placed->on_device : &step->kernel);
-    TN_TRY(placed->act(e, step));
-    if (step->kernel.node->kind == TN_INPUT)
+    const tn_placed *placed = instruction->placed;
+    TN_TRY(bring_operands(e, instruction));
+    if (!placed->handler)
+        return launch(e, instruction,
+                      placed->place == TN_ON_DEVICE ? placed->on_device : &instruction->kernel);
+    TN_TRY(placed->handler(e, instruction));
+    if (instruction->kernel.node->kind == TN_INPUT)
         renew_input(e);
     return TN_OK;
 }
 
-tn_status tn_run_placed(tn_executor *e, tn_step *step)
+tn_status tn_run_placed(tn_executor *e, tn_instruction *instruction)
 {
-    tn_placed *placed = step->placed;
+    tn_placed *placed = instruction->placed;
     if (!placed->is_counted)
-        tally(e->runtime, step, 1);
+        tally(e->runtime, instruction, 1);
     placed->is_counted = true;
-    tn_status status = run_where_placed(e, step);
+    tn_status status = run_where_placed(e, instruction);
 
     /* A kernel may find only now that it does not have this form of its op. */
     if (status == TN_UNSUPPORTED && placed->place == TN_ON_DEVICE && placed->has_cpu_kernel) {
-        for (int i = 0; i < step->result_count; i++)
+        for (int i = 0; i < instruction->result_count; i++)
             tn_release(e->results[i]);
-        tally(e->runtime, step, -1);
-        tn_settle(step, TN_ON_CPU);
-        tally(e->runtime, step, 1);
-        status = run_where_placed(e, step);
+        tally(e->runtime, instruction, -1);
+        tn_assign_place(instruction, TN_ON_CPU);
+        tally(e->runtime, instruction, 1);
+        status = run_where_placed(e, instruction);
     }
-    for (int i = 0; i < step->operand_count; i++)
-        if (step->last_use[i])
-            forget_copy(e, step->sources[i]);
+    for (int i = 0; i < instruction->operand_count; i++)
+        if (instruction->last_use[i])
+            forget_copy(e, instruction->sources[i]);
     /* A bad operand of an earlier node is the first failure, and must not be left to the next run.
      */
     tn_gpu *gpu = e->runtime->gpu;
@@ -155,7 +156,7 @@ static bool is_read_by_owner(const tn_graph *graph, int output)
     return owner->kind == TN_WHILE && graph == tn_body(owner, "cond");
 }
 
-tn_status tn_bring_fetches_home(tn_executor *e)
+tn_status tn_copy_fetches_to_host(tn_executor *e)
 {
     for (int i = 0; i < e->fetches.count; i++) {
         int slot = e->fetches.at[i]->id;

@@ -2,7 +2,7 @@
 #include "passes/patch.h"
 
 #include "infer/shape_rules.h"
-#include "passes/audit.h"
+#include "passes/verify_each.h"
 
 /* About what a node takes in a file, apart from its tensors. */
 enum { NODE_BYTES = 64 };
@@ -184,15 +184,15 @@ tn_match tn_replace_all(tn_rewrite *rw, tn_node *node, tn_value *const *values)
     if (status != TN_OK && node->op && !node->understood && tn_is_tentative(node))
         return tn_decline(rw, "%s", tn_error());
     rw->failure = status;
-    if (rw->failure != TN_OK && rw->audit)
-        tn_audit_refuse(rw, &(tn_proposal){node, p.values, {&node, 1}, *p.made}, tn_error());
+    if (rw->failure != TN_OK && rw->verify_each)
+        tn_reject_patch(rw, &(tn_proposal){node, p.values, {&node, 1}, *p.made}, tn_error());
     if (rw->failure != TN_OK)
         return TN_NO_MATCH;
 
     const char *obstacle = find_obstacle(&p);
     if (obstacle)
         return tn_decline(rw, "%s", obstacle);
-    if (rw->audit && !tn_audit_patch(rw, &(tn_proposal){node, p.values, p.doomed, *p.made}))
+    if (rw->verify_each && !tn_verify_patch(rw, &(tn_proposal){node, p.values, p.doomed, *p.made}))
         return TN_NO_MATCH;
     apply(&p);
     return TN_MATCHED;

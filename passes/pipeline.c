@@ -1,7 +1,7 @@
 /* From a list of names to passes, and through them stage by stage. */
-#include "passes/audit.h"
 #include "passes/library/library.h"
 #include "passes/manager.h"
+#include "passes/verify_each.h"
 
 typedef struct pipeline {
     tn_rewrite *rw;
@@ -148,15 +148,18 @@ tn_status tn_run_pipeline(tn_rewrite *rw, const tn_pass_specs *specs, tn_optimis
     rw->model->assumes_finite |= rw->options.passes && strstr(rw->options.passes, "unsafe");
     TN_TRY(infer_all(&p));
     tn_status status = run_stages(&p); /* A pass may fail because its patch was found wrong. */
-    TN_TRY(rw->audit && rw->audit->fault ? TN_OK : status);
+    TN_TRY(rw->verify_each && rw->verify_each->fault ? TN_OK : status);
 
     tn_pass_record *records = TN_ARRAY(rw->model->arena, tn_pass_record, p.records.count);
     for (int i = 0; i < p.records.count; i++)
         records[i] = *p.records.at[i];
-    const tn_audit *audit = rw->audit ? rw->audit : &(tn_audit){0};
-    *summary = (tn_optimisation){rw->patches,         records,
-                                 p.records.count,     audit->checked,
-                                 audit->unchecked.at, audit->unchecked.count,
-                                 audit->fault};
+    const tn_verify_each *verify_each = rw->verify_each ? rw->verify_each : &(tn_verify_each){0};
+    *summary = (tn_optimisation){rw->patches,
+                                 records,
+                                 p.records.count,
+                                 verify_each->checked,
+                                 verify_each->unchecked.at,
+                                 verify_each->unchecked.count,
+                                 verify_each->fault};
     return TN_OK;
 }

@@ -1,7 +1,7 @@
 /* A pass's turn, and what it may ask for in it. */
 #include "passes/rewrite.h"
 
-#include "passes/audit.h"
+#include "passes/verify_each.h"
 
 enum { LEAST_GROWTH = 128 << 10, GROWTH_SHARE = 10 };
 
@@ -155,7 +155,7 @@ void tn_hand_over(tn_rewrite *rw, tn_value *old, tn_value *fresh)
 bool tn_is_stopped(const tn_rewrite *rw)
 {
     return (rw->options.has_stop_after && rw->patches >= rw->options.stop_after) ||
-           (rw->audit && rw->audit->fault);
+           (rw->verify_each && rw->verify_each->fault);
 }
 
 static void report(const tn_rewrite *rw, tn_event event)
@@ -170,8 +170,8 @@ void tn_record_patch(tn_rewrite *rw, const tn_node *node, tn_nodes removed, tn_n
 {
     rw->recent_rules[rw->patches++ % TN_COUNT(rw->recent_rules)] = rw->rule;
     rw->pass->record->patches++;
-    if (rw->audit)
-        tn_audit_recorded(rw, node, &added);
+    if (rw->verify_each)
+        tn_count_unverified_patch(rw, node, &added);
     report(rw, (tn_event){rw->patches, .node = node, .removed = (const tn_node *const *)removed.at,
                           .added = (const tn_node *const *)added.at, .removed_count = removed.count,
                           .added_count = added.count});

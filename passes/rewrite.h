@@ -36,8 +36,8 @@ struct tn_rewrite {
     tn_inference *inference;
     tn_optimise_options options;
     int64_t patches;
-    struct tn_audit *audit; /* NULL unless each patch is checked. */
-    int64_t spare_bytes;    /* What is left of the growth allowed. */
+    struct tn_verify_each *verify_each; /* NULL unless each patch is checked. */
+    int64_t spare_bytes;                /* What is left of the growth allowed. */
 
     tn_pass *pass;
     const char *rule;

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "exec/compare.h"
 #include "graph/dialect.h"
+#include "verify/compare.h"
 
 typedef struct pair {
     const tn_node *expected, *actual;

@@ -130,7 +130,7 @@ static void a_loop_reuses_its_buffers(void **state)
     buffers b = {0};
     tn_executor_start(executor);
     while (!tn_executor_done(executor))
-        tn_assert_ok(tn_executor_step(executor, note_buffer, &b));
+        tn_assert_ok(tn_executor_advance(executor, note_buffer, &b));
     assert_int_equal(b.turns, 1000);
 }
 

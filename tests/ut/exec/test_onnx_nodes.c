@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "api/context.h"
-#include "exec/compare.h"
 #include "models.h"
 #include "proto/onnx/onnx.h"
 #include "proto/wire.h"
+#include "verify/compare.h"
 
 #define NODE_TESTS "/usr/share/libonnx-testdata/data/node"
 

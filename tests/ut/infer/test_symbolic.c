@@ -1,8 +1,8 @@
 /* Random graphs that compute with their own shapes. Whatever inference claims of one must be true
  * at every size at which it runs. */
 #include "api/context.h"
-#include "exec/inputs.h"
 #include "models.h"
+#include "verify/inputs.h"
 
 enum { GRAPHS = 1500, STEPS = 7, LARGEST = 5 };
 

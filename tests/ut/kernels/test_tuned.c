@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "api/context.h"
-#include "exec/compare.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd/simd.h"
 #include "models.h"
+#include "verify/compare.h"
 
 enum { ROUNDS = 60 };
 

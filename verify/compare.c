@@ -1,0 +1,194 @@
+#include "verify/compare.h"
+
+#include <math.h>
+
+#include "graph/dim.h"
+#include "verify/local_scale.h"
+
+enum { CHUNK = 256 };
+
+double tn_default_rtol(tn_dtype dtype)
+{
+    double epsilon = tn_dtype_info(dtype)->epsilon;
+    return epsilon == 0 ? 0 : epsilon < 1e-10 ? 1e-8 : fmax(1e-3, 10 * epsilon);
+}
+
+typedef struct chunk {
+    _Alignas(16) char raw[CHUNK * 16];
+    double reals[2 * CHUNK];
+} chunk;
+
+/* A complex number gives two reals. Returns how many there are. */
+static int64_t make_real(chunk *c, tn_dtype dtype, int64_t count)
+{
+    bool is_complex = tn_dtype_in(dtype, TN_COMPLEX);
+    for (int64_t i = 0; dtype == TN_FLOAT32 && i < count; i++)
+        c->reals[i] = ((const float *)c->raw)[i];
+    if (dtype != TN_FLOAT32)
+        tn_convert(is_complex ? TN_COMPLEX128 : TN_FLOAT64, c->reals, dtype, c->raw, count);
+    return is_complex ? 2 * count : count;
+}
+
+typedef struct comparison {
+    const tn_tensor *expected, *actual;
+    tn_criterion criterion;
+    tn_difference found;
+    double typical; /* Negative until it is needed. */
+    tn_local_scales scales;
+} comparison;
+
+static void note_error(tn_difference *d, int64_t index, double error)
+{
+    d->count += error > 1;
+    d->near_limit += error > TN_NEAR_LIMIT;
+    if (error > d->error) {
+        d->error = error;
+        d->worst = index;
+    }
+}
+
+/* The last term is for results that are rounding noise around zero. */
+static double allowed_at(double rtol, double want, double scale)
+{
+    return rtol * (fabs(want) + scale + 1e-4);
+}
+
+static double error_of_finite(comparison *c, int64_t index, double want, double distance)
+{
+    const tn_criterion *m = &c->criterion;
+    double rtol = m->tolerance.rtol;
+    if (m->tolerance.has_atol)
+        return distance / (m->tolerance.atol + rtol * fabs(want));
+    c->typical = c->typical < 0 ? tn_typical_magnitude(c->expected) : c->typical;
+    double error = distance / allowed_at(rtol, want, c->typical),
+           noise = m->noise ? m->noise[index] : 0,
+           needed = (distance - noise - allowed_at(rtol, want, 0)) / rtol;
+    if (!m->uses_local_scale || error > 1 || needed <= 0)
+        return error;
+    double scale = tn_local_scale(&c->scales, index, needed);
+    return scale < needed ? distance / (allowed_at(rtol, want, scale) + noise) : error;
+}
+
+static double error_of(comparison *c, int64_t index, double want, double got)
+{
+    tn_leniency leniency = c->criterion.leniency;
+    double brink = c->expected->dtype == TN_FLOAT16 ? 6e3 : 3e37;
+    if (leniency != TN_STRICT && isinf(want) && fabs(got) > brink && (want > 0) == (got > 0))
+        return 0;
+    if (!isfinite(want) || !isfinite(got)) {
+        bool is_alike = leniency <= TN_NEAR_OVERFLOW ? isnan(want) && isnan(got) : !isfinite(got);
+        return !isfinite(want) && (is_alike || leniency == TN_MAY_OVERFLOW) ? 0 : INFINITY;
+    }
+    return error_of_finite(c, index, want, fabs(want - got));
+}
+
+static void compare_reals(comparison *c, chunk *want, chunk *got, int64_t first, int64_t elements)
+{
+    double usual = tn_tensor_real(c->expected, 0);
+    int64_t count = make_real(want, c->expected->dtype, elements);
+    make_real(got, c->actual->dtype, elements);
+    for (int64_t i = 0; i < count; i++) {
+        c->found.all_nan &= isnan(want->reals[i]) != 0;
+        c->found.all_same &= want->reals[i] == usual;
+        int64_t index = first + (count == elements ? i : i / 2);
+        if (want->reals[i] != got->reals[i])
+            note_error(&c->found, index, error_of(c, index, want->reals[i], got->reals[i]));
+    }
+}
+
+static bool same_element(tn_dtype dtype, const void *a, const void *b)
+{
+    const tn_string *x = a, *y = b;
+    if (dtype != TN_STRING)
+        return memcmp(a, b, tn_dtype_size(dtype)) == 0;
+    return x->size == y->size && (x->size == 0 || memcmp(x->data, y->data, x->size) == 0);
+}
+
+static void compare_exactly(comparison *c, chunk *want, chunk *got, int64_t first, int64_t count)
+{
+    tn_dtype dtype = c->expected->dtype;
+    tn_string usual = {0}; /* No element is larger. */
+    tn_tensor_read(c->expected, 0, 1, &usual);
+    for (int64_t i = 0; i < count; i++) {
+        size_t at = (size_t)i * tn_dtype_size(dtype);
+        c->found.all_same &= same_element(dtype, want->raw + at, &usual);
+        if (!same_element(dtype, want->raw + at, got->raw + at))
+            note_error(&c->found, first + i, INFINITY);
+    }
+}
+
+tn_difference tn_compare_by(const tn_tensor *expected, const tn_tensor *actual,
+                            tn_criterion criterion)
+{
+    tn_dtype dtype = expected->dtype;
+    if (dtype != actual->dtype || !tn_shape_equal(expected->shape, actual->shape))
+        return (tn_difference){true, .error = INFINITY};
+    if (expected->count == 0 || tn_dtype_in(dtype, TN_HANDLES))
+        return (tn_difference){0};
+
+    bool is_real = tn_dtype_in(dtype, TN_FLOATS | TN_COMPLEX),
+         is_one =
+             (expected->base ? expected->base : expected) == (actual->base ? actual->base : actual);
+    if (!criterion.tolerance.has_rtol)
+        criterion.tolerance.rtol = tn_default_rtol(dtype);
+    comparison c = {expected,      actual,
+                    criterion,     .found = {.all_nan = is_real, .all_same = expected->count > 1},
+                    .typical = -1, .scales = {expected}};
+    for (int64_t done = 0; done < expected->count; done += CHUNK) {
+        int64_t count = tn_min(CHUNK, expected->count - done);
+        bool seeks_variety = c.found.all_nan || c.found.all_same;
+        if (is_one && !seeks_variety)
+            break;
+        chunk want, got;
+        tn_tensor_read(expected, done, count, want.raw);
+        tn_tensor_read(actual, done, count, got.raw);
+        if (seeks_variety || memcmp(want.raw, got.raw, (size_t)count * tn_dtype_size(dtype)) != 0)
+            (is_real ? compare_reals : compare_exactly)(&c, &want, &got, done, count);
+    }
+    return c.found;
+}
+
+tn_difference tn_compare(const tn_tensor *expected, const tn_tensor *actual, tn_tolerance tolerance)
+{
+    return tn_compare_by(expected, actual, (tn_criterion){tolerance});
+}
+
+void tn_widen_noise(double *noise, const tn_tensor *plain, const tn_tensor *nudged, double factor)
+{
+    for (int64_t done = 0; done < plain->count; done += CHUNK) {
+        int64_t elements = tn_min(CHUNK, plain->count - done);
+        chunk a, b;
+        tn_tensor_read(plain, done, elements, a.raw);
+        tn_tensor_read(nudged, done, elements, b.raw);
+        int64_t count = make_real(&a, plain->dtype, elements);
+        make_real(&b, plain->dtype, elements);
+        for (int64_t i = 0; i < count; i++) {
+            double *own = &noise[done + (count == elements ? i : i / 2)];
+            *own = fmax(*own, factor * fabs(a.reals[i] - b.reals[i]));
+        }
+    }
+}
+
+const char *tn_difference_text(tn_arena *arena, const tn_tensor *expected, const tn_tensor *actual,
+                               const tn_difference *d)
+{
+    if (d->other_type)
+        return tn_format(arena, "%s in place of %s",
+                         tn_type_text(arena, actual->dtype, actual->shape),
+                         tn_type_text(arena, expected->dtype, expected->shape));
+    tn_dim position[TN_MAX_RANK];
+    for (int64_t i = expected->shape.rank - 1, rest = d->worst; i >= 0;
+         rest /= expected->shape.dims[i--])
+        position[i] = rest % expected->shape.dims[i];
+
+    tn_text text = {arena};
+    tn_text_printf(&text, "%" PRId64 " of %" PRId64 " elements differ, the worst at ",
+                   tn_min(d->count, expected->count), expected->count);
+    tn_text_shape(&text, (tn_shape){expected->shape.rank, position});
+    if (tn_dtype_in(expected->dtype, TN_REALS))
+        tn_text_printf(&text, ": %.8g in place of %.8g", tn_tensor_real(actual, d->worst),
+                       tn_tensor_real(expected, d->worst));
+    if (isfinite(d->error))
+        tn_text_printf(&text, ", %.3g times the tolerance", d->error);
+    return tn_text_string(&text);
+}

@@ -1,0 +1,168 @@
+/* Looks for two sets of inputs on which the first graph runs, and then for unusual ones. */
+#include "verify/verifier.h"
+
+tn_size_hint tn_hint_for(int set, const tn_sizes *first)
+{
+    return set == TN_LEAST_SIZES ? (tn_size_hint){{1, 1, 1}}
+                                 : (tn_size_hint){.earlier = first, .times = 1, .plus = 1};
+}
+
+typedef struct attempt {
+    tn_input_mode mode;
+    tn_size_hint hint;
+    int count;
+} attempt;
+
+/* Inference does not know what a branch or a loop demands of sizes, nor what any op demands of
+ * elements. So inputs that the graph refuses are followed by those of other common kinds. */
+static const attempt first_attempts[] = {
+    {TN_INPUTS_USUAL},
+    {TN_INPUTS_POSITIVE},
+    {TN_INPUTS_COUNT, .count = 2},
+    {TN_INPUTS_USUAL, {{[TN_IN_MIDDLE] = 32, [TN_AT_END] = 32}}},
+    {TN_INPUTS_USUAL, {{[TN_IN_MIDDLE] = 1, [TN_AT_END] = 256}}},
+    {TN_INPUTS_USUAL, {{[TN_IN_MIDDLE] = 1, [TN_AT_END] = 512}}},
+    {TN_INPUTS_USUAL, {{[TN_IN_MIDDLE] = 32, [TN_AT_END] = 3}}},
+    {TN_INPUTS_USUAL, {{[TN_IN_FRONT] = 16}}},
+    {TN_INPUTS_USUAL, {{4, 4, 4}}},
+    {TN_INPUTS_COUNT, .count = 3},
+    {TN_INPUTS_COUNT, .count = 4},
+    {TN_INPUTS_COUNT, .count = 5},
+    {TN_INPUTS_COUNT, .count = 6},
+    {TN_INPUTS_COUNT, .count = 7},
+    {TN_INPUTS_COUNT, .count = 8},
+    {TN_INPUTS_COUNT, .count = 16},
+    {TN_INPUTS_COUNT, .count = 0},
+    {TN_INPUTS_POSITIVE, {{1, 1, 1}}},
+};
+
+/* Whether it would change anything about a sample like this one. */
+static bool is_worthwhile(const attempt *a, const tn_input_set *sample)
+{
+    bool resizes = a->hint.earlier;
+    for (int i = 0; i < TN_POSITIONS; i++)
+        resizes |= a->hint.by_position[i] > 0;
+    return resizes                      ? sample->has_free_sizes
+           : a->mode == TN_INPUTS_COUNT ? sample->has_counts
+                                        : sample->is_generated;
+}
+
+/* Leaves the last attempt in `spec`. If none runs, the first one's message stands. */
+static tn_status try_attempts(tn_verifier *v, tn_input_spec *spec, const attempt *attempts,
+                              int count, tn_finding *finding)
+{
+    const char *reason = NULL;
+    for (int i = 0; i < count; i++) {
+        const attempt *a = &attempts[i];
+        if (i > 0 && !is_worthwhile(a, &v->latest))
+            continue;
+        spec->mode =
+            v->comparison->is_window && a->mode == TN_INPUTS_USUAL ? TN_INPUTS_WIDE : a->mode;
+        spec->hint = a->hint;
+        spec->count = a->count;
+        TN_TRY(tn_test_input_set(v, *spec, finding));
+        if (!tn_is_worth_retrying(*finding))
+            return TN_OK;
+        reason = reason ? reason : tn_strdup(v->arena, tn_error());
+        if (*finding == TN_NO_INPUTS)
+            break;
+    }
+    tn_set_error("%s", reason);
+    return TN_OK;
+}
+
+static tn_input_spec spec_for(const tn_verifier *v, int set)
+{
+    const tn_comparison *t = v->comparison;
+    return (tn_input_spec){
+        .round = set, .sizes = t->sizes ? &t->sizes[set] : NULL, .varies_defaults = t->is_window};
+}
+
+static tn_status try_first(tn_verifier *v, tn_input_spec *spec, tn_finding *finding)
+{
+    *spec = spec_for(v, TN_FIRST_SIZES);
+    return try_attempts(v, spec, first_attempts, TN_COUNT(first_attempts), finding);
+}
+
+static tn_status try_ranks(tn_verifier *v, tn_input_spec *spec, tn_finding *finding)
+{
+    const char *reason = tn_strdup(v->arena, tn_error());
+    const tn_nodes inputs = v->inputs;
+    for (int guess = 0; tn_is_worth_retrying(*finding); guess++) {
+        v->inference = v->comparison->inference;
+        v->inputs = inputs;
+        tn_status status =
+            tn_guess_ranks(v->arena, v->comparison->options, guess, &v->inference, &v->inputs);
+        if (status == TN_NOT_FOUND)
+            break;
+        TN_TRY(status == TN_OK ? try_first(v, spec, finding) : TN_OK);
+    }
+    if (tn_is_worth_retrying(*finding))
+        tn_set_error("%s", reason);
+    return TN_OK;
+}
+
+/* The last attempt has the first sizes again, and so only other flags and numbers. */
+static tn_status try_second(tn_verifier *v, const tn_input_spec *like, tn_finding *finding)
+{
+    const tn_sizes *first = &v->basis.sizes;
+    const attempt attempts[] = {{like->mode, tn_hint_for(TN_OTHER_SIZES, first), like->count},
+                                {like->mode, {.earlier = first, .times = 2}, like->count},
+                                {like->mode, {.earlier = first, .times = 1}, like->count}};
+    tn_input_spec spec = spec_for(v, TN_OTHER_SIZES);
+    TN_TRY(try_attempts(v, &spec, attempts, TN_COUNT(attempts), finding));
+    bool is_same = v->basis.has_free_sizes && v->latest.sizes.count == first->count;
+    for (int i = 0; is_same && i < first->count; i++)
+        is_same = v->latest.sizes.at[i].size == first->at[i].size;
+    if (tn_is_worth_retrying(*finding) || is_same)
+        v->result->warning = is_same || !v->basis.has_flags
+                                 ? "only one set of sizes was found at which the first model runs"
+                                 : "the first model does not run with its flags the other way";
+    return TN_OK;
+}
+
+static tn_status list_errors(tn_verifier *v)
+{
+    const char *reason = tn_strdup(v->arena, tn_error());
+    if (v->comparison->each_tensor.observe)
+        TN_TRY(tn_find_divergence(v, NULL, v->comparison->each_tensor, &(const tn_value *){NULL}));
+    tn_set_error("%s", reason);
+    return TN_OK;
+}
+
+/* Probes loosen the measure, and cut loops short. */
+static void end_probing(tn_verifier *v, tn_criterion usual)
+{
+    v->criterion = usual;
+    v->comparison->runtime->max_iterations = v->comparison->options->max_iterations;
+}
+
+tn_status tn_test_feed_set(tn_verifier *v, bool is_last_set, tn_finding *finding)
+{
+    const tn_criterion usual = v->criterion;
+    int earlier_samples = v->result->samples;
+    tn_input_spec spec;
+    TN_TRY(try_first(v, &spec, finding));
+    TN_TRY(*finding == TN_NO_INPUTS ? try_ranks(v, &spec, finding) : TN_OK);
+    v->basis = v->latest;
+    if (*finding == TN_AGREE && (v->basis.has_symbols || v->basis.has_flags)) {
+        TN_TRY(try_second(v, &spec, finding));
+        *finding = tn_is_worth_retrying(*finding) ? TN_AGREE : *finding;
+    }
+    TN_TRY(tn_fill_outputs(v, finding));
+    TN_TRY(*finding == TN_AGREE && v->comparison->probing != TN_PROBE_NEVER ? tn_probe(v, finding)
+                                                                            : TN_OK);
+    if (*finding != TN_DIFFER)
+        end_probing(v, usual);
+    if (!v->comparison->each_tensor.observe || v->result->samples == earlier_samples ||
+        !(is_last_set || *finding == TN_DIFFER))
+        return TN_OK;
+    if (*finding == TN_AGREE) { /* The table is about ordinary inputs. */
+        spec.sizes = &v->basis.sizes;
+        TN_TRY(tn_test_input_set(v, spec, finding));
+        v->result->samples--;
+    }
+    return *finding == TN_AGREE || v->result->first_divergence || *finding == TN_NOISY
+               ? list_errors(v)
+               : TN_OK;
+}

@@ -1,0 +1,171 @@
+/* Follows an input through the graph, to see whether it is an index or a flag. */
+#include "graph/control.h"
+#include "graph/params/movement.h"
+#include "verify/inputs.h"
+
+enum { SEARCH_BUDGET = 256 }; /* Values. */
+
+/* Something that is computed from the input. */
+typedef struct trail {
+    const tn_value *value;
+    bool is_same;   /* It has the input's elements, perhaps cast. */
+    bool has_sides; /* It is a truth, which these values of the input decide. */
+    double sides[2];
+} trail;
+
+typedef struct search {
+    const tn_sizes *sizes;
+    tn_input_usage usage;
+    int count;
+    trail pending[SEARCH_BUDGET];
+} search;
+
+static void follow(search *s, trail from, const tn_value *value)
+{
+    from.value = value;
+    if (value && s->count < SEARCH_BUDGET)
+        s->pending[s->count++] = from;
+}
+
+static tn_dim length_of(const tn_value *table, int64_t axis)
+{
+    return axis >= 0 && axis < table->desc.shape.rank ? table->desc.shape.dims[axis] : TN_UNKNOWN;
+}
+
+/* Each row of the indices addresses the leading axes of the table. */
+static int lengths_of_rows(const tn_node *user, const tn_value *indices, tn_dim *lengths)
+{
+    const tn_index_params *p = user->params;
+    tn_dim depth = length_of(indices, indices->desc.shape.rank - 1);
+    int count = tn_dim_is_number(depth) ? (int)tn_min(depth, TN_MAX_RANK) : 0;
+    for (int i = 0; i < count; i++)
+        lengths[i] = !p->from_zeros       ? length_of(tn_input(user, 0), p->batch_dims + i)
+                     : i < p->sizes.count ? p->sizes.at[i]
+                                          : TN_UNKNOWN;
+    return count;
+}
+
+int tn_indexed_lengths(const tn_node *user, int operand, tn_dim *lengths)
+{
+    const tn_index_params *p = user->params;
+    const tn_value *table = tn_input(user, 0);
+    if (user->kind == TN_VARIABLE_READ && operand == 1 && table->desc.contents)
+        *lengths = length_of(&(tn_value){.desc.shape = table->desc.contents->shape}, 0);
+    else if (user->kind == TN_CASE && operand == 0)
+        *lengths = tn_node_body_count(user);
+    else if (p && (user->kind == TN_GATHER || user->kind == TN_GATHER_ELEMENTS) && operand == 1)
+        *lengths = length_of(table, ((const tn_axis_params *)user->params)->axis);
+    else if (p && user->kind == TN_SCATTER_ELEMENTS && operand == p->indices)
+        *lengths = length_of(table, p->axis);
+    else if (p && (user->kind == TN_GATHER_ND || user->kind == TN_SCATTER_ND) &&
+             operand == p->indices)
+        return lengths_of_rows(user, tn_input(user, operand), lengths);
+    else if (p && user->kind == TN_ONE_HOT && operand == 0)
+        *lengths = length_of(tn_output(user, 0), ((const tn_one_hot_params *)user->params)->axis);
+    else if (p && user->kind == TN_REVERSE_SEQUENCE && operand == 1) /* From none to all. */
+        *lengths = tn_dim_add(
+            length_of(table, ((const tn_reverse_sequence_params *)user->params)->time_axis), 1);
+    else
+        return 0;
+    return 1;
+}
+
+static bool note_index(search *s, trail t, const tn_node *user, int operand)
+{
+    tn_dim lengths[TN_MAX_RANK];
+    int count = tn_indexed_lengths(user, operand, lengths);
+    for (int i = 0; i < count; i++) {
+        tn_dim length =
+            lengths[i] == TN_UNKNOWN ? TN_UNKNOWN : tn_dim_at_sizes(s->sizes, lengths[i]);
+        if (tn_dim_is_number(length) && length > 0) {
+            s->usage.bound = tn_min(s->usage.bound, length);
+            s->usage.is_index |= t.is_same;
+        }
+    }
+    return count > 0;
+}
+
+static void enter_bodies(search *s, trail t, const tn_node *user, int operand)
+{
+    int capture = operand - user->inputs.count;
+    bool takes_arguments = user->kind == TN_CALL || user->kind == TN_IF || user->kind == TN_CASE;
+    int argument = takes_arguments ? operand - tn_first_argument(user) : -1;
+    for (int i = 0; i < tn_node_body_count(user); i++) {
+        const tn_graph *body = tn_node_body(user, i);
+        if (capture < 0 && argument >= 0 && argument < body->inputs.count)
+            follow(s, t, tn_graph_input(body, argument));
+        for (const tn_node *node = body->first; capture >= 0 && node; node = node->next)
+            if (node->kind == TN_CAPTURE && tn_int(node, "index") == capture)
+                follow(s, t, tn_output(node, 0));
+    }
+}
+
+/* The constant itself is on one side of a comparison, and a step from it on the other. */
+static bool compares(trail *t, const tn_node *user, int operand)
+{
+    tn_kind kind = user->kind;
+    bool is_equality = kind == TN_EQUAL || kind == TN_NOT_EQUAL,
+         flips_above = kind == TN_GREATER || kind == TN_LESS_EQUAL;
+    if (!t->is_same || !(is_equality || flips_above || kind == TN_LESS || kind == TN_GREATER_EQUAL))
+        return false;
+    const tn_tensor *other = tn_value_constant(tn_input(user, !operand));
+    if (!other || other->count != 1 || !tn_dtype_in(other->dtype, TN_REALS))
+        return false;
+    double at = tn_tensor_real(other, 0), step = tn_dtype_in(other->dtype, TN_FLOATS) ? 0.5 : 1;
+    *t = (trail){
+        .has_sides = true,
+        .sides = {at, is_equality || flips_above == (operand == 0) ? at + step : at - step}};
+    return true;
+}
+
+static void visit(search *s, trail t, const tn_node *user, int operand)
+{
+    const tn_value *result = tn_output(user, 0);
+    bool decides = operand == (user->kind == TN_SWITCH) &&
+                   (user->kind == TN_SWITCH || user->kind == TN_IF || user->kind == TN_SELECT);
+    if (decides && (t.has_sides || t.is_same) && !s->usage.is_flag) {
+        s->usage.is_flag = true;
+        s->usage.sides[0] = t.has_sides ? t.sides[0] : 1;
+        s->usage.sides[1] = t.has_sides ? t.sides[1] : 0;
+    }
+    if (decides || (!t.has_sides && note_index(s, t, user, operand)))
+        return;
+    enter_bodies(s, t, user, operand);
+    if (!result || user->kind == TN_SHAPE || tn_is(user, TN_CONTROL))
+        return;
+    bool keeps = operand == 0 &&
+                 (user->kind == TN_IDENTITY || user->kind == TN_CAST || tn_is(user, TN_VIEW));
+    bool is_logic = user->kind == TN_NOT || user->kind == TN_AND || user->kind == TN_OR;
+    if (keeps || (is_logic && t.has_sides) || compares(&t, user, operand))
+        follow(s, t, result);
+    else if (tn_dtype_in(t.value->desc.dtype, TN_INTEGERS) &&
+             tn_dtype_in(result->desc.dtype, TN_INTEGERS))
+        follow(s, (trail){0}, result);
+}
+
+static int operand_of(const tn_use *use)
+{
+    for (int i = 0; i < use->user->inputs.count + use->user->captures.count; i++)
+        if (tn_edge(use->user, i) == use)
+            return i;
+    return -1;
+}
+
+tn_input_usage tn_usage_of(const tn_sizes *sizes, const tn_value *input)
+{
+    search s;
+    s.sizes = sizes;
+    s.usage = (tn_input_usage){.bound = INT64_MAX, .is_flag = input->desc.dtype == TN_BOOL, {1, 0}};
+    s.count = 0;
+    follow(&s, (trail){.is_same = true}, input);
+    for (int next = 0; next < s.count; next++)
+        TN_EACH_USE (use, s.pending[next].value)
+            if (use->user->kind != TN_OUTPUT && operand_of(use) >= 0)
+                visit(&s, s.pending[next], use->user, operand_of(use));
+
+    tn_shape shape = input->desc.shape;
+    s.usage.is_flag &= shape.rank >= 0 && tn_shape_span(shape, 0, shape.rank) == 1;
+    TN_EACH_USE (use, input)
+        s.usage.is_read |= use->user->kind != TN_SHAPE;
+    return s.usage;
+}

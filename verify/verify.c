@@ -1,0 +1,198 @@
+/* Plans both graphs, has each set of feeds tried, and gives the verdict. */
+#include <math.h>
+
+#include "verify/verifier.h"
+
+/* A window is a few nodes, so its rounding is within this many units in the last place, or that
+ * many times the root of the length of its longest sum. */
+enum { WINDOW_ULPS = 200, SUM_ULPS = 6 };
+
+/* The reason is the error's message. */
+static tn_status conclude(const tn_verifier *v, tn_verdict verdict)
+{
+    v->result->verdict = verdict;
+    v->result->reason = tn_strdup(v->comparison->inference->model->arena, tn_error());
+    return TN_OK;
+}
+
+static double window_ulps(const tn_node *node)
+{
+    const tn_value *weights =
+        node->kind == TN_CONV || node->kind == TN_MATMUL ? tn_input(node, 1) : NULL;
+    double count = 1, widest = 1;
+    for (int i = 0; weights && i < weights->desc.shape.rank; i++) {
+        tn_dim size = weights->desc.shape.dims[i];
+        count *= tn_dim_is_number(size) ? (double)size : 1;
+        widest = fmax(widest, tn_dim_is_number(size) ? (double)size : 1);
+    }
+    return fmax(WINDOW_ULPS, SUM_ULPS * sqrt(fmax(widest, count / widest)));
+}
+
+/* An output is no more exact than the coarsest dtype on the way to it. In a window, a Cast's
+ * rounding is what the Cast is for. */
+static double coarsest_rtol(const tn_graph *graph, bool is_window)
+{
+    double rtol = 0;
+    TN_EACH_NODE (node, graph) {
+        for (int i = 0; i < node->outputs.count && !node->unneeded; i++) {
+            const tn_value *value = node->outputs.at[i];
+            tn_dtype dtype = value->desc.dtype;
+            double tight = is_window ? window_ulps(node) * tn_dtype_info(dtype)->epsilon : INFINITY;
+            bool counts = value->output_count > 0 ||
+                          (!value->desc.constant && !(is_window && node->kind == TN_CAST));
+            rtol = counts ? fmax(rtol, fmin(tn_default_rtol(dtype), tight)) : rtol;
+        }
+    }
+    return rtol;
+}
+
+static tn_status plan_both(tn_verifier *v)
+{
+    const tn_comparison *t = v->comparison;
+    tn_graph *first = t->inference->model->graph;
+    const char *device = t->options->device ? t->options->device : TN_CPU,
+               *second_device = t->options->second_device ? t->options->second_device : device;
+    for (int i = 0; i < tn_graph_output_count(first); i++) {
+        tn_value *output = tn_graph_output(first, i), *counterpart = tn_graph_output(t->second, i);
+        if (!t->is_window && tn_graph_find_value(t->second, output->name, &counterpart) != TN_OK) {
+            tn_locate_error("the second model lacks an output");
+            return conclude(v, TN_FAILED);
+        }
+        TN_PUSH(v->arena, v->outputs, output);
+        TN_PUSH(v->arena, v->counterparts, counterpart);
+    }
+    tn_status status = v->outputs.count == 0
+                           ? tn_fail(TN_UNSUPPORTED, "the first model has no outputs")
+                           : tn_executor_new(t->runtime, first, device, v->outputs.at,
+                                             v->outputs.count, &v->first);
+    if (status == TN_OK)
+        status = tn_executor_new(t->runtime, t->second, second_device, v->counterparts.at,
+                                 v->counterparts.count, &v->second);
+    return status == TN_UNSUPPORTED ? conclude(v, TN_UNVERIFIED) : status;
+}
+
+/* The second graph may read an input that the first has but does not need. */
+static tn_nodes inputs_of_both(const tn_verifier *v)
+{
+    tn_nodes inputs = {0};
+    for (int i = 0; i < v->first->inputs.count; i++)
+        TN_PUSH(v->arena, inputs, v->first->inputs.at[i]);
+    for (int i = 0; i < v->second->inputs.count; i++) {
+        const tn_value *own =
+            tn_lookup_value(v->first->graph, tn_output(v->second->inputs.at[i], 0)->name);
+        if (own && own->node->kind == TN_INPUT && !v->first->instruction_of[own->node->id])
+            TN_PUSH(v->arena, inputs, own->node);
+    }
+    return inputs;
+}
+
+/* A difference in any set comes before what another one left open. */
+static tn_status try_feed_sets(tn_verifier *v, const tn_run_options *given, tn_run_options *current,
+                               tn_finding *finding)
+{
+    const char *reason = NULL;
+    *finding = TN_AGREE;
+    for (int set = 0; set < tn_feed_set_count(given) && *finding != TN_DIFFER; set++) {
+        tn_finding own = TN_AGREE;
+        *current = tn_with_feed_set(v->arena, given, set);
+        v->inference = v->comparison->inference;
+        v->inputs = inputs_of_both(v);
+        tn_status status = tn_test_feed_set(v, set == tn_feed_set_count(given) - 1, &own);
+        if (status != TN_OK || own != TN_AGREE)
+            tn_locate_feed_set(given, set);
+        TN_TRY(status);
+        if (own == TN_DIFFER || (own != TN_AGREE && !reason)) {
+            *finding = own;
+            reason = tn_strdup(v->arena, tn_error());
+        }
+        tn_release_runs(v);
+    }
+    if (reason)
+        tn_set_error("%s", reason);
+    return TN_OK;
+}
+
+static bool is_always_empty(const tn_value *value)
+{
+    for (int i = 0; i < value->desc.shape.rank; i++)
+        if (value->desc.shape.dims[i] == 0)
+            return true;
+    return false;
+}
+
+/* What outputs that agreed leave open. */
+static tn_finding review(const tn_verifier *v)
+{
+    const tn_value *empty = tn_unfilled_output(v);
+    if (v->handle) {
+        tn_set_error("the output '%s' is a list or a variable, which tenon does not compare",
+                     v->handle->name);
+        return TN_NO_INPUTS;
+    }
+    if (empty && !v->saw_reals) {
+        tn_set_error(
+            "the output '%s' is empty on all inputs that were tried; give feeds, shapes or "
+            "ranges that fill it",
+            empty->name);
+        return TN_EMPTY;
+    }
+    if (empty)
+        v->result->warning =
+            tn_format(v->comparison->inference->model->arena,
+                      "the output '%s' is empty on all inputs that were tried", empty->name);
+    else if (!v->saw_variety || v->saw_nan)
+        v->result->warning = v->saw_nan ? "an output is all NaN"
+                                        : "every output is empty or holds one repeated value";
+    return TN_AGREE;
+}
+
+/* The verifier's comparison has `current` for its options. */
+static tn_status verify(tn_verifier *v, const tn_run_options *given, tn_run_options *current)
+{
+    TN_TRY(tn_check_feeds_and_ranges(v->arena, v->comparison->inference->model->graph, given));
+    TN_TRY(plan_both(v));
+    if (!v->second || !v->first || v->result->reason)
+        return TN_OK;
+    v->is_filled = TN_ARRAY(v->arena, bool, v->outputs.count);
+    for (int i = 0; i < v->outputs.count; i++)
+        v->is_filled[i] = is_always_empty(v->outputs.at[i]);
+    tn_finding finding;
+    TN_TRY(try_feed_sets(v, given, current, &finding));
+    finding = finding == TN_AGREE ? review(v) : finding;
+    if (v->comparison->finding)
+        *v->comparison->finding = finding;
+    return finding == TN_AGREE ? TN_OK
+                               : conclude(v, finding == TN_DIFFER ? TN_FAILED : TN_UNVERIFIED);
+}
+
+static tn_status verify_guarded(tn_verifier *v, const tn_run_options *given,
+                                tn_run_options *current)
+{
+    TN_GUARDED(verify(v, given, current));
+}
+
+tn_status tn_verify_graphs(const tn_comparison *comparison, tn_verification *verification)
+{
+    tn_run_options current = *comparison->options;
+    tn_comparison own = *comparison;
+    own.options = &current;
+    tn_verifier v = {comparison->runtime->arena, &own, verification,
+                     .criterion = {comparison->tolerance, TN_NEAR_OVERFLOW}};
+    tn_tolerance *tolerance = &v.criterion.tolerance;
+    *verification = (tn_verification){TN_PASSED};
+    comparison->runtime->is_brief = true;
+    if (!tolerance->has_rtol)
+        tolerance->rtol = coarsest_rtol(comparison->inference->model->graph, comparison->is_window);
+    tolerance->has_rtol |= tolerance->rtol > 0;
+    tn_status status = verify_guarded(&v, comparison->options, &current);
+    if (status != TN_NO_MEMORY)
+        return status;
+    *verification =
+        (tn_verification){TN_UNVERIFIED, "there is not enough memory to run the models"};
+    return TN_OK;
+}
+
+const char *tn_verdict_name(tn_verdict verdict)
+{
+    return verdict == TN_PASSED ? "passed" : verdict == TN_FAILED ? "failed" : "unverified";
+}
