@@ -131,7 +131,8 @@ static void note_freed(tn_dim_table *table, tn_shape old, tn_shape fresh)
 {
     for (int i = 0; old.rank == fresh.rank && i < old.rank; i++)
         if (old.dims[i] > 0 && old.dims[i] <= TN_LARGEST_SIZE && tn_expr_of(fresh.dims[i]))
-            TN_PUSH(table->arena, table->freed, (tn_freed){fresh.dims[i], old.dims[i]});
+            TN_PUSH(table->arena, table->made_dynamic,
+                    (tn_dynamic_dim){fresh.dims[i], old.dims[i]});
 }
 
 static tn_status set_shape(tn_model *model, const char *name, const char *text)

@@ -14,16 +14,16 @@
 #define TN_LARGEST_SIZE ((int64_t)1 << 40)
 
 /* A symbol that the user put where the file had this number. */
-typedef struct tn_freed {
+typedef struct tn_dynamic_dim {
     tn_dim symbol;
     int64_t size;
-} tn_freed;
+} tn_dynamic_dim;
 
 typedef struct tn_dim_table {
     tn_arena *arena;
     tn_map interned, by_name, by_identifier, by_chooser, by_place;
     int count;
-    TN_VEC(tn_freed) freed;
+    TN_VEC(tn_dynamic_dim) made_dynamic;
 } tn_dim_table;
 
 typedef enum tn_form {

@@ -4,6 +4,8 @@
 
 enum { TENSORFLOW_REF_OFFSET = 100 };
 
+_Static_assert(TN_DTYPE_COUNT <= 8 * sizeof(tn_dtype_set), "a set has a bit for each dtype");
+
 static const tn_dtype_facts facts[TN_DTYPE_COUNT] = {
     [TN_BOOL] = {"bool", "bool", "bool", 1, {10, 9}},
     [TN_INT8] = {"int8", "i8", "int8", 1, {6, 3}},

@@ -6,24 +6,9 @@
 
 #include "base/base.h"
 
-typedef uint32_t tn_dtype_set;
-
-#define TN_ONLY(dtype) ((tn_dtype_set)1 << (dtype))
-
-enum {
-    TN_SIGNED = TN_ONLY(TN_INT8) | TN_ONLY(TN_INT16) | TN_ONLY(TN_INT32) | TN_ONLY(TN_INT64),
-    TN_UNSIGNED = TN_ONLY(TN_UINT8) | TN_ONLY(TN_UINT16) | TN_ONLY(TN_UINT32) | TN_ONLY(TN_UINT64),
-    TN_INTEGERS = TN_SIGNED | TN_UNSIGNED,
-    TN_INDICES = TN_ONLY(TN_INT32) | TN_ONLY(TN_INT64),
-    TN_FLOATS =
-        TN_ONLY(TN_FLOAT16) | TN_ONLY(TN_BFLOAT16) | TN_ONLY(TN_FLOAT32) | TN_ONLY(TN_FLOAT64),
-    TN_COMPLEX = TN_ONLY(TN_COMPLEX64) | TN_ONLY(TN_COMPLEX128),
-    TN_QUANTISED = TN_ONLY(TN_QINT8) | TN_ONLY(TN_QUINT8) | TN_ONLY(TN_QINT16) |
-                   TN_ONLY(TN_QUINT16) | TN_ONLY(TN_QINT32),
-    TN_HANDLES = TN_ONLY(TN_RESOURCE) | TN_ONLY(TN_VARIANT),
-    TN_REALS = TN_ONLY(TN_BOOL) | TN_INTEGERS | TN_FLOATS,
-    TN_NUMBERS = TN_REALS | TN_COMPLEX | TN_QUANTISED, /* What tn_convert takes. */
-};
+#define TN_INDICES (TN_ONLY(TN_INT32) | TN_ONLY(TN_INT64))
+#define TN_HANDLES (TN_ONLY(TN_RESOURCE) | TN_ONLY(TN_VARIANT))
+#define TN_NUMBERS (TN_REALS | TN_COMPLEX | TN_QUANTISED) /* What tn_convert takes. */
 
 typedef struct tn_dtype_facts {
     const char *name, *short_name, *tensorflow_name;
@@ -37,11 +22,6 @@ const tn_dtype_facts *tn_dtype_info(tn_dtype dtype);
 static inline tn_dtype tn_without_ref(tn_dtype dtype)
 {
     return (tn_dtype)(dtype & ~(unsigned)TN_REF);
-}
-
-static inline bool tn_dtype_in(tn_dtype dtype, tn_dtype_set set)
-{
-    return set >> tn_without_ref(dtype) & 1;
 }
 
 static inline tn_dtype tn_complex_part(tn_dtype complex_dtype)

@@ -2,7 +2,7 @@
 
 #include "graph/dialect.h"
 #include "graph/function.h"
-#include "graph/params/layers.h"
+#include "graph/params/nn.h"
 
 static bool allows(const tn_attr_def *def, tn_dtype dtype)
 {

@@ -34,7 +34,7 @@ static tn_status record(const tn_call *call, tn_constraint c)
     const int64_t key[] = {c.relation, c.a, c.b};
     if (tn_map_get_bytes(&inference->recorded, key, sizeof key))
         return TN_OK;
-    TN_TRY(tn_check_freed(call, c));
+    TN_TRY(tn_check_dynamic_dims(call, c));
 
     void *kept = tn_memdup(inference->arena, key, 1, sizeof key);
     *tn_map_slot_bytes(inference->arena, &inference->recorded, kept, sizeof key) = kept;

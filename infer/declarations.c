@@ -96,7 +96,8 @@ static bool is_more_fixed(tn_shape recorded, tn_shape operand)
     return is_fixed;
 }
 
-/* Whether it seems to date from before an operand's dim was freed, which no result then shows. */
+/* Whether it seems to date from before an operand's dim was made dynamic, which no result then
+ * shows. */
 static bool looks_stale(const tn_call *call, tn_shape recorded)
 {
     enum { MOST_LOOKED_AT = 64 };

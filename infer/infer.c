@@ -28,7 +28,7 @@ tn_status tn_evaluate_node(tn_inference *inference, tn_node *node, tn_arena *are
     tn_arena_clear(inference->scratch);
     tn_call call = tn_describe_call(inference->scratch, node);
     TN_TRY(tn_resolve_call(&call));
-    if (tn_steps_of(&call) > 0x1p30)
+    if (tn_cost_of(&call) > 0x1p30)
         return tn_fail(TN_UNSUPPORTED, "it would take more than 2^30 steps");
     return inference->evaluator.evaluate(inference->evaluator.context, &call, arena, results);
 }

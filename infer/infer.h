@@ -62,7 +62,7 @@ tn_call tn_call_new(tn_arena *arena, tn_node *node);
 /* Checks dtypes, decodes the parameters and sizes the results. */
 tn_status tn_resolve_call(tn_call *call);
 /* About how many elements the kernel of a resolved call reads or multiplies. */
-double tn_steps_of(const tn_call *call);
+double tn_cost_of(const tn_call *call);
 /* Resolves a call on what inference knows of the node's inputs, and evaluates it, unless that takes
  * more than 2^30 steps. */
 tn_status tn_evaluate_node(tn_inference *inference, tn_node *node, tn_arena *arena,

@@ -1,7 +1,7 @@
 #include "infer/kinds.h"
 
-#include "graph/params/layers.h"
 #include "graph/params/movement.h"
+#include "graph/params/nn.h"
 
 #define FIELD(struct, member, type) #member, TN_FIELD_##type, offsetof(struct, member)
 #define AXES(struct, set) "axes", TN_FIELD_AXES, offsetof(struct, axes), offsetof(struct, set)

@@ -9,7 +9,7 @@ static const tn_shape_rule *const tables[] = {
     tn_quantised_shapes, tn_view_shapes,        tn_movement_shapes,  tn_slice_shapes,
     tn_generator_shapes, tn_indexing_shapes,    tn_diagonal_shapes,  tn_selection_shapes,
     tn_window_shapes,    tn_product_shapes,     tn_layer_shapes,     tn_sampling_shapes,
-    tn_sequence_shapes,  tn_signal_shapes,
+    tn_sequence_shapes,  tn_rnn_shapes,         tn_signal_shapes,
 };
 
 static const tn_shape_rule *by_kind[TN_KIND_COUNT];

@@ -2,8 +2,8 @@
 #ifndef TN_INFER_SHAPE_RULES_H
 #define TN_INFER_SHAPE_RULES_H
 
-#include "graph/params/layers.h"
 #include "graph/params/movement.h"
+#include "graph/params/nn.h"
 #include "infer/infer.h"
 
 enum {
@@ -44,6 +44,7 @@ extern const tn_shape_rule tn_product_shapes[];
 extern const tn_shape_rule tn_layer_shapes[];
 extern const tn_shape_rule tn_sampling_shapes[];
 extern const tn_shape_rule tn_sequence_shapes[];
+extern const tn_shape_rule tn_rnn_shapes[];
 extern const tn_shape_rule tn_signal_shapes[];
 
 const tn_shape_rule *tn_shape_rule_of(tn_kind kind);
@@ -68,12 +69,12 @@ tn_dim tn_is_below(const tn_call *call, tn_dim a, tn_dim b);
 tn_dim tn_dim_select(tn_dim condition, tn_dim yes, tn_dim no);
 /* Notes that the dims of an operand, however they are written, are not negative. */
 void tn_note_sizes(tn_call *call, int index);
-/* Dims that the user freed: freed.c. */
+/* Dims that the user made dynamic: dynamic_dims.c. */
 
-/* Fails if the constraint ties a dim that the user freed to the size that it had. */
-tn_status tn_check_freed(const tn_call *call, tn_constraint c);
+/* Fails if the constraint ties a dim that the user made dynamic to the size that it had. */
+tn_status tn_check_dynamic_dims(const tn_call *call, tn_constraint c);
 /* Fails if a reshape has that size in its place. With a -1 it would run, but mix the batch up. */
-tn_status tn_check_freed_lead(const tn_call *call, tn_shape x, tn_shape target);
+tn_status tn_check_dynamic_batch(const tn_call *call, tn_shape x, tn_shape target);
 
 /* Fills in the elements of small results. */
 void tn_infer_values(tn_call *call);

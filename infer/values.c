@@ -47,7 +47,7 @@ static bool evaluate_constants(tn_call *call)
     for (int i = 0; i < call->in_count + call->node->captures.count; i++)
         if (!is_small_constant(call->in[i]))
             return false;
-    const tn_tensor **results = tn_steps_of(call) <= MOST_STEPS ? evaluate(call) : NULL;
+    const tn_tensor **results = tn_cost_of(call) <= MOST_STEPS ? evaluate(call) : NULL;
     bool is_small = has_small_results(call); /* The kernel may only now have chosen their sizes. */
     for (int i = 0; results && is_small && i < call->node->outputs.count; i++)
         call->out[i].constant = results[i];

@@ -81,7 +81,7 @@ static tn_status infer_reshape(tn_call *call)
     if (rest >= 0)
         TN_TRY_AT(solve_rest(call, x, target, rest, &dims[rest]), "cannot reshape");
     if (call->inference && rest > 0)
-        TN_TRY(tn_check_freed_lead(call, x, target));
+        TN_TRY(tn_check_dynamic_batch(call, x, target));
     tn_dim count = tn_shape_span(x, 0, x.rank);
     TN_TRY_AT(tn_demand_equal(call, &count, tn_shape_span(target, 0, target.rank)),
               "cannot reshape");

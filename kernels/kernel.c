@@ -78,7 +78,7 @@ static tn_status resolve(tn_kernel *kernel, const tn_tensor *const *inputs)
         call->in[i] = input ? &kernel->operands[i] : NULL;
     }
     TN_TRY(tn_resolve_call(call));
-    kernel->steps = tn_steps_of(call);
+    kernel->steps = tn_cost_of(call);
     kernel->resolved = true;
     return TN_OK;
 }
@@ -143,7 +143,7 @@ tn_status tn_evaluate_call(void *runtime, tn_call *call, tn_arena *arena, const 
 
     tn_kernel kernel;
     tn_status status = choose(&kernel, &own, call->node, TN_CPU);
-    kernel.steps = tn_steps_of(call);
+    kernel.steps = tn_cost_of(call);
     if (status == TN_OK)
         status =
             tn_job_run(&(tn_job){&kernel, call, call->params, call->in_count, inputs, results});

@@ -1,6 +1,6 @@
 #include "verify/downscale.h"
 
-#include "graph/params/layers.h"
+#include "graph/params/nn.h"
 
 /* Fewer elements than the first are not worth the trouble. */
 enum { LEAST_ELEMENTS = 1 << 11, LONGEST_REACH = 1 << 10 };

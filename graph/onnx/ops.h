@@ -16,13 +16,14 @@ extern const tn_op_spec tn_onnx_random_ops[];
 extern const tn_op_spec tn_onnx_quantised_ops[];
 extern const tn_op_spec tn_onnx_movement_ops[];
 extern const tn_op_spec tn_onnx_indexing_ops[];
-extern const tn_op_spec tn_onnx_layer_ops[];
+extern const tn_op_spec tn_onnx_nn_ops[];
 extern const tn_op_spec tn_onnx_fused_ops[];
 extern const tn_op_spec tn_onnx_list_ops[];
-extern const tn_op_spec tn_onnx_learned_ops[];
+extern const tn_op_spec tn_onnx_ml_ops[];
 extern const tn_op_spec tn_onnx_norm_ops[];
 extern const tn_op_spec tn_onnx_sampling_ops[];
-extern const tn_op_spec tn_onnx_sequence_ops[];
+extern const tn_op_spec tn_onnx_rnn_ops[];
+extern const tn_op_spec tn_onnx_attention_ops[];
 extern const tn_op_spec tn_onnx_signal_ops[];
 
 /* Starts a node on `x` with a list that is an attribute before opset `moved`, and an operand from
@@ -32,7 +33,7 @@ tn_node *tn_onnx_start_with_list(tn_builder *b, tn_value *x, const char *name, t
 
 extern const tn_recipe tn_onnx_elementwise_recipes[];
 extern const tn_recipe tn_onnx_movement_recipes[];
-extern const tn_recipe tn_onnx_layer_recipes[];
+extern const tn_recipe tn_onnx_nn_recipes[];
 extern const tn_recipe tn_onnx_fused_recipes[];
 
 extern const char tn_onnx_schemas[];

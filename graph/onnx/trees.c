@@ -1,7 +1,7 @@
 /* Decision trees, from the parallel lists that a file has to linked nodes. */
 #include <math.h>
 
-#include "graph/onnx/learned.h"
+#include "graph/onnx/classical_ml.h"
 
 typedef struct forest {
     tn_call *call;

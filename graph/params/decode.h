@@ -2,8 +2,8 @@
 #ifndef TN_GRAPH_PARAMS_DECODE_H
 #define TN_GRAPH_PARAMS_DECODE_H
 
-#include "graph/params/layers.h"
 #include "graph/params/movement.h"
+#include "graph/params/nn.h"
 
 /* From the attributes `alpha` and `beta`. */
 tn_status tn_decode_coefficients(tn_call *call);

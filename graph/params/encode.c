@@ -1,6 +1,6 @@
 #include "graph/params/encode.h"
 
-#include "graph/params/layers.h"
+#include "graph/params/nn.h"
 
 tn_value *tn_build_with_coefficients(tn_builder *b, const void *params, tn_value *const *inputs,
                                      int count)

@@ -5,13 +5,13 @@ static const tn_op_spec *const op_tables[] = {
     tn_tf_reduction_ops, tn_tf_random_ops,
     tn_tf_quantised_ops, tn_tf_movement_ops,
     tn_tf_list_ops,      tn_tf_variable_ops,
-    tn_tf_indexing_ops,  tn_tf_layer_ops,
+    tn_tf_indexing_ops,  tn_tf_nn_ops,
     tn_tf_fused_ops,     tn_tf_sampling_ops,
     tn_tf_signal_ops,    NULL,
 };
 
 static const tn_recipe *const recipes[] = {tn_tf_elementwise_recipes, tn_tf_movement_recipes,
-                                           tn_tf_layer_recipes, tn_tf_fused_recipes, NULL};
+                                           tn_tf_nn_recipes, tn_tf_fused_recipes, NULL};
 
 const tn_dialect tn_tensorflow_dialect = {
     .format = TN_TENSORFLOW,

@@ -15,7 +15,7 @@ extern const tn_op_spec tn_tf_random_ops[];
 extern const tn_op_spec tn_tf_quantised_ops[];
 extern const tn_op_spec tn_tf_movement_ops[];
 extern const tn_op_spec tn_tf_indexing_ops[];
-extern const tn_op_spec tn_tf_layer_ops[];
+extern const tn_op_spec tn_tf_nn_ops[];
 extern const tn_op_spec tn_tf_fused_ops[];
 extern const tn_op_spec tn_tf_list_ops[];
 extern const tn_op_spec tn_tf_variable_ops[];
@@ -35,7 +35,7 @@ enum {
 
 extern const tn_recipe tn_tf_elementwise_recipes[];
 extern const tn_recipe tn_tf_movement_recipes[];
-extern const tn_recipe tn_tf_layer_recipes[];
+extern const tn_recipe tn_tf_nn_recipes[];
 extern const tn_recipe tn_tf_fused_recipes[];
 
 extern const char tn_tensorflow_schemas[];

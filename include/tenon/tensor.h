@@ -37,6 +37,28 @@ typedef enum tn_dtype {
     TN_REF = 0x100,
 } tn_dtype;
 
+/* A bit for each dtype. */
+typedef uint64_t tn_dtype_set;
+
+#define TN_ONLY(dtype) ((tn_dtype_set)1 << (dtype))
+#define TN_SIGNED (TN_ONLY(TN_INT8) | TN_ONLY(TN_INT16) | TN_ONLY(TN_INT32) | TN_ONLY(TN_INT64))
+#define TN_UNSIGNED \
+    (TN_ONLY(TN_UINT8) | TN_ONLY(TN_UINT16) | TN_ONLY(TN_UINT32) | TN_ONLY(TN_UINT64))
+#define TN_INTEGERS (TN_SIGNED | TN_UNSIGNED)
+#define TN_FLOATS \
+    (TN_ONLY(TN_FLOAT16) | TN_ONLY(TN_BFLOAT16) | TN_ONLY(TN_FLOAT32) | TN_ONLY(TN_FLOAT64))
+#define TN_REALS (TN_ONLY(TN_BOOL) | TN_INTEGERS | TN_FLOATS)
+#define TN_COMPLEX (TN_ONLY(TN_COMPLEX64) | TN_ONLY(TN_COMPLEX128))
+#define TN_QUANTISED                                                                     \
+    (TN_ONLY(TN_QINT8) | TN_ONLY(TN_QUINT8) | TN_ONLY(TN_QINT16) | TN_ONLY(TN_QUINT16) | \
+     TN_ONLY(TN_QINT32))
+
+/* A reference counts as the dtype that it refers to. */
+static inline bool tn_dtype_in(tn_dtype dtype, tn_dtype_set set)
+{
+    return set >> (dtype & ~(unsigned)TN_REF) & 1;
+}
+
 /* Any bytes, zeros included. */
 typedef struct tn_string {
     const char *data;

@@ -1,7 +1,7 @@
 /* Attention, and the rotation of its queries and keys. */
 #include <math.h>
 
-#include "graph/params/sequences.h"
+#include "graph/params/attention.h"
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/walk.h"
 

@@ -7,8 +7,8 @@
 #ifndef TN_KERNELS_CPU_CPU_H
 #define TN_KERNELS_CPU_CPU_H
 
-#include "graph/params/layers.h"
 #include "graph/params/movement.h"
+#include "graph/params/nn.h"
 #include "kernels/job.h"
 
 /* Each table ends with an empty row, and the list of them with NULL. */

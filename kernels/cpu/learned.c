@@ -1,7 +1,7 @@
 /* Classical machine learning: features, linear models and decision trees. */
 #include <math.h>
 
-#include "graph/params/learned.h"
+#include "graph/params/classical_ml.h"
 #include "kernels/cpu/cpu.h"
 
 static int64_t feature_count(const tn_job *job)

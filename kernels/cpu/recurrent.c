@@ -1,5 +1,5 @@
 /* Recurrent layers. The input's share of every step is one product; the rest goes step by step. */
-#include "graph/params/sequences.h"
+#include "graph/params/rnn.h"
 #include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/tiled.h"

@@ -2,8 +2,8 @@
 #ifndef TN_PASSES_LIBRARY_LIBRARY_H
 #define TN_PASSES_LIBRARY_LIBRARY_H
 
-#include "graph/params/layers.h"
 #include "graph/params/movement.h"
+#include "graph/params/nn.h"
 #include "passes/rewrite.h"
 
 extern const tn_pass_spec tn_infershape_pass;

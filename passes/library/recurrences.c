@@ -1,4 +1,4 @@
-#include "graph/params/sequences.h"
+#include "graph/params/rnn.h"
 #include "passes/library/match.h"
 
 /* Exporters build such a state from the batch size, at the cost of several nodes. */

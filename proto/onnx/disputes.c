@@ -2,7 +2,7 @@
  * that records the true ones. */
 #include <math.h>
 
-#include "graph/params/layers.h"
+#include "graph/params/nn.h"
 #include "graph/params/sampling.h"
 #include "proto/onnx/scope.h"
 

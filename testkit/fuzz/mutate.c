@@ -1,7 +1,7 @@
 /* Variations on a graph that a rule is known to fire on. Each attacks an assumption that rules
  * tend to make without checking. */
 #include "graph/dialect.h"
-#include "graph/params/layers.h"
+#include "graph/params/nn.h"
 #include "graph/ports.h"
 #include "testkit/fuzz/fuzz.h"
 

@@ -1,6 +1,6 @@
 /* Parameters of products, and of the other layers of neural networks. */
-#ifndef TN_GRAPH_PARAMS_LAYERS_H
-#define TN_GRAPH_PARAMS_LAYERS_H
+#ifndef TN_GRAPH_PARAMS_NN_H
+#define TN_GRAPH_PARAMS_NN_H
 
 #include "graph/params/elementwise.h"
 

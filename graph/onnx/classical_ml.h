@@ -1,9 +1,9 @@
 /* What the decoders of ai.onnx.ml share. */
-#ifndef TN_GRAPH_ONNX_LEARNED_H
-#define TN_GRAPH_ONNX_LEARNED_H
+#ifndef TN_GRAPH_ONNX_CLASSICAL_ML_H
+#define TN_GRAPH_ONNX_CLASSICAL_ML_H
 
 #include "graph/onnx/ops.h"
-#include "graph/params/learned.h"
+#include "graph/params/classical_ml.h"
 
 /* A list of floats or a tensor, under that name or with "_as_tensor" after it; empty if neither. */
 tn_reals tn_onnx_reals(tn_call *call, const char *name);

@@ -231,7 +231,7 @@ static tn_status decode_softmax(tn_call *call)
     "epsilon: float = 0.0001; exponential_avg_factor: float = 1; is_training: bool = true; " \
     "data_format: {'NHWC', 'NCHW', 'NDHWC', 'NCDHW'} = 'NHWC'"
 
-const tn_op_spec tn_tf_layer_ops[] = {
+const tn_op_spec tn_tf_nn_ops[] = {
     {"Conv2D", TN_CONV, "input: T; filter: T", "output: T", CONV, decode_conv},
     {"DepthwiseConv2dNative", TN_CONV, "input: T; filter: T", "output: T", CONV, decode_depthwise},
     {"_FusedConv2D", TN_CONV,

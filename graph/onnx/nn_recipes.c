@@ -136,7 +136,7 @@ static tn_value *build_batch_norm(tn_builder *b, const void *params, tn_value *c
     return tn_build_end(b, node, 1);
 }
 
-const tn_recipe tn_onnx_layer_recipes[] = {
+const tn_recipe tn_onnx_nn_recipes[] = {
     {TN_BATCH_NORM, build_batch_norm, .since = 7},
     {TN_CONV, build_conv},
     {TN_CONV_TRANSPOSE, build_conv_transpose},

@@ -251,7 +251,7 @@ static tn_value *fuse_stock_matmul(tn_builder *b, const void *params, tn_value *
                                                    : NULL;
 }
 
-const tn_recipe tn_tf_layer_recipes[] = {
+const tn_recipe tn_tf_nn_recipes[] = {
     {TN_BIAS_ADD, build_bias_add},
     {TN_BATCH_NORM, build_batch_norm, .op = "FusedBatchNormV3", TN_TF_2_1},
     {TN_BATCH_NORM, build_batch_norm, .op = "FusedBatchNorm"},

@@ -1,5 +1,5 @@
 /* The domain ai.onnx.ml. */
-#include "graph/onnx/learned.h"
+#include "graph/onnx/classical_ml.h"
 
 tn_reals tn_onnx_reals(tn_call *call, const char *name)
 {
@@ -119,7 +119,7 @@ static tn_status decode_extractor(tn_call *call)
                                "_treeids: list(int); " vote "_nodeids: list(int); " vote       \
                                "_ids: list(int); "
 
-const tn_op_spec tn_onnx_learned_ops[] = {
+const tn_op_spec tn_onnx_ml_ops[] = {
     {"ArrayFeatureExtractor", TN_GATHER, "X: T; Y: int64", "Z: T", NULL, decode_extractor, ML},
     {"Binarizer", TN_BINARISE, "X: T", "Y: T", NUMBERS "threshold: float = 0", decode_threshold,
      ML},

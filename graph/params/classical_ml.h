@@ -1,6 +1,6 @@
 /* Parameters of the kinds of classical machine learning. Each row of the operand is a sample. */
-#ifndef TN_GRAPH_PARAMS_LEARNED_H
-#define TN_GRAPH_PARAMS_LEARNED_H
+#ifndef TN_GRAPH_PARAMS_CLASSICAL_ML_H
+#define TN_GRAPH_PARAMS_CLASSICAL_ML_H
 
 #include "graph/call.h"
 

@@ -2,9 +2,10 @@
  * so whoever runs a node looks here first. */
 #include <math.h>
 
-#include "graph/params/layers.h"
+#include "graph/params/attention.h"
+#include "graph/params/nn.h"
 #include "graph/params/quantised.h"
-#include "graph/params/sequences.h"
+#include "graph/params/rnn.h"
 #include "graph/params/signals.h"
 #include "infer/infer.h"
 
@@ -115,7 +116,7 @@ static double steps_per_result(const tn_call *call, tn_kind kind, const void *pa
     }
 }
 
-double tn_steps_of(const tn_call *call)
+double tn_cost_of(const tn_call *call)
 {
     tn_kind kind = call->node->kind;
     if (call->in_count == 0 || call->out_count == 0 || !call->in[0] || !call->complete)

@@ -1,5 +1,5 @@
 /* Classical machine learning. */
-#include "graph/params/learned.h"
+#include "graph/params/classical_ml.h"
 #include "infer/shape_rules.h"
 
 static tn_status demand_samples(const tn_call *call)

@@ -143,7 +143,7 @@ static tn_status decode_gemm_29(tn_call *call)
 #define CONV WINDOW "kernel_shape?: list(int); group: int >= 1 = 1; "
 #define POOL WINDOW "kernel_shape: list(int) >= 1; ceil_mode: int = 0; "
 
-const tn_op_spec tn_onnx_layer_ops[] = {
+const tn_op_spec tn_onnx_nn_ops[] = {
     {"Conv", TN_CONV, "X: T; W: T; B?: T", "Y: T", CONV, tn_onnx_decode_conv, 1},
     {"ConvTranspose", TN_CONV_TRANSPOSE, "X: T; W: T; B?: T", "Y: T",
      CONV "output_padding?: list(int); output_shape?: list(int)", decode_conv_transpose, 1},
