@@ -30,13 +30,16 @@ tenon_layer(graph USES base)
 foreach(format onnx tensorflow)
   tenon_embed(tn_graph tn_${format}_schemas ${tenon_SOURCE_DIR}/graph/${format}/schemas.txt)
 endforeach()
-set_source_files_properties(graph/convert.c graph/tensor.c graph/tensor_views.c
+set_source_files_properties(graph/convert.c graph/tensor.c graph/tensor_views.c verify/perturb.c
                             PROPERTIES COMPILE_OPTIONS "${vectorised}")
 add_subdirectory(proto)
 tenon_layer(infer USES graph LIBRARIES Threads::Threads)
 add_subdirectory(kernels)
 tenon_layer(exec USES kernels infer graph)
-tenon_layer(verify USES exec kernels infer graph)
+tenon_layer(verify USES kernels infer graph)
+# Of all the verifier, only this runner sees the executor.
+set_source_files_properties(verify/runners/tenon.c
+                            PROPERTIES INCLUDE_DIRECTORIES ${tenon_BINARY_DIR}/layers/exec)
 tenon_layer(passes USES verify kernels infer graph)
 tenon_layer(api USES passes verify exec proto LIBRARIES ${CMAKE_DL_LIBS})
 foreach(layer base graph proto infer passes)

@@ -137,6 +137,18 @@ static tn_status infer_anew(tn_runtime *runtime, tn_model *model, tn_inference *
 }
 
 /* A graph that contradicts its file's names or records is valid all the same. */
+tn_runtime *tn_runtime_with(tn_model *model, const tn_run_options *options)
+{
+    tn_runtime *runtime = tn_runtime_for(model, options->threads);
+    runtime->seed = options->seed;
+    runtime->max_iterations = options->max_iterations;
+    runtime->allows_tf32 = options->allows_tf32;
+    tn_threads_delegate(runtime->threads, options->scheduler);
+    runtime->preferred_label =
+        options->kernel_label ? tn_strdup(runtime->arena, options->kernel_label) : NULL;
+    return runtime;
+}
+
 tn_status tn_infer_with(tn_runtime *runtime, tn_model *model, tn_inference **inference)
 {
     tn_status status = infer_anew(runtime, model, inference);

@@ -26,6 +26,7 @@ bool tn_suits_target(const tn_model *model, tn_target target);
 
 /* A runtime in a child of the model's arena. */
 tn_runtime *tn_runtime_for(tn_model *model, int threads);
+tn_runtime *tn_runtime_with(tn_model *model, const tn_run_options *options);
 
 static inline tn_evaluator tn_evaluator_on(tn_runtime *runtime)
 {

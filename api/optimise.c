@@ -2,6 +2,17 @@
 #include "api/cut.h"
 #include "api/fault.h"
 #include "passes/verify_each.h"
+#include "verify/runners/tenon.h"
+
+static tn_verify_each *start_verify_each(tn_runtime *runtime, const tn_run_options *options)
+{
+    tn_verify_each *verify_each = TN_NEW(runtime->arena, tn_verify_each);
+    runtime->seed = options->seed;
+    verify_each->checker =
+        (tn_patch_checker){runtime->arena, tn_tenon_runner(runtime, options->device), runtime->pool,
+                           tn_with_feed_set(runtime->arena, options, 0)};
+    return verify_each;
+}
 
 /* The rewrite and its runtime both end with the runtime's arena. */
 static tn_rewrite *start_rewrite(tn_model *model, const tn_optimise_options *options,
@@ -10,10 +21,8 @@ static tn_rewrite *start_rewrite(tn_model *model, const tn_optimise_options *opt
     tn_runtime *runtime = tn_runtime_for(model, options->threads);
     *arena = runtime->arena;
     tn_rewrite *rw = tn_rewrite_new(runtime->arena, model, tn_evaluator_on(runtime), options);
-    if (options->verify_each) {
-        tn_verify_each state = {runtime, tn_with_feed_set(*arena, options->verify_each, 0)};
-        rw->verify_each = TN_DUP(*arena, tn_verify_each, &state, 1);
-    }
+    if (options->verify_each)
+        rw->verify_each = start_verify_each(runtime, options->verify_each);
     return rw;
 }
 

@@ -1,25 +1,14 @@
-/* Running and verifying models. */
+/* Running a model. */
 #include "api/context.h"
-#include "verify/verify.h"
+#include "exec/executor.h"
+#include "verify/inputs.h"
 
 struct tn_session {
     tn_executor *executor;
     const tn_inference *inference;
     tn_run_options options;
-    bool has_drawn;
+    bool has_all_inputs;
 };
-
-static tn_runtime *start_runtime(tn_model *model, const tn_run_options *options)
-{
-    tn_runtime *runtime = tn_runtime_for(model, options->threads);
-    runtime->seed = options->seed;
-    runtime->max_iterations = options->max_iterations;
-    runtime->allows_tf32 = options->allows_tf32;
-    tn_threads_delegate(runtime->threads, options->scheduler);
-    runtime->preferred_label =
-        options->kernel_label ? tn_strdup(runtime->arena, options->kernel_label) : NULL;
-    return runtime;
-}
 
 static tn_status feed(tn_session *session, const char *name, const tn_tensor *tensor)
 {
@@ -63,7 +52,7 @@ static tn_status plan(tn_runtime *runtime, tn_model *model, const tn_run_options
 
 static tn_status create(tn_model *model, const tn_run_options *options, tn_session **session)
 {
-    tn_runtime *runtime = start_runtime(model, options);
+    tn_runtime *runtime = tn_runtime_with(model, options);
     tn_status status = plan(runtime, model, options, session);
     if (status != TN_OK)
         tn_arena_free(runtime->arena);
@@ -104,35 +93,35 @@ static tn_status check_none_forgotten(const tn_session *session)
                          tn_text_string(&names));
 }
 
-static tn_status draw_the_rest(tn_session *session)
+static tn_status generate_missing_inputs(tn_session *session)
 {
     tn_executor *executor = session->executor;
     tn_arena *arena = executor->runtime->arena;
     TN_TRY(session->options.requires_feeds ? check_none_forgotten(session) : TN_OK);
-    tn_feeds given = {0};
+    tn_feeds fed = {0};
     for (int i = 0; i < executor->graph->inputs.count; i++) {
         const tn_value *input = tn_graph_input(executor->graph, i);
         if (executor->feeds[input->id])
-            TN_PUSH(arena, given, (tn_named_tensor){input->name, executor->feeds[input->id]});
+            TN_PUSH(arena, fed, (tn_named_tensor){input->name, executor->feeds[input->id]});
     }
     tn_run_options options = session->options;
-    options.feeds = given.at;
-    options.feed_count = given.count;
-    tn_input_set sample;
-    tn_input_spec how = {&options, .omits_optionals = true, .pool = executor->runtime->pool};
-    TN_TRY(tn_generate_inputs(arena, session->inference, &executor->inputs, &how, &sample));
-    for (int i = given.count; i < sample.feeds.count; i++) {
-        TN_TRY(feed(session, sample.feeds.at[i].name, sample.feeds.at[i].tensor));
-        tn_release(sample.feeds.at[i].tensor);
+    options.feeds = fed.at;
+    options.feed_count = fed.count;
+    tn_input_set set;
+    tn_input_spec spec = {&options, .omits_optionals = true, .pool = executor->runtime->pool};
+    TN_TRY(tn_generate_inputs(arena, session->inference, &executor->inputs, &spec, &set));
+    for (int i = fed.count; i < set.feeds.count; i++) {
+        TN_TRY(feed(session, set.feeds.at[i].name, set.feeds.at[i].tensor));
+        tn_release(set.feeds.at[i].tensor);
     }
-    session->has_drawn = true;
+    session->has_all_inputs = true;
     return TN_OK;
 }
 
 static tn_status run(tn_session *session)
 {
-    if (!session->has_drawn)
-        TN_TRY(draw_the_rest(session));
+    if (!session->has_all_inputs)
+        TN_TRY(generate_missing_inputs(session));
     TN_TRY(tn_executor_run(session->executor));
     /* An output may be a constant, which the caller could not safely bring into memory. */
     for (int i = 0; i < session->executor->graph->outlets.count; i++)
@@ -162,48 +151,4 @@ double tn_session_seconds(const tn_session *session, const tn_node *node)
 tn_placement tn_session_placement(const tn_session *session)
 {
     return session->executor->runtime->placement;
-}
-
-static tn_status compare(tn_comparison trial, tn_model *a, tn_model *b,
-                         tn_verification *verification)
-{
-    tn_inference *of_a, *of_b;
-    TN_TRY_AT(tn_infer_with(trial.runtime, b, &of_b), "%s",
-              *b->path ? b->path : "the second model");
-    TN_TRY_AT(tn_infer_with(trial.runtime, a, &of_a), "%s", *a->path ? a->path : "the first model");
-    trial.inference = of_a;
-    trial.second = b->graph;
-    TN_TRY(tn_verify_graphs(&trial, verification));
-    verification->placement = trial.runtime->placement;
-    if (verification->placement.cpu_ops)
-        verification->placement.cpu_ops = tn_strdup(a->arena, verification->placement.cpu_ops);
-    return TN_OK;
-}
-
-static tn_status verify(tn_comparison trial, tn_model *a, tn_model *b,
-                        tn_verification *verification)
-{
-    if (a->dialect != b->dialect)
-        return tn_fail(TN_INVALID, "the two models are of different formats");
-    trial.runtime = start_runtime(a, trial.options);
-    tn_status status = compare(trial, a, b, verification);
-    tn_arena_free(trial.runtime->arena);
-    return status;
-}
-
-tn_status tn_verify_tensors(tn_model *a, tn_model *b, const tn_run_options *options,
-                            tn_tolerance tolerance,
-                            void (*observe)(void *observer, const tn_tensor_error *error),
-                            void *observer, tn_verification *verification)
-{
-    tn_comparison trial = {.options = options ? options : &(tn_run_options){0},
-                           .tolerance = tolerance,
-                           .each_tensor = {observe, observer}};
-    TN_GUARDED(verify(trial, a, b, verification));
-}
-
-tn_status tn_verify(tn_model *a, tn_model *b, const tn_run_options *options, tn_tolerance tolerance,
-                    tn_verification *verification)
-{
-    return tn_verify_tensors(a, b, options, tolerance, NULL, NULL, verification);
 }

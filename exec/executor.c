@@ -5,14 +5,19 @@
 /* What any node costs, so that calls and loops within loops meet the limit too. */
 enum { STEPS_OF_A_NODE = 256 };
 
+static bool computes_default(const tn_executor *e, const tn_value *input)
+{
+    const tn_value *fallback = tn_input(input->node, 0);
+    return fallback && e->instruction_of[fallback->node->id];
+}
+
 tn_status tn_executor_feed(tn_executor *e, const tn_value *input, const tn_tensor *tensor)
 {
     TN_TRY(tn_check_feed(e->runtime->arena, input, tensor));
     const tn_tensor *earlier = e->feeds[input->id];
     e->feeds[input->id] = tn_pool_borrow(e->runtime->pool, tensor);
     tn_release(earlier);
-    const tn_value *fallback = tn_input(input->node, 0);
-    if (!earlier && fallback && e->instruction_of[fallback->node->id])
+    if (!earlier && computes_default(e, input))
         tn_skip_defaults(e);
     return TN_OK;
 }
@@ -31,9 +36,23 @@ void tn_executor_start(tn_executor *e)
         e->runtime->steps = 0;
 }
 
-bool tn_executor_done(const tn_executor *e)
+void tn_executor_reset(tn_executor *e)
 {
-    return e->next == e->instructions.count;
+    bool has_skipped = false;
+    tn_executor_start(e);
+    for (int i = 0; i < e->graph->inputs.count; i++) {
+        const tn_value *input = tn_graph_input(e->graph, i);
+        has_skipped |= e->feeds[input->id] && computes_default(e, input);
+        tn_release(e->feeds[input->id]);
+        e->feeds[input->id] = NULL;
+    }
+    if (has_skipped)
+        tn_skip_defaults(e);
+}
+
+const tn_node *tn_executor_next_node(const tn_executor *e)
+{
+    return e->next < e->instructions.count ? e->instructions.at[e->next]->kernel.node : NULL;
 }
 
 const tn_tensor *tn_take_operand(tn_executor *e, const tn_instruction *instruction, int index)
@@ -68,9 +87,10 @@ static tn_status store_results(tn_executor *e, const tn_instruction *instruction
         bool is_read = output && e->is_read[output->id];
         if (is_read && !result && !instruction->handler)
             return tn_fail(TN_UNSUPPORTED, "tenon does not compute its output %d", i);
-        if (watch && output && result)
-            TN_TRY(e->copies ? tn_watch_on_host(e, watch, context, output, result)
-                             : watch(context, output, result));
+        if (watch && output && result) {
+            TN_TRY(e->copies ? tn_move_to_host(e, &result) : TN_OK);
+            TN_TRY(watch(context, output, result));
+        }
         if (is_read && result)
             tn_set_slot(e, output->id, result);
         else
@@ -108,10 +128,10 @@ tn_status tn_executor_advance(tn_executor *e, tn_watcher watch, void *context)
     return TN_OK;
 }
 
-static tn_status finish(tn_executor *e)
+tn_status tn_executor_finish(tn_executor *e, tn_watcher watch, void *context)
 {
-    while (!tn_executor_done(e))
-        TN_TRY(tn_executor_advance(e, NULL, NULL));
+    while (e->next < e->instructions.count)
+        TN_TRY(tn_executor_advance(e, watch, context));
     for (int i = 0; i < e->fetches.count; i++)
         if (!tn_executor_fetch(e, e->fetches.at[i]))
             return tn_fail(TN_INVALID, "the output '%s' is dead: its branch was not taken",
@@ -122,7 +142,7 @@ static tn_status finish(tn_executor *e)
 tn_status tn_executor_run(tn_executor *e)
 {
     tn_executor_start(e);
-    return finish(e);
+    return tn_executor_finish(e, NULL, NULL);
 }
 
 const tn_tensor *tn_executor_fetch(const tn_executor *e, const tn_value *value)
@@ -149,7 +169,7 @@ tn_status tn_run_body(tn_executor *e, const tn_tensor *const *arguments,
         tn_set_slot(e, capture->outputs.at[0]->id, tn_retain(captures[tn_int(capture, "index")]));
     }
 
-    TN_TRY(finish(e));
+    TN_TRY(tn_executor_finish(e, NULL, NULL));
     for (int i = 0; i < e->fetches.count; i++)
         results[i] = tn_retain(tn_executor_fetch(e, e->fetches.at[i]));
     for (int i = 0; i < e->fetches.count; i++)

@@ -12,8 +12,9 @@ typedef struct tn_loop_frame tn_loop_frame;
 typedef TN_VEC(tn_instruction *) tn_instructions;
 typedef tn_status (*tn_handler)(tn_executor *executor, tn_instruction *instruction);
 
+/* An entry of the execution plan: one node, with the slots of its operands. */
 struct tn_instruction {
-    tn_kernel kernel;   /* Only its node, if the instruction has an action. */
+    tn_kernel kernel;   /* Only its node, if the instruction has a handler. */
     tn_handler handler; /* For what the executor does itself. */
     int operand_count, result_count;
     int *sources;   /* By operand: its slot. */
@@ -24,7 +25,7 @@ struct tn_instruction {
     const tn_tensor *carried; /* By a NextIteration, to the end of the iteration. */
     tn_loop_frame *loop;      /* Of an instruction that only marks where that starts or ends. */
     tn_executor **bodies;     /* NULL for one that is not planned yet. */
-    tn_arena *scratch;        /* Of a node with bodies, for one turn. */
+    tn_arena *scratch;        /* Of a node with bodies, for one execution. */
     struct tn_placed *placed; /* If the plan is for another device than the CPU. */
 };
 
@@ -46,7 +47,7 @@ struct tn_executor {
     const tn_tensor **feeds;
     bool *is_read; /* By an instruction or by the caller. */
 
-    int next;
+    int next;                              /* The index of an instruction. */
     const tn_tensor **operands, **results; /* Room for those of any instruction. */
 };
 
@@ -58,13 +59,19 @@ tn_status tn_executor_new(tn_runtime *runtime, tn_graph *graph, const char *devi
 /* Checks the tensor against the input's description. It is borrowed. */
 tn_status tn_executor_feed(tn_executor *executor, const tn_value *input, const tn_tensor *tensor);
 
-/* Sees each result as it is computed, and may retain it. */
+/* Releases the feeds, and what the last run left. */
+void tn_executor_reset(tn_executor *executor);
+
+/* Gets each result as it is computed, in host memory. It may retain the tensor, or overwrite one to
+ * which it has the sole reference. */
 typedef tn_status (*tn_watcher)(void *context, const tn_value *value, const tn_tensor *tensor);
 
-/* A run is a start, and then instructions until it is done. `watch` may be NULL. */
+/* A run is a start and a finish. In between, it may advance by single instructions while there is a
+ * next node. `watch` may be NULL. */
 void tn_executor_start(tn_executor *executor);
-bool tn_executor_done(const tn_executor *executor);
+const tn_node *tn_executor_next_node(const tn_executor *executor);
 tn_status tn_executor_advance(tn_executor *executor, tn_watcher watch, void *context);
+tn_status tn_executor_finish(tn_executor *executor, tn_watcher watch, void *context);
 tn_status tn_executor_run(tn_executor *executor);
 
 /* One of the fetches, after a run. */

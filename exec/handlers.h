@@ -10,7 +10,7 @@ struct tn_loop_frame {
     const char *name;
     int first_instruction;
     int64_t iterations;
-    tn_instructions enters, exits, next_iterations; /* The last are its NextIterations. */
+    tn_instructions enters, exits, next_iterations;
 };
 
 /* plan.c */
@@ -34,7 +34,7 @@ tn_status tn_run_body(tn_executor *executor, const tn_tensor *const *arguments,
 /* Fails if a loop has had all the iterations that it may have. */
 tn_status tn_check_iterations(const tn_executor *executor, int64_t done);
 
-/* The instructions, which read executor->operands and fill executor->results */
+/* The handlers, which read executor->operands and fill executor->results */
 
 /* switch_merge.c */
 tn_status tn_run_switch(tn_executor *executor, tn_instruction *instruction);

@@ -36,10 +36,10 @@ void tn_assign_place(tn_instruction *instruction, tn_place place);
 
 /* transfers.c */
 
-/* The action of every instruction that is placed. */
+/* The handler of every instruction that is placed. */
 tn_status tn_run_placed(tn_executor *executor, tn_instruction *instruction);
-tn_status tn_watch_on_host(tn_executor *executor, tn_watcher watch, void *context,
-                           const tn_value *value, const tn_tensor *tensor);
+/* Exchanges the reference for one to a copy, if the tensor lies on the device. */
+tn_status tn_move_to_host(const tn_executor *executor, const tn_tensor **tensor);
 /* At the end of a run, for those fetches that the caller or the body's owner reads. */
 tn_status tn_copy_fetches_to_host(tn_executor *executor);
 

@@ -135,15 +135,9 @@ tn_status tn_run_placed(tn_executor *e, tn_instruction *instruction)
     return status;
 }
 
-tn_status tn_watch_on_host(tn_executor *e, tn_watcher watch, void *context, const tn_value *value,
-                           const tn_tensor *tensor)
+tn_status tn_move_to_host(const tn_executor *e, const tn_tensor **tensor)
 {
-    const tn_tensor *on_host = tn_retain(tensor);
-    tn_status status = tn_relocate(e->runtime->gpu, TN_HOST_MEMORY, &on_host);
-    if (status == TN_OK)
-        status = watch(context, value, on_host);
-    tn_release(on_host);
-    return status;
+    return tn_relocate(e->runtime->gpu, TN_HOST_MEMORY, tensor);
 }
 
 static bool is_read_by_owner(const tn_graph *graph, int output)

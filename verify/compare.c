@@ -56,12 +56,11 @@ static double allowed_at(double rtol, double want, double scale)
 static double error_of_finite(comparison *c, int64_t index, double want, double distance)
 {
     const tn_criterion *m = &c->criterion;
-    double rtol = m->tolerance.rtol;
+    double rtol = m->tolerance.rtol, noise = m->noise ? m->noise[index] : 0;
     if (m->tolerance.has_atol)
-        return distance / (m->tolerance.atol + rtol * fabs(want));
+        return distance / (m->tolerance.atol + rtol * fabs(want) + noise);
     c->typical = c->typical < 0 ? tn_typical_magnitude(c->expected) : c->typical;
-    double error = distance / allowed_at(rtol, want, c->typical),
-           noise = m->noise ? m->noise[index] : 0,
+    double error = distance / (allowed_at(rtol, want, c->typical) + noise),
            needed = (distance - noise - allowed_at(rtol, want, 0)) / rtol;
     if (!m->uses_local_scale || error > 1 || needed <= 0)
         return error;
@@ -153,13 +152,14 @@ tn_difference tn_compare(const tn_tensor *expected, const tn_tensor *actual, tn_
     return tn_compare_by(expected, actual, (tn_criterion){tolerance});
 }
 
-void tn_widen_noise(double *noise, const tn_tensor *plain, const tn_tensor *nudged, double factor)
+void tn_widen_noise(double *noise, const tn_tensor *plain, const tn_tensor *perturbed,
+                    double factor)
 {
     for (int64_t done = 0; done < plain->count; done += CHUNK) {
         int64_t elements = tn_min(CHUNK, plain->count - done);
         chunk a, b;
         tn_tensor_read(plain, done, elements, a.raw);
-        tn_tensor_read(nudged, done, elements, b.raw);
+        tn_tensor_read(perturbed, done, elements, b.raw);
         int64_t count = make_real(&a, plain->dtype, elements);
         make_real(&b, plain->dtype, elements);
         for (int64_t i = 0; i < count; i++) {

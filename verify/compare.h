@@ -18,9 +18,8 @@ typedef enum tn_leniency {
 typedef struct tn_criterion {
     tn_tolerance tolerance;
     tn_leniency leniency;
-    bool
-        uses_local_scale; /* The default atol follows each element's peers, not the whole tensor. */
-    const double *noise;  /* Or NULL. By element: how far it may stray from the peers' tolerance. */
+    bool uses_local_scale; /* The default atol follows local_scale.h, not the whole tensor. */
+    const double *noise;   /* Or NULL. By element: what is added to its tolerance. */
 } tn_criterion;
 
 typedef struct tn_difference {
@@ -44,8 +43,9 @@ tn_difference tn_compare(const tn_tensor *expected, const tn_tensor *actual,
                          tn_tolerance tolerance);
 tn_difference tn_compare_by(const tn_tensor *expected, const tn_tensor *actual,
                             tn_criterion criterion);
-/* noise[i] = max(noise[i], factor * |plain[i] - nudged[i]|), for two tensors of one type. */
-void tn_widen_noise(double *noise, const tn_tensor *plain, const tn_tensor *nudged, double factor);
+/* noise[i] = max(noise[i], factor * |plain[i] - perturbed[i]|), for two tensors of one type. */
+void tn_widen_noise(double *noise, const tn_tensor *plain, const tn_tensor *perturbed,
+                    double factor);
 /* Such as "3 of 10 elements differ, the worst at [0,2]: 1.5 in place of 1". */
 const char *tn_difference_text(tn_arena *arena, const tn_tensor *expected, const tn_tensor *actual,
                                const tn_difference *difference);

@@ -1,4 +1,4 @@
-/* The elements of drawn inputs. */
+/* The distributions that random inputs are drawn from. */
 #include <math.h>
 
 #include "verify/inputs.h"

@@ -1,5 +1,6 @@
-/* The second graph runs just far enough ahead to have each tensor when the first one does, so
- * that little more than their live tensors is held. */
+/* The first divergence. The second graph runs just far enough ahead to have each tensor when the
+ * first one does, so that little more than their live tensors is held. */
+#include "verify/trace.h"
 #include "verify/verifier.h"
 
 /* As a share of the tolerance: a tensor this close has not inherited any difference. */
@@ -13,7 +14,7 @@ typedef struct suspect {
 
 typedef struct lockstep {
     const tn_verifier *v;
-    tn_executor *first, *second;
+    tn_trace traces[TN_SIDES];
     const tn_tensor **held; /* By the second graph's value id. */
     bool *computed;
     suspect *suspects; /* By the first graph's value id. */
@@ -21,11 +22,11 @@ typedef struct lockstep {
     tn_tensor_observer each;
 } lockstep;
 
-static const tn_value *needed_counterpart(const tn_executor *executor, const tn_value *value)
+static const tn_value *counterpart_in(const tn_program *program, const tn_value *value)
 {
     const tn_value *counterpart =
-        *value->name ? tn_lookup_value(executor->graph, value->name) : NULL;
-    return counterpart && (executor->instruction_of[counterpart->node->id] ||
+        *value->name ? tn_lookup_value(program->graph, value->name) : NULL;
+    return counterpart && (program->is_needed[counterpart->node->id] ||
                            counterpart->node->kind == TN_CONST)
                ? counterpart
                : NULL;
@@ -34,7 +35,7 @@ static const tn_value *needed_counterpart(const tn_executor *executor, const tn_
 static tn_status hold(void *context, const tn_value *value, const tn_tensor *tensor)
 {
     lockstep *l = context;
-    if (!l->computed[value->id] && needed_counterpart(l->first, value))
+    if (!l->computed[value->id] && counterpart_in(&l->v->programs[TN_FIRST], value))
         l->held[value->id] = tn_retain(tensor);
     l->computed[value->id] = true;
     return TN_OK;
@@ -54,15 +55,15 @@ static suspect inherited(const lockstep *l, const tn_value *value)
 /* NULL if there is none, or if it was taken before. */
 static tn_status take_counterpart(lockstep *l, const tn_value *value, const tn_tensor **tensor)
 {
-    const tn_value *counterpart = needed_counterpart(l->second, value);
+    const tn_value *counterpart = counterpart_in(&l->v->programs[TN_SECOND], value);
     *tensor = NULL;
     if (!counterpart)
         return TN_OK;
     if (counterpart->node->kind == TN_CONST && !l->computed[counterpart->id] &&
         counterpart->desc.constant)
         TN_TRY(hold(l, counterpart, counterpart->desc.constant));
-    while (!l->computed[counterpart->id] && !tn_executor_done(l->second))
-        TN_TRY(tn_executor_advance(l->second, hold, l));
+    while (!l->computed[counterpart->id] && tn_next_node(&l->traces[TN_SECOND]))
+        TN_TRY(tn_advance_trace(&l->traces[TN_SECOND], hold, l));
     *tensor = l->held[counterpart->id];
     l->held[counterpart->id] = NULL;
     return TN_OK;
@@ -95,22 +96,32 @@ static tn_status check(void *context, const tn_value *value, const tn_tensor *te
     return TN_OK;
 }
 
+static tn_status run_in_lockstep(lockstep *l)
+{
+    const tn_verifier *v = l->v;
+    tn_run_request request = tn_latest_request(v);
+    tn_status status = TN_OK;
+    int started = 0;
+    for (; started < TN_SIDES && status == TN_OK; started++)
+        status = tn_start_trace(v->arena, &v->programs[started], &request, &l->traces[started]);
+    while (status == TN_OK && tn_next_node(&l->traces[TN_FIRST]))
+        status = tn_advance_trace(&l->traces[TN_FIRST], check, l);
+    for (int i = 0; i < v->programs[TN_SECOND].graph->value_ids; i++)
+        tn_release(l->held[i]);
+    for (int side = 0; side < started; side++)
+        tn_stop_trace(&l->traces[side]);
+    return status;
+}
+
 tn_status tn_find_divergence(const tn_verifier *v, const tn_value *output, tn_tensor_observer each,
                              const tn_value **diverging)
 {
-    int count = v->second->graph->value_ids;
-    lockstep l = {v,
-                  v->first,
-                  v->second,
-                  TN_ARRAY(v->arena, const tn_tensor *, count),
-                  TN_ARRAY(v->arena, bool, count),
-                  TN_ARRAY(v->arena, suspect, v->first->graph->value_ids),
+    int count = v->programs[TN_SECOND].graph->value_ids;
+    lockstep l = {v, .held = TN_ARRAY(v->arena, const tn_tensor *, count),
+                  .computed = TN_ARRAY(v->arena, bool, count),
+                  .suspects = TN_ARRAY(v->arena, suspect, v->programs[TN_FIRST].graph->value_ids),
                   .each = each};
-    TN_TRY(tn_feed_sample(l.first, &v->latest.feeds));
-    tn_executor_start(l.first);
-    tn_executor_start(l.second);
-    while (!tn_executor_done(l.first))
-        TN_TRY(tn_executor_advance(l.first, check, &l));
+    TN_TRY(run_in_lockstep(&l));
     *diverging = output && l.suspects[output->id].value ? l.suspects[output->id].value : output;
     return TN_OK;
 }

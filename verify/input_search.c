@@ -36,15 +36,15 @@ static const attempt first_attempts[] = {
     {TN_INPUTS_POSITIVE, {{1, 1, 1}}},
 };
 
-/* Whether it would change anything about a sample like this one. */
-static bool is_worthwhile(const attempt *a, const tn_input_set *sample)
+/* Whether it would change anything about an input set like this one. */
+static bool is_worthwhile(const attempt *a, const tn_input_set *set)
 {
     bool resizes = a->hint.earlier;
     for (int i = 0; i < TN_POSITIONS; i++)
         resizes |= a->hint.by_position[i] > 0;
-    return resizes                      ? sample->has_free_sizes
-           : a->mode == TN_INPUTS_COUNT ? sample->has_counts
-                                        : sample->is_generated;
+    return resizes                      ? set->has_free_sizes
+           : a->mode == TN_INPUTS_COUNT ? set->has_counts
+                                        : set->is_generated;
 }
 
 /* Leaves the last attempt in `spec`. If none runs, the first one's message stands. */
@@ -130,11 +130,11 @@ static tn_status list_errors(tn_verifier *v)
     return TN_OK;
 }
 
-/* Probes loosen the measure, and cut loops short. */
+/* Probes loosen the criterion, and cut loops short. */
 static void end_probing(tn_verifier *v, tn_criterion usual)
 {
     v->criterion = usual;
-    v->comparison->runtime->max_iterations = v->comparison->options->max_iterations;
+    v->max_iterations = v->comparison->options->max_iterations;
 }
 
 tn_status tn_test_feed_set(tn_verifier *v, bool is_last_set, tn_finding *finding)

@@ -1,26 +1,27 @@
-/* Follows an input through the graph, to see whether it is an index or a flag. */
+#include "verify/input_usage.h"
+
 #include "graph/control.h"
 #include "graph/params/movement.h"
 #include "verify/inputs.h"
 
 enum { SEARCH_BUDGET = 256 }; /* Values. */
 
-/* Something that is computed from the input. */
-typedef struct trail {
+/* A value that is computed from the input. */
+typedef struct derived {
     const tn_value *value;
     bool is_same;   /* It has the input's elements, perhaps cast. */
     bool has_sides; /* It is a truth, which these values of the input decide. */
     double sides[2];
-} trail;
+} derived;
 
 typedef struct search {
     const tn_sizes *sizes;
     tn_input_usage usage;
     int count;
-    trail pending[SEARCH_BUDGET];
+    derived pending[SEARCH_BUDGET];
 } search;
 
-static void follow(search *s, trail from, const tn_value *value)
+static void follow(search *s, derived from, const tn_value *value)
 {
     from.value = value;
     if (value && s->count < SEARCH_BUDGET)
@@ -70,7 +71,7 @@ int tn_indexed_lengths(const tn_node *user, int operand, tn_dim *lengths)
     return 1;
 }
 
-static bool note_index(search *s, trail t, const tn_node *user, int operand)
+static bool note_index(search *s, derived t, const tn_node *user, int operand)
 {
     tn_dim lengths[TN_MAX_RANK];
     int count = tn_indexed_lengths(user, operand, lengths);
@@ -85,7 +86,7 @@ static bool note_index(search *s, trail t, const tn_node *user, int operand)
     return count > 0;
 }
 
-static void enter_bodies(search *s, trail t, const tn_node *user, int operand)
+static void enter_bodies(search *s, derived t, const tn_node *user, int operand)
 {
     int capture = operand - user->inputs.count;
     bool takes_arguments = user->kind == TN_CALL || user->kind == TN_IF || user->kind == TN_CASE;
@@ -101,7 +102,7 @@ static void enter_bodies(search *s, trail t, const tn_node *user, int operand)
 }
 
 /* The constant itself is on one side of a comparison, and a step from it on the other. */
-static bool compares(trail *t, const tn_node *user, int operand)
+static bool compares(derived *t, const tn_node *user, int operand)
 {
     tn_kind kind = user->kind;
     bool is_equality = kind == TN_EQUAL || kind == TN_NOT_EQUAL,
@@ -112,13 +113,13 @@ static bool compares(trail *t, const tn_node *user, int operand)
     if (!other || other->count != 1 || !tn_dtype_in(other->dtype, TN_REALS))
         return false;
     double at = tn_tensor_real(other, 0), step = tn_dtype_in(other->dtype, TN_FLOATS) ? 0.5 : 1;
-    *t = (trail){
+    *t = (derived){
         .has_sides = true,
         .sides = {at, is_equality || flips_above == (operand == 0) ? at + step : at - step}};
     return true;
 }
 
-static void visit(search *s, trail t, const tn_node *user, int operand)
+static void visit(search *s, derived t, const tn_node *user, int operand)
 {
     const tn_value *result = tn_output(user, 0);
     bool decides = operand == (user->kind == TN_SWITCH) &&
@@ -140,7 +141,7 @@ static void visit(search *s, trail t, const tn_node *user, int operand)
         follow(s, t, result);
     else if (tn_dtype_in(t.value->desc.dtype, TN_INTEGERS) &&
              tn_dtype_in(result->desc.dtype, TN_INTEGERS))
-        follow(s, (trail){0}, result);
+        follow(s, (derived){0}, result);
 }
 
 static int operand_of(const tn_use *use)
@@ -157,7 +158,7 @@ tn_input_usage tn_usage_of(const tn_sizes *sizes, const tn_value *input)
     s.sizes = sizes;
     s.usage = (tn_input_usage){.bound = INT64_MAX, .is_flag = input->desc.dtype == TN_BOOL, {1, 0}};
     s.count = 0;
-    follow(&s, (trail){.is_same = true}, input);
+    follow(&s, (derived){.is_same = true}, input);
     for (int next = 0; next < s.count; next++)
         TN_EACH_USE (use, s.pending[next].value)
             if (use->user->kind != TN_OUTPUT && operand_of(use) >= 0)

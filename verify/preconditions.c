@@ -1,17 +1,18 @@
 /* A rule may rely on what the graph demands outside its window: that a length is valid for the op
  * that reads it, or that a later Reshape fixes a size. Inputs that break that show no fault. */
+#include "verify/trace.h"
 #include "verify/verifier.h"
 
-typedef struct replay {
+typedef struct observation {
     const tn_verifier *v;
     const tn_value *const *originals;
-    tn_sizes sizes;                /* The sample's, and those that kernels chose. */
+    tn_sizes sizes;                /* The input set's, and those that kernels chose. */
     TN_VEC(tn_constraint) demands; /* That a dim of the whole graph has the size that was seen. */
     bool has_other_rank;
-} replay;
+} observation;
 
 /* A size that follows from the window's own inputs is no demand from outside. */
-static bool is_from_outside(const replay *r, tn_shape own, int axis, tn_dim dim)
+static bool is_from_outside(const observation *r, tn_shape own, int axis, tn_dim dim)
 {
     return own.rank < 0 || tn_dim_lost_at(dim) ||
            !tn_dim_is_number(tn_dim_at_sizes(&r->v->latest.sizes, own.dims[axis]));
@@ -19,7 +20,7 @@ static bool is_from_outside(const replay *r, tn_shape own, int axis, tn_dim dim)
 
 static tn_status note_sizes(void *context, const tn_value *value, const tn_tensor *tensor)
 {
-    replay *r = context;
+    observation *r = context;
     const tn_value *original = r->originals[value->id];
     tn_shape shape = original ? original->desc.shape : tn_unknown_shape();
     if (shape.rank != tensor->shape.rank) {
@@ -41,30 +42,44 @@ static tn_status note_sizes(void *context, const tn_value *value, const tn_tenso
     return TN_OK;
 }
 
-/* False if a node that the graph had before the patch refuses its operands. */
-static bool old_nodes_run(replay *r, tn_executor *executor, const tn_value *const *originals)
+static bool is_old(const observation *r, const tn_node *node)
 {
-    r->originals = originals;
-    if (tn_feed_sample(executor, &r->v->latest.feeds) != TN_OK)
-        return true;
-    tn_executor_start(executor);
-    while (!tn_executor_done(executor)) {
-        const tn_value *result =
-            tn_output(executor->instructions.at[executor->next]->kernel.node, 0);
-        if (tn_executor_advance(executor, note_sizes, r) != TN_OK)
-            return !result || !originals[result->id];
+    return tn_output(node, 0) && r->originals[tn_output(node, 0)->id];
+}
+
+static bool has_old_ops(const observation *r, const tn_program *program)
+{
+    for (int i = 0; i < program->nodes.count; i++)
+        if (program->nodes.at[i]->kind != TN_INPUT && is_old(r, program->nodes.at[i]))
+            return true;
+    return false;
+}
+
+/* False if a node that the graph had before the patch refuses its operands, or may have, and if the
+ * runner hides the sizes inside the window. */
+static bool old_nodes_run(observation *r, int side)
+{
+    const tn_program *program = &r->v->programs[side];
+    tn_run_request request = tn_latest_request(r->v);
+    tn_trace trace;
+    r->originals = r->v->comparison->originals[side];
+    tn_status status = tn_start_trace(r->v->arena, program, &request, &trace);
+    bool do_run = status == TN_OK ? !trace.has_only_fetches : !has_old_ops(r, program);
+    for (const tn_node *node; status == TN_OK && (node = tn_next_node(&trace));) {
+        status = tn_advance_trace(&trace, note_sizes, r);
+        do_run &= status == TN_OK || !is_old(r, node);
     }
-    return true;
+    tn_stop_trace(&trace);
+    return do_run;
 }
 
 bool tn_meets_preconditions(const tn_verifier *v)
 {
     const tn_comparison *t = v->comparison;
-    replay r = {v};
+    observation r = {v};
     for (int i = 0; i < v->latest.sizes.count; i++)
         TN_PUSH(v->arena, r.sizes, v->latest.sizes.at[i]);
-    return old_nodes_run(&r, v->first, t->originals[0]) &&
-           old_nodes_run(&r, v->second, t->originals[1]) && !r.has_other_rank &&
+    return old_nodes_run(&r, TN_FIRST) && old_nodes_run(&r, TN_SECOND) && !r.has_other_rank &&
            tn_may_hold(&r.sizes, r.demands.at, r.demands.count) &&
            tn_may_hold(&r.sizes, t->whole->constraints.at, t->whole->constraints.count);
 }

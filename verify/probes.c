@@ -17,7 +17,7 @@ typedef enum trait {
     READS_INPUTS = 1 << 2,
     READS_FLOATS = 1 << 3,
     READS_INTEGERS = 1 << 4,
-    WINDOW = 1 << 5,      /* Further on, a step could turn the rounding of such inputs into more. */
+    WINDOW = 1 << 5, /* Further on, a threshold could turn the rounding of such inputs into more. */
     FIXED_SIZES = 1 << 6, /* No element of an input decides a size. */
     POINTWISE = 1 << 7,   /* No runtime promises what products and pools make of NaN. */
     WIDE_FLOATS = 1 << 8,
@@ -141,9 +141,8 @@ static tn_status try_probe(tn_verifier *v, const probe *p, int *round, tn_findin
                          : 1;
     v->criterion.leniency = p->leniency;
     bool saw_nan = v->saw_nan;
-    t->runtime->max_iterations = t->runtime->max_iterations
-                                     ? tn_min(t->runtime->max_iterations, MOST_ITERATIONS)
-                                     : MOST_ITERATIONS;
+    v->max_iterations =
+        v->max_iterations ? tn_min(v->max_iterations, MOST_ITERATIONS) : MOST_ITERATIONS;
     if (t->is_window)
         v->criterion.tolerance.rtol =
             fmax(v->criterion.tolerance.rtol, tn_default_rtol(TN_FLOAT32));

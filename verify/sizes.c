@@ -1,5 +1,6 @@
-/* Searches for sizes of the symbols at which a graph is valid. */
-#include "verify/inputs.h"
+#include "verify/sizes.h"
+
+#include "verify/input_usage.h"
 
 enum { LARGEST_TRIED = 2048, MOST_SYMBOLS = 256, MOST_TRIES = 3 * LARGEST_TRIED };
 

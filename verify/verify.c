@@ -1,10 +1,10 @@
-/* Plans both graphs, has each set of feeds tried, and gives the verdict. */
+/* Loads both graphs, has each set of feeds tested, and gives the verdict. */
 #include <math.h>
 
 #include "verify/verifier.h"
 
-/* A window is a few nodes, so its rounding is within this many units in the last place, or that
- * many times the root of the length of its longest sum. */
+/* A window is a few nodes, so its rounding is within max(200, 6 * sqrt(n)) units in the last place,
+ * where n is the length of its longest sum. */
 enum { WINDOW_ULPS = 200, SUM_ULPS = 6 };
 
 /* The reason is the error's message. */
@@ -46,66 +46,68 @@ static double coarsest_rtol(const tn_graph *graph, bool is_window)
     return rtol;
 }
 
-static tn_status plan_both(tn_verifier *v)
+/* Gives the verdict if that fails. */
+static tn_status load_both(tn_verifier *v)
 {
     const tn_comparison *t = v->comparison;
-    tn_graph *first = t->inference->model->graph;
-    const char *device = t->options->device ? t->options->device : TN_CPU,
-               *second_device = t->options->second_device ? t->options->second_device : device;
-    for (int i = 0; i < tn_graph_output_count(first); i++) {
-        tn_value *output = tn_graph_output(first, i), *counterpart = tn_graph_output(t->second, i);
+    tn_graph *graphs[] = {t->inference->model->graph, t->second};
+    tn_values counterparts = {0};
+    for (int i = 0; i < tn_graph_output_count(graphs[TN_FIRST]); i++) {
+        tn_value *output = tn_graph_output(graphs[TN_FIRST], i),
+                 *counterpart = tn_graph_output(t->second, i);
         if (!t->is_window && tn_graph_find_value(t->second, output->name, &counterpart) != TN_OK) {
             tn_locate_error("the second model lacks an output");
             return conclude(v, TN_FAILED);
         }
         TN_PUSH(v->arena, v->outputs, output);
-        TN_PUSH(v->arena, v->counterparts, counterpart);
+        TN_PUSH(v->arena, counterparts, counterpart);
     }
-    tn_status status = v->outputs.count == 0
-                           ? tn_fail(TN_UNSUPPORTED, "the first model has no outputs")
-                           : tn_executor_new(t->runtime, first, device, v->outputs.at,
-                                             v->outputs.count, &v->first);
-    if (status == TN_OK)
-        status = tn_executor_new(t->runtime, t->second, second_device, v->counterparts.at,
-                                 v->counterparts.count, &v->second);
+    tn_status status =
+        v->outputs.count > 0 ? TN_OK : tn_fail(TN_UNSUPPORTED, "the first model has no outputs");
+    for (int side = 0; side < TN_SIDES && status == TN_OK; side++)
+        status = tn_load_program(v->arena, t->runners[side], graphs[side],
+                                 side == TN_FIRST ? v->outputs : counterparts, &v->programs[side]);
     return status == TN_UNSUPPORTED ? conclude(v, TN_UNVERIFIED) : status;
 }
 
 /* The second graph may read an input that the first has but does not need. */
 static tn_nodes inputs_of_both(const tn_verifier *v)
 {
+    const tn_program *first = &v->programs[TN_FIRST], *second = &v->programs[TN_SECOND];
     tn_nodes inputs = {0};
-    for (int i = 0; i < v->first->inputs.count; i++)
-        TN_PUSH(v->arena, inputs, v->first->inputs.at[i]);
-    for (int i = 0; i < v->second->inputs.count; i++) {
+    for (int i = 0; i < first->nodes.count; i++)
+        if (first->nodes.at[i]->kind == TN_INPUT)
+            TN_PUSH(v->arena, inputs, first->nodes.at[i]);
+    for (int i = 0; i < second->nodes.count; i++) {
+        const tn_node *node = second->nodes.at[i];
         const tn_value *own =
-            tn_lookup_value(v->first->graph, tn_output(v->second->inputs.at[i], 0)->name);
-        if (own && own->node->kind == TN_INPUT && !v->first->instruction_of[own->node->id])
+            node->kind == TN_INPUT ? tn_lookup_value(first->graph, tn_output(node, 0)->name) : NULL;
+        if (own && own->node->kind == TN_INPUT && !first->is_needed[own->node->id])
             TN_PUSH(v->arena, inputs, own->node);
     }
     return inputs;
 }
 
 /* A difference in any set comes before what another one left open. */
-static tn_status try_feed_sets(tn_verifier *v, const tn_run_options *given, tn_run_options *current,
+static tn_status try_feed_sets(tn_verifier *v, const tn_run_options *all, tn_run_options *current,
                                tn_finding *finding)
 {
     const char *reason = NULL;
     *finding = TN_AGREE;
-    for (int set = 0; set < tn_feed_set_count(given) && *finding != TN_DIFFER; set++) {
+    for (int set = 0; set < tn_feed_set_count(all) && *finding != TN_DIFFER; set++) {
         tn_finding own = TN_AGREE;
-        *current = tn_with_feed_set(v->arena, given, set);
+        *current = tn_with_feed_set(v->arena, all, set);
         v->inference = v->comparison->inference;
         v->inputs = inputs_of_both(v);
-        tn_status status = tn_test_feed_set(v, set == tn_feed_set_count(given) - 1, &own);
+        tn_status status = tn_test_feed_set(v, set == tn_feed_set_count(all) - 1, &own);
         if (status != TN_OK || own != TN_AGREE)
-            tn_locate_feed_set(given, set);
+            tn_locate_feed_set(all, set);
         TN_TRY(status);
         if (own == TN_DIFFER || (own != TN_AGREE && !reason)) {
             *finding = own;
             reason = tn_strdup(v->arena, tn_error());
         }
-        tn_release_runs(v);
+        tn_release_latest(v);
     }
     if (reason)
         tn_set_error("%s", reason);
@@ -120,8 +122,8 @@ static bool is_always_empty(const tn_value *value)
     return false;
 }
 
-/* What outputs that agreed leave open. */
-static tn_finding review(const tn_verifier *v)
+/* Outputs that agree show nothing if they are handles, empty or constant. */
+static tn_finding check_coverage(const tn_verifier *v)
 {
     const tn_value *empty = tn_unfilled_output(v);
     if (v->handle) {
@@ -147,28 +149,27 @@ static tn_finding review(const tn_verifier *v)
 }
 
 /* The verifier's comparison has `current` for its options. */
-static tn_status verify(tn_verifier *v, const tn_run_options *given, tn_run_options *current)
+static tn_status verify(tn_verifier *v, const tn_run_options *all, tn_run_options *current)
 {
-    TN_TRY(tn_check_feeds_and_ranges(v->arena, v->comparison->inference->model->graph, given));
-    TN_TRY(plan_both(v));
-    if (!v->second || !v->first || v->result->reason)
+    TN_TRY(tn_check_feeds_and_ranges(v->arena, v->comparison->inference->model->graph, all));
+    TN_TRY(load_both(v));
+    if (v->result->reason)
         return TN_OK;
     v->is_filled = TN_ARRAY(v->arena, bool, v->outputs.count);
     for (int i = 0; i < v->outputs.count; i++)
         v->is_filled[i] = is_always_empty(v->outputs.at[i]);
     tn_finding finding;
-    TN_TRY(try_feed_sets(v, given, current, &finding));
-    finding = finding == TN_AGREE ? review(v) : finding;
+    TN_TRY(try_feed_sets(v, all, current, &finding));
+    finding = finding == TN_AGREE ? check_coverage(v) : finding;
     if (v->comparison->finding)
         *v->comparison->finding = finding;
     return finding == TN_AGREE ? TN_OK
                                : conclude(v, finding == TN_DIFFER ? TN_FAILED : TN_UNVERIFIED);
 }
 
-static tn_status verify_guarded(tn_verifier *v, const tn_run_options *given,
-                                tn_run_options *current)
+static tn_status verify_guarded(tn_verifier *v, const tn_run_options *all, tn_run_options *current)
 {
-    TN_GUARDED(verify(v, given, current));
+    TN_GUARDED(verify(v, all, current));
 }
 
 tn_status tn_verify_graphs(const tn_comparison *comparison, tn_verification *verification)
@@ -176,11 +177,11 @@ tn_status tn_verify_graphs(const tn_comparison *comparison, tn_verification *ver
     tn_run_options current = *comparison->options;
     tn_comparison own = *comparison;
     own.options = &current;
-    tn_verifier v = {comparison->runtime->arena, &own, verification,
-                     .criterion = {comparison->tolerance, TN_NEAR_OVERFLOW}};
+    tn_verifier v = {comparison->arena, &own, verification,
+                     .criterion = {comparison->tolerance, TN_NEAR_OVERFLOW},
+                     .max_iterations = current.max_iterations};
     tn_tolerance *tolerance = &v.criterion.tolerance;
     *verification = (tn_verification){TN_PASSED};
-    comparison->runtime->is_brief = true;
     if (!tolerance->has_rtol)
         tolerance->rtol = coarsest_rtol(comparison->inference->model->graph, comparison->is_window);
     tolerance->has_rtol |= tolerance->rtol > 0;

@@ -1,15 +1,17 @@
-/* Runs two graphs on the same inputs and compares them. */
+/* Has two runners run two graphs on the same inputs, and compares the results. */
 #ifndef TN_VERIFY_VERIFY_H
 #define TN_VERIFY_VERIFY_H
 
-#include "exec/executor.h"
 #include "verify/compare.h"
 #include "verify/inputs.h"
+#include "verify/runner.h"
 
 typedef struct tn_tensor_observer {
     void (*observe)(void *observer, const tn_tensor_error *error); /* Or NULL. */
     void *observer;
 } tn_tensor_observer;
+
+enum { TN_FIRST, TN_SECOND, TN_SIDES };
 
 /* The sets of sizes that a check runs at. */
 enum { TN_FIRST_SIZES, TN_OTHER_SIZES, TN_LEAST_SIZES, TN_SIZE_SETS };
@@ -18,12 +20,12 @@ enum { TN_FIRST_SIZES, TN_OTHER_SIZES, TN_LEAST_SIZES, TN_SIZE_SETS };
 typedef enum tn_finding {
     TN_AGREE,
     TN_DIFFER,
-    TN_NOISY,      /* They differ about as much as the first graph does from itself. */
-    TN_ALL_NAN,    /* Other inputs may do better, */
-    TN_REFUSED,    /* as here, where the first graph refused them, */
-    TN_NO_INPUTS,  /* and here, where there were none. */
+    TN_NOISY,      /* They differ, but rounding may explain it. */
+    TN_ALL_NAN,    /* The first graph gave nothing else. */
+    TN_REFUSED,    /* The first graph does not run on these inputs. */
+    TN_NO_INPUTS,  /* None could be generated. */
     TN_EMPTY,      /* No inputs were found that give the outputs elements. */
-    TN_CANNOT_RUN, /* A kernel is missing. */
+    TN_CANNOT_RUN, /* A runner lacks something, such as a kernel. */
 } tn_finding;
 
 static inline bool tn_is_worth_retrying(tn_finding finding)
@@ -35,7 +37,9 @@ typedef enum tn_probing { TN_PROBE_IF_CHEAP, TN_PROBE_NEVER, TN_PROBE_ALWAYS } t
 
 /* Both models are inferred. */
 typedef struct tn_comparison {
-    tn_runtime *runtime;
+    tn_arena *arena; /* For the programs, and all else that lasts as long as the comparison. */
+    tn_pool *pool;   /* For the inputs. */
+    const tn_runner *runners[TN_SIDES];
     const tn_inference *inference; /* The first one's. */
     tn_graph *second;
     const tn_run_options *options;
@@ -44,10 +48,11 @@ typedef struct tn_comparison {
 
     bool is_window;      /* Outputs correspond in order, and the tolerance is tight. */
     tn_inference *whole; /* Of the graph that the window was cut from, */
-    const tn_value *const *originals[2]; /* and its values, by side and id; NULL for new ones. */
-    const tn_sizes *sizes; /* Or NULL: for each set, symbols that have theirs already. */
+    const tn_value *const
+        *originals[TN_SIDES]; /* and its values, by side and id; NULL for new ones. */
+    const tn_sizes *sizes;    /* Or NULL: for each set, symbols that have theirs already. */
     tn_probing probing;
-    tn_finding *finding; /* Or NULL. It is set if the graphs could be planned. */
+    tn_finding *finding; /* Or NULL. It is set if the graphs could be loaded. */
 } tn_comparison;
 
 /* Running out of memory leaves it unverified. */

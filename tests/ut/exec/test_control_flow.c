@@ -129,7 +129,7 @@ static void a_loop_reuses_its_buffers(void **state)
         tn_executor_new(tn_runtime_for(model, 1), tn_model_graph(model), TN_CPU, &y, 1, &executor));
     buffers b = {0};
     tn_executor_start(executor);
-    while (!tn_executor_done(executor))
+    while (tn_executor_next_node(executor))
         tn_assert_ok(tn_executor_advance(executor, note_buffer, &b));
     assert_int_equal(b.turns, 1000);
 }

@@ -1,0 +1,54 @@
+/* Comparing two models, each on tenon's own executor. */
+#include "verify/verify.h"
+
+#include "api/context.h"
+#include "verify/runners/tenon.h"
+
+static tn_status compare(tn_runtime *runtime, tn_comparison comparison, tn_model *a, tn_model *b,
+                         tn_verification *verification)
+{
+    const tn_run_options *options = comparison.options;
+    tn_inference *of_a, *of_b;
+    TN_TRY_AT(tn_infer_with(runtime, b, &of_b), "%s", *b->path ? b->path : "the second model");
+    TN_TRY_AT(tn_infer_with(runtime, a, &of_a), "%s", *a->path ? a->path : "the first model");
+    comparison.arena = runtime->arena;
+    comparison.pool = runtime->pool;
+    comparison.runners[TN_FIRST] = tn_tenon_runner(runtime, options->device);
+    comparison.runners[TN_SECOND] =
+        tn_tenon_runner(runtime, options->second_device ? options->second_device : options->device);
+    comparison.inference = of_a;
+    comparison.second = b->graph;
+    TN_TRY(tn_verify_graphs(&comparison, verification));
+    verification->placement = runtime->placement;
+    if (verification->placement.cpu_ops)
+        verification->placement.cpu_ops = tn_strdup(a->arena, verification->placement.cpu_ops);
+    return TN_OK;
+}
+
+static tn_status verify(tn_comparison comparison, tn_model *a, tn_model *b,
+                        tn_verification *verification)
+{
+    if (a->dialect != b->dialect)
+        return tn_fail(TN_INVALID, "the two models are of different formats");
+    tn_runtime *runtime = tn_runtime_with(a, comparison.options);
+    tn_status status = compare(runtime, comparison, a, b, verification);
+    tn_arena_free(runtime->arena);
+    return status;
+}
+
+tn_status tn_verify_tensors(tn_model *a, tn_model *b, const tn_run_options *options,
+                            tn_tolerance tolerance,
+                            void (*observe)(void *observer, const tn_tensor_error *error),
+                            void *observer, tn_verification *verification)
+{
+    tn_comparison comparison = {.options = options ? options : &(tn_run_options){0},
+                                .tolerance = tolerance,
+                                .each_tensor = {observe, observer}};
+    TN_GUARDED(verify(comparison, a, b, verification));
+}
+
+tn_status tn_verify(tn_model *a, tn_model *b, const tn_run_options *options, tn_tolerance tolerance,
+                    tn_verification *verification)
+{
+    return tn_verify_tensors(a, b, options, tolerance, NULL, NULL, verification);
+}

@@ -1,0 +1,35 @@
+/* Numbers for symbolic dims, at which a graph's constraints hold. */
+#ifndef TN_VERIFY_SIZES_H
+#define TN_VERIFY_SIZES_H
+
+#include "infer/infer.h"
+
+/* Where a symbol stands in the inputs' shapes. A first dim is most likely a batch size. */
+typedef enum tn_position { TN_IN_MIDDLE, TN_AT_END, TN_IN_FRONT, TN_POSITIONS } tn_position;
+
+/* A size for each symbol in the inputs' shapes. */
+typedef struct tn_size {
+    tn_dim symbol, size;
+    tn_position position;
+    bool is_free; /* No feed decides it. */
+} tn_size;
+
+typedef TN_VEC(tn_size) tn_sizes;
+
+/* Where the search for a symbol's size starts. Zeroed, it gives small sizes that are all apart. */
+typedef struct tn_size_hint {
+    int64_t by_position[TN_POSITIONS];
+    const tn_sizes *earlier; /* Or NULL. Its size, scaled and raised, comes first. */
+    int64_t times, plus;
+} tn_size_hint;
+
+/* A number if all its symbols have sizes. */
+tn_dim tn_dim_at_sizes(const tn_sizes *sizes, tn_dim dim);
+/* Adds the shape's symbols. `fed` is NULL for an input that is to be generated. */
+void tn_note_symbols(tn_arena *arena, tn_sizes *sizes, tn_shape shape, const tn_tensor *fed);
+/* False if one of the constraints fails, whatever sizes its other symbols get. */
+bool tn_may_hold(const tn_sizes *sizes, const tn_constraint *constraints, int count);
+/* Gives the free symbols sizes that meet the graph's constraints. */
+tn_status tn_choose_sizes(const tn_inference *inference, tn_size_hint hint, tn_sizes *sizes);
+
+#endif
