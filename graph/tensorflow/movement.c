@@ -124,6 +124,8 @@ static tn_status decode_slice(tn_call *call)
         return TN_OK;
     if (begins.count != sizes.count)
         return tn_fail(TN_INVALID, "begin and size differ in length");
+    if (call->in[0]->shape.rank > p->count)
+        return tn_fail(TN_INVALID, "begin and size need an element for each axis");
 
     tn_slice_item *items = TN_ARRAY(call->arena, tn_slice_item, p->count);
     for (int i = 0; i < p->count; i++) {

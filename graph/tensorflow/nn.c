@@ -161,8 +161,19 @@ static tn_status decode_matmul(tn_call *call)
     return decode_epilogue(call, &p->epilogue);
 }
 
+static tn_status demand_rank(const tn_call *call, int operand, int least, int most)
+{
+    int rank = call->in[operand]->shape.rank;
+    if (rank >= 0 && (rank < least || rank > most))
+        return tn_fail(TN_INVALID, "operand %d needs at %s %d axes, and has %d", operand,
+                       rank < least ? "least" : "most", rank < least ? least : most, rank);
+    return TN_OK;
+}
+
 static tn_status decode_batch_matmul(tn_call *call)
 {
+    TN_TRY(demand_rank(call, 0, 2, TN_MAX_RANK));
+    TN_TRY(demand_rank(call, 1, 2, TN_MAX_RANK));
     tn_matmul_params *p = TN_PARAMS(call, tn_matmul_params);
     *p = tn_plain_matmul();
     p->transpose_a = tn_int(call->node, "adj_x");
@@ -174,6 +185,8 @@ static tn_status decode_batch_matmul(tn_call *call)
 static tn_status decode_batch_norm(tn_call *call)
 {
     const tn_node *node = call->node;
+    int rank = (int)strlen(tn_word(node, "data_format")); /* A letter for each axis. */
+    TN_TRY(demand_rank(call, 0, rank, rank));
     *TN_PARAMS(call, tn_batch_norm_params) =
         (tn_batch_norm_params){strncmp(tn_word(node, "data_format"), "NC", 2) == 0 ? 1 : -1,
                                tn_float(node, "epsilon"), tn_int(node, "is_training"),
