@@ -196,6 +196,15 @@ static const struct {
     {TN_POW, 1, -0.5, TN_RSQRT, true},
 };
 
+/* TensorFlow's Reciprocal is an estimate, which gives 0.99999994 for 1. So one is made only to be
+ * merged: 1 / sqrt(x) -> Rsqrt(x), or a * (1 / x) -> a / x. */
+static bool reciprocal_merges(const tn_node *node, const tn_value *x)
+{
+    const tn_value *result = tn_output(node, 0);
+    return (x->node->kind == TN_SQRT && x->use_count == 1) ||
+           (result->use_count == 1 && result->uses->user->kind == TN_MUL);
+}
+
 static tn_match name_function(tn_rewrite *rw, tn_node *node)
 {
     for (int i = 0; i < TN_COUNT(named_functions); i++) {
@@ -207,7 +216,8 @@ static tn_match name_function(tn_rewrite *rw, tn_node *node)
             !tn_is_all(tn_input(node, side), named_functions[i].number) ||
             !cannot_widen(node, x, tn_input(node, side)))
             continue;
-        if (named_functions[i].function == TN_RECIPROCAL && !tn_may_round_otherwise(rw, node))
+        if (named_functions[i].function == TN_RECIPROCAL &&
+            (!tn_may_round_otherwise(rw, node) || !reciprocal_merges(node, x)))
             return TN_NO_MATCH;
         if (named_functions[i].is_unsafe && !tn_may_be_unsafe(rw))
             return TN_NO_MATCH;
@@ -323,7 +333,7 @@ const tn_pass_spec tn_arithmetic_pass = {
         {"decide-select", TN_SELECT, decide_select, "A choice that is the same everywhere"},
         {"compose", TN_UNARY, compose, "Two functions that are one or none, such as -(-x)"},
         {"absorb-inverse", TN_BINARY, absorb_inverse, "a + -b, a - -b and a * (1 / b)"},
-        {"name-power", TN_BINARY, name_function, "x ^ 2, x ^ -1 and 1 / x, where each has an op"},
+        {"name-power", TN_BINARY, name_function, "x ^ 2 and 1 / sqrt(x), where each has an op"},
         {"simplify-twins", TN_BINARY, simplify_twins, "x * x, x and x, max(x, x) and the like"},
         {"simplify-log", TN_LOG, simplify_log, "log(1 + x), where it has an op"},
         {"name-expm1", TN_BINARY, name_expm1, "exp(x) - 1, where it has an op"},
