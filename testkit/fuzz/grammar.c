@@ -187,20 +187,20 @@ const tn_production tn_productions[] = {
      "%y = <<Where>(%b, $x, $twin)|Cast(%b, <to $T>)>",
      F32 | TN_INDICES},
 
-    /* ONNX Runtime loses the second of two Casts if a body captures it, hence the Identity. */
+    /* ONNX Runtime loses the second of two Casts if a body captures it, hence each Identity. */
     {"cast", IN_BOTH,
      "%a = Cast($x, <to <f64|f32|f16|$T|bool>>); %b = Cast(%a, <to $T>); %y = Identity(%b)",
      TN_FLOATS},
     {"cast", IN_BOTH,
      "%a = Cast($x, <to <i64|i32|i8|u8|bool>>); %b = Cast(%a, <to $T>); %y = Identity(%b)",
      TN_INTEGERS},
-    {"cast", IN_BOTH, "%y = Cast($x, <to <f32|f32|f64>>)"},
+    {"cast", IN_BOTH, "%a = Cast($x, <to <f32|f32|f64>>); %y = Identity(%a)"},
     /* A cast of what an integer type cannot hold has no defined result. */
     {"cast", IN_BOTH,
      "%a = Abs($x); %c = Less(%a, $T(100)); %o = Cast(%c, <to $T>); %b = <Where>(%c, $x, %o)\n"
      "%y = Cast(%b, <to <i32|i64>>)",
      F32},
-    {"cast", IN_ONNX, "%y = CastLike($x, <$z|f32(0)>)"},
+    {"cast", IN_ONNX, "%a = CastLike($x, <$z|f32(0)>); %y = Identity(%a)"},
     {"cast", IN_TF, "%a = Bitcast($x, type=<i32|f32>); %y = Bitcast(%a, type=f32)", F32},
 
     /* Steps that move elements */

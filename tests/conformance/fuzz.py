@@ -41,8 +41,8 @@ SECONDS_PER_GRAPH = 120
 VALID_FEEDS = 2
 EMPTY_FEED = 4
 SCALAR = re.compile(r"f\d\d\((-?\d[-\d.e+]*)\)")
-# A computed 0 in a Reshape's target copies another dim, which docs/shapes.md rules out. And ONNX
-# Runtime lets an empty part of a Concat have any shape, and leaves the gap uninitialised.
+# docs/shapes.md takes a Reshape's computed target to have no 0 that copies a dim, or is beside -1.
+# ONNX Runtime lets an empty part of a Concat have any shape, and leaves the gap uninitialised.
 ODD_WHEN_EMPTY = re.compile(r"Reshape\(\w+, \w+\)|Concat\(")
 # ONNX Runtime may plan one buffer for two dims of one name, and then refuses sizes that differ.
 TRUSTS_NAMES = "Shape mismatch attempting to re-use buffer"
@@ -161,7 +161,7 @@ def run_original(tenon: str, model: Path) -> Trial:
     info = call(tenon, "info", text)
     scalars = [float(x) for x in SCALAR.findall(text.read_text())]
     feeds = draw_feeds(info["inputs"], scalars, int(model.stem))
-    if model.suffix == ".onnx" and ODD_WHEN_EMPTY.search(text.read_text()):
+    if ODD_WHEN_EMPTY.search(text.read_text()):
         del feeds[EMPTY_FEED]
     trial = Trial(model, list(info["outputs"]), [], [])
     run = oracle.load(model, trial.outputs, threads=1)
