@@ -11,6 +11,7 @@ Each graph ends in one of these ways:
 
 import argparse
 import contextlib
+import importlib
 import json
 import multiprocessing
 import os
@@ -37,7 +38,7 @@ from graphs import check_as_valid
 from rounding import disturbed_copies
 
 TOLERANCE = 1e-3
-SECONDS_PER_GRAPH = 120
+SECONDS_PER_GRAPH = 15
 VALID_FEEDS = 2
 EMPTY_FEED = 4
 SCALAR = re.compile(r"f\d\d\((-?\d[-\d.e+]*)\)")
@@ -193,6 +194,7 @@ def optimise(trial: Trial, out: Path, args: argparse.Namespace) -> str | None:
 
 def judge(model: Path, args: argparse.Namespace, stages: int) -> Outcome:
     """Stage 1 runs the original, 2 also with the runtime's optimiser, and 3 the result."""
+    importlib.import_module("onnxruntime" if model.suffix == ".onnx" else "tensorflow")
     signal.alarm(SECONDS_PER_GRAPH)
     try:
         trial = run_original(args.tenon, model)
@@ -237,8 +239,8 @@ class Worker:
         if outcome := self.attempt(model, args, 3):
             return outcome
         if self.attempt(model, args, 2):
-            return "failed", "the runtime died on the result"
-        return "refused", "the runtime died on the original"
+            return "failed", "the runtime died or hung on the result"
+        return "refused", "the runtime died or hung on the original"
 
 
 def work(models: Iterator[Path], args: argparse.Namespace) -> Counter[str]:
