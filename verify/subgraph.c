@@ -33,6 +33,15 @@ static void include(window *w, tn_node *node)
     TN_PUSH(w->arena, w->nodes, node);
 }
 
+/* What an unknown op gives is drawn, so here it is no reference to a variable. */
+static bool is_repeatable(const tn_node *node)
+{
+    for (int i = 0; i < node->inputs.count; i++)
+        if (tn_input(node, i) && tn_input(node, i)->desc.dtype & TN_REF)
+            return false;
+    return !tn_node_has_effects(node);
+}
+
 static bool can_join(const window *w, const tn_value *value)
 {
     const tn_node *node = value->node;
@@ -40,7 +49,7 @@ static bool can_join(const window *w, const tn_value *value)
                       node->kind == TN_MATMUL || node->kind == TN_EINSUM;
     return !is_member(w, node) && !(is_product && w->stops_at_products) && !value->desc.constant &&
            (node->understood || (node->inferred && node->op)) && node->inputs.count > 0 &&
-           node->kind != TN_INPUT && tn_node_is_pure(node);
+           node->kind != TN_INPUT && is_repeatable(node);
 }
 
 static int operand_count(const tn_node *node)

@@ -43,8 +43,8 @@ VALID_FEEDS = 2
 EMPTY_FEED = 4
 SCALAR = re.compile(r"f\d\d\((-?\d[-\d.e+]*)\)")
 # docs/shapes.md takes a Reshape's computed target to have no 0 that copies a dim, or is beside -1.
-# ONNX Runtime lets an empty part of a Concat have any shape, and leaves the gap uninitialised.
-ODD_WHEN_EMPTY = re.compile(r"Reshape\(\w+, \w+\)|Concat\(")
+# ONNX Runtime makes elements from nothing in a Concat or a pool of what is empty.
+ODD_WHEN_EMPTY = re.compile(r"Reshape\(\w+, \w+\)|Concat\(|kernel_shape")
 # ONNX Runtime may plan one buffer for two dims of one name, and then refuses sizes that differ.
 TRUSTS_NAMES = "Shape mismatch attempting to re-use buffer"
 FORMATS = {"onnx": "onnx", "tf": "tensorflow"}
