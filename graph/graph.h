@@ -34,11 +34,11 @@ typedef struct tn_desc {
 } tn_desc;
 
 /* An edge. A control edge is a use of the `done` value of the node that it waits for. */
-typedef struct tn_use {
+struct tn_use {
     tn_value *value; /* NULL for an input that is left out. */
     tn_node *user;
     struct tn_use *next, **link;
-} tn_use;
+};
 
 typedef TN_VEC(tn_use *) tn_uses;
 typedef TN_VEC(tn_node *) tn_nodes;
@@ -160,7 +160,8 @@ struct tn_model {
     tn_library *library;
     bool omits_unused_functions; /* When it is written. */
     TN_VEC(tn_opset) opsets;
-    int64_t version; /* A GraphDef's producer, or ONNX's IR version. */
+    int64_t version;      /* A GraphDef's producer, or ONNX's IR version. */
+    const char *producer; /* The program that wrote an ONNX file, or NULL. */
     const char *path;
     int64_t file_size;
     bool is_part_of_file; /* Such as one signature of a SavedModel, which it must not replace. */
@@ -173,8 +174,6 @@ struct tn_model {
     tn_model *original;  /* A clone shares its weights and symbols. */
     int references;
 };
-
-#define TN_EACH_USE(use, of) for (tn_use * (use) = (of)->uses; (use); (use) = (use)->next)
 
 /* Models and graphs: graph.c */
 
@@ -250,7 +249,6 @@ static inline tn_node *tn_edge_source(const tn_node *node, int index)
     return value ? value->node : NULL;
 }
 
-int tn_node_use_count(const tn_node *node);
 /* Running it may matter even if nobody reads its results. */
 bool tn_node_has_effects(const tn_node *node);
 /* It has none, and equal operands give equal results. */

@@ -1,6 +1,21 @@
 /* The public view of nodes and values. */
 #include "graph/graph.h"
 
+int64_t tn_model_version(const tn_model *model)
+{
+    return model->version;
+}
+
+const char *tn_model_producer(const tn_model *model)
+{
+    return model->producer ? model->producer : "";
+}
+
+tn_model *tn_graph_model(const tn_graph *graph)
+{
+    return graph->model;
+}
+
 tn_node *tn_node_next(const tn_node *node)
 {
     /* Most nodes lie in the order of the list, and a large graph is not in the cache. */
@@ -8,6 +23,16 @@ tn_node *tn_node_next(const tn_node *node)
     __builtin_prefetch(ahead);
     __builtin_prefetch(ahead + offsetof(tn_node, outputs));
     return node->next;
+}
+
+tn_graph *tn_node_graph(const tn_node *node)
+{
+    return node->graph;
+}
+
+tn_model *tn_node_model(const tn_node *node)
+{
+    return node->graph->model;
 }
 
 const char *tn_node_name(const tn_node *node)
@@ -18,6 +43,11 @@ const char *tn_node_name(const tn_node *node)
 const char *tn_node_op(const tn_node *node)
 {
     return node->op_name;
+}
+
+const char *tn_node_domain(const tn_node *node)
+{
+    return tn_plain_domain(node->domain);
 }
 
 const char *tn_node_device(const tn_node *node)
@@ -33,6 +63,32 @@ tn_kind tn_node_kind(const tn_node *node)
 bool tn_is(const tn_node *node, tn_kind kind)
 {
     return node && (node->kind == kind || tn_kind_family(node->kind) == kind);
+}
+
+bool tn_node_is_understood(const tn_node *node)
+{
+    return node->understood;
+}
+
+bool tn_node_is_conditional(const tn_node *node)
+{
+    return node->guarded;
+}
+
+bool tn_node_is_removed(const tn_node *node)
+{
+    return node->removed;
+}
+
+int tn_control_count(const tn_node *node)
+{
+    return node->controls.count;
+}
+
+tn_node *tn_control_input(const tn_node *node, int index)
+{
+    return index >= 0 && index < node->controls.count ? node->controls.at[index]->value->node
+                                                      : NULL;
 }
 
 int tn_input_count(const tn_node *node)
@@ -53,6 +109,11 @@ tn_value *tn_input(const tn_node *node, int index)
 tn_value *tn_output(const tn_node *node, int index)
 {
     return index >= 0 && index < node->outputs.count ? node->outputs.at[index] : NULL;
+}
+
+tn_value *const *tn_outputs(const tn_node *node)
+{
+    return node->outputs.at;
 }
 
 tn_node *tn_producer(const tn_node *node, int index, tn_kind kind)
@@ -90,6 +151,11 @@ tn_node *tn_value_node(const tn_value *value)
     return value->node;
 }
 
+int tn_value_index(const tn_value *value)
+{
+    return value->index;
+}
+
 tn_dtype tn_value_dtype(const tn_value *value)
 {
     return tn_without_ref(value->desc.dtype);
@@ -108,6 +174,39 @@ tn_layout tn_value_layout(const tn_value *value)
 const tn_tensor *tn_value_constant(const tn_value *value)
 {
     return value ? value->desc.constant : NULL;
+}
+
+const tn_dim *tn_value_elements(const tn_value *value)
+{
+    return value->desc.elements;
+}
+
+bool tn_value_is_output(const tn_value *value)
+{
+    return value->output_count > 0;
+}
+
+tn_use *tn_value_first_use(const tn_value *value)
+{
+    return value->uses;
+}
+
+tn_use *tn_use_next(const tn_use *use)
+{
+    return use->next;
+}
+
+tn_node *tn_use_node(const tn_use *use)
+{
+    return use->user;
+}
+
+int tn_use_index(const tn_use *use)
+{
+    for (int i = 0; i < use->user->inputs.count; i++)
+        if (use->user->inputs.at[i] == use)
+            return i;
+    return -1;
 }
 
 int tn_use_count(const tn_value *value)

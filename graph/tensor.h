@@ -107,13 +107,5 @@ static inline tn_shape tn_unknown_shape(void)
     ((tn_shape){sizeof((tn_dim[]){__VA_ARGS__}) / sizeof(tn_dim), (tn_dim[]){__VA_ARGS__}})
 
 tn_shape tn_shape_copy(tn_arena *arena, tn_shape shape);
-/* The dims from `first` up to `end`. */
-static inline tn_shape tn_shape_part(tn_shape shape, int first, int end)
-{
-    return (tn_shape){end - first, end > first ? shape.dims + first : NULL};
-}
-
-/* The product of the dims from `first` up to `end`. */
-tn_dim tn_shape_span(tn_shape shape, int first, int end);
 
 #endif

@@ -45,7 +45,7 @@ static tn_status demand_mask(tn_call *call, tn_shape scores)
     return tn_demand_at_most(call, mask.dims[mask.rank - 1], scores.dims[3]);
 }
 
-static tn_status infer_attention(tn_call *call)
+tn_status tn_infer_attention(tn_call *call)
 {
     tn_heads *h = ((tn_attention_params *)call->params)->operands;
     for (int i = 0; i < 3; i++) {
@@ -71,7 +71,7 @@ static tn_status infer_attention(tn_call *call)
     return demand_mask(call, scores);
 }
 
-static tn_status infer_rotary(tn_call *call)
+tn_status tn_infer_rotary(tn_call *call)
 {
     tn_rotary_params *p = call->params;
     tn_heads *x = &p->input;
@@ -97,9 +97,3 @@ static tn_status infer_rotary(tn_call *call)
         return tn_fail(TN_INVALID, "the positions are for a larger batch");
     return tn_same_shape(call);
 }
-
-const tn_shape_rule tn_sequence_shapes[] = {
-    {TN_ATTENTION, infer_attention},
-    {TN_ROTARY_EMBEDDING, infer_rotary},
-    {0},
-};

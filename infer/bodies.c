@@ -59,7 +59,7 @@ static tn_status infer_on_operands(tn_call *call, tn_graph *body)
 }
 
 /* The results are what the bodies that may run have in common. */
-static tn_status infer_branches(tn_call *call)
+tn_status tn_infer_branches(tn_call *call)
 {
     const tn_node *node = call->node;
     TN_TRY(check_owner(call));
@@ -147,7 +147,7 @@ static tn_status settle_variables(const loop *l)
     return TN_OK;
 }
 
-static tn_status infer_while(tn_call *call)
+tn_status tn_infer_while(tn_call *call)
 {
     TN_TRY(check_owner(call));
     loop l = start_loop(call, 0, call->in_count);
@@ -214,7 +214,7 @@ static void empty_without_trips(tn_shape stacked)
                 tn_dim_mul(stacked.dims[i], tn_dim_min(stacked.dims[0], 1));
 }
 
-static tn_status infer_loop(tn_call *call)
+tn_status tn_infer_loop(tn_call *call)
 {
     TN_TRY(check_owner(call));
     loop l = start_loop(call, 1, (int)tn_max(call->in_count, 2) - 1);
@@ -239,7 +239,7 @@ static tn_status infer_loop(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_scan(tn_call *call)
+tn_status tn_infer_scan(tn_call *call)
 {
     TN_TRY(check_owner(call));
     tn_scan scan = tn_scan_of(call->node);
@@ -269,13 +269,3 @@ static tn_status infer_scan(tn_call *call)
     }
     return TN_OK;
 }
-
-const tn_shape_rule tn_body_shapes[] = {
-    {TN_CALL, infer_branches, TN_ANY_RANK},
-    {TN_IF, infer_branches, TN_ANY_RANK},
-    {TN_CASE, infer_branches, TN_ANY_RANK},
-    {TN_WHILE, infer_while, TN_ANY_RANK},
-    {TN_LOOP, infer_loop, TN_ANY_RANK},
-    {TN_SCAN_LOOP, infer_scan, TN_ANY_RANK},
-    {0},
-};

@@ -10,13 +10,13 @@ static tn_status demand_samples(const tn_call *call)
                : tn_fail(TN_INVALID, "the input must be one sample, or rows of them");
 }
 
-static tn_status infer_normalised(tn_call *call)
+tn_status tn_infer_normaliser(tn_call *call)
 {
     TN_TRY(demand_samples(call));
     return tn_same_shape(call);
 }
 
-static tn_status infer_scaled(tn_call *call)
+tn_status tn_infer_scaler(tn_call *call)
 {
     const tn_feature_scaling *p = call->params;
     TN_TRY(demand_samples(call));
@@ -26,7 +26,7 @@ static tn_status infer_scaled(tn_call *call)
     return p->scales.count != 1 ? tn_demand_equal(call, features, p->scales.count) : TN_OK;
 }
 
-static tn_status infer_prediction(tn_call *call)
+tn_status tn_infer_prediction(tn_call *call)
 {
     const tn_predictor *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -38,9 +38,3 @@ static tn_status infer_prediction(tn_call *call)
     tn_set_result_shape(call, p->labels != NULL, TN_SHAPE_OF(samples, p->targets + p->is_binary));
     return TN_OK;
 }
-
-const tn_shape_rule tn_learned_shapes[] = {
-    {TN_BINARISE, tn_same_shape},         {TN_NORMALISE_ROWS, infer_normalised},
-    {TN_SCALE_FEATURES, infer_scaled},    {TN_LINEAR_MODEL, infer_prediction},
-    {TN_TREE_ENSEMBLE, infer_prediction}, {0},
-};

@@ -6,7 +6,7 @@ static tn_status demand_matrices(const tn_call *call)
     return call->in[0]->shape.rank >= 2 ? TN_OK : tn_fail(TN_INVALID, "it needs matrices");
 }
 
-static tn_status infer_band_part(tn_call *call)
+tn_status tn_infer_band_part(tn_call *call)
 {
     TN_TRY(demand_matrices(call));
     for (int i = 1; i < call->in_count; i++)
@@ -61,7 +61,7 @@ static void take_as_square(tn_diagonal_params *p, tn_shape diagonal)
     p->rows = p->columns = p->length = tn_shape_span(diagonal, 0, diagonal.rank);
 }
 
-static tn_status infer_diagonal_part(tn_call *call)
+tn_status tn_infer_diagonal_part(tn_call *call)
 {
     tn_diagonal_params *p = call->params;
     tn_shape x = call->in[0]->shape, batch, packed;
@@ -105,7 +105,7 @@ static bool is_settled(tn_dim size)
     return size == -1 || tn_dim_at_most(0, size);
 }
 
-static tn_status infer_diagonal(tn_call *call)
+tn_status tn_infer_diagonal(tn_call *call)
 {
     tn_diagonal_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -130,10 +130,3 @@ static tn_status infer_diagonal(tn_call *call)
     tn_result_joined(call, 0, batch, TN_SHAPE_OF(p->rows, p->columns));
     return tn_demand_joined(call, 0, batch, pack_band(call));
 }
-
-const tn_shape_rule tn_diagonal_shapes[] = {
-    {TN_BAND_PART, infer_band_part},
-    {TN_DIAGONAL, infer_diagonal},
-    {TN_DIAGONAL_PART, infer_diagonal_part},
-    {0},
-};

@@ -3,14 +3,14 @@
 
 #include "infer/arithmetic.h"
 
-static tn_status infer_unary(tn_call *call)
+tn_status tn_infer_unary(tn_call *call)
 {
     tn_unary_params *p = call->params ? call->params : TN_PARAMS(call, tn_unary_params);
     p->kind = p->kind ? p->kind : call->node->kind;
     return tn_same_shape(call);
 }
 
-static tn_status infer_cast(tn_call *call)
+tn_status tn_infer_cast(tn_call *call)
 {
     const tn_cast_params *p = call->params;
     if (p)
@@ -18,7 +18,7 @@ static tn_status infer_cast(tn_call *call)
     return tn_same_shape(call);
 }
 
-static tn_status infer_broadcast(tn_call *call)
+tn_status tn_infer_broadcast(tn_call *call)
 {
     tn_same_shape(call);
     for (int i = 1; i < call->in_count; i++)
@@ -26,17 +26,17 @@ static tn_status infer_broadcast(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_select(tn_call *call)
+tn_status tn_infer_select(tn_call *call)
 {
     tn_shape condition = call->in[0]->shape;
     if (!call->params || condition.rank != 1 || call->in[1]->shape.rank <= 1)
-        return infer_broadcast(call);
+        return tn_infer_broadcast(call);
     tn_dim *dims = tn_result_like_operand(call, 1);
     TN_TRY(tn_demand_equal(call, &dims[0], condition.dims[0]));
     return tn_demand_broadcast(call, &call->out[0].shape, call->in[2]->shape);
 }
 
-static tn_status infer_bias_add(tn_call *call)
+tn_status tn_infer_bias_add(tn_call *call)
 {
     tn_bias_add_params *p = call->params;
     tn_dim *dims = tn_result_like_operand(call, 0);
@@ -56,7 +56,7 @@ static bool read_bound(tn_call *call, int index, float *bound)
     return *bound == tn_tensor_real(given, 0);
 }
 
-static tn_status infer_clip(tn_call *call)
+tn_status tn_infer_clip(tn_call *call)
 {
     tn_clip_params *p = call->params ? call->params : TN_PARAMS(call, tn_clip_params);
     for (int i = 1; i < call->in_count; i++) {
@@ -72,7 +72,7 @@ static tn_status infer_clip(tn_call *call)
 }
 
 /* A wider element becomes a last axis of narrower ones, and the other way round. */
-static tn_status infer_bitcast(tn_call *call)
+tn_status tn_infer_bitcast(tn_call *call)
 {
     tn_dtype from = tn_operand_dtype(call, 0), to = call->out[0].dtype;
     if (!from)
@@ -91,14 +91,3 @@ static tn_status infer_bitcast(tn_call *call)
         dims[x.rank] = from_size / to_size;
     return TN_OK;
 }
-
-const tn_shape_rule tn_elementwise_shapes[] = {
-    {TN_UNARY, infer_unary, TN_ANY_RANK, tn_unary_elements},
-    {TN_CLIP, infer_clip, TN_ANY_RANK, tn_clip_elements},
-    {TN_CAST, infer_cast, TN_ANY_RANK, tn_cast_elements},
-    {TN_BITCAST, infer_bitcast},
-    {TN_BINARY, infer_broadcast, TN_ANY_RANK, tn_binary_elements},
-    {TN_SELECT, infer_select, 0, tn_select_elements},
-    {TN_BIAS_ADD, infer_bias_add, TN_ANY_RANK},
-    {0},
-};

@@ -3,7 +3,7 @@
 
 #include "infer/arithmetic.h"
 
-static tn_status infer_shape_query(tn_call *call)
+tn_status tn_infer_shape(tn_call *call)
 {
     tn_shape_params *p = call->params;
     int rank = call->in[0]->shape.rank;
@@ -16,7 +16,7 @@ static tn_status infer_shape_query(tn_call *call)
     return TN_OK;
 }
 
-static void shape_query_elements(tn_call *call)
+void tn_shape_elements(tn_call *call)
 {
     const tn_shape_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -28,7 +28,7 @@ static void shape_query_elements(tn_call *call)
     call->out[0].elements = listed ? x.dims + p->start : TN_DUP(call->arena, tn_dim, &single, 1);
 }
 
-static tn_status infer_shapes(tn_call *call)
+tn_status tn_infer_shape_n(tn_call *call)
 {
     for (int i = 0; i < call->in_count; i++) {
         int rank = call->in[i]->shape.rank;
@@ -37,7 +37,7 @@ static tn_status infer_shapes(tn_call *call)
     return TN_OK;
 }
 
-static void shapes_elements(tn_call *call)
+void tn_shape_n_elements(tn_call *call)
 {
     for (int i = 0; i < call->in_count; i++) {
         tn_note_sizes(call, i);
@@ -45,7 +45,7 @@ static void shapes_elements(tn_call *call)
     }
 }
 
-static tn_status infer_broadcast_shapes(tn_call *call)
+tn_status tn_infer_broadcast_shapes(tn_call *call)
 {
     tn_shape both = tn_scalar_shape();
     for (int i = 0; i < call->in_count; i++) {
@@ -60,12 +60,12 @@ static tn_status infer_broadcast_shapes(tn_call *call)
     return TN_OK;
 }
 
-static void broadcast_shapes_elements(tn_call *call)
+void tn_broadcast_shapes_elements(tn_call *call)
 {
     call->out[0].elements = ((const tn_sizes_params *)call->params)->sizes.at;
 }
 
-static tn_status infer_fill(tn_call *call)
+tn_status tn_infer_fill(tn_call *call)
 {
     const tn_fill_params *p = call->params;
     if (p->value)
@@ -80,7 +80,7 @@ static tn_status infer_fill(tn_call *call)
 }
 
 /* Only the operand's shape matters. */
-static void fill_like_elements(tn_call *call)
+void tn_fill_like_elements(tn_call *call)
 {
     const tn_fill_params *p = call->params;
     tn_tensor *repeated = tn_tensor_header(call->arena, p->value->dtype, call->out[0].shape);
@@ -89,7 +89,7 @@ static void fill_like_elements(tn_call *call)
     call->out[0].constant = repeated;
 }
 
-static tn_status infer_eye(tn_call *call)
+tn_status tn_infer_eye(tn_call *call)
 {
     const tn_eye_params *p = call->params;
     call->out[0].dtype = p->dtype ? p->dtype : tn_operand_dtype(call, 0);
@@ -126,7 +126,7 @@ static tn_status real_range_length(tn_call *call, tn_dim *length)
     return TN_OK;
 }
 
-static tn_status infer_range(tn_call *call)
+tn_status tn_infer_range(tn_call *call)
 {
     for (int i = 0; i < 3; i++)
         TN_TRY(tn_demand_single(call, i));
@@ -142,7 +142,7 @@ static tn_status infer_range(tn_call *call)
     return TN_OK;
 }
 
-static void range_elements(tn_call *call)
+void tn_range_elements(tn_call *call)
 {
     if (!tn_dtype_in(call->out[0].dtype, TN_INDICES))
         return;
@@ -154,7 +154,7 @@ static void range_elements(tn_call *call)
     call->out[0].elements = elements;
 }
 
-static tn_status infer_lin_space(tn_call *call)
+tn_status tn_infer_lin_space(tn_call *call)
 {
     for (int i = 0; i < 3; i++)
         TN_TRY(tn_demand_single(call, i));
@@ -163,7 +163,7 @@ static tn_status infer_lin_space(tn_call *call)
     return tn_demand_at_most(call, 1, count);
 }
 
-static tn_status infer_one_hot(tn_call *call)
+tn_status tn_infer_one_hot(tn_call *call)
 {
     tn_one_hot_params *p = call->params;
     tn_shape indices = call->in[0]->shape;
@@ -178,16 +178,3 @@ static tn_status infer_one_hot(tn_call *call)
     dims[p->axis] = tn_operand_scalar(call, 1);
     return TN_OK;
 }
-
-const tn_shape_rule tn_generator_shapes[] = {
-    {TN_SHAPE, infer_shape_query, TN_ANY_RANK, shape_query_elements},
-    {TN_SHAPE_N, infer_shapes, TN_ANY_RANK, shapes_elements},
-    {TN_BROADCAST_SHAPES, infer_broadcast_shapes, TN_ANY_RANK, broadcast_shapes_elements},
-    {TN_FILL, infer_fill, TN_ANY_RANK | TN_MOVES},
-    {TN_FILL_LIKE, infer_fill, TN_ANY_RANK, fill_like_elements},
-    {TN_EYE, infer_eye, TN_ANY_RANK},
-    {TN_RANGE, infer_range, TN_ANY_RANK, range_elements},
-    {TN_LIN_SPACE, infer_lin_space, TN_ANY_RANK},
-    {TN_ONE_HOT, infer_one_hot},
-    {0},
-};

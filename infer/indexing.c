@@ -1,7 +1,7 @@
 /* Kinds that read or write elements at indices that are data. */
 #include "infer/shape_rules.h"
 
-static tn_status infer_gather(tn_call *call)
+tn_status tn_infer_gather(tn_call *call)
 {
     tn_axis_params *p = call->params;
     tn_shape x = call->in[0]->shape, indices = call->in[1]->shape;
@@ -39,7 +39,7 @@ static tn_status demand_element_indices(tn_call *call, tn_dim *axis, tn_shape *i
     return TN_OK;
 }
 
-static tn_status infer_gather_elements(tn_call *call)
+tn_status tn_infer_gather_elements(tn_call *call)
 {
     tn_axis_params *p = call->params;
     return demand_element_indices(call, &p->axis, &call->out[0].shape);
@@ -65,7 +65,7 @@ static tn_status split_at_coordinates(tn_call *call, tn_shape x, tn_shape *place
     return TN_OK;
 }
 
-static tn_status infer_gather_nd(tn_call *call)
+tn_status tn_infer_gather_nd(tn_call *call)
 {
     tn_shape places, slice;
     TN_TRY(split_at_coordinates(call, call->in[0]->shape, &places, &slice));
@@ -75,7 +75,7 @@ static tn_status infer_gather_nd(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_scatter_nd(tn_call *call)
+tn_status tn_infer_scatter_nd(tn_call *call)
 {
     const tn_index_params *p = call->params;
     tn_shape x = p->from_zeros ? (tn_shape){p->sizes.count, p->sizes.at} : call->in[0]->shape;
@@ -89,7 +89,7 @@ static tn_status infer_scatter_nd(tn_call *call)
     return slice.rank < 0 ? TN_OK : tn_demand_joined(call, p->indices + 1, places, slice);
 }
 
-static tn_status infer_scatter_elements(tn_call *call)
+tn_status tn_infer_scatter_elements(tn_call *call)
 {
     tn_index_params *p = call->params;
     tn_shape indices;
@@ -100,13 +100,13 @@ static tn_status infer_scatter_elements(tn_call *call)
     return tn_same_shape(call);
 }
 
-static void scatter_elements(tn_call *call)
+void tn_scatter_elements(tn_call *call)
 {
     if (!((const tn_index_params *)call->params)->combine)
         tn_move_elements(call);
 }
 
-static tn_status infer_sparse_to_dense(tn_call *call)
+tn_status tn_infer_sparse_to_dense(tn_call *call)
 {
     tn_shape indices = call->in[0]->shape;
     tn_list sizes = tn_operand_list(call, 1);
@@ -124,7 +124,7 @@ static tn_status infer_sparse_to_dense(tn_call *call)
                : tn_demand_vector(call, 2, &(tn_dim){indices.rank ? indices.dims[0] : 1});
 }
 
-static tn_status infer_cache_update(tn_call *call)
+tn_status tn_infer_cache_update(tn_call *call)
 {
     tn_cache_update_params *p = call->params;
     tn_shape cache = call->in[0]->shape, update;
@@ -139,28 +139,15 @@ static tn_status infer_cache_update(tn_call *call)
     return tn_demand_vector(call, 2, &dims[0]);
 }
 
-static tn_status infer_invert_permutation(tn_call *call)
+tn_status tn_infer_invert_permutation(tn_call *call)
 {
     return tn_operand_with_rank(call, 0, 1, &call->out[0].shape);
 }
 
-static tn_status infer_unravel_index(tn_call *call)
+tn_status tn_infer_unravel_index(tn_call *call)
 {
     tn_shape sizes;
     TN_TRY(tn_operand_with_rank(call, 1, 1, &sizes));
     tn_result_joined(call, 0, sizes, call->in[0]->shape);
     return TN_OK;
 }
-
-const tn_shape_rule tn_indexing_shapes[] = {
-    {TN_GATHER, infer_gather, TN_MOVES},
-    {TN_GATHER_ELEMENTS, infer_gather_elements, TN_MOVES},
-    {TN_GATHER_ND, infer_gather_nd, TN_MOVES},
-    {TN_SCATTER_ND, infer_scatter_nd, TN_ANY_RANK, scatter_elements},
-    {TN_SCATTER_ELEMENTS, infer_scatter_elements, TN_ANY_RANK, scatter_elements},
-    {TN_SPARSE_TO_DENSE, infer_sparse_to_dense, TN_ANY_RANK | TN_MOVES},
-    {TN_CACHE_UPDATE, infer_cache_update},
-    {TN_INVERT_PERMUTATION, infer_invert_permutation, TN_ANY_RANK},
-    {TN_UNRAVEL_INDEX, infer_unravel_index},
-    {0},
-};

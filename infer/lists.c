@@ -69,7 +69,7 @@ static tn_dim length_after_writing(tn_call *call, tn_dim length)
     return positions.count < 0 ? TN_UNKNOWN : length;
 }
 
-static tn_status infer_new(tn_call *call)
+tn_status tn_infer_list_new(tn_call *call)
 {
     const tn_list_params *p = call->params;
     tn_contents contents = contents_of(call);
@@ -114,7 +114,7 @@ static tn_status cut_shape(tn_call *call, tn_shape whole, tn_shape *piece, tn_di
     return TN_OK;
 }
 
-static tn_status infer_fill(tn_call *call)
+tn_status tn_infer_list_fill(tn_call *call)
 {
     const tn_list_params *p = call->params;
     tn_contents contents = contents_of(call);
@@ -134,7 +134,7 @@ static tn_status infer_fill(tn_call *call)
     return give_list(call, contents);
 }
 
-static tn_status infer_set(tn_call *call)
+tn_status tn_infer_list_set(tn_call *call)
 {
     const tn_list_params *p = call->params;
     tn_contents contents = contents_of(call);
@@ -143,7 +143,7 @@ static tn_status infer_set(tn_call *call)
     return give_list(call, contents);
 }
 
-static tn_status infer_insert(tn_call *call)
+tn_status tn_infer_list_insert(tn_call *call)
 {
     const tn_list_params *p = call->params;
     tn_contents contents = contents_of(call);
@@ -153,7 +153,7 @@ static tn_status infer_insert(tn_call *call)
     return give_list(call, contents);
 }
 
-static tn_status infer_get(tn_call *call)
+tn_status tn_infer_list_get(tn_call *call)
 {
     const tn_list_params *p = call->params;
     tn_contents contents = contents_of(call);
@@ -164,7 +164,7 @@ static tn_status infer_get(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_remove(tn_call *call)
+tn_status tn_infer_list_remove(tn_call *call)
 {
     const tn_list_params *p = call->params;
     tn_contents contents = contents_of(call);
@@ -173,7 +173,7 @@ static tn_status infer_remove(tn_call *call)
     return give_list(call, contents);
 }
 
-static tn_status infer_resize(tn_call *call)
+tn_status tn_infer_list_resize(tn_call *call)
 {
     tn_contents contents = contents_of(call);
     contents.length = known_length(call, ((const tn_list_params *)call->params)->length);
@@ -187,7 +187,7 @@ static tn_status count_joined(tn_call *call, const tn_contents *contents, tn_dim
     return tn_demand_vector(call, p->position, count);
 }
 
-static tn_status infer_join(tn_call *call)
+tn_status tn_infer_list_join(tn_call *call)
 {
     const tn_list_params *p = call->params;
     tn_contents contents = contents_of(call);
@@ -210,7 +210,7 @@ static tn_status infer_join(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_query(tn_call *call)
+tn_status tn_infer_list_query(tn_call *call)
 {
     const tn_list_params *p = call->params;
     if (p->query == TN_ASK_ITEM_SHAPE)
@@ -224,17 +224,3 @@ static tn_status infer_query(tn_call *call)
         out->elements = TN_DUP(call->arena, tn_dim, &length, 1);
     return TN_OK;
 }
-
-const tn_shape_rule tn_list_shapes[] = {
-    {TN_LIST_NEW, infer_new, TN_ANY_RANK},
-    {TN_LIST_FILL, infer_fill, TN_ANY_RANK},
-    {TN_LIST_SET, infer_set, TN_ANY_RANK},
-    {TN_LIST_INSERT, infer_insert, TN_ANY_RANK},
-    {TN_LIST_GET, infer_get, TN_ANY_RANK},
-    {TN_LIST_REMOVE, infer_remove, TN_ANY_RANK},
-    {TN_LIST_RESIZE, infer_resize, TN_ANY_RANK},
-    {TN_LIST_STACK, infer_join, TN_ANY_RANK},
-    {TN_LIST_CONCAT, infer_join, TN_ANY_RANK},
-    {TN_LIST_QUERY, infer_query, TN_ANY_RANK},
-    {0},
-};

@@ -1,7 +1,7 @@
 /* Kinds that rearrange, repeat or join elements. */
 #include "infer/shape_rules.h"
 
-static tn_status infer_transpose(tn_call *call)
+tn_status tn_infer_transpose(tn_call *call)
 {
     tn_axes_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -20,7 +20,7 @@ static tn_status infer_transpose(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_reverse(tn_call *call)
+tn_status tn_infer_reverse(tn_call *call)
 {
     tn_axes_params *p = call->params;
     int rank = call->in[0]->shape.rank;
@@ -34,7 +34,7 @@ static tn_status infer_reverse(tn_call *call)
     return tn_same_shape(call);
 }
 
-static tn_status infer_expand(tn_call *call)
+tn_status tn_infer_expand(tn_call *call)
 {
     const tn_sizes_params *p = call->params;
     if (p->sizes.count < 0)
@@ -47,7 +47,7 @@ static tn_status infer_expand(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_tile(tn_call *call)
+tn_status tn_infer_tile(tn_call *call)
 {
     const tn_sizes_params *p = call->params;
     int rank = call->in[0]->shape.rank;
@@ -63,7 +63,7 @@ static tn_status infer_tile(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_concat(tn_call *call)
+tn_status tn_infer_concat(tn_call *call)
 {
     tn_concat_params *p = call->params;
     int part_rank = TN_UNKNOWN_RANK;
@@ -95,7 +95,7 @@ static tn_status demand_pad_source(tn_call *call, tn_pad_mode mode, tn_dim size,
     return tn_demand_at_most(call, tn_dim_min(amount, 1), size);
 }
 
-static tn_status infer_pad(tn_call *call)
+tn_status tn_infer_pad(tn_call *call)
 {
     tn_pad_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -123,7 +123,7 @@ static tn_status infer_pad(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_blocks(tn_call *call)
+tn_status tn_infer_batch_and_space(tn_call *call)
 {
     const tn_block_params *p = call->params;
     bool to_batch = call->node->kind == TN_SPACE_TO_BATCH;
@@ -152,7 +152,7 @@ static tn_status infer_blocks(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_depth_and_space(tn_call *call)
+tn_status tn_infer_depth_and_space(tn_call *call)
 {
     const tn_depth_params *p = call->params;
     tn_shape x;
@@ -173,7 +173,7 @@ static tn_status infer_depth_and_space(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_reverse_sequence(tn_call *call)
+tn_status tn_infer_reverse_sequence(tn_call *call)
 {
     tn_reverse_sequence_params *p = call->params;
     TN_TRY(tn_resolve_axis(&p->batch_axis, call->in[0]->shape.rank));
@@ -183,7 +183,7 @@ static tn_status infer_reverse_sequence(tn_call *call)
     return tn_demand_vector(call, 1, &tn_result_like_operand(call, 0)[p->batch_axis]);
 }
 
-static tn_status infer_roll(tn_call *call)
+tn_status tn_infer_roll(tn_call *call)
 {
     const tn_roll_params *p = call->params;
     call->complete = tn_list_is_concrete(p->shifts) && tn_list_is_concrete(p->axes);
@@ -193,20 +193,3 @@ static tn_status infer_roll(tn_call *call)
         TN_TRY(tn_resolve_axes(p->axes, call->in[0]->shape.rank, true, &(tn_axis_set){0}));
     return tn_same_shape(call);
 }
-
-const tn_shape_rule tn_movement_shapes[] = {
-    {TN_TRANSPOSE, infer_transpose, TN_MOVES},
-    {TN_CONJUGATE_TRANSPOSE, infer_transpose, TN_MOVES},
-    {TN_REVERSE, infer_reverse, TN_MOVES},
-    {TN_EXPAND, infer_expand, TN_MOVES},
-    {TN_TILE, infer_tile, TN_MOVES},
-    {TN_CONCAT, infer_concat, TN_ANY_RANK | TN_MOVES},
-    {TN_PAD, infer_pad, TN_MOVES},
-    {TN_SPACE_TO_BATCH, infer_blocks},
-    {TN_BATCH_TO_SPACE, infer_blocks},
-    {TN_DEPTH_TO_SPACE, infer_depth_and_space, TN_ANY_RANK},
-    {TN_SPACE_TO_DEPTH, infer_depth_and_space, TN_ANY_RANK},
-    {TN_REVERSE_SEQUENCE, infer_reverse_sequence},
-    {TN_ROLL, infer_roll, TN_MOVES},
-    {0},
-};

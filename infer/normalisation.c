@@ -1,7 +1,7 @@
 /* Normalisation, and the losses built on it. */
 #include "infer/shape_rules.h"
 
-static tn_status infer_batch_norm(tn_call *call)
+tn_status tn_infer_batch_norm(tn_call *call)
 {
     tn_batch_norm_params *p = call->params;
     tn_dim *dims = tn_result_like_operand(call, 0);
@@ -24,7 +24,7 @@ static tn_status infer_batch_norm(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_global_norm(tn_call *call)
+tn_status tn_infer_global_norm(tn_call *call)
 {
     tn_shape x;
     TN_TRY(tn_operand_with_rank(call, 0, 4, &x));
@@ -34,7 +34,7 @@ static tn_status infer_global_norm(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_group_norm(tn_call *call)
+tn_status tn_infer_group_norm(tn_call *call)
 {
     tn_group_norm_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -49,7 +49,7 @@ static tn_status infer_group_norm(tn_call *call)
     return tn_same_shape(call);
 }
 
-static tn_status infer_layer_norm(tn_call *call)
+tn_status tn_infer_layer_norm(tn_call *call)
 {
     tn_layer_norm_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -67,21 +67,21 @@ static tn_status infer_layer_norm(tn_call *call)
     return tn_same_shape(call);
 }
 
-static tn_status infer_axes_norm(tn_call *call)
+tn_status tn_infer_axes_norm(tn_call *call)
 {
     tn_axes_norm_params *p = call->params;
     TN_TRY(tn_resolve_axes(p->axes, call->in[0]->shape.rank, true, &p->spanned));
     return tn_same_shape(call);
 }
 
-static tn_status infer_local_response(tn_call *call)
+tn_status tn_infer_lrn(tn_call *call)
 {
     tn_local_response_params *p = call->params;
     TN_TRY(tn_resolve_axis(&p->axis, call->in[0]->shape.rank));
     return tn_same_shape(call);
 }
 
-static tn_status infer_softmax(tn_call *call)
+tn_status tn_infer_softmax(tn_call *call)
 {
     tn_softmax_params *p = call->params;
     TN_TRY(tn_resolve_axis(&p->axis, call->in[0]->shape.rank));
@@ -89,7 +89,7 @@ static tn_status infer_softmax(tn_call *call)
     return tn_same_shape(call);
 }
 
-static tn_status infer_loss(tn_call *call)
+tn_status tn_infer_loss(tn_call *call)
 {
     tn_shape x = call->in[0]->shape;
     if (x.rank < 2)
@@ -104,16 +104,3 @@ static tn_status infer_loss(tn_call *call)
     tn_set_result_shape(call, 1, x);
     return TN_OK;
 }
-
-const tn_shape_rule tn_layer_shapes[] = {
-    {TN_BATCH_NORM, infer_batch_norm, TN_ANY_RANK},
-    {TN_GLOBAL_NORM, infer_global_norm, TN_ANY_RANK},
-    {TN_GROUP_NORM, infer_group_norm},
-    {TN_LAYER_NORM, infer_layer_norm},
-    {TN_AXES_NORM, infer_axes_norm},
-    {TN_LOCAL_RESPONSE_NORM, infer_local_response},
-    {TN_SOFTMAX, infer_softmax},
-    {TN_HARDMAX, infer_softmax},
-    {TN_CLASS_LOSS, infer_loss},
-    {0},
-};

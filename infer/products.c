@@ -38,7 +38,7 @@ static tn_status demand_addend(tn_call *call, const tn_matmul_params *p, tn_dim 
     return TN_OK;
 }
 
-static tn_status infer_matmul(tn_call *call)
+tn_status tn_infer_matmul(tn_call *call)
 {
     const tn_matmul_params *p = call->params;
     matrices a, b;
@@ -117,7 +117,7 @@ static tn_status read_result(labelling *l, const char *arrow, tn_subscripts *res
     return TN_OK;
 }
 
-static tn_status infer_einsum(tn_call *call)
+tn_status tn_infer_einsum(tn_call *call)
 {
     tn_einsum_params *p = call->params;
     labelling l = {p};
@@ -150,9 +150,3 @@ static tn_status infer_einsum(tn_call *call)
     }
     return TN_OK;
 }
-
-const tn_shape_rule tn_product_shapes[] = {
-    {TN_MATMUL, infer_matmul, TN_ANY_RANK},
-    {TN_EINSUM, infer_einsum},
-    {0},
-};

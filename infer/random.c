@@ -7,7 +7,7 @@ static void set_dtype(tn_call *call, const tn_random_params *p)
         call->out[0].dtype = p->dtype;
 }
 
-static tn_status infer_random(tn_call *call)
+tn_status tn_infer_random(tn_call *call)
 {
     const tn_random_params *p = call->params;
     set_dtype(call, p);
@@ -19,7 +19,7 @@ static tn_status infer_random(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_multinomial(tn_call *call)
+tn_status tn_infer_multinomial(tn_call *call)
 {
     const tn_random_params *p = call->params;
     set_dtype(call, p);
@@ -30,15 +30,8 @@ static tn_status infer_multinomial(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_dropout(tn_call *call)
+tn_status tn_infer_dropout(tn_call *call)
 {
     tn_set_result_shape(call, 1, call->in[0]->shape);
     return tn_same_shape(call);
 }
-
-const tn_shape_rule tn_random_shapes[] = {
-    {TN_RANDOM, infer_random, TN_ANY_RANK},
-    {TN_MULTINOMIAL, infer_multinomial, TN_ANY_RANK},
-    {TN_DROPOUT, infer_dropout, TN_ANY_RANK},
-    {0},
-};

@@ -1,7 +1,7 @@
 /* Reductions, running totals, order, and functions of square matrices. */
 #include "infer/arithmetic.h"
 
-static tn_status infer_reduce(tn_call *call)
+tn_status tn_infer_reduce(tn_call *call)
 {
     tn_reduce_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -23,7 +23,7 @@ static tn_status infer_reduce(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_cumulate(tn_call *call)
+tn_status tn_infer_cumulate(tn_call *call)
 {
     tn_cumulate_params *p = call->params;
     int rank = call->in[0]->shape.rank;
@@ -45,7 +45,7 @@ static tn_dim count_segments(tn_call *call, int ids_index)
                       : 0;
 }
 
-static tn_status infer_segments(tn_call *call)
+tn_status tn_infer_segments(tn_call *call)
 {
     const tn_segment_params *p = call->params;
     tn_shape x = call->in[0]->shape, ids = call->in[1 + p->gathers]->shape, rows = x;
@@ -65,7 +65,7 @@ static tn_status infer_segments(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_arg_extreme(tn_call *call)
+tn_status tn_infer_arg_extreme(tn_call *call)
 {
     tn_order_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -80,7 +80,7 @@ static tn_status infer_arg_extreme(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_top_k(tn_call *call)
+tn_status tn_infer_top_k(tn_call *call)
 {
     tn_order_params *p = call->params;
     TN_TRY(tn_resolve_axis(&p->axis, call->in[0]->shape.rank));
@@ -101,17 +101,17 @@ static tn_status infer_by_rows(tn_call *call, int rank)
     return tn_demand_equal(call, &(tn_dim){rows.dims[0]}, queries.dims[0]);
 }
 
-static tn_status infer_in_top_k(tn_call *call)
+tn_status tn_infer_in_top_k(tn_call *call)
 {
     return infer_by_rows(call, 1);
 }
 
-static tn_status infer_search(tn_call *call)
+tn_status tn_infer_search(tn_call *call)
 {
     return infer_by_rows(call, 2);
 }
 
-static tn_status infer_square_matrices(tn_call *call)
+tn_status tn_infer_square_matrices(tn_call *call)
 {
     tn_shape x = call->in[0]->shape;
     if (x.rank < 2)
@@ -121,17 +121,3 @@ static tn_status infer_square_matrices(tn_call *call)
     tn_set_result_shape(call, 0, x);
     return TN_OK;
 }
-
-const tn_shape_rule tn_reduction_shapes[] = {
-    {TN_REDUCE, infer_reduce, TN_ANY_RANK, tn_reduce_elements},
-    {TN_CUMULATE, infer_cumulate, TN_ANY_RANK, tn_cumulate_elements},
-    {TN_SEGMENT_REDUCE, infer_segments},
-    {TN_ARG_EXTREME, infer_arg_extreme},
-    {TN_BUCKETISE, tn_same_shape, TN_ANY_RANK},
-    {TN_IN_TOP_K, infer_in_top_k, TN_ANY_RANK},
-    {TN_SEARCH_SORTED, infer_search, TN_ANY_RANK},
-    {TN_TOP_K, infer_top_k},
-    {TN_DETERMINANT, infer_square_matrices},
-    {TN_MATRIX_INVERSE, infer_square_matrices},
-    {0},
-};

@@ -2,7 +2,7 @@
 #include "graph/params/rnn.h"
 #include "infer/shape_rules.h"
 
-static tn_status infer_recurrent(tn_call *call)
+tn_status tn_infer_rnn(tn_call *call)
 {
     tn_recurrent_params *p = call->params;
     tn_shape x, recurrence;
@@ -33,8 +33,3 @@ static tn_status infer_recurrent(tn_call *call)
     tn_set_result_shape(call, TN_RNN_LAST_CELL, state);
     return TN_OK;
 }
-
-const tn_shape_rule tn_rnn_shapes[] = {
-    {TN_RECURRENT, infer_recurrent, TN_ANY_RANK},
-    {0},
-};

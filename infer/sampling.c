@@ -70,7 +70,7 @@ static tn_status resize_to_sizes(tn_call *call, tn_resize_params *p, tn_shape x,
     return TN_OK;
 }
 
-static tn_status infer_resize(tn_call *call)
+tn_status tn_infer_resize(tn_call *call)
 {
     tn_resize_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -96,7 +96,7 @@ static tn_status infer_resize(tn_call *call)
     return p->by_scales ? resize_by_scales(call, p, dims) : resize_to_sizes(call, p, x, dims);
 }
 
-static tn_status infer_affine_grid(tn_call *call)
+tn_status tn_infer_affine_grid(tn_call *call)
 {
     tn_list sizes = tn_operand_list(call, 1);
     if (sizes.count < 0)
@@ -112,7 +112,7 @@ static tn_status infer_affine_grid(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_grid_sample(tn_call *call)
+tn_status tn_infer_grid_sample(tn_call *call)
 {
     tn_shape x = call->in[0]->shape, grid;
     int spatial = x.rank - 2;
@@ -128,7 +128,7 @@ static tn_status infer_grid_sample(tn_call *call)
     return tn_demand_equal(call, &dims[0], grid.dims[0]);
 }
 
-static tn_status infer_regions(tn_call *call)
+tn_status tn_infer_roi(tn_call *call)
 {
     const tn_region_params *p = call->params;
     bool channels_last = call->node->kind == TN_CROP_AND_RESIZE;
@@ -147,7 +147,7 @@ static tn_status infer_regions(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_suppression(tn_call *call)
+tn_status tn_infer_nms(tn_call *call)
 {
     const tn_suppression_params *p = call->params;
     tn_shape boxes, scores;
@@ -165,7 +165,7 @@ static tn_status infer_suppression(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_detections(tn_call *call)
+tn_status tn_infer_combined_nms(tn_call *call)
 {
     tn_shape boxes, scores;
     TN_TRY(tn_operand_with_rank(call, 0, 4, &boxes));
@@ -184,15 +184,3 @@ static tn_status infer_detections(tn_call *call)
     tn_set_result_shape(call, 3, TN_SHAPE_OF(images));
     return TN_OK;
 }
-
-const tn_shape_rule tn_sampling_shapes[] = {
-    {TN_RESIZE, infer_resize, TN_ANY_RANK},
-    {TN_AFFINE_GRID, infer_affine_grid, TN_ANY_RANK},
-    {TN_GRID_SAMPLE, infer_grid_sample},
-    {TN_CROP_AND_RESIZE, infer_regions, TN_ANY_RANK},
-    {TN_ROI_ALIGN, infer_regions, TN_ANY_RANK},
-    {TN_ROI_POOL, infer_regions, TN_ANY_RANK},
-    {TN_BEST_DETECTIONS, infer_detections, TN_ANY_RANK},
-    {TN_NON_MAX_SUPPRESSION, infer_suppression, TN_ANY_RANK},
-    {0},
-};

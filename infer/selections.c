@@ -17,7 +17,7 @@ static bool read_operand(tn_call *call, int index, const int64_t **elements, int
     return true;
 }
 
-static tn_status infer_non_zero(tn_call *call)
+tn_status tn_infer_non_zero(tn_call *call)
 {
     const tn_non_zero_params *p = call->params;
     int rank = call->in[0]->shape.rank;
@@ -50,7 +50,7 @@ static bool has_known_axis(const tn_call *call)
     return p->flattens || (tn_dim_is_number(p->axis) && call->in[0]->shape.rank >= 0);
 }
 
-static tn_status infer_compress(tn_call *call)
+tn_status tn_infer_compress(tn_call *call)
 {
     if (!has_known_axis(call))
         return tn_only_rank(call, TN_UNKNOWN_RANK);
@@ -73,7 +73,7 @@ static tn_status infer_compress(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_unique(tn_call *call)
+tn_status tn_infer_unique(tn_call *call)
 {
     const tn_selection_params *p = call->params;
     tn_dim *length = &(tn_dim){TN_UNKNOWN};
@@ -88,7 +88,7 @@ static tn_status infer_unique(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_list_diff(tn_call *call)
+tn_status tn_infer_list_diff(tn_call *call)
 {
     tn_dim length = tn_data_dependent_dim(call);
     for (int i = 0; i < 2; i++) {
@@ -108,7 +108,7 @@ static tn_status shape_after(tn_call *call, int data, int indices, tn_shape *res
     return tn_demand_joined(call, data, head, *rest);
 }
 
-static tn_status infer_partition(tn_call *call)
+tn_status tn_infer_partition(tn_call *call)
 {
     tn_shape rest;
     TN_TRY(shape_after(call, 0, 1, &rest));
@@ -126,7 +126,7 @@ static tn_status infer_partition(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_stitch(tn_call *call)
+tn_status tn_infer_stitch(tn_call *call)
 {
     int parts = call->in_count / 2;
     tn_shape rest;
@@ -147,13 +147,3 @@ static tn_status infer_stitch(tn_call *call)
     tn_result_joined(call, 0, TN_SHAPE_OF(known ? length : tn_data_dependent_dim(call)), rest);
     return TN_OK;
 }
-
-const tn_shape_rule tn_selection_shapes[] = {
-    {TN_NON_ZERO, infer_non_zero, TN_ANY_RANK},
-    {TN_COMPRESS, infer_compress, TN_ANY_RANK | TN_MOVES},
-    {TN_UNIQUE, infer_unique, TN_ANY_RANK},
-    {TN_LIST_DIFF, infer_list_diff, TN_ANY_RANK},
-    {TN_PARTITION, infer_partition, TN_MOVES},
-    {TN_STITCH, infer_stitch, TN_MOVES},
-    {0},
-};

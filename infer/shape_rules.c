@@ -1,33 +1,6 @@
 /* Finds a call's shape function and applies it. */
 #include "infer/shape_rules.h"
 
-#include <pthread.h>
-
-static const tn_shape_rule *const tables[] = {
-    tn_structure_shapes, tn_body_shapes,        tn_list_shapes,      tn_variable_shapes,
-    tn_learned_shapes,   tn_elementwise_shapes, tn_reduction_shapes, tn_random_shapes,
-    tn_quantised_shapes, tn_view_shapes,        tn_movement_shapes,  tn_slice_shapes,
-    tn_generator_shapes, tn_indexing_shapes,    tn_diagonal_shapes,  tn_selection_shapes,
-    tn_window_shapes,    tn_product_shapes,     tn_layer_shapes,     tn_sampling_shapes,
-    tn_sequence_shapes,  tn_rnn_shapes,         tn_signal_shapes,
-};
-
-static const tn_shape_rule *by_kind[TN_KIND_COUNT];
-
-static void index_tables(void)
-{
-    for (int i = 0; i < TN_COUNT(tables); i++)
-        for (const tn_shape_rule *rule = tables[i]; rule->infer; rule++)
-            by_kind[rule->kind] = rule;
-}
-
-const tn_shape_rule *tn_shape_rule_of(tn_kind kind)
-{
-    static pthread_once_t indexed = PTHREAD_ONCE_INIT;
-    pthread_once(&indexed, index_tables);
-    return by_kind[kind] ? by_kind[kind] : by_kind[tn_kind_family(kind)];
-}
-
 tn_call tn_call_new(tn_arena *arena, tn_node *node)
 {
     int in_count = node->inputs.count, out_count = node->outputs.count;
@@ -82,15 +55,16 @@ static tn_status check_result(const tn_call *call, int index)
 
 static tn_status apply_shape_function(tn_call *call)
 {
-    const tn_shape_rule own = {TN_CUSTOM, call->node->op->spec->infer, TN_ANY_RANK};
-    const tn_shape_rule *rule = own.infer ? &own : tn_shape_rule_of(call->node->kind);
-    if (!rule)
+    tn_shape_rule *own = call->node->op->spec->infer;
+    const tn_kind_row row =
+        own ? (tn_kind_row){own, TN_ANY_RANK} : tn_kind_row_of(call->node->kind);
+    if (!row.infer)
         return TN_OK;
-    for (int i = 0; i < call->in_count && !(rule->flags & TN_ANY_RANK); i++)
+    for (int i = 0; i < call->in_count && !(row.traits & TN_ANY_RANK); i++)
         if (call->in[i] && call->in[i]->shape.rank < 0)
             return TN_OK;
     call->complete = true;
-    return rule->infer(call);
+    return row.infer(call);
 }
 
 static tn_status resolve(tn_call *call)

@@ -1,53 +1,11 @@
-/* Shape functions, one for each kind or family, and what they share. */
+/* What shape functions share. */
 #ifndef TN_INFER_SHAPE_RULES_H
 #define TN_INFER_SHAPE_RULES_H
 
 #include "graph/params/movement.h"
 #include "graph/params/nn.h"
 #include "infer/infer.h"
-
-enum {
-    /* The function copes with operands of unknown rank. Others are not called then. */
-    TN_ANY_RANK = 1,
-    /* Each element of a result is a copy of one of an operand of the same type variable, so the
-     * kernel can move symbolic elements as well. */
-    TN_MOVES = 2,
-};
-
-typedef struct tn_shape_rule {
-    tn_kind kind;
-    tn_shape_function infer;
-    unsigned flags;
-    /* Inference only: sets the `elements` or `constant` of results. */
-    void (*elements)(tn_call *call);
-} tn_shape_rule;
-
-/* Each ends with an empty row. */
-extern const tn_shape_rule tn_structure_shapes[];
-extern const tn_shape_rule tn_body_shapes[];
-extern const tn_shape_rule tn_elementwise_shapes[];
-extern const tn_shape_rule tn_reduction_shapes[];
-extern const tn_shape_rule tn_random_shapes[];
-extern const tn_shape_rule tn_quantised_shapes[];
-extern const tn_shape_rule tn_view_shapes[];
-extern const tn_shape_rule tn_list_shapes[];
-extern const tn_shape_rule tn_variable_shapes[];
-extern const tn_shape_rule tn_learned_shapes[];
-extern const tn_shape_rule tn_movement_shapes[];
-extern const tn_shape_rule tn_slice_shapes[];
-extern const tn_shape_rule tn_generator_shapes[];
-extern const tn_shape_rule tn_indexing_shapes[];
-extern const tn_shape_rule tn_diagonal_shapes[];
-extern const tn_shape_rule tn_selection_shapes[];
-extern const tn_shape_rule tn_window_shapes[];
-extern const tn_shape_rule tn_product_shapes[];
-extern const tn_shape_rule tn_layer_shapes[];
-extern const tn_shape_rule tn_sampling_shapes[];
-extern const tn_shape_rule tn_sequence_shapes[];
-extern const tn_shape_rule tn_rnn_shapes[];
-extern const tn_shape_rule tn_signal_shapes[];
-
-const tn_shape_rule *tn_shape_rule_of(tn_kind kind);
+#include "infer/kind_functions.h"
 
 /* A call on what inference knows of the node's inputs and captures. */
 tn_call tn_describe_call(tn_arena *arena, tn_node *node);
@@ -78,7 +36,7 @@ tn_status tn_check_dynamic_batch(const tn_call *call, tn_shape x, tn_shape targe
 
 /* Fills in the elements of small results. */
 void tn_infer_values(tn_call *call);
-/* What TN_MOVES does, for a kind of which it holds only with some parameters. */
+/* Has the kernel move the symbolic elements of the operands of the result's type variable. */
 void tn_move_elements(tn_call *call);
 
 /* For when a parameter is not known: the first result has that rank, if any, and no more is said.

@@ -23,7 +23,7 @@ static tn_status demand_parts(tn_call *call, tn_dim parts)
     return tn_demand_at_most(call, parts, 2);
 }
 
-static tn_status infer_fourier(tn_call *call)
+tn_status tn_infer_fourier(tn_call *call)
 {
     tn_fourier_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -61,7 +61,7 @@ static tn_dim frames_in(const tn_frames_params *p, tn_dim samples)
     return tn_dim_add(tn_dim_div(tn_dim_sub(samples, p->length), p->step), 1);
 }
 
-static tn_status infer_short_time(tn_call *call)
+tn_status tn_infer_stft(tn_call *call)
 {
     tn_frames_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -80,7 +80,7 @@ static tn_status infer_short_time(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_spectrogram(tn_call *call)
+tn_status tn_infer_spectrogram(tn_call *call)
 {
     tn_frames_params *p = call->params;
     tn_shape x;
@@ -94,13 +94,13 @@ static tn_status infer_spectrogram(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_cosine_window(tn_call *call)
+tn_status tn_infer_cosine_window(tn_call *call)
 {
     tn_set_result_shape(call, 0, TN_SHAPE_OF(tn_operand_scalar(call, 0)));
     return TN_OK;
 }
 
-static tn_status infer_mel_weights(tn_call *call)
+tn_status tn_infer_mel_weights(tn_call *call)
 {
     tn_set_result_shape(
         call, 0,
@@ -110,7 +110,7 @@ static tn_status infer_mel_weights(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_cepstrum(tn_call *call)
+tn_status tn_infer_mfcc(tn_call *call)
 {
     const tn_cepstrum_params *p = call->params;
     tn_shape x;
@@ -121,13 +121,3 @@ static tn_status infer_cepstrum(tn_call *call)
     tn_set_result_shape(call, 0, TN_SHAPE_OF(x.dims[0], x.dims[1], p->coefficients));
     return tn_demand_single(call, 1);
 }
-
-const tn_shape_rule tn_signal_shapes[] = {
-    {TN_FOURIER, infer_fourier},
-    {TN_SHORT_TIME_FOURIER, infer_short_time, TN_ANY_RANK},
-    {TN_SPECTROGRAM, infer_spectrogram, TN_ANY_RANK},
-    {TN_COSINE_WINDOW, infer_cosine_window, TN_ANY_RANK},
-    {TN_MEL_WEIGHTS, infer_mel_weights},
-    {TN_MEL_CEPSTRUM, infer_cepstrum},
-    {0},
-};

@@ -111,7 +111,7 @@ static tn_status slice_in_order(tn_call *call, tn_shape x, tn_slice_axis *taken)
     return TN_OK;
 }
 
-static tn_status infer_slice(tn_call *call)
+tn_status tn_infer_slice(tn_call *call)
 {
     tn_slice_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -125,10 +125,10 @@ static tn_status infer_slice(tn_call *call)
     return p->has_axes ? slice_listed_axes(call, x, taken) : slice_in_order(call, x, taken);
 }
 
-static tn_status infer_slice_update(tn_call *call)
+tn_status tn_infer_slice_update(tn_call *call)
 {
     tn_slice_params *p = call->params;
-    TN_TRY(infer_slice(call));
+    TN_TRY(tn_infer_slice(call));
     p->part = call->out[0].shape;
     tn_shape both = p->part;
     TN_TRY(tn_demand_broadcast(call, &both, call->in[call->in_count - 1]->shape));
@@ -172,7 +172,7 @@ static tn_status split_sizes(tn_call *call, tn_dim whole, tn_dim *sizes, int cou
     return p->last_is_smaller ? TN_OK : tn_demand_divisible(call, whole, count);
 }
 
-static tn_status infer_split(tn_call *call)
+tn_status tn_infer_split(tn_call *call)
 {
     tn_split_params *p = call->params;
     tn_shape x = call->in[p->data]->shape;
@@ -190,10 +190,3 @@ static tn_status infer_split(tn_call *call)
     }
     return TN_OK;
 }
-
-const tn_shape_rule tn_slice_shapes[] = {
-    {TN_SLICE, infer_slice, TN_MOVES},
-    {TN_SLICE_UPDATE, infer_slice_update},
-    {TN_SPLIT, infer_split, TN_MOVES},
-    {0},
-};

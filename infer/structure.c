@@ -3,12 +3,12 @@
 #include "infer/control.h"
 #include "infer/declarations.h"
 
-static tn_status infer_nothing(tn_call *call)
+tn_status tn_infer_nothing(tn_call *call)
 {
     return TN_OK;
 }
 
-static tn_status infer_input(tn_call *call)
+tn_status tn_infer_input(tn_call *call)
 {
     const tn_node *node = call->node;
     tn_dtype stated = tn_dtype_attr(node, "dtype");
@@ -27,7 +27,7 @@ static tn_status infer_input(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_const(tn_call *call)
+tn_status tn_infer_const(tn_call *call)
 {
     const tn_const_params *p = call->params;
     const tn_tensor *value = p ? p->value : tn_tensor_attr(call->node, "value");
@@ -38,7 +38,7 @@ static tn_status infer_const(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_capture(tn_call *call)
+tn_status tn_infer_capture(tn_call *call)
 {
     const tn_node *owner = call->node->graph->owner;
     int64_t index = tn_int(call->node, "index");
@@ -48,7 +48,7 @@ static tn_status infer_capture(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_identity(tn_call *call)
+tn_status tn_infer_identity(tn_call *call)
 {
     for (int i = 0; i < call->in_count; i++) {
         tn_dtype stated = call->out[i].dtype;
@@ -65,7 +65,7 @@ static void hand_on(tn_call *call, int index, const tn_desc *desc)
     call->out[index].dtype = stated;
 }
 
-static tn_status infer_routed(tn_call *call)
+tn_status tn_infer_routed(tn_call *call)
 {
     for (int i = 0; i < call->out_count; i++)
         hand_on(call, i, call->in[0]);
@@ -88,7 +88,7 @@ static const tn_dim *outer_dims(tn_arena *arena, const tn_dim *dims, int64_t cou
 
 /* A size that arose in the loop is another in each iteration. If it got out, what is demanded of
  * the last one would be taken to hold for all. */
-static tn_status infer_exit(tn_call *call)
+tn_status tn_infer_exit(tn_call *call)
 {
     tn_desc *out = &call->out[0];
     hand_on(call, 0, call->in[0]);
@@ -107,7 +107,7 @@ static tn_status infer_exit(tn_call *call)
 }
 
 /* What a loop's Merge said last is part of the join, so that it only widens. */
-static tn_status infer_merge(tn_call *call)
+tn_status tn_infer_merge(tn_call *call)
 {
     const tn_node *node = call->node;
     bool opens = call->inference && call->inference->opens_frame;
@@ -123,21 +123,3 @@ static tn_status infer_merge(tn_call *call)
     call->out[1].shape = tn_scalar_shape();
     return TN_OK;
 }
-
-const tn_shape_rule tn_structure_shapes[] = {
-    {TN_INPUT, infer_input, TN_ANY_RANK},
-    {TN_CONST, infer_const},
-    {TN_CAPTURE, infer_capture},
-    {TN_NO_OP, infer_nothing},
-    {TN_IDENTITY, infer_identity, TN_ANY_RANK},
-    {TN_ASSERT, infer_nothing, TN_ANY_RANK},
-    {TN_CHECK_NUMERICS, infer_routed, TN_ANY_RANK},
-    {TN_PRINT, infer_routed, TN_ANY_RANK},
-    {TN_SWITCH, infer_routed, TN_ANY_RANK},
-    {TN_MERGE, infer_merge, TN_ANY_RANK},
-    {TN_ENTER, infer_routed, TN_ANY_RANK},
-    {TN_EXIT, infer_exit, TN_ANY_RANK},
-    {TN_NEXT_ITERATION, infer_routed, TN_ANY_RANK},
-    {TN_LOOP_COND, tn_same_shape},
-    {0},
-};

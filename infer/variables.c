@@ -2,7 +2,7 @@
 #include "graph/params/state.h"
 #include "infer/shape_rules.h"
 
-static tn_status infer_variable(tn_call *call)
+tn_status tn_infer_variable(tn_call *call)
 {
     const tn_variable_params *p = call->params;
     const tn_tensor *initial = p->initial;
@@ -21,7 +21,7 @@ static tn_status infer_variable(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_assign(tn_call *call)
+tn_status tn_infer_variable_assign(tn_call *call)
 {
     if (call->inference)
         tn_set_result_shape(call, 0, call->in[0]->shape);
@@ -31,7 +31,6 @@ static tn_status infer_assign(tn_call *call)
 tn_status tn_infer_read_of(tn_call *call, tn_shape value, tn_call *then)
 {
     const tn_read_params *p = call->params;
-    const tn_shape_rule *rule = tn_shape_rule_of(p->kind);
     tn_desc read = {p->kind == TN_SHAPE ? TN_UNTYPED : call->out[0].dtype, .shape = value};
     *then = *call;
     then->params = p->params;
@@ -40,25 +39,17 @@ tn_status tn_infer_read_of(tn_call *call, tn_shape value, tn_call *then)
     for (int i = 0; i < call->in_count; i++)
         if (then->in[i]->shape.rank < 0)
             return TN_OK;
-    return rule->infer(then);
+    return tn_kind_row_of(p->kind).infer(then);
 }
 
-static tn_status infer_read(tn_call *call)
+tn_status tn_infer_variable_read(tn_call *call)
 {
     const tn_contents *contents = call->in[0]->contents;
     return contents ? tn_infer_read_of(call, contents->shape, &(tn_call){0}) : TN_OK;
 }
 
-static tn_status infer_query(tn_call *call)
+tn_status tn_infer_variable_query(tn_call *call)
 {
     call->out[0].shape = tn_scalar_shape();
     return TN_OK;
 }
-
-const tn_shape_rule tn_variable_shapes[] = {
-    {TN_VARIABLE, infer_variable},
-    {TN_VARIABLE_ASSIGN, infer_assign, TN_ANY_RANK},
-    {TN_VARIABLE_READ, infer_read, TN_ANY_RANK},
-    {TN_VARIABLE_QUERY, infer_query, TN_ANY_RANK},
-    {0},
-};

@@ -54,7 +54,7 @@ static int find_hidden_rest(const tn_call *call, tn_shape x, tn_dim *dims, int r
                                                                                             : -1;
 }
 
-static tn_status infer_reshape(tn_call *call)
+tn_status tn_infer_reshape(tn_call *call)
 {
     const tn_sizes_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -88,7 +88,7 @@ static tn_status infer_reshape(tn_call *call)
     return finish_view(call);
 }
 
-static tn_status infer_flatten(tn_call *call)
+tn_status tn_infer_flatten(tn_call *call)
 {
     tn_axis_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -102,7 +102,7 @@ static tn_status infer_flatten(tn_call *call)
     return finish_view(call);
 }
 
-static tn_status infer_squeeze(tn_call *call)
+tn_status tn_infer_squeeze(tn_call *call)
 {
     tn_axes_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -125,7 +125,7 @@ static tn_status infer_squeeze(tn_call *call)
     return finish_view(call);
 }
 
-static tn_status infer_unsqueeze(tn_call *call)
+tn_status tn_infer_unsqueeze(tn_call *call)
 {
     tn_axes_params *p = call->params;
     tn_shape x = call->in[0]->shape;
@@ -140,7 +140,7 @@ static tn_status infer_unsqueeze(tn_call *call)
     return finish_view(call);
 }
 
-static tn_status infer_ensure_shape(tn_call *call)
+tn_status tn_infer_ensure_shape(tn_call *call)
 {
     const tn_sizes_params *p = call->params;
     if (p->sizes.count < 0)
@@ -154,12 +154,3 @@ static tn_status infer_ensure_shape(tn_call *call)
     }
     return finish_view(call);
 }
-
-const tn_shape_rule tn_view_shapes[] = {
-    {TN_RESHAPE, infer_reshape, TN_ANY_RANK | TN_MOVES},
-    {TN_FLATTEN, infer_flatten, TN_ANY_RANK | TN_MOVES},
-    {TN_SQUEEZE, infer_squeeze, TN_MOVES},
-    {TN_UNSQUEEZE, infer_unsqueeze, TN_MOVES},
-    {TN_ENSURE_SHAPE, infer_ensure_shape, TN_ANY_RANK | TN_MOVES},
-    {0},
-};

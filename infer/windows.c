@@ -106,7 +106,7 @@ static tn_status convolve(tn_call *call, tn_conv_params *p, const tn_epilogue *e
     return slide_all(call, &p->window, x, dims);
 }
 
-static tn_status infer_conv(tn_call *call)
+tn_status tn_infer_conv(tn_call *call)
 {
     tn_conv_params *p = call->params;
     return convolve(call, p, &p->epilogue);
@@ -120,7 +120,7 @@ static tn_dim taps_of(const tn_window *window)
     return taps;
 }
 
-static tn_status infer_deform_conv(tn_call *call)
+tn_status tn_infer_deform_conv(tn_call *call)
 {
     tn_deform_params *p = call->params;
     TN_TRY(convolve(call, &p->conv, NULL));
@@ -163,7 +163,7 @@ static tn_status unslide(tn_call *call, tn_conv_params *p, int index, tn_dim cou
     return TN_OK;
 }
 
-static tn_status infer_conv_transpose(tn_call *call)
+tn_status tn_infer_conv_transpose(tn_call *call)
 {
     tn_conv_params *p = call->params;
     int rank = p->window.rank, channel_axis = tn_channel_axis(&p->window);
@@ -192,7 +192,7 @@ static tn_status infer_conv_transpose(tn_call *call)
     return tn_demand_vector(call, p->bias, &dims[channel_axis]);
 }
 
-static tn_status infer_pool(tn_call *call)
+tn_status tn_infer_pool(tn_call *call)
 {
     tn_window *window = &((tn_pool_params *)call->params)->window;
     tn_shape x;
@@ -204,7 +204,7 @@ static tn_status infer_pool(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_extract_patches(tn_call *call)
+tn_status tn_infer_extract_patches(tn_call *call)
 {
     tn_window *window = &((tn_patch_params *)call->params)->window;
     tn_shape x;
@@ -214,7 +214,7 @@ static tn_status infer_extract_patches(tn_call *call)
     return slide_all(call, window, x, dims);
 }
 
-static tn_status infer_sum_patches(tn_call *call)
+tn_status tn_infer_sum_patches(tn_call *call)
 {
     tn_patch_params *p = call->params;
     tn_shape x;
@@ -232,7 +232,7 @@ static tn_status infer_sum_patches(tn_call *call)
     return TN_OK;
 }
 
-static tn_status infer_unpool(tn_call *call)
+tn_status tn_infer_unpool(tn_call *call)
 {
     tn_patch_params *p = call->params;
     tn_shape x;
@@ -254,14 +254,3 @@ static tn_status infer_unpool(tn_call *call)
         TN_TRY(tn_demand_at_most(call, 0, dims[i]));
     return TN_OK;
 }
-
-const tn_shape_rule tn_window_shapes[] = {
-    {TN_CONV, infer_conv, TN_ANY_RANK},
-    {TN_CONV_TRANSPOSE, infer_conv_transpose, TN_ANY_RANK},
-    {TN_POOL, infer_pool, TN_ANY_RANK},
-    {TN_DEFORM_CONV, infer_deform_conv, TN_ANY_RANK},
-    {TN_EXTRACT_PATCHES, infer_extract_patches, TN_ANY_RANK},
-    {TN_SUM_PATCHES, infer_sum_patches, TN_ANY_RANK},
-    {TN_UNPOOL, infer_unpool, TN_ANY_RANK},
-    {0},
-};

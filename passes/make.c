@@ -1,4 +1,4 @@
-/* The public ways for a rule to make nodes. Built-in rules also use the builder directly. */
+/* The ways for a rule to make nodes. */
 #include "graph/validity.h"
 #include "infer/kinds.h"
 #include "passes/rewrite.h"
@@ -22,6 +22,23 @@ tn_value *tn_make_constant(tn_rewrite *rw, tn_dtype dtype, tn_shape shape, const
     return tn_build_const(&rw->builder, tn_tensor_copy(rw->model->arena, given));
 }
 
+tn_value *tn_share_constant(tn_rewrite *rw, const tn_tensor *constant, tn_shape shape)
+{
+    int64_t count = 0;
+    if (rw->builder.status == TN_OK)
+        rw->builder.status = tn_count_elements(constant->dtype, shape, &count);
+    if (rw->builder.status == TN_OK && count != constant->count)
+        rw->builder.status = tn_fail(TN_INVALID, "the constant has another number of elements");
+    return rw->builder.status == TN_OK
+               ? tn_build_const(&rw->builder, tn_tensor_reshaped(rw->model->arena, constant, shape))
+               : NULL;
+}
+
+tn_value *tn_make_indices(tn_rewrite *rw, const int64_t *indices, int count)
+{
+    return tn_build_list(&rw->builder, (tn_list){count, indices});
+}
+
 tn_value *tn_make(tn_rewrite *rw, tn_kind kind, tn_value *const *inputs, int count)
 {
     return can_build(rw, inputs, count) ? tn_build(&rw->builder, kind, NULL, inputs, count) : NULL;
@@ -31,44 +48,88 @@ tn_value *tn_make_best(tn_rewrite *rw, tn_kind kind, const void *params, tn_valu
                        int count)
 {
     tn_value *made = tn_build(&rw->builder, kind, params, inputs, count);
-    if (made && tn_check_kernel(made->node) == TN_OK)
+    if (tn_rewrite_target(rw) == TN_TARGET_PORTABLE ||
+        (made && tn_check_kernel(made->node) == TN_OK))
         return made;
     tn_value *own =
         tn_build_fused(&rw->builder, tn_rewrite_target(rw), kind, params, inputs, count);
     return own ? own : made;
 }
 
-static tn_status write_arguments(void *params, tn_kind kind, const tn_argument *arguments)
+static bool can_start_from(tn_rewrite *rw, const tn_node *like)
 {
-    for (const tn_argument *argument = arguments; argument && argument->name; argument++) {
-        const tn_field *field = tn_find_field(kind, argument->name);
-        if (!field)
-            return tn_fail(TN_INVALID, "%s has no parameter '%s'", tn_kind_name(kind),
-                           argument->name);
-        TN_TRY(tn_write_field(params, field, argument->datum));
-    }
-    return TN_OK;
+    if (like && !like->understood)
+        rw->builder.status =
+            tn_fail(TN_INVALID, "the parameters of '%s' are not known", tn_node_label(like));
+    return rw->builder.status == TN_OK;
+}
+
+/* Recipes take it that a product has two operands, and any other kind one. */
+static void *params_for(tn_rewrite *rw, tn_kind kind, const tn_node *like,
+                        const tn_argument *arguments, tn_value *const *inputs, int count)
+{
+    void *params = tn_params_new(rw->scratch, kind, like);
+    rw->builder.status =
+        count < (kind == TN_MATMUL ? 2 : 1)
+            ? tn_fail(TN_INVALID, "%s needs more operands", tn_kind_name(kind))
+            : tn_write_arguments(params, kind, arguments, inputs[0]->desc.shape.rank);
+    return params;
 }
 
 tn_value *tn_make_kind(tn_rewrite *rw, tn_kind kind, const tn_node *like,
                        const tn_argument *arguments, tn_value *const *inputs, int count)
 {
+    if (!can_build(rw, inputs, count) || !can_start_from(rw, like))
+        return NULL;
+    const void *params = params_for(rw, kind, like, arguments, inputs, count);
+    return tn_make_best(rw, kind, params, inputs, count);
+}
+
+tn_value *tn_remake(tn_rewrite *rw, const tn_node *node, const tn_argument *arguments,
+                    tn_value *const *inputs, int count)
+{
+    if (!can_build(rw, inputs, count) || !can_start_from(rw, node))
+        return NULL;
+    int total = (int)tn_max(count, tn_data_count(node));
+    tn_value **operands = TN_ARRAY(rw->scratch, tn_value *, total);
+    for (int i = 0; i < total; i++)
+        operands[i] = i < count ? inputs[i] : tn_data_input(node, i);
+    const void *params = params_for(rw, node->kind, node, arguments, operands, total);
+    return tn_build(&rw->builder, node->kind, params, operands, total);
+}
+
+tn_value *tn_no_input(void)
+{
+    static tn_value none;
+    return &none;
+}
+
+tn_node *tn_make_node(tn_rewrite *rw, const char *domain, const char *op, const char *attrs,
+                      int output_count, tn_value *const *inputs, int count)
+{
     if (!can_build(rw, inputs, count))
         return NULL;
-    void *params = tn_params_new(rw->scratch, kind, like);
-    rw->builder.status = write_arguments(params, kind, arguments);
-    return tn_make_best(rw, kind, params, inputs, count);
+    if (output_count < 1 || output_count > TN_MAX_OUTPUTS)
+        rw->builder.status = tn_fail(TN_INVALID, "%s cannot have %d outputs", op, output_count);
+    else if (domain && *domain && rw->model->dialect->format != TN_ONNX)
+        rw->builder.status = tn_fail(TN_INVALID, "the format has no domains");
+    if (rw->builder.status != TN_OK)
+        return NULL;
+    tn_value **operands = TN_ARRAY(rw->scratch, tn_value *, count);
+    for (int i = 0; i < count; i++)
+        operands[i] = inputs[i] == tn_no_input() ? NULL : inputs[i];
+    tn_arena *arena = rw->model->arena;
+    tn_node *node = tn_build_start(&rw->builder, tn_strdup(arena, op),
+                                   domain ? tn_strdup(arena, domain) : "", operands, count);
+    rw->builder.status = tn_put_attrs(node, attrs);
+    return tn_build_end(&rw->builder, node, output_count) ? node : NULL;
 }
 
 tn_value *tn_make_op(tn_rewrite *rw, const char *op, const char *attrs, tn_value *const *inputs,
                      int count)
 {
-    if (!can_build(rw, inputs, count))
-        return NULL;
-    tn_node *node =
-        tn_build_start(&rw->builder, tn_strdup(rw->model->arena, op), "", inputs, count);
-    rw->builder.status = tn_put_attrs(node, attrs);
-    return tn_build_end(&rw->builder, node, 1);
+    const tn_node *node = tn_make_node(rw, NULL, op, attrs, 1, inputs, count);
+    return node ? tn_output(node, 0) : NULL;
 }
 
 /* The attribute that states an operand's dtype is then implied anew. */
@@ -83,7 +144,7 @@ static void set_operand(tn_node *copy, int index, tn_value *value)
 
 tn_value *tn_rebuild(tn_rewrite *rw, const tn_node *node, tn_value *const *inputs, int count)
 {
-    if (!inputs[0] || rw->builder.status != TN_OK)
+    if ((count > 0 && !inputs[0]) || rw->builder.status != TN_OK)
         return NULL;
     tn_node *copy = tn_build_start_copy(&rw->builder, node);
     for (int i = 0; i < count; i++) {

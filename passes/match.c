@@ -62,11 +62,8 @@ static bool is_uniform(const tn_tensor *tensor, double *element)
 static const tn_value *copied_from(const tn_value *value)
 {
     const tn_node *node = value->node;
-    if (node->kind == TN_SPLIT)
-        return tn_input(node, ((const tn_split_params *)node->params)->data);
-    bool copies = tn_is(node, TN_VIEW) || node->kind == TN_SLICE || node->kind == TN_EXPAND ||
-                  node->kind == TN_TILE || node->kind == TN_TRANSPOSE;
-    return copies ? tn_input(node, 0) : NULL;
+    bool has_one_source = node->kind != TN_CONCAT && tn_has_trait(node, TN_TRAIT_MOVES);
+    return has_one_source ? tn_data_input(node, 0) : NULL;
 }
 
 static bool is_uniform_within(const tn_value *value, int steps, double *element)
@@ -96,4 +93,29 @@ bool tn_is_all(const tn_value *value, double element)
 {
     double found;
     return tn_is_uniform(value, &found) && found == element;
+}
+
+bool tn_is_never_negative(const tn_value *value)
+{
+    const tn_node *node = value->node;
+    const tn_unary_params *f = tn_is(node, TN_UNARY) ? node->params : NULL;
+    if (node->kind == TN_CLIP && node->params)
+        f = &((const tn_clip_params *)node->params)->clamp;
+    return f && (f->kind == TN_RELU || f->kind == TN_SIGMOID ||
+                 (f->kind == TN_CLAMP && f->alpha >= 0 && f->beta >= 0));
+}
+
+bool tn_is_reference(const tn_value *value)
+{
+    return value->desc.dtype & TN_REF;
+}
+
+bool tn_has_constant_params(const tn_node *node)
+{
+    int varying = 0;
+    for (int i = 0; i < node->inputs.count; i++)
+        varying += tn_input(node, i) && !tn_constant_input(node, i);
+    for (int i = 0; i < tn_data_count(node); i++)
+        varying -= tn_data_input(node, i) && !tn_data_input(node, i)->desc.constant;
+    return varying == 0;
 }

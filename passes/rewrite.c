@@ -138,6 +138,18 @@ void *tn_scratch(tn_rewrite *rw, size_t count, size_t size)
     return tn_alloc(rw->scratch, count, size);
 }
 
+void **tn_pass_slot(tn_rewrite *rw, uint64_t key)
+{
+    rw->pass->slots.expected = rw->model->graph->node_count;
+    return tn_map_slot_bytes(rw->arena, &rw->pass->slots, TN_DUP(rw->arena, uint64_t, &key, 1),
+                             sizeof key);
+}
+
+bool tn_is_first_visit(const tn_node *node)
+{
+    return node->generation == 0 && node->visits <= 1;
+}
+
 void tn_ask(tn_rewrite *rw, tn_node *node, tn_request request)
 {
     TN_PUSH(rw->arena, rw->requests, (tn_asked){node, request});
@@ -192,7 +204,18 @@ tn_match tn_decline(tn_rewrite *rw, const char *format, ...)
 
 tn_match tn_bypass(tn_rewrite *rw, tn_node *node, tn_value *value)
 {
-    return value && (value->desc.dtype & TN_REF)
-               ? tn_decline(rw, "it takes a snapshot of a variable")
-               : tn_replace(rw, node, value);
+    return value && tn_is_reference(value) ? tn_decline(rw, "it takes a snapshot of a variable")
+                                           : tn_replace(rw, node, value);
+}
+
+tn_match tn_set_device(tn_rewrite *rw, tn_node *node, const char *device)
+{
+    if (tn_is_stopped(rw) || (tn_streq(node->device, device) && !tn_own_attr(node, "_class")))
+        return TN_NO_MATCH;
+    if (rw->model->dialect->format != TN_TENSORFLOW)
+        return tn_decline(rw, "the format has no devices");
+    node->device = tn_strdup(rw->model->arena, device);
+    tn_node_remove_attr(node, "_class");
+    tn_record_patch(rw, node, (tn_nodes){&node, 1}, (tn_nodes){&node, 1});
+    return TN_MATCHED;
 }

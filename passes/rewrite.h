@@ -24,6 +24,7 @@ struct tn_pass {
     const tn_pass_spec *spec;
     TN_VEC(tn_setting) settings;
     void *state;
+    tn_map slots;
     tn_pass_record *record;
     tn_requests requests;                         /* Of its latest run on one node. */
     const tn_rule **rules_by_kind[TN_KIND_COUNT]; /* Each list is made when first needed. */

@@ -29,11 +29,4 @@ void tn_splice_replace(tn_splice *splice, tn_node *node, tn_value *const *values
 /* Removes what is now unused, and records the patch. */
 tn_match tn_splice_end(tn_splice *splice);
 
-/* Removes a node without outputs, or declines. What waited for it waits for a NoOp that runs in the
- * same cases. */
-tn_match tn_silence(tn_rewrite *rw, tn_node *node);
-
-/* Puts the nodes of one of its bodies in the place of a call or a branch, or declines. */
-tn_match tn_inline_body(tn_rewrite *rw, tn_node *node, const tn_graph *body);
-
 #endif

@@ -50,8 +50,10 @@ static tn_value *build_fill_like(tn_builder *b, const void *params, tn_value *co
                                  int count)
 {
     tn_arena *arena = b->graph->model->arena;
-    const tn_tensor *value =
-        tn_tensor_reshaped(arena, ((const tn_fill_params *)params)->value, TN_SHAPE_OF(1));
+    const tn_fill_params *p = params;
+    if (!p->value)
+        return NULL;
+    const tn_tensor *value = tn_tensor_reshaped(arena, p->value, TN_SHAPE_OF(1));
     tn_value *shape = tn_build_end(b, tn_build_start(b, "Shape", "", inputs, 1), 1);
     tn_node *node = tn_build_start(b, "ConstantOfShape", "", &shape, 1);
     tn_put_attr(node, tn_attr_of(arena, "value", TN_ATTR_TENSOR, (const void *)&value));

@@ -11,19 +11,29 @@ tn_node *tn_onnx_start_with_list(tn_builder *b, tn_value *x, const char *name, t
     return node;
 }
 
+/* A second input is the target, in place of the sizes. */
 static tn_value *build_reshape(tn_builder *b, const void *params, tn_value *const *inputs,
                                int count)
 {
     const tn_sizes_params *p = params;
-    for (int i = 0; i < p->sizes.count; i++)
-        if (p->sizes.at[i] == 0 && !p->zero_copies)
-            return NULL;
-    return tn_build_end(b, tn_onnx_start_with_list(b, inputs[0], "shape", p->sizes, 5), 1);
+    bool keeps_zeros = count > 1 && !p->zero_copies;
+    for (int i = 0; count == 1 && i < p->sizes.count; i++)
+        keeps_zeros |= p->sizes.at[i] == 0 && !p->zero_copies;
+    if ((keeps_zeros && tn_model_opset(b->graph->model, "") < 14) ||
+        (count == 1 && !tn_list_is_concrete(p->sizes)))
+        return NULL;
+    tn_node *node = count > 1 ? tn_build_start_own(b, inputs, count)
+                              : tn_onnx_start_with_list(b, inputs[0], "shape", p->sizes, 5);
+    if (keeps_zeros)
+        tn_put_int(node, "allowzero", 1);
+    return tn_build_end(b, node, 1);
 }
 
 static tn_value *build_expand(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_sizes_params *p = params;
+    if (!tn_list_is_concrete(p->sizes))
+        return NULL;
     return tn_build_end(b, tn_onnx_start_with_list(b, inputs[0], "shape", p->sizes, 0), 1);
 }
 
@@ -58,12 +68,15 @@ static tn_value *build_concat(tn_builder *b, const void *params, tn_value *const
 
 static tn_value *build_gather(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
-    return build_along(b, ((const tn_axis_params *)params)->axis, inputs, count);
+    const tn_axis_params *p = params;
+    return p->batch_dims ? NULL : build_along(b, p->axis, inputs, count);
 }
 
 static tn_value *build_split(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_split_params *p = params;
+    if (p->unstacks || p->sizes.count < 1 || !tn_list_is_concrete(p->sizes))
+        return NULL;
     tn_node *node = tn_onnx_start_with_list(b, inputs[0], "split", p->sizes, 13);
     tn_put_int(node, "axis", p->axis);
     return tn_build_end(b, node, p->sizes.count);
@@ -98,7 +111,7 @@ static tn_value *build_slice(tn_builder *b, const void *params, tn_value *const 
     return tn_build_end(b, node, 1);
 }
 
-/* From the amounts for each axis. A second input is the fill. */
+/* From the amounts for each axis. */
 static tn_value *build_pad(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     static const char *const modes[] = {
@@ -106,14 +119,18 @@ static tn_value *build_pad(tn_builder *b, const void *params, tn_value *const *i
     const tn_pad_params *p = params;
     int rank = inputs[0]->desc.shape.rank;
     tn_dim amounts[2 * TN_MAX_RANK];
+    if (rank < 0 || p->mode == TN_PAD_SYMMETRIC)
+        return NULL;
     for (int i = 0; i < rank; i++) {
         amounts[i] = p->before[i];
         amounts[rank + i] = p->after[i];
     }
+    bool has_attr = tn_model_opset(b->graph->model, "") < 11 && !p->fill_operand;
+    tn_value *value = has_attr ? NULL : tn_build_pad_value(b, p, inputs[0]);
     tn_node *node = tn_onnx_start_with_list(b, inputs[0], "pads", (tn_list){2 * rank, amounts}, 11);
-    if (count > 1 && inputs[1])
-        tn_node_push_input(node, inputs[1]);
-    if (p->fill != 0)
+    if (value)
+        tn_node_push_input(node, value);
+    if (has_attr && p->fill != 0)
         tn_put_float(node, "value", (float)p->fill);
     if (modes[p->mode])
         tn_put_word(node, "mode", modes[p->mode]);

@@ -12,5 +12,7 @@ tn_value *tn_build_clip(tn_builder *b, const void *params, tn_value *const *inpu
 /* With the attributes `axis` and `epsilon`. */
 tn_value *tn_build_layer_norm(tn_builder *b, const void *params, tn_value *const *inputs,
                               int count);
+/* Not a recipe: the operand that a TN_PAD of `x` fills with; NULL if it needs none. */
+tn_value *tn_build_pad_value(tn_builder *b, const void *params, const tn_value *x);
 
 #endif

@@ -95,8 +95,9 @@ typedef struct tn_slice_params {
     tn_list axes;         /* Where each item applies; without them, in order. */
     bool strict;          /* Bounds must lie within the axis, instead of being clamped. */
     bool clamps_to_first; /* Going backwards, a begin before the first element takes that one. */
-    const tn_slice_axis *taken; /* Resolved, per axis of the input. */
-    tn_shape part;              /* Resolved for TN_SLICE_UPDATE. */
+    const tn_slice_axis *taken;         /* Resolved, per axis of the input. */
+    const struct tn_slice_lists *lists; /* The same as fields, once a rule has asked. */
+    tn_shape part;                      /* Resolved for TN_SLICE_UPDATE. */
 } tn_slice_params;
 
 typedef enum tn_pad_mode {
@@ -115,6 +116,7 @@ typedef struct tn_pad_params {
     tn_list axes;
     double fill;                  /* Unless there is a third operand. */
     const tn_dim *before, *after; /* Resolved, per axis. */
+    tn_value *fill_operand;       /* For a recipe: that third operand, or NULL. */
 } tn_pad_params;
 
 /* TN_SPACE_TO_BATCH and TN_BATCH_TO_SPACE. */

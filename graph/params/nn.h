@@ -2,6 +2,8 @@
 #ifndef TN_GRAPH_PARAMS_NN_H
 #define TN_GRAPH_PARAMS_NN_H
 
+#include <tenon/param.h>
+
 #include "graph/params/elementwise.h"
 
 #define TN_MAX_SPATIAL 3
@@ -11,9 +13,6 @@ typedef enum tn_padding {
     TN_PADDING_SAME_UPPER,
     TN_PADDING_SAME_LOWER
 } tn_padding;
-
-/* The limit on a window's size, stride, dilation and padding. */
-enum { TN_LARGEST_WINDOW = 1 << 24 };
 
 typedef struct tn_window_axis {
     tn_dim size; /* Of the kernel. A convolution's is resolved. */

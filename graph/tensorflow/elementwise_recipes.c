@@ -44,8 +44,11 @@ static tn_value *build_add(tn_builder *b, const void *params, tn_value *const *i
 static tn_value *build_fill_like(tn_builder *b, const void *params, tn_value *const *inputs,
                                  int count)
 {
+    const tn_fill_params *p = params;
+    if (!p->value)
+        return NULL;
     tn_value *operands[] = {tn_build_end(b, tn_build_start(b, "Shape", "", inputs, 1), 1),
-                            tn_build_const(b, ((const tn_fill_params *)params)->value)};
+                            tn_build_const(b, p->value)};
     return tn_build_end(b, tn_build_start(b, "Fill", "", operands, TN_COUNT(operands)), 1);
 }
 

@@ -11,11 +11,14 @@ static tn_value *build_with(tn_builder *b, tn_value *x, tn_value *operand)
     return tn_build_end(b, tn_build_start_own(b, (tn_value *[]){x, operand}, 2), 1);
 }
 
+/* A second input is the target, in place of the sizes. */
 static tn_value *build_reshape(tn_builder *b, const void *params, tn_value *const *inputs,
                                int count)
 {
     const tn_sizes_params *p = params;
-    return p->zero_copies ? NULL : build_with(b, inputs[0], tn_build_list(b, p->sizes));
+    if (p->zero_copies || (count == 1 && !tn_list_is_concrete(p->sizes)))
+        return NULL;
+    return build_with(b, inputs[0], count > 1 ? inputs[1] : tn_build_list(b, p->sizes));
 }
 
 static tn_value *build_squeeze(tn_builder *b, const void *params, tn_value *const *inputs,
@@ -54,7 +57,10 @@ static tn_value *build_concat(tn_builder *b, const void *params, tn_value *const
 
 static tn_value *build_gather(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
-    tn_value *axis = build_axis(b, ((const tn_axis_params *)params)->axis);
+    const tn_axis_params *p = params;
+    if (p->batch_dims || count < 2)
+        return NULL;
+    tn_value *axis = build_axis(b, p->axis);
     return tn_build_end(
         b, tn_build_start(b, "GatherV2", "", (tn_value *[]){inputs[0], inputs[1], axis}, 3), 1);
 }
@@ -62,6 +68,8 @@ static tn_value *build_gather(tn_builder *b, const void *params, tn_value *const
 static tn_value *build_split(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_split_params *p = params;
+    if (p->unstacks || p->sizes.count < 1 || !tn_list_is_concrete(p->sizes))
+        return NULL;
     tn_value *sizes = tn_build_list(b, p->sizes), *axis = build_axis(b, p->axis);
     tn_node *node = tn_build_start(b, "SplitV", "", (tn_value *[]){inputs[0], sizes, axis}, 3);
     tn_put_int(node, "num_split", p->sizes.count);
@@ -74,6 +82,8 @@ static tn_value *build_slice(tn_builder *b, const void *params, tn_value *const 
     const tn_slice_params *p = params;
     tn_dim lists[3][TN_MAX_RANK];
     int64_t open_ends = 0;
+    if (p->count < 1)
+        return NULL;
     for (int i = 0; i < p->count; i++) {
         lists[0][i] = p->items[i].begin;
         lists[1][i] = p->items[i].open_end ? 0 : p->items[i].end;
@@ -91,12 +101,14 @@ static tn_value *build_slice(tn_builder *b, const void *params, tn_value *const 
     return tn_build_end(b, node, 1);
 }
 
-/* From the amounts for each axis. A second input is the fill. */
+/* From the amounts for each axis. */
 static tn_value *build_pad(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_pad_params *p = params;
     int rank = inputs[0]->desc.shape.rank;
     tn_dim amounts[TN_MAX_RANK][2];
+    if (rank < 0 || p->mode == TN_PAD_EDGE || p->mode == TN_PAD_WRAP)
+        return NULL;
     for (int i = 0; i < rank; i++) {
         amounts[i][0] = p->before[i];
         amounts[i][1] = p->after[i];
@@ -105,7 +117,7 @@ static tn_value *build_pad(tn_builder *b, const void *params, tn_value *const *i
     }
     tn_value *operands[] = {inputs[0],
                             tn_build_ints(b, TN_INT32, TN_SHAPE_OF(rank, 2), (tn_dim *)amounts),
-                            count > 1 ? inputs[1] : NULL};
+                            tn_build_pad_value(b, p, inputs[0])};
     bool mirrors = p->mode != TN_PAD_CONSTANT;
     const char *op = mirrors ? "MirrorPad" : operands[2] ? "PadV2" : "Pad";
     tn_node *node = tn_build_start(b, op, "", operands, TN_COUNT(operands));

@@ -153,7 +153,8 @@ static tn_value *build_matmul(tn_builder *b, const void *params, tn_value *const
 static tn_value *build_einsum(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     tn_node *node = tn_build_start(b, "Einsum", "", inputs, count);
-    tn_put_word(node, "equation", ((const tn_einsum_params *)params)->equation);
+    tn_put_word(node, "equation",
+                tn_strdup(tn_arena_of(node), ((const tn_einsum_params *)params)->equation));
     return tn_build_end(b, node, 1);
 }
 

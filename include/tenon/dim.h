@@ -3,6 +3,7 @@
 #define TENON_DIM_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include <tenon/status.h>
@@ -30,6 +31,13 @@ static inline bool tn_dim_is_number(tn_dim dim)
     return ((uint64_t)dim ^ (uint64_t)TN_UNKNOWN) >> 48 != 0;
 }
 
+/* The dims from `first` up to `end`. */
+static inline tn_shape tn_shape_part(tn_shape shape, int first, int end)
+{
+    tn_shape part = {end - first, end > first ? shape.dims + first : NULL};
+    return part;
+}
+
 /* For shape functions and rules, since these may allocate. Operands come from one model, and
  * results live as long as it does. */
 TN_API tn_dim tn_dim_add(tn_dim a, tn_dim b);
@@ -44,6 +52,8 @@ TN_API tn_dim tn_dim_max(tn_dim a, tn_dim b);
 /* Whichever is not 1. */
 TN_API tn_dim tn_dim_broadcast(tn_dim a, tn_dim b);
 TN_API tn_dim tn_dim_product(const tn_dim *dims, int count);
+/* The product of the dims from `first` up to `end`. */
+TN_API tn_dim tn_shape_span(tn_shape shape, int first, int end);
 
 /* These are true only if the claim holds for all sizes of the symbols, zero included. */
 TN_API bool tn_dim_equal(tn_dim a, tn_dim b);

@@ -12,6 +12,7 @@ typedef struct tn_model tn_model;
 typedef struct tn_graph tn_graph;
 typedef struct tn_node tn_node;
 typedef struct tn_value tn_value;
+typedef struct tn_use tn_use;
 
 typedef enum tn_format_id { TN_TENSORFLOW, TN_ONNX, TN_FORMAT_COUNT } tn_format_id;
 
@@ -19,6 +20,8 @@ TN_API tn_format_id tn_model_format(const tn_model *model);
 TN_API tn_graph *tn_model_graph(const tn_model *model);
 
 /* Graphs */
+
+TN_API tn_model *tn_graph_model(const tn_graph *graph);
 
 /* Each gives NULL past the last. */
 TN_API tn_node *tn_graph_first_node(const tn_graph *graph);
@@ -41,21 +44,38 @@ TN_API tn_status tn_graph_find_value(const tn_graph *graph, const char *name, tn
 
 /* Nodes */
 
-/* A node without a name goes by its first output's. One without a device has "". */
+TN_API tn_graph *tn_node_graph(const tn_node *node);
+TN_API tn_model *tn_node_model(const tn_node *node);
+
+/* A node without a name goes by its first output's. No device, and ONNX's own domain, are "". */
 TN_API const char *tn_node_name(const tn_node *node);
 TN_API const char *tn_node_op(const tn_node *node);
+TN_API const char *tn_node_domain(const tn_node *node);
 TN_API const char *tn_node_device(const tn_node *node);
 TN_API tn_kind tn_node_kind(const tn_node *node);
 /* Whether the node is of that kind or family. NULL is of none. */
 TN_API bool tn_is(const tn_node *node, tn_kind kind);
+/* Whether inference accepted the node's operands, and worked out its parameters. */
+TN_API bool tn_node_is_understood(const tn_node *node);
+/* Whether it lies in a branch or a loop of TensorFlow 1, so that its edges decide if it runs. */
+TN_API bool tn_node_is_conditional(const tn_node *node);
+/* A node that a patch removed stays readable, but has no edges. */
+TN_API bool tn_node_is_removed(const tn_node *node);
 
 TN_API int tn_input_count(const tn_node *node);
 TN_API int tn_output_count(const tn_node *node);
 /* NULL past the last, and for an optional input that is left out. Such an output is named "". */
 TN_API tn_value *tn_input(const tn_node *node, int index);
 TN_API tn_value *tn_output(const tn_node *node, int index);
+/* All of them, as tn_replace_all takes them. */
+TN_API tn_value *const *tn_outputs(const tn_node *node);
 /* The node that computes an input, if it is of that kind or family. */
 TN_API tn_node *tn_producer(const tn_node *node, int index, tn_kind kind);
+/* The nodes that it waits for. Only a GraphDef has such edges. */
+TN_API int tn_control_count(const tn_node *node);
+TN_API tn_node *tn_control_input(const tn_node *node, int index);
+/* Of all its outputs, and by nodes that wait for it. */
+TN_API int tn_node_use_count(const tn_node *node);
 
 /* The graphs in the node's attributes, such as the branches of an ONNX If. */
 TN_API int tn_node_body_count(const tn_node *node);
@@ -67,13 +87,31 @@ typedef enum tn_layout { TN_ANY_LAYOUT, TN_NCHW, TN_NHWC } tn_layout;
 
 TN_API const char *tn_value_name(const tn_value *value);
 TN_API tn_node *tn_value_node(const tn_value *value);
+/* Among its node's outputs. */
+TN_API int tn_value_index(const tn_value *value);
 TN_API tn_dtype tn_value_dtype(const tn_value *value);
 TN_API tn_shape tn_value_shape(const tn_value *value);
 TN_API tn_layout tn_value_layout(const tn_value *value);
 /* NULL unless the value is the same in every run. */
 TN_API const tn_tensor *tn_value_constant(const tn_value *value);
-/* Being a graph's output, or captured by a body, counts as a use. */
+/* The elements of a small integer tensor that is computed from sizes; else NULL. */
+TN_API const tn_dim *tn_value_elements(const tn_value *value);
+TN_API bool tn_value_is_output(const tn_value *value);
+
+/* Uses, in no particular order. A graph's outputs are used by a node of the kind TN_OUTPUT, and
+ * what a body captures by the node that owns the body. An edit ends a walk over them. */
+
 TN_API int tn_use_count(const tn_value *value);
+/* Each gives NULL past the last. */
+TN_API tn_use *tn_value_first_use(const tn_value *value);
+TN_API tn_use *tn_use_next(const tn_use *use);
+TN_API tn_node *tn_use_node(const tn_use *use);
+/* Which input of that node it is; -1 for a capture. */
+TN_API int tn_use_index(const tn_use *use);
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define TN_EACH_USE(use, value) \
+    for (tn_use *use = tn_value_first_use(value); use; use = tn_use_next(use))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* These write as snprintf does, and return the length of the whole text. A dim comes in Python's
  * syntax, or as "?" if a size that inference lost is part of it; a type like "float32[n,3]". */

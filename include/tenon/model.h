@@ -42,6 +42,10 @@ TN_API void tn_model_free(tn_model *model);
 
 /* The version of a domain that an ONNX model imports, or 0. "" is the default domain. */
 TN_API int64_t tn_model_opset(const tn_model *model, const char *domain);
+/* A GraphDef's producer, which is a number, or ONNX's IR version. */
+TN_API int64_t tn_model_version(const tn_model *model);
+/* The program that an ONNX file names as its producer, or "". */
+TN_API const char *tn_model_producer(const tn_model *model);
 
 /* The text form, as in a .tn file. */
 

@@ -11,6 +11,11 @@ typedef enum tn_trait {
     TN_TRAIT_ELEMENTWISE = 1 << 3, /* y[i] = f(a[i], b[i], ...), after broadcasting */
     TN_TRAIT_RISING = 1 << 4,      /* x <= y gives f(x) <= f(y) over all the reals */
     TN_TRAIT_STEPPED = 1 << 5,     /* A last bit of an operand may change the result by a step */
+    TN_TRAIT_MOVES =
+        1 << 6, /* y[i] = x[j]: it copies from the first operand, or a Concat's parts */
+    TN_TRAIT_LINEAR_IN_FIRST = 1 << 7,  /* f(a * x + y, w) = a * f(x, w) + f(y, w) for a real a */
+    TN_TRAIT_LINEAR_IN_SECOND = 1 << 8, /* f(x, a * v + w) = a * f(x, v) + f(x, w) */
+    TN_TRAIT_PURE = 1 << 9, /* It has no effects, and equal operands give equal results */
 } tn_trait;
 
 TN_API bool tn_has_trait(const tn_node *node, tn_trait trait);
@@ -51,9 +56,16 @@ typedef struct tn_argument {
     tn_datum datum;
 } tn_argument;
 
-/* Axes count from 0. TN_NOTHING if the kind has no such parameter, or inference could not work it
- * out. This may allocate, so it is for passes. */
+/* The limit on a window's size, stride, dilation and padding. */
+#define TN_LARGEST_WINDOW (1 << 24)
+/* Among the `ends` of a Slice. */
+#define TN_TO_THE_END INT64_MAX
+
+/* Axes count from 0. TN_NOTHING, whose integer is 0 and whose list is empty, if the node is NULL,
+ * its kind has no such parameter, or inference could not work it out. This may allocate, so it is
+ * for passes. */
 TN_API tn_datum tn_param(const tn_node *node, const char *name);
+TN_API bool tn_param_is(const tn_node *node, const char *name, const char *word);
 /* The names of a kind's parameters; NULL past the last. */
 TN_API const char *tn_param_name(tn_kind kind, int index);
 

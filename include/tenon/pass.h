@@ -56,23 +56,42 @@ TN_API tn_target tn_rewrite_target(const tn_rewrite *rw);
 /* Zeroed memory: for as long as the pass runs, with the size of the first call; for this visit. */
 TN_API void *tn_pass_state(tn_rewrite *rw, size_t size);
 TN_API void *tn_scratch(tn_rewrite *rw, size_t count, size_t size);
+/* A table for as long as the pass runs: the place for that key, where NULL is at first. */
+TN_API void **tn_pass_slot(tn_rewrite *rw, uint64_t key);
+/* Whether no patch made the node, and the worklist has not come to it before. */
+TN_API bool tn_is_first_visit(const tn_node *node);
 
 /* New nodes join the graph only if a replacement uses them. Each of these gives NULL if the node
  * cannot be made or an input is NULL, and tn_replace then declines with the reason. */
 TN_API tn_value *tn_make_constant(tn_rewrite *rw, tn_dtype dtype, tn_shape shape,
                                   const void *elements);
+/* One with the elements of a constant of the model, in another shape. Nothing is copied. */
+TN_API tn_value *tn_share_constant(tn_rewrite *rw, const tn_tensor *constant, tn_shape shape);
+/* A vector, in the dtype that the format gives to sizes and indices. */
+TN_API tn_value *tn_make_indices(tn_rewrite *rw, const int64_t *indices, int count);
 /* The format's op for a kind without parameters, such as TN_MUL. */
 TN_API tn_value *tn_make(tn_rewrite *rw, tn_kind kind, tn_value *const *inputs, int count);
 /* A kind with parameters, on its data operands. They start as those of `like`, unless that is NULL,
  * and `arguments`, which is NULL or ends with an empty row, changes them. The node is a public op
- * or else, if there is a target, one of the target's own. */
+ * or else, if there is a target, one of the target's own. This gives its first output. */
 TN_API tn_value *tn_make_kind(tn_rewrite *rw, tn_kind kind, const tn_node *like,
                               const tn_argument *arguments, tn_value *const *inputs, int count);
 /* `x` in another shape, by at most one node with constant operands; NULL if there is no such. */
 TN_API tn_value *tn_make_view(tn_rewrite *rw, tn_value *x, tn_shape shape);
+/* The same, or else by a Reshape whose target is computed from the sizes of `x`, of what comes
+ * shortly before it, and of the graph's inputs. */
+TN_API tn_value *tn_make_reshape(tn_rewrite *rw, tn_value *x, tn_shape shape);
 /* A native op with one output. `attrs` is NULL, or as in tn_node_spec. */
 TN_API tn_value *tn_make_op(tn_rewrite *rw, const char *op, const char *attrs,
                             tn_value *const *inputs, int count);
+/* The same with several outputs, or in one of ONNX's domains, which the model then imports. */
+TN_API tn_node *tn_make_node(tn_rewrite *rw, const char *domain, const char *op, const char *attrs,
+                             int output_count, tn_value *const *inputs, int count);
+/* For those two: an optional input that is left out. */
+TN_API tn_value *tn_no_input(void);
+/* A public op like `node`, with other parameters; the data operands past `count` stay. */
+TN_API tn_value *tn_remake(tn_rewrite *rw, const tn_node *node, const tn_argument *arguments,
+                           tn_value *const *inputs, int count);
 /* A node like `node` on other operands, of any dtype; those past `count` stay. */
 TN_API tn_value *tn_rebuild(tn_rewrite *rw, const tn_node *node, tn_value *const *inputs,
                             int count);
@@ -98,6 +117,12 @@ TN_API tn_match tn_replace_all(tn_rewrite *rw, tn_node *node, tn_value *const *v
 /* tn_replace with a value that is there already. It declines for a variable's reference, which the
  * node's users would read later than the node did. */
 TN_API tn_match tn_bypass(tn_rewrite *rw, tn_node *node, tn_value *value);
+/* Removes a node without outputs, effects and all. What waited for it then waits for a NoOp. */
+TN_API tn_match tn_silence(tn_rewrite *rw, tn_node *node);
+/* Puts the nodes of one of its bodies in the place of a call or a branch, or declines. */
+TN_API tn_match tn_inline_body(tn_rewrite *rw, tn_node *node, const tn_graph *body);
+/* Puts a node on a device, or with "" on any, and drops its request to share another's. */
+TN_API tn_match tn_set_device(tn_rewrite *rw, tn_node *node, const char *device);
 
 /* What a pass can ask of the worklist. */
 typedef enum tn_request {

@@ -1,121 +1,32 @@
-#include "passes/library/library.h"
-
-/* Nodes seen so far, by hash. An entry may be stale, which the comparison finds out. */
-typedef struct seen {
-    uint64_t hash;
-    tn_node *node;
-    struct seen *next;
-} seen;
-
-static bool commutes(const tn_node *node)
-{
-    return node->inputs.count == 2 && (node->op->spec->flags & TN_COMMUTATIVE);
-}
-
-static bool is_annotation(const tn_attr *attr)
-{
-    return attr->name[0] == '_' && !tn_streq(attr->name, "_kernel") &&
-           !tn_streq(attr->name, "_class");
-}
-
-static uint64_t hash_of(const tn_node *node)
-{
-    const tn_tensor *constant = node->kind == TN_CONST ? node->outputs.at[0]->desc.constant : NULL;
-    uint64_t hash = constant ? tn_tensor_hash(constant) : tn_mix(node->kind);
-    for (int i = 0; i < tn_edge_count(node); i++) {
-        const tn_value *value = tn_edge(node, i)->value;
-        bool has_place = i < node->inputs.count && !commutes(node);
-        hash += tn_mix((value ? (uint64_t)value->id : 0) << 20 | (has_place ? (uint64_t)i + 1 : 0));
-    }
-    for (int i = 0; !constant && i < node->op->attrs.count; i++) {
-        const tn_attr *attr = tn_find_attr(node, node->op->attrs.at[i].value.name);
-        hash = tn_mix(hash ^ (attr ? tn_attr_hash(attr) : 0));
-    }
-    return hash ^ tn_mix((uintptr_t)node->graph);
-}
-
-static bool has_attrs_of(const tn_node *a, const tn_node *b)
-{
-    for (int i = 0; i < b->attrs.count; i++) {
-        const tn_attr *attr = &b->attrs.at[i], *other = tn_find_attr(a, attr->name);
-        if (!is_annotation(attr) && !(other && tn_attr_equal(attr, other)))
-            return false;
-    }
-    return true;
-}
-
-static bool has_same_inputs(const tn_node *a, const tn_node *b)
-{
-    bool same = a->inputs.count == b->inputs.count;
-    for (int i = 0; same && i < a->inputs.count; i++)
-        same = tn_input(a, i) == tn_input(b, i);
-    return same ||
-           (commutes(a) && tn_input(a, 0) == tn_input(b, 1) && tn_input(a, 1) == tn_input(b, 0));
-}
-
-static bool has_controls_of(const tn_node *a, const tn_node *b)
-{
-    for (int i = 0; i < b->controls.count; i++) {
-        bool found = false;
-        for (int j = 0; j < a->controls.count && !found; j++)
-            found = a->controls.at[(i + j) % a->controls.count]->value == b->controls.at[i]->value;
-        if (!found)
-            return false;
-    }
-    return true;
-}
-
-static bool has_outputs_of(const tn_node *a, const tn_node *b)
-{
-    bool has = a->outputs.count == b->outputs.count;
-    for (int i = 0; has && a->kind != TN_CONST && i < a->outputs.count; i++)
-        has = *a->outputs.at[i]->name || !*b->outputs.at[i]->name;
-    return has;
-}
-
-static bool can_stand_for(const tn_node *a, const tn_node *b)
-{
-    if (a->removed || a->graph != b->graph || !tn_streq(a->device, b->device) ||
-        !has_outputs_of(a, b) || !has_controls_of(a, b) || !has_controls_of(b, a))
-        return false;
-    if (a->kind == TN_CONST && b->kind == TN_CONST) /* ONNX has several ways to write one. */
-        return tn_tensor_identical(a->outputs.at[0]->desc.constant,
-                                   b->outputs.at[0]->desc.constant);
-    return a->op == b->op && has_same_inputs(a, b) && has_attrs_of(a, b) && has_attrs_of(b, a);
-}
+/* Common subexpression elimination. */
+#include <tenon/pass.h>
 
 /* An ONNX input's default is a constant without a name, which nothing else can refer to. */
 static bool is_candidate(const tn_node *node)
 {
-    if (node->kind == TN_INPUT || node->kind == TN_UNCONNECTED || node->outputs.count == 0 ||
-        !tn_node_is_pure(node))
+    const tn_value *first = tn_output(node, 0);
+    if (!first || tn_is(node, TN_INPUT) || tn_is(node, TN_UNCONNECTED) ||
+        !tn_has_trait(node, TN_TRAIT_PURE))
         return false;
-    const tn_value *first = node->outputs.at[0];
-    return node->kind != TN_CONST || (first->desc.constant && *first->name);
+    return !tn_is(node, TN_CONST) || (tn_value_constant(first) && *tn_value_name(first));
 }
 
+/* Nodes of one hash lie under consecutive keys. One may have changed since, or be gone. */
 static tn_match share_equal_node(tn_rewrite *rw, tn_node *node)
 {
     if (!is_candidate(node))
         return TN_NO_MATCH;
-    tn_map *table = tn_pass_state(rw, sizeof *table);
-    table->expected = rw->model->graph->node_count;
-    seen *entry = TN_NEW(rw->arena, seen);
-    entry->hash = hash_of(node);
-    seen **link = (seen **)tn_map_slot_bytes(rw->arena, table, &entry->hash, sizeof entry->hash);
-    while (*link) {
-        tn_node *twin = (*link)->node;
+    void **slot, **vacant = NULL;
+    for (uint64_t key = tn_node_hash(node); *(slot = tn_pass_slot(rw, key)); key++) {
+        tn_node *twin = *slot;
         if (twin == node)
             return TN_NO_MATCH;
-        if (can_stand_for(twin, node))
-            return tn_replace_all(rw, node, twin->outputs.at);
-        if (twin->removed)
-            *link = (*link)->next;
-        else
-            link = &(*link)->next;
+        if (tn_can_stand_for(twin, node))
+            return tn_replace_all(rw, node, tn_outputs(twin));
+        if (!vacant && tn_node_is_removed(twin))
+            vacant = slot;
     }
-    entry->node = node;
-    *link = entry;
+    *(vacant ? vacant : slot) = node;
     return TN_NO_MATCH;
 }
 
@@ -123,8 +34,7 @@ const tn_pass_spec tn_cse_pass = {
     "cse",
     "Shares equal computations and equal constants",
     (const tn_rule[]){
-        {"share-equal-node", TN_ANY_KIND, share_equal_node,
-         "A node with the op, attributes and operands of an earlier one"},
+        {"share-equal-node", TN_ANY_KIND, share_equal_node, "a = f(x); b = f(x) -> b = a"},
         {0},
     },
 };

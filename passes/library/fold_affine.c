@@ -161,9 +161,9 @@ static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
 static int follow_axis(const tn_node *move, int axis)
 {
     tn_shape from = tn_input_shape(move, 0), to = tn_output_shape(move);
-    tn_list order = tn_order_of(move);
+    tn_shape order = tn_order_of(move);
     for (int i = 0; i < to.rank; i++)
-        if (move->kind == TN_TRANSPOSE ? i < order.count && order.at[i] == axis
+        if (move->kind == TN_TRANSPOSE ? i < order.rank && order.dims[i] == axis
                                        : to.dims[i] == from.dims[axis] &&
                                              tn_dim_equal(tn_shape_span(to, i + 1, to.rank),
                                                           tn_shape_span(from, axis + 1, from.rank)))

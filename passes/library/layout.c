@@ -1,49 +1,20 @@
 /* Each layer of the other layout is put between two transposes, which then sink and cancel. */
+#include "passes/library/library.h"
 #include "passes/library/transposes.h"
 
-enum { IMAGE_RANK = 4, MOST_OPERANDS = 5 };
+enum { IMAGE_RANK = 4 };
 
-typedef union layer_params {
-    tn_conv_params conv;
-    tn_pool_params pool;
-    tn_batch_norm_params norm;
-    tn_bias_add_params bias;
-} layer_params;
-
-static bool flip_window(tn_window *window, bool channels_last)
+/* The parameter that puts a layer of the other layout into this one. No name for other nodes. */
+static tn_argument flipped(const tn_node *node, bool last)
 {
-    bool differs = window->channels_last != channels_last;
-    window->channels_last = channels_last;
-    return differs;
-}
-
-static bool flip_axis(int64_t *axis, bool channels_last)
-{
-    bool differs = *axis == (channels_last ? 1 : IMAGE_RANK - 1);
-    *axis = channels_last ? IMAGE_RANK - 1 : 1;
-    return differs;
-}
-
-/* Whether the node is a layer in the other layout, and then its parameters in this one. */
-static bool flip(const tn_node *node, bool channels_last, layer_params *p)
-{
-    switch (node->kind) {
-    case TN_CONV:
-        p->conv = *(const tn_conv_params *)node->params;
-        return flip_window(&p->conv.window, channels_last);
-    case TN_AVERAGE_POOL:
-    case TN_MAX_POOL:
-        p->pool = *(const tn_pool_params *)node->params;
-        return flip_window(&p->pool.window, channels_last);
-    case TN_BATCH_NORM:
-        p->norm = *(const tn_batch_norm_params *)node->params;
-        return flip_axis(&p->norm.axis, channels_last);
-    case TN_BIAS_ADD:
-        p->bias = *(const tn_bias_add_params *)node->params;
-        return flip_axis(&p->bias.axis, channels_last);
-    default:
-        return false;
-    }
+    bool has_window =
+        tn_is(node, TN_CONV) || tn_is(node, TN_AVERAGE_POOL) || tn_is(node, TN_MAX_POOL);
+    if (has_window && tn_param(node, "channels_last").integer != last)
+        return (tn_argument){"channels_last", tn_integer(last)};
+    if ((tn_is(node, TN_BATCH_NORM) || tn_is(node, TN_BIAS_ADD)) &&
+        tn_param(node, "axis").integer == (last ? 1 : IMAGE_RANK - 1))
+        return (tn_argument){"axis", tn_integer(last ? IMAGE_RANK - 1 : 1)};
+    return (tn_argument){0};
 }
 
 static tn_match turn_layer(tn_rewrite *rw, tn_node *node)
@@ -54,23 +25,18 @@ static tn_match turn_layer(tn_rewrite *rw, tn_node *node)
         rw->failure = tn_fail(TN_INVALID, "give either layout=nchw or layout=nhwc");
         return TN_NO_MATCH;
     }
-    layer_params params;
-    if (!rw->model->dialect->has_both_layouts || !node->params || !flip(node, last, &params) ||
+    tn_argument change = flipped(node, last);
+    if (!rw->model->dialect->has_both_layouts || !node->understood || !change.name ||
         tn_output_shape(node).rank != IMAGE_RANK)
         return TN_NO_MATCH;
-
-    tn_value *operands[MOST_OPERANDS];
-    for (int i = 0; i < MOST_OPERANDS; i++)
-        operands[i] = tn_input(node, i);
-    operands[0] =
-        tn_make_transpose(rw, operands[0], (tn_list){IMAGE_RANK, last ? to_last : to_first});
-    tn_value *turned = tn_build(&rw->builder, node->kind, &params, operands,
-                                tn_is(node, TN_POOL) ? 1 : MOST_OPERANDS);
+    tn_value *x =
+        tn_make_transpose(rw, tn_input(node, 0), (tn_shape){IMAGE_RANK, last ? to_last : to_first});
+    tn_value *turned = tn_remake(rw, node, TN_ARGUMENTS(change), &x, 1);
     if (!turned)
         return tn_decline(rw, "the format has no such op in that layout");
     rw->ignores_limits = true;
     tn_match match = tn_replace(
-        rw, node, tn_make_transpose(rw, turned, (tn_list){IMAGE_RANK, last ? to_first : to_last}));
+        rw, node, tn_make_transpose(rw, turned, (tn_shape){IMAGE_RANK, last ? to_first : to_last}));
     rw->ignores_limits = false;
     return match;
 }
@@ -80,7 +46,7 @@ const tn_pass_spec tn_layout_pass = {
     "Puts the channels of a GraphDef's image layers first or last",
     (const tn_rule[]){
         {"turn-layer", TN_ANY_KIND, turn_layer,
-         "A convolution, pool, batch norm or bias in the other layout"},
+         "f(x) -> T(f(T(x))) for a convolution, pool, batch norm or bias in the other layout"},
         {"merge-transposes", TN_TRANSPOSE, tn_merge_transposes, "As in `transposes`"},
         {"sink-through-elementwise", TN_ANY_KIND, tn_sink_through_elementwise,
          "As in `transposes`, also if the Transpose has other users"},

@@ -4,9 +4,6 @@
 
 #include "passes/library/library.h"
 
-/* No rule looks through more uses of one value, so that its cost does not grow with the graph. */
-#define TN_MOST_SIBLINGS 32
-
 /* Whether the node has exactly two operands, which broadcast against each other. */
 bool tn_is_binary(const tn_node *node);
 

@@ -1,159 +1,156 @@
 /* Padding that merges with other padding, is cut off again, or goes into a pool. */
 #include "passes/library/pads.h"
 
-#include <math.h>
-
-bool tn_pads_with(const tn_node *pad, double fill)
+tn_margins tn_margins_of(const tn_node *node)
 {
-    const tn_pad_params *p = pad->params;
-    return p->mode == TN_PAD_CONSTANT &&
-           (tn_input(pad, 2) ? tn_is_all(tn_input(pad, 2), fill) : p->fill == fill);
-}
-
-tn_value *tn_make_pad(tn_rewrite *rw, tn_value *x, const tn_node *like, const tn_dim *before,
-                      const tn_dim *after)
-{
-    bool pads = false;
-    for (int i = 0; i < x->desc.shape.rank; i++) {
-        if (!tn_dim_is_number(before[i]) || !tn_dim_is_number(after[i]))
-            return NULL;
-        pads |= before[i] || after[i];
+    tn_shape before = tn_param(node, "pads_before").list, after = tn_param(node, "pads_after").list;
+    tn_margins m = {before.rank};
+    for (int i = 0; i < m.count; i++) {
+        m.before[i] = before.dims[i];
+        m.after[i] = after.dims[i];
     }
-    tn_pad_params p = *(const tn_pad_params *)like->params;
-    p.before = before;
-    p.after = after;
-    return pads ? tn_build(&rw->builder, TN_PAD, &p, TN_INPUTS(x, tn_input(like, 2))) : x;
+    return m;
 }
 
-bool tn_widen(tn_window *window, int index, tn_dim before, tn_dim after)
+bool tn_pads_with_zeros(const tn_node *pad)
 {
-    tn_window_axis *axis = &window->axes[index];
-    axis->before = tn_dim_add(axis->before, before);
-    axis->after = tn_dim_add(axis->after, after);
-    window->padding = TN_PADDING_EXPLICIT;
-    const tn_dim all[] = {before, after, axis->before, axis->after};
-    return tn_list_is_concrete((tn_list){TN_COUNT(all), all}) && before >= 0 && after >= 0 &&
-           tn_max(axis->before, axis->after) <= TN_LARGEST_WINDOW;
+    tn_datum fill = tn_param(pad, "value");
+    return tn_param_is(pad, "mode", "constant") &&
+           (fill.type == TN_VALUE ? tn_is_all(fill.value, 0) : fill.number == 0);
 }
 
-const char *tn_add_to_window(tn_window *window, const tn_node *pad)
+tn_value *tn_make_pad(tn_rewrite *rw, tn_value *x, const tn_node *like, const tn_margins *m)
 {
-    const tn_pad_params *extra = pad->params;
-    int channels = tn_channel_axis(window);
-    if (tn_input_shape(pad, 0).rank != window->rank + 2 || extra->before[0] || extra->after[0] ||
-        extra->before[channels] || extra->after[channels])
+    for (int i = 0; i < m->count; i++)
+        if (m->before[i] || m->after[i])
+            return tn_remake(rw, like, TN_ARGUMENTS(TN_MARGINS(*m)), &x, 1);
+    return x;
+}
+
+static bool is_margin(tn_dim size)
+{
+    return tn_dim_is_number(size) && size >= 0 && size <= TN_LARGEST_WINDOW;
+}
+
+bool tn_widen(tn_margins *m, int index, tn_dim before, tn_dim after)
+{
+    m->before[index] = tn_dim_add(m->before[index], before);
+    m->after[index] = tn_dim_add(m->after[index], after);
+    return is_margin(before) && is_margin(after) && is_margin(m->before[index]) &&
+           is_margin(m->after[index]);
+}
+
+const char *tn_widen_by_pad(tn_margins *m, const tn_node *layer, const tn_node *pad)
+{
+    tn_margins extra = tn_margins_of(pad);
+    int first = tn_first_spatial_axis(layer), channels = first == 1 ? m->count + 1 : 1;
+    if (extra.count != m->count + 2 || extra.before[0] || extra.after[0] ||
+        extra.before[channels] || extra.after[channels])
         return "it pads the batch or the channels";
-    for (int i = 0; i < window->rank; i++) {
-        int axis = tn_spatial_axis(window, i);
-        if (!tn_widen(window, i, extra->before[axis], extra->after[axis]))
+    for (int i = 0; i < m->count; i++)
+        if (!tn_widen(m, i, extra.before[first + i], extra.after[first + i]))
             return "a padding is negative or huge, or depends on a dynamic size";
-    }
     return NULL;
+}
+
+bool tn_read_crops(const tn_node *slice, tn_margins *crops)
+{
+    tn_shape offsets = tn_param(slice, "offsets").list, x = tn_input_shape(slice, 0);
+    crops->count = x.rank;
+    for (int i = 0; i < x.rank; i++) {
+        crops->before[i] = offsets.dims[i];
+        crops->after[i] =
+            tn_dim_sub(x.dims[i], tn_dim_add(offsets.dims[i], tn_output_shape(slice).dims[i]));
+    }
+    return tn_param_is_all(slice, "steps", 1);
 }
 
 static bool fill_alike(const tn_node *a, const tn_node *b)
 {
-    const tn_pad_params *p = a->params, *q = b->params;
-    const tn_tensor *first = tn_constant_input(a, 2), *second = tn_constant_input(b, 2);
-    if (p->mode != q->mode)
+    tn_datum p = tn_param(a, "value"), q = tn_param(b, "value");
+    if (!tn_param_is(a, "mode", tn_param(b, "mode").word))
         return false;
-    return p->mode != TN_PAD_CONSTANT || (tn_pads_with(a, 0) && tn_pads_with(b, 0)) ||
-           (tn_input(a, 2) == tn_input(b, 2) && p->fill == q->fill) ||
-           (first && second && tn_tensor_identical(first, second));
+    if (!tn_param_is(a, "mode", "constant") || (tn_pads_with_zeros(a) && tn_pads_with_zeros(b)))
+        return true;
+    return p.type == q.type &&
+           (p.type == TN_VALUE ? tn_is_same(p.value, q.value) : p.number == q.number);
 }
 
-static bool only_adds(const tn_pad_params *p, int axis)
+static bool only_adds(const tn_margins *m, int axis)
 {
-    return tn_dim_at_most(0, p->before[axis]) && tn_dim_at_most(0, p->after[axis]);
+    return tn_dim_at_most(0, m->before[axis]) && tn_dim_at_most(0, m->after[axis]);
 }
 
 /* A mirror image of a margin is no wider margin, so those merge only across axes. */
 static tn_match merge_pads(tn_rewrite *rw, tn_node *outer)
 {
     const tn_node *inner = tn_made_by(tn_input(outer, 0), TN_PAD);
-    if (!inner || !outer->understood)
+    if (!inner || !tn_node_is_understood(outer))
         return TN_NO_MATCH;
     if (!fill_alike(inner, outer))
         return tn_decline(rw, "they fill in different ways");
-    const tn_pad_params *p = inner->params, *q = outer->params;
-    tn_dim before[TN_MAX_RANK] = {0}, after[TN_MAX_RANK] = {0};
-    for (int i = 0; i < tn_output_shape(outer).rank; i++) {
-        bool is_shared = (p->before[i] || p->after[i]) && (q->before[i] || q->after[i]);
-        if (is_shared && !(p->mode == TN_PAD_CONSTANT && only_adds(p, i) && only_adds(q, i)))
+    tn_margins p = tn_margins_of(inner), q = tn_margins_of(outer);
+    for (int i = 0; i < p.count; i++) {
+        if ((p.before[i] || p.after[i]) && (q.before[i] || q.after[i]) &&
+            !(tn_param_is(inner, "mode", "constant") && only_adds(&p, i) && only_adds(&q, i)))
             return tn_decline(rw, "one mirrors or crops an axis that the other pads");
-        before[i] = tn_dim_add(p->before[i], q->before[i]);
-        after[i] = tn_dim_add(p->after[i], q->after[i]);
+        p.before[i] = tn_dim_add(p.before[i], q.before[i]);
+        p.after[i] = tn_dim_add(p.after[i], q.after[i]);
     }
-    tn_value *merged = tn_make_pad(rw, tn_input(inner, 0), inner, before, after);
+    tn_value *merged = tn_make_pad(rw, tn_input(inner, 0), inner, &p);
     return merged ? tn_bypass(rw, outer, merged) : tn_decline(rw, "a margin is dynamic");
 }
 
 static tn_match trim_margins(tn_rewrite *rw, tn_node *slice)
 {
     const tn_node *pad = tn_made_by(tn_input(slice, 0), TN_PAD);
-    if (!pad || !tn_keeps_axes(slice))
+    if (!pad || !tn_param(slice, "keeps_axes").integer)
         return TN_NO_MATCH;
-    const tn_pad_params *p = pad->params;
-    tn_shape padded = tn_output_shape(pad);
-    tn_dim before[TN_MAX_RANK] = {0}, after[TN_MAX_RANK] = {0};
-    for (int i = 0; i < padded.rank; i++) {
-        tn_slice_axis taken = ((const tn_slice_params *)slice->params)->taken[i];
-        tn_dim left = tn_dim_sub(padded.dims[i], tn_dim_add(taken.start, taken.size));
-        before[i] = tn_dim_sub(p->before[i], taken.start);
-        after[i] = tn_dim_sub(p->after[i], left);
-        if (taken.step != 1 || !tn_dim_at_most(0, before[i]) || !tn_dim_at_most(0, after[i]))
-            return tn_decline(rw, "it may cut off more than the margins");
+    tn_margins m = tn_margins_of(pad), crops;
+    bool fits = tn_read_crops(slice, &crops);
+    for (int i = 0; fits && i < m.count; i++) {
+        m.before[i] = tn_dim_sub(m.before[i], crops.before[i]);
+        m.after[i] = tn_dim_sub(m.after[i], crops.after[i]);
+        fits = only_adds(&m, i);
     }
-    tn_value *result = tn_make_pad(rw, tn_input(pad, 0), pad, before, after);
+    if (!fits)
+        return tn_decline(rw, "it may cut off more than the margins");
+    tn_value *result = tn_make_pad(rw, tn_input(pad, 0), pad, &m);
     return result ? tn_bypass(rw, slice, result) : tn_decline(rw, "a margin is dynamic");
 }
 
-static bool is_never_negative(const tn_value *value)
+/* Of a pool with those margins on `x`. */
+static bool every_window_reaches_in(const tn_node *pool, const tn_margins *m, tn_shape x)
 {
-    const tn_unary_params *f = tn_function_of(value->node);
-    return f && (f->kind == TN_RELU || f->kind == TN_SIGMOID ||
-                 (f->kind == TN_CLAMP && f->alpha >= 0 && f->beta >= 0));
+    const tn_dim *kernel = tn_param(pool, "kernel_shape").list.dims;
+    for (int i = 0; i < m->count; i++)
+        if (tn_dim_max(m->before[i], m->after[i]) >= kernel[i] ||
+            !tn_dim_at_most(kernel[i], x.dims[tn_first_spatial_axis(pool) + i]))
+            return false;
+    return tn_param_is_all(pool, "dilations", 1) && !tn_param(pool, "ceil_mode").integer;
 }
 
 /* A pool's own padding takes no part in a maximum, and counts in an average only on request. */
-static const char *match_fill(const tn_node *pool, const tn_node *pad, tn_pool_params *p)
-{
-    if (pool->kind == TN_MAX_POOL)
-        return tn_pads_with(pad, 0) && is_never_negative(tn_input(pad, 0))
-                   ? NULL
-                   : "the fill could be the maximum";
-    for (int i = 0; i < p->window.rank; i++)
-        if (!p->counts_padding && (p->window.axes[i].before || p->window.axes[i].after))
-            return "the pool has padding that it does not count";
-    p->counts_padding = true;
-    return tn_pads_with(pad, 0) ? NULL : "the fill is not a constant 0";
-}
-
-static bool every_window_reaches_in(const tn_window *window, tn_shape x)
-{
-    for (int i = 0; i < window->rank; i++) {
-        tn_window_axis axis = window->axes[i];
-        if (axis.dilation != 1 || tn_max(axis.before, axis.after) >= axis.size ||
-            !tn_dim_at_most(axis.size, x.dims[tn_spatial_axis(window, i)]))
-            return false;
-    }
-    return !window->rounds_up;
-}
-
 static tn_match pad_into_pool(tn_rewrite *rw, tn_node *pool)
 {
     const tn_node *pad = tn_made_only_for(tn_input(pool, 0), TN_PAD);
-    if (!pad || !pool->understood || pool->kind == TN_LP_POOL || pool->outputs.count != 1 ||
-        tn_value_dtype(tn_input(pad, 0)) != TN_FLOAT32)
+    tn_value *x = pad ? tn_input(pad, 0) : NULL;
+    if (!x || !tn_node_is_understood(pool) || tn_is(pool, TN_LP_POOL) ||
+        tn_output_count(pool) != 1 || tn_value_dtype(x) != TN_FLOAT32)
         return TN_NO_MATCH;
-    tn_pool_params p = *(const tn_pool_params *)pool->params;
-    const char *obstacle = match_fill(pool, pad, &p);
-    obstacle = obstacle ? obstacle : tn_add_to_window(&p.window, pad);
-    if (obstacle)
-        return tn_decline(rw, "%s", obstacle);
-    if (!every_window_reaches_in(&p.window, tn_input_shape(pad, 0)))
-        return tn_decline(rw, "a window might hold nothing but padding");
-    tn_value *result = tn_build(&rw->builder, pool->kind, &p, TN_INPUTS(tn_input(pad, 0)));
+    bool averages = tn_is(pool, TN_AVERAGE_POOL);
+    if (averages && tn_is_padded(pool) && !tn_param(pool, "count_include_pad").integer)
+        return tn_decline(rw, "the pool has padding that it does not count");
+    if (!tn_pads_with_zeros(pad) || !(averages || tn_is_never_negative(x)))
+        return tn_decline(rw, averages ? "the fill is not a constant 0"
+                                       : "the fill could be the maximum");
+    tn_margins m = tn_margins_of(pool);
+    const char *obstacle = tn_widen_by_pad(&m, pool, pad);
+    if (obstacle || !every_window_reaches_in(pool, &m, tn_value_shape(x)))
+        return tn_decline(rw, "%s",
+                          obstacle ? obstacle : "a window might hold nothing but padding");
+    tn_value *result = tn_remake(
+        rw, pool, TN_ARGUMENTS(TN_MARGINS(m), {"count_include_pad", tn_integer(averages)}), &x, 1);
     return result ? tn_replace(rw, pool, result)
                   : tn_decline(rw, "the file's version has no such pool");
 }
@@ -162,10 +159,10 @@ const tn_pass_spec tn_pads_pass = {
     "pads",
     "Merges padding with other padding, with slices and with pools",
     (const tn_rule[]){
-        {"merge-pads", TN_PAD, merge_pads, "Two in a row that fill alike"},
-        {"trim-margins", TN_SLICE, trim_margins, "A slice that cuts off nothing but padding"},
+        {"merge-pads", TN_PAD, merge_pads, "Pad(Pad(x, p), q) -> Pad(x, p + q)"},
+        {"trim-margins", TN_SLICE, trim_margins, "Pad(x, p)[c:-c] -> Pad(x, p - c), if c <= p"},
         {"pad-into-pool", TN_POOL, pad_into_pool,
-         "Zeros before an average, or before a maximum of what is never negative"},
+         "Pool(Pad(x, p), pads=q) -> Pool(x, pads=p + q); for a maximum, if x >= 0"},
         {0},
     },
 };

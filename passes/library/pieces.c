@@ -1,94 +1,99 @@
 /* Stretches of one axis that share out a tensor, or that undo a Concat or are undone by one. */
 #include <math.h>
+#include <string.h>
 
 #include "passes/library/slices.h"
+
+/* whole[start:start + size] on one axis, with all of the others. */
+typedef struct piece {
+    tn_value *whole;
+    int axis;
+    tn_dim start, size;
+} piece;
 
 /* The tensor that a Slice, a Split or a Gather takes from, or NULL. */
 static tn_value *source_of(const tn_node *node)
 {
-    if (!node->understood)
-        return NULL;
-    if (node->kind == TN_SPLIT)
-        return tn_input(node, ((const tn_split_params *)node->params)->data);
-    return node->kind == TN_SLICE || node->kind == TN_GATHER ? tn_input(node, 0) : NULL;
+    tn_kind kind = tn_node_kind(node);
+    bool takes = kind == TN_SLICE || kind == TN_SPLIT || kind == TN_GATHER;
+    return takes && tn_node_is_understood(node) ? tn_data_input(node, 0) : NULL;
 }
 
-static bool read_slice_span(const tn_node *slice, int64_t axis, tn_slice_axis *span)
+static piece slice_piece(const tn_node *slice, piece p)
 {
-    const tn_slice_axis *taken = ((const tn_slice_params *)slice->params)->taken;
-    tn_shape x = tn_input_shape(slice, 0);
+    const tn_dim *offsets = tn_param(slice, "offsets").list.dims,
+                 *sizes = tn_param(slice, "sizes").list.dims,
+                 *steps = tn_param(slice, "steps").list.dims;
+    tn_shape x = tn_value_shape(p.whole);
     for (int i = 0; i < x.rank; i++)
-        if (taken[i].step != 1 ||
-            (i != axis && (taken[i].start != 0 || !tn_dim_equal(taken[i].size, x.dims[i]))))
-            return false;
-    *span = taken[axis];
-    return true;
+        if (steps[i] != 1 || (i != p.axis && (offsets[i] || !tn_dim_equal(sizes[i], x.dims[i]))))
+            return (piece){0};
+    return (piece){p.whole, p.axis, offsets[p.axis], sizes[p.axis]};
 }
 
-static bool read_split_span(const tn_value *part, int64_t axis, tn_slice_axis *span)
+static piece split_piece(const tn_node *split, int index, piece p)
 {
-    const tn_split_params *p = part->node->params;
-    if (p->axis != axis || part->node->outputs.count > TN_MOST_PARTS)
-        return false;
-    *span = (tn_slice_axis){0, 1, 0};
-    for (int i = 0; i <= part->index; i++) {
-        span->start = tn_dim_add(span->start, span->size);
-        span->size = p->unstacks ? 1 : tn_output(part->node, i)->desc.shape.dims[axis];
+    bool unstacks = tn_param(split, "unstacks").integer;
+    if (tn_output_count(split) > TN_MOST_PARTS)
+        return (piece){0};
+    for (int i = 0; i <= index; i++) {
+        p.start = tn_dim_add(p.start, p.size);
+        p.size = unstacks ? 1 : tn_value_shape(tn_output(split, i)).dims[p.axis];
     }
-    return true;
+    return p;
 }
 
-static bool read_gather_span(const tn_node *gather, int64_t axis, tn_slice_axis *span)
+static piece gather_piece(const tn_node *gather, piece p)
 {
-    const tn_axis_params *p = gather->params;
     const tn_tensor *indices = tn_constant_input(gather, 1);
-    if (p->axis != axis || p->batch_dims != 0 || !indices || indices->count != 1 ||
+    if (tn_param(gather, "batch_dims").integer || !indices || tn_tensor_count(indices) != 1 ||
         !(fabs(tn_tensor_real(indices, 0)) <= INT32_MAX))
-        return false;
-    tn_dim index = tn_tensor_integer(indices, 0);
-    bool wraps = index < 0 && p->wraps;
-    *span =
-        (tn_slice_axis){tn_dim_add(index, wraps ? tn_input_shape(gather, 0).dims[axis] : 0), 1, 1};
-    return true;
+        return (piece){0};
+    tn_dim index = tn_tensor_integer(indices, 0), length = tn_value_shape(p.whole).dims[p.axis];
+    bool wraps = index < 0 && tn_param(gather, "wraps").integer;
+    return (piece){p.whole, p.axis, tn_dim_add(index, wraps ? length : 0), 1};
 }
 
-/* For a value with a source: whether it has a stretch of that axis and all of the others, in
- * whatever shape. */
-static bool read_span(const tn_value *value, int64_t axis, tn_slice_axis *span)
+/* The value as a piece of that axis, in whatever shape. It has no `whole` if it is none. */
+static piece piece_along(const tn_value *value, tn_dim axis)
 {
-    const tn_node *node = value->node;
-    return node->kind == TN_SLICE   ? read_slice_span(node, axis, span)
-           : node->kind == TN_SPLIT ? read_split_span(value, axis, span)
-                                    : read_gather_span(node, axis, span);
+    const tn_node *node = tn_value_node(value);
+    piece p = {source_of(node), (int)axis};
+    if (p.whole && tn_is(node, TN_SLICE))
+        return slice_piece(node, p);
+    if (!p.whole || tn_param(node, "axis").integer != axis)
+        return (piece){0};
+    return tn_is(node, TN_SPLIT) ? split_piece(node, tn_value_index(value), p)
+                                 : gather_piece(node, p);
 }
 
 tn_match tn_restack(tn_rewrite *rw, tn_node *stack)
 {
-    const tn_concat_params *p = stack->params;
-    tn_value *whole = p && p->count > 0 ? source_of(tn_input(stack, p->first)->node) : NULL;
-    if (!whole || !tn_shape_equal(whole->desc.shape, tn_output_shape(stack)) ||
-        whole->desc.shape.dims[p->axis] != p->count)
+    tn_datum axis = tn_param(stack, "axis");
+    int count = axis.type ? tn_data_count(stack) : 0;
+    tn_value *whole = count > 0 ? source_of(tn_value_node(tn_data_input(stack, 0))) : NULL;
+    if (!whole || !tn_shape_equal(tn_value_shape(whole), tn_output_shape(stack)) ||
+        tn_value_shape(whole).dims[axis.integer] != count)
         return TN_NO_MATCH;
-    for (int i = 0; i < p->count; i++) {
-        const tn_value *row = tn_input(stack, p->first + i);
-        tn_slice_axis span;
-        if (source_of(row->node) != whole || !read_span(row, p->axis, &span) || span.start != i ||
-            span.size != 1)
+    for (int i = 0; i < count; i++) {
+        const tn_value *row = tn_data_input(stack, i);
+        piece p =
+            source_of(tn_value_node(row)) == whole ? piece_along(row, axis.integer) : (piece){0};
+        if (p.start != i || p.size != 1)
             return TN_NO_MATCH;
     }
     return tn_bypass(rw, stack, whole);
 }
 
-static tn_value *part_at(const tn_node *concat, tn_slice_axis span)
+static tn_value *part_at(const tn_node *concat, piece p)
 {
-    const tn_concat_params *p = concat->params;
-    tn_dim start = 0;
-    for (int i = 0; i < p->count; i++) {
-        tn_value *part = tn_input(concat, p->first + i);
-        if (part->desc.shape.rank < 0 || (part->desc.dtype & TN_REF))
+    tn_dim start = 0, stacks = tn_param(concat, "stacks").integer;
+    for (int i = 0; i < tn_data_count(concat); i++) {
+        tn_value *part = tn_data_input(concat, i);
+        if (tn_value_shape(part).rank < 0 || tn_is_reference(part))
             return NULL;
-        tn_dim size = p->stacks ? 1 : part->desc.shape.dims[p->axis];
-        if (tn_dim_equal(start, span.start) && tn_dim_equal(size, span.size))
+        tn_dim size = stacks ? 1 : tn_value_shape(part).dims[p.axis];
+        if (tn_dim_equal(start, p.start) && tn_dim_equal(size, p.size))
             return part;
         start = tn_dim_add(start, size);
     }
@@ -98,149 +103,112 @@ static tn_value *part_at(const tn_node *concat, tn_slice_axis span)
 tn_match tn_take_part(tn_rewrite *rw, tn_node *node)
 {
     const tn_node *concat = tn_made_by(source_of(node), TN_CONCAT);
-    const tn_concat_params *p = concat ? concat->params : NULL;
-    if (!p || p->count > TN_MOST_PARTS)
+    if (!concat || tn_data_count(concat) > TN_MOST_PARTS)
         return TN_NO_MATCH;
-    tn_value **parts = tn_scratch(rw, (size_t)node->outputs.count, sizeof(tn_value *));
-    for (int i = 0; i < node->outputs.count; i++) {
+    tn_value **parts = tn_scratch(rw, (size_t)tn_output_count(node), sizeof(tn_value *));
+    for (int i = 0; i < tn_output_count(node); i++) {
         const tn_value *result = tn_output(node, i);
-        tn_slice_axis span;
-        if (result->use_count == 0)
+        if (tn_use_count(result) == 0)
             continue;
-        if (!read_span(result, p->axis, &span))
+        piece p = piece_along(result, tn_param(concat, "axis").integer);
+        if (!p.whole)
             return TN_NO_MATCH;
-        parts[i] = tn_make_view(rw, part_at(concat, span), result->desc.shape);
+        parts[i] = tn_make_view(rw, part_at(concat, p), tn_value_shape(result));
         if (!parts[i])
             return tn_decline(rw, "what it takes is not exactly one part");
     }
     return tn_replace_all(rw, node, parts);
 }
 
-/* A fixed stretch of one axis of `whole`, with all of the others, and no axis dropped. */
-typedef struct piece {
-    tn_value *whole;
-    int axis;
-    tn_dim start, size;
-} piece;
-
-/* Sums of such numbers cannot overflow. */
-static bool is_modest(tn_dim dim)
+/* One between fixed bounds, whose sums cannot overflow, and with no axis dropped. */
+static piece fixed_piece(const tn_value *value)
 {
-    return tn_dim_is_number(dim) && dim >= 0 && dim <= INT32_MAX;
-}
-
-static bool read_piece(const tn_value *value, piece *found)
-{
-    const tn_node *node = value->node;
-    tn_value *whole = source_of(node);
-    tn_shape own = value->desc.shape;
-    if (!whole || own.rank < 1 || own.rank != whole->desc.shape.rank ||
-        !(node->kind == TN_SLICE ? tn_keeps_axes(node) : node->kind == TN_SPLIT))
-        return false;
+    const tn_node *node = tn_value_node(value);
+    tn_shape own = tn_value_shape(value), x = {0};
+    if (tn_is(node, TN_SPLIT) ? source_of(node) != NULL : tn_param(node, "keeps_axes").integer)
+        x = tn_value_shape(tn_data_input(node, 0));
     int axis = 0;
-    while (axis < own.rank && tn_dim_equal(own.dims[axis], whole->desc.shape.dims[axis]))
+    while (x.rank == own.rank && axis < x.rank && tn_dim_equal(own.dims[axis], x.dims[axis]))
         axis++;
-    tn_slice_axis span;
-    if (axis == own.rank || !read_span(value, axis, &span))
-        return false;
-    *found = (piece){whole, axis, span.start, span.size};
-    return is_modest(span.start) && is_modest(span.size) && span.size > 0;
+    piece p = x.rank == own.rank && axis < x.rank ? piece_along(value, axis) : (piece){0};
+    return p.start >= 0 && p.start <= INT32_MAX && p.size > 0 && p.size <= INT32_MAX ? p
+                                                                                     : (piece){0};
 }
 
-/* Another result of a node of that kind that is a piece of the same axis from `start` on. A node
- * that waits for something else, or runs elsewhere, is no sibling. */
-static tn_value *find_piece(const tn_node *like, piece own, tn_kind kind, tn_dim start,
-                            piece *found)
+/* A result of a node of that kind that is a piece like `*p`, from the same start; and its size. A
+ * node that waits for something else, or runs elsewhere, is no sibling. */
+static tn_value *find_sibling(const tn_node *like, tn_kind kind, piece *p)
 {
-    TN_EACH_USE (use, own.whole) {
-        const tn_node *user = use->user;
-        bool is_sibling =
-            user->kind == kind && user->controls.count == 0 && tn_streq(user->device, like->device);
-        for (int i = 0; is_sibling && i < user->outputs.count; i++)
-            if (read_piece(tn_output(user, i), found) && found->whole == own.whole &&
-                found->axis == own.axis && found->start == start && *tn_output(user, i)->name)
+    TN_EACH_USE (use, p->whole) {
+        const tn_node *user = tn_use_node(use);
+        bool is_sibling = tn_is(user, kind) && tn_control_count(user) == 0 &&
+                          strcmp(tn_node_device(user), tn_node_device(like)) == 0;
+        for (int i = 0; is_sibling && i < tn_output_count(user); i++) {
+            piece found = fixed_piece(tn_output(user, i));
+            if (found.whole == p->whole && found.axis == p->axis && found.start == p->start &&
+                *tn_value_name(tn_output(user, i))) {
+                p->size = found.size;
                 return tn_output(user, i);
+            }
+        }
     }
     return NULL;
-}
-
-static bool has_constant_bounds(const tn_node *node, const tn_value *whole)
-{
-    for (int i = 0; i < node->inputs.count; i++)
-        if (tn_input(node, i) && tn_input(node, i) != whole && !tn_constant_input(node, i))
-            return false;
-    return true;
 }
 
 /* The first of the slices makes the Split, and the others then find it. */
 tn_match tn_slices_into_split(tn_rewrite *rw, tn_node *slice)
 {
-    piece own, other;
-    if (!read_piece(tn_output(slice, 0), &own) || own.whole->use_count > TN_MOST_SIBLINGS ||
-        own.whole->desc.constant || own.whole->desc.elements || slice->guarded)
+    tn_value *x = tn_input(slice, 0);
+    if (tn_use_count(x) < 2 || tn_use_count(x) > TN_MOST_SIBLINGS || tn_value_constant(x) ||
+        tn_value_elements(x) || tn_node_is_conditional(slice))
         return TN_NO_MATCH;
-    tn_value *part = find_piece(slice, own, TN_SPLIT, own.start, &other);
-    if (part && other.size == own.size && has_constant_bounds(part->node, own.whole))
+    piece own = fixed_piece(tn_output(slice, 0)), other = own;
+    tn_value *part = own.whole ? find_sibling(slice, TN_SPLIT, &other) : NULL;
+    if (part && other.size == own.size && tn_has_constant_params(tn_value_node(part)))
         return tn_replace(rw, slice, part);
 
-    tn_dim sizes[TN_MOST_SIBLINGS], end = 0;
+    tn_dim sizes[TN_MOST_SIBLINGS];
     int count = 0, index = -1;
-    for (; (part = find_piece(slice, own, TN_SLICE, end, &other)); end += other.size) {
-        if (part->output_count > 0 && rw->model->dialect->names_nodes)
+    for (other.start = 0; own.whole && (part = find_sibling(slice, TN_SLICE, &other));
+         other.start += other.size) {
+        if (tn_value_is_output(part) && tn_model_format(tn_node_model(slice)) == TN_TENSORFLOW)
             return TN_NO_MATCH; /* Its name would take a node of its own. */
         index = other.start == own.start && other.size == own.size ? count : index;
         sizes[count++] = other.size;
     }
-    if (index < 0 || count < 2 || end != own.whole->desc.shape.dims[own.axis])
+    if (index < 0 || count < 2 || other.start != tn_value_shape(x).dims[own.axis])
         return TN_NO_MATCH;
-    tn_split_params params = {.axis = own.axis, .has_sizes = true, .sizes = {count, sizes}};
-    part = tn_build(&rw->builder, TN_SPLIT, &params, &own.whole, 1);
-    return tn_replace(rw, slice, part ? tn_output(part->node, index) : NULL);
-}
-
-static bool are_pieces_only_for(const tn_node *concat)
-{
-    const tn_concat_params *p = concat->params;
-    for (int i = 0; i < p->count; i++) {
-        const tn_value *part = tn_input(concat, p->first + i);
-        if (part->use_count != 1 || tn_node_use_count(part->node) > p->count)
-            return false;
-    }
-    return true;
-}
-
-static tn_value *gather_pieces(tn_rewrite *rw, const piece *pieces, int count, tn_dim length)
-{
-    tn_dim *indices = tn_scratch(rw, (size_t)length, sizeof *indices), *next = indices;
-    for (int i = 0; i < count; i++)
-        for (tn_dim k = 0; k < pieces[i].size; k++)
-            *next++ = pieces[i].start + k;
-    tn_value *listed = tn_build_list(&rw->builder, (tn_list){(int)length, indices});
-    return tn_build(&rw->builder, TN_GATHER, &(tn_axis_params){pieces->axis},
-                    TN_INPUTS(pieces->whole, listed));
+    part = tn_make_kind(
+        rw, TN_SPLIT, NULL,
+        TN_ARGUMENTS({"axis", tn_integer(own.axis)}, {"sizes", tn_integers(sizes, count)}), &x, 1);
+    return tn_replace(rw, slice, part ? tn_output(tn_value_node(part), index) : NULL);
 }
 
 tn_match tn_rejoin_pieces(tn_rewrite *rw, tn_node *concat)
 {
-    const tn_concat_params *p = concat->params;
-    tn_value *whole = p && p->count > 1 ? source_of(tn_input(concat, p->first)->node) : NULL;
-    if (!whole || p->stacks || p->count > TN_MOST_PARTS)
+    int count = tn_node_is_understood(concat) ? tn_data_count(concat) : 0;
+    tn_value *whole = count > 1 ? source_of(tn_value_node(tn_data_input(concat, 0))) : NULL;
+    if (!whole || tn_param(concat, "stacks").integer || count > TN_MOST_PARTS)
         return TN_NO_MATCH;
-    piece *pieces = tn_scratch(rw, (size_t)p->count, sizeof *pieces);
-    tn_dim length = 0;
-    bool in_order = true;
-    for (int i = 0; i < p->count; i++) {
-        if (!read_piece(tn_input(concat, p->first + i), &pieces[i]) || pieces[i].whole != whole ||
-            pieces[i].axis != p->axis)
+    tn_dim axis = tn_param(concat, "axis").integer, indices[TN_MOST_INDICES], length = 0;
+    bool in_order = true, are_shared = false;
+    for (int i = 0; i < count; i++) {
+        const tn_value *part = tn_data_input(concat, i);
+        piece p = fixed_piece(part);
+        if (p.whole != whole || p.axis != axis)
             return TN_NO_MATCH;
-        in_order &= pieces[i].start == length;
-        length += pieces[i].size;
+        for (tn_dim k = 0; length + p.size <= TN_MOST_INDICES && k < p.size; k++)
+            indices[length + k] = p.start + k;
+        in_order &= p.start == length;
+        are_shared |= tn_use_count(part) != 1 || tn_node_use_count(tn_value_node(part)) > count;
+        length += p.size;
     }
-    tn_shape x = whole->desc.shape;
-    if (in_order && length == x.dims[p->axis])
+    tn_shape x = tn_value_shape(whole);
+    if (in_order && length == x.dims[axis])
         return tn_bypass(rw, concat, whole);
-    if (length > TN_MOST_INDICES || !are_pieces_only_for(concat) ||
-        !tn_dim_at_most(TN_LEAST_RUN, tn_shape_span(x, (int)p->axis + 1, x.rank)))
+    if (length > TN_MOST_INDICES || are_shared ||
+        !tn_dim_at_most(TN_LEAST_RUN, tn_shape_span(x, (int)axis + 1, x.rank)))
         return tn_decline(rw, "a Gather would be slower");
-    return tn_replace(rw, concat, gather_pieces(rw, pieces, p->count, length));
+    return tn_replace(rw, concat,
+                      tn_make_gather(rw, whole, tn_make_indices(rw, indices, (int)length), axis));
 }

@@ -2,7 +2,7 @@
 #ifndef TN_PASSES_LIBRARY_PRODUCTS_H
 #define TN_PASSES_LIBRARY_PRODUCTS_H
 
-#include "passes/library/match.h"
+#include <tenon/pass.h>
 
 /* dilations.c */
 tn_match tn_dilate_conv(tn_rewrite *rw, tn_node *to_space);

@@ -2,6 +2,8 @@
  * op for the result. */
 #include <math.h>
 
+#include "infer/kinds.h"
+#include "passes/library/match.h"
 #include "passes/library/transposes.h"
 
 typedef union product_params {
@@ -90,9 +92,18 @@ static tn_match fuse_activation(tn_rewrite *rw, tn_node *activation)
     return fuse(rw, activation, product, &params, tn_input(product, 2));
 }
 
+static tn_value *remake_fused(tn_rewrite *rw, const tn_node *matmul, const tn_argument *arguments,
+                              tn_value *const *inputs, int count)
+{
+    void *params = tn_params_new(rw->scratch, TN_MATMUL, matmul);
+    tn_write_arguments(params, TN_MATMUL, arguments, 0);
+    return tn_build_fused(&rw->builder, target_of(rw), TN_MATMUL, params,
+                          TN_INPUTS(inputs[0], inputs[1], tn_input(matmul, 2)));
+}
+
 static tn_match fuse_transpose(tn_rewrite *rw, tn_node *matmul)
 {
-    return tn_transpose_into_matmul(rw, matmul, target_of(rw));
+    return tn_transpose_into_matmul(rw, matmul, remake_fused);
 }
 
 static tn_match fuse_factor(tn_rewrite *rw, tn_node *node)

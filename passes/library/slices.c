@@ -1,132 +1,94 @@
 /* Slices, Gathers and Concats that merge with another of their kind. */
 #include "passes/library/slices.h"
 
-static bool is_whole(tn_slice_item item)
-{
-    return item.begin == 0 && item.open_end && item.step == 1;
-}
-
-/* The item as written, if it goes forwards by numbers. */
-static bool read_written(const tn_slice_params *p, int rank, int axis, tn_slice_item *item)
-{
-    for (int i = 0; i < p->count; i++) {
-        if (p->items[i].role != TN_SLICE_RANGE)
-            return false;
-        if (axis == (p->has_axes ? (p->axes.at[i] + rank) % rank : i))
-            *item = p->items[i];
-    }
-    item->begin = item->open_begin ? 0 : item->begin;
-    return tn_dim_is_number(item->begin) && (item->open_end || tn_dim_is_number(item->end));
-}
-
-static bool read_range(const tn_node *slice, int axis, tn_slice_item *item)
-{
-    const tn_slice_params *p = slice->params;
-    tn_shape x = tn_input_shape(slice, 0);
-    tn_slice_axis taken = p->taken[axis];
-    if (!tn_dim_is_number(taken.step) || taken.step < 1 || taken.step > INT32_MAX)
-        return false;
-    tn_dim end = tn_dim_add(taken.start, tn_dim_mul(taken.size, taken.step)),
-           left = tn_dim_sub(x.dims[axis], end);
-    *item = (tn_slice_item){TN_SLICE_RANGE, taken.start, end, taken.step, .open_end = left == 0};
-    if (tn_dim_is_number(taken.start) && (left == 0 || tn_dim_is_number(end)))
-        return true;
-    item->end = tn_dim_sub(0, left);
-    if (tn_dim_is_number(taken.start) && tn_dim_is_number(left) && left > 0)
-        return true;
-    item->begin = TN_UNKNOWN;
-    return read_written(p, x.rank, axis, item);
-}
-
-bool tn_read_ranges(const tn_node *slice, tn_slice_item *items)
-{
-    if (!tn_keeps_axes(slice))
-        return false;
-    for (int i = 0; i < tn_input_shape(slice, 0).rank; i++)
-        if (!read_range(slice, i, &items[i]))
-            return false;
-    return true;
-}
-
-tn_value *tn_make_slice(tn_rewrite *rw, tn_value *x, const tn_slice_item *items)
-{
-    return tn_build(&rw->builder, TN_SLICE, &(tn_slice_params){x->desc.shape.rank, items}, &x, 1);
-}
-
 static tn_match fix_slice_bounds(tn_rewrite *rw, tn_node *slice)
 {
-    bool computed = false;
-    for (int i = 1; i < slice->inputs.count; i++)
-        computed |= tn_input(slice, i) && !tn_constant_input(slice, i);
-    tn_slice_item items[TN_MAX_RANK];
-    if (!computed)
+    if (tn_has_constant_params(slice))
         return TN_NO_MATCH;
-    if (!tn_read_ranges(slice, items))
+    if (!tn_param(slice, "begins").type)
         return tn_decline(rw, "its bounds are no fixed distance from the ends");
-    return tn_replace(rw, slice, tn_make_slice(rw, tn_input(slice, 0), items));
+    return tn_replace(rw, slice, tn_remake(rw, slice, NULL, NULL, 0));
+}
+
+typedef struct range {
+    tn_dim begin, end, step, offset, size;
+} range;
+
+static range range_of(const tn_node *slice, int axis)
+{
+    return (range){tn_param(slice, "begins").list.dims[axis],
+                   tn_param(slice, "ends").list.dims[axis],
+                   tn_param(slice, "steps").list.dims[axis],
+                   tn_param(slice, "offsets").list.dims[axis], tn_output_shape(slice).dims[axis]};
+}
+
+static bool is_whole(range r)
+{
+    return r.begin == 0 && r.end == TN_TO_THE_END && r.step == 1;
 }
 
 static tn_match merge_slices(tn_rewrite *rw, tn_node *outer)
 {
     const tn_node *inner = tn_made_by(tn_input(outer, 0), TN_SLICE);
-    tn_slice_item items[TN_MAX_RANK], later[TN_MAX_RANK];
-    if (!inner || !tn_read_ranges(inner, items) || !tn_read_ranges(outer, later) ||
-        tn_constant_input(inner, 0))
+    int rank = tn_param(inner, "begins").list.rank;
+    if (rank == 0 || !tn_param(outer, "begins").type || tn_constant_input(inner, 0))
         return TN_NO_MATCH;
-    for (int i = 0; i < tn_input_shape(inner, 0).rank; i++) {
-        if (is_whole(items[i]) || is_whole(later[i])) {
-            items[i] = is_whole(items[i]) ? later[i] : items[i];
-            continue;
+    tn_dim begins[TN_MAX_RANK], ends[TN_MAX_RANK], steps[TN_MAX_RANK];
+    for (int i = 0; i < rank; i++) {
+        range a = range_of(inner, i), b = range_of(outer, i), both = is_whole(a) ? b : a;
+        if (!is_whole(a) && !is_whole(b)) {
+            both.begin = tn_dim_add(a.offset, tn_dim_mul(b.offset, a.step));
+            both.end = tn_dim_add(both.begin, tn_dim_mul(b.size, a.step * b.step));
         }
-        tn_slice_axis a = ((const tn_slice_params *)inner->params)->taken[i],
-                      b = ((const tn_slice_params *)outer->params)->taken[i];
-        tn_dim begin = tn_dim_add(a.start, tn_dim_mul(b.start, a.step)), step = a.step * b.step;
-        items[i] = (tn_slice_item){TN_SLICE_RANGE, begin,
-                                   tn_dim_add(begin, tn_dim_mul(b.size, step)), step};
-        if (!tn_dim_is_number(begin) || !tn_dim_is_number(items[i].end))
+        if (!tn_dim_is_number(both.begin) || !tn_dim_is_number(both.end))
             return tn_decline(rw, "both cut an axis of dynamic size");
+        begins[i] = both.begin;
+        ends[i] = both.end;
+        steps[i] = a.step * b.step;
     }
-    return tn_replace(rw, outer, tn_make_slice(rw, tn_input(inner, 0), items));
+    const tn_argument *bounds =
+        TN_ARGUMENTS({"begins", tn_integers(begins, rank)}, {"ends", tn_integers(ends, rank)},
+                     {"steps", tn_integers(steps, rank)});
+    return tn_replace(rw, outer, tn_remake(rw, inner, bounds, NULL, 0));
 }
 
 static tn_match flatten_concat(tn_rewrite *rw, tn_node *concat)
 {
-    const tn_concat_params *p = concat->params;
-    if (!p || p->stacks || p->count > TN_MOST_PARTS || tn_output_shape(concat).rank < 1)
+    tn_datum axis = tn_param(concat, "axis");
+    int given = tn_data_count(concat), count = 0;
+    if (!axis.type || tn_param(concat, "stacks").integer || given > TN_MOST_PARTS ||
+        tn_output_shape(concat).rank < 1)
         return TN_NO_MATCH;
-    tn_values parts = {0};
+    tn_value *parts[TN_MOST_PARTS * TN_MOST_PARTS / 4]; /* given * (TN_MOST_PARTS - given) */
     bool changed = false;
-    for (int i = 0; i < p->count; i++) {
-        tn_value *part = tn_input(concat, p->first + i);
+    for (int i = 0; i < given; i++) {
+        tn_value *part = tn_data_input(concat, i);
+        tn_shape shape = tn_value_shape(part);
         const tn_node *inner = tn_made_only_for(part, TN_CONCAT);
-        const tn_concat_params *q = inner ? inner->params : NULL;
-        bool is_nested =
-            q && !q->stacks && q->axis == p->axis && p->count + q->count <= TN_MOST_PARTS;
-        bool is_empty = part->desc.shape.rank > p->axis && part->desc.shape.dims[p->axis] == 0;
-        for (int k = 0; !is_empty && k < (is_nested ? q->count : 1); k++)
-            TN_PUSH(rw->scratch, parts, is_nested ? tn_input(inner, q->first + k) : part);
+        bool is_empty = shape.rank > axis.integer && shape.dims[axis.integer] == 0,
+             is_nested = inner && !tn_param(inner, "stacks").integer &&
+                         tn_param(inner, "axis").integer == axis.integer &&
+                         given + tn_data_count(inner) <= TN_MOST_PARTS;
+        for (int k = 0; !is_empty && k < (is_nested ? tn_data_count(inner) : 1); k++)
+            parts[count++] = is_nested ? tn_data_input(inner, k) : part;
         changed |= is_nested || is_empty;
     }
-    if (!changed || parts.count == 0)
+    if (!changed || count == 0)
         return TN_NO_MATCH;
     return tn_bypass(rw, concat,
-                     parts.count == 1
-                         ? parts.at[0]
-                         : tn_build(&rw->builder, TN_CONCAT, p, parts.at, parts.count));
+                     count > 1 ? tn_make_kind(rw, TN_CONCAT, concat, NULL, parts, count) : *parts);
 }
 
 /* The second indices pick from the first, which folding then works out. */
 static tn_match merge_gathers(tn_rewrite *rw, tn_node *outer)
 {
     const tn_node *inner = tn_made_only_for(tn_input(outer, 0), TN_GATHER);
-    if (!inner || !outer->understood || !tn_constant_input(inner, 1) ||
-        !tn_constant_input(outer, 1) || tn_input_shape(inner, 1).rank != 1)
+    if (!inner || !tn_node_is_understood(outer) || !tn_constant_input(inner, 1) ||
+        !tn_constant_input(outer, 1) || tn_input_shape(inner, 1).rank != 1 ||
+        tn_param(inner, "axis").integer != tn_param(outer, "axis").integer ||
+        tn_param(inner, "batch_dims").integer || tn_param(outer, "batch_dims").integer)
         return TN_NO_MATCH;
-    const tn_axis_params *p = inner->params, *q = outer->params;
-    if (p->axis != q->axis || p->batch_dims != 0 || q->batch_dims != 0)
-        return TN_NO_MATCH;
-    tn_value *indices = tn_build(&rw->builder, TN_GATHER, &(tn_axis_params){0},
-                                 TN_INPUTS(tn_input(inner, 1), tn_input(outer, 1)));
+    tn_value *indices = tn_make_gather(rw, tn_input(inner, 1), tn_input(outer, 1), 0);
     return tn_replace(rw, outer, tn_rebuild_with(rw, inner, 1, indices));
 }
 
@@ -134,17 +96,18 @@ const tn_pass_spec tn_slices_pass = {
     "slices",
     "Merges slices and concatenations",
     (const tn_rule[]){
-        {"merge-slices", TN_SLICE, merge_slices, "A slice of a slice"},
-        {"fix-slice-bounds", TN_SLICE, fix_slice_bounds,
-         "Computed bounds that numbers can stand for"},
-        {"slices-into-split", TN_SLICE, tn_slices_into_split, "Slices that share out one axis"},
+        {"merge-slices", TN_SLICE, merge_slices, "x[a:b][c:d] -> x[a + c:a + d]"},
+        {"fix-slice-bounds", TN_SLICE, fix_slice_bounds, "x[:Shape(x)[0] - 2] -> x[:-2]"},
+        {"slices-into-split", TN_SLICE, tn_slices_into_split, "x[:k], x[k:] -> Split(x)"},
         {"rejoin-pieces", TN_CONCAT, tn_rejoin_pieces,
-         "Pieces of one tensor are that tensor, or a Gather from it"},
-        {"flatten-concat", TN_CONCAT, flatten_concat, "Parts that are empty, or Concats too"},
-        {"restack", TN_CONCAT, tn_restack, "The rows of one tensor, stacked in their order"},
+         "Concat(x[:k], x[k:]) -> x; in another order, a Gather from x"},
+        {"flatten-concat", TN_CONCAT, flatten_concat,
+         "Concat(a, Concat(b, c), empty) -> Concat(a, b, c)"},
+        {"restack", TN_CONCAT, tn_restack, "Stack(x[0], x[1], ...) -> x"},
         {"take-part", TN_ANY_KIND, tn_take_part,
-         "A Slice, Split or Gather that takes back a part of a Concat"},
-        {"merge-gathers", TN_GATHER, merge_gathers, "Two along one axis, by constant indices"},
+         "Concat(a, b)[:len(a)] -> a, by Slice, Split or Gather"},
+        {"merge-gathers", TN_GATHER, merge_gathers,
+         "Gather(Gather(x, i), j) -> Gather(x, i[j]), for constant i and j"},
         {0},
     },
 };

@@ -2,7 +2,7 @@
 #ifndef TN_PASSES_LIBRARY_SLICES_H
 #define TN_PASSES_LIBRARY_SLICES_H
 
-#include "passes/library/match.h"
+#include <tenon/pass.h>
 
 enum {
     TN_MOST_PARTS = 64,    /* So that flattening a long chain does not take quadratic time. */
@@ -10,10 +10,11 @@ enum {
     TN_MOST_INDICES = 1024 /* That a Gather made by a rule may store. */
 };
 
-/* A range of numbers for each axis, if the node keeps the axes and can be written so. */
-bool tn_read_ranges(const tn_node *slice, tn_slice_item *items);
-/* From such ranges. */
-tn_value *tn_make_slice(tn_rewrite *rw, tn_value *x, const tn_slice_item *items);
+static inline tn_value *tn_make_gather(tn_rewrite *rw, tn_value *x, tn_value *indices, tn_dim axis)
+{
+    return tn_make_kind(rw, TN_GATHER, NULL, TN_ARGUMENTS({"axis", tn_integer(axis)}),
+                        TN_INPUTS(x, indices));
+}
 
 /* pieces.c */
 tn_match tn_slices_into_split(tn_rewrite *rw, tn_node *slice);

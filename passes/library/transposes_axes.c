@@ -1,111 +1,80 @@
-/* Nodes that name axes can go before a Transpose too, once those are renumbered. Each function here
- * makes the node anew on the Transpose's operand `x`, or gives NULL. */
-#include "passes/library/pads.h"
-#include "passes/library/slices.h"
+/* Nodes that name axes can go before a Transpose too, once those are renumbered. */
 #include "passes/library/transposes.h"
 
-static tn_axis_set renumber(tn_axis_set axes, tn_list order)
+/* The parameters that a kind has for each axis, and the one that names axes. */
+static const struct sink {
+    tn_kind kind;
+    const char *per_axis[3], *axes;
+} sinks[] = {
+    {TN_PAD, {"pads_before", "pads_after"}},
+    {TN_SLICE, {"begins", "ends", "steps"}},
+    {TN_REVERSE, .axes = "axes"},
+    {TN_REDUCE, .axes = "axes"},
+    {TN_SOFTMAX, .axes = "axis"},
+    {TN_GATHER, .axes = "axis"},
+};
+
+/* A bit for each of the axes in a parameter, as they are numbered before the Transpose. */
+static uint64_t renumber(tn_datum axes, tn_shape order)
 {
-    tn_axis_set earlier = 0;
-    for (int i = 0; i < order.count; i++)
-        earlier |= (tn_axis_set)tn_has_axis(axes, i) << order.at[i];
+    uint64_t earlier = axes.type == TN_INTEGER ? (uint64_t)1 << order.dims[axes.integer] : 0;
+    for (int i = 0; axes.type == TN_LIST && i < axes.list.rank; i++)
+        earlier |= (uint64_t)1 << order.dims[axes.list.dims[i]];
     return earlier;
 }
 
-static tn_value *pad_first(tn_rewrite *rw, const tn_node *pad, tn_value *x, tn_list order)
+/* The node anew on the Transpose's operand, or NULL. */
+static tn_value *go_first(tn_rewrite *rw, const struct sink *sink, const tn_node *node, tn_value *x,
+                          tn_shape order)
 {
-    const tn_pad_params *p = pad->params;
-    tn_dim before[TN_MAX_RANK], after[TN_MAX_RANK];
-    for (int i = 0; i < order.count; i++) {
-        before[order.at[i]] = p->before[i];
-        after[order.at[i]] = p->after[i];
+    tn_argument arguments[4] = {{0}};
+    tn_dim lists[3][TN_MAX_RANK];
+    for (int k = 0; k < 3 && sink->per_axis[k]; k++) {
+        tn_shape own = tn_param(node, sink->per_axis[k]).list;
+        for (int i = 0; i < own.rank; i++)
+            lists[k][order.dims[i]] = own.dims[i];
+        arguments[k] = (tn_argument){sink->per_axis[k], tn_integers(lists[k], own.rank)};
     }
-    return tn_make_pad(rw, x, pad, before, after);
-}
-
-static tn_value *slice_first(tn_rewrite *rw, const tn_node *slice, tn_value *x, tn_list order)
-{
-    tn_slice_item items[TN_MAX_RANK], earlier[TN_MAX_RANK];
-    if (!tn_read_ranges(slice, items))
-        return NULL;
-    for (int i = 0; i < order.count; i++)
-        earlier[order.at[i]] = items[i];
-    return tn_make_slice(rw, x, earlier);
-}
-
-static tn_value *reverse_first(tn_rewrite *rw, const tn_node *reverse, tn_value *x, tn_list order)
-{
-    tn_axis_set axes = renumber(((const tn_axes_params *)reverse->params)->set, order);
-    return tn_build(&rw->builder, TN_REVERSE,
-                    &(tn_axes_params){tn_list_axes(axes, (tn_dim[TN_MAX_RANK]){0})}, &x, 1);
-}
-
-static tn_value *softmax_first(tn_rewrite *rw, const tn_node *softmax, tn_value *x, tn_list order)
-{
-    tn_softmax_params p = *(const tn_softmax_params *)softmax->params;
-    if (p.flattens)
-        return NULL;
-    p.axis = order.at[p.axis];
-    return tn_build(&rw->builder, TN_SOFTMAX, &p, &x, 1);
-}
-
-static tn_value *reduce_first(tn_rewrite *rw, const tn_node *reduce, tn_value *x, tn_list order)
-{
-    tn_reduce_params p = *(const tn_reduce_params *)reduce->params;
-    tn_dim axes[TN_MAX_RANK];
-    p.axes = tn_list_axes(renumber(p.reduced, order), axes);
-    return p.reduced ? tn_build(&rw->builder, reduce->kind, &p, &x, 1) : NULL;
-}
-
-static tn_value *gather_first(tn_rewrite *rw, const tn_node *gather, tn_value *x, tn_list order)
-{
-    const tn_axis_params *p = gather->params;
-    if (p->batch_dims != 0 || tn_input_shape(gather, 1).rank > 1)
-        return NULL;
-    return tn_build(&rw->builder, TN_GATHER, &(tn_axis_params){order.at[p->axis]},
-                    TN_INPUTS(x, tn_input(gather, 1)));
-}
-
-static tn_axis_set axes_dropped_by(const tn_node *node)
-{
-    if (node->kind == TN_GATHER && tn_input_shape(node, 1).rank == 0)
-        return (tn_axis_set)1 << ((const tn_axis_params *)node->params)->axis;
-    const tn_reduce_params *p = tn_is(node, TN_REDUCE) ? node->params : NULL;
-    return p && !p->keep_dims ? p->reduced : 0;
+    if (sink->axes) {
+        tn_datum own = tn_param(node, sink->axes);
+        int count = 0;
+        for (uint64_t rest = renumber(own, order); rest; rest &= rest - 1)
+            lists[0][count++] = __builtin_ctzll(rest);
+        if (count == 0 || tn_param(node, "flattens").integer ||
+            (sink->kind == TN_GATHER && tn_input_shape(node, 1).rank > 1))
+            return NULL;
+        arguments[0] = (tn_argument){sink->axes, own.type == TN_LIST ? tn_integers(lists[0], count)
+                                                                     : tn_integer(lists[0][0])};
+    }
+    return tn_remake(rw, node, arguments, &x, 1);
 }
 
 /* What is left to transpose after the node, without the axes that it drops. */
-static tn_list order_after(const tn_node *node, tn_list order, tn_dim *room)
+static tn_shape order_after(const struct sink *sink, const tn_node *node, tn_shape order,
+                            tn_dim *room)
 {
-    tn_axis_set dropped = axes_dropped_by(node), earlier = renumber(dropped, order);
+    bool drops = sink->axes && tn_output_shape(node).rank < order.rank;
+    uint64_t dropped = drops ? renumber(tn_param(node, sink->axes), order) : 0;
     int count = 0;
-    for (int i = 0; i < order.count; i++)
-        if (!tn_has_axis(dropped, i))
-            room[count++] =
-                order.at[i] - __builtin_popcountll(earlier & (((tn_axis_set)1 << order.at[i]) - 1));
-    return (tn_list){count, room};
+    for (int i = 0; i < order.rank; i++) {
+        uint64_t bit = (uint64_t)1 << order.dims[i];
+        if (!(dropped & bit))
+            room[count++] = order.dims[i] - __builtin_popcountll(dropped & (bit - 1));
+    }
+    return (tn_shape){count, room};
 }
-
-static const struct {
-    tn_kind kind;
-    tn_value *(*make)(tn_rewrite *rw, const tn_node *node, tn_value *x, tn_list order);
-} sinks[] = {
-    {TN_PAD, pad_first},         {TN_SLICE, slice_first},   {TN_REVERSE, reverse_first},
-    {TN_SOFTMAX, softmax_first}, {TN_REDUCE, reduce_first}, {TN_GATHER, gather_first},
-};
 
 tn_match tn_sink_through_axes(tn_rewrite *rw, tn_node *node)
 {
     const tn_node *transpose = tn_sinkable(rw, tn_input(node, 0));
-    tn_list order = tn_order_of(transpose);
-    for (int i = 0; order.count > 0 && node->understood && i < TN_COUNT(sinks); i++) {
-        if (!tn_is(node, sinks[i].kind))
+    tn_shape order = tn_order_of(transpose);
+    for (size_t i = 0; order.rank > 0 && i < sizeof sinks / sizeof *sinks; i++) {
+        if (!tn_is(node, sinks[i].kind) || !tn_node_is_understood(node))
             continue;
-        tn_dim room[TN_MAX_RANK];
-        tn_list left = order_after(node, order, room);
+        tn_shape left = order_after(&sinks[i], node, order, (tn_dim[TN_MAX_RANK]){0});
         if (!tn_is_in_order(left) && !tn_is_worth_sinking(rw, node))
             return tn_decline(rw, "no other Transpose comes soon after it");
-        tn_value *moved = sinks[i].make(rw, node, tn_input(transpose, 0), order);
+        tn_value *moved = go_first(rw, &sinks[i], node, tn_input(transpose, 0), order);
         return moved ? tn_replace(rw, node, tn_make_transpose(rw, moved, left))
                      : tn_decline(rw, "the format has no such op on the other axes");
     }

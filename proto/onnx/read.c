@@ -265,6 +265,8 @@ tn_status tn_onnx_read_model(tn_model *model, const TnOnnx__Model *message)
         return tn_fail(TN_INVALID, "it holds no graph");
     model->origin = message;
     model->version = message->ir_version;
+    model->producer =
+        tn_strndup(model->arena, message->producer_name.data, message->producer_name.len);
     for (size_t i = 0; i < message->n_opset_import; i++)
         tn_model_import(model, tn_or_empty(message->opset_import[i]->domain),
                         message->opset_import[i]->version);
