@@ -7,7 +7,7 @@
 
 #include "api/context.h"
 #include "kernels/gpu/back_end.h"
-#include "kernels/gpu/kernels.h"
+#include "kernels/gpu/device.h"
 
 #define LIBRARY "libtenon-cuda.so"
 

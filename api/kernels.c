@@ -68,10 +68,10 @@ static tn_status launch_on_gpu(tn_kernel *kernel, const tn_tensor **inputs)
 {
     tn_gpu *gpu = kernel->runtime->gpu;
     for (int i = 0; i < kernel->call.in_count; i++)
-        TN_TRY(tn_relocate(gpu, tn_kernel_input_memory(kernel, i), &inputs[i]));
+        TN_TRY(tn_transfer(gpu, tn_kernel_input_memory(kernel, i), &inputs[i]));
     TN_TRY(tn_kernel_launch(kernel, inputs, NULL, kernel->results));
     for (int i = 0; i < kernel->call.out_count; i++)
-        TN_TRY(tn_relocate(gpu, TN_HOST_MEMORY, &kernel->results[i]));
+        TN_TRY(tn_transfer(gpu, TN_HOST_MEMORY, &kernel->results[i]));
     return tn_wait_for_gpu(gpu);
 }
 

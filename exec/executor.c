@@ -1,6 +1,6 @@
 #include "exec/placement.h"
 #include "graph/inputs.h"
-#include "kernels/holder.h"
+#include "kernels/resource.h"
 
 /* What any node costs, so that calls and loops within loops meet the limit too. */
 enum { STEPS_OF_A_NODE = 256 };

@@ -26,7 +26,7 @@ static tn_status bring(const tn_executor *e, int slot, tn_memory memory, const t
     if (pair[0] != *tensor) {
         forget_copy(e, slot);
         pair[1] = tn_retain(*tensor);
-        TN_TRY(tn_relocate(e->runtime->gpu, memory, &pair[1]));
+        TN_TRY(tn_transfer(e->runtime->gpu, memory, &pair[1]));
         pair[0] = tn_retain(*tensor);
     }
     *tensor = pair[1];
@@ -137,7 +137,7 @@ tn_status tn_run_placed(tn_executor *e, tn_instruction *instruction)
 
 tn_status tn_move_to_host(const tn_executor *e, const tn_tensor **tensor)
 {
-    return tn_relocate(e->runtime->gpu, TN_HOST_MEMORY, tensor);
+    return tn_transfer(e->runtime->gpu, TN_HOST_MEMORY, tensor);
 }
 
 static bool is_read_by_owner(const tn_graph *graph, int output)

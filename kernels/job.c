@@ -2,7 +2,7 @@
 #include "kernels/job.h"
 
 #include "kernels/gpu/memory.h"
-#include "kernels/holder.h"
+#include "kernels/resource.h"
 
 /* Handing work to another thread costs about this many cycles, if it is awake and if not. */
 enum { WORTH_SHARING = 20000, WORTH_WAKING = 2000000, CHUNKS_PER_THREAD = 8 };
@@ -171,7 +171,7 @@ static bool is_beyond_inference(const tn_job *job)
     bool is = call->node->kind == TN_CUSTOM || call->out[0].dtype & TN_REF ||
               tn_dtype_in(call->out[0].dtype, TN_HANDLES);
     for (int i = 0; i < job->in_count; i++)
-        is |= tn_holder_of(job->in[i]) != NULL;
+        is |= tn_resource_of(job->in[i]) != NULL;
     return is;
 }
 

@@ -1,4 +1,4 @@
-/* Running one kernel. */
+/* A job is one execution of a kernel, as an OpKernelContext is in TensorFlow. */
 #ifndef TN_KERNELS_JOB_H
 #define TN_KERNELS_JOB_H
 

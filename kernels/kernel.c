@@ -2,7 +2,7 @@
 #include "graph/ports.h"
 #include "infer/infer.h"
 #include "kernels/gpu/memory.h"
-#include "kernels/holder.h"
+#include "kernels/resource.h"
 
 tn_runtime *tn_runtime_new(tn_arena *parent, const tn_kernels *kernels, int threads)
 {
@@ -85,8 +85,8 @@ static tn_status resolve(tn_kernel *kernel, const tn_tensor *const *inputs)
 
 static bool is_ref(const tn_tensor *tensor)
 {
-    const tn_holder *holder = tn_holder_of(tensor);
-    return holder && holder->role == TN_HOLDS_REF;
+    const tn_resource *resource = tn_resource_of(tensor);
+    return resource && resource->role == TN_RESOURCE_REF;
 }
 
 tn_status tn_follow_refs(const tn_node *node, const tn_tensor *const *inputs,

@@ -13,7 +13,7 @@ typedef struct pooled {
     tn_tensor tensor;
     tn_pool *pool;
     struct pooled *next_free;
-    tn_holder *holder;                 /* Kept for the next use, without a role. */
+    tn_resource *resource;             /* Kept for the next use, without a role. */
     const struct pooled *counted_base; /* Any other base is its owner's to free, at any time. */
     int references;
     int size_class; /* CLASSES for a view. */
@@ -138,12 +138,12 @@ static void drop(const tn_tensor *tensor, pooled **dead)
     *dead = p;
 }
 
-static void drop_items(tn_holder *holder, pooled **dead)
+static void drop_items(tn_resource *resource, pooled **dead)
 {
-    for (int64_t i = 0; i < holder->count; i++)
-        drop(holder->items[i], dead);
-    drop(holder->storage, dead);
-    holder->role = TN_HOLDS_NOTHING;
+    for (int64_t i = 0; i < resource->count; i++)
+        drop(resource->items[i], dead);
+    drop(resource->storage, dead);
+    resource->role = TN_RESOURCE_NONE;
 }
 
 /* Gives the tensor that leaves the quarantine in exchange, or NULL. */
@@ -178,26 +178,26 @@ void tn_release(const tn_tensor *tensor)
         pooled *p = dead;
         dead = p->next_free;
         drop(p->counted_base ? &p->counted_base->tensor : NULL, &dead);
-        if (p->holder && p->holder->role)
-            drop_items(p->holder, &dead);
+        if (p->resource && p->resource->role)
+            drop_items(p->resource, &dead);
         recycle(p);
     }
 }
 
-tn_holder *tn_pool_attach(tn_tensor *tensor, tn_holder_role role)
+tn_resource *tn_pool_attach(tn_tensor *tensor, tn_resource_role role)
 {
     pooled *p = (pooled *)tensor;
-    if (!p->holder)
-        p->holder = TN_NEW(p->pool->arena, tn_holder);
-    *p->holder = (tn_holder){role, .limit = -1, .promised = tn_unknown_shape()};
-    return p->holder;
+    if (!p->resource)
+        p->resource = TN_NEW(p->pool->arena, tn_resource);
+    *p->resource = (tn_resource){role, .limit = -1, .promised = tn_unknown_shape()};
+    return p->resource;
 }
 
-tn_holder *tn_holder_of(const tn_tensor *tensor)
+tn_resource *tn_resource_of(const tn_tensor *tensor)
 {
     for (const pooled *p = as_pooled(tensor); p; p = p->counted_base)
-        if (p->holder && p->holder->role)
-            return p->holder;
+        if (p->resource && p->resource->role)
+            return p->resource;
     return NULL;
 }
 

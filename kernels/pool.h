@@ -25,18 +25,18 @@ void tn_release(const tn_tensor *tensor);
 /* Whether the caller's reference is the only way to the elements. */
 bool tn_is_sole_reference(const tn_tensor *tensor);
 
-typedef enum tn_holder_role {
-    TN_HOLDS_NOTHING,
-    TN_HOLDS_LIST,
-    TN_HOLDS_OPTIONAL,
-    TN_HOLDS_DATASET,  /* The tensors whose rows are its elements. */
-    TN_HOLDS_VARIABLE, /* Its value is the one item. */
-    TN_HOLDS_REF,      /* The one item is a variable's handle. */
-} tn_holder_role;
+typedef enum tn_resource_role {
+    TN_RESOURCE_NONE,
+    TN_RESOURCE_LIST,
+    TN_RESOURCE_OPTIONAL,
+    TN_RESOURCE_DATASET,  /* The tensors whose rows are its elements. */
+    TN_RESOURCE_VARIABLE, /* Its value is the one item. */
+    TN_RESOURCE_REF,      /* The one item is a variable's handle. */
+} tn_resource_role;
 
-/* What a handle stands for; see holder.h. */
-typedef struct tn_holder {
-    tn_holder_role role;
+/* What a handle stands for; see resource.h. */
+typedef struct tn_resource {
+    tn_resource_role role;
     int64_t count, limit; /* A negative limit is none. */
     bool grows;
     const tn_tensor **items;  /* NULL where none was set. */
@@ -48,12 +48,12 @@ typedef struct tn_holder {
 
     const char *name; /* Of a variable. */
     const tn_tensor *initial;
-} tn_holder;
+} tn_resource;
 
-/* Gives a new tensor from a pool an empty holder, whose items are released along with it. */
-tn_holder *tn_pool_attach(tn_tensor *tensor, tn_holder_role role);
+/* Gives a new tensor from a pool an empty resource, whose items are released along with it. */
+tn_resource *tn_pool_attach(tn_tensor *tensor, tn_resource_role role);
 /* NULL if neither the tensor nor what it is a view of has one. */
-tn_holder *tn_holder_of(const tn_tensor *tensor);
+tn_resource *tn_resource_of(const tn_tensor *tensor);
 
 /* The constant that a lasting tensor is, or is a view of; NULL for any other tensor. */
 const tn_tensor *tn_lasting_source(const tn_tensor *tensor);

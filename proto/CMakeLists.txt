@@ -8,7 +8,7 @@ foreach(library libzip libsnappy)
   target_include_directories(tn_proto SYSTEM PRIVATE ${${library}_INCLUDE_DIRS})
 endforeach()
 set_source_files_properties(numpy/arrays.c PROPERTIES COMPILE_DEFINITIONS TN_LIBZIP="${libzip_file}")
-set_source_files_properties(saved_model/table.c PROPERTIES
+set_source_files_properties(saved_model/sstable.c PROPERTIES
                             COMPILE_DEFINITIONS TN_LIBSNAPPY="${libsnappy_file}")
 
 find_program(PROTOC_C protoc-c REQUIRED)

@@ -3,7 +3,7 @@
 #define TN_PROTO_COMMON_H
 
 #include "graph/function.h"
-#include "proto/draft.h"
+#include "proto/serialiser.h"
 
 /* Attributes are found by scanning, so a node's cost grows with their square. */
 #define TN_MAX_ATTRS 1024

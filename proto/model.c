@@ -140,19 +140,19 @@ tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, tn_load
     }
 }
 
-static tn_status write_onnx(tn_draft *draft, const tn_model *model, const char *path)
+static tn_status write_onnx(tn_serialiser *serialiser, const tn_model *model, const char *path)
 {
     TnOnnx__Model *message;
-    TN_TRY(tn_onnx_write_model(draft, model, &message));
-    return tn_onnx_save(draft, model, message, path);
+    TN_TRY(tn_onnx_write_model(serialiser, model, &message));
+    return tn_onnx_save(serialiser, model, message, path);
 }
 
-static tn_status write_graphdef(tn_draft *draft, const tn_model *model, const char *path,
+static tn_status write_graphdef(tn_serialiser *serialiser, const tn_model *model, const char *path,
                                 bool as_text)
 {
     TnTf__Graph *message;
-    TN_TRY(tn_tf_write_graph(draft, model, &message));
-    return (as_text ? tn_draft_save_text : tn_draft_save_message)(draft, path, &message->base);
+    TN_TRY(tn_tf_write_graph(serialiser, model, &message));
+    return (as_text ? tn_serialise_text : tn_serialise_message)(serialiser, path, &message->base);
 }
 
 static tn_status write_text_form(tn_arena *arena, const tn_model *model, const char *path)
@@ -185,14 +185,14 @@ static tn_status choose_encoding(const tn_model *model, const char *path, tn_fil
 
 static tn_status write_model(tn_arena *arena, const tn_model *model, const char *path)
 {
-    tn_draft draft = {arena, model};
+    tn_serialiser serialiser = {arena, model};
     tn_file_contents encoding;
     TN_TRY(choose_encoding(model, path, &encoding));
     if (encoding == TN_TEXT_FORM)
         return write_text_form(arena, model, path);
     return encoding == TN_ONNX_MODEL
-               ? write_onnx(&draft, model, path)
-               : write_graphdef(&draft, model, path, encoding == TN_GRAPHDEF_TEXT);
+               ? write_onnx(&serialiser, model, path)
+               : write_graphdef(&serialiser, model, path, encoding == TN_GRAPHDEF_TEXT);
 }
 
 static tn_status write_guarded(tn_arena *arena, const tn_model *model, const char *path)

@@ -6,13 +6,13 @@ enum { PIECE = 16 << 10 };
 
 typedef struct printer {
     ProtobufCBuffer escaper; /* Takes the contents of a string. */
-    const tn_draft *draft;
+    const tn_serialiser *serialiser;
     ProtobufCBuffer *sink;
     tn_text text, quoted;
 } printer;
 
 typedef struct print_job {
-    const tn_draft *draft;
+    const tn_serialiser *serialiser;
     const tn_message *message;
 } print_job;
 
@@ -38,7 +38,7 @@ static void append_escaped(ProtobufCBuffer *escaper, size_t size, const uint8_t 
 static void print_bytes(printer *p, ProtobufCBinaryData bytes)
 {
     tn_text_add(&p->text, "\"");
-    tn_draft_send(p->draft, bytes, &p->escaper);
+    tn_emit_bytes(p->serialiser, bytes, &p->escaper);
     tn_text_add(&p->text, "\"");
 }
 
@@ -129,13 +129,18 @@ static void print_message(printer *p, const tn_message *message, int depth)
 static void print(const void *subject, ProtobufCBuffer *sink)
 {
     const print_job *job = subject;
-    printer p = {{append_escaped}, job->draft, sink, {job->draft->arena}, {job->draft->arena}};
+    printer p = {{append_escaped},
+                 job->serialiser,
+                 sink,
+                 {job->serialiser->arena},
+                 {job->serialiser->arena}};
     print_message(&p, job->message, 0);
     flush_from(&p, 1);
 }
 
-tn_status tn_draft_save_text(const tn_draft *draft, const char *path, const tn_message *message)
+tn_status tn_serialise_text(const tn_serialiser *serialiser, const char *path,
+                            const tn_message *message)
 {
-    TN_TRY(tn_check_message_size(draft, message));
-    return tn_draft_save(draft, path, print, &(print_job){draft, message}, 0);
+    TN_TRY(tn_check_message_size(serialiser, message));
+    return tn_serialise(serialiser, path, print, &(print_job){serialiser, message}, 0);
 }

@@ -1,7 +1,7 @@
 #include "verify/inputs.h"
 
 #include "graph/ports.h"
-#include "kernels/holder.h"
+#include "kernels/resource.h"
 
 enum { MOST_GENERATED = 1 << 28 }; /* Elements of one input. */
 
@@ -81,7 +81,7 @@ tn_status tn_generate_inputs(tn_arena *arena, const tn_inference *inference, con
             continue;
         if (input->is_optional && spec->omits_optionals && !tn_input(input->node, 0)) {
             tn_tensor *none =
-                tn_handle_new(spec->pool, TN_VARIANT, tn_scalar_shape(), TN_HOLDS_OPTIONAL);
+                tn_handle_new(spec->pool, TN_VARIANT, tn_scalar_shape(), TN_RESOURCE_OPTIONAL);
             TN_PUSH(arena, set->feeds, (tn_named_tensor){input->name, none});
             continue;
         }

@@ -1,9 +1,10 @@
-/* Attention, and the rotation of its queries and keys. */
+/* Scaled dot-product attention, softmax(q @ k^T * scale + mask) @ v, and rotary embeddings (RoPE).
+ */
 #include <math.h>
 
 #include "graph/params/attention.h"
+#include "kernels/common/walk.h"
 #include "kernels/cpu/gemm.h"
-#include "kernels/cpu/walk.h"
 
 /* Array 0 is [batch, heads, `length`, size], of which `h` may be a part; array 1 is the tensor. */
 static tn_walk walk_heads(const tn_heads *h, int rank, int64_t length)
@@ -114,7 +115,7 @@ static void weigh_keys(const void *argument, int64_t begin, int64_t end, int thr
         bool sees_any = mask_scores(s, row, y);
         show(s, TN_SCORES_MASKED, row, y);
         if (sees_any)
-            tn_softmax_plainly(y, y, (tn_fibres){1, s->keys, 1}, false);
+            tn_reference_softmax(y, y, (tn_fibres){1, s->keys, 1}, false);
         else
             memset(y, 0, (size_t)s->keys * sizeof *y);
         show(s, TN_SCORES_NORMALISED, row, y);

@@ -16,8 +16,8 @@ static tn_status run_cosine_window(tn_job *job)
     return TN_OK;
 }
 
-/* Mels, but for a factor that cancels wherever they are used. */
-static double pitch_of(double hertz)
+/* The mel scale without its constant factor, which cancels wherever it is used. */
+static double mel_of(double hertz)
 {
     return log1p(hertz / 700);
 }
@@ -27,8 +27,8 @@ static tn_status run_mel_weights(tn_job *job)
 {
     int64_t bins = tn_result_shape(job, 0).dims[0], bands = tn_result_shape(job, 0).dims[1];
     double bins_per_hertz = (tn_tensor_real(job->in[1], 0) + 1) / tn_tensor_real(job->in[2], 0),
-           low = pitch_of(tn_tensor_real(job->in[3], 0)),
-           step = (pitch_of(tn_tensor_real(job->in[4], 0)) - low) / (double)(bands + 2);
+           low = mel_of(tn_tensor_real(job->in[3], 0)),
+           step = (mel_of(tn_tensor_real(job->in[4], 0)) - low) / (double)(bands + 2);
     double *corners = tn_temporary(job, TN_FLOAT64, bands + 2);
     for (int64_t i = 0; i < bands + 2; i++) {
         corners[i] = floor(700 * expm1(low + step * (double)i) * bins_per_hertz);
@@ -50,13 +50,13 @@ static tn_status run_mel_weights(tn_job *job)
 static void sum_bands(const tn_cepstrum_params *p, double hertz_per_bin, const double *squares,
                       int64_t bins, double *bands)
 {
-    double low = pitch_of(p->lowest), step = (pitch_of(p->highest) - low) / (double)(p->bands + 1),
+    double low = mel_of(p->lowest), step = (mel_of(p->highest) - low) / (double)(p->bands + 1),
            first = floor(1.5 + p->lowest / hertz_per_bin), last = p->highest / hertz_per_bin;
     memset(bands, 0, (size_t)p->bands * sizeof *bands);
     for (int64_t i = 0; i < bins && (double)i <= last; i++) {
         if ((double)i < first)
             continue;
-        double place = (pitch_of((double)i * hertz_per_bin) - low) / step;
+        double place = (mel_of((double)i * hertz_per_bin) - low) / step;
         int64_t above = tn_clamp((int64_t)place, 0, p->bands);
         double upper = place - (double)above, magnitude = sqrt(squares[i]);
         if (above > 0)

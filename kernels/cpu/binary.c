@@ -1,7 +1,7 @@
 /* Elementwise kinds that broadcast their operands. */
+#include "kernels/common/walk.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd/simd.h"
-#include "kernels/cpu/walk.h"
 
 enum { SHORT_ROW = 64, LONGEST_PERIOD = 768 };
 

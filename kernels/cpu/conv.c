@@ -1,7 +1,7 @@
 /* Convolutions as matrix products, without ever unfolding a whole image. */
+#include "kernels/common/walk.h"
 #include "kernels/cpu/epilogue.h"
-#include "kernels/cpu/tiled.h"
-#include "kernels/cpu/walk.h"
+#include "kernels/cpu/gemm_tiled.h"
 #include "kernels/cpu/winograd.h"
 
 typedef struct convolution {
@@ -11,7 +11,7 @@ typedef struct convolution {
     int64_t inputs, outputs; /* Channels in a group. */
     int64_t taps;
     const float *from, *bias;
-    const tn_loose_float *filter;
+    const tn_unaligned_float *filter;
     tn_packed *packed; /* The filter, if pixels are the product's rows. */
     float *to;
 } convolution;
@@ -21,7 +21,7 @@ static tn_tiled_item group_item(const void *argument, int64_t index)
 {
     const convolution *c = argument;
     int64_t image = index / c->params->groups, group = index % c->params->groups;
-    const tn_loose_float *x = c->from + tn_image_index(&c->x, image, group * c->inputs, 0);
+    const tn_unaligned_float *x = c->from + tn_image_index(&c->x, image, group * c->inputs, 0);
     return (tn_tiled_item){c->packed ? x : c->filter + group * c->outputs * c->inputs * c->taps,
                            c->packed ? c->packed->panels + group * c->packed->stride : x,
                            c->to + tn_image_index(&c->y, image, group * c->outputs, 0),
@@ -170,16 +170,16 @@ static tn_status run_conv(tn_job *job)
                      tn_images_of(&p->window, job->in[0]->shape),
                      tn_images_of(&p->window, tn_result_shape(job, 0))};
     if (!tn_conv_suits_tuned(job, &c.x) || (p->epilogue.normalises && !p->window.channels_last))
-        return tn_run_conv_plainly(job);
+        return tn_run_reference_conv(job);
 
     c.inputs = c.x.channels / p->groups;
     c.outputs = c.y.channels / p->groups;
     c.taps = tn_window_taps(&p->window);
-    c.filter = tn_loose_input(job, 1);
+    c.filter = tn_unaligned_input(job, 1);
     c.bias = p->epilogue.normalises ? NULL : tn_input_as(job, 2, TN_FLOAT32);
-    if (c.inputs == 1 && c.outputs == 1 && tn_can_run_stencil(&p->window, &c.x, &c.y))
-        tn_run_stencil(job, &p->window, (tn_stencil){.weights = c.filter, .bias = c.bias},
-                       c.activation);
+    if (c.inputs == 1 && c.outputs == 1 && tn_can_run_depthwise(&p->window, &c.x, &c.y))
+        tn_run_depthwise(job, &p->window, (tn_depthwise){.weights = c.filter, .bias = c.bias},
+                         c.activation);
     else
         convolve(job, &c);
     if (p->epilogue.normalises)

@@ -60,19 +60,19 @@ static convolution start(tn_job *job, bool transposed)
 static tn_status finish(tn_job *job, const convolution *c, bool adds_bias)
 {
     int axis = tn_channel_axis(&c->params->window);
-    tn_finish_plainly(job, &c->params->epilogue, adds_bias,
+    tn_apply_epilogue(job, &c->params->epilogue, adds_bias,
                       tn_fibres_of(tn_result_shape(job, 0), axis, axis + 1), c->to);
     return TN_OK;
 }
 
-tn_status tn_run_conv_plainly(tn_job *job)
+tn_status tn_run_reference_conv(tn_job *job)
 {
     convolution c = start(job, false);
     tn_parallel(job, c.narrow.batch * c.narrow.pixels, job->in[1]->count, convolve, &c);
     return finish(job, &c, true);
 }
 
-tn_status tn_run_conv_transpose_plainly(tn_job *job)
+tn_status tn_run_reference_conv_transpose(tn_job *job)
 {
     convolution c = start(job, true);
     convolve(&c, 0, c.narrow.batch * c.narrow.pixels, 0); /* Windows overlap, so on one thread. */
@@ -80,7 +80,7 @@ tn_status tn_run_conv_transpose_plainly(tn_job *job)
 }
 
 const tn_kernel_spec tn_conv_reference_kernels[] = {
-    {TN_CONV, tn_run_conv_plainly, TN_REFERENCE},
-    {TN_CONV_TRANSPOSE, tn_run_conv_transpose_plainly, TN_REFERENCE},
+    {TN_CONV, tn_run_reference_conv, TN_REFERENCE},
+    {TN_CONV_TRANSPOSE, tn_run_reference_conv_transpose, TN_REFERENCE},
     {0},
 };

@@ -1,7 +1,7 @@
 /* Transposed convolutions: one matrix product, whose parts are then added where they belong. */
 #include "kernels/cpu/gemm.h"
+#include "kernels/cpu/gemm_tiled.h"
 #include "kernels/cpu/images.h"
-#include "kernels/cpu/tiled.h"
 
 /* The product gives what each pixel of the input adds to each tap and channel of the result. */
 typedef struct scattering {
@@ -94,10 +94,10 @@ static tn_status run_conv_transpose(tn_job *job)
               y = tn_images_of(&p->window, tn_result_shape(job, 0));
     bool last = p->window.channels_last;
     if (!tn_conv_suits_tuned(job, &y) || x.pixels == 0 || (last && p->groups != 1))
-        return tn_run_conv_transpose_plainly(job);
+        return tn_run_reference_conv_transpose(job);
 
     int64_t parts = y.channels / p->groups * tn_window_taps(&p->window);
-    const void *image = tn_loose_input(job, p->input), *filter = tn_loose_input(job, 1);
+    const void *image = tn_unaligned_input(job, p->input), *filter = tn_unaligned_input(job, 1);
     tn_shape batch = TN_SHAPE_OF(x.batch, p->groups), groups = TN_SHAPE_OF(p->groups);
     tn_gemm g = last ? (tn_gemm){TN_FLOAT32,
                                  x.pixels,

@@ -1,7 +1,7 @@
 /* Strided copies, and transpositions in blocks that stay in the cache. */
 #include "base/transpose.h"
-#include "kernels/cpu/walk.h"
-#include "kernels/gpu/kernels.h"
+#include "kernels/common/walk.h"
+#include "kernels/gpu/device.h"
 
 enum { BLOCK_COLUMNS = 64, BLOCK_ROWS = 4096 };
 

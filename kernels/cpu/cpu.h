@@ -18,22 +18,22 @@ extern const tn_kernel_spec tn_unary_kernels[];
 extern const tn_kernel_spec tn_binary_kernels[];
 extern const tn_kernel_spec tn_reduce_kernels[];
 extern const tn_kernel_spec tn_float_reduce_kernels[];
-extern const tn_kernel_spec tn_order_kernels[];
-extern const tn_kernel_spec tn_square_matrix_kernels[];
+extern const tn_kernel_spec tn_top_k_kernels[];
+extern const tn_kernel_spec tn_linalg_kernels[];
 extern const tn_kernel_spec tn_random_kernels[];
 extern const tn_kernel_spec tn_quantise_kernels[];
-extern const tn_kernel_spec tn_ranged_kernels[];
+extern const tn_kernel_spec tn_min_max_kernels[];
 extern const tn_kernel_spec tn_generator_kernels[];
-extern const tn_kernel_spec tn_check_kernels[];
+extern const tn_kernel_spec tn_assert_kernels[];
 extern const tn_kernel_spec tn_movement_kernels[];
 extern const tn_kernel_spec tn_list_kernels[];
 extern const tn_kernel_spec tn_variable_kernels[];
-extern const tn_kernel_spec tn_learned_kernels[];
+extern const tn_kernel_spec tn_classical_ml_kernels[];
 extern const tn_kernel_spec tn_rearrange_kernels[];
 extern const tn_kernel_spec tn_gather_kernels[];
 extern const tn_kernel_spec tn_scatter_kernels[];
 extern const tn_kernel_spec tn_diagonal_kernels[];
-extern const tn_kernel_spec tn_selection_kernels[];
+extern const tn_kernel_spec tn_compress_kernels[];
 extern const tn_kernel_spec tn_unique_kernels[];
 extern const tn_kernel_spec tn_pad_kernels[];
 extern const tn_kernel_spec tn_matmul_kernels[];
@@ -42,15 +42,15 @@ extern const tn_kernel_spec tn_conv_kernels[];
 extern const tn_kernel_spec tn_conv_transpose_kernels[];
 extern const tn_kernel_spec tn_conv_reference_kernels[];
 extern const tn_kernel_spec tn_pool_kernels[];
-extern const tn_kernel_spec tn_normalise_kernels[];
+extern const tn_kernel_spec tn_batch_norm_kernels[];
 extern const tn_kernel_spec tn_resize_kernels[];
-extern const tn_kernel_spec tn_patch_kernels[];
+extern const tn_kernel_spec tn_im2col_kernels[];
 extern const tn_kernel_spec tn_softmax_kernels[];
-extern const tn_kernel_spec tn_standardise_kernels[];
-extern const tn_kernel_spec tn_sampling_kernels[];
-extern const tn_kernel_spec tn_region_kernels[];
-extern const tn_kernel_spec tn_suppression_kernels[];
-extern const tn_kernel_spec tn_recurrent_kernels[];
+extern const tn_kernel_spec tn_layer_norm_kernels[];
+extern const tn_kernel_spec tn_grid_sample_kernels[];
+extern const tn_kernel_spec tn_roi_align_kernels[];
+extern const tn_kernel_spec tn_nms_kernels[];
+extern const tn_kernel_spec tn_rnn_kernels[];
 extern const tn_kernel_spec tn_attention_kernels[];
 extern const tn_kernel_spec tn_fourier_kernels[];
 extern const tn_kernel_spec tn_audio_kernels[];
@@ -125,7 +125,7 @@ static inline int64_t tn_fibre_start(tn_fibres f, int64_t fibre)
 
 tn_fibres tn_softmax_fibres(const tn_job *job);
 /* Along each fibre; `y` may be `x`. */
-void tn_softmax_plainly(double *y, const double *x, tn_fibres fibres, bool takes_log);
+void tn_reference_softmax(double *y, const double *x, tn_fibres fibres, bool takes_log);
 
 /* One of the TN_UNARY family, for the dtypes that it takes. */
 typedef struct tn_unary_function {
@@ -153,7 +153,7 @@ typedef struct tn_reduce_recipe {
 extern const tn_reduce_recipe tn_reduce_recipes[TN_KIND_COUNT];
 
 /* The reference kernel of the TN_REDUCE family. */
-tn_status tn_reduce_plainly(tn_job *job);
+tn_status tn_run_reference_reduce(tn_job *job);
 
 typedef void (*tn_binary_row)(void *y, const void *a, const void *b, const int64_t steps[3],
                               int64_t count);

@@ -1,4 +1,4 @@
-/* Kinds that keep, read or write the diagonals of matrices. */
+/* MatrixBandPart and Trilu, EyeLike, MatrixDiag and MatrixDiagPart. */
 #include "kernels/cpu/elements.h"
 
 static tn_status run_band_part(tn_job *job)

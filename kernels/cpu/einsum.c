@@ -1,7 +1,7 @@
 /* Einstein sums, as a batched matrix product for each operand after the first. This is the GPU's
  * kernel too, so it touches elements only through tn_walk_copy and tn_multiply. */
+#include "kernels/common/walk.h"
 #include "kernels/cpu/gemm.h"
-#include "kernels/cpu/walk.h"
 
 /* An array by label. It does not vary along a label whose stride is 0. */
 typedef struct term {

@@ -2,8 +2,8 @@
 #ifndef TN_KERNELS_CPU_ELEMENTS_H
 #define TN_KERNELS_CPU_ELEMENTS_H
 
+#include "kernels/common/walk.h"
 #include "kernels/cpu/cpu.h"
-#include "kernels/cpu/walk.h"
 
 /* Of any dtype, and perhaps unaligned. Those of an input must only be read. */
 typedef struct tn_elements {

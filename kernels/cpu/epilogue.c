@@ -40,7 +40,7 @@ tn_channel_map tn_normalising_map(tn_job *job, int first, float epsilon)
     return (tn_channel_map){scales, shifts};
 }
 
-void tn_finish_plainly(tn_job *job, const tn_epilogue *epilogue, bool adds_bias, tn_fibres fibres,
+void tn_apply_epilogue(tn_job *job, const tn_epilogue *epilogue, bool adds_bias, tn_fibres fibres,
                        double *y)
 {
     tn_statistics statistics =

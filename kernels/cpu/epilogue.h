@@ -1,4 +1,4 @@
-/* What is done to each channel after a product, and by a batch norm. */
+/* The epilogue of a fused MatMul or Conv: a bias or a batch norm, and then an activation. */
 #ifndef TN_KERNELS_CPU_EPILOGUE_H
 #define TN_KERNELS_CPU_EPILOGUE_H
 
@@ -44,11 +44,11 @@ tn_channel_map tn_normalising_map(tn_job *job, int first, float epsilon);
 
 /* Applies a product's epilogue the plain way. `y` is [outer, channels, inner]. The bias is left to
  * the caller unless `adds_bias`. */
-void tn_finish_plainly(tn_job *job, const tn_epilogue *epilogue, bool adds_bias, tn_fibres fibres,
+void tn_apply_epilogue(tn_job *job, const tn_epilogue *epilogue, bool adds_bias, tn_fibres fibres,
                        double *y);
 
-/* normalise.c: the channels of a TN_BATCH_NORM, and its later results when nothing is learnt. */
+/* batch_norm.c: the channels of a TN_BATCH_NORM, and its later results when nothing is learnt. */
 tn_fibres tn_batch_norm_fibres(const tn_job *job);
-void tn_pass_statistics_on(tn_job *job);
+void tn_forward_statistics(tn_job *job);
 
 #endif

@@ -1,4 +1,4 @@
-/* Kinds that pick elements by indices that are data. */
+/* Gather, GatherElements and GatherND. */
 #include "kernels/cpu/elements.h"
 
 typedef struct gathering {

@@ -2,9 +2,9 @@
 
 #include <complex.h>
 
-#include "kernels/cpu/tiled.h"
-#include "kernels/cpu/walk.h"
-#include "kernels/gpu/kernels.h"
+#include "kernels/common/walk.h"
+#include "kernels/cpu/gemm_tiled.h"
+#include "kernels/gpu/device.h"
 
 tn_dtype tn_gemm_dtype(tn_dtype dtype)
 {
@@ -13,7 +13,7 @@ tn_dtype tn_gemm_dtype(tn_dtype dtype)
 
 const void *tn_gemm_input(tn_job *job, int index, tn_dtype dtype)
 {
-    return dtype == TN_FLOAT32 ? tn_loose_input(job, index) : tn_input_as(job, index, dtype);
+    return dtype == TN_FLOAT32 ? tn_unaligned_input(job, index) : tn_input_as(job, index, dtype);
 }
 
 int64_t tn_gemm_count(const tn_gemm *g)
@@ -71,7 +71,7 @@ static void multiply_rows(const void *argument, int64_t begin, int64_t end, int 
     }
 }
 
-void tn_multiply_plainly(tn_job *job, const tn_gemm *g)
+void tn_multiply_with_loops(tn_job *job, const tn_gemm *g)
 {
     tn_parallel(job, tn_gemm_count(g) * g->rows, g->columns * g->depth, multiply_rows, g);
 }
@@ -150,7 +150,7 @@ tn_status tn_multiply(tn_job *job, const tn_gemm *g)
     if (g->dtype == TN_FLOAT32)
         multiply_floats(job, &copy);
     else if (tn_dtype_in(g->dtype, TN_INTEGERS) || !tn_blas_has_room(job))
-        tn_multiply_plainly(job, g);
+        tn_multiply_with_loops(job, g);
     else
         return tn_multiply_with_blas(job, g);
     return TN_OK;

@@ -1,8 +1,8 @@
-/* The one way to multiply plain matrices, of any dtype. */
+/* GEMM: the product of dense matrices, of any dtype. */
 #ifndef TN_KERNELS_CPU_GEMM_H
 #define TN_KERNELS_CPU_GEMM_H
 
-#include "kernels/cpu/panels.h"
+#include "kernels/cpu/gemm_pack.h"
 
 /* c[i] = a[i] @ b[i] for a batch of dense matrices. No size but `depth` may be 0. */
 typedef struct tn_gemm {
@@ -35,7 +35,7 @@ bool tn_addend_is_bias(const tn_job *job, int64_t columns);
 
 tn_status tn_multiply(tn_job *job, const tn_gemm *gemm);
 /* With three loops, in any dtype but float32. */
-void tn_multiply_plainly(tn_job *job, const tn_gemm *gemm);
+void tn_multiply_with_loops(tn_job *job, const tn_gemm *gemm);
 
 /* The matrices of one product in the batch. */
 typedef struct tn_gemm_item {
@@ -46,7 +46,7 @@ typedef struct tn_gemm_item {
 int64_t tn_gemm_count(const tn_gemm *gemm);
 tn_gemm_item tn_gemm_item_at(const tn_gemm *gemm, int64_t index);
 
-/* blas.c: on OpenBLAS, in float64 or complex128. */
+/* gemm_blas.c: on OpenBLAS, in float64 or complex128. */
 tn_status tn_multiply_with_blas(tn_job *job, const tn_gemm *gemm);
 /* Whether the process's limits on memory leave room for OpenBLAS's buffers. */
 bool tn_blas_has_room(const tn_job *job);

@@ -1,4 +1,4 @@
-/* Kinds whose results come from sizes and constants, or are their operands unchanged. */
+/* Const, Identity, Reshape and Shape; Fill, Range, LinSpace and OneHot. */
 #include "kernels/cpu/elements.h"
 
 static tn_status run_nothing(tn_job *job)

@@ -33,16 +33,16 @@ bool tn_can_sweep(const tn_window *window, const tn_images *x);
 const tn_sweep *tn_sweep_of(tn_job *job, const tn_window *window, const tn_images *x,
                             const tn_images *y);
 
-/* stencil.c: applies a stencil, and then an activation, to every channel of float32 images. */
-bool tn_can_run_stencil(const tn_window *window, const tn_images *x, const tn_images *y);
-void tn_run_stencil(tn_job *job, const tn_window *window, tn_stencil stencil,
-                    const tn_unary_params *activation);
+/* depthwise.c: a depthwise convolution or a pool of float32 images, and then an activation. */
+bool tn_can_run_depthwise(const tn_window *window, const tn_images *x, const tn_images *y);
+void tn_run_depthwise(tn_job *job, const tn_window *window, tn_depthwise depthwise,
+                      const tn_unary_params *activation);
 
 /* conv.c: whether the tuned kernels take this convolution, whose input is `wide`. */
 bool tn_conv_suits_tuned(const tn_job *job, const tn_images *wide);
 
 /* conv_reference.c: with plain loops, in float64. */
-tn_status tn_run_conv_plainly(tn_job *job);
-tn_status tn_run_conv_transpose_plainly(tn_job *job);
+tn_status tn_run_reference_conv(tn_job *job);
+tn_status tn_run_reference_conv_transpose(tn_job *job);
 
 #endif

@@ -1,6 +1,6 @@
 /* Lists of tensors. One that nobody else can see is changed where it lies, so that a loop which
  * fills a list takes time in proportion to its length. */
-#include "kernels/cpu/items.h"
+#include "kernels/cpu/list_split_concat.h"
 
 static tn_pool *pool_of(const tn_job *job)
 {
@@ -15,11 +15,11 @@ static tn_status read_number(const tn_job *job, int operand, int64_t *number)
     return TN_OK;
 }
 
-static tn_status given_list(const tn_job *job, tn_holder **list)
+static tn_status given_list(const tn_job *job, tn_resource **list)
 {
     const tn_list_params *p = job->params;
-    *list = tn_holder_of(job->in[p->list]);
-    if (!*list || (*list)->role != TN_HOLDS_LIST)
+    *list = tn_resource_of(job->in[p->list]);
+    if (!*list || (*list)->role != TN_RESOURCE_LIST)
         return tn_fail(TN_UNSUPPORTED, "input %d is no list that an op of the model made", p->list);
     if (p->dtype && (*list)->dtype && p->dtype != (*list)->dtype)
         return tn_fail(TN_INVALID, "the list holds %s, not %s", tn_dtype_label((*list)->dtype),
@@ -27,45 +27,45 @@ static tn_status given_list(const tn_job *job, tn_holder **list)
     return TN_OK;
 }
 
-static tn_holder *new_list(tn_job *job)
+static tn_resource *new_list(tn_job *job)
 {
     const tn_list_params *p = job->params;
     int result = p->list_result;
     job->out[result] =
         tn_handle_new(pool_of(job), tn_result_dtype(job, result), tn_result_shape(job, result),
-                      p->is_optional ? TN_HOLDS_OPTIONAL : TN_HOLDS_LIST);
-    return tn_holder_of(job->out[result]);
+                      p->is_optional ? TN_RESOURCE_OPTIONAL : TN_RESOURCE_LIST);
+    return tn_resource_of(job->out[result]);
 }
 
-static tn_status start_list(tn_job *job, tn_holder **list)
+static tn_status start_list(tn_job *job, tn_resource **list)
 {
     const tn_list_params *p = job->params;
     bool takes_dtype = p->item >= 0 && !p->is_optional;
     int64_t length = 0;
     *list = new_list(job);
-    tn_holder_promise(*list, takes_dtype ? job->in[p->item]->dtype : p->dtype, p->promised);
+    tn_resource_declare(*list, takes_dtype ? job->in[p->item]->dtype : p->dtype, p->promised);
     (*list)->grows = p->grows && p->is_shared;
     if (p->limit >= 0)
         TN_TRY(read_number(job, p->limit, &(*list)->limit));
     if (p->length >= 0)
         TN_TRY(read_number(job, p->length, &length));
-    return tn_holder_resize(pool_of(job), *list, length == -1 && p->position >= 0 ? 0 : length);
+    return tn_resource_resize(pool_of(job), *list, length == -1 && p->position >= 0 ? 0 : length);
 }
 
-static tn_status copy_list(tn_job *job, tn_holder **list)
+static tn_status copy_list(tn_job *job, tn_resource **list)
 {
-    const tn_holder *old = *list;
+    const tn_resource *old = *list;
     *list = new_list(job);
-    tn_holder_promise(*list, old->dtype, old->promised);
+    tn_resource_declare(*list, old->dtype, old->promised);
     (*list)->limit = old->limit;
-    TN_TRY(tn_holder_resize(pool_of(job), *list, old->count));
+    TN_TRY(tn_resource_resize(pool_of(job), *list, old->count));
     for (int64_t i = 0; i < old->count; i++)
         (*list)->items[i] = tn_retain(old->items[i]);
     return TN_OK;
 }
 
 /* The list that the op is to change, which is also its result if it has that. */
-static tn_status open_list(tn_job *job, tn_holder **list)
+static tn_status open_list(tn_job *job, tn_resource **list)
 {
     const tn_list_params *p = job->params;
     if (p->flow_result >= 0)
@@ -84,7 +84,7 @@ static tn_status open_list(tn_job *job, tn_holder **list)
 }
 
 /* Valid positions lie below `end`. */
-static tn_status check_position(const tn_job *job, const tn_holder *list, int64_t end,
+static tn_status check_position(const tn_job *job, const tn_resource *list, int64_t end,
                                 int64_t *position)
 {
     const tn_list_params *p = job->params;
@@ -97,7 +97,7 @@ static tn_status check_position(const tn_job *job, const tn_holder *list, int64_
 }
 
 /* The last valid one, unless an operand gives another. */
-static tn_status read_position(const tn_job *job, const tn_holder *list, int64_t end,
+static tn_status read_position(const tn_job *job, const tn_resource *list, int64_t end,
                                int64_t *position)
 {
     const tn_list_params *p = job->params;
@@ -110,22 +110,22 @@ static tn_status read_position(const tn_job *job, const tn_holder *list, int64_t
 }
 
 /* Makes sure that the list has the position. */
-static tn_status reach(tn_job *job, tn_holder *list, int64_t position)
+static tn_status reach(tn_job *job, tn_resource *list, int64_t position)
 {
     const tn_list_params *p = job->params;
     bool grows = p->grows || list->grows || p->list < 0;
     TN_TRY(check_position(job, list, grows ? INT64_MAX : list->count, &position));
-    return tn_holder_resize(pool_of(job), list, tn_max(list->count, position + 1));
+    return tn_resource_resize(pool_of(job), list, tn_max(list->count, position + 1));
 }
 
 static tn_status run_new(tn_job *job)
 {
     const tn_list_params *p = job->params;
-    tn_holder *list;
+    tn_resource *list;
     TN_TRY(open_list(job, &list));
     for (int i = p->item; i >= 0 && i < job->in_count; i++) {
         TN_TRY(reach(job, list, i));
-        TN_TRY(tn_holder_put(job, list, i, tn_retain(job->in[i])));
+        TN_TRY(tn_resource_put(job, list, i, tn_retain(job->in[i])));
     }
     return TN_OK;
 }
@@ -133,52 +133,52 @@ static tn_status run_new(tn_job *job)
 static tn_status run_set(tn_job *job)
 {
     const tn_list_params *p = job->params;
-    tn_holder *list;
+    tn_resource *list;
     int64_t position;
     TN_TRY(open_list(job, &list));
     TN_TRY(read_number(job, p->position, &position));
     TN_TRY(reach(job, list, position));
-    return tn_holder_put(job, list, position, tn_retain(job->in[p->item]));
+    return tn_resource_put(job, list, position, tn_retain(job->in[p->item]));
 }
 
 static tn_status run_insert(tn_job *job)
 {
     const tn_list_params *p = job->params;
-    tn_holder *list;
+    tn_resource *list;
     int64_t position;
     TN_TRY(open_list(job, &list));
     TN_TRY(read_position(job, list, list->count + 1, &position));
-    TN_TRY(tn_holder_resize(pool_of(job), list, list->count + 1));
+    TN_TRY(tn_resource_resize(pool_of(job), list, list->count + 1));
     for (int64_t i = list->count - 1; i > position; i--)
         list->items[i] = list->items[i - 1];
     list->items[position] = NULL;
     if (p->item_result >= 0)
         job->out[p->item_result] = tn_retain(job->in[p->item]);
-    return tn_holder_put(job, list, position, tn_retain(job->in[p->item]));
+    return tn_resource_put(job, list, position, tn_retain(job->in[p->item]));
 }
 
 static tn_status run_resize(tn_job *job)
 {
-    tn_holder *list;
+    tn_resource *list;
     int64_t length;
     TN_TRY(open_list(job, &list));
     TN_TRY(read_number(job, ((const tn_list_params *)job->params)->length, &length));
-    return tn_holder_resize(pool_of(job), list, length);
+    return tn_resource_resize(pool_of(job), list, length);
 }
 
-static tn_status give_item(tn_job *job, const tn_holder *list, int64_t position)
+static tn_status give_item(tn_job *job, const tn_resource *list, int64_t position)
 {
     const tn_tensor **result = &job->out[((const tn_list_params *)job->params)->item_result];
     *result = tn_retain(list->items[position]);
-    return *result ? TN_OK : tn_blank_item(job, list, result);
+    return *result ? TN_OK : tn_default_item(job, list, result);
 }
 
 /* ONNX takes a plain tensor or sequence for an optional that has it. */
 static const tn_tensor *optional_value(const tn_job *job)
 {
     const tn_tensor *given = tn_job_input(job, 0);
-    const tn_holder *optional = tn_holder_of(given);
-    if (!optional || optional->role != TN_HOLDS_OPTIONAL)
+    const tn_resource *optional = tn_resource_of(given);
+    if (!optional || optional->role != TN_RESOURCE_OPTIONAL)
         return given;
     return optional->count > 0 ? optional->items[0] : NULL;
 }
@@ -189,7 +189,7 @@ static tn_status run_get(tn_job *job)
         job->out[0] = tn_retain(optional_value(job));
         return job->out[0] ? TN_OK : tn_fail(TN_INVALID, "the optional is empty");
     }
-    tn_holder *list;
+    tn_resource *list;
     int64_t position;
     TN_TRY(given_list(job, &list));
     TN_TRY(read_position(job, list, list->count, &position));
@@ -199,7 +199,7 @@ static tn_status run_get(tn_job *job)
 static tn_status run_remove(tn_job *job)
 {
     const tn_list_params *p = job->params;
-    tn_holder *list;
+    tn_resource *list;
     int64_t position;
     TN_TRY(open_list(job, &list));
     TN_TRY(read_position(job, list, list->count, &position));
@@ -228,7 +228,7 @@ static tn_status run_query(tn_job *job)
         *(bool *)tn_result_as(job, 0, TN_BOOL) = optional_value(job) != NULL;
         return TN_OK;
     }
-    tn_holder *list;
+    tn_resource *list;
     TN_TRY(given_list(job, &list));
     if (query == TN_ASK_ITEM_SHAPE)
         return give_item_shape(job, list->promised);
@@ -240,14 +240,14 @@ static tn_status run_fill(tn_job *job)
 {
     const tn_list_params *p = job->params;
     const int64_t *positions = tn_input_as(job, p->position, TN_INT64), *lengths;
-    tn_holder *list;
+    tn_resource *list;
     int64_t count;
     TN_TRY(open_list(job, &list));
-    TN_TRY(tn_piece_lengths(job, &lengths, &count));
+    TN_TRY(tn_split_lengths(job, &lengths, &count));
     for (int64_t i = 0, start = 0; i < count; start += lengths[i++]) {
         int64_t position = positions ? positions[i] : i;
         TN_TRY(reach(job, list, position));
-        TN_TRY(tn_holder_put(job, list, position, tn_cut_piece(job, start, lengths[i])));
+        TN_TRY(tn_resource_put(job, list, position, tn_split_piece(job, start, lengths[i])));
     }
     return TN_OK;
 }
@@ -255,13 +255,13 @@ static tn_status run_fill(tn_job *job)
 static tn_status run_join(tn_job *job)
 {
     const tn_list_params *p = job->params;
-    tn_holder *list;
+    tn_resource *list;
     TN_TRY(given_list(job, &list));
     if (p->count != TN_UNKNOWN && p->count != list->count)
         return tn_fail(TN_INVALID, "the list has %" PRId64 " items, not %" PRId64, list->count,
                        p->count);
     if (p->position < 0)
-        return tn_join_items(job, list, list->items, list->count);
+        return tn_concat_items(job, list, list->items, list->count);
 
     int64_t count = job->in[p->position]->count;
     const int64_t *positions = tn_input_as(job, p->position, TN_INT64);
@@ -271,15 +271,15 @@ static tn_status run_join(tn_job *job)
         TN_TRY(check_position(job, list, list->count, &position));
         picked[i] = list->items[position];
     }
-    return tn_join_items(job, list, picked, count);
+    return tn_concat_items(job, list, picked, count);
 }
 
 static tn_status run_slice_dataset(tn_job *job)
 {
     tn_pool *pool = job->kernel->runtime->pool;
-    job->out[0] = tn_handle_new(pool, TN_VARIANT, tn_scalar_shape(), TN_HOLDS_DATASET);
-    tn_holder *dataset = tn_holder_of(job->out[0]);
-    TN_TRY(tn_holder_resize(pool, dataset, job->in_count));
+    job->out[0] = tn_handle_new(pool, TN_VARIANT, tn_scalar_shape(), TN_RESOURCE_DATASET);
+    tn_resource *dataset = tn_resource_of(job->out[0]);
+    TN_TRY(tn_resource_resize(pool, dataset, job->in_count));
     for (int i = 0; i < job->in_count; i++)
         dataset->items[i] = tn_retain(job->in[i]);
     return TN_OK;

@@ -1,9 +1,9 @@
 /* Matrix products, with their addends and epilogues. */
 #include <complex.h>
 
+#include "kernels/common/walk.h"
 #include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/gemm.h"
-#include "kernels/cpu/walk.h"
 
 static tn_shape batch_of(tn_shape shape)
 {
@@ -80,7 +80,7 @@ static tn_status finish(tn_job *job, const tn_gemm *g)
     tn_walk_init(&walk, tn_result_shape(job, 0));
     tn_walk_broadcast(&walk, 1, adds ? job->in[2]->shape : tn_scalar_shape());
     tn_walk_rows(job, &walk, 2, add_row, &a);
-    tn_finish_plainly(job, &p->epilogue, false, (tn_fibres){count / g->columns, g->columns, 1},
+    tn_apply_epilogue(job, &p->epilogue, false, (tn_fibres){count / g->columns, g->columns, 1},
                       a.y);
     return TN_OK;
 }
@@ -150,7 +150,7 @@ static tn_status run_reference(tn_job *job)
         return run_matmul(job);
     tn_gemm g = tn_gemm_of_matmul(job, TN_FLOAT64);
     g.c = tn_temporary(job, g.dtype, tn_result_count(job, 0));
-    tn_multiply_plainly(job, &g);
+    tn_multiply_with_loops(job, &g);
     return finish(job, &g);
 }
 

@@ -1,6 +1,6 @@
 /* Padding and cropping. */
+#include "kernels/common/walk.h"
 #include "kernels/cpu/cpu.h"
-#include "kernels/cpu/walk.h"
 
 typedef struct padding {
     tn_job *job;

@@ -1,4 +1,4 @@
-/* Maxima, averages and norms over windows. */
+/* MaxPool, AveragePool and LpPool. */
 #include <math.h>
 
 #include "kernels/cpu/images.h"
@@ -109,16 +109,16 @@ static tn_status run_plain(tn_job *job)
 static tn_status run_tuned(tn_job *job)
 {
     pooling o = describe(job);
-    if (!tn_fits_float32(job->in[0]->dtype) || !tn_can_run_stencil(&o.params->window, &o.x, &o.y) ||
-        o.params->power != 0 || tn_result_wanted(job, 1) ||
-        tn_window_taps(&o.params->window) / MOSTLY_PADDING > o.x.pixels)
+    if (!tn_fits_float32(job->in[0]->dtype) ||
+        !tn_can_run_depthwise(&o.params->window, &o.x, &o.y) || o.params->power != 0 ||
+        tn_result_wanted(job, 1) || tn_window_taps(&o.params->window) / MOSTLY_PADDING > o.x.pixels)
         return run_plain(job);
     float *factors = o.takes_maximum ? NULL : tn_temporary(job, TN_FLOAT32, o.y.pixels);
     for (int64_t pixel = 0; factors && pixel < o.y.pixels; pixel++)
         factors[pixel] = (float)(1 / counted_taps(&o, pixel));
-    tn_run_stencil(job, &o.params->window,
-                   (tn_stencil){.takes_maximum = o.takes_maximum, .factors = factors},
-                   &(tn_unary_params){0});
+    tn_run_depthwise(job, &o.params->window,
+                     (tn_depthwise){.takes_maximum = o.takes_maximum, .factors = factors},
+                     &(tn_unary_params){0});
     return TN_OK;
 }
 

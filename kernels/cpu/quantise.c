@@ -1,9 +1,10 @@
-/* Quantisation by a scale and a zero point, and products of codes. */
+/* Linear quantisation, q = saturate(round(x / scale) + zero_point), and the MatMul and Conv of
+ * quantised tensors. */
 #include "infer/shape_rules.h"
-#include "kernels/cpu/codes.h"
+#include "kernels/common/quantisation.h"
 #include "kernels/cpu/simd/simd.h"
 
-tn_interval tn_codes_of(tn_dtype dtype)
+tn_interval tn_quantised_range(tn_dtype dtype)
 {
     int bits = 8 * tn_dtype_info(dtype)->size;
     if (!tn_dtype_in(dtype, TN_INTEGERS | TN_QUANTISED) || bits > 32)
@@ -14,15 +15,15 @@ tn_interval tn_codes_of(tn_dtype dtype)
 }
 
 /* Floats that are being worked on, and the axis along which their scales and zero points vary. */
-typedef struct sheet {
+typedef struct float_tensor {
     float *at;
     tn_shape shape;
     tn_dim axis;
     int64_t block;
-} sheet;
+} float_tensor;
 
-static void spread_over(const sheet *s, tn_kind kind, const float *values, tn_fibres own,
-                        tn_fibres f)
+static void broadcast_along(const float_tensor *s, tn_kind kind, const float *values, tn_fibres own,
+                            tn_fibres f)
 {
     void (*zip)(float *, const float *, int64_t, const float *, int64_t, int64_t) =
         tn_simd()->binary[kind];
@@ -41,7 +42,7 @@ static void spread_over(const sheet *s, tn_kind kind, const float *values, tn_fi
 
 /* Combines each element with its own among `values`: a single one, a vector along the axis, or
  * a tensor of the same rank with one for each block. */
-static tn_status spread(sheet s, tn_kind kind, const float *values, tn_shape shape)
+static tn_status apply(float_tensor s, tn_kind kind, const float *values, tn_shape shape)
 {
     int64_t count = tn_shape_span(s.shape, 0, s.shape.rank);
     if (count == 0)
@@ -59,61 +60,61 @@ static tn_status spread(sheet s, tn_kind kind, const float *values, tn_shape sha
     if ((own.outer != 1 && own.outer != f.outer) || (own.inner != 1 && own.inner != f.inner) ||
         (own.length != 1 && own.length != tn_ceil_div(f.length, tn_max(s.block, 1))))
         return tn_fail(TN_INVALID, "the scales, zero points or biases do not fit the data's shape");
-    spread_over(&s, kind, values, own, f);
+    broadcast_along(&s, kind, values, own, f);
     return TN_OK;
 }
 
-static tn_status spread_operand(tn_job *job, sheet s, tn_kind kind, int index)
+static tn_status apply_operand(tn_job *job, float_tensor s, tn_kind kind, int index)
 {
     const tn_tensor *operand = index ? tn_job_input(job, index) : NULL;
-    return operand ? spread(s, kind, tn_input_as(job, index, TN_FLOAT32), operand->shape) : TN_OK;
+    return operand ? apply(s, kind, tn_input_as(job, index, TN_FLOAT32), operand->shape) : TN_OK;
 }
 
-static sheet copy_input(tn_job *job, int index, float *room)
+static float_tensor copy_input(tn_job *job, int index, float *room)
 {
     const tn_tensor *x = job->in[index];
     if (!tn_dtype_in(x->dtype, TN_INTEGERS | TN_QUANTISED | TN_FLOATS))
         tn_unwind(tn_refuse_dtype(x->dtype));
     tn_convert(TN_FLOAT32, room, x->dtype, tn_tensor_data(x), x->count);
-    return (sheet){room, x->shape};
+    return (float_tensor){room, x->shape};
 }
 
-static sheet start_from_input(tn_job *job)
+static float_tensor start_from_input(tn_job *job)
 {
     const tn_quantise_params *p = job->params;
-    sheet s = copy_input(job, 0, tn_result_as(job, 0, TN_FLOAT32));
-    return p ? (sheet){s.at, s.shape, p->axis, p->block} : s;
+    float_tensor s = copy_input(job, 0, tn_result_as(job, 0, TN_FLOAT32));
+    return p ? (float_tensor){s.at, s.shape, p->axis, p->block} : s;
 }
 
-/* From multiples of the scale to the first result's codes. */
-static tn_status encode(tn_job *job, sheet s, const float *zero_points, tn_shape shape)
+/* saturate(round(s) + zero_point), in the range of the first result's dtype. */
+static tn_status encode(tn_job *job, float_tensor s, const float *zero_points, tn_shape shape)
 {
-    tn_interval codes = tn_codes_of(tn_result_dtype(job, 0));
+    tn_interval codes = tn_quantised_range(tn_result_dtype(job, 0));
     int64_t count = tn_result_count(job, 0);
     tn_simd()->unary[TN_ROUND](s.at, s.at, count, &(tn_unary_params){0});
     if (zero_points)
-        TN_TRY(spread(s, TN_ADD, zero_points, shape));
+        TN_TRY(apply(s, TN_ADD, zero_points, shape));
     for (int64_t i = 0; i < count; i++)
-        s.at[i] = tn_confine(s.at[i], codes);
+        s.at[i] = tn_saturate(s.at[i], codes);
     return TN_OK;
 }
 
 static tn_status run_quantise(tn_job *job)
 {
-    sheet s = start_from_input(job);
-    TN_TRY(spread_operand(job, s, TN_DIV, 1));
+    float_tensor s = start_from_input(job);
+    TN_TRY(apply_operand(job, s, TN_DIV, 1));
     return encode(job, s, tn_input_as(job, 2, TN_FLOAT32), tn_operand_shape(job->call, 2));
 }
 
 static tn_status run_dequantise(tn_job *job)
 {
-    sheet s = start_from_input(job);
-    TN_TRY(spread_operand(job, s, TN_SUB, 2));
-    return spread_operand(job, s, TN_MUL, 1);
+    float_tensor s = start_from_input(job);
+    TN_TRY(apply_operand(job, s, TN_SUB, 2));
+    return apply_operand(job, s, TN_MUL, 1);
 }
 
-/* It includes 0. */
-static tn_interval extent(const float *x, int64_t count)
+/* Widened to include 0. */
+static tn_interval min_and_max(const float *x, int64_t count)
 {
     tn_interval seen = {0, 0};
     for (int64_t i = 0; i < count; i++)
@@ -124,17 +125,18 @@ static tn_interval extent(const float *x, int64_t count)
 
 static tn_status run_dynamic_quantise(tn_job *job)
 {
-    sheet s = start_from_input(job);
-    tn_interval seen = extent(s.at, job->in[0]->count), codes = tn_codes_of(TN_UINT8);
+    float_tensor s = start_from_input(job);
+    tn_interval seen = min_and_max(s.at, job->in[0]->count), codes = tn_quantised_range(TN_UINT8);
     float *scale = tn_result_as(job, 1, TN_FLOAT32), *zero_point = tn_result_as(job, 2, TN_FLOAT32);
     *scale = seen.high == seen.low ? 1 : (seen.high - seen.low) / codes.high;
-    *zero_point = rintf(tn_confine(-seen.low / *scale, codes));
-    TN_TRY(spread(s, TN_DIV, scale, tn_scalar_shape()));
+    *zero_point = rintf(tn_saturate(-seen.low / *scale, codes));
+    TN_TRY(apply(s, TN_DIV, scale, tn_scalar_shape()));
     return encode(job, s, zero_point, tn_scalar_shape());
 }
 
 /* The axis that a factor's scales or zero points run along, in the factor or in the product. */
-static sheet aligned(const tn_job *job, sheet s, int factor, int operand, bool in_product)
+static float_tensor aligned(const tn_job *job, float_tensor s, int factor, int operand,
+                            bool in_product)
 {
     const tn_coded_params *p = job->params;
     bool by_column = factor == 1 && tn_operand_shape(job->call, operand).rank < 2;
@@ -142,20 +144,22 @@ static sheet aligned(const tn_job *job, sheet s, int factor, int operand, bool i
     return s;
 }
 
-static tn_status centre(tn_job *job, int factor, const tn_interval *range, sheet *s)
+static tn_status subtract_zero_point(tn_job *job, int factor, const tn_interval *range,
+                                     float_tensor *s)
 {
     const tn_coded_params *p = job->params;
     int index = factor ? p->second : 0, zero_point = p->zero_points[factor];
     *s = copy_input(job, index, tn_temporary(job, TN_FLOAT32, job->in[index]->count));
     if (p->range)
-        return spread(*s, TN_SUB,
-                      &(float){tn_code_in_range(0, *range, tn_codes_of(job->in[index]->dtype))},
-                      tn_scalar_shape());
-    return spread_operand(job, aligned(job, *s, factor, zero_point, false), TN_SUB, zero_point);
+        return apply(
+            *s, TN_SUB,
+            &(float){tn_quantise_min_first(0, *range, tn_quantised_range(job->in[index]->dtype))},
+            tn_scalar_shape());
+    return apply_operand(job, aligned(job, *s, factor, zero_point, false), TN_SUB, zero_point);
 }
 
 /* Floats add whole numbers exactly while the sums stay small, so the tuned kernels can serve. */
-static tn_dtype exact_dtype(const tn_job *job, const sheet factors[2])
+static tn_dtype exact_dtype(const tn_job *job, const float_tensor factors[2])
 {
     const tn_coded_params *p = job->params;
     tn_shape a = factors[0].shape, b = factors[1].shape;
@@ -168,14 +172,14 @@ static tn_dtype exact_dtype(const tn_job *job, const sheet factors[2])
     }
     for (int i = 0; i < 2; i++) {
         tn_shape shape = factors[i].shape;
-        tn_interval seen = extent(factors[i].at, tn_shape_span(shape, 0, shape.rank));
+        tn_interval seen = min_and_max(factors[i].at, tn_shape_span(shape, 0, shape.rank));
         bound *= fmaxf(-seen.low, seen.high);
     }
     return bound <= 0x1p24 ? TN_FLOAT32 : TN_FLOAT64;
 }
 
 /* Leaves the sums, in floats, as the first result. */
-static tn_status multiply(tn_job *job, const sheet factors[2])
+static tn_status multiply(tn_job *job, const float_tensor factors[2])
 {
     const tn_coded_params *p = job->params;
     tn_dtype dtype = exact_dtype(job, factors);
@@ -195,18 +199,18 @@ static tn_status multiply(tn_job *job, const sheet factors[2])
 }
 
 /* One multiplier for each column, with the scales that are single taken into it. */
-static tn_status rescale(tn_job *job, sheet y)
+static tn_status rescale(tn_job *job, float_tensor y)
 {
     const tn_coded_params *p = job->params;
     const tn_tensor *rows = job->in[p->scales[0]], *columns = job->in[p->scales[1]],
                     *own = job->in[p->result_scale];
-    sheet factors = copy_input(job, p->scales[1], tn_temporary(job, TN_FLOAT32, columns->count));
-    TN_TRY(spread_operand(job, rows->count == 1 ? factors : aligned(job, y, 0, p->scales[0], true),
-                          TN_MUL, p->scales[0]));
-    TN_TRY(spread_operand(job,
-                          own->count == 1 ? factors : aligned(job, y, 0, p->result_scale, true),
-                          TN_DIV, p->result_scale));
-    return spread(aligned(job, y, 1, p->scales[1], true), TN_MUL, factors.at, factors.shape);
+    float_tensor factors =
+        copy_input(job, p->scales[1], tn_temporary(job, TN_FLOAT32, columns->count));
+    TN_TRY(apply_operand(job, rows->count == 1 ? factors : aligned(job, y, 0, p->scales[0], true),
+                         TN_MUL, p->scales[0]));
+    TN_TRY(apply_operand(job, own->count == 1 ? factors : aligned(job, y, 0, p->result_scale, true),
+                         TN_DIV, p->result_scale));
+    return apply(aligned(job, y, 1, p->scales[1], true), TN_MUL, factors.at, factors.shape);
 }
 
 static tn_status requantise(tn_job *job)
@@ -215,11 +219,11 @@ static tn_status requantise(tn_job *job)
     const tn_tensor *sums = job->out[0];
     float *copy = tn_temporary(job, TN_FLOAT32, sums->count);
     tn_convert(TN_FLOAT32, copy, sums->dtype, tn_tensor_data(sums), sums->count);
-    sheet y = {tn_result_as(job, 0, TN_FLOAT32), tn_result_shape(job, 0), .axis = 1};
+    float_tensor y = {tn_result_as(job, 0, TN_FLOAT32), tn_result_shape(job, 0), .axis = 1};
     memcpy(y.at, copy, (size_t)tn_result_count(job, 0) * sizeof *copy);
 
     int zero_point = p->result_scale + 1;
-    TN_TRY(spread_operand(job, y, TN_ADD, p->bias));
+    TN_TRY(apply_operand(job, y, TN_ADD, p->bias));
     TN_TRY(rescale(job, y));
     return encode(job, aligned(job, y, 0, zero_point, true),
                   tn_input_as(job, zero_point, TN_FLOAT32), job->in[zero_point]->shape);
@@ -229,11 +233,11 @@ static tn_status run_product(tn_job *job)
 {
     const tn_coded_params *p = job->params;
     tn_interval ranges[2] = {{0}};
-    sheet factors[2];
+    float_tensor factors[2];
     for (int i = 0; i < 2; i++) {
         if (p->range)
             TN_TRY(tn_read_range(job, p->range + 2 * i, &ranges[i]));
-        TN_TRY(centre(job, i, &ranges[i], &factors[i]));
+        TN_TRY(subtract_zero_point(job, i, &ranges[i], &factors[i]));
     }
     if (tn_result_count(job, 0) > 0)
         TN_TRY(multiply(job, factors));

@@ -1,5 +1,5 @@
-/* Kinds that move blocks between axes, or along one. Those without a function of their own in
- * kernels/gpu/movement.c serve the GPU too, so they touch elements only through tn_walk_copy. */
+/* SpaceToBatch, SpaceToDepth and their inverses, ReverseSequence and Roll. Those without a function
+ * in kernels/gpu/movement.c serve the GPU too, so they touch elements only through tn_walk_copy. */
 #include "kernels/cpu/elements.h"
 
 /* Each cell of the block is a batch entry of its own, and a strided part of the space. */

@@ -3,8 +3,8 @@
 #include <float.h>
 #include <math.h>
 
+#include "kernels/common/walk.h"
 #include "kernels/cpu/cpu.h"
-#include "kernels/cpu/walk.h"
 
 const tn_reduce_recipe tn_reduce_recipes[TN_KIND_COUNT] = {
     [TN_REDUCE_ALL] = {TN_AND, 1},
@@ -111,7 +111,7 @@ static void accumulate(const void *argument, const tn_row *row)
                (int64_t[]){row->steps[1], row->steps[1], 1}, row->length);
 }
 
-tn_status tn_reduce_plainly(tn_job *job)
+tn_status tn_run_reference_reduce(tn_job *job)
 {
     const tn_reduce_params *p = job->params;
     const tn_tensor *x = job->in[0];
@@ -202,7 +202,7 @@ static tn_status run_segments(tn_job *job)
 }
 
 const tn_kernel_spec tn_reduce_kernels[] = {
-    {TN_REDUCE, tn_reduce_plainly},
+    {TN_REDUCE, tn_run_reference_reduce},
     {TN_CUMULATE, run_cumulate},
     {TN_SEGMENT_REDUCE, run_segments},
     {0},

@@ -113,7 +113,7 @@ static tn_status run_tuned(tn_job *job)
     const tn_tensor *x = job->in[0];
     const tn_reduce_recipe *recipe = &tn_reduce_recipes[job->kernel->node->kind];
     if (!axes || !tn_fits_float32(x->dtype) || x->count == 0)
-        return tn_reduce_plainly(job);
+        return tn_run_reference_reduce(job);
 
     reduction r = {.x = tn_input_as(job, 0, TN_FLOAT32),
                    .extreme = recipe->combine == TN_ADD ? TN_OPAQUE : recipe->combine};
@@ -129,10 +129,10 @@ static tn_status run_tuned(tn_job *job)
     return TN_OK;
 }
 
-#define TUNED(kind)                           \
-    {kind, run_tuned},                        \
-    {                                         \
-        kind, tn_reduce_plainly, TN_REFERENCE \
+#define TUNED(kind)                                 \
+    {kind, run_tuned},                              \
+    {                                               \
+        kind, tn_run_reference_reduce, TN_REFERENCE \
     }
 
 const tn_kernel_spec tn_float_reduce_kernels[] = {

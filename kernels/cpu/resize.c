@@ -1,5 +1,5 @@
 /* Resizing, one axis at a time. */
-#include "kernels/cpu/resize_filters.h"
+#include "kernels/common/resize_filters.h"
 
 static tn_filter make_filter(tn_job *job, const tn_resized_axis *a)
 {

@@ -1,4 +1,4 @@
-/* Kinds that put elements at indices that are data. Updates land in order, so the last one wins. */
+/* ScatterElements, ScatterND and the like. Updates land in order, so the last one wins. */
 #include "kernels/cpu/elements.h"
 
 static void replace_at(tn_elements y, tn_places places, tn_elements updates)

@@ -11,7 +11,7 @@ tn_fibres tn_softmax_fibres(const tn_job *job)
                         p->flattens ? job->in[0]->shape.rank : p->axis + 1);
 }
 
-void tn_softmax_plainly(double *y, const double *x, tn_fibres f, bool takes_log)
+void tn_reference_softmax(double *y, const double *x, tn_fibres f, bool takes_log)
 {
     for (int64_t fibre = 0; fibre < f.outer * f.inner; fibre++) {
         int64_t first = tn_fibre_start(f, fibre), end = first + f.length * f.inner;
@@ -32,8 +32,8 @@ void tn_softmax_plainly(double *y, const double *x, tn_fibres f, bool takes_log)
 static tn_status run_softmax_plain(tn_job *job)
 {
     const double *x = tn_input_as(job, 0, TN_FLOAT64);
-    tn_softmax_plainly(tn_result_as(job, 0, TN_FLOAT64), x, tn_softmax_fibres(job),
-                       ((const tn_softmax_params *)job->params)->log);
+    tn_reference_softmax(tn_result_as(job, 0, TN_FLOAT64), x, tn_softmax_fibres(job),
+                         ((const tn_softmax_params *)job->params)->log);
     return TN_OK;
 }
 
@@ -134,7 +134,7 @@ static tn_status run_loss(tn_job *job)
     const int64_t *labels = tn_input_as(job, 1, TN_INT64);
     if (p->from_logits) {
         double *logarithms = tn_result_as(job, 1, TN_FLOAT64);
-        tn_softmax_plainly(logarithms, x, f, true);
+        tn_reference_softmax(logarithms, x, f, true);
         x = logarithms;
     }
     double *y = tn_result_as(job, 0, TN_FLOAT64), total = 0, total_weight = 0;

@@ -1,4 +1,4 @@
-/* Kinds that compare elements with one another. They sort, so that no input is a slow one. */
+/* Unique and ListDiff. They sort, so that the worst case is O(n log n). */
 #include <math.h>
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #include "graph/params/state.h"
 #include "infer/shape_rules.h"
 #include "kernels/cpu/cpu.h"
-#include "kernels/holder.h"
+#include "kernels/resource.h"
 
 static tn_status create_variable(tn_job *job, const tn_tensor **handle)
 {
@@ -11,10 +11,10 @@ static tn_status create_variable(tn_job *job, const tn_tensor **handle)
     tn_runtime *runtime = job->kernel->runtime;
     if (p->shape.rank > TN_MAX_RANK)
         return tn_fail(TN_INVALID, "the variable's rank is over the limit of %d", TN_MAX_RANK);
-    *handle = tn_handle_new(runtime->pool, TN_RESOURCE, tn_scalar_shape(), TN_HOLDS_VARIABLE);
-    tn_holder *variable = tn_holder_of(*handle);
-    tn_holder_promise(variable, p->dtype, p->shape);
-    TN_TRY(tn_holder_resize(runtime->pool, variable, 1));
+    *handle = tn_handle_new(runtime->pool, TN_RESOURCE, tn_scalar_shape(), TN_RESOURCE_VARIABLE);
+    tn_resource *variable = tn_resource_of(*handle);
+    tn_resource_declare(variable, p->dtype, p->shape);
+    TN_TRY(tn_resource_resize(runtime->pool, variable, 1));
     variable->name = tn_variable_name(job->kernel->node);
     variable->items[0] = variable->initial = p->initial;
     TN_PUSH(runtime->arena, runtime->variables, *handle);
@@ -39,16 +39,16 @@ static tn_status find_variable(tn_job *job, const tn_tensor **handle)
 static tn_status give_ref(tn_job *job, const tn_tensor *handle)
 {
     tn_pool *pool = job->kernel->runtime->pool;
-    const tn_holder *variable = tn_holder_of(handle);
+    const tn_resource *variable = tn_resource_of(handle);
     const tn_tensor *value = variable->items[0];
     if (tn_output(job->kernel->node, 0)->output_count > 0)
         TN_TRY(tn_variable_value(variable, &value));
     tn_tensor *ref = value ? tn_pool_view(pool, value, value->shape)
                            : tn_pool_tensor(pool, variable->dtype, TN_SHAPE_OF(0));
-    tn_holder *holder = tn_pool_attach(ref, TN_HOLDS_REF);
+    tn_resource *resource = tn_pool_attach(ref, TN_RESOURCE_REF);
     job->out[0] = ref;
-    TN_TRY(tn_holder_resize(pool, holder, 1));
-    holder->items[0] = tn_retain(handle);
+    TN_TRY(tn_resource_resize(pool, resource, 1));
+    resource->items[0] = tn_retain(handle);
     return TN_OK;
 }
 
@@ -63,7 +63,7 @@ static tn_status run_variable(tn_job *job)
     return TN_OK;
 }
 
-static tn_status given_variable(const tn_job *job, tn_holder **variable)
+static tn_status given_variable(const tn_job *job, tn_resource **variable)
 {
     *variable = tn_variable_of(job->in[0]);
     return *variable ? TN_OK : tn_fail(TN_UNSUPPORTED, "input 0 is no variable of the model");
@@ -101,7 +101,7 @@ static const tn_tensor *updated(tn_job *job, const tn_tensor *old, int sign)
 static tn_status run_assign(tn_job *job)
 {
     const tn_assign_params *p = job->params;
-    tn_holder *variable;
+    tn_resource *variable;
     TN_TRY(given_variable(job, &variable));
     const tn_tensor *old = variable->items[0], *value = job->in[1];
     if (p->sign && !old)
@@ -112,8 +112,8 @@ static tn_status run_assign(tn_job *job)
                        tn_type_text(job->call->arena, old->dtype, old->shape),
                        tn_type_text(job->call->arena, value->dtype, value->shape));
     TN_TRY(
-        tn_holder_put(job, variable, 0, p->sign ? updated(job, old, p->sign) : kept(job, value)));
-    const tn_holder *ref = tn_holder_of(job->in[0]);
+        tn_resource_put(job, variable, 0, p->sign ? updated(job, old, p->sign) : kept(job, value)));
+    const tn_resource *ref = tn_resource_of(job->in[0]);
     return job->call->out_count > 0 ? give_ref(job, ref->items[0]) : TN_OK;
 }
 
@@ -138,7 +138,7 @@ static tn_status run_on_value(tn_job *job, const tn_tensor *value)
 static tn_status run_read(tn_job *job)
 {
     const tn_read_params *p = job->params;
-    tn_holder *variable;
+    tn_resource *variable;
     const tn_tensor *value;
     TN_TRY(given_variable(job, &variable));
     TN_TRY(tn_variable_value(variable, &value));
@@ -153,7 +153,7 @@ static tn_status run_read(tn_job *job)
 
 static tn_status run_query(tn_job *job)
 {
-    tn_holder *variable;
+    tn_resource *variable;
     TN_TRY(given_variable(job, &variable));
     *(bool *)tn_result_as(job, 0, TN_BOOL) = variable->items[0] != NULL;
     return TN_OK;

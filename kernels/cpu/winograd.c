@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "kernels/cpu/epilogue.h"
-#include "kernels/cpu/tiled.h"
+#include "kernels/cpu/gemm_tiled.h"
 
 /* With fewer channels the transforms cost what they save, and with fewer patches, reading the
  * larger filter does. */
@@ -77,7 +77,7 @@ static void transform_patches(const schedule *s, block *k)
 static void multiply_points(const schedule *s, const block *k, int64_t panel)
 {
     int64_t width = s->simd->panel_width, depth = s->c.x->channels, part = depth * width / k->count;
-    const tn_loose_float *rows[TN_TILE_ROWS];
+    const tn_unaligned_float *rows[TN_TILE_ROWS];
     tn_tile t = {rows,
                  .taps = 1,
                  .depth = depth,

@@ -3,8 +3,8 @@
 #ifndef TN_KERNELS_CPU_WINOGRAD_H
 #define TN_KERNELS_CPU_WINOGRAD_H
 
+#include "kernels/cpu/gemm_pack.h"
 #include "kernels/cpu/images.h"
-#include "kernels/cpu/panels.h"
 
 /* The images have their channels last, whatever the window says. */
 typedef struct tn_winograd {

@@ -108,8 +108,8 @@ tn_status tn_cuda_softmax(tn_stream *s, const tn_gpu_fibres *f, bool takes_log)
     return TN_OK;
 }
 
-tn_status tn_cuda_normalise(tn_stream *s, const tn_gpu_fibres *f, const float *const statistics[4],
-                            float epsilon)
+tn_status tn_cuda_batch_norm(tn_stream *s, const tn_gpu_fibres *f, const float *const statistics[4],
+                             float epsilon)
 {
     TN_TRY(describe_fibres(s, f));
     TN_TRY(tn_describe_images(s, s->channels, &(tn_gpu_window){2}, (int[]){1, f->length, 1, 1}));

@@ -136,5 +136,5 @@ const tn_back_end tn_this_back_end = {
     .convolve = tn_cuda_convolve,
     .pool = tn_cuda_pool,
     .softmax = tn_cuda_softmax,
-    .normalise = tn_cuda_normalise,
+    .normalise = tn_cuda_batch_norm,
 };

@@ -48,8 +48,8 @@ tn_status tn_describe_images(const tn_stream *s, cudnnTensorDescriptor_t images,
 tn_status tn_cuda_pool(tn_stream *s, const tn_gpu_window *window, tn_gpu_pooling pooling,
                        const float *x, float *y);
 tn_status tn_cuda_softmax(tn_stream *s, const tn_gpu_fibres *f, bool takes_log);
-tn_status tn_cuda_normalise(tn_stream *s, const tn_gpu_fibres *f, const float *const statistics[4],
-                            float epsilon);
+tn_status tn_cuda_batch_norm(tn_stream *s, const tn_gpu_fibres *f, const float *const statistics[4],
+                             float epsilon);
 
 /* convolution.c */
 tn_status tn_cuda_convolve(tn_stream *s, const tn_gpu_convolution *c, bool *applied_epilogue);

@@ -9,10 +9,10 @@
 #ifndef TN_KERNELS_GPU_GPU_H
 #define TN_KERNELS_GPU_GPU_H
 
+#include "kernels/common/walk.h"
 #include "kernels/cpu/cpu.h"
-#include "kernels/cpu/walk.h"
 #include "kernels/gpu/back_end.h"
-#include "kernels/gpu/kernels.h"
+#include "kernels/gpu/device.h"
 #include "kernels/gpu/memory.h"
 
 #define TN_GPU_FLOATS (TN_FLOATS & ~TN_ONLY(TN_FLOAT64))
@@ -38,12 +38,12 @@ extern const tn_gpu_kernel tn_gpu_elementwise_kernels[];
 extern const tn_gpu_kernel tn_gpu_movement_kernels[];
 extern const tn_gpu_kernel tn_gpu_indexing_kernels[];
 extern const tn_gpu_kernel tn_gpu_reduce_kernels[];
-extern const tn_gpu_kernel tn_gpu_product_kernels[];
-extern const tn_gpu_kernel tn_gpu_window_kernels[];
-extern const tn_gpu_kernel tn_gpu_layer_kernels[];
-extern const tn_gpu_kernel tn_gpu_signal_kernels[];
+extern const tn_gpu_kernel tn_gpu_matmul_kernels[];
+extern const tn_gpu_kernel tn_gpu_conv_pool_kernels[];
+extern const tn_gpu_kernel tn_gpu_normalisation_kernels[];
+extern const tn_gpu_kernel tn_gpu_resize_stft_kernels[];
 extern const tn_gpu_kernel tn_gpu_quantise_kernels[];
-extern const tn_gpu_kernel tn_gpu_ranged_kernels[];
+extern const tn_gpu_kernel tn_gpu_min_max_kernels[];
 
 /* What every kernel keeps between runs. */
 typedef struct tn_gpu_state {
@@ -111,7 +111,7 @@ void tn_gpu_combine(tn_job *job, tn_kind kind, tn_dtype dtype, void *y, tn_shape
 /* Turns sums in the first result's shape into means. */
 void tn_gpu_divide(tn_job *job, tn_dtype dtype, void *y, int64_t count);
 
-/* products.c: in int64. */
+/* matmul.c: in int64. */
 void tn_gpu_multiply_integers(tn_job *job, const tn_gemm *gemm);
 
 /* reduce.c: with one of the TN_REDUCE family. */
@@ -119,16 +119,17 @@ void tn_gpu_reduce(tn_job *job, tn_kind kind, float *y, tn_array x, tn_axis_set 
 /* With a kind of the TN_BINARY family. `x` is not empty. */
 void tn_gpu_reduce_integers(tn_job *job, tn_kind kind, int64_t *y, tn_array x, tn_axis_set axes);
 
-/* windows.c: the first result, in int64. */
+/* conv_pool.c: the first result, in int64. */
 void tn_gpu_convolve_integers(tn_job *job, const tn_conv_params *p, const void *x,
                               const void *filter);
 
-/* ranged.c: for a product of codes. A factor less its code of 0, in int64; the later results. */
-const void *tn_gpu_centre_in_range(tn_job *job, int factor);
+/* quantise_min_max.c: for a product of codes. A factor less its code of 0, in int64; the later
+ * results. */
+const void *tn_gpu_subtract_zero_point(tn_job *job, int factor);
 void tn_gpu_set_product_range(tn_job *job);
 
-/* layers.c: applies a product's epilogue in place. `bias` may be NULL. */
-void tn_gpu_finish(tn_job *job, const tn_epilogue *epilogue, const float *bias, tn_fibres fibres,
-                   float *y);
+/* normalisation.c: applies a product's epilogue in place. `bias` may be NULL. */
+void tn_gpu_apply_epilogue(tn_job *job, const tn_epilogue *epilogue, const float *bias,
+                           tn_fibres fibres, float *y);
 
 #endif

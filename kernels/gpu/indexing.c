@@ -1,8 +1,8 @@
-/* Kinds that pick or place elements by indices that are data. */
+/* Gather, Scatter and OneHot. */
 #include "kernels/gpu/gpu.h"
 
 /* The walk's arrays are those of the routine. The index picks on `depth` axes from `first` on. */
-static tn_status pick(tn_job *job, tn_walk *walk, tn_picking how, tn_shape indexed, int64_t first,
+static tn_status pick(tn_job *job, tn_walk *walk, tn_indexing how, tn_shape indexed, int64_t first,
                       int indices, void *y)
 {
     const tn_tensor *x = job->in[how.scatters ? indices + 1 : 0];
@@ -14,12 +14,12 @@ static tn_status pick(tn_job *job, tn_walk *walk, tn_picking how, tn_shape index
         how.sizes[k] = tn_gpu_int(indexed.dims[first + k]);
         how.strides[k] = tn_gpu_int(strides[first + k]);
     }
-    tn_launch l = {TN_DO_pick,
+    tn_launch l = {TN_DO_gather_scatter,
                    .space = tn_space_of(walk),
                    .y = y,
                    .x = {tn_tensor_data(x), tn_input_as(job, indices, TN_INT64)},
                    .size = tn_dtype_info(x->dtype)->size,
-                   .picking = how};
+                   .indexing = how};
     tn_queue_checked(job, &l);
     return TN_OK;
 }
@@ -36,7 +36,7 @@ static tn_status run_gather(tn_job *job)
                      {rows, {0, row, 0}},
                      {picks, {0, 0, 1}},
                      {f.inner, {0, 1, 0}}}};
-    return pick(job, &walk, (tn_picking){1, .wraps = p->wraps}, x, p->axis, 1,
+    return pick(job, &walk, (tn_indexing){1, .wraps = p->wraps}, x, p->axis, 1,
                 tn_result_as(job, 0, job->in[0]->dtype));
 }
 
@@ -52,7 +52,7 @@ static void *start_scatter(tn_job *job)
     return y;
 }
 
-static tn_status pick_elements(tn_job *job, int64_t axis, tn_picking how, void *y)
+static tn_status pick_elements(tn_job *job, int64_t axis, tn_indexing how, void *y)
 {
     int64_t strides[TN_MAX_RANK];
     tn_dense_strides(job->in[0]->shape, strides);
@@ -67,14 +67,14 @@ static tn_status pick_elements(tn_job *job, int64_t axis, tn_picking how, void *
 static tn_status run_gather_elements(tn_job *job)
 {
     const tn_axis_params *p = job->params;
-    return pick_elements(job, p->axis, (tn_picking){1, .wraps = p->wraps},
+    return pick_elements(job, p->axis, (tn_indexing){1, .wraps = p->wraps},
                          tn_result_as(job, 0, job->in[0]->dtype));
 }
 
 static tn_status run_scatter_elements(tn_job *job)
 {
     const tn_index_params *p = job->params;
-    return pick_elements(job, p->axis, (tn_picking){1, .wraps = p->wraps, .scatters = true},
+    return pick_elements(job, p->axis, (tn_indexing){1, .wraps = p->wraps, .scatters = true},
                          start_scatter(job));
 }
 
@@ -89,7 +89,7 @@ static tn_status pick_slices(tn_job *job, bool scatters, void *y)
         {{tn_shape_span(x, 0, first), {0, tn_shape_span(x, first, x.rank), picks * depth}},
          {picks, {0, 0, depth}},
          {tn_shape_span(x, first + depth, x.rank), {0, 1, 0}}}};
-    tn_picking how = {depth, .wraps = p->wraps, .skips_bad = p->skips_bad, .scatters = scatters};
+    tn_indexing how = {depth, .wraps = p->wraps, .skips_bad = p->skips_bad, .scatters = scatters};
     return pick(job, &walk, how, x, first, p->indices, y);
 }
 

@@ -114,7 +114,7 @@ bool tn_lies_in(const tn_tensor *tensor, tn_memory memory)
     return !tensor || tn_is_on_device(tensor) == (memory == TN_DEVICE_MEMORY);
 }
 
-tn_status tn_relocate(tn_gpu *gpu, tn_memory memory, const tn_tensor **tensor)
+tn_status tn_transfer(tn_gpu *gpu, tn_memory memory, const tn_tensor **tensor)
 {
     if (tn_lies_in(*tensor, memory))
         return TN_OK;

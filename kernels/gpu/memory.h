@@ -23,7 +23,7 @@ tn_status tn_open_gpu(tn_runtime *host, tn_runtime **runtime);
 bool tn_lies_in(const tn_tensor *tensor, tn_memory memory);
 /* Exchanges a reference to a tensor, or NULL, for one to its elements in that memory. A constant is
  * uploaded once. A download waits for all earlier work, and fails if that did. */
-tn_status tn_relocate(tn_gpu *gpu, tn_memory memory, const tn_tensor **tensor);
+tn_status tn_transfer(tn_gpu *gpu, tn_memory memory, const tn_tensor **tensor);
 tn_status tn_wait_for_gpu(tn_gpu *gpu);
 
 /* Routines know a quantised dtype as the integers that it is made of. */

@@ -1,6 +1,6 @@
-/* Quantisation by a scale and a zero point, and products of codes. */
+/* Linear quantisation, and the MatMul and Conv of quantised tensors. */
 #include "graph/params/quantised.h"
-#include "kernels/cpu/codes.h"
+#include "kernels/common/quantisation.h"
 #include "kernels/gpu/gpu.h"
 
 /* Scales or zero points, in the shape in which they broadcast over `whole`: one in all, or one for
@@ -26,7 +26,7 @@ static tn_array coefficients(tn_job *job, int index, tn_dim *dims)
 
 static tn_status encode(tn_job *job, tn_array scales, tn_array zero_points)
 {
-    tn_interval codes = tn_codes_of(tn_result_dtype(job, 0));
+    tn_interval codes = tn_quantised_range(tn_result_dtype(job, 0));
     tn_walk walk;
     tn_walk_init(&walk, job->in[0]->shape);
     tn_walk_broadcast(&walk, 2, scales.shape);
@@ -81,7 +81,7 @@ static const void *centred(tn_job *job, int factor)
 {
     const tn_coded_params *p = job->params;
     if (p->range)
-        return tn_gpu_centre_in_range(job, factor);
+        return tn_gpu_subtract_zero_point(job, factor);
     tn_dim dims[TN_MAX_RANK];
     tn_array x = {tn_input_as(job, factor, TN_INT64), job->in[factor]->shape};
     tn_array zero = spread(job, p->zero_points[factor], TN_INT64, x.shape,

@@ -1,4 +1,4 @@
-/* Reductions, running totals, and norms by a row's own statistics. */
+/* Reductions, CumSum, ArgMax, LayerNorm and GroupNorm. */
 #include "kernels/gpu/gpu.h"
 
 /* A lane takes about this many elements before a larger team pays. */
@@ -105,7 +105,7 @@ static tn_status run_arg_extreme(tn_job *job)
     const tn_order_params *p = job->params;
     if (job->in[0]->count == 0)
         return tn_gpu_decline("an empty axis");
-    tn_launch l = along_axis(job, TN_DO_find_extreme, p->axis);
+    tn_launch l = along_axis(job, TN_DO_arg_extreme, p->axis);
     l.y = tn_result_as(job, 0, TN_INT64);
     l.flags[0] = p->smallest;
     l.flags[1] = p->last_wins;
@@ -114,11 +114,11 @@ static tn_status run_arg_extreme(tn_job *job)
 }
 
 /* The walk spans the input, with the scale and the offset as arrays 1 and 2. */
-static tn_status standardise(tn_job *job, tn_walk *walk, int64_t length, float epsilon)
+static tn_status normalise_rows(tn_job *job, tn_walk *walk, int64_t length, float epsilon)
 {
     if (job->in[0]->count == 0 || tn_result_wanted(job, 1) || tn_result_wanted(job, 2))
         return tn_gpu_decline("an empty tensor, or statistics as results");
-    tn_launch l = {TN_DO_standardise,
+    tn_launch l = {TN_DO_layer_norm,
                    team_for(length),
                    tn_flat_space(job->in[0]->count / length),
                    tn_result_as(job, 0, TN_FLOAT32),
@@ -141,7 +141,7 @@ static tn_status run_layer_norm(tn_job *job)
     for (int i = 1; i < 3; i++)
         if (tn_job_input(job, i))
             tn_walk_broadcast(&walk, i, job->in[i]->shape);
-    return standardise(job, &walk, tn_shape_span(x, (int)p->axis, x.rank), p->epsilon);
+    return normalise_rows(job, &walk, tn_shape_span(x, (int)p->axis, x.rank), p->epsilon);
 }
 
 static tn_status run_group_norm(tn_job *job)
@@ -150,7 +150,7 @@ static tn_status run_group_norm(tn_job *job)
     tn_fibres f = tn_fibres_of(job->in[0]->shape, 1, 2);
     int64_t image = f.length * f.inner, scales = p->scales_groups ? p->groups : f.length;
     tn_walk walk = {3, {{f.outer}, {scales, {0, 1, 1}}, {image / scales}}};
-    return standardise(job, &walk, image / p->groups, p->epsilon);
+    return normalise_rows(job, &walk, image / p->groups, p->epsilon);
 }
 
 const tn_gpu_kernel tn_gpu_reduce_kernels[] = {

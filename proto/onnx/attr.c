@@ -1,12 +1,12 @@
 #include "proto/onnx/onnx.h"
 
-typedef struct holder {
+typedef struct attr_field {
     tn_attr_kind kind;
     bool is_list;
     const char *field;
-} holder;
+} attr_field;
 
-static const holder holders[] = {
+static const attr_field attr_fields[] = {
     [TN_ONNX__ATTR_TYPE__FLOAT] = {TN_ATTR_FLOAT, false, "f"},
     [TN_ONNX__ATTR_TYPE__INT] = {TN_ATTR_INT, false, "i"},
     [TN_ONNX__ATTR_TYPE__STRING] = {TN_ATTR_STRING, false, "s"},
@@ -19,19 +19,19 @@ static const holder holders[] = {
     [TN_ONNX__ATTR_TYPE__GRAPHS] = {TN_ATTR_GRAPH, true, "graphs"},
 };
 
-static tn_items items_in(const TnOnnx__Attr *message, const holder *h)
+static tn_items items_in(const TnOnnx__Attr *message, const attr_field *h)
 {
     return tn_field_items(&message->base, tn_field_named(&message->base, h->field));
 }
 
 /* The earliest files state no type. NULL if tenon has no such kind. */
-static const holder *holder_of(const TnOnnx__Attr *message)
+static const attr_field *attr_field_of(const TnOnnx__Attr *message)
 {
     if (message->type != TN_ONNX__ATTR_TYPE__UNDEFINED)
-        return (unsigned)message->type < TN_COUNT(holders) ? &holders[message->type] : NULL;
-    for (int type = 1; type < TN_COUNT(holders); type++)
-        if (items_in(message, &holders[type]).count)
-            return &holders[type];
+        return (unsigned)message->type < TN_COUNT(attr_fields) ? &attr_fields[message->type] : NULL;
+    for (int type = 1; type < TN_COUNT(attr_fields); type++)
+        if (items_in(message, &attr_fields[type]).count)
+            return &attr_fields[type];
     return NULL;
 }
 
@@ -57,7 +57,7 @@ tn_status tn_onnx_read_attr(tn_arena *arena, const TnOnnx__Attr *message, tn_att
         attr->origin = message;
         return TN_OK;
     }
-    const holder *h = holder_of(message);
+    const attr_field *h = attr_field_of(message);
     if (!h)
         return TN_OK;
 
@@ -72,46 +72,46 @@ tn_status tn_onnx_read_attr(tn_arena *arena, const TnOnnx__Attr *message, tn_att
     return h->kind == TN_ATTR_TENSOR ? read_tensors(arena, items.at, attr) : TN_OK;
 }
 
-static const void *written_items(tn_draft *draft, const tn_attr *attr)
+static const void *written_items(tn_serialiser *serialiser, const tn_attr *attr)
 {
     if (attr->kind == TN_ATTR_STRING)
-        return tn_store_strings(draft->arena, attr->strings, (size_t)attr->count);
+        return tn_store_strings(serialiser->arena, attr->strings, (size_t)attr->count);
     if (attr->kind == TN_ATTR_DTYPE) {
-        int64_t *codes = TN_ARRAY(draft->arena, int64_t, attr->count);
+        int64_t *codes = TN_ARRAY(serialiser->arena, int64_t, attr->count);
         for (int i = 0; i < attr->count; i++)
             codes[i] = tn_dtype_code(TN_ONNX, (tn_dtype)attr->ints[i]);
         return codes;
     }
     if (attr->kind == TN_ATTR_TENSOR) {
-        TnOnnx__Tensor **tensors = TN_ARRAY(draft->arena, TnOnnx__Tensor *, attr->count);
+        TnOnnx__Tensor **tensors = TN_ARRAY(serialiser->arena, TnOnnx__Tensor *, attr->count);
         for (int i = 0; i < attr->count; i++)
-            tensors[i] = tn_onnx_write_tensor(draft, attr->tensors[i]);
+            tensors[i] = tn_onnx_write_tensor(serialiser, attr->tensors[i]);
         return tensors;
     }
     return attr->items;
 }
 
-TnOnnx__Attr *tn_onnx_write_attr(tn_draft *draft, const tn_attr *attr)
+TnOnnx__Attr *tn_onnx_write_attr(tn_serialiser *serialiser, const tn_attr *attr)
 {
     const TnOnnx__Attr *origin = TN_ORIGIN(tn_onnx__attr, attr->origin);
     bool unchanged = origin && attr->kind != TN_ATTR_GRAPH;
     if (unchanged && origin->name == attr->name)
         return (TnOnnx__Attr *)origin;
-    TnOnnx__Attr *message = TN_MESSAGE(draft->arena, tn_onnx__attr, origin);
+    TnOnnx__Attr *message = TN_MESSAGE(serialiser->arena, tn_onnx__attr, origin);
     message->name = (char *)attr->name;
     if (unchanged)
         return message;
 
     bool is_int =
         attr->kind == TN_ATTR_BOOL || attr->kind == TN_ATTR_DTYPE || attr->kind == TN_ATTR_OPAQUE;
-    for (int type = 1; type < TN_COUNT(holders); type++) {
-        const holder *h = &holders[type];
+    for (int type = 1; type < TN_COUNT(attr_fields); type++) {
+        const attr_field *h = &attr_fields[type];
         if (h->kind != (is_int ? TN_ATTR_INT : attr->kind) || h->is_list != attr->is_list ||
             (!h->is_list && attr->count == 0))
             continue;
         TN_SET(message, type, type);
         tn_field_set(&message->base, tn_field_named(&message->base, h->field),
-                     written_items(draft, attr), (size_t)attr->count);
+                     written_items(serialiser, attr), (size_t)attr->count);
         return message;
     }
     return NULL;

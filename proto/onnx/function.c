@@ -54,8 +54,8 @@ tn_status tn_onnx_read_functions(tn_model *model, const TnOnnx__Model *message)
 
 static tn_status define(tn_scope *caller, const tn_graph *body, char *name)
 {
-    tn_arena *arena = caller->draft->arena;
-    tn_scope scope = {caller->draft, body, .library = caller->library};
+    tn_arena *arena = caller->serialiser->arena;
+    tn_scope scope = {caller->serialiser, body, .library = caller->library};
     TN_TRY(tn_scope_write_graph(&scope));
 
     TnOnnx__Model *model = caller->library->message;
@@ -79,7 +79,7 @@ tn_status tn_scope_write_callee(tn_scope *s, const tn_node *call, TnOnnx__Node *
     const tn_graph *body = tn_node_body(call, 0);
     if (tn_is_in_file(body))
         return TN_OK;
-    message->op_type = tn_name_function(s->draft->arena, &s->library->names, body);
+    message->op_type = tn_name_function(s->serialiser->arena, &s->library->names, body);
     message->overload = NULL;
     message->n_attribute = 0;
     return define(s, body, message->op_type);

@@ -20,7 +20,7 @@
 /* Gives NULL for a tensor that tenon cannot decode. */
 tn_status tn_onnx_read_tensor(tn_arena *arena, const TnOnnx__Tensor *message,
                               const tn_tensor **tensor);
-TnOnnx__Tensor *tn_onnx_write_tensor(tn_draft *draft, const tn_tensor *tensor);
+TnOnnx__Tensor *tn_onnx_write_tensor(tn_serialiser *serialiser, const tn_tensor *tensor);
 
 /* type.c */
 
@@ -37,7 +37,7 @@ TnOnnx__Type *tn_onnx_write_type(tn_arena *arena, const TnOnnx__Type *old, tn_dt
 /* The items of a graph attribute are left as messages, for the caller to replace. */
 tn_status tn_onnx_read_attr(tn_arena *arena, const TnOnnx__Attr *message, tn_attr *attr);
 /* The items of a graph attribute must be messages. NULL for a kind that ONNX does not have. */
-TnOnnx__Attr *tn_onnx_write_attr(tn_draft *draft, const tn_attr *attr);
+TnOnnx__Attr *tn_onnx_write_attr(tn_serialiser *serialiser, const tn_attr *attr);
 
 /* external.c */
 
@@ -49,7 +49,7 @@ typedef TN_VEC(const char *) tn_paths;
 /* The files that the tensors of the model at `path` name. `message` may be NULL. */
 tn_paths tn_onnx_data_files(tn_arena *arena, const char *path, const TnOnnx__Model *message);
 
-/* layout.c */
+/* external_layout.c */
 
 typedef struct tn_placed_bytes {
     size_t padding;
@@ -65,7 +65,7 @@ typedef struct tn_data_layout {
 } tn_data_layout;
 
 /* With every tensor inside, unless `has_data_file`. */
-tn_data_layout tn_onnx_lay_out(const tn_draft *draft, const TnOnnx__Model *message,
+tn_data_layout tn_onnx_lay_out(const tn_serialiser *serialiser, const TnOnnx__Model *message,
                                bool has_data_file);
 /* A tn_producer_of_bytes, of a layout's data file. */
 void tn_onnx_produce_data(const void *layout, ProtobufCBuffer *sink);
@@ -73,8 +73,8 @@ void tn_onnx_produce_data(const void *layout, ProtobufCBuffer *sink);
 /* save.c */
 
 /* With external data if the model had any, or would not fit in one file. */
-tn_status tn_onnx_save(tn_draft *draft, const tn_model *model, const TnOnnx__Model *message,
-                       const char *path);
+tn_status tn_onnx_save(tn_serialiser *serialiser, const tn_model *model,
+                       const TnOnnx__Model *message, const char *path);
 
 /* function.c */
 
@@ -85,6 +85,7 @@ void tn_onnx_omit_unused_functions(tn_arena *arena, TnOnnx__Model *model);
 
 tn_status tn_onnx_read_function_body(const tn_node *bindings, tn_graph *body);
 tn_status tn_onnx_read_model(tn_model *model, const TnOnnx__Model *message);
-tn_status tn_onnx_write_model(tn_draft *draft, const tn_model *model, TnOnnx__Model **message);
+tn_status tn_onnx_write_model(tn_serialiser *serialiser, const tn_model *model,
+                              TnOnnx__Model **message);
 
 #endif

@@ -12,7 +12,7 @@
 #include "proto/wire.h"
 
 typedef struct saver {
-    tn_draft *draft;
+    tn_serialiser *serialiser;
     tn_arena *arena;
     const tn_model *model;
     tn_data_layout layout;
@@ -93,7 +93,7 @@ static bool holds_the_data(const saver *s, const char *path)
 {
     struct stat facts;
     return lstat(path, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_nlink == 1 &&
-           tn_draft_is_saved(s->draft, path, tn_onnx_produce_data, &s->layout, s->layout.size);
+           tn_is_serialised(s->serialiser, path, tn_onnx_produce_data, &s->layout, s->layout.size);
 }
 
 /* A file that has these very bytes already, or else the first name that is free. */
@@ -119,13 +119,14 @@ static mode_t withheld_by(const char *path)
 /* Without a predecessor, the data is as private as the input's, and as the model it joins. */
 static tn_status write_data(const saver *s, const char *data, tn_paths sources)
 {
-    tn_draft draft = *s->draft;
-    draft.file = (tn_file_options){.is_synced = exists(s->path), .withheld = withheld_by(s->path)};
+    tn_serialiser serialiser = *s->serialiser;
+    serialiser.file =
+        (tn_file_options){.is_synced = exists(s->path), .withheld = withheld_by(s->path)};
     if (s->old_data.count > 0 && access(s->old_data.at[0], F_OK) == 0)
-        draft.file.predecessor = s->old_data.at[0];
+        serialiser.file.predecessor = s->old_data.at[0];
     for (int i = 0; i < sources.count; i++)
-        draft.file.withheld |= withheld_by(sources.at[i]);
-    TN_TRY_AT(tn_draft_save(&draft, data, tn_onnx_produce_data, &s->layout, s->layout.size),
+        serialiser.file.withheld |= withheld_by(sources.at[i]);
+    TN_TRY_AT(tn_serialise(&serialiser, data, tn_onnx_produce_data, &s->layout, s->layout.size),
               "external data '%s'", data);
     return TN_OK;
 }
@@ -136,7 +137,7 @@ static tn_status write_uninterrupted(const saver *s)
     tn_hold_interrupts(s->arena);
     if (exists(s->path))
         tn_sync_folder(s->folder); /* The data's name must last if the model does. */
-    return tn_draft_save_message(s->draft, s->path, s->layout.message);
+    return tn_serialise_message(s->serialiser, s->path, s->layout.message);
 }
 
 static tn_status write_pointing_at(const saver *s, const char *data)
@@ -182,28 +183,29 @@ static tn_status save_with_data(const saver *s, tn_paths sources)
     return status;
 }
 
-tn_status tn_onnx_save(tn_draft *draft, const tn_model *model, const TnOnnx__Model *message,
-                       const char *path)
+tn_status tn_onnx_save(tn_serialiser *serialiser, const tn_model *model,
+                       const TnOnnx__Model *message, const char *path)
 {
-    saver s = {draft, draft->arena, model, {(tn_message *)&message->base}};
+    saver s = {serialiser, serialiser->arena, model, {(tn_message *)&message->base}};
     tn_paths sources = tn_onnx_data_files(s.arena, model->path, model->origin);
     bool is_stream = tn_is_stream(path); /* Nothing can lie beside one. */
-    if (sources.count > 0 || tn_check_message_size(draft, &message->base) != TN_OK) {
-        s.layout = tn_onnx_lay_out(draft, message, !is_stream);
-        TN_TRY(tn_check_message_size(draft, s.layout.message));
-        draft->file.replaces_link = true; /* Runtimes look beside the name that they are given. */
+    if (sources.count > 0 || tn_check_message_size(serialiser, &message->base) != TN_OK) {
+        s.layout = tn_onnx_lay_out(serialiser, message, !is_stream);
+        TN_TRY(tn_check_message_size(serialiser, s.layout.message));
+        serialiser->file.replaces_link =
+            true; /* Runtimes look beside the name that they are given. */
     }
-    s.path = tn_file_to_replace(s.arena, path, draft->file);
+    s.path = tn_file_to_replace(s.arena, path, serialiser->file);
     bool has_data = s.layout.pieces.count > 0;
     if (is_stream || (!has_data && !exists(data_name(&s, 0))))
-        return tn_draft_save_message(draft, path, s.layout.message);
+        return tn_serialise_message(serialiser, path, s.layout.message);
 
     s.folder = tn_folder_of(s.arena, s.path);
     tn_lock_folder(s.arena, s.folder);
     s.old_data = data_files_of(s.arena, s.path);
     if (has_data)
         return save_with_data(&s, sources);
-    TN_TRY(tn_draft_save_message(draft, s.path, s.layout.message));
+    TN_TRY(tn_serialise_message(serialiser, s.path, s.layout.message));
     (void)try_removing_old_data(&s, NULL);
     return TN_OK;
 }

@@ -23,9 +23,10 @@ const char *tn_scope_invent_name(tn_scope *scope, const char *stem)
 {
     char *name;
     do
-        name = tn_format(scope->draft->arena, "%s_%d", *stem ? stem : "value", ++scope->serial);
+        name =
+            tn_format(scope->serialiser->arena, "%s_%d", *stem ? stem : "value", ++scope->serial);
     while (tn_map_get(&scope->graph->names, name) || is_visible_outside(scope, name));
-    *tn_map_slot(scope->draft->arena, &scope->invented, name) = name;
+    *tn_map_slot(scope->serialiser->arena, &scope->invented, name) = name;
     return name;
 }
 
@@ -66,7 +67,7 @@ static bool must_be_renamed(const tn_scope *scope, const tn_value *value)
 
 tn_status tn_scope_name_values(tn_scope *scope)
 {
-    scope->names = TN_ARRAY(scope->draft->arena, const char *, scope->graph->value_ids);
+    scope->names = TN_ARRAY(scope->serialiser->arena, const char *, scope->graph->value_ids);
     TN_EACH_NODE (node, scope->graph) {
         if (node->kind == TN_CAPTURE) {
             TN_TRY_NODE(name_capture(scope, node), node);

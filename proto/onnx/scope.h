@@ -12,7 +12,7 @@ typedef struct tn_written_library {
 
 /* Neither the model's graph nor a function's body has an outer scope. */
 typedef struct tn_scope {
-    tn_draft *draft;
+    tn_serialiser *serialiser;
     const tn_graph *graph;
     struct tn_scope *outer;
     tn_written_library *library;
@@ -42,12 +42,12 @@ static inline char *tn_scope_name(const tn_scope *scope, const tn_value *value)
     return (char *)(value ? scope->names[value->id] : "");
 }
 
-/* disputes.c */
+/* shape_conflicts.c */
 
 /* By node id: whether ONNX's own inference may give its results other sizes than they have. */
-const bool *tn_mark_disputed(tn_arena *arena, const tn_graph *graph);
+const bool *tn_mark_shape_conflicts(tn_arena *arena, const tn_graph *graph);
 
-/* declare.c: all of a graph but its nodes, though an output may need one. */
+/* write_declarations.c: all of a graph but its nodes, though an output may need one. */
 
 tn_status tn_scope_write_initializers(tn_scope *scope);
 void tn_scope_write_inputs(tn_scope *scope);

@@ -32,15 +32,16 @@ tn_status tn_onnx_read_tensor(tn_arena *arena, const TnOnnx__Tensor *message,
     return TN_OK;
 }
 
-TnOnnx__Tensor *tn_onnx_write_tensor(tn_draft *draft, const tn_tensor *tensor)
+TnOnnx__Tensor *tn_onnx_write_tensor(tn_serialiser *serialiser, const tn_tensor *tensor)
 {
-    TnOnnx__Tensor *message = TN_MESSAGE(draft->arena, tn_onnx__tensor, NULL);
+    TnOnnx__Tensor *message = TN_MESSAGE(serialiser->arena, tn_onnx__tensor, NULL);
     TN_SET(message, data_type, tn_dtype_code(TN_ONNX, tensor->dtype));
     message->dims = (int64_t *)tensor->shape.dims;
     message->n_dims = (size_t)tensor->shape.rank;
     if (tensor->dtype == TN_STRING)
-        tn_store_elements(draft->arena, &message->base, list_of[TN_STRING], tensor, tensor->count);
+        tn_store_elements(serialiser->arena, &message->base, list_of[TN_STRING], tensor,
+                          tensor->count);
     else if (tensor->count > 0)
-        TN_SET(message, raw_data, tn_draft_bytes(draft, tensor));
+        TN_SET(message, raw_data, tn_defer_bytes(serialiser, tensor));
     return message;
 }

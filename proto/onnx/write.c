@@ -3,9 +3,9 @@
 
 static tn_status write_bodies(tn_scope *outer, tn_attr *attr)
 {
-    TnOnnx__Graph **messages = TN_ARRAY(outer->draft->arena, TnOnnx__Graph *, attr->count);
+    TnOnnx__Graph **messages = TN_ARRAY(outer->serialiser->arena, TnOnnx__Graph *, attr->count);
     for (int i = 0; i < attr->count; i++) {
-        tn_scope inner = {outer->draft, attr->graphs[i], outer, outer->library};
+        tn_scope inner = {outer->serialiser, attr->graphs[i], outer, outer->library};
         TN_TRY(tn_scope_write_graph(&inner));
         messages[i] = inner.message;
     }
@@ -22,11 +22,11 @@ static tn_status write_attrs(tn_scope *s, const tn_node *node, TnOnnx__Node *mes
             continue;
         if (attr.kind == TN_ATTR_GRAPH)
             TN_TRY_AT(write_bodies(s, &attr), "%s", attr.name);
-        TnOnnx__Attr *written = tn_onnx_write_attr(s->draft, &attr);
+        TnOnnx__Attr *written = tn_onnx_write_attr(s->serialiser, &attr);
         if (!written)
             return tn_fail(TN_INVALID, "ONNX cannot hold the attribute '%s', which is %s",
                            attr.name, tn_attr_kind_name(attr.kind, attr.is_list));
-        TN_APPEND(s->draft->arena, message, attribute, written);
+        TN_APPEND(s->serialiser->arena, message, attribute, written);
     }
     return TN_OK;
 }
@@ -57,7 +57,7 @@ static tn_status write_node(tn_scope *s, const tn_node *node, tn_map *node_names
 {
     if (tn_streq(node->domain, TN_STRUCTURE_DOMAIN))
         return check_structure(node);
-    tn_arena *arena = s->draft->arena;
+    tn_arena *arena = s->serialiser->arena;
     TnOnnx__Node *message = TN_MESSAGE(arena, tn_onnx__node, node->origin);
     message->name = tn_string_field(message->name, unique_name(arena, node_names, node));
     message->op_type = (char *)node->op_name;
@@ -76,10 +76,10 @@ tn_status tn_scope_write_graph(tn_scope *s)
 {
     tn_nodes sorted;
     TN_TRY(tn_check_connected(s->graph));
-    TN_TRY(tn_sort_nodes(s->draft->arena, s->graph, &sorted));
+    TN_TRY(tn_sort_nodes(s->serialiser->arena, s->graph, &sorted));
     TN_TRY(tn_scope_name_values(s));
 
-    TnOnnx__Graph *message = TN_MESSAGE(s->draft->arena, tn_onnx__graph, s->graph->origin);
+    TnOnnx__Graph *message = TN_MESSAGE(s->serialiser->arena, tn_onnx__graph, s->graph->origin);
     message->name = tn_string_field(message->name, s->graph->name);
     message->n_node = message->n_initializer = message->n_sparse_initializer = 0;
     message->n_input = message->n_output = message->n_value_info = 0;
@@ -111,9 +111,10 @@ static void write_opset(tn_arena *arena, TnOnnx__Model *message, tn_opset opset)
     TN_SET(message->opset_import[at - 1], version, opset.version);
 }
 
-tn_status tn_onnx_write_model(tn_draft *draft, const tn_model *model, TnOnnx__Model **message)
+tn_status tn_onnx_write_model(tn_serialiser *serialiser, const tn_model *model,
+                              TnOnnx__Model **message)
 {
-    tn_arena *arena = draft->arena;
+    tn_arena *arena = serialiser->arena;
     const TnOnnx__Model *origin = TN_ORIGIN(tn_onnx__model, model->origin);
     TnOnnx__Model *written = *message = TN_MESSAGE(arena, tn_onnx__model, origin);
     TN_SET(written, ir_version, model->version);
@@ -128,7 +129,7 @@ tn_status tn_onnx_write_model(tn_draft *draft, const tn_model *model, TnOnnx__Mo
     for (size_t i = 0; origin && i < origin->n_functions; i++)
         TN_APPEND(arena, written, functions, origin->functions[i]);
 
-    tn_scope scope = {draft, model->graph, .library = &(tn_written_library){written}};
+    tn_scope scope = {serialiser, model->graph, .library = &(tn_written_library){written}};
     TN_TRY(tn_scope_write_graph(&scope));
     written->graph = scope.message;
     if (model->omits_unused_functions)

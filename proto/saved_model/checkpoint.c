@@ -1,7 +1,7 @@
 /* A checkpoint: an index, and shards that hold the tensors' bytes. */
 #include "proto/detect.h"
 #include "proto/saved_model/saved_model.h"
-#include "proto/saved_model/table.h"
+#include "proto/saved_model/sstable.h"
 #include "proto/wire.h"
 
 static const char *shard_name(const tn_checkpoint *c, int shard, int count)
@@ -78,7 +78,7 @@ static tn_status check_entry(const tn_checkpoint *c, const TnTf__BundleEntry *en
                : tn_fail(TN_INVALID, "the file is damaged: the checksum does not match");
 }
 
-static tn_status add_entry(tn_checkpoint *c, tn_table_row row)
+static tn_status add_entry(tn_checkpoint *c, tn_sstable_row row)
 {
     tn_message *message;
     TN_TRY_AT(tn_unpack(c->arena, &tn_tf__bundle_entry__descriptor, row.value, &message),
@@ -94,12 +94,12 @@ static tn_status add_entry(tn_checkpoint *c, tn_table_row row)
     return TN_OK;
 }
 
-static tn_status read_index(tn_checkpoint *c, tn_table_rows *rows, int *shards)
+static tn_status read_index(tn_checkpoint *c, tn_sstable_rows *rows, int *shards)
 {
     tn_bytes index;
     tn_message *message;
     TN_TRY(map_part(c, tn_format(c->arena, "%s.index", c->name), &index));
-    TN_TRY(tn_read_table(c->arena, index, rows));
+    TN_TRY(tn_read_sstable(c->arena, index, rows));
     if (rows->count == 0 || rows->at[0].key.size)
         return tn_fail(TN_INVALID, "it has no header");
     TN_TRY(tn_unpack(c->arena, &tn_tf__bundle_header__descriptor, rows->at[0].value, &message));
@@ -111,7 +111,7 @@ static tn_status read_index(tn_checkpoint *c, tn_table_rows *rows, int *shards)
 tn_status tn_open_checkpoint(tn_arena *arena, const char *folder, const char *name,
                              tn_checkpoint *c)
 {
-    tn_table_rows rows = {0};
+    tn_sstable_rows rows = {0};
     int shards;
     *c = (tn_checkpoint){arena, folder, name};
     TN_TRY_AT(read_index(c, &rows, &shards), "%s.index", name);

@@ -171,8 +171,8 @@ static tn_status read_signature(reader *r, const TnTf__SavedSignature *signature
         if (node)
             TN_PUSH(arena, initialisers, node);
     }
-    return tn_absorb_setup(arena, graph, initialisers,
-                           (int)tn_min((int64_t)signature->n_inputs, graph->inputs.count));
+    return tn_absorb_init_op(arena, graph, initialisers,
+                             (int)tn_min((int64_t)signature->n_inputs, graph->inputs.count));
 }
 
 static tn_status read_whole(const reader *r, tn_map *assets)

@@ -68,12 +68,13 @@ typedef struct tn_cut {
 tn_status tn_cut_to_signature(const tn_raw_graph *graph, const TnTf__SavedSignature *signature,
                               tn_raw_nodes initialisers, tn_cut *cut);
 
-/* setup.c: what a loader does after restoring the variables. */
+/* init_op.c: what a loader does after restoring the variables. */
 
 tn_raw_nodes tn_find_initialisers(const tn_raw_graph *raw, const TnTf__SavedGraph *graph);
 /* Gives variables the constants that the initialisers assign, makes the readers of a resource wait
  * for its setup, and removes what the outputs then do not need, but for the first inputs. */
-tn_status tn_absorb_setup(tn_arena *arena, tn_graph *graph, tn_nodes initialisers, int input_count);
+tn_status tn_absorb_init_op(tn_arena *arena, tn_graph *graph, tn_nodes initialisers,
+                            int input_count);
 /* The node can be looked at, but a GraphDef with it is refused, for the reason in tn_error(). */
 void tn_mark_unwritable(tn_node *node);
 

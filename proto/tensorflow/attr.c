@@ -1,18 +1,18 @@
 /* Attributes. A Value and a List name their fields alike, so one conversion serves both. */
 #include "proto/tensorflow/graphdef.h"
 
-typedef struct holder {
+typedef struct attr_field {
     tn_attr_kind kind;
     unsigned in_value, in_list; /* Field numbers. */
-} holder;
+} attr_field;
 
-static const holder holders[] = {
+static const attr_field attr_fields[] = {
     {TN_ATTR_STRING, 2, 2}, {TN_ATTR_INT, 3, 3},       {TN_ATTR_FLOAT, 4, 4},
     {TN_ATTR_BOOL, 5, 5},   {TN_ATTR_DTYPE, 6, 6},     {TN_ATTR_SHAPE, 7, 7},
     {TN_ATTR_TENSOR, 8, 8}, {TN_ATTR_FUNCTION, 10, 9}, {TN_ATTR_REFERENCE, 9, 0},
 };
 
-static const tn_field *field_of(const holder *h, bool is_list)
+static const tn_field *field_of(const attr_field *h, bool is_list)
 {
     return protobuf_c_message_descriptor_get_field(is_list ? &tn_tf__list__descriptor
                                                            : &tn_tf__value__descriptor,
@@ -74,13 +74,13 @@ tn_status tn_tf_read_attr(tn_arena *arena, const TnTf__Attr *message, tn_attr *a
     const TnTf__Value *value = message->value;
     bool is_list = value && value->value_case == TN_TF__VALUE__VALUE_LIST;
     *attr = (tn_attr){tn_or_empty(message->key), .is_list = is_list, .origin = message};
-    for (int i = 0; value && i < TN_COUNT(holders); i++) {
-        if (is_list ? !holders[i].in_list : holders[i].in_value != value->value_case)
+    for (int i = 0; value && i < TN_COUNT(attr_fields); i++) {
+        if (is_list ? !attr_fields[i].in_list : attr_fields[i].in_value != value->value_case)
             continue;
         tn_items items = tn_field_items(is_list ? &value->list->base : &value->base,
-                                        field_of(&holders[i], is_list));
+                                        field_of(&attr_fields[i], is_list));
         if (items.count) {
-            attr->kind = holders[i].kind;
+            attr->kind = attr_fields[i].kind;
             TN_TRY_AT(read_items(arena, items, attr), "attribute '%s'", attr->name);
             break;
         }
@@ -88,20 +88,21 @@ tn_status tn_tf_read_attr(tn_arena *arena, const TnTf__Attr *message, tn_attr *a
     return TN_OK;
 }
 
-static TnTf__Callee *write_callee(tn_draft *draft, const tn_callee *callee)
+static TnTf__Callee *write_callee(tn_serialiser *serialiser, const tn_callee *callee)
 {
-    TnTf__Callee *message = TN_MESSAGE(draft->arena, tn_tf__callee, NULL);
+    TnTf__Callee *message = TN_MESSAGE(serialiser->arena, tn_tf__callee, NULL);
     message->name = (char *)callee->name;
     for (int i = 0; i < callee->attr_count; i++)
-        TN_APPEND(draft->arena, message, attr, tn_tf_write_attr(draft, &callee->attrs[i]));
+        TN_APPEND(serialiser->arena, message, attr,
+                  tn_tf_write_attr(serialiser, &callee->attrs[i]));
     return message;
 }
 
-static void write_item(tn_draft *draft, const tn_attr *attr, int i, void *item)
+static void write_item(tn_serialiser *serialiser, const tn_attr *attr, int i, void *item)
 {
     switch (attr->kind) {
     case TN_ATTR_STRING:
-        *(ProtobufCBinaryData *)item = *tn_store_strings(draft->arena, &attr->strings[i], 1);
+        *(ProtobufCBinaryData *)item = *tn_store_strings(serialiser->arena, &attr->strings[i], 1);
         break;
     case TN_ATTR_INT:
         *(int64_t *)item = attr->ints[i];
@@ -116,44 +117,44 @@ static void write_item(tn_draft *draft, const tn_attr *attr, int i, void *item)
         *(TnTf__DataType *)item = tn_dtype_code(TN_TENSORFLOW, (tn_dtype)attr->ints[i]);
         break;
     case TN_ATTR_SHAPE:
-        *(TnTf__Shape **)item = tn_tf_write_shape(draft->arena, attr->shapes[i]);
+        *(TnTf__Shape **)item = tn_tf_write_shape(serialiser->arena, attr->shapes[i]);
         break;
     case TN_ATTR_TENSOR:
-        *(TnTf__Tensor **)item = tn_tf_write_tensor(draft, attr->tensors[i]);
+        *(TnTf__Tensor **)item = tn_tf_write_tensor(serialiser, attr->tensors[i]);
         break;
     case TN_ATTR_FUNCTION:
-        *(TnTf__Callee **)item = write_callee(draft, &attr->callees[i]);
+        *(TnTf__Callee **)item = write_callee(serialiser, &attr->callees[i]);
         break;
     default:
         *(const char **)item = attr->strings[i].data;
     }
 }
 
-static TnTf__Value *write_value(tn_draft *draft, const tn_attr *attr)
+static TnTf__Value *write_value(tn_serialiser *serialiser, const tn_attr *attr)
 {
-    TnTf__Value *value = TN_MESSAGE(draft->arena, tn_tf__value, NULL);
+    TnTf__Value *value = TN_MESSAGE(serialiser->arena, tn_tf__value, NULL);
     tn_message *target = &value->base;
     if (attr->is_list) {
         value->value_case = TN_TF__VALUE__VALUE_LIST;
-        value->list = TN_MESSAGE(draft->arena, tn_tf__list, NULL);
+        value->list = TN_MESSAGE(serialiser->arena, tn_tf__list, NULL);
         target = &value->list->base;
     }
-    for (const holder *h = holders; h < holders + TN_COUNT(holders); h++) {
+    for (const attr_field *h = attr_fields; h < attr_fields + TN_COUNT(attr_fields); h++) {
         const tn_field *field = h->kind == attr->kind ? field_of(h, attr->is_list) : NULL;
         for (int i = 0; field && i < attr->count; i++)
-            write_item(draft, attr, i, tn_field_add(draft->arena, target, field));
+            write_item(serialiser, attr, i, tn_field_add(serialiser->arena, target, field));
     }
     return value;
 }
 
-TnTf__Attr *tn_tf_write_attr(tn_draft *draft, const tn_attr *attr)
+TnTf__Attr *tn_tf_write_attr(tn_serialiser *serialiser, const tn_attr *attr)
 {
     const TnTf__Attr *origin = TN_ORIGIN(tn_tf__attr, attr->origin);
     if (origin && origin->key == attr->name)
         return (TnTf__Attr *)origin;
-    TnTf__Attr *message = TN_MESSAGE(draft->arena, tn_tf__attr, origin);
+    TnTf__Attr *message = TN_MESSAGE(serialiser->arena, tn_tf__attr, origin);
     message->key = (char *)attr->name;
     if (!origin)
-        message->value = write_value(draft, attr);
+        message->value = write_value(serialiser, attr);
     return message;
 }

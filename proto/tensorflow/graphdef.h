@@ -13,12 +13,12 @@ tn_status tn_tf_read_shape(tn_arena *arena, const TnTf__Shape *message, tn_shape
 TnTf__Shape *tn_tf_write_shape(tn_arena *arena, tn_shape shape);
 /* Gives NULL for a tensor that tenon cannot decode. */
 tn_status tn_tf_read_tensor(tn_arena *arena, const TnTf__Tensor *message, const tn_tensor **tensor);
-TnTf__Tensor *tn_tf_write_tensor(tn_draft *draft, const tn_tensor *tensor);
+TnTf__Tensor *tn_tf_write_tensor(tn_serialiser *serialiser, const tn_tensor *tensor);
 
 /* attr.c */
 
 tn_status tn_tf_read_attr(tn_arena *arena, const TnTf__Attr *message, tn_attr *attr);
-TnTf__Attr *tn_tf_write_attr(tn_draft *draft, const tn_attr *attr);
+TnTf__Attr *tn_tf_write_attr(tn_serialiser *serialiser, const tn_attr *attr);
 
 /* read.c */
 
@@ -42,7 +42,7 @@ tn_status tn_tf_read_library(tn_model *model, const TnTf__Library *message);
 /* write.c */
 
 typedef struct tn_tf_writer {
-    tn_draft *draft;
+    tn_serialiser *serialiser;
     TN_VEC(TnTf__Function *) functions; /* Made from bodies. */
     tn_function_names names;
     TN_VEC(tn_attr) instances; /* Each a callee, under the name of the function made for it. */
@@ -50,7 +50,8 @@ typedef struct tn_tf_writer {
 
 tn_status tn_tf_write_nodes(tn_tf_writer *writer, const tn_graph *graph, TnTf__Node ***nodes,
                             size_t *count);
-tn_status tn_tf_write_graph(tn_draft *draft, const tn_model *model, TnTf__Graph **message);
+tn_status tn_tf_write_graph(tn_serialiser *serialiser, const tn_model *model,
+                            TnTf__Graph **message);
 
 /* write_function.c */
 

@@ -56,18 +56,19 @@ tn_status tn_tf_read_tensor(tn_arena *arena, const TnTf__Tensor *message, const 
     return TN_OK;
 }
 
-TnTf__Tensor *tn_tf_write_tensor(tn_draft *draft, const tn_tensor *tensor)
+TnTf__Tensor *tn_tf_write_tensor(tn_serialiser *serialiser, const tn_tensor *tensor)
 {
-    TnTf__Tensor *message = TN_MESSAGE(draft->arena, tn_tf__tensor, NULL);
+    TnTf__Tensor *message = TN_MESSAGE(serialiser->arena, tn_tf__tensor, NULL);
     TN_SET(message, dtype, tn_dtype_code(TN_TENSORFLOW, tensor->dtype));
-    message->tensor_shape = tn_tf_write_shape(draft->arena, tensor->shape);
+    message->tensor_shape = tn_tf_write_shape(serialiser->arena, tensor->shape);
     if (!list_of[tensor->dtype] || tensor->count == 0)
         return message;
 
     int64_t distinct = tn_tensor_stored_bytes(tensor) / tn_dtype_info(tensor->dtype)->size;
     if (distinct < tensor->count || tensor->count == 1 || tensor->dtype == TN_STRING)
-        tn_store_elements(draft->arena, &message->base, list_of[tensor->dtype], tensor, distinct);
+        tn_store_elements(serialiser->arena, &message->base, list_of[tensor->dtype], tensor,
+                          distinct);
     else
-        TN_SET(message, tensor_content, tn_draft_bytes(draft, tensor));
+        TN_SET(message, tensor_content, tn_defer_bytes(serialiser, tensor));
     return message;
 }

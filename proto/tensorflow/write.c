@@ -71,14 +71,15 @@ static tn_status write_op(tn_tf_writer *w, const tn_node *node, TnTf__Node *mess
     }
     bool is_specialised = tn_map_get(&w->names.taken, message->op);
     message->n_attr = 0;
-    message->attr = TN_ARRAY(w->draft->arena, TnTf__Attr *, node->attrs.count);
+    message->attr = TN_ARRAY(w->serialiser->arena, TnTf__Attr *, node->attrs.count);
     for (int i = 0; i < node->attrs.count; i++) {
         tn_attr attr = node->attrs.at[i];
-        if ((is_specialised && attr.name[0] != '_') || !revise_attr(w->draft->arena, node, &attr))
+        if ((is_specialised && attr.name[0] != '_') ||
+            !revise_attr(w->serialiser->arena, node, &attr))
             continue;
         if (attr.kind == TN_ATTR_GRAPH || attr.kind == TN_ATTR_FUNCTION)
             TN_TRY(tn_tf_refer_to_functions(w, node, &attr));
-        message->attr[message->n_attr++] = tn_tf_write_attr(w->draft, &attr);
+        message->attr[message->n_attr++] = tn_tf_write_attr(w->serialiser, &attr);
     }
     return TN_OK;
 }
@@ -141,20 +142,20 @@ static tn_status write_node(tn_tf_writer *w, const tn_node *node, TnTf__Node **w
         return tn_fail(TN_UNSUPPORTED, "it would not work in a GraphDef: %s",
                        obstacle->strings[0].data);
     TN_TRY(node->origin ? TN_OK : check_names(node));
-    TnTf__Node *message = *written = TN_MESSAGE(w->draft->arena, tn_tf__node, node->origin);
+    TnTf__Node *message = *written = TN_MESSAGE(w->serialiser->arena, tn_tf__node, node->origin);
     if (!tn_streq(tn_or_empty(message->op), node->op_name))
         message->experimental_type = NULL;
     message->name = (char *)node->name;
     message->device = tn_string_field(message->device, node->device);
     TN_TRY(write_op(w, node, message));
-    return write_inputs(w->draft->arena, node, message);
+    return write_inputs(w->serialiser->arena, node, message);
 }
 
 tn_status tn_tf_write_nodes(tn_tf_writer *w, const tn_graph *graph, TnTf__Node ***nodes,
                             size_t *count)
 {
     TN_TRY(tn_check_connected(graph));
-    *nodes = TN_ARRAY(w->draft->arena, TnTf__Node *, graph->node_count);
+    *nodes = TN_ARRAY(w->serialiser->arena, TnTf__Node *, graph->node_count);
     *count = 0;
     TN_EACH_NODE (node, graph)
         if (node->kind != TN_UNCONNECTED && !(node->kind == TN_INPUT && graph->owner))
@@ -162,15 +163,15 @@ tn_status tn_tf_write_nodes(tn_tf_writer *w, const tn_graph *graph, TnTf__Node *
     return TN_OK;
 }
 
-tn_status tn_tf_write_graph(tn_draft *draft, const tn_model *model, TnTf__Graph **message)
+tn_status tn_tf_write_graph(tn_serialiser *serialiser, const tn_model *model, TnTf__Graph **message)
 {
-    TnTf__Graph *graph = *message = TN_MESSAGE(draft->arena, tn_tf__graph, model->origin);
+    TnTf__Graph *graph = *message = TN_MESSAGE(serialiser->arena, tn_tf__graph, model->origin);
     bool would_be_empty = !model->graph->first && !graph->versions; /* As a failed download is. */
     if (would_be_empty || model->version != (graph->versions ? graph->versions->producer : 0)) {
-        graph->versions = TN_MESSAGE(draft->arena, tn_tf__versions, graph->versions);
+        graph->versions = TN_MESSAGE(serialiser->arena, tn_tf__versions, graph->versions);
         TN_SET(graph->versions, producer, (int32_t)model->version);
     }
-    tn_tf_writer writer = {draft};
+    tn_tf_writer writer = {serialiser};
     TN_TRY(tn_tf_write_nodes(&writer, model->graph, &graph->node, &graph->n_node));
     tn_tf_write_library(&writer, model, graph);
     return TN_OK;

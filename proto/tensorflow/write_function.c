@@ -79,7 +79,7 @@ static void write_interface(tn_arena *arena, const tn_graph *body, TnTf__Functio
 
 static tn_status define(tn_tf_writer *w, const tn_graph *body, const char *name)
 {
-    tn_arena *arena = w->draft->arena;
+    tn_arena *arena = w->serialiser->arena;
     TnTf__Function *function = TN_MESSAGE(arena, tn_tf__function, NULL);
     function->signature = TN_MESSAGE(arena, tn_tf__op, NULL);
     function->signature->name = (char *)name;
@@ -98,7 +98,7 @@ static tn_status define(tn_tf_writer *w, const tn_graph *body, const char *name)
 static tn_status define_once(tn_tf_writer *w, const tn_node *owner, const tn_function *function,
                              tn_graph *body, tn_callee *callee)
 {
-    tn_arena *arena = w->draft->arena;
+    tn_arena *arena = w->serialiser->arena;
     tn_attr wanted = tn_attr_of(arena, "", TN_ATTR_FUNCTION, callee);
     for (int i = 0; i < w->instances.count; i++) {
         if (tn_attr_equal(&w->instances.at[i], &wanted)) {
@@ -121,7 +121,7 @@ static tn_status refer_to_body(tn_tf_writer *w, tn_graph *body, tn_callee *calle
         return TN_OK;
     if (body->function && body->function->text && tn_is_as_defined(body))
         return define_once(w, body->owner, body->function, body, callee);
-    *callee = (tn_callee){tn_name_function(w->draft->arena, &w->names, body)};
+    *callee = (tn_callee){tn_name_function(w->serialiser->arena, &w->names, body)};
     return define(w, body, callee->name);
 }
 
@@ -137,7 +137,7 @@ static tn_status refer_to_item(tn_tf_writer *w, const tn_node *node, const tn_at
 
 tn_status tn_tf_refer_to_functions(tn_tf_writer *w, const tn_node *node, tn_attr *attr)
 {
-    tn_callee *callees = TN_ARRAY(w->draft->arena, tn_callee, attr->count);
+    tn_callee *callees = TN_ARRAY(w->serialiser->arena, tn_callee, attr->count);
     for (int i = 0; i < attr->count; i++) {
         TN_TRY(refer_to_item(w, node, attr, i, &callees[i]));
         attr->origin = tn_map_get(&w->names.taken, callees[i].name) ? NULL : attr->origin;
@@ -173,7 +173,7 @@ TnTf__Library *tn_tf_library_for(tn_arena *arena, const TnTf__Library *all,
 
 void tn_tf_write_library(tn_tf_writer *w, const tn_model *model, TnTf__Graph *graph)
 {
-    tn_arena *arena = w->draft->arena;
+    tn_arena *arena = w->serialiser->arena;
     if (w->functions.count > 0) {
         const TnTf__Library *old = graph->library;
         graph->library = TN_MESSAGE(arena, tn_tf__library, old);

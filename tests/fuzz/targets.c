@@ -6,7 +6,7 @@
 
 #include "libfuzzer.h"
 #include "proto/saved_model/saved_model.h"
-#include "proto/saved_model/table.h"
+#include "proto/saved_model/sstable.h"
 #include "testkit/test_file.h"
 
 enum { MEMORY_LIMIT = 4 << 20, STEP_LIMIT = 1 << 21 }; /* They keep each run short. */
@@ -97,9 +97,9 @@ static tn_status read_variables(tn_arena *arena, tn_bytes index)
 {
     static const char *const slices[] = {"", "2 1,1", "4 2 1,2:-"};
     tn_checkpoint checkpoint;
-    tn_table_rows rows = {0};
+    tn_sstable_rows rows = {0};
     TN_TRY(tn_open_checkpoint(arena, folder, TN_SAVED_VARIABLES, &checkpoint));
-    TN_TRY(tn_read_table(arena, index, &rows));
+    TN_TRY(tn_read_sstable(arena, index, &rows));
     for (int i = 0; i < rows.count * TN_COUNT(slices); i++) {
         const tn_tensor *tensor;
         if (accepted(tn_checkpoint_read(&checkpoint, (const char *)rows.at[i % rows.count].key.data,

@@ -1,7 +1,7 @@
 #include "verify/runners/tenon.h"
 
 #include "exec/executor.h"
-#include "kernels/holder.h"
+#include "kernels/resource.h"
 
 typedef struct settings {
     tn_runtime *base;

@@ -4,7 +4,7 @@
 #define TILE_VECTORS 2
 #include "kernels/cpu/simd/vector.h"
 
-INLINE vector load_masked(const tn_loose_float *from, unsigned bits)
+INLINE vector load_masked(const tn_unaligned_float *from, unsigned bits)
 {
     return _mm256_maskload_ps((const void *)from, (__m256i)mask_of(bits));
 }

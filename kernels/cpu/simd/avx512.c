@@ -4,7 +4,7 @@
 #define TILE_VECTORS 4
 #include "kernels/cpu/simd/vector.h"
 
-INLINE vector load_masked(const tn_loose_float *from, unsigned bits)
+INLINE vector load_masked(const tn_unaligned_float *from, unsigned bits)
 {
     return _mm512_maskz_loadu_ps((__mmask16)bits, from);
 }

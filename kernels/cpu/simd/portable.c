@@ -6,7 +6,7 @@
 #endif
 #include "kernels/cpu/simd/vector.h"
 
-INLINE vector load_masked(const tn_loose_float *from, unsigned bits)
+INLINE vector load_masked(const tn_unaligned_float *from, unsigned bits)
 {
     vector v = {0};
     for (int i = 0; i < LANES; i++)

@@ -9,13 +9,13 @@
 #define TN_MOST_LANES 16
 
 /* Weights may lie at any address in a mapped file. */
-typedef float tn_loose_float __attribute__((aligned(1), may_alias));
+typedef float tn_unaligned_float __attribute__((aligned(1), may_alias));
 
 /* Up to TN_TILE_ROWS rows and a panel's columns of a matrix product. The depth comes in `taps`
  * pieces, each with rows of its own, which is how a convolution avoids copying its input. */
 typedef struct tn_tile {
-    const tn_loose_float *const *a; /* TN_TILE_ROWS for each tap; a first NULL skips the tap. */
-    const float *b;                 /* A panel: [taps * depth][panel_width]. */
+    const tn_unaligned_float *const *a; /* TN_TILE_ROWS for each tap; a first NULL skips the tap. */
+    const float *b;                     /* A panel: [taps * depth][panel_width]. */
     int64_t taps, depth;
     float *c;
     int64_t c_stride;
@@ -59,13 +59,13 @@ typedef struct tn_padded_sweep {
 #define TN_PLANE_VECTORS 8
 
 /* Combines a window's taps within each channel: a depthwise convolution, or a pool. */
-typedef struct tn_stencil {
-    const tn_loose_float *weights; /* NULL for a pool. */
+typedef struct tn_depthwise {
+    const tn_unaligned_float *weights; /* NULL for a pool. */
     bool takes_maximum;
     const float *bias;    /* By channel, or NULL. */
     const float *factors; /* By pixel; only an average has them. */
     float low, high;
-} tn_stencil;
+} tn_depthwise;
 
 typedef void (*tn_simd_test)(uint8_t *y, const void *a, int64_t a_step, const void *b,
                              int64_t b_step, int64_t count);
@@ -88,7 +88,7 @@ typedef struct tn_simd_table {
 
     void (*tile)(const tn_tile *tile);
     /* A panel from `depth` rows of a matrix, with zeros past `columns`. */
-    void (*pack_rows)(float *panel, const tn_loose_float *b, int64_t stride, int64_t depth,
+    void (*pack_rows)(float *panel, const tn_unaligned_float *b, int64_t stride, int64_t depth,
                       int columns);
     /* The same from an image of planes: row k is tap k % taps of plane k / taps. */
     void (*pack_windows)(float *panel, const float *image, const tn_sweep *sweep, int64_t first_row,
@@ -106,11 +106,11 @@ typedef struct tn_simd_table {
     void (*copy_rows)(float *to, int64_t to_stride, const float *from, int64_t from_stride,
                       int64_t rows, int64_t count, int64_t step);
     /* One plane; its weights are [taps]. */
-    void (*stencil_plane)(float *y, const float *x, const tn_stencil *stencil,
-                          const tn_padded_sweep *sweep, int64_t channel);
+    void (*depthwise_plane)(float *y, const float *x, const tn_depthwise *depthwise,
+                            const tn_padded_sweep *sweep, int64_t channel);
     /* Some pixels of an image whose channels come last; the weights are [taps][channels]. */
-    void (*stencil_pixels)(float *y, const float *x, const tn_stencil *stencil,
-                           const tn_sweep *sweep, int64_t channels, int64_t begin, int64_t end);
+    void (*depthwise_pixels)(float *y, const float *x, const tn_depthwise *depthwise,
+                             const tn_sweep *sweep, int64_t channels, int64_t begin, int64_t end);
 } tn_simd_table;
 
 /* The widest that this processor runs. The environment variable TENON_SIMD may name a narrower. */

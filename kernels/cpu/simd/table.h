@@ -66,7 +66,7 @@
     select_words, scale_and_shift, sum, softmax, \
     tile, pack_rows, pack_windows, \
     winograd_filter, winograd_patch, winograd_result, \
-    copy_rows, stencil_plane, stencil_pixels, \
+    copy_rows, depthwise_plane, depthwise_pixels, \
 }
 /* clang-format on */
 

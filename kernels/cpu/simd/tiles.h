@@ -15,7 +15,7 @@ INLINE vector tile_start(const tn_tile *t, int64_t row, int64_t column)
 
 typedef vector tile_sums[TN_TILE_ROWS][TILE_VECTORS];
 
-INLINE void tile_step(tile_sums sums, const tn_loose_float *const *a, const float *b, int64_t k,
+INLINE void tile_step(tile_sums sums, const tn_unaligned_float *const *a, const float *b, int64_t k,
                       const int rows, const int vectors)
 {
     UNROLLED
@@ -41,7 +41,7 @@ INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors)
 
     const char *ahead = t->ahead;
     for (int64_t tap = 0, depth = t->depth, pace = t->pace; tap < t->taps; tap++) {
-        const tn_loose_float *const *a = t->a + tap * TN_TILE_ROWS;
+        const tn_unaligned_float *const *a = t->a + tap * TN_TILE_ROWS;
         const float *b = t->b + tap * depth * PANEL;
         if (!a[0])
             continue;
@@ -101,7 +101,7 @@ static void tile(const tn_tile *t)
     by_rows[t->rows - 1](t);
 }
 
-static void pack_rows(float *panel, const tn_loose_float *b, int64_t stride, int64_t depth,
+static void pack_rows(float *panel, const tn_unaligned_float *b, int64_t stride, int64_t depth,
                       int columns)
 {
     for (int64_t k = 0; k < depth; k++) {

@@ -16,7 +16,7 @@ typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t integers __attribute__((vector_size(sizeof(vector))));
 
 /* Zeros where a lane's bit is clear, and memory is not touched there. */
-INLINE vector load_masked(const tn_loose_float *from, unsigned bits);
+INLINE vector load_masked(const tn_unaligned_float *from, unsigned bits);
 /* `count` is below LANES. */
 INLINE void store_first(float *to, vector v, int count);
 INLINE vector evens(vector low, vector high);
@@ -47,7 +47,7 @@ INLINE integers mask_of(unsigned bits)
     return (each & (int32_t)bits) == each;
 }
 
-INLINE vector load(const tn_loose_float *from)
+INLINE vector load(const tn_unaligned_float *from)
 {
     vector v;
     memcpy(&v, from, sizeof v);
@@ -60,7 +60,7 @@ INLINE void store(float *to, vector v)
 }
 
 /* These take as many lanes as are left, if those are fewer than all. */
-INLINE vector load_some(const tn_loose_float *from, int64_t left)
+INLINE vector load_some(const tn_unaligned_float *from, int64_t left)
 {
     return left >= LANES ? load(from) : load_masked(from, first_lanes(tn_max(left, 0)));
 }

@@ -51,14 +51,14 @@ static void pack_windows(float *panel, const float *image, const tn_sweep *sweep
     }
 }
 
-typedef enum stencil_mode { WEIGHS, ADDS, TAKES_MAXIMUM } stencil_mode;
+typedef enum depthwise_mode { WEIGHS, ADDS, TAKES_MAXIMUM } depthwise_mode;
 
-INLINE stencil_mode mode_of(const tn_stencil *s)
+INLINE depthwise_mode mode_of(const tn_depthwise *s)
 {
     return s->weights ? WEIGHS : s->takes_maximum ? TAKES_MAXIMUM : ADDS;
 }
 
-INLINE vector stencil_step(const stencil_mode mode, vector total, vector x, vector weight)
+INLINE vector depthwise_step(const depthwise_mode mode, vector total, vector x, vector weight)
 {
     return mode == WEIGHS ? total + x * weight : mode == ADDS ? total + x : maximum(total, x);
 }
@@ -78,8 +78,8 @@ static void copy_rows(float *to, int64_t to_stride, const float *from, int64_t f
 }
 
 /* A vector that reaches past its row is mended by the next, which is stored after it. */
-INLINE void plane_in_mode(float *y, const float *x, const tn_stencil st, const tn_padded_sweep s,
-                          int64_t channel, const stencil_mode mode)
+INLINE void plane_in_mode(float *y, const float *x, const tn_depthwise st, const tn_padded_sweep s,
+                          int64_t channel, const depthwise_mode mode)
 {
     const vector start = splat(mode == TAKES_MAXIMUM ? -INFINITY : st.bias ? st.bias[channel] : 0);
     for (int64_t first = 0; first < s.vectors; first += TN_PLANE_VECTORS) {
@@ -94,7 +94,7 @@ INLINE void plane_in_mode(float *y, const float *x, const tn_stencil st, const t
             vector weight = splat(mode == WEIGHS ? st.weights[channel * s.taps + tap] : 0);
             UNROLLED
             for (int v = 0; v < TN_PLANE_VECTORS; v++)
-                totals[v] = stencil_step(mode, totals[v], load(from[v] + s.shifts[tap]), weight);
+                totals[v] = depthwise_step(mode, totals[v], load(from[v] + s.shifts[tap]), weight);
         }
         UNROLLED
         for (int v = 0; v < TN_PLANE_VECTORS; v++) {
@@ -107,8 +107,8 @@ INLINE void plane_in_mode(float *y, const float *x, const tn_stencil st, const t
     }
 }
 
-static void stencil_plane(float *y, const float *x, const tn_stencil *s,
-                          const tn_padded_sweep *sweep, int64_t channel)
+static void depthwise_plane(float *y, const float *x, const tn_depthwise *s,
+                            const tn_padded_sweep *sweep, int64_t channel)
 {
     if (mode_of(s) == WEIGHS)
         plane_in_mode(y, x, *s, *sweep, channel, WEIGHS);
@@ -119,9 +119,9 @@ static void stencil_plane(float *y, const float *x, const tn_stencil *s,
 }
 
 /* `vectors` of one pixel's channels from `first` on; only the last may be short. */
-INLINE void pixel_channels(float *y, const float *x, const tn_stencil *st, const tn_sweep *s,
+INLINE void pixel_channels(float *y, const float *x, const tn_depthwise *st, const tn_sweep *s,
                            int64_t channels, uint64_t pixel, int64_t first, const int vectors,
-                           const int64_t last, const stencil_mode mode)
+                           const int64_t last, const depthwise_mode mode)
 {
     vector totals[4];
     for (int64_t v = 0; v < vectors; v++)
@@ -133,7 +133,7 @@ INLINE void pixel_channels(float *y, const float *x, const tn_stencil *st, const
             continue;
         const float *from = x + ((int64_t)s->origins[pixel] + s->shifts[tap]) * channels + first;
         for (int64_t v = 0; v < vectors; v++)
-            totals[v] = stencil_step(
+            totals[v] = depthwise_step(
                 mode, totals[v], load_some(from + v * LANES, last),
                 mode == WEIGHS ? load_some(st->weights + tap * channels + first + v * LANES, last)
                                : splat(0));
@@ -145,8 +145,8 @@ INLINE void pixel_channels(float *y, const float *x, const tn_stencil *st, const
             last);
 }
 
-INLINE void pixels_in_mode(float *y, const float *x, const tn_stencil st, const tn_sweep s,
-                           int64_t channels, int64_t begin, int64_t end, const stencil_mode mode)
+INLINE void pixels_in_mode(float *y, const float *x, const tn_depthwise st, const tn_sweep s,
+                           int64_t channels, int64_t begin, int64_t end, const depthwise_mode mode)
 {
     enum { TWO = 2 * LANES, FOUR = 4 * LANES };
     for (int64_t pixel = begin; pixel < end; pixel++) {
@@ -160,8 +160,8 @@ INLINE void pixels_in_mode(float *y, const float *x, const tn_stencil st, const 
     }
 }
 
-static void stencil_pixels(float *y, const float *x, const tn_stencil *s, const tn_sweep *sweep,
-                           int64_t channels, int64_t begin, int64_t end)
+static void depthwise_pixels(float *y, const float *x, const tn_depthwise *s, const tn_sweep *sweep,
+                             int64_t channels, int64_t begin, int64_t end)
 {
     if (mode_of(s) == WEIGHS)
         pixels_in_mode(y, x, *s, *sweep, channels, begin, end, WEIGHS);

@@ -53,7 +53,7 @@ TN_ANYWHERE void tn_do_select(const tn_launch *l, int32_t i)
 
 /* Operands 1 to 4 are scale, offset, mean and variance, by the channel that is array 1. Any may be
  * NULL, the last two together. The activation `kind` follows. */
-TN_ANYWHERE void tn_do_finish_channels(const tn_launch *l, int32_t i)
+TN_ANYWHERE void tn_do_epilogue(const tn_launch *l, int32_t i)
 {
     int32_t channel = tn_locate(&l->space, i).in[1];
     float x = tn_float_at(l, 0, i);

@@ -9,7 +9,7 @@
 #include <tenon/kinds.h>
 #include <tenon/tensor.h>
 
-#include "kernels/ranges.h"
+#include "kernels/common/min_max.h"
 
 enum {
     TN_GPU_RANK = 8,
@@ -24,11 +24,11 @@ enum {
 /* A thread does one item of these, */
 #define TN_ITEM_ROUTINES(R) \
     R(convert) R(map_floats) R(map_integers) R(combine_floats) R(combine_integers) R(select) \
-    R(finish_channels) R(copy) R(pad) R(pick) R(range) R(one_hot) R(band) R(resample) R(pool) \
-    R(respond) R(reduce_integers) R(cumulate) R(find_extreme) R(multiply_integers) R(quantise) \
-    R(choose_scale) R(transform_frame) R(recode) R(find_range)
+    R(epilogue) R(copy) R(pad) R(gather_scatter) R(range) R(one_hot) R(band) R(resample) R(pool) \
+    R(lrn) R(reduce_integers) R(cumulate) R(arg_extreme) R(multiply_integers) R(quantise) \
+    R(choose_scale) R(stft) R(requantise) R(find_range)
 /* and a team of 1, TN_WARP or TN_BLOCK lanes one row of these. */
-#define TN_ROW_ROUTINES(R) R(reduce) R(standardise)
+#define TN_ROW_ROUTINES(R) R(reduce) R(layer_norm)
 
 #define TN_ROUTINE_ENUMERATOR(name) TN_DO_##name,
 typedef enum tn_routine {
@@ -91,10 +91,10 @@ typedef struct tn_margins {
 } tn_margins;
 
 /* Each index has `depth` coordinates, on axes of these sizes and strides. */
-typedef struct tn_picking {
+typedef struct tn_indexing {
     int32_t depth, sizes[TN_GPU_RANK], strides[TN_GPU_RANK];
     bool wraps, skips_bad, scatters;
-} tn_picking;
+} tn_indexing;
 
 typedef struct tn_pool_axis {
     int32_t length, size, stride, dilation, before, after;
@@ -106,10 +106,10 @@ typedef struct tn_pooling {
     bool counts_padding;
 } tn_pooling;
 
-typedef struct tn_ranging {
-    tn_coding coding;
+typedef struct tn_min_max_params {
+    tn_min_max_mode mode;
     tn_interval factors[2]; /* The codes of a product's. */
-} tn_ranging;
+} tn_min_max_params;
 
 /* What each field means is said at the routine. `space` has its items or rows. */
 typedef struct tn_launch {
@@ -129,9 +129,9 @@ typedef struct tn_launch {
     union {
         tn_space inner;
         tn_margins margins;
-        tn_picking picking;
+        tn_indexing indexing;
         tn_pooling pooling;
-        tn_ranging ranging;
+        tn_min_max_params min_max;
         double reals[2];
     };
 

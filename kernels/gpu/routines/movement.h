@@ -44,9 +44,9 @@ TN_ANYWHERE void tn_do_pad(const tn_launch *l, int32_t i)
 
 /* Gathers or scatters. Array 0 is what is dense in the space, and array 1 what is indexed, before
  * the index is added. Array 2 leads to the index's coordinates, in operand 1. */
-TN_ANYWHERE void tn_do_pick(const tn_launch *l, int32_t i)
+TN_ANYWHERE void tn_do_gather_scatter(const tn_launch *l, int32_t i)
 {
-    const tn_picking *p = &l->picking;
+    const tn_indexing *p = &l->indexing;
     tn_offsets at = tn_locate(&l->space, i);
     int32_t place = at.in[1];
     for (int k = 0; k < p->depth; k++) {

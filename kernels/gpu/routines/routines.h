@@ -4,7 +4,7 @@
 
 #include "kernels/gpu/routines/elementwise.h"
 #include "kernels/gpu/routines/movement.h"
-#include "kernels/gpu/routines/ranged.h"
+#include "kernels/gpu/routines/quantise_min_max.h"
 #include "kernels/gpu/routines/rows.h"
 #include "kernels/gpu/routines/windows.h"
 

@@ -8,7 +8,7 @@
 #include "kernels/gpu/routines/elements.h"
 #include "kernels/gpu/routines/functions.h"
 
-enum { TN_PASSES_OF_reduce = 1, TN_PASSES_OF_standardise = 2, TN_MOST_PASSES = 2 };
+enum { TN_PASSES_OF_reduce = 1, TN_PASSES_OF_layer_norm = 2, TN_MOST_PASSES = 2 };
 
 /* Joins two totals of a reduction. For any other kind, it adds. */
 TN_ANYWHERE float tn_join(tn_kind kind, float a, float b)
@@ -55,8 +55,8 @@ TN_ANYWHERE void tn_conclude_reduce(const tn_launch *l, int32_t row, int32_t lan
 
 /* Rows are dense, of `length`, and centred if flags[0] says so. The first total is their sum, and
  * the second that of the squared distances from their mean. */
-TN_ANYWHERE float tn_share_standardise(const tn_launch *l, int32_t row, int32_t lane, int pass,
-                                       const float *totals)
+TN_ANYWHERE float tn_share_layer_norm(const tn_launch *l, int32_t row, int32_t lane, int pass,
+                                      const float *totals)
 {
     float mean = pass ? totals[0] / (float)l->length : 0;
     double total = 0;
@@ -68,8 +68,8 @@ TN_ANYWHERE float tn_share_standardise(const tn_launch *l, int32_t row, int32_t 
 }
 
 /* `inner` spans the whole input. Its arrays 1 and 2 are the scale and the optional offset. */
-TN_ANYWHERE void tn_conclude_standardise(const tn_launch *l, int32_t row, int32_t lane,
-                                         const float *totals)
+TN_ANYWHERE void tn_conclude_layer_norm(const tn_launch *l, int32_t row, int32_t lane,
+                                        const float *totals)
 {
     float mean = totals[0] / (float)l->length;
     float reciprocal = 1 / sqrtf(totals[1] / (float)l->length + l->epsilon);
@@ -142,7 +142,7 @@ TN_ANYWHERE int tn_order_of(const tn_launch *l, int32_t i, int32_t j)
 
 /* Where the largest lies among `length` elements of `dtype` that are `step` apart. The flags ask
  * for the smallest, and for the last among equals. */
-TN_ANYWHERE void tn_do_find_extreme(const tn_launch *l, int32_t row)
+TN_ANYWHERE void tn_do_arg_extreme(const tn_launch *l, int32_t row)
 {
     int32_t start = tn_locate(&l->space, row).in[1], best = 0;
     for (int32_t k = 1; k < l->length; k++) {

@@ -73,7 +73,7 @@ TN_ANYWHERE void tn_do_pool(const tn_launch *l, int32_t i)
 
 /* A local response norm over `low` channels before and `high` after. Array 2 is the channel, of
  * `length` that are `step` apart, and `epsilon` the bias. */
-TN_ANYWHERE void tn_do_respond(const tn_launch *l, int32_t i)
+TN_ANYWHERE void tn_do_lrn(const tn_launch *l, int32_t i)
 {
     int32_t channel = tn_locate(&l->space, i).in[2];
     float squares = 0;
@@ -85,7 +85,7 @@ TN_ANYWHERE void tn_do_respond(const tn_launch *l, int32_t i)
 
 /* One frequency, which is array 2, of a frame of `length` samples with `step` parts each. Operand 1
  * is an optional window. The result is a pair of floats. */
-TN_ANYWHERE void tn_do_transform_frame(const tn_launch *l, int32_t i)
+TN_ANYWHERE void tn_do_stft(const tn_launch *l, int32_t i)
 {
     tn_offsets at = tn_locate(&l->space, i);
     float real = 0, imaginary = 0;

@@ -3,7 +3,7 @@
 
 #include "api/context.h"
 #include "fake_gpu.h"
-#include "kernels/gpu/kernels.h"
+#include "kernels/gpu/device.h"
 
 static int setup(void **state)
 {

@@ -1,7 +1,7 @@
 /* What variables and lists do beyond one run. */
 #include <string.h>
 
-#include "kernels/holder.h"
+#include "kernels/resource.h"
 #include "models.h"
 
 #define COUNTER                                                      \
@@ -81,9 +81,9 @@ static void lists_may_nest_deeper_than_the_stack(void **state)
     const tn_tensor *innermost = tn_pool_tensor(pool, TN_FLOAT32, tn_scalar_shape()),
                     *list = tn_retain(innermost);
     for (int depth = 0; depth < 100000; depth++) {
-        tn_tensor *outer = tn_handle_new(pool, TN_VARIANT, tn_scalar_shape(), TN_HOLDS_LIST);
-        assert_ok(tn_holder_resize(pool, tn_holder_of(outer), 1));
-        tn_holder_of(outer)->items[0] = list;
+        tn_tensor *outer = tn_handle_new(pool, TN_VARIANT, tn_scalar_shape(), TN_RESOURCE_LIST);
+        assert_ok(tn_resource_resize(pool, tn_resource_of(outer), 1));
+        tn_resource_of(outer)->items[0] = list;
         list = outer;
     }
     assert_false(tn_is_sole_reference(innermost));

@@ -127,7 +127,7 @@ static void convolutions_that_lie_mostly_in_the_padding(void **state)
     }
 }
 
-static void stencils_in_one_and_three_dimensions(void **state)
+static void depthwise_in_one_and_three_dimensions(void **state)
 {
     assert_twins_agree(model_from(state, "x = input f32[2,5,70]; y = Conv(x, random f32[5,1,4], "
                                          "group=5, strides=[3], dilations=[2], pads=[3,1])"));
@@ -384,7 +384,7 @@ int main(void)
         model_test(an_infinite_pixel_stays_infinite_in_a_large_convolution),
         model_test(a_convolution_of_codes_is_exact),
         model_test(convolutions_that_lie_mostly_in_the_padding),
-        model_test(stencils_in_one_and_three_dimensions),
+        model_test(depthwise_in_one_and_three_dimensions),
         model_test(convolutions_in_one_and_three_dimensions),
         model_test(depthwise_convolutions),
         model_test(transposed_convolutions),

@@ -117,7 +117,7 @@ static const char *as_text(files *f, const tn_schema *schema, tn_bytes bytes)
 {
     tn_message *message = protobuf_c_message_unpack(schema, NULL, bytes.size, bytes.data);
     assert_non_null(message);
-    assert_ok(tn_draft_save_text(&(tn_draft){f->arena}, files_path(f, "as_text"), message));
+    assert_ok(tn_serialise_text(&(tn_serialiser){f->arena}, files_path(f, "as_text"), message));
     protobuf_c_message_free_unpacked(message, NULL);
     tn_bytes text = files_get(f, "as_text");
     return tn_strndup(f->arena, text.data, text.size);

@@ -223,12 +223,12 @@ static void what_is_read_on_loading_stays_inside(void **state)
     files_put_text(f, "m.tn",
                    "w = const u8[2000]{7}; sizes = const i64[200]{1}; lengths = const i32[300]{1};"
                    "y = Unknown(w, sizes, lengths, table=f32[300]{2}); output y");
-    tn_draft draft = {tn_arena_new(f->arena)};
+    tn_serialiser serialiser = {tn_arena_new(f->arena)};
     TnOnnx__Model *message;
-    assert_ok(tn_onnx_write_model(&draft, files_read(f, "m.tn"), &message));
-    assert_int_equal(tn_onnx_lay_out(&draft, message, true).size, COUNT);
-    draft.reserved = TN_MAX_MESSAGE_BYTES - COUNT; /* Unless there is no room for them. */
-    assert_int_equal(tn_onnx_lay_out(&draft, message, true).pieces.count, 3);
+    assert_ok(tn_onnx_write_model(&serialiser, files_read(f, "m.tn"), &message));
+    assert_int_equal(tn_onnx_lay_out(&serialiser, message, true).size, COUNT);
+    serialiser.reserved = TN_MAX_MESSAGE_BYTES - COUNT; /* Unless there is no room for them. */
+    assert_int_equal(tn_onnx_lay_out(&serialiser, message, true).pieces.count, 3);
 }
 
 static void the_data_of_another_model_is_left_alone(void **state)
@@ -260,11 +260,11 @@ static void a_model_does_not_take_the_place_of_its_data(void **state)
 
 static tn_status save_within(files *f, const tn_model *model, size_t room)
 {
-    tn_draft draft = {tn_arena_new(f->arena), .reserved = TN_MAX_MESSAGE_BYTES - room};
+    tn_serialiser serialiser = {tn_arena_new(f->arena), .reserved = TN_MAX_MESSAGE_BYTES - room};
     TnOnnx__Model *message;
-    assert_ok(tn_onnx_write_model(&draft, model, &message));
-    tn_status status = tn_onnx_save(&draft, model, message, files_path(f, "out.onnx"));
-    tn_arena_free(draft.arena);
+    assert_ok(tn_onnx_write_model(&serialiser, model, &message));
+    tn_status status = tn_onnx_save(&serialiser, model, message, files_path(f, "out.onnx"));
+    tn_arena_free(serialiser.arena);
     return status;
 }
 

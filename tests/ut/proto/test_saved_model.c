@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "proto/files.h"
-#include "proto/saved_model/table.h"
+#include "proto/saved_model/sstable.h"
 
 extern const tn_schema tn_tf__bundle_entry__descriptor, tn_tf__saved_graph__descriptor,
     tn_tf__saved_model__descriptor;

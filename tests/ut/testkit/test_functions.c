@@ -3,7 +3,7 @@
 
 #include "api/context.h"
 #include "exec/executor.h"
-#include "kernels/holder.h"
+#include "kernels/resource.h"
 
 static tn_model *calling(void **state, const char *nodes)
 {
@@ -101,7 +101,7 @@ static void d3_a_dataset_holds_its_components(void **state)
         tn_assert_type(state, models[i], "y", "variant[]");
         tn_assert_ok(tn_session_create(models[i], NULL, &session));
         tn_assert_ok(tn_session_run(session));
-        const tn_holder *dataset = tn_holder_of(tn_session_output(session, 0));
+        const tn_resource *dataset = tn_resource_of(tn_session_output(session, 0));
         assert_int_equal(dataset->count, 2);
         tn_assert_tensors_equal(tn_test_tensor(state, "i32[[3],[4]]"), dataset->items[1]);
         tn_session_free(session);

@@ -1,0 +1,167 @@
+/* Depthwise convolutions and pools. With channels last a vector holds channels, else pixels. */
+#include <math.h>
+
+#include "kernels/cpu/epilogue.h"
+#include "kernels/cpu/images.h"
+
+/* A padded plane may be this many times the size of the input's and the result's together. */
+enum { MOST_PADDING = 64, ANY_PADDING = 1 << 14 };
+
+/* One phase of the rows of one layer. */
+typedef struct row_copy {
+    int64_t to, from, count;
+} row_copy;
+
+/* A plane with its padding. Each row is sorted into phases, by the column modulo the stride, so
+ * that neighbours in the result read neighbours. */
+typedef struct padded_plane {
+    tn_window_axis axes[TN_MAX_SPATIAL]; /* The last runs along the rows, whatever the rank. */
+    int64_t sizes[TN_MAX_SPATIAL], padded[TN_MAX_SPATIAL], counts[TN_MAX_SPATIAL];
+    int64_t phase_size, row_size, size;
+    tn_padded_sweep sweep;
+    TN_VEC(row_copy) copies;
+} padded_plane;
+
+typedef struct depthwise_work {
+    tn_depthwise depthwise;
+    const tn_unary_params *activation;
+    tn_images x, y;
+    const float *from;
+    float *to;
+    const tn_sweep *sweep;
+    const padded_plane *plane;
+    float *room; /* A padded plane for each thread. */
+} depthwise_work;
+
+static padded_plane measure_plane(const tn_window *window, const tn_images *x, const tn_images *y)
+{
+    padded_plane p = {0};
+    for (int i = 0, own = window->rank - TN_MAX_SPATIAL; i < TN_MAX_SPATIAL; i++, own++) {
+        tn_window_axis axis = p.axes[i] = own < 0 ? (tn_window_axis){1, 1, 1} : window->axes[own];
+        p.sizes[i] = own < 0 ? 1 : x->sizes[own];
+        p.counts[i] = own < 0 ? 1 : y->sizes[own];
+        p.padded[i] = tn_max(axis.before + p.sizes[i],
+                             (p.counts[i] - 1) * axis.stride + (axis.size - 1) * axis.dilation + 1);
+    }
+    p.phase_size = tn_ceil_div(p.padded[2], p.axes[2].stride);
+    p.row_size = p.phase_size * p.axes[2].stride;
+    p.size =
+        (tn_ceil_div(p.padded[0] * p.padded[1] * p.row_size, TN_MOST_LANES) + 2) * TN_MOST_LANES;
+    return p;
+}
+
+bool tn_can_run_depthwise(const tn_window *window, const tn_images *x, const tn_images *y)
+{
+    return tn_can_sweep(window, x) &&
+           (window->channels_last || measure_plane(window, x, y).size <=
+                                         MOST_PADDING * (x->pixels + y->pixels) + ANY_PADDING);
+}
+
+static int32_t padded_index(const padded_plane *p, int64_t layer, int64_t row, int64_t column)
+{
+    int64_t stride = p->axes[2].stride;
+    return (int32_t)((layer * p->padded[1] + row) * p->row_size + column % stride * p->phase_size +
+                     column / stride);
+}
+
+static tn_padded_sweep sweep_plane(tn_arena *arena, const padded_plane *p)
+{
+    const tn_window_axis *a = p->axes;
+    int64_t lanes = tn_simd()->lanes, rows = p->counts[0] * p->counts[1],
+            vectors = rows * tn_ceil_div(p->counts[2], lanes),
+            taps = a[0].size * a[1].size * a[2].size;
+    int32_t *starts = TN_ARRAY(arena, int32_t, vectors + TN_PLANE_VECTORS),
+            *places = TN_ARRAY(arena, int32_t, vectors), *shifts = TN_ARRAY(arena, int32_t, taps);
+    for (int64_t tap = 0; tap < taps; tap++)
+        shifts[tap] = padded_index(p, tap / a[2].size / a[1].size * a[0].dilation,
+                                   tap / a[2].size % a[1].size * a[1].dilation,
+                                   tap % a[2].size * a[2].dilation);
+    for (int64_t row = 0, v = 0; row < rows; row++) {
+        for (int64_t column = 0; column < p->counts[2]; column += lanes, v++) {
+            starts[v] = padded_index(p, row / p->counts[1] * a[0].stride,
+                                     row % p->counts[1] * a[1].stride, column * a[2].stride);
+            places[v] = (int32_t)(row * p->counts[2] + column);
+        }
+    }
+    return (tn_padded_sweep){taps, vectors, rows * p->counts[2], starts, shifts, places};
+}
+
+static void plan_copies(tn_arena *arena, padded_plane *p)
+{
+    const tn_window_axis *a = p->axes;
+    for (int64_t layer = 0, width = p->sizes[2]; layer < p->sizes[0]; layer++) {
+        for (int64_t first = 0; first < tn_min(a[2].stride, width); first++) {
+            row_copy copy = {padded_index(p, layer + a[0].before, a[1].before, first + a[2].before),
+                             layer * p->sizes[1] * width + first,
+                             tn_ceil_div(width - first, a[2].stride)};
+            TN_PUSH(arena, p->copies, copy);
+        }
+    }
+}
+
+static const padded_plane *plane_of(tn_job *job, const tn_window *window, const depthwise_work *w)
+{
+    if (!job->kernel->plan) {
+        padded_plane p = measure_plane(window, &w->x, &w->y);
+        p.sweep = sweep_plane(job->call->arena, &p);
+        plan_copies(job->call->arena, &p);
+        job->kernel->plan = TN_DUP(job->call->arena, padded_plane, &p, 1);
+    }
+    return job->kernel->plan;
+}
+
+static void pad_plane(const padded_plane *p, float *to, const float *from)
+{
+    for (const row_copy *c = p->copies.at; c < p->copies.at + p->copies.count; c++)
+        tn_simd()->copy_rows(to + c->to, p->row_size, from + c->from, p->sizes[2], p->sizes[1],
+                             c->count, p->axes[2].stride);
+}
+
+static void depthwise_planes(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const depthwise_work *w = argument;
+    float *room = w->room + thread * w->plane->size;
+    for (int64_t i = 0; i < w->plane->size; i++)
+        room[i] = w->depthwise.takes_maximum ? -INFINITY : 0;
+    for (int64_t plane = begin; plane < end; plane++) {
+        float *y = w->to + plane * w->y.pixels;
+        pad_plane(w->plane, room, w->from + plane * w->x.pixels);
+        tn_simd()->depthwise_plane(y, room, &w->depthwise, &w->plane->sweep, plane % w->x.channels);
+    }
+    tn_finish_activation(w->activation, w->to + begin * w->y.pixels, (end - begin) * w->y.pixels);
+}
+
+static void depthwise_pixels(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const depthwise_work *w = argument;
+    int64_t pixels = w->y.pixels, channels = w->y.channels;
+    for (int64_t image = begin / pixels; image * pixels < end; image++)
+        tn_simd()->depthwise_pixels(w->to + image * pixels * channels,
+                                    w->from + image * w->x.pixels * channels, &w->depthwise,
+                                    w->sweep, channels, tn_max(begin - image * pixels, 0),
+                                    tn_min(end - image * pixels, pixels));
+    tn_finish_activation(w->activation, w->to + begin * channels, (end - begin) * channels);
+}
+
+void tn_run_depthwise(tn_job *job, const tn_window *window, tn_depthwise depthwise,
+                      const tn_unary_params *activation)
+{
+    tn_activation_bounds(activation, &depthwise.low, &depthwise.high);
+    depthwise_work w = {depthwise,
+                        activation,
+                        tn_images_of(window, job->in[0]->shape),
+                        tn_images_of(window, tn_result_shape(job, 0)),
+                        tn_input_as(job, 0, TN_FLOAT32),
+                        tn_result_as(job, 0, TN_FLOAT32)};
+    int64_t taps = tn_window_taps(window);
+    if (window->channels_last) {
+        w.sweep = tn_sweep_of(job, window, &w.x, &w.y);
+        tn_parallel(job, w.y.batch * w.y.pixels, taps * (w.y.channels / 4 + 2), depthwise_pixels,
+                    &w);
+        return;
+    }
+    w.plane = plane_of(job, window, &w);
+    w.room = tn_temporary(job, TN_FLOAT32, tn_job_threads(job) * w.plane->size);
+    tn_parallel(job, w.y.batch * w.y.channels, w.x.pixels + taps * w.plane->sweep.vectors,
+                depthwise_planes, &w);
+}

@@ -1,0 +1,53 @@
+#include "kernels/cpu/cpu.h"
+
+const tn_kernel_spec *const tn_cpu_kernel_tables[] = {
+    tn_unary_kernels,
+    tn_binary_kernels,
+    tn_reduce_kernels,
+    tn_float_reduce_kernels,
+    tn_top_k_kernels,
+    tn_linalg_kernels,
+    tn_random_kernels,
+    tn_quantise_kernels,
+    tn_min_max_kernels,
+    tn_generator_kernels,
+    tn_assert_kernels,
+    tn_movement_kernels,
+    tn_rearrange_kernels,
+    tn_gather_kernels,
+    tn_scatter_kernels,
+    tn_diagonal_kernels,
+    tn_compress_kernels,
+    tn_unique_kernels,
+    tn_pad_kernels,
+    tn_matmul_kernels,
+    tn_einsum_kernels,
+    tn_conv_kernels,
+    tn_conv_transpose_kernels,
+    tn_conv_reference_kernels,
+    tn_pool_kernels,
+    tn_batch_norm_kernels,
+    tn_resize_kernels,
+    tn_list_kernels,
+    tn_variable_kernels,
+    tn_classical_ml_kernels,
+    tn_im2col_kernels,
+    tn_softmax_kernels,
+    tn_layer_norm_kernels,
+    tn_grid_sample_kernels,
+    tn_roi_align_kernels,
+    tn_nms_kernels,
+    tn_rnn_kernels,
+    tn_attention_kernels,
+    tn_fourier_kernels,
+    tn_audio_kernels,
+    NULL,
+};
+
+const tn_kernel_spec *tn_cpu_kernel_for(tn_kind kind)
+{
+    for (const tn_kernel_spec *const *table = tn_cpu_kernel_tables;; table++)
+        for (const tn_kernel_spec *spec = *table; spec->run; spec++)
+            if (spec->kind == kind && !spec->label)
+                return spec;
+}

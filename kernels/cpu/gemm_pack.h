@@ -1,0 +1,37 @@
+/* Packing the right operand of a GEMM for the micro-kernel, into panels: strips of columns that are
+ * stored row by row. */
+#ifndef TN_KERNELS_CPU_GEMM_PACK_H
+#define TN_KERNELS_CPU_GEMM_PACK_H
+
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/simd/simd.h"
+
+/* Where the elements of `count` matrices [taps * depth, columns] lie. Either the rows are dense, or
+ * the columns are, and then they are stored as [depth][taps]. */
+typedef struct tn_matrix_layout {
+    int64_t count, taps, depth, columns;
+    int64_t matrix_stride, row_stride, column_stride;
+} tn_matrix_layout;
+
+/* Matrices that stay packed: between runs if their source lasts, else until the job ends. */
+typedef struct tn_packed {
+    const tn_tensor *source; /* If it lasts. */
+    tn_matrix_layout layout;
+    bool is_filled, is_winograd;
+    int64_t stride; /* Between the matrices' panels. */
+    float *panels;
+    tn_arena *arena;
+} tn_packed;
+
+#define TN_PACKED_SLOTS 6
+
+/* One of the places in the kernel's state, emptied unless it holds `source` and that lasts. */
+tn_packed *tn_packed_slot(tn_job *job, int slot, const tn_tensor *source);
+/* Does nothing if that is done. Winograd's transform turns 3x3 taps into its points. */
+void tn_pack(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
+             const tn_unaligned_float *b, bool for_winograd);
+/* From the element at `b` on. Only with a single tap may `depth` be less than the layout's. */
+void tn_pack_panel(float *panel, const tn_matrix_layout *m, const tn_unaligned_float *b,
+                   int64_t depth, int columns);
+
+#endif

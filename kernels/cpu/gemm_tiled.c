@@ -1,0 +1,257 @@
+#include "kernels/cpu/gemm_tiled.h"
+
+#include "kernels/cpu/epilogue.h"
+
+/* In floats: what a block of one operand may take of the second-level cache, and the depth of a
+ * block that is packed on the fly. */
+enum { CACHED = 48 << 10, PACKED_DEPTH = 384, TASKS_PER_THREAD = 4 };
+
+/* Of rows, in a block whose panels are packed already. */
+enum { FEWEST_TILES = 10, MOST_TILES = 20 };
+
+const tn_unaligned_float *tn_unaligned_input(tn_job *job, int index)
+{
+    return job->in[index]->dtype == TN_FLOAT32 ? tn_tensor_unaligned(job->in[index])
+                                               : tn_input_as(job, index, TN_FLOAT32);
+}
+
+/* The result is cut into blocks, and each is a task for one thread. */
+typedef struct schedule {
+    const tn_tiled *product;
+    const tn_simd_table *simd;
+    int64_t block_rows, block_columns, block_depth;
+    int64_t row_blocks, column_blocks;
+    int64_t pointer_count, panel_floats; /* What a thread needs. */
+    const tn_unaligned_float **pointers;
+    float *panels;
+    const float *zeros; /* Stands in for a pixel in the padding. */
+} schedule;
+
+/* Of the depth. */
+typedef struct pieces {
+    int64_t count, size;
+} pieces;
+
+typedef struct block {
+    tn_tiled_item item;
+    int64_t first_row, rows, first_column, columns, first_depth, depth;
+    const tn_unaligned_float **pointers; /* [row tile][tap][row] */
+    const float *panels;
+    int64_t panel_size;
+    pieces pieces[MOST_TILES]; /* By row tile, under a sweep. */
+} block;
+
+static bool tap_is_inside(const schedule *s, int64_t row, int64_t tap)
+{
+    const tn_sweep *sweep = s->product->a_sweep;
+    int64_t vector = row >> __builtin_ctz((unsigned)s->simd->lanes);
+    return sweep->masks[vector * sweep->taps + tap] >> (row & (s->simd->lanes - 1)) & 1;
+}
+
+/* If no window of the tile touches the padding, taps that lie side by side are read as one.
+ * Returns how many. */
+static int64_t point_at_taps(const schedule *s, const block *k, int64_t first, int64_t rows,
+                             const tn_unaligned_float **to)
+{
+    const tn_tiled *p = s->product;
+    const tn_sweep *sweep = p->a_sweep;
+    bool is_inside = true;
+    for (int64_t row = first; row < first + rows; row++)
+        is_inside &= tap_is_inside(s, row, 0) && tap_is_inside(s, row, sweep->taps - 1);
+    int64_t joined = is_inside ? p->adjacent_taps : 1;
+
+    for (int64_t tap = 0; tap < sweep->taps; tap += joined, to += TN_TILE_ROWS) {
+        bool reads_any = false;
+        for (int64_t r = 0; r < rows; r++) {
+            bool reads = is_inside || tap_is_inside(s, first + r, tap);
+            int64_t pixel = (int64_t)sweep->origins[first + r] + sweep->shifts[tap];
+            to[r] = reads ? k->item.a + pixel * p->a_stride : s->zeros;
+            reads_any |= reads;
+        }
+        to[0] = reads_any ? to[0] : NULL;
+    }
+    return joined;
+}
+
+static void point_at_rows(const schedule *s, block *k)
+{
+    const tn_tiled *p = s->product;
+    for (int64_t r = 0; p->a_sweep && r < k->rows; r += TN_TILE_ROWS) {
+        int64_t joined = point_at_taps(s, k, k->first_row + r, tn_min(TN_TILE_ROWS, k->rows - r),
+                                       k->pointers + r * p->b.taps);
+        k->pieces[r / TN_TILE_ROWS] = (pieces){p->b.taps / joined, k->depth * joined};
+    }
+    for (int64_t r = 0; !p->a_sweep && r < k->rows; r++)
+        k->pointers[r] = k->item.a + (k->first_row + r) * p->a_stride + k->first_depth;
+}
+
+static void multiply_tile(const schedule *s, const block *k, tn_tile *t, int64_t tile,
+                          int64_t panel)
+{
+    const tn_tiled *p = s->product;
+    const float *bias = k->item.bias;
+    int64_t width = s->simd->panel_width, r = tile * TN_TILE_ROWS;
+    int64_t row = k->first_row + r, column = k->first_column + panel * width;
+    t->a = k->pointers + r * p->b.taps;
+    if (p->a_sweep) {
+        t->taps = k->pieces[tile].count;
+        t->depth = k->pieces[tile].size;
+    }
+    t->b = k->panels + panel * k->panel_size;
+    t->c = k->item.c + row * p->c_stride + column;
+    t->rows = (int)tn_min(TN_TILE_ROWS, k->rows - r);
+    t->columns = (int)tn_min(width, k->columns - panel * width);
+    t->row_bias = bias && p->bias_by_row ? bias + row : NULL;
+    t->column_bias = bias && !p->bias_by_row ? bias + column : NULL;
+    s->simd->tile(t);
+}
+
+/* The operand that comes from memory is the outer loop's, so that it is read only once, and its
+ * next part is fetched bit by bit while the inner loop works on this one. */
+static void multiply_block(const schedule *s, const block *k)
+{
+    const tn_tiled *p = s->product;
+    tn_tile t = {.taps = p->b.taps,
+                 .depth = k->depth,
+                 .c_stride = p->c_stride,
+                 .accumulates = k->first_depth > 0,
+                 .pace = sizeof(float)};
+    tn_activation_bounds(k->first_depth + k->depth == p->b.depth ? &p->activation
+                                                                 : &(tn_unary_params){0},
+                         &t.low, &t.high);
+    int64_t width = s->simd->panel_width, panels = tn_ceil_div(k->columns, width),
+            tiles = tn_ceil_div(k->rows, TN_TILE_ROWS);
+
+    for (int64_t tile = 0; !p->b_is_packed && tile < tiles; tile++) {
+        for (int64_t panel = 0; panel < panels; panel++) {
+            t.ahead = k->pointers[tn_min((tile + 1) * TN_TILE_ROWS + panel, k->rows - 1)];
+            multiply_tile(s, k, &t, tile, panel);
+        }
+    }
+    int64_t part = k->panel_size / tiles;
+    t.pace = tn_ceil_div(width * (int64_t)sizeof(float), tiles);
+    for (int64_t panel = 0; p->b_is_packed && panel < panels; panel++) {
+        for (int64_t tile = 0; tile < tiles; tile++) {
+            t.ahead = k->panels + (panel + 1) * k->panel_size + tile * part;
+            multiply_tile(s, k, &t, tile, panel);
+        }
+    }
+}
+
+static void provide_panels(const schedule *s, block *k, int thread)
+{
+    const tn_tiled *p = s->product;
+    int64_t width = s->simd->panel_width;
+    k->panel_size = p->b.taps * k->depth * width;
+    if (p->b_is_packed) {
+        k->panels = (const float *)k->item.b + k->first_column / width * k->panel_size;
+        return;
+    }
+    float *room = s->panels + thread * s->panel_floats;
+    k->panels = room;
+    for (int64_t j = k->first_column; j < k->first_column + k->columns; j += width) {
+        if (p->b_sweep)
+            s->simd->pack_windows(room, (const float *)k->item.b, p->b_sweep, k->first_depth,
+                                  k->depth, j);
+        else
+            tn_pack_panel(room, &p->b,
+                          k->item.b + k->first_depth * p->b.row_stride + j * p->b.column_stride,
+                          k->depth, (int)tn_min(width, p->b.columns - j));
+        room += k->panel_size;
+    }
+}
+
+static void run_tasks(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const schedule *s = argument;
+    const tn_tiled *p = s->product;
+    for (int64_t task = begin; task < end; task++) {
+        block k = {p->item(p->argument, task / (s->row_blocks * s->column_blocks))};
+        k.first_row = task / s->column_blocks % s->row_blocks * s->block_rows;
+        k.first_column = task % s->column_blocks * s->block_columns;
+        k.rows = tn_min(s->block_rows, p->rows - k.first_row);
+        k.columns = tn_min(s->block_columns, p->b.columns - k.first_column);
+        k.pointers = s->pointers + thread * s->pointer_count;
+        do {
+            k.depth = tn_min(s->block_depth, p->b.depth - k.first_depth);
+            provide_panels(s, &k, thread);
+            point_at_rows(s, &k);
+            multiply_block(s, &k);
+            k.first_depth += k.depth;
+        } while (k.first_depth < p->b.depth);
+        for (int64_t r = 0; p->activation.kind && r < k.rows; r++)
+            tn_finish_activation(&p->activation,
+                                 k.item.c + (k.first_row + r) * p->c_stride + k.first_column,
+                                 k.columns);
+    }
+}
+
+/* Blocks of rows stay in the cache while the panels pass by. Columns are split for more tasks. */
+static void plan_for_packed(schedule *s, int64_t tasks)
+{
+    const tn_tiled *p = s->product;
+    int64_t most_rows =
+        tn_clamp(CACHED / tn_max(p->b.depth, 1), FEWEST_TILES * (int64_t)TN_TILE_ROWS,
+                 MOST_TILES * (int64_t)TN_TILE_ROWS);
+    s->block_depth = p->b.depth;
+    s->block_rows = tn_share(p->rows, tn_ceil_div(p->rows, most_rows), TN_TILE_ROWS);
+    s->block_columns =
+        tn_share(p->b.columns, tn_ceil_div(tasks, tn_ceil_div(p->rows, s->block_rows)),
+                 s->simd->panel_width);
+}
+
+/* Blocks of panels stay while the rows pass by. Splitting the rows repeats the packing, so that
+ * is done only to give each thread something. */
+static void plan_for_packing(schedule *s, int64_t tasks)
+{
+    const tn_tiled *p = s->product;
+    int64_t threads = tn_ceil_div(tasks, TASKS_PER_THREAD), width = s->simd->panel_width;
+    s->block_depth = tn_share(p->b.depth, tn_ceil_div(p->b.depth, PACKED_DEPTH), 1);
+    int64_t parts = tn_ceil_div(p->b.columns, tn_clamp(CACHED / s->block_depth, width, 512));
+    if (p->b.columns > p->rows)
+        parts = tn_ceil_div(tn_max(parts, tasks), threads) * threads;
+    s->block_columns = tn_share(p->b.columns, parts, width);
+    parts = tn_ceil_div(p->b.columns, s->block_columns);
+    s->block_rows = tn_share(
+        p->rows, tn_max(parts < tasks && parts % threads ? threads : 1, tn_ceil_div(p->rows, 4096)),
+        TN_TILE_ROWS);
+    s->panel_floats = s->block_depth * s->block_columns;
+}
+
+void tn_multiply_tiled(tn_job *job, const tn_tiled *p)
+{
+    int64_t threads = tn_job_threads(job);
+    schedule s = {p, tn_simd()};
+    (p->b_is_packed ? plan_for_packed : plan_for_packing)(
+        &s, threads == 1 ? 1 : tn_ceil_div(threads * TASKS_PER_THREAD, p->batch));
+    s.row_blocks = tn_ceil_div(p->rows, s.block_rows);
+    s.column_blocks = tn_ceil_div(p->b.columns, s.block_columns);
+
+    s.pointer_count = s.block_rows * p->b.taps + 8; /* Threads get cache lines of their own. */
+    s.pointers = TN_TEMPORARIES(job, const tn_unaligned_float *, (threads * s.pointer_count));
+    s.panels = tn_temporary(job, TN_FLOAT32, threads * s.panel_floats);
+    s.zeros = p->a_sweep ? tn_zeroed_temporary(job, TN_FLOAT32, p->b.depth) : NULL;
+    int64_t cost =
+        s.block_rows * s.block_columns / s.simd->panel_width * (p->b.taps * p->b.depth + 8);
+    tn_parallel(job, p->batch * s.row_blocks * s.column_blocks, cost, run_tasks, &s);
+}
+
+void tn_multiply_serially(float *c, const float *a, int64_t rows, const tn_packed *b)
+{
+    const tn_simd_table *simd = tn_simd();
+    const tn_unaligned_float *pointers[TN_TILE_ROWS];
+    int64_t depth = b->layout.depth, columns = b->layout.columns;
+    tn_tile t = {pointers,         .taps = 1,        .depth = depth,    .c_stride = columns,
+                 .low = -INFINITY, .high = INFINITY, .ahead = b->panels};
+    for (int64_t row = 0; row < rows; row += TN_TILE_ROWS) {
+        t.rows = (int)tn_min(TN_TILE_ROWS, rows - row);
+        for (int r = 0; r < t.rows; r++)
+            pointers[r] = a + (row + r) * depth;
+        for (int64_t column = 0; column < columns; column += simd->panel_width) {
+            t.b = b->panels + column * depth;
+            t.c = c + row * columns + column;
+            t.columns = (int)tn_min(simd->panel_width, columns - column);
+            simd->tile(&t);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+/* Float32 matrix products on tenon's own micro-kernel. Unlike OpenBLAS it keeps weights packed
+ * between runs, reads a convolution's input where it lies, and finishes a tile while it is hot. */
+#ifndef TN_KERNELS_CPU_GEMM_TILED_H
+#define TN_KERNELS_CPU_GEMM_TILED_H
+
+#include "kernels/cpu/gemm_pack.h"
+
+typedef struct tn_tiled tn_tiled;
+
+/* One product of a batch. */
+typedef struct tn_tiled_item {
+    const tn_unaligned_float *a, *b;
+    float *c;
+    const float *bias; /* Or NULL. */
+} tn_tiled_item;
+
+/* c[rows, columns] = activation(a[rows, taps * depth] @ b[taps * depth, columns] + bias) */
+struct tn_tiled {
+    int64_t batch, rows;
+    int64_t a_stride, c_stride;
+    tn_matrix_layout b;
+    bool b_is_packed; /* By tn_pack. If not, there is a single tap. */
+    bool bias_by_row;
+    tn_unary_params activation;
+
+    /* At most one of these. */
+    const tn_sweep *a_sweep; /* `a` is an image with its channels last; a row is a pixel. */
+    const tn_sweep *b_sweep; /* `b` is an image of planes; a column is a pixel. */
+    int64_t adjacent_taps;   /* Of a_sweep: each run of so many reads one stretch of `a`. */
+
+    tn_tiled_item (*item)(const void *argument, int64_t index);
+    const void *argument;
+};
+
+void tn_multiply_tiled(tn_job *job, const tn_tiled *product);
+/* c = a @ b, for dense matrices that fit in the cache. It stays on the caller's thread and
+ * allocates nothing, so parallel work may call it. */
+void tn_multiply_serially(float *c, const float *a, int64_t rows, const tn_packed *b);
+
+/* The size of each of about `parts` equal blocks, as a multiple of `unit`. */
+static inline int64_t tn_share(int64_t total, int64_t parts, int64_t unit)
+{
+    return tn_max(tn_ceil_div(tn_ceil_div(total, unit), tn_max(parts, 1)), 1) * unit;
+}
+
+/* An input as floats, where it lies if it has that dtype. */
+const tn_unaligned_float *tn_unaligned_input(tn_job *job, int index);
+
+#endif

@@ -1,0 +1,223 @@
+/* LayerNorm, RMSNorm, GroupNorm, InstanceNorm and the like, whose mean and variance come from the
+ * input itself. */
+#include <math.h>
+
+#include "kernels/common/walk.h"
+#include "kernels/cpu/cpu.h"
+#include "kernels/cpu/simd/simd.h"
+
+/* y = (x - mean) / sqrt(variance + epsilon) * scale + offset, by row. The coefficients repeat after
+ * `period` elements, and each serves `run` in a row. */
+typedef struct row_norm {
+    tn_dtype dtype; /* Float32 or float64. */
+    int64_t length, period, run;
+    double epsilon;
+    bool centres;
+    const void *x, *scales, *shifts;
+    void *y;
+    double *means, *reciprocals; /* By row, or NULL. */
+} row_norm;
+
+static double squared_distance(const float *x, float centre, int64_t count)
+{
+    enum { CHUNK = 1024 };
+    float squares[CHUNK];
+    double total = 0;
+    for (int64_t done = 0; done < count; done += CHUNK) {
+        int64_t size = tn_min(CHUNK, count - done);
+        tn_simd()->binary[TN_SQUARED_DIFFERENCE](squares, x + done, 1, &centre, 0, size);
+        total += tn_simd()->sum(squares, size);
+    }
+    return total;
+}
+
+static void keep_statistics(const row_norm *s, int64_t row, double mean, double reciprocal)
+{
+    if (s->means)
+        s->means[row] = mean;
+    if (s->reciprocals)
+        s->reciprocals[row] = reciprocal;
+}
+
+static void normalise_floats(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const row_norm *s = argument;
+    const tn_simd_table *simd = tn_simd();
+    for (int64_t row = begin, n = s->length; row < end; row++) {
+        const float *x = (const float *)s->x + row * n;
+        float *y = (float *)s->y + row * n;
+        float mean = s->centres ? (float)(simd->sum(x, n) / (double)n) : 0,
+              reciprocal = (float)(1 / sqrt(squared_distance(x, mean, n) / (double)n + s->epsilon));
+        keep_statistics(s, row, mean, reciprocal);
+
+        int64_t first = row * n % s->period / s->run;
+        const float *scales = (const float *)s->scales + first,
+                    *shifts = (const float *)s->shifts + first;
+        simd->binary[TN_SUB](y, x, 1, &mean, 0, n);
+        if (s->run == 1) {
+            simd->binary[TN_MUL](y, y, 1, &reciprocal, 0, n);
+            simd->scale_and_shift(y, y, scales, shifts, 1, n);
+        }
+        for (int64_t k = 0; s->run > 1 && k < n / s->run; k++)
+            simd->scale_and_shift(y + k * s->run, y + k * s->run, &(float){scales[k] * reciprocal},
+                                  &shifts[k], 0, s->run);
+    }
+}
+
+static void normalise_doubles(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const row_norm *s = argument;
+    const double *x = s->x, *scales = s->scales, *shifts = s->shifts;
+    for (int64_t row = begin, n = s->length; row < end; row++) {
+        double mean = 0, squares = 0;
+        for (int64_t i = row * n; s->centres && i < (row + 1) * n; i++)
+            mean += x[i];
+        mean /= (double)n;
+        for (int64_t i = row * n; i < (row + 1) * n; i++)
+            squares += (x[i] - mean) * (x[i] - mean);
+        double reciprocal = 1 / sqrt(squares / (double)n + s->epsilon);
+        keep_statistics(s, row, mean, reciprocal);
+        for (int64_t i = row * n; i < (row + 1) * n; i++) {
+            int64_t k = i % s->period / s->run;
+            ((double *)s->y)[i] = (x[i] - mean) * reciprocal * scales[k] + shifts[k];
+        }
+    }
+}
+
+static tn_status normalise(tn_job *job, row_norm *s, int64_t rows)
+{
+    s->x = tn_input_as(job, 0, s->dtype);
+    s->y = tn_result_as(job, 0, s->dtype);
+    tn_parallel(job, rows, 2 * s->length,
+                s->dtype == TN_FLOAT32 ? normalise_floats : normalise_doubles, s);
+    return TN_OK;
+}
+
+static tn_dtype working_dtype(const tn_job *job)
+{
+    bool tuned = !job->kernel->entry->spec->label && job->in[0]->count > 0;
+    return tuned && tn_fits_float32(job->in[0]->dtype) ? TN_FLOAT32 : TN_FLOAT64;
+}
+
+/* An input broadcast to the last axes of the first, which `shape` has; zeros if it is left out. */
+static const void *coefficients(tn_job *job, int index, tn_dtype dtype, tn_shape shape)
+{
+    const tn_tensor *given = tn_job_input(job, index);
+    int64_t count = tn_shape_span(shape, 0, shape.rank);
+    if (given && given->count == count)
+        return tn_input_as(job, index, dtype);
+    if (!given || count == 0)
+        return tn_zeroed_temporary(job, dtype, count);
+    void *spread = tn_temporary(job, dtype, count);
+    tn_walk walk;
+    tn_walk_init(&walk, shape);
+    tn_walk_broadcast(&walk, 1, given->shape);
+    tn_walk_copy(job, &walk, tn_dtype_size(dtype), spread, tn_input_as(job, index, dtype));
+    return spread;
+}
+
+static tn_status run_layer_norm(tn_job *job)
+{
+    const tn_layer_norm_params *p = job->params;
+    tn_shape x = job->in[0]->shape;
+    int first = (int)p->axis;
+    for (int i = 1; i < job->in_count; i++)
+        first = job->in[i] ? (int)tn_min(first, x.rank - job->in[i]->shape.rank) : first;
+    tn_shape covered = {x.rank - first, x.dims + first};
+
+    row_norm s = {working_dtype(job),
+                  tn_shape_span(x, (int)p->axis, x.rank),
+                  tn_shape_span(x, first, x.rank),
+                  1,
+                  p->epsilon,
+                  job->kernel->node->kind == TN_LAYER_NORM};
+    s.scales = coefficients(job, 1, s.dtype, covered);
+    s.shifts = coefficients(job, 2, s.dtype, covered);
+    s.means = tn_result_wanted(job, 1) ? tn_result_as(job, 1, TN_FLOAT64) : NULL;
+    s.reciprocals = tn_result_wanted(job, 2) ? tn_result_as(job, 2, TN_FLOAT64) : NULL;
+    return normalise(job, &s, tn_shape_span(x, 0, (int)p->axis));
+}
+
+static tn_status run_group_norm(tn_job *job)
+{
+    const tn_group_norm_params *p = job->params;
+    tn_fibres f = tn_fibres_of(job->in[0]->shape, 1, 2);
+    int64_t image = f.length * f.inner, group = image / p->groups;
+    row_norm s = {working_dtype(job), group, image, p->scales_groups ? group : f.inner,
+                  p->epsilon,         true};
+    s.scales = tn_input_as(job, 1, s.dtype);
+    s.shifts = tn_input_as(job, 2, s.dtype);
+    return normalise(job, &s, f.outer * p->groups);
+}
+
+/* Array 0 of the walks is the input and the result, and array 1 the statistics. */
+typedef struct norms {
+    tn_norm norm;
+    double epsilon, count;
+    const double *x;
+    double *y, *means, *totals;
+} norms;
+
+static void find_means(const void *argument, const tn_row *row)
+{
+    const norms *n = argument;
+    for (int64_t i = 0; i < row->length; i++)
+        n->means[row->starts[1] + i * row->steps[1]] += n->x[row->starts[0] + i] / n->count;
+}
+
+static void find_totals(const void *argument, const tn_row *row)
+{
+    const norms *n = argument;
+    for (int64_t i = 0; i < row->length; i++) {
+        int64_t at = row->starts[1] + i * row->steps[1];
+        double x = n->x[row->starts[0] + i] - n->means[at];
+        n->totals[at] += n->norm == TN_BY_SUM ? fabs(x) : x * x;
+    }
+}
+
+static void divide_by_norms(const void *argument, const tn_row *row)
+{
+    const norms *n = argument;
+    for (int64_t i = 0; i < row->length; i++) {
+        int64_t at = row->starts[1] + i * row->steps[1];
+        double total = n->totals[at], norm = n->norm == TN_BY_SUM ? total
+                                             : n->norm == TN_BY_LENGTH
+                                                 ? sqrt(total)
+                                                 : sqrt(total / n->count) + n->epsilon;
+        n->y[row->starts[0] + i] = norm == 0 && n->norm != TN_BY_DEVIATION
+                                       ? 0
+                                       : (n->x[row->starts[0] + i] - n->means[at]) / norm;
+    }
+}
+
+static tn_status run_axes_norm(tn_job *job)
+{
+    static const tn_row_function steps[] = {find_means, find_totals, divide_by_norms};
+    const tn_axes_norm_params *p = job->params;
+    tn_shape x = job->in[0]->shape;
+    tn_dim kept[TN_MAX_RANK];
+    for (int i = 0; i < x.rank; i++)
+        kept[i] = tn_has_axis(p->spanned, i) || p->axes.count == 0 ? 1 : x.dims[i];
+    int64_t count = tn_shape_span((tn_shape){x.rank, kept}, 0, x.rank);
+    double *statistics = tn_zeroed_temporary(job, TN_FLOAT64, 2 * count);
+    norms n = {p->norm,
+               p->epsilon,
+               (double)job->in[0]->count / (double)count,
+               tn_input_as(job, 0, TN_FLOAT64),
+               tn_result_as(job, 0, TN_FLOAT64),
+               statistics,
+               statistics + count};
+    for (int i = p->norm == TN_BY_DEVIATION ? 0 : 1; i < TN_COUNT(steps); i++) {
+        tn_walk walk;
+        tn_walk_init(&walk, x);
+        tn_walk_broadcast(&walk, 1, (tn_shape){x.rank, kept});
+        tn_walk_rows(NULL, &walk, 1, steps[i], &n);
+    }
+    return TN_OK;
+}
+
+const tn_kernel_spec tn_layer_norm_kernels[] = {
+    {TN_LAYER_NORM, run_layer_norm}, {TN_LAYER_NORM, run_layer_norm, TN_REFERENCE},
+    {TN_GROUP_NORM, run_group_norm}, {TN_GROUP_NORM, run_group_norm, TN_REFERENCE},
+    {TN_AXES_NORM, run_axes_norm},   {0},
+};
