@@ -130,7 +130,8 @@ def has_function(schema: Any) -> bool:
 
 def onnx_lines() -> Iterator[str]:
     onnxruntime.set_default_logger_severity(4)
-    registered, versions = defaultdict(list), defaultdict(dict[int, Any])
+    registered = defaultdict(list)
+    versions: dict[tuple[str, str], dict[int, Any]] = defaultdict(dict)
     for kernel in ort.get_all_opkernel_def():
         if kernel.provider == "CPUExecutionProvider":
             registered[kernel.op_name, kernel.domain].append(kernel)

@@ -92,6 +92,7 @@ const tn_limit tn_tf_limits[] = {
     {TN_REVERSE, limit_rank, 8},
     {TN_TILE, limit_rank, 7},
     {TN_ARG_EXTREME, limit_rank, 7},
+    {TN_SOFTMAX, limit_rank, 5}, /* With oneDNN. */
     {TN_BIAS_ADD, limit_rank, 5},
     {TN_BIAS_ADD, demand_channels_last, TN_TF_1_14},
     {TN_BATCH_NORM, demand_channels_last, TN_TF_2_4},

@@ -286,7 +286,7 @@ static const char *read_word(const tn_step *step, const char **at)
 /* From after the < to after the >. */
 static const char *expand_brackets(tn_step *step, const char **at)
 {
-    const char *picked = NULL;
+    const char *picked = "";
     int seen = 0;
     do {
         const char *end = end_of_alternative(*at);

@@ -44,6 +44,7 @@ EMPTY_FEED = 4
 SCALAR = re.compile(r"f\d\d\((-?\d[-\d.e+]*)\)")
 # docs/shapes.md takes a Reshape's computed target to have no 0 that copies a dim, or is beside -1.
 # ONNX Runtime makes elements from nothing in a Concat or a pool of what is empty.
+# oneDNN's layers give an empty result the shape of their input.
 ODD_WHEN_EMPTY = re.compile(r"Reshape\(\w+, \w+\)|Concat\(|kernel_shape")
 # ONNX Runtime may plan one buffer for two dims of one name, and then refuses sizes that differ.
 TRUSTS_NAMES = "Shape mismatch attempting to re-use buffer"
@@ -159,10 +160,11 @@ class Trial:
 
 def run_original(tenon: str, model: Path) -> Trial:
     text = model.with_suffix(".tn")
-    info = call(tenon, "info", text)
-    scalars = [float(x) for x in SCALAR.findall(text.read_text())]
+    info, source = call(tenon, "info", text), text.read_text()
+    scalars = [float(x) for x in SCALAR.findall(source)]
     feeds = draw_feeds(info["inputs"], scalars, int(model.stem))
-    if ODD_WHEN_EMPTY.search(text.read_text()):
+    on_onednn = os.environ["TF_ENABLE_ONEDNN_OPTS"] == "1" and model.suffix == ".pb"
+    if ODD_WHEN_EMPTY.search(source) or (on_onednn and "strides=" in source):
         del feeds[EMPTY_FEED]
     trial = Trial(model, list(info["outputs"]), [], [])
     run = oracle.load(model, trial.outputs, threads=1)

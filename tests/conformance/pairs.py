@@ -51,13 +51,19 @@ def fault_in_counterexample(first: Path, second: Path, saved: Path) -> str | Non
         return None
 
 
+def written(tenon: str, text: str, stem: Path) -> Path:
+    """A graph that is not valid stays text, since tenon writes no such model."""
+    source, model = stem.with_suffix(".tn"), stem.with_suffix(".onnx")
+    source.write_text(text + "; output y\n")
+    done = subprocess.run([tenon, "print", source, "-o", model], capture_output=True)
+    return source if done.returncode else model
+
+
 def fault_of(tenon: str, kind: str, texts: list[str], scratch: Path) -> str | None:
-    first, second, saved = scratch / "a.onnx", scratch / "b.onnx", scratch / "inputs.npz"
-    for text, model in zip(texts, (first, second), strict=True):
-        (scratch / "graph.tn").write_text(text + "; output y\n")
-        subprocess.run(
-            [tenon, "print", scratch / "graph.tn", "-o", model], capture_output=True, check=True
-        )
+    first, second = (
+        written(tenon, text, scratch / name) for text, name in zip(texts, "ab", strict=True)
+    )
+    saved = scratch / "inputs.npz"
     words = [tenon, "verify", str(first), str(second), "--json"]
     answer = json.loads(subprocess.run(words, capture_output=True, timeout=60).stdout or "{}")
     if answer.get("verdict") != {"differ": "failed", "equal": "passed"}[kind]:

@@ -1,7 +1,7 @@
 """Finds the elements of a graph's results that rounding alone decides.
 
 Such are floor(x) where x is nearly whole, and 1 / x where x is a zero of either sign. Copies of the
-graph are made in which the result of each arithmetic node is off by a rounding error, and in which
+graph are made in which the result of each arithmetic node is off by an ulp or two, and in which
 zeros take a random sign. Inputs and constants stay exact, and so do sums that cancel to zero.
 """
 
@@ -11,7 +11,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-COPIES = 8
+COPIES = 16
 EPSILON = {"f16": 2.0**-10, "f32": 2.0**-23, "f64": 2.0**-52}
 ROUNDS = re.compile(
     r"Add.*|Sub|Mul|.*Div|Sum|.*Mean|ReduceSum|Pow|Sqrt|Rsqrt|Square.*|Reciprocal|Exp|Expm1|Log.*|"
@@ -29,7 +29,7 @@ def disturbed_copies(tenon: str, text: Path, ending: str) -> Iterator[Path]:
 
     def disturb(node: re.Match[str]) -> str:
         name, op, rest, dtype = node.groups()
-        error = rng.choice((-1, 1)) * EPSILON[dtype] if ROUNDS.fullmatch(op) else 0
+        error = rng.choice((-2, -1, 1, 2)) * EPSILON[dtype] if ROUNDS.fullmatch(op) else 0
 
         def constant(part: str, value: float) -> str:
             if ending == ".onnx":
