@@ -33,8 +33,7 @@ typedef struct comparison {
     const tn_tensor *expected, *actual;
     tn_criterion criterion;
     tn_difference found;
-    double typical; /* Negative until it is needed. */
-    tn_local_scales scales;
+    tn_local_scales scales; /* Its `typical` is negative until it is needed. */
 } comparison;
 
 static void note_error(tn_difference *d, int64_t index, double error)
@@ -59,8 +58,9 @@ static double error_of_finite(comparison *c, int64_t index, double want, double 
     double rtol = m->tolerance.rtol, noise = m->noise ? m->noise[index] : 0;
     if (m->tolerance.has_atol)
         return distance / (m->tolerance.atol + rtol * fabs(want) + noise);
-    c->typical = c->typical < 0 ? tn_typical_magnitude(c->expected) : c->typical;
-    double error = distance / (allowed_at(rtol, want, c->typical) + noise),
+    if (c->scales.typical < 0)
+        c->scales.typical = tn_typical_magnitude(c->expected);
+    double error = distance / (allowed_at(rtol, want, c->scales.typical) + noise),
            needed = (distance - noise - allowed_at(rtol, want, 0)) / rtol;
     if (!m->uses_local_scale || error > 1 || needed <= 0)
         return error;
@@ -76,7 +76,9 @@ static double error_of(comparison *c, int64_t index, double want, double got)
         return 0;
     if (!isfinite(want) || !isfinite(got)) {
         bool is_alike = leniency <= TN_NEAR_OVERFLOW ? isnan(want) && isnan(got) : !isfinite(got);
-        return !isfinite(want) && (is_alike || leniency == TN_MAY_OVERFLOW) ? 0 : INFINITY;
+        bool is_open =
+            leniency == TN_MAY_OVERFLOW || (c->criterion.noise && isinf(c->criterion.noise[index]));
+        return !isfinite(want) && (is_alike || is_open) ? 0 : INFINITY;
     }
     return error_of_finite(c, index, want, fabs(want - got));
 }
@@ -130,9 +132,9 @@ tn_difference tn_compare_by(const tn_tensor *expected, const tn_tensor *actual,
              (expected->base ? expected->base : expected) == (actual->base ? actual->base : actual);
     if (!criterion.tolerance.has_rtol)
         criterion.tolerance.rtol = tn_default_rtol(dtype);
-    comparison c = {expected,      actual,
-                    criterion,     .found = {.all_nan = is_real, .all_same = expected->count > 1},
-                    .typical = -1, .scales = {expected}};
+    comparison c = {expected, actual, criterion,
+                    .found = {.all_nan = is_real, .all_same = expected->count > 1},
+                    .scales = {expected, -1}};
     for (int64_t done = 0; done < expected->count; done += CHUNK) {
         int64_t count = tn_min(CHUNK, expected->count - done);
         bool seeks_variety = c.found.all_nan || c.found.all_same;
@@ -164,7 +166,8 @@ void tn_widen_noise(double *noise, const tn_tensor *plain, const tn_tensor *pert
         make_real(&b, plain->dtype, elements);
         for (int64_t i = 0; i < count; i++) {
             double *own = &noise[done + (count == elements ? i : i / 2)];
-            *own = fmax(*own, factor * fabs(a.reals[i] - b.reals[i]));
+            bool is_mended = !isfinite(a.reals[i]) && isfinite(b.reals[i]);
+            *own = is_mended ? INFINITY : fmax(*own, factor * fabs(a.reals[i] - b.reals[i]));
         }
     }
 }

@@ -43,7 +43,8 @@ tn_difference tn_compare(const tn_tensor *expected, const tn_tensor *actual,
                          tn_tolerance tolerance);
 tn_difference tn_compare_by(const tn_tensor *expected, const tn_tensor *actual,
                             tn_criterion criterion);
-/* noise[i] = max(noise[i], factor * |plain[i] - perturbed[i]|), for two tensors of one type. */
+/* noise[i] = max(noise[i], factor * |plain[i] - perturbed[i]|), for two tensors of one type. It is
+ * infinite where only the perturbed element is finite. */
 void tn_widen_noise(double *noise, const tn_tensor *plain, const tn_tensor *perturbed,
                     double factor);
 /* Such as "3 of 10 elements differ, the worst at [0,2]: 1.5 in place of 1". */

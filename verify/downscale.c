@@ -3,10 +3,10 @@
 #include "graph/params/nn.h"
 
 /* Fewer elements than the first are not worth the trouble. */
-enum { LEAST_ELEMENTS = 1 << 11, LONGEST_REACH = 1 << 10 };
+enum { LEAST_ELEMENTS = 1 << 11, LARGEST_FIELD = 1 << 10 };
 
 /* Whether it has no size or position among its parameters. */
-static bool is_uniform(const tn_node *node)
+static bool is_size_independent(const tn_node *node)
 {
     static const tn_kind kinds[] = {
         TN_IDENTITY,  TN_UNARY,   TN_BINARY,     TN_CAST,       TN_CLIP,    TN_SELECT, TN_BIAS_ADD,
@@ -18,37 +18,38 @@ static bool is_uniform(const tn_node *node)
     return false;
 }
 
-typedef struct footprint {
-    int64_t reach, period;
-} footprint;
+/* Of a chain of convolutions and pools. The period is the product of their strides. */
+typedef struct receptive_field {
+    int64_t size, period;
+} receptive_field;
 
-static void add_window(footprint *f, const tn_window *window)
+static void add_window(receptive_field *f, const tn_window *window)
 {
     int64_t span = 0, stride = 1;
     for (int i = 0; i < window->rank; i++) {
         tn_window_axis axis = window->axes[i];
         tn_dim size =
-            tn_dim_is_number(axis.size) ? tn_min(axis.size, LONGEST_REACH) : LONGEST_REACH;
-        span = tn_max(span, (size - 1) * tn_min(axis.dilation, LONGEST_REACH));
-        stride *= stride % axis.stride ? tn_min(axis.stride, LONGEST_REACH) : 1;
+            tn_dim_is_number(axis.size) ? tn_min(axis.size, LARGEST_FIELD) : LARGEST_FIELD;
+        span = tn_max(span, (size - 1) * tn_min(axis.dilation, LARGEST_FIELD));
+        stride *= stride % axis.stride ? tn_min(axis.stride, LARGEST_FIELD) : 1;
     }
-    f->period = tn_min(f->period * stride, LONGEST_REACH);
-    f->reach = tn_min(f->reach + span * f->period / tn_min(stride, f->period), LONGEST_REACH);
+    f->period = tn_min(f->period * stride, LARGEST_FIELD);
+    f->size = tn_min(f->size + span * f->period / tn_min(stride, f->period), LARGEST_FIELD);
 }
 
-static bool measure(const tn_nodes *nodes, footprint *f)
+static bool measure(const tn_nodes *nodes, receptive_field *f)
 {
-    *f = (footprint){1, 1};
+    *f = (receptive_field){1, 1};
     for (int i = 0; i < nodes->count; i++) {
         const tn_node *node = nodes->at[i];
-        if (!is_uniform(node))
+        if (!is_size_independent(node))
             return false;
         if (node->params && node->kind == TN_CONV)
             add_window(f, &((const tn_conv_params *)node->params)->window);
         else if (node->params && tn_is(node, TN_POOL))
             add_window(f, &((const tn_pool_params *)node->params)->window);
     }
-    return f->reach < LONGEST_REACH && f->period < LONGEST_REACH;
+    return f->size < LARGEST_FIELD && f->period < LARGEST_FIELD;
 }
 
 static bool has_size(const tn_values *sources, bool only_constants, tn_dim size)
@@ -71,12 +72,12 @@ static bool mentions(const tn_downscaling *downscaling, tn_dim size)
 }
 
 static void add_size(tn_arena *arena, tn_downscaling *downscaling, const tn_values *sources,
-                     footprint f, tn_dim size)
+                     receptive_field f, tn_dim size)
 {
-    if (!tn_dim_is_number(size) || size <= f.reach || mentions(downscaling, size) ||
+    if (!tn_dim_is_number(size) || size <= f.size || mentions(downscaling, size) ||
         has_size(sources, true, size))
         return;
-    tn_dim smaller = f.reach + 1 + (size - f.reach - 1) % f.period;
+    tn_dim smaller = f.size + 1 + (size - f.size - 1) % f.period;
     while (smaller < size && (mentions(downscaling, smaller) || has_size(sources, false, smaller)))
         smaller += f.period;
     if (smaller < size)
@@ -95,11 +96,11 @@ tn_downscaling tn_choose_downscaling(tn_arena *arena, const tn_nodes sides[2],
                                      const tn_values *sources)
 {
     tn_downscaling downscaling = {0};
-    footprint old, fresh;
+    receptive_field old, fresh;
     if (!measure(&sides[0], &old) || !measure(&sides[1], &fresh))
         return downscaling;
-    footprint both = {tn_max(old.reach, fresh.reach),
-                      old.period * (old.period % fresh.period ? fresh.period : 1)};
+    receptive_field both = {tn_max(old.size, fresh.size),
+                            old.period * (old.period % fresh.period ? fresh.period : 1)};
     for (int i = 0; i < sources->count; i++) {
         const tn_desc *desc = &sources->at[i]->desc;
         for (int axis = 0; axis < desc->shape.rank && !desc->constant && is_large(desc->shape);

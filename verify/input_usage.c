@@ -101,7 +101,7 @@ static void enter_bodies(search *s, derived t, const tn_node *user, int operand)
     }
 }
 
-/* The constant itself is on one side of a comparison, and a step from it on the other. */
+/* The constant itself is on one side of a comparison, and a number next to it on the other. */
 static bool compares(derived *t, const tn_node *user, int operand)
 {
     tn_kind kind = user->kind;

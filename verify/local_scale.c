@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { SAMPLED = 511, SAMPLED_OF_LINE = 16, CHUNK = 256 };
+enum { SAMPLED = 511, SAMPLED_OF_LINE = 16, MANY_LINES = 4096, CHUNK = 256 };
 enum { LOWEST_OCTAVE = -30, CLUSTER_OCTAVES = 5 };
 
 /* Of at most CHUNK elements. One that is not finite counts as 0. */
@@ -95,6 +95,15 @@ static double mean_of_line(const tn_tensor *tensor, int64_t index, int64_t lengt
     return mean;
 }
 
+/* A line of n elements has t times the typical magnitude, or less, with a chance of about t^n. So
+ * among many short lines, as along a batch of 2, some are small that hold nothing special. */
+static bool is_small_by_chance(const tn_local_scales *scales, int64_t length, double mean)
+{
+    int64_t lines = scales->tensor->count / length;
+    return length < SAMPLED_OF_LINE && lines >= MANY_LINES &&
+           (double)lines * pow(mean / scales->typical, (double)length) > 0.01;
+}
+
 double tn_local_scale(tn_local_scales *scales, int64_t index, double enough)
 {
     const tn_tensor *tensor = scales->tensor;
@@ -102,9 +111,10 @@ double tn_local_scale(tn_local_scales *scales, int64_t index, double enough)
         find_clusters(scales);
     double scale = fmin(enough, scales->by_octave[octave_of(magnitude_at(tensor, index))]);
     for (int64_t axis = tensor->shape.rank - 1, stride = 1; axis >= 0;
-         stride *= tensor->shape.dims[axis--])
-        if (tensor->shape.dims[axis] > 1)
-            scale =
-                fmin(scale, mean_of_line(tensor, index, tensor->shape.dims[axis], stride, scale));
+         stride *= tensor->shape.dims[axis--]) {
+        int64_t length = tensor->shape.dims[axis];
+        double mean = length > 1 ? mean_of_line(tensor, index, length, stride, scale) : scale;
+        scale = mean < scale && !is_small_by_chance(scales, length, mean) ? mean : scale;
+    }
     return scale;
 }

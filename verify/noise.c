@@ -78,7 +78,7 @@ static void add_noise(estimate *e, int side, tn_perturbation perturbation)
 /* Whether each element that differs has met the limits of its dtype on the way: x * x overflowed in
  * the first graph, or 1 + erf(x) cancelled in either. The second is allowed no other noise, or a
  * rewrite could excuse itself by being unstable. */
-static bool is_out_of_range(const tn_verifier *v, const tn_mismatch *m, bool keeps_inputs)
+static bool is_overflow_or_saturation(const tn_verifier *v, const tn_mismatch *m, bool keeps_inputs)
 {
     if (m->difference.other_type || !tn_dtype_in(m->expected->dtype, TN_FLOATS | TN_COMPLEX))
         return false;
@@ -86,8 +86,7 @@ static bool is_out_of_range(const tn_verifier *v, const tn_mismatch *m, bool kee
     for (int sign = 1; sign >= -1; sign -= 2) {
         add_noise(
             &e, TN_FIRST,
-            (tn_perturbation){1, sign, .keeps_inputs = keeps_inputs,
-                              .clamps_overflow = v->criterion.leniency != TN_NON_FINITE_ALIKE});
+            (tn_perturbation){1, sign, .keeps_inputs = keeps_inputs, .clamps_overflow = true});
         add_noise(
             &e, TN_SECOND,
             (tn_perturbation){1, 2 * sign, TN_EXACT_ALL_BUT_SATURATING, .keeps_inputs = true});
@@ -131,7 +130,7 @@ tn_finding tn_classify_mismatch(const tn_verifier *v, tn_mismatch *m, bool are_i
         if (is_ill_conditioned(v, m, are_inputs_exact))
             return TN_NOISY;
         m->excuse = "only where a model overflows, or cancels against 1";
-        return is_out_of_range(v, m, are_inputs_exact) ? TN_NOISY : TN_DIFFER;
+        return is_overflow_or_saturation(v, m, are_inputs_exact) ? TN_NOISY : TN_DIFFER;
     }
     if (is_cancellation(v, m))
         return TN_AGREE;

@@ -66,11 +66,11 @@ static void draw_deltas(const tn_perturbation *p, uint64_t stream, reals r, doub
     }
 }
 
-/* The case that large models take, in a form that the compiler vectorises. */
+/* The case that large models take. The quiet comparison lets the compiler vectorise it. */
 static void scale_floats(float *x, const double *deltas, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
-        x[i] *= 1 + (float)deltas[i] * (float)(fabsf(x[i]) < MASK_INFINITY);
+        x[i] *= 1 + (float)deltas[i] * (float)isless(fabsf(x[i]), MASK_INFINITY);
 }
 
 /* Returns whether it moved any. */
@@ -112,15 +112,20 @@ static bool perturb(const tn_perturbation *p, uint64_t stream, reals r, bool are
     return has_moved;
 }
 
-static void clamp_infinities(reals r)
+static double largest_finite(tn_dtype dtype)
 {
-    int exponent = r.dtype == TN_FLOAT16 ? 15 : r.dtype == TN_FLOAT64 ? 1023 : 127;
-    double largest = ldexp(2 - tn_dtype_info(r.dtype)->epsilon, exponent), x[CHUNK];
+    int exponent = dtype == TN_FLOAT16 ? 15 : dtype == TN_FLOAT64 ? 1023 : 127;
+    return ldexp(2 - tn_dtype_info(dtype)->epsilon, exponent);
+}
+
+static void replace_infinities(reals r, double magnitude)
+{
+    double x[CHUNK];
     for (int64_t done = 0; done < r.count; done += CHUNK) {
         int64_t count = tn_min(CHUNK, r.count - done);
         tn_convert(TN_FLOAT64, x, r.dtype, address_of(r, done), count);
         for (int64_t i = 0; i < count; i++)
-            x[i] = isinf(x[i]) ? copysign(largest, x[i]) : x[i];
+            x[i] = isinf(x[i]) ? copysign(magnitude, x[i]) : x[i];
         tn_convert(r.dtype, address_of(r, done), TN_FLOAT64, x, count);
     }
 }
@@ -173,10 +178,11 @@ static tn_status perturb_result(void *context, const tn_value *value, const tn_t
     if (!tn_dtype_in(tensor->dtype, TN_FLOATS | TN_COMPLEX) || !tn_is_sole_reference(tensor) ||
         !is_perturbed(p, node))
         return TN_OK;
-    run->has_moved[value->id] = perturb(p, tn_mix((uint64_t)value->id), reals_of(tensor),
-                                        saturates(node) || may_absorb(run, node));
+    reals r = reals_of(tensor);
+    run->has_moved[value->id] =
+        perturb(p, tn_mix((uint64_t)value->id), r, saturates(node) || may_absorb(run, node));
     if (p->clamps_overflow && may_overflow(node))
-        clamp_infinities(reals_of(tensor));
+        replace_infinities(r, largest_finite(r.dtype));
     return TN_OK;
 }
 
@@ -193,6 +199,8 @@ static tn_feeds perturb_feeds(tn_arena *arena, perturbed_run *run, const tn_grap
             tn_tensor *copy = tn_pool_tensor(request->pool, feed.tensor->dtype, feed.tensor->shape);
             tn_tensor_read(feed.tensor, 0, copy->count, copy->data);
             run->has_moved[input->id] = perturb(p, ~(uint64_t)i, reals_of(copy), false);
+            if (p->clamps_overflow) /* An infinity that was fed is no overflow. */
+                replace_infinities(reals_of(copy), NAN);
             feed.tensor = copy;
         } else {
             tn_retain(feed.tensor);

@@ -7,30 +7,31 @@
 /* Nodes beyond the patch's own. */
 enum { MOST_CONTEXT = 256 };
 
-typedef struct window {
+/* The nodes to be extracted. */
+typedef struct selection {
     tn_arena *arena;
     tn_map members; /* By node id. */
     tn_nodes nodes;
     int limit;
     bool stops_at_products;
-} window;
+} selection;
 
 static void **slot_of(tn_arena *arena, tn_map *map, const int *id)
 {
     return tn_map_slot_bytes(arena, map, id, sizeof *id);
 }
 
-static bool is_member(const window *w, const tn_node *node)
+static bool is_member(const selection *chosen, const tn_node *node)
 {
-    return tn_map_get_bytes(&w->members, &node->id, sizeof node->id);
+    return tn_map_get_bytes(&chosen->members, &node->id, sizeof node->id);
 }
 
-static void include(window *w, tn_node *node)
+static void include(selection *chosen, tn_node *node)
 {
-    if (is_member(w, node))
+    if (is_member(chosen, node))
         return;
-    *slot_of(w->arena, &w->members, &node->id) = node;
-    TN_PUSH(w->arena, w->nodes, node);
+    *slot_of(chosen->arena, &chosen->members, &node->id) = node;
+    TN_PUSH(chosen->arena, chosen->nodes, node);
 }
 
 /* What an unknown op gives is drawn, so here it is no reference to a variable. */
@@ -42,14 +43,14 @@ static bool is_repeatable(const tn_node *node)
     return !tn_node_has_effects(node);
 }
 
-static bool can_join(const window *w, const tn_value *value)
+static bool can_join(const selection *chosen, const tn_value *value)
 {
     const tn_node *node = value->node;
     bool is_product = node->kind == TN_CONV || node->kind == TN_CONV_TRANSPOSE ||
                       node->kind == TN_MATMUL || node->kind == TN_EINSUM;
-    return !is_member(w, node) && !(is_product && w->stops_at_products) && !value->desc.constant &&
-           (node->understood || (node->inferred && node->op)) && node->inputs.count > 0 &&
-           node->kind != TN_INPUT && is_repeatable(node);
+    return !is_member(chosen, node) && !(is_product && chosen->stops_at_products) &&
+           !value->desc.constant && (node->understood || (node->inferred && node->op)) &&
+           node->inputs.count > 0 && node->kind != TN_INPUT && is_repeatable(node);
 }
 
 static int operand_count(const tn_node *node)
@@ -58,21 +59,21 @@ static int operand_count(const tn_node *node)
 }
 
 /* Sizes that are computed from shapes cannot be drawn, so their computation always comes along. */
-static void offer(window *w, tn_value *value, bool only_sizes)
+static void offer(selection *chosen, tn_value *value, bool only_sizes)
 {
-    if (value && can_join(w, value) && w->nodes.count < w->limit &&
+    if (value && can_join(chosen, value) && chosen->nodes.count < chosen->limit &&
         (value->desc.elements || !only_sizes))
-        include(w, value->node);
+        include(chosen, value->node);
 }
 
-static void widen(window *w, const tn_proposal *p, bool only_sizes)
+static void widen(selection *chosen, const tn_proposal *p, bool only_sizes)
 {
-    int old_count = w->nodes.count;
+    int old_count = chosen->nodes.count;
     for (int i = 0; i < p->root->outputs.count; i++)
-        offer(w, p->values[i], only_sizes);
-    for (int n = 0; n < (only_sizes ? w->nodes.count : old_count); n++)
-        for (int i = 0; i < operand_count(w->nodes.at[n]); i++)
-            offer(w, tn_edge(w->nodes.at[n], i)->value, only_sizes);
+        offer(chosen, p->values[i], only_sizes);
+    for (int n = 0; n < (only_sizes ? chosen->nodes.count : old_count); n++)
+        for (int i = 0; i < operand_count(chosen->nodes.at[n]); i++)
+            offer(chosen, tn_edge(chosen->nodes.at[n], i)->value, only_sizes);
 }
 
 /* One side's walk from its outputs to the window's edge. */
@@ -88,23 +89,23 @@ typedef struct frame {
     int next;
 } frame;
 
-static void trace(const window *w, side *s, tn_value *output)
+static void trace(const selection *chosen, side *s, tn_value *output)
 {
     TN_VEC(frame) stack = {0};
-    TN_PUSH(w->arena, s->outputs, output);
+    TN_PUSH(chosen->arena, s->outputs, output);
     for (tn_value *value = output;;) {
-        if (value && !*slot_of(w->arena, &s->seen, &value->id)) {
-            bool inside = is_member(w, value->node) && value->node->kind != TN_CONST;
+        if (value && !*slot_of(chosen->arena, &s->seen, &value->id)) {
+            bool inside = is_member(chosen, value->node) && value->node->kind != TN_CONST;
             for (int i = 0; i < (inside ? value->node->outputs.count : 0); i++)
-                *slot_of(w->arena, &s->seen, &value->node->outputs.at[i]->id) = value;
-            *slot_of(w->arena, &s->seen, &value->id) = value;
+                *slot_of(chosen->arena, &s->seen, &value->node->outputs.at[i]->id) = value;
+            *slot_of(chosen->arena, &s->seen, &value->id) = value;
             if (inside)
-                TN_PUSH(w->arena, stack, (frame){value->node});
+                TN_PUSH(chosen->arena, stack, (frame){value->node});
             else
-                TN_PUSH(w->arena, s->edge, value);
+                TN_PUSH(chosen->arena, s->edge, value);
         }
         while (stack.count > 0 && TN_LAST(stack).next == operand_count(TN_LAST(stack).node))
-            TN_PUSH(w->arena, s->nodes, TN_POP(stack).node);
+            TN_PUSH(chosen->arena, s->nodes, TN_POP(stack).node);
         if (stack.count == 0)
             return;
         value = tn_edge(TN_LAST(stack).node, TN_LAST(stack).next++)->value;
@@ -122,7 +123,7 @@ static tn_value *copy_of(const copier *c, const tn_value *value)
     return value ? tn_map_get_bytes(&c->copies, &value->id, sizeof value->id) : NULL;
 }
 
-/* Weights that a kernel has to bring into memory then go with the extracted. */
+/* Weights that a kernel has to bring into memory then go with the subgraph. */
 static const tn_tensor *own_header(tn_arena *arena, const tn_tensor *tensor)
 {
     const tn_tensor *root = tensor->base ? tensor->base : tensor;
@@ -209,8 +210,8 @@ static tn_status copy_side(tn_arena *arena, const tn_proposal *p, const tn_value
     return TN_OK;
 }
 
-static tn_values shared_inputs(const window *w, const side *before, const side *after,
-                               tn_patch_window *extracted)
+static tn_values shared_inputs(const selection *chosen, const side *before, const side *after,
+                               tn_patch_window *window)
 {
     tn_values inputs = {0};
     for (int i = 0; i < before->edge.count + after->edge.count; i++) {
@@ -219,119 +220,119 @@ static tn_values shared_inputs(const window *w, const side *before, const side *
         if (value->desc.constant ||
             (!is_old && tn_map_get_bytes(&before->seen, &value->id, sizeof value->id)))
             continue;
-        TN_PUSH(w->arena, inputs, value);
+        TN_PUSH(chosen->arena, inputs, value);
         /* A body's argument may hold sizes that are known, and that drawn numbers would not be. */
         bool holds_sizes = value->desc.elements && value->node->graph->owner;
-        extracted->is_complete &= !can_join(w, value) && !holds_sizes;
-        extracted->lacks_context |= !is_old || holds_sizes;
+        window->is_complete &= !can_join(chosen, value) && !holds_sizes;
+        window->lacks_context |= !is_old || holds_sizes;
     }
     return inputs;
 }
 
-tn_status tn_extract_window(tn_arena *arena, const tn_proposal *p, tn_patch_window *extracted)
+tn_status tn_extract_window(tn_arena *arena, const tn_proposal *p, tn_patch_window *window)
 {
-    window w = {arena, .limit = p->removed.count + p->added.count + MOST_CONTEXT};
+    selection chosen = {arena, .limit = p->removed.count + p->added.count + MOST_CONTEXT};
     for (int i = 0; i < p->removed.count + p->added.count; i++)
-        include(&w, i < p->removed.count ? p->removed.at[i] : p->added.at[i - p->removed.count]);
-    widen(&w, p, true);
-    for (int level = 0; level < extracted->margin && w.nodes.count < w.limit; level++) {
-        w.stops_at_products = level >= extracted->free_levels;
-        widen(&w, p, false);
-        widen(&w, p, true);
+        include(&chosen,
+                i < p->removed.count ? p->removed.at[i] : p->added.at[i - p->removed.count]);
+    widen(&chosen, p, true);
+    for (int level = 0; level < window->margin && chosen.nodes.count < chosen.limit; level++) {
+        chosen.stops_at_products = level >= window->free_levels;
+        widen(&chosen, p, false);
+        widen(&chosen, p, true);
     }
 
     side before = {0}, after = {0};
     for (int i = 0; i < p->root->outputs.count; i++) {
         if (p->values[i]) {
-            trace(&w, &before, p->root->outputs.at[i]);
-            trace(&w, &after, p->values[i]);
+            trace(&chosen, &before, p->root->outputs.at[i]);
+            trace(&chosen, &after, p->values[i]);
         }
     }
     if (before.outputs.count == 0)
         return tn_fail(TN_UNSUPPORTED, "it replaces no value");
-    extracted->is_complete = true;
-    extracted->lacks_context = false;
-    tn_values inputs = shared_inputs(&w, &before, &after, extracted), sources = {0};
-    for (int i = 0; extracted->is_downscaled && i < before.edge.count + after.edge.count; i++)
+    window->is_complete = true;
+    window->lacks_context = false;
+    tn_values inputs = shared_inputs(&chosen, &before, &after, window), sources = {0};
+    for (int i = 0; window->is_downscaled && i < before.edge.count + after.edge.count; i++)
         TN_PUSH(arena, sources,
                 i < before.edge.count ? before.edge.at[i] : after.edge.at[i - before.edge.count]);
     tn_downscaling downscaling =
         tn_choose_downscaling(arena, (tn_nodes[]){before.nodes, after.nodes}, &sources);
-    extracted->is_downscaled = downscaling.count > 0;
-    TN_TRY(copy_side(arena, p, &inputs, &before, downscaling, &extracted->before,
-                     &extracted->originals[0]));
-    return copy_side(arena, p, &inputs, &after, downscaling, &extracted->after,
-                     &extracted->originals[1]);
+    window->is_downscaled = downscaling.count > 0;
+    TN_TRY(
+        copy_side(arena, p, &inputs, &before, downscaling, &window->before, &window->originals[0]));
+    return copy_side(arena, p, &inputs, &after, downscaling, &window->after, &window->originals[1]);
 }
 
-static void reach(window *w, tn_node *node)
+static void reach(selection *chosen, tn_node *node)
 {
-    if (node && w->nodes.count < w->limit && !node->removed && !node->unneeded &&
+    if (node && chosen->nodes.count < chosen->limit && !node->removed && !node->unneeded &&
         node->kind != TN_OUTPUT)
-        include(w, node);
+        include(chosen, node);
 }
 
-static void reach_neighbours(window *w, const tn_node *node)
+static void reach_neighbours(selection *chosen, const tn_node *node)
 {
     for (int i = 0; i < tn_edge_count(node); i++)
-        reach(w, tn_edge_source(node, i));
+        reach(chosen, tn_edge_source(node, i));
     for (int i = 0; i < node->outputs.count; i++)
         TN_EACH_USE (use, node->outputs.at[i])
-            reach(w, use->user);
+            reach(chosen, use->user);
 }
 
 /* A main graph's input comes along as it is, with its default. */
-static bool is_copied(const window *w, const tn_node *node)
+static bool is_copied(const selection *chosen, const tn_node *node)
 {
-    return is_member(w, node) && node->kind != TN_CONST && node->kind != TN_CAPTURE &&
+    return is_member(chosen, node) && node->kind != TN_CONST && node->kind != TN_CAPTURE &&
            (node->kind != TN_INPUT || (!node->graph->owner && node->inputs.count > 0));
 }
 
-static bool leaves(const window *w, const tn_value *value)
+static bool leaves(const selection *chosen, const tn_value *value)
 {
     TN_EACH_USE (use, value)
-        if (!is_copied(w, use->user))
+        if (!is_copied(chosen, use->user))
             return true;
     return false;
 }
 
 /* All nodes are made before any is connected, since a loop may close among them. */
-static tn_status connect(const window *w, copier *c, const tn_node *node, tn_node *copy)
+static tn_status connect(const selection *chosen, copier *c, const tn_node *node, tn_node *copy)
 {
     TN_TRY(connect_operands(c, node, copy));
     for (int i = 0; i < node->controls.count; i++) {
         const tn_node *source = node->controls.at[i]->value->node;
-        if (is_copied(w, source))
-            tn_node_push_control(copy,
-                                 tn_map_get_bytes(&w->members, &source->id, sizeof source->id));
+        if (is_copied(chosen, source))
+            tn_node_push_control(
+                copy, tn_map_get_bytes(&chosen->members, &source->id, sizeof source->id));
     }
     for (int i = 0; i < node->outputs.count; i++)
-        if (leaves(w, node->outputs.at[i]) && node->kind != TN_INPUT)
+        if (leaves(chosen, node->outputs.at[i]) && node->kind != TN_INPUT)
             TN_TRY(tn_graph_add_output(c->graph, copy->outputs.at[i]));
     return TN_OK;
 }
 
 tn_status tn_extract_around(tn_arena *arena, const tn_nodes *site, int radius, tn_model **model)
 {
-    window w = {arena, .limit = site->count + MOST_CONTEXT};
+    selection chosen = {arena, .limit = site->count + MOST_CONTEXT};
     for (int i = 0; i < site->count; i++)
-        include(&w, site->at[i]);
+        include(&chosen, site->at[i]);
     for (int next = 0; radius > 0; radius--)
-        for (int end = w.nodes.count; next < end; next++)
-            reach_neighbours(&w, w.nodes.at[next]);
+        for (int end = chosen.nodes.count; next < end; next++)
+            reach_neighbours(&chosen, chosen.nodes.at[next]);
 
     *model = tn_model_like(arena, site->at[0]->graph->model);
     copier c = {(*model)->graph};
     tn_nodes originals = {0}, copies = {0};
     TN_EACH_NODE (node, site->at[0]->graph) {
-        if (!is_copied(&w, node))
+        if (!is_copied(&chosen, node))
             continue;
         TN_PUSH(arena, originals, node);
         TN_PUSH(arena, copies, NULL);
         TN_TRY(copy_unconnected(&c, node, &TN_LAST(copies)));
-        *slot_of(arena, &w.members, &node->id) = TN_LAST(copies);
+        *slot_of(arena, &chosen.members, &node->id) = TN_LAST(copies);
     }
     for (int i = 0; i < originals.count; i++)
-        TN_TRY(connect(&w, &c, originals.at[i], copies.at[i]));
+        TN_TRY(connect(&chosen, &c, originals.at[i], copies.at[i]));
     return c.graph->outlets.count ? TN_OK : tn_fail(TN_UNSUPPORTED, "nothing reads them");
 }

@@ -1,5 +1,6 @@
-/* A patch's window: the nodes that it touches, copied into two small models, one as they were and
- * one as they will be. Both have the same inputs, and their outputs correspond in order. */
+/* Subgraph extraction. A patch's window is the nodes that it touches, copied into two small models,
+ * one as they were and one as they will be. Both have the same inputs, and their outputs correspond
+ * in order. */
 #ifndef TN_VERIFY_SUBGRAPH_H
 #define TN_VERIFY_SUBGRAPH_H
 
@@ -25,8 +26,7 @@ typedef struct tn_patch_window {
 } tn_patch_window;
 
 /* The models live in `arena`. */
-tn_status tn_extract_window(tn_arena *arena, const tn_proposal *proposal,
-                            tn_patch_window *extracted);
+tn_status tn_extract_window(tn_arena *arena, const tn_proposal *proposal, tn_patch_window *window);
 
 /* One model with the nodes within `radius` edges of `site`. Whatever the rest of the graph reads of
  * them is an output. */

@@ -1,4 +1,5 @@
 /* Loads both graphs, has each set of feeds tested, and gives the verdict. */
+#include <float.h>
 #include <math.h>
 
 #include "verify/verifier.h"
@@ -44,6 +45,13 @@ static double coarsest_rtol(const tn_graph *graph, bool is_window)
         }
     }
     return rtol;
+}
+
+/* A fused norm holds its epsilon in a float32 attribute, whatever it computes in. */
+static double default_rtol(const tn_comparison *t)
+{
+    double rtol = coarsest_rtol(t->inference->model->graph, t->is_window);
+    return rtol > 0 && tn_may_have(t->second, TN_LAYER_NORM) ? fmax(rtol, FLT_EPSILON) : rtol;
 }
 
 /* Gives the verdict if that fails. */
@@ -183,7 +191,7 @@ tn_status tn_verify_graphs(const tn_comparison *comparison, tn_verification *ver
     tn_tolerance *tolerance = &v.criterion.tolerance;
     *verification = (tn_verification){TN_PASSED};
     if (!tolerance->has_rtol)
-        tolerance->rtol = coarsest_rtol(comparison->inference->model->graph, comparison->is_window);
+        tolerance->rtol = default_rtol(comparison);
     tolerance->has_rtol |= tolerance->rtol > 0;
     tn_status status = verify_guarded(&v, comparison->options, &current);
     if (status != TN_NO_MEMORY)

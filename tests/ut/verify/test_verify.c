@@ -298,6 +298,52 @@ static void what_is_small_by_cancellation_may_be_off_by_its_rounding(void **stat
                    TN_PASSED, "");
 }
 
+static void a_small_column_is_checked_along_a_short_axis(void **state)
+{
+    const char *form = "x = input f32[2,9000]; s = Mul(x, f32[9000]{0.1, 4000, ...})\n"
+                       "y = Mul(s, f32[9000]{%s, 1, ...})";
+    assert_verdict(verify_forms(state, form, "1", "2"), TN_FAILED, "2 of 18000 elements differ");
+}
+
+static void a_sum_that_absorbs_its_small_term_is_noise(void **state)
+{
+    assert_verdict(verify(state, "x = input f32[]; a = Add(x, f32(1e9)); y = Sub(a, f32(1e9))",
+                          "x = input f32[]; y = Identity(x)"),
+                   TN_UNVERIFIED, "last bits");
+}
+
+static void infinite_inputs_are_not_taken_for_overflow(void **state)
+{
+    const char *form = "z = input f32[40]; x = Mul(z, f32(2)); %s";
+    assert_verdict(
+        verify_forms(state, form, "a = Abs(x); s = Add(x, a); y = Mul(s, f32(0.5))", "y = Relu(x)"),
+        TN_FAILED, "NaN and Inf");
+}
+
+static void a_second_model_is_not_excused_by_its_own_instability(void **state)
+{
+    const char *form = "z = input f16[4]; x = Mul(z, f16(300)); %s", *sign = "y = Sign(x)",
+               *overflows = "q = Mul(x, x); r = Sqrt(q); y = Div(x, r)";
+    assert_verdict(verify_forms(state, form, sign, overflows), TN_FAILED, "differs");
+
+    assert_verdict(verify(state, "x = input f32[9]; y = Identity(x)",
+                          "x = input f32[9]; a = Add(x, f32(1e6)); y = Sub(a, f32(1e6))"),
+                   TN_FAILED, "differs");
+}
+
+static void a_computed_default_returns_in_a_set_that_leaves_it_out(void **state)
+{
+    tn_model *model = model_from(state, "tensorflow; x = input f32[]; d = Neg(x)\n"
+                                        "w = input f32[] default d; y = Exp(w)");
+    const tn_tensor *one = floats(state, tn_scalar_shape(), &(float){1});
+    tn_feed_set sets[] = {{NULL, &(tn_named_tensor){"w", one}, 1},
+                          {NULL, &(tn_named_tensor){"x", one}, 1}};
+    tn_verification v;
+    assert_ok(tn_verify(model, model, &(tn_run_options){.feed_sets = sets, .feed_set_count = 2},
+                        (tn_tolerance){0}, &v));
+    assert_verdict(v, TN_PASSED, "");
+}
+
 static void inputs_are_found_that_fill_the_outputs(void **state)
 {
     const char *high = "x = input f32[N]; c = Greater(x, f32(50)); k = Compress(x, c); y = %s(k)",
@@ -397,6 +443,11 @@ int main(void)
         model_test(small_scores_are_checked_beside_large_boxes),
         model_test(a_logit_is_checked_beside_masked_ones),
         model_test(what_is_small_by_cancellation_may_be_off_by_its_rounding),
+        model_test(a_small_column_is_checked_along_a_short_axis),
+        model_test(a_sum_that_absorbs_its_small_term_is_noise),
+        model_test(infinite_inputs_are_not_taken_for_overflow),
+        model_test(a_second_model_is_not_excused_by_its_own_instability),
+        model_test(a_computed_default_returns_in_a_set_that_leaves_it_out),
         model_test(inputs_are_found_that_fill_the_outputs),
         model_test(outputs_that_stay_empty_are_unverified),
         model_test(inputs_are_found_that_only_a_kernel_demands),
