@@ -47,7 +47,7 @@ const char *tn_node_op(const tn_node *node)
 
 const char *tn_node_domain(const tn_node *node)
 {
-    return tn_plain_domain(node->domain);
+    return tn_streq(node->domain, TN_STRUCTURE_DOMAIN) ? "" : tn_plain_domain(node->domain);
 }
 
 const char *tn_node_device(const tn_node *node)

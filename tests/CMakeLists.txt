@@ -53,7 +53,10 @@ add_test(NAME kernels.tuned.wide COMMAND kernels.tuned.wide)
 set_tests_properties(kernels.tuned.wide PROPERTIES ENVIRONMENT TENON_SIMD=portable)
 
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${tenon_BINARY_DIR})
-set_tests_properties(package PROPERTIES ENVIRONMENT
+add_test(NAME package.passes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/passes.sh ${tenon_BINARY_DIR})
+add_test(NAME package.growth COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/growth.sh)
+set_tests_properties(package package.passes PROPERTIES RESOURCE_LOCK install_manifest)
+set_tests_properties(package package.passes package.growth PROPERTIES ENVIRONMENT
   "CC=${CMAKE_C_COMPILER};CFLAGS=$<$<BOOL:${TENON_SANITIZE}>:-fsanitize=address$<COMMA>undefined>")
 
 function(test_plugin name source)

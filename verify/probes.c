@@ -3,6 +3,8 @@
  */
 #include <math.h>
 
+#include <tenon/param.h>
+
 #include "verify/verifier.h"
 
 /* In elements: of all of a cheap graph's tensors, of one whose size is not known, and how many
@@ -62,14 +64,13 @@ static const probe fillers[] = {
 
 static bool is_pointwise(const tn_node *node)
 {
-    static const tn_kind kinds[] = {TN_INPUT,     TN_CONST, TN_IDENTITY,  TN_UNARY,
-                                    TN_BINARY,    TN_CAST,  TN_CLIP,      TN_SELECT,
-                                    TN_BIAS_ADD,  TN_VIEW,  TN_SHAPE,     TN_EXPAND,
-                                    TN_TRANSPOSE, TN_FILL,  TN_FILL_LIKE, TN_BATCH_NORM};
+    static const tn_kind kinds[] = {TN_INPUT, TN_CONST,     TN_IDENTITY,  TN_BIAS_ADD,
+                                    TN_VIEW,  TN_SHAPE,     TN_EXPAND,    TN_TRANSPOSE,
+                                    TN_FILL,  TN_FILL_LIKE, TN_BATCH_NORM};
     for (int i = 0; i < TN_COUNT(kinds); i++)
         if (tn_is(node, kinds[i]))
             return true;
-    return false;
+    return tn_has_trait(node, TN_TRAIT_ELEMENTWISE);
 }
 
 typedef struct survey {

@@ -9,6 +9,12 @@
 #endif
 #define TN_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
+/* Structs grow at their end, and a field that is left out is zero, its default. -Wextra would call
+ * that a fault of each initialiser that was complete before. */
+#ifndef TN_WARN_OF_MISSING_FIELDS
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#endif
+
 typedef enum tn_status {
     TN_OK,
     TN_INVALID,           /* A bad argument or a malformed model. */
