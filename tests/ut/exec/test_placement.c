@@ -270,6 +270,26 @@ static void a_kernel_of_ones_own_has_its_arguments_where_it_says(void **state)
                             tn_test_run_kernel(state, node, TN_GPU, inputs)[0]);
 }
 
+static tn_verification verify_on_device(void **state, const char *a, const char *b)
+{
+    tn_verification v;
+    tn_assert_ok(tn_verify(tn_test_parse(state, a), tn_test_parse(state, b),
+                           &(tn_run_options){.device = TN_GPU}, (tn_tolerance){0}, &v));
+    return v;
+}
+
+static void the_verifier_sees_and_perturbs_results_on_the_device(void **state)
+{
+    tn_verification v =
+        verify_on_device(state, "x = input f32[30]; a = Neg(x); b = Relu(a); y = Add(b, a)",
+                         "x = input f32[30]; a = Neg(x); b = Abs(a); y = Add(b, a)");
+    assert_int_equal(v.verdict, TN_FAILED);
+    assert_string_equal(v.first_divergence, "b");
+    v = verify_on_device(state, "x = input f32[30]; a = Add(x, f32(1e9)); y = Sub(a, f32(1e9))",
+                         "x = input f32[30]; y = Identity(x)");
+    assert_int_equal(v.verdict, TN_UNVERIFIED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -288,6 +308,7 @@ int main(void)
         gpu_test(a_bad_operand_fails_the_run_and_not_the_next),
         gpu_test(running_out_of_memory_is_an_error_like_any),
         gpu_test(a_kernel_of_ones_own_has_its_arguments_where_it_says),
+        gpu_test(the_verifier_sees_and_perturbs_results_on_the_device),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
