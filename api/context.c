@@ -67,13 +67,15 @@ const tn_op_spec *tn_op_at(const tn_context *context, tn_format_id format, int i
 
 tn_status tn_register_device(tn_context *context, const tn_device_spec *spec)
 {
-    TN_GUARDED(tn_kernels_add_device(context->kernels, spec));
+    tn_device device = tn_cpu_device;
+    device.spec = *spec;
+    TN_GUARDED(tn_kernels_add_device(context->kernels, &device));
 }
 
 const char *tn_device_at(const tn_context *context, int index)
 {
-    bool exists = index >= 0 && index < context->kernels->device_names.count;
-    return exists ? context->kernels->device_names.at[index] : NULL;
+    bool exists = index >= 0 && index < context->kernels->devices.count;
+    return exists ? context->kernels->devices.at[index]->spec.name : NULL;
 }
 
 tn_status tn_register_kernel(tn_context *context, const tn_kernel_spec *spec)

@@ -46,7 +46,7 @@ static tn_status find_library(tn_arena *arena, const char **path)
 
 static tn_status load(tn_context *context)
 {
-    if (tn_map_get(&context->kernels->devices, TN_GPU))
+    if (tn_kernels_device(context->kernels, TN_GPU))
         return TN_OK;
     const char *path;
     TN_TRY(find_library(context->arena, &path));

@@ -1,7 +1,7 @@
 /* One kernel on its own. */
 #include "api/context.h"
 #include "graph/ports.h"
-#include "kernels/gpu/memory.h"
+#include "kernels/job.h"
 
 static tn_status find(const tn_node *node, const char *device)
 {
@@ -64,15 +64,15 @@ void tn_kernel_free(tn_kernel *kernel)
 }
 
 /* The caller's tensors lie on the host, and so do the results that it gets. */
-static tn_status launch_on_gpu(tn_kernel *kernel, const tn_tensor **inputs)
+static tn_status launch_on_accelerator(tn_kernel *kernel, const tn_tensor **inputs)
 {
-    tn_gpu *gpu = kernel->runtime->gpu;
+    tn_runtime *runtime = kernel->runtime;
     for (int i = 0; i < kernel->call.in_count; i++)
-        TN_TRY(tn_transfer(gpu, tn_kernel_input_memory(kernel, i), &inputs[i]));
+        TN_TRY(runtime->device->transfer(runtime, tn_kernel_input_memory(kernel, i), &inputs[i]));
     TN_TRY(tn_kernel_launch(kernel, inputs, NULL, kernel->results));
     for (int i = 0; i < kernel->call.out_count; i++)
-        TN_TRY(tn_transfer(gpu, TN_HOST_MEMORY, &kernel->results[i]));
-    return tn_wait_for_gpu(gpu);
+        TN_TRY(runtime->device->transfer(runtime, TN_HOST_MEMORY, &kernel->results[i]));
+    return runtime->device->wait(runtime);
 }
 
 static tn_status run(tn_kernel *kernel, const tn_tensor *const *inputs, const tn_tensor **results)
@@ -91,7 +91,7 @@ static tn_status run(tn_kernel *kernel, const tn_tensor *const *inputs, const tn
         TN_ARRAY(scratch, const tn_tensor *, count + kernel->node->captures.count);
     for (int i = 0; i < count; i++)
         views[i] = inputs[i] ? tn_pool_borrow(runtime->pool, inputs[i]) : NULL;
-    tn_status status = runtime->host ? launch_on_gpu(kernel, views)
+    tn_status status = runtime->host ? launch_on_accelerator(kernel, views)
                                      : tn_kernel_launch(kernel, views, NULL, kernel->results);
     for (int i = 0; i < count; i++)
         tn_release(views[i]);

@@ -53,18 +53,17 @@ tn_status tn_guard_leave(tn_guard *guard, tn_status status)
     return status;
 }
 
-void tn_unwind(tn_status status)
+void tn_out_of_memory(void)
 {
     if (!innermost)
         abort(); /* An entry point lacks its guard: tenon's fault, not the input's. */
-    innermost->thrown = status;
     longjmp(innermost->landing, 1);
 }
 
-static _Noreturn void unwind(size_t size)
+static _Noreturn void fail_to_allocate(size_t size)
 {
     tn_set_error("out of memory: %zu bytes could not be allocated", size);
-    tn_unwind(TN_NO_MEMORY);
+    tn_out_of_memory();
 }
 
 size_t tn_arena_limit(tn_arena *arena, size_t bytes)
@@ -81,10 +80,11 @@ size_t tn_arena_used(const tn_arena *arena)
 
 static void check_limit(const tn_arena *root, size_t size)
 {
-    if (size > root->limit || root->used > root->limit - size)
-        tn_unwind(tn_fail(TN_NO_MEMORY,
-                          "out of memory: %zu more bytes would pass the limit of %.4g MiB", size,
-                          (double)root->limit / (1 << 20)));
+    if (size <= root->limit && root->used <= root->limit - size)
+        return;
+    tn_set_error("out of memory: %zu more bytes would pass the limit of %.4g MiB", size,
+                 (double)root->limit / (1 << 20));
+    tn_out_of_memory();
 }
 
 static block *add_block(tn_arena *arena, block **list, size_t size)
@@ -94,7 +94,7 @@ static block *add_block(tn_arena *arena, block **list, size_t size)
     bool huge = size >= HUGE_PAGE;
     void *memory = NULL;
     if (size > PTRDIFF_MAX || posix_memalign(&memory, huge ? HUGE_PAGE : CACHE_LINE, size) != 0)
-        unwind(size);
+        fail_to_allocate(size);
     if (huge)
         madvise(memory, size, MADV_HUGEPAGE);
     else if (size >= SMALLEST_POPULATED) /* One call costs less than a fault for each page. */
@@ -136,7 +136,7 @@ __attribute__((noinline)) static void add_room(tn_arena *arena, size_t needed)
 __attribute__((noinline)) static void *allocate_large(tn_arena *arena, size_t size)
 {
     if (size > PTRDIFF_MAX)
-        unwind(size);
+        fail_to_allocate(size);
     return (char *)add_block(arena, &arena->large, CACHE_LINE + size) + CACHE_LINE;
 }
 
@@ -193,7 +193,7 @@ tn_arena *tn_arena_new(tn_arena *parent)
 {
     tn_arena *arena = calloc(1, sizeof *arena);
     if (!arena)
-        unwind(sizeof *arena);
+        fail_to_allocate(sizeof *arena);
     arena->root = parent ? parent->root : arena;
     arena->limit = SIZE_MAX;
     if (parent) {
@@ -265,7 +265,7 @@ void tn_arena_defer(tn_arena *arena, void (*release)(void *), void *resource)
 {
     if (try_add_cleanup(arena, (cleanup){arena->cleanups, release, resource}) != TN_OK) {
         release(resource);
-        tn_unwind(TN_NO_MEMORY);
+        tn_out_of_memory();
     }
 }
 

@@ -45,13 +45,12 @@ void *tn_memdup(tn_arena *arena, const void *items, size_t count, size_t size)
 typedef struct tn_guard {
     jmp_buf landing;
     struct tn_guard *outer;
-    volatile tn_status thrown;
 } tn_guard;
 
 void tn_guard_enter(tn_guard *guard);
 tn_status tn_guard_leave(tn_guard *guard, tn_status status);
-/* For a function that has no way to return a failure. The message must be set. */
-_Noreturn void tn_unwind(tn_status status);
+/* For allocators alone: unwinds to the innermost guard. The message must be set. */
+_Noreturn void tn_out_of_memory(void);
 
 /* The body of a public function: returns what `call` does, or TN_NO_MEMORY. */
 #define TN_GUARDED(call)                                 \
@@ -59,7 +58,7 @@ _Noreturn void tn_unwind(tn_status status);
         tn_guard guard;                                  \
         tn_guard_enter(&guard);                          \
         if (setjmp(guard.landing))                       \
-            return tn_guard_leave(&guard, guard.thrown); \
+            return tn_guard_leave(&guard, TN_NO_MEMORY); \
         return tn_guard_leave(&guard, (call));           \
     } while (0)
 

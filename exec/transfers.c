@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "exec/placement.h"
 #include "graph/control.h"
-#include "kernels/gpu/memory.h"
 
 static const tn_tensor **copy_of_slot(const tn_executor *e, int slot)
 {
@@ -21,12 +20,13 @@ static void forget_copy(const tn_executor *e, int slot)
 static tn_status bring(const tn_executor *e, int slot, tn_memory memory, const tn_tensor **tensor)
 {
     const tn_tensor **pair = copy_of_slot(e, slot);
-    if (!e->runtime->gpu || tn_lies_in(*tensor, memory))
+    tn_runtime *accelerator = e->runtime->accelerator;
+    if (!accelerator || tn_lies_in(*tensor, memory))
         return TN_OK;
     if (pair[0] != *tensor) {
         forget_copy(e, slot);
         pair[1] = tn_retain(*tensor);
-        TN_TRY(tn_transfer(e->runtime->gpu, memory, &pair[1]));
+        TN_TRY(accelerator->device->transfer(accelerator, memory, &pair[1]));
         pair[0] = tn_retain(*tensor);
     }
     *tensor = pair[1];
@@ -129,15 +129,18 @@ tn_status tn_run_placed(tn_executor *e, tn_instruction *instruction)
             forget_copy(e, instruction->sources[i]);
     /* A bad operand of an earlier node is the first failure, and must not be left to the next run.
      */
-    tn_gpu *gpu = e->runtime->gpu;
-    if (gpu && (status == TN_OK ? e->profiles : gpu->may_have_fault))
-        TN_TRY(tn_wait_for_gpu(gpu));
+    tn_runtime *accelerator = e->runtime->accelerator;
+    if (accelerator && status != TN_OK)
+        TN_TRY(accelerator->device->check_faults(accelerator));
+    else if (accelerator && e->profiles)
+        TN_TRY(accelerator->device->wait(accelerator));
     return status;
 }
 
 tn_status tn_move_to_host(const tn_executor *e, const tn_tensor **tensor)
 {
-    return tn_transfer(e->runtime->gpu, TN_HOST_MEMORY, tensor);
+    tn_runtime *accelerator = e->runtime->accelerator;
+    return accelerator ? accelerator->device->transfer(accelerator, TN_HOST_MEMORY, tensor) : TN_OK;
 }
 
 static bool is_read_by_owner(const tn_graph *graph, int output)
@@ -163,5 +166,6 @@ tn_status tn_copy_fetches_to_host(tn_executor *e)
     if (e->graph->owner)
         return TN_OK;
     tn_release_temporaries(e->runtime, 0); /* Of a device that keeps them. */
-    return e->runtime->gpu ? tn_wait_for_gpu(e->runtime->gpu) : TN_OK;
+    tn_runtime *accelerator = e->runtime->accelerator;
+    return accelerator ? accelerator->device->wait(accelerator) : TN_OK;
 }

@@ -79,7 +79,7 @@ static tn_status add_node(tn_graph *graph, const tn_node_spec *spec, tn_node **a
                        TN_MAX_OUTPUTS);
     const char *domain = kept(graph, spec->domain);
     if (*domain && !tn_model_opset(graph->model, domain))
-        tn_model_import(graph->model, domain, 1);
+        TN_TRY(tn_model_import(graph->model, domain, 1));
     tn_node *node = tn_node_new(graph, kept(graph, spec->name), kept(graph, spec->op), domain);
     node->device = kept(graph, spec->device);
 

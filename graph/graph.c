@@ -88,15 +88,16 @@ int64_t tn_model_opset(const tn_model *model, const char *domain)
     return opset ? opset->version : 0;
 }
 
-void tn_model_import(tn_model *model, const char *domain, int64_t version)
+tn_status tn_model_import(tn_model *model, const char *domain, int64_t version)
 {
     tn_opset *opset = find_opset(model, domain);
     if (opset)
         opset->version = version;
     else if (model->opsets.count == MOST_OPSETS)
-        tn_unwind(tn_fail(TN_INVALID, "it imports more opsets than the limit of %d", MOST_OPSETS));
+        return tn_fail(TN_INVALID, "it imports more opsets than the limit of %d", MOST_OPSETS);
     else
         TN_PUSH(model->arena, model->opsets, (tn_opset){domain, version});
+    return TN_OK;
 }
 
 tn_format_id tn_model_format(const tn_model *model)

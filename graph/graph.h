@@ -188,7 +188,8 @@ void tn_model_release(tn_model *model);
 /* Whether the bytes lie in a file that it, or its original, has mapped, and are enough to be worth
  * tn_bring_in and tn_give_back. The model may be NULL. */
 bool tn_model_maps(const tn_model *model, tn_bytes bytes);
-void tn_model_import(tn_model *model, const char *domain, int64_t version);
+/* Fails only if a new domain is one too many. */
+tn_status tn_model_import(tn_model *model, const char *domain, int64_t version);
 
 tn_graph *tn_graph_new(tn_model *model, tn_node *owner);
 void tn_graph_push_output(tn_graph *graph, tn_value *value, tn_outlet outlet);

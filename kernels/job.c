@@ -1,7 +1,7 @@
 /* What a kernel calls while it runs. */
 #include "kernels/job.h"
 
-#include "kernels/gpu/memory.h"
+#include "base/text.h"
 #include "kernels/resource.h"
 
 /* Handing work to another thread costs about this many cycles, if it is awake and if not. */
@@ -22,10 +22,18 @@ tn_status tn_refuse_dtype(tn_dtype dtype)
     return tn_fail(TN_UNSUPPORTED, "the kernel does not take %s", tn_dtype_label(dtype));
 }
 
+void tn_job_fail(tn_job *job, tn_status status)
+{
+    if (status == TN_OK || job->kernel->failure != TN_OK)
+        return;
+    job->kernel->complaint = tn_strdup(job->call->arena, tn_error());
+    job->kernel->failure = status;
+}
+
 void *tn_temporary(tn_job *job, tn_dtype dtype, int64_t count)
 {
     if (tn_count_elements(dtype, TN_SHAPE_OF(count), &count) != TN_OK)
-        tn_unwind(TN_NO_MEMORY);
+        tn_out_of_memory();
     tn_runtime *runtime = job->kernel->runtime;
     TN_PUSH(runtime->arena, runtime->temporaries,
             tn_pool_tensor(runtime->pool, dtype, TN_SHAPE_OF(count)));
@@ -37,20 +45,49 @@ static bool converts(tn_dtype from, tn_dtype to)
     return tn_dtype_in(from, TN_NUMBERS) && tn_dtype_in(to, TN_NUMBERS);
 }
 
+/* An accelerator's kernel may have operands and results in the host's memory too. */
+static tn_pool *pool_in(const tn_job *job, tn_memory memory)
+{
+    const tn_runtime *runtime = job->kernel->runtime;
+    return runtime->host && memory == TN_HOST_MEMORY ? runtime->host->pool : runtime->pool;
+}
+
+/* Room for the tensor's elements in another dtype, in the memory where it lies. */
+static tn_tensor *room_beside(const tn_job *job, const tn_tensor *tensor, tn_dtype dtype)
+{
+    tn_memory memory = tn_is_on_device(tensor) ? TN_DEVICE_MEMORY : TN_HOST_MEMORY;
+    return tn_pool_tensor(pool_in(job, memory), dtype, tensor->shape);
+}
+
+static tn_status convert(const tn_job *job, const tn_tensor *from, tn_tensor *to)
+{
+    tn_runtime *runtime = job->kernel->runtime;
+    if (tn_is_on_device(from))
+        return runtime->device->convert(runtime, from, to);
+    tn_convert(to->dtype, to->data, from->dtype, tn_tensor_data(from), from->count);
+    return TN_OK;
+}
+
 const void *tn_input_as(tn_job *job, int index, tn_dtype dtype)
 {
     const tn_tensor *input = tn_job_input(job, index);
     if (!input || input->dtype == dtype || !dtype)
         return input ? tn_tensor_data(input) : NULL;
 
-    if (!converts(input->dtype, dtype) ||
-        (tn_dtype_in(input->dtype, TN_COMPLEX) && !tn_dtype_in(dtype, TN_COMPLEX)))
-        tn_unwind(tn_refuse_dtype(input->dtype));
-    if (tn_runs_on_gpu(job))
-        return tn_gpu_temporary_as(job, input, dtype);
-    void *converted = tn_temporary(job, dtype, input->count);
-    tn_convert(dtype, converted, input->dtype, tn_tensor_data(input), input->count);
-    return converted;
+    if (tn_count_elements(dtype, input->shape, &(int64_t){0}) != TN_OK)
+        tn_out_of_memory();
+    tn_runtime *runtime = job->kernel->runtime;
+    tn_tensor *converted = room_beside(job, input, dtype);
+    TN_PUSH(runtime->arena, runtime->temporaries, converted);
+
+    bool drops_imaginary = tn_dtype_in(input->dtype, TN_COMPLEX) && !tn_dtype_in(dtype, TN_COMPLEX);
+    tn_status status = converts(input->dtype, dtype) && !drops_imaginary
+                           ? convert(job, input, converted)
+                           : tn_refuse_dtype(input->dtype);
+    if (status != TN_OK && !tn_is_on_device(converted))
+        memset(converted->data, 0, (size_t)tn_tensor_bytes(converted));
+    tn_job_fail(job, status);
+    return converted->data;
 }
 
 tn_shape tn_result_shape(const tn_job *job, int index)
@@ -88,19 +125,23 @@ static tn_status fail_unsized(int index)
                    index);
 }
 
-static tn_shape known_result_shape(const tn_job *job, int index)
+/* No memory is sure to hold a result of unknown size, so asking for some fails as if it ran out. */
+static tn_shape known_result_shape(tn_job *job, int index)
 {
     tn_shape shape = tn_result_shape(job, index);
-    if (!tn_shape_is_concrete(shape))
-        tn_unwind(fail_unsized(index));
+    if (!tn_shape_is_concrete(shape)) {
+        tn_job_fail(job, fail_unsized(index));
+        tn_out_of_memory();
+    }
     return shape;
 }
 
 void *tn_result_as(tn_job *job, int index, tn_dtype dtype)
 {
     tn_shape shape = known_result_shape(job, index);
-    tn_pool *pool =
-        tn_runs_on_gpu(job) ? tn_gpu_result_pool(job, index) : job->kernel->runtime->pool;
+    bool may_be_on_host = job->kernel->entry->host_arguments.count > 0;
+    tn_pool *pool = pool_in(job, may_be_on_host ? tn_kernel_output_memory(job->kernel, index)
+                                                : TN_DEVICE_MEMORY);
     /* If this is not the result's own dtype, it is converted when the kernel returns. */
     tn_tensor *result = tn_pool_tensor(pool, dtype ? dtype : tn_result_dtype(job, index), shape);
     tn_release(job->out[index]);
@@ -155,13 +196,11 @@ static tn_status convert_result(tn_job *job, int index)
         return TN_OK;
     if (!converts(made->dtype, dtype))
         return tn_refuse_dtype(dtype);
-    if (tn_runs_on_gpu(job))
-        return tn_gpu_convert_result(job, index);
-    tn_tensor *result = tn_pool_tensor(job->kernel->runtime->pool, dtype, made->shape);
-    tn_convert(dtype, result->data, made->dtype, tn_tensor_data(made), made->count);
-    tn_release(made);
+    tn_tensor *result = room_beside(job, made, dtype);
     job->out[index] = result;
-    return TN_OK;
+    tn_status status = convert(job, made, result);
+    tn_release(made);
+    return status;
 }
 
 /* What lies behind a handle, and what a user's op gives, no shape function need know. */
@@ -223,7 +262,10 @@ tn_status tn_job_run(tn_job *job)
     for (int i = 0; i < count; i++)
         job->out[i] = NULL;
 
+    job->kernel->failure = TN_OK;
     tn_status status = run_guarded(job);
+    if (tn_job_status(job) != TN_OK)
+        status = tn_fail(tn_job_status(job), "%s", job->kernel->complaint);
     if (!job->kernel->device.keeps_temporaries)
         tn_release_temporaries(runtime, outer_temporaries);
     for (int i = 0; i < count && status == TN_OK; i++)

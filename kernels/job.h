@@ -30,9 +30,13 @@ typedef struct tn_runtime {
     tn_map variables_by_name;
 
     bool allows_tf32;
-    struct tn_gpu *gpu;      /* NULL until a kernel is made for it. */
-    struct tn_runtime *host; /* Only in the runtime of the GPU's kernels, whose pool lies there. */
     tn_placement placement;
+
+    const tn_device *device;
+    void *device_state;
+    /* The host's runtime and an accelerator's lead to each other, once a kernel is made for that.
+     */
+    struct tn_runtime *accelerator, *host;
 } tn_runtime;
 
 /* In a child of `parent`; tn_arena_free(runtime->arena) ends it. */
@@ -46,7 +50,7 @@ struct tn_kernel {
     tn_runtime *runtime;
     tn_device_spec device;
     void *state;
-    struct tn_gpu_state *gpu_state; /* Of a built-in kernel for the GPU. */
+    void *device_state; /* What an accelerator keeps for its built-in kernel. */
 
     /* The call is resolved again only when the operands' shapes change. */
     tn_call call;
@@ -57,6 +61,10 @@ struct tn_kernel {
     double steps;
     void *plan; /* What a kernel derived from the shapes. It lives in the call's arena. */
     const tn_tensor **results; /* Of tn_kernel_run. */
+
+    /* The first tn_job_fail of the job in progress, and its message. */
+    tn_status failure;
+    const char *complaint;
 };
 
 struct tn_job {
@@ -87,9 +95,19 @@ static inline tn_dtype tn_result_dtype(const tn_job *job, int index)
     return tn_without_ref(job->call->out[index].dtype);
 }
 
-static inline bool tn_runs_on_gpu(const tn_job *job)
+static inline bool tn_uses_host_memory(const tn_job *job)
 {
-    return job->kernel->runtime->host != NULL;
+    return !job->kernel->runtime->host;
+}
+
+/* For a helper that returns no status. Unless `status` is TN_OK, the job will end with it and its
+ * message, whatever the kernel returns. So the helper must give something harmless to go on with.
+ */
+void tn_job_fail(tn_job *job, tn_status status);
+
+static inline tn_status tn_job_status(const tn_job *job)
+{
+    return job->kernel->failure;
 }
 
 int64_t tn_result_count(const tn_job *job, int index);

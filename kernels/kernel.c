@@ -1,13 +1,13 @@
 /* A kernel made for a node: its signature, and the way from input tensors to a job. */
 #include "graph/ports.h"
 #include "infer/infer.h"
-#include "kernels/gpu/memory.h"
 #include "kernels/resource.h"
 
 tn_runtime *tn_runtime_new(tn_arena *parent, const tn_kernels *kernels, int threads)
 {
     tn_arena *arena = tn_arena_new(parent);
-    tn_runtime runtime = {arena, kernels, tn_pool_new(arena), tn_threads_new(arena, threads)};
+    tn_runtime runtime = {arena, kernels, tn_pool_new(arena), tn_threads_new(arena, threads),
+                          .device = &tn_cpu_device};
     return TN_DUP(arena, tn_runtime, &runtime, 1);
 }
 
@@ -25,18 +25,34 @@ tn_status tn_spend_steps(tn_runtime *runtime, double steps)
 
 static tn_status choose(tn_kernel *kernel, tn_runtime *runtime, tn_node *node, const char *device)
 {
-    *kernel = (tn_kernel){NULL, node, runtime, tn_kernels_device(runtime->kernels, device)};
+    const tn_device *row = tn_kernels_device(runtime->kernels, device);
+    *kernel = (tn_kernel){NULL, node, runtime, row ? row->spec : (tn_device_spec){device}};
     TN_TRY(tn_check_node(node));
     TN_TRY(
         tn_kernels_find(runtime->kernels, node, device, runtime->preferred_label, &kernel->entry));
     return kernel->entry->spec->create ? kernel->entry->spec->create(kernel) : TN_OK;
 }
 
+/* It stays open as long as `host` lives. */
+static tn_status open_accelerator(tn_runtime *host, const tn_device *device, tn_runtime **runtime)
+{
+    if (!host->accelerator) {
+        tn_runtime *own = TN_NEW(host->arena, tn_runtime);
+        *own = (tn_runtime){host->arena, host->kernels, .threads = host->threads, .device = device,
+                            .host = host};
+        TN_TRY(device->open(own));
+        host->accelerator = own;
+    }
+    *runtime = host->accelerator;
+    return TN_OK;
+}
+
 tn_status tn_kernel_init(tn_kernel *kernel, tn_runtime *runtime, tn_node *node, const char *device)
 {
     TN_TRY(choose(kernel, runtime, node, device));
-    if (runtime->kernels->back_end && tn_streq(device, TN_GPU))
-        TN_TRY(tn_open_gpu(runtime, &kernel->runtime));
+    const tn_device *row = tn_kernels_device(runtime->kernels, device);
+    if (row && row->open)
+        TN_TRY(open_accelerator(runtime, row, &kernel->runtime));
     int count = node->inputs.count + node->captures.count;
     kernel->call = tn_call_new(runtime->arena, node);
     kernel->call.arena = tn_arena_new(runtime->arena);

@@ -3,6 +3,8 @@
 #ifndef TN_KERNELS_POOL_H
 #define TN_KERNELS_POOL_H
 
+#include <tenon/kernel.h>
+
 #include "graph/tensor.h"
 
 typedef struct tn_pool tn_pool;
@@ -12,6 +14,12 @@ tn_pool *tn_pool_new(tn_arena *arena);
 tn_pool *tn_pool_on_device(tn_arena *arena, void *(*allocate)(void *device, size_t size),
                            void *device);
 bool tn_is_on_device(const tn_tensor *tensor);
+
+/* NULL lies in either. */
+static inline bool tn_lies_in(const tn_tensor *tensor, tn_memory memory)
+{
+    return !tensor || tn_is_on_device(tensor) == (memory == TN_DEVICE_MEMORY);
+}
 
 /* Each of these has one reference. The shape must have passed tn_count_elements. */
 tn_tensor *tn_pool_tensor(tn_pool *pool, tn_dtype dtype, tn_shape shape);

@@ -2,7 +2,6 @@
 
 #include "graph/dialect.h"
 #include "graph/ports.h"
-#include "kernels/cpu/cpu.h"
 
 static void insert(tn_kernels *kernels, tn_kernel_entry entry)
 {
@@ -18,8 +17,8 @@ tn_kernels *tn_kernels_new(tn_arena *arena)
 {
     tn_kernels *kernels = TN_NEW(arena, tn_kernels);
     kernels->arena = arena;
-    TN_PUSH(arena, kernels->device_names, TN_CPU);
-    for (const tn_kernel_spec *const *table = tn_cpu_kernel_tables; *table; table++)
+    TN_PUSH(arena, kernels->devices, &tn_cpu_device);
+    for (const tn_kernel_spec *const *table = tn_cpu_device.builtins; *table; table++)
         for (const tn_kernel_spec *spec = *table; spec->run; spec++)
             insert(kernels, (tn_kernel_entry){spec});
     return kernels;
@@ -59,21 +58,22 @@ tn_status tn_kernels_add(tn_kernels *kernels, const tn_kernel_spec *spec)
     return TN_OK;
 }
 
-tn_status tn_kernels_add_device(tn_kernels *kernels, const tn_device_spec *spec)
+const tn_device *tn_kernels_device(const tn_kernels *kernels, const char *name)
 {
-    if (!spec->name || tn_streq(spec->name, TN_CPU) || tn_map_get(&kernels->devices, spec->name))
-        return tn_fail(TN_INVALID, "a device needs a name of its own");
-    tn_device_spec *copy = TN_DUP(kernels->arena, tn_device_spec, spec, 1);
-    copy->name = tn_strdup(kernels->arena, spec->name);
-    *tn_map_slot(kernels->arena, &kernels->devices, copy->name) = copy;
-    TN_PUSH(kernels->arena, kernels->device_names, copy->name);
-    return TN_OK;
+    for (int i = 0; i < kernels->devices.count; i++)
+        if (tn_streq(kernels->devices.at[i]->spec.name, name))
+            return kernels->devices.at[i];
+    return NULL;
 }
 
-tn_device_spec tn_kernels_device(const tn_kernels *kernels, const char *name)
+tn_status tn_kernels_add_device(tn_kernels *kernels, const tn_device *device)
 {
-    const tn_device_spec *spec = tn_map_get(&kernels->devices, name);
-    return spec ? *spec : (tn_device_spec){name};
+    if (!device->spec.name || tn_kernels_device(kernels, device->spec.name))
+        return tn_fail(TN_INVALID, "a device needs a name of its own");
+    tn_device *copy = TN_DUP(kernels->arena, tn_device, device, 1);
+    copy->spec.name = tn_strdup(kernels->arena, device->spec.name);
+    TN_PUSH(kernels->arena, kernels->devices, copy);
+    return TN_OK;
 }
 
 static bool is_on(const tn_kernel_entry *entry, const char *device)

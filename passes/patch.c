@@ -91,12 +91,12 @@ static const char *find_obstacle(tn_patch *p)
 }
 
 /* A runtime's own ops all have version 1. */
-static void import_domain(const tn_node *node)
+static void import_domain(tn_rewrite *rw, const tn_node *node)
 {
     tn_model *model = node->graph->model;
     if (*tn_plain_domain(node->domain) && !tn_streq(node->domain, TN_STRUCTURE_DOMAIN) &&
-        tn_model_opset(model, node->domain) == 0)
-        tn_model_import(model, node->domain, 1);
+        tn_model_opset(model, node->domain) == 0 && rw->failure == TN_OK)
+        rw->failure = tn_model_import(model, node->domain, 1);
 }
 
 /* A rule may have been waiting for a value to have no other user. */
@@ -130,7 +130,7 @@ static void apply(const tn_patch *p)
     for (int i = p->made->count - 1; i >= 0; i--) {
         tn_node *node = p->made->at[i];
         tn_attach_anchors(p, node);
-        import_domain(node);
+        import_domain(rw, node);
         node->inferred &= tn_edge_count(node) == 0; /* Only now do its demands and edges count. */
         node->generation = root->generation + 1;
         tn_ask(rw, node, TN_VISIT_NOW);

@@ -16,8 +16,10 @@ static tn_node *pass_on(tn_splice *s, tn_value *const *values, tn_value *const *
     for (int i = 0; i < waits.count; i++)
         tn_node_push_control(node, waits.at[i]);
     tn_build_end(b, node, count);
-    if (b->status != TN_OK)
-        tn_unwind(b->status);
+    if (b->status != TN_OK && s->rw->failure == TN_OK)
+        s->rw->failure = b->status;
+    while (node->outputs.count < count) /* So that a splice which has failed can still end. */
+        tn_node_push_output(node, "");
     return node;
 }
 

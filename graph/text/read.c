@@ -110,7 +110,7 @@ static tn_status read_imports(tn_scanner *s, tn_model *model)
         TN_TRY(tn_text_scan_name(s, &opset.domain));
         TN_TRY(tn_scan_integer(s, &opset.version));
         TN_TRY(end_statement(s));
-        tn_model_import(model, opset.domain, opset.version);
+        TN_TRY(tn_model_import(model, opset.domain, opset.version));
     }
     return TN_OK;
 }

@@ -171,7 +171,7 @@ tn_status tn_read_op(tn_reader *r, const char **op, const char **domain)
         return tn_scan_fail(r->s, "the op has no name");
     if (*tn_plain_domain(*domain) && !tn_streq(*domain, TN_STRUCTURE_DOMAIN) &&
         !tn_model_opset(r->model, *domain))
-        tn_model_import(r->model, *domain, 1);
+        TN_TRY(tn_model_import(r->model, *domain, 1));
     return TN_OK;
 }
 

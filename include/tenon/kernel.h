@@ -71,13 +71,14 @@ TN_API tn_status tn_kernel_match_signature(const tn_kernel *kernel, const tn_dty
  * call decides its size. */
 TN_API void *tn_kernel_state(tn_kernel *kernel, size_t size);
 
-/* For `run`. None of these may be called from parallel work. One that has no status to fail with
- * leaves the kernel by longjmp instead, so hold nothing across them that needs releasing. */
+/* For `run`. None of these may be called from parallel work. If memory runs out, they leave the
+ * kernel by longjmp, so hold nothing across them that needs releasing. */
 
 TN_API tn_kernel *tn_job_kernel(const tn_job *job);
 /* NULL for an optional input that is left out. */
 TN_API const tn_tensor *tn_job_input(const tn_job *job, int index);
-/* An input's elements, converted if they are of another dtype. NULL if it is left out. */
+/* An input's elements, converted if they are of another dtype. NULL if it is left out. If they
+ * cannot be converted it gives zeros, and the job fails with TN_UNSUPPORTED once `run` returns. */
 TN_API const void *tn_input_as(tn_job *job, int index, tn_dtype dtype);
 
 /* As the shape function gave it. */
@@ -85,7 +86,8 @@ TN_API tn_shape tn_result_shape(const tn_job *job, int index);
 /* Settles sizes that the shape function left to the kernel. */
 TN_API tn_status tn_choose_result_shape(tn_job *job, int index, tn_shape shape);
 /* Room for a result, to be filled in with elements of `dtype`. They are converted afterwards if
- * the result has another; TN_UNTYPED stands for its own. */
+ * the result has another; TN_UNTYPED stands for its own. Asking for a result whose size is not
+ * settled counts as running out of memory, but fails the job with TN_INVALID. */
 TN_API void *tn_result_as(tn_job *job, int index, tn_dtype dtype);
 
 /* Uninitialised room for the length of the job. */

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "graph/params/sampling.h"
-#include "kernels/cpu/cpu.h"
+#include "kernels/common/operands.h"
 
 /* How far a linear or a cubic filter reaches on each side. */
 static inline int tn_filter_radius(tn_interpolation interpolation)

@@ -37,13 +37,11 @@ typedef void (*tn_row_function)(const void *argument, const tn_row *row);
 void tn_walk_rows(tn_job *job, tn_walk *walk, int64_t cost, tn_row_function function,
                   const void *argument);
 
-/* copy.c: copies elements of `size` bytes from array 1 to array 0. Neither need be aligned. */
-void tn_walk_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *from);
-/* Each of `count` matrices, which `from` has as [rows, columns]. */
-void tn_transpose_floats(tn_job *job, float *to, const void *from, int64_t count, int64_t rows,
-                         int64_t columns);
-
-/* binary.c: over the result of a TN_SELECT, with its operands as the arrays from 1 on. */
-void tn_walk_selection(const tn_job *job, tn_walk *walk);
+/* Copies elements of `size` bytes from array 1 to array 0, on the job's device. Neither need be
+ * aligned. */
+static inline void tn_walk_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *from)
+{
+    job->kernel->runtime->device->copy(job, walk, size, to, from);
+}
 
 #endif

@@ -27,26 +27,12 @@ static void scale_rows(const void *argument, int64_t begin, int64_t end, int thr
     }
 }
 
-tn_fibres tn_batch_norm_fibres(const tn_job *job)
-{
-    const tn_batch_norm_params *p = job->params;
-    tn_shape x = job->in[0]->shape;
-    return tn_fibres_of(x, p->axis, p->per_element ? x.rank : tn_min(p->axis + 1, x.rank));
-}
-
 static void normalise_plainly(tn_job *job, tn_fibres f, const tn_statistics *statistics)
 {
     const double *x = tn_input_as(job, 0, TN_FLOAT64);
     double *y = tn_result_as(job, 0, TN_FLOAT64);
     for (int64_t i = 0; i < job->in[0]->count; i++)
         y[i] = tn_normalise(statistics, i / f.inner % f.length, x[i]);
-}
-
-void tn_forward_statistics(tn_job *job)
-{
-    for (int i = 1; i < 5; i++)
-        if (tn_result_wanted(job, i))
-            tn_result_view(job, i, job->in[i % 2 ? 3 : 4]);
 }
 
 static void clear_scratch_result(tn_job *job)

@@ -223,16 +223,6 @@ static void select_row(const void *argument, const tn_row *row)
     }
 }
 
-void tn_walk_selection(const tn_job *job, tn_walk *walk)
-{
-    tn_dim dims[TN_MAX_RANK];
-    tn_walk_init(walk, tn_result_shape(job, 0));
-    for (int i = 0; i < 3; i++)
-        tn_walk_broadcast(walk, i + 1, job->in[i]->shape);
-    if (job->params && job->in[0]->shape.rank == 1 && job->in[1]->shape.rank > 1)
-        tn_walk_broadcast(walk, 1, tn_shape_along(tn_result_shape(job, 0), 0, dims));
-}
-
 static tn_status run_select(tn_job *job)
 {
     tn_walk walk;

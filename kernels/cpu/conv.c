@@ -175,7 +175,7 @@ static tn_status run_conv(tn_job *job)
     c.inputs = c.x.channels / p->groups;
     c.outputs = c.y.channels / p->groups;
     c.taps = tn_window_taps(&p->window);
-    c.filter = tn_unaligned_input(job, 1);
+    c.filter = tn_gemm_input(job, 1, TN_FLOAT32);
     c.bias = p->epilogue.normalises ? NULL : tn_input_as(job, 2, TN_FLOAT32);
     if (c.inputs == 1 && c.outputs == 1 && tn_can_run_depthwise(&p->window, &c.x, &c.y))
         tn_run_depthwise(job, &p->window, (tn_depthwise){.weights = c.filter, .bias = c.bias},

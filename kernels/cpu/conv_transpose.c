@@ -97,7 +97,8 @@ static tn_status run_conv_transpose(tn_job *job)
         return tn_run_reference_conv_transpose(job);
 
     int64_t parts = y.channels / p->groups * tn_window_taps(&p->window);
-    const void *image = tn_unaligned_input(job, p->input), *filter = tn_unaligned_input(job, 1);
+    const void *image = tn_gemm_input(job, p->input, TN_FLOAT32),
+               *filter = tn_gemm_input(job, 1, TN_FLOAT32);
     tn_shape batch = TN_SHAPE_OF(x.batch, p->groups), groups = TN_SHAPE_OF(p->groups);
     tn_gemm g = last ? (tn_gemm){TN_FLOAT32,
                                  x.pixels,

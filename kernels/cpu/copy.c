@@ -1,7 +1,6 @@
 /* Strided copies, and transpositions in blocks that stay in the cache. */
 #include "base/transpose.h"
-#include "kernels/common/walk.h"
-#include "kernels/gpu/device.h"
+#include "kernels/cpu/cpu.h"
 
 enum { BLOCK_COLUMNS = 64, BLOCK_ROWS = 4096 };
 
@@ -85,12 +84,8 @@ static tn_walk_axis take_axis(tn_walk *walk, int index)
     return axis;
 }
 
-void tn_walk_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *from)
+void tn_cpu_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *from)
 {
-    if (tn_runs_on_gpu(job)) {
-        tn_gpu_walk_copy(job, walk, size, to, from);
-        return;
-    }
     copier c = {to, from, (int64_t)size, .outer = walk};
     int64_t count = tn_walk_merge(walk);
     int last = walk->rank - 1, dense = last;

@@ -7,13 +7,9 @@
 #ifndef TN_KERNELS_CPU_CPU_H
 #define TN_KERNELS_CPU_CPU_H
 
-#include "graph/params/movement.h"
-#include "graph/params/nn.h"
-#include "kernels/job.h"
+#include "kernels/common/operands.h"
 
-/* Each table ends with an empty row, and the list of them with NULL. */
-extern const tn_kernel_spec *const tn_cpu_kernel_tables[];
-
+/* Each table ends with an empty row. */
 extern const tn_kernel_spec tn_unary_kernels[];
 extern const tn_kernel_spec tn_binary_kernels[];
 extern const tn_kernel_spec tn_reduce_kernels[];
@@ -55,9 +51,6 @@ extern const tn_kernel_spec tn_attention_kernels[];
 extern const tn_kernel_spec tn_fourier_kernels[];
 extern const tn_kernel_spec tn_audio_kernels[];
 
-/* The kernel without a label, of a kind that has a row of its own. */
-const tn_kernel_spec *tn_cpu_kernel_for(tn_kind kind);
-
 #define TN_TEMPORARIES(job, type, count) \
     ((type *)tn_temporary(job, TN_UINT8, tn_dim_mul(count, (int64_t)sizeof(type))))
 
@@ -71,24 +64,6 @@ static inline void *tn_zeroed_result(tn_job *job, int index, tn_dtype dtype)
 {
     void *room = tn_result_as(job, index, dtype);
     return memset(room, 0, (size_t)tn_tensor_bytes(job->out[index]));
-}
-
-/* The first element of an optional input. */
-static inline double tn_scalar_or(const tn_job *job, int index, double otherwise)
-{
-    const tn_tensor *given = tn_job_input(job, index);
-    return given && given->count > 0 && tn_dtype_in(given->dtype, TN_REALS)
-               ? tn_tensor_real(given, 0)
-               : otherwise;
-}
-
-/* The shape in which a vector broadcasts along that axis of `whole`. */
-static inline tn_shape tn_shape_along(tn_shape whole, int64_t axis, tn_dim dims[TN_MAX_RANK])
-{
-    tn_shape shape = {whole.rank - (int)axis, dims};
-    for (int i = 0; i < shape.rank; i++)
-        dims[i] = i ? 1 : whole.dims[axis];
-    return shape;
 }
 
 /* The dtype that holds every value of this one: int64, uint64, float64 or complex128. */
@@ -105,25 +80,12 @@ static inline bool tn_fits_float32(tn_dtype dtype)
     return tn_dtype_in(dtype, TN_FLOATS) && dtype != TN_FLOAT64;
 }
 
-/* A tensor seen as [outer, length, inner] around the axes from `first` up to `end`. */
-typedef struct tn_fibres {
-    int64_t outer, length, inner;
-} tn_fibres;
+/* copy.c: the CPU's tn_walk_copy. */
+void tn_cpu_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *from);
+/* Each of `count` matrices, which `from` has as [rows, columns]. */
+void tn_transpose_floats(tn_job *job, float *to, const void *from, int64_t count, int64_t rows,
+                         int64_t columns);
 
-static inline tn_fibres tn_fibres_of(tn_shape shape, int64_t first, int64_t end)
-{
-    return (tn_fibres){tn_shape_span(shape, 0, (int)first),
-                       tn_shape_span(shape, (int)first, (int)end),
-                       tn_shape_span(shape, (int)end, shape.rank)};
-}
-
-/* There are outer * inner fibres. The elements of one are `inner` apart. */
-static inline int64_t tn_fibre_start(tn_fibres f, int64_t fibre)
-{
-    return fibre / f.inner * f.length * f.inner + fibre % f.inner;
-}
-
-tn_fibres tn_softmax_fibres(const tn_job *job);
 /* Along each fibre; `y` may be `x`. */
 void tn_reference_softmax(double *y, const double *x, tn_fibres fibres, bool takes_log);
 
@@ -141,16 +103,6 @@ extern const tn_unary_function tn_unary_functions[TN_KIND_COUNT];
 tn_status tn_map_operand(tn_job *job, const tn_unary_params *function, bool tuned);
 /* On a real number. */
 double tn_apply_unary(const tn_unary_params *function, double x);
-
-/* One of the TN_REDUCE family. Each element goes through `prepare`, and each total through
- * `finish`. */
-typedef struct tn_reduce_recipe {
-    tn_kind combine;
-    double start;
-    tn_kind prepare, finish;
-} tn_reduce_recipe;
-
-extern const tn_reduce_recipe tn_reduce_recipes[TN_KIND_COUNT];
 
 /* The reference kernel of the TN_REDUCE family. */
 tn_status tn_run_reference_reduce(tn_job *job);

@@ -1,6 +1,7 @@
-#include "kernels/cpu/cpu.h"
+/* The CPU's row in the table of devices. */
+#include "kernels/cpu/gemm.h"
 
-const tn_kernel_spec *const tn_cpu_kernel_tables[] = {
+static const tn_kernel_spec *const builtins[] = {
     tn_unary_kernels,
     tn_binary_kernels,
     tn_reduce_kernels,
@@ -44,9 +45,11 @@ const tn_kernel_spec *const tn_cpu_kernel_tables[] = {
     NULL,
 };
 
+const tn_device tn_cpu_device = {{TN_CPU}, builtins, tn_cpu_copy, tn_cpu_multiply};
+
 const tn_kernel_spec *tn_cpu_kernel_for(tn_kind kind)
 {
-    for (const tn_kernel_spec *const *table = tn_cpu_kernel_tables;; table++)
+    for (const tn_kernel_spec *const *table = builtins;; table++)
         for (const tn_kernel_spec *spec = *table; spec->run; spec++)
             if (spec->kind == kind && !spec->label)
                 return spec;

@@ -121,8 +121,8 @@ static tn_status run_einsum(tn_job *job)
     }
     if (total.labels != set_of(&p->result)) { /* A lone operand is summed against ones. */
         void *one = tn_temporary(job, s.dtype, 1);
-        if (tn_runs_on_gpu(job))
-            return tn_fail(TN_UNSUPPORTED, "the GPU does not sum a lone operand");
+        if (!tn_uses_host_memory(job))
+            return tn_fail(TN_UNSUPPORTED, "the device does not sum a lone operand");
         tn_convert(s.dtype, one, TN_INT64, &(int64_t){1}, 1);
         TN_TRY(contract(&s, &total, (term){one}, set_of(&p->result)));
     }

@@ -47,8 +47,4 @@ tn_channel_map tn_normalising_map(tn_job *job, int first, float epsilon);
 void tn_apply_epilogue(tn_job *job, const tn_epilogue *epilogue, bool adds_bias, tn_fibres fibres,
                        double *y);
 
-/* batch_norm.c: the channels of a TN_BATCH_NORM, and its later results when nothing is learnt. */
-tn_fibres tn_batch_norm_fibres(const tn_job *job);
-void tn_forward_statistics(tn_job *job);
-
 #endif

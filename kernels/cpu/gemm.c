@@ -4,21 +4,10 @@
 
 #include "kernels/common/walk.h"
 #include "kernels/cpu/gemm_tiled.h"
-#include "kernels/gpu/device.h"
 
 tn_dtype tn_gemm_dtype(tn_dtype dtype)
 {
     return tn_fits_float32(dtype) ? TN_FLOAT32 : tn_wide_dtype(dtype);
-}
-
-const void *tn_gemm_input(tn_job *job, int index, tn_dtype dtype)
-{
-    return dtype == TN_FLOAT32 ? tn_unaligned_input(job, index) : tn_input_as(job, index, dtype);
-}
-
-int64_t tn_gemm_count(const tn_gemm *g)
-{
-    return tn_shape_span(g->batch, 0, g->batch.rank);
 }
 
 static int64_t broadcast_index(tn_shape batch, tn_shape own, int64_t index)
@@ -71,7 +60,8 @@ static void multiply_rows(const void *argument, int64_t begin, int64_t end, int 
     }
 }
 
-void tn_multiply_with_loops(tn_job *job, const tn_gemm *g)
+/* For integers, and when OpenBLAS has no room. */
+static void multiply_with_loops(tn_job *job, const tn_gemm *g)
 {
     tn_parallel(job, tn_gemm_count(g) * g->rows, g->columns * g->depth, multiply_rows, g);
 }
@@ -142,15 +132,13 @@ static void multiply_floats(tn_job *job, tn_gemm *g)
     tn_multiply_tiled(job, &p);
 }
 
-tn_status tn_multiply(tn_job *job, const tn_gemm *g)
+tn_status tn_cpu_multiply(tn_job *job, const tn_gemm *g)
 {
-    if (tn_runs_on_gpu(job))
-        return tn_gpu_multiply(job, g);
     tn_gemm copy = *g;
     if (g->dtype == TN_FLOAT32)
         multiply_floats(job, &copy);
     else if (tn_dtype_in(g->dtype, TN_INTEGERS) || !tn_blas_has_room(job))
-        tn_multiply_with_loops(job, g);
+        multiply_with_loops(job, g);
     else
         return tn_multiply_with_blas(job, g);
     return TN_OK;

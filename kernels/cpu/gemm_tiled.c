@@ -9,12 +9,6 @@ enum { CACHED = 48 << 10, PACKED_DEPTH = 384, TASKS_PER_THREAD = 4 };
 /* Of rows, in a block whose panels are packed already. */
 enum { FEWEST_TILES = 10, MOST_TILES = 20 };
 
-const tn_unaligned_float *tn_unaligned_input(tn_job *job, int index)
-{
-    return job->in[index]->dtype == TN_FLOAT32 ? tn_tensor_unaligned(job->in[index])
-                                               : tn_input_as(job, index, TN_FLOAT32);
-}
-
 /* The result is cut into blocks, and each is a task for one thread. */
 typedef struct schedule {
     const tn_tiled *product;

@@ -3,6 +3,7 @@
 #ifndef TN_KERNELS_CPU_GEMM_TILED_H
 #define TN_KERNELS_CPU_GEMM_TILED_H
 
+#include "kernels/common/matmul.h"
 #include "kernels/cpu/gemm_pack.h"
 
 typedef struct tn_tiled tn_tiled;
@@ -42,8 +43,5 @@ static inline int64_t tn_share(int64_t total, int64_t parts, int64_t unit)
 {
     return tn_max(tn_ceil_div(tn_ceil_div(total, unit), tn_max(parts, 1)), 1) * unit;
 }
-
-/* An input as floats, where it lies if it has that dtype. */
-const tn_unaligned_float *tn_unaligned_input(tn_job *job, int index);
 
 #endif

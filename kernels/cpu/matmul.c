@@ -1,52 +1,7 @@
 /* Matrix products, with their addends and epilogues. */
-#include <complex.h>
-
 #include "kernels/common/walk.h"
 #include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/gemm.h"
-
-static tn_shape batch_of(tn_shape shape)
-{
-    return (tn_shape){(int)tn_max(shape.rank - 2, 0), shape.dims};
-}
-
-static const void *read_operand(tn_job *job, int index, tn_dtype dtype, bool transposed)
-{
-    const void *elements = tn_gemm_input(job, index, dtype);
-    if (dtype != TN_COMPLEX128 || !transposed ||
-        !((const tn_matmul_params *)job->params)->conjugates)
-        return elements;
-    double complex *conjugates = tn_temporary(job, dtype, job->in[index]->count);
-    for (int64_t i = 0; i < job->in[index]->count; i++)
-        conjugates[i] = conj(((const double complex *)elements)[i]);
-    return conjugates;
-}
-
-tn_gemm tn_gemm_of_matmul(tn_job *job, tn_dtype dtype)
-{
-    const tn_matmul_params *p = job->params;
-    tn_shape a = job->in[0]->shape, b = job->in[1]->shape, c = tn_result_shape(job, 0);
-    tn_gemm g = {dtype,
-                 .transpose_a = p->transpose_a && a.rank > 1,
-                 .transpose_b = p->transpose_b && b.rank > 1,
-                 .a_batch = batch_of(a),
-                 .b_batch = batch_of(b),
-                 .packed = tn_keep_packed(job, job->in[1])};
-    g.batch = (tn_shape){(int)tn_max(g.a_batch.rank, g.b_batch.rank), c.dims};
-    g.rows = a.rank > 1 ? c.dims[g.batch.rank] : 1;
-    g.columns = b.rank > 1 ? c.dims[c.rank - 1] : 1;
-    g.depth = a.dims[a.rank - 1 - g.transpose_a];
-    g.a = read_operand(job, 0, dtype, g.transpose_a);
-    g.b = read_operand(job, 1, dtype, g.transpose_b);
-    return g;
-}
-
-bool tn_addend_is_bias(const tn_job *job, int64_t columns)
-{
-    tn_shape shape = job->in[2]->shape;
-    return ((const tn_matmul_params *)job->params)->beta == 1 && job->in[2]->count == columns &&
-           shape.rank > 0 && shape.dims[shape.rank - 1] == columns;
-}
 
 typedef struct addition {
     const tn_matmul_params *params;
@@ -128,6 +83,7 @@ static tn_status run_matmul(tn_job *job)
     tn_dtype given = job->in[0]->dtype,
              dtype = tn_dtype_in(given, TN_FLOATS) ? given : tn_result_dtype(job, 0);
     tn_gemm g = tn_gemm_of_matmul(job, tn_gemm_dtype(dtype));
+    g.packed = tn_keep_packed(job, job->in[1]);
     bool in_one_go = p->alpha == 1 && !p->epilogue.normalises &&
                      (g.dtype == TN_FLOAT32 ? !addend || tn_addend_is_bias(job, g.columns)
                                             : !addend && !p->epilogue.activation.kind);
@@ -150,7 +106,7 @@ static tn_status run_reference(tn_job *job)
         return run_matmul(job);
     tn_gemm g = tn_gemm_of_matmul(job, TN_FLOAT64);
     g.c = tn_temporary(job, g.dtype, tn_result_count(job, 0));
-    tn_multiply_with_loops(job, &g);
+    TN_TRY(tn_multiply(job, &g));
     return finish(job, &g);
 }
 

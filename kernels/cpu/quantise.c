@@ -1,18 +1,8 @@
 /* Linear quantisation, q = saturate(round(x / scale) + zero_point), and the MatMul and Conv of
  * quantised tensors. */
 #include "infer/shape_rules.h"
-#include "kernels/common/quantisation.h"
+#include "kernels/cpu/quantise_min_max.h"
 #include "kernels/cpu/simd/simd.h"
-
-tn_interval tn_quantised_range(tn_dtype dtype)
-{
-    int bits = 8 * tn_dtype_info(dtype)->size;
-    if (!tn_dtype_in(dtype, TN_INTEGERS | TN_QUANTISED) || bits > 32)
-        tn_unwind(tn_refuse_dtype(dtype));
-    float count = ldexpf(1, bits);
-    bool is_unsigned = tn_dtype_in(dtype, TN_UNSIGNED | TN_ONLY(TN_QUINT8) | TN_ONLY(TN_QUINT16));
-    return is_unsigned ? (tn_interval){0, count - 1} : (tn_interval){-count / 2, count / 2 - 1};
-}
 
 /* Floats that are being worked on, and the axis along which their scales and zero points vary. */
 typedef struct float_tensor {
@@ -73,9 +63,12 @@ static tn_status apply_operand(tn_job *job, float_tensor s, tn_kind kind, int in
 static float_tensor copy_input(tn_job *job, int index, float *room)
 {
     const tn_tensor *x = job->in[index];
-    if (!tn_dtype_in(x->dtype, TN_INTEGERS | TN_QUANTISED | TN_FLOATS))
-        tn_unwind(tn_refuse_dtype(x->dtype));
-    tn_convert(TN_FLOAT32, room, x->dtype, tn_tensor_data(x), x->count);
+    if (tn_dtype_in(x->dtype, TN_INTEGERS | TN_QUANTISED | TN_FLOATS)) {
+        tn_convert(TN_FLOAT32, room, x->dtype, tn_tensor_data(x), x->count);
+    } else {
+        tn_job_fail(job, tn_refuse_dtype(x->dtype));
+        memset(room, 0, (size_t)x->count * sizeof *room);
+    }
     return (float_tensor){room, x->shape};
 }
 
@@ -89,7 +82,7 @@ static float_tensor start_from_input(tn_job *job)
 /* saturate(round(s) + zero_point), in the range of the first result's dtype. */
 static tn_status encode(tn_job *job, float_tensor s, const float *zero_points, tn_shape shape)
 {
-    tn_interval codes = tn_quantised_range(tn_result_dtype(job, 0));
+    tn_interval codes = tn_quantised_range(job, tn_result_dtype(job, 0));
     int64_t count = tn_result_count(job, 0);
     tn_simd()->unary[TN_ROUND](s.at, s.at, count, &(tn_unary_params){0});
     if (zero_points)
@@ -126,7 +119,8 @@ static tn_interval min_and_max(const float *x, int64_t count)
 static tn_status run_dynamic_quantise(tn_job *job)
 {
     float_tensor s = start_from_input(job);
-    tn_interval seen = min_and_max(s.at, job->in[0]->count), codes = tn_quantised_range(TN_UINT8);
+    tn_interval seen = min_and_max(s.at, job->in[0]->count),
+                codes = tn_quantised_range(job, TN_UINT8);
     float *scale = tn_result_as(job, 1, TN_FLOAT32), *zero_point = tn_result_as(job, 2, TN_FLOAT32);
     *scale = seen.high == seen.low ? 1 : (seen.high - seen.low) / codes.high;
     *zero_point = rintf(tn_saturate(-seen.low / *scale, codes));
@@ -151,10 +145,10 @@ static tn_status subtract_zero_point(tn_job *job, int factor, const tn_interval 
     int index = factor ? p->second : 0, zero_point = p->zero_points[factor];
     *s = copy_input(job, index, tn_temporary(job, TN_FLOAT32, job->in[index]->count));
     if (p->range)
-        return apply(
-            *s, TN_SUB,
-            &(float){tn_quantise_min_first(0, *range, tn_quantised_range(job->in[index]->dtype))},
-            tn_scalar_shape());
+        return apply(*s, TN_SUB,
+                     &(float){tn_quantise_min_first(
+                         0, *range, tn_quantised_range(job, job->in[index]->dtype))},
+                     tn_scalar_shape());
     return apply_operand(job, aligned(job, *s, factor, zero_point, false), TN_SUB, zero_point);
 }
 

@@ -1,7 +1,7 @@
 /* TensorFlow's min-max quantisation, in which a tensor of integers travels with the real min and
  * max that it spans: QuantizeV2, Dequantize, Requantize and FakeQuant. */
+#include "kernels/cpu/quantise_min_max.h"
 #include "infer/shape_rules.h"
-#include "kernels/common/quantisation.h"
 
 tn_status tn_read_range(tn_job *job, int index, tn_interval *range)
 {
@@ -18,30 +18,18 @@ static void set_range(tn_job *job, int index, tn_interval range)
     *(float *)tn_result_as(job, index + 1, TN_FLOAT32) = range.high;
 }
 
-tn_min_max_mode tn_min_max_mode_of(const tn_range_params *p, tn_dtype dtype)
-{
-    return (tn_min_max_mode){
-        p->mode == TN_MIN_FIRST, p->mode == TN_SCALED, p->narrow,
-        p->ties_to_even,         p->least_width,       tn_quantised_range(dtype)};
-}
-
-float tn_relu_bound(const tn_coded_params *p)
-{
-    return p->kind == TN_CLAMP ? ((const tn_unary_params *)p->params)->beta : INFINITY;
-}
-
 void tn_set_product_range(tn_job *job, const tn_interval ranges[2])
 {
-    tn_interval codes = tn_quantised_range(tn_result_dtype(job, 0)),
-                factors[] = {tn_quantised_range(job->in[0]->dtype),
-                             tn_quantised_range(job->in[1]->dtype)};
+    tn_interval codes = tn_quantised_range(job, tn_result_dtype(job, 0)),
+                factors[] = {tn_quantised_range(job, job->in[0]->dtype),
+                             tn_quantised_range(job, job->in[1]->dtype)};
     float step = tn_product_scale(ranges, factors);
     set_range(job, 1, (tn_interval){step * codes.low, step * codes.high});
 }
 
 static tn_status run_quantise(tn_job *job)
 {
-    tn_min_max_mode mode = tn_min_max_mode_of(job->params, tn_result_dtype(job, 0));
+    tn_min_max_mode mode = tn_min_max_mode_of(job, tn_result_dtype(job, 0));
     tn_interval given;
     TN_TRY(tn_read_range(job, 1, &given));
     if (given.high < given.low)
@@ -57,7 +45,7 @@ static tn_status run_quantise(tn_job *job)
 
 static tn_status run_dequantise(tn_job *job)
 {
-    tn_min_max_mode mode = tn_min_max_mode_of(job->params, job->in[0]->dtype);
+    tn_min_max_mode mode = tn_min_max_mode_of(job, job->in[0]->dtype);
     tn_interval range;
     TN_TRY(tn_read_range(job, 1, &range));
     tn_dequantiser d = tn_dequantiser_for(&mode, range);
@@ -78,7 +66,7 @@ static tn_status run_requantisation_range(tn_job *job)
         lowest = fmin(lowest, x[i]);
         highest = fmax(highest, x[i]);
     }
-    tn_interval codes = tn_quantised_range(job->in[0]->dtype);
+    tn_interval codes = tn_quantised_range(job, job->in[0]->dtype);
     int size = tn_dtype_info(job->in[0]->dtype)->size;
     set_range(job, 0,
               (tn_interval){fminf(0, tn_dequantise_min_first(lowest, range, codes, size)),
@@ -117,7 +105,7 @@ static tn_status run_ranged_op(tn_job *job)
         tn_result_view(job, 0, x);
         return TN_OK;
     }
-    tn_interval kept = tn_relu_range(range, tn_quantised_range(x->dtype), tn_relu_bound(p));
+    tn_interval kept = tn_relu_range(range, tn_quantised_range(job, x->dtype), tn_relu_bound(p));
     const double *given = tn_input_as(job, 0, TN_FLOAT64);
     double *y = tn_result_as(job, 0, TN_FLOAT64);
     for (int64_t i = 0; i < x->count; i++)

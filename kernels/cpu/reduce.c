@@ -6,21 +6,6 @@
 #include "kernels/common/walk.h"
 #include "kernels/cpu/cpu.h"
 
-const tn_reduce_recipe tn_reduce_recipes[TN_KIND_COUNT] = {
-    [TN_REDUCE_ALL] = {TN_AND, 1},
-    [TN_REDUCE_ANY] = {TN_OR, 0},
-    [TN_REDUCE_L1] = {TN_ADD, 0, TN_ABS},
-    [TN_REDUCE_L2] = {TN_ADD, 0, TN_SQUARE, TN_SQRT},
-    [TN_REDUCE_LOG_SUM] = {TN_ADD, 0, .finish = TN_LOG},
-    [TN_REDUCE_LOG_SUM_EXP] = {TN_LOG_ADD_EXP, -INFINITY},
-    [TN_REDUCE_MAX] = {TN_MAXIMUM, -INFINITY},
-    [TN_REDUCE_MEAN] = {TN_ADD, 0},
-    [TN_REDUCE_MIN] = {TN_MINIMUM, INFINITY},
-    [TN_REDUCE_PROD] = {TN_MUL, 1},
-    [TN_REDUCE_SUM] = {TN_ADD, 0},
-    [TN_REDUCE_SUM_SQUARE] = {TN_ADD, 0, TN_SQUARE},
-};
-
 typedef union wide {
     double real;
     uint64_t integer;

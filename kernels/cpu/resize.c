@@ -1,5 +1,6 @@
 /* Resizing, one axis at a time. */
 #include "kernels/common/resize_filters.h"
+#include "kernels/cpu/cpu.h"
 
 static tn_filter make_filter(tn_job *job, const tn_resized_axis *a)
 {

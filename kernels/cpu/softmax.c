@@ -4,13 +4,6 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd/simd.h"
 
-tn_fibres tn_softmax_fibres(const tn_job *job)
-{
-    const tn_softmax_params *p = job->params;
-    return tn_fibres_of(job->in[0]->shape, p->axis,
-                        p->flattens ? job->in[0]->shape.rank : p->axis + 1);
-}
-
 void tn_reference_softmax(double *y, const double *x, tn_fibres f, bool takes_log)
 {
     for (int64_t fibre = 0; fibre < f.outer * f.inner; fibre++) {

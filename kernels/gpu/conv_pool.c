@@ -9,38 +9,51 @@ static int64_t reach_of(const tn_window_axis *axis)
     return (axis->size - 1) * axis->dilation + 1;
 }
 
+static tn_status check_window(tn_job *job, const tn_window *window)
+{
+    for (const tn_window_axis *a = window->axes; a < window->axes + window->rank; a++) {
+        const int64_t numbers[] = {a->size, a->stride, a->dilation, a->before, a->after};
+        for (int i = 0; i < TN_COUNT(numbers); i++)
+            tn_gpu_int(job, numbers[i]);
+        TN_TRY(tn_job_status(job));
+        tn_gpu_int(job, reach_of(a));
+    }
+    return tn_job_status(job);
+}
+
 /* Returns whether that is the same window, though its padding is now even. */
-static bool describe(const tn_window *window, tn_shape wide, tn_shape narrow,
+static bool describe(tn_job *job, const tn_window *window, tn_shape wide, tn_shape narrow,
                      tn_gpu_window *described)
 {
     int spare = window->rank == 1, channel = tn_channel_axis(window); /* cuDNN wants two axes. */
     tn_gpu_window *w = described;
-    *w = (tn_gpu_window){window->rank + spare,
-                         window->channels_last,
-                         {tn_gpu_int(wide.dims[0]), tn_gpu_int(wide.dims[channel]), 1},
-                         {tn_gpu_int(narrow.dims[0]), tn_gpu_int(narrow.dims[channel]), 1},
-                         .sizes = {1},
-                         .strides = {1},
-                         .dilations = {1},
-                         .groups = 1};
+    *w =
+        (tn_gpu_window){window->rank + spare,
+                        window->channels_last,
+                        {tn_gpu_int(job, wide.dims[0]), tn_gpu_int(job, wide.dims[channel]), 1},
+                        {tn_gpu_int(job, narrow.dims[0]), tn_gpu_int(job, narrow.dims[channel]), 1},
+                        .sizes = {1},
+                        .strides = {1},
+                        .dilations = {1},
+                        .groups = 1};
     bool is_even = true;
     for (int i = 0, k = spare; i < window->rank; i++, k++) {
         const tn_window_axis *axis = &window->axes[i];
-        w->wide[k + 2] = tn_gpu_int(wide.dims[tn_spatial_axis(window, i)]);
-        w->narrow[k + 2] = tn_gpu_int(narrow.dims[tn_spatial_axis(window, i)]);
-        w->sizes[k] = tn_gpu_int(axis->size);
-        w->strides[k] = tn_gpu_int(axis->stride);
-        w->dilations[k] = tn_gpu_int(axis->dilation);
-        w->pads[k] = tn_gpu_int(axis->before);
-        int64_t room = w->wide[k + 2] + 2 * axis->before - tn_gpu_int(reach_of(axis));
+        w->wide[k + 2] = tn_gpu_int(job, wide.dims[tn_spatial_axis(window, i)]);
+        w->narrow[k + 2] = tn_gpu_int(job, narrow.dims[tn_spatial_axis(window, i)]);
+        w->sizes[k] = (int32_t)axis->size;
+        w->strides[k] = (int32_t)axis->stride;
+        w->dilations[k] = (int32_t)axis->dilation;
+        w->pads[k] = (int32_t)axis->before;
+        int64_t room = w->wide[k + 2] + 2 * axis->before - reach_of(axis);
         is_even &= axis->before >= 0 && room >= 0 && room / axis->stride + 1 == w->narrow[k + 2];
     }
     return is_even;
 }
 
 /* The window without padding, on wide images that it covers exactly. Returns their shape. */
-static tn_shape describe_unpadded(const tn_window *window, tn_shape wide, tn_shape narrow,
-                                  tn_dim *dims, tn_gpu_window *described)
+static tn_shape describe_unpadded(tn_job *job, const tn_window *window, tn_shape wide,
+                                  tn_shape narrow, tn_dim *dims, tn_gpu_window *described)
 {
     tn_window bare = *window;
     tn_copy(dims, wide.dims, (size_t)wide.rank * sizeof *dims);
@@ -49,7 +62,7 @@ static tn_shape describe_unpadded(const tn_window *window, tn_shape wide, tn_sha
         dims[axis] = (narrow.dims[axis] - 1) * bare.axes[i].stride + reach_of(&bare.axes[i]);
         bare.axes[i].before = 0;
     }
-    describe(&bare, (tn_shape){wide.rank, dims}, narrow, described);
+    describe(job, &bare, (tn_shape){wide.rank, dims}, narrow, described);
     return (tn_shape){wide.rank, dims};
 }
 
@@ -71,7 +84,7 @@ static const float *arranged_filter(tn_job *job, const tn_gpu_window *w)
     bool outputs_first = p->filter == TN_FILTER_OIHW;
     if (outputs_first && !w->channels_last && given->dtype == TN_FLOAT32)
         return tn_tensor_data(given);
-    tn_gpu_state *state = job->kernel->gpu_state;
+    tn_gpu_state *state = tn_gpu_state_of(job);
     if (state->basis && state->basis == tn_lasting_source(given) && job->kernel->plan)
         return state->derived->data;
 
@@ -96,6 +109,7 @@ static tn_status run_conv(tn_job *job)
     bool transposed = job->kernel->node->kind == TN_CONV_TRANSPOSE, applied_epilogue = false;
     if (job->in[p->input]->count == 0 || job->in[1]->count == 0)
         return tn_gpu_decline("empty images");
+    TN_TRY(check_window(job, window));
     tn_shape from = job->in[p->input]->shape, to = tn_result_shape(job, 0);
     tn_shape wide = transposed ? to : from, narrow = transposed ? from : to;
     const float *x = tn_input_as(job, p->input, TN_FLOAT32),
@@ -111,15 +125,16 @@ static tn_status run_conv(tn_job *job)
     }
 
     tn_dim dims[TN_MAX_SPATIAL + 2] = {0};
-    if (!describe(window, wide, narrow, &c.window)) {
-        wide = describe_unpadded(window, wide, narrow, dims, &c.window);
-        padded = tn_temporary(job, TN_FLOAT32, tn_gpu_int(tn_shape_span(wide, 0, wide.rank)));
+    if (!describe(job, window, wide, narrow, &c.window)) {
+        wide = describe_unpadded(job, window, wide, narrow, dims, &c.window);
+        padded = tn_temporary(job, TN_FLOAT32, tn_gpu_int(job, tn_shape_span(wide, 0, wide.rank)));
+        TN_TRY(tn_job_status(job));
         if (!transposed)
             shift_images(job, window, 1, sizeof *y, padded, wide, x, from);
         c.x = transposed ? x : padded;
         c.y = transposed ? padded : y;
     }
-    c.window.groups = tn_gpu_int(p->groups);
+    c.window.groups = tn_gpu_int(job, p->groups);
     c.filter = arranged_filter(job, &c.window);
     TN_TRY(TN_GPU_CALL(job, convolve, &c, &applied_epilogue));
 
@@ -132,14 +147,17 @@ static tn_status run_conv(tn_job *job)
 }
 
 /* On padded images, each element is a sum of products over a strided space. */
-void tn_gpu_convolve_integers(tn_job *job, const tn_conv_params *p, const void *x,
-                              const void *filter)
+tn_status tn_gpu_convolve_integers(tn_job *job, const tn_conv_params *p, const void *x,
+                                   const void *filter)
 {
     const tn_window *window = &p->window;
+    TN_TRY(check_window(job, window));
     tn_shape to = tn_result_shape(job, 0);
     tn_dim dims[TN_MAX_SPATIAL + 2] = {0};
-    tn_shape wide = describe_unpadded(window, job->in[0]->shape, to, dims, &(tn_gpu_window){0});
-    void *padded = tn_temporary(job, TN_INT64, tn_gpu_int(tn_shape_span(wide, 0, wide.rank)));
+    tn_shape wide =
+        describe_unpadded(job, window, job->in[0]->shape, to, dims, &(tn_gpu_window){0});
+    void *padded = tn_temporary(job, TN_INT64, tn_gpu_int(job, tn_shape_span(wide, 0, wide.rank)));
+    TN_TRY(tn_job_status(job));
     shift_images(job, window, 1, sizeof(int64_t), padded, wide, x, job->in[0]->shape);
 
     int64_t steps[TN_MAX_RANK], weights[TN_MAX_RANK];
@@ -165,12 +183,13 @@ void tn_gpu_convolve_integers(tn_job *job, const tn_conv_params *p, const void *
     tn_queue(job, &(tn_launch){TN_DO_multiply_integers, .space = tn_space_of(&results),
                                .y = tn_result_as(job, 0, TN_INT64), .x = {padded, filter},
                                .inner = tn_space_of(&terms)});
+    return TN_OK;
 }
 
-static bool suits_library(const tn_pool_params *p, tn_kind kind, tn_shape x, tn_shape y,
-                          tn_gpu_window *described)
+static bool suits_library(tn_job *job, const tn_pool_params *p, tn_kind kind, tn_shape x,
+                          tn_shape y, tn_gpu_window *described)
 {
-    bool suits = describe(&p->window, x, y, described) && kind != TN_LP_POOL;
+    bool suits = describe(job, &p->window, x, y, described) && kind != TN_LP_POOL;
     for (int i = 0; i < p->window.rank; i++) {
         const tn_window_axis *axis = &p->window.axes[i];
         suits &= axis->dilation == 1 && axis->before < axis->size &&
@@ -196,10 +215,10 @@ static void pool_by_routine(tn_job *job, const float *x, float *y)
         bool exists = i < window->rank;
         tn_window_axis a = exists ? window->axes[i] : (tn_window_axis){1, 1, 1};
         int64_t length = exists ? from.dims[tn_spatial_axis(window, i)] : 1;
-        tn_gpu_int(length + llabs(a.before) + llabs(a.after) + reach_of(&a) + a.stride);
+        tn_gpu_int(job, length + llabs(a.before) + llabs(a.after) + reach_of(&a) + a.stride);
         l.pooling.axes[i] = (tn_pool_axis){
-            (int32_t)length,   (int32_t)a.size,  (int32_t)a.stride, tn_gpu_int(a.dilation),
-            (int32_t)a.before, (int32_t)a.after, tn_gpu_int(step)};
+            (int32_t)length,   (int32_t)a.size,  (int32_t)a.stride,    (int32_t)a.dilation,
+            (int32_t)a.before, (int32_t)a.after, tn_gpu_int(job, step)};
         walk.axes[i + 1].size = exists ? to.dims[tn_spatial_axis(window, i)] : 1;
         step *= length;
     }
@@ -214,12 +233,13 @@ static tn_status run_pool(tn_job *job)
     tn_kind kind = job->kernel->node->kind;
     if (tn_result_wanted(job, 1))
         return tn_gpu_decline("the places of maxima");
+    TN_TRY(check_window(job, &p->window));
     const float *x = tn_input_as(job, 0, TN_FLOAT32);
     float *y = tn_result_as(job, 0, TN_FLOAT32);
     tn_gpu_window window;
     tn_status status = TN_UNSUPPORTED;
     if (job->in[0]->count > 0 &&
-        suits_library(p, kind, job->in[0]->shape, tn_result_shape(job, 0), &window))
+        suits_library(job, p, kind, job->in[0]->shape, tn_result_shape(job, 0), &window))
         status = TN_GPU_CALL(job, pool, &window,
                              kind == TN_MAX_POOL ? TN_TAKE_MAXIMUM
                              : p->counts_padding ? TN_AVERAGE_ALL

@@ -36,7 +36,7 @@ void tn_gpu_combine(tn_job *job, tn_kind kind, tn_dtype dtype, void *y, tn_shape
                     tn_array b)
 {
     if (dtype == TN_FLOAT32 ? !TN_LISTS_KIND(TN_FLOAT_PAIRS) : !TN_LISTS_KIND(TN_INTEGER_PAIRS))
-        tn_unwind(tn_refuse_dtype(job->in[0]->dtype));
+        tn_job_fail(job, tn_refuse_dtype(job->in[0]->dtype));
     tn_walk walk;
     tn_walk_init(&walk, shape);
     tn_walk_broadcast(&walk, 1, a.shape);

@@ -5,14 +5,12 @@
  * pointers that those give, and tn_temporary, lead into the GPU's memory.
  *
  * A kernel that fails with TN_UNSUPPORTED declines, and the node runs on the CPU from then on. The
- * functions here that return no status leave the kernel when they fail. */
+ * functions here that return no status fail the job instead, after which nothing more is queued. */
 #ifndef TN_KERNELS_GPU_GPU_H
 #define TN_KERNELS_GPU_GPU_H
 
-#include "kernels/common/walk.h"
-#include "kernels/cpu/cpu.h"
+#include "kernels/common/matmul.h"
 #include "kernels/gpu/back_end.h"
-#include "kernels/gpu/device.h"
 #include "kernels/gpu/memory.h"
 
 #define TN_GPU_FLOATS (TN_FLOATS & ~TN_ONLY(TN_FLOAT64))
@@ -54,12 +52,19 @@ typedef struct tn_gpu_state {
 
 static inline tn_gpu *tn_gpu_of(const tn_job *job)
 {
-    return job->kernel->runtime->gpu;
+    return job->kernel->runtime->device_state;
 }
 
-/* TN_GPU_CALL(job, multiply, &product) */
+static inline tn_gpu_state *tn_gpu_state_of(const tn_job *job)
+{
+    return job->kernel->device_state;
+}
+
+/* TN_GPU_CALL(job, multiply, &product), unless the job has failed. */
 #define TN_GPU_CALL(job, function, ...) \
-    tn_gpu_of(job)->back_end->function(tn_gpu_of(job)->stream, __VA_ARGS__)
+    (tn_job_status(job) != TN_OK        \
+         ? tn_job_status(job)           \
+         : tn_gpu_of(job)->back_end->function(tn_gpu_of(job)->stream, __VA_ARGS__))
 
 static inline tn_dtype tn_working_dtype(tn_dtype dtype)
 {
@@ -69,10 +74,11 @@ static inline tn_dtype tn_working_dtype(tn_dtype dtype)
 /* launch.c */
 
 tn_status tn_gpu_decline(const char *what);
-/* Declines a number that is too large for the routines' arithmetic. */
-int32_t tn_gpu_int(int64_t number);
+/* Declines a number that is too large for the routines' arithmetic, and then gives 1. */
+int32_t tn_gpu_int(tn_job *job, int64_t number);
 
-/* With the walk's axes as they are, or merged where they can be. */
+/* With the walk's axes as they are, or merged where they can be. One with too many axes or
+ * elements is empty and of rank -1, which tn_queue declines. */
 tn_space tn_space_as_is(const tn_walk *walk);
 tn_space tn_space_of(tn_walk *walk);
 /* Array 1 is the index in a tensor that steps by `strides` along outer, length and inner, and array
@@ -87,6 +93,7 @@ void tn_queue_checked(tn_job *job, tn_launch *launch);
 /* One element of a tensor on the host. */
 uint64_t tn_bits_of(const tn_tensor *tensor, int64_t index);
 void tn_gpu_fill(tn_job *job, void *y, size_t size, int64_t count, uint64_t bits);
+void tn_gpu_walk_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *from);
 void tn_gpu_copy_all(tn_job *job, void *to, const void *from, size_t size, int64_t count);
 
 /* A copy of the host's elements, for the length of the job. */
@@ -111,7 +118,8 @@ void tn_gpu_combine(tn_job *job, tn_kind kind, tn_dtype dtype, void *y, tn_shape
 /* Turns sums in the first result's shape into means. */
 void tn_gpu_divide(tn_job *job, tn_dtype dtype, void *y, int64_t count);
 
-/* matmul.c: in int64. */
+/* matmul.c: in float32, and in int64. */
+tn_status tn_gpu_multiply(tn_job *job, const tn_gemm *gemm);
 void tn_gpu_multiply_integers(tn_job *job, const tn_gemm *gemm);
 
 /* reduce.c: with one of the TN_REDUCE family. */
@@ -120,8 +128,8 @@ void tn_gpu_reduce(tn_job *job, tn_kind kind, float *y, tn_array x, tn_axis_set 
 void tn_gpu_reduce_integers(tn_job *job, tn_kind kind, int64_t *y, tn_array x, tn_axis_set axes);
 
 /* conv_pool.c: the first result, in int64. */
-void tn_gpu_convolve_integers(tn_job *job, const tn_conv_params *p, const void *x,
-                              const void *filter);
+tn_status tn_gpu_convolve_integers(tn_job *job, const tn_conv_params *p, const void *x,
+                                   const void *filter);
 
 /* quantise_min_max.c: for a product of codes. A factor less its code of 0, in int64; the later
  * results. */

@@ -11,8 +11,8 @@ static tn_status pick(tn_job *job, tn_walk *walk, tn_indexing how, tn_shape inde
     int64_t strides[TN_MAX_RANK];
     tn_dense_strides(indexed, strides);
     for (int k = 0; k < how.depth; k++) {
-        how.sizes[k] = tn_gpu_int(indexed.dims[first + k]);
-        how.strides[k] = tn_gpu_int(strides[first + k]);
+        how.sizes[k] = tn_gpu_int(job, indexed.dims[first + k]);
+        how.strides[k] = tn_gpu_int(job, strides[first + k]);
     }
     tn_launch l = {TN_DO_gather_scatter,
                    .space = tn_space_of(walk),
@@ -46,7 +46,7 @@ static void *start_scatter(tn_job *job)
     const tn_index_params *p = job->params;
     tn_dtype dtype = tn_result_dtype(job, 0);
     if (p->combine)
-        tn_unwind(tn_gpu_decline("updates that combine"));
+        tn_job_fail(job, tn_gpu_decline("updates that combine"));
     void *y = tn_result_as(job, 0, dtype);
     tn_gpu_copy_all(job, y, tn_tensor_data(job->in[0]), tn_dtype_size(dtype), job->in[0]->count);
     return y;
@@ -82,7 +82,7 @@ static tn_status pick_slices(tn_job *job, bool scatters, void *y)
 {
     const tn_index_params *p = job->params;
     tn_shape x = job->in[0]->shape, indices = job->in[p->indices]->shape;
-    int first = (int)p->batch_dims, depth = tn_gpu_int(indices.dims[indices.rank - 1]);
+    int first = (int)p->batch_dims, depth = tn_gpu_int(job, indices.dims[indices.rank - 1]);
     int64_t picks = tn_shape_span(indices, first, indices.rank - 1);
     tn_walk walk = {
         3,

@@ -17,17 +17,17 @@ static const float *evenly_spaced(tn_job *job, const tn_gemm *g, const void *mat
         for (int k = 0; k < 2; k++)
             walk.axes[i].strides[k] *= size;
     walk.axes[walk.rank++] = (tn_walk_axis){size, {1, 1}};
-    float *copy = tn_temporary(job, TN_FLOAT32, tn_gpu_int(tn_gemm_count(g) * size));
+    float *copy = tn_temporary(job, TN_FLOAT32, tn_gpu_int(job, tn_gemm_count(g) * size));
     tn_gpu_walk_copy(job, &walk, sizeof *copy, copy, matrices);
     return copy;
 }
 
 static tn_status multiply(tn_job *job, const tn_gemm *g, float alpha, float beta)
 {
-    tn_gpu_product p = {tn_gpu_int(tn_gemm_count(g)),
-                        tn_gpu_int(g->rows),
-                        tn_gpu_int(g->columns),
-                        tn_gpu_int(g->depth),
+    tn_gpu_product p = {tn_gpu_int(job, tn_gemm_count(g)),
+                        tn_gpu_int(job, g->rows),
+                        tn_gpu_int(job, g->columns),
+                        tn_gpu_int(job, g->depth),
                         g->transpose_a,
                         g->transpose_b,
                         .alpha = alpha,
@@ -38,7 +38,7 @@ static tn_status multiply(tn_job *job, const tn_gemm *g, float alpha, float beta
     p.a = evenly_spaced(job, g, g->a, g->a_batch, g->rows * g->depth, &p.a_stride);
     p.b = evenly_spaced(job, g, g->b, g->b_batch, g->depth * g->columns, &p.b_stride);
     if (p.b_stride == 0 && !p.transpose_a) { /* The batch is one tall matrix. */
-        p.rows = tn_gpu_int((int64_t)p.rows * p.count);
+        p.rows = tn_gpu_int(job, (int64_t)p.rows * p.count);
         p.count = 1;
     }
     return TN_GPU_CALL(job, multiply, &p);

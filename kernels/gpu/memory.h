@@ -7,7 +7,7 @@
 typedef struct tn_gpu {
     const struct tn_back_end *back_end;
     struct tn_stream *stream;
-    tn_runtime runtime; /* Of its kernels. */
+    tn_runtime *runtime; /* Of its kernels. */
     TN_VEC(void *) buffers;
     tn_map constants; /* From a lasting tensor's address to its copy. */
 
@@ -17,21 +17,14 @@ typedef struct tn_gpu {
     tn_nodes suspects;
 } tn_gpu;
 
-/* Gives the runtime for the GPU's kernels. The GPU stays open as long as `host` lives. */
-tn_status tn_open_gpu(tn_runtime *host, tn_runtime **runtime);
-
-bool tn_lies_in(const tn_tensor *tensor, tn_memory memory);
-/* Exchanges a reference to a tensor, or NULL, for one to its elements in that memory. A constant is
- * uploaded once. A download waits for all earlier work, and fails if that did. */
-tn_status tn_transfer(tn_gpu *gpu, tn_memory memory, const tn_tensor **tensor);
-tn_status tn_wait_for_gpu(tn_gpu *gpu);
+/* As tn_device has them. A constant is uploaded only once. */
+tn_status tn_gpu_open(tn_runtime *runtime);
+tn_status tn_gpu_transfer(tn_runtime *runtime, tn_memory memory, const tn_tensor **tensor);
+tn_status tn_gpu_convert(tn_runtime *runtime, const tn_tensor *from, tn_tensor *to);
+tn_status tn_gpu_wait(tn_runtime *runtime);
+tn_status tn_gpu_check_faults(tn_runtime *runtime);
 
 /* Routines know a quantised dtype as the integers that it is made of. */
 tn_dtype tn_plain_dtype(tn_dtype dtype);
-
-/* For job.c, on behalf of the GPU's kernels. Conversions happen where the tensor lies. */
-tn_pool *tn_gpu_result_pool(const tn_job *job, int index);
-const void *tn_gpu_temporary_as(tn_job *job, const tn_tensor *tensor, tn_dtype dtype);
-tn_status tn_gpu_convert_result(tn_job *job, int index);
 
 #endif

@@ -19,12 +19,12 @@ void tn_gpu_pad(tn_job *job, size_t size, void *y, tn_shape padded, const void *
                       .clamps = mode == TN_PAD_EDGE,
                       .mirrors = mode == TN_PAD_REFLECT || mode == TN_PAD_SYMMETRIC,
                       .repeats_edge = mode == TN_PAD_SYMMETRIC};
-    for (int i = 0; i < shape.rank; i++) {
+    for (int i = 0; i < tn_min(shape.rank, l.space.rank); i++) {
         int64_t skipped = -tn_clamp(before[i], -shape.dims[i], 0);
         m->first[i] = (int32_t)tn_clamp(before[i], 0, padded.dims[i]);
         m->kept[i] = (int32_t)tn_min(shape.dims[i] - skipped, padded.dims[i] - m->first[i]);
         if (m->kept[i] == 0 && !m->fills)
-            tn_unwind(tn_gpu_decline("an empty axis to repeat"));
+            tn_job_fail(job, tn_gpu_decline("an empty axis to repeat"));
         cropped += m->kept[i] ? skipped * strides[i] : 0;
     }
     l.x[0] = (const char *)x + (size_t)cropped * size;

@@ -1,5 +1,4 @@
 /* Softmax, BatchNorm, LRN, and the epilogue of a fused MatMul or Conv. */
-#include "kernels/cpu/epilogue.h"
 #include "kernels/gpu/gpu.h"
 
 /* cuDNN's batch norm takes no larger batch. */
@@ -36,8 +35,9 @@ void tn_gpu_apply_epilogue(tn_job *job, const tn_epilogue *epilogue, const float
 
 static tn_gpu_fibres fibres_of(tn_job *job, tn_fibres f)
 {
-    return (tn_gpu_fibres){tn_gpu_int(f.outer), tn_gpu_int(f.length), tn_gpu_int(f.inner),
-                           tn_input_as(job, 0, TN_FLOAT32), tn_result_as(job, 0, TN_FLOAT32)};
+    return (tn_gpu_fibres){tn_gpu_int(job, f.outer), tn_gpu_int(job, f.length),
+                           tn_gpu_int(job, f.inner), tn_input_as(job, 0, TN_FLOAT32),
+                           tn_result_as(job, 0, TN_FLOAT32)};
 }
 
 static tn_status run_batch_norm(tn_job *job)
@@ -88,8 +88,8 @@ static tn_status run_local_response(tn_job *job)
                    .x = {tn_input_as(job, 0, TN_FLOAT32)},
                    .length = (int32_t)f.length,
                    .step = (int32_t)f.inner,
-                   .low = tn_gpu_int(p->before),
-                   .high = tn_gpu_int(p->after),
+                   .low = tn_gpu_int(job, p->before),
+                   .high = tn_gpu_int(job, p->after),
                    .alpha = p->alpha,
                    .beta = p->beta,
                    .epsilon = p->bias};

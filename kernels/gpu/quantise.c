@@ -5,28 +5,30 @@
 
 /* Scales or zero points, in the shape in which they broadcast over `whole`: one in all, or one for
  * each place on the axis. */
-static tn_array spread(tn_job *job, int index, tn_dtype dtype, tn_shape whole, int64_t axis,
-                       tn_dim *dims)
+static tn_array per_axis(tn_job *job, int index, tn_dtype dtype, tn_shape whole, int64_t axis,
+                         tn_dim *dims)
 {
     const tn_tensor *given = index ? tn_job_input(job, index) : NULL;
     if (!given || given->count == 1)
         return (tn_array){given ? tn_input_as(job, index, dtype) : NULL, tn_scalar_shape()};
     axis += axis < 0 ? whole.rank : 0;
     if (given->shape.rank != 1 || axis < 0 || axis >= whole.rank ||
-        given->count != whole.dims[axis])
-        tn_unwind(tn_gpu_decline("scales or zero points of this shape"));
+        given->count != whole.dims[axis]) {
+        tn_job_fail(job, tn_gpu_decline("scales or zero points of this shape"));
+        return (tn_array){NULL, tn_scalar_shape()};
+    }
     return (tn_array){tn_input_as(job, index, dtype), tn_shape_along(whole, axis, dims)};
 }
 
 static tn_array coefficients(tn_job *job, int index, tn_dim *dims)
 {
     const tn_quantise_params *p = job->params;
-    return spread(job, index, TN_FLOAT32, job->in[0]->shape, p ? p->axis : 0, dims);
+    return per_axis(job, index, TN_FLOAT32, job->in[0]->shape, p ? p->axis : 0, dims);
 }
 
 static tn_status encode(tn_job *job, tn_array scales, tn_array zero_points)
 {
-    tn_interval codes = tn_quantised_range(tn_result_dtype(job, 0));
+    tn_interval codes = tn_quantised_range(job, tn_result_dtype(job, 0));
     tn_walk walk;
     tn_walk_init(&walk, job->in[0]->shape);
     tn_walk_broadcast(&walk, 2, scales.shape);
@@ -77,15 +79,15 @@ static tn_status run_dynamic_quantise(tn_job *job)
 
 /* Zero points go by the rows of a matrix product's first factor and the columns of its second, or
  * by a filter's first axis. */
-static const void *centred(tn_job *job, int factor)
+static const void *less_zero_point(tn_job *job, int factor)
 {
     const tn_coded_params *p = job->params;
     if (p->range)
         return tn_gpu_subtract_zero_point(job, factor);
     tn_dim dims[TN_MAX_RANK];
     tn_array x = {tn_input_as(job, factor, TN_INT64), job->in[factor]->shape};
-    tn_array zero = spread(job, p->zero_points[factor], TN_INT64, x.shape,
-                           p->kind == TN_CONV ? !factor : factor - 2, dims);
+    tn_array zero = per_axis(job, p->zero_points[factor], TN_INT64, x.shape,
+                             p->kind == TN_CONV ? !factor : factor - 2, dims);
     if (!zero.data)
         return x.data;
     void *y = tn_temporary(job, TN_INT64, job->in[factor]->count);
@@ -101,15 +103,14 @@ static tn_status run_product(tn_job *job)
         return tn_gpu_decline("this product of codes");
     if (p->range)
         tn_gpu_set_product_range(job);
-    if (p->kind == TN_CONV) {
-        tn_gpu_convolve_integers(job, p->params, centred(job, 0), centred(job, 1));
-        return TN_OK;
-    }
+    if (p->kind == TN_CONV)
+        return tn_gpu_convolve_integers(job, p->params, less_zero_point(job, 0),
+                                        less_zero_point(job, 1));
     tn_job plain = *job;
     plain.params = p->params;
     tn_gemm g = tn_gemm_of_matmul(&plain, TN_UNTYPED);
-    g.a = centred(job, 0);
-    g.b = centred(job, 1);
+    g.a = less_zero_point(job, 0);
+    g.b = less_zero_point(job, 1);
     g.c = tn_result_as(job, 0, TN_INT64);
     tn_gpu_multiply_integers(job, &g);
     return TN_OK;

@@ -8,15 +8,15 @@ static tn_launch with_ranges(tn_job *job, int first, int count, tn_min_max_mode 
     tn_launch l = {.kind = job->kernel->node->kind, .min_max.mode = mode};
     for (int i = 0; i < 2 * count; i++) {
         if (job->in[first + i]->count != 1)
-            tn_unwind(tn_gpu_decline("ranges by channel"));
+            tn_job_fail(job, tn_gpu_decline("ranges by channel"));
         l.x[i + 1] = tn_input_as(job, first + i, TN_FLOAT32);
     }
     return l;
 }
 
-static tn_min_max_mode plain_mode(tn_dtype dtype)
+static tn_min_max_mode plain_mode(tn_job *job, tn_dtype dtype)
 {
-    return (tn_min_max_mode){.codes = tn_quantised_range(dtype)};
+    return (tn_min_max_mode){.codes = tn_quantised_range(job, dtype)};
 }
 
 static void recode(tn_job *job, tn_launch l, int input, void *y, tn_dtype dtype)
@@ -53,7 +53,7 @@ static void pass_range_on(tn_job *job, int first)
 
 static tn_status run_quantise(tn_job *job)
 {
-    tn_launch l = with_ranges(job, 1, 1, tn_min_max_mode_of(job->params, tn_result_dtype(job, 0)));
+    tn_launch l = with_ranges(job, 1, 1, tn_min_max_mode_of(job, tn_result_dtype(job, 0)));
     for (int i = 0; i < 2; i++)
         find_end(job, l, i + 1, i);
     return recode_result(job, l);
@@ -61,8 +61,7 @@ static tn_status run_quantise(tn_job *job)
 
 static tn_status run_dequantise(tn_job *job)
 {
-    return recode_result(
-        job, with_ranges(job, 1, 1, tn_min_max_mode_of(job->params, job->in[0]->dtype)));
+    return recode_result(job, with_ranges(job, 1, 1, tn_min_max_mode_of(job, job->in[0]->dtype)));
 }
 
 static tn_status run_requantisation_range(tn_job *job)
@@ -70,7 +69,7 @@ static tn_status run_requantisation_range(tn_job *job)
     const tn_tensor *codes = job->in[0];
     if (codes->count == 0)
         return tn_gpu_decline("an empty tensor");
-    tn_launch l = with_ranges(job, 1, 1, plain_mode(codes->dtype));
+    tn_launch l = with_ranges(job, 1, 1, plain_mode(job, codes->dtype));
     tn_array x = {tn_input_as(job, 0, TN_INT64), codes->shape};
     l.size = tn_dtype_info(codes->dtype)->size;
     for (int i = 0; i < 2; i++) {
@@ -87,7 +86,7 @@ static tn_status run_requantise(tn_job *job)
     if (job->in[0]->dtype != TN_QINT32 || tn_result_dtype(job, 0) != TN_QUINT8 ||
         job->in[0]->count == 0)
         return tn_gpu_decline("these codes");
-    tn_launch l = with_ranges(job, 1, 2, plain_mode(TN_QUINT8));
+    tn_launch l = with_ranges(job, 1, 2, plain_mode(job, TN_QUINT8));
     pass_range_on(job, 3);
     return recode_result(job, l);
 }
@@ -101,7 +100,7 @@ static tn_status run_ranged_op(tn_job *job)
         tn_result_view(job, 0, job->in[0]);
         return TN_OK;
     }
-    l.min_max.mode = plain_mode(job->in[0]->dtype);
+    l.min_max.mode = plain_mode(job, job->in[0]->dtype);
     l.alpha = tn_relu_bound(p);
     return recode_result(job, l);
 }
@@ -110,7 +109,7 @@ const void *tn_gpu_subtract_zero_point(tn_job *job, int factor)
 {
     const tn_coded_params *p = job->params;
     void *centred = tn_temporary(job, TN_INT64, job->in[factor]->count);
-    recode(job, with_ranges(job, p->range + 2 * factor, 1, plain_mode(job->in[factor]->dtype)),
+    recode(job, with_ranges(job, p->range + 2 * factor, 1, plain_mode(job, job->in[factor]->dtype)),
            factor, centred, TN_INT64);
     return centred;
 }
@@ -118,9 +117,9 @@ const void *tn_gpu_subtract_zero_point(tn_job *job, int factor)
 void tn_gpu_set_product_range(tn_job *job)
 {
     const tn_coded_params *p = job->params;
-    tn_launch l = with_ranges(job, p->range, 2, plain_mode(tn_result_dtype(job, 0)));
+    tn_launch l = with_ranges(job, p->range, 2, plain_mode(job, tn_result_dtype(job, 0)));
     for (int i = 0; i < 2; i++)
-        l.min_max.factors[i] = tn_quantised_range(job->in[i]->dtype);
+        l.min_max.factors[i] = tn_quantised_range(job, job->in[i]->dtype);
     for (int i = 0; i < 2; i++)
         find_end(job, l, i + 1, i);
 }

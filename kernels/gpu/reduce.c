@@ -81,8 +81,8 @@ static tn_launch along_axis(tn_job *job, tn_routine routine, int64_t axis)
                        .space = space_of_axes(x, ~((tn_axis_set)1 << axis)),
                        .x = {tn_input_as(job, 0, dtype)},
                        .dtype = dtype,
-                       .length = tn_gpu_int(x.dims[axis]),
-                       .step = tn_gpu_int(tn_shape_span(x, (int)axis + 1, x.rank))};
+                       .length = tn_gpu_int(job, x.dims[axis]),
+                       .step = tn_gpu_int(job, tn_shape_span(x, (int)axis + 1, x.rank))};
 }
 
 static tn_status run_cumulate(tn_job *job)

@@ -6,7 +6,7 @@
 /* A filter on the GPU is its taps, of two words each, and then their counts. */
 static int64_t words_for(const tn_resized_axis *a)
 {
-    return tn_gpu_int(tn_dim_mul(2 * tn_filter_width(a) + 1, a->to));
+    return tn_dim_mul(2 * tn_filter_width(a) + 1, a->to);
 }
 
 /* One after another. They are worked out on the host, once for each shape. */
@@ -14,7 +14,8 @@ static tn_status upload_filters(tn_job *job, const tn_resized_axis *axes, int co
 {
     int64_t total = 0;
     for (int i = 0; i < count; i++)
-        total += words_for(&axes[i]);
+        total += tn_gpu_int(job, words_for(&axes[i]));
+    TN_TRY(tn_job_status(job));
     int64_t *words = TN_ARRAY(job->call->arena, int64_t, total), *next = words;
     for (int i = 0; i < count; next += words_for(&axes[i++])) {
         int64_t width = tn_filter_width(&axes[i]);
@@ -43,7 +44,7 @@ static tn_status run_resize(tn_job *job)
     tn_dim dims[TN_MAX_RANK];
     tn_shape shape = {job->in[0]->shape.rank, dims};
     tn_copy(dims, job->in[0]->shape.dims, (size_t)shape.rank * sizeof *dims);
-    const int64_t *filter = job->kernel->gpu_state->derived->data;
+    const int64_t *filter = tn_gpu_state_of(job)->derived->data;
     const void *x = tn_input_as(job, 0, TN_FLOAT32);
     for (const tn_resized_axis *a = axes; a < axes + count; filter += words_for(a++)) {
         dims[a->number] = a->to;
@@ -52,7 +53,7 @@ static tn_status run_resize(tn_job *job)
                        .space = tn_space_of_fibres(f, (tn_fibres){a->from * f.inner, 0, 1}),
                        .x = {x, filter, filter + words_for(a) - a->to},
                        .length = (int32_t)tn_filter_width(a),
-                       .step = tn_gpu_int(f.inner),
+                       .step = tn_gpu_int(job, f.inner),
                        .alpha = p->outside};
         x = l.y = a == axes + count - 1 ? tn_result_as(job, 0, TN_FLOAT32)
                                         : tn_temporary(job, TN_FLOAT32, l.space.count);

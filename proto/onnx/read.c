@@ -245,7 +245,7 @@ tn_status tn_onnx_read_function_body(const tn_node *bindings, tn_graph *body)
     for (size_t i = 0; i < message->n_opset_import; i++) {
         const TnOnnx__Opset *opset = message->opset_import[i];
         if (!tn_model_opset(body->model, opset->domain))
-            tn_model_import(body->model, tn_or_empty(opset->domain), opset->version);
+            TN_TRY(tn_model_import(body->model, tn_or_empty(opset->domain), opset->version));
     }
     TN_TRY(read_nodes(&(scope){body, .bindings = bindings},
                       &(TnOnnx__Graph){.n_node = message->n_node, .node = message->node}));
@@ -268,8 +268,8 @@ tn_status tn_onnx_read_model(tn_model *model, const TnOnnx__Model *message)
     model->producer =
         tn_strndup(model->arena, message->producer_name.data, message->producer_name.len);
     for (size_t i = 0; i < message->n_opset_import; i++)
-        tn_model_import(model, tn_or_empty(message->opset_import[i]->domain),
-                        message->opset_import[i]->version);
+        TN_TRY(tn_model_import(model, tn_or_empty(message->opset_import[i]->domain),
+                               message->opset_import[i]->version));
     if (message->n_opset_import == 0 && model->version >= IR_WITH_OPSETS)
         return tn_fail(TN_INVALID, "it imports no opset, as if its end were cut off");
     if (message->n_opset_import == 0)

@@ -19,8 +19,10 @@ static _Thread_local struct {
 static void count_request(void)
 {
     requests.count++;
-    if (requests.count >= requests.first && requests.count <= requests.last)
-        tn_unwind(tn_fail(TN_NO_MEMORY, "out of memory, by injection"));
+    if (requests.count >= requests.first && requests.count <= requests.last) {
+        tn_set_error("out of memory, by injection");
+        tn_out_of_memory();
+    }
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names. */

@@ -2,6 +2,7 @@
 #include "api/context.h"
 #include "fake_gpu.h"
 #include "gpu_cases.h"
+#include "kernels/gpu/device.h"
 #include "kernels/gpu/gpu.h"
 #include "kernels/gpu/routines/functions.h"
 #include "models.h"
