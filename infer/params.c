@@ -38,6 +38,12 @@ tn_kind tn_kind_named(const char *name)
     return TN_OPAQUE;
 }
 
+static bool kind_has_trait(const tn_node *node, tn_trait trait)
+{
+    const tn_kind_row row = tn_kind_row_of(node->kind);
+    return (row.traits & trait) && !(row.lacks && (row.lacks(node) & trait));
+}
+
 /* Purity goes by the op: of two that work on lists, one may change what others hold. */
 bool tn_has_trait(const tn_node *node, tn_trait trait)
 {
@@ -45,9 +51,8 @@ bool tn_has_trait(const tn_node *node, tn_trait trait)
         return tn_node_is_pure(node);
     if (trait == TN_TRAIT_COMMUTATIVE && node->op && (node->op->spec->flags & TN_COMMUTATIVE))
         return true;
-    const tn_kind_row row = tn_kind_row_of(node->kind);
-    return (row.traits & trait) && !(row.lacks && (row.lacks(node) & trait)) &&
-           (trait != TN_TRAIT_LINEAR_IN_SECOND || node->inputs.count > 1);
+    return (trait != TN_TRAIT_LINEAR_IN_SECOND || node->inputs.count > 1) &&
+           kind_has_trait(node, trait);
 }
 
 static int first_data(const tn_node *node)

@@ -120,14 +120,16 @@ static void settle_elements(tn_call *call, tn_desc *out)
 void tn_infer_values(tn_call *call)
 {
     const tn_node *node = call->node;
-    const tn_kind_row row = tn_kind_row_of(node->kind);
     bool is_source = node->kind == TN_INPUT || node->kind == TN_CAPTURE;
     if (is_source || call->out_count == 0 || call->out[0].constant || !tn_node_is_pure(node) ||
         (node->op->spec->flags & TN_NEVER_FOLD))
         return;
     if (call->chosen_dims > 0 && evaluate_constants(call))
         return;
-    if (!has_small_results(call) || evaluate_constants(call) || !row.infer)
+    if (!has_small_results(call) || evaluate_constants(call))
+        return;
+    const tn_kind_row row = tn_kind_row_of(node->kind);
+    if (!row.infer)
         return;
     if (row.elements)
         row.elements(call);

@@ -18,10 +18,11 @@ uint64_t tn_node_hash(const tn_node *node)
 {
     const tn_tensor *constant = node->kind == TN_CONST ? node->outputs.at[0]->desc.constant : NULL;
     uint64_t hash = constant ? tn_tensor_hash(constant) : tn_mix(node->kind);
+    int ordered = commutes(node) ? 0 : node->inputs.count;
     for (int i = 0; i < tn_edge_count(node); i++) {
         const tn_value *value = tn_edge(node, i)->value;
-        bool has_place = i < node->inputs.count && !commutes(node);
-        hash += tn_mix((value ? (uint64_t)value->id : 0) << 20 | (has_place ? (uint64_t)i + 1 : 0));
+        hash +=
+            tn_mix((value ? (uint64_t)value->id : 0) << 20 | (i < ordered ? (uint64_t)i + 1 : 0));
     }
     for (int i = 0; !constant && node->op && i < node->op->attrs.count; i++) {
         const tn_attr *attr = tn_find_attr(node, node->op->attrs.at[i].value.name);

@@ -140,9 +140,10 @@ void *tn_scratch(tn_rewrite *rw, size_t count, size_t size)
 
 void **tn_pass_slot(tn_rewrite *rw, uint64_t key)
 {
+    uint64_t *kept = TN_NEW(rw->arena, uint64_t);
+    *kept = key;
     rw->pass->slots.expected = rw->model->graph->node_count;
-    return tn_map_slot_bytes(rw->arena, &rw->pass->slots, TN_DUP(rw->arena, uint64_t, &key, 1),
-                             sizeof key);
+    return tn_map_slot_bytes(rw->arena, &rw->pass->slots, kept, sizeof key);
 }
 
 bool tn_is_first_visit(const tn_node *node)

@@ -8,14 +8,14 @@ enum { LEAST_ELEMENTS = 1 << 11, LARGEST_FIELD = 1 << 10 };
 /* Whether it has no size or position among its parameters. */
 static bool is_size_independent(const tn_node *node)
 {
-    static const tn_kind kinds[] = {
-        TN_IDENTITY,  TN_UNARY,   TN_BINARY,     TN_CAST,       TN_CLIP,    TN_SELECT, TN_BIAS_ADD,
-        TN_CONV,      TN_POOL,    TN_BATCH_NORM, TN_LAYER_NORM, TN_SOFTMAX, TN_MATMUL, TN_PAD,
-        TN_TRANSPOSE, TN_SQUEEZE, TN_UNSQUEEZE,  TN_REDUCE,     TN_CONCAT,  TN_DROPOUT};
+    static const tn_kind kinds[] = {TN_IDENTITY,   TN_BIAS_ADD,   TN_CONV,    TN_POOL,
+                                    TN_BATCH_NORM, TN_LAYER_NORM, TN_SOFTMAX, TN_MATMUL,
+                                    TN_PAD,        TN_TRANSPOSE,  TN_SQUEEZE, TN_UNSQUEEZE,
+                                    TN_REDUCE,     TN_CONCAT,     TN_DROPOUT};
     for (int i = 0; i < TN_COUNT(kinds); i++)
         if (tn_is(node, kinds[i]))
             return node->understood;
-    return false;
+    return node->understood && tn_has_trait(node, TN_TRAIT_ELEMENTWISE);
 }
 
 /* Of a chain of convolutions and pools. The period is the product of their strides. */

@@ -5,10 +5,10 @@
 static bool is_candidate(const tn_node *node)
 {
     const tn_value *first = tn_output(node, 0);
-    if (!first || tn_is(node, TN_INPUT) || tn_is(node, TN_UNCONNECTED) ||
-        !tn_has_trait(node, TN_TRAIT_PURE))
-        return false;
-    return !tn_is(node, TN_CONST) || (tn_value_constant(first) && *tn_value_name(first));
+    tn_kind kind = tn_node_kind(node);
+    if (kind == TN_CONST)
+        return tn_value_constant(first) && *tn_value_name(first);
+    return first && kind != TN_INPUT && kind != TN_UNCONNECTED && tn_has_trait(node, TN_TRAIT_PURE);
 }
 
 /* Nodes of one hash lie under consecutive keys. One may have changed since, or be gone. */

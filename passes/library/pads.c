@@ -106,7 +106,7 @@ static tn_match trim_margins(tn_rewrite *rw, tn_node *slice)
     const tn_node *pad = tn_made_by(tn_input(slice, 0), TN_PAD);
     if (!pad || !tn_param(slice, "keeps_axes").integer)
         return TN_NO_MATCH;
-    tn_margins m = tn_margins_of(pad), crops;
+    tn_margins m = tn_margins_of(pad), crops = {0};
     bool fits = tn_read_crops(slice, &crops);
     for (int i = 0; fits && i < m.count; i++) {
         m.before[i] = tn_dim_sub(m.before[i], crops.before[i]);

@@ -63,7 +63,7 @@ static tn_match crop_into_transposed(tn_rewrite *rw, tn_node *slice)
     const tn_node *conv = tn_made_only_for(tn_input(slice, 0), TN_CONV_TRANSPOSE);
     if (!crops_by_padding(conv) || !tn_param(slice, "keeps_axes").integer)
         return TN_NO_MATCH;
-    tn_margins m = tn_margins_of(conv), crops;
+    tn_margins m = tn_margins_of(conv), crops = {0};
     bool fits = tn_read_crops(slice, &crops);
     for (int i = 0, spatial = -tn_first_spatial_axis(conv); fits && i < crops.count; i++, spatial++)
         fits = spatial < 0 || spatial >= m.count
