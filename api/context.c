@@ -16,8 +16,7 @@ static tn_status fill_context(tn_arena **arena, tn_context **created)
     *arena = tn_arena_new(NULL);
     tn_context *context = TN_NEW(*arena, tn_context);
     *context = (tn_context){*arena, tn_ops_new(*arena), tn_kernels_new(*arena)};
-    for (const tn_pass_spec *const *spec = tn_builtin_passes; *spec; spec++)
-        TN_PUSH(*arena, context->passes, *spec);
+    context->passes = tn_pass_registry_new(*arena, context->ops);
     tn_context_limit_memory(context, 0);
     *created = context;
     return TN_OK;
@@ -81,39 +80,6 @@ const char *tn_device_at(const tn_context *context, int index)
 tn_status tn_register_kernel(tn_context *context, const tn_kernel_spec *spec)
 {
     TN_GUARDED(tn_kernels_add(context->kernels, spec));
-}
-
-static tn_status register_pass(tn_context *context, const tn_pass_spec *spec)
-{
-    if (!spec->name || !*spec->name || strpbrk(spec->name, ",=: "))
-        return tn_fail(TN_INVALID,
-                       "a pass needs a name without spaces, commas, colons or equals signs");
-    if (!spec->run == !(spec->rules || spec->visit))
-        return tn_fail(TN_INVALID, "the pass %s must work either on nodes or on whole graphs",
-                       spec->name);
-    for (const tn_rule *rule = spec->rules; rule && rule->apply; rule++)
-        if (!rule->name || rule->kind > TN_ANY_KIND)
-            return tn_fail(TN_INVALID, "each rule of the pass %s needs a name and a kind",
-                           spec->name);
-    if (tn_find_pass_spec(&context->passes, spec->name, &(const tn_pass_spec *){NULL}) == TN_OK)
-        return tn_fail(TN_INVALID, "the pass %s is already registered", spec->name);
-    TN_PUSH(context->arena, context->passes, spec);
-    return TN_OK;
-}
-
-tn_status tn_register_pass(tn_context *context, const tn_pass_spec *spec)
-{
-    TN_GUARDED(register_pass(context, spec));
-}
-
-const tn_pass_spec *tn_pass_at(const tn_context *context, int index)
-{
-    return index >= 0 && index < context->passes.count ? context->passes.at[index] : NULL;
-}
-
-tn_status tn_find_pass(const tn_context *context, const char *name, const tn_pass_spec **spec)
-{
-    return tn_find_pass_spec(&context->passes, name, spec);
 }
 
 tn_status tn_spare_inputs(const tn_context *context, const char *path)

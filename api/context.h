@@ -11,7 +11,7 @@ struct tn_context {
     tn_arena *arena;
     tn_ops *ops;
     tn_kernels *kernels;
-    tn_pass_specs passes;
+    tn_pass_registry *passes;
     TN_VEC(const tn_plugin *) plugins;
     int64_t most_steps; /* Of a run; 0 for the default. */
 };

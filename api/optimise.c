@@ -42,7 +42,7 @@ tn_status tn_run_passes(tn_model *model, const tn_optimise_options *options,
                        tn_target_name(model->dialect->own_runtime));
     tn_arena *arena;
     tn_rewrite *rw = start_rewrite(model, options, &arena);
-    tn_status status = tn_run_pipeline(rw, &model->context->passes, summary);
+    tn_status status = tn_run_pipeline(rw, model->context->passes, summary);
     if (site && rw->verify_each)
         *site = rw->verify_each->site;
     tn_arena_free(arena);

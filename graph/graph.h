@@ -81,9 +81,11 @@ struct tn_node {
 
     /* Kept by the pass manager. */
     bool queued, suspended;
-    bool is_anchor;  /* While a patch is weighed: whether the replacement must wait for it, */
-    int doomed_uses; /* and its uses by nodes that would go. */
-    int generation;  /* How many patches led to it. */
+    bool is_vouched_for; /* It is opaque, but a rule knows it: it has no effects, and its declared
+                            type. */
+    bool is_anchor;      /* While a patch is weighed: whether the replacement must wait for it, */
+    int doomed_uses;     /* and its uses by nodes that would go. */
+    int generation;      /* How many patches led to it. */
     int visits;
 
     tn_uses inputs;

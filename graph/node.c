@@ -233,7 +233,8 @@ bool tn_node_has_effects(const tn_node *node)
         TN_EACH_NODE (inner, tn_node_body(node, i))
             if (tn_node_has_effects(inner))
                 return true;
-    return !node->op || ((node->op->spec->flags & TN_STATEFUL) && !is_dropout_at_rest(node));
+    return !node->op ? !node->is_vouched_for
+                     : ((node->op->spec->flags & TN_STATEFUL) && !is_dropout_at_rest(node));
 }
 
 bool tn_node_is_pure(const tn_node *node)
@@ -241,7 +242,7 @@ bool tn_node_is_pure(const tn_node *node)
     for (int i = 0; i < node->inputs.count; i++) /* What a variable holds may change. */
         if (tn_input(node, i) && may_be_ref(tn_input(node, i)))
             return false;
-    return !tn_node_has_effects(node);
+    return node->op && !tn_node_has_effects(node);
 }
 
 const char *tn_node_label(const tn_node *node)

@@ -6,8 +6,9 @@
 #include "graph/function.h"
 
 /* The first line, of those sorted by name, that does not come before `name`. */
-static const char *seek(const char *low, const char *high, const char *name)
+static const char *seek(const tn_dialect *dialect, const char *name)
 {
+    const char *low = dialect->schemas, *high = low + *dialect->schemas_size;
     size_t size = strlen(name);
     while (low < high) {
         const char *line = low + (high - low) / 2;
@@ -21,6 +22,21 @@ static const char *seek(const char *low, const char *high, const char *name)
             high = line;
     }
     return low;
+}
+
+static bool is_line_of(const char *line, const char *name)
+{
+    size_t size = strlen(name);
+    return *line && strcspn(line, "|") == size && strncmp(line, name, size) == 0;
+}
+
+bool tn_is_op_name(const tn_ops *ops, const char *name)
+{
+    for (tn_format_id format = 0; format < TN_FORMAT_COUNT; format++)
+        if (tn_map_get(&ops->by_name[format], name) ||
+            is_line_of(seek(tn_dialect_of(format), name), name))
+            return true;
+    return false;
 }
 
 /* NULL if it does not parse, which a test rules out. */
@@ -51,9 +67,7 @@ static const tn_schema *versions_of(const tn_model *model, const char *name)
     tn_schema *latest = tn_map_get(known, name);
     if (latest)
         return latest;
-    size_t size = strlen(name);
-    for (const char *line = seek(dialect->schemas, dialect->schemas + *dialect->schemas_size, name);
-         strcspn(line, "|") == size && strncmp(line, name, size) == 0 && *line;
+    for (const char *line = seek(dialect, name); is_line_of(line, name);
          line = strchr(line, '\n') + 1) {
         tn_schema *schema = parse(model->ops->arena, line);
         if (!schema)

@@ -19,6 +19,9 @@ typedef struct tn_schema {
 const tn_schema *tn_schema_of(const tn_node *node);
 const tn_schema *tn_find_schema(const tn_model *model, const char *domain, const char *name);
 
+/* Whether any format has an op of that name, in any domain and version. */
+bool tn_is_op_name(const tn_ops *ops, const char *name);
+
 /* The node as its schema describes it, for the functions of graph/ports.h. */
 static inline tn_node tn_node_under(const tn_node *node, const tn_schema *schema)
 {

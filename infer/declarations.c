@@ -126,6 +126,8 @@ tn_shape tn_recorded_shape(const tn_call *call, int index)
     const tn_node *node = call->node;
     const tn_model *model = node->graph->model;
     const tn_desc *declared = node->outputs.at[index]->declared;
+    if (declared && node->is_vouched_for && !node->origin)
+        return declared->shape;
     if (!declared || model->shapes_stale || (node->op && node->kind != TN_UNCONNECTED))
         return tn_unknown_shape();
     tn_shape recorded = declared->shape;

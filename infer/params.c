@@ -101,6 +101,11 @@ tn_datum tn_integers(const tn_dim *integers, int count)
     return count < 0 ? (tn_datum){0} : (tn_datum){TN_LIST, .list = {count, integers}};
 }
 
+tn_datum tn_datum_of(tn_value *value)
+{
+    return (tn_datum){value ? TN_VALUE : TN_NOTHING, .value = value};
+}
+
 tn_datum tn_keyword(const char *word)
 {
     return word ? (tn_datum){TN_WORD, .word = word} : (tn_datum){0};

@@ -1,4 +1,6 @@
 /* The ways for a rule to make nodes. */
+#include <math.h>
+
 #include "graph/validity.h"
 #include "infer/kinds.h"
 #include "passes/rewrite.h"
@@ -37,6 +39,23 @@ tn_value *tn_share_constant(tn_rewrite *rw, const tn_tensor *constant, tn_shape 
 tn_value *tn_make_indices(tn_rewrite *rw, const int64_t *indices, int count)
 {
     return tn_build_list(&rw->builder, (tn_list){count, indices});
+}
+
+tn_value *tn_make_filled(tn_rewrite *rw, tn_dtype dtype, tn_shape shape, double element)
+{
+    if (rw->builder.status != TN_OK || !tn_dtype_in(dtype, TN_REALS) || isnan(element) ||
+        !tn_shape_is_concrete(shape) || tn_count_elements(dtype, shape, &(int64_t){0}) != TN_OK)
+        return NULL;
+    tn_arena *arena = rw->model->arena;
+    tn_tensor *one = tn_tensor_from(arena, dtype, tn_scalar_shape(), TN_FLOAT64, &element);
+    if (!tn_dtype_in(dtype, TN_FLOATS) && tn_tensor_real(one, 0) != element) {
+        rw->builder.status = tn_fail(TN_INVALID, "%g is no %s", element, tn_dtype_name(dtype));
+        return NULL;
+    }
+    tn_tensor *repeated = tn_tensor_header(arena, dtype, shape);
+    repeated->stored.elements = one->data;
+    repeated->stored.count = repeated->count > 0;
+    return tn_build_const(&rw->builder, shape.rank ? repeated : one);
 }
 
 tn_value *tn_make(tn_rewrite *rw, tn_kind kind, tn_value *const *inputs, int count)

@@ -9,19 +9,6 @@ typedef struct pipeline {
     TN_VEC(tn_pass_record *) records;
 } pipeline;
 
-tn_status tn_find_pass_spec(const tn_pass_specs *specs, const char *name, const tn_pass_spec **spec)
-{
-    tn_suggestions suggestions = {name};
-    for (int i = 0; i < specs->count; i++) {
-        *spec = specs->at[i];
-        if (tn_streq((*spec)->name, name))
-            return TN_OK;
-    }
-    for (int i = 0; i < specs->count; i++)
-        tn_suggest(&suggestions, specs->at[i]->name);
-    return tn_fail_unknown("pass", &suggestions);
-}
-
 tn_pass *tn_pass_new(tn_arena *arena, const tn_pass_spec *spec)
 {
     tn_pass pass = {arena, spec, .record = TN_NEW(arena, tn_pass_record)};
@@ -68,18 +55,21 @@ static void append(pipeline *p, const tn_pass_spec *spec)
     TN_PUSH(p->rw->arena, p->passes, pass);
 }
 
-static tn_status parse(pipeline *p, const tn_pass_specs *specs, const char *text)
+static tn_status parse(pipeline *p, tn_pass_registry *registry, const char *text)
 {
     char *rest = tn_strdup(p->rw->arena, text);
     for (char *item; (item = strsep(&rest, ", "));) {
         const tn_pass_spec *spec;
         if (!*item)
             continue;
-        if (tn_streq(item, "default")) {
-            TN_TRY(parse(p, specs, tn_default_passes(p->rw->options.target)));
+        const char *list = tn_streq(item, "default") ? tn_default_passes(p->rw->options.target)
+                           : tn_streq(item, "rules") ? registry->loaded
+                                                     : NULL;
+        if (list) {
+            TN_TRY(parse(p, registry, list));
             continue;
         }
-        TN_TRY(tn_find_pass_spec(specs, strsep(&item, "="), &spec));
+        TN_TRY(tn_find_pass_spec(registry, strsep(&item, "="), &spec));
         append(p, spec);
         p->rw->model->shapes_wanted |= spec == &tn_infershape_pass;
         for (char *setting; (setting = strsep(&item, ":"));) {
@@ -125,6 +115,34 @@ static bool is_idle(tn_pass *const *stage, int count, const tn_graph *graph)
     return idle;
 }
 
+/* Whether a later stage has all of these passes, and so will finish their work. */
+static bool comes_again(const pipeline *p, int first, int end)
+{
+    int wanted = first + 1;
+    for (int i = end; i < p->passes.count && wanted < end; i++)
+        wanted += p->passes.at[i]->spec == p->passes.at[wanted]->spec &&
+                  p->passes.at[i]->settings.count == p->passes.at[wanted]->settings.count;
+    return wanted == end;
+}
+
+/* A patch queues only its neighbours, but a rule may look farther: at the users of a value that is
+ * several nodes away. So only a sweep without a patch shows that the fixed point is reached. A pass
+ * with a `visit` asks for its own visits. */
+static tn_status run_to_fixed_point(pipeline *p, int first, int end)
+{
+    enum { MOST_SWEEPS = 32 };
+    int sweeps = comes_again(p, first, end) ? 1 : MOST_SWEEPS;
+    for (int i = first + 1; i < end; i++)
+        sweeps = p->passes.at[i]->spec->visit ? 1 : sweeps;
+    for (int64_t before = -1; before < p->rw->patches && sweeps-- > 0;) {
+        p->rw->repeats_sweep = before >= 0;
+        before = p->rw->patches;
+        TN_TRY(tn_run_worklist(p->rw, p->passes.at + first, end - first, p->rw->model->graph));
+    }
+    p->rw->repeats_sweep = false;
+    return TN_OK;
+}
+
 static tn_status run_stages(pipeline *p)
 {
     for (int first = 0, end; first < p->passes.count && !tn_is_stopped(p->rw); first = end) {
@@ -135,15 +153,15 @@ static tn_status run_stages(pipeline *p)
         if (passes[first]->spec->run)
             TN_TRY(run_on_all_graphs(p->rw, passes[first], p->rw->model->graph));
         else if (first > 0 || !is_idle(passes, end, p->rw->model->graph)) /* Just inferred. */
-            TN_TRY(tn_run_worklist(p->rw, passes + first, end - first, p->rw->model->graph));
+            TN_TRY(run_to_fixed_point(p, first, end));
     }
     return TN_OK;
 }
 
-tn_status tn_run_pipeline(tn_rewrite *rw, const tn_pass_specs *specs, tn_optimisation *summary)
+tn_status tn_run_pipeline(tn_rewrite *rw, tn_pass_registry *registry, tn_optimisation *summary)
 {
     pipeline p = {rw};
-    TN_TRY(parse(&p, specs,
+    TN_TRY(parse(&p, registry,
                  rw->options.passes ? rw->options.passes : tn_default_passes(rw->options.target)));
     rw->model->assumes_finite |= rw->options.passes && strstr(rw->options.passes, "unsafe");
     TN_TRY(infer_all(&p));

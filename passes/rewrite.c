@@ -1,6 +1,7 @@
 /* A pass's turn, and what it may ask for in it. */
 #include "passes/rewrite.h"
 
+#include "passes/rules/rules.h"
 #include "passes/verify_each.h"
 
 enum { LEAST_GROWTH = 128 << 10, GROWTH_SHARE = 10 };
@@ -63,7 +64,9 @@ static const tn_rule **list_rules(const tn_pass *pass, const tn_node *node)
 {
     TN_VEC(const tn_rule *) list = {0};
     for (const tn_rule *rule = pass->spec->rules; rule && rule->apply; rule++)
-        if (rule->kind == TN_ANY_KIND || tn_is(node, rule->kind))
+        if (rule->apply == tn_apply_text_rule
+                ? ((const tn_text_rule *)rule->context)->roots[node->kind]
+                : rule->kind == TN_ANY_KIND || tn_is(node, rule->kind))
             TN_PUSH(pass->arena, list, rule);
     TN_PUSH(pass->arena, list, NULL);
     return list.at;
@@ -84,6 +87,7 @@ static inline tn_status take_turns(tn_rewrite *rw, tn_pass *pass, tn_node *node)
     }
     for (const tn_rule **rule = rules_for(pass, node); *rule && !node->removed; rule++) {
         begin_turn(rw, pass, (*rule)->name, node);
+        rw->rule_context = (*rule)->context;
         tn_match match = (*rule)->apply(rw, node);
         TN_TRY(end_turn(rw, TN_OK));
         if (match == TN_MATCHED)
@@ -119,6 +123,11 @@ const char *tn_option(const tn_rewrite *rw, const char *name)
         if (tn_streq(rw->pass->settings.at[i].name, name))
             return rw->pass->settings.at[i].value;
     return rw->after_subgraph && tn_streq(name, TN_AFTER_SUBGRAPH) ? "" : NULL;
+}
+
+const void *tn_rule_context(const tn_rewrite *rw)
+{
+    return rw->rule_context;
 }
 
 tn_target tn_rewrite_target(const tn_rewrite *rw)
@@ -198,6 +207,8 @@ tn_match tn_decline(tn_rewrite *rw, const char *format, ...)
     tn_text_vprintf(&reason, format, arguments);
     va_end(arguments);
     tn_set_error("%s", tn_text_string(&reason));
+    if (rw->repeats_sweep)
+        return TN_NO_MATCH;
     rw->pass->record->declines++;
     report(rw, (tn_event){.reason = tn_text_string(&reason), .node = rw->node});
     return TN_NO_MATCH;

@@ -42,8 +42,10 @@ struct tn_rewrite {
 
     tn_pass *pass;
     const char *rule;
+    const void *rule_context;
     tn_node *node;
     bool after_subgraph;
+    bool repeats_sweep;  /* Then the rules that decline have been heard already. */
     bool ignores_limits; /* The pass was asked for nodes that the runtime's CPU may refuse. */
     tn_builder builder;
     tn_requests requests;        /* For the manager to act on after the visit. */

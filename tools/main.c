@@ -11,11 +11,12 @@ const command *const commands[] = {
 
 int wants_json;
 static int wants_help;
-static const char **plugins, *max_memory, *max_steps;
+static const char **plugins, **rules, *max_memory, *max_steps;
 
 struct poptOption general_options[] = {
     {"json", 0, POPT_ARG_NONE, &wants_json, 0, "Print one JSON object, and nothing else"},
     {"plugin", 0, POPT_ARG_ARGV, &plugins, 0, "Load ops, kernels and passes", "FILE.so"},
+    {"rules", 0, POPT_ARG_ARGV, &rules, 0, "Load passes that are written as text", "FILE.rules"},
     {"max-memory", 0, POPT_ARG_STRING, &max_memory, 0,
      "Give up rather than use more; by default nine tenths of the machine's", "SIZE"},
     {"max-steps", 0, POPT_ARG_STRING, &max_steps, 0,
@@ -134,6 +135,8 @@ static int run(const command *c, int argc, const char **argv)
         tn_context_limit_steps(the_context, parse_integer("max-steps", max_steps, 1, INT64_MAX));
     for (int i = 0; plugins && plugins[i]; i++)
         check(tn_load_plugin(the_context, plugins[i]), NULL);
+    for (int i = 0; rules && rules[i]; i++)
+        check(tn_load_rules(the_context, rules[i]), NULL);
     return c->run(the_context, arguments);
 }
 

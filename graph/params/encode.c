@@ -35,7 +35,7 @@ tn_value *tn_build_layer_norm(tn_builder *b, const void *params, tn_value *const
 {
     const tn_layer_norm_params *p = params;
     tn_node *node = tn_build_start_own(b, inputs, count);
-    tn_put_int(node, "axis", p->axis);
+    tn_put_int(node, "axis", p->axis - tn_max(inputs[0]->desc.shape.rank, 0)); /* Usually -1. */
     tn_put_float(node, "epsilon", p->epsilon);
     return tn_build_end(b, node, 1);
 }

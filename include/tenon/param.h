@@ -50,6 +50,7 @@ TN_API tn_datum tn_integer(tn_dim integer);
 TN_API tn_datum tn_number(double number);
 TN_API tn_datum tn_integers(const tn_dim *integers, int count);
 TN_API tn_datum tn_keyword(const char *word);
+TN_API tn_datum tn_datum_of(tn_value *value); /* TN_NOTHING for NULL. */
 
 typedef struct tn_argument {
     const char *name;

@@ -19,6 +19,7 @@ typedef struct tn_rule {
     tn_kind kind; /* Of the nodes to try it on; or a family, or TN_ANY_KIND. */
     tn_match (*apply)(tn_rewrite *rw, tn_node *node);
     const char *help;
+    const void *context; /* For tn_rule_context, so that one `apply` can serve many rules. */
 } tn_rule;
 
 typedef struct tn_option_spec {
@@ -33,6 +34,9 @@ typedef struct tn_pass_spec {
     tn_status (*run)(tn_rewrite *rw, tn_graph *graph);
     const tn_option_spec *options;        /* Ends with an empty row. */
     tn_status (*drained)(tn_rewrite *rw); /* Called when only suspended nodes are left. */
+    /* One pass as in a .rules file, which gives the help and the options, and rules that are tried
+     * before those above. It is parsed on first use. */
+    const char *text;
 } tn_pass_spec;
 
 /* The spec, with its rules and options, is borrowed for as long as the context lives. */
@@ -52,6 +56,7 @@ TN_API tn_status tn_find_pass(const tn_context *context, const char *name,
 
 /* NULL if it is not set; "" if it is set without a value. */
 TN_API const char *tn_option(const tn_rewrite *rw, const char *name);
+TN_API const void *tn_rule_context(const tn_rewrite *rw);
 TN_API tn_target tn_rewrite_target(const tn_rewrite *rw);
 /* Zeroed memory: for as long as the pass runs, with the size of the first call; for this visit. */
 TN_API void *tn_pass_state(tn_rewrite *rw, size_t size);
@@ -69,6 +74,8 @@ TN_API tn_value *tn_make_constant(tn_rewrite *rw, tn_dtype dtype, tn_shape shape
 TN_API tn_value *tn_share_constant(tn_rewrite *rw, const tn_tensor *constant, tn_shape shape);
 /* A vector, in the dtype that the format gives to sizes and indices. */
 TN_API tn_value *tn_make_indices(tn_rewrite *rw, const int64_t *indices, int count);
+/* One real number throughout a shape of numbers. */
+TN_API tn_value *tn_make_filled(tn_rewrite *rw, tn_dtype dtype, tn_shape shape, double element);
 /* The format's op for a kind without parameters, such as TN_MUL. */
 TN_API tn_value *tn_make(tn_rewrite *rw, tn_kind kind, tn_value *const *inputs, int count);
 /* A kind with parameters, on its data operands. They start as those of `like`, unless that is NULL,

@@ -215,13 +215,6 @@ tn_value *tn_make_vector(tn_rewrite *rw, tn_dtype dtype, const double *elements,
                                                        TN_FLOAT64, elements));
 }
 
-tn_value *tn_make_filled(tn_rewrite *rw, tn_shape shape, double element)
-{
-    const double *elements = filled(rw, tn_shape_span(shape, 0, shape.rank), element);
-    return tn_build_const(
-        &rw->builder, tn_tensor_from(rw->model->arena, TN_FLOAT32, shape, TN_FLOAT64, elements));
-}
-
 bool tn_all_fit(tn_dtype dtype, const double *elements, int64_t count)
 {
     double largest = tn_magnitudes_of(elements, count).largest, narrow, rounded;

@@ -34,8 +34,6 @@ double *tn_per_channel(tn_rewrite *rw, const tn_tensor *constant, tn_channels ch
 
 /* A constant vector. */
 tn_value *tn_make_vector(tn_rewrite *rw, tn_dtype dtype, const double *elements, int64_t count);
-/* A float32 constant of one number. */
-tn_value *tn_make_filled(tn_rewrite *rw, tn_shape shape, double element);
 /* Whether they are all finite in that dtype. NULL is. */
 bool tn_all_fit(tn_dtype dtype, const double *elements, int64_t count);
 /* A Mul and an Add, as far as the map needs them. */

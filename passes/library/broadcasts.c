@@ -1,9 +1,6 @@
 /* Elementwise work on a tensor that is broadcast is cheaper before the broadcast, and elementwise
  * nodes broadcast by themselves. */
 #include "passes/library/affine.h"
-#include "passes/library/arithmetic.h"
-
-enum { HIGHEST_RANK = 5 }; /* That TensorFlow's kernels broadcast. */
 
 /* Whether the operands still give the node's shape, with `smaller` for that of one. */
 static bool gives_result(const tn_node *node, int index, tn_shape smaller)
@@ -40,10 +37,10 @@ static tn_value *rebuild_to_broadcast(tn_rewrite *rw, const tn_node *node, int i
                    TN_INPUTS(index ? tn_input(node, 0) : x, index ? x : tn_input(node, 1)));
 }
 
-tn_match tn_drop_expand(tn_rewrite *rw, tn_node *node)
+static tn_match drop_expand(tn_rewrite *rw, tn_node *node)
 {
     if (!(tn_is(node, TN_BINARY) || node->kind == TN_SELECT) || !tn_is_elementwise(node) ||
-        node->kind == TN_PRELU || tn_output_shape(node).rank > HIGHEST_RANK)
+        node->kind == TN_PRELU)
         return TN_NO_MATCH;
     for (int i = 0; i < node->inputs.count; i++) {
         const tn_node *expand = tn_made_by(tn_input(node, i), TN_EXPAND),
@@ -60,7 +57,7 @@ tn_match tn_drop_expand(tn_rewrite *rw, tn_node *node)
 }
 
 /* Not for integers: a quotient might now be computed, and fail, where the result is empty. */
-tn_match tn_expand_later(tn_rewrite *rw, tn_node *node)
+static tn_match expand_later(tn_rewrite *rw, tn_node *node)
 {
     const tn_node *expand = tn_made_only_for(tn_input(node, 0), TN_EXPAND);
     if (!expand || !tn_is_elementwise(node) || tn_constant_input(expand, 0))
@@ -96,7 +93,7 @@ static tn_value *make_signs(tn_rewrite *rw, const tn_node *concat, tn_value **pa
 }
 
 /* A rotary embedding negates half of each head in each layer, before one table of sines. */
-tn_match tn_negate_smaller(tn_rewrite *rw, tn_node *mul)
+static tn_match negate_smaller(tn_rewrite *rw, tn_node *mul)
 {
     enum { LONGEST = 4096 };
     for (int side = 0; side < 2 && tn_is_binary(mul); side++) {
@@ -119,3 +116,17 @@ tn_match tn_negate_smaller(tn_rewrite *rw, tn_node *mul)
     }
     return TN_NO_MATCH;
 }
+
+const tn_pass_spec tn_arithmetic_pass = {
+    "arithmetic",
+    .rules =
+        (const tn_rule[]){
+            {"drop-expand", TN_ANY_KIND, drop_expand,
+             "f(Expand(a), b) -> f(a, b), if b gives the shape"},
+            {"expand-later", TN_ANY_KIND, expand_later, "f(Expand(x)) -> Expand(f(x))"},
+            {"negate-smaller", TN_MUL, negate_smaller,
+             "Concat(-a, b) * t -> Concat(a, b) * (t * signs), for a smaller t"},
+            {0},
+        },
+    .text = tn_arithmetic_rules,
+};

@@ -139,7 +139,7 @@ static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
     if (obstacle)
         return tn_decline(rw, "%s", obstacle);
     bool regroups = total.scale || operand->node != product || own_bias(product);
-    if (regroups && node->kind != TN_BATCH_NORM && !tn_may_merge_constants(rw, node))
+    if (regroups && node->kind != TN_BATCH_NORM && !tn_allows(rw, tn_find_magnifier(node)))
         return TN_NO_MATCH;
 
     tn_value *weights = tn_input(product, 1);

@@ -130,7 +130,7 @@ tn_match tn_fold_into_next_product(tn_rewrite *rw, tn_node *product)
         obstacle = "the weights have other users";
     if (obstacle)
         return tn_decline(rw, "%s", obstacle);
-    if (step->kind != TN_BATCH_NORM && !tn_may_merge_constants(rw, product))
+    if (step->kind != TN_BATCH_NORM && !tn_allows(rw, tn_find_magnifier(product)))
         return TN_NO_MATCH;
 
     tn_affine bias = {0};

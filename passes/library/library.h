@@ -6,35 +6,18 @@
 #include "graph/params/nn.h"
 #include "passes/rewrite.h"
 
-extern const tn_pass_spec tn_infershape_pass;
-extern const tn_pass_spec tn_inline_pass;
-extern const tn_pass_spec tn_dead_branch_pass;
-extern const tn_pass_spec tn_trim_pass;
-extern const tn_pass_spec tn_loops_pass;
-extern const tn_pass_spec tn_fill_tables_pass;
-extern const tn_pass_spec tn_prune_pass;
-extern const tn_pass_spec tn_freeze_pass;
-extern const tn_pass_spec tn_control_edges_pass;
-extern const tn_pass_spec tn_identity_pass;
-extern const tn_pass_spec tn_constant_fold_pass;
-extern const tn_pass_spec tn_cse_pass;
-extern const tn_pass_spec tn_fold_affine_pass;
-extern const tn_pass_spec tn_share_sizes_pass;
-extern const tn_pass_spec tn_views_pass;
-extern const tn_pass_spec tn_slices_pass;
-extern const tn_pass_spec tn_pads_pass;
-extern const tn_pass_spec tn_transposes_pass;
-extern const tn_pass_spec tn_arithmetic_pass;
-extern const tn_pass_spec tn_merge_affine_pass;
-extern const tn_pass_spec tn_products_pass;
-extern const tn_pass_spec tn_activations_pass;
-extern const tn_pass_spec tn_norms_pass;
-extern const tn_pass_spec tn_reductions_pass;
-extern const tn_pass_spec tn_recurrences_pass;
-extern const tn_pass_spec tn_sums_pass;
-extern const tn_pass_spec tn_layout_pass;
-extern const tn_pass_spec tn_strip_pass;
-extern const tn_pass_spec tn_remap_pass;
+/* clang-format off */
+#define TN_BUILTIN_PASSES(P) \
+    P(infershape) P(inline) P(dead_branch) P(trim) P(loops) P(fill_tables) \
+    P(prune) P(freeze) P(control_edges) P(identity) P(constant_fold) P(cse) \
+    P(fold_affine) P(share_sizes) P(views) P(slices) P(pads) P(transposes) \
+    P(arithmetic) P(merge_affine) P(products) P(activations) P(norms) P(reductions) \
+    P(recurrences) P(sums) P(layout) P(strip) P(remap)
+/* clang-format on */
+#define TN_DECLARE_PASS(name)                   \
+    extern const tn_pass_spec tn_##name##_pass; \
+    extern const char tn_##name##_rules[]; /* Its .rules file, if it has one. */
+TN_BUILTIN_PASSES(TN_DECLARE_PASS)
 
 /* A few bytes can describe a huge constant, which any computation would need in full. */
 static inline bool tn_is_too_large_to_expand(const tn_tensor *constant)

@@ -52,8 +52,8 @@ static tn_value *make_batch_norm(tn_rewrite *rw, tn_value *x, tn_affine affine,
     tn_value *inputs[5] = {x};
     inputs[1] = tn_make_vector(rw, TN_FLOAT32, affine.scale, channels.count);
     inputs[2] = tn_make_vector(rw, TN_FLOAT32, affine.shift, channels.count);
-    inputs[3] = tn_make_filled(rw, TN_SHAPE_OF(channels.count), 0);
-    inputs[4] = tn_make_filled(rw, TN_SHAPE_OF(channels.count), 1 - params.epsilon);
+    inputs[3] = tn_make_filled(rw, TN_FLOAT32, TN_SHAPE_OF(channels.count), 0);
+    inputs[4] = tn_make_filled(rw, TN_FLOAT32, TN_SHAPE_OF(channels.count), 1 - params.epsilon);
     return tn_build(&rw->builder, TN_BATCH_NORM, &params, inputs, TN_COUNT(inputs));
 }
 
@@ -64,7 +64,7 @@ static tn_match merge_steps(tn_rewrite *rw, tn_node *node)
     for (const tn_node *step = tn_affine_operand(node) ? node : NULL; step && count < MOST_STEPS;
          step = tn_step_behind(tn_affine_operand(step)))
         steps[count++] = step;
-    if (count > 1 && !tn_may_merge_constants(rw, node))
+    if (count > 1 && !tn_allows(rw, tn_find_magnifier(node)))
         return TN_NO_MATCH;
     const char *obstacle = NULL;
     for (; count > 1 && is_wide_float(tn_output(node, 0)); count--) {
@@ -144,7 +144,8 @@ static tn_match scale_earlier_weights(tn_rewrite *rw, tn_node *node)
     double factor;
     const tn_value *x = scaled_by(node, &factor);
     tn_value *result = x && !x->desc.constant ? rescaled(rw, x, factor, 0) : NULL;
-    return result && tn_may_merge_constants(rw, node) ? tn_replace(rw, node, result) : TN_NO_MATCH;
+    return result && tn_allows(rw, tn_find_magnifier(node)) ? tn_replace(rw, node, result)
+                                                            : TN_NO_MATCH;
 }
 
 /* Runtimes know a Gelu by its nodes, the half included, and run it as one. */
@@ -181,7 +182,7 @@ static tn_match scale_later_weights(tn_rewrite *rw, tn_node *product)
         return TN_NO_MATCH;
     double factor;
     tn_value *x = unscaled(rw, tn_input(product, 0), &factor);
-    if (!x || !tn_may_merge_constants(rw, product))
+    if (!x || !tn_allows(rw, tn_find_magnifier(product)))
         return TN_NO_MATCH;
     tn_value *weights = scale_constant(rw, tn_input(product, 1), factor);
     return weights ? tn_replace(rw, product, tn_rebuild(rw, product, TN_INPUTS(x, weights)))
@@ -208,7 +209,7 @@ static tn_match merge_biases(tn_rewrite *rw, tn_node *add)
         obstacle = read_steps(rw, (const tn_node *[]){left, right}, 2, &channels, &total);
     if (obstacle || !total.shift || tn_constant_input(left, 1)->count != channels.count)
         return tn_decline(rw, "%s", obstacle ? obstacle : "the biases cancel, or differ in length");
-    if (!tn_may_merge_constants(rw, add))
+    if (!tn_allows(rw, tn_find_magnifier(add)))
         return TN_NO_MATCH;
     tn_value *both =
         tn_make_vector(rw, tn_value_dtype(tn_input(add, 0)), total.shift, channels.count);

@@ -19,23 +19,9 @@ bool tn_may_move_shift(tn_dtype dtype, tn_moved_shift move)
 
 static bool is_step(const tn_use *use)
 {
-    const tn_node *node = use->user;
-    switch (node->kind) {
-    case TN_CAST:
-        return tn_dtype_in(tn_value_dtype(tn_output(node, 0)), TN_INTEGERS);
-    case TN_CEIL:
-    case TN_FLOOR:
-    case TN_FLOOR_DIV:
-    case TN_FLOOR_MOD:
-    case TN_MOD:
-    case TN_ROUND:
-    case TN_SIGN:
-    case TN_TRUNCATE_DIV:
-    case TN_TRUNCATE_MOD:
-        return true;
-    default:
-        return tn_is(node, TN_BINARY) && tn_value_dtype(tn_output(node, 0)) == TN_BOOL;
-    }
+    return use->user->kind == TN_CAST
+               ? tn_dtype_in(tn_value_dtype(tn_output(use->user, 0)), TN_INTEGERS)
+               : tn_has_trait(use->user, TN_TRAIT_STEPPED);
 }
 
 static bool magnifies_error(const tn_use *use)
@@ -80,21 +66,25 @@ static bool reaches(const tn_node *node, bool (*is_sought)(const tn_use *), int 
     return false;
 }
 
-bool tn_may_round_otherwise(tn_rewrite *rw, const tn_node *node)
+const char *tn_find_step(const tn_node *node)
 {
-    bool counts = reaches(node, is_step, FARTHEST_LOOK);
-    if (counts)
-        tn_decline(rw, "its result is rounded or compared, so its last bit counts");
-    return !counts;
+    return reaches(node, is_step, FARTHEST_LOOK)
+               ? "its result is rounded or compared, so its last bit counts"
+               : NULL;
 }
 
-bool tn_may_merge_constants(tn_rewrite *rw, const tn_node *node)
+const char *tn_find_magnifier(const tn_node *node)
 {
-    bool counts = reaches(node, magnifies_error, FARTHEST_LOOK);
-    if (counts)
-        tn_decline(rw,
-                   "a root, logarithm, quotient or large shift follows, so its last bit counts");
-    return !counts && tn_may_round_otherwise(rw, node);
+    return reaches(node, magnifies_error, FARTHEST_LOOK)
+               ? "a root, logarithm, quotient or large shift follows, so its last bit counts"
+               : tn_find_step(node);
+}
+
+bool tn_allows(tn_rewrite *rw, const char *obstacle)
+{
+    if (obstacle)
+        tn_decline(rw, "%s", obstacle);
+    return !obstacle;
 }
 
 bool tn_is_rounded(const tn_value *value)
@@ -103,8 +93,10 @@ bool tn_is_rounded(const tn_value *value)
     double factor;
     if (tn_scaled_by(node, &factor))
         return !tn_is_power_of_two(factor);
+    const tn_node *product = tn_biased_product_behind(value);
     return node->kind == TN_MUL || node->kind == TN_DIV || node->kind == TN_BATCH_NORM ||
-           node->kind == TN_LAYER_NORM || tn_biased_product_behind(value);
+           node->kind == TN_LAYER_NORM ||
+           (product && (product->kind == TN_CONV_TRANSPOSE || tn_is_bilinear(product)));
 }
 
 bool tn_is_power_of_two(double factor)

@@ -24,12 +24,14 @@ typedef struct tn_moved_shift {
  * and after, and of `later`. If there is no `later`, x must have such an error already. */
 bool tn_may_move_shift(tn_dtype dtype, tn_moved_shift move);
 
-/* Whether the result's last bit may change. Declines if it is soon rounded or compared, as an index
- * or a size is, since that would make a whole step of it. */
-bool tn_may_round_otherwise(tn_rewrite *rw, const tn_node *node);
-/* The same for merged constants, which may also lose an exact 0 or 1. So it declines too before the
- * edge of a function's domain, as in sqrt(1 - x / 255), and before a large shift. */
-bool tn_may_merge_constants(tn_rewrite *rw, const tn_node *node);
+/* Why the result's last bit may not change, or NULL: it is soon rounded or compared, as an index or
+ * a size is, which would make a whole step of it. */
+const char *tn_find_step(const tn_node *node);
+/* The same for merged constants, which may also lose an exact 0 or 1. So the edge of a function's
+ * domain counts too, as in sqrt(1 - x / 255), and a large shift. */
+const char *tn_find_magnifier(const tn_node *node);
+/* Declines with the obstacle, if there is one. */
+bool tn_allows(tn_rewrite *rw, const char *obstacle);
 
 /* Whether the value comes from a product, a normalisation or a scale that rounds. */
 bool tn_is_rounded(const tn_value *value);

@@ -10,7 +10,8 @@ static bool has_one_shape(const tn_node *sum)
     return true;
 }
 
-/* The terms are added from the left, so the inner sum goes first, and rounds as it did. */
+/* The terms are added from the left, so the inner sum goes first, and rounds as it did.
+ * TensorFlow starts with a term that it can overwrite, which a fed tensor is not. */
 static tn_match join_sums(tn_rewrite *rw, tn_node *outer)
 {
     for (int side = 0; side < 2 && tn_is_binary(outer); side++) {
@@ -18,7 +19,8 @@ static tn_match join_sums(tn_rewrite *rw, tn_node *outer)
         if (!inner || inner->inputs.count >= TN_MOST_SIBLINGS ||
             tn_value_dtype(tn_output(outer, 0)) != TN_FLOAT32)
             continue;
-        if (!rw->model->dialect->adds_in_order)
+        if (!rw->model->dialect->adds_in_order && (!tn_producer(outer, !side, TN_INPUT) ||
+                                                   outer->graph->owner || inner->inputs.count > 2))
             return tn_decline(rw, "the runtime would add the terms in an order of its own");
         if (tn_rewrite_target(rw) != TN_TARGET_PORTABLE)
             return tn_decline(rw, "the target fuses a sum of two into its neighbours");
@@ -35,9 +37,9 @@ static tn_match join_sums(tn_rewrite *rw, tn_node *outer)
 
 const tn_pass_spec tn_sums_pass = {
     "sums",
-    "Turns additions in a row into one Sum",
+    "Turns additions in a row into one Sum or AddN",
     (const tn_rule[]){
-        {"join-sums", TN_ADD, join_sums, "Terms of one shape"},
+        {"join-sums", TN_ADD, join_sums, "(a + b) + c -> Sum(a, b, c), for terms of one shape"},
         {0},
     },
 };

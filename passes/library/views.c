@@ -133,13 +133,23 @@ static bool target_suits(const tn_node *reshape, tn_shape x)
     return p->sizes.count >= 0 && (doubtful <= 1 || !may_solve);
 }
 
+/* An input keeps its own symbols, even where the graph has tied them to others. */
+static bool are_same(tn_rewrite *rw, tn_shape a, tn_shape b)
+{
+    bool same = a.rank == b.rank && a.rank >= 0;
+    for (int i = 0; same && i < a.rank; i++)
+        same = tn_dim_equal(a.dims[i], b.dims[i]) ||
+               tn_dim_equal(tn_simplify_dim(rw->inference, a.dims[i]), b.dims[i]);
+    return same;
+}
+
 static tn_match simplify_view(tn_rewrite *rw, tn_node *node)
 {
     tn_value *x = viewed_by(node);
     if (!x)
         return TN_NO_MATCH;
     tn_shape shape = tn_output_shape(node);
-    if (tn_shape_equal(x->desc.shape, shape))
+    if (are_same(rw, x->desc.shape, shape))
         return tn_bypass(rw, node, x);
     tn_value *source = viewed_by(x->node);
     if (!source)
@@ -180,25 +190,6 @@ static tn_match fix_expand_target(tn_rewrite *rw, tn_node *expand)
                       tn_build(&rw->builder, TN_EXPAND, &fixed, TN_INPUTS(tn_input(expand, 0))));
 }
 
-static tn_match view_into_reduction(tn_rewrite *rw, tn_node *view)
-{
-    const tn_node *reduce = tn_made_only_for(tn_input(view, 0), TN_REDUCE);
-    if (!reduce || !view->understood)
-        return TN_NO_MATCH;
-    const tn_reduce_params *p = reduce->params;
-    tn_shape x = tn_input_shape(reduce, 0);
-    tn_dim dims[TN_MAX_RANK], axes[TN_MAX_RANK];
-    int rank = 0;
-    for (int i = 0; i < x.rank; i++)
-        if (!tn_has_axis(p->reduced, i) || !p->keep_dims)
-            dims[rank++] = tn_has_axis(p->reduced, i) ? 1 : x.dims[i];
-    if (!p->reduced || !tn_shape_equal((tn_shape){rank, dims}, tn_output_shape(view)))
-        return TN_NO_MATCH;
-    tn_reduce_params other = {tn_list_axes(p->reduced, axes), .keep_dims = !p->keep_dims};
-    tn_value *result = tn_build(&rw->builder, reduce->kind, &other, TN_INPUTS(tn_input(reduce, 0)));
-    return result ? tn_replace(rw, view, result) : TN_NO_MATCH;
-}
-
 /* The indices' shape becomes part of the result's, so they can take on its 1s. */
 static tn_match view_into_gather(tn_rewrite *rw, tn_node *view)
 {
@@ -222,30 +213,6 @@ static tn_match view_into_gather(tn_rewrite *rw, tn_node *view)
     return tn_replace(rw, view, tn_rebuild_with(rw, gather, 1, reshaped));
 }
 
-/* Before the view, the function can run inside a product; after it, the view merges with the next.
- */
-static tn_match function_before_view(tn_rewrite *rw, tn_node *node)
-{
-    const tn_node *view = tn_made_only_for(tn_input(node, 0), TN_VIEW);
-    if (!view || !tn_function_of(node) || tn_constant_input(view, 0) ||
-        !(tn_biased_product_behind(tn_input(view, 0)) || tn_is(tn_sole_user(node), TN_VIEW)))
-        return TN_NO_MATCH;
-    tn_value *result = tn_rebuild_with(rw, node, 0, tn_input(view, 0));
-    return tn_replace(rw, node, tn_rebuild_with(rw, view, 0, result));
-}
-
-static tn_match merge_reversals(tn_rewrite *rw, tn_node *outer)
-{
-    const tn_node *inner = tn_made_by(tn_input(outer, 0), TN_REVERSE);
-    if (!inner || !outer->understood)
-        return TN_NO_MATCH;
-    tn_axis_set axes =
-        ((const tn_axes_params *)inner->params)->set ^ ((const tn_axes_params *)outer->params)->set;
-    tn_value *x = tn_input(inner, 0);
-    tn_axes_params both = {tn_list_axes(axes, (tn_dim[TN_MAX_RANK]){0})};
-    return tn_bypass(rw, outer, axes ? tn_build(&rw->builder, TN_REVERSE, &both, &x, 1) : x);
-}
-
 /* Keras runs a whole step of a recurrent layer to learn the shape of its state. */
 static tn_match measure_earlier(tn_rewrite *rw, tn_node *node)
 {
@@ -264,23 +231,20 @@ static tn_match measure_earlier(tn_rewrite *rw, tn_node *node)
 
 const tn_pass_spec tn_views_pass = {
     "views",
-    "Merges and removes nodes that only change a shape, and makes their targets constant",
-    (const tn_rule[]){
-        {"simplify-view", TN_ANY_KIND, simplify_view,
-         "A Reshape, Squeeze, whole Slice or the like that changes nothing, or follows another"},
-        {"view-into-reduction", TN_VIEW, view_into_reduction,
-         "Dropping or restoring the reduced axes"},
-        {"view-into-gather", TN_VIEW, view_into_gather, "A shape that constant indices can take"},
-        {"function-before-view", TN_ANY_KIND, function_before_view,
-         "An activation that a view parts from a product, or that parts two views"},
-        {"merge-reversals", TN_REVERSE, merge_reversals, "Two in a row are one, or none"},
-        {"measure-earlier", TN_SHAPE, measure_earlier,
-         "The Shape of what nothing else reads is that of an operand"},
-        {"fill-like-earlier", TN_FILL_LIKE, measure_earlier, "The same for ZerosLike and OnesLike"},
-        {"fix-reshape-target", TN_RESHAPE, fix_reshape_target,
-         "A computed target that numbers, 0 and -1 can stand for"},
-        {"fix-expand-target", TN_EXPAND, fix_expand_target,
-         "A computed target that numbers can stand for"},
-        {0},
-    },
+    .rules =
+        (const tn_rule[]){
+            {"simplify-view", TN_ANY_KIND, simplify_view,
+             "View(View(x)) -> View(x) or x; a whole Slice or the like is a view too"},
+            {"view-into-gather", TN_VIEW, view_into_gather,
+             "View(Gather(x, i)) -> Gather(x, View(i))"},
+            {"measure-earlier", TN_SHAPE, measure_earlier,
+             "Shape(f(x)) -> Shape(x), if f keeps it"},
+            {"fill-like-earlier", TN_FILL_LIKE, measure_earlier, "ZerosLike(f(x)) -> ZerosLike(x)"},
+            {"fix-reshape-target", TN_RESHAPE, fix_reshape_target,
+             "Reshape(x, computed) -> Reshape(x, numbers, 0 and -1)"},
+            {"fix-expand-target", TN_EXPAND, fix_expand_target,
+             "Expand(x, computed) -> Expand(x, numbers)"},
+            {0},
+        },
+    .text = tn_views_rules,
 };

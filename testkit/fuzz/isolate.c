@@ -88,7 +88,8 @@ static const tn_pass_spec *watch(tn_arena *arena, const tn_pass_spec *own, tn_le
     watched_pass *pass = TN_DUP(arena, watched_pass, (&(watched_pass){*own, own, ledger}), 1);
     TN_VEC(tn_rule) rules = {0};
     for (const tn_rule *rule = own->rules; rule && rule->apply; rule++)
-        TN_PUSH(arena, rules, (tn_rule){rule->name, rule->kind, watch_rule, rule->help});
+        TN_PUSH(arena, rules,
+                (tn_rule){rule->name, rule->kind, watch_rule, rule->help, rule->context});
     TN_PUSH(arena, rules, (tn_rule){0});
     pass->spec.rules = own->rules ? rules.at : NULL;
     pass->spec.visit = own->visit ? watch_visit : NULL;
@@ -99,8 +100,8 @@ static const tn_pass_spec *watch(tn_arena *arena, const tn_pass_spec *own, tn_le
 static tn_status work_watched(tn_context *context, tn_ledger *ledger, void (*work)(void *),
                               void *argument)
 {
-    for (int i = 0; i < context->passes.count; i++)
-        context->passes.at[i] = watch(context->arena, context->passes.at[i], ledger);
+    for (int i = 0; tn_pass_at(context, i); i++)
+        context->passes->specs.at[i] = watch(context->arena, tn_pass_at(context, i), ledger);
     work(argument);
     ledger->has_returned = true;
     return TN_OK;

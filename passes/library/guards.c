@@ -1,0 +1,206 @@
+/* What the built-in rules ask that text cannot. A word as the answer is the reason to decline. */
+#include <float.h>
+#include <math.h>
+
+#include "passes/library/regrouping.h"
+#include "passes/rules/rules.h"
+
+static tn_datum unless(const char *obstacle)
+{
+    return obstacle ? tn_keyword(obstacle) : tn_integer(true);
+}
+
+static tn_datum may_round(tn_rewrite *rw, const tn_datum *y)
+{
+    return unless(tn_find_step(y->value->node));
+}
+
+static tn_datum may_merge(tn_rewrite *rw, const tn_datum *y)
+{
+    return unless(tn_find_magnifier(y->value->node));
+}
+
+static tn_datum after_product(tn_rewrite *rw, const tn_datum *x)
+{
+    return tn_integer(tn_biased_product_behind(x->value) != NULL);
+}
+
+static tn_datum before_view(tn_rewrite *rw, const tn_datum *y)
+{
+    return tn_integer(tn_is(tn_sole_user(y->value->node), TN_VIEW));
+}
+
+static tn_datum covers(tn_rewrite *rw, const tn_datum *given)
+{
+    return tn_integer(tn_shape_equal(given[0].value->desc.shape, given[1].value->desc.shape));
+}
+
+static tn_datum is_divisor(tn_rewrite *rw, const tn_datum *y)
+{
+    int seen = 0;
+    bool is = false;
+    for (const tn_use *use = y->value->uses; use && seen++ < TN_MOST_SIBLINGS; use = use->next) {
+        tn_kind kind = use->user->kind;
+        is |= kind == TN_RECIPROCAL || kind == TN_RSQRT || kind == TN_ATAN2 ||
+              (kind == TN_DIV && tn_input(use->user, 1) == y->value);
+    }
+    return tn_integer(is && tn_dtype_in(tn_value_dtype(y->value), TN_FLOATS));
+}
+
+/* Whether the second has every value of the first's dtype, and converts onwards as that does. */
+static tn_datum widens(tn_rewrite *rw, const tn_datum *given)
+{
+    tn_dtype narrow = tn_value_dtype(given[0].value), wide = tn_value_dtype(given[1].value);
+    tn_dtype_set holders = tn_dtype_in(narrow, TN_FLOATS)     ? TN_FLOATS
+                           : tn_dtype_in(narrow, TN_SIGNED)   ? TN_SIGNED
+                           : tn_dtype_in(narrow, TN_UNSIGNED) ? TN_INTEGERS
+                                                              : 0;
+    return tn_integer(narrow == TN_BOOL ? tn_dtype_in(wide, TN_REALS)
+                                        : tn_dtype_in(wide, holders) &&
+                                              tn_dtype_size(wide) > tn_dtype_size(narrow));
+}
+
+/* (x + shift) * s -> x * s + shift * s */
+static tn_datum moves_shift(tn_rewrite *rw, const tn_datum *given)
+{
+    double shift = given[1].number, scale = given[2].number;
+    tn_moved_shift move = {shift, shift * scale, .x_is_rounded = tn_is_rounded(given[0].value)};
+    return tn_integer(tn_is_power_of_two(scale) ||
+                      tn_may_move_shift(tn_value_dtype(given[0].value), move));
+}
+
+/* Any element of the first table may meet any of the second. */
+static bool floats_regroup(tn_rewrite *rw, tn_kind kind, const tn_tensor *first,
+                           const tn_tensor *second)
+{
+    enum { MOST_ELEMENTS = 1 << 22 };
+    if (tn_max(first->count, second->count) > MOST_ELEMENTS)
+        return false;
+    tn_magnitudes a = tn_magnitudes_in(rw, first), b = tn_magnitudes_in(rw, second);
+    if (kind == TN_ADD || kind == TN_SUB)
+        return b.largest == 0 ||
+               tn_may_move_shift(first->dtype, (tn_moved_shift){a.largest, a.largest, b.least});
+    if (kind == TN_MUL)
+        return fmax(a.largest, b.largest) <= sqrt(TN_LARGEST_REGROUPED) &&
+               a.least * b.least >= FLT_MIN;
+    return isfinite(a.largest) && isfinite(b.largest);
+}
+
+/* y = (x . a) . b -> x . (a . b) */
+static tn_datum regroups(tn_rewrite *rw, const tn_datum *given)
+{
+    const tn_node *y = given[0].value->node;
+    const tn_tensor *a = given[2].value->desc.constant, *b = given[3].value->desc.constant;
+    int64_t count = 1, long_a = 0, long_b = 0;
+    for (int back = 1; back <= tn_max(a->shape.rank, b->shape.rank); back++) {
+        tn_dim p = back <= a->shape.rank ? a->shape.dims[a->shape.rank - back] : 1,
+               q = back <= b->shape.rank ? b->shape.dims[b->shape.rank - back] : 1;
+        count = tn_dim_mul(count, p == 1 ? q : p);
+        long_a += p > 1;
+        long_b += q > 1;
+    }
+    bool is_exact = tn_dtype_in(a->dtype, TN_INTEGERS | TN_ONLY(TN_BOOL));
+    if (given[1].value->desc.constant ||
+        (!is_exact && (a->dtype != TN_FLOAT32 || tn_max(long_a, long_b) < 2)))
+        return unless("constant-fold or merge-affine does that");
+    if (!tn_dim_at_most(count, tn_max(a->count, b->count)))
+        return unless("the constants would broadcast to a larger one");
+    return unless(is_exact                            ? NULL
+                  : floats_regroup(rw, y->kind, a, b) ? tn_find_magnifier(y)
+                                                      : TN_REGROUPS_UNSAFELY);
+}
+
+static tn_axis_set reduced_by(const tn_datum *y)
+{
+    const tn_node *node = tn_made_by(y->value, TN_REDUCE);
+    return node ? ((const tn_reduce_params *)node->params)->reduced : 0;
+}
+
+static tn_datum trailing_axes(tn_rewrite *rw, const tn_datum *y)
+{
+    tn_axis_set set = reduced_by(y);
+    return tn_integer(set && __builtin_popcountll(set) + __builtin_ctzll(set) ==
+                                 tn_input_shape(y->value->node, 0).rank);
+}
+
+static tn_datum terms(tn_rewrite *rw, const tn_datum *y)
+{
+    tn_dim count = 1;
+    for (tn_axis_set set = reduced_by(y); set; set &= set - 1)
+        count = tn_dim_mul(count, tn_input_shape(y->value->node, 0).dims[__builtin_ctzll(set)]);
+    return tn_integer(count);
+}
+
+/* A runtime may add terms one by one, so the error of m sums of n grows from m + n to m * n. */
+static tn_datum adds_safely(tn_rewrite *rw, const tn_datum *given)
+{
+    const tn_node *outer = given[1].value->node;
+    tn_dim most = (tn_dim)tn_most_error_growth(TN_FLOAT32);
+    if (outer->kind != TN_REDUCE_SUM && outer->kind != TN_REDUCE_MEAN)
+        return unless(NULL);
+    return unless(tn_dim_at_most(terms(rw, given).integer, most) ||
+                          tn_dim_at_most(terms(rw, given + 1).integer, most)
+                      ? tn_find_step(outer)
+                      : "one long sum would round more than two short ones");
+}
+
+static tn_datum list_of(tn_rewrite *rw, tn_axis_set set)
+{
+    tn_list axes = tn_list_axes(set, TN_ARRAY(rw->scratch, tn_dim, TN_MAX_RANK));
+    return tn_integers(axes.at, axes.count);
+}
+
+/* The axes of a reduction and of the next, as axes of the first one's operand. */
+static tn_datum both_axes(tn_rewrite *rw, const tn_datum *given)
+{
+    tn_axis_set inner = reduced_by(given), both = inner;
+    bool keeps_dims = tn_param(given->value->node, "keep_dims").integer;
+    for (int i = 0, kept = 0; inner && i < tn_input_shape(given->value->node, 0).rank; i++)
+        if (keeps_dims || !tn_has_axis(inner, i))
+            both |= (tn_axis_set)tn_has_axis(reduced_by(given + 1), kept++) << i;
+    return list_of(rw, both);
+}
+
+static tn_axis_set set_of(tn_shape axes)
+{
+    tn_axis_set set = 0;
+    for (int i = 0; i < axes.rank; i++)
+        set |= axes.dims[i] >= 0 && axes.dims[i] < TN_MAX_RANK ? (tn_axis_set)1 << axes.dims[i] : 0;
+    return set;
+}
+
+/* The axes that are in just one of two lists. */
+static tn_datum either(tn_rewrite *rw, const tn_datum *given)
+{
+    return list_of(rw, set_of(given[0].list) ^ set_of(given[1].list));
+}
+
+/* A shape after a reduction over some axes, which keeps them or not. */
+static tn_datum reduced(tn_rewrite *rw, const tn_datum *given)
+{
+    tn_dim *dims = TN_ARRAY(rw->scratch, tn_dim, given[0].list.rank);
+    int rank = 0;
+    for (int i = 0; i < tn_min(given[0].list.rank, TN_MAX_RANK); i++)
+        if (!tn_has_axis(set_of(given[1].list), i) || given[2].number != 0)
+            dims[rank++] = tn_has_axis(set_of(given[1].list), i) ? 1 : given[0].list.dims[i];
+    return tn_integers(dims, rank);
+}
+
+const tn_rule_function tn_library_functions[] = {
+    {"may_round", "v", may_round},
+    {"may_merge", "v", may_merge},
+    {"after_product", "v", after_product},
+    {"before_view", "v", before_view},
+    {"covers", "vv", covers, "the other operands may widen the result"},
+    {"divisor", "v", is_divisor},
+    {"widens", "vv", widens, "the type in between may change a value"},
+    {"moves_shift", "vnn", moves_shift, TN_REGROUPS_UNSAFELY},
+    {"regroups", "vvvv", regroups},
+    {"trailing_axes", "v", trailing_axes},
+    {"terms", "v", terms},
+    {"adds_safely", "vv", adds_safely},
+    {"both_axes", "vv", both_axes},
+    {"either", "ll", either},
+    {"reduced", "lln", reduced},
+    {0},
+};

@@ -1,0 +1,95 @@
+/* The passes of a context. */
+#include "passes/rules/rules.h"
+
+tn_pass_registry *tn_pass_registry_new(tn_arena *arena, tn_ops *ops)
+{
+    tn_pass_registry registry = {arena, ops, .loaded = ""};
+    for (const tn_pass_spec *const *spec = tn_builtin_passes; *spec; spec++)
+        TN_PUSH(arena, registry.specs, *spec);
+    return TN_DUP(arena, tn_pass_registry, &registry, 1);
+}
+
+static int index_of(const tn_pass_registry *registry, const char *name)
+{
+    int index = registry->specs.count - 1;
+    while (index >= 0 && !tn_streq(registry->specs.at[index]->name, name))
+        index--;
+    return index;
+}
+
+tn_status tn_add_pass(tn_pass_registry *registry, const tn_pass_spec *spec)
+{
+    if (!spec->name || !*spec->name || strpbrk(spec->name, ",=: "))
+        return tn_fail(TN_INVALID,
+                       "a pass needs a name without spaces, commas, colons or equals signs");
+    if (!spec->run == !(spec->rules || spec->visit || spec->text))
+        return tn_fail(TN_INVALID, "the pass %s must work either on nodes or on whole graphs",
+                       spec->name);
+    for (const tn_rule *rule = spec->rules; rule && rule->apply; rule++)
+        if (!rule->name || rule->kind > TN_ANY_KIND)
+            return tn_fail(TN_INVALID, "each rule of the pass %s needs a name and a kind",
+                           spec->name);
+    if (index_of(registry, spec->name) >= 0)
+        return tn_fail(TN_INVALID, "the pass %s is already registered", spec->name);
+    TN_PUSH(registry->arena, registry->specs, spec);
+    return TN_OK;
+}
+
+tn_status tn_add_text_passes(tn_pass_registry *registry, tn_bytes text)
+{
+    tn_pass_specs specs = {0};
+    tn_pass_registry extended = *registry;
+    TN_TRY(tn_read_rules(registry, text, &specs));
+    for (int i = 0; i < specs.count; i++) {
+        const char *name = specs.at[i]->name;
+        if (tn_streq(name, "default") || tn_streq(name, "rules") || tn_streq(name, "none"))
+            return tn_fail(TN_INVALID,
+                           "'%s' stands for a list of passes, so no pass may be called so", name);
+        TN_TRY(tn_add_pass(&extended, specs.at[i]));
+        extended.loaded = tn_format(registry->arena, "%s,%s", extended.loaded, name);
+    }
+    *registry = extended;
+    return TN_OK;
+}
+
+static tn_status parse_text(tn_pass_registry *registry, const tn_pass_spec **spec)
+{
+    const tn_pass_spec *own = *spec;
+    tn_pass_specs parsed = {0};
+    TN_TRY_AT(
+        tn_read_rules(registry, (tn_bytes){(const uint8_t *)own->text, strlen(own->text)}, &parsed),
+        "the text of the pass %s", own->name);
+    TN_VEC(tn_rule) rules = {0};
+    const tn_rule *lists[] = {parsed.at[0]->rules, own->rules};
+    for (int i = 0; i < TN_COUNT(lists); i++)
+        for (const tn_rule *rule = lists[i]; rule && rule->apply; rule++)
+            TN_PUSH(registry->arena, rules, *rule);
+    TN_PUSH(registry->arena, rules, (tn_rule){0});
+
+    tn_pass_spec *whole = TN_DUP(registry->arena, tn_pass_spec, own, 1);
+    whole->help = parsed.at[0]->help;
+    whole->options = parsed.at[0]->options;
+    whole->rules = rules.at;
+    whole->text = NULL;
+    *spec = whole;
+    return TN_OK;
+}
+
+tn_status tn_pass_spec_at(tn_pass_registry *registry, int index, const tn_pass_spec **spec)
+{
+    TN_TRY(registry->specs.at[index]->text ? parse_text(registry, &registry->specs.at[index])
+                                           : TN_OK);
+    *spec = registry->specs.at[index];
+    return TN_OK;
+}
+
+tn_status tn_find_pass_spec(tn_pass_registry *registry, const char *name, const tn_pass_spec **spec)
+{
+    int index = index_of(registry, name);
+    if (index >= 0)
+        return tn_pass_spec_at(registry, index, spec);
+    tn_suggestions suggestions = {name};
+    for (int i = 0; i < registry->specs.count; i++)
+        tn_suggest(&suggestions, registry->specs.at[i]->name);
+    return tn_fail_unknown("pass", &suggestions);
+}

@@ -1,0 +1,531 @@
+/* The parser of .rules files. Patterns, guards and replacements are all expressions. */
+#include <ctype.h>
+
+#include "graph/schema.h"
+#include "passes/rules/rules.h"
+
+enum { DEEPEST_TERM = 64, MOST_TERMS = 512 };
+
+typedef struct reader {
+    tn_scanner s;
+    const tn_pass_registry *registry;
+    const char *pass;
+    TN_VEC(tn_option_spec) options;
+    tn_text_rule *rule;
+    enum { PATTERN, GUARD, RESULT } part;
+    int depth, terms;
+    const char *reason; /* What the latest function or option gives a guard. */
+} reader;
+
+/* By falling precedence. `not` comes between `and` and the comparisons. */
+static const char *const operators[][7] = {
+    {"or"}, {"and"}, {"==", "!=", "<=", ">=", "<", ">"}, {"+", "-"}, {"*", "/"}};
+enum { COMPARISONS = 2 };
+
+static tn_status read_level(reader *r, int level, tn_ast **term);
+
+static tn_status fail_at(reader *r, tn_scanner place, const char *format, const char *word)
+{
+    return tn_scan_fail(&place, "%s", tn_format(r->s.arena, format, word)); /* NOLINT */
+}
+
+static tn_ast *new_term(reader *r, tn_ast_form form)
+{
+    tn_ast *term = TN_NEW(r->s.arena, tn_ast);
+    term->form = form;
+    r->terms++;
+    return term;
+}
+
+const tn_rule_function *tn_find_rule_function(const tn_pass_registry *registry, const char *word)
+{
+    const tn_rule_function *tables[] = {tn_basic_functions, tn_library_functions};
+    for (int i = 0; i < TN_COUNT(tables); i++)
+        for (const tn_rule_function *function = tables[i]; function->name; function++)
+            if (tn_streq(function->name, word))
+                return function;
+    return tn_map_get(&registry->functions, word);
+}
+
+static tn_ast *call_of(reader *r, const char *operator, tn_ast * a, tn_ast *b)
+{
+    tn_ast *call = new_term(r, TN_AST_CALL);
+    call->function = tn_find_rule_function(r->registry, operator);
+    TN_PUSH(r->s.arena, call->arguments, a);
+    if (b)
+        TN_PUSH(r->s.arena, call->arguments, b);
+    return call;
+}
+
+static tn_name *find_name(const reader *r, const char *word)
+{
+    for (int i = 0; i < r->rule->names.count; i++)
+        if (*word && tn_streq(r->rule->names.at[i]->word, word))
+            return r->rule->names.at[i];
+    return NULL;
+}
+
+static tn_status add_name(reader *r, const char *word, tn_name **name)
+{
+    if (find_name(r, word))
+        return tn_scan_fail(&r->s, "the name '%s' is already in use", word);
+    if (r->rule->names.count == TN_MOST_NAMES)
+        return tn_scan_fail(&r->s, "a rule may have %d names", TN_MOST_NAMES);
+    *name = TN_DUP(r->s.arena, tn_name, (&(tn_name){word, r->rule->names.count}), 1);
+    TN_PUSH(r->s.arena, r->rule->names, *name);
+    return TN_OK;
+}
+
+static bool comes(const reader *r, const char *token)
+{
+    tn_scanner ahead = r->s;
+    return tn_scan_accept(&ahead, token);
+}
+
+/* The text from `start` on, on one line and without comments. */
+static const char *text_since(reader *r, const char *start)
+{
+    tn_text text = {r->s.arena};
+    for (tn_scanner s = {NULL, start, start, r->s.next}; !tn_scan_done(&s);) {
+        const char *word = s.next;
+        for (bool quoted = false; s.next < s.end && (quoted || !strchr(" \t\r\n#", *s.next));)
+            quoted ^= *s.next++ == '"';
+        tn_text_bytes(&text, " ", text.size > 0);
+        tn_text_bytes(&text, word, (size_t)(s.next - word));
+    }
+    return tn_text_string(&text);
+}
+
+/* A word that may have the characters of `more` inside. */
+static tn_status read_word(reader *r, const char *more, const char **word)
+{
+    tn_scan_peek(&r->s);
+    const char *start = r->s.next;
+    TN_TRY(tn_scan_word(&r->s, word));
+    const char *end = r->s.next;
+    while (r->s.next < r->s.end && *r->s.next &&
+           (isalnum((unsigned char)*r->s.next) || *r->s.next == '_' || strchr(more, *r->s.next)))
+        r->s.next++;
+    *word = r->s.next == end ? *word : tn_strndup(r->s.arena, start, (size_t)(r->s.next - start));
+    return TN_OK;
+}
+
+static tn_status read_string(reader *r, const char **string)
+{
+    tn_text text = {r->s.arena};
+    TN_TRY(tn_scan_string(&r->s, &text));
+    *string = tn_text_string(&text);
+    return TN_OK;
+}
+
+/* Consumes `word =`, if that comes next. */
+static const char *accept_label(reader *r)
+{
+    tn_scanner ahead = r->s;
+    const char *word = NULL;
+    if (!isalpha((unsigned char)tn_scan_peek(&ahead)) || tn_scan_word(&ahead, &word) != TN_OK ||
+        tn_scan_accept(&ahead, "==") || !tn_scan_accept(&ahead, "="))
+        return NULL;
+    r->s = ahead;
+    return word;
+}
+
+/* An op starts with a capital, a domain, a quote, or the name of a node. */
+static bool op_comes(reader *r)
+{
+    reader ahead = *r;
+    const char *word = "";
+    char first = tn_scan_peek(&ahead.s);
+    if ((first == '"' ? read_string(&ahead, &word) : read_word(&ahead, ".", &word)) != TN_OK ||
+        !(comes(&ahead, "(") || comes(&ahead, "|")))
+        return false;
+    return !islower((unsigned char)first) || strchr(word, '.') || find_name(r, word);
+}
+
+static bool add_kinds(tn_ast *op, const char *word)
+{
+    static const struct {
+        const char *word;
+        tn_trait trait;
+    } traits[] = {{"Associative", TN_TRAIT_ASSOCIATIVE},
+                  {"Elementwise", TN_TRAIT_ELEMENTWISE},
+                  {"Idempotent", TN_TRAIT_IDEMPOTENT},
+                  {"Rising", TN_TRAIT_RISING}};
+    tn_kind named = tn_kind_named(word);
+    unsigned trait = 0;
+    for (int i = 0; i < TN_COUNT(traits); i++)
+        trait |= tn_streq(traits[i].word, word) ? traits[i].trait : 0;
+    op->kinds[named] = named != TN_OPAQUE;
+    op->kind = op->word ? TN_OPAQUE : named;
+    bool is_family = named && tn_kind_family(named) == named;
+    for (tn_kind kind = TN_CUSTOM + 1; (trait || is_family) && kind < TN_KIND_COUNT; kind++) {
+        bool is_member =
+            trait ? tn_kind_row_of(kind).traits & trait : tn_kind_family(kind) == named;
+        op->kinds[kind] |= is_member;
+        op->kind =
+            is_member && kind != named && !tn_kind_row_of(named).params ? TN_OPAQUE : op->kind;
+    }
+    return named || trait;
+}
+
+static tn_status fail_unknown_op(reader *r, tn_scanner place, const char *word)
+{
+    tn_suggestions suggestions = {word};
+    for (tn_kind kind = TN_CUSTOM + 1; kind < TN_KIND_COUNT; kind++)
+        tn_suggest(&suggestions, tn_strdup(r->s.arena, tn_kind_name(kind)));
+    tn_complain_unknown("kind or op", &suggestions);
+    return fail_at(r, place, "%s (an op of your own needs a domain, or quotes)", tn_error());
+}
+
+static tn_status read_head(reader *r, tn_ast *op)
+{
+    do {
+        tn_scanner place = r->s;
+        const char *word;
+        bool is_quoted = tn_scan_peek(&r->s) == '"';
+        TN_TRY(is_quoted ? read_string(r, &word) : read_word(r, ".", &word));
+        const char *dot = strrchr(word, '.');
+        const tn_name *like = is_quoted ? NULL : find_name(r, word);
+        bool is_kind = !is_quoted && !like && add_kinds(op, word);
+        if ((op->word || comes(r, "|")) && (!is_kind || r->part != PATTERN))
+            return fail_at(r, place, "%s", "only the kinds of a pattern can be alternatives");
+        if (like && (!like->pattern || like->pattern->form != TN_AST_OP))
+            return fail_at(r, place, "'%s' names no node of the pattern", word);
+        if (!is_kind && !is_quoted && !like && !dot && !tn_is_op_name(r->registry->ops, word))
+            return fail_unknown_op(r, place, word);
+        if (like)
+            *op = (tn_ast){TN_AST_OP, op->name, .like = like, .domain = like->pattern->domain};
+        if (like)
+            memcpy(op->kinds, like->pattern->kinds, sizeof op->kinds);
+        else if (!is_kind)
+            op->domain = tn_strndup(r->s.arena, word, dot ? (size_t)(dot - word) : 0);
+        op->word = like ? like->pattern->word : dot ? dot + 1 : word;
+    } while (tn_scan_accept(&r->s, "|"));
+    return r->part == RESULT && !op->kind && !op->domain && !op->like
+               ? tn_scan_fail(&r->s, "%s is a family of kinds, so it cannot be made", op->word)
+               : TN_OK;
+}
+
+/* Those of a native op are its attributes, which tenon need not know. */
+static tn_status check_field(reader *r, const tn_ast *op, const char *field, tn_scanner place)
+{
+    tn_suggestions suggestions = {field};
+    for (tn_kind kind = 0; kind < TN_KIND_COUNT; kind++)
+        if (op->domain || (op->kinds[kind] && tn_find_field(kind, field)))
+            return TN_OK;
+    for (tn_kind kind = 0; kind < TN_KIND_COUNT; kind++)
+        for (int i = 0; op->kinds[kind] && tn_param_name(kind, i); i++)
+            tn_suggest(&suggestions, tn_param_name(kind, i));
+    tn_complain_unknown(tn_format(r->s.arena, "parameter of %s", op->word), &suggestions);
+    return fail_at(r, place, "%s", tn_error());
+}
+
+static tn_status read_named(reader *r, const char *label, tn_ast **term);
+
+/* In a pattern, `axis=a` binds a new name, and anything else is a condition. */
+static tn_status read_keyword(reader *r, tn_ast *op, const char *label, tn_scanner place)
+{
+    tn_ast *value;
+    TN_TRY(check_field(r, op, label, place));
+    TN_TRY(read_level(r, 0, &value));
+    value = TN_DUP(r->s.arena, tn_ast, value, 1);
+    value->keyword = label;
+    TN_PUSH(r->s.arena, op->keywords, value);
+    if (r->part != PATTERN)
+        return TN_OK;
+    TN_TRY(op->name ? TN_OK : add_name(r, "", &op->name));
+    op->name->pattern = op;
+    TN_PUSH(r->s.arena, r->rule->guards, (tn_guard_term){value, .node = op->name});
+    return TN_OK;
+}
+
+static tn_status read_arguments(reader *r, tn_ast *term, const char *closing)
+{
+    for (bool first = true; !tn_scan_accept(&r->s, closing); first = false) {
+        if (!first && !tn_scan_accept(&r->s, ","))
+            return tn_scan_fail(&r->s, "expected ',' or '%s'", closing);
+        if (term->arguments.count == TN_MOST_ARGUMENTS || term->keywords.count == TN_MOST_KEYWORDS)
+            return tn_scan_fail(&r->s, "there are too many arguments");
+        tn_scanner place = r->s;
+        const char *label = term->form == TN_AST_OP ? accept_label(r) : NULL;
+        tn_ast *argument;
+        if (label && !op_comes(r)) {
+            TN_TRY(read_keyword(r, term, label, place));
+        } else if (term->form == TN_AST_OP && r->part == PATTERN && tn_scan_accept(&r->s, "...")) {
+            term->has_rest = true;
+        } else {
+            TN_TRY(read_named(r, label, &argument));
+            if (r->part == PATTERN && term->form == TN_AST_OP && argument->form > TN_AST_NAME &&
+                argument->form != TN_AST_OP)
+                return fail_at(r, place, "%s", "expected an op, a name or a number");
+            if (r->part == RESULT && term->form == TN_AST_OP && argument->form == TN_AST_NAME)
+                argument->name->is_kept = true;
+            TN_PUSH(r->s.arena, term->arguments, argument);
+        }
+    }
+    return TN_OK;
+}
+
+static tn_status read_op(reader *r, tn_name *name, tn_ast **term)
+{
+    if (r->part == GUARD)
+        return tn_scan_fail(&r->s, "a guard cannot have an op");
+    *term = new_term(r, TN_AST_OP);
+    (*term)->name = name;
+    TN_TRY(read_head(r, *term));
+    if (name)
+        name->pattern = r->part == PATTERN ? *term : NULL;
+    TN_TRY(tn_scan_expect(&r->s, "("));
+    return read_arguments(r, *term, ")");
+}
+
+static tn_status read_call(reader *r, const char *word, tn_scanner place, tn_ast **term)
+{
+    tn_dtype dtype = tn_dtype_named(word);
+    tn_ast *call = *term = new_term(r, TN_AST_CALL);
+    call->function = tn_find_rule_function(r->registry, word);
+    if (!call->function && dtype) { /* i64(0) is typed(i64, 0). */
+        call = *term = call_of(r, "typed", new_term(r, TN_AST_LITERAL), NULL);
+        call->arguments.at[0]->literal = (tn_datum){TN_WORD, .word = tn_dtype_name(dtype)};
+    }
+    if (!call->function)
+        return fail_at(r, place, "no function is called '%s'", word);
+    TN_TRY(read_arguments(r, call, ")"));
+    if (call->arguments.count != (int)strlen(call->function->arguments))
+        return fail_at(r, place, "'%s' takes another number of arguments", word);
+    r->reason = r->reason ? r->reason : call->function->reason;
+    return TN_OK;
+}
+
+static bool read_constant_word(reader *r, const char *word, tn_ast *term)
+{
+    for (int i = 0; i < r->options.count; i++) {
+        if (tn_streq(r->options.at[i].name, word)) {
+            *term = (tn_ast){TN_AST_OPTION, .word = word};
+            r->reason = tn_format(r->s.arena, "it needs %s=%s", r->pass, word);
+            return true;
+        }
+    }
+    const char *dtype = tn_dtype_name(tn_dtype_named(word));
+    bool is_bool = tn_streq(word, "true") || tn_streq(word, "false");
+    *term = (tn_ast){.literal = dtype ? (tn_datum){TN_WORD, .word = dtype}
+                                      : (tn_datum){TN_INTEGER, {*word == 't'}}};
+    return dtype || is_bool;
+}
+
+static tn_status read_name(reader *r, tn_ast **term)
+{
+    tn_scanner place = r->s;
+    const char *word;
+    TN_TRY(tn_scan_word(&r->s, &word));
+    if (tn_streq(word, "where") || tn_streq(word, "becomes") || tn_streq(word, "rule"))
+        return fail_at(r, place, "expected an expression before '%s'", word);
+    if (tn_scan_accept(&r->s, "("))
+        return read_call(r, word, place, term);
+    tn_name *name = find_name(r, word);
+    *term = new_term(r, TN_AST_ANY);
+    if (tn_streq(word, "_") || (!name && read_constant_word(r, word, *term)))
+        return TN_OK;
+    if (!name && r->part != PATTERN)
+        return fail_at(r, place, "the pattern has no '%s'", word);
+    TN_TRY(name ? TN_OK : add_name(r, word, &name));
+    **term = (tn_ast){TN_AST_NAME, name};
+    name->is_optional |= r->part == PATTERN && tn_scan_accept(&r->s, "?");
+    if (comes(r, "...") || !tn_scan_accept(&r->s, "."))
+        return TN_OK;
+    (*term)->form = TN_AST_FIELD;
+    TN_TRY(tn_scan_word(&r->s, &(*term)->word));
+    return name->pattern ? check_field(r, name->pattern, (*term)->word, place)
+                         : fail_at(r, place, "'%s' names no node of the pattern", word);
+}
+
+static tn_status read_number(reader *r, tn_ast *term)
+{
+    tn_scanner real = r->s;
+    term->literal.type = TN_INTEGER;
+    if (tn_scan_integer(&r->s, &term->literal.integer) == TN_OK)
+        return TN_OK;
+    r->s = real;
+    term->literal.type = TN_NUMBER;
+    return tn_scan_real(&r->s, &term->literal.number);
+}
+
+static tn_status read_primary(reader *r, tn_ast **term)
+{
+    char first = tn_scan_peek(&r->s);
+    tn_scanner after = r->s;
+    if (tn_scan_accept(&after, "-") && !isdigit((unsigned char)tn_scan_peek(&after))) {
+        r->s = after;
+        TN_TRY(read_level(r, TN_COUNT(operators), term));
+        *term = call_of(r, "negate", *term, NULL);
+        return TN_OK;
+    }
+    if (tn_scan_accept(&r->s, "(")) {
+        TN_TRY(read_level(r, 0, term));
+        return tn_scan_expect(&r->s, ")");
+    }
+    if (isalpha((unsigned char)first) || first == '_' || first == '"')
+        if (op_comes(r))
+            return read_op(r, NULL, term);
+    if (isalpha((unsigned char)first) || first == '_')
+        return read_name(r, term);
+    *term = new_term(r, first == '[' ? TN_AST_LIST : TN_AST_LITERAL);
+    (*term)->literal.type = TN_WORD;
+    return tn_scan_accept(&r->s, "[") ? read_arguments(r, *term, "]")
+           : first == '"'             ? read_string(r, &(*term)->literal.word)
+                                      : read_number(r, *term);
+}
+
+static tn_status read_operand(reader *r, tn_ast **term)
+{
+    if (++r->depth > DEEPEST_TERM || r->terms > MOST_TERMS)
+        return tn_scan_fail(&r->s, "the rule is too deep or too long");
+    TN_TRY(read_primary(r, term));
+    for (tn_ast *index; tn_scan_accept(&r->s, "[");) {
+        TN_TRY(read_level(r, 0, &index));
+        *term = call_of(r, tn_scan_accept(&r->s, ":") ? "tail" : "item", *term, index);
+        TN_TRY(tn_scan_expect(&r->s, "]"));
+    }
+    r->depth--;
+    return TN_OK;
+}
+
+static const char *accept_operator(reader *r, int level)
+{
+    for (const char *const *operator= operators[level]; *operator; operator++)
+        if (tn_scan_accept(&r->s, *operator))
+            return *operator;
+    return NULL;
+}
+
+/* a < b < c is a < b and b < c. */
+static tn_status read_level(reader *r, int level, tn_ast **term)
+{
+    if (level == TN_COUNT(operators))
+        return read_operand(r, term);
+    bool negates = level == COMPARISONS && tn_scan_accept(&r->s, "not");
+    TN_TRY(read_level(r, level + 1, term));
+    tn_ast *right = NULL;
+    for (const char *operator; (operator= accept_operator(r, level));) {
+        tn_ast *middle = level == COMPARISONS ? right : NULL;
+        TN_TRY(read_level(r, level + 1, &right));
+        *term = middle ? call_of(r, "and", *term, call_of(r, operator, middle, right))
+                       : call_of(r, operator, * term, right);
+    }
+    *term = negates ? call_of(r, "not", *term, NULL) : *term;
+    return TN_OK;
+}
+
+/* An expression that `label`, if not NULL, is the name of. In a pattern that must be an op. */
+static tn_status read_named(reader *r, const char *label, tn_ast **term)
+{
+    tn_name *name = NULL;
+    if (label && r->part == PATTERN && !op_comes(r))
+        return tn_scan_fail(&r->s, "expected an op");
+    TN_TRY(label ? add_name(r, label, &name) : TN_OK);
+    if (name && op_comes(r)) {
+        r->depth++;
+        TN_TRY(r->depth > DEEPEST_TERM ? read_operand(r, term) : read_op(r, name, term));
+        r->depth--;
+        return TN_OK;
+    }
+    TN_TRY(read_level(r, 0, term));
+    if (name) {
+        *term = call_of(r, "itself", *term, NULL);
+        (*term)->name = name;
+    }
+    return TN_OK;
+}
+
+static tn_status read_guard(reader *r)
+{
+    tn_ast *guard;
+    const char *start = r->s.next;
+    r->reason = NULL;
+    TN_TRY(read_level(r, 0, &guard));
+    if (guard->function && tn_streq(guard->function->name, "scalar") &&
+        guard->arguments.at[0]->form == TN_AST_NAME)
+        guard->arguments.at[0]->name->is_scalar = true;
+    if (!r->reason)
+        r->reason = tn_format(r->s.arena, "it needs %s", text_since(r, start));
+    TN_TRY(tn_scan_accept(&r->s, "else") ? read_string(r, &r->reason) : TN_OK);
+    TN_PUSH(r->s.arena, r->rule->guards, (tn_guard_term){guard, r->reason});
+    return TN_OK;
+}
+
+static tn_status read_rule(reader *r, bool is_verbatim, tn_rule *rule)
+{
+    tn_text_rule *own = r->rule = TN_NEW(r->s.arena, tn_text_rule);
+    *rule = (tn_rule){.kind = TN_ANY_KIND, .apply = tn_apply_text_rule, .context = own};
+    TN_TRY(read_word(r, "-", &rule->name));
+    tn_scanner start = r->s;
+    own->is_verbatim = tn_scan_accept(&r->s, "verbatim") || is_verbatim;
+    own->is_shared = tn_scan_accept(&r->s, "shared");
+    tn_ast *term;
+    for (r->part = PATTERN, r->terms = 0;
+         !own->written || !(comes(r, "where") || comes(r, "becomes"));) {
+        const char *label = accept_label(r);
+        if ((own->written && !own->written->name) || (own->written && !label && !op_comes(r)))
+            return tn_scan_fail(&r->s, "expected 'where' or 'becomes'");
+        TN_TRY(label || op_comes(r) ? read_named(r, label, &term)
+                                    : tn_scan_fail(&r->s, "expected a pattern, such as Relu(x)"));
+        own->written = term;
+    }
+    r->part = GUARD;
+    for (bool more = tn_scan_accept(&r->s, "where"); more; more = tn_scan_accept(&r->s, ","))
+        TN_TRY(read_guard(r));
+    if (!tn_scan_accept(&r->s, "becomes"))
+        return tn_scan_fail(&r->s, "expected ',' or 'becomes'");
+    r->part = RESULT;
+    for (const char *label = ""; label;) {
+        TN_TRY(read_named(r, label = accept_label(r), &term));
+        TN_PUSH(r->s.arena, own->results, term);
+    }
+    if (term->form == TN_AST_NAME)
+        term->name->is_kept = true;
+    TN_TRY(tn_scan_accept(&r->s, "else") ? read_string(r, &own->reason) : TN_OK);
+    rule->help = text_since(r, start.next);
+    return tn_flatten_rule(r->s.arena, own) == TN_OK ? TN_OK : fail_at(r, start, "%s", tn_error());
+}
+
+static tn_status read_pass(reader *r, tn_pass_spec *spec)
+{
+    TN_TRY(tn_scan_expect(&r->s, "pass"));
+    TN_TRY(read_word(r, "-", &spec->name));
+    bool is_verbatim = tn_scan_accept(&r->s, "verbatim");
+    TN_TRY(tn_scan_peek(&r->s) == '"' ? read_string(r, &spec->help) : TN_OK);
+    *r = (reader){r->s, r->registry, spec->name};
+    for (tn_option_spec option = {0}; tn_scan_accept(&r->s, "option");) {
+        TN_TRY(tn_scan_word(&r->s, &option.name));
+        TN_TRY(read_string(r, &option.help));
+        TN_PUSH(r->s.arena, r->options, option);
+    }
+    TN_VEC(tn_rule) rules = {0};
+    tn_map names = {0};
+    while (rules.count == 0 || !(tn_scan_done(&r->s) || comes(r, "pass"))) {
+        tn_rule rule;
+        TN_TRY(tn_scan_expect(&r->s, "rule"));
+        tn_scanner place = r->s;
+        TN_TRY(read_rule(r, is_verbatim, &rule));
+        if (tn_map_get(&names, rule.name))
+            return fail_at(r, place, "two rules are called '%s'", rule.name);
+        *tn_map_slot(r->s.arena, &names, rule.name) = r->rule;
+        TN_PUSH(r->s.arena, rules, rule);
+    }
+    TN_PUSH(r->s.arena, rules, (tn_rule){0});
+    TN_PUSH(r->s.arena, r->options, (tn_option_spec){0});
+    spec->rules = rules.at;
+    spec->options = r->options.count > 1 ? r->options.at : NULL;
+    return TN_OK;
+}
+
+tn_status tn_read_rules(const tn_pass_registry *registry, tn_bytes text, tn_pass_specs *passes)
+{
+    reader r = {tn_scanner_over(registry->arena, (const char *)text.data, text.size), registry};
+    do {
+        tn_pass_spec *spec = TN_NEW(registry->arena, tn_pass_spec);
+        TN_TRY(read_pass(&r, spec));
+        TN_PUSH(registry->arena, *passes, spec);
+    } while (!tn_scan_done(&r.s));
+    return TN_OK;
+}

@@ -1,0 +1,104 @@
+/* Rules as text; docs/rule-language.md has the language. read.c parses a rule into terms, chains.c
+ * flattens its sums and products, match.c finds it in a graph, and evaluate.c does the rest. */
+#ifndef TN_PASSES_RULES_RULES_H
+#define TN_PASSES_RULES_RULES_H
+
+#include <tenon/rules.h>
+
+#include "infer/kinds.h"
+#include "passes/manager.h"
+
+enum { TN_MOST_NAMES = 64, TN_MOST_ARGUMENTS = 32, TN_MOST_KEYWORDS = 16 };
+
+typedef enum tn_ast_form {
+    TN_AST_LITERAL,
+    TN_AST_ANY,    /* _ */
+    TN_AST_NAME,   /* x */
+    TN_AST_FIELD,  /* mean.axes */
+    TN_AST_OPTION, /* unsafe */
+    TN_AST_LIST,   /* [0, 1] */
+    TN_AST_CALL,   /* rank(x), a + b */
+    TN_AST_OP,     /* Relu(x) */
+    TN_AST_SUM,    /* In a flattened pattern: a sum of products, */
+    TN_AST_PRODUCT /* and coefficient * factor ^ power * ... */
+} tn_ast_form;
+
+typedef struct tn_name {
+    const char *word;
+    int index;
+    struct tn_ast *pattern, *flattened; /* NULL for a variable. */
+    bool is_optional;                   /* x? */
+    bool is_scalar;                     /* A guard says so, and it stands for the number. */
+    bool is_kept;                       /* The replacement uses it. */
+} tn_name;
+
+typedef TN_VEC(struct tn_ast *) tn_asts;
+
+typedef struct tn_ast {
+    tn_ast_form form;
+    tn_name *name; /* What it reads, or for an op or a chain what it defines. */
+    tn_asts arguments, keywords;
+    const char *keyword; /* Under which it is an argument. */
+    const char *word, *domain;
+    tn_datum literal;
+    const tn_rule_function *function;
+
+    /* An op is one of `kinds`, or the native op `word`, or the same as the node `like`. */
+    bool kinds[TN_KIND_COUNT];
+    tn_kind kind; /* If there is just one. */
+    const tn_name *like;
+    bool has_rest; /* ... */
+
+    double coefficient;
+    int power;
+} tn_ast;
+
+typedef struct tn_guard_term {
+    const tn_ast *term;
+    const char *reason;
+    const tn_name *node; /* For `term` as a keyword of this node's pattern. It has no reason. */
+} tn_guard_term;
+
+typedef struct tn_text_rule {
+    TN_VEC(tn_name *) names;
+    const tn_ast *written, *pattern;
+    TN_VEC(tn_guard_term) guards;
+    tn_asts results; /* Definitions, and last the replacement. */
+    const char *reason;
+    bool is_verbatim, is_shared;
+    bool roots[TN_KIND_COUNT];
+    TN_VEC(tn_kind) needs; /* A graph without one of these has no match. */
+} tn_text_rule;
+
+/* What a match has found for each name. A node is as the pattern sees it: a Relu may be a Clamp. */
+typedef struct tn_bindings {
+    tn_rewrite *rw;
+    const char *failure;
+    tn_datum data[TN_MOST_NAMES];
+    const tn_node *nodes[TN_MOST_NAMES];
+} tn_bindings;
+
+/* Appends a spec for each pass of the text, whose rules have their tn_text_rule as `context`. */
+tn_status tn_read_rules(const tn_pass_registry *registry, tn_bytes text, tn_pass_specs *passes);
+/* Sets `pattern`, `roots` and `needs`. */
+tn_status tn_flatten_rule(tn_arena *arena, tn_text_rule *rule);
+tn_match tn_apply_text_rule(tn_rewrite *rw, tn_node *node);
+
+tn_datum tn_evaluate_term(tn_bindings *b, const tn_ast *term);
+/* NULL if all hold, and "" if the pattern's keywords do not. */
+const char *tn_failed_guard(tn_bindings *b, const tn_text_rule *rule);
+tn_match tn_apply_result(tn_bindings *b, const tn_text_rule *rule, tn_node *root);
+
+/* NaN unless it is a number, or a constant that repeats one. */
+double tn_number_of(tn_datum datum);
+/* Whether it is a number other than 0. */
+bool tn_holds(tn_datum datum);
+/* Whether a constant of that dtype is `wanted`, as exporters round it. */
+bool tn_is_near(double found, double wanted, tn_dtype dtype);
+
+/* NULL if there is none. */
+const tn_rule_function *tn_find_rule_function(const tn_pass_registry *registry, const char *word);
+/* Each ends with an empty row: operators and the like, and what the built-in passes add. */
+extern const tn_rule_function tn_basic_functions[], tn_library_functions[];
+
+#endif

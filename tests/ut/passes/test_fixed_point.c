@@ -1,0 +1,55 @@
+/* Optimising twice equals optimising once. */
+#include "models.h"
+#include "testkit/fuzz/fuzz.h"
+
+static void note_patch(void *observer, const tn_event *event)
+{
+    if (!event->reason && !*(const char **)observer)
+        *(const char **)observer = event->rule;
+}
+
+static void assert_settles(tn_model *model, const char *passes, tn_target target)
+{
+    const char *before, *once, *rule = NULL;
+    tn_optimise_options options = {passes, target, .threads = 1};
+    assert_ok(tn_model_print(model, 0, &before));
+    assert_ok(tn_optimise(model, &options, NULL));
+    assert_ok(tn_model_print(model, 0, &once));
+    options.observe = note_patch;
+    options.observer = (void *)&rule;
+    assert_ok(tn_optimise(model, &options, NULL));
+    if (rule)
+        fail_msg("%s is left to fire after\n%s\nbecame\n%s", rule, before, once);
+}
+
+/* The Abs goes when the Mul has been visited, and leaves the Softplus to the Mish alone. */
+static void a_value_several_nodes_away_loses_a_user(void **state)
+{
+    tn_model *model = model_from(state, "onnx 18; x = input f32[N]; k = input f32[N]\n"
+                                        "s = Softplus(x); t = Tanh(s); m = Mul(x, t); y = Neg(m)\n"
+                                        "n = Abs(s); w = Where(bool(true), k, n); z = Neg(w)\n"
+                                        "output y, z");
+    assert_settles(model, "arithmetic,activations", TN_TARGET_PORTABLE);
+}
+
+static void random_graphs_settle(void **state)
+{
+    tn_context *context = *state;
+    for (uint64_t seed = 0; seed < 1500; seed++) {
+        tn_arena *arena = tn_arena_new(context->arena);
+        tn_model *model;
+        assert_ok(tn_generate_model(arena, context, &(tn_dice){seed},
+                                    seed % 2 ? TN_ONNX : TN_TENSORFLOW, &model));
+        assert_settles(model, NULL, seed % 3 ? TN_TARGET_PORTABLE : TN_TARGET_TENON);
+        tn_arena_free(arena);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        model_test(a_value_several_nodes_away_loses_a_user),
+        model_test(random_graphs_settle),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
