@@ -73,7 +73,7 @@ static tn_status save(tn_model *model, const char *path)
         if (tn_model_infer(model) == TN_NO_MEMORY)
             return TN_NO_MEMORY;
     }
-    if (!tn_has_ending(path, ".tn"))
+    if (model->is_optimised && !tn_has_ending(path, ".tn"))
         TN_TRY_AT(tn_model_validate(model), "%s: the model would not load", path);
     TN_TRY_AT(tn_write_model(model, path), "%s", path);
     return TN_OK;

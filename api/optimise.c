@@ -40,6 +40,7 @@ tn_status tn_run_passes(tn_model *model, const tn_optimise_options *options,
         return tn_fail(TN_INVALID, "the target '%s' does not read models of this format; '%s' does",
                        tn_target_name(options->target),
                        tn_target_name(model->dialect->own_runtime));
+    model->is_optimised = true;
     tn_arena *arena;
     tn_rewrite *rw = start_rewrite(model, options, &arena);
     tn_status status = tn_run_pipeline(rw, model->context->passes, summary);

@@ -169,7 +169,7 @@ struct tn_model {
     bool is_part_of_file; /* Such as one signature of a SavedModel, which it must not replace. */
     const void *origin;
     tn_trust trust;
-    bool is_inferred;
+    bool is_inferred, is_optimised;
     bool shapes_stale;   /* The inputs were changed, so the shapes in the file no longer hold. */
     bool shapes_wanted;  /* Inferred shapes are to be written where the format has room. */
     bool assumes_finite; /* An unsafe pass has run, which need not keep NaN and Inf. */

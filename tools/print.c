@@ -21,6 +21,10 @@ static int write_model(tn_model *model)
     progress("writing");
     check(tn_model_save(model, output), NULL);
     progress(NULL);
+    const char *ending = strrchr(output, '.');
+    if (!(ending && strcmp(ending, ".tn") == 0) && tn_model_validate(model) == TN_INVALID)
+        fprintf(stderr, "tenon: warning: %s will not load: %s\n", printable(output),
+                printable(tn_error()));
     finish_json(json_pack("{s:o}", "output", json_text(output)));
     return 0;
 }

@@ -97,8 +97,8 @@ typedef struct tn_violation {
 /* Infers the model, and lists each node that breaks its format's schema or cannot run on its
  * operands. The list belongs to the model. */
 TN_API tn_status tn_model_check(tn_model *model, const tn_violation **found, int *count);
-/* TN_INVALID for the first node that no release of the format's runtime would load. tn_model_save
- * writes such a model only in the text form. */
+/* TN_INVALID for the first node that no release of the format's runtime would load. Once passes
+ * have run on such a model, tn_model_save writes it only in the text form. */
 TN_API tn_status tn_model_validate(const tn_model *model);
 
 /* Inference and execution */

@@ -41,9 +41,10 @@ for format in onnx:onnx tensorflow:pb; do
     out=out.${format#*:}
     run 2 opt floor.tn -o "$out"
     says "node 'y' (Floor): its type T is int32"
-    run 2 print floor.tn -o "$out"
     [[ ! -e $out ]] || fail "it wrote the model"
-    run 0 print floor.tn -o kept.tn
+    run 0 print floor.tn -o "$out"
+    says "warning: $out will not load: node 'y' (Floor)"
+    run 1 check "$out"
 done
 
 # Grappler writes NAME/Const over whatever has that name, beside a batch norm NAME.
