@@ -73,8 +73,29 @@ static int64_t growth_of(const tn_patch *p)
     return size_of(p->made) - size_of(&p->doomed);
 }
 
+static bool sums_only(const tn_node *node, const tn_value *a, const tn_value *b)
+{
+    bool does = node->kind == TN_ADD;
+    for (int i = 0; does && i < node->inputs.count; i++)
+        does = tn_input(node, i) == a || tn_input(node, i) == b;
+    return does;
+}
+
+/* Grappler turns x + x into 2 * x. If x is a Switch's, it ties the 2 to the wrong side. */
+static bool doubles_switch(const tn_patch *p)
+{
+    for (int i = 0; i < p->root->outputs.count; i++)
+        if (p->values[i] && p->values[i]->node->kind == TN_SWITCH)
+            TN_EACH_USE (use, p->root->outputs.at[i])
+                if (sums_only(use->user, use->value, p->values[i]))
+                    return true;
+    return false;
+}
+
 static const char *find_obstacle(tn_patch *p)
 {
+    if (doubles_switch(p))
+        return "TensorFlow's optimiser breaks a sum of nothing but one output of a Switch";
     const char *obstacle = tn_plan_names(p);
     if (obstacle)
         return obstacle;

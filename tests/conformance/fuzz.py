@@ -241,7 +241,11 @@ class Worker:
         if outcome := self.attempt(model, args, 3):
             return outcome
         if self.attempt(model, args, 2):
-            return "failed", "the runtime died or hung on the result"
+            # The first try may only have been slow.
+            return self.attempt(model, args, 3) or (
+                "failed",
+                "the runtime died or hung on the result",
+            )
         return "refused", "the runtime died or hung on the original"
 
 
