@@ -28,7 +28,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -50,6 +50,7 @@ ODD_WHEN_EMPTY = re.compile(r"Reshape\(\w+, \w+\)|Concat\(|kernel_shape")
 TRUSTS_NAMES = "Shape mismatch attempting to re-use buffer"
 FORMATS = {"onnx": "onnx", "tf": "tensorflow"}
 Outcome = tuple[str, str]
+Stage = Literal["all", "original", "unoptimised"]  # The last two tell why a runtime died.
 
 
 class Failure(Exception):
@@ -107,6 +108,7 @@ class Trial:
     feeds: list[Feed]
     expected: list[list[Array]]
     unstable: dict[tuple[int, str], Array] = field(default_factory=dict)  # by feed and output
+    uses_optimiser: bool = True
 
     def results(self, model: Path, optimised: bool) -> Iterator[tuple[int, str, Array, Array]]:
         run = oracle.load(model, self.outputs, optimised, threads=1)
@@ -143,7 +145,7 @@ class Trial:
         return None
 
     def mark_unstable(self, tenon: str) -> None:
-        for copy in disturbed_copies(tenon, self.model.with_suffix(".tn"), self.model.suffix):
+        for copy in disturbed_copies(tenon, self.model):
             for k, name, got, want in self.results(copy, optimised=False):
                 moved = ~agreement(got, want, TOLERANCE / 2)
                 self.unstable[k, name] = moved | self.unstable.get((k, name), False)
@@ -151,6 +153,8 @@ class Trial:
     def outcome(self, out: Path, own_fault: str | None) -> Outcome:
         if fault := self.fault(out, optimised=False):
             return "failed", fault
+        if not self.uses_optimiser:
+            return "excused", "the runtime's optimiser dies on the original"
         if not (fault := self.fault(out, optimised=True)):
             return "agreed", ""
         if own_fault:
@@ -194,16 +198,16 @@ def optimise(trial: Trial, out: Path, args: argparse.Namespace) -> str | None:
     return objection
 
 
-def judge(model: Path, args: argparse.Namespace, stages: int) -> Outcome:
-    """Stage 1 runs the original, 2 also with the runtime's optimiser, and 3 the result."""
+def judge(model: Path, args: argparse.Namespace, stage: Stage) -> Outcome:
     importlib.import_module("onnxruntime" if model.suffix == ".onnx" else "tensorflow")
     signal.alarm(SECONDS_PER_GRAPH)
     try:
         trial = run_original(args.tenon, model)
     except Exception as error:
         return "refused", str(error)
-    own_fault = trial.fault(model, optimised=True) if stages > 1 else None
-    if stages < 3:
+    own_fault = trial.fault(model, optimised=True) if stage != "unoptimised" else None
+    trial.uses_optimiser = stage != "unoptimised"
+    if stage == "original":
         return "agreed", ""
 
     out = model.with_suffix(".out" + model.suffix)
@@ -230,23 +234,26 @@ class Worker:
     def start() -> ProcessPoolExecutor:
         return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
-    def attempt(self, model: Path, args: argparse.Namespace, stages: int) -> Outcome | None:
+    def attempt(self, model: Path, args: argparse.Namespace, stage: Stage) -> Outcome | None:
         try:
-            return self.pool.submit(judge, model, args, stages).result()
+            return self.pool.submit(judge, model, args, stage).result()
         except BrokenProcessPool:
             self.pool = self.start()
             return None
 
     def outcome(self, model: Path, args: argparse.Namespace) -> Outcome:
-        if outcome := self.attempt(model, args, 3):
+        if outcome := self.attempt(model, args, "all"):
             return outcome
-        if self.attempt(model, args, 2):
+        if self.attempt(model, args, "original"):
             # The first try may only have been slow.
-            return self.attempt(model, args, 3) or (
+            return self.attempt(model, args, "all") or (
                 "failed",
                 "the runtime died or hung on the result",
             )
-        return "refused", "the runtime died or hung on the original"
+        return self.attempt(model, args, "unoptimised") or (
+            "refused",
+            "the runtime died or hung on the original",
+        )
 
 
 def work(models: Iterator[Path], args: argparse.Namespace) -> Counter[str]:

@@ -20,8 +20,11 @@ ROUNDS = re.compile(
 NODE = re.compile(r"(?m)^ *(\w+) = (\w+)(\(.*\))  # (f16|f32|f64)\[.*$")
 
 
-def disturbed_copies(tenon: str, text: Path, ending: str) -> Iterator[Path]:
-    """Each is written beside the text form of the graph, over the last."""
+def disturbed_copies(tenon: str, model: Path) -> Iterator[Path]:
+    """Each is written beside the model, over the last."""
+    ending = model.suffix
+    # A GraphDef is printed with its functions at their calls, where they have types.
+    text = model.with_suffix(".tn") if ending == ".onnx" else model
     typed = subprocess.run(
         [tenon, "print", text, "--types", "--full"], capture_output=True, text=True, check=True
     )
