@@ -39,6 +39,8 @@ static void note_dim(tn_arena *arena, tn_sizes *sizes, tn_dim dim)
 
 void tn_note_symbols(tn_arena *arena, tn_sizes *sizes, tn_shape shape, const tn_tensor *fed)
 {
+    enum { MOST_LARGE_DIMS = 4 };
+    int known = sizes->count;
     for (int i = 0; i < shape.rank; i++) {
         const tn_expr *expr = tn_expr_of(shape.dims[i]);
         note_dim(arena, sizes, shape.dims[i]);
@@ -52,6 +54,8 @@ void tn_note_symbols(tn_arena *arena, tn_sizes *sizes, tn_shape shape, const tn_
         if (fed && size->is_free)
             *size = (tn_size){size->symbol, fed->shape.dims[i]};
     }
+    for (int i = known; i < sizes->count; i++)
+        sizes->at[i].is_crowded = sizes->count - known > MOST_LARGE_DIMS;
 }
 
 typedef struct search {
@@ -81,6 +85,8 @@ static int64_t first_to_try(const tn_size_hint *hint, const tn_size *size, int i
     tn_dim before = hint->earlier ? tn_dim_at_sizes(hint->earlier, size->symbol) : TN_UNKNOWN;
     if (tn_dim_is_number(before))
         return before * hint->times + hint->plus;
+    if (size->is_crowded && hint->by_position[size->position] != 1)
+        return 2 + index % 5;
     if (hint->by_position[size->position])
         return hint->by_position[size->position];
     return size->position == TN_IN_FRONT ? 1 : 16 + 3 * (index % 8);

@@ -11,7 +11,8 @@ typedef enum tn_position { TN_IN_MIDDLE, TN_AT_END, TN_IN_FRONT, TN_POSITIONS } 
 typedef struct tn_size {
     tn_dim symbol, size;
     tn_position position;
-    bool is_free; /* No feed decides it. */
+    bool is_free;    /* No feed decides it. */
+    bool is_crowded; /* Its input has so many symbols that the usual sizes make it huge. */
 } tn_size;
 
 typedef TN_VEC(tn_size) tn_sizes;

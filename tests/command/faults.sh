@@ -182,3 +182,7 @@ says 'label="then_branch' '<a\"&amp;>' 'label="Identity\ni\n", fillcolor="#f8d0c
 
 is_fuzzed wrong
 is_fuzzed careless
+
+# Six dynamic dims get small sizes.
+echo 'x = input f32[?,?,?,?,?,?]; i = Identity(x); y = Exp(i)' >model.tn
+run 0 opt model.tn --max-memory 16M --require-verified
