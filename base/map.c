@@ -1,13 +1,16 @@
-/* Open addressing, with the hashes in an array of their own: in a large graph every pointer that a
- * search follows is a cache miss, and this way it follows none until the hash agrees. */
+/* uthash, on arenas. A table that has grown leaves its old buckets there. */
 #include "base/map.h"
 
-enum { FEWEST_CELLS = 4, LARGEST_BATCH = 512 };
+#define uthash_malloc(size) tn_alloc_unset(arena, size)
+#define uthash_free(pointer, size) ((void)0)
+#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)tn_hash(0, key, size))
+#include <uthash.h>
+
+enum { LARGEST_BATCH = 512 };
 
 typedef struct tn_map_entry {
-    const void *key;
-    size_t size;
     void *value;
+    UT_hash_handle hh;
 } entry;
 
 uint64_t tn_hash(uint64_t seed, const void *bytes, size_t size)
@@ -23,89 +26,58 @@ uint64_t tn_hash(uint64_t seed, const void *bytes, size_t size)
     return tn_mix(hash ^ word);
 }
 
-/* Never 0, which marks an empty cell. */
-static uint32_t hash_of(const void *key, size_t size)
-{
-    return (uint32_t)tn_hash(0, key, size) | 1U << 31;
-}
-
-static bool has_key(const entry *e, const void *key, size_t size)
-{
-    return e->size == size && (size == 0 || memcmp(e->key, key, size) == 0);
-}
-
-/* The cell that has the key, or else the empty one where it belongs. */
-static size_t find_cell(const tn_map *map, const void *key, size_t size, uint32_t hash)
-{
-    size_t mask = map->cells - 1, cell = hash & mask;
-    while (map->hashes[cell] &&
-           (map->hashes[cell] != hash || !has_key(map->entries[cell], key, size)))
-        cell = (cell + 1) & mask;
-    return cell;
-}
-
 void *tn_map_get_bytes(const tn_map *map, const void *key, size_t size)
 {
-    if (map->count == 0)
-        return NULL;
-    size_t cell = find_cell(map, key, size, hash_of(key, size));
-    return map->hashes[cell] ? map->entries[cell]->value : NULL;
+    entry *found;
+    key = size ? key : ""; /* Not NULL, for memcmp. */
+    HASH_FIND(hh, map->head, key, size, found);
+    return found ? found->value : NULL;
 }
 
 void tn_map_prefetch(const tn_map *map, const char *key)
 {
-    size_t cell = hash_of(key, strlen(key)) & (map->cells - 1);
-    if (map->cells) {
-        __builtin_prefetch(&map->hashes[cell]);
-        __builtin_prefetch(&map->entries[cell]);
-    }
+    if (!map->head)
+        return;
+    const UT_hash_table *table = map->head->hh.tbl;
+    unsigned hash, bucket;
+    HASH_VALUE(key, strlen(key), hash);
+    HASH_TO_BKT(hash, table->num_buckets, bucket);
+    __builtin_prefetch(&table->buckets[bucket]);
 }
 
-static void grow(tn_arena *arena, tn_map *map)
-{
-    size_t cells = map->cells ? 2 * map->cells : FEWEST_CELLS;
-    while (cells < 2 * (size_t)map->expected)
-        cells *= 2;
-    uint32_t *hashes = TN_ARRAY(arena, uint32_t, cells);
-    entry **entries = tn_alloc_unset(arena, cells * sizeof(entry *));
-    for (size_t old = 0; old < map->cells; old++) {
-        if (!map->hashes[old])
-            continue;
-        size_t cell = map->hashes[old] & (cells - 1);
-        while (hashes[cell])
-            cell = (cell + 1) & (cells - 1);
-        hashes[cell] = map->hashes[old];
-        entries[cell] = map->entries[old];
-    }
-    map->hashes = hashes;
-    map->entries = entries;
-    map->cells = cells;
-}
-
-/* Entries lie together, and not among what their owner allocates meanwhile. */
+/* Entries lie together, each on a cache line, and not among what their owner allocates. */
 static entry *new_entry(tn_arena *arena, tn_map *map)
 {
     if (map->spare_count == 0) {
         int count = (int)tn_clamp((int64_t)map->count, 1, LARGEST_BATCH);
-        map->spare = tn_alloc_unset(arena, count * sizeof(entry));
+        map->spare = tn_alloc_data(arena, count * sizeof(entry));
         map->spare_count = count;
     }
     map->spare_count--;
+    *map->spare = (entry){0};
     return map->spare++;
+}
+
+/* uthash waits for a chain of ten, and in a large graph each link is a cache miss. */
+static void keep_chains_short(tn_arena *arena, const tn_map *map)
+{
+    UT_hash_table *table = map->head->hh.tbl;
+    while (table->num_buckets < tn_max(table->num_items, map->expected))
+        HASH_EXPAND_BUCKETS(hh, table, unused);
 }
 
 void **tn_map_slot_bytes(tn_arena *arena, tn_map *map, const void *key, size_t size)
 {
-    if (4 * map->count >= 3 * map->cells)
-        grow(arena, map);
-    uint32_t hash = hash_of(key, size);
-    size_t cell = find_cell(map, key, size, hash);
-    if (map->hashes[cell])
-        return &map->entries[cell]->value;
-
-    entry *added = map->entries[cell] = new_entry(arena, map);
-    *added = (entry){key, size};
-    map->hashes[cell] = hash;
-    map->count++;
-    return &added->value;
+    entry *found;
+    unsigned hash;
+    key = size ? key : "";
+    HASH_VALUE(key, size, hash);
+    HASH_FIND_BYHASHVALUE(hh, map->head, key, size, hash, found);
+    if (!found) {
+        found = new_entry(arena, map);
+        HASH_ADD_KEYPTR_BYHASHVALUE(hh, map->head, key, size, hash, found);
+        map->count++;
+        keep_chains_short(arena, map);
+    }
+    return &found->value;
 }

@@ -5,9 +5,8 @@
 #include "base/base.h"
 
 typedef struct tn_map {
-    size_t count, cells;
-    uint32_t *hashes;
-    struct tn_map_entry **entries, *spare;
+    size_t count;
+    struct tn_map_entry *head, *spare;
     int spare_count;
     int expected; /* If the owner knows about how many there will be, that spares rehashing. */
 } tn_map;
