@@ -71,6 +71,7 @@ static tn_status infer_leniently(checker *c, tn_model *model)
 
 static tn_status check(tn_model *model, const tn_violation **found, int *count)
 {
+    TN_TRY_AT(tn_check_domain(model, ""), "tenon cannot judge it");
     checker c = {model->arena};
     tn_status status = infer_leniently(&c, model);
     if (status == TN_INVALID || status == TN_INFERSHAPE_FAILED)

@@ -218,6 +218,7 @@ void tn_node_remove(tn_node *node);
 void tn_node_make_opaque(tn_node *node);
 /* Fails if the node's opset is newer than tenon, which makes any op opaque. */
 tn_status tn_check_opset(const tn_node *node);
+tn_status tn_check_domain(const tn_model *model, const char *domain);
 
 tn_value *tn_node_push_output(tn_node *node, const char *name);
 void tn_node_push_input(tn_node *node, tn_value *value);

@@ -31,14 +31,18 @@ static bool is_from_newer_opset(const tn_model *model, const char *domain)
     return !*tn_plain_domain(domain) && tn_model_opset(model, "") > model->dialect->newest_opset;
 }
 
-tn_status tn_check_opset(const tn_node *node)
+tn_status tn_check_domain(const tn_model *model, const char *domain)
 {
-    const tn_model *model = node->graph->model;
-    if (!is_from_newer_opset(model, node->domain))
+    if (!is_from_newer_opset(model, domain))
         return TN_OK;
     return tn_fail(TN_UNSUPPORTED,
                    "the model's opset is %" PRId64 ", and the newest that tenon knows is %" PRId64,
                    tn_model_opset(model, ""), model->dialect->newest_opset);
+}
+
+tn_status tn_check_opset(const tn_node *node)
+{
+    return tn_check_domain(node->graph->model, node->domain);
 }
 
 static const tn_op *find_op(const tn_model *model, const char *domain, const char *name)

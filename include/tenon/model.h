@@ -95,7 +95,7 @@ typedef struct tn_violation {
 } tn_violation;
 
 /* Infers the model, and lists each node that breaks its format's schema or cannot run on its
- * operands. The list belongs to the model. */
+ * operands. The list belongs to the model. TN_UNSUPPORTED if its opset is newer than tenon. */
 TN_API tn_status tn_model_check(tn_model *model, const tn_violation **found, int *count);
 /* TN_INVALID for the first node that no release of the format's runtime would load. Once passes
  * have run on such a model, tn_model_save writes it only in the text form. */

@@ -10,6 +10,11 @@ says "no faults"
 run 0 check valid.tn --json
 says '"faults": []'
 
+printf 'onnx 99\nx = input f32[N]\ny = Floor(x)\n' >newer.tn
+run 3 check newer.tn
+says "cannot judge it" "opset is 99"
+never_says "no faults"
+
 cat >faulty.tn <<'END'
 onnx 12
 x = input i32[2,3]
