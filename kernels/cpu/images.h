@@ -41,7 +41,7 @@ void tn_run_depthwise(tn_job *job, const tn_window *window, tn_depthwise depthwi
 /* conv.c: whether the tuned kernels take this convolution, whose input is `wide`. */
 bool tn_conv_suits_tuned(const tn_job *job, const tn_images *wide);
 
-/* conv_reference.c: with plain loops, in float64. */
+/* conv_reference.c: in float64. */
 tn_status tn_run_reference_conv(tn_job *job);
 tn_status tn_run_reference_conv_transpose(tn_job *job);
 
