@@ -35,9 +35,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_PACKAGE_DESCRIPTION "The command, the C library with its headers, and the manual.")
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-  string(REPLACE .so. "" libzip_package ${libzip_file})
-  # Nothing links these.
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0, ${libzip_package}, libsnappy1v5")
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, libcmocka-dev, libprotobuf-c-dev")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0) # It is loaded at run time.
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, libcmocka-dev, libprotobuf-c-dev, libzip-dev, libsnappy-dev")
   include(CPack)
 endif()

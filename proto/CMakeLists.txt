@@ -1,15 +1,4 @@
-tenon_layer(proto USES graph LIBRARIES PkgConfig::protobuf_c)
-
-# These are loaded at run time, by the names that linking them would have recorded.
-foreach(library libzip libsnappy)
-  file(REAL_PATH ${${library}_LINK_LIBRARIES} file)
-  string(REGEX MATCH "${library}\\.so\\.[0-9]+" ${library}_file ${file})
-  set(${library}_file ${${library}_file} PARENT_SCOPE)
-  target_include_directories(tn_proto SYSTEM PRIVATE ${${library}_INCLUDE_DIRS})
-endforeach()
-set_source_files_properties(numpy/arrays.c PROPERTIES COMPILE_DEFINITIONS TN_LIBZIP="${libzip_file}")
-set_source_files_properties(saved_model/sstable.c PROPERTIES
-                            COMPILE_DEFINITIONS TN_LIBSNAPPY="${libsnappy_file}")
+tenon_layer(proto USES graph LIBRARIES PkgConfig::protobuf_c PkgConfig::libzip PkgConfig::snappy)
 
 find_program(PROTOC_C protoc-c REQUIRED)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)

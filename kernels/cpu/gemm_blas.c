@@ -2,15 +2,38 @@
 #include "kernels/cpu/gemm.h"
 
 #include <cblas.h>
+#include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 
-#include "base/on_demand.h"
+static struct {
+    __typeof__(cblas_dgemm) *dgemm;
+    __typeof__(cblas_zgemm) *zgemm;
+    __typeof__(openblas_get_num_threads) *threads;
+} blas;
 
-#define FUNCTIONS(X) X(cblas_dgemm) X(cblas_zgemm) X(openblas_get_num_threads)
-TN_ON_DEMAND(blas, "libopenblas.so.0", FUNCTIONS);
+static tn_status open_library(void)
+{
+    void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+    if (library && (blas.dgemm = dlsym(library, "cblas_dgemm")) &&
+        (blas.zgemm = dlsym(library, "cblas_zgemm")) &&
+        (blas.threads = dlsym(library, "openblas_get_num_threads")))
+        return TN_OK;
+    return tn_fail(TN_UNSUPPORTED, "this needs OpenBLAS, which cannot be loaded: %s", dlerror());
+}
+
+/* It is never unloaded. */
+static tn_status load(void)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    tn_status status = blas.threads ? TN_OK : open_library();
+    pthread_mutex_unlock(&lock);
+    return status;
+}
 
 static void multiply_rows(const tn_gemm *g, int64_t begin, int64_t end)
 {
@@ -28,10 +51,10 @@ static void multiply_rows(const tn_gemm *g, int64_t begin, int64_t end)
         const void *a = (const char *)m.a + first * (g->transpose_a ? 1 : depth) * size;
         void *c = (char *)m.c + first * columns * size;
         if (g->dtype == TN_FLOAT64)
-            blas.cblas_dgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride,
+            blas.dgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride,
                              m.b, b_stride, 0, c, columns);
         else
-            blas.cblas_zgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, one, a, a_stride,
+            blas.zgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, one, a, a_stride,
                              m.b, b_stride, zero, c, columns);
     }
 }
@@ -70,14 +93,14 @@ bool tn_blas_has_room(const tn_job *job)
 
 tn_status tn_multiply_with_blas(tn_job *job, const tn_gemm *g)
 {
-    TN_TRY(TN_LOAD(blas));
+    TN_TRY(load());
     if (tn_max(g->rows, tn_max(g->columns, g->depth)) > INT32_MAX)
         return tn_fail(TN_UNSUPPORTED, "a matrix is too large for OpenBLAS");
 
     /* Parallelism has one owner, and the host may have left OpenBLAS its own threads. Each part
      * packs b again, so there are no more than threads. */
     division d = {g, tn_gemm_count(g) * g->rows,
-                  blas.openblas_get_num_threads() > 1 ? 1 : tn_job_threads(job)};
+                  blas.threads() > 1 ? 1 : tn_job_threads(job)};
     tn_parallel(job, d.parts, d.rows / d.parts * g->columns / 8 * g->depth, multiply_parts, &d);
     return TN_OK;
 }

@@ -1,25 +1,9 @@
 /* Files of arrays: one in an .npy, or several by name in an .npz, which is a zip archive. */
 #include <zip.h>
 
-#include "base/on_demand.h"
 #include "proto/detect.h"
 #include "proto/numpy/npy.h"
 #include "proto/proto.h"
-
-/* clang-format off */
-#define FUNCTIONS(X) \
-    X(zip_close) X(zip_discard) X(zip_error_code_zip) \
-    X(zip_error_fini) X(zip_error_init) X(zip_error_strerror) \
-    X(zip_fclose) X(zip_file_add) X(zip_file_set_mtime) \
-    X(zip_file_strerror) X(zip_fopen_index) X(zip_fread) \
-    X(zip_get_error) X(zip_get_num_entries) X(zip_open_from_source) \
-    X(zip_set_file_compression) X(zip_source_buffer_create) X(zip_source_buffer_fragment) \
-    X(zip_source_error) X(zip_source_free) X(zip_source_keep) \
-    X(zip_source_open) X(zip_source_read) X(zip_stat_index)
-/* clang-format on */
-
-/* It brings libcrypto with it, which takes 2 ms to link. */
-TN_ON_DEMAND(libzip, TN_LIBZIP, FUNCTIONS);
 
 /* Deflate cannot do better, so a member that claims more is damaged. */
 enum { BEST_COMPRESSION = 1100 };
@@ -28,19 +12,19 @@ static const time_t member_date = 316000000;
 
 static void discard(void *archive)
 {
-    libzip.zip_discard(*(zip_t **)archive);
+    zip_discard(*(zip_t **)archive);
 }
 
 static void free_source(void *source)
 {
-    libzip.zip_source_free(source);
+    zip_source_free(source);
 }
 
 static tn_status fail_in_zip(tn_status status, const char *what, zip_error_t *error)
 {
-    if (libzip.zip_error_code_zip(error) == ZIP_ER_MEMORY)
+    if (zip_error_code_zip(error) == ZIP_ER_MEMORY)
         return tn_fail(TN_NO_MEMORY, "out of memory");
-    return tn_fail(status, "%s: %s", what, libzip.zip_error_strerror(error));
+    return tn_fail(status, "%s: %s", what, zip_error_strerror(error));
 }
 
 /* An archive in memory. It is discarded with the arena, unless it has been closed by then. */
@@ -51,22 +35,21 @@ typedef struct archive {
 
 static tn_status open_archive(tn_arena *arena, tn_bytes contents, int flags, archive **opened)
 {
-    TN_TRY(TN_LOAD(libzip));
     archive *a = *opened = TN_NEW(arena, archive);
-    a->source = libzip.zip_source_buffer_create(contents.data, contents.size, 0, NULL);
+    a->source = zip_source_buffer_create(contents.data, contents.size, 0, NULL);
     if (!a->source)
         return tn_fail(TN_NO_MEMORY, "out of memory");
     tn_arena_defer(arena, free_source, a->source);
     tn_arena_defer(arena, discard, &a->zip);
 
     zip_error_t error;
-    libzip.zip_error_init(&error);
-    a->zip = libzip.zip_open_from_source(a->source, flags, &error);
+    zip_error_init(&error);
+    a->zip = zip_open_from_source(a->source, flags, &error);
     if (a->zip)
-        libzip.zip_source_keep(a->source); /* The archive has taken the first reference. */
+        zip_source_keep(a->source); /* The archive has taken the first reference. */
     tn_status status =
         a->zip ? TN_OK : fail_in_zip(TN_INVALID, "it is truncated or damaged", &error);
-    libzip.zip_error_fini(&error);
+    zip_error_fini(&error);
     return status;
 }
 
@@ -76,15 +59,15 @@ static tn_status read_member(tn_arena *arena, zip_t *zip, const zip_stat_t *fact
     if (facts->size / BEST_COMPRESSION > archive_size)
         return tn_fail(TN_INVALID, "it is damaged: its size cannot be right");
     uint8_t *bytes = tn_alloc_data(arena, facts->size + 1);
-    zip_file_t *member = libzip.zip_fopen_index(zip, facts->index, 0);
+    zip_file_t *member = zip_fopen_index(zip, facts->index, 0);
     if (!member)
-        return fail_in_zip(TN_INVALID, "cannot read it", libzip.zip_get_error(zip));
+        return fail_in_zip(TN_INVALID, "cannot read it", zip_get_error(zip));
     /* Reading past the end is what checks the checksum. */
-    bool whole = libzip.zip_fread(member, bytes, facts->size) == (zip_int64_t)facts->size &&
-                 libzip.zip_fread(member, bytes + facts->size, 1) == 0;
+    bool whole = zip_fread(member, bytes, facts->size) == (zip_int64_t)facts->size &&
+                 zip_fread(member, bytes + facts->size, 1) == 0;
     if (!whole)
-        tn_set_error("it is damaged: %s", libzip.zip_file_strerror(member));
-    libzip.zip_fclose(member);
+        tn_set_error("it is damaged: %s", zip_file_strerror(member));
+    zip_fclose(member);
     return whole ? tn_decode_npy(arena, (tn_bytes){bytes, facts->size}, tensor) : TN_INVALID;
 }
 
@@ -92,10 +75,10 @@ static tn_status read_npz(tn_arena *arena, tn_bytes contents, tn_named_arrays *a
 {
     archive *a;
     TN_TRY(open_archive(arena, contents, ZIP_RDONLY, &a));
-    for (zip_int64_t i = 0; i < libzip.zip_get_num_entries(a->zip, 0); i++) {
+    for (zip_int64_t i = 0; i < zip_get_num_entries(a->zip, 0); i++) {
         zip_stat_t facts;
-        if (libzip.zip_stat_index(a->zip, (zip_uint64_t)i, 0, &facts) != 0)
-            return fail_in_zip(TN_INVALID, "it is damaged", libzip.zip_get_error(a->zip));
+        if (zip_stat_index(a->zip, (zip_uint64_t)i, 0, &facts) != 0)
+            return fail_in_zip(TN_INVALID, "it is damaged", zip_get_error(a->zip));
         if (tn_has_ending(facts.name, "/") || strncmp(facts.name, "__MACOSX/", 9) == 0)
             continue; /* What an archiver adds to the files that it is given. */
         size_t ending = tn_has_ending(facts.name, ".npy") ? strlen(".npy") : 0;
@@ -154,25 +137,25 @@ static tn_status add_member(tn_arena *arena, zip_t *zip, tn_named_tensor array)
     const char *name = tn_format(arena, "%s.npy", array.name);
     zip_buffer_fragment_t parts[] = {{(uint8_t *)npy.header.data, npy.header.size},
                                      {(uint8_t *)npy.elements.data, npy.elements.size}};
-    zip_source_t *source = libzip.zip_source_buffer_fragment(zip, parts, TN_COUNT(parts), 0);
-    zip_int64_t index = source ? libzip.zip_file_add(zip, name, source, ZIP_FL_OVERWRITE) : -1;
+    zip_source_t *source = zip_source_buffer_fragment(zip, parts, TN_COUNT(parts), 0);
+    zip_int64_t index = source ? zip_file_add(zip, name, source, ZIP_FL_OVERWRITE) : -1;
     if (index < 0)
-        libzip.zip_source_free(source);
+        zip_source_free(source);
     if (index < 0 ||
-        libzip.zip_set_file_compression(zip, (zip_uint64_t)index, ZIP_CM_STORE, 0) != 0 ||
-        libzip.zip_file_set_mtime(zip, (zip_uint64_t)index, member_date, 0) != 0)
-        return fail_in_zip(TN_INVALID, "cannot add it", libzip.zip_get_error(zip));
+        zip_set_file_compression(zip, (zip_uint64_t)index, ZIP_CM_STORE, 0) != 0 ||
+        zip_file_set_mtime(zip, (zip_uint64_t)index, member_date, 0) != 0)
+        return fail_in_zip(TN_INVALID, "cannot add it", zip_get_error(zip));
     return TN_OK;
 }
 
 static tn_status write_source(FILE *file, void *source)
 {
     char piece[1 << 14];
-    zip_int64_t size = libzip.zip_source_open(source);
-    while (size >= 0 && (size = libzip.zip_source_read(source, piece, sizeof piece)) > 0)
+    zip_int64_t size = zip_source_open(source);
+    while (size >= 0 && (size = zip_source_read(source, piece, sizeof piece)) > 0)
         fwrite(piece, 1, (size_t)size, file);
     return size == 0 ? TN_OK
-                     : fail_in_zip(TN_IO_ERROR, "cannot write it", libzip.zip_source_error(source));
+                     : fail_in_zip(TN_IO_ERROR, "cannot write it", zip_source_error(source));
 }
 
 /* By way of memory: libzip's own temporary file would outlive an interrupt. */
@@ -183,8 +166,8 @@ static tn_status write_npz(tn_arena *arena, const char *path, const tn_named_ten
     TN_TRY(open_archive(arena, (tn_bytes){0}, ZIP_TRUNCATE, &a));
     for (int i = 0; i < count; i++)
         TN_TRY_AT(add_member(arena, a->zip, arrays[i]), "array '%s'", arrays[i].name);
-    if (libzip.zip_close(a->zip) != 0)
-        return fail_in_zip(TN_IO_ERROR, "cannot write it", libzip.zip_get_error(a->zip));
+    if (zip_close(a->zip) != 0)
+        return fail_in_zip(TN_IO_ERROR, "cannot write it", zip_get_error(a->zip));
     a->zip = NULL;
     return tn_replace_file(arena, path, write_source, a->source);
 }

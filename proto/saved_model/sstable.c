@@ -2,14 +2,10 @@
 
 #include <snappy-c.h>
 
-#include "base/on_demand.h"
 #include "proto/wire.h"
 
 enum { FOOTER_SIZE = 48, TRAILER_SIZE = 5, LONGEST_KEY = 1 << 14 };
 enum { UNCOMPRESSED, SNAPPY };
-
-#define FUNCTIONS(F) F(snappy_uncompressed_length) F(snappy_uncompress)
-TN_ON_DEMAND(snappy, TN_LIBSNAPPY, FUNCTIONS);
 
 #ifdef __x86_64__
 /* Consumes all whole words. */
@@ -96,14 +92,13 @@ static tn_status uncompress(tn_arena *arena, int method, tn_bytes *block)
     enum { BEST_RATIO = 22 }; /* Three bytes stand for at most 64. */
     if (method != SNAPPY)
         return tn_fail(TN_UNSUPPORTED, "it is compressed by the unknown method %d", method);
-    TN_TRY(TN_LOAD(snappy));
     const char *packed = (const char *)block->data;
     size_t size;
-    if (snappy.snappy_uncompressed_length(packed, block->size, &size) != SNAPPY_OK ||
+    if (snappy_uncompressed_length(packed, block->size, &size) != SNAPPY_OK ||
         size / BEST_RATIO > block->size)
         return fail_damaged();
     char *plain = tn_alloc_data(arena, size);
-    if (snappy.snappy_uncompress(packed, block->size, plain, &size) != SNAPPY_OK)
+    if (snappy_uncompress(packed, block->size, plain, &size) != SNAPPY_OK)
         return fail_damaged();
     *block = (tn_bytes){(const uint8_t *)plain, size};
     return TN_OK;

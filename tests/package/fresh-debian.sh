@@ -30,5 +30,5 @@ inside user '
     tenon print /usr/share/doc/tenon/examples/models/classifier.tn -o model.pb
     tenon opt model.pb -o out.pb --target tensorflow --require-verified
     echo "a = input f64[64,64]; y = MatMul(a, a)" >needs_blas.tn
-    tenon run needs_blas.tn --save needs_libzip.npz
+    tenon run needs_blas.tn --save results.npz
     ls /usr/share/man/man1/tenon.1 /usr/share/bash-completion/completions/tenon'

@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "base/on_demand.h"
 
 static void allocations_are_zeroed_aligned_and_apart(void **state)
 {
@@ -39,18 +38,6 @@ static void a_map_keeps_each_value_in_its_place_as_it_grows(void **state)
         assert_null(tn_map_get(&map, tn_format(unit_arena, "%s ", key)));
     }
     assert_int_equal(map.count, KEYS);
-}
-
-#define FUNCTIONS(X) X(labs) X(strlen)
-TN_ON_DEMAND(present, "libc.so.6", FUNCTIONS);
-TN_ON_DEMAND(absent, "libabsent.so.1", FUNCTIONS);
-
-static void a_library_is_loaded_on_demand_or_named_as_missing(void **state)
-{
-    assert_ok(TN_LOAD(present));
-    assert_int_equal(present.labs(-3), 3);
-    assert_int_equal(present.strlen("four"), 4);
-    assert_fails(TN_LOAD(absent), TN_UNSUPPORTED, "libabsent.so.1");
 }
 
 static tn_text released;
@@ -237,7 +224,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         arena_test(allocations_are_zeroed_aligned_and_apart),
         arena_test(a_map_keeps_each_value_in_its_place_as_it_grows),
-        arena_test(a_library_is_loaded_on_demand_or_named_as_missing),
         arena_test(children_go_first_then_cleanups_latest_first),
         arena_test(running_out_of_memory_is_a_status),
         arena_test(the_scanner_reads_words_numbers_and_strings),
