@@ -39,7 +39,9 @@ static void move_windows(const void *argument, int64_t begin, int64_t end, int t
                 int64_t at = tn_image_index(&c->wide, image, channel, source),
                         group = channel / c->inputs;
                 double *cell =
-                    &c->windows[((group * c->rows + row) * c->inputs + channel % c->inputs) * c->taps + tap];
+                    &c->windows[((group * c->rows + row) * c->inputs + channel % c->inputs) *
+                                    c->taps +
+                                tap];
                 if (!c->transposed)
                     *cell = source < 0 ? 0 : c->from[at];
                 else if (source >= 0)
@@ -90,13 +92,14 @@ static tn_status convolve_block(tn_job *job, const convolution *c, const double 
     tn_shape groups = {1, &group_count};
     if (c->transposed) {
         move_pixels(c);
-        TN_TRY(tn_multiply(job, &(tn_gemm){TN_FLOAT64, c->rows, depth, c->outputs, c->pixels, filter,
-                                           .c = c->windows, groups, groups, groups}));
+        TN_TRY(tn_multiply(job, &(tn_gemm){TN_FLOAT64, c->rows, depth, c->outputs, c->pixels,
+                                           filter, .c = c->windows, groups, groups, groups}));
         move_windows(c, 0, c->rows, 0); /* Windows overlap, so on one thread. */
     } else {
         tn_parallel(job, c->rows, c->wide.channels * c->taps, move_windows, c);
-        TN_TRY(tn_multiply(job, &(tn_gemm){TN_FLOAT64, c->rows, c->outputs, depth, c->windows, filter,
-                                           .transpose_b = true, c->pixels, groups, groups, groups}));
+        TN_TRY(
+            tn_multiply(job, &(tn_gemm){TN_FLOAT64, c->rows, c->outputs, depth, c->windows, filter,
+                                        .transpose_b = true, c->pixels, groups, groups, groups}));
         move_pixels(c);
     }
     return TN_OK;

@@ -51,11 +51,11 @@ static void multiply_rows(const tn_gemm *g, int64_t begin, int64_t end)
         const void *a = (const char *)m.a + first * (g->transpose_a ? 1 : depth) * size;
         void *c = (char *)m.c + first * columns * size;
         if (g->dtype == TN_FLOAT64)
-            blas.dgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride,
-                             m.b, b_stride, 0, c, columns);
+            blas.dgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, 1, a, a_stride, m.b,
+                       b_stride, 0, c, columns);
         else
-            blas.zgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, one, a, a_stride,
-                             m.b, b_stride, zero, c, columns);
+            blas.zgemm(CblasRowMajor, a_form, b_form, rows, columns, depth, one, a, a_stride, m.b,
+                       b_stride, zero, c, columns);
     }
 }
 
@@ -99,8 +99,7 @@ tn_status tn_multiply_with_blas(tn_job *job, const tn_gemm *g)
 
     /* Parallelism has one owner, and the host may have left OpenBLAS its own threads. Each part
      * packs b again, so there are no more than threads. */
-    division d = {g, tn_gemm_count(g) * g->rows,
-                  blas.threads() > 1 ? 1 : tn_job_threads(job)};
+    division d = {g, tn_gemm_count(g) * g->rows, blas.threads() > 1 ? 1 : tn_job_threads(job)};
     tn_parallel(job, d.parts, d.rows / d.parts * g->columns / 8 * g->depth, multiply_parts, &d);
     return TN_OK;
 }

@@ -141,8 +141,7 @@ static tn_status add_member(tn_arena *arena, zip_t *zip, tn_named_tensor array)
     zip_int64_t index = source ? zip_file_add(zip, name, source, ZIP_FL_OVERWRITE) : -1;
     if (index < 0)
         zip_source_free(source);
-    if (index < 0 ||
-        zip_set_file_compression(zip, (zip_uint64_t)index, ZIP_CM_STORE, 0) != 0 ||
+    if (index < 0 || zip_set_file_compression(zip, (zip_uint64_t)index, ZIP_CM_STORE, 0) != 0 ||
         zip_file_set_mtime(zip, (zip_uint64_t)index, member_date, 0) != 0)
         return fail_in_zip(TN_INVALID, "cannot add it", zip_get_error(zip));
     return TN_OK;

@@ -135,6 +135,21 @@ static void a_dtype_or_a_form_that_the_device_lacks_goes_to_the_cpu(void **state
     assert_string_equal(declined.cpu_ops, "MatMul");
 }
 
+static void sizes_and_ranks_beyond_the_routines_go_to_the_cpu(void **state)
+{
+    assert_placed(
+        placed(state,
+               "x = input f32[1,1,2] default f32[[[3,4]]];"
+               "y = Conv(x, f32[1,1,129]{2}, dilations=[16777216], auto_pad=\"SAME_UPPER\")",
+               "f32[[[6,8]]]"),
+        0, 0, 1, 2, 0);
+    assert_placed(placed(state,
+                         "x = input f32[1,1,1,1,1,1,1,1,1] default f32[1,1,1,1,1,1,1,1,1]{5};"
+                         "y = Pad(x, i64[0,0,0,0,0,0,0,0,0, 0,0,0,0,0,0,0,0,1])",
+                         "f32[1,1,1,1,1,1,1,1,2]{5, 0}"),
+                  0, 0, 1, 1, 0);
+}
+
 static void tensors_stay_on_the_device_through_loops(void **state)
 {
     static const char *const loops[] = {
@@ -302,6 +317,7 @@ int main(void)
         gpu_test(the_cpu_does_not_overwrite_what_it_has_copied),
         gpu_test(a_node_that_names_the_cpu_runs_there),
         gpu_test(a_dtype_or_a_form_that_the_device_lacks_goes_to_the_cpu),
+        gpu_test(sizes_and_ranks_beyond_the_routines_go_to_the_cpu),
         gpu_test(tensors_stay_on_the_device_through_loops),
         gpu_test(what_the_executor_reads_comes_to_the_host),
         gpu_test(a_variable_that_is_assigned_is_uploaded_anew),
