@@ -104,8 +104,8 @@ tn_value *tn_make_kind(tn_rewrite *rw, tn_kind kind, const tn_node *like,
     return tn_make_best(rw, kind, params, inputs, count);
 }
 
-tn_value *tn_remake(tn_rewrite *rw, const tn_node *node, const tn_argument *arguments,
-                    tn_value *const *inputs, int count)
+static tn_value *remake(tn_rewrite *rw, tn_target target, const tn_node *node,
+                        const tn_argument *arguments, tn_value *const *inputs, int count)
 {
     if (!can_build(rw, inputs, count) || !can_start_from(rw, node))
         return NULL;
@@ -114,7 +114,23 @@ tn_value *tn_remake(tn_rewrite *rw, const tn_node *node, const tn_argument *argu
     for (int i = 0; i < total; i++)
         operands[i] = i < count ? inputs[i] : tn_data_input(node, i);
     const void *params = params_for(rw, node->kind, node, arguments, operands, total);
-    return tn_build(&rw->builder, node->kind, params, operands, total);
+    return target == TN_TARGET_PORTABLE
+               ? tn_build(&rw->builder, node->kind, params, operands, total)
+               : tn_build_fused(&rw->builder, target, node->kind, params, operands, total);
+}
+
+tn_value *tn_remake(tn_rewrite *rw, const tn_node *node, const tn_argument *arguments,
+                    tn_value *const *inputs, int count)
+{
+    return remake(rw, TN_TARGET_PORTABLE, node, arguments, inputs, count);
+}
+
+tn_value *tn_remake_as_own(tn_rewrite *rw, const tn_node *node, const tn_argument *arguments,
+                           tn_value *const *inputs, int count)
+{
+    tn_target target = tn_rewrite_target(rw);
+    return remake(rw, target == TN_TARGET_PORTABLE ? rw->model->dialect->own_runtime : target, node,
+                  arguments, inputs, count);
 }
 
 tn_value *tn_no_input(void)

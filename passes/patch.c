@@ -165,6 +165,21 @@ static void apply(const tn_patch *p)
     *p->made = (tn_nodes){0};
 }
 
+/* The rule is the only word on the result of an unknown op that it makes. */
+static void vouch_for_made(const tn_patch *p)
+{
+    for (int i = 0; i < p->root->outputs.count; i++) {
+        tn_value *value = p->values[i];
+        if (!value || value->node->op || !tn_is_made(p, value->node))
+            continue;
+        const tn_desc *old = &p->root->outputs.at[i]->desc;
+        value->declared =
+            TN_DUP(p->rw->model->arena, tn_desc, (&(tn_desc){old->dtype, .shape = old->shape}), 1);
+        value->node->is_vouched_for = !tn_node_has_effects(p->root);
+        value->node->inferred = false;
+    }
+}
+
 /* Clones were inferred before the rule changed them. */
 static tn_status infer_made(const tn_patch *p)
 {
@@ -198,6 +213,7 @@ tn_match tn_replace_all(tn_rewrite *rw, tn_node *node, tn_value *const *values)
     }
     tn_discard_unused(rw, p.values, count);
     p.first_made_id = p.made->count ? p.made->at[0]->id : node->graph->node_ids;
+    vouch_for_made(&p);
     if (infer_made(&p) != TN_OK)
         return tn_decline(rw, "%s", tn_error());
     tn_status status = check_types(&p);

@@ -99,6 +99,9 @@ TN_API tn_value *tn_no_input(void);
 /* A public op like `node`, with other parameters; the data operands past `count` stay. */
 TN_API tn_value *tn_remake(tn_rewrite *rw, const tn_node *node, const tn_argument *arguments,
                            tn_value *const *inputs, int count);
+/* The same as one of the target's own ops or, for the portable target, of the format's runtime. */
+TN_API tn_value *tn_remake_as_own(tn_rewrite *rw, const tn_node *node, const tn_argument *arguments,
+                                  tn_value *const *inputs, int count);
 /* A node like `node` on other operands, of any dtype; those past `count` stay. */
 TN_API tn_value *tn_rebuild(tn_rewrite *rw, const tn_node *node, tn_value *const *inputs,
                             int count);

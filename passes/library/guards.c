@@ -186,6 +186,59 @@ static tn_datum reduced(tn_rewrite *rw, const tn_datum *given)
     return tn_integers(dims, rank);
 }
 
+static tn_datum never_negative(tn_rewrite *rw, const tn_datum *x)
+{
+    return tn_integer(tn_is_never_negative(x->value));
+}
+
+static tn_datum zero_fill(tn_rewrite *rw, const tn_datum *pad)
+{
+    const tn_node *node = pad->value->node;
+    return tn_integer(tn_param_is(node, "mode", "constant") &&
+                      tn_number_of(tn_param(node, "value")) == 0);
+}
+
+static tn_datum swaps_last(tn_rewrite *rw, const tn_datum *transpose)
+{
+    tn_shape order = tn_param(transpose->value->node, "perm").list;
+    bool swaps = order.rank >= 2 && order.dims[order.rank - 1] == order.rank - 2;
+    for (int i = 0; i < order.rank - 2; i++)
+        swaps &= order.dims[i] == i;
+    return tn_integer(swaps);
+}
+
+/* The items of a list that are for a layer's spatial axes. */
+static tn_datum spatial(tn_rewrite *rw, const tn_datum *given)
+{
+    bool last = tn_param(given[0].value->node, "channels_last").integer;
+    return given[1].list.rank < 2
+               ? (tn_datum){0}
+               : tn_integers(given[1].list.dims + 2 - last, given[1].list.rank - 2);
+}
+
+static tn_datum fits_window(tn_rewrite *rw, const tn_datum *margins)
+{
+    for (int i = 0; i < margins->list.rank; i++)
+        if (margins->list.dims[i] < 0 || margins->list.dims[i] > TN_LARGEST_WINDOW)
+            return unless("a padding is negative or dynamic, or huge");
+    return unless(NULL);
+}
+
+/* A layer's margins at one end, plus those of a Pad or a crop, which has one for every axis. */
+static tn_datum widened(tn_rewrite *rw, const tn_datum *given)
+{
+    tn_shape own = given[1].list, all = given[2].list;
+    tn_datum extra = spatial(rw, (tn_datum[]){given[0], given[2]});
+    if (all.rank != own.rank + 2 || all.dims[0] ||
+        all.dims[extra.list.dims == all.dims + 1 ? all.rank - 1 : 1])
+        return unless("it touches the batch or the channels");
+    tn_dim *sums = TN_ARRAY(rw->scratch, tn_dim, own.rank);
+    for (int i = 0; i < own.rank; i++)
+        sums[i] = extra.list.dims[i] < 0 ? -1 : tn_dim_add(own.dims[i], extra.list.dims[i]);
+    tn_datum total = tn_integers(sums, own.rank), fits = fits_window(rw, &total);
+    return fits.type == TN_WORD ? fits : total;
+}
+
 const tn_rule_function tn_library_functions[] = {
     {"may_round", "v", may_round},
     {"may_merge", "v", may_merge},
@@ -202,5 +255,11 @@ const tn_rule_function tn_library_functions[] = {
     {"both_axes", "vv", both_axes},
     {"either", "ll", either},
     {"reduced", "lln", reduced},
+    {"never_negative", "v", never_negative},
+    {"zero_fill", "v", zero_fill, "the fill is not a constant 0"},
+    {"swaps_last", "v", swaps_last},
+    {"spatial", "vl", spatial},
+    {"fits_window", "l", fits_window},
+    {"widened", "vll", widened},
     {0},
 };

@@ -1,7 +1,8 @@
 #include "passes/library/library.h"
 #include "passes/manager.h"
 
-const tn_pass_spec tn_reductions_pass = {"reductions", .text = tn_reductions_rules},
+const tn_pass_spec tn_pads_pass = {"pads", .text = tn_pads_rules},
+                   tn_reductions_pass = {"reductions", .text = tn_reductions_rules},
                    tn_recurrences_pass = {"recurrences", .text = tn_recurrences_rules};
 
 #define ADDRESS(name) &tn_##name##_pass,

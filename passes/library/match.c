@@ -7,17 +7,6 @@ bool tn_is_binary(const tn_node *node)
     return tn_is(node, TN_BINARY) && node->understood && node->inputs.count == 2;
 }
 
-bool tn_keeps_axes(const tn_node *slice)
-{
-    const tn_slice_params *p = slice->params;
-    if (!p || tn_input_shape(slice, 0).rank < 1)
-        return false;
-    for (int i = 0; i < p->count; i++)
-        if (p->items[i].role == TN_SLICE_INDEX || p->items[i].role == TN_SLICE_NEW_AXIS)
-            return false;
-    return true;
-}
-
 bool tn_is_elementwise(const tn_node *node)
 {
     bool selects = node->kind == TN_SELECT && !node->params; /* The other sort goes by rows. */

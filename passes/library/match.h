@@ -7,8 +7,6 @@
 /* Whether the node has exactly two operands, which broadcast against each other. */
 bool tn_is_binary(const tn_node *node);
 
-/* Whether it is a slice that neither drops nor adds an axis. */
-bool tn_keeps_axes(const tn_node *slice);
 /* Whether each element of the result comes from the same place in each operand, after broadcasting.
  */
 bool tn_is_elementwise(const tn_node *node);

@@ -79,35 +79,23 @@ static tn_match flatten_concat(tn_rewrite *rw, tn_node *concat)
                      count > 1 ? tn_make_kind(rw, TN_CONCAT, concat, NULL, parts, count) : *parts);
 }
 
-/* The second indices pick from the first, which folding then works out. */
-static tn_match merge_gathers(tn_rewrite *rw, tn_node *outer)
-{
-    const tn_node *inner = tn_made_only_for(tn_input(outer, 0), TN_GATHER);
-    if (!inner || !tn_node_is_understood(outer) || !tn_constant_input(inner, 1) ||
-        !tn_constant_input(outer, 1) || tn_input_shape(inner, 1).rank != 1 ||
-        tn_param(inner, "axis").integer != tn_param(outer, "axis").integer ||
-        tn_param(inner, "batch_dims").integer || tn_param(outer, "batch_dims").integer)
-        return TN_NO_MATCH;
-    tn_value *indices = tn_make_gather(rw, tn_input(inner, 1), tn_input(outer, 1), 0);
-    return tn_replace(rw, outer, tn_rebuild_with(rw, inner, 1, indices));
-}
+extern const char tn_slices_rules[];
 
 const tn_pass_spec tn_slices_pass = {
     "slices",
-    "Merges slices and concatenations",
-    (const tn_rule[]){
-        {"merge-slices", TN_SLICE, merge_slices, "x[a:b][c:d] -> x[a + c:a + d]"},
-        {"fix-slice-bounds", TN_SLICE, fix_slice_bounds, "x[:Shape(x)[0] - 2] -> x[:-2]"},
-        {"slices-into-split", TN_SLICE, tn_slices_into_split, "x[:k], x[k:] -> Split(x)"},
-        {"rejoin-pieces", TN_CONCAT, tn_rejoin_pieces,
-         "Concat(x[:k], x[k:]) -> x; in another order, a Gather from x"},
-        {"flatten-concat", TN_CONCAT, flatten_concat,
-         "Concat(a, Concat(b, c), empty) -> Concat(a, b, c)"},
-        {"restack", TN_CONCAT, tn_restack, "Stack(x[0], x[1], ...) -> x"},
-        {"take-part", TN_ANY_KIND, tn_take_part,
-         "Concat(a, b)[:len(a)] -> a, by Slice, Split or Gather"},
-        {"merge-gathers", TN_GATHER, merge_gathers,
-         "Gather(Gather(x, i), j) -> Gather(x, i[j]), for constant i and j"},
-        {0},
-    },
+    .rules =
+        (const tn_rule[]){
+            {"merge-slices", TN_SLICE, merge_slices, "x[a:b][c:d] -> x[a + c:a + d]"},
+            {"fix-slice-bounds", TN_SLICE, fix_slice_bounds, "x[:Shape(x)[0] - 2] -> x[:-2]"},
+            {"slices-into-split", TN_SLICE, tn_slices_into_split, "x[:k], x[k:] -> Split(x)"},
+            {"rejoin-pieces", TN_CONCAT, tn_rejoin_pieces,
+             "Concat(x[:k], x[k:]) -> x; in another order, a Gather from x"},
+            {"flatten-concat", TN_CONCAT, flatten_concat,
+             "Concat(a, Concat(b, c), empty) -> Concat(a, b, c)"},
+            {"restack", TN_CONCAT, tn_restack, "Stack(x[0], x[1], ...) -> x"},
+            {"take-part", TN_ANY_KIND, tn_take_part,
+             "Concat(a, b)[:len(a)] -> a, by Slice, Split or Gather"},
+            {0},
+        },
+    .text = tn_slices_rules,
 };

@@ -191,61 +191,30 @@ tn_match tn_sink_through_concat(tn_rewrite *rw, tn_node *concat)
     return tn_replace(rw, concat, tn_make_transpose(rw, joined, order));
 }
 
-static bool swaps_last_two(tn_shape order)
-{
-    for (int i = 0; i < order.rank - 2; i++)
-        if (order.dims[i] != i)
-            return false;
-    return order.rank >= 2 && order.dims[order.rank - 1] == order.rank - 2;
-}
-
-tn_match tn_transpose_into_matmul(tn_rewrite *rw, tn_node *matmul, tn_remaker *remake)
-{
-    tn_argument flags[] = {{"transpose_a"}, {"transpose_b"}, {0}};
-    tn_value *operands[2];
-    for (int i = 0; i < 2; i++) {
-        const tn_node *before = tn_producer(matmul, i, TN_TRANSPOSE);
-        operands[i] =
-            swaps_last_two(tn_order_of(before)) ? tn_input(before, 0) : tn_input(matmul, i);
-    }
-    if ((operands[0] == tn_input(matmul, 0) && operands[1] == tn_input(matmul, 1)) ||
-        !tn_node_is_understood(matmul) || !tn_multiplies_floats(matmul))
-        return TN_NO_MATCH;
-    for (int i = 0; i < 2; i++)
-        flags[i].datum = tn_integer(tn_param(matmul, flags[i].name).integer ^
-                                    (operands[i] != tn_input(matmul, i)));
-    tn_value *product = remake(rw, matmul, flags, operands, 2);
-    return product ? tn_replace(rw, matmul, product)
-                   : tn_decline(rw, "the format has no such product with a transposed operand");
-}
-
-static tn_match transpose_into_matmul(tn_rewrite *rw, tn_node *matmul)
-{
-    return tn_transpose_into_matmul(rw, matmul, tn_remake);
-}
+extern const char tn_transposes_rules[];
 
 const tn_pass_spec tn_transposes_pass = {
     "transposes",
-    "Sinks transposes (T) until they merge, cancel or go into a matrix product",
-    (const tn_rule[]){
-        {"merge-transposes", TN_TRANSPOSE, tn_merge_transposes,
-         "T(T(x, p), q) -> T(x, p[q]), or x"},
-        {"sink-through-elementwise", TN_ANY_KIND, tn_sink_through_elementwise,
-         "f(T(x), T(y)) -> T(f(x, y))"},
-        {"sink-through-concat", TN_CONCAT, tn_sink_through_concat,
-         "Concat(T(x), T(y)) -> T(Concat(x, y))"},
-        {"sink-through-axes", TN_ANY_KIND, tn_sink_through_axes,
-         "f(T(x)) -> T(f(x)) for a Pad, Slice, Gather, Reverse, Softmax or reduction, if T then "
-         "goes"},
-        {"merge-across-view", TN_TRANSPOSE, tn_merge_across_view,
-         "T(Reshape(T(x))) -> Reshape(T(x)) if it only joins axes, T(Reshape(x)) if it only "
-         "splits"},
-        {"gather-shuffle", TN_VIEW, tn_gather_shuffle,
-         "Reshape(T(Reshape(x))) -> Gather(x), if that reorders one axis"},
-        {"merge-across-transpose", TN_VIEW, tn_merge_across_transpose,
-         "Reshape(T(Reshape(x))) -> Reshape(T(x)) or T(Reshape(x))"},
-        {"transpose-into-matmul", TN_MATMUL, transpose_into_matmul,
-         "MatMul(T(a), b) -> MatMul(a, b, transpose_a)"},
-        {0},
-    },
+    .rules =
+        (const tn_rule[]){
+            {"merge-transposes", TN_TRANSPOSE, tn_merge_transposes,
+             "T(T(x, p), q) -> T(x, p[q]), or x"},
+            {"sink-through-elementwise", TN_ANY_KIND, tn_sink_through_elementwise,
+             "f(T(x), T(y)) -> T(f(x, y))"},
+            {"sink-through-concat", TN_CONCAT, tn_sink_through_concat,
+             "Concat(T(x), T(y)) -> T(Concat(x, y))"},
+            {"sink-through-axes", TN_ANY_KIND, tn_sink_through_axes,
+             "f(T(x)) -> T(f(x)) for a Pad, Slice, Gather, Reverse, Softmax or reduction, if T "
+             "then "
+             "goes"},
+            {"merge-across-view", TN_TRANSPOSE, tn_merge_across_view,
+             "T(Reshape(T(x))) -> Reshape(T(x)) if it only joins axes, T(Reshape(x)) if it only "
+             "splits"},
+            {"gather-shuffle", TN_VIEW, tn_gather_shuffle,
+             "Reshape(T(Reshape(x))) -> Gather(x), if that reorders one axis"},
+            {"merge-across-transpose", TN_VIEW, tn_merge_across_transpose,
+             "Reshape(T(Reshape(x))) -> Reshape(T(x)) or T(Reshape(x))"},
+            {0},
+        },
+    .text = tn_transposes_rules,
 };

@@ -4,14 +4,6 @@
 
 #include <tenon/pass.h>
 
-/* Whether the first two operands and the result are of one floating-point type. */
-static inline bool tn_multiplies_floats(const tn_node *product)
-{
-    tn_dtype dtype = tn_value_dtype(tn_output(product, 0));
-    return tn_dtype_in(dtype, TN_FLOATS) && tn_value_dtype(tn_input(product, 0)) == dtype &&
-           tn_value_dtype(tn_input(product, 1)) == dtype;
-}
-
 /* A permutation, held as a shape is. Empty if the node is no Transpose of known order. */
 tn_shape tn_order_of(const tn_node *node);
 /* Whether it moves nothing. */
@@ -26,10 +18,6 @@ tn_value *tn_make_transpose(tn_rewrite *rw, tn_value *x, tn_shape order);
 tn_match tn_merge_transposes(tn_rewrite *rw, tn_node *outer);
 tn_match tn_sink_through_elementwise(tn_rewrite *rw, tn_node *node);
 tn_match tn_sink_through_concat(tn_rewrite *rw, tn_node *concat);
-/* tn_remake, or one that makes a target's own op. */
-typedef tn_value *tn_remaker(tn_rewrite *rw, const tn_node *node, const tn_argument *arguments,
-                             tn_value *const *inputs, int count);
-tn_match tn_transpose_into_matmul(tn_rewrite *rw, tn_node *matmul, tn_remaker *remake);
 
 /* transposes_axes.c */
 tn_match tn_sink_through_axes(tn_rewrite *rw, tn_node *node);

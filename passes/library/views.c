@@ -190,29 +190,6 @@ static tn_match fix_expand_target(tn_rewrite *rw, tn_node *expand)
                       tn_build(&rw->builder, TN_EXPAND, &fixed, TN_INPUTS(tn_input(expand, 0))));
 }
 
-/* The indices' shape becomes part of the result's, so they can take on its 1s. */
-static tn_match view_into_gather(tn_rewrite *rw, tn_node *view)
-{
-    const tn_node *gather = tn_made_only_for(tn_input(view, 0), TN_GATHER);
-    const tn_tensor *indices = gather ? tn_constant_input(gather, 1) : NULL;
-    if (!indices || !view->understood)
-        return TN_NO_MATCH;
-    const tn_axis_params *p = gather->params;
-    tn_shape x = tn_input_shape(gather, 0), y = tn_output_shape(view);
-    int before = (int)p->axis, after = x.rank - before - 1;
-    if (p->batch_dims != 0 || y.rank < before + after)
-        return TN_NO_MATCH;
-    for (int i = 0; i < x.rank; i++)
-        if (i != before && !tn_dim_equal(x.dims[i], y.dims[i < before ? i : i + y.rank - x.rank]))
-            return TN_NO_MATCH;
-    tn_shape middle = {y.rank - before - after, y.rank ? y.dims + before : NULL};
-    if (!tn_shape_is_concrete(middle) || tn_shape_span(middle, 0, middle.rank) != indices->count)
-        return TN_NO_MATCH;
-    tn_value *reshaped =
-        tn_build_const(&rw->builder, tn_tensor_reshaped(rw->model->arena, indices, middle));
-    return tn_replace(rw, view, tn_rebuild_with(rw, gather, 1, reshaped));
-}
-
 /* Keras runs a whole step of a recurrent layer to learn the shape of its state. */
 static tn_match measure_earlier(tn_rewrite *rw, tn_node *node)
 {
@@ -235,8 +212,6 @@ const tn_pass_spec tn_views_pass = {
         (const tn_rule[]){
             {"simplify-view", TN_ANY_KIND, simplify_view,
              "View(View(x)) -> View(x) or x; a whole Slice or the like is a view too"},
-            {"view-into-gather", TN_VIEW, view_into_gather,
-             "View(Gather(x, i)) -> Gather(x, View(i))"},
             {"measure-earlier", TN_SHAPE, measure_earlier,
              "Shape(f(x)) -> Shape(x), if f keeps it"},
             {"fill-like-earlier", TN_FILL_LIKE, measure_earlier, "ZerosLike(f(x)) -> ZerosLike(x)"},

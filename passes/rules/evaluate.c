@@ -16,7 +16,7 @@ double tn_number_of(tn_datum datum)
 
 bool tn_holds(tn_datum datum)
 {
-    return islessgreater(tn_number_of(datum), 0);
+    return datum.type == TN_LIST || islessgreater(tn_number_of(datum), 0);
 }
 
 /* A number of a few bits, such as 0.5 or 6, is never rounded. */
@@ -78,16 +78,17 @@ static bool is_keyword_met(tn_bindings *b, const tn_name *name, const tn_ast *ke
     bool has_axes = field && (field->type == TN_FIELD_AXIS || field->type == TN_FIELD_AXES);
     int rank = has_axes ? tn_value_shape(tn_data_input(node, 0)).rank : 0;
     tn_datum wanted = tn_evaluate_term(b, keyword);
-    if (found.type == TN_WORD || wanted.type == TN_WORD)
-        return found.type == wanted.type && tn_streq(found.word, wanted.word);
     if (found.type == TN_NUMBER)
         return tn_is_near(found.number, tn_number_of(wanted), TN_FLOAT32);
-    tn_shape is = found.type == TN_LIST ? found.list : (tn_shape){1, &found.integer},
-             ought = wanted.type == TN_LIST ? wanted.list : (tn_shape){1, &wanted.integer};
-    bool is_met = found.type == wanted.type && is.rank == ought.rank;
-    for (int i = 0; is_met && i < is.rank; i++)
-        is_met = is.dims[i] == ought.dims[i] || (has_axes && is.dims[i] - rank == ought.dims[i]);
-    return is_met;
+    if (has_axes && wanted.type == TN_INTEGER && wanted.integer < 0)
+        wanted.integer += rank;
+    if (has_axes && wanted.type == TN_LIST) {
+        tn_dim *axes = TN_DUP(b->rw->scratch, tn_dim, wanted.list.dims, wanted.list.rank);
+        for (int i = 0; i < wanted.list.rank; i++)
+            axes[i] += axes[i] < 0 ? rank : 0;
+        wanted.list.dims = axes;
+    }
+    return tn_holds(tn_are_equal(b->rw, (tn_datum[]){found, wanted}));
 }
 
 const char *tn_failed_guard(tn_bindings *b, const tn_text_rule *rule)
@@ -97,8 +98,9 @@ const char *tn_failed_guard(tn_bindings *b, const tn_text_rule *rule)
         if (guard->node && !is_keyword_met(b, guard->node, guard->term))
             return "";
         tn_datum answer = guard->node ? tn_integer(true) : tn_evaluate_term(b, guard->term);
-        if (!tn_holds(answer))
-            return answer.type == TN_WORD ? answer.word : guard->reason;
+        bool defines = guard->term->form == TN_AST_CALL && guard->term->name;
+        if (defines ? !answer.type || answer.type == TN_WORD : !tn_holds(answer))
+            return answer.type == TN_WORD && !guard->has_else ? answer.word : guard->reason;
     }
     return NULL;
 }
@@ -190,7 +192,13 @@ static tn_value *make_kind(tn_bindings *b, const tn_ast *op, const tn_argument *
 {
     const tn_node *like = op->like ? b->nodes[op->like->index] : NULL;
     tn_kind kind = like ? like->kind : op->kind;
-    if (like && like->op && !keywords->name && like->op->inputs.count >= like->inputs.count &&
+    if (like && like->op && (keywords->name || b->makes_own)) {
+        while (count > 0 && !operands[count - 1])
+            count--;
+        return (b->makes_own ? tn_remake_as_own : tn_remake)(b->rw, like, keywords, operands,
+                                                             count);
+    }
+    if (like && like->op && like->op->inputs.count >= like->inputs.count &&
         tn_data_input(like, 0) == tn_input(like, 0) && kind != TN_CONCAT)
         return tn_rebuild(b->rw, like, operands, count);
     if (!(tn_kind_row_of(kind).traits & TN_TRAIT_ASSOCIATIVE))
@@ -302,29 +310,25 @@ tn_match tn_apply_result(tn_bindings *b, const tn_text_rule *rule, tn_node *root
     tn_rewrite *rw = b->rw;
     tn_datum result = {0};
     b->failure = NULL;
+    b->makes_own = rule->makes_own;
     for (int i = 0; i < rule->results.count; i++)
         result = tn_evaluate_term(b, rule->results.at[i]);
     tn_value *value = result.type == TN_VALUE       ? result.value
                       : isnan(tn_number_of(result)) ? NULL
                                                     : make_uniform(b, root, tn_number_of(result));
+    const char *reason = b->failure ? b->failure : rule->reason;
     if (!value && rw->builder.status == TN_OK)
         return tn_decline(rw, "%s",
-                          b->failure ? b->failure
-                          : rule->reason
-                              ? rule->reason
+                          reason ? reason
+                          : rule->makes_own
+                              ? "the target has no fused op for it"
                               : "neither the file's version nor the target has an op for it");
     if (value && is_same_node(value->node, root))
         return TN_NO_MATCH;
-    bool is_made = value && rw->builder.made.count > 0 && TN_LAST(rw->builder.made) == value->node;
-    if (is_made && !value->node->op) { /* The rule is the only word on an unknown op's result. */
-        value->declared =
-            TN_DUP(tn_arena_of(root), tn_desc,
-                   (&(tn_desc){tn_output(root, 0)->desc.dtype, .shape = tn_output_shape(root)}), 1);
-        value->node->is_vouched_for = true;
-        value->node->inferred = false;
-    }
-    return is_made && value->node->op == root->op &&
-                   value->node->outputs.count == root->outputs.count
-               ? tn_replace_all(rw, root, value->node->outputs.at)
-               : tn_bypass(rw, root, value);
+    bool is_like_root = value && value->node->id > root->id && value->node->op == root->op &&
+                        root->outputs.count > 1 &&
+                        value->node->outputs.count == root->outputs.count &&
+                        TN_LAST(rule->results)->like;
+    return is_like_root ? tn_replace_all(rw, root, value->node->outputs.at)
+                        : tn_bypass(rw, root, value);
 }

@@ -12,75 +12,119 @@
 #define A (given[0])
 #define B (given[1])
 
+enum { LONGEST_LIST = 1024 };
 static const tn_datum nothing;
 
-static tn_datum word(const char *text)
+/* A list's item, or the datum itself, which then goes with every item of another list. */
+static tn_datum item_of(tn_datum a, int i)
 {
-    return text ? (tn_datum){TN_WORD, .word = text} : nothing;
+    return a.type == TN_LIST ? tn_integer(a.list.dims[i]) : a;
 }
 
-static tn_datum list(tn_shape items)
-{
-    return items.rank >= 0 ? (tn_datum){TN_LIST, .list = items} : nothing;
-}
+typedef tn_datum on_items(tn_datum a, tn_datum b);
 
-static bool are_dims(const tn_datum *given)
+/* Item by item. With `all`, whether each answer holds; else the list of the answers. */
+static tn_datum map(tn_rewrite *rw, tn_datum a, tn_datum b, on_items *function, bool all)
 {
-    return A.type == TN_INTEGER && B.type == TN_INTEGER;
-}
-
-static bool are_equal(tn_datum a, tn_datum b)
-{
-    switch (a.type == b.type ? a.type : TN_NUMBER) {
-    case TN_INTEGER:
-        return tn_dim_equal(a.integer, b.integer);
-    case TN_LIST:
-        return tn_shape_equal(a.list, b.list);
-    case TN_WORD:
-        return tn_streq(a.word, b.word);
-    default:
-        return (a.type == TN_VALUE && b.type == TN_VALUE && a.value == b.value) ||
-               tn_number_of(a) == tn_number_of(b);
+    if (a.type != TN_LIST && b.type != TN_LIST)
+        return function(a, b);
+    int count = a.type == TN_LIST ? a.list.rank : b.list.rank;
+    tn_dim *items = TN_ARRAY(rw->scratch, tn_dim, count);
+    bool fits = b.type != TN_LIST || b.list.rank == count;
+    for (int i = 0; fits && i < count; i++) {
+        tn_datum item = function(item_of(a, i), item_of(b, i));
+        fits = item.type == TN_INTEGER && (!all || item.integer);
+        items[i] = item.integer;
     }
+    return all ? tn_integer(fits) : fits ? tn_integers(items, count) : nothing;
 }
 
-static bool differ(tn_datum a, tn_datum b)
+/* On two dims, or else on the numbers p and q. */
+#define OPERATOR(name, all, on_dims, on_numbers)                    \
+    static tn_datum name##_items(tn_datum a, tn_datum b)            \
+    {                                                               \
+        double p = tn_number_of(a), q = tn_number_of(b);            \
+        return a.type == TN_INTEGER && b.type == TN_INTEGER         \
+                   ? tn_integer(on_dims(a.integer, b.integer))      \
+               : isnan(p) || isnan(q) ? nothing                     \
+               : (all)                ? tn_integer(on_numbers != 0) \
+                                      : tn_number(on_numbers);                     \
+    }                                                               \
+    FUNCTION(name, map(rw, A, B, name##_items, all))
+
+OPERATOR(same, true, tn_dim_equal, (p == q))
+OPERATOR(apart, true, tn_dim_differs, (p != q))
+OPERATOR(less, true, tn_dim_below, (p < q))
+OPERATOR(at_most, true, tn_dim_at_most, (p <= q))
+OPERATOR(add, false, tn_dim_add, (p + q))
+OPERATOR(subtract, false, tn_dim_sub, (p - q))
+OPERATOR(multiply, false, tn_dim_mul, (p * q))
+OPERATOR(least, false, tn_dim_min, fmin(p, q))
+OPERATOR(most, false, tn_dim_max, fmax(p, q))
+
+tn_datum tn_are_equal(tn_rewrite *rw, const tn_datum *given)
 {
-    switch (a.type == b.type ? a.type : TN_NUMBER) {
-    case TN_INTEGER:
-        return tn_dim_differs(a.integer, b.integer);
-    case TN_LIST:
-        return tn_shape_differs(a.list, b.list);
-    case TN_WORD:
-        return !tn_streq(a.word, b.word);
-    default:
-        return islessgreater(tn_number_of(a), tn_number_of(b));
+    if (A.type == TN_WORD && B.type == TN_WORD)
+        return tn_integer(tn_streq(A.word, B.word));
+    return A.type == TN_VALUE && B.type == TN_VALUE && tn_is_same(A.value, B.value)
+               ? tn_integer(true)
+               : same(rw, given);
+}
+
+static tn_datum differ(tn_rewrite *rw, const tn_datum *given)
+{
+    return A.type != B.type || A.type < TN_LIST || A.type == TN_VALUE
+               ? apart(rw, given)
+               : tn_integer(A.type == TN_WORD ? !tn_streq(A.word, B.word)
+                                              : tn_shape_differs(A.list, B.list));
+}
+
+/* An index may count from the end, and a list of them gives a list. */
+static tn_datum item(tn_rewrite *rw, const tn_datum *given)
+{
+    int count = B.type == TN_LIST ? B.list.rank : 1;
+    tn_dim *items = TN_ARRAY(rw->scratch, tn_dim, count);
+    for (int i = 0; i < count; i++) {
+        double index = tn_number_of(item_of(B, i));
+        if (!(index >= -A.list.rank && index < A.list.rank))
+            return nothing;
+        items[i] = A.list.dims[(int)index + (index < 0 ? A.list.rank : 0)];
     }
+    return B.type == TN_LIST ? tn_integers(items, count) : tn_integer(*items);
 }
 
-static tn_datum is_below(tn_datum a, tn_datum b, bool or_equal)
+static int clamped(double index, int count)
 {
-    if (are_dims((tn_datum[]){a, b}))
-        return tn_integer((or_equal ? tn_dim_at_most : tn_dim_below)(a.integer, b.integer));
-    return tn_integer(or_equal ? tn_number_of(a) <= tn_number_of(b)
-                               : tn_number_of(a) < tn_number_of(b));
+    return (int)fmin(fmax(index < 0 ? index + count : index, 0), count);
 }
 
-static tn_datum arithmetic(const tn_datum *given, tn_dim (*on_dims)(tn_dim, tn_dim), double real)
+static tn_datum slice(tn_rewrite *rw, const tn_datum *given)
 {
-    return are_dims(given) && on_dims ? tn_integer(on_dims(A.integer, B.integer))
-           : isnan(real)              ? nothing
-                                      : tn_number(real);
+    int from = clamped(B.number, A.list.rank), to = clamped(given[2].number, A.list.rank);
+    return from < to ? tn_integers(A.list.dims + from, to - from) : tn_integers(NULL, 0);
 }
 
-/* An index may count from the end. */
-static tn_datum part_of(tn_shape items, double index, bool is_tail)
+static tn_datum join(tn_rewrite *rw, const tn_datum *given)
 {
-    index += index < 0 ? items.rank : 0;
-    if (!(index >= 0 && index < items.rank + is_tail))
+    if (A.list.rank + B.list.rank > LONGEST_LIST)
         return nothing;
-    return is_tail ? list(tn_shape_part(items, (int)index, items.rank))
-                   : tn_integer(items.dims[(int)index]);
+    tn_dim *items = TN_ARRAY(rw->scratch, tn_dim, A.list.rank + B.list.rank);
+    for (int i = 0; i < A.list.rank + B.list.rank; i++)
+        items[i] = i < A.list.rank ? A.list.dims[i] : B.list.dims[i - A.list.rank];
+    return tn_integers(items, A.list.rank + B.list.rank);
+}
+
+/* Of a permutation, or with NULL of the one that moves nothing. */
+static tn_datum inverse_of(tn_rewrite *rw, const tn_dim *order, double count)
+{
+    tn_dim *items = TN_ARRAY(rw->scratch, tn_dim, clamped(count, LONGEST_LIST));
+    for (int i = 0; i < count; i++) {
+        tn_dim place = order ? order[i] : i;
+        if (place < 0 || !((double)place < count && count <= LONGEST_LIST))
+            return nothing;
+        items[place] = i;
+    }
+    return tn_integers(items, (int)fmax(count, 0));
 }
 
 static tn_datum has_dtype(tn_datum a, tn_dtype_set set)
@@ -95,37 +139,36 @@ static bool is_single(const tn_datum a)
            (a.type == TN_VALUE && tn_value_shape(a.value).rank == 0 && !isnan(tn_number_of(a)));
 }
 
+static bool is_index_table(const tn_value *x)
+{
+    return x->desc.constant && tn_dtype_in(x->desc.dtype, TN_INDICES);
+}
+
 /* clang-format off */
 FUNCTION(itself, A)
 FUNCTION(either, tn_holds(A) ? A : B)
 FUNCTION(both, tn_holds(A) ? B : A)
 FUNCTION(opposite, A.type ? tn_integer(!tn_holds(A)) : nothing)
-FUNCTION(equal, tn_integer(are_equal(A, B)))
-FUNCTION(unequal, tn_integer(differ(A, B)))
-FUNCTION(less, is_below(A, B, false))
-FUNCTION(at_most, is_below(A, B, true))
-FUNCTION(greater, is_below(B, A, false))
-FUNCTION(at_least, is_below(B, A, true))
-FUNCTION(add, arithmetic(given, tn_dim_add, tn_number_of(A) + tn_number_of(B)))
-FUNCTION(subtract, arithmetic(given, tn_dim_sub, tn_number_of(A) - tn_number_of(B)))
-FUNCTION(multiply, arithmetic(given, tn_dim_mul, tn_number_of(A) * tn_number_of(B)))
-FUNCTION(divide, arithmetic(given, NULL, tn_number_of(A) / tn_number_of(B)))
+FUNCTION(greater, less(rw, (tn_datum[]){B, A}))
+FUNCTION(at_least, at_most(rw, (tn_datum[]){B, A}))
+FUNCTION(divide, tn_number(A.number / B.number))
 FUNCTION(negate, subtract(rw, (tn_datum[]){tn_integer(0), A}))
-FUNCTION(least, arithmetic(given, tn_dim_min, fmin(tn_number_of(A), tn_number_of(B))))
-FUNCTION(most, arithmetic(given, tn_dim_max, fmax(tn_number_of(A), tn_number_of(B))))
+FUNCTION(absolute, most(rw, (tn_datum[]){A, negate(rw, given)}))
 FUNCTION(root, tn_number(sqrt(A.number)))
 FUNCTION(is_finite, tn_integer(isfinite(A.number) != 0))
 FUNCTION(is_near, tn_integer(tn_is_near(A.number, B.number, tn_value_dtype(tn_output(rw->node, 0))) ||
                              (float)A.number == (float)B.number))
-FUNCTION(item, part_of(A.list, B.number, false))
-FUNCTION(tail, part_of(A.list, B.number, true))
-FUNCTION(first, part_of(A.list, 0, false))
+FUNCTION(first, item(rw, (tn_datum[]){A, tn_integer(0)}))
+FUNCTION(product, tn_integer(tn_dim_product(A.list.dims, A.list.rank)))
+FUNCTION(range, inverse_of(rw, NULL, A.number))
+FUNCTION(inverse, inverse_of(rw, A.list.dims, A.list.rank))
+FUNCTION(is_fixed, tn_integer(tn_shape_is_concrete(A.list)))
 FUNCTION(count, tn_integer(A.list.rank))
-FUNCTION(shape, list(tn_value_shape(A.value)))
+FUNCTION(shape, tn_integers(A.value->desc.shape.dims, A.value->desc.shape.rank))
 FUNCTION(rank, tn_value_shape(A.value).rank < 0 ? nothing : tn_integer(tn_value_shape(A.value).rank))
-FUNCTION(dtype, word(tn_dtype_name(tn_value_dtype(A.value))))
+FUNCTION(dtype, tn_keyword(tn_dtype_name(tn_value_dtype(A.value))))
 FUNCTION(bits, tn_integer((tn_dim)tn_dtype_size(tn_value_dtype(A.value)) * 8))
-FUNCTION(kind, word(tn_strdup(rw->scratch, tn_kind_name(A.value->node->kind))))
+FUNCTION(kind, tn_keyword(tn_strdup(rw->scratch, tn_kind_name(A.value->node->kind))))
 FUNCTION(is_float, has_dtype(A, TN_FLOATS))
 FUNCTION(is_exact, has_dtype(A, TN_INTEGERS | TN_ONLY(TN_BOOL)))
 FUNCTION(is_signed, has_dtype(A, TN_FLOATS | TN_SIGNED))
@@ -134,23 +177,24 @@ FUNCTION(is_scalar, tn_integer(is_single(A)))
 FUNCTION(is_constant, tn_integer(A.value->desc.constant != NULL))
 FUNCTION(users, tn_integer(A.value->use_count))
 FUNCTION(is_output, tn_integer(A.value->output_count == A.value->use_count && !rw->node->graph->owner))
-FUNCTION(format, word(rw->model->dialect->name))
-FUNCTION(target, word(tn_target_name(tn_rewrite_target(rw))))
+FUNCTION(format, tn_keyword(rw->model->dialect->name))
+FUNCTION(target, tn_keyword(tn_target_name(tn_rewrite_target(rw))))
 FUNCTION(typed, tn_datum_of(tn_make_filled(rw, tn_dtype_named(A.type == TN_WORD ? A.word : ""), tn_scalar_shape(), B.number)))
 FUNCTION(filled, tn_datum_of(tn_make_filled(rw, tn_value_dtype(A.value), B.list, given[2].number)))
-FUNCTION(view, tn_datum_of(tn_make_view(rw, A.value, B.list)))
+FUNCTION(view, tn_datum_of(is_index_table(A.value) ? tn_share_constant(rw, A.value->desc.constant, B.list) : tn_make_view(rw, A.value, B.list)))
 
 const tn_rule_function tn_basic_functions[] = {
     {"or", "??", either},  {"and", "??", both},    {"not", "?", opposite},
-    {"==", "??", equal},   {"!=", "??", unequal},  {"<", "??", less},
+    {"==", "??", tn_are_equal}, {"!=", "??", differ},  {"<", "??", less},
     {"<=", "??", at_most}, {">", "??", greater},   {">=", "??", at_least},
     {"+", "??", add},      {"-", "??", subtract},  {"*", "??", multiply},
-    {"/", "??", divide},   {"negate", "?", negate}, {"itself", "?", itself},
-    {"item", "ln", item},  {"tail", "ln", tail},   {"typed", "?n", typed},
+    {"/", "nn", divide},   {"negate", "?", negate}, {"itself", "?", itself},
+    {"item", "l?", item},  {"slice", "lnn", slice}, {"++", "ll", join},   {"typed", "?n", typed},
 
     {"min", "??", least},  {"max", "??", most},    {"sqrt", "n", root},
     {"near", "nn", is_near}, {"finite", "n", is_finite},
-    {"first", "l", first}, {"count", "l", count},
+    {"first", "l", first}, {"count", "l", count}, {"product", "l", product}, {"range", "n", range},
+    {"inverse", "l", inverse}, {"fixed", "l", is_fixed}, {"abs", "?", absolute},
     {"shape", "v", shape}, {"rank", "v", rank},    {"dtype", "v", dtype},
     {"bits", "v", bits},   {"kind", "v", kind},    {"users", "v", users},
     {"float", "v", is_float}, {"exact", "v", is_exact}, {"signed", "v", is_signed},

@@ -74,7 +74,8 @@ static bool has_other_users(const matcher *m, const tn_node *node)
 
 static bool conclude(matcher *m)
 {
-    tn_bindings before = m->b; /* Keywords bind names. */
+    /* Keywords and guards bind names. */
+    tn_datum *before = TN_DUP(m->b.rw->scratch, tn_datum, m->b.data, m->rule->names.count);
     const char *reason = tn_failed_guard(&m->b, m->rule);
     if (m->widening && !(reason && !*reason))
         reason = "the constant may widen the result";
@@ -84,8 +85,12 @@ static bool conclude(matcher *m)
         if (m->nodes[i] != m->root && has_other_users(m, m->nodes[i]))
             reason =
                 tn_format(m->b.rw->scratch, "'%s' has other users", tn_node_label(m->nodes[i]));
+    for (int i = 0; !reason && makes_nodes && i < m->count; i++)
+        if (*m->nodes[i]->device && *m->root->device &&
+            !tn_streq(m->nodes[i]->device, m->root->device))
+            reason = "the nodes are on different devices";
     if (reason)
-        m->b = before;
+        tn_copy(m->b.data, before, m->rule->names.count * sizeof *before);
     m->reason = m->reason || !reason || !*reason ? m->reason : reason;
     return !reason;
 }

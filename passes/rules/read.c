@@ -18,8 +18,8 @@ typedef struct reader {
 } reader;
 
 /* By falling precedence. `not` comes between `and` and the comparisons. */
-static const char *const operators[][7] = {
-    {"or"}, {"and"}, {"==", "!=", "<=", ">=", "<", ">"}, {"+", "-"}, {"*", "/"}};
+static const char *const operators[][7] = {{"or"}, {"and"},    {"==", "!=", "<=", ">=", "<", ">"},
+                                           {"++"}, {"+", "-"}, {"*", "/"}};
 enum { COMPARISONS = 2 };
 
 static tn_status read_level(reader *r, int level, tn_ast **term);
@@ -381,9 +381,16 @@ static tn_status read_operand(reader *r, tn_ast **term)
     if (++r->depth > DEEPEST_TERM || r->terms > MOST_TERMS)
         return tn_scan_fail(&r->s, "the rule is too deep or too long");
     TN_TRY(read_primary(r, term));
-    for (tn_ast *index; tn_scan_accept(&r->s, "[");) {
-        TN_TRY(read_level(r, 0, &index));
-        *term = call_of(r, tn_scan_accept(&r->s, ":") ? "tail" : "item", *term, index);
+    while (tn_scan_accept(&r->s, "[")) {
+        tn_ast *from = new_term(r, TN_AST_LITERAL), *to = new_term(r, TN_AST_LITERAL);
+        from->literal = tn_integer(0);
+        to->literal = tn_integer(INT32_MAX);
+        TN_TRY(comes(r, ":") ? TN_OK : read_level(r, 0, &from));
+        bool is_slice = tn_scan_accept(&r->s, ":");
+        TN_TRY(!is_slice || comes(r, "]") ? TN_OK : read_level(r, 0, &to));
+        *term = call_of(r, is_slice ? "slice" : "item", *term, from);
+        if (is_slice)
+            TN_PUSH(r->s.arena, (*term)->arguments, to);
         TN_TRY(tn_scan_expect(&r->s, "]"));
     }
     r->depth--;
@@ -393,7 +400,7 @@ static tn_status read_operand(reader *r, tn_ast **term)
 static const char *accept_operator(reader *r, int level)
 {
     for (const char *const *operator= operators[level]; *operator; operator++)
-        if (tn_scan_accept(&r->s, *operator))
+        if (!(tn_streq(*operator, "+") && comes(r, "++")) && tn_scan_accept(&r->s, *operator))
             return *operator;
     return NULL;
 }
@@ -442,14 +449,15 @@ static tn_status read_guard(reader *r)
     tn_ast *guard;
     const char *start = r->s.next;
     r->reason = NULL;
-    TN_TRY(read_level(r, 0, &guard));
+    TN_TRY(read_named(r, accept_label(r), &guard));
     if (guard->function && tn_streq(guard->function->name, "scalar") &&
         guard->arguments.at[0]->form == TN_AST_NAME)
         guard->arguments.at[0]->name->is_scalar = true;
     if (!r->reason)
         r->reason = tn_format(r->s.arena, "it needs %s", text_since(r, start));
-    TN_TRY(tn_scan_accept(&r->s, "else") ? read_string(r, &r->reason) : TN_OK);
-    TN_PUSH(r->s.arena, r->rule->guards, (tn_guard_term){guard, r->reason});
+    bool has_else = tn_scan_accept(&r->s, "else");
+    TN_TRY(has_else ? read_string(r, &r->reason) : TN_OK);
+    TN_PUSH(r->s.arena, r->rule->guards, (tn_guard_term){guard, r->reason, .has_else = has_else});
     return TN_OK;
 }
 
@@ -459,6 +467,7 @@ static tn_status read_rule(reader *r, bool is_verbatim, tn_rule *rule)
     *rule = (tn_rule){.kind = TN_ANY_KIND, .apply = tn_apply_text_rule, .context = own};
     TN_TRY(read_word(r, "-", &rule->name));
     tn_scanner start = r->s;
+    own->makes_own = tn_scan_accept(&r->s, "own");
     own->is_verbatim = tn_scan_accept(&r->s, "verbatim") || is_verbatim;
     own->is_shared = tn_scan_accept(&r->s, "shared");
     tn_ast *term;

@@ -57,6 +57,7 @@ typedef struct tn_guard_term {
     const tn_ast *term;
     const char *reason;
     const tn_name *node; /* For `term` as a keyword of this node's pattern. It has no reason. */
+    bool has_else;
 } tn_guard_term;
 
 typedef struct tn_text_rule {
@@ -65,7 +66,7 @@ typedef struct tn_text_rule {
     TN_VEC(tn_guard_term) guards;
     tn_asts results; /* Definitions, and last the replacement. */
     const char *reason;
-    bool is_verbatim, is_shared;
+    bool is_verbatim, is_shared, makes_own;
     bool roots[TN_KIND_COUNT];
     TN_VEC(tn_kind) needs; /* A graph without one of these has no match. */
 } tn_text_rule;
@@ -74,6 +75,7 @@ typedef struct tn_text_rule {
 typedef struct tn_bindings {
     tn_rewrite *rw;
     const char *failure;
+    bool makes_own;
     tn_datum data[TN_MOST_NAMES];
     const tn_node *nodes[TN_MOST_NAMES];
 } tn_bindings;
@@ -91,7 +93,9 @@ tn_match tn_apply_result(tn_bindings *b, const tn_text_rule *rule, tn_node *root
 
 /* NaN unless it is a number, or a constant that repeats one. */
 double tn_number_of(tn_datum datum);
-/* Whether it is a number other than 0. */
+/* The operator ==. */
+tn_datum tn_are_equal(tn_rewrite *rw, const tn_datum *pair);
+/* Whether it is a list, or a number other than 0. */
 bool tn_holds(tn_datum datum);
 /* Whether a constant of that dtype is `wanted`, as exporters round it. */
 bool tn_is_near(double found, double wanted, tn_dtype dtype);

@@ -19,18 +19,21 @@ check() {
     for name; do
         [ -e "$name.o" ] || "${compile[@]}" -Werror=implicit -c "passes/library/$name.c"
     done
-    "${compile[@]}" -shared -DPASS="tn_${pass}_pass" "$source/tests/package/as_plugin.c" \
+    local text=()
+    if [ -e "passes/library/$pass.rules" ]; then
+        text=("$pass-rules.c")
+        cmake -Dsymbol="tn_${pass}_rules" -Doutput="${text[0]}" -Dfiles="passes/library/$pass.rules" \
+            -P "$source/cmake/Embed.cmake"
+    fi
+    "${compile[@]}" -shared "${text[@]}" -DPASS="tn_${pass}_pass" "$source/tests/package/as_plugin.c" \
         "${@/%/.o}" -lm -o "$pass.so"
     sed -E "/^passes /s/([ ,])$pass\b/\1own-$pass/g" "$source/tests/$tests" >"$pass.tn"
     grep -q "^passes .*own-$pass" "$pass.tn"
     prefix/bin/tenon test "$pass.tn" --plugin "./$pass.so"
 }
 
-transposes=(transposes transposes_axes transposes_views)
 check cse passes/cse.tn cse
 check inline flow/functions.tn inline
 check strip passes/strip.tn strip
-check pads passes/pads.tn pads
 check slices passes/slices.tn slices pieces
-check transposes passes/transposes.tn "${transposes[@]}"
-check products passes/products.tn products dilations pads "${transposes[@]}"
+check transposes passes/transposes.tn transposes transposes_axes transposes_views
