@@ -109,7 +109,7 @@ const char *tn_file_to_replace(tn_arena *arena, const char *path, tn_file_option
                : tn_strdup(arena, target);
 }
 
-/* A file in the making. Where the file system allows, it has no name until it is whole, so that not
+/* A temporary file. Where the file system allows, it has no name until it is whole, so that not
  * even a kill leaves any of it. While it has a temporary name, interrupts wait. */
 typedef struct replacement {
     tn_arena *arena;

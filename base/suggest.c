@@ -6,7 +6,7 @@
 
 enum { LONGEST = 255 };
 
-/* Levenshtein's, ignoring case. */
+/* The Levenshtein distance, ignoring case. */
 static int edit_distance(const char *a, int a_size, const char *b, int b_size)
 {
     int row[LONGEST + 1];

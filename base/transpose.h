@@ -1,4 +1,4 @@
-/* Transposing a matrix of four-byte elements. Kernels do, and so does reading folded weights. */
+/* Transposing a matrix of four-byte elements. Kernels and folded weights both need it. */
 #ifndef TN_BASE_TRANSPOSE_H
 #define TN_BASE_TRANSPOSE_H
 

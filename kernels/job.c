@@ -203,7 +203,7 @@ static tn_status convert_result(tn_job *job, int index)
     return status;
 }
 
-/* What lies behind a handle, and what a user's op gives, no shape function need know. */
+/* Shape functions need not size the results of a user's op, or of one that deals in handles. */
 static bool is_beyond_inference(const tn_job *job)
 {
     const tn_call *call = job->call;

@@ -136,7 +136,7 @@ tn_status tn_kernel_launch(tn_kernel *kernel, const tn_tensor *const *inputs, co
         &(tn_job){kernel, call, call->params, call->in_count, inputs, results, last_use});
 }
 
-/* Weights that were only reshaped stay where they are. A small operand may be a passing one. */
+/* Weights that were only reshaped stay where they are. A small operand may be a temporary. */
 static const tn_tensor *keep(tn_arena *arena, const tn_tensor *made)
 {
     enum { FEWEST_WEIGHTS = 4096 };

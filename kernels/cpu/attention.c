@@ -29,7 +29,7 @@ static void append(tn_job *job, int index, tn_heads h, tn_dtype dtype, char *by_
                  tn_input_as(job, index, dtype));
 }
 
-/* Keys or values after the past ones, which is a result too. */
+/* The KV cache: concat(past, new) of the keys or the values, which is a result too. */
 static const void *present(tn_job *job, int index, int past, int result, tn_dtype dtype)
 {
     tn_heads now = ((const tn_attention_params *)job->params)->operands[index], before = now;
@@ -158,7 +158,7 @@ static tn_status run_attention(tn_job *job)
     char *queries = tn_temporary(job, dtype, job->in[TN_QUERIES]->count);
     append(job, TN_QUERIES, q, dtype, queries, 0, q.length);
 
-    /* The heads that share keys are the rows of one product. */
+    /* Grouped-query attention: the heads that share keys are the rows of one product. */
     scoring s = describe_scoring(job, dtype);
     int64_t key_heads = operands[TN_KEYS].heads, rows = q.heads / key_heads * q.length,
             count = tn_result_count(job, TN_ATTENDED);

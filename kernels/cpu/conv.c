@@ -1,4 +1,4 @@
-/* Convolutions as matrix products, without ever unfolding a whole image. */
+/* Convolutions as implicit GEMM: matrix products whose im2col matrix is never stored whole. */
 #include "kernels/common/walk.h"
 #include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/gemm_tiled.h"
@@ -28,7 +28,7 @@ static tn_tiled_item group_item(const void *argument, int64_t index)
                            c->bias ? c->bias + group * c->outputs : NULL};
 }
 
-/* Each pixel reads only its namesake. */
+/* A 1x1 convolution without stride or padding: output pixel i reads only input pixel i. */
 static bool is_pointwise(const tn_window *window)
 {
     bool pointwise = true;

@@ -57,19 +57,19 @@ const tn_tensor *tn_split_piece(tn_job *job, int64_t start, int64_t length)
     return piece;
 }
 
-/* A shape that is put together from what several sources say. */
-typedef struct sketch {
+/* A partly known shape, into which the items' shapes and the declared one are merged. */
+typedef struct partial_shape {
     int rank;
     tn_dim dims[TN_MAX_RANK + 1];
-} sketch;
+} partial_shape;
 
-static tn_shape shape_of(const sketch *s)
+static tn_shape shape_of(const partial_shape *s)
 {
     return (tn_shape){s->rank, s->dims};
 }
 
 /* Sizes may differ on `free_axis`, if it is an axis. */
-static tn_status refine(tn_job *job, sketch *s, tn_shape shape, int64_t free_axis)
+static tn_status refine(tn_job *job, partial_shape *s, tn_shape shape, int64_t free_axis)
 {
     if (s->rank < 0) {
         s->rank = shape.rank;
@@ -86,14 +86,14 @@ static tn_status refine(tn_job *job, sketch *s, tn_shape shape, int64_t free_axi
                             tn_type_text(job->call->arena, tn_result_dtype(job, 0), shape));
 }
 
-static tn_status sketch_promise(tn_job *job, const tn_resource *list, sketch *s)
+static tn_status sketch_promise(tn_job *job, const tn_resource *list, partial_shape *s)
 {
     s->rank = TN_UNKNOWN_RANK;
     TN_TRY(refine(job, s, ((const tn_list_params *)job->params)->promised, -1));
     return refine(job, s, list->promised, -1);
 }
 
-static tn_status new_zeros(tn_job *job, tn_dtype dtype, const sketch *s, tn_tensor **zeros)
+static tn_status new_zeros(tn_job *job, tn_dtype dtype, const partial_shape *s, tn_tensor **zeros)
 {
     if (!tn_shape_is_concrete(shape_of(s)))
         return tn_fail(TN_INVALID, "the list lacks items, and nothing says what shape they have");
@@ -108,7 +108,7 @@ static tn_status new_zeros(tn_job *job, tn_dtype dtype, const sketch *s, tn_tens
 
 tn_status tn_default_item(tn_job *job, const tn_resource *list, const tn_tensor **item)
 {
-    sketch s;
+    partial_shape s;
     tn_tensor *zeros = NULL;
     TN_TRY(sketch_promise(job, list, &s));
     bool is_settled = tn_shape_is_concrete(shape_of(&s));
@@ -123,8 +123,8 @@ tn_status tn_default_item(tn_job *job, const tn_resource *list, const tn_tensor 
 typedef struct joining {
     const tn_tensor *const *items;
     int64_t count, axis;
-    int64_t *lengths; /* Of each item along the result's axis. */
-    sketch shape;     /* First of an item, and then of the result. */
+    int64_t *lengths;    /* Of each item along the result's axis. */
+    partial_shape shape; /* First of an item, and then of the result. */
 } joining;
 
 static tn_status sketch_items(tn_job *job, const tn_resource *list, joining *j)

@@ -173,7 +173,7 @@ static tn_status give_item(tn_job *job, const tn_resource *list, int64_t positio
     return *result ? TN_OK : tn_default_item(job, list, result);
 }
 
-/* ONNX takes a plain tensor or sequence for an optional that has it. */
+/* ONNX accepts a plain tensor or sequence in place of an optional that holds one. */
 static const tn_tensor *optional_value(const tn_job *job)
 {
     const tn_tensor *given = tn_job_input(job, 0);

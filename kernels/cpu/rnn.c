@@ -208,7 +208,7 @@ static tn_gemm product_with(const layer *l, int product, const char *matrices, i
                          tn_packed_slot(l->job, (int)l->direction * PRODUCTS + product, source)};
 }
 
-/* Multiplies all steps by the weights, and adds the biases that need not wait. */
+/* x @ W + bias for all time steps at once, with the biases that no reset gate scales. */
 static tn_status project_inputs(layer *l)
 {
     int gates = l->params->gates;
