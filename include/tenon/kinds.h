@@ -195,7 +195,13 @@
     K(DYNAMIC_QUANTISE, DYNAMIC_QUANTISE) \
     K(FAKE_QUANTISE, FAKE_QUANTISE) \
     K(QUANTISE, QUANTISE) \
+    K(QUANTISED_ATTENTION, QUANTISED_ATTENTION) \
+    K(QUANTISED_LSTM, QUANTISED_LSTM) \
+    K(QUANTISED_OP, QUANTISED_OP) \
     K(QUANTISED_PRODUCT, QUANTISED_PRODUCT) \
+    /* Weights of a few bits, with a scale for each block of them */ \
+    K(PACKED_GATHER, PACKED_GATHER) \
+    K(PACKED_MATMUL, PACKED_MATMUL) \
     /* Quantisation by a range, whose ends travel beside the codes */ \
     K(RANGED_DEQUANTISE, RANGED_DEQUANTISE) \
     K(RANGED_OP, RANGED_OP) \
