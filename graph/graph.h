@@ -14,13 +14,16 @@
 #define TN_SMALL_TENSOR 64
 #define TN_MAX_OUTPUTS 65536
 
-/* What is known of the list or variable behind a handle. A variable is a list of one. */
+/* What is known of the list, map, optional or variable behind a handle. A variable is a list of
+ * one. */
 typedef struct tn_contents {
     tn_dtype dtype;
     tn_dim length;
-    bool has_items;    /* If not, nothing has been put there yet, and `shape` means nothing. */
-    tn_shape shape;    /* What the items share. A dim in which they may differ is TN_UNKNOWN. */
-    tn_shape promised; /* What any item must be like, now or later. */
+    bool has_items;     /* If not, nothing has been put there yet, and `shape` means nothing. */
+    tn_shape shape;     /* What the items share. A dim in which they may differ is TN_UNKNOWN. */
+    tn_shape promised;  /* What any item must be like, now or later. */
+    tn_dtype key_dtype; /* Of a map, whose values are the items. */
+    const struct tn_desc *optional; /* Of an optional, in place of the rest: its value, if any. */
 } tn_contents;
 
 /* What is known of a tensor. */

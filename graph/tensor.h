@@ -37,7 +37,8 @@ struct tn_tensor {
     const tn_pieces *pieces;
     const tn_tensor *base; /* Has the same elements, in another shape. */
 
-    const struct tn_draw *draw; /* Of a `random` constant, which the text form writes as such. */
+    const struct tn_draw *draw;   /* Of a `random` constant, which the text form writes as such. */
+    struct tn_resource *resource; /* What a handle stands for. */
 
     tn_arena *arena; /* NULL for a tensor in a run's pool. */
     bool lasting;    /* A constant or a view of one: what a kernel derives from it stays valid. */

@@ -94,6 +94,24 @@ TN_API int64_t tn_tensor_integer(const tn_tensor *tensor, int64_t index);
  * so outside a rule, shape function or kernel read such a tensor with tn_tensor_read. */
 TN_API const void *tn_tensor_data(const tn_tensor *tensor);
 
+/* Collections. Each is a scalar of TN_VARIANT with items, which are tensors or collections of a
+ * structure that is listed before its own. */
+
+typedef enum tn_structure {
+    TN_NO_COLLECTION,
+    TN_MAP, /* Two items: a vector of int64 or string keys, and one of as many values. */
+    TN_SEQUENCE,
+    TN_OPTIONAL, /* One item, or none. */
+} tn_structure;
+
+/* The items are copied. Free it with tn_tensor_free. */
+TN_API tn_status tn_collection_create(tn_context *context, tn_structure structure,
+                                      const tn_tensor *const *items, int64_t count,
+                                      tn_tensor **collection);
+TN_API tn_structure tn_tensor_structure(const tn_tensor *tensor);
+TN_API int64_t tn_collection_count(const tn_tensor *collection);
+TN_API const tn_tensor *tn_collection_item(const tn_tensor *collection, int64_t index);
+
 /* NumPy's files */
 
 typedef struct tn_named_tensor {
