@@ -219,6 +219,7 @@ void tn_node_move_before(tn_node *node, tn_node *anchor);
 /* Drops its edges; its outputs must have no uses left, or lose them before anyone looks. */
 void tn_node_remove(tn_node *node);
 void tn_node_make_opaque(tn_node *node);
+void tn_node_set_kind(tn_node *node, tn_kind kind);
 /* Fails if the node's opset is newer than tenon, which makes any op opaque. */
 tn_status tn_check_opset(const tn_node *node);
 tn_status tn_check_domain(const tn_model *model, const char *domain);

@@ -61,6 +61,13 @@ static void note_kind(tn_graph *graph, tn_kind kind)
     graph->kinds_seen[kind / 8] |= (uint8_t)(1 << kind % 8);
 }
 
+void tn_node_set_kind(tn_node *node, tn_kind kind)
+{
+    node->kind = kind;
+    note_kind(node->graph, kind);
+    note_kind(node->graph, tn_kind_family(kind));
+}
+
 tn_node *tn_node_new(tn_graph *graph, const char *name, const char *op_name, const char *domain)
 {
     tn_node *node = tn_alloc_unset(graph->model->node_arena, sizeof *node);
@@ -72,12 +79,11 @@ tn_node *tn_node_new(tn_graph *graph, const char *name, const char *op_name, con
                       .device = ""};
     node->op = find_op(graph->model, domain, op_name);
     node->op_name = node->op && node->op->spec->kind != TN_CALL ? node->op->spec->name : op_name;
-    node->kind = node->op ? node->op->spec->kind : TN_OPAQUE;
+    tn_kind kind = node->op ? node->op->spec->kind : TN_OPAQUE;
     const char *defaulted = graph->model->dialect->defaulted_input_op;
-    if (graph->owner && node->kind == TN_INPUT && defaulted && tn_streq(op_name, defaulted))
-        node->kind = TN_IDENTITY; /* Nothing can feed it there. */
-    note_kind(graph, node->kind);
-    note_kind(graph, tn_kind_family(node->kind));
+    if (graph->owner && kind == TN_INPUT && defaulted && tn_streq(op_name, defaulted))
+        kind = TN_IDENTITY; /* Nothing can feed it there. */
+    tn_node_set_kind(node, kind);
     link_before(node, NULL);
     if (node->kind == TN_INPUT)
         TN_PUSH(graph->model->arena, graph->inputs, node);
