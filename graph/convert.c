@@ -2,6 +2,7 @@
  * kernels compute in float32, so there is a direct way to and from that as well. */
 #include "graph/dtype.h"
 
+#include "graph/narrow.h"
 #include "graph/numbers.h"
 
 enum { CHUNK = 256 };
@@ -94,6 +95,13 @@ static uint32_t float_to_bfloat(float x)
     WAYS(name##_exactly, type, int64_t, widened, from_integer)     \
     static const converter name = {BOTH(name##_singly), BOTH(name), BOTH(name##_exactly)};
 
+#define NARROW_INTEGER_WAYS(name, dtype) \
+    INTEGER_WAYS(name, int8_t, x, tn_wrap_narrow(dtype, tn_to_integer(x)), tn_wrap_narrow(dtype, x))
+
+#define MINIFLOAT_WAYS(name, dtype)                                                     \
+    REAL_WAYS(name, uint8_t, tn_minifloat_value(dtype, x), tn_minifloat_near(dtype, x), \
+              tn_minifloat_value(dtype, x), tn_minifloat_near(dtype, x))
+
 /* clang-format off */
 INTEGER_WAYS(boolean, uint8_t, x != 0, x != 0, x != 0)
 INTEGER_WAYS(i8, int8_t, x, tn_to_integer(x), x)
@@ -112,6 +120,18 @@ REAL_WAYS(f32, float, x, x, x, x)
 REAL_WAYS(f64, double, x, x, x, x)
 REAL_WAYS(c64, float _Complex, x, x, x, x)
 REAL_WAYS(c128, double _Complex, x, x, x, x)
+NARROW_INTEGER_WAYS(i4, TN_INT4)
+NARROW_INTEGER_WAYS(u4, TN_UINT4)
+NARROW_INTEGER_WAYS(i2, TN_INT2)
+NARROW_INTEGER_WAYS(u2, TN_UINT2)
+MINIFLOAT_WAYS(f8e4m3fn, TN_FLOAT8E4M3FN)
+MINIFLOAT_WAYS(f8e4m3fnuz, TN_FLOAT8E4M3FNUZ)
+MINIFLOAT_WAYS(f8e5m2, TN_FLOAT8E5M2)
+MINIFLOAT_WAYS(f8e5m2fnuz, TN_FLOAT8E5M2FNUZ)
+MINIFLOAT_WAYS(f8e8m0, TN_FLOAT8E8M0)
+MINIFLOAT_WAYS(f6e2m3, TN_FLOAT6E2M3)
+MINIFLOAT_WAYS(f6e3m2, TN_FLOAT6E3M2)
+MINIFLOAT_WAYS(f4e2m1, TN_FLOAT4E2M1)
 
 static const converter *const converters[TN_DTYPE_COUNT] = {
     [TN_BOOL] = &boolean,
@@ -120,6 +140,10 @@ static const converter *const converters[TN_DTYPE_COUNT] = {
     [TN_QINT8] = &i8, [TN_QINT16] = &i16, [TN_QINT32] = &i32, [TN_QUINT8] = &u8, [TN_QUINT16] = &u16,
     [TN_FLOAT16] = &f16, [TN_BFLOAT16] = &bf16, [TN_FLOAT32] = &f32, [TN_FLOAT64] = &f64,
     [TN_COMPLEX64] = &c64, [TN_COMPLEX128] = &c128,
+    [TN_INT4] = &i4, [TN_UINT4] = &u4, [TN_INT2] = &i2, [TN_UINT2] = &u2,
+    [TN_FLOAT8E4M3FN] = &f8e4m3fn, [TN_FLOAT8E4M3FNUZ] = &f8e4m3fnuz,
+    [TN_FLOAT8E5M2] = &f8e5m2, [TN_FLOAT8E5M2FNUZ] = &f8e5m2fnuz, [TN_FLOAT8E8M0] = &f8e8m0,
+    [TN_FLOAT6E2M3] = &f6e2m3, [TN_FLOAT6E3M2] = &f6e3m2, [TN_FLOAT4E2M1] = &f4e2m1,
 };
 /* clang-format on */
 

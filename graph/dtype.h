@@ -8,13 +8,16 @@
 
 #define TN_INDICES (TN_ONLY(TN_INT32) | TN_ONLY(TN_INT64))
 #define TN_HANDLES (TN_ONLY(TN_RESOURCE) | TN_ONLY(TN_VARIANT))
-#define TN_NUMBERS (TN_REALS | TN_COMPLEX | TN_QUANTISED) /* What tn_convert takes. */
+#define TN_NEVER_NEGATIVE \
+    (TN_UNSIGNED | TN_ONLY(TN_QUINT8) | TN_ONLY(TN_QUINT16) | TN_ONLY(TN_UINT4) | TN_ONLY(TN_UINT2))
+#define TN_NUMBERS (TN_REALS | TN_COMPLEX | TN_QUANTISED | TN_NARROW) /* What tn_convert takes. */
 
 typedef struct tn_dtype_facts {
     const char *name, *short_name, *tensorflow_name;
     int size;
     int codes[TN_FORMAT_COUNT]; /* In each format's files; 0 if it has none. */
-    double epsilon;             /* Of floats and complex numbers. */
+    double epsilon;             /* Of floats and complex numbers, but not narrow ones. */
+    int packed_bits;            /* Of a type under a byte. */
 } tn_dtype_facts;
 
 const tn_dtype_facts *tn_dtype_info(tn_dtype dtype);
@@ -27,6 +30,12 @@ static inline tn_dtype tn_without_ref(tn_dtype dtype)
 static inline tn_dtype tn_complex_part(tn_dtype complex_dtype)
 {
     return complex_dtype == TN_COMPLEX64 ? TN_FLOAT32 : TN_FLOAT64;
+}
+
+/* What so many elements take in a file. */
+static inline int64_t tn_packed_bytes(tn_dtype dtype, int64_t count)
+{
+    return (count * tn_dtype_bits(dtype) + 7) / 8;
 }
 
 /* "?" for TN_UNTYPED. */

@@ -22,16 +22,24 @@ typedef struct tn_piece {
 
 typedef TN_VEC(tn_piece) tn_pieces;
 
+/* Zeros, but for the `values`, each at its index in the whole. */
+typedef struct tn_sparse {
+    const tn_tensor *values;
+    const int64_t *indices; /* Ascending. */
+} tn_sparse;
+
 struct tn_tensor {
     tn_dtype dtype;
     tn_shape shape;
     int64_t count;
-    void *data; /* Aligned and complete; while it is NULL, one of the next five serves. */
+    void *data; /* Aligned and complete; while it is NULL, one of the next six serves. */
 
     struct { /* As a file has them: unaligned, and if too few, the last repeats. None is zeros. */
         const void *elements;
         int64_t count;
+        bool is_packed; /* All of them, several to a byte. */
     } stored;
+    const tn_sparse *sparse;
     const tn_scaling *scaling;
     const tn_tensor *transposed; /* The matrix that this is the transpose of. */
     const tn_pieces *pieces;
@@ -82,6 +90,8 @@ void *tn_tensor_converted(tn_arena *arena, const tn_tensor *tensor, tn_dtype dty
 const void *tn_tensor_in_place(const tn_tensor *tensor);
 /* The same, but brings them into memory if need be. */
 const void *tn_tensor_unaligned(const tn_tensor *tensor);
+/* All the elements of a type under a byte, as a file has them; there, if it has. */
+tn_bytes tn_tensor_packed(tn_arena *arena, const tn_tensor *tensor);
 
 int64_t tn_tensor_bytes(const tn_tensor *tensor);
 /* Less, if the last element repeats. */

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/transpose.h"
+#include "graph/narrow.h"
 #include "graph/tensor.h"
 
 tn_tensor *tn_tensor_reshaped(tn_arena *arena, const tn_tensor *tensor, tn_shape shape)
@@ -179,6 +180,22 @@ static void read_stored(const tn_tensor *tensor, int64_t first, int64_t count, c
         memcpy(elements + i * size, stored + (tensor->stored.count - 1) * size, (size_t)size);
 }
 
+static void read_sparse(const tn_sparse *sparse, int64_t first, int64_t count, char *elements)
+{
+    int64_t size = tn_dtype_info(sparse->values->dtype)->size, stored = sparse->values->count;
+    int64_t low = 0;
+    for (int64_t high = stored; low < high;) {
+        int64_t middle = low + (high - low) / 2;
+        if (sparse->indices[middle] < first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    memset(elements, 0, (size_t)(count * size));
+    for (int64_t i = low; i < stored && sparse->indices[i] < first + count; i++)
+        tn_tensor_read(sparse->values, i, 1, elements + (sparse->indices[i] - first) * size);
+}
+
 void tn_tensor_read(const tn_tensor *tensor, int64_t first, int64_t count, void *elements)
 {
     const tn_tensor *root = tn_tensor_root(tensor);
@@ -193,6 +210,10 @@ void tn_tensor_read(const tn_tensor *tensor, int64_t first, int64_t count, void 
         read_transposed(root->transposed, first, count, elements);
     else if (root->pieces)
         read_pieces(root, first, count, elements);
+    else if (root->sparse)
+        read_sparse(root->sparse, first, count, elements);
+    else if (root->stored.is_packed)
+        tn_unpack_narrow(root->dtype, elements, root->stored.elements, first, count);
     else
         read_stored(root, first, count, elements);
 }
@@ -202,7 +223,8 @@ const void *tn_tensor_in_place(const tn_tensor *tensor)
     const tn_tensor *root = tn_tensor_root(tensor);
     if (root->data)
         return root->data;
-    return root->stored.count >= root->count ? root->stored.elements : NULL;
+    return root->stored.count >= root->count && !root->stored.is_packed ? root->stored.elements
+                                                                        : NULL;
 }
 
 const void *tn_tensor_data(const tn_tensor *tensor)
@@ -224,11 +246,26 @@ const void *tn_tensor_unaligned(const tn_tensor *tensor)
     return in_place ? in_place : tn_tensor_data(tensor);
 }
 
+tn_bytes tn_tensor_packed(tn_arena *arena, const tn_tensor *tensor)
+{
+    const tn_tensor *root = tn_tensor_root(tensor);
+    size_t size = (size_t)tn_packed_bytes(root->dtype, root->count);
+    if (root->stored.is_packed)
+        return (tn_bytes){root->stored.elements, size};
+    uint8_t *packed = tn_alloc_data(arena, size), chunk[4096];
+    for (int64_t done = 0; done < root->count; done += TN_COUNT(chunk)) {
+        int64_t n = tn_min(TN_COUNT(chunk), root->count - done);
+        tn_tensor_read(root, done, n, chunk);
+        tn_pack_narrow(root->dtype, packed + tn_packed_bytes(root->dtype, done), chunk, n);
+    }
+    return (tn_bytes){(const void *)packed, size};
+}
+
 int64_t tn_tensor_stored_bytes(const tn_tensor *tensor)
 {
     const tn_tensor *root = tn_tensor_root(tensor);
-    bool repeats =
-        root->stored.elements || !(root->data || root->scaling || root->transposed || root->pieces);
+    bool repeats = root->stored.elements || !(root->data || root->scaling || root->transposed ||
+                                              root->pieces || root->sparse);
     int64_t count = repeats ? tn_min(tn_max(root->stored.count, 1), root->count) : root->count;
     return count * tn_dtype_info(tensor->dtype)->size;
 }

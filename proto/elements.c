@@ -27,13 +27,14 @@ static const void *as_bools(tn_arena *arena, const uint8_t *bytes, size_t size)
 
 tn_status tn_load_bytes(tn_tensor *tensor, const void *bytes, size_t size)
 {
-    if (size != (size_t)tn_tensor_bytes(tensor))
+    int64_t needed = tn_packed_bytes(tensor->dtype, tensor->count);
+    if (size != (size_t)needed)
         return tn_fail(TN_INVALID, "a tensor of type %s needs %" PRId64 " bytes, but has %zu",
-                       tn_type_text(tensor->arena, tensor->dtype, tensor->shape),
-                       tn_tensor_bytes(tensor), size);
+                       tn_type_text(tensor->arena, tensor->dtype, tensor->shape), needed, size);
     tensor->stored.elements =
         tensor->dtype == TN_BOOL ? as_bools(tensor->arena, bytes, size) : bytes;
     tensor->stored.count = tensor->count;
+    tensor->stored.is_packed = tn_dtype_info(tensor->dtype)->packed_bits > 0;
     return TN_OK;
 }
 

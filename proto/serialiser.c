@@ -14,6 +14,10 @@ enum {
 
 ProtobufCBinaryData tn_defer_bytes(tn_serialiser *serialiser, const tn_tensor *tensor)
 {
+    if (tn_dtype_info(tensor->dtype)->packed_bits) {
+        tn_bytes packed = tn_tensor_packed(serialiser->arena, tensor);
+        return (ProtobufCBinaryData){packed.size, (uint8_t *)packed.data};
+    }
     size_t size = (size_t)tn_tensor_bytes(tensor);
     const void *bytes = tn_tensor_in_place(tensor);
     if (!bytes && size < SMALLEST_DEFERRED) {

@@ -25,16 +25,18 @@ from tensorflow.python.framework import kernels, op_def_registry
 Constraints = dict[str, set[str]]
 
 SHORT = {"half": "f16", "float": "f32", "double": "f64"}
+NARROW = "i4 u4 i2 u2 f8e4m3fn f8e4m3fnuz f8e5m2 f8e5m2fnuz f8e8m0 f6e2m3 f6e3m2 f4e2m1"  # Only in ONNX.
 DTYPES = (
-    "bool i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64 c64 c128 string "
+    f"bool i8 i16 i32 i64 u8 u16 u32 u64 f16 bf16 f32 f64 c64 c128 string {NARROW} "
     "qint8 quint8 qint16 quint16 qint32 resource variant"
 ).split()
+TF_DTYPES = set(DTYPES) - set(NARROW.split())
 LEGEND = "# op | domain | since | inputs | outputs | attributes | dtypes with a CPU kernel, if fewer"
 
 
 def short(name: str) -> str:
     for long, brief in (("uint", "u"), ("int", "i"), ("bfloat", "bf"), ("float", "f"), ("complex", "c")):
-        if re.fullmatch(long + r"\d+", name):
+        if re.fullmatch(long + r"\d+(e\dm\w+)?", name):
             return brief + name.removeprefix(long)
     return SHORT.get(name, name)
 
@@ -162,7 +164,8 @@ def onnx_lines() -> Iterator[str]:
 
 
 def tf_dtype(code: int) -> str:
-    return short(tf.as_dtype(code).name)
+    name: str = tf.as_dtype(code).name
+    return short(name) if short(name) in TF_DTYPES else name
 
 
 def tf_arg(arg: Any) -> str:
@@ -199,7 +202,7 @@ def tensorflow_lines() -> Iterator[str]:
     for op in map(op_def_registry.get, sorted(names)):
         on_cpu = [kernel for kernel in registered[op.name] if kernel.device_type == "CPU"] or registered[op.name]
         variables = [attr for attr in op.attr if attr.type == "type"]
-        allowed = {a.name: set(map(tf_dtype, a.allowed_values.list.type)) or set(DTYPES) for a in variables}
+        allowed = {a.name: set(map(tf_dtype, a.allowed_values.list.type)) or TF_DTYPES for a in variables}
         found = ({c.name: set(map(tf_dtype, c.allowed_values.list.type)) for c in k.constraint} for k in on_cpu)
         fields = [
             "; ".join(map(tf_arg, op.input_arg)),

@@ -52,26 +52,15 @@ static tn_status decode_shift(tn_call *call)
     return TN_OK;
 }
 
-static tn_status refuse_dtype(const char *attr, int64_t code)
-{
-    enum { FIRST_NARROW = 17 };
-    static const char *const narrow[] = {
-        "float8e4m3fn", "float8e4m3fnuz", "float8e5m2", "float8e5m2fnuz", "uint4",
-        "int4",         "float4e2m1",     "float8e8m0", "uint2",          "int2",
-    };
-    if (code < FIRST_NARROW || code >= FIRST_NARROW + TN_COUNT(narrow))
-        return tn_fail(TN_UNSUPPORTED, "'%s' is %" PRId64 ", which is no dtype that tenon knows",
-                       attr, code);
-    return tn_fail(TN_UNSUPPORTED, "'%s' is %s, which tenon keeps but cannot compute with", attr,
-                   narrow[code - FIRST_NARROW]);
-}
-
 tn_status tn_onnx_dtype_attr(const tn_node *node, const char *name, tn_dtype *dtype)
 {
     int64_t code = tn_int(node, name);
     if (code)
         *dtype = tn_dtype_from_code(TN_ONNX, code);
-    return code && !*dtype ? refuse_dtype(name, code) : TN_OK;
+    if (code && !*dtype)
+        return tn_fail(TN_UNSUPPORTED, "'%s' is %" PRId64 ", which is no dtype that tenon knows",
+                       name, code);
+    return TN_OK;
 }
 
 static tn_status decode_cast(tn_call *call)

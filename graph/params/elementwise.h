@@ -5,6 +5,7 @@
 #define TN_GRAPH_PARAMS_ELEMENTWISE_H
 
 #include "graph/call.h"
+#include "graph/narrow.h"
 
 /* The TN_UNARY family. TN_CLAMP has its bounds here, TN_HARD_SIGMOID its slope and offset, TN_SELU
  * its alpha and scale, TN_SHRINK its threshold and bias, and TN_IS_INF whether the negative and the
@@ -33,6 +34,7 @@ static inline tn_kind tn_binary_kind(const tn_call *call)
 /* TN_CAST, unless the signature has the dtype. A second operand only lends its dtype. */
 typedef struct tn_cast_params {
     tn_dtype to;
+    tn_narrowing narrowing; /* To a minifloat. */
 } tn_cast_params;
 
 typedef struct tn_bias_add_params {

@@ -9,6 +9,8 @@ typedef struct tn_quantise_params {
     tn_dim axis;   /* Along which scales vary, if there are several. */
     int64_t block; /* How many elements along it share one; 0 if the scales are a vector. */
     tn_dtype dtype;
+    tn_dtype precision; /* Of TN_QUANTISE's division, if not float32. */
+    bool overflows;     /* A minifloat out of range is an infinity or a NaN. */
 } tn_quantise_params;
 
 /* How the codes are laid over a range. */

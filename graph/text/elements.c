@@ -7,12 +7,10 @@
 
 enum { LONGEST_SHOWN_STRING = 120 };
 
-static const tn_dtype_set never_negative = TN_UNSIGNED | TN_ONLY(TN_QUINT8) | TN_ONLY(TN_QUINT16);
-
 static tn_dtype unsigned_like(tn_dtype dtype)
 {
     size_t size = tn_dtype_size(dtype);
-    return size == 2 ? TN_UINT16 : size == 4 ? TN_UINT32 : TN_UINT64;
+    return size == 1 ? TN_UINT8 : size == 2 ? TN_UINT16 : size == 4 ? TN_UINT32 : TN_UINT64;
 }
 
 static tn_status read_integer(tn_scanner *s, tn_dtype dtype, void *element)
@@ -73,8 +71,8 @@ tn_status tn_read_element(tn_scanner *s, tn_dtype dtype, void *element)
         return read_bool(s, element);
     if (tn_dtype_in(dtype, TN_COMPLEX))
         return read_complex(s, tn_complex_part(dtype), element);
-    return tn_dtype_in(dtype, TN_FLOATS) ? read_real(s, dtype, element)
-                                         : read_integer(s, dtype, element);
+    return tn_dtype_in(dtype, TN_FLOATS | TN_NARROW_FLOATS) ? read_real(s, dtype, element)
+                                                            : read_integer(s, dtype, element);
 }
 
 static bool reads_as(double value, tn_dtype dtype, const void *element)
@@ -132,7 +130,7 @@ static void write_integer(tn_text *out, tn_dtype dtype, const void *element)
     tn_convert(TN_INT64, &value, dtype, element, 1);
     if (dtype == TN_BOOL)
         tn_text_add(out, value ? "true" : "false");
-    else if (tn_dtype_in(dtype, never_negative))
+    else if (tn_dtype_in(dtype, TN_NEVER_NEGATIVE))
         tn_text_printf(out, "%" PRIu64, (uint64_t)value);
     else
         tn_text_printf(out, "%" PRId64, value);
@@ -144,7 +142,7 @@ void tn_write_element(tn_writer *w, tn_dtype dtype, const void *element)
         write_string(w, element);
     else if (tn_dtype_in(dtype, TN_COMPLEX))
         write_complex(w->out, tn_complex_part(dtype), element);
-    else if (tn_dtype_in(dtype, TN_FLOATS))
+    else if (tn_dtype_in(dtype, TN_FLOATS | TN_NARROW_FLOATS))
         write_real(w->out, dtype, element);
     else
         write_integer(w->out, dtype, element);

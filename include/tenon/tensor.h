@@ -32,6 +32,20 @@ typedef enum tn_dtype {
     TN_QINT32,
     TN_RESOURCE,
     TN_VARIANT,
+    /* The narrow types. Files pack them, but here an element has a byte: an integer as an int8_t,
+     * and a float as its bits. */
+    TN_INT4,
+    TN_UINT4,
+    TN_INT2,
+    TN_UINT2,
+    TN_FLOAT8E4M3FN,
+    TN_FLOAT8E4M3FNUZ,
+    TN_FLOAT8E5M2,
+    TN_FLOAT8E5M2FNUZ,
+    TN_FLOAT8E8M0,
+    TN_FLOAT6E2M3,
+    TN_FLOAT6E3M2,
+    TN_FLOAT4E2M1,
     TN_DTYPE_COUNT,
     /* Added to a dtype in a signature or a description: a reference to a TensorFlow 1 variable. */
     TN_REF = 0x100,
@@ -52,6 +66,10 @@ typedef uint64_t tn_dtype_set;
 #define TN_QUANTISED                                                                     \
     (TN_ONLY(TN_QINT8) | TN_ONLY(TN_QUINT8) | TN_ONLY(TN_QINT16) | TN_ONLY(TN_QUINT16) | \
      TN_ONLY(TN_QINT32))
+/* These are in none of the sets above, since nothing but conversion computes with them. */
+#define TN_NARROW_INTEGERS (TN_ONLY(TN_UINT2 + 1) - TN_ONLY(TN_INT4))
+#define TN_NARROW_FLOATS (TN_ONLY(TN_FLOAT4E2M1 + 1) - TN_ONLY(TN_FLOAT8E4M3FN))
+#define TN_NARROW (TN_NARROW_INTEGERS | TN_NARROW_FLOATS)
 
 /* A reference counts as the dtype that it refers to. */
 static inline bool tn_dtype_in(tn_dtype dtype, tn_dtype_set set)
@@ -69,8 +87,10 @@ typedef struct tn_string {
 TN_API const char *tn_dtype_name(tn_dtype dtype);
 /* As the text form has it, such as "f32". */
 TN_API const char *tn_dtype_short_name(tn_dtype dtype);
-/* Of one element, in bytes. */
+/* Of one element in memory, in bytes. */
 TN_API size_t tn_dtype_size(tn_dtype dtype);
+/* Of one element in a file, in bits. */
+TN_API int tn_dtype_bits(tn_dtype dtype);
 
 typedef struct tn_tensor tn_tensor;
 

@@ -2,14 +2,14 @@
 
 tn_interval tn_quantised_range(tn_job *job, tn_dtype dtype)
 {
-    int bits = 8 * tn_dtype_info(dtype)->size;
-    if (!tn_dtype_in(dtype, TN_INTEGERS | TN_QUANTISED) || bits > 32) {
+    int bits = tn_dtype_bits(dtype);
+    if (!tn_dtype_in(dtype, TN_INTEGERS | TN_QUANTISED | TN_NARROW_INTEGERS) || bits > 32) {
         tn_job_fail(job, tn_refuse_dtype(dtype));
         return (tn_interval){0, 1};
     }
     float count = ldexpf(1, bits);
-    bool is_unsigned = tn_dtype_in(dtype, TN_UNSIGNED | TN_ONLY(TN_QUINT8) | TN_ONLY(TN_QUINT16));
-    return is_unsigned ? (tn_interval){0, count - 1} : (tn_interval){-count / 2, count / 2 - 1};
+    return tn_dtype_in(dtype, TN_NEVER_NEGATIVE) ? (tn_interval){0, count - 1}
+                                                 : (tn_interval){-count / 2, count / 2 - 1};
 }
 
 tn_min_max_mode tn_min_max_mode_of(tn_job *job, tn_dtype dtype)

@@ -42,7 +42,7 @@ static uint64_t size_by_type(const TnOnnx__Tensor *tensor, uint64_t otherwise)
     tn_shape shape = {(int)tn_min((int64_t)tensor->n_dims, INT_MAX), tensor->dims};
     int64_t count;
     return dtype && tn_count_elements(dtype, shape, &count) == TN_OK
-               ? (uint64_t)count * tn_dtype_size(dtype)
+               ? (uint64_t)tn_packed_bytes(dtype, count)
                : otherwise;
 }
 

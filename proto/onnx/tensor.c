@@ -1,3 +1,4 @@
+#include "graph/narrow.h"
 #include "proto/onnx/onnx.h"
 
 /* Where a tensor lists its elements, unless it has them as bytes. */
@@ -9,6 +10,19 @@ static const char *const list_of[TN_DTYPE_COUNT] = {
     [TN_FLOAT64] = "double_data", [TN_COMPLEX64] = "float_data", [TN_COMPLEX128] = "double_data",
     [TN_STRING] = "string_data",
 };
+
+/* Each item is a byte of raw data, but an element of six bits has an item to itself. */
+static tn_status load_narrow_list(tn_tensor *tensor, const TnOnnx__Tensor *message)
+{
+    size_t count = message->n_int32_data;
+    uint8_t *bytes = tn_alloc_data(tensor->arena, count);
+    tn_convert(TN_UINT8, bytes, TN_INT32, message->int32_data, (int64_t)count);
+    if (8 % tn_dtype_bits(tensor->dtype) != 0 && count == (size_t)tensor->count) {
+        tn_pack_narrow(tensor->dtype, bytes, bytes, tensor->count);
+        count = (size_t)tn_packed_bytes(tensor->dtype, tensor->count);
+    }
+    return tn_load_bytes(tensor, bytes, count);
+}
 
 tn_status tn_onnx_read_tensor(tn_arena *arena, const TnOnnx__Tensor *message,
                               const tn_tensor **tensor)
@@ -24,6 +38,8 @@ tn_status tn_onnx_read_tensor(tn_arena *arena, const TnOnnx__Tensor *message,
     *tensor = made;
     if (message->raw_data.len && dtype != TN_STRING)
         return tn_load_bytes(made, message->raw_data.data, message->raw_data.len);
+    if (tn_dtype_in(dtype, TN_NARROW))
+        return load_narrow_list(made, message);
     int64_t count = tn_load_elements(made, &message->base, list_of[dtype]);
     if (count != made->count)
         return tn_fail(TN_INVALID,

@@ -95,7 +95,7 @@ static void any_byte_but_zero_is_true(void **state)
 static void tensors_beyond_tenon_are_carried_along(void **state)
 {
     const char *text =
-        MODEL("initializer { name: 'int4' dims: 2 data_type: 22 raw_data: 'a' }"
+        MODEL("initializer { name: 'int4' dims: 2 data_type: 99 raw_data: 'a' }"
               "sparse_initializer { values { name: 'sparse' data_type: 1 } dims: 4 }" NODE(
                   "y", "Add", "'int4', 'sparse'", "") OUTPUT("y"));
     tn_model *model = files_read_encoded(*state, ONNX, text);
