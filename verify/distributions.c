@@ -169,13 +169,18 @@ static void store(tn_tensor *tensor, int64_t first, const double *elements, int6
                    TN_FLOAT64, elements, count);
 }
 
+uint64_t tn_seed_for(const tn_input_spec *spec, const tn_value *input)
+{
+    return tn_hash(spec->options->seed + 0x9e3779b9U * (uint64_t)spec->round, input->name,
+                   strlen(input->name));
+}
+
 void tn_fill_random(const tn_input_spec *spec, const tn_value *input, tn_input_usage usage,
                     tn_tensor *tensor)
 {
     double choices[MOST_CHOICES], chunk[CHUNK];
     source from = source_for(spec, input, &usage, tensor, choices);
-    uint64_t seed = tn_hash(spec->options->seed + 0x9e3779b9U * (uint64_t)spec->round, input->name,
-                            strlen(input->name));
+    uint64_t seed = tn_seed_for(spec, input);
     int64_t row = tensor->shape.rank ? tensor->shape.dims[tensor->shape.rank - 1] : 1,
             fresh = spec->repeats ? tn_min(tensor->count, PERIOD) : tensor->count,
             size = tn_dtype_info(tensor->dtype)->size;

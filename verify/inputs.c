@@ -5,12 +5,14 @@
 
 enum { MOST_GENERATED = 1 << 28 }; /* Elements of one input. */
 
+#define DRAWN_DTYPES (TN_NUMBERS | TN_ONLY(TN_STRING))
+
 static tn_status size_input(tn_arena *arena, const tn_sizes *sizes, const tn_value *input,
                             tn_shape *shape)
 {
     tn_dtype dtype = input->desc.dtype;
     *shape = tn_shape_copy(arena, input->desc.shape);
-    if (shape->rank < 0 || !tn_dtype_in(dtype, TN_NUMBERS))
+    if (shape->rank < 0 || !tn_dtype_in(dtype, DRAWN_DTYPES))
         return tn_fail(TN_UNSUPPORTED,
                        "no data can be drawn for the input '%s', which is %s; give it a feed%s",
                        tn_value_stem(input), tn_type_text(arena, dtype, *shape),
@@ -25,7 +27,7 @@ static tn_status size_input(tn_arena *arena, const tn_sizes *sizes, const tn_val
 }
 
 static tn_status generate_feed(tn_arena *arena, const tn_input_spec *spec, const tn_value *input,
-                               tn_input_set *set)
+                               tn_columns columns, tn_input_set *set)
 {
     tn_shape shape;
     TN_TRY(size_input(arena, &set->sizes, input, &shape));
@@ -33,13 +35,29 @@ static tn_status generate_feed(tn_arena *arena, const tn_input_spec *spec, const
     tn_input_usage usage = tn_usage_of(&set->sizes, input);
     tn_tensor *tensor = tn_pool_tensor(spec->pool, dtype, shape);
     TN_PUSH(arena, set->feeds, (tn_named_tensor){input->name, tensor});
-    tn_fill_random(spec, input, usage, tensor);
+    if (dtype != TN_STRING)
+        tn_fill_random(spec, input, usage, tensor);
+    if (dtype == TN_STRING ||
+        !(usage.is_flag || usage.is_index || tn_has_range(spec->options, input)))
+        tn_fill_words(arena, spec, input, columns, tensor);
     set->is_generated = true;
     set->has_counts |= tn_is_count(usage, tensor);
     set->generated += usage.is_read ? tensor->count : 0;
     set->generated_dtypes |= usage.is_read ? TN_ONLY(tn_without_ref(dtype)) : 0;
     set->has_symbols |= spec->sizes && !tn_shape_is_concrete(input->desc.shape);
     return TN_OK;
+}
+
+static tn_status generate_feeds(tn_arena *arena, const tn_input_spec *spec, tn_values inputs,
+                                tn_input_set *set)
+{
+    tn_arena *scratch = tn_arena_new(arena);
+    const tn_columns *columns = tn_find_vocabularies(scratch, inputs.at[0]->node->graph);
+    tn_status status = TN_OK;
+    for (int i = 0; i < inputs.count && status == TN_OK; i++)
+        status = generate_feed(arena, spec, inputs.at[i], columns[inputs.at[i]->id], set);
+    tn_arena_free(scratch);
+    return status;
 }
 
 static tn_status take_feeds(tn_arena *arena, const tn_graph *graph, const tn_run_options *options,
@@ -99,9 +117,7 @@ tn_status tn_generate_inputs(tn_arena *arena, const tn_inference *inference, con
     set->has_symbols = set->has_free_sizes;
     if (set->has_free_sizes)
         TN_TRY(tn_choose_sizes(inference, spec->hint, &set->sizes));
-    for (int i = 0; i < missing.count; i++)
-        TN_TRY(generate_feed(arena, spec, missing.at[i], set));
-    return TN_OK;
+    return missing.count ? generate_feeds(arena, spec, missing, set) : TN_OK;
 }
 
 static bool needs_rank(const tn_run_options *options, const tn_node *input)
@@ -111,7 +127,7 @@ static bool needs_rank(const tn_run_options *options, const tn_node *input)
         if (tn_lookup_value(input->graph, options->feeds[i].name) == value)
             return false;
     return value->desc.shape.rank < 0 && !tn_input(input, 0) &&
-           tn_dtype_in(value->desc.dtype, TN_NUMBERS);
+           tn_dtype_in(value->desc.dtype, DRAWN_DTYPES);
 }
 
 /* The first guesses give all inputs one rank; the rest count through those of the first two. */

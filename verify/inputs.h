@@ -5,6 +5,7 @@
 #include "kernels/pool.h"
 #include "verify/feeds.h"
 #include "verify/input_usage.h"
+#include "verify/vocabulary.h"
 
 /* The distribution of the elements. Indices, flags and inputs with a range are the same in all. */
 typedef enum tn_input_mode {
@@ -36,9 +37,13 @@ typedef struct tn_input_spec {
 
 /* Whether TN_INPUTS_COUNT gives the input other elements than the usual mode does. */
 bool tn_is_count(tn_input_usage usage, const tn_tensor *tensor);
-/* Fills a tensor with elements for the input. */
+uint64_t tn_seed_for(const tn_input_spec *spec, const tn_value *input);
+/* Fills a tensor with numbers for the input. */
 void tn_fill_random(const tn_input_spec *spec, const tn_value *input, tn_input_usage usage,
                     tn_tensor *tensor);
+/* Fills a tensor of strings, or those columns of a tensor of numbers that hold categories. */
+void tn_fill_words(tn_arena *arena, const tn_input_spec *spec, const tn_value *input,
+                   tn_columns columns, tn_tensor *tensor);
 
 typedef struct tn_input_set {
     tn_feeds feeds; /* Under the inputs' own names; those of the options come first. */

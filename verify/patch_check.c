@@ -159,7 +159,7 @@ static const char *const why_unchecked[] = {
     [TN_NOISY] = "their windows amplify rounding too much",
     [TN_ALL_NAN] = "their windows give only NaN",
     [TN_REFUSED] = "their windows do not run on drawn inputs",
-    [TN_NO_INPUTS] = "their windows pass lists, strings or tensors of unknown type",
+    [TN_NO_INPUTS] = "their windows pass lists or tensors of unknown type",
     [TN_EMPTY] = "their windows give only empty tensors",
     [TN_CANNOT_RUN] = "their windows hold an op that tenon cannot run, or are too large",
 };

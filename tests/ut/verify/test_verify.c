@@ -87,6 +87,29 @@ static void so_do_the_indices_of_other_ops(void **state)
     }
 }
 
+static void strings_are_drawn_from_those_that_the_graph_knows_and_from_others(void **state)
+{
+    const char *colours = "x = input string[N,1]; y = Equal(x, string[\"red\",\"green\"])";
+    assert_verdict(verify(state, colours, colours), TN_PASSED, "");
+    assert_verdict(
+        verify(state, colours, "x = input string[N,1]; y = Equal(x, string[\"red\",\"blue\"])"),
+        TN_FAILED, "differs");
+    assert_verdict(verify(state, "x = input string[N]; y = Equal(x, string(\"red\"))",
+                          "x = input string[N]; y = Equal(x, x)"),
+                   TN_FAILED, "differs");
+}
+
+static void so_are_categories_for_the_column_that_has_them(void **state)
+{
+    const char *form = "a = input f32[N,2]; b = input i64[N,1]; f = Cast(b, to=1)\n"
+                       "all = Concat(a, f, axis=1); column = Gather(all, i64[2], axis=1)\n"
+                       "code = Cast(column, to=7); y = Equal(code, i64[1000,%d])";
+    tn_verification v;
+    assert_ok(tn_verify(model_from(state, form, 2000), model_from(state, form, 2001), NULL,
+                        (tn_tolerance){0}, &v));
+    assert_verdict(v, TN_FAILED, "differs");
+}
+
 static void a_missing_output_or_another_dtype_fails(void **state)
 {
     assert_verdict(verify(state, "x = input f32[3]; y = Neg(x)", "x = input f32[3]; z = Neg(x)"),
@@ -100,12 +123,12 @@ static void what_cannot_be_checked_is_unverified(void **state)
 {
     const char *opaque = "x = input f32[3]; y = org.example.Mystery(x)",
                *nan = "x = input f32[3]; y = Add(x, f32(nan))",
-               *text = "x = input string[2]; y = Identity(x)";
+               *list = "x = input variant[]; y = Identity(x)";
     assert_verdict(verify(state, opaque, opaque), TN_UNVERIFIED, "Mystery");
     const char *huge = "x = input f32[100000,100000]; y = Neg(x)";
     assert_verdict(verify(state, huge, huge), TN_UNVERIFIED, "too large");
     assert_verdict(verify(state, nan, nan), TN_UNVERIFIED, "all NaN");
-    assert_verdict(verify(state, text, text), TN_UNVERIFIED, "give it a feed");
+    assert_verdict(verify(state, list, list), TN_UNVERIFIED, "give it a feed");
 }
 
 static void an_input_that_only_the_second_model_reads_is_drawn(void **state)
@@ -424,6 +447,8 @@ int main(void)
         model_test(drawn_sizes_meet_the_graphs_constraints),
         model_test(drawn_indices_reach_across_their_table),
         model_test(so_do_the_indices_of_other_ops),
+        model_test(strings_are_drawn_from_those_that_the_graph_knows_and_from_others),
+        model_test(so_are_categories_for_the_column_that_has_them),
         model_test(a_missing_output_or_another_dtype_fails),
         model_test(what_cannot_be_checked_is_unverified),
         model_test(an_input_that_only_the_second_model_reads_is_drawn),
