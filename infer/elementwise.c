@@ -29,6 +29,7 @@ tn_status tn_infer_broadcast(tn_call *call)
 tn_status tn_infer_select(tn_call *call)
 {
     tn_shape condition = call->in[0]->shape;
+    TN_TRY(call->params ? tn_demand_operand_shape(call, 2, call->in[1]->shape) : TN_OK);
     if (!call->params || condition.rank != 1 || call->in[1]->shape.rank <= 1)
         return tn_infer_broadcast(call);
     tn_dim *dims = tn_result_like_operand(call, 1);
