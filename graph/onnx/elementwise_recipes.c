@@ -36,6 +36,8 @@ static tn_value *build_reduce(tn_builder *b, const void *params, tn_value *const
 {
     const tn_reduce_params *p = params;
     int moved = tn_streq(b->recipe->op, "ReduceSum") ? 13 : 18;
+    if (p->axes.count == 0 && inputs[0]->desc.shape.rank != 0) /* ONNX reads that as all axes. */
+        return NULL;
     tn_node *node = tn_onnx_start_with_list(b, inputs[0], "axes", p->axes, moved);
     tn_put_int(node, "keepdims", p->keep_dims);
     return tn_build_end(b, node, 1);
