@@ -60,6 +60,13 @@ static estimate start_estimate(const tn_verifier *v, const tn_mismatch *m)
                       .remaining = m->difference};
 }
 
+static void allow_rounding_of_one(estimate *e)
+{
+    for (int64_t i = 0; i < e->m->expected->count; i++)
+        e->noise[i] = MARGIN * tn_dtype_info(e->m->expected->dtype)->epsilon;
+    compare_again(e);
+}
+
 /* Nothing runs once no difference remains. */
 static void add_noise(estimate *e, int side, tn_perturbation perturbation)
 {
@@ -83,6 +90,8 @@ static bool is_overflow_or_saturation(const tn_verifier *v, const tn_mismatch *m
     if (m->difference.other_type || !tn_dtype_in(m->expected->dtype, TN_FLOATS | TN_COMPLEX))
         return false;
     estimate e = start_estimate(v, m);
+    if (v->comparison->is_window && tn_dtype_size(m->expected->dtype) < sizeof(float))
+        allow_rounding_of_one(&e); /* No perturbation moves a half that has rounded to 1. */
     for (int sign = 1; sign >= -1; sign -= 2) {
         add_noise(
             &e, TN_FIRST,
@@ -106,10 +115,7 @@ static bool is_cancellation(const tn_verifier *v, tn_mismatch *m)
                                             {2, -8, TN_EXACT_MASKS}};
     estimate e = start_estimate(v, m);
     e.uses_local_scale = true;
-    double rounding_of_one = MARGIN * tn_dtype_info(m->expected->dtype)->epsilon;
-    for (int64_t i = 0; i < m->expected->count; i++)
-        e.noise[i] = rounding_of_one;
-    compare_again(&e);
+    allow_rounding_of_one(&e);
     for (int i = 0; i < TN_COUNT(tries); i++) {
         tn_perturbation p = tries[i];
         p.least_delta = v->criterion.tolerance.rtol / DELTAS_IN_RTOL;

@@ -217,8 +217,11 @@ static tn_values shared_inputs(const selection *chosen, const side *before, cons
     for (int i = 0; i < before->edge.count + after->edge.count; i++) {
         bool is_old = i < before->edge.count;
         tn_value *value = is_old ? before->edge.at[i] : after->edge.at[i - before->edge.count];
-        if (value->desc.constant ||
-            (!is_old && tn_map_get_bytes(&before->seen, &value->id, sizeof value->id)))
+        if (!is_old && tn_map_get_bytes(&before->seen, &value->id, sizeof value->id))
+            continue;
+        /* The old side's inputs may have been computed from a constant that only the new one reads. */
+        window->lacks_context |= !is_old && !is_member(chosen, value->node);
+        if (value->desc.constant)
             continue;
         TN_PUSH(chosen->arena, inputs, value);
         /* A body's argument may hold sizes that are known, and that drawn numbers would not be. */
