@@ -27,7 +27,7 @@ static tn_status infer_new_node(void *context, tn_node *node)
     return tn_infer_proposal(rw->inference, node);
 }
 
-static void start_afresh(tn_rewrite *rw, tn_node *node)
+void tn_start_afresh(tn_rewrite *rw, tn_node *node)
 {
     tn_arena_clear(rw->scratch);
     rw->node = node;
@@ -41,7 +41,7 @@ static inline void begin_turn(tn_rewrite *rw, tn_pass *pass, const char *rule, t
     rw->pass = pass;
     rw->rule = rule;
     if (rw->node != node || rw->builder.status != TN_OK || rw->builder.made.at || pass->spec->run)
-        start_afresh(rw, node);
+        tn_start_afresh(rw, node);
 }
 
 void tn_turn_to(tn_rewrite *rw, tn_node *node)

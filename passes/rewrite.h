@@ -59,6 +59,8 @@ tn_rewrite *tn_rewrite_new(tn_arena *arena, tn_model *model, tn_evaluator evalua
 tn_status tn_visit(tn_rewrite *rw, tn_pass *const *passes, int count, tn_node *node);
 tn_status tn_run_on_graph(tn_rewrite *rw, tn_pass *pass, tn_graph *graph);
 
+/* Empties the scratch arena, and readies the builder for nodes that go before this one. */
+void tn_start_afresh(tn_rewrite *rw, tn_node *node);
 /* For a whole-graph pass: the next patch is about this node. */
 void tn_turn_to(tn_rewrite *rw, tn_node *node);
 

@@ -144,7 +144,7 @@ static tn_value *make_operand(tn_bindings *b, tn_datum datum, tn_dtype dtype)
     return tn_make_filled(b->rw, dtype, tn_scalar_shape(), tn_number_of(datum));
 }
 
-static tn_status put_attr(tn_node *node, const char *name, tn_datum datum)
+tn_status tn_put_datum(tn_node *node, const char *name, tn_datum datum)
 {
     const tn_schema *schema = tn_schema_of(node);
     const tn_op *op = node->op ? node->op : schema ? &schema->signature : NULL;
@@ -182,7 +182,7 @@ static tn_value *make_native(tn_bindings *b, const tn_ast *op, const tn_argument
     for (int i = 0; like && i < count; i++)
         tn_set_input(b->rw, node, i, operands[i]);
     for (; keywords->name && builder->status == TN_OK; keywords++)
-        builder->status = put_attr(node, keywords->name, keywords->datum);
+        builder->status = tn_put_datum(node, keywords->name, keywords->datum);
     return tn_build_end(builder, node, 1);
 }
 
@@ -201,7 +201,7 @@ static tn_value *make_kind(tn_bindings *b, const tn_ast *op, const tn_argument *
     if (like && like->op && like->op->inputs.count >= like->inputs.count &&
         tn_data_input(like, 0) == tn_input(like, 0) && kind != TN_CONCAT)
         return tn_rebuild(b->rw, like, operands, count);
-    if (!(tn_kind_row_of(kind).traits & TN_TRAIT_ASSOCIATIVE))
+    if (!(tn_kind_row_of(kind).traits & TN_TRAIT_ASSOCIATIVE) && !(kind == TN_DIV && count == 1))
         return tn_make_kind(b->rw, kind, like, keywords, operands, count);
     tn_value *result = operands[0];
     for (int i = 1; i < count; i++)
@@ -230,6 +230,9 @@ static tn_datum make_op(tn_bindings *b, const tn_ast *op)
     tn_value *operands[TN_MOST_ARGUMENTS] = {0};
     int count = 0;
     for (int i = 0; i < op->arguments.count; i++) {
+        bool is_factor = op->kind == TN_MUL || (op->kind == TN_DIV && i == 1);
+        if (is_factor && given[i].type == TN_NUMBER && given[i].number == 1 && (count || i + 1 < op->arguments.count))
+            continue; /* The match had no number there, and would be found again. */
         if (is_left_out(b, op->arguments.at[i]))
             count += !(tn_kind_row_of(op->kind).traits & TN_TRAIT_ASSOCIATIVE);
         else if (!(operands[count++] = make_operand(b, given[i], dtype)))
@@ -289,20 +292,27 @@ static tn_value *make_uniform(tn_bindings *b, const tn_node *root, double number
     return fail(b, "its shape is dynamic, and costs as much to make").value;
 }
 
+static bool has_attrs_of(const tn_node *node, const tn_node *other)
+{
+    for (int i = 0; i < other->attrs.count; i++) {
+        const tn_attr *attr = &other->attrs.at[i], *own = tn_find_attr(node, attr->name);
+        if (*attr->name != '_' && !(own && tn_attr_equal(own, attr)))
+            return false;
+    }
+    return true;
+}
+
 /* A pattern such as Mul(x, Reciprocal(y)) also matches Div(x, y), its replacement. */
-static bool is_same_node(const tn_node *made, const tn_node *root)
+static bool is_same_node(const tn_nodes *fresh, const tn_node *made, const tn_node *root)
 {
     bool same = made->op == root->op && tn_streq(made->op_name, root->op_name) &&
-                made->inputs.count == root->inputs.count && made->id > root->id;
+                made->inputs.count == root->inputs.count && fresh->count > 0 && made->id >= fresh->at[0]->id;
     for (int i = 0; same && i < made->inputs.count; i++) {
         const tn_tensor *a = tn_constant_input(made, i), *b = tn_constant_input(root, i);
-        same = tn_input(made, i) == tn_input(root, i) || (a && b && tn_tensor_identical(a, b));
+        same = tn_input(made, i) == tn_input(root, i) || (a && b && tn_tensor_identical(a, b)) ||
+               (tn_input(made, i) && tn_input(root, i) && is_same_node(fresh, tn_input(made, i)->node, tn_input(root, i)->node));
     }
-    for (int i = 0; same && i < made->attrs.count; i++) {
-        const tn_attr *own = tn_find_attr(root, made->attrs.at[i].name);
-        same = own && tn_attr_equal(own, &made->attrs.at[i]);
-    }
-    return same;
+    return same && has_attrs_of(root, made) && has_attrs_of(made, root);
 }
 
 tn_match tn_apply_result(tn_bindings *b, const tn_text_rule *rule, tn_node *root)
@@ -323,7 +333,7 @@ tn_match tn_apply_result(tn_bindings *b, const tn_text_rule *rule, tn_node *root
                           : rule->makes_own
                               ? "the target has no fused op for it"
                               : "neither the file's version nor the target has an op for it");
-    if (value && is_same_node(value->node, root))
+    if (value && is_same_node(&rw->builder.made, value->node, root))
         return TN_NO_MATCH;
     bool is_like_root = value && value->node->id > root->id && value->node->op == root->op &&
                         root->outputs.count > 1 &&

@@ -466,7 +466,7 @@ static tn_status read_rule(reader *r, bool is_verbatim, tn_rule *rule)
     tn_text_rule *own = r->rule = TN_NEW(r->s.arena, tn_text_rule);
     *rule = (tn_rule){.kind = TN_ANY_KIND, .apply = tn_apply_text_rule, .context = own};
     TN_TRY(read_word(r, "-", &rule->name));
-    tn_scanner start = r->s;
+    tn_scanner start = own->place = r->s;
     own->makes_own = tn_scan_accept(&r->s, "own");
     own->is_verbatim = tn_scan_accept(&r->s, "verbatim") || is_verbatim;
     own->is_shared = tn_scan_accept(&r->s, "shared");

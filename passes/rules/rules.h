@@ -66,6 +66,7 @@ typedef struct tn_text_rule {
     TN_VEC(tn_guard_term) guards;
     tn_asts results; /* Definitions, and last the replacement. */
     const char *reason;
+    tn_scanner place; /* After its name. */
     bool is_verbatim, is_shared, makes_own;
     bool roots[TN_KIND_COUNT];
     TN_VEC(tn_kind) needs; /* A graph without one of these has no match. */
@@ -91,6 +92,8 @@ tn_datum tn_evaluate_term(tn_bindings *b, const tn_ast *term);
 const char *tn_failed_guard(tn_bindings *b, const tn_text_rule *rule);
 tn_match tn_apply_result(tn_bindings *b, const tn_text_rule *rule, tn_node *root);
 
+/* As an attribute, of the kind that the op declares. */
+tn_status tn_put_datum(tn_node *node, const char *name, tn_datum datum);
 /* NaN unless it is a number, or a constant that repeats one. */
 double tn_number_of(tn_datum datum);
 /* The operator ==. */
