@@ -177,6 +177,16 @@ tn_status tn_scan_string(tn_scanner *s, tn_text *text)
     return tn_scan_fail(s, "the string is not closed");
 }
 
+int tn_scan_line(const tn_scanner *s, int *column)
+{
+    int line = *column = 1;
+    for (const char *c = s->start; c < s->next; c++) {
+        line += tn_ends_line(*c) && !(*c == '\n' && c > s->start && c[-1] == '\r');
+        *column = tn_ends_line(*c) ? 1 : *column + 1;
+    }
+    return line;
+}
+
 void tn_scan_complain(tn_scanner *s, const char *format, ...)
 {
     tn_text complaint = {s->arena};
@@ -186,11 +196,7 @@ void tn_scan_complain(tn_scanner *s, const char *format, ...)
     va_end(arguments);
 
     bool at_end = tn_scan_done(s);
-    int line = 1, column = 1, shown = 0;
-    for (const char *c = s->start; c < s->next; c++) {
-        line += tn_ends_line(*c) && !(*c == '\n' && c > s->start && c[-1] == '\r');
-        column = tn_ends_line(*c) ? 1 : column + 1;
-    }
+    int column, line = tn_scan_line(s, &column), shown = 0;
     while (shown < QUOTED_CONTEXT && s->next + shown < s->end && !strchr("\r\n", s->next[shown]))
         shown++;
     /* A no-break space or a curly quote looks just like the right character. */

@@ -35,6 +35,9 @@ tn_status tn_scan_real(tn_scanner *scanner, double *value);
 /* In either kind of quotes, with C escapes. Appends the contents to `text`. */
 tn_status tn_scan_string(tn_scanner *scanner, tn_text *text);
 
+/* Where it stands, counted from 1. */
+int tn_scan_line(const tn_scanner *scanner, int *column);
+
 /* Sets the error: line and column, the complaint, and the text that stands there. */
 void tn_scan_complain(tn_scanner *scanner, const char *format, ...) TN_PRINTF(2, 3);
 #define tn_scan_fail(scanner, ...) (tn_scan_complain(scanner, __VA_ARGS__), TN_INVALID)

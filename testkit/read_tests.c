@@ -8,8 +8,9 @@
 static const tn_run_options default_run;
 
 static const char *const directive_words[TN_DIRECTIVE_KINDS] = {
-    "test",   "passes",    "target", "max-growth", "tolerance", "verify-each", "unverified", "feed",
-    "expect", "unchanged", "fires",  "declines",   "type",      "result",      "fails",
+    "rules",       "test",       "passes", "target", "max-growth", "tolerance",
+    "verify-each", "unverified", "feed",   "expect", "unchanged",  "fires",
+    "declines",    "type",       "result", "fails",
 };
 
 typedef struct file_reader {
@@ -136,7 +137,12 @@ static tn_status read_directive(file_reader *r, tn_directive d, const char *line
         return tn_scan_fail(s, "expected a plain space after '%s'", directive_words[d.kind]);
     if (d.kind > TN_UNVERIFIED_LINE && r->test == &r->defaults)
         return tn_scan_fail(s, "'%s' belongs in a test", directive_words[d.kind]);
-    if (d.kind == TN_TEST_LINE) {
+    if (d.kind == TN_RULES_LINE && r->test != &r->defaults)
+        return tn_scan_fail(s, "'rules' belongs before the first test");
+    if (d.kind == TN_RULES_LINE) {
+        TN_PUSH(s->arena, r->file->rule_files, NULL);
+        TN_TRY(tn_scan_phrase(s, &TN_LAST(r->file->rule_files)));
+    } else if (d.kind == TN_TEST_LINE) {
         TN_TRY(start_test(r, s));
     } else if (d.kind == TN_EXPECT_LINE || d.kind == TN_UNCHANGED_LINE) {
         TN_TRY(start_expectation(r, s, line, d.kind == TN_UNCHANGED_LINE));
@@ -195,6 +201,12 @@ tn_status tn_read_test_header(tn_arena *arena, tn_context *context, const tn_tes
     return (*header)->graph->first ? tn_scan_fail(&start, "a graph belongs in a test") : TN_OK;
 }
 
+static const char *path_beside(tn_arena *arena, const char *file, const char *path)
+{
+    const char *slash = *path == '/' ? NULL : strrchr(file, '/');
+    return slash ? tn_format(arena, "%.*s/%s", (int)(slash - file), file, path) : path;
+}
+
 tn_status tn_open_test_file(tn_arena *arena, tn_context *context, const char *path,
                             tn_test_file *file, tn_model **header)
 {
@@ -202,5 +214,10 @@ tn_status tn_open_test_file(tn_arena *arena, tn_context *context, const char *pa
     TN_TRY(tn_map_file(arena, path, &text));
     TN_TRY(tn_read_test_file(tn_scanner_over(arena, (const char *)text.data, text.size), file));
     file->text = (tn_string){(const char *)text.data, text.size};
+    context = file->rule_files.count ? tn_context_within(arena, context) : context;
+    for (int i = 0; i < file->rule_files.count; i++) {
+        const char *rules = path_beside(arena, path, file->rule_files.at[i]);
+        TN_TRY_AT(tn_overlay_rules(context, rules, &(tn_pass_specs){0}), "%s", rules);
+    }
     return tn_read_test_header(arena, context, file, header);
 }

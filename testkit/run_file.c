@@ -45,6 +45,8 @@ static tn_status run_tests(file_run *run)
     tn_test_file file;
     tn_model *header;
     run->rewritten.arena = run->arena = tn_arena_new(run->context->arena);
+    if (tn_has_ending(run->path, ".rules"))
+        return tn_test_rules(run->arena, run->context, run->path, run->observe, run->observer);
     TN_TRY(tn_open_test_file(run->arena, run->context, run->path, &file, &header));
     run->text = file.text;
 

@@ -8,6 +8,7 @@
 #include "testkit/match.h"
 
 typedef enum tn_directive_kind {
+    TN_RULES_LINE, /* Before the first test. */
     TN_TEST_LINE,
     /* Settings; before the first test, they hold for all. */
     TN_PASSES_LINE,
@@ -51,6 +52,7 @@ typedef struct tn_test_case {
 typedef struct tn_test_file {
     tn_string text; /* All of it, if it came from tn_open_test_file. */
     tn_scanner header;
+    TN_VEC(const char *) rule_files; /* As it spells them. */
     TN_VEC(tn_test_case) tests;
 } tn_test_file;
 
@@ -58,7 +60,7 @@ tn_status tn_read_test_file(tn_scanner text, tn_test_file *file);
 /* An empty model of the format that the file's tests have by default. */
 tn_status tn_read_test_header(tn_arena *arena, tn_context *context, const tn_test_file *file,
                               tn_model **header);
-/* Maps the file into `arena`, and does both. */
+/* Maps the file into `arena`, and does both. The header's context has the file's rules too. */
 tn_status tn_open_test_file(tn_arena *arena, tn_context *context, const char *path,
                             tn_test_file *file, tn_model **header);
 
@@ -70,5 +72,16 @@ tn_status tn_scan_phrase(tn_scanner *s, const char **phrase);
  * should replace the expectation, if that is the test's only fault. */
 tn_test_outcome tn_run_test_case(tn_arena *arena, const tn_model *header, const tn_test_case *test,
                                  const char **update);
+
+/* rules/ */
+
+/* A copy of the context that lasts as long as `arena`, and whose passes are its own. */
+tn_context *tn_context_within(tn_arena *arena, const tn_context *context);
+/* Adds the passes of a .rules file to such a copy, and lists them. They hide any of their names. */
+tn_status tn_overlay_rules(tn_context *context, const char *path, tn_pass_specs *passes);
+/* Tries each rule of a .rules file on instances of its own pattern. */
+tn_status tn_test_rules(tn_arena *arena, tn_context *context, const char *path,
+                        void (*observe)(void *observer, const tn_test_outcome *outcome),
+                        void *observer);
 
 #endif

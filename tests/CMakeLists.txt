@@ -38,6 +38,13 @@ foreach(file IN LISTS files)
   add_test(NAME ${name} COMMAND tenon test ${CMAKE_CURRENT_SOURCE_DIR}/${file})
 endforeach()
 
+# A rule is its own test.
+file(GLOB files CONFIGURE_DEPENDS ${tenon_SOURCE_DIR}/passes/library/*.rules)
+foreach(file IN LISTS files)
+  cmake_path(GET file FILENAME name)
+  add_test(NAME library.${name} COMMAND tenon test ${file})
+endforeach()
+
 # The plain run takes the widest instruction set that the processor has.
 foreach(set portable avx2)
   add_test(NAME kernels.tuned.${set} COMMAND kernels.tuned)
@@ -77,7 +84,7 @@ add_test(NAME command.kit COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/kit.sh $<T
 test_plugin(wrong_rules command/wrong_rules.c)
 test_plugin(careless_rules command/careless_rules.c)
 test_plugin(fatal_rules command/fatal_rules.c)
-foreach(script bad_input check declarations main_job faults feeds files fuzz help reports)
+foreach(script bad_input check declarations main_job faults feeds files fuzz help reports rules)
   add_test(NAME command.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/${script}.sh
                                           $<TARGET_FILE:tenon> ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 endforeach()

@@ -219,7 +219,8 @@ static tn_values shared_inputs(const selection *chosen, const side *before, cons
         tn_value *value = is_old ? before->edge.at[i] : after->edge.at[i - before->edge.count];
         if (!is_old && tn_map_get_bytes(&before->seen, &value->id, sizeof value->id))
             continue;
-        /* The old side's inputs may have been computed from a constant that only the new one reads. */
+        /* The old side's inputs may have been computed from a constant that only the new one reads.
+         */
         window->lacks_context |= !is_old && !is_member(chosen, value->node);
         if (value->desc.constant)
             continue;

@@ -186,9 +186,10 @@ tn_status tn_verify_graphs(const tn_comparison *comparison, tn_verification *ver
     tn_comparison own = *comparison;
     own.options = &current;
     bool is_unsafe = comparison->is_window && comparison->second->model->assumes_finite;
-    tn_verifier v = {comparison->arena, &own, verification,
-                     .criterion = {comparison->tolerance, is_unsafe ? TN_MAY_OVERFLOW : TN_NEAR_OVERFLOW},
-                     .max_iterations = current.max_iterations};
+    tn_verifier v = {
+        comparison->arena, &own, verification,
+        .criterion = {comparison->tolerance, is_unsafe ? TN_MAY_OVERFLOW : TN_NEAR_OVERFLOW},
+        .max_iterations = current.max_iterations};
     tn_tolerance *tolerance = &v.criterion.tolerance;
     *verification = (tn_verification){TN_PASSED};
     if (!tolerance->has_rtol)

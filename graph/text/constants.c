@@ -237,3 +237,10 @@ void tn_text_constant(tn_text *out, const tn_tensor *tensor)
 {
     tn_write_constant(&(tn_writer){out, {.abbreviate = true}, .one_line = true}, "", tensor);
 }
+
+tn_status tn_text_whole_constant(tn_text *out, const tn_tensor *tensor)
+{
+    tn_writer writer = {out, .one_line = true};
+    tn_write_constant(&writer, "", tensor);
+    return writer.status;
+}

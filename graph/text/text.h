@@ -45,5 +45,7 @@ void tn_text_node(tn_text *out, const tn_node *node);
 void tn_text_type(tn_text *out, tn_dtype dtype, tn_shape shape);
 /* Abbreviated. */
 void tn_text_constant(tn_text *out, const tn_tensor *tensor);
+/* On one line. It refuses a dtype that has no text. */
+tn_status tn_text_whole_constant(tn_text *out, const tn_tensor *tensor);
 
 #endif

@@ -26,23 +26,30 @@ TN_API tn_status tn_graph_add_fake_node(tn_graph *graph, const char *name, const
                                         const char *attrs, const tn_fake_input *inputs, int count,
                                         tn_node **node);
 
-typedef enum tn_test_status { TN_TEST_PASSED, TN_TEST_FAILED, TN_TEST_UPDATED } tn_test_status;
+typedef enum tn_test_status {
+    TN_TEST_PASSED,
+    TN_TEST_FAILED,
+    TN_TEST_UPDATED,
+    TN_TEST_UNVERIFIED, /* A rule that never fired, or none of whose patches could be checked. */
+} tn_test_status;
 
 /* It is valid during the callback. */
 typedef struct tn_test_outcome {
     const char *name;
     int line;
     tn_test_status status;
-    const char *message; /* Why it failed. */
-    const char *diff;    /* Lines, or NULL. */
+    const char *message;    /* Why it did not pass; for a rule that did, on how many instances. */
+    const char *diff;       /* Lines, or NULL. */
+    const char *reproducer; /* For a wrong rule: a `.tn` file on which it goes wrong. */
 } tn_test_outcome;
 
 typedef struct tn_test_options {
     bool update; /* A test whose only fault is its expected graph has that rewritten in the file. */
 } tn_test_options;
 
-/* Runs the tests of a `.tn` test file, and calls `observe` for each. One that fails is an outcome,
- * not a failure of the call. */
+/* Runs the tests of a `.tn` test file, and calls `observe` for each. In a `.rules` file each rule
+ * is a test: it is tried on instances of its own pattern. One that fails is an outcome, not a
+ * failure of the call. */
 TN_API tn_status tn_run_test_file(tn_context *context, const char *path,
                                   const tn_test_options *options,
                                   void (*observe)(void *observer, const tn_test_outcome *outcome),

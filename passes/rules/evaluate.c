@@ -231,7 +231,8 @@ static tn_datum make_op(tn_bindings *b, const tn_ast *op)
     int count = 0;
     for (int i = 0; i < op->arguments.count; i++) {
         bool is_factor = op->kind == TN_MUL || (op->kind == TN_DIV && i == 1);
-        if (is_factor && given[i].type == TN_NUMBER && given[i].number == 1 && (count || i + 1 < op->arguments.count))
+        if (is_factor && given[i].type == TN_NUMBER && given[i].number == 1 &&
+            (count || i + 1 < op->arguments.count))
             continue; /* The match had no number there, and would be found again. */
         if (is_left_out(b, op->arguments.at[i]))
             count += !(tn_kind_row_of(op->kind).traits & TN_TRAIT_ASSOCIATIVE);
@@ -306,11 +307,13 @@ static bool has_attrs_of(const tn_node *node, const tn_node *other)
 static bool is_same_node(const tn_nodes *fresh, const tn_node *made, const tn_node *root)
 {
     bool same = made->op == root->op && tn_streq(made->op_name, root->op_name) &&
-                made->inputs.count == root->inputs.count && fresh->count > 0 && made->id >= fresh->at[0]->id;
+                made->inputs.count == root->inputs.count && fresh->count > 0 &&
+                made->id >= fresh->at[0]->id;
     for (int i = 0; same && i < made->inputs.count; i++) {
         const tn_tensor *a = tn_constant_input(made, i), *b = tn_constant_input(root, i);
         same = tn_input(made, i) == tn_input(root, i) || (a && b && tn_tensor_identical(a, b)) ||
-               (tn_input(made, i) && tn_input(root, i) && is_same_node(fresh, tn_input(made, i)->node, tn_input(root, i)->node));
+               (tn_input(made, i) && tn_input(root, i) &&
+                is_same_node(fresh, tn_input(made, i)->node, tn_input(root, i)->node));
     }
     return same && has_attrs_of(root, made) && has_attrs_of(made, root);
 }

@@ -350,7 +350,8 @@ static bool close_chain(matcher *m, const goal *g)
             continue;
         if (name && name->is_scalar && part->form == TN_AST_NAME && !scalar)
             scalar = part;
-        else if (!name || !name->is_optional || variable_in(g->term)) /* A term of 1 is not absent. */
+        else if (!name || !name->is_optional ||
+                 variable_in(g->term)) /* A term of 1 is not absent. */
             return false;
     }
     double ratio = g->coefficient / g->term->coefficient;

@@ -35,6 +35,8 @@ static inline void tn_shuffle(tn_dice *dice, int64_t *items, int count)
 
 /* As `tenon check` has it. */
 bool tn_is_valid_model(tn_model *model);
+/* The runtimes disagree about a window that is larger than its image. */
+bool tn_is_empty_layer(const tn_node *node);
 /* For an inferred graph: whether its format's own runtime has kernels for all of it. */
 bool tn_suits_runtime(const tn_graph *graph);
 

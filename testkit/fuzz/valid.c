@@ -9,8 +9,7 @@ bool tn_is_valid_model(tn_model *model)
     return tn_model_check(model, &found, &count) == TN_OK && count == 0;
 }
 
-/* The runtimes disagree about a window that is larger than its image. */
-static bool is_empty_layer(const tn_node *node)
+bool tn_is_empty_layer(const tn_node *node)
 {
     if (!tn_is(node, TN_POOL) && node->kind != TN_CONV)
         return false;
@@ -22,7 +21,7 @@ bool tn_suits_runtime(const tn_graph *graph)
 {
     TN_EACH_NODE (node, graph) {
         if (tn_check_kernel(node) != TN_OK ||
-            (node->understood && (tn_check_limits(node) != TN_OK || is_empty_layer(node))))
+            (node->understood && (tn_check_limits(node) != TN_OK || tn_is_empty_layer(node))))
             return false;
         for (int i = 0; i < tn_node_body_count(node); i++)
             if (!tn_suits_runtime(tn_node_body(node, i)))

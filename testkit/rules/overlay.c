@@ -1,0 +1,29 @@
+/* Passes that only one test file sees. */
+#include "passes/rules/rules.h"
+#include "testkit/test_file.h"
+
+tn_context *tn_context_within(tn_arena *arena, const tn_context *context)
+{
+    tn_context *inner = TN_DUP(arena, tn_context, context, 1);
+    inner->passes = TN_DUP(arena, tn_pass_registry, context->passes, 1);
+    inner->passes->arena = arena;
+    inner->passes->specs = (tn_pass_specs){0};
+    for (int i = 0; i < context->passes->specs.count; i++)
+        TN_PUSH(arena, inner->passes->specs, context->passes->specs.at[i]);
+    return inner;
+}
+
+tn_status tn_overlay_rules(tn_context *context, const char *path, tn_pass_specs *passes)
+{
+    tn_pass_registry *registry = context->passes;
+    tn_bytes text;
+    TN_TRY(tn_map_file(registry->arena, path, &text));
+    TN_TRY(tn_read_rules(registry, text, passes));
+    for (int i = 0; i < passes->count; i++) {
+        const char *name = passes->at[i]->name;
+        if (tn_find_pass_spec(registry, name, &(const tn_pass_spec *){NULL}) != TN_OK)
+            registry->loaded = tn_format(registry->arena, "%s,%s", registry->loaded, name);
+        TN_PUSH(registry->arena, registry->specs, passes->at[i]);
+    }
+    return TN_OK;
+}
