@@ -29,7 +29,7 @@ void tn_tensor_free(tn_tensor *tensor)
 
 static tn_status read_arrays(tn_arena *arena, const char *path, tn_named_arrays *read)
 {
-    TN_TRY(tn_read_arrays(arena, path, read));
+    TN_TRY(tn_read_arrays(arena, path, read, &(bool){false}));
     for (int i = 0; i < read->count; i++) /* So that the caller's tn_tensor_data cannot fail. */
         tn_tensor_data(read->at[i].tensor);
     return TN_OK;

@@ -168,6 +168,7 @@ struct tn_model {
     int64_t version;      /* A GraphDef's producer, or ONNX's IR version. */
     const char *producer; /* The program that wrote an ONNX file, or NULL. */
     const char *path;
+    const char *absent_weights; /* Why a file of them was not read, or NULL. */
     int64_t file_size;
     bool is_part_of_file; /* Such as one signature of a SavedModel, which it must not replace. */
     const void *origin;

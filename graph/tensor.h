@@ -50,6 +50,7 @@ struct tn_tensor {
 
     tn_arena *arena; /* NULL for a tensor in a run's pool. */
     bool lasting;    /* A constant or a view of one: what a kernel derives from it stays valid. */
+    bool is_absent;  /* Its file is. Only its dtype and shape may be used. */
 };
 
 static inline const tn_tensor *tn_tensor_root(const tn_tensor *tensor)

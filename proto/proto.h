@@ -19,8 +19,9 @@ tn_status tn_read_node_text(tn_graph *graph, const char *text, tn_node **node);
 
 typedef TN_VEC(tn_named_tensor) tn_named_arrays;
 
-/* Appends the arrays of an .npz, or the one array of an .npy with the name "". */
-tn_status tn_read_arrays(tn_arena *arena, const char *path, tn_named_arrays *arrays);
+/* Appends the arrays of an .npz, the one of an .npy with the name "", or a TensorProto. */
+tn_status tn_read_arrays(tn_arena *arena, const char *path, tn_named_arrays *arrays,
+                         bool *is_archive);
 bool tn_is_array_file(tn_arena *arena, const char *path);
 /* An .npz; or an .npy, if the path ends so and there is one array. */
 tn_status tn_write_arrays(tn_arena *arena, const char *path, const tn_named_tensor *arrays,

@@ -11,8 +11,8 @@ static int allows_tf32;
 static bool accepts_two_devices;
 
 struct poptOption execution_options[] = {
-    {"feed", 0, POPT_ARG_ARGV, &feeds, 0, "Input data; each FILE.npz is a set of inputs",
-     "NAME=FILE.npy"},
+    {"feed", 0, POPT_ARG_ARGV, &feeds, 0,
+     "Input data, in .npy or .pb; each .npz or folder is a set of inputs", "NAME=FILE.npy"},
     {"range", 0, POPT_ARG_ARGV, &ranges, 0, "Where an input's drawn elements lie", "NAME=LOW:HIGH"},
     {"seed", 0, POPT_ARG_STRING, &seed, 0, "For drawn inputs and random ops", "N"},
     {"threads", 0, POPT_ARG_STRING, &threads, 0, "By default, one for each core", "N"},
@@ -29,38 +29,18 @@ int thread_count(void)
     return (int)parse_integer("threads", threads, 0, INT32_MAX);
 }
 
-static const char *only_input(const tn_model *model, const char *path)
-{
-    const tn_graph *graph = tn_model_graph(model);
-    if (tn_graph_input_count(graph) != 1)
-        die(EXIT_BAD_INPUT,
-            "the model has %d inputs; say which one this is for, as in --feed NAME=%s",
-            tn_graph_input_count(graph), path);
-    return tn_value_name(tn_graph_input(graph, 0));
-}
-
-/* An .npz without NAME= is a set, and gets its path for a name. */
-static tn_feed_set load_feed(tn_context *context, const tn_model *model, const char *given)
+static tn_feed_set load_feed(const tn_model *model, const char *given)
 {
     const char *name = NULL; /* A path may hold an equals sign too, as in runs/lr=0.1/x.npz. */
     const char *path = access(given, F_OK) == 0 ? given : split_assignment(given, &name);
     if (!*path)
         die(EXIT_BAD_INPUT, "--feed takes NAME=FILE.npy or FILE.npz, not '%s'", given);
-    tn_feed_set set = {path};
-    check(tn_arrays_load(context, path, &set.feeds, &set.count), NULL);
-    if (name && set.count != 1)
-        die(EXIT_BAD_INPUT, "%s: it holds %d arrays, so it cannot feed the one input '%s'", path,
-            set.count, name);
-    if (set.count == 0)
-        die(EXIT_BAD_INPUT, "%s: it holds no arrays", path);
-    if (!name && (set.count > 1 || *set.feeds->name))
-        return set;
-    tn_named_tensor *one = allocate(1, sizeof *one);
-    *one = (tn_named_tensor){name && *name ? name : only_input(model, path), set.feeds->tensor};
-    return (tn_feed_set){NULL, one, 1};
+    tn_feed_set set;
+    check(tn_feeds_load(model, path, name && *name ? name : NULL, &set), NULL);
+    return set;
 }
 
-static void add_feeds(tn_context *context, const tn_model *model, tn_run_options *options)
+static void add_feeds(const tn_model *model, tn_run_options *options)
 {
     size_t count = 0;
     while (feeds && feeds[count])
@@ -68,7 +48,7 @@ static void add_feeds(tn_context *context, const tn_model *model, tn_run_options
     tn_named_tensor *common = allocate(count, sizeof *common);
     tn_feed_set *sets = allocate(count, sizeof *sets);
     for (size_t i = 0; i < count; i++) {
-        tn_feed_set set = load_feed(context, model, feeds[i]);
+        tn_feed_set set = load_feed(model, feeds[i]);
         if (set.name)
             sets[options->feed_set_count++] = set;
         else
@@ -130,7 +110,7 @@ tn_run_options run_options(tn_context *context, const tn_model *model)
     };
     if (device)
         add_devices(context, &options);
-    add_feeds(context, model, &options);
+    add_feeds(model, &options);
     add_ranges(&options);
     return options;
 }

@@ -96,7 +96,7 @@ static void join_feed_sets(tn_run_options *settings)
 {
     if (settings->feed_set_count < 2)
         return;
-    tn_feed_set whole = {"all the .npz files, which make one run"};
+    tn_feed_set whole = {"all the archives and folders, which make one run"};
     for (int i = 0; i < settings->feed_set_count; i++)
         whole.count += settings->feed_sets[i].count;
     tn_named_tensor *feeds = allocate((size_t)whole.count, sizeof *feeds);

@@ -7,6 +7,9 @@
 typedef struct tn_load_options {
     const char *signature; /* Of a SavedModel; serving_default if NULL. */
     const char *tags; /* All those of its graph, as in "serve,gpu"; "" for none. May be NULL. */
+    /* A model whose file of weights is absent loads, and can be inferred, checked and drawn. To
+     * run, optimise, print or save it is TN_INVALID. */
+    bool allows_absent_weights;
 } tn_load_options;
 
 typedef enum tn_file_contents {
@@ -16,21 +19,27 @@ typedef enum tn_file_contents {
     TN_TEXT_FORM = 8,
     TN_ARRAYS = 16,
     TN_PICTURE = 32,
-    TN_ANY_MODEL = TN_GRAPHDEF | TN_GRAPHDEF_TEXT | TN_ONNX_MODEL | TN_TEXT_FORM,
+    TN_ONNX_TEXTPROTO = 64,
+    TN_ONNX_JSON = 128,
+    TN_ONNX_SYNTAX = 256,
+    TN_ANY_ONNX = TN_ONNX_MODEL | TN_ONNX_TEXTPROTO | TN_ONNX_JSON | TN_ONNX_SYNTAX,
+    TN_ANY_MODEL = TN_GRAPHDEF | TN_GRAPHDEF_TEXT | TN_ANY_ONNX | TN_TEXT_FORM,
 } tn_file_contents;
 
-/* Fails if the name, such as x.json, promises none of `contents`, a sum of those above. Saving a
+/* Fails if the name, such as x.csv, promises none of `contents`, a sum of those above. Saving a
  * model or arrays checks the same; this lets a caller know before the work is done. */
 TN_API tn_status tn_check_file_name(const char *path, unsigned contents);
 
 /* An empty model. `opset` is ONNX's; 0 is 17. */
 TN_API tn_status tn_model_create(tn_context *context, tn_format_id format, int opset,
                                  tn_model **model);
-/* A GraphDef, a SavedModel, an ONNX model or a .tn file. The file stays mapped, and must not be
- * changed in place, until the model and its clones are freed. */
+/* A GraphDef, a SavedModel, an ONNX model or a .tn file; "-" is the standard input. The file stays
+ * mapped, and must not be changed in place, until the model and its clones are freed. */
 TN_API tn_status tn_model_load(tn_context *context, const char *path, tn_model **model);
 TN_API tn_status tn_model_load_with(tn_context *context, const char *path,
                                     const tn_load_options *options, tn_model **model);
+/* TN_INVALID, with the file's name, if the model was loaded without its weights. */
+TN_API tn_status tn_model_check_weights(const tn_model *model);
 /* In the model's own format, encoded as the path's ending says. A file that is there is replaced
  * only by a whole new one, and never if the context has read arrays from it. An ONNX model is
  * inferred first if that is needed for its outputs' types. */

@@ -27,6 +27,13 @@ typedef struct tn_feed_set {
     int count;
 } tn_feed_set;
 
+/* Reads an .npy, an .npz, a TensorProto, or a folder of input_N.pb. Each tensor is for the input
+ * that it names, or that its position does, and gets that input's dtype if it converts without
+ * surprise. With `input`, there must be one tensor, and it is for that. The feeds belong to the
+ * context. Only an archive or a folder that no `input` is given for has a name. */
+TN_API tn_status tn_feeds_load(const tn_model *model, const char *path, const char *input,
+                               tn_feed_set *set);
+
 typedef struct tn_run_options {
     int threads;              /* 0 is one for each core. */
     uint64_t seed;            /* For drawn inputs and random ops. */

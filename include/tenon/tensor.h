@@ -139,7 +139,8 @@ typedef struct tn_named_tensor {
     const tn_tensor *tensor;
 } tn_named_tensor;
 
-/* The arrays of an .npz, or that of an .npy under the name "". They belong to the context. */
+/* The arrays of an .npz, that of an .npy under the name "", or a TensorProto under its own. They
+ * belong to the context. */
 TN_API tn_status tn_arrays_load(tn_context *context, const char *path,
                                 const tn_named_tensor **arrays, int *count);
 /* A file that is there is replaced only by a whole new one. */

@@ -4,6 +4,7 @@
 #include "proto/detect.h"
 #include "proto/numpy/npy.h"
 #include "proto/proto.h"
+#include "proto/tensor_file.h"
 
 /* Deflate cannot do better, so a member that claims more is damaged. */
 enum { BEST_COMPRESSION = 1100 };
@@ -95,18 +96,23 @@ static bool starts_with(tn_bytes contents, const char *magic)
     return contents.size >= strlen(magic) && memcmp(contents.data, magic, strlen(magic)) == 0;
 }
 
-tn_status tn_read_arrays(tn_arena *arena, const char *path, tn_named_arrays *arrays)
+tn_status tn_read_arrays(tn_arena *arena, const char *path, tn_named_arrays *arrays,
+                         bool *is_archive)
 {
     tn_bytes contents;
     TN_TRY(tn_map_file(arena, path, &contents));
-    if (starts_with(contents, "PK"))
+    *is_archive = starts_with(contents, "PK");
+    if (*is_archive)
         return read_npz(arena, contents, arrays);
-    if (!starts_with(contents, TN_NPY_MAGIC)) {
-        TN_TRY(tn_refuse_foreign_file(contents));
-        return tn_fail(TN_INVALID, "it is neither an .npy nor an .npz file");
-    }
     tn_named_tensor array = {""};
-    TN_TRY(tn_decode_npy(arena, contents, &array.tensor));
+    if (starts_with(contents, TN_NPY_MAGIC)) {
+        TN_TRY(tn_decode_npy(arena, contents, &array.tensor));
+    } else if (tn_is_tensor_proto(contents)) {
+        TN_TRY(tn_decode_tensor_proto(arena, contents, &array));
+    } else {
+        TN_TRY(tn_refuse_foreign_file(contents));
+        return tn_fail(TN_INVALID, "it is neither an .npy nor an .npz file, nor a TensorProto");
+    }
     TN_PUSH(arena, *arrays, array);
     return TN_OK;
 }
@@ -116,7 +122,8 @@ bool tn_is_array_file(tn_arena *arena, const char *path)
     tn_arena *scratch = tn_arena_new(arena);
     tn_bytes contents;
     bool is = tn_map_file(scratch, path, &contents) == TN_OK &&
-              (starts_with(contents, "PK") || starts_with(contents, TN_NPY_MAGIC));
+              (starts_with(contents, "PK") || starts_with(contents, TN_NPY_MAGIC) ||
+               tn_is_tensor_proto(contents));
     tn_arena_free(scratch);
     return is;
 }

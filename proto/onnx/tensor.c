@@ -29,7 +29,7 @@ tn_status tn_onnx_read_tensor(tn_arena *arena, const TnOnnx__Tensor *message,
 {
     tn_dtype dtype = tn_dtype_from_code(TN_ONNX, message->data_type);
     *tensor = NULL;
-    if (!dtype || message->has_segment)
+    if (!dtype || message->segment)
         return TN_OK;
 
     tn_tensor *made;

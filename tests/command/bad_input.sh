@@ -54,15 +54,15 @@ says "limit of 2000000"
 
 # A feed that does not fit says what was expected.
 echo 'x = input f32[N,3]; y = Neg(x)' >neg.tn
-echo 'x = const f64[2,3]{1,2,3,4,5,6}; output x' >doubles.tn
+echo 'x = const f64[2,3]{1,2,3,4,5,6e60}; output x' >doubles.tn
 run 0 run doubles.tn --save doubles.npy
 run 2 run neg.tn --feed doubles.npy
 says "'x'" "float32[N,3]" "float64[2,3]"
 mkdir lr=0.1
-echo 'arr_0 = const f32[1,2]; output arr_0' >unnamed.tn
-run 0 run unnamed.tn --save lr=0.1/x.npz
+echo 'xs = const f32[1,2]; output xs' >misnamed.tn
+run 0 run misnamed.tn --save lr=0.1/x.npz
 run 2 run neg.tn --feed lr=0.1/x.npz
-says "no input is called 'arr_0'" "'x'"
+says "no input is called 'xs'" "'x'"
 
 # No output takes the place of an input of another kind, under any of its names.
 cp model.pb kept.pb

@@ -73,3 +73,61 @@ run 0 run optional.onnx --feed low.npz
 says " 1 2"
 run 0 opt optional.onnx --feed low.npz --feed x.npz
 says "agree on 2 sets"
+
+# TensorProtos, byte by byte: dims, the dtype, perhaps a name, and raw data.
+one='\x00\x00\x80\x3f' two='\x00\x00\x00\x40'
+echo 'onnx 18; x = input f32[2]; k = input f32[2] default f32[0,0]; b = input f32[2]
+    d = Sub(x, b); y = Add(d, k); output y' >minus.tn
+mkdir by_position by_name
+printf '%b' "\x08\x02\x10\x01\x4a\x08$two$two" >by_position/input_0.pb
+printf '%b' "\x08\x02\x10\x01\x4a\x08$one$two" >by_position/input_1.pb
+printf '%b' "\x08\x02\x10\x01\x42\x01b\x4a\x08$two$two" >by_name/input_0.pb
+printf '%b' "\x08\x02\x10\x01\x42\x01x\x4a\x08$one$two" >by_name/input_1.pb
+cp by_name/input_0.pb by_name/output_0.pb
+run 0 run minus.tn --feed by_position
+says " 1 0"
+run 0 run minus.tn --feed by_name/
+says " -1 0"
+run 0 run minus.tn --feed by_position/input_1.pb --feed by_position/input_0.pb
+says " 1 0"
+run 0 run minus.tn --feed x=by_name/input_0.pb --feed b=by_name/input_1.pb
+says " 1 0"
+run 0 verify minus.tn minus.tn --feed by_name --feed by_position
+says "agree on 2 sets"
+cp by_position/input_0.pb by_position/input_2.pb
+run 2 run minus.tn --feed by_position
+says "by_position: input_2.pb" "the model takes 2"
+run 2 run minus.tn --feed .
+says "without input_0.pb"
+printf '%b' "\x08\x01\x12\x04\x12\x02\x08\x02\x22\x08$one$two" >tensorflow.pb
+run 0 run plain.tn --feed x=tensorflow.pb --feed b.npz
+says "11 22"
+run 2 opt plain.tn --feed x=tensorflow.pb -o tensorflow.pb
+says "would be lost"
+
+# feed STATUS DTYPE CONSTANT: an unnamed array, for the one input of that dtype.
+feed() {
+    save unnamed.npz "arr_0=$3"
+    echo "x = input $2[2]; y = Identity(x)" >one.tn
+    run "$1" run one.tn --feed unnamed.npz
+}
+
+feed 0 f32 'f64[0.1,-inf]'
+says "0.1 -inf"
+feed 0 bf16 'f32[1.001,3]'
+says " 1 3"
+feed 0 i64 'i32[-7,8]'
+says "-7 8"
+feed 0 bool 'i64[0,1]'
+feed 0 f32 'u8[0,255]'
+feed 2 f16 'f32[1,70000]'
+says "element 1, 70000, does not fit in float16"
+feed 2 i32 'i64[3000000000,0]'
+says "3000000000"
+feed 2 u64 'i64[0,-1]'
+feed 2 bool 'i64[0,2]'
+feed 2 f64 'i64[9007199254740993,0]'
+feed 2 i64 'f32[1,2]'
+says "another kind of value"
+run 2 run plain.tn --feed unnamed.npz
+says "the model has 2 inputs"

@@ -17,7 +17,7 @@ static tn_bytes npy_of(files *f, const char *header, tn_bytes elements)
 static tn_status try_file(files *f, tn_bytes contents, tn_named_arrays *arrays)
 {
     *arrays = (tn_named_arrays){0};
-    return tn_read_arrays(f->arena, files_put(f, "in", contents), arrays);
+    return tn_read_arrays(f->arena, files_put(f, "in", contents), arrays, &(bool){false});
 }
 
 static void every_layout_is_read(void **state)
@@ -87,7 +87,7 @@ static void archives_keep_names_and_order(void **state)
     assert_ok(tn_write_arrays(f->arena, path, given, 2));
 
     tn_named_arrays arrays = {0};
-    assert_ok(tn_read_arrays(f->arena, path, &arrays));
+    assert_ok(tn_read_arrays(f->arena, path, &arrays, &(bool){false}));
     assert_int_equal(arrays.count, 2);
     assert_string_equal(arrays.at[0].name, "z/y:1");
     assert_tensor(f, arrays.at[0].tensor, "int64[1,2]", "0 0");
@@ -112,7 +112,7 @@ static void compressed_archives_are_read(void **state)
     assert_int_equal(zip_close(archive), 0);
 
     tn_named_arrays arrays = {0};
-    assert_ok(tn_read_arrays(f->arena, files_path(f, "a.npz"), &arrays));
+    assert_ok(tn_read_arrays(f->arena, files_path(f, "a.npz"), &arrays, &(bool){false}));
     assert_tensor(f, arrays.at[0].tensor, "int8[2]", "1 -1");
 }
 
