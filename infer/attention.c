@@ -1,34 +1,62 @@
 /* Attention and rotary embeddings. */
-#include "graph/params/attention.h"
-#include "infer/shape_rules.h"
+#include "infer/attention.h"
 
-static tn_status split_heads(tn_call *call, int index, tn_heads *h)
+tn_status tn_split_heads(tn_call *call, int index, tn_heads *h)
 {
     tn_shape x = call->in[index]->shape;
     if (x.rank == 4) {
         *h = (tn_heads){x.dims[0], x.dims[1], x.dims[2], x.dims[3]};
         return TN_OK;
     }
-    if (x.rank != 3 || h->heads < 1)
+    if (x.rank != 3 || (tn_dim_is_number(h->heads) && h->heads < 1))
         return tn_fail(TN_INVALID, "input %d must have rank 4, or rank 3 and a number of heads",
                        index);
     *h = (tn_heads){x.dims[0], h->heads, x.dims[1], tn_dim_div(x.dims[2], h->heads)};
     return tn_demand_divisible(call, x.dims[2], h->heads);
 }
 
-/* Keys or values, appended to the past ones. */
-static tn_status infer_present(tn_call *call, int past, int present, const tn_heads *h,
-                               tn_dim *total)
+tn_status tn_demand_heads_agree(tn_call *call, tn_heads *h)
 {
-    tn_shape before = TN_SHAPE_OF(0, 0, 0, 0);
-    if (tn_has_operand(call, past))
-        TN_TRY(tn_operand_with_rank(call, past, 4, &before));
-    TN_TRY_AT(tn_demand_operand_shape(call, past,
-                                      TN_SHAPE_OF(h->batch, h->heads, before.dims[2], h->size)),
-              "the past");
-    TN_TRY(tn_demand_equal(call, total, tn_dim_add(before.dims[2], h->length)));
-    tn_set_result_shape(call, present, TN_SHAPE_OF(h->batch, h->heads, *total, h->size));
+    tn_heads *q = &h[TN_QUERIES], *k = &h[TN_KEYS], *v = &h[TN_VALUES];
+    TN_TRY_AT(tn_demand_equal(call, &k->batch, q->batch), "batch");
+    TN_TRY_AT(tn_demand_equal(call, &v->batch, q->batch), "batch");
+    TN_TRY_AT(tn_demand_equal(call, &k->size, q->size), "head size");
+    TN_TRY_AT(tn_demand_equal(call, &v->heads, k->heads), "heads");
+    TN_TRY_AT(tn_demand_divisible(call, q->heads, k->heads), "heads");
+    TN_TRY_AT(tn_demand_equal(call, &v->length, k->length), "values");
     return TN_OK;
+}
+
+tn_status tn_demand_past(tn_call *call, int first, const tn_heads *operands, tn_dim *length)
+{
+    if (tn_has_operand(call, first) != tn_has_operand(call, first + 1))
+        return tn_fail(TN_INVALID, "past keys and past values go together");
+    tn_shape keys = TN_SHAPE_OF(0, 0, 0, 0);
+    if (tn_has_operand(call, first))
+        TN_TRY(tn_operand_with_rank(call, first, 4, &keys));
+    *length = keys.dims[2];
+    for (int i = 0; i < 2; i++) {
+        const tn_heads *h = &operands[TN_KEYS + i];
+        TN_TRY_AT(tn_demand_operand_shape(call, first + i,
+                                          TN_SHAPE_OF(h->batch, h->heads, *length, h->size)),
+                  "the past");
+    }
+    return TN_OK;
+}
+
+void tn_size_attention(tn_call *call, int rank)
+{
+    const tn_attention_params *p = call->params;
+    const tn_heads *q = &p->operands[TN_QUERIES], *v = &p->operands[TN_VALUES];
+    tn_set_result_shape(call, TN_ATTENDED,
+                        rank == 4
+                            ? TN_SHAPE_OF(q->batch, q->heads, q->length, v->size)
+                            : TN_SHAPE_OF(q->batch, q->length, tn_dim_mul(q->heads, v->size)));
+    for (int i = TN_KEYS; i <= TN_VALUES; i++) {
+        const tn_heads *h = &p->operands[i];
+        tn_set_result_shape(call, i, TN_SHAPE_OF(h->batch, h->heads, p->keys, h->size));
+    }
+    tn_set_result_shape(call, TN_SCORES, TN_SHAPE_OF(q->batch, q->heads, q->length, p->keys));
 }
 
 /* It may end before the last key. */
@@ -47,53 +75,57 @@ static tn_status demand_mask(tn_call *call, tn_shape scores)
 
 tn_status tn_infer_attention(tn_call *call)
 {
-    tn_heads *h = ((tn_attention_params *)call->params)->operands;
-    for (int i = 0; i < 3; i++) {
-        TN_TRY(split_heads(call, i, &h[i]));
-        TN_TRY_AT(tn_demand_equal(call, &h[i].batch, h[0].batch), "batch");
-    }
-    tn_heads *q = &h[TN_QUERIES], *k = &h[TN_KEYS], *v = &h[TN_VALUES];
-    TN_TRY_AT(tn_demand_equal(call, &k->size, q->size), "head size");
-    TN_TRY_AT(tn_demand_equal(call, &v->heads, k->heads), "heads");
-    TN_TRY_AT(tn_demand_divisible(call, q->heads, k->heads), "heads");
-    TN_TRY_AT(tn_demand_equal(call, &v->length, k->length), "values");
-    TN_TRY(tn_demand_vector(call, TN_KEY_COUNTS, &q->batch));
+    tn_attention_params *p = call->params;
+    tn_heads *h = p->operands;
+    for (int i = 0; i < 3; i++)
+        TN_TRY(tn_split_heads(call, i, &h[i]));
+    TN_TRY(tn_demand_heads_agree(call, h));
+    TN_TRY(tn_demand_vector(call, TN_KEY_COUNTS, &h->batch));
+    tn_dim past;
+    TN_TRY(tn_demand_past(call, TN_PAST_KEYS, h, &past));
+    p->keys = tn_dim_add(past, h[TN_KEYS].length);
+    tn_size_attention(call, call->in[TN_QUERIES]->shape.rank);
+    return demand_mask(call, call->out[TN_SCORES].shape);
+}
 
-    tn_dim total = TN_UNKNOWN;
-    TN_TRY(infer_present(call, TN_PAST_KEYS, TN_PRESENT_KEYS, k, &total));
-    TN_TRY(infer_present(call, TN_PAST_VALUES, TN_PRESENT_VALUES, v, &total));
-    tn_shape scores = TN_SHAPE_OF(q->batch, q->heads, q->length, total);
-    tn_set_result_shape(call, TN_SCORES, scores);
-    tn_set_result_shape(call, TN_ATTENDED,
-                        call->in[TN_QUERIES]->shape.rank == 4
-                            ? TN_SHAPE_OF(q->batch, q->heads, q->length, v->size)
-                            : TN_SHAPE_OF(q->batch, q->length, tn_dim_mul(q->heads, v->size)));
-    return demand_mask(call, scores);
+/* [batch, length, ...], where one row may serve the whole batch. */
+tn_status tn_demand_positions(tn_call *call, tn_shape positions, const tn_heads *x)
+{
+    tn_shape batch = {1, &x->batch};
+    TN_TRY_AT(tn_demand_equal(call, &(tn_dim){x->length}, positions.dims[1]), "positions");
+    TN_TRY(tn_demand_broadcast(call, &batch, (tn_shape){1, positions.dims}));
+    if (tn_dim_differs(batch.dims[0], x->batch))
+        return tn_fail(TN_INVALID, "the positions are for a larger batch");
+    return TN_OK;
 }
 
 tn_status tn_infer_rotary(tn_call *call)
 {
     tn_rotary_params *p = call->params;
     tn_heads *x = &p->input;
-    TN_TRY(split_heads(call, 0, x));
+    tn_shape input = call->in[0]->shape, table;
+    bool indexed = tn_has_operand(call, p->positions);
+    TN_TRY(tn_operand_with_rank(call, p->cosines, indexed ? 2 : 3, &table));
+    TN_TRY_AT(tn_demand_operand_shape(call, p->cosines + 1, table), "sines");
+    tn_dim covered = tn_dim_mul(2, table.dims[table.rank - 1]);
+    if (p->takes_offset && input.rank == 3 && !x->heads && !p->rotated)
+        x->heads = tn_dim_div(input.dims[2], covered);
+    TN_TRY(tn_split_heads(call, 0, x));
+
     p->rotated = p->rotated ? p->rotated : x->size;
     TN_TRY(tn_demand_at_most(call, p->rotated, x->size));
     TN_TRY(tn_demand_divisible(call, p->rotated, 2));
+    /* ONNX Runtime takes tables as wide as a head too, and reads them as if they were narrow. */
+    TN_TRY_AT(p->takes_offset && p->rotated != x->size
+                  ? tn_demand_at_most(call, p->rotated, covered)
+                  : tn_demand_equal(call, &p->rotated, covered),
+              "cosines");
 
-    tn_dim pairs = tn_dim_div(p->rotated, 2);
-    tn_shape table;
-    bool indexed = tn_has_operand(call, 3);
-    TN_TRY(tn_operand_with_rank(call, 1, indexed ? 2 : 3, &table));
-    TN_TRY_AT(tn_demand_equal(call, &pairs, table.dims[table.rank - 1]), "cosines");
-    TN_TRY_AT(tn_demand_operand_shape(call, 2, table), "sines");
-
-    /* One row of positions may serve the whole batch. */
-    tn_shape positions = table, batch = {1, &x->batch};
-    if (indexed)
-        TN_TRY(tn_operand_with_rank(call, 3, 2, &positions));
-    TN_TRY_AT(tn_demand_equal(call, &x->length, positions.dims[1]), "positions");
-    TN_TRY(tn_demand_broadcast(call, &batch, (tn_shape){1, positions.dims}));
-    if (tn_dim_differs(batch.dims[0], x->batch))
-        return tn_fail(TN_INVALID, "the positions are for a larger batch");
+    tn_shape positions = table;
+    p->takes_offset &= indexed && call->in[p->positions]->shape.rank < 2;
+    if (indexed && !p->takes_offset)
+        TN_TRY(tn_operand_with_rank(call, p->positions, 2, &positions));
+    TN_TRY(p->takes_offset ? tn_demand_single(call, p->positions)
+                           : tn_demand_positions(call, positions, x));
     return tn_same_shape(call);
 }

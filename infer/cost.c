@@ -111,12 +111,15 @@ double tn_rnn_cost(const tn_call *call)
 /* Each query meets each key, and then its value. */
 double tn_attention_cost(const tn_call *call)
 {
-    const tn_heads *heads = ((const tn_attention_params *)call->params)->operands;
-    double keys = (double)heads[TN_KEYS].length;
-    if (tn_has_operand(call, TN_PAST_KEYS))
-        keys += length_of(call->in[TN_PAST_KEYS], -2);
-    return result_count(call) * keys *
+    const tn_attention_params *p = call->params;
+    const tn_heads *heads = p->operands;
+    return result_count(call) * (double)tn_max(p->keys, 0) *
            (1 + (double)heads[TN_KEYS].size / (double)tn_max(heads[TN_VALUES].size, 1));
+}
+
+double tn_self_attention_cost(const tn_call *call)
+{
+    return count_of(call->in[0]) * length_of(call->in[1], 1) + tn_attention_cost(call);
 }
 
 double tn_fft_cost(const tn_call *call)

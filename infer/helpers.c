@@ -55,6 +55,20 @@ tn_status tn_demand_vector(tn_call *call, int index, tn_dim *length)
     return tn_demand_equal(call, length, shape.dims[0]);
 }
 
+tn_status tn_demand_matrices(tn_call *call, int index, tn_shape shape)
+{
+    if (!tn_has_operand(call, index))
+        return TN_OK;
+    tn_shape given = call->in[index]->shape, batch = {shape.rank - 2, shape.dims}, both = batch;
+    if (given.rank < 2)
+        return tn_fail(TN_INVALID, "input %d needs at least two axes", index);
+    given.rank -= 2;
+    TN_TRY(tn_demand_broadcast(call, &both, given));
+    if (tn_shape_differs(both, batch))
+        return tn_fail(TN_INVALID, "input %d is larger than what it applies to", index);
+    return tn_demand_joined(call, index, given, (tn_shape){2, shape.dims + batch.rank});
+}
+
 tn_status tn_demand_single(tn_call *call, int index)
 {
     tn_shape shape = tn_operand_shape(call, index);

@@ -7,7 +7,8 @@
 /* cost.c */
 tn_cost_rule tn_attention_cost, tn_conv_cost, tn_conv_transpose_cost, tn_determinant_cost,
     tn_einsum_cost, tn_fft_cost, tn_last_axis_cost, tn_lrn_cost, tn_matmul_cost, tn_mfcc_cost,
-    tn_pool_cost, tn_quantised_op_cost, tn_reduce_cost, tn_rnn_cost, tn_roi_pool_cost;
+    tn_pool_cost, tn_quantised_op_cost, tn_reduce_cost, tn_rnn_cost, tn_roi_pool_cost,
+    tn_self_attention_cost;
 /* arithmetic.c */
 tn_element_rule tn_unary_elements, tn_clip_elements, tn_cast_elements, tn_binary_elements,
     tn_select_elements, tn_reduce_elements, tn_cumulate_elements;
@@ -22,6 +23,9 @@ tn_shape_rule tn_infer_band_part, tn_infer_diagonal, tn_infer_diagonal_part;
 /* elementwise.c */
 tn_shape_rule tn_infer_unary, tn_infer_clip, tn_infer_cast, tn_infer_bitcast, tn_infer_broadcast,
     tn_infer_select, tn_infer_bias_add;
+/* fused_attention.c */
+tn_shape_rule tn_infer_self_attention, tn_infer_multi_head_attention,
+    tn_infer_group_query_attention;
 /* generators.c */
 tn_shape_rule tn_infer_shape, tn_infer_shape_n, tn_infer_broadcast_shapes, tn_infer_fill,
     tn_infer_eye, tn_infer_range, tn_infer_lin_space, tn_infer_one_hot;

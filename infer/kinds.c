@@ -174,10 +174,17 @@ LAYOUT(rnn, recurrent, {NAMED("hidden_size", recurrent, hidden)}, {FIELD(recurre
        {FIELD(recurrent, backwards)}, {FIELD(recurrent, batch_first)}, {FIELD(recurrent, clip)},
        {NAMED("linear_before_reset", recurrent, resets_product)},
        {NAMED("input_forget", recurrent, couples_gates)});
-LAYOUT(attention, attention, {NAMED("query_heads", attention, operands[TN_QUERIES].heads)},
-       {NAMED("key_heads", attention, operands[TN_KEYS].heads)},
-       {NAMED("left_window", attention, left)}, {NAMED("right_window", attention, right)},
-       {FIELD(attention, has_scale)}, {FIELD(attention, scale)}, {NAMED("softcap", attention, cap)});
+_Static_assert(AT(multi_head, attention) + AT(group_query, attention) == 0,
+               "plain attention comes first in the struct of a fused kind");
+#define ATTENTION {NAMED("query_heads", attention, operands[TN_QUERIES].heads)}, \
+    {NAMED("key_heads", attention, operands[TN_KEYS].heads)}, \
+    {NAMED("left_window", attention, left)}, {NAMED("right_window", attention, right)}, \
+    {FIELD(attention, has_scale)}, {FIELD(attention, scale)}, {NAMED("softcap", attention, cap)}
+LAYOUT(attention, attention, ATTENTION);
+LAYOUT(multi_head, multi_head, ATTENTION, {FIELD(multi_head, causal)},
+       {FIELD(multi_head, padding_score)});
+LAYOUT(group_query, group_query, ATTENTION, {FIELD(group_query, rotates)},
+       {FIELD(group_query, interleaved)}, {FIELD(group_query, has_sinks)});
 LAYOUT(rotary, rotary, {NAMED("heads", rotary, input.heads)}, {FIELD(rotary, rotated)},
        {FIELD(rotary, interleaved)});
 
@@ -496,6 +503,11 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     /* Sequences */
     [TN_RECURRENT] = {tn_infer_rnn, ANY_RANK, &rnn, .cost = tn_rnn_cost},
     [TN_ATTENTION] = {tn_infer_attention, 0, &attention, .cost = tn_attention_cost},
+    [TN_SELF_ATTENTION] = {tn_infer_self_attention, 0, &multi_head, .cost = tn_self_attention_cost},
+    [TN_MULTI_HEAD_ATTENTION] = {tn_infer_multi_head_attention, 0, &multi_head,
+                                 .cost = tn_attention_cost},
+    [TN_GROUP_QUERY_ATTENTION] = {tn_infer_group_query_attention, 0, &group_query,
+                                  .cost = tn_attention_cost},
     [TN_ROTARY_EMBEDDING] = {tn_infer_rotary, 0, &rotary},
 
     /* Sampling images */

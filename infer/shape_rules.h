@@ -54,6 +54,9 @@ tn_status tn_resolve_axes(tn_list axes, int rank, bool allow_repeats, tn_axis_se
 tn_status tn_demand_vector(tn_call *call, int index, tn_dim *length);
 /* The same for any shape of known rank. */
 tn_status tn_demand_operand_shape(tn_call *call, int index, tn_shape shape);
+/* Demands that an operand, if it is there, has the last two dims of `shape`, and that any before
+ * them broadcast to its others. */
+tn_status tn_demand_matrices(tn_call *call, int index, tn_shape shape);
 /* Demands that an operand, if it is there, has a single element. */
 tn_status tn_demand_single(tn_call *call, int index);
 /* Demands that an operand has the shape of `head` followed by `tail`. */

@@ -22,13 +22,78 @@ static tn_status decode_attention(tn_call *call)
     return TN_OK;
 }
 
+/* ONNX Runtime reads a scale of 0 as none. */
+static tn_attention_params runtime_attention(const tn_node *node, int64_t key_heads)
+{
+    float scale = tn_float(node, "scale");
+    return (tn_attention_params){
+        {{.heads = tn_int(node, "num_heads")}, {.heads = key_heads}, {.heads = key_heads}},
+        .left = -1,
+        .right = -1,
+        .has_scale = scale != 0,
+        .scale = scale,
+        .cap = tn_float(node, "softcap"),
+        .shown = TN_SCORES_MASKED};
+}
+
+tn_status tn_onnx_decode_multi_head(tn_call *call, int padding, int score_bias, int past)
+{
+    const tn_node *node = call->node;
+    *TN_PARAMS(call, tn_multi_head_params) =
+        (tn_multi_head_params){runtime_attention(node, tn_int(node, "num_heads")),
+                               padding,
+                               score_bias,
+                               past,
+                               tn_float(node, "mask_filter_value"),
+                               tn_int(node, "unidirectional") == 1,
+                               tn_ints(node, "qkv_hidden_sizes")};
+    return tn_onnx_refuse_attrs(node,
+                                (const char *[]){"do_rotary", "past_present_share_buffer", 0});
+}
+
+static tn_status decode_self_attention(tn_call *call)
+{
+    return tn_onnx_decode_multi_head(call, 3, 5, 4);
+}
+
+static tn_status decode_multi_head(tn_call *call)
+{
+    TN_TRY(tn_onnx_refuse_operands(call, 8));
+    return tn_onnx_decode_multi_head(call, 4, 5, 6);
+}
+
+static tn_status decode_group_query(tn_call *call)
+{
+    const tn_node *node = call->node;
+    TN_TRY(tn_onnx_refuse_operands(call, TN_GROUPED_OPERAND_COUNT));
+    TN_TRY(tn_onnx_refuse_attrs(node, (const char *[]){"sliding_window_cache", "qk_output", 0}));
+    int64_t window = tn_int(node, "local_window_size");
+    if (window == 0 || tn_has_result(call, TN_SCORES))
+        return tn_fail(TN_UNSUPPORTED, "tenon has it neither with a window of 0 nor with scores");
+    if (tn_has_operand(call, TN_GROUPED_PAST_KEYS) &&
+        !(tn_has_result(call, TN_PRESENT_KEYS) && tn_has_result(call, TN_PRESENT_VALUES)))
+        return tn_fail(TN_UNSUPPORTED, "ONNX Runtime misreads a past that has no present");
+
+    tn_group_query_params *p = TN_PARAMS(call, tn_group_query_params);
+    *p = (tn_group_query_params){
+        runtime_attention(node, tn_int(node, "kv_num_heads")),
+        tn_operand_scalar(call, TN_GROUPED_TOTAL), tn_int(node, "do_rotary") == 1,
+        tn_int(node, "rotary_interleaved") == 1,
+        tn_int(node, "smooth_softmax") == 1 || tn_has_operand(call, TN_GROUPED_SINKS)};
+    p->attention.left = window > 0 ? window - 1 : -1; /* The window counts the query's own key. */
+    p->attention.right = tn_int(node, "causal") ? 0 : -1;
+    return TN_OK;
+}
+
 static tn_status decode_rotary(tn_call *call)
 {
     const tn_node *node = call->node;
-    *TN_PARAMS(call, tn_rotary_params) = (tn_rotary_params){{.heads = tn_int(node, "num_heads")},
-                                                            tn_int(node, "rotary_embedding_dim"),
-                                                            tn_int(node, "interleaved")};
-    return TN_OK;
+    bool is_runtimes = *tn_plain_domain(node->domain);
+    *TN_PARAMS(call, tn_rotary_params) = (tn_rotary_params){
+        {.heads = tn_int(node, "num_heads")}, tn_int(node, "rotary_embedding_dim"),
+        tn_int(node, "interleaved"),          .cosines = is_runtimes ? 2 : 1,
+        .positions = is_runtimes ? 1 : 3,     .takes_offset = is_runtimes};
+    return tn_onnx_refuse_attrs(node, (const char *[]){"is_packed_batching", 0});
 }
 
 #define ATTENTION                                                                              \
@@ -39,13 +104,43 @@ static tn_status decode_rotary(tn_call *call)
         "is_causal: int = 0; kv_num_heads?: int; q_num_heads?: int; scale?: float; "           \
         "qk_matmul_output_mode: int >= 0 = 0; softcap: float = 0; softmax_precision?: int"
 
+#define HEADS "num_heads: int >= 1; scale?: float; "
+#define MULTI_HEAD HEADS "mask_filter_value: float = -10000; unidirectional: int = 0; "
+#define ROTARY "interleaved: int = 0; num_heads?: int; rotary_embedding_dim: int >= 0 = 0"
+
 const tn_op_spec tn_onnx_attention_ops[] = {
     {"Attention", ATTENTION, decode_attention, 23},
     {"Attention", ATTENTION "; left_window_size: int = -1; right_window_size: int = -1",
      decode_attention, 25},
     {"RotaryEmbedding", TN_ROTARY_EMBEDDING,
-     "X: T; cos_cache: T; sin_cache: T; position_ids?: int64", "Y: T",
-     "interleaved: int = 0; num_heads?: int; rotary_embedding_dim: int >= 0 = 0", decode_rotary,
-     23},
+     "X: T; cos_cache: T; sin_cache: T; position_ids?: int64", "Y: T", ROTARY, decode_rotary, 23},
+
+    {"Attention", TN_SELF_ATTENTION,
+     "input: T; weights: T; bias?: T; mask_index?: int32; past?: T; attention_bias?: T; "
+     "past_sequence_length?: int32",
+     "output: T; present?: T",
+     MULTI_HEAD "qkv_hidden_sizes?: list(int); do_rotary?: int; rotary_embedding_dim?: int; "
+                "past_present_share_buffer?: int",
+     decode_self_attention, .domain = TN_ORT_DOMAIN},
+    {"MultiHeadAttention", TN_MULTI_HEAD_ATTENTION,
+     "query: T; key?: T; value?: T; bias?: T; key_padding_mask?: int32; attention_bias?: T; "
+     "past_key?: T; past_value?: T; past_sequence_length?: int32; cache_indirection?: int32",
+     "output: T; present_key?: T; present_value?: T; qk?: T", MULTI_HEAD, decode_multi_head,
+     .domain = TN_ORT_DOMAIN},
+    {"GroupQueryAttention", TN_GROUP_QUERY_ATTENTION,
+     "query: T; key?: T; value?: T; past_key?: any; past_value?: any; seqlens_k: int32; "
+     "total_sequence_length: int32; cos_cache?: T; sin_cache?: T; position_ids?: int64; "
+     "attention_bias?: T; head_sink?: T; k_scale?: float; v_scale?: float; q_norm_weight?: T; "
+     "k_norm_weight?: T; query_seqlens?: int32",
+     "output: T; present_key?: T; present_value?: T; output_qk?: T",
+     HEADS "kv_num_heads: int >= 1; causal: int = 1; local_window_size: int = -1; softcap?: float; "
+           "smooth_softmax?: int; do_rotary?: int; rotary_interleaved?: int; qk_output?: int; "
+           "sliding_window_cache?: int; k_quant_type?: string; v_quant_type?: string; "
+           "kv_cache_bit_width?: int; qk_norm_epsilon?: float; q_norm_epsilon?: float; "
+           "k_norm_epsilon?: float",
+     decode_group_query, .domain = TN_ORT_DOMAIN},
+    {"RotaryEmbedding", TN_ROTARY_EMBEDDING,
+     "input: T; position_ids: int64; cos_cache: T; sin_cache: T", "output: T",
+     ROTARY "; is_packed_batching?: int; scale?: float", decode_rotary, .domain = TN_ORT_DOMAIN},
     {0},
 };

@@ -9,6 +9,8 @@
 #include "graph/params/encode.h"
 #include "graph/validity.h"
 
+#define TN_ORT_DOMAIN "com.microsoft"
+
 extern const tn_op_spec tn_onnx_structure_ops[];
 extern const tn_op_spec tn_onnx_elementwise_ops[];
 extern const tn_op_spec tn_onnx_reduction_ops[];
@@ -45,6 +47,14 @@ tn_status tn_onnx_decode_conv(tn_call *call);
 tn_status tn_onnx_decode_gemm(tn_call *call);
 void tn_onnx_put_conv(tn_node *node, const tn_conv_params *params);
 void tn_onnx_put_gemm(tn_node *node, const tn_matmul_params *params);
+
+/* The arguments are the indices of those operands. */
+tn_status tn_onnx_decode_multi_head(tn_call *call, int padding, int score_bias, int past);
+
+/* TN_UNSUPPORTED if one of these attributes is not 0. The list ends with NULL. */
+tn_status tn_onnx_refuse_attrs(const tn_node *node, const char *const *names);
+/* TN_UNSUPPORTED if it has an operand from `first` on. */
+tn_status tn_onnx_refuse_operands(const tn_call *call, int first);
 
 /* An attribute that holds a dtype's number. Leaves `*dtype` as it is if that is absent or 0. */
 tn_status tn_onnx_dtype_attr(const tn_node *node, const char *name, tn_dtype *dtype);

@@ -23,6 +23,12 @@ typedef enum tn_score_stage {
     TN_SCORES_NORMALISED,
 } tn_score_stage;
 
+static inline bool tn_has_result(const tn_call *call, int index)
+{
+    const tn_value *output = tn_output(call->node, index);
+    return output && *output->name;
+}
+
 /* An operand that is [batch, heads, length, size], or [batch, length, heads * size]. */
 typedef struct tn_heads {
     tn_dim batch, heads, length, size;
@@ -30,6 +36,7 @@ typedef struct tn_heads {
 
 typedef struct tn_attention_params {
     tn_heads operands[3]; /* Resolved, but for the heads of operands of rank 3. */
+    tn_dim keys;          /* Resolved: how many there are, with the past ones. */
     /* Query i sees the keys from offset + i - left to offset + i + right, where offset counts the
      * keys before the first query. A negative bound is none; causal attention has a right of 0. */
     int64_t left, right;
@@ -38,11 +45,48 @@ typedef struct tn_attention_params {
     tn_score_stage shown; /* In the result TN_SCORES. */
 } tn_attention_params;
 
-/* Input, cosines, sines, and optionally the row of those for each position. */
+/* TN_SELF_ATTENTION, whose first operands are an input, the weights that project it to queries,
+ * keys and values side by side, and their bias. Its past and present hold keys and values together.
+ * Also TN_MULTI_HEAD_ATTENTION, which is given the three, then the bias, and has them apart. */
+typedef struct tn_multi_head_params {
+    tn_attention_params attention;
+    int padding, score_bias, past; /* The indices of these operands. */
+    float padding_score;           /* What is added to the score of a key that is padding. */
+    bool causal;
+    tn_list widths; /* Of the three projections. Without it, they are alike. */
+} tn_multi_head_params;
+
+enum { TN_MULTI_HEAD_BIAS = 3 };
+
+/* The operands of TN_GROUP_QUERY_ATTENTION, after queries, keys and values. Those three may lie
+ * side by side in the first. */
+enum {
+    TN_GROUPED_PAST_KEYS = 3,
+    TN_GROUPED_PAST_VALUES,
+    TN_GROUPED_LAST_KEYS, /* By batch entry: the index of its last key. */
+    TN_GROUPED_TOTAL,     /* The most keys that an entry has. */
+    TN_GROUPED_COSINES,
+    TN_GROUPED_SINES,
+    TN_GROUPED_POSITIONS,
+    TN_GROUPED_SCORE_BIAS,
+    TN_GROUPED_SINKS, /* By head: the score of one more key, whose value is zero. */
+    TN_GROUPED_OPERAND_COUNT,
+};
+
+typedef struct tn_group_query_params {
+    tn_attention_params attention;
+    tn_dim total;
+    bool rotates, interleaved;
+    bool has_sinks; /* Without the operand, they are 0. */
+} tn_group_query_params;
+
+/* An input, tables of cosines and sines, and optionally the row of those for each position. */
 typedef struct tn_rotary_params {
-    tn_heads input; /* Resolved, but for the heads of an input of rank 3. */
+    tn_heads input; /* Resolved, but for the heads of an input of rank 3; 0 if the tables tell. */
     tn_dim rotated; /* The leading elements of each head; 0, until resolved, for all. */
     bool interleaved;
+    int cosines, positions; /* The indices of these operands. The sines follow the cosines. */
+    bool takes_offset;      /* A single position may stand for the first of a run. */
 } tn_rotary_params;
 
 #endif

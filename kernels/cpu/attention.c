@@ -1,212 +1,255 @@
-/* Scaled dot-product attention, softmax(q @ k^T * scale + mask) @ v, and rotary embeddings (RoPE).
- */
-#include <math.h>
+/* Scaled dot-product attention: softmax(q @ k^T * scale + mask) @ v. */
+#include "kernels/cpu/attention.h"
 
-#include "graph/params/attention.h"
-#include "kernels/common/walk.h"
 #include "kernels/cpu/gemm.h"
 
-/* Array 0 is [batch, heads, `length`, size], of which `h` may be a part; array 1 is the tensor. */
-static tn_walk walk_heads(const tn_heads *h, int rank, int64_t length)
+static void copy_heads(tn_job *job, tn_dtype dtype, tn_heads h, void *to, tn_head_strides there,
+                       const void *from, tn_head_strides here)
 {
-    int64_t size = h->size, image = h->heads * h->length * size;
-    return (tn_walk){4,
-                     {{h->batch, {h->heads * length * size, image}},
-                      {h->heads, {length * size, rank == 4 ? h->length * size : size}},
-                      {h->length, {size, rank == 4 ? size : h->heads * size}},
-                      {size, {1, 1}}}};
+    tn_walk walk = {4,
+                    {{h.batch, {there.batch, here.batch}},
+                     {h.heads, {there.head, here.head}},
+                     {h.length, {there.step, here.step}},
+                     {h.size, {1, 1}}}};
+    if (tn_heads_count(h) > 0)
+        tn_walk_copy(job, &walk, tn_dtype_size(dtype), to, from);
 }
 
-/* Copies an input to `by_heads`, from position `first` of `length` on. */
-static void append(tn_job *job, int index, tn_heads h, tn_dtype dtype, char *by_heads,
-                   int64_t first, int64_t length)
+void *tn_by_heads(tn_job *job, tn_dtype dtype, const void *from, tn_heads h,
+                  tn_head_strides strides)
 {
-    size_t size = tn_dtype_size(dtype);
-    if (job->in[index]->count == 0)
-        return;
-    tn_walk walk = walk_heads(&h, job->in[index]->shape.rank, length);
-    tn_walk_copy(job, &walk, size, by_heads + (size_t)(first * h.size) * size,
-                 tn_input_as(job, index, dtype));
+    void *copy = tn_temporary(job, dtype, tn_heads_count(h));
+    copy_heads(job, dtype, h, copy, tn_strides_of(h, 4), from, strides);
+    return copy;
 }
 
-/* The KV cache: concat(past, new) of the keys or the values, which is a result too. */
-static const void *present(tn_job *job, int index, int past, int result, tn_dtype dtype)
+void *tn_input_by_heads(tn_job *job, int index, tn_dtype dtype, tn_heads h)
 {
-    tn_heads now = ((const tn_attention_params *)job->params)->operands[index], before = now;
-    int64_t total = tn_result_shape(job, result).dims[2];
-    char *all = tn_result_as(job, result, dtype);
-    before.length = total - now.length;
-    if (tn_job_input(job, past))
-        append(job, past, before, dtype, all, 0, total);
-    append(job, index, now, dtype, all, before.length, total);
-    return all;
+    return tn_by_heads(job, dtype, tn_input_as(job, index, dtype), h,
+                       tn_strides_of(h, job->in[index]->shape.rank));
 }
 
+void tn_unpack_heads(tn_job *job, tn_dtype dtype, const void *from, void *operands[3])
+{
+    const tn_heads *h = ((const tn_attention_params *)job->params)->operands;
+    int64_t starts[4] = {0};
+    for (int i = 0; i < 3; i++)
+        starts[i + 1] = starts[i] + h[i].heads * h[i].size;
+    for (int i = 0; i < 3; i++)
+        operands[i] = tn_by_heads(job, dtype, tn_real_at(dtype, from, starts[i]), h[i],
+                                  tn_side_by_side(h[i], starts[3]));
+}
+
+tn_attention tn_start_attention(tn_job *job, tn_dtype dtype)
+{
+    const tn_attention_params *p = job->params;
+    int64_t batch = p->operands->batch, past = p->keys - p->operands[TN_KEYS].length;
+    tn_attention a = {dtype, .spans = TN_TEMPORARIES(job, tn_key_span, batch)};
+    for (int64_t i = 0; i < batch; i++)
+        a.spans[i] = (tn_key_span){past, past, p->keys};
+    return a;
+}
+
+void tn_extend_cache(tn_job *job, tn_attention *a, int which, void *present, const void *past,
+                     int64_t past_length)
+{
+    const tn_attention_params *p = job->params;
+    tn_heads h = p->operands[which];
+    tn_dtype dtype = a->dtype;
+    int64_t room = p->keys * h.size, added = h.length * h.size;
+    for (int64_t head = 0; room > 0 && head < h.batch * h.heads; head++) {
+        int64_t kept = a->spans[head / h.heads].past * h.size;
+        void *to = tn_real_at(dtype, present, head * room);
+        if (kept > 0)
+            tn_copy_reals(dtype, to, tn_real_at(dtype, past, head * past_length * h.size), kept);
+        tn_copy_reals(dtype, tn_real_at(dtype, to, kept),
+                      tn_real_at(dtype, a->operands[which], head * added), added);
+        memset(tn_real_at(dtype, to, kept + added), 0,
+               (size_t)(room - kept - added) * tn_dtype_size(dtype));
+    }
+    a->operands[which] = present;
+}
+
+void tn_extend_caches(tn_job *job, tn_attention *a, int first_past)
+{
+    for (int i = 0; i < 2; i++) {
+        const tn_tensor *past = tn_job_input(job, first_past + i);
+        tn_extend_cache(job, a, TN_KEYS + i, tn_result_as(job, TN_PRESENT_KEYS + i, a->dtype),
+                        tn_input_as(job, first_past + i, a->dtype), past ? past->shape.dims[2] : 0);
+    }
+}
+
+/* A row is one query's scores. */
 typedef struct scoring {
     const tn_attention_params *params;
-    tn_dtype dtype;
-    int64_t keys, past;
+    const tn_attention *attention;
     double scale;
-    tn_shape mask_shape;
-    const double *mask; /* Or NULL. */
-    bool mask_is_bool;
-    const int64_t *key_counts; /* Or NULL. */
-    char *scores;
+    void *scores;
     double *shown;   /* Or NULL. */
-    double *scratch; /* A row for each thread. */
+    double *scratch; /* For each thread a row, and room for a sink. */
 } scoring;
 
-static const double *mask_row(const scoring *s, int64_t row)
+static const double *addend_row(const tn_score_addend *addend, const tn_heads *q, int64_t row)
 {
-    const tn_heads *q = &s->params->operands[TN_QUERIES];
-    const int64_t sizes[] = {q->length, q->heads, q->batch}, *dims = s->mask_shape.dims;
-    int64_t offset = 0, stride = dims[s->mask_shape.rank - 1];
-    for (int i = 0; i < TN_COUNT(sizes) && i < s->mask_shape.rank - 1; row /= sizes[i++]) {
-        int64_t size = dims[s->mask_shape.rank - 2 - i];
+    const int64_t sizes[] = {q->length, q->heads, q->batch}, *dims = addend->shape.dims;
+    int64_t offset = 0, stride = dims[addend->shape.rank - 1];
+    for (int i = 0; i < TN_COUNT(sizes) && i < addend->shape.rank - 1; row /= sizes[i++]) {
+        int64_t size = dims[addend->shape.rank - 2 - i];
         offset += row % sizes[i] % size * stride;
         stride *= size;
     }
-    return s->mask + offset;
+    return addend->elements + offset;
 }
 
-/* Says whether the query sees any key. */
+/* Says whether the row has a softmax. */
 static bool mask_scores(const scoring *s, int64_t row, double *y)
 {
     const tn_attention_params *p = s->params;
+    const tn_attention *a = s->attention;
     const tn_heads *q = &p->operands[TN_QUERIES];
-    int64_t end = s->mask ? s->mask_shape.dims[s->mask_shape.rank - 1] : s->keys, offset = s->past;
-    if (s->key_counts) {
-        int64_t count = tn_clamp(s->key_counts[row / q->length / q->heads], 0, TN_LARGEST_SIZE);
-        end = tn_min(end, count);
-        offset = s->past > 0 ? s->past : count - q->length;
+    tn_key_span span = a->spans[row / q->length / q->heads];
+    int64_t position = span.first_query + row % q->length,
+            begin = p->left < 0 || p->left > position ? 0 : position - p->left,
+            end = p->right < 0 || p->right >= span.end - position ? span.end
+                                                                  : position + p->right + 1;
+
+    const double *addends[TN_COUNT(a->addends)] = {0};
+    for (int i = 0; i < TN_COUNT(addends); i++) {
+        if (!a->addends[i].elements)
+            continue;
+        addends[i] = addend_row(&a->addends[i], q, row);
+        end = tn_min(end, a->addends[i].shape.dims[a->addends[i].shape.rank - 1]);
     }
-    const double *mask = s->mask ? mask_row(s, row) : NULL;
     bool sees_any = false;
-    for (int64_t k = 0, position = offset + row % q->length; k < s->keys; k++) {
-        bool hidden = k >= end || (p->left >= 0 && position - k > p->left) ||
-                      (p->right >= 0 && k - position > p->right) ||
-                      (s->mask_is_bool && mask && mask[k] == 0);
-        double bias = hidden ? -INFINITY : mask && !s->mask_is_bool ? mask[k] : 0;
+    for (int64_t k = 0; k < p->keys; k++) {
+        double bias = k < begin || k >= end
+                          ? -INFINITY
+                          : (addends[0] ? addends[0][k] : 0) + (addends[1] ? addends[1][k] : 0);
         y[k] += bias;
         sees_any |= bias != -INFINITY && y[k] != -INFINITY;
     }
-    return sees_any;
+    return a->zeroes_blind_rows ? sees_any : begin < end;
 }
 
 static void show(const scoring *s, tn_score_stage stage, int64_t row, const double *y)
 {
     if (s->shown && s->params->shown == stage)
-        memcpy(s->shown + row * s->keys, y, (size_t)s->keys * sizeof *y);
+        memcpy(s->shown + row * s->params->keys, y, (size_t)s->params->keys * sizeof *y);
+}
+
+/* From the scores in `y` to weights in the working dtype. */
+static void normalise(const scoring *s, int64_t row, double *y, void *weights)
+{
+    const tn_attention *a = s->attention;
+    const tn_heads *q = &s->params->operands[TN_QUERIES];
+    int64_t keys = s->params->keys;
+    if (a->dtype == TN_FLOAT32 && !a->sinks && !s->shown) {
+        tn_convert(TN_FLOAT32, weights, TN_FLOAT64, y, keys);
+        tn_simd()->softmax(weights, weights, keys);
+        return;
+    }
+    y[keys] = a->sinks ? a->sinks[row / q->length % q->heads] : -INFINITY;
+    tn_reference_softmax(y, y, (tn_fibres){1, keys + 1, 1}, false);
+    tn_convert(a->dtype, weights, TN_FLOAT64, y, keys);
 }
 
 static void weigh_keys(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const scoring *s = argument;
-    double *y = s->scratch + thread * s->keys, cap = s->params->cap;
+    tn_dtype dtype = s->attention->dtype;
+    int64_t keys = s->params->keys;
+    double *y = s->scratch + thread * (keys + 1), cap = s->params->cap;
     for (int64_t row = begin; row < end; row++) {
-        void *scores = s->scores + (size_t)(row * s->keys) * tn_dtype_size(s->dtype);
-        tn_convert(TN_FLOAT64, y, s->dtype, scores, s->keys);
-        for (int64_t k = 0; k < s->keys; k++)
+        void *scores = tn_real_at(dtype, s->scores, row * keys);
+        tn_convert(TN_FLOAT64, y, dtype, scores, keys);
+        for (int64_t k = 0; k < keys; k++)
             y[k] *= s->scale;
         show(s, TN_SCORES_SCALED, row, y);
-        for (int64_t k = 0; cap > 0 && k < s->keys; k++)
+        for (int64_t k = 0; cap > 0 && k < keys; k++)
             y[k] = cap * tanh(y[k] / cap);
         show(s, TN_SCORES_CAPPED, row, y);
-        bool sees_any = mask_scores(s, row, y);
+        bool has_softmax = mask_scores(s, row, y);
         show(s, TN_SCORES_MASKED, row, y);
-        if (sees_any)
-            tn_reference_softmax(y, y, (tn_fibres){1, s->keys, 1}, false);
+        if (has_softmax)
+            normalise(s, row, y, scores);
         else
-            memset(y, 0, (size_t)s->keys * sizeof *y);
+            tn_convert(dtype, scores, TN_FLOAT64, memset(y, 0, (size_t)keys * sizeof *y), keys);
         show(s, TN_SCORES_NORMALISED, row, y);
-        tn_convert(s->dtype, scores, TN_FLOAT64, y, s->keys);
     }
 }
 
-static scoring describe_scoring(tn_job *job, tn_dtype dtype)
+tn_status tn_attend(tn_job *job, const tn_attention *a)
 {
     const tn_attention_params *p = job->params;
+    tn_heads q = p->operands[TN_QUERIES], y = q;
+    y.size = p->operands[TN_VALUES].size;
+    tn_dtype dtype = a->dtype;
+    int64_t queries = q.batch * q.heads * q.length;
+    scoring s = {p,
+                 a,
+                 p->has_scale ? p->scale : 1 / sqrt((double)q.size),
+                 tn_temporary(job, dtype, tn_dim_mul(queries, p->keys)),
+                 tn_result_wanted(job, TN_SCORES) ? tn_result_as(job, TN_SCORES, TN_FLOAT64) : NULL,
+                 tn_temporary(job, TN_FLOAT64, tn_job_threads(job) * (p->keys + 1))};
+
+    /* The heads that share keys are the rows of one product. */
+    int64_t key_heads = p->operands[TN_KEYS].heads, rows = q.heads / key_heads * q.length;
+    tn_shape batch = TN_SHAPE_OF(q.batch * key_heads);
+    if (queries > 0 && p->keys > 0) {
+        TN_TRY(tn_multiply(job, &(tn_gemm){dtype, rows, p->keys, q.size, a->operands[TN_QUERIES],
+                                           a->operands[TN_KEYS], false, true, s.scores, batch,
+                                           batch, batch}));
+        tn_parallel(job, queries, 10 * p->keys, weigh_keys, &s);
+    }
+    void *attended = tn_temporary(job, dtype, tn_heads_count(y));
+    if (tn_heads_count(y) > 0)
+        TN_TRY(tn_multiply(job, &(tn_gemm){dtype, rows, y.size, p->keys, s.scores,
+                                           a->operands[TN_VALUES], false, false, attended, batch,
+                                           batch, batch}));
+    copy_heads(job, dtype, y, tn_result_as(job, TN_ATTENDED, dtype),
+               tn_strides_of(y, tn_result_shape(job, TN_ATTENDED).rank), attended,
+               tn_strides_of(y, 4));
+    return TN_OK;
+}
+
+/* A mask of bools hides the keys where it is false. */
+static tn_score_addend read_mask(tn_job *job)
+{
     const tn_tensor *mask = tn_job_input(job, TN_ATTENTION_MASK);
-    tn_shape shape = tn_result_shape(job, TN_SCORES);
-    int64_t keys = shape.dims[3];
-    return (scoring){p,
-                     dtype,
-                     keys,
-                     keys - p->operands[TN_KEYS].length,
-                     p->has_scale ? p->scale : 1 / sqrt((double)p->operands[TN_QUERIES].size),
-                     mask ? mask->shape : tn_scalar_shape(),
-                     tn_input_as(job, TN_ATTENTION_MASK, TN_FLOAT64),
-                     mask && mask->dtype == TN_BOOL,
-                     tn_input_as(job, TN_KEY_COUNTS, TN_INT64),
-                     tn_temporary(job, dtype, tn_result_count(job, TN_SCORES)),
-                     tn_result_wanted(job, TN_SCORES) ? tn_result_as(job, TN_SCORES, TN_FLOAT64)
-                                                      : NULL,
-                     tn_temporary(job, TN_FLOAT64, tn_job_threads(job) * keys)};
+    if (!mask || mask->dtype != TN_BOOL)
+        return tn_addend_of(job, TN_ATTENTION_MASK);
+    const bool *shown = tn_tensor_data(mask);
+    double *elements = tn_temporary(job, TN_FLOAT64, mask->count);
+    for (int64_t i = 0; i < mask->count; i++)
+        elements[i] = shown[i] ? 0 : -INFINITY;
+    return (tn_score_addend){mask->shape, elements};
 }
 
 static tn_status run_attention(tn_job *job)
 {
-    const tn_heads *operands = ((const tn_attention_params *)job->params)->operands;
-    tn_heads q = operands[TN_QUERIES], y = q;
-    y.size = operands[TN_VALUES].size;
+    const tn_heads *h = ((const tn_attention_params *)job->params)->operands;
     if (!tn_dtype_in(job->in[0]->dtype, TN_FLOATS))
         return tn_refuse_dtype(job->in[0]->dtype);
-    tn_dtype dtype =
-        job->in[TN_VALUES]->dtype == TN_FLOAT64 ? TN_FLOAT64 : tn_gemm_dtype(job->in[0]->dtype);
-    const void *keys = present(job, TN_KEYS, TN_PAST_KEYS, TN_PRESENT_KEYS, dtype),
-               *values = present(job, TN_VALUES, TN_PAST_VALUES, TN_PRESENT_VALUES, dtype);
-    char *queries = tn_temporary(job, dtype, job->in[TN_QUERIES]->count);
-    append(job, TN_QUERIES, q, dtype, queries, 0, q.length);
+    tn_attention a = tn_start_attention(
+        job, job->in[TN_VALUES]->dtype == TN_FLOAT64 ? TN_FLOAT64 : tn_real_dtype(job));
+    for (int i = 0; i < 3; i++)
+        a.operands[i] = tn_input_by_heads(job, i, a.dtype, h[i]);
+    tn_extend_caches(job, &a, TN_PAST_KEYS);
 
-    /* Grouped-query attention: the heads that share keys are the rows of one product. */
-    scoring s = describe_scoring(job, dtype);
-    int64_t key_heads = operands[TN_KEYS].heads, rows = q.heads / key_heads * q.length,
-            count = tn_result_count(job, TN_ATTENDED);
-    tn_shape batch = TN_SHAPE_OF(q.batch * key_heads);
-    if (tn_result_count(job, TN_SCORES) > 0) {
-        TN_TRY(tn_multiply(job, &(tn_gemm){dtype, rows, s.keys, q.size, queries, keys, false, true,
-                                           s.scores, batch, batch, batch}));
-        tn_parallel(job, batch.dims[0] * rows, 30 * s.keys, weigh_keys, &s);
+    const int64_t *counts = tn_input_as(job, TN_KEY_COUNTS, TN_INT64);
+    for (int64_t i = 0; counts && i < h->batch; i++) {
+        tn_key_span *span = &a.spans[i];
+        int64_t count = tn_clamp(counts[i], 0, TN_LARGEST_SIZE);
+        span->first_query = span->past > 0 ? span->past : count - h->length;
+        span->end = tn_min(span->end, count);
     }
-    void *attended = tn_temporary(job, dtype, count), *result = tn_result_as(job, 0, dtype);
-    if (count == 0)
-        return TN_OK;
-    TN_TRY(tn_multiply(job, &(tn_gemm){dtype, rows, y.size, s.keys, s.scores, values, false, false,
-                                       attended, batch, batch, batch}));
-
-    tn_walk walk = walk_heads(&y, job->in[TN_QUERIES]->shape.rank, y.length);
-    for (tn_walk_axis *axis = walk.axes; axis < walk.axes + walk.rank; axis++)
-        *axis = (tn_walk_axis){axis->size, {axis->strides[1], axis->strides[0]}};
-    tn_walk_copy(job, &walk, tn_dtype_size(dtype), result, attended);
-    return TN_OK;
-}
-
-static tn_status run_rotary(tn_job *job)
-{
-    const tn_rotary_params *p = job->params;
-    tn_heads h = p->input;
-    const double *x = tn_input_as(job, 0, TN_FLOAT64), *cosines = tn_input_as(job, 1, TN_FLOAT64),
-                 *sines = tn_input_as(job, 2, TN_FLOAT64);
-    const int64_t *positions = tn_input_as(job, 3, TN_INT64);
-    double *y = memcpy(tn_result_as(job, 0, TN_FLOAT64), x, (size_t)job->in[0]->count * sizeof *x);
-    int64_t pairs = p->rotated / 2, apart = p->interleaved ? 1 : pairs,
-            batch = job->in[positions ? 3 : 1]->shape.dims[0];
-    for (int64_t head = 0; head < h.batch * h.heads * h.length; head++, y += h.size) {
-        int64_t step = (job->in[0]->shape.rank == 4 ? head : head / h.heads) % h.length,
-                row = head / h.heads / h.length % batch * h.length + step;
-        if (positions && (positions[row] < 0 || positions[row] >= job->in[1]->shape.dims[0]))
-            return tn_fail(TN_INVALID, "the position %" PRId64 " is out of range", positions[row]);
-        for (int64_t i = 0, first = (positions ? positions[row] : row) * pairs; i < pairs; i++) {
-            double *real = y + (p->interleaved ? 2 * i : i), a = real[0], b = real[apart];
-            real[0] = a * cosines[first + i] - b * sines[first + i];
-            real[apart] = a * sines[first + i] + b * cosines[first + i];
-        }
-    }
-    return TN_OK;
+    a.addends[0] = read_mask(job);
+    a.zeroes_blind_rows = true;
+    return tn_attend(job, &a);
 }
 
 const tn_kernel_spec tn_attention_kernels[] = {
     {TN_ATTENTION, run_attention},
-    {TN_ROTARY_EMBEDDING, run_rotary},
+    {TN_ATTENTION, run_attention, TN_REFERENCE},
     {0},
 };

@@ -48,6 +48,8 @@ extern const tn_kernel_spec tn_roi_align_kernels[];
 extern const tn_kernel_spec tn_nms_kernels[];
 extern const tn_kernel_spec tn_rnn_kernels[];
 extern const tn_kernel_spec tn_attention_kernels[];
+extern const tn_kernel_spec tn_fused_attention_kernels[];
+extern const tn_kernel_spec tn_rotary_kernels[];
 extern const tn_kernel_spec tn_fourier_kernels[];
 extern const tn_kernel_spec tn_audio_kernels[];
 

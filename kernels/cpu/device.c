@@ -40,6 +40,8 @@ static const tn_kernel_spec *const builtins[] = {
     tn_nms_kernels,
     tn_rnn_kernels,
     tn_attention_kernels,
+    tn_fused_attention_kernels,
+    tn_rotary_kernels,
     tn_fourier_kernels,
     tn_audio_kernels,
     NULL,
