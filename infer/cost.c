@@ -108,6 +108,13 @@ double tn_rnn_cost(const tn_call *call)
            (length_of(call->in[TN_RNN_WEIGHTS], -1) + length_of(call->in[TN_RNN_RECURRENCE], -1));
 }
 
+double tn_quantised_lstm_cost(const tn_call *call)
+{
+    const tn_recurrent_params *p = call->params;
+    return result_count(call) * p->gates *
+           (length_of(call->in[TN_RNN_INPUT], -1) + (double)p->hidden);
+}
+
 /* Each query meets each key, and then its value. */
 double tn_attention_cost(const tn_call *call)
 {
@@ -140,11 +147,8 @@ static double cost_as(const tn_call *call, tn_kind kind)
 
 double tn_quantised_op_cost(const tn_call *call)
 {
-    const tn_coded_params *p = call->params;
-    tn_call plain = *call;
-    plain.in = (const tn_desc *[]){call->in[0], call->in[p->second]};
-    plain.params = p->params;
-    return cost_as(&plain, p->kind);
+    tn_call plain = tn_plain_call(call);
+    return cost_as(&plain, ((const tn_coded_params *)call->params)->kind);
 }
 
 double tn_cost_of(const tn_call *call)

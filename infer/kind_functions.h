@@ -7,8 +7,8 @@
 /* cost.c */
 tn_cost_rule tn_attention_cost, tn_conv_cost, tn_conv_transpose_cost, tn_determinant_cost,
     tn_einsum_cost, tn_fft_cost, tn_last_axis_cost, tn_lrn_cost, tn_matmul_cost, tn_mfcc_cost,
-    tn_pool_cost, tn_quantised_op_cost, tn_reduce_cost, tn_rnn_cost, tn_roi_pool_cost,
-    tn_self_attention_cost;
+    tn_pool_cost, tn_quantised_lstm_cost, tn_quantised_op_cost, tn_reduce_cost, tn_rnn_cost,
+    tn_roi_pool_cost, tn_self_attention_cost;
 /* arithmetic.c */
 tn_element_rule tn_unary_elements, tn_clip_elements, tn_cast_elements, tn_binary_elements,
     tn_select_elements, tn_reduce_elements, tn_cumulate_elements;
@@ -47,18 +47,20 @@ tn_shape_rule tn_infer_transpose, tn_infer_reverse, tn_infer_expand, tn_infer_ti
 /* normalisation.c */
 tn_shape_rule tn_infer_batch_norm, tn_infer_global_norm, tn_infer_group_norm, tn_infer_layer_norm,
     tn_infer_axes_norm, tn_infer_lrn, tn_infer_softmax, tn_infer_loss;
+/* packed_weights.c */
+tn_shape_rule tn_infer_packed_matmul, tn_infer_packed_gather;
 /* products.c */
 tn_shape_rule tn_infer_matmul, tn_infer_einsum;
 /* quantised.c */
 tn_shape_rule tn_infer_quantise, tn_infer_codes_and_range, tn_infer_quantised_op,
-    tn_infer_requantisation_range;
+    tn_infer_quantised_product, tn_infer_ranged_op, tn_infer_requantisation_range;
 /* random.c */
 tn_shape_rule tn_infer_random, tn_infer_multinomial, tn_infer_dropout;
 /* reductions.c */
 tn_shape_rule tn_infer_reduce, tn_infer_cumulate, tn_infer_segments, tn_infer_arg_extreme,
     tn_infer_in_top_k, tn_infer_search, tn_infer_top_k, tn_infer_square_matrices;
 /* rnn.c */
-tn_shape_rule tn_infer_rnn;
+tn_shape_rule tn_infer_rnn, tn_infer_quantised_lstm;
 /* sampling.c */
 tn_shape_rule tn_infer_resize, tn_infer_affine_grid, tn_infer_grid_sample, tn_infer_roi,
     tn_infer_combined_nms, tn_infer_nms;

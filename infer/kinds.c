@@ -96,6 +96,11 @@ LAYOUT(min_max, range, {CHOICE("mode", range, mode, "min_combined", "min_first",
        {NAMED("narrow_range", range, narrow)}, {FIELD(range, ties_to_even)}, {FIELD(range, bits)},
        {FIELD(range, low)}, {FIELD(range, high)}, {FIELD(range, axis)}, {FIELD(range, is_signed)});
 LAYOUT(quantised_op, coded, {KIND("acts_as", coded, kind)});
+#define PACKING(of) {NAMED("bits", of, packing.bits)}, {NAMED("block_size", of, packing.block)}
+LAYOUT(packed_gather, packed_gather, PACKING(packed_gather), {AXIS(packed_gather, axis)},
+       {AXIS(packed_gather, block_axis)});
+LAYOUT(packed_matmul, packed_matmul, PACKING(packed_matmul), {FIELD(packed_matmul, depth)},
+       {FIELD(packed_matmul, columns)});
 
 /* Generators, views, movement and indexing */
 LAYOUT(shape, shape, {CHOICE("query", shape, query, "dims", "size", "rank")},
@@ -402,12 +407,22 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     [TN_DYNAMIC_QUANTISE] = {tn_infer_codes_and_range, ANY_RANK},
     [TN_FAKE_QUANTISE] = {tn_infer_codes_and_range, ANY_RANK, &min_max},
     [TN_QUANTISE] = {tn_infer_quantise, ANY_RANK, &quantise},
-    [TN_QUANTISED_PRODUCT] = {tn_infer_quantised_op, ANY_RANK, &quantised_op,
+    [TN_QUANTISED_ATTENTION] = {tn_infer_self_attention, 0, &multi_head,
+                                .cost = tn_self_attention_cost},
+    [TN_QUANTISED_LSTM] = {tn_infer_quantised_lstm, ANY_RANK, &rnn, .cost = tn_quantised_lstm_cost},
+    [TN_QUANTISED_OP] = {tn_infer_quantised_op, ANY_RANK, &quantised_op,
+                         .cost = tn_quantised_op_cost},
+    [TN_QUANTISED_PRODUCT] = {tn_infer_quantised_product, ANY_RANK, &quantised_op,
                               .cost = tn_quantised_op_cost},
+
+    /* Weights of a few bits */
+    [TN_PACKED_GATHER] = {tn_infer_packed_gather, 0, &packed_gather},
+    [TN_PACKED_MATMUL] = {tn_infer_packed_matmul, ANY_RANK, &packed_matmul,
+                          .cost = tn_last_axis_cost},
 
     /* Quantisation by a range */
     [TN_RANGED_DEQUANTISE] = {tn_infer_codes_and_range, ANY_RANK, &min_max},
-    [TN_RANGED_OP] = {tn_infer_quantised_op, ANY_RANK, &quantised_op, .cost = tn_quantised_op_cost},
+    [TN_RANGED_OP] = {tn_infer_ranged_op, ANY_RANK, &quantised_op, .cost = tn_quantised_op_cost},
     [TN_RANGED_QUANTISE] = {tn_infer_codes_and_range, ANY_RANK, &min_max},
     [TN_REQUANTISATION_RANGE] = {tn_infer_requantisation_range, ANY_RANK},
     [TN_REQUANTISE] = {tn_infer_codes_and_range, ANY_RANK},

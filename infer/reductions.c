@@ -5,6 +5,7 @@ tn_status tn_infer_reduce(tn_call *call)
 {
     tn_reduce_params *p = call->params;
     tn_shape x = call->in[0]->shape;
+    p->kind = call->node->kind;
     if (x.rank < 0)
         return tn_only_rank(call, p->from_axis && !p->keep_dims ? 0 : TN_UNKNOWN_RANK);
     if (!tn_list_is_concrete(p->axes))

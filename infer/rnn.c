@@ -33,3 +33,33 @@ tn_status tn_infer_rnn(tn_call *call)
     tn_set_result_shape(call, TN_RNN_LAST_CELL, state);
     return TN_OK;
 }
+
+static tn_status demand_by_direction(tn_call *call, int index)
+{
+    const tn_recurrent_params *p = call->params;
+    tn_shape by_column = TN_SHAPE_OF(p->directions, tn_dim_mul(p->gates, p->hidden));
+    int rank = tn_operand_shape(call, index).rank;
+    return rank < 0 ? TN_OK
+                    : tn_demand_operand_shape(call, index,
+                                              (tn_shape){rank == 2 ? 2 : 1, by_column.dims});
+}
+
+tn_status tn_infer_quantised_lstm(tn_call *call)
+{
+    const tn_desc *operands[TN_RNN_WEIGHT_SCALES];
+    memcpy(operands, call->in, sizeof operands);
+    for (int i = TN_RNN_WEIGHTS; i <= TN_RNN_RECURRENCE; i++) {
+        tn_shape m;
+        TN_TRY(tn_operand_with_rank(call, i, 3, &m));
+        tn_desc *turned = TN_NEW(call->arena, tn_desc);
+        turned->shape = tn_shape_copy(call->arena, TN_SHAPE_OF(m.dims[0], m.dims[2], m.dims[1]));
+        operands[i] = turned;
+    }
+    tn_call plain = *call;
+    plain.in = operands;
+    plain.in_count = TN_COUNT(operands);
+    TN_TRY(tn_infer_rnn(&plain));
+    for (int i = plain.in_count; i < call->in_count; i++)
+        TN_TRY(demand_by_direction(call, i));
+    return TN_OK;
+}

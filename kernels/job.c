@@ -30,14 +30,19 @@ void tn_job_fail(tn_job *job, tn_status status)
     job->kernel->failure = status;
 }
 
-void *tn_temporary(tn_job *job, tn_dtype dtype, int64_t count)
+tn_tensor *tn_temporary_tensor(tn_job *job, tn_dtype dtype, tn_shape shape)
 {
-    if (tn_count_elements(dtype, TN_SHAPE_OF(count), &count) != TN_OK)
+    if (tn_count_elements(dtype, shape, &(int64_t){0}) != TN_OK)
         tn_out_of_memory();
     tn_runtime *runtime = job->kernel->runtime;
-    TN_PUSH(runtime->arena, runtime->temporaries,
-            tn_pool_tensor(runtime->pool, dtype, TN_SHAPE_OF(count)));
-    return TN_LAST(runtime->temporaries)->data;
+    tn_tensor *tensor = tn_pool_tensor(runtime->pool, dtype, shape);
+    TN_PUSH(runtime->arena, runtime->temporaries, tensor);
+    return tensor;
+}
+
+void *tn_temporary(tn_job *job, tn_dtype dtype, int64_t count)
+{
+    return tn_temporary_tensor(job, dtype, TN_SHAPE_OF(count))->data;
 }
 
 static bool converts(tn_dtype from, tn_dtype to)

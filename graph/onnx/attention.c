@@ -56,6 +56,11 @@ static tn_status decode_self_attention(tn_call *call)
     return tn_onnx_decode_multi_head(call, 3, 5, 4);
 }
 
+static tn_status decode_quantised(tn_call *call)
+{
+    return tn_onnx_decode_multi_head(call, 5, TN_NO_PORT, 8);
+}
+
 static tn_status decode_multi_head(tn_call *call)
 {
     TN_TRY(tn_onnx_refuse_operands(call, 8));
@@ -122,6 +127,11 @@ const tn_op_spec tn_onnx_attention_ops[] = {
      MULTI_HEAD "qkv_hidden_sizes?: list(int); do_rotary?: int; rotary_embedding_dim?: int; "
                 "past_present_share_buffer?: int",
      decode_self_attention, .domain = TN_ORT_DOMAIN},
+    {"QAttention", TN_QUANTISED_ATTENTION,
+     "input: TA; weight: TB; bias: T; input_scale: T; weight_scale: T; mask_index?: int32; "
+     "input_zero_point?: TA; weight_zero_point?: TB; past?: T",
+     "output: T; present?: T", MULTI_HEAD "do_rotary?: int; past_present_share_buffer?: int",
+     decode_quantised, .domain = TN_ORT_DOMAIN},
     {"MultiHeadAttention", TN_MULTI_HEAD_ATTENTION,
      "query: T; key?: T; value?: T; bias?: T; key_padding_mask?: int32; attention_bias?: T; "
      "past_key?: T; past_value?: T; past_sequence_length?: int32; cache_indirection?: int32",

@@ -18,7 +18,7 @@ static tn_status read_window(const tn_node *node, int rank, tn_window *window)
     static const char *const paddings[] = {[TN_PADDING_EXPLICIT] = "NOTSET",
                                            [TN_PADDING_SAME_UPPER] = "SAME_UPPER",
                                            [TN_PADDING_SAME_LOWER] = "SAME_LOWER"};
-    TN_TRY(tn_window_init(window, rank, false));
+    TN_TRY(tn_window_init(window, rank, tn_int(node, "channels_last")));
 
     const tn_dim *sizes = ones, *strides = ones, *dilations = ones, *pads = zeros;
     TN_TRY(read_items(node, "kernel_shape", rank, &sizes));

@@ -16,6 +16,7 @@ extern const tn_op_spec tn_onnx_elementwise_ops[];
 extern const tn_op_spec tn_onnx_reduction_ops[];
 extern const tn_op_spec tn_onnx_random_ops[];
 extern const tn_op_spec tn_onnx_quantised_ops[];
+extern const tn_op_spec tn_onnx_ort_quantised_ops[];
 extern const tn_op_spec tn_onnx_movement_ops[];
 extern const tn_op_spec tn_onnx_indexing_ops[];
 extern const tn_op_spec tn_onnx_nn_ops[];

@@ -54,9 +54,16 @@ const tn_op_spec tn_onnx_quantised_ops[] = {
     {"QuantizeLinear", TN_QUANTISE, "x: T1; y_scale: T2; y_zero_point?: T3", "y: any",
      SCALING "precision: int = 0; saturate: int = 1", decode_quantise, 10, TN_NEVER_FOLD},
 
+    {"DequantizeLinear", TN_DEQUANTISE, "x: T1; x_scale: T2; x_zero_point?: T1", "y: T2",
+     "axis: int = 1", decode_dequantise, .flags = TN_NEVER_FOLD, .domain = TN_ORT_DOMAIN},
+    {"QuantizeLinear", TN_QUANTISE, "x: T1; y_scale: T1; y_zero_point?: T2", "y: any",
+     "axis: int = 1", decode_quantise, .flags = TN_NEVER_FOLD, .domain = TN_ORT_DOMAIN},
+
     {"ConvInteger", TN_QUANTISED_PRODUCT, INTEGER, CONV, decode_product, 10},
     {"MatMulInteger", TN_QUANTISED_PRODUCT, INTEGER, "", decode_product, 10},
     {"QLinearConv", TN_QUANTISED_PRODUCT, LINEAR "; B?: int32", "y: T3", CONV, decode_product, 10},
     {"QLinearMatMul", TN_QUANTISED_PRODUCT, LINEAR, "y: T3", "", decode_product, 10},
+    {"QLinearConv", TN_QUANTISED_PRODUCT, LINEAR "; B?: int32", "y: T3",
+     CONV "; channels_last: int = 0", decode_product, .domain = TN_ORT_DOMAIN},
     {0},
 };

@@ -68,7 +68,7 @@ static tn_status read_functions(const tn_node *node, int count, tn_recurrent_par
 static tn_status decode_recurrent(tn_call *call)
 {
     const tn_node *node = call->node;
-    int gates = node->kind == TN_LSTM ? 4 : node->kind == TN_GRU ? 3 : 1;
+    int gates = node->kind == TN_RNN ? 1 : node->kind == TN_GRU ? 3 : 4;
     tn_recurrent_params *p = TN_PARAMS(call, tn_recurrent_params);
     *p = (tn_recurrent_params){
         .gates = gates,
@@ -94,5 +94,10 @@ const tn_op_spec tn_onnx_rnn_ops[] = {
     {"LSTM", TN_LSTM, INPUTS "; initial_c?: T; P?: T", OUTPUTS "; Y_c?: T",
      RECURRENT "input_forget: int = 0", decode_recurrent, 7},
     {"RNN", TN_RNN, INPUTS, OUTPUTS, RECURRENT, decode_recurrent, 7},
+    {"DynamicQuantizeLSTM", TN_QUANTISED_LSTM,
+     "X: T; W: Q; R: Q; B?: T; sequence_lens?: int32; initial_h?: T; initial_c?: T; P?: T; "
+     "W_scale: T; W_zero_point: Q; R_scale: T; R_zero_point: Q",
+     OUTPUTS "; Y_c?: T", RECURRENT "input_forget: int = 0", decode_recurrent,
+     .domain = TN_ORT_DOMAIN},
     {0},
 };

@@ -69,7 +69,9 @@ typedef struct tn_reduce_params {
     bool from_axis; /* In place of the list: all axes from `first_axis` on. */
     int first_axis;
     bool keep_dims;
-    tn_axis_set reduced; /* Resolved. */
+    /* Resolved. */
+    tn_axis_set reduced;
+    tn_kind kind;
 } tn_reduce_params;
 
 typedef struct tn_cumulate_params {

@@ -14,6 +14,10 @@ enum {
     TN_RNN_HIDDEN,
     TN_RNN_CELL,
     TN_RNN_PEEPHOLES,
+    /* A TN_QUANTISED_LSTM has its two matrices transposed, as codes. For each there follow scales
+     * and then zero points, by direction and perhaps by column. */
+    TN_RNN_WEIGHT_SCALES,
+    TN_RNN_RECURRENCE_SCALES = TN_RNN_WEIGHT_SCALES + 2,
 };
 enum { TN_RNN_ALL_HIDDEN, TN_RNN_LAST_HIDDEN, TN_RNN_LAST_CELL };
 

@@ -10,6 +10,9 @@ static const tn_kernel_spec *const builtins[] = {
     tn_linalg_kernels,
     tn_random_kernels,
     tn_quantise_kernels,
+    tn_quantised_product_kernels,
+    tn_quantised_op_kernels,
+    tn_packed_weight_kernels,
     tn_min_max_kernels,
     tn_generator_kernels,
     tn_assert_kernels,
@@ -51,8 +54,9 @@ const tn_device tn_cpu_device = {{TN_CPU}, builtins, tn_cpu_copy, tn_cpu_multipl
 
 const tn_kernel_spec *tn_cpu_kernel_for(tn_kind kind)
 {
-    for (const tn_kernel_spec *const *table = builtins;; table++)
+    for (const tn_kernel_spec *const *table = builtins; *table; table++)
         for (const tn_kernel_spec *spec = *table; spec->run; spec++)
             if (spec->kind == kind && !spec->label)
                 return spec;
+    return tn_cpu_kernel_for(tn_kind_family(kind));
 }

@@ -100,7 +100,7 @@ tn_status tn_run_reference_reduce(tn_job *job)
 {
     const tn_reduce_params *p = job->params;
     const tn_tensor *x = job->in[0];
-    reducer r = start(job, job->kernel->node->kind);
+    reducer r = start(job, p->kind);
 
     tn_dim kept[TN_MAX_RANK];
     for (int i = 0; i < x->shape.rank; i++)
@@ -111,7 +111,7 @@ tn_status tn_run_reference_reduce(tn_job *job)
     tn_walk_rows(NULL, &walk, 0, accumulate, &r);
 
     int64_t count = tn_result_count(job, 0), terms = x->count / count;
-    if (job->kernel->node->kind == TN_REDUCE_MEAN)
+    if (p->kind == TN_REDUCE_MEAN)
         divide(&r, 0, count, (double)terms);
     double *reals = (double *)r.totals;
     for (int64_t i = 0; r.recipe->finish && i < count; i++)

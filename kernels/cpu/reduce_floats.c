@@ -93,6 +93,7 @@ static void reduce_fibres(tn_job *job, const reduction *r)
 /* Each run of adjacent axes is a pass, the outermost first. */
 static void reduce_axes(tn_job *job, reduction r, tn_axis_set axes, float *result)
 {
+    bool averages = ((const tn_reduce_params *)job->params)->kind == TN_REDUCE_MEAN;
     tn_shape x = job->in[0]->shape;
     for (int64_t first = 0, outer = 1, end; axes; first = end, r.x = r.y) {
         for (; !tn_has_axis(axes, (int)first); first++)
@@ -101,7 +102,7 @@ static void reduce_axes(tn_job *job, reduction r, tn_axis_set axes, float *resul
             axes &= ~((tn_axis_set)1 << end);
         r.fibres = tn_fibres_of(x, first, end);
         r.fibres.outer = outer;
-        r.divisor = job->kernel->node->kind == TN_REDUCE_MEAN ? (double)r.fibres.length : 1;
+        r.divisor = averages ? (double)r.fibres.length : 1;
         r.y = axes ? tn_temporary(job, TN_FLOAT32, outer * r.fibres.inner) : result;
         reduce_fibres(job, &r);
     }
@@ -109,9 +110,10 @@ static void reduce_axes(tn_job *job, reduction r, tn_axis_set axes, float *resul
 
 static tn_status run_tuned(tn_job *job)
 {
-    tn_axis_set axes = ((const tn_reduce_params *)job->params)->reduced;
+    const tn_reduce_params *p = job->params;
+    tn_axis_set axes = p->reduced;
     const tn_tensor *x = job->in[0];
-    const tn_reduce_recipe *recipe = &tn_reduce_recipes[job->kernel->node->kind];
+    const tn_reduce_recipe *recipe = &tn_reduce_recipes[p->kind];
     if (!axes || !tn_fits_float32(x->dtype) || x->count == 0)
         return tn_run_reference_reduce(job);
 

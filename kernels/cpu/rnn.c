@@ -1,5 +1,6 @@
 /* RNN, GRU and LSTM. x @ W is one product for all time steps; h @ R goes step by step. */
 #include "graph/params/rnn.h"
+#include "kernels/cpu/codes.h"
 #include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/gemm_tiled.h"
@@ -24,11 +25,13 @@ typedef struct layer {
     const tn_gate_function *functions;
     tn_dtype dtype;
     int64_t direction, steps, batch, hidden;
-    int64_t vector; /* The bytes of `hidden` numbers. */
+    int64_t longest; /* Of the sequences. */
+    int64_t vector;  /* The bytes of `hidden` numbers. */
     ends ends;
     const char *peepholes, *candidate_bias;
     char *inputs, *gates, *hiddens, *cells, *scratch; /* Only the first has all steps. */
     tn_gemm products[PRODUCTS]; /* With the recurrence, but without `a` and `c`. */
+    bool is_quantised;          /* So is each product's left factor, over the whole batch. */
     bool is_alone; /* Its steps keep to one thread, do without the job, and cannot fail. */
 } layer;
 
@@ -88,9 +91,19 @@ static void times(const layer *l, void *y, const void *a, const void *b)
     combine(l, TN_MUL, y, a, b, 1, l->hidden);
 }
 
+/* y = dequantise(quantise(x)) */
+static const void *rounded_to_codes(void *y, const void *x, int64_t count)
+{
+    float scale = tn_quantise_dynamically(y, x, count).scale;
+    tn_simd()->binary[TN_MUL](y, y, 1, &scale, 0, count);
+    return y;
+}
+
 /* c = a @ that part of the recurrence */
 static tn_status recur(const layer *l, int product, const void *a, void *c)
 {
+    if (l->is_quantised)
+        a = rounded_to_codes(l->scratch, a, l->batch * l->hidden);
     if (l->is_alone) {
         tn_multiply_serially(c, a, l->batch, l->products[product].packed);
         return TN_OK;
@@ -105,21 +118,41 @@ static tn_status recur(const layer *l, int product, const void *a, void *c)
     return status;
 }
 
-/* A step replaces the hidden state of the whole batch. `inputs` is the input's share of the gates
- * for the first sequence, and the others follow `stride` bytes apart. */
-typedef tn_status (*step_function)(const layer *l, const char *inputs, int64_t stride);
+static int64_t length_of(const layer *l, int64_t b)
+{
+    return l->ends.lengths ? l->ends.lengths[b] : l->steps;
+}
 
-static tn_status step_plain(const layer *l, const char *inputs, int64_t stride)
+/* Where a sequence is at a step. One that has ended stays inside the input. */
+static int64_t time_at(const layer *l, int64_t step, int64_t b)
+{
+    bool backwards = l->params->backwards || l->direction == 1;
+    return backwards ? tn_max(length_of(l, b) - 1 - step, 0) : step;
+}
+
+/* The input's share of a sequence's gates. */
+static const char *inputs_at(const layer *l, int64_t step, int64_t b)
+{
+    int64_t t = time_at(l, step, b),
+            row = l->params->batch_first ? b * l->steps + t : t * l->batch + b;
+    return l->inputs + row * l->params->gates * l->vector;
+}
+
+/* A step replaces the hidden state of the whole batch. */
+typedef tn_status (*step_function)(const layer *l, int64_t step);
+
+static tn_status step_plain(const layer *l, int64_t step)
 {
     TN_TRY(recur(l, BY_RECURRENCE, l->hiddens, l->gates));
     for (int64_t b = 0, v = l->vector; b < l->batch; b++) {
-        combine(l, TN_ADD, l->hiddens + b * v, l->gates + b * v, inputs + b * stride, 1, l->hidden);
+        combine(l, TN_ADD, l->hiddens + b * v, l->gates + b * v, inputs_at(l, step, b), 1,
+                l->hidden);
         open_gates(l, 0, l->hiddens + b * v, 1);
     }
     return TN_OK;
 }
 
-static tn_status step_gru(const layer *l, const char *inputs, int64_t stride)
+static tn_status step_gru(const layer *l, int64_t step)
 {
     int64_t v = l->vector;
     bool late = l->params->resets_product;
@@ -127,7 +160,7 @@ static tn_status step_gru(const layer *l, const char *inputs, int64_t stride)
     TN_TRY(recur(l, BY_RECURRENCE, l->hiddens, l->gates));
     for (int64_t b = 0; b < l->batch; b++) {
         char *update = l->gates + 2 * b * v;
-        add(l, update, inputs + b * stride, 2);
+        add(l, update, inputs_at(l, step, b), 2);
         open_gates(l, 0, update, 2);
         if (!late)
             times(l, l->scratch + b * v, update + v, l->hiddens + b * v);
@@ -140,7 +173,7 @@ static tn_status step_gru(const layer *l, const char *inputs, int64_t stride)
             add(l, candidate, l->candidate_bias, 1);
         if (late)
             times(l, candidate, candidate, update + v);
-        add(l, candidate, inputs + b * stride + 2 * v, 1);
+        add(l, candidate, inputs_at(l, step, b) + 2 * v, 1);
         open_gates(l, 1, candidate, 1);
         combine(l, TN_SUB, hidden, hidden, candidate, 1, l->hidden);
         times(l, hidden, hidden, update);
@@ -158,14 +191,14 @@ static void open_lstm_gate(const layer *l, char *gates, int gate, const char *ce
     open_gates(l, 0, gates + gate * l->vector, 1);
 }
 
-static tn_status step_lstm(const layer *l, const char *inputs, int64_t stride)
+static tn_status step_lstm(const layer *l, int64_t step)
 {
     enum { INPUT, OUTPUT, FORGET, CANDIDATE };
     TN_TRY(recur(l, BY_RECURRENCE, l->hiddens, l->gates));
     for (int64_t b = 0, v = l->vector; b < l->batch; b++) {
         char *gates = l->gates + 4 * b * v, *candidate = gates + CANDIDATE * v,
              *cell = l->cells + b * v, *hidden = l->hiddens + b * v;
-        add(l, gates, inputs + b * stride, 4);
+        add(l, gates, inputs_at(l, step, b), 4);
         open_lstm_gate(l, gates, INPUT, cell);
         open_gates(l, 1, candidate, 1);
         if (l->params->couples_gates) {
@@ -217,6 +250,11 @@ static tn_status project_inputs(layer *l)
     g.rows *= l->steps;
     g.a = tn_gemm_input(l->job, TN_RNN_INPUT, l->dtype);
     g.c = l->inputs;
+    if (l->is_quantised) {
+        g.rows = l->longest * l->batch;
+        g.a = rounded_to_codes(tn_temporary(l->job, l->dtype, g.rows * g.depth),
+                               tn_input_as(l->job, TN_RNN_INPUT, l->dtype), g.rows * g.depth);
+    }
     TN_TRY(tn_multiply(l->job, &g));
 
     const char *biases = own_part(l, TN_RNN_BIASES, 2 * (int64_t)gates);
@@ -265,25 +303,21 @@ static void keep_step(const layer *l, int64_t b, int64_t t, bool is_last)
                    (size_t)l->vector);
 }
 
-/* All sequences take all steps, but a short one starts or is kept only where it has elements. */
+/* All sequences take all steps. One that has ended is not kept, and its state returns to zero, so
+ * that it widens no range of codes. */
 static tn_status take_steps(const layer *l)
 {
-    const int64_t *lengths = l->ends.lengths;
-    const tn_recurrent_params *p = l->params;
-    step_function step = p->gates == 4 ? step_lstm : p->gates == 3 ? step_gru : step_plain;
-    bool backwards = p->backwards || l->direction == 1;
-    int64_t row = p->gates * l->vector;
-    for (int64_t i = 0; i < l->steps; i++) {
-        int64_t t = backwards ? l->steps - 1 - i : i;
-        for (int64_t b = 0; b < l->batch; b++)
-            if (i == 0 || (backwards && lengths && t == lengths[b] - 1))
-                start_sequence(l, b);
-        TN_TRY(p->batch_first ? step(l, l->inputs + t * row, l->steps * row)
-                              : step(l, l->inputs + t * l->batch * row, row));
+    int gates = l->params->gates;
+    step_function take = gates == 4 ? step_lstm : gates == 3 ? step_gru : step_plain;
+    for (int64_t b = 0; b < l->batch; b++)
+        start_sequence(l, b);
+    for (int64_t step = 0; step < l->longest; step++) {
+        TN_TRY(take(l, step));
         for (int64_t b = 0; b < l->batch; b++) {
-            int64_t length = lengths ? lengths[b] : l->steps;
-            if (t < length)
-                keep_step(l, b, t, t == (backwards ? 0 : length - 1));
+            if (step < length_of(l, b))
+                keep_step(l, b, time_at(l, step, b), step == length_of(l, b) - 1);
+            else
+                memset(l->hiddens + b * l->vector, 0, (size_t)l->vector);
         }
     }
     return TN_OK;
@@ -357,21 +391,52 @@ static tn_status run_recurrent(tn_job *job)
                .dtype = job->kernel->entry->spec->label ? TN_FLOAT64 : tn_gemm_dtype(x->dtype),
                .steps = x->shape.dims[p->batch_first],
                .batch = x->shape.dims[!p->batch_first],
-               .hidden = p->hidden};
+               .hidden = p->hidden,
+               .is_quantised = job->kernel->node->kind == TN_QUANTISED_LSTM};
+    if (l.is_quantised && l.dtype != TN_FLOAT32)
+        return tn_refuse_dtype(x->dtype);
     l.vector = l.hidden * (int64_t)tn_dtype_size(l.dtype);
     l.ends =
         (ends){tn_input_as(job, TN_RNN_LENGTHS, TN_INT64),
                {tn_input_as(job, TN_RNN_HIDDEN, l.dtype), tn_input_as(job, TN_RNN_CELL, l.dtype)},
                {zeros_if_wanted(&l, TN_RNN_LAST_HIDDEN), zeros_if_wanted(&l, TN_RNN_LAST_CELL)},
                zeros_if_wanted(&l, TN_RNN_ALL_HIDDEN)};
-    for (int64_t b = 0; l.ends.lengths && b < l.batch; b++)
-        if (l.ends.lengths[b] < 0 || l.ends.lengths[b] > l.steps)
-            return tn_fail(TN_INVALID, "the length %" PRId64 " is out of range", l.ends.lengths[b]);
-    return l.steps == 0 || l.batch == 0 || l.hidden == 0 ? TN_OK : run_directions(l);
+    for (int64_t b = 0; b < l.batch; b++) {
+        if (length_of(&l, b) < 0 || length_of(&l, b) > l.steps)
+            return tn_fail(TN_INVALID, "the length %" PRId64 " is out of range", length_of(&l, b));
+        l.longest = tn_max(l.longest, length_of(&l, b));
+    }
+    return l.longest == 0 || l.hidden == 0 ? TN_OK : run_directions(l);
+}
+
+/* Combines the transposed codes with their scales or zero points. */
+static tn_status apply_by_direction(tn_job *job, const tn_tensor *matrices, tn_kind kind, int index)
+{
+    tn_shape own = job->in[index]->shape;
+    return tn_update(job, matrices, kind, tn_input_as(job, index, TN_FLOAT32),
+                     TN_SHAPE_OF(own.dims[0], 1, own.rank > 1 ? own.dims[1] : 1));
+}
+
+static tn_status run_quantised_lstm(tn_job *job)
+{
+    const tn_tensor *operands[TN_RNN_WEIGHT_SCALES];
+    memcpy(operands, job->in, sizeof operands);
+    for (int i = TN_RNN_WEIGHTS; i <= TN_RNN_RECURRENCE; i++) {
+        int scales = i == TN_RNN_WEIGHTS ? TN_RNN_WEIGHT_SCALES : TN_RNN_RECURRENCE_SCALES;
+        const tn_tensor *matrices = tn_float_copy(job, i);
+        TN_TRY(apply_by_direction(job, matrices, TN_SUB, scales + 1));
+        TN_TRY(apply_by_direction(job, matrices, TN_MUL, scales));
+        const tn_dim *m = matrices->shape.dims;
+        operands[i] = tn_temporary_tensor(job, TN_FLOAT32, TN_SHAPE_OF(m[0], m[2], m[1]));
+        tn_transpose_floats(job, operands[i]->data, matrices->data, m[0], m[1], m[2]);
+    }
+    return run_recurrent(
+        &(tn_job){job->kernel, job->call, job->params, TN_COUNT(operands), operands, job->out});
 }
 
 const tn_kernel_spec tn_rnn_kernels[] = {
     {TN_RECURRENT, run_recurrent},
     {TN_RECURRENT, run_recurrent, TN_REFERENCE},
+    {TN_QUANTISED_LSTM, run_quantised_lstm},
     {0},
 };

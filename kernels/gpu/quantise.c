@@ -98,7 +98,7 @@ static const void *less_zero_point(tn_job *job, int factor)
 static tn_status run_product(tn_job *job)
 {
     const tn_coded_params *p = job->params;
-    if (p->second != 1 || p->result_scale || !job->in[0]->count || !job->in[1]->count ||
+    if (p->second != 1 || p->scales[1] || !job->in[0]->count || !job->in[1]->count ||
         !tn_result_count(job, 0))
         return tn_gpu_decline("this product of codes");
     if (p->range)
