@@ -14,15 +14,15 @@ void tn_release_latest(tn_verifier *v)
 static const char *sizes_text(const tn_verifier *v)
 {
     enum { MOST_SHOWN = 6 };
-    tn_sizes own = {0};
+    tn_sizes read = {0};
     tn_text text = {v->arena};
     for (int i = 0; i < v->inputs.count; i++)
-        tn_note_symbols(v->arena, &own, tn_output(v->inputs.at[i], 0)->desc.shape, NULL);
-    for (int i = 0; i < tn_min(own.count, MOST_SHOWN); i++) {
-        tn_dim size = tn_dim_at_sizes(&v->latest.sizes, own.at[i].symbol);
+        tn_note_symbols(v->arena, &read, tn_output(v->inputs.at[i], 0)->desc.shape, NULL);
+    for (int i = 0; i < tn_min(read.own.count, MOST_SHOWN); i++) {
+        tn_dim size = tn_dim_at_sizes(&v->latest.sizes, read.own.at[i]->symbol);
         if (tn_dim_is_number(size))
             tn_text_printf(&text, "%s%s=%" PRId64, text.size ? ", " : " at ",
-                           tn_dim_text(v->arena, own.at[i].symbol), size);
+                           tn_dim_text(v->arena, read.own.at[i]->symbol), size);
     }
     return tn_text_string(&text);
 }

@@ -5,6 +5,7 @@
 
 /* PERIOD is that of elements that repeat. It is prime, so that no axis lines up with it. */
 enum { CHUNK = 256, PERIOD = 2053, MOST_CHOICES = 64, MOST_COUNTS = 4 };
+enum { MOST_NODES_SEEN = 1024, LAST_POSITION = 31 };
 
 typedef enum distribution {
     UNIFORM,
@@ -12,6 +13,7 @@ typedef enum distribution {
     LOGARITHMIC, /* Of either sign. */
     WHOLE_NUMBERS,
     MASK,
+    LENGTHS, /* Whole numbers, of which the first is the highest. */
     CHOICE,
 } distribution;
 
@@ -42,7 +44,8 @@ static source ties_of(const tn_graph *graph, double *choices)
     int count = 0;
     for (int i = 0; i < TN_COUNT(usual); i++)
         add_choice(choices, &count, usual[i]);
-    TN_EACH_NODE (node, graph) {
+    int seen = 0;
+    for (const tn_node *node = graph->first; node && seen++ < MOST_NODES_SEEN; node = node->next) {
         const tn_tensor *constant =
             node->kind == TN_CONST ? tn_output(node, 0)->desc.constant : NULL;
         if (constant && constant->count == 1 && tn_dtype_in(constant->dtype, TN_REALS))
@@ -124,7 +127,10 @@ static source source_for(const tn_input_spec *spec, const tn_value *input,
         return input == spec->negative ? (source){UNIFORM, -1, -0.5} : (source){UNIFORM, 0.5, 1};
     bool is_usual = spec->mode == TN_INPUTS_COUNT || spec->mode == TN_INPUTS_ONE_NEGATIVE;
     tn_input_mode mode = is_usual ? TN_INPUTS_USUAL : spec->mode;
-    bool is_mask = tensor->count > 1 && strcasestr(input->name, "mask");
+    bool is_mask = tensor->count > 1 && usage->is_mask;
+    if (usage->longest && !usage->is_index && mode <= TN_INPUTS_POSITIVE)
+        return (source){LENGTHS, mode == TN_INPUTS_USUAL ? 1 : (double)usage->longest,
+                        (double)usage->longest};
     if (usage->bound != INT64_MAX && dtype != TN_BOOL && (usage->is_index || !is_mask)) {
         /* The retry stays low, for an index to which the graph adds an offset. */
         int64_t last = (usage->bound - 1) / (mode == TN_INPUTS_POSITIVE ? 2 : 1);
@@ -135,13 +141,17 @@ static source source_for(const tn_input_spec *spec, const tn_value *input,
     }
     if (is_mask && (mode == TN_INPUTS_USUAL || usage->bound != INT64_MAX))
         return (source){MASK};
+    if (mode == TN_INPUTS_USUAL && tn_dtype_in(dtype, TN_INDICES) &&
+        strcasestr(input->name, "position"))
+        return whole_numbers(0, LAST_POSITION);
     if (mode == TN_INPUTS_TIES && dtype != TN_BOOL)
         return ties_of(input->node->graph, choices);
     return is_real ? float_source(mode) : integer_source(mode, tensor);
 }
 
-/* A mask lets the first of each row through, since attention to nothing has no meaning. */
-static double random_element(const source *s, double uniform, bool starts_row)
+/* A mask lets the first of each row through, since attention to nothing has no meaning. A batch is
+ * padded to its longest sequence. */
+static double random_element(const source *s, double uniform, int64_t index, int64_t row)
 {
     double centred = 2 * uniform - 1;
     switch (s->distribution) {
@@ -150,9 +160,12 @@ static double random_element(const source *s, double uniform, bool starts_row)
     case LOGARITHMIC:
         return copysign(s->low * exp2(fabs(centred) * log2(s->high / s->low)), centred);
     case WHOLE_NUMBERS:
+    case LENGTHS:
+        if (s->distribution == LENGTHS && index == 0)
+            return s->high;
         return s->low + floor(uniform * (s->high - s->low + 1));
     case MASK:
-        return starts_row || uniform > 0.25;
+        return (row > 1 && index % row == 0) || uniform > 0.25;
     case CHOICE:
         return s->choices[(int)(uniform * s->count)];
     default:
@@ -187,9 +200,7 @@ void tn_fill_random(const tn_input_spec *spec, const tn_value *input, tn_input_u
     for (int64_t done = 0; done < fresh; done += CHUNK) {
         int64_t count = tn_min(CHUNK, fresh - done);
         for (int64_t i = 0; i < count; i++)
-            chunk[i] =
-                random_element(&from, tn_uniform(seed, (uint64_t)(done + i)),
-                               from.distribution == MASK && row > 1 && (done + i) % row == 0);
+            chunk[i] = random_element(&from, tn_uniform(seed, (uint64_t)(done + i)), done + i, row);
         store(tensor, done, chunk, count);
     }
     for (int64_t done = fresh; done < tensor->count; done += fresh)

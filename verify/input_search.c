@@ -32,6 +32,7 @@ static const attempt first_attempts[] = {
     {TN_INPUTS_COUNT, .count = 7},
     {TN_INPUTS_COUNT, .count = 8},
     {TN_INPUTS_COUNT, .count = 16},
+    {TN_INPUTS_COUNT, .count = 1},
     {TN_INPUTS_COUNT, .count = 0},
     {TN_INPUTS_POSITIVE, {{1, 1, 1}}},
 };
@@ -111,9 +112,9 @@ static tn_status try_second(tn_verifier *v, const tn_input_spec *like, tn_findin
                                 {like->mode, {.earlier = first, .times = 1}, like->count}};
     tn_input_spec spec = spec_for(v, TN_OTHER_SIZES);
     TN_TRY(try_attempts(v, &spec, attempts, TN_COUNT(attempts), finding));
-    bool is_same = v->basis.has_free_sizes && v->latest.sizes.count == first->count;
-    for (int i = 0; is_same && i < first->count; i++)
-        is_same = v->latest.sizes.at[i].size == first->at[i].size;
+    bool is_same = v->basis.has_free_sizes && v->latest.sizes.own.count == first->own.count;
+    for (int i = 0; is_same && i < first->own.count; i++)
+        is_same = v->latest.sizes.own.at[i]->size == first->own.at[i]->size;
     if (tn_is_worth_retrying(*finding) || is_same)
         v->result->warning = is_same || !v->basis.has_flags
                                  ? "only one set of sizes was found at which the first model runs"

@@ -1,10 +1,12 @@
 #include "verify/input_usage.h"
 
 #include "graph/control.h"
+#include "graph/params/attention.h"
 #include "graph/params/movement.h"
+#include "graph/params/rnn.h"
 #include "verify/inputs.h"
 
-enum { SEARCH_BUDGET = 256 }; /* Values. */
+enum { SEARCH_BUDGET = 256, MOST_VISITS = 16 * SEARCH_BUDGET }; /* Values, and their uses. */
 
 /* A value that is computed from the input. */
 typedef struct derived {
@@ -17,6 +19,7 @@ typedef struct derived {
 typedef struct search {
     const tn_sizes *sizes;
     tn_input_usage usage;
+    bool is_integer;
     int count;
     derived pending[SEARCH_BUDGET];
 } search;
@@ -63,6 +66,9 @@ int tn_indexed_lengths(const tn_node *user, int operand, tn_dim *lengths)
         return lengths_of_rows(user, tn_input(user, operand), lengths);
     else if (p && user->kind == TN_ONE_HOT && operand == 0)
         *lengths = length_of(tn_output(user, 0), ((const tn_one_hot_params *)user->params)->axis);
+    else if (user->kind == TN_ROTARY_EMBEDDING && operand > 0 &&
+             tn_dtype_in(tn_input(user, operand)->desc.dtype, TN_INTEGERS))
+        *lengths = length_of(tn_input(user, 2), 0);
     else if (p && user->kind == TN_REVERSE_SEQUENCE && operand == 1) /* From none to all. */
         *lengths = tn_dim_add(
             length_of(table, ((const tn_reverse_sequence_params *)user->params)->time_axis), 1);
@@ -84,6 +90,50 @@ static bool note_index(search *s, derived t, const tn_node *user, int operand)
         }
     }
     return count > 0;
+}
+
+/* The length of the Range that the value is, in some shape. */
+static tn_dim length_of_ramp(const tn_value *value)
+{
+    const tn_node *node = value->node;
+    while (node->kind == TN_CAST || node->kind == TN_EXPAND || node->kind == TN_TILE ||
+           tn_is(node, TN_VIEW))
+        node = tn_input(node, 0)->node;
+    return node->kind == TN_RANGE ? length_of(tn_output(node, 0), 0) : TN_UNKNOWN;
+}
+
+/* The length of the axis on which the operand says how much of each sequence is no padding. */
+static tn_dim padded_length(const tn_node *user, int operand)
+{
+    tn_kind kind = user->kind;
+    if (tn_is(user, TN_RECURRENT) && operand == TN_RNN_LENGTHS && user->params)
+        return length_of(tn_input(user, TN_RNN_INPUT),
+                         ((const tn_recurrent_params *)user->params)->batch_first);
+    if (kind == TN_ATTENTION && operand == TN_KEY_COUNTS && user->params)
+        return ((const tn_attention_params *)user->params)->operands[TN_KEYS].length;
+    if (kind == TN_LESS || kind == TN_LESS_EQUAL || kind == TN_GREATER || kind == TN_GREATER_EQUAL)
+        return length_of_ramp(tn_input(user, !operand));
+    return TN_UNKNOWN;
+}
+
+/* A guess at the time axis: the first dim of an input, after the batch, that is not fixed. */
+static tn_dim first_dynamic_length(const tn_graph *graph)
+{
+    enum { MOST_LOOKED_AT = 8 };
+    for (int i = 0; i < tn_min(graph->inputs.count, MOST_LOOKED_AT); i++) {
+        tn_shape shape = tn_graph_input(graph, i)->desc.shape;
+        for (int axis = 1; axis < shape.rank; axis++)
+            if (tn_expr_of(shape.dims[axis]))
+                return shape.dims[axis];
+    }
+    return TN_UNKNOWN;
+}
+
+static void note_length(search *s, tn_dim length)
+{
+    length = tn_dim_at_sizes(s->sizes, length);
+    if (tn_dim_is_number(length) && length > 0)
+        s->usage.longest = s->usage.longest ? tn_min(s->usage.longest, length) : length;
 }
 
 static void enter_bodies(search *s, derived t, const tn_node *user, int operand)
@@ -131,6 +181,10 @@ static void visit(search *s, derived t, const tn_node *user, int operand)
     }
     if (decides || (!t.has_sides && note_index(s, t, user, operand)))
         return;
+    if (t.is_same && s->is_integer) {
+        note_length(s, padded_length(user, operand));
+        s->usage.is_mask |= user->kind == TN_CUMULATE && operand == 0;
+    }
     enter_bodies(s, t, user, operand);
     if (!result || user->kind == TN_SHAPE || tn_is(user, TN_CONTROL))
         return;
@@ -144,10 +198,14 @@ static void visit(search *s, derived t, const tn_node *user, int operand)
         follow(s, (derived){0}, result);
 }
 
+/* The parts of a Concat or a sum may be thousands, and which one it is does not matter. */
 static int operand_of(const tn_use *use)
 {
-    for (int i = 0; i < use->user->inputs.count + use->user->captures.count; i++)
-        if (tn_edge(use->user, i) == use)
+    const tn_node *user = use->user;
+    if (user->inputs.count > 2 && (user->kind == TN_CONCAT || tn_is(user, TN_BINARY)))
+        return use->value->index < 0 ? -1 : 1;
+    for (int i = 0; i < user->inputs.count + user->captures.count; i++)
+        if (tn_edge(user, i) == use)
             return i;
     return -1;
 }
@@ -157,14 +215,20 @@ tn_input_usage tn_usage_of(const tn_sizes *sizes, const tn_value *input)
     search s;
     s.sizes = sizes;
     s.usage = (tn_input_usage){.bound = INT64_MAX, .is_flag = input->desc.dtype == TN_BOOL, {1, 0}};
+    s.is_integer = tn_dtype_in(input->desc.dtype, TN_INTEGERS);
     s.count = 0;
     follow(&s, (derived){.is_same = true}, input);
-    for (int next = 0; next < s.count; next++)
-        TN_EACH_USE (use, s.pending[next].value)
+    for (int next = 0, visits = 0; next < s.count; next++)
+        for (const tn_use *use = s.pending[next].value->uses; use && visits++ < MOST_VISITS;
+             use = use->next)
             if (use->user->kind != TN_OUTPUT && operand_of(use) >= 0)
                 visit(&s, s.pending[next], use->user, operand_of(use));
 
     tn_shape shape = input->desc.shape;
+    if (s.is_integer && !s.usage.longest && shape.rank == 1 && strcasestr(input->name, "len"))
+        note_length(&s, first_dynamic_length(input->node->graph));
+    s.usage.is_mask =
+        (s.usage.is_mask && s.usage.bound != INT64_MAX) || strcasestr(input->name, "mask");
     s.usage.is_flag &= shape.rank >= 0 && tn_shape_span(shape, 0, shape.rank) == 1;
     TN_EACH_USE (use, input)
         s.usage.is_read |= use->user->kind != TN_SHAPE;

@@ -1,4 +1,4 @@
-/* Follows an input through the graph, to see whether it is an index or a flag. */
+/* Follows an input through the graph, to see whether it is an index, a length, a mask or a flag. */
 #ifndef TN_VERIFY_INPUT_USAGE_H
 #define TN_VERIFY_INPUT_USAGE_H
 
@@ -9,6 +9,8 @@ typedef struct tn_input_usage {
     bool is_read;    /* Beyond its shape. */
     int64_t bound;   /* The length of the shortest axis that it indexes, or INT64_MAX. */
     bool is_index;   /* As it is, and not only through arithmetic. */
+    int64_t longest; /* If it holds the lengths of sequences, that of their axis; else 0. */
+    bool is_mask;    /* By its name, or because its running sum is an index. */
     bool is_flag;    /* One element that decides a branch, */
     double sides[2]; /* and a value for each side. */
 } tn_input_usage;

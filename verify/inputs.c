@@ -7,12 +7,17 @@ enum { MOST_GENERATED = 1 << 28 }; /* Elements of one input. */
 
 #define DRAWN_DTYPES (TN_NUMBERS | TN_ONLY(TN_STRING))
 
+static bool can_draw(const tn_value *input)
+{
+    return input->desc.shape.rank >= 0 && tn_dtype_in(input->desc.dtype, DRAWN_DTYPES);
+}
+
 static tn_status size_input(tn_arena *arena, const tn_sizes *sizes, const tn_value *input,
                             tn_shape *shape)
 {
     tn_dtype dtype = input->desc.dtype;
     *shape = tn_shape_copy(arena, input->desc.shape);
-    if (shape->rank < 0 || !tn_dtype_in(dtype, DRAWN_DTYPES))
+    if (!can_draw(input))
         return tn_fail(TN_UNSUPPORTED,
                        "no data can be drawn for the input '%s', which is %s; give it a feed%s",
                        tn_value_stem(input), tn_type_text(arena, dtype, *shape),
@@ -87,9 +92,7 @@ tn_status tn_generate_inputs(tn_arena *arena, const tn_inference *inference, con
 {
     const tn_graph *graph = inference->model->graph;
     bool *is_fed = TN_ARRAY(arena, bool, graph->value_ids);
-    *set = (tn_input_set){0};
-    for (int i = 0; spec->sizes && i < spec->sizes->count; i++)
-        TN_PUSH(arena, set->sizes, (tn_size){spec->sizes->at[i].symbol, spec->sizes->at[i].size});
+    *set = (tn_input_set){.sizes.given = spec->sizes};
     TN_TRY(take_feeds(arena, graph, spec->options, is_fed, set));
 
     tn_values missing = {0};
@@ -97,7 +100,9 @@ tn_status tn_generate_inputs(tn_arena *arena, const tn_inference *inference, con
         tn_value *input = tn_output(inputs->at[i], 0);
         if (is_fed[input->id])
             continue;
-        if (input->is_optional && spec->omits_optionals && !tn_input(input->node, 0)) {
+        bool may_be_empty = input->is_optional && !tn_input(input->node, 0);
+        set->has_flags |= may_be_empty && !spec->omits_optionals;
+        if (may_be_empty && (spec->omits_optionals || spec->round % 2 == 1 || !can_draw(input))) {
             tn_tensor *none =
                 tn_handle_new(spec->pool, TN_VARIANT, tn_scalar_shape(), TN_RESOURCE_OPTIONAL);
             TN_PUSH(arena, set->feeds, (tn_named_tensor){input->name, none});
@@ -112,8 +117,8 @@ tn_status tn_generate_inputs(tn_arena *arena, const tn_inference *inference, con
         TN_PUSH(arena, missing, input);
         tn_note_symbols(arena, &set->sizes, input->desc.shape, NULL);
     }
-    for (int i = 0; i < set->sizes.count; i++)
-        set->has_free_sizes |= set->sizes.at[i].is_free;
+    for (int i = 0; i < set->sizes.own.count; i++)
+        set->has_free_sizes |= set->sizes.own.at[i]->is_free;
     set->has_symbols = set->has_free_sizes;
     if (set->has_free_sizes)
         TN_TRY(tn_choose_sizes(inference, spec->hint, &set->sizes));

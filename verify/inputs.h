@@ -31,7 +31,7 @@ typedef struct tn_input_spec {
     const tn_sizes *sizes; /* Or NULL: symbols that have theirs already. */
     bool varies_defaults;  /* Otherwise only a flag leaves its default, after the first round. */
     bool repeats;          /* A large tensor may repeat a stretch of elements, to save time. */
-    bool omits_optionals;  /* An input of optional type that has no feed holds nothing. */
+    bool omits_optionals;  /* Otherwise an optional input without a feed is empty in odd rounds. */
     tn_pool *pool;         /* Of the generated tensors, which the caller releases. */
 } tn_input_spec;
 

@@ -6,8 +6,8 @@
 typedef struct observation {
     const tn_verifier *v;
     const tn_value *const *originals;
-    tn_sizes sizes;                /* The input set's, and those that kernels chose. */
-    TN_VEC(tn_constraint) demands; /* That a dim of the whole graph has the size that was seen. */
+    tn_sizes sizes;         /* The input set's, and those that kernels chose. */
+    tn_constraints demands; /* That a dim of the whole graph has the size that was seen. */
     bool has_other_rank;
 } observation;
 
@@ -34,7 +34,7 @@ static tn_status note_sizes(void *context, const tn_value *value, const tn_tenso
         for (int j = 0; j < TN_COUNT(dims); j++) {
             const tn_expr *open = tn_expr_of(tn_dim_at_sizes(&r->sizes, dims[j]));
             if (open && open->form == TN_FORM_SYMBOL)
-                TN_PUSH(r->v->arena, r->sizes, (tn_size){tn_dim_for(open), tensor->shape.dims[i]});
+                tn_add_size(r->v->arena, &r->sizes, tn_dim_for(open), tensor->shape.dims[i]);
             TN_PUSH(r->v->arena, r->demands,
                     (tn_constraint){TN_IS_EQUAL, dims[j], tensor->shape.dims[i]});
         }
@@ -76,9 +76,7 @@ static bool old_nodes_run(observation *r, int side)
 bool tn_meets_preconditions(const tn_verifier *v)
 {
     const tn_comparison *t = v->comparison;
-    observation r = {v};
-    for (int i = 0; i < v->latest.sizes.count; i++)
-        TN_PUSH(v->arena, r.sizes, v->latest.sizes.at[i]);
+    observation r = {v, .sizes.given = &v->latest.sizes};
     return old_nodes_run(&r, TN_FIRST) && old_nodes_run(&r, TN_SECOND) && !r.has_other_rank &&
            tn_may_hold(&r.sizes, r.demands.at, r.demands.count) &&
            tn_may_hold(&r.sizes, t->whole->constraints.at, t->whole->constraints.count);

@@ -90,8 +90,16 @@ static int moved_operand(const tn_columns *all, const tn_node *node)
     if (node->kind == TN_SELECT)
         return operand_columns(all, node, 1).origins.count ? 1 : 2;
     bool keeps = node->kind == TN_IDENTITY || node->kind == TN_CAST || tn_is(node, TN_VIEW) ||
-                 tn_has_trait(node, TN_TRAIT_MOVES) || tn_has_attr(node, "replaced_value_float");
+                 tn_has_trait(node, TN_TRAIT_MOVES) || node->kind == TN_IMPUTE ||
+                 node->kind == TN_PICK_FEATURES;
     return keeps || tn_output(node, 0)->desc.dtype == TN_STRING ? 0 : -1;
+}
+
+static bool picks_columns(const tn_node *node)
+{
+    const tn_axis_params *gather = node->kind == TN_GATHER ? node->params : NULL;
+    return node->kind == TN_PICK_FEATURES ||
+           (gather && is_last_axis(tn_input(node, 0), gather->axis));
 }
 
 static tn_columns moved(tn_arena *arena, const tn_columns *all, const tn_node *node)
@@ -101,9 +109,8 @@ static tn_columns moved(tn_arena *arena, const tn_columns *all, const tn_node *n
     if (!from.origins.count)
         return from;
     const tn_value *x = tn_input(node, operand), *result = tn_output(node, 0);
-    const tn_tensor *indices =
-        node->kind == TN_GATHER ? tn_value_constant(tn_input(node, 1)) : NULL;
-    if (indices && is_last_axis(x, ((const tn_axis_params *)node->params)->axis))
+    const tn_tensor *indices = picks_columns(node) ? tn_value_constant(tn_input(node, 1)) : NULL;
+    if (indices)
         return picked(arena, from, (tn_slice_axis){0, 1, indices->count}, indices, result);
     const tn_slice_params *slice = node->kind == TN_SLICE ? node->params : NULL;
     if (slice && slice->taken && from.is_aligned)
@@ -209,9 +216,7 @@ static bool learn_from(tn_arena *arena, const tn_node *node, int operand, tn_col
         learn(arena, columns,
               words_of_constant(node, tn_value_constant(tn_input(node, i)), is_string), false);
 
-    bool splits = is_string && result->desc.dtype == TN_STRING &&
-                  result->desc.shape.rank > x->desc.shape.rank && !tn_is(node, TN_VIEW) &&
-                  !tn_has_trait(node, TN_TRAIT_MOVES);
+    bool splits = node->kind == TN_TOKENISE || node->kind == TN_STRING_SPLIT;
     for (int i = 0; splits && i < columns.origins.count; i++)
         if (columns.origins.at[i])
             columns.origins.at[i]->is_text = true;

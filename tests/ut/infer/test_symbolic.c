@@ -131,7 +131,7 @@ static void check_claim(trial *t, const tn_value *value, tn_dim claim, int64_t t
     if (tn_dim_is_number(claimed) && claimed != truth)
         fail_msg("'%s' has %" PRId64 ", not %s, at a=%" PRId64 " and b=%" PRId64 " in\n%s",
                  value->name, truth, tn_dim_text(tn_arena_of(value->node), claim),
-                 t->sizes.at[0].size, t->sizes.at[1].size, t->text);
+                 t->sizes.own.at[0]->size, t->sizes.own.at[1]->size, t->text);
     t->confirmed += tn_dim_is_number(claimed) && !tn_dim_is_number(claim);
 }
 
@@ -154,9 +154,9 @@ static void check_at_all_sizes(trial *t, tn_model *model)
     assert_ok(tn_session_create(model, &(tn_run_options){.threads = 1}, &session));
     for (int i = 0; i < (LARGEST + 1) * (LARGEST + 1); i++) {
         tn_dim dims[] = {i / (LARGEST + 1), i % (LARGEST + 1)};
-        tn_size sizes[] = {{tn_dim_named(model->dims, "a"), dims[0]},
-                           {tn_dim_named(model->dims, "b"), dims[1]}};
-        t->sizes = (tn_sizes){.at = sizes, .count = 2};
+        t->sizes = (tn_sizes){0};
+        tn_add_size(model->arena, &t->sizes, tn_dim_named(model->dims, "a"), dims[0]);
+        tn_add_size(model->arena, &t->sizes, tn_dim_named(model->dims, "b"), dims[1]);
         tn_tensor *x = tn_tensor_header(model->arena, TN_FLOAT32, (tn_shape){2, dims});
         if (tn_session_feed(session, "t0", x) == TN_OK && tn_session_run(session) == TN_OK)
             check_outputs(t, model, session);

@@ -110,6 +110,69 @@ static void so_are_categories_for_the_column_that_has_them(void **state)
     assert_verdict(v, TN_FAILED, "differs");
 }
 
+static void a_mask_is_as_long_as_cache_and_tokens_together(void **state)
+{
+    const char *inputs = "x = input f32[B,seq]; m = input f32[B,total]; k = input f32[B,past]\n"
+                         "all = Concat(k, x, axis=1); s = Shape(all); n = Gather(s, i64(1))\n"
+                         "i = Range(i64(0), n, i64(1))";
+    char gathered[256], whole[256];
+    snprintf(gathered, sizeof gathered, "%s; g = Gather(m, i, axis=1); y = Mul(all, g)", inputs);
+    snprintf(whole, sizeof whole, "%s; y = Mul(all, m)", inputs);
+    tn_verification v = verify(state, gathered, whole);
+    assert_verdict(v, TN_PASSED, "");
+    assert_null(v.warning);
+}
+
+static void and_so_by_the_inputs_names_if_the_graph_does_not_say(void **state)
+{
+    assert_verdict(verify(state,
+                          "ids = input f32[1,seq]; mask = input f32[1,total]\n"
+                          "past = input f32[1,cached,1]; y = Shape(mask)",
+                          "ids = input f32[1,seq]; mask = input f32[1,total]\n"
+                          "past = input f32[1,cached,1]; k = Squeeze(past, i64[2])\n"
+                          "all = Concat(k, ids, axis=1); y = Shape(all)"),
+                   TN_PASSED, "");
+}
+
+static void sizes_keep_computed_indices_within_their_table(void **state)
+{
+    static const char *const models[] = {
+        "x = input f32[N,2]; y = Gather(x, i64[5000,-6000])",
+        "m = input i64[N,S]; c = CumSum(m, i64(1)); p = Mul(c, m); y = Gather(f32[1,2,3,4,5,6], p)",
+        "x = input f32[S]; s = Size(x); r = Range(i64(0), s, i64(1)); p = Add(r, i64(2))\n"
+        "y = Gather(f32[1,2,3,4,5,6], p)",
+    };
+    for (int i = 0; i < TN_COUNT(models); i++) {
+        tn_session *session;
+        assert_ok(tn_session_create(model_from(state, "%s", models[i]), NULL, &session));
+        assert_ok(tn_session_run(session));
+        tn_session_free(session);
+    }
+}
+
+static void lengths_reach_to_the_end_of_their_sequences(void **state)
+{
+    const char *form = "x = input f32[B,T]; n = input i64[B]; s = Shape(x); t = Gather(s, i64(1))\n"
+                       "r = Range(i64(0), t, i64(1)); c = Min(n, i64(%d))\n"
+                       "u = Unsqueeze(%s, i64[1]); y = Less(r, u)\noutput y";
+    tn_verification v;
+    assert_ok(tn_verify(model_from(state, form, 12, "n"), model_from(state, form, 12, "c"), NULL,
+                        (tn_tolerance){0}, &v));
+    assert_verdict(v, TN_FAILED, "differs");
+}
+
+static void hundreds_of_unnamed_batch_dims_get_one_size(void **state)
+{
+    static char text[1 << 16];
+    int size = sprintf(text, "s0 = input f32[?]\n");
+    for (int i = 1; i < 600; i++)
+        size += sprintf(text + size, "x%d = input f32[?]; s%d = Add(s%d, x%d)\n", i, i, i - 1, i);
+    tn_session *session;
+    assert_ok(tn_session_create(model_from(state, "%s", text), NULL, &session));
+    assert_ok(tn_session_run(session));
+    tn_session_free(session);
+}
+
 static void a_missing_output_or_another_dtype_fails(void **state)
 {
     assert_verdict(verify(state, "x = input f32[3]; y = Neg(x)", "x = input f32[3]; z = Neg(x)"),
@@ -449,6 +512,11 @@ int main(void)
         model_test(so_do_the_indices_of_other_ops),
         model_test(strings_are_drawn_from_those_that_the_graph_knows_and_from_others),
         model_test(so_are_categories_for_the_column_that_has_them),
+        model_test(a_mask_is_as_long_as_cache_and_tokens_together),
+        model_test(and_so_by_the_inputs_names_if_the_graph_does_not_say),
+        model_test(sizes_keep_computed_indices_within_their_table),
+        model_test(lengths_reach_to_the_end_of_their_sequences),
+        model_test(hundreds_of_unnamed_batch_dims_get_one_size),
         model_test(a_missing_output_or_another_dtype_fails),
         model_test(what_cannot_be_checked_is_unverified),
         model_test(an_input_that_only_the_second_model_reads_is_drawn),
