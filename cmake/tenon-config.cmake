@@ -7,6 +7,7 @@ find_dependency(PkgConfig)
 
 # Only tenon::static and tenon::test need these, so a missing one is an error only on their use.
 pkg_check_modules(protobuf_c QUIET IMPORTED_TARGET libprotobuf-c)
+pkg_check_modules(jansson QUIET IMPORTED_TARGET jansson)
 pkg_check_modules(libzip QUIET IMPORTED_TARGET libzip)
 pkg_check_modules(snappy QUIET IMPORTED_TARGET snappy)
 pkg_check_modules(cmocka QUIET IMPORTED_TARGET cmocka)

@@ -1,6 +1,7 @@
 #include "proto/detect.h"
 
 #include <ctype.h>
+#include <schema/onnx.pb-c.h>
 
 #include "base/scanner.h"
 #include "proto/wire.h"
@@ -18,10 +19,10 @@ typedef struct signature {
 static const signature foreign_files[] = {
     {0, "<!DOCTYPE", "a web page, not a model"},
     {0, "<!doctype", "a web page, not a model"},
+    {0, "<?xml", "XML, such as an OpenVINO model, which tenon does not read"},
     {0, "<html", "a web page, not a model"},
     {0, "\xff\xfe", "text in UTF-16; save it as UTF-8"},
     {0, "\xfe\xff", "text in UTF-16; save it as UTF-8"},
-    {0, "{", "JSON, such as a TensorFlow.js or Keras configuration, and not a graph"},
     {0, "\x80\x02", PICKLE},
     {0, "\x80\x03", PICKLE},
     {0, "\x80\x04", PICKLE},
@@ -54,15 +55,6 @@ tn_status tn_refuse_lfs_pointer(tn_bytes contents)
                                         "a Git LFS pointer; `git lfs pull` fetches the real file"});
 }
 
-tn_status tn_refuse_foreign_file(tn_bytes contents)
-{
-    if (contents.size == 0)
-        return tn_fail(TN_INVALID, "it is empty");
-    for (int i = 0; i < TN_COUNT(foreign_files); i++)
-        TN_TRY(refuse(contents, foreign_files[i]));
-    return tn_refuse_lfs_pointer(contents);
-}
-
 /* Every binary model has a tag that is a control character near its start. */
 static bool is_text(tn_bytes contents)
 {
@@ -70,6 +62,47 @@ static bool is_text(tn_bytes contents)
         if (contents.data[i] < ' ' && !isspace(contents.data[i]))
             return false;
     return true;
+}
+
+static tn_scanner scanner_of(tn_bytes contents)
+{
+    return tn_scanner_over(NULL, (const char *)contents.data, contents.size);
+}
+
+/* No protobuf tag is a '<', and ONNX's syntax leaves control characters in strings as they are. */
+static tn_encoding encoding_of(tn_bytes contents)
+{
+    tn_scanner s = scanner_of(contents);
+    if (s.start < s.end && *s.start == '<')
+        return TN_ONNX_TEXT;
+    if (!is_text(contents))
+        return TN_WIRE;
+    if (tn_scan_peek(&s) == '{' || tn_scan_peek(&s) == '<')
+        return tn_scan_peek(&s) == '{' ? TN_JSON : TN_ONNX_TEXT;
+    while (s.next < s.end && (isalnum((unsigned char)*s.next) || *s.next == '_'))
+        s.next++;
+    return tn_scan_peek(&s) == '(' ? TN_ONNX_TEXT : TN_PROTOBUF_TEXT; /* It lacks its header. */
+}
+
+static bool has_onnx_key(tn_bytes json)
+{
+    static const char *const keys[] = {"\"ir_version\"", "\"irVersion\""};
+    for (int i = 0; i < TN_COUNT(keys); i++)
+        if (memmem(json.data, json.size, keys[i], strlen(keys[i])))
+            return true;
+    return false;
+}
+
+tn_status tn_refuse_foreign_file(tn_bytes contents)
+{
+    if (contents.size == 0)
+        return tn_fail(TN_INVALID, "it is empty");
+    for (int i = 0; i < TN_COUNT(foreign_files); i++)
+        TN_TRY(refuse(contents, foreign_files[i]));
+    if (encoding_of(contents) == TN_JSON && !has_onnx_key(contents))
+        return tn_fail(TN_INVALID, "it is JSON, such as a TensorFlow.js or Keras configuration, but "
+                                   "lacks the ir_version of an ONNX model");
+    return tn_refuse_lfs_pointer(contents);
 }
 
 static tn_container container_of_text(const char *path, tn_bytes contents)
@@ -82,10 +115,9 @@ static tn_container container_of_text(const char *path, tn_bytes contents)
         {"meta_graphs", TN_SAVED_MODEL_FILE},
         {"meta_info_def", TN_META_GRAPH_FILE},
         {"graph_def", TN_META_GRAPH_FILE},
-        {"ir_version", TN_ONNX_FILE},
         {"node", TN_GRAPHDEF_FILE},
     };
-    tn_scanner s = tn_scanner_over(NULL, (const char *)contents.data, contents.size);
+    tn_scanner s = scanner_of(contents);
     if (tn_scan_accept(&s, "tenon") || tn_scan_accept(&s, "onnx") ||
         tn_scan_accept(&s, "tensorflow"))
         return TN_TEXT_FORM_FILE;
@@ -99,6 +131,9 @@ static tn_container container_of_text(const char *path, tn_bytes contents)
     for (int i = 0; i < TN_COUNT(openings); i++)
         if (tn_scan_accept(&s, openings[i].word))
             return openings[i].container;
+    for (unsigned i = 0; i < tn_onnx__model__descriptor.n_fields; i++)
+        if (tn_scan_accept(&s, tn_onnx__model__descriptor.fields[i].name))
+            return TN_ONNX_FILE;
     return tn_has_ending(path, ".tn") ? TN_TEXT_FORM_FILE : TN_GRAPHDEF_FILE;
 }
 
@@ -144,6 +179,9 @@ static tn_container container_of_wire(const char *path, tn_bytes contents)
 
 tn_file_kind tn_detect_model(const char *path, tn_bytes contents)
 {
-    return is_text(contents) ? (tn_file_kind){container_of_text(path, contents), true}
-                             : (tn_file_kind){container_of_wire(path, contents), false};
+    tn_encoding encoding = encoding_of(contents);
+    return (tn_file_kind){encoding == TN_WIRE          ? container_of_wire(path, contents)
+                          : encoding == TN_PROTOBUF_TEXT ? container_of_text(path, contents)
+                                                         : TN_ONNX_FILE,
+                          encoding};
 }

@@ -2,7 +2,7 @@
 #ifndef TN_PROTO_DETECT_H
 #define TN_PROTO_DETECT_H
 
-#include "base/file.h"
+#include "proto/encoding.h"
 
 typedef enum tn_container {
     TN_GRAPHDEF_FILE,
@@ -14,7 +14,7 @@ typedef enum tn_container {
 
 typedef struct tn_file_kind {
     tn_container container;
-    bool is_text;
+    tn_encoding encoding;
 } tn_file_kind;
 
 tn_status tn_refuse_lfs_pointer(tn_bytes contents);

@@ -14,14 +14,14 @@ typedef struct promise {
 
 static const promise promises[] = {
     {".pb .graphdef", "a binary GraphDef", TN_GRAPHDEF},
-    {".pbtxt .pbtext .prototxt .textproto .txtpb .textpb", "a GraphDef in text", TN_GRAPHDEF_TEXT},
+    {".pbtxt .pbtext .prototxt .textproto .txtpb .textpb", "protobuf text", TN_GRAPHDEF_TEXT | TN_ONNX_TEXTPROTO},
     {".onnx", "an ONNX model", TN_ONNX_MODEL},
     {".tn", "tenon's text form", TN_TEXT_FORM},
     {".npy .npz", "NumPy arrays", TN_ARRAYS},
     {".dot .gv .svg", "a picture", TN_PICTURE},
     {".txt .text", "text", ANY_TEXT},
-    {".json .onnxjson .jsonl", "JSON"},
-    {".onnxtxt .onnxtext", "ONNX's text syntax"},
+    {".json .onnxjson", "an ONNX model in JSON", TN_ONNX_JSON},
+    {".onnxtxt .onnxtext", "ONNX's text syntax", TN_ONNX_SYNTAX},
     {".meta", "a MetaGraphDef"},
     {".savedmodel .saved_model .cpb", "a SavedModel"},
     {".ckpt .index .safetensors .gguf", "a file of weights"},
@@ -30,7 +30,7 @@ static const promise promises[] = {
      "another tool's format"},
     {".gz .tgz .bz2 .xz .zst .zip .tar .7z", "an archive"},
     {".png .jpg .jpeg .gif .bmp .webp .pdf .ps .eps", "an image that is no SVG"},
-    {".csv .tsv .yaml .yml .xml .html .pkl .pickle .mat .parquet", "another kind of file"},
+    {".csv .tsv .jsonl .yaml .yml .xml .html .pkl .pickle .mat .parquet", "another kind of file"},
 };
 
 static const char *const advice[] = {
@@ -70,6 +70,7 @@ tn_status tn_choose_contents(const char *path, unsigned possible, tn_file_conten
     if (fitting)
         return TN_OK;
     char wanted[160] = "";
+    possible &= (1U << TN_COUNT(advice)) - 1;
     for (int i = 0, size = 0; i < TN_COUNT(advice); i++)
         if (possible >> i & 1)
             size += snprintf(wanted + size, sizeof wanted - (size_t)size, "%s%s",

@@ -64,6 +64,16 @@ tn_items tn_field_items(const tn_message *message, const tn_field *field)
     return (tn_items){member, *(uint32_t *)quantifier == mark_of_presence(field), size};
 }
 
+const tn_field *tn_rival_of(const tn_message *message, const tn_field *field)
+{
+    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
+        return protobuf_c_message_descriptor_get_field(
+            message->descriptor,
+            *(const uint32_t *)((const char *)message + field->quantifier_offset));
+    bool is_single = field->label != PROTOBUF_C_LABEL_REPEATED;
+    return is_single && tn_field_items(message, field).count ? field : NULL;
+}
+
 void tn_field_set(tn_message *message, const tn_field *field, const void *items, size_t count)
 {
     void *member = member_of(message, field), *quantifier = quantifier_of(message, field);
@@ -147,6 +157,16 @@ static size_t character_size(const uint8_t *at, size_t left)
     return code < least[size] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000) ? 0 : size;
 }
 
+bool tn_is_utf8(tn_bytes string)
+{
+    for (size_t i = 0, size; i < string.size; i += size) {
+        size = string.data[i] < 0x80 ? 1 : character_size(string.data + i, string.size - i);
+        if (size == 0)
+            return false;
+    }
+    return true;
+}
+
 const char *tn_string_fault(const tn_schema *schema, tn_bytes string)
 {
     size_t plain = 0;
@@ -155,16 +175,40 @@ const char *tn_string_fault(const tn_schema *schema, tn_bytes string)
         if ((word | (word - 0x0101010101010101U)) & 0x8080808080808080U) /* Not ASCII, or a NUL. */
             break;
     }
-    for (size_t i = plain; i < string.size; i++) {
-        if (string.data[i] == 0)
-            return "holds a NUL";
-        if (string.data[i] < 0x80)
-            continue;
-        size_t size = character_size(string.data + i, string.size - i);
-        if (size)
-            i += size - 1;
-        else if (tn_streq(schema->package_name, "tn_tf")) /* ONNX takes any bytes. */
-            return "is not UTF-8";
+    while (plain < string.size && string.data[plain] > 0 && string.data[plain] < 0x80)
+        plain++;
+    if (plain == string.size)
+        return NULL;
+    if (memchr(string.data, 0, string.size))
+        return "holds a NUL";
+    bool takes_any_bytes = !tn_streq(schema->package_name, "tn_tf");
+    return takes_any_bytes || tn_is_utf8(string) ? NULL : "is not UTF-8";
+}
+
+bool tn_field_is_text(const tn_field *field)
+{
+    static const char *const binary[] = {"raw_data", "string_data", "s", "strings"};
+    for (int i = 0; field->type == PROTOBUF_C_TYPE_BYTES && i < TN_COUNT(binary); i++)
+        if (tn_streq(field->name, binary[i]))
+            return false;
+    return tn_field_is_string(field);
+}
+
+tn_bytes tn_item_bytes(const tn_field *field, tn_item item)
+{
+    if (field->type == PROTOBUF_C_TYPE_BYTES)
+        return (tn_bytes){item.bytes.data, item.bytes.len};
+    return (tn_bytes){(const uint8_t *)item.string, strlen(tn_or_empty(item.string))};
+}
+
+const char *tn_set_item_bytes(tn_arena *arena, const tn_schema *schema, const tn_field *field,
+                              void *item, tn_bytes bytes)
+{
+    char *copy = tn_strndup(arena, bytes.data, bytes.size);
+    if (field->type == PROTOBUF_C_TYPE_BYTES) {
+        *(ProtobufCBinaryData *)item = (ProtobufCBinaryData){bytes.size, (uint8_t *)copy};
+        return NULL;
     }
-    return NULL;
+    *(char **)item = copy;
+    return tn_string_fault(schema, bytes);
 }

@@ -37,6 +37,40 @@ typedef struct tn_items {
     size_t count, size;
 } tn_items;
 
+typedef union tn_item {
+    int32_t i32;
+    uint32_t u32;
+    int64_t i64;
+    uint64_t u64;
+    float f32;
+    double f64;
+    const char *string;
+    ProtobufCBinaryData bytes;
+    const tn_message *message;
+} tn_item;
+
+static inline tn_item tn_item_at(tn_items items, size_t index)
+{
+    tn_item item; /* Weights may be unaligned. */
+    memcpy(&item, (const char *)items.at + index * items.size, items.size);
+    return item;
+}
+
+static inline bool tn_field_is_string(const tn_field *field)
+{
+    return field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_BYTES;
+}
+
+/* Whether ONNX's own schema makes it a string, though ours may say bytes. */
+bool tn_field_is_text(const tn_field *field);
+/* These two are for a field of strings or bytes. The second copies, and returns as tn_string_fault
+ * does. */
+tn_bytes tn_item_bytes(const tn_field *field, tn_item item);
+const char *tn_set_item_bytes(tn_arena *arena, const tn_schema *schema, const tn_field *field,
+                              void *item, tn_bytes bytes);
+
+/* The field that already fills the place of this one, if any. */
+const tn_field *tn_rival_of(const tn_message *message, const tn_field *field);
 const tn_field *tn_field_named(const tn_message *message, const char *name);
 size_t tn_field_item_size(const tn_field *field);
 tn_items tn_field_items(const tn_message *message, const tn_field *field);
@@ -69,6 +103,7 @@ static inline char *tn_string_field(const char *old, const char *string)
     return old || *string ? (char *)string : NULL;
 }
 
+bool tn_is_utf8(tn_bytes string);
 /* Why a string field cannot hold these bytes, or NULL if it can. */
 const char *tn_string_fault(const tn_schema *schema, tn_bytes string);
 

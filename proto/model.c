@@ -7,8 +7,6 @@
 #include "proto/onnx/onnx.h"
 #include "proto/proto.h"
 #include "proto/saved_model/saved_model.h"
-#include "proto/text.h"
-#include "proto/wire.h"
 
 static tn_status read_graphdef(tn_model *model, tn_message *message, tn_load_options options)
 {
@@ -103,8 +101,7 @@ static tn_status read_into(tn_arena *parent, tn_model **made, const char *path,
 
     const reader *r = &readers[kind.container];
     tn_message *message;
-    TN_TRY_AT(kind.is_text ? tn_parse_message(model->arena, r->schema, contents, &message)
-                           : tn_unpack(model->arena, r->schema, contents, &message),
+    TN_TRY_AT(tn_decode_message(model->arena, r->schema, kind.encoding, contents, &message),
               "not a valid %s", r->noun);
     return r->read(model, message, options);
 }
@@ -140,19 +137,27 @@ tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, tn_load
     }
 }
 
-static tn_status write_onnx(tn_serialiser *serialiser, const tn_model *model, const char *path)
+/* Text has no data file beside it. */
+static tn_status write_onnx(tn_serialiser *serialiser, const tn_model *model, const char *path,
+                            tn_encoding encoding)
 {
     TnOnnx__Model *message;
     TN_TRY(tn_onnx_write_model(serialiser, model, &message));
-    return tn_onnx_save(serialiser, model, message, path);
+    if (encoding == TN_WIRE)
+        return tn_onnx_save(serialiser, model, message, path);
+    TN_TRY(tn_check_spellable(&message->base));
+    bool had_data = tn_onnx_data_files(serialiser->arena, model->path, model->origin).count > 0;
+    return tn_encode_message(serialiser, path, encoding,
+                             had_data ? tn_onnx_lay_out(serialiser, message, false).message
+                                      : &message->base);
 }
 
 static tn_status write_graphdef(tn_serialiser *serialiser, const tn_model *model, const char *path,
-                                bool as_text)
+                                tn_encoding encoding)
 {
     TnTf__Graph *message;
     TN_TRY(tn_tf_write_graph(serialiser, model, &message));
-    return (as_text ? tn_serialise_text : tn_serialise_message)(serialiser, path, &message->base);
+    return tn_encode_message(serialiser, path, encoding, &message->base);
 }
 
 static tn_status write_text_form(tn_arena *arena, const tn_model *model, const char *path)
@@ -172,7 +177,7 @@ static tn_status spare_sources(const tn_model *model, const char *path)
     return TN_OK;
 }
 
-static tn_status choose_encoding(const tn_model *model, const char *path, tn_file_contents *chosen)
+static tn_status choose_contents(const tn_model *model, const char *path, tn_file_contents *chosen)
 {
     if (tn_model_format(model) != TN_ONNX)
         return tn_choose_contents(path, TN_GRAPHDEF | TN_GRAPHDEF_TEXT | TN_TEXT_FORM, chosen);
@@ -180,19 +185,21 @@ static tn_status choose_encoding(const tn_model *model, const char *path, tn_fil
     if (model->path && tn_has_ending(model->path, ".pb") &&
         tn_choose_contents(path, TN_GRAPHDEF, &(tn_file_contents){0}) == TN_OK)
         return TN_OK;
-    return tn_choose_contents(path, TN_ONNX_MODEL | TN_TEXT_FORM, chosen);
+    return tn_choose_contents(path, TN_ANY_ONNX | TN_TEXT_FORM, chosen);
 }
 
 static tn_status write_model(tn_arena *arena, const tn_model *model, const char *path)
 {
     tn_serialiser serialiser = {arena, model};
-    tn_file_contents encoding;
-    TN_TRY(choose_encoding(model, path, &encoding));
-    if (encoding == TN_TEXT_FORM)
+    tn_file_contents contents;
+    TN_TRY(choose_contents(model, path, &contents));
+    if (contents == TN_TEXT_FORM)
         return write_text_form(arena, model, path);
-    return encoding == TN_ONNX_MODEL
-               ? write_onnx(&serialiser, model, path)
-               : write_graphdef(&serialiser, model, path, encoding == TN_GRAPHDEF_TEXT);
+    tn_encoding encoding = contents & (TN_GRAPHDEF_TEXT | TN_ONNX_TEXTPROTO) ? TN_PROTOBUF_TEXT
+                           : contents == TN_ONNX_JSON                        ? TN_JSON
+                           : contents == TN_ONNX_SYNTAX                      ? TN_ONNX_TEXT
+                                                                             : TN_WIRE;
+    return (contents & TN_ANY_ONNX ? write_onnx : write_graphdef)(&serialiser, model, path, encoding);
 }
 
 static tn_status write_guarded(tn_arena *arena, const tn_model *model, const char *path)

@@ -81,6 +81,25 @@ void tn_emit_bytes(const tn_serialiser *serialiser, ProtobufCBinaryData bytes,
         sink->append(sink, bytes.len, bytes.data);
 }
 
+typedef struct memory_sink {
+    ProtobufCBuffer base;
+    tn_text *buffer;
+} memory_sink;
+
+static void append_to_memory(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
+{
+    tn_text_bytes(((memory_sink *)base)->buffer, bytes, size);
+}
+
+tn_bytes tn_gather_bytes(const tn_serialiser *serialiser, ProtobufCBinaryData bytes,
+                         tn_text *buffer)
+{
+    buffer->size = 0;
+    memory_sink sink = {{append_to_memory}, buffer};
+    tn_emit_bytes(serialiser, bytes, &sink.base);
+    return (tn_bytes){(const uint8_t *)buffer->data, buffer->size};
+}
+
 typedef struct file_sink {
     ProtobufCBuffer base;
     FILE *file;

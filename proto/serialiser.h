@@ -23,6 +23,9 @@ ProtobufCBinaryData tn_defer_bytes(tn_serialiser *serialiser, const tn_tensor *t
 /* Hands the contents of any bytes field to `sink`, perhaps in pieces. */
 void tn_emit_bytes(const tn_serialiser *serialiser, ProtobufCBinaryData bytes,
                    ProtobufCBuffer *sink);
+/* The same in one piece, which replaces what `buffer` held. */
+tn_bytes tn_gather_bytes(const tn_serialiser *serialiser, ProtobufCBinaryData bytes,
+                         tn_text *buffer);
 
 typedef void (*tn_producer_of_bytes)(const void *subject, ProtobufCBuffer *sink);
 

@@ -1,4 +1,3 @@
-#include "base/scanner.h"
 #include "proto/text.h"
 
 #define PUNCTUATION "{<[}>]:,;"
@@ -27,13 +26,8 @@ static tn_status parse_string(parser *p, const tn_schema *schema, const tn_field
         TN_TRY(tn_scan_string(s, &p->string));
     while (starts_string(s));
 
-    char *copy = tn_strndup(p->arena, p->string.data, p->string.size);
-    if (field->type == PROTOBUF_C_TYPE_BYTES) {
-        *(ProtobufCBinaryData *)item = (ProtobufCBinaryData){p->string.size, (uint8_t *)copy};
-        return TN_OK;
-    }
-    *(char **)item = copy;
-    const char *fault = tn_string_fault(schema, (tn_bytes){(uint8_t *)copy, p->string.size});
+    const char *fault = tn_set_item_bytes(p->arena, schema, field, item,
+                                          (tn_bytes){(uint8_t *)p->string.data, p->string.size});
     if (!fault)
         return TN_OK;
     s->next = start;
@@ -63,11 +57,9 @@ static tn_status parse_bool(tn_scanner *s, protobuf_c_boolean *item)
     return tn_scan_fail(s, "expected true or false");
 }
 
-/* Fails at `start`, where the mistyped name stands. */
-static tn_status fail_unknown(tn_scanner *s, const char *start, const char *what,
-                              const tn_suggestions *suggestions)
+/* Puts the last error at `start`, where a mistyped name stands. */
+static tn_status fail_at(tn_scanner *s, const char *start)
 {
-    (void)tn_fail_unknown(what, suggestions);
     s->next = start;
     return tn_scan_fail(s, "%s", tn_strdup(s->arena, tn_error()));
 }
@@ -89,7 +81,8 @@ static tn_status parse_enum(tn_scanner *s, const ProtobufCEnumDescriptor *values
     }
     for (unsigned i = 0; i < values->n_values; i++)
         tn_suggest(&suggestions, values->values[i].name);
-    return fail_unknown(s, start, values->short_name, &suggestions);
+    tn_complain_unknown(values->short_name, &suggestions);
+    return fail_at(s, start);
 }
 
 static tn_status parse_nested(parser *p, const tn_schema *schema, tn_message **item)
@@ -106,17 +99,10 @@ static tn_status parse_nested(parser *p, const tn_schema *schema, tn_message **i
     return TN_OK;
 }
 
-static tn_status parse_item(parser *p, tn_message *message, const tn_field *field)
+tn_status tn_scan_scalar(tn_scanner *s, const tn_field *field, void *item)
 {
-    tn_scanner *s = &p->scanner;
-    void *item = tn_field_add(p->arena, message, field);
     double real;
     switch (field->type) {
-    case PROTOBUF_C_TYPE_MESSAGE:
-        return parse_nested(p, field->descriptor, item);
-    case PROTOBUF_C_TYPE_STRING:
-    case PROTOBUF_C_TYPE_BYTES:
-        return parse_string(p, message->descriptor, field, item);
     case PROTOBUF_C_TYPE_ENUM:
         return parse_enum(s, field->descriptor, item);
     case PROTOBUF_C_TYPE_BOOL:
@@ -139,6 +125,15 @@ static tn_status parse_item(parser *p, tn_message *message, const tn_field *fiel
     }
 }
 
+static tn_status parse_item(parser *p, tn_message *message, const tn_field *field)
+{
+    void *item = tn_field_add(p->arena, message, field);
+    if (field->type == PROTOBUF_C_TYPE_MESSAGE)
+        return parse_nested(p, field->descriptor, item);
+    return tn_field_is_string(field) ? parse_string(p, message->descriptor, field, item)
+                                     : tn_scan_scalar(&p->scanner, field, item);
+}
+
 static tn_status parse_value(parser *p, tn_message *message, const tn_field *field)
 {
     tn_scanner *s = &p->scanner;
@@ -152,17 +147,6 @@ static tn_status parse_value(parser *p, tn_message *message, const tn_field *fie
             return tn_scan_expect(s, "]");
     }
     return TN_OK;
-}
-
-/* The field that already fills the place of this one, if any. */
-static const tn_field *rival_of(const tn_message *message, const tn_field *field)
-{
-    if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
-        return protobuf_c_message_descriptor_get_field(
-            message->descriptor,
-            *(const uint32_t *)((const char *)message + field->quantifier_offset));
-    bool is_single = field->label != PROTOBUF_C_LABEL_REPEATED;
-    return is_single && tn_field_items(message, field).count ? field : NULL;
 }
 
 /* See schema/saved_model.proto. */
@@ -206,23 +190,29 @@ static tn_status scan_field_name(tn_scanner *s, const tn_schema *schema, const c
     return tn_scan_expect(s, "]");
 }
 
+tn_status tn_fail_unknown_field(tn_arena *arena, const tn_schema *schema, const char *name)
+{
+    tn_suggestions suggestions = {name};
+    for (unsigned i = 0; i < schema->n_fields; i++)
+        tn_suggest(&suggestions, schema->fields[i].name);
+    tn_complain_unknown(tn_format(arena, "field of a %s", schema->short_name), &suggestions);
+    return TN_INVALID;
+}
+
 static tn_status parse_field(parser *p, tn_message *message)
 {
     tn_scanner *s = &p->scanner;
     const tn_schema *schema = message->descriptor;
-    const char *start = s->next;
-    tn_suggestions suggestions = {0};
-    TN_TRY(scan_field_name(s, schema, &suggestions.typed));
-    const tn_field *field = tn_field_named(message, suggestions.typed);
+    const char *start = s->next, *name;
+    TN_TRY(scan_field_name(s, schema, &name));
+    const tn_field *field = tn_field_named(message, name);
     if (!field && is_partial(schema))
         return skip_value(p);
     if (!field) {
-        for (unsigned i = 0; i < schema->n_fields; i++)
-            tn_suggest(&suggestions, schema->fields[i].name);
-        return fail_unknown(s, start, tn_format(s->arena, "field of a %s", schema->short_name),
-                            &suggestions);
+        (void)tn_fail_unknown_field(s->arena, schema, name);
+        return fail_at(s, start);
     }
-    const tn_field *rival = rival_of(message, field);
+    const tn_field *rival = tn_rival_of(message, field);
     if (!rival)
         return parse_value(p, message, field);
     s->next = start;

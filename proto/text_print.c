@@ -51,28 +51,9 @@ static void print_enum(tn_text *text, const ProtobufCEnumDescriptor *values, int
         tn_text_printf(text, "%d", number);
 }
 
-typedef union item {
-    int32_t i32;
-    uint32_t u32;
-    int64_t i64;
-    uint64_t u64;
-    float f32;
-    double f64;
-    const char *string;
-    ProtobufCBinaryData bytes;
-    const tn_message *message;
-} item;
-
-static void print_scalar(printer *p, const tn_field *field, item value)
+void tn_print_scalar(tn_text *text, const tn_field *field, tn_item value)
 {
-    tn_text *text = &p->text;
     switch (field->type) {
-    case PROTOBUF_C_TYPE_STRING:
-        tn_text_quoted(text, value.string, strlen(value.string));
-        break;
-    case PROTOBUF_C_TYPE_BYTES:
-        print_bytes(p, value.bytes);
-        break;
     case PROTOBUF_C_TYPE_ENUM:
         print_enum(text, field->descriptor, value.i32);
         break;
@@ -96,6 +77,16 @@ static void print_scalar(printer *p, const tn_field *field, item value)
     }
 }
 
+static void print_value(printer *p, const tn_field *field, tn_item value)
+{
+    if (field->type == PROTOBUF_C_TYPE_STRING)
+        tn_text_quoted(&p->text, value.string, strlen(value.string));
+    else if (field->type == PROTOBUF_C_TYPE_BYTES)
+        print_bytes(p, value.bytes);
+    else
+        tn_print_scalar(&p->text, field, value);
+}
+
 static void start_line(printer *p, int depth, const char *start)
 {
     flush_from(p, PIECE);
@@ -110,8 +101,7 @@ static void print_message(printer *p, const tn_message *message, int depth)
         const tn_field *field = &message->descriptor->fields[f];
         tn_items items = tn_field_items(message, field);
         for (size_t i = 0; i < items.count; i++) {
-            item value; /* Weights may be unaligned. */
-            memcpy(&value, (const char *)items.at + i * items.size, items.size);
+            tn_item value = tn_item_at(items, i);
             start_line(p, depth, field->name);
             if (field->type == PROTOBUF_C_TYPE_MESSAGE) {
                 tn_text_add(&p->text, " {\n");
@@ -119,7 +109,7 @@ static void print_message(printer *p, const tn_message *message, int depth)
                 start_line(p, depth, "}");
             } else {
                 tn_text_add(&p->text, ": ");
-                print_scalar(p, field, value);
+                print_value(p, field, value);
             }
             tn_text_add(&p->text, "\n");
         }

@@ -1,5 +1,4 @@
 pkg_check_modules(popt REQUIRED IMPORTED_TARGET popt)
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(tenon ${sources})

@@ -8,7 +8,7 @@ echo 'x = input f32[2]; a = Neg(x); b = Relu(a); y = Identity(b)' >onnx.tn
 echo 'tensorflow; x = input f32[2]; a = Neg(x); b = Relu(a); y = Identity(b)' >tf.tn
 mkdir out
 
-for name in out/saved_model.pb out/saved_model.pbtxt x.json x.JSON x.tflite x.meta x.npz x.pb.gz new/; do
+for name in out/saved_model.pb out/saved_model.pbtxt x.json x.JSON x.onnxtxt x.tflite x.meta x.npz x.pb.gz new/; do
     for command in opt print; do
         run 2 "$command" tf.tn -o "$name"
         says "$name: the name promises"
@@ -16,7 +16,7 @@ for name in out/saved_model.pb out/saved_model.pbtxt x.json x.JSON x.tflite x.me
     done
 done
 run 2 opt tf.tn -o x.onnx
-for name in x.pb x.pbtxt x.textproto x.onnxtxt x.ort; do
+for name in x.pb x.jsonl x.ort; do
     run 2 opt onnx.tn -o "$name"
     says "the name promises"
 done
