@@ -29,7 +29,8 @@ tn_status tn_model_create(tn_context *context, tn_format_id format, int opset, t
 static tn_status load(tn_context *context, const char *path, tn_load_options options,
                       tn_model **model)
 {
-    TN_TRY_AT(tn_read_model(context->arena, context->ops, path, options, model), "%s", path);
+    TN_TRY_AT(tn_read_model(context->arena, context->ops, path, options, model), "%s",
+              tn_streq(path, "-") ? "standard input" : path);
     (*model)->context = context;
     return TN_OK;
 }

@@ -35,6 +35,7 @@ bool tn_suits_target(const tn_model *model, tn_target target)
 tn_status tn_run_passes(tn_model *model, const tn_optimise_options *options,
                         tn_optimisation *summary, tn_nodes *site)
 {
+    TN_TRY(tn_model_check_weights(model));
     tn_drop_cut_off_inputs(model->graph);
     if (!tn_suits_target(model, options->target))
         return tn_fail(TN_INVALID, "the target '%s' does not read models of this format; '%s' does",
@@ -93,6 +94,7 @@ tn_status tn_pass_set_option(tn_pass *pass, const char *name, const char *value)
 
 static tn_status run_on_node(tn_pass *pass, tn_node *node)
 {
+    TN_TRY(tn_model_check_weights(node->graph->model));
     if (pass->spec->run)
         return tn_fail(TN_INVALID, "the pass %s works on whole graphs", pass->spec->name);
     if (tn_model_distrust(node->graph->model) && node->inferred)

@@ -52,6 +52,7 @@ static tn_status plan(tn_runtime *runtime, tn_model *model, const tn_run_options
 
 static tn_status create(tn_model *model, const tn_run_options *options, tn_session **session)
 {
+    TN_TRY(tn_model_check_weights(model));
     tn_runtime *runtime = tn_runtime_with(model, options);
     tn_status status = plan(runtime, model, options, session);
     if (status != TN_OK)

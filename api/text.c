@@ -22,6 +22,7 @@ tn_status tn_model_parse(tn_context *context, const char *text, tn_model **model
 
 static tn_status print(const tn_model *model, unsigned flags, const char **text)
 {
+    TN_TRY(tn_model_check_weights(model));
     tn_text out = {model->arena};
     if (tn_has_cut_off_inputs(model->graph)) { /* The copy goes with the model, as the text does. */
         tn_model *copy = tn_model_like(model->arena, model);

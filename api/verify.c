@@ -28,6 +28,8 @@ static tn_status compare(tn_runtime *runtime, tn_comparison comparison, tn_model
 static tn_status verify(tn_comparison comparison, tn_model *a, tn_model *b,
                         tn_verification *verification)
 {
+    TN_TRY(tn_model_check_weights(a));
+    TN_TRY(tn_model_check_weights(b));
     if (a->dialect != b->dialect)
         return tn_fail(TN_INVALID, "the two models are of different formats");
     tn_runtime *runtime = tn_runtime_with(a, comparison.options);

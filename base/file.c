@@ -3,7 +3,9 @@
 
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <sanitizer/asan_interface.h>
+#include <stdlib.h>
 #include <strings.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -62,6 +64,42 @@ tn_status tn_map_file(tn_arena *arena, const char *path, tn_bytes *contents)
         tn_arena_defer(arena, unmap, m);
     *contents = m->bytes;
     return status;
+}
+
+const char *tn_resolve_input(tn_arena *arena, const char *path)
+{
+    char real[PATH_MAX];
+    struct stat facts;
+    if (!tn_streq(path, "-") && !tn_streq(path, "/dev/stdin"))
+        return tn_strdup(arena, path);
+    bool is_whole_file = fstat(STDIN_FILENO, &facts) == 0 && S_ISREG(facts.st_mode) &&
+                         lseek(STDIN_FILENO, 0, SEEK_CUR) == 0 && realpath("/dev/stdin", real) &&
+                         access(real, R_OK) == 0;
+    return tn_strdup(arena, is_whole_file ? real : "-");
+}
+
+bool tn_is_piped(const char *path)
+{
+    struct stat facts;
+    return tn_streq(path, "-") || (strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 &&
+                                   stat(path, &facts) == 0 && S_ISFIFO(facts.st_mode));
+}
+
+tn_status tn_read_input(tn_arena *arena, const char *path, tn_bytes *contents)
+{
+    if (!tn_is_piped(path))
+        return tn_map_file(arena, path, contents);
+    int descriptor =
+        tn_streq(path, "-") ? STDIN_FILENO : (int)strtol(strrchr(path, '/') + 1, NULL, 10);
+    tn_text all = {arena};
+    char piece[1 << 14];
+    for (ssize_t size; (size = read(descriptor, piece, sizeof piece)) != 0;) {
+        if (size < 0 && errno != EINTR)
+            return tn_fail_with_errno("read");
+        tn_text_bytes(&all, piece, (size_t)tn_max(size, 0));
+    }
+    *contents = (tn_bytes){(const uint8_t *)tn_text_string(&all), all.size};
+    return TN_OK;
 }
 
 static bool are_of_one_file(const struct stat *a, const struct stat *b)

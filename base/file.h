@@ -18,6 +18,13 @@ typedef struct tn_bytes {
 /* Maps a file for as long as the arena lives. */
 tn_status tn_map_file(tn_arena *arena, const char *path, tn_bytes *contents);
 
+/* The file that "-" or /dev/stdin is redirected from, if it is one; else `path`. */
+const char *tn_resolve_input(tn_arena *arena, const char *path);
+/* "-", or a pipe that the process has open, as in <(command). It can be read only once. */
+bool tn_is_piped(const char *path);
+/* Reads a pipe to its end, and maps a file. */
+tn_status tn_read_input(tn_arena *arena, const char *path, tn_bytes *contents);
+
 /* Whether that file, under any name, is mapped into the arena or one below it. */
 bool tn_is_mapped(const tn_arena *arena, const char *path);
 /* The same for bytes. Those that are can be given back when they have been read. */

@@ -65,6 +65,11 @@ bool tn_model_maps(const tn_model *model, tn_bytes bytes)
     return false;
 }
 
+tn_status tn_model_check_weights(const tn_model *model)
+{
+    return model->absent_weights ? tn_fail(TN_INVALID, "%s", model->absent_weights) : TN_OK;
+}
+
 void tn_model_release(tn_model *model)
 {
     while (model && --model->references == 0) {

@@ -34,7 +34,8 @@ tn_status tn_infer_const(tn_call *call)
     if (call->out[0].dtype && call->out[0].dtype != value->dtype)
         return tn_fail(TN_INVALID, "its value is %s, not %s", tn_dtype_label(value->dtype),
                        tn_dtype_label(call->out[0].dtype));
-    call->out[0] = (tn_desc){value->dtype, .shape = value->shape, .constant = value};
+    call->out[0] =
+        (tn_desc){value->dtype, .shape = value->shape, .constant = value->is_absent ? NULL : value};
     return TN_OK;
 }
 

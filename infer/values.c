@@ -120,7 +120,7 @@ static void settle_elements(tn_call *call, tn_desc *out)
 void tn_infer_values(tn_call *call)
 {
     const tn_node *node = call->node;
-    bool is_source = node->kind == TN_INPUT || node->kind == TN_CAPTURE;
+    bool is_source = node->kind == TN_INPUT || node->kind == TN_CAPTURE || node->kind == TN_CONST;
     if (is_source || call->out_count == 0 || call->out[0].constant || !tn_node_is_pure(node) ||
         (node->op->spec->flags & TN_NEVER_FOLD))
         return;

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "proto/detect.h"
 
@@ -12,20 +13,38 @@ static bool lies_in(const char *real_path, const char *folder)
     return size == 1 || (size && strncmp(real_path, real, size) == 0 && real_path[size] == '/');
 }
 
+tn_status tn_check_present(const char *path)
+{
+    return access(path, F_OK) != 0 && errno == ENOENT
+               ? tn_fail(TN_NOT_FOUND, "cannot open it: %s", strerror(errno))
+               : TN_OK;
+}
+
+tn_status tn_note_absence(tn_model *model, tn_status status)
+{
+    if (status == TN_NOT_FOUND && !model->absent_weights)
+        model->absent_weights = tn_strdup(model->arena, tn_error());
+    return status == TN_NOT_FOUND ? TN_OK : status;
+}
+
 /* Download caches link both a model and its data into one other folder, which counts as well. */
 tn_status tn_map_part(tn_model *model, const char *location, tn_bytes *contents)
 {
+    if (tn_is_piped(model->path))
+        return tn_fail(TN_NOT_FOUND, "a model from a pipe has no folder to find it in");
     tn_arena *arena = model->arena;
     char data[PATH_MAX], own[PATH_MAX];
     bool climbs = *location == '/' || strstr(tn_format(arena, "/%s/", location), "/../");
-    if (!climbs && !realpath(tn_beside(arena, model->path, location), data))
+    const char *path = tn_beside(arena, model->path, location);
+    TN_TRY(climbs ? TN_OK : tn_check_present(path));
+    if (!climbs && !realpath(path, data))
         return tn_fail(TN_INVALID, "cannot open it: %s", strerror(errno));
     if (climbs || !(lies_in(data, tn_folder_of(arena, model->path)) ||
                     (realpath(model->path, own) && lies_in(data, tn_folder_of(arena, own)))))
         return tn_fail(TN_INVALID, "it lies outside the model's folder");
     TN_TRY(tn_map_file(arena, data, contents));
     model->file_size += (int64_t)contents->size;
-    return tn_refuse_lfs_pointer(*contents);
+    return tn_refuse_lfs_pointer(*contents) == TN_OK ? TN_OK : TN_NOT_FOUND;
 }
 
 bool tn_is_source(const tn_model *model, const char *path)

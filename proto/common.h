@@ -10,7 +10,12 @@
 
 /* common.c */
 
-/* Maps a file that the model names by a path from its own folder, which that must not leave. */
+/* TN_NOT_FOUND if the file is not there. */
+tn_status tn_check_present(const char *path);
+/* Takes TN_NOT_FOUND for absent weights, and keeps its message. Passes on any other status. */
+tn_status tn_note_absence(tn_model *model, tn_status status);
+/* Maps a file that the model names by a path from its own folder, which that must not leave.
+ * TN_NOT_FOUND if it is absent, or only a Git LFS pointer to it is there. */
 tn_status tn_map_part(tn_model *model, const char *location, tn_bytes *contents);
 /* Whether the file is one that the model, or its original, was read from. */
 bool tn_is_source(const tn_model *model, const char *path);

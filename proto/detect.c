@@ -100,8 +100,9 @@ tn_status tn_refuse_foreign_file(tn_bytes contents)
     for (int i = 0; i < TN_COUNT(foreign_files); i++)
         TN_TRY(refuse(contents, foreign_files[i]));
     if (encoding_of(contents) == TN_JSON && !has_onnx_key(contents))
-        return tn_fail(TN_INVALID, "it is JSON, such as a TensorFlow.js or Keras configuration, but "
-                                   "lacks the ir_version of an ONNX model");
+        return tn_fail(TN_INVALID,
+                       "it is JSON, such as a TensorFlow.js or Keras configuration, but "
+                       "lacks the ir_version of an ONNX model");
     return tn_refuse_lfs_pointer(contents);
 }
 
@@ -180,7 +181,7 @@ static tn_container container_of_wire(const char *path, tn_bytes contents)
 tn_file_kind tn_detect_model(const char *path, tn_bytes contents)
 {
     tn_encoding encoding = encoding_of(contents);
-    return (tn_file_kind){encoding == TN_WIRE          ? container_of_wire(path, contents)
+    return (tn_file_kind){encoding == TN_WIRE            ? container_of_wire(path, contents)
                           : encoding == TN_PROTOBUF_TEXT ? container_of_text(path, contents)
                                                          : TN_ONNX_FILE,
                           encoding};

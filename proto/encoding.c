@@ -41,9 +41,10 @@ static tn_status check_fields(void *context, tn_message *message)
         tn_items items = tn_field_items(message, f);
         for (size_t i = 0; i < items.count && tn_field_is_text(f); i++)
             if (!tn_is_utf8(tn_item_bytes(f, tn_item_at(items, i))))
-                return tn_fail(TN_INVALID,
-                               "the field '%s' of a %s is not UTF-8; only a binary file can keep it",
-                               f->name, schema->short_name);
+                return tn_fail(
+                    TN_INVALID,
+                    "the field '%s' of a %s is not UTF-8; only a binary file can keep it", f->name,
+                    schema->short_name);
     }
     return TN_OK;
 }

@@ -14,7 +14,8 @@ typedef struct promise {
 
 static const promise promises[] = {
     {".pb .graphdef", "a binary GraphDef", TN_GRAPHDEF},
-    {".pbtxt .pbtext .prototxt .textproto .txtpb .textpb", "protobuf text", TN_GRAPHDEF_TEXT | TN_ONNX_TEXTPROTO},
+    {".pbtxt .pbtext .prototxt .textproto .txtpb .textpb", "protobuf text",
+     TN_GRAPHDEF_TEXT | TN_ONNX_TEXTPROTO},
     {".onnx", "an ONNX model", TN_ONNX_MODEL},
     {".tn", "tenon's text form", TN_TEXT_FORM},
     {".npy .npz", "NumPy arrays", TN_ARRAYS},

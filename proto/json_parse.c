@@ -51,7 +51,8 @@ static tn_status parse_number(parser *p, const tn_field *field, const json_t *js
     bool is_float = field->type == PROTOBUF_C_TYPE_FLOAT;
     if (json_is_number(json) && (is_float || field->type == PROTOBUF_C_TYPE_DOUBLE)) {
         tn_convert(is_float ? TN_FLOAT32 : TN_FLOAT64, item, TN_FLOAT64, &real, 1);
-        return is_float && isinf(*(float *)item) ? tn_fail(TN_INVALID, "it is out of range") : TN_OK;
+        return is_float && isinf(*(float *)item) ? tn_fail(TN_INVALID, "it is out of range")
+                                                 : TN_OK;
     }
     p->scratch.size = 0;
     if (json_is_integer(json))
@@ -94,7 +95,8 @@ static tn_status parse_field(parser *p, tn_message *message, const char *key, js
     TN_TRY(find_field(p, message, key, &field));
     if (json_is_null(json))
         return TN_OK;
-    const tn_field *rival = tn_field_items(message, field).count ? field : tn_rival_of(message, field);
+    const tn_field *rival =
+        tn_field_items(message, field).count ? field : tn_rival_of(message, field);
     if (rival)
         return tn_fail(TN_INVALID, "%s: the %s already has the field '%s'", key,
                        message->descriptor->short_name, rival->name);

@@ -27,7 +27,9 @@ static json_t *base64_of(printer *p, ProtobufCBinaryData field)
 static json_t *real_of(double value)
 {
     return isfinite(value) ? json_real(value)
-                           : json_string(isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
+                           : json_string(isnan(value) ? "NaN"
+                                         : value > 0  ? "Infinity"
+                                                      : "-Infinity");
 }
 
 /* An integer of 64 bits is a string, since most readers would round it to a double. */

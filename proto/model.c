@@ -54,8 +54,8 @@ static tn_status find_file(tn_arena *arena, const char *path, const char **file)
 {
     static const char *const names[] = {"saved_model.pb", "saved_model.pbtxt"};
     struct stat facts;
-    *file = tn_strdup(arena, path);
-    if (stat(path, &facts) != 0 || !S_ISDIR(facts.st_mode))
+    *file = tn_resolve_input(arena, path);
+    if (tn_is_piped(*file) || stat(*file, &facts) != 0 || !S_ISDIR(facts.st_mode))
         return TN_OK;
     for (int i = 0; i < TN_COUNT(names); i++) {
         *file = tn_format(arena, "%s/%s", path, names[i]);
@@ -84,7 +84,7 @@ static tn_status read_into(tn_arena *parent, tn_model **made, const char *path,
     tn_model *model = *made;
     tn_bytes contents;
     TN_TRY(find_file(model->arena, path, &model->path));
-    TN_TRY(tn_map_file(model->arena, model->path, &contents));
+    TN_TRY(tn_read_input(model->arena, model->path, &contents));
     TN_TRY(tn_refuse_foreign_file(contents));
     model->file_size = (int64_t)contents.size;
 
@@ -103,7 +103,8 @@ static tn_status read_into(tn_arena *parent, tn_model **made, const char *path,
     tn_message *message;
     TN_TRY_AT(tn_decode_message(model->arena, r->schema, kind.encoding, contents, &message),
               "not a valid %s", r->noun);
-    return r->read(model, message, options);
+    TN_TRY(r->read(model, message, options));
+    return options.allows_absent_weights ? TN_OK : tn_model_check_weights(model);
 }
 
 static tn_status read_guarded(tn_arena *parent, tn_model **model, const char *path,
@@ -116,7 +117,7 @@ static tn_status read_guarded(tn_arena *parent, tn_model **model, const char *pa
  * still had its name is the right one. */
 static bool was_replaced(const tn_model *model)
 {
-    return tn_model_format(model) == TN_ONNX && !model->original &&
+    return tn_model_format(model) == TN_ONNX && !model->original && !tn_is_piped(model->path) &&
            !tn_is_mapped(model->arena, model->path);
 }
 
@@ -199,7 +200,8 @@ static tn_status write_model(tn_arena *arena, const tn_model *model, const char 
                            : contents == TN_ONNX_JSON                        ? TN_JSON
                            : contents == TN_ONNX_SYNTAX                      ? TN_ONNX_TEXT
                                                                              : TN_WIRE;
-    return (contents & TN_ANY_ONNX ? write_onnx : write_graphdef)(&serialiser, model, path, encoding);
+    return (contents & TN_ANY_ONNX ? write_onnx : write_graphdef)(&serialiser, model, path,
+                                                                  encoding);
 }
 
 static tn_status write_guarded(tn_arena *arena, const tn_model *model, const char *path)
@@ -209,6 +211,7 @@ static tn_status write_guarded(tn_arena *arena, const tn_model *model, const cha
 
 tn_status tn_write_model(const tn_model *model, const char *path)
 {
+    TN_TRY(tn_model_check_weights(model));
     TN_TRY(spare_sources(model, path));
     tn_arena *scratch = tn_arena_new(model->arena);
     tn_status status = write_guarded(scratch, model, path);

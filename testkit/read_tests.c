@@ -211,7 +211,7 @@ tn_status tn_open_test_file(tn_arena *arena, tn_context *context, const char *pa
                             tn_test_file *file, tn_model **header)
 {
     tn_bytes text;
-    TN_TRY(tn_map_file(arena, path, &text));
+    TN_TRY(tn_read_input(arena, tn_resolve_input(arena, path), &text));
     TN_TRY(tn_read_test_file(tn_scanner_over(arena, (const char *)text.data, text.size), file));
     file->text = (tn_string){(const char *)text.data, text.size};
     context = file->rule_files.count ? tn_context_within(arena, context) : context;

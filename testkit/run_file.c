@@ -63,6 +63,8 @@ static tn_status run_tests(file_run *run)
     }
     if (run->copied == 0)
         return TN_OK;
+    if (tn_is_piped(run->path))
+        return tn_fail(TN_INVALID, "tests from a pipe cannot be updated; name their file");
     copy_up_to(run, run->text.data + run->text.size);
     return tn_write_file(run->arena, run->path,
                          (tn_bytes){(const uint8_t *)run->rewritten.data, run->rewritten.size});

@@ -102,6 +102,8 @@ extern struct poptOption boundary_options[];
 /* With the boundary options applied. Those that name a tensor that is not there are an error,
  * unless the model is only the `counterpart` of another. */
 tn_model *load_model(tn_context *context, const char *path, bool counterpart);
+/* The same, but a file of weights that is absent gets only a warning. */
+tn_model *load_structure(tn_context *context, const char *path, bool counterpart);
 /* With a progress line. */
 tn_status infer_model(tn_model *model);
 

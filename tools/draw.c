@@ -64,8 +64,8 @@ static int draw(tn_context *context, const char *const *paths)
     bool is_svg = wants_svg();
     tn_draw_options settings = {.around = around,
                                 .radius = (int)parse_integer("radius", radius, 0, INT32_MAX)};
-    tn_model *model = load_model(context, paths[0], false);
-    settings.changed = paths[1] ? load_model(context, paths[1], true) : NULL;
+    tn_model *model = load_structure(context, paths[0], false);
+    settings.changed = paths[1] ? load_structure(context, paths[1], true) : NULL;
     const char *text;
     progress("drawing");
     check(tn_model_draw(model, &settings, &text), paths[0]);

@@ -33,7 +33,7 @@ static void print_census(const census *c)
 
 static int describe(tn_context *context, const char *const *paths)
 {
-    tn_model *model = load_model(context, paths[0], false);
+    tn_model *model = load_structure(context, paths[0], false);
     if (infer_model(model) != TN_OK) /* A model that is broken is worth describing too. */
         fprintf(stderr, "tenon: warning: %s: %s\n", printable(paths[0]), printable(tn_error()));
     bool is_onnx = tn_model_format(model) == TN_ONNX;

@@ -98,8 +98,11 @@ static void print_help(const command *c)
 
 static void check_arguments(const command *c, const char *const *arguments)
 {
-    int count = 0;
+    int count = 0, piped = 0;
     for (; arguments[count]; count++) {
+        piped += strcmp(arguments[count], "-") == 0;
+        if (piped > 1)
+            die(EXIT_BAD_INPUT, "only one argument can be '-', the standard input");
         if (count == c->most_arguments)
             die(EXIT_BAD_INPUT, "'%s' is an argument too many: %s takes %s, as in `%s`",
                 arguments[count], c->name, c->arguments, c->example);

@@ -76,14 +76,18 @@ static void apply_assignments(const source *s, const char *option, const char *c
     }
 }
 
-tn_model *load_model(tn_context *context, const char *path, bool counterpart)
+static tn_model *load(tn_context *context, const char *path, bool counterpart, bool needs_weights)
 {
     source s = {NULL, path, counterpart};
+    tn_load_options options = {signature, tags, !needs_weights};
+    if (counterpart && strcmp(path, "-") == 0) /* It cannot be read a second time. */
+        options.signature = options.tags = NULL;
     progress("reading");
-    tn_status status =
-        tn_model_load_with(context, path, &(tn_load_options){signature, tags}, &s.model);
-    if (status == TN_INVALID && (signature || tags) && counterpart) /* It may be the frozen one. */
-        status = tn_model_load(context, path, &s.model);
+    tn_status status = tn_model_load_with(context, path, &options, &s.model);
+    if (status == TN_INVALID && (options.signature || options.tags) && counterpart) {
+        options.signature = options.tags = NULL; /* It may be the frozen one. */
+        status = tn_model_load_with(context, path, &options, &s.model);
+    }
     check(status, NULL);
     apply_names(&s, "outputs", outputs, tn_model_set_outputs);
     apply_names(&s, "inputs", inputs, tn_model_set_inputs);
@@ -91,6 +95,20 @@ tn_model *load_model(tn_context *context, const char *path, bool counterpart)
     apply_assignments(&s, "const", constants, tn_model_set_constant);
     progress(NULL);
     return s.model;
+}
+
+tn_model *load_model(tn_context *context, const char *path, bool counterpart)
+{
+    return load(context, path, counterpart, true);
+}
+
+tn_model *load_structure(tn_context *context, const char *path, bool counterpart)
+{
+    tn_model *model = load(context, path, counterpart, false);
+    if (tn_model_check_weights(model) != TN_OK)
+        fprintf(stderr, "tenon: warning: %s: going on without its weights: %s\n", printable(path),
+                printable(tn_error()));
+    return model;
 }
 
 tn_status infer_model(tn_model *model)

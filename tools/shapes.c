@@ -57,7 +57,7 @@ static json_t *trace(const tn_value *value)
 
 static int list_shapes(tn_context *context, const char *const *paths)
 {
-    tn_model *model = load_model(context, paths[0], false);
+    tn_model *model = load_structure(context, paths[0], false);
     check(infer_model(model), paths[0]);
     tn_value *asked = NULL;
     if (why)

@@ -32,8 +32,11 @@ static int verify(tn_context *context, const char *const *paths)
 {
     if (!accept_two_devices() && !paths[1])
         die(EXIT_BAD_INPUT, "verify takes two models, or one with --device cpu,gpu");
-    tn_model *a = load_model(context, paths[0], false),
-             *b = load_model(context, paths[paths[1] ? 1 : 0], true);
+    tn_model *a = load_model(context, paths[0], false), *b;
+    if (paths[1])
+        b = load_model(context, paths[1], true);
+    else
+        check(tn_model_clone(a, &b), NULL);
     tn_run_options run = run_options(context, a);
     json_t *answer = json_object(), *table = per_tensor ? json_object() : NULL;
     tn_verification verification;

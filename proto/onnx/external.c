@@ -1,4 +1,5 @@
-/* Tensors whose bytes lie in other files. Once read, such a tensor has them as `raw_data` too. */
+/* Tensors whose bytes lie in other files. Once read, such a tensor has them as `raw_data` too,
+ * unless the file is absent. */
 #include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -51,8 +52,12 @@ static tn_status load(loader *l, TnOnnx__Tensor *tensor, const char *location)
     void **file = tn_map_slot(l->model->arena, &l->files, location);
     if (!*file) {
         *file = TN_NEW(l->model->arena, tn_bytes);
-        TN_TRY(tn_map_part(l->model, location, *file));
+        tn_bytes contents;
+        TN_TRY(tn_map_part(l->model, location, &contents));
+        *(tn_bytes *)*file = contents;
     }
+    if (!((tn_bytes *)*file)->data)
+        return TN_OK;
     tn_bytes all = *(tn_bytes *)*file, rest = all, bytes;
     uint64_t offset = 0;
     TN_TRY(read_number(tensor, "offset", &offset));
@@ -72,10 +77,10 @@ static tn_status load_if_external(void *context, tn_message *message)
 {
     TnOnnx__Tensor *tensor = as_external(message);
     const char *location = tensor ? entry_of(tensor, "location") : NULL;
-    if (tensor)
-        TN_TRY_AT(load(context, tensor, location), "tensor '%s': external data '%s'",
-                  tn_or_empty(tensor->name), location);
-    return TN_OK;
+    tn_status status = tensor ? load(context, tensor, location) : TN_OK;
+    if (status != TN_OK)
+        tn_locate_error("tensor '%s': external data '%s'", tn_or_empty(tensor->name), location);
+    return tn_note_absence(((loader *)context)->model, status);
 }
 
 tn_status tn_onnx_load_external_data(tn_model *model, TnOnnx__Model *message)

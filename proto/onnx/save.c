@@ -29,7 +29,8 @@ static tn_paths data_files_of(tn_arena *arena, const char *path)
         return (tn_paths){0};
     tn_file_kind kind = tn_detect_model(path, contents);
     if (kind.container != TN_ONNX_FILE ||
-        tn_decode_message(arena, &tn_onnx__model__descriptor, kind.encoding, contents, &message) != TN_OK)
+        tn_decode_message(arena, &tn_onnx__model__descriptor, kind.encoding, contents, &message) !=
+            TN_OK)
         return (tn_paths){0};
     return tn_onnx_data_files(arena, path, (const TnOnnx__Model *)message);
 }

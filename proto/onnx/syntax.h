@@ -70,14 +70,13 @@ tn_status tn_syntax_tensor(tn_syntax_parser *p, const TnOnnx__Type *type, TnOnnx
 tn_status tn_syntax_nest(tn_syntax_parser *p, int levels);
 
 /* Makes the call `item` for each item of a list with commas, and consumes `closing`. */
-#define TN_SYNTAX_LIST(p, closing, item)                      \
-    do {                                                      \
-        while (!tn_scan_accept(&(p)->scanner, closing)) {     \
-            TN_TRY(item);                                     \
-            if (tn_scan_peek(&(p)->scanner) != *(closing) &&  \
-                !tn_scan_accept(&(p)->scanner, ","))          \
-                return tn_scan_fail(&(p)->scanner, "expected ',' or '%s'", closing); \
-        }                                                     \
+#define TN_SYNTAX_LIST(p, closing, item)                                                          \
+    do {                                                                                          \
+        while (!tn_scan_accept(&(p)->scanner, closing)) {                                         \
+            TN_TRY(item);                                                                         \
+            if (tn_scan_peek(&(p)->scanner) != *(closing) && !tn_scan_accept(&(p)->scanner, ",")) \
+                return tn_scan_fail(&(p)->scanner, "expected ',' or '%s'", closing);              \
+        }                                                                                         \
     } while (0)
 
 /* syntax_parse.c and syntax_print.c. The message is a Model. */

@@ -1,5 +1,6 @@
 /* Parses the names, numbers, types and tensors of ONNX's text syntax. */
 #include <ctype.h>
+#include <math.h>
 
 #include "proto/onnx/syntax.h"
 #include "proto/text.h"
@@ -59,11 +60,23 @@ tn_status tn_syntax_dotted_name(tn_syntax_parser *p, char **prefix, char **last)
     return TN_OK;
 }
 
+static tn_status parse_number(tn_scanner *s, const tn_field *field, void *item)
+{
+    tn_scanner start = *s;
+    TN_TRY(tn_scan_scalar(s, field, item));
+    bool is_infinite = field->type == PROTOBUF_C_TYPE_FLOAT    ? isinf(*(float *)item)
+                       : field->type == PROTOBUF_C_TYPE_DOUBLE ? isinf(*(double *)item)
+                                                               : false;
+    return is_infinite && isdigit((unsigned char)s->next[-1])
+               ? tn_scan_fail(&start, "the number is out of range")
+               : TN_OK;
+}
+
 tn_status tn_syntax_scalar(tn_syntax_parser *p, tn_message *message, const tn_field *field)
 {
     void *item = tn_field_add(p->arena, message, field);
     if (!tn_field_is_string(field))
-        return tn_scan_scalar(&p->scanner, field, item);
+        return parse_number(&p->scanner, field, item);
     TN_TRY(scan_string(p));
     const char *fault = tn_set_item_bytes(p->arena, message->descriptor, field, item,
                                           (tn_bytes){(uint8_t *)p->string.data, p->string.size});

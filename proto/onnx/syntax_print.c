@@ -410,7 +410,7 @@ tn_status tn_onnx_serialise_syntax(const tn_serialiser *serialiser, const char *
 {
     TN_TRY(tn_check_message_size(serialiser, message));
     TN_TRY(tn_onnx_check_syntax_holds(message));
-    printer blank = {serialiser, (const TnOnnx__Model *)message, NULL, {serialiser->arena},
-                     {serialiser->arena}};
+    printer blank = {
+        serialiser, (const TnOnnx__Model *)message, NULL, {serialiser->arena}, {serialiser->arena}};
     return tn_serialise(serialiser, path, print_model, &blank, 0);
 }

@@ -102,9 +102,9 @@ bool tn_onnx_starts_real(const char *word)
 
 const char *const *tn_onnx_header_of(const tn_message *message)
 {
-    static const char *const of_model[] = {
-        "ir_version",    "opset_import", "producer_name",  "producer_version", "domain",
-        "model_version", "doc_string",   "metadata_props", NULL};
+    static const char *const of_model[] = {"ir_version",       "opset_import",   "producer_name",
+                                           "producer_version", "domain",         "model_version",
+                                           "doc_string",       "metadata_props", NULL};
     static const char *const of_function[] = {"domain", "overload", "opset_import", "doc_string",
                                               NULL};
     return TN_ORIGIN(tn_onnx__model, message) ? of_model : of_function;

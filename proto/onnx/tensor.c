@@ -36,6 +36,10 @@ tn_status tn_onnx_read_tensor(tn_arena *arena, const TnOnnx__Tensor *message,
     TN_TRY(tn_check_rank(message->n_dims));
     TN_TRY(tn_checked_tensor(arena, dtype, (tn_shape){(int)message->n_dims, message->dims}, &made));
     *tensor = made;
+    made->is_absent =
+        message->data_location == TN_ONNX__LOCATION__EXTERNAL && !message->has_raw_data;
+    if (made->is_absent)
+        return TN_OK;
     if (message->raw_data.len && dtype != TN_STRING)
         return tn_load_bytes(made, message->raw_data.data, message->raw_data.len);
     if (tn_dtype_in(dtype, TN_NARROW))

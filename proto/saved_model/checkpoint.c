@@ -11,10 +11,12 @@ static const char *shard_name(const tn_checkpoint *c, int shard, int count)
 
 static tn_status map_part(tn_checkpoint *c, const char *name, tn_bytes *bytes)
 {
-    if (tn_map_file(c->arena, tn_format(c->arena, "%s/%s", c->folder, name), bytes) != TN_OK)
+    const char *path = tn_format(c->arena, "%s/%s", c->folder, name);
+    TN_TRY(tn_check_present(path));
+    if (tn_map_file(c->arena, path, bytes) != TN_OK)
         return TN_INVALID; /* The model is incomplete, whatever the reason. */
     c->size += (int64_t)bytes->size;
-    return tn_refuse_lfs_pointer(*bytes);
+    return tn_refuse_lfs_pointer(*bytes) == TN_OK ? TN_OK : TN_NOT_FOUND;
 }
 
 static bool find_bytes(const tn_checkpoint *c, const TnTf__BundleEntry *entry, tn_bytes *bytes)

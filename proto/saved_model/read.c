@@ -58,6 +58,21 @@ static const char *identity_of(tn_arena *arena, const TnTf__Node *variable)
                      tn_strndup(arena, shared->s.data, shared->s.len));
 }
 
+/* So that the weights can still be counted. */
+static tn_status give_absent_value(tn_node *node)
+{
+    const tn_attr *dtype = tn_own_attr(node, "dtype"), *shape = tn_own_attr(node, "shape");
+    tn_tensor *tensor;
+    if (!dtype || !shape || !node->checked ||
+        tn_checked_tensor(tn_arena_of(node), tn_without_ref((tn_dtype)dtype->ints[0]),
+                          shape->shapes[0], &tensor) != TN_OK)
+        return TN_OK;
+    tensor->is_absent = true;
+    tn_put_attr(node, tn_attr_of(tn_arena_of(node), TN_INITIAL_VALUE, TN_ATTR_TENSOR,
+                                 (const void *)&tensor));
+    return tn_check_node(node);
+}
+
 static tn_status give_value(const tn_checkpoint *checkpoint, const tn_restoration *r, tn_node *node)
 {
     if (!r->key)
@@ -65,6 +80,8 @@ static tn_status give_value(const tn_checkpoint *checkpoint, const tn_restoratio
                                        "restores no lookup table or other resource but variables");
     if (tn_own_attr(node, TN_INITIAL_VALUE) || tn_own_attr(node, TN_UNWRITABLE))
         return TN_OK; /* The init op comes later. */
+    if (node->graph->model->absent_weights)
+        return give_absent_value(node);
     const tn_tensor *tensor;
     TN_TRY_AT(tn_checkpoint_read(checkpoint, r->key, r->slice, &tensor), "tensor '%s'", r->key);
 
@@ -87,13 +104,18 @@ typedef struct reader {
     const char *variables; /* The checkpoint's name in the model's folder, or NULL. */
 } reader;
 
+/* One that is absent leaves the model with `absent_weights`. */
 static tn_status open_checkpoint(const reader *r, tn_checkpoint *checkpoint)
 {
-    tn_arena *arena = r->model->arena;
-    TN_TRY(
-        tn_open_checkpoint(arena, tn_folder_of(arena, r->model->path), r->variables, checkpoint));
-    r->model->file_size += checkpoint->size;
-    return TN_OK;
+    tn_model *model = r->model;
+    *checkpoint = (tn_checkpoint){model->arena};
+    tn_status status =
+        tn_is_piped(model->path)
+            ? tn_fail(TN_NOT_FOUND, "a model from a pipe has no folder to find its variables in")
+            : tn_open_checkpoint(model->arena, tn_folder_of(model->arena, model->path),
+                                 r->variables, checkpoint);
+    model->file_size += checkpoint->size;
+    return tn_note_absence(model, status);
 }
 
 /* A call may be what makes a table. */
@@ -133,8 +155,9 @@ static tn_status restore(const reader *r, const char *restore_op)
 static tn_status restore_by_name(const reader *r)
 {
     const char *index = tn_format(r->raw.arena, "%s.index", r->variables);
-    if (!tn_may_have(r->model->graph, TN_VARIABLE) ||
-        access(tn_beside(r->raw.arena, r->model->path, index), F_OK) != 0)
+    bool has_none = !tn_is_piped(r->model->path) &&
+                    access(tn_beside(r->raw.arena, r->model->path, index), F_OK) != 0;
+    if (has_none || !tn_may_have(r->model->graph, TN_VARIABLE))
         return TN_OK;
     tn_checkpoint checkpoint;
     TN_TRY(open_checkpoint(r, &checkpoint));
@@ -143,7 +166,7 @@ static tn_status restore_by_name(const reader *r)
         tn_node *node = tn_kept_node(r->model->graph, r->kept, name);
         if (!node || node->kind != TN_VARIABLE || tn_own_attr(node, TN_INITIAL_VALUE))
             continue;
-        if (tn_map_get(&checkpoint.entries, name)) {
+        if (r->model->absent_weights || tn_map_get(&checkpoint.entries, name)) {
             TN_TRY_NODE(give_value(&checkpoint, &(tn_restoration){NULL, name, ""}, node), node);
         } else {
             tn_set_error("the checkpoint has no tensor of its name");

@@ -46,7 +46,7 @@ run 2 print elided.tn
 says "elided.tn: line 9, column 11: the elements were left out"
 run 0 print model.tn -o model.onnx
 run 0 verify model.tn model.onnx
-run 2 print model.tn -o model.pbtxt
+run 2 print model.tn -o model.pb
 
 run 0 ops
 says "tensorflow Conv2D" "onnx       Conv ("

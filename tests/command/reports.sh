@@ -84,4 +84,4 @@ slip "there is no folder 'missing'" opt model.tn -o missing/out.onnx
 slip "only DOT and SVG" draw model.tn -o picture.png
 slip "cannot be combined" print model.tn --types -o out.tn
 run 0 run large.tn --save large.npy
-slip "the model has 2 inputs" run model.tn --feed large.npy
+slip "the input 'x' is float32[N,2]" run model.tn --feed large.npy

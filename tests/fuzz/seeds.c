@@ -7,7 +7,7 @@
 
 static tn_status write_seeds(tn_context *context, const char *folder, const char *path)
 {
-    static const char *const endings[] = {"tn", "bin", "pbtxt"};
+    static const char *const endings[] = {"tn", "bin", "pbtxt", "json", "onnxtxt"};
     tn_arena *arena = context->arena;
     tn_test_file file;
     tn_model *header, *model;

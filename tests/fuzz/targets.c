@@ -86,6 +86,16 @@ static void fuzz_protobuf_text(tn_bytes input)
     convert(input, "in", "out.pbtxt");
 }
 
+static void fuzz_json(tn_bytes input)
+{
+    convert(input, "in", "out.json");
+}
+
+static void fuzz_onnx_syntax(tn_bytes input)
+{
+    convert(input, "in", "out.onnxtxt");
+}
+
 static void fuzz_text_form(tn_bytes input)
 {
     convert(input, "in.tn", "out.tn");
@@ -169,6 +179,7 @@ static const struct target {
         {"wire", fuzz_wire},           {"protobuf_text", fuzz_protobuf_text},
         {"text_form", fuzz_text_form}, {"variables", fuzz_variables},
         {"arrays", fuzz_arrays},       {"whole", fuzz_whole},
+        {"json", fuzz_json},           {"onnx_syntax", fuzz_onnx_syntax},
 },
   *target;
 

@@ -242,6 +242,18 @@ static void strings_are_restored(void **state)
                   "\"xy\" \"z\"");
 }
 
+static void a_model_can_load_without_its_checkpoint(void **state)
+{
+    files *f = *state;
+    tn_model *model;
+    files_put_text(f, "saved_model.pbtxt", RESTORING("DT_UINT8", "v", ""));
+    assert_ok(tn_read_model(f->arena, f->ops, f->folder,
+                            (tn_load_options){.allows_absent_weights = true}, &model));
+    assert_fails(tn_model_check_weights(model), TN_INVALID, "variables/variables.index");
+    assert_fails(tn_write_model(model, files_path(f, "out.pb")), TN_INVALID, "variables.index");
+    assert_false(files_exist(f, "out.pb"));
+}
+
 static void a_bad_checkpoint_is_refused_by_name(void **state)
 {
     files *f = *state;
@@ -481,6 +493,7 @@ int main(void)
         FILE_TEST(variables_are_matched_through_the_restore_function),
         FILE_TEST(partitioned_variables_are_cut_and_joined),
         FILE_TEST(strings_are_restored),
+        FILE_TEST(a_model_can_load_without_its_checkpoint),
         FILE_TEST(a_bad_checkpoint_is_refused_by_name),
         FILE_TEST(a_meta_graph_is_read_with_the_checkpoint_beside_it),
         FILE_TEST(a_signature_does_not_take_the_place_of_its_model),
