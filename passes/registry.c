@@ -67,8 +67,8 @@ static tn_status parse_text(tn_pass_registry *registry, const tn_pass_spec **spe
     TN_PUSH(registry->arena, rules, (tn_rule){0});
 
     tn_pass_spec *whole = TN_DUP(registry->arena, tn_pass_spec, own, 1);
-    whole->help = parsed.at[0]->help;
-    whole->options = parsed.at[0]->options;
+    whole->help = own->help ? own->help : parsed.at[0]->help;
+    whole->options = own->options ? own->options : parsed.at[0]->options;
     whole->rules = rules.at;
     whole->text = NULL;
     *spec = whole;

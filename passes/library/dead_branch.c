@@ -172,10 +172,10 @@ const tn_pass_spec tn_dead_branch_pass = {
     "dead-branch",
     "Removes the branches that a constant condition rules out",
     (const tn_rule[]){
-        {"take-branch", TN_IF, take_branch, "An If becomes the branch that it always takes"},
-        {"take-case", TN_CASE, take_branch, "So does a Case"},
+        {"take-branch", TN_IF, take_branch, "If(true, f, g) -> f"},
+        {"take-case", TN_CASE, take_branch, "Case(1, f, g) -> g"},
         {"take-side", TN_SWITCH, take_side,
-         "A Switch passes its input on; what its other output leads to goes, up to the Merges"},
+         "Switch(x, true) -> x; the other side goes, to its Merges"},
         {0},
     },
 };

@@ -197,42 +197,17 @@ static tn_match move_next_to_product(tn_rewrite *rw, tn_node *node)
                       tn_rebuild_with(rw, move, 0, tn_make_affine(rw, x, affine, channels)));
 }
 
-/* Whether it repeats, if at all, only from row to row. */
-static bool fits_rows(tn_shape addend, tn_shape product)
-{
-    return tn_shape_equal(addend, product) ||
-           tn_shape_equal(addend, tn_shape_part(product, 1, 2)) ||
-           tn_shape_equal(addend, TN_SHAPE_OF(1, product.dims[1]));
-}
-
-/* A Gemm takes any of those; where there is none, a BiasAdd takes a vector. */
-static tn_match addend_into_product(tn_rewrite *rw, tn_node *add)
-{
-    for (int side = 0; side < 2 && tn_is_binary(add); side++) {
-        const tn_node *product = tn_made_only_for(tn_input(add, side), TN_MATMUL);
-        if (!product || own_bias(product) || !tn_is_float_product(product) ||
-            tn_input_shape(product, 0).rank != 2 || tn_input_shape(product, 1).rank != 2)
-            continue;
-        if (!fits_rows(tn_input_shape(add, !side), tn_output_shape(product)))
-            return tn_decline(rw, "the addend may widen the result, or repeats within a row");
-        tn_value *both = rebuild(rw, product, tn_input(product, 1), tn_input(add, !side));
-        return both && both->node->kind != TN_ADD ? tn_replace(rw, add, both) : TN_NO_MATCH;
-    }
-    return TN_NO_MATCH;
-}
-
 const tn_pass_spec tn_fold_affine_pass = {
     "fold-affine",
-    "Folds batch norms, scales and shifts into the weights and bias next to them",
-    (const tn_rule[]){
-        {"affine-into-product", TN_ANY_KIND, fold_into_product,
-         "A map by channel after a convolution or a matrix product"},
-        {"affine-before-move", TN_ANY_KIND, move_next_to_product,
-         "Such a map that a view or a Transpose parts from the product"},
-        {"affine-into-next-product", TN_ANY_KIND, tn_fold_into_next_product,
-         "A map by channel before a convolution or a matrix product"},
-        {"addend-into-product", TN_ADD, addend_into_product,
-         "Any tensor that is added to a product of matrices, as a Gemm or a BiasAdd"},
-        {0},
-    },
+    .rules =
+        (const tn_rule[]){
+            {"affine-into-product", TN_ANY_KIND, fold_into_product,
+             "(x @ w + b) * s + t -> x @ (w * s) + (b * s + t), for a Conv or batch norm too"},
+            {"affine-before-move", TN_ANY_KIND, move_next_to_product,
+             "T(x @ w) * s + t -> T((x @ w) * s + t), for a view too"},
+            {"affine-into-next-product", TN_ANY_KIND, tn_fold_into_next_product,
+             "(x * s + t) @ w -> x @ (s * w) + t @ w, for a Conv too"},
+            {0},
+        },
+    .text = tn_fold_affine_rules,
 };

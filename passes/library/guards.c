@@ -2,37 +2,13 @@
 #include <float.h>
 #include <math.h>
 
-#include "passes/library/regrouping.h"
-#include "passes/rules/rules.h"
+#include "passes/library/affine.h"
+#include "passes/library/transposes.h"
+#include "passes/rules/functions.h"
 
 static tn_datum unless(const char *obstacle)
 {
     return obstacle ? tn_keyword(obstacle) : tn_integer(true);
-}
-
-static tn_datum may_round(tn_rewrite *rw, const tn_datum *y)
-{
-    return unless(tn_find_step(y->value->node));
-}
-
-static tn_datum may_merge(tn_rewrite *rw, const tn_datum *y)
-{
-    return unless(tn_find_magnifier(y->value->node));
-}
-
-static tn_datum after_product(tn_rewrite *rw, const tn_datum *x)
-{
-    return tn_integer(tn_biased_product_behind(x->value) != NULL);
-}
-
-static tn_datum before_view(tn_rewrite *rw, const tn_datum *y)
-{
-    return tn_integer(tn_is(tn_sole_user(y->value->node), TN_VIEW));
-}
-
-static tn_datum covers(tn_rewrite *rw, const tn_datum *given)
-{
-    return tn_integer(tn_shape_equal(given[0].value->desc.shape, given[1].value->desc.shape));
 }
 
 static tn_datum is_divisor(tn_rewrite *rw, const tn_datum *y)
@@ -131,19 +107,6 @@ static tn_datum terms(tn_rewrite *rw, const tn_datum *y)
     return tn_integer(count);
 }
 
-/* A runtime may add terms one by one, so the error of m sums of n grows from m + n to m * n. */
-static tn_datum adds_safely(tn_rewrite *rw, const tn_datum *given)
-{
-    const tn_node *outer = given[1].value->node;
-    tn_dim most = (tn_dim)tn_most_error_growth(TN_FLOAT32);
-    if (outer->kind != TN_REDUCE_SUM && outer->kind != TN_REDUCE_MEAN)
-        return unless(NULL);
-    return unless(tn_dim_at_most(terms(rw, given).integer, most) ||
-                          tn_dim_at_most(terms(rw, given + 1).integer, most)
-                      ? tn_find_step(outer)
-                      : "one long sum would round more than two short ones");
-}
-
 static tn_datum list_of(tn_rewrite *rw, tn_axis_set set)
 {
     tn_list axes = tn_list_axes(set, TN_ARRAY(rw->scratch, tn_dim, TN_MAX_RANK));
@@ -169,12 +132,6 @@ static tn_axis_set set_of(tn_shape axes)
     return set;
 }
 
-/* The axes that are in just one of two lists. */
-static tn_datum either(tn_rewrite *rw, const tn_datum *given)
-{
-    return list_of(rw, set_of(given[0].list) ^ set_of(given[1].list));
-}
-
 /* A shape after a reduction over some axes, which keeps them or not. */
 static tn_datum reduced(tn_rewrite *rw, const tn_datum *given)
 {
@@ -186,16 +143,42 @@ static tn_datum reduced(tn_rewrite *rw, const tn_datum *given)
     return tn_integers(dims, rank);
 }
 
-static tn_datum never_negative(tn_rewrite *rw, const tn_datum *x)
+/* A permutation without some of its places, as one of the axes that are left. */
+static tn_datum without(tn_rewrite *rw, const tn_datum *given)
 {
-    return tn_integer(tn_is_never_negative(x->value));
+    tn_shape order = given[0].list;
+    tn_dim *left = TN_ARRAY(rw->scratch, tn_dim, order.rank);
+    tn_axis_set places = set_of(given[1].list);
+    int count = 0;
+    for (int i = 0; i < tn_min(order.rank, TN_MAX_RANK); i++) {
+        for (int k = 0; !tn_has_axis(places, i) && k < tn_min(order.rank, TN_MAX_RANK); k++)
+            left[count] += !tn_has_axis(places, k) && order.dims[k] < order.dims[i];
+        count += !tn_has_axis(places, i);
+    }
+    return tn_integers(left, count);
 }
 
-static tn_datum zero_fill(tn_rewrite *rw, const tn_datum *pad)
+/* Whether a node may go before the Transpose that it reads, and leave one of that order. */
+static tn_datum sinks(tn_rewrite *rw, const tn_datum *given)
 {
-    const tn_node *node = pad->value->node;
-    return tn_integer(tn_param_is(node, "mode", "constant") &&
-                      tn_number_of(tn_param(node, "value")) == 0);
+    const tn_node *y = given[0].value->node;
+    return unless(!tn_sinkable(rw, tn_input(y, 0)) ? ""
+                  : tn_is_in_order(given[1].list) || tn_is_worth_sinking(rw, y)
+                      ? NULL
+                      : "no other Transpose comes soon after it");
+}
+
+/* Along the last axis of a table: so many times a sign, and then its opposite. */
+static tn_datum signs(tn_rewrite *rw, const tn_datum *given)
+{
+    double items[4096];
+    tn_shape table = tn_value_shape(given[0].value);
+    tn_dim count = table.rank > 0 ? table.dims[table.rank - 1] : 0;
+    if (count < 1 || count > TN_COUNT(items))
+        return (tn_datum){0};
+    for (int i = 0; i < count; i++)
+        items[i] = i < given[1].number ? given[2].number : -given[2].number;
+    return tn_datum_of(tn_make_vector(rw, tn_value_dtype(given[0].value), items, count));
 }
 
 static tn_datum swaps_last(tn_rewrite *rw, const tn_datum *transpose)
@@ -239,6 +222,21 @@ static tn_datum widened(tn_rewrite *rw, const tn_datum *given)
     return fits.type == TN_WORD ? fits : total;
 }
 
+#define NODE (A.value->node)
+/* clang-format off */
+FUNCTION(may_round, unless(tn_find_step(NODE)))
+FUNCTION(may_merge, unless(tn_find_magnifier(NODE)))
+FUNCTION(after_product, tn_integer(tn_biased_product_behind(A.value) != NULL))
+FUNCTION(before_view, tn_integer(tn_is(tn_sole_user(NODE), TN_VIEW)))
+FUNCTION(covers, tn_integer(tn_shape_equal(A.value->desc.shape, B.value->desc.shape)))
+FUNCTION(computed, tn_integer(!tn_has_constant_params(NODE)))
+FUNCTION(is_bare, tn_integer(tn_is_bilinear(NODE)))
+FUNCTION(never_negative, tn_integer(tn_is_never_negative(A.value)))
+FUNCTION(zero_fill, tn_integer(tn_param_is(NODE, "mode", "constant") && tn_number_of(tn_param(NODE, "value")) == 0))
+FUNCTION(either, list_of(rw, set_of(A.list) ^ set_of(B.list)))
+FUNCTION(transposed, tn_datum_of(tn_make_transpose(rw, A.value, B.list)))
+/* clang-format on */
+
 const tn_rule_function tn_library_functions[] = {
     {"may_round", "v", may_round},
     {"may_merge", "v", may_merge},
@@ -251,7 +249,12 @@ const tn_rule_function tn_library_functions[] = {
     {"regroups", "vvvv", regroups},
     {"trailing_axes", "v", trailing_axes},
     {"terms", "v", terms},
-    {"adds_safely", "vv", adds_safely},
+    {"computed", "v", computed, ""},
+    {"bare", "v", is_bare, ""},
+    {"signs", "vnn", signs, "the axis is dynamic or too long"},
+    {"without", "ll", without},
+    {"sinks", "vl", sinks},
+    {"transposed", "vl", transposed},
     {"both_axes", "vv", both_axes},
     {"either", "ll", either},
     {"reduced", "lln", reduced},

@@ -36,10 +36,9 @@ const tn_pass_spec tn_identity_pass = {
     "identity",
     "Removes nodes that pass their input on unchanged",
     (const tn_rule[]){
-        {"bypass-identity", TN_IDENTITY, bypass_identity,
-         "Identity(x) is x; so are StopGradient and the like"},
-        {"bypass-dropout", TN_DROPOUT, bypass_dropout, "Outside training, Dropout(x) is x"},
-        {"drop-true-assert", TN_ASSERT, drop_true_assert, "An Assert that always holds"},
+        {"bypass-identity", TN_IDENTITY, bypass_identity, "Identity(x), StopGradient(x) -> x"},
+        {"bypass-dropout", TN_DROPOUT, bypass_dropout, "Dropout(x) -> x, outside training"},
+        {"drop-true-assert", TN_ASSERT, drop_true_assert, "Assert(true) -> nothing"},
         {0},
     },
 };

@@ -47,12 +47,9 @@ const tn_pass_spec tn_layout_pass = {
     (const tn_rule[]){
         {"turn-layer", TN_ANY_KIND, turn_layer,
          "f(x) -> T(f(T(x))) for a convolution, pool, batch norm or bias in the other layout"},
-        {"merge-transposes", TN_TRANSPOSE, tn_merge_transposes, "As in `transposes`"},
         {"sink-through-elementwise", TN_ANY_KIND, tn_sink_through_elementwise,
          "As in `transposes`, also if the Transpose has other users"},
         {"sink-through-concat", TN_CONCAT, tn_sink_through_concat, "Likewise"},
-        {"sink-through-axes", TN_ANY_KIND, tn_sink_through_axes,
-         "Likewise, also if no other Transpose is near"},
         {0},
     },
     .options =
@@ -61,4 +58,5 @@ const tn_pass_spec tn_layout_pass = {
             {"nhwc", "Channels last, as its CPU kernels need"},
             {0},
         },
+    .text = tn_transposes_rules,
 };

@@ -1,18 +1,8 @@
 #include "passes/library/match.h"
 
-enum { FARTHEST_LOOK = 3 }; /* In nodes. */
-
 bool tn_is_binary(const tn_node *node)
 {
     return tn_is(node, TN_BINARY) && node->understood && node->inputs.count == 2;
-}
-
-bool tn_is_elementwise(const tn_node *node)
-{
-    bool selects = node->kind == TN_SELECT && !node->params; /* The other sort goes by rows. */
-    return node->understood &&
-           (tn_is(node, TN_UNARY) || tn_is_binary(node) || selects || node->kind == TN_CLIP ||
-            (node->kind == TN_CAST && node->inputs.count == 1));
 }
 
 tn_node *tn_product_behind(const tn_value *value)
@@ -42,20 +32,11 @@ bool tn_is_bilinear(const tn_node *node)
     return node->kind == TN_EINSUM && node->inputs.count == 2;
 }
 
-bool tn_is_float_product(const tn_node *node)
-{
-    tn_dtype dtype = tn_value_dtype(tn_output(node, 0));
-    return tn_dtype_in(dtype, TN_FLOATS) && tn_value_dtype(tn_input(node, 0)) == dtype &&
-           tn_value_dtype(tn_input(node, 1)) == dtype;
-}
-
 tn_value *tn_beside_number(const tn_node *node, double *number)
 {
     if (!tn_is_binary(node))
         return NULL;
-    bool commutes = node->kind == TN_ADD || node->kind == TN_MUL || node->kind == TN_MAXIMUM ||
-                    node->kind == TN_MINIMUM;
-    for (int side = 1; side >= !commutes; side--) {
+    for (int side = 1; side >= !tn_has_trait(node, TN_TRAIT_COMMUTATIVE); side--) {
         const tn_tensor *constant = tn_constant_input(node, side);
         tn_value *other = tn_input(node, !side);
         if (constant && constant->count == 1 &&
@@ -73,12 +54,4 @@ tn_value *tn_scaled_by(const tn_node *node, double *factor)
     if (x && node->kind == TN_DIV)
         *factor = 1 / *factor;
     return x;
-}
-
-const tn_unary_params *tn_function_of(const tn_node *node)
-{
-    if (node->kind != TN_CLIP || !node->params)
-        return tn_is(node, TN_UNARY) ? node->params : NULL;
-    const tn_unary_params *clamp = &((const tn_clip_params *)node->params)->clamp;
-    return clamp->kind ? clamp : NULL;
 }

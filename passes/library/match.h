@@ -7,25 +7,17 @@
 /* Whether the node has exactly two operands, which broadcast against each other. */
 bool tn_is_binary(const tn_node *node);
 
-/* Whether each element of the result comes from the same place in each operand, after broadcasting.
- */
-bool tn_is_elementwise(const tn_node *node);
-
 /* The convolution, transposed or not, or the matrix product behind a value; else NULL. */
 tn_node *tn_product_behind(const tn_value *value);
 /* The same, also through a bias that is a node of its own. */
 tn_node *tn_biased_product_behind(const tn_value *value);
 /* Whether the result is proportional to each of its first two operands, apart from a bias. */
 bool tn_is_bilinear(const tn_node *node);
-/* Whether the first two operands and the result are all of one floating-point type. */
-bool tn_is_float_product(const tn_node *node);
 
 /* For a binary node with a single constant number that cannot widen the other operand: that
  * operand; else NULL. The number may come first only if the order makes no difference. */
 tn_value *tn_beside_number(const tn_node *node, double *number);
 /* For x * number or x / number: x, and what it is multiplied by; else NULL. */
 tn_value *tn_scaled_by(const tn_node *node, double *factor);
-/* What the node does to its first operand, if it is a function of that alone; else NULL. */
-const tn_unary_params *tn_function_of(const tn_node *node);
 
 #endif

@@ -189,7 +189,6 @@ static tn_match scale_later_weights(tn_rewrite *rw, tn_node *product)
                    : TN_NO_MATCH;
 }
 
-/* (a + p) + (b + q) is (a + (p + q)) + b. */
 static tn_match merge_biases(tn_rewrite *rw, tn_node *add)
 {
     const tn_node *left = tn_made_only_for(tn_input(add, 0), TN_BIAS_ADD),
@@ -244,12 +243,14 @@ const tn_pass_spec tn_merge_affine_pass = {
     "merge-affine",
     "Merges constant scales and shifts with each other, and with weights farther away",
     (const tn_rule[]){
-        {"merge-steps", TN_ANY_KIND, merge_steps, "Scales and shifts in a row"},
+        {"merge-steps", TN_ANY_KIND, merge_steps,
+         "(x * a + b) * c + d -> x * (a * c) + (b * c + d)"},
         {"scale-earlier-weights", TN_BINARY, scale_earlier_weights,
-         "A factor after products, biases, views and transposes"},
-        {"scale-later-weights", TN_ANY_KIND, scale_later_weights, "A factor before a product"},
-        {"merge-biases", TN_ADD, merge_biases, "A sum of two tensors that each have a bias"},
-        {"join-biases", TN_CONCAT, join_biases, "A bias on every part of a Concat"},
+         "T(x @ w + b) * s -> T(x @ (w * s) + b * s), through views too"},
+        {"scale-later-weights", TN_ANY_KIND, scale_later_weights, "(x * s) @ w -> x @ (w * s)"},
+        {"merge-biases", TN_ADD, merge_biases, "(a + p) + (b + q) -> (a + (p + q)) + b"},
+        {"join-biases", TN_CONCAT, join_biases,
+         "Concat(a + p, b + q) -> Concat(a, b) + Concat(p, q)"},
         {0},
     },
 };

@@ -23,13 +23,20 @@ static tn_value *make_stacked_product(tn_rewrite *rw, const tn_node *matmul, tn_
                : tn_remake(rw, matmul, TN_ARGUMENTS({"matrices_only", tn_integer(0)}), &rows, 1);
 }
 
+static bool is_float_product(const tn_node *node)
+{
+    tn_dtype dtype = tn_value_dtype(tn_output(node, 0));
+    return tn_dtype_in(dtype, TN_FLOATS) && tn_value_dtype(tn_input(node, 0)) == dtype &&
+           tn_value_dtype(tn_input(node, 1)) == dtype;
+}
+
 static tn_match unwrap_matmul(tn_rewrite *rw, tn_node *reshape)
 {
     const tn_node *matmul = tn_made_only_for(tn_input(reshape, 0), TN_MATMUL);
     const tn_node *flatten = matmul ? tn_made_by(tn_input(matmul, 0), TN_VIEW) : NULL;
     tn_shape y = tn_output_shape(reshape);
     if (!flatten || y.rank < 3 || tn_input_shape(matmul, 0).rank != 2 ||
-        tn_input_shape(matmul, 1).rank != 2 || !tn_is_float_product(matmul))
+        tn_input_shape(matmul, 1).rank != 2 || !is_float_product(matmul))
         return TN_NO_MATCH;
     tn_dim columns = tn_output_shape(matmul).dims[1];
     if (tn_param(matmul, "transpose_a").integer || tn_param(matmul, "alpha").number != 1 ||

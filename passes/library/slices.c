@@ -1,15 +1,6 @@
 /* Slices, Gathers and Concats that merge with another of their kind. */
 #include "passes/library/slices.h"
 
-static tn_match fix_slice_bounds(tn_rewrite *rw, tn_node *slice)
-{
-    if (tn_has_constant_params(slice))
-        return TN_NO_MATCH;
-    if (!tn_param(slice, "begins").type)
-        return tn_decline(rw, "its bounds are no fixed distance from the ends");
-    return tn_replace(rw, slice, tn_remake(rw, slice, NULL, NULL, 0));
-}
-
 typedef struct range {
     tn_dim begin, end, step, offset, size;
 } range;
@@ -86,7 +77,6 @@ const tn_pass_spec tn_slices_pass = {
     .rules =
         (const tn_rule[]){
             {"merge-slices", TN_SLICE, merge_slices, "x[a:b][c:d] -> x[a + c:a + d]"},
-            {"fix-slice-bounds", TN_SLICE, fix_slice_bounds, "x[:Shape(x)[0] - 2] -> x[:-2]"},
             {"slices-into-split", TN_SLICE, tn_slices_into_split, "x[:k], x[k:] -> Split(x)"},
             {"rejoin-pieces", TN_CONCAT, tn_rejoin_pieces,
              "Concat(x[:k], x[k:]) -> x; in another order, a Gather from x"},

@@ -54,35 +54,6 @@ bool tn_is_worth_sinking(const tn_rewrite *rw, const tn_node *node)
     return tn_is(node, TN_TRANSPOSE) || changes_layout(rw);
 }
 
-/* The nodes before a new Transpose may have found none worth sinking towards. */
-static void wake_producers(tn_rewrite *rw, const tn_node *node, int steps)
-{
-    for (int i = 0; i < tn_input_count(node) && i < TN_MOST_SIBLINGS && steps > 0; i++) {
-        tn_node *producer = tn_input(node, i) ? tn_value_node(tn_input(node, i)) : NULL;
-        if (!producer || tn_input_count(producer) == 0 || !tn_is_fusable(producer))
-            continue;
-        if (!tn_is(producer, TN_TRANSPOSE))
-            tn_ask(rw, producer, TN_VISIT_LATER);
-        if (lets_transposes_pass(producer))
-            wake_producers(rw, producer, steps - 1);
-    }
-}
-
-tn_match tn_merge_transposes(tn_rewrite *rw, tn_node *outer)
-{
-    const tn_node *inner = tn_value_node(tn_input(outer, 0));
-    tn_shape first = tn_order_of(inner), second = tn_order_of(outer);
-    if (first.rank == 0 || second.rank != first.rank) {
-        wake_producers(rw, outer, tn_is_first_visit(outer) ? 0 : FARTHEST_LOOK);
-        return TN_NO_MATCH;
-    }
-    tn_dim both[TN_MAX_RANK];
-    for (int i = 0; i < first.rank; i++)
-        both[i] = first.dims[second.dims[i]];
-    return tn_bypass(rw, outer,
-                     tn_make_transpose(rw, tn_input(inner, 0), (tn_shape){first.rank, both}));
-}
-
 /* `x` as it would be before a Transpose of that order. */
 static tn_value *make_inverse(tn_rewrite *rw, tn_value *x, tn_shape order)
 {
@@ -197,16 +168,10 @@ const tn_pass_spec tn_transposes_pass = {
     "transposes",
     .rules =
         (const tn_rule[]){
-            {"merge-transposes", TN_TRANSPOSE, tn_merge_transposes,
-             "T(T(x, p), q) -> T(x, p[q]), or x"},
             {"sink-through-elementwise", TN_ANY_KIND, tn_sink_through_elementwise,
              "f(T(x), T(y)) -> T(f(x, y))"},
             {"sink-through-concat", TN_CONCAT, tn_sink_through_concat,
              "Concat(T(x), T(y)) -> T(Concat(x, y))"},
-            {"sink-through-axes", TN_ANY_KIND, tn_sink_through_axes,
-             "f(T(x)) -> T(f(x)) for a Pad, Slice, Gather, Reverse, Softmax or reduction, if T "
-             "then "
-             "goes"},
             {"merge-across-view", TN_TRANSPOSE, tn_merge_across_view,
              "T(Reshape(T(x))) -> Reshape(T(x)) if it only joins axes, T(Reshape(x)) if it only "
              "splits"},

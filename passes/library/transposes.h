@@ -15,12 +15,8 @@ bool tn_is_worth_sinking(const tn_rewrite *rw, const tn_node *node);
 /* `x` itself, if the order moves nothing. */
 tn_value *tn_make_transpose(tn_rewrite *rw, tn_value *x, tn_shape order);
 
-tn_match tn_merge_transposes(tn_rewrite *rw, tn_node *outer);
 tn_match tn_sink_through_elementwise(tn_rewrite *rw, tn_node *node);
 tn_match tn_sink_through_concat(tn_rewrite *rw, tn_node *concat);
-
-/* transposes_axes.c */
-tn_match tn_sink_through_axes(tn_rewrite *rw, tn_node *node);
 
 /* transposes_views.c */
 tn_match tn_merge_across_view(tn_rewrite *rw, tn_node *outer);

@@ -1,13 +1,11 @@
 /* Nodes that leave the elements in their order: a chain of them is one node, or none. */
 #include "passes/library/match.h"
 
-static bool takes_everything(const tn_node *slice)
+static bool goes_forwards(const tn_node *slice)
 {
     const tn_slice_params *p = slice->params;
-    tn_shape x = tn_input_shape(slice, 0);
-    for (int i = 0; i < x.rank; i++)
-        if (p->taken[i].start != 0 || p->taken[i].step != 1 ||
-            !tn_dim_equal(p->taken[i].size, x.dims[i]))
+    for (int i = 0; i < tn_input_shape(slice, 0).rank; i++)
+        if (p->taken[i].step != 1)
             return false;
     return true;
 }
@@ -16,6 +14,8 @@ static bool moves_only_ones(const tn_node *transpose)
 {
     tn_list order = ((const tn_axes_params *)transpose->params)->axes;
     tn_dim latest = -1;
+    if (tn_output_shape(transpose).rank != order.count)
+        return false;
     for (int i = 0; i < order.count; i++) {
         if (tn_output_shape(transpose).dims[i] == 1)
             continue;
@@ -26,91 +26,36 @@ static bool moves_only_ones(const tn_node *transpose)
     return true;
 }
 
-static bool pads_nothing(const tn_node *pad)
+static bool differ_only_in_ones(tn_shape a, tn_shape b)
 {
-    const tn_pad_params *p = pad->params;
-    for (int i = 0; i < tn_input_shape(pad, 0).rank; i++)
-        if (p->before[i] != 0 || p->after[i] != 0)
-            return false;
-    return true;
-}
-
-static bool pools_nothing(const tn_node *pool)
-{
-    const tn_window *window = &((const tn_pool_params *)pool->params)->window;
-    for (int i = 0; i < window->rank; i++) {
-        tn_window_axis axis = window->axes[i];
-        if (axis.size != 1 || axis.stride != 1 || axis.before || axis.after)
-            return false;
+    for (int i = 0, k = 0; a.rank >= 0 && b.rank >= 0; i++, k++) {
+        while (i < a.rank && a.dims[i] == 1)
+            i++;
+        while (k < b.rank && b.dims[k] == 1)
+            k++;
+        if (i == a.rank || k == b.rank || !tn_dim_equal(a.dims[i], b.dims[k]))
+            return i == a.rank && k == b.rank;
     }
-    return true;
-}
-
-static bool are_ones(tn_shape shape, tn_axis_set axes)
-{
-    for (int i = 0; i < shape.rank; i++)
-        if (tn_has_axis(axes, i) && shape.dims[i] != 1)
-            return false;
-    return true;
-}
-
-static bool stretches_nothing(const tn_node *node)
-{
-    tn_shape x = tn_input_shape(node, 0), y = tn_output_shape(node);
-    int added = y.rank - x.rank;
-    return added >= 0 && are_ones(y, ((tn_axis_set)1 << added) - 1) &&
-           tn_shape_equal(x, added ? (tn_shape){x.rank, y.dims + added} : y);
+    return false;
 }
 
 /* The operand whose elements the node hands on in the same order, or NULL. */
 static tn_value *viewed_by(const tn_node *node)
 {
-    tn_value *x = tn_input(node, 0);
-    if (!x || !node->understood || node->outputs.count != 1)
+    static const bool only_resizes[TN_KIND_COUNT] = {
+        [TN_CONCAT] = true,      [TN_EXPAND] = true,     [TN_REDUCE_MAX] = true,
+        [TN_REDUCE_MEAN] = true, [TN_REDUCE_MIN] = true, [TN_REDUCE_PROD] = true,
+        [TN_REDUCE_SUM] = true,  [TN_SPLIT] = true,      [TN_TILE] = true};
+    if (!node->understood || node->outputs.count != 1)
         return NULL;
-    if (tn_is(node, TN_VIEW))
-        return x;
-    if (x->desc.shape.rank < 0 || tn_output_shape(node).rank < 0)
-        return NULL;
-    switch (node->kind) {
-    case TN_SLICE:
-        return takes_everything(node) ? x : NULL;
-    case TN_TRANSPOSE:
-        return moves_only_ones(node) ? x : NULL;
-    case TN_PAD:
-        return pads_nothing(node) ? x : NULL;
-    case TN_EXPAND:
-    case TN_TILE:
-        return stretches_nothing(node) ? x : NULL;
-    case TN_REVERSE:
-        return are_ones(x->desc.shape, ((const tn_axes_params *)node->params)->set) ? x : NULL;
-    case TN_REDUCE_MAX:
-    case TN_REDUCE_MEAN:
-    case TN_REDUCE_MIN:
-    case TN_REDUCE_PROD:
-    case TN_REDUCE_SUM:
-        return are_ones(x->desc.shape, ((const tn_reduce_params *)node->params)->reduced) ? x
-                                                                                          : NULL;
-    case TN_AVERAGE_POOL:
-    case TN_MAX_POOL:
-        return pools_nothing(node) ? x : NULL;
-    case TN_SPLIT:
-        return tn_input(node, ((const tn_split_params *)node->params)->data);
-    case TN_CONCAT: {
-        const tn_concat_params *p = node->params;
-        return p->count == 1 ? tn_input(node, p->first) : NULL;
-    }
-    case TN_GATHER: {
-        const tn_axis_params *p = node->params;
-        const tn_tensor *indices = tn_constant_input(node, 1);
-        return indices && indices->count == 1 && x->desc.shape.dims[p->axis] == 1 &&
-                       tn_is_all(tn_input(node, 1), 0) && p->batch_dims == 0
-                   ? x
-                   : NULL;
-    }
-    default:
-        return NULL;
-    }
+    if (tn_is(node, TN_VIEW) || (node->kind == TN_TRANSPOSE && moves_only_ones(node)))
+        return tn_input(node, 0);
+    const tn_tensor *index = node->kind == TN_GATHER ? tn_constant_input(node, 1) : NULL;
+    bool keeps_order = only_resizes[node->kind] ||
+                       (node->kind == TN_SLICE && goes_forwards(node)) ||
+                       (index && index->count == 1 && tn_is_all(tn_input(node, 1), 0));
+    tn_value *x = keeps_order ? tn_data_input(node, 0) : NULL;
+    return x && differ_only_in_ones(x->desc.shape, tn_output_shape(node)) ? x : NULL;
 }
 
 /* Whether a Reshape's target means the same for `x` as for its own operand. A 0 may copy a dim,
@@ -161,15 +106,6 @@ static tn_match simplify_view(tn_rewrite *rw, tn_node *node)
                 : tn_decline(rw, "no one node gives that shape for every size");
 }
 
-static tn_match fix_reshape_target(tn_rewrite *rw, tn_node *reshape)
-{
-    if (!reshape->understood || !tn_input(reshape, 1) || tn_constant_input(reshape, 1))
-        return TN_NO_MATCH;
-    tn_value *view = tn_make_view(rw, tn_input(reshape, 0), tn_output_shape(reshape));
-    return view ? tn_replace(rw, reshape, view)
-                : tn_decline(rw, "no constant target gives that shape for every size");
-}
-
 /* Where a target's 1s stretch too, they can stand for the dims that the operand has already. */
 static tn_match fix_expand_target(tn_rewrite *rw, tn_node *expand)
 {
@@ -215,8 +151,6 @@ const tn_pass_spec tn_views_pass = {
             {"measure-earlier", TN_SHAPE, measure_earlier,
              "Shape(f(x)) -> Shape(x), if f keeps it"},
             {"fill-like-earlier", TN_FILL_LIKE, measure_earlier, "ZerosLike(f(x)) -> ZerosLike(x)"},
-            {"fix-reshape-target", TN_RESHAPE, fix_reshape_target,
-             "Reshape(x, computed) -> Reshape(x, numbers, 0 and -1)"},
             {"fix-expand-target", TN_EXPAND, fix_expand_target,
              "Expand(x, computed) -> Expand(x, numbers)"},
             {0},

@@ -303,17 +303,18 @@ static bool has_attrs_of(const tn_node *node, const tn_node *other)
     return true;
 }
 
-/* A pattern such as Mul(x, Reciprocal(y)) also matches Div(x, y), its replacement. */
+/* A replacement may spell its match again: Mul(x, Reciprocal(y)) also matches Div(x, y), and an old
+ * opset has no other way to write a Gemm than a MatMul and an Add. */
 static bool is_same_node(const tn_nodes *fresh, const tn_node *made, const tn_node *root)
 {
     bool same = made->op == root->op && tn_streq(made->op_name, root->op_name) &&
                 made->inputs.count == root->inputs.count && fresh->count > 0 &&
                 made->id >= fresh->at[0]->id;
     for (int i = 0; same && i < made->inputs.count; i++) {
+        const tn_value *x = tn_input(made, i), *y = tn_input(root, i);
         const tn_tensor *a = tn_constant_input(made, i), *b = tn_constant_input(root, i);
-        same = tn_input(made, i) == tn_input(root, i) || (a && b && tn_tensor_identical(a, b)) ||
-               (tn_input(made, i) && tn_input(root, i) &&
-                is_same_node(fresh, tn_input(made, i)->node, tn_input(root, i)->node));
+        same = x == y || (a && b && tn_tensor_identical(a, b)) ||
+               (x && y && x->index == y->index && is_same_node(fresh, x->node, y->node));
     }
     return same && has_attrs_of(root, made) && has_attrs_of(made, root);
 }
@@ -329,7 +330,7 @@ tn_match tn_apply_result(tn_bindings *b, const tn_text_rule *rule, tn_node *root
     tn_value *value = result.type == TN_VALUE       ? result.value
                       : isnan(tn_number_of(result)) ? NULL
                                                     : make_uniform(b, root, tn_number_of(result));
-    const char *reason = b->failure ? b->failure : rule->reason;
+    const char *reason = rule->reason ? rule->reason : b->failure;
     if (!value && rw->builder.status == TN_OK)
         return tn_decline(rw, "%s",
                           reason ? reason

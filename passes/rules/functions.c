@@ -2,15 +2,7 @@
  * sizes. */
 #include <math.h>
 
-#include "passes/rules/rules.h"
-
-#define FUNCTION(name, result)                                  \
-    static tn_datum name(tn_rewrite *rw, const tn_datum *given) \
-    {                                                           \
-        return result;                                          \
-    }
-#define A (given[0])
-#define B (given[1])
+#include "passes/rules/functions.h"
 
 enum { LONGEST_LIST = 1024 };
 static const tn_datum nothing;
@@ -168,7 +160,7 @@ FUNCTION(shape, tn_integers(A.value->desc.shape.dims, A.value->desc.shape.rank))
 FUNCTION(rank, tn_value_shape(A.value).rank < 0 ? nothing : tn_integer(tn_value_shape(A.value).rank))
 FUNCTION(dtype, tn_keyword(tn_dtype_name(tn_value_dtype(A.value))))
 FUNCTION(bits, tn_integer((tn_dim)tn_dtype_size(tn_value_dtype(A.value)) * 8))
-FUNCTION(kind, tn_keyword(tn_strdup(rw->scratch, tn_kind_name(A.value->node->kind))))
+FUNCTION(kind, tn_keyword(tn_strdup(rw->scratch, tn_kind_name(tn_exact_kind(A.value->node)))))
 FUNCTION(is_float, has_dtype(A, TN_FLOATS))
 FUNCTION(is_exact, has_dtype(A, TN_INTEGERS | TN_ONLY(TN_BOOL)))
 FUNCTION(is_signed, has_dtype(A, TN_FLOATS | TN_SIGNED))

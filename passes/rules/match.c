@@ -180,14 +180,6 @@ static const tn_node *as_clamp(matcher *m, const tn_node *node)
     return other;
 }
 
-/* An attribute may pick another kind of the family, as `approximate` does for a Gelu. */
-static tn_kind kind_of(const tn_node *node)
-{
-    return node->params && (tn_is(node, TN_UNARY) || tn_is(node, TN_BINARY))
-               ? *(const tn_kind *)node->params
-               : node->kind;
-}
-
 static bool is_usual_variant(matcher *m, const tn_ast *op, const tn_node *node)
 {
     const tn_params_layout *layout = op->has_rest ? NULL : tn_kind_row_of(node->kind).params;
@@ -214,7 +206,8 @@ static const tn_node *as_op(matcher *m, const tn_ast *op, const tn_node *node)
     if (op->kind == TN_CLAMP)
         return as_clamp(m, node);
     const tn_node *like = op->like ? m->b.nodes[op->like->index] : NULL;
-    bool fits = op->like ? like && kind_of(like) == kind_of(node) : op->kinds[kind_of(node)];
+    bool fits = op->like ? like && tn_exact_kind(like) == tn_exact_kind(node)
+                         : op->kinds[tn_exact_kind(node)];
     return fits && is_usual_variant(m, op, node) ? node : NULL;
 }
 

@@ -94,6 +94,13 @@ tn_match tn_apply_result(tn_bindings *b, const tn_text_rule *rule, tn_node *root
 
 /* As an attribute, of the kind that the op declares. */
 tn_status tn_put_datum(tn_node *node, const char *name, tn_datum datum);
+/* An attribute may pick another kind of the family, as `approximate` does for a Gelu. */
+static inline tn_kind tn_exact_kind(const tn_node *node)
+{
+    bool varies = node->params && (tn_is(node, TN_UNARY) || tn_is(node, TN_BINARY));
+    return varies ? *(const tn_kind *)node->params : node->kind;
+}
+
 /* NaN unless it is a number, or a constant that repeats one. */
 double tn_number_of(tn_datum datum);
 /* The operator ==. */

@@ -36,4 +36,4 @@ check cse passes/cse.tn cse
 check inline flow/functions.tn inline
 check strip passes/strip.tn strip
 check slices passes/slices.tn slices pieces
-check transposes passes/transposes.tn transposes transposes_axes transposes_views
+check transposes passes/transposes.tn transposes transposes_views
