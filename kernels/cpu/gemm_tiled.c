@@ -83,7 +83,7 @@ static void multiply_tile(const schedule *s, const block *k, tn_tile *t, int64_t
                           int64_t panel)
 {
     const tn_tiled *p = s->product;
-    const float *bias = k->item.bias;
+    const float *bias = k->first_depth + k->depth == p->b.depth ? k->item.bias : NULL;
     int64_t width = s->simd->panel_width, r = tile * TN_TILE_ROWS;
     int64_t row = k->first_row + r, column = k->first_column + panel * width;
     t->a = k->pointers + r * p->b.taps;

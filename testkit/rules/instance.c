@@ -69,6 +69,20 @@ static int count_with_rest(const tn_draft *d, int count)
     return (int)tn_min(count + more, TN_MOST_ARGUMENTS);
 }
 
+/* Exporters compute a target or the ends of a slice from a Shape. */
+static tn_value *maybe_compute_sizes(tn_draft *d, tn_value *made)
+{
+    bool slices = d->kind == TN_SLICE;
+    int index = slices ? 2 : 1;
+    if (!made || !(slices || d->kind == TN_RESHAPE || d->kind == TN_EXPAND) ||
+        d->at.term->kind != d->kind || made->node->kind != d->kind ||
+        !tn_input(made->node, index) || !tn_choose_rarely(d->at, "has computed sizes", 4))
+        return made;
+    tn_rewrite *rw = d->at.g->rw;
+    tn_value *sizes = tn_make_op(rw, "Shape", "", slices ? d->operands : &made, 1);
+    return tn_rebuild_with(rw, made->node, index, sizes);
+}
+
 /* By the recipes, as a rule would make it. Mul(a, b, c) is two nodes. */
 static tn_value *make_by_kind(tn_draft *d)
 {
@@ -194,7 +208,7 @@ static tn_value *instantiate_op(tn_site at, tn_wish wish)
     int first_id = g->rw->model->graph->node_ids;
     tn_value *value = at.term->domain ? make_native(&d)
                       : op            ? make_by_name(&d, "", op->spec->name, op)
-                                      : make_by_kind(&d);
+                                      : maybe_compute_sizes(&d, make_by_kind(&d));
     if (value && tn_is_empty_layer(value->node))
         return NULL;
     if (!value || value->node->id < first_id || value->node->inputs.count == 0)

@@ -20,7 +20,7 @@ typedef struct tn_tile {
     float *c;
     int64_t c_stride;
     int rows, columns;
-    bool accumulates;                    /* Onto c, in place of the biases. */
+    bool accumulates;                    /* Onto c. */
     const float *row_bias, *column_bias; /* Either may be NULL. */
     float low, high;
     const void *ahead; /* Is fetched into the cache meanwhile, */

@@ -6,8 +6,13 @@
 
 INLINE vector tile_start(const tn_tile *t, int64_t row, int64_t column)
 {
-    if (t->accumulates)
-        return load_some(t->c + row * t->c_stride + column, t->columns - column);
+    return t->accumulates ? load_some(t->c + row * t->c_stride + column, t->columns - column)
+                          : splat(0);
+}
+
+/* It comes last, as an Add would, so that it is not lost among large terms that cancel. */
+INLINE vector tile_bias(const tn_tile *t, int64_t row, int64_t column)
+{
     if (t->column_bias)
         return load_some(t->column_bias + column, t->columns - column);
     return splat(t->row_bias ? t->row_bias[row] : 0);
@@ -58,11 +63,12 @@ INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors)
     UNROLLED
     for (int r = 0; r < rows; r++) {
         UNROLLED
-        for (int64_t v = 0; v < vectors; v++)
-            store_some(
-                out.c + r * out.c_stride + v * LANES,
-                clamp(is_small ? sums[r][v] + odd_sums[r][v] : sums[r][v], out.low, out.high),
-                v < vectors - 1 ? LANES : out.columns - v * LANES);
+        for (int64_t v = 0; v < vectors; v++) {
+            vector sum = is_small ? sums[r][v] + odd_sums[r][v] : sums[r][v];
+            store_some(out.c + r * out.c_stride + v * LANES,
+                       clamp(sum + tile_bias(&out, r, v * LANES), out.low, out.high),
+                       v < vectors - 1 ? LANES : out.columns - v * LANES);
+        }
     }
 }
 
