@@ -181,6 +181,11 @@ static tn_container container_of_wire(const char *path, tn_bytes contents)
 tn_file_kind tn_detect_model(const char *path, tn_bytes contents)
 {
     tn_encoding encoding = encoding_of(contents);
+    tn_scanner s = scanner_of(contents);
+    if (encoding == TN_PROTOBUF_TEXT && !isalpha((unsigned char)tn_scan_peek(&s)))
+        encoding = tn_has_ending(path, ".json")      ? TN_JSON /* For an error that makes sense. */
+                   : tn_has_ending(path, ".onnxtxt") ? TN_ONNX_TEXT
+                                                     : encoding;
     return (tn_file_kind){encoding == TN_WIRE            ? container_of_wire(path, contents)
                           : encoding == TN_PROTOBUF_TEXT ? container_of_text(path, contents)
                                                          : TN_ONNX_FILE,

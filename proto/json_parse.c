@@ -64,8 +64,10 @@ static tn_status parse_number(parser *p, const tn_field *field, const json_t *js
     tn_scanner s = tn_scanner_of(p->scratch.arena, tn_text_string(&p->scratch));
     if (tn_scan_scalar(&s, field, item) == TN_OK && tn_scan_done(&s))
         return TN_OK;
-    return tn_fail(TN_INVALID, "it is not %s that the field can hold",
-                   field->type == PROTOBUF_C_TYPE_ENUM ? "a name or number" : "a number");
+    const char *wanted = field->type == PROTOBUF_C_TYPE_ENUM ? "a name or number" : "a number";
+    if (p->scratch.size > 0)
+        return tn_fail(TN_INVALID, "'%.40s' is not %s that the field can hold", s.start, wanted);
+    return tn_fail(TN_INVALID, "it is not %s that the field can hold", wanted);
 }
 
 static tn_status parse_item(parser *p, tn_message *message, const tn_field *field, json_t *json)

@@ -63,9 +63,9 @@ tn_status tn_syntax_dotted_name(tn_syntax_parser *p, char **prefix, char **last)
 tn_status tn_syntax_scalar(tn_syntax_parser *p, tn_message *message, const tn_field *field);
 /* ["key": value, ...], for a list of messages that have two fields. */
 tn_status tn_syntax_pairs(tn_syntax_parser *p, tn_message *message, const tn_field *field);
-tn_status tn_syntax_type(tn_syntax_parser *p, TnOnnx__Type **type);
+tn_status tn_syntax_type(tn_syntax_parser *p, TnOnnx__Type **made);
 /* The elements of a tensor of that type, or where they lie. */
-tn_status tn_syntax_tensor(tn_syntax_parser *p, const TnOnnx__Type *type, TnOnnx__Tensor **tensor);
+tn_status tn_syntax_tensor(tn_syntax_parser *p, const TnOnnx__Type *type, TnOnnx__Tensor **made);
 /* Counts the levels of messages that a construct opens; the caller takes them off again. */
 tn_status tn_syntax_nest(tn_syntax_parser *p, int levels);
 

@@ -94,6 +94,9 @@ broken typed.json 's/"dataType"/"dataTipe"/' "graph: initializer[0]" data_type
 broken typed.json 's/AACAPw/A*CAPw/' "rawData" "base64"
 broken typed.json 's/"version": 21/"version": 2.5/' "version" "not a number"
 broken typed.json 's/"output": \[{/"output": [[/' "line 8"
+cat <(echo '// exported') typed.json >commented.json
+run 2 info commented.json
+says "not a valid ONNX model: line 1"
 
 # Standard input, be it a pipe or a file.
 for command in info shapes check print draw run opt; do
