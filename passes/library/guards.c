@@ -67,6 +67,8 @@ static tn_datum regroups(tn_rewrite *rw, const tn_datum *given)
 {
     const tn_node *y = given[0].value->node;
     const tn_tensor *a = given[2].value->desc.constant, *b = given[3].value->desc.constant;
+    if (!a || !b)
+        return tn_integer(false);
     int64_t count = 1, long_a = 0, long_b = 0;
     for (int back = 1; back <= tn_max(a->shape.rank, b->shape.rank); back++) {
         tn_dim p = back <= a->shape.rank ? a->shape.dims[a->shape.rank - back] : 1,

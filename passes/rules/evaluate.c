@@ -323,6 +323,7 @@ tn_match tn_apply_result(tn_bindings *b, const tn_text_rule *rule, tn_node *root
 {
     tn_rewrite *rw = b->rw;
     tn_datum result = {0};
+    const char *passed_over = b->failure; /* Why an earlier way to match was not taken. */
     b->failure = NULL;
     b->makes_own = rule->makes_own;
     for (int i = 0; i < rule->results.count; i++)
@@ -338,7 +339,7 @@ tn_match tn_apply_result(tn_bindings *b, const tn_text_rule *rule, tn_node *root
                               ? "the target has no fused op for it"
                               : "neither the file's version nor the target has an op for it");
     if (value && is_same_node(&rw->builder.made, value->node, root))
-        return TN_NO_MATCH;
+        return passed_over ? tn_decline(rw, "%s", passed_over) : TN_NO_MATCH;
     bool is_like_root = value && value->node->id > root->id && value->node->op == root->op &&
                         root->outputs.count > 1 &&
                         value->node->outputs.count == root->outputs.count &&

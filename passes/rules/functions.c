@@ -112,7 +112,7 @@ static tn_datum inverse_of(tn_rewrite *rw, const tn_dim *order, double count)
     tn_dim *items = TN_ARRAY(rw->scratch, tn_dim, clamped(count, LONGEST_LIST));
     for (int i = 0; i < count; i++) {
         tn_dim place = order ? order[i] : i;
-        if (place < 0 || !((double)place < count && count <= LONGEST_LIST))
+        if (place < 0 || !((double)place + 1 <= count && count <= LONGEST_LIST))
             return nothing;
         items[place] = i;
     }

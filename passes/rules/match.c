@@ -450,5 +450,6 @@ tn_match tn_apply_text_rule(tn_rewrite *rw, tn_node *node)
         return m.reason ? tn_decline(rw, "%s", m.reason) : TN_NO_MATCH;
     for (int i = 0; i < m.count; i++) /* The rule vouches for the ops that tenon does not know. */
         ((tn_node *)m.nodes[i])->is_vouched_for |= !m.nodes[i]->op;
+    m.b.failure = m.reason;
     return tn_apply_result(&m.b, rule, node);
 }

@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "graph/schema.h"
+#include "graph/text/text.h"
 #include "passes/rules/rules.h"
 
 enum { DEEPEST_TERM = 64, MOST_TERMS = 512 };
@@ -288,8 +289,13 @@ static tn_status read_call(reader *r, const char *word, tn_scanner place, tn_ast
         call = *term = call_of(r, "typed", new_term(r, TN_AST_LITERAL), NULL);
         call->arguments.at[0]->literal = (tn_datum){TN_WORD, .word = tn_dtype_name(dtype)};
     }
-    if (!call->function)
-        return fail_at(r, place, "no function is called '%s'", word);
+    if (!call->function) {
+        tn_suggestions suggestions = {word};
+        for (const tn_rule_function *function = tn_basic_functions; function->name; function++)
+            tn_suggest(&suggestions, function->name);
+        tn_complain_unknown("function", &suggestions);
+        return fail_at(r, place, "%s", tn_error());
+    }
     TN_TRY(read_arguments(r, call, ")"));
     if (call->arguments.count != (int)strlen(call->function->arguments))
         return fail_at(r, place, "'%s' takes another number of arguments", word);
@@ -347,7 +353,7 @@ static tn_status read_number(reader *r, tn_ast *term)
         return TN_OK;
     r->s = real;
     term->literal.type = TN_NUMBER;
-    return tn_scan_real(&r->s, &term->literal.number);
+    return tn_scan_real(&r->s, &term->literal.number) == TN_OK ? TN_OK : tn_scan_fail(&real, "expected an expression");
 }
 
 static tn_status read_primary(reader *r, tn_ast **term)
@@ -531,6 +537,7 @@ static tn_status read_pass(reader *r, tn_pass_spec *spec)
 tn_status tn_read_rules(const tn_pass_registry *registry, tn_bytes text, tn_pass_specs *passes)
 {
     reader r = {tn_scanner_over(registry->arena, (const char *)text.data, text.size), registry};
+    TN_TRY(tn_text_check_encoding((const char *)text.data, text.size));
     do {
         tn_pass_spec *spec = TN_NEW(registry->arena, tn_pass_spec);
         TN_TRY(read_pass(&r, spec));
