@@ -11,10 +11,10 @@ add_test(NAME fuzz.seeds COMMAND fuzz_seeds seeds ${tenon_SOURCE_DIR}/tests/pass
 
 # Without libFuzzer, the targets run only on the files that they are given.
 if(TENON_FUZZ)
-  fuzz_program(fuzz_targets targets.c mutate.c)
+  fuzz_program(fuzz_targets targets.c mutate.c rules.c)
   target_link_options(fuzz_targets PRIVATE -fsanitize=fuzzer)
 else()
-  fuzz_program(fuzz_targets targets.c mutate.c replay.c)
+  fuzz_program(fuzz_targets targets.c mutate.c rules.c replay.c)
 endif()
 
 add_test(NAME fuzz.opaque_ops COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/opaque_ops.sh

@@ -7,6 +7,7 @@
 #include "libfuzzer.h"
 #include "proto/saved_model/saved_model.h"
 #include "proto/saved_model/sstable.h"
+#include "rules.h"
 #include "testkit/test_file.h"
 
 enum { MEMORY_LIMIT = 4 << 20, STEP_LIMIT = 1 << 21 }; /* They keep each run short. */
@@ -171,6 +172,13 @@ static void fuzz_whole(tn_bytes input)
     tn_model_free(model);
 }
 
+static void fuzz_rules(tn_bytes input)
+{
+    tn_arena *arena = tn_arena_new(context->arena);
+    accepted(read_and_try_rules(arena, context, input));
+    tn_arena_free(arena);
+}
+
 static const struct target {
     const char *name;
     void (*run)(tn_bytes input);
@@ -180,6 +188,7 @@ static const struct target {
         {"text_form", fuzz_text_form}, {"variables", fuzz_variables},
         {"arrays", fuzz_arrays},       {"whole", fuzz_whole},
         {"json", fuzz_json},           {"onnx_syntax", fuzz_onnx_syntax},
+        {"rules", fuzz_rules},
 },
   *target;
 
