@@ -69,7 +69,7 @@ char *formatted(const char *format, ...) TN_PRINTF(1, 2);
 
 void print_manual(void);
 /* `words` follow the program's name, and end with the one that is being typed. */
-void print_completions(const tn_context *context, const char *const *words, int count);
+void print_completions(tn_context *context, const char *const *words, int count);
 
 /* colour.c */
 

@@ -84,11 +84,14 @@ static void complete_argument(const command *c, const char *previous, const char
     }
 }
 
-void print_completions(const tn_context *context, const char *const *words, int count)
+void print_completions(tn_context *context, const char *const *words, int count)
 {
     if (count == 0)
         return;
     const char *word = words[--count];
+    for (int i = 1; i + 1 < count; i++) /* Unlike a plugin, a file of rules runs no code. */
+        if (strcmp(words[i], "--rules") == 0)
+            (void)tn_load_rules(context, words[i + 1 + (strcmp(words[i + 1], "=") == 0)]);
     /* Bash makes three words of --name=value. */
     if (strcmp(word, "=") == 0)
         word = "";

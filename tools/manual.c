@@ -6,7 +6,8 @@ static const char ending[] =
     ".TP\n0\nDone. \\fBopt\\fR also ends so when it could not verify, and says so.\n"
     ".TP\n1\nResults differ, or a test failed.\n"
     ".TP\n2\nBad usage or bad input.\n"
-    ".TP\n3\nValid, but beyond tenon: an op without a kernel, a missing device, or a limit.\n"
+    ".TP\n3\nValid, but beyond tenon: an op without a kernel, a missing device, a limit, or a rule "
+    "that \\fBtest\\fR could not check.\n"
     ".SH ENVIRONMENT\n"
     ".TP\n.B NO_COLOR\nUnless it is empty, turns colour off on a terminal too.\n"
     ".TP\n.B TENON_SIMD\n"
@@ -100,7 +101,7 @@ void print_manual(void)
            ".BR \"tenon \\-\\-help\" \" | \" \\-\\-version\n"
            ".SH DESCRIPTION\n%s\n"
            "A model is a GraphDef (.pb, .pbtxt), a SavedModel folder, an .onnx file or a .tn file "
-           "in tenon's text form.\n"
+           "in tenon's text form. A .rules file holds passes that are written as text.\n"
            ".SH COMMANDS\n",
            tn_version(), PURPOSE);
     for (const command *const *c = commands; *c; c++)

@@ -353,7 +353,9 @@ static tn_status read_number(reader *r, tn_ast *term)
         return TN_OK;
     r->s = real;
     term->literal.type = TN_NUMBER;
-    return tn_scan_real(&r->s, &term->literal.number) == TN_OK ? TN_OK : tn_scan_fail(&real, "expected an expression");
+    return tn_scan_real(&r->s, &term->literal.number) == TN_OK
+               ? TN_OK
+               : tn_scan_fail(&real, "expected an expression");
 }
 
 static tn_status read_primary(reader *r, tn_ast **term)

@@ -37,6 +37,9 @@ typedef struct tn_subject {
     const tn_rule *rule;
 } tn_subject;
 
+tn_subject tn_subject_for(tn_arena *arena, const tn_context *context, const tn_pass_spec *pass,
+                          const tn_rule *rule);
+
 typedef struct tn_instance {
     tn_decisions choices;
     int nodes; /* How many of the pattern's ops were made, even if not all could be. */

@@ -167,8 +167,8 @@ static tn_test_outcome test_rule(tn_arena *arena, tn_subject subject, const char
     return outcome;
 }
 
-static tn_subject subject_for(tn_arena *arena, const tn_context *context, const tn_pass_spec *pass,
-                              const tn_rule *rule)
+tn_subject tn_subject_for(tn_arena *arena, const tn_context *context, const tn_pass_spec *pass,
+                          const tn_rule *rule)
 {
     tn_pass_spec *alone = TN_DUP(arena, tn_pass_spec, pass, 1);
     alone->rules = TN_DUP(arena, tn_rule, ((tn_rule[]){*rule, {0}}), 2);
@@ -188,7 +188,7 @@ tn_status tn_test_rules(tn_arena *arena, tn_context *context, const char *path,
         for (const tn_rule *rule = passes.at[i]->rules; rule->apply; rule++) {
             tn_arena *scratch = tn_arena_new(arena);
             tn_test_outcome outcome =
-                test_rule(scratch, subject_for(scratch, context, passes.at[i], rule), path);
+                test_rule(scratch, tn_subject_for(scratch, context, passes.at[i], rule), path);
             observe(observer, &outcome);
             tn_arena_free(scratch);
         }

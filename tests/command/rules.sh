@@ -60,12 +60,18 @@ says "2 passed"
 run 1 test sub/named.tn plain.tn
 says "plain.tn:2: failed" "1 passed"
 
+run 0 --complete opt --rules sub/mine.rules -p mi
+says mine
+
 cp sub/named.tn lost.tn
 run 2 test lost.tn
 says "lost.tn: mine.rules: "
 { cat plain.tn && echo 'rules sub/mine.rules'; } >late.tn
 run 2 test late.tn
 says "line 6" "'rules' belongs before the first test"
+iconv -t utf-16 sub/mine.rules >wide.rules
+run 2 test wide.rules
+says "wide.rules: the text is UTF-16"
 echo 'pass broken rule r Relu(x) becomes z' >broken.rules
 run 2 test broken.rules
 says "broken.rules: line 1, column 36: the pattern has no 'z'"

@@ -16,6 +16,8 @@ for example in api pass op; do
     ctest --test-dir $example/build --output-on-failure --no-tests=error
 done
 
+prefix/bin/tenon test rules/*.tn rules/scale_last.rules
+
 # The same test through pkg-config, with the shared library and with the static one.
 export PKG_CONFIG_PATH=$libdir/pkgconfig
 read -ra compile <<<"${CC:-cc} ${CFLAGS:-} pass/test_max_to_relu.c pass/max_to_relu.c"

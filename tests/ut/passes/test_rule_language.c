@@ -1,5 +1,5 @@
-/* The guards and the errors of the rule language, and what a plugin adds to it. tests/rules/ has the
- * forms of patterns and replacements. */
+/* The guards and the errors of the rule language, and what a plugin adds to it. tests/rules/ has
+ * the forms of patterns and replacements. */
 #include <stdio.h>
 #include <string.h>
 
@@ -13,8 +13,9 @@ static bool guard_holds(void **state, const char *guard)
     static int passes;
     char text[400], name[20];
     snprintf(name, sizeof name, "p%d", passes++);
-    snprintf(text, sizeof text, "pass %s rule r y = ReduceSum(p = Pow(x, c)) where %s becomes \"Found\"(x)",
-             name, guard);
+    snprintf(text, sizeof text,
+             "pass %s rule r y = ReduceSum(p = Pow(x, c)) where %s becomes \"Found\"(x)", name,
+             guard);
     tn_assert_ok(tn_parse_rules(tn_test_context(state), text));
     tn_model *model = tn_test_parse(
         state, "x = input f32[N,2,3]; p = Pow(x, f32[0.5,0.5,0.5]); y = ReduceSum(p, i64[-1])");
@@ -40,7 +41,8 @@ static void guards_that_hold(void **state)
         "min(1, c) == 0.5, max(1, c) == 1, abs(-2) == 2, sqrt(4) == 2, finite(c)",
         "near(0.333333333, 1 / 3), not near(0.33, 1 / 3)",
         "format() == \"onnx\", target() == \"portable\"",
-        "covers(x, p), trailing_axes(y), terms(y) == 3, reduced(shape(x), y.axes, true) == shape(y)",
+        "covers(x, p), trailing_axes(y), terms(y) == 3, reduced(shape(x), y.axes, true) == "
+        "shape(y)",
         "may_round(y), may_merge(y), not after_product(x), not before_view(y)",
         "twice = 2 * c, twice == 1",
     };
@@ -53,10 +55,22 @@ static void guards_that_hold(void **state)
 static void guards_that_do_not_hold(void **state)
 {
     static const char *const guards[] = {
-        "false",           "0 < c < 0.5",      "shape(x)[0] > 0",  "shape(x)[0] != 5",
-        "shape(x)[0] == 5", "shape(x)[3] == 0", "shape(x)[3] != 0", "x > 0",
-        "x <= 0",          "[1, 2] > 1",       "[1, 2] == [1, 2, 3]", "finite(1 / 0)",
-        "covers(x, y)",    "not covers(x, p)", "\"a word\"",       "rank(1) == 0",
+        "false",
+        "0 < c < 0.5",
+        "shape(x)[0] > 0",
+        "shape(x)[0] != 5",
+        "shape(x)[0] == 5",
+        "shape(x)[3] == 0",
+        "shape(x)[3] != 0",
+        "x > 0",
+        "x <= 0",
+        "[1, 2] > 1",
+        "[1, 2] == [1, 2, 3]",
+        "finite(1 / 0)",
+        "covers(x, y)",
+        "not covers(x, p)",
+        "\"a word\"",
+        "rank(1) == 0",
     };
     for (size_t i = 0; i < COUNT(guards); i++)
         if (guard_holds(state, guards[i]))
@@ -72,7 +86,8 @@ static void errors_give_their_line_and_column(void **state)
         {"pass p\noption o @rule r Relu(x) becomes x", "expected a quoted string"},
         {"pass p @\"no end\nrule r Relu(x) becomes x", "the string is not closed"},
         {"pass p\nrule r\n  @x becomes x", "expected a pattern"},
-        {"pass p\r\nrule r\r\n  @Rleu(x) becomes x", "no kind or op is called 'Rleu'; did you mean"},
+        {"pass p\r\nrule r\r\n  @Rleu(x) becomes x",
+         "no kind or op is called 'Rleu'; did you mean"},
         {"pass p # Relu(\nrule r Relu(x @becomes x", "expected ',' or ')'"},
         {"pass p\nrule r Relu(x) @x", "expected 'where' or 'becomes'"},
         {"pass p\nrule r Relu(x) where float(x) @real(x) becomes x", "expected ',' or 'becomes'"},
@@ -106,8 +121,8 @@ static void errors_give_their_line_and_column(void **state)
         }
         snprintf(text, sizeof text, "%.*s%s", (int)(mark - marked), marked, mark + 1);
         snprintf(place, sizeof place, "line %d, column %d: ", line, (int)(mark - line_start) + 1);
-        if (tn_parse_rules(tn_test_context(state), text) != TN_INVALID || !strstr(tn_error(), place) ||
-            !strstr(tn_error(), cases[i][1]))
+        if (tn_parse_rules(tn_test_context(state), text) != TN_INVALID ||
+            !strstr(tn_error(), place) || !strstr(tn_error(), cases[i][1]))
             fail_msg("%s\nshould give %s%s, not: %s", marked, place, cases[i][1], tn_error());
     }
 }
@@ -124,8 +139,9 @@ static void a_rule_past_the_limits_is_refused(void **state)
 static void a_text_with_an_error_adds_no_pass(void **state)
 {
     tn_context *context = tn_test_context(state);
-    tn_assert_fails(tn_parse_rules(context, "pass a rule r Abs(x) becomes x pass cse rule r Abs(x) becomes x"),
-                    TN_INVALID, "the pass cse is already registered");
+    tn_assert_fails(
+        tn_parse_rules(context, "pass a rule r Abs(x) becomes x pass cse rule r Abs(x) becomes x"),
+        TN_INVALID, "the pass cse is already registered");
     tn_assert_ok(tn_parse_rules(context, "pass a rule r Abs(x) becomes x"));
 }
 
@@ -154,7 +170,8 @@ static void a_plugin_adds_functions(void **state)
              *after = tn_test_run_passes(state, before, "p");
     tn_assert_graph(state, after, "x = input f32[4]; a = Abs(x); y = Pow(a, f32(4))");
     tn_assert_same_outputs(state, before, after, NULL);
-    tn_test_run_passes(state, tn_test_parse(state, "x = input f32[4]; n = Neg(x); y = Pow(n, f32(5))"), "p");
+    tn_test_run_passes(
+        state, tn_test_parse(state, "x = input f32[4]; n = Neg(x); y = Pow(n, f32(5))"), "p");
     tn_assert_declined(state, "p/r: the power is odd");
 }
 
@@ -175,7 +192,8 @@ static void a_pass_has_both_text_and_c(void **state)
     tn_assert_ok(tn_register_pass(context, &both));
     tn_assert_ok(tn_find_pass(context, "both", &spec));
     assert_string_equal(spec->help, "Its help");
-    tn_model *model = tn_test_parse(state, "x = input f32[4]; e = Exp(x); n = Neg(e); a = Abs(n); y = Log(a)");
+    tn_model *model =
+        tn_test_parse(state, "x = input f32[4]; e = Exp(x); n = Neg(e); a = Abs(n); y = Log(a)");
     tn_assert_graph(state, tn_test_run_passes(state, model, "both=bold"),
                     "x = input f32[4]; e = Exp(x); y = Log(e)");
 
