@@ -236,10 +236,11 @@ static tn_value *instantiate(tn_generation *g, const tn_ast *term, tn_wish wish)
 
 static void note_mentions(tn_generation *g, const tn_ast *term)
 {
+    enum { LARGEST_NUMBER = 1 << 16 }; /* A larger one would swallow the other terms of a sum. */
     bool is_word = term->literal.type == TN_WORD && term->form == TN_AST_LITERAL;
     if (is_word && tn_kind_named(term->literal.word))
         TN_PUSH(g->arena, g->producers, tn_kind_named(term->literal.word));
-    if (term->form == TN_AST_LITERAL && isfinite(tn_number_of(term->literal)))
+    if (term->form == TN_AST_LITERAL && fabs(tn_number_of(term->literal)) <= LARGEST_NUMBER)
         TN_PUSH(g->arena, g->rule_numbers, tn_number_of(term->literal));
     for (int i = 0; i < term->arguments.count; i++)
         note_mentions(g, term->arguments.at[i]);

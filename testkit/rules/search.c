@@ -9,9 +9,11 @@
 #include "testkit/test_file.h"
 
 /* It ends after that many patches, or attempts; it tries longer for a rule that has not fired. */
-enum { ENOUGH_PATCHES = 800, MOST_ATTEMPTS = 8000, MOST_VAIN_ATTEMPTS = 30000 };
+enum { ENOUGH_PATCHES = 800, MOST_ATTEMPTS = 8000, MOST_VAIN_ATTEMPTS = 60000 };
 /* No replacement that tenon cannot run is going to be checked. */
 enum { MOST_UNCHECKED = 100 };
+/* The furthest instance may be a dead end, so it is forgotten after that many attempts. */
+enum { RESTART = 3000 };
 
 /* A reason for which the rule has declined, and the latest instance that gave it. */
 typedef struct obstacle {
@@ -28,7 +30,7 @@ typedef struct search {
     TN_VEC(tn_decisions) fired;
     TN_VEC(obstacle) obstacles;
     tn_decisions furthest; /* The latest of those that made the most of the pattern. */
-    int furthest_nodes;
+    int progress;
     int counts[TN_REFUTED + 1];
     const char *why_unchecked;
     tn_decisions refuting;
@@ -71,6 +73,8 @@ static tn_chooser next_chooser(search *s, tn_arena *scratch)
     if (tn_throw(dice, 3) == 0)
         return chooser;
     chooser.given = copy_of(scratch, pick_kept(s));
+    for (int i = 0; s->fired.count == 0 && i < chooser.given.count; i++)
+        chooser.given.at[i].value *= tn_throw(dice, 12) > 0; /* Or the walk would drift off. */
     for (int changes = 1 + tn_throw(dice, 4); changes > 0; changes--) {
         tn_decision *choice = &chooser.given.at[tn_throw(dice, chooser.given.count)];
         choice->value =
@@ -97,8 +101,8 @@ static void attempt(search *s, tn_arena *scratch, tn_chooser chooser)
 {
     tn_instance instance;
     bool is_valid = tn_make_instance(scratch, &s->subject, chooser, &instance);
-    if (s->fired.count == 0 && instance.nodes >= s->furthest_nodes) {
-        s->furthest_nodes = instance.nodes;
+    if (s->fired.count == 0 && instance.nodes + is_valid >= s->progress) {
+        s->progress = instance.nodes + is_valid;
         s->furthest = copy_of(s->arena, instance.choices);
     }
     if (!is_valid || !is_new(s, hash_of(hash_of(instance.target, instance.passes), instance.text)))
@@ -149,6 +153,7 @@ static tn_test_outcome test_rule(tn_arena *arena, tn_subject subject, const char
     search s = {arena, subject, {hash_of(0, subject.rule->name)}};
     for (int attempts = 0; !is_done(&s, attempts); attempts++) {
         tn_arena *scratch = tn_arena_new(arena);
+        s.progress = attempts % RESTART ? s.progress : 0;
         attempt(&s, scratch, attempts ? next_chooser(&s, scratch) : (tn_chooser){0});
         tn_arena_free(scratch);
     }
