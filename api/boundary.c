@@ -126,36 +126,6 @@ tn_status tn_model_set_inputs(tn_model *model, const char *const *names, int cou
     TN_GUARDED(cut(model, names, count));
 }
 
-/* Inference then refuses a graph that ties one of these down again. */
-static void note_freed(tn_dim_table *table, tn_shape old, tn_shape fresh)
-{
-    for (int i = 0; old.rank == fresh.rank && i < old.rank; i++)
-        if (old.dims[i] > 0 && old.dims[i] <= TN_LARGEST_SIZE && tn_expr_of(fresh.dims[i]))
-            TN_PUSH(table->arena, table->made_dynamic,
-                    (tn_dynamic_dim){fresh.dims[i], old.dims[i]});
-}
-
-static tn_status set_shape(tn_model *model, const char *name, const char *text)
-{
-    tn_value *input;
-    TN_TRY(tn_find_input(model->graph, name, &input));
-    tn_dim dims[TN_MAX_RANK];
-    tn_shape shape = {0, dims};
-    TN_TRY_AT(tn_parse_dims_literal(model, text, dims, &shape.rank), "the shape of '%s'", name);
-    shape = tn_shape_copy(model->arena, shape);
-    tn_shape old = tn_find_attr(input->node, "shape")->shapes[0];
-    tn_put_attr(input->node, tn_attr_of(model->arena, "shape", TN_ATTR_SHAPE, &shape));
-    input->node->states_shape = model->shapes_stale = true;
-    TN_TRY(tn_check_node(input->node));
-    note_freed(model->dims, old, tn_find_attr(input->node, "shape")->shapes[0]);
-    return TN_OK;
-}
-
-tn_status tn_model_set_shape(tn_model *model, const char *input, const char *dims)
-{
-    TN_GUARDED(set_shape(model, input, dims));
-}
-
 static tn_status set_constant(tn_model *model, const char *name, const char *text)
 {
     tn_value *input, *constant;

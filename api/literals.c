@@ -1,6 +1,6 @@
 #include "api/literals.h"
 
-#include <ctype.h>
+#include "graph/text/text.h"
 
 /* A list may be bare, or as Python prints one or a tuple. Gives what must close it, or NULL. */
 static const char *start_list(tn_scanner *s)
@@ -20,27 +20,53 @@ static tn_status end_list(tn_scanner *s, const char *closer)
                            : tn_scan_fail(s, closer ? "expected the end" : "expected a comma");
 }
 
+static tn_dim as_stated(void *table, tn_dim part)
+{
+    const tn_dim *stated = tn_map_get_bytes(&((tn_dim_table *)table)->stated, &part, sizeof part);
+    return stated && *stated != part ? tn_dim_substitute(*stated, as_stated, table) : part;
+}
+
 static tn_status scan_dim(tn_scanner *s, tn_model *model, tn_dim *dim)
 {
     *dim = TN_UNKNOWN;
-    if (tn_scan_accept(s, "?") || tn_scan_accept(s, "-1") || tn_scan_accept(s, "None"))
+    if (tn_scan_accept(s, "?") || tn_scan_accept(s, "None"))
         return TN_OK;
-    if (isdigit((unsigned char)tn_scan_peek(s))) {
-        TN_TRY(tn_scan_integer(s, dim));
-        return *dim <= TN_LARGEST_SIZE
-                   ? TN_OK
-                   : tn_fail(TN_INVALID, "the size %" PRId64 " is too large", *dim);
+    bool is_negated = tn_scan_peek(s) == '-';
+    TN_TRY(tn_text_scan_dim(model, s, dim));
+    if (is_negated && *dim == -1) {
+        *dim = TN_UNKNOWN;
+        return TN_OK;
     }
-    const char *name;
-    TN_TRY(tn_scan_word(s, &name));
-    *dim = tn_dim_named(model->dims, name);
-    return TN_OK;
+    *dim = tn_dim_substitute(*dim, as_stated, model->dims);
+    if (*dim == TN_UNKNOWN || tn_dim_lost_at(*dim))
+        return tn_fail(TN_INVALID, "a dim must be a number, or follow from the inputs' dims");
+    return tn_check_size(model->arena, *dim);
+}
+
+tn_status tn_check_size(tn_arena *arena, tn_dim dim)
+{
+    if (!tn_dim_below(dim, 0) && !tn_dim_below(TN_LARGEST_SIZE, dim))
+        return TN_OK;
+    return tn_fail(TN_INVALID, "the size %s is %s", tn_dim_text(arena, dim),
+                   tn_dim_below(dim, 0) ? "negative" : "too large");
+}
+
+/* As in "(h + 1) // 2, w". */
+static bool starts_with_term(const char *text)
+{
+    text += strspn(text, " ");
+    for (int depth = 0, i = 0; *text == '(' && text[i]; i++) {
+        depth += (text[i] == '(') - (text[i] == ')');
+        if (depth == 0)
+            return text[i + 1 + strspn(text + i + 1, " ")] != '\0';
+    }
+    return false;
 }
 
 tn_status tn_parse_dims_literal(tn_model *model, const char *text, tn_dim *dims, int *rank)
 {
     tn_scanner s = tn_scanner_of(model->arena, text);
-    const char *closer = start_list(&s);
+    const char *closer = starts_with_term(text) ? NULL : start_list(&s);
     bool is_scalar = tn_scan_done(&s) || (closer && tn_scan_peek(&s) == *closer);
     for (*rank = 0; !is_scalar && (*rank == 0 || has_next(&s, closer)); ++*rank) {
         if (*rank == TN_MAX_RANK)

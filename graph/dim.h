@@ -24,6 +24,7 @@ typedef struct tn_dim_table {
     tn_map interned, by_name, by_identifier, by_chooser, by_place;
     int count;
     TN_VEC(tn_dynamic_dim) made_dynamic;
+    tn_map stated; /* From a symbol to the dim that the user said it is, which may be itself. */
 } tn_dim_table;
 
 typedef enum tn_form {
@@ -40,6 +41,7 @@ typedef enum tn_symbol_origin {
     TN_NAMED,          /* An input dim that the file or the user named. */
     TN_ANONYMOUS,      /* One that tenon named. */
     TN_DATA_DEPENDENT, /* Chosen by a kernel. */
+    TN_READ_FROM_DATA, /* Given by the elements of an operand, which only a run knows. */
     TN_LOST,           /* Inference could not tell. */
 } tn_symbol_origin;
 
@@ -118,6 +120,7 @@ tn_range tn_range_from_parts(const tn_expr *expr, tn_range (*range_of)(const voi
 /* A strict order, in which numbers come first and simple expressions before complex ones. */
 bool tn_dim_simpler(tn_dim a, tn_dim b);
 
+bool tn_dim_mentions(tn_dim dim, tn_dim symbol);
 /* Rebuilds a dim from the inside out, putting `replace(part)` for each expression in it. */
 tn_dim tn_dim_substitute(tn_dim dim, tn_dim (*replace)(void *context, tn_dim part), void *context);
 

@@ -155,7 +155,7 @@ tn_dim tn_dim_fresh(tn_dim_table *table, tn_symbol_origin origin, const char *hi
     *symbol = (tn_expr){table,       TN_FORM_SYMBOL,       table->count++,
                         1,           {0, TN_LARGEST_SIZE}, .origin = origin,
                         .node = node};
-    symbol->inner_symbol = origin == TN_LOST || origin == TN_DATA_DEPENDENT ? symbol : NULL;
+    symbol->inner_symbol = origin == TN_NAMED || origin == TN_ANONYMOUS ? NULL : symbol;
     symbol->identifier = origin == TN_LOST ? "?" : claim_identifier(table, hint, symbol);
     symbol->name = origin == TN_NAMED ? tn_strdup(table->arena, hint) : symbol->identifier;
     return tn_dim_for(symbol);
@@ -212,6 +212,15 @@ tn_dim tn_dim_chosen(tn_dim_table *table, const char *hint, const tn_node *node,
         *tn_map_slot_bytes(table->arena, &table->by_chooser, kept, sizeof key) = (void *)symbol;
     }
     return tn_dim_for(symbol);
+}
+
+bool tn_dim_mentions(tn_dim dim, tn_dim symbol)
+{
+    const tn_expr *expr = tn_expr_of(dim);
+    for (int i = 0; expr && i < expr->count; i++)
+        if (tn_dim_mentions(expr->terms[i].operand, symbol))
+            return true;
+    return expr && dim == symbol;
 }
 
 const tn_node *tn_dim_lost_at(tn_dim dim)

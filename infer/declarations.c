@@ -48,7 +48,9 @@ typedef struct place {
 static tn_dim own_symbol(void *context, tn_dim part)
 {
     const place *at = context;
-    return is_shared(at->inference, part) ? tn_dim_namesake(part, at->input, at->axis) : part;
+    bool is_stated = tn_map_get_bytes(&at->inference->model->dims->stated, &part, sizeof part);
+    return !is_stated && is_shared(at->inference, part) ? tn_dim_namesake(part, at->input, at->axis)
+                                                        : part;
 }
 
 tn_shape tn_shape_of_input(const tn_call *call)

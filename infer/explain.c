@@ -37,7 +37,7 @@ static bool is_unknown_list(const tn_desc *desc)
 }
 
 /* Sizes come after the data, so the search runs backwards. */
-static const tn_value *unknown_list_operand(const tn_node *node)
+const tn_value *tn_unknown_list_operand(const tn_node *node)
 {
     for (int i = node->inputs.count - 1; i >= 0; i--)
         if (tn_input(node, i) && is_unknown_list(&tn_input(node, i)->desc))
@@ -63,7 +63,7 @@ static const char *why_unranked(tn_arena *arena, const tn_value *value)
 
 static const char *why_unread(tn_arena *arena, const tn_value *list)
 {
-    const tn_value *source = trace_back(list, unknown_list_operand);
+    const tn_value *source = trace_back(list, tn_unknown_list_operand);
     const char *needs = tn_format(arena, "it needs the elements of '%s'", list->name);
     if (source->node->kind != TN_INPUT)
         return tn_format(arena, "%s, and those of '%s' (%s) are known only in a run", needs,
@@ -87,18 +87,9 @@ static const char *reason_at(tn_arena *arena, const tn_node *node)
         return "it is not known to be the same in every branch or iteration";
     if (unranked_operand(node))
         return why_unranked(arena, unranked_operand(node));
-    if (unknown_list_operand(node))
-        return why_unread(arena, unknown_list_operand(node));
+    if (tn_unknown_list_operand(node))
+        return why_unread(arena, tn_unknown_list_operand(node));
     return "it depends on sizes in a way that tenon cannot write down";
-}
-
-static bool mentions(tn_dim dim, tn_dim symbol)
-{
-    const tn_expr *expr = tn_expr_of(dim);
-    for (int i = 0; expr && i < expr->count; i++)
-        if (mentions(expr->terms[i].operand, symbol))
-            return true;
-    return expr && dim == symbol;
 }
 
 static const char *list_symbols(tn_arena *arena, const tn_graph *graph, tn_dim dim)
@@ -109,7 +100,7 @@ static const char *list_symbols(tn_arena *arena, const tn_graph *graph, tn_dim d
         const tn_value *input = tn_graph_input(graph, k);
         for (int i = 0; i < input->desc.shape.rank; i++) {
             const tn_dim *symbol = &input->desc.shape.dims[i];
-            if (!mentions(dim, *symbol) || tn_map_get_bytes(&listed, symbol, sizeof *symbol))
+            if (!tn_dim_mentions(dim, *symbol) || tn_map_get_bytes(&listed, symbol, sizeof *symbol))
                 continue;
             tn_text_printf(&text, "%s%s is dim %d of '%s'", listed.count ? ", " : "",
                            tn_dim_text(arena, *symbol), i, tn_value_stem(input));
@@ -130,7 +121,8 @@ static tn_status explain(const tn_value *value, int axis, tn_cause *cause)
                                          : tn_dim_lost_at(shape.dims[axis]);
     if (!node)
         *cause = (tn_cause){NULL, list_symbols(model->arena, model->graph, shape.dims[axis])};
-    else if (shape.rank >= 0 && tn_expr_of(shape.dims[axis])->inner_symbol->origin != TN_LOST)
+    else if (shape.rank >= 0 &&
+             tn_expr_of(shape.dims[axis])->inner_symbol->origin == TN_DATA_DEPENDENT)
         *cause = (tn_cause){node, "it depends on the data, so it has a symbol of its own"};
     else
         *cause = (tn_cause){node, reason_at(model->arena, node)};

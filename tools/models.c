@@ -9,7 +9,8 @@ struct poptOption boundary_options[] = {
      "The tensors wanted; by default, those that the file declares, or else all that nothing reads",
      "a,b:1"},
     {"inputs", 0, POPT_ARG_ARGV, &inputs, 0, "Cut the graph: these tensors become inputs", "a,b:0"},
-    {"shape", 0, POPT_ARG_ARGV, &shapes, 0, "Pin or free an input's dims", "x=1,seq,3"},
+    {"shape", 0, POPT_ARG_ARGV, &shapes, 0,
+     "Pin or free an input's dims, or pin a dim in all inputs: batch=1", "x=1,seq,3"},
     {"const", 0, POPT_ARG_ARGV, &constants, 0, "Turn an input into a constant", "flag=false"},
     {"signature", 0, POPT_ARG_STRING, &signature, 0, "Of a SavedModel; by default, serving_default",
      "NAME"},
@@ -71,8 +72,9 @@ static void apply_assignments(const source *s, const char *option, const char *c
         const char *name, *value = split_assignment(assignments[i], &name);
         if (!name)
             die(EXIT_BAD_INPUT, "--%s takes NAME=VALUE, not '%s'", option, assignments[i]);
+        tn_status status = apply(s->model, name, value);
         if (!s->counterpart || is_input(s->model, name))
-            check(apply(s->model, name, value), s->path);
+            check(status, s->path);
     }
 }
 

@@ -23,8 +23,10 @@ tn_status tn_text_scan_model(tn_arena *parent, tn_ops *ops, tn_scanner *scanner,
                              tn_read_options options, tn_model **model);
 bool tn_text_is_elided(const tn_tensor *tensor);
 
-/* Such as `f32[N,(H + 1) // 2]`, and a constant such as `i64[0,1]`, in the model's arena. */
+/* Such as `f32[N,(H + 1) // 2]`, one of its dims, and a constant such as `i64[0,1]`, in the model's
+ * arena. */
 tn_status tn_text_scan_type(tn_model *model, tn_scanner *scanner, tn_desc *type);
+tn_status tn_text_scan_dim(tn_model *model, tn_scanner *scanner, tn_dim *dim);
 tn_status tn_text_scan_constant(tn_model *model, tn_scanner *scanner, const tn_tensor **tensor);
 /* Bare or in quotes. */
 tn_status tn_text_scan_name(tn_scanner *scanner, const char **name);

@@ -156,6 +156,12 @@ tn_status tn_text_scan_type(tn_model *model, tn_scanner *scanner, tn_desc *type)
                         type);
 }
 
+tn_status tn_text_scan_dim(tn_model *model, tn_scanner *scanner, tn_dim *dim)
+{
+    return read_dim(&(tn_reader){scanner, model, scanner->arena, .knows_identifiers = true}, SUMS,
+                    dim);
+}
+
 /* A symbol goes by the name that it has in the file; one that tenon named has none. */
 static void write_dim(tn_text *out, tn_dim dim)
 {

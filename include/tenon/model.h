@@ -91,8 +91,9 @@ TN_API tn_status tn_model_set_outputs(tn_model *model, const char *const *names,
  * outputs then do not need goes, so set the outputs first. Optimising or saving drops that input.
  */
 TN_API tn_status tn_model_set_inputs(tn_model *model, const char *const *names, int count);
-/* `dims` is such as "1,seq,3": numbers, names, and ? for a dim without one. "" is a scalar. */
-TN_API tn_status tn_model_set_shape(tn_model *model, const char *input, const char *dims);
+/* `dims` is such as "1,past+seq,?": numbers, names, expressions, and ? for a dim without a name. ""
+ * is a scalar. If `name` is no input's but a dim's, `dims` is what that is in all inputs. */
+TN_API tn_status tn_model_set_shape(tn_model *model, const char *name, const char *dims);
 /* Turns an input into a constant. `value` is such as "false", "0.5" or "1,2,3". */
 TN_API tn_status tn_model_set_constant(tn_model *model, const char *input, const char *value);
 

@@ -43,6 +43,36 @@ never_says "Sub("
 optimised names.onnx --shape a=sixty
 says "Sub("
 
+# A dim is pinned in all inputs by its name, to a number or to an expression.
+cat >cache.tn <<'END'
+tenon 1
+onnx 17
+ids = input f32[batch,seq]
+mask = input f32[batch,total]
+cache = input f32[batch,past]
+all = Concat(cache, ids, axis=1)
+y = Mul(all, mask)
+output y
+END
+run 0 shapes cache.tn --shape batch=1 --shape total=past+seq
+says "mask  float32[1,seq + past]" "y  float32[1,seq + past]"
+run 0 shapes cache.tn --shape past=3 --shape 'mask=(batch, past + seq)' --shape seq=2
+says "y  float32[batch,5]"
+run 0 shapes cache.tn --shape 'ids=(n + 1) // 2, max(n, 4)'
+says "ids  float32[(n + 1) // 2,max(4, n)]"
+run 0 opt cache.tn --shape total=past+seq --shape batch=2 -o pinned.onnx --require-verified
+run 0 verify cache.tn pinned.onnx --shape batch=2
+while read -r shape message; do
+    run 2 shapes cache.tn --shape past=1 --shape "$shape"
+    says "$message"
+done <<'END'
+btch=1 'batch'
+seq=1,2 is a dim
+seq=seq+1 in terms of itself
+seq=past-2 negative
+past=2 is 1 already
+END
+
 # A placeholder is no name.
 for placeholder in None -1 '?' UNK; do
     sed "s/sixty/'$placeholder'/" names.tn >placeholders.tn
