@@ -6,7 +6,7 @@
 
 #include "api/context.h"
 #include "graph/inputs.h"
-#include "proto/proto.h"
+#include "proto/collections.h"
 
 enum { NO_POSITION = -1, CHUNK = 256 };
 
@@ -51,17 +51,17 @@ static int64_t first_changed(const tn_tensor *given, const tn_tensor *result, in
     return -1;
 }
 
-static tn_status convert(tn_arena *arena, const tn_value *input, const tn_tensor **tensor)
+static tn_status convert(tn_arena *arena, const tn_value *input, tn_desc type,
+                         const tn_tensor **tensor)
 {
     const tn_tensor *given = *tensor;
     const void *elements = tn_tensor_data(given);
-    tn_dtype wanted = tn_without_ref(input->desc.dtype);
+    tn_dtype wanted = tn_without_ref(type.dtype);
     if (!wanted || wanted == given->dtype || wanted == TN_VARIANT)
         return TN_OK;
-    const char *mismatch =
-        tn_format(arena, "the input '%s' is %s, but was fed %s", tn_value_stem(input),
-                  tn_type_text(arena, wanted, input->desc.shape),
-                  tn_type_text(arena, given->dtype, given->shape));
+    const char *mismatch = tn_format(arena, "the input '%s' is %s, but was fed %s",
+                                     tn_value_stem(input), tn_type_text(arena, wanted, type.shape),
+                                     tn_type_text(arena, given->dtype, given->shape));
     if (!keeps_meaning(wanted, given->dtype))
         return tn_fail(TN_INVALID, "%s, which is another kind of value; convert it first",
                        mismatch);
@@ -122,22 +122,101 @@ static tn_status add_feed(loader *l, tn_named_tensor array, int64_t position)
     tn_value *input = NULL;
     TN_TRY(is_unnamed ? find_by_position(l->graph, position, &input)
                       : tn_find_input(l->graph, name, &input));
-    TN_TRY(convert(l->arena, input, &array.tensor));
+    TN_TRY(convert(l->arena, input, input->desc, &array.tensor));
     array.name = tn_strdup(l->arena, is_unnamed ? tn_value_name(input) : name);
     TN_PUSH(l->arena, l->feeds, array);
     return TN_OK;
 }
 
+/* Collections */
+
+static const tn_desc *without_optional(const tn_desc *type)
+{
+    return tn_structure_of(type) == TN_OPTIONAL ? type->contents->optional : type;
+}
+
+static tn_status add_collection(loader *l, const tn_value *input, tn_named_arrays parts)
+{
+    const tn_desc *type = without_optional(input->declared);
+    tn_desc leaf =
+        type->contents ? (tn_desc){type->contents->dtype, .shape = type->contents->shape} : *type;
+    for (int i = 0; i < parts.count; i++)
+        if (!tn_has_ending(parts.at[i].name, "keys") && parts.at[i].tensor->dtype != TN_BOOL)
+            TN_TRY(convert(l->arena, input, leaf, &parts.at[i].tensor));
+    TN_PUSH(l->arena, l->feeds, (tn_named_tensor){tn_strdup(l->arena, input->name)});
+    TN_TRY_AT(tn_gather_data(l->arena, parts, tn_structure_of(type), &TN_LAST(l->feeds).tensor),
+              "the input '%s'", input->name);
+    return TN_OK;
+}
+
+/* The collection that an array called NAME or NAME.PART belongs to, or NULL. */
+static const tn_value *owner_of(const loader *l, const char *name)
+{
+    const tn_value *value = tn_lookup_value(l->graph, l->input ? l->input : name);
+    const char *dot = strrchr(name, '.');
+    if (dot && !(value && value->node->kind == TN_INPUT))
+        value = tn_lookup_value(l->graph, tn_strndup(l->arena, name, (size_t)(dot - name)));
+    return value && value->node->kind == TN_INPUT && tn_declared_collection(value) ? value : NULL;
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strverscmp(((const tn_named_tensor *)a)->name, ((const tn_named_tensor *)b)->name);
+}
+
+/* Leaves in `arrays` those that are tensors of their own. */
+static tn_status add_collections(loader *l, tn_named_arrays *arrays)
+{
+    tn_named_arrays *parts = TN_ARRAY(l->arena, tn_named_arrays, l->graph->value_ids), rest = {0};
+    for (int i = 0; i < arrays->count; i++) {
+        const tn_value *owner = owner_of(l, arrays->at[i].name);
+        tn_named_arrays *list = owner ? &parts[owner->id] : &rest;
+        TN_PUSH(l->arena, *list, arrays->at[i]);
+    }
+    for (int i = 0; i < l->graph->inputs.count; i++) {
+        const tn_value *input = tn_graph_input(l->graph, i);
+        tn_named_arrays own = parts[input->id];
+        if (own.count > 1 && !l->input)
+            qsort(own.at, (size_t)own.count, sizeof *own.at, by_name);
+        TN_TRY(own.count > 0 ? add_collection(l, input, own) : TN_OK);
+    }
+    *arrays = rest;
+    return TN_OK;
+}
+
+/* Whether the file is for a collection, and holds ONNX's message for one. */
+static bool add_message(loader *l, const char *path)
+{
+    tn_value *input = NULL;
+    tn_status status = l->input ? tn_find_input(l->graph, l->input, &input)
+                                : find_by_position(l->graph, position_in(path), &input);
+    tn_bytes contents;
+    const tn_tensor *collection;
+    if (status != TN_OK || !tn_declared_collection(input) || !tn_has_ending(path, ".pb") ||
+        tn_map_file(l->arena, path, &contents) != TN_OK ||
+        tn_decode_collection(l->arena, contents, tn_structure_of(input->declared), &collection))
+        return false;
+    TN_PUSH(l->arena, l->feeds, (tn_named_tensor){tn_strdup(l->arena, input->name), collection});
+    return true;
+}
+
+/* Files and folders */
+
 static tn_status add_file(loader *l, const char *path)
 {
     tn_named_arrays arrays = {0};
+    if (add_message(l, path))
+        return TN_OK;
     TN_TRY(tn_read_arrays(l->arena, path, &arrays, &l->is_set));
+    if (arrays.count == 0)
+        return tn_fail(TN_INVALID, "it holds no arrays");
+    TN_TRY(add_collections(l, &arrays));
     if (l->input && l->feeds.count + arrays.count > 1)
         return tn_fail(TN_INVALID, "it holds %d arrays, so it cannot feed the one input '%s'",
                        l->feeds.count + arrays.count, l->input);
     for (int i = 0; i < arrays.count; i++)
         TN_TRY(add_feed(l, arrays.at[i], position_in(path)));
-    return arrays.count ? TN_OK : tn_fail(TN_INVALID, "it holds no arrays");
+    return TN_OK;
 }
 
 static int is_input_file(const struct dirent *entry)

@@ -119,14 +119,22 @@ static tn_status generate_missing_inputs(tn_session *session)
     return TN_OK;
 }
 
+/* An output may be a constant, which the caller could not safely bring into memory. */
+static void bring_in(const tn_tensor *output)
+{
+    tn_tensor_data(output);
+    for (int64_t i = 0; i < tn_collection_count(output); i++)
+        bring_in(tn_collection_item(output, i));
+}
+
 static tn_status run(tn_session *session)
 {
     if (!session->has_all_inputs)
         TN_TRY(generate_missing_inputs(session));
     TN_TRY(tn_executor_run(session->executor));
-    /* An output may be a constant, which the caller could not safely bring into memory. */
     for (int i = 0; i < session->executor->graph->outlets.count; i++)
-        tn_tensor_data(tn_session_output(session, i));
+        if (tn_is_data(tn_session_output(session, i)))
+            bring_in(tn_session_output(session, i));
     return TN_OK;
 }
 

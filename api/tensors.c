@@ -1,5 +1,6 @@
 /* Tensors that belong to the caller, and their files. */
 #include "api/context.h"
+#include "graph/handle.h"
 #include "proto/proto.h"
 
 static tn_status create(tn_context *context, tn_dtype dtype, tn_shape shape, const void *elements,
@@ -19,6 +20,33 @@ tn_status tn_tensor_create(tn_context *context, tn_dtype dtype, tn_shape shape,
                            const void *elements, tn_tensor **tensor)
 {
     TN_GUARDED(create(context, dtype, shape, elements, tensor));
+}
+
+static const tn_tensor *copied(tn_arena *arena, const tn_tensor *data)
+{
+    if (!tn_tensor_structure(data))
+        return tn_tensor_copy(arena, data);
+    int64_t count = tn_collection_count(data);
+    const tn_tensor **items = TN_ARRAY(arena, const tn_tensor *, count);
+    for (int64_t i = 0; i < count; i++)
+        items[i] = copied(arena, tn_collection_item(data, i));
+    return tn_collection_new(arena, tn_tensor_structure(data), items, count);
+}
+
+static tn_status collect(tn_context *context, tn_resource given, tn_tensor **collection)
+{
+    tn_tensor handle = {TN_VARIANT, .resource = &given};
+    TN_TRY(tn_check_collection(&handle));
+    *collection = (tn_tensor *)copied(tn_arena_new(context->arena), &handle);
+    return TN_OK;
+}
+
+tn_status tn_collection_create(tn_context *context, tn_structure structure,
+                               const tn_tensor *const *items, int64_t count, tn_tensor **collection)
+{
+    tn_resource given = {(tn_resource_role)structure, tn_max(count, 0),
+                         .items = (const tn_tensor **)items};
+    TN_GUARDED(collect(context, given, collection));
 }
 
 void tn_tensor_free(tn_tensor *tensor)

@@ -10,6 +10,7 @@ pkg_check_modules(protobuf_c QUIET IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(jansson QUIET IMPORTED_TARGET jansson)
 pkg_check_modules(libzip QUIET IMPORTED_TARGET libzip)
 pkg_check_modules(snappy QUIET IMPORTED_TARGET snappy)
+pkg_check_modules(pcre2 QUIET IMPORTED_TARGET libpcre2-8)
 pkg_check_modules(cmocka QUIET IMPORTED_TARGET cmocka)
 
 include(${CMAKE_CURRENT_LIST_DIR}/tenon-targets.cmake)

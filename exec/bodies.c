@@ -2,6 +2,7 @@
 #include "exec/handlers.h"
 #include "graph/control.h"
 #include "infer/shape_rules.h"
+#include "kernels/resource.h"
 
 static const tn_tensor *const *captures_of(const tn_executor *e, const tn_instruction *instruction)
 {
@@ -59,6 +60,36 @@ tn_status tn_run_while(tn_executor *e, tn_instruction *instruction)
         TN_TRY(tn_check_iterations(e, done));
         TN_TRY(tn_run_body(body, variables, NULL, variables));
     }
+}
+
+/* The body takes an item of each operand that is a sequence, and the others whole. */
+tn_status tn_run_list_map(tn_executor *e, tn_instruction *instruction)
+{
+    const tn_node *node = instruction->kernel.node;
+    const tn_tensor *const *given = e->operands;
+    int64_t length = tn_collection_count(given[0]);
+    for (int i = 0; i < node->inputs.count; i++)
+        if (tn_tensor_structure(given[i]) == TN_SEQUENCE ? tn_collection_count(given[i]) != length
+                                                         : i == 0)
+            return tn_fail(TN_INVALID, "input %d is no sequence of %" PRId64 " items", i, length);
+    tn_executor *body;
+    TN_TRY(tn_body_executor(e, instruction, tn_body(node, "body"), &body));
+    for (int i = 0; i < node->outputs.count; i++) {
+        e->results[i] = tn_pool_collection(e->runtime->pool, TN_RESOURCE_LIST, NULL, 0);
+        TN_TRY(tn_resource_resize(e->runtime->pool, tn_resource_of(e->results[i]), length));
+    }
+
+    const tn_tensor **tensors = room_for(instruction, body->graph);
+    for (int64_t k = 0; k < length; k++) {
+        for (int i = 0; i < node->inputs.count; i++)
+            tensors[i] = tn_retain(tn_tensor_structure(given[i]) == TN_SEQUENCE
+                                       ? tn_collection_item(given[i], k)
+                                       : given[i]);
+        TN_TRY(tn_run_body(body, tensors, captures_of(e, instruction), tensors));
+        for (int i = 0; i < node->outputs.count; i++)
+            tn_resource_of(e->results[i])->items[k] = tensors[i];
+    }
+    return TN_OK;
 }
 
 /* ONNX's loops, which gather a result from each iteration */

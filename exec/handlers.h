@@ -51,6 +51,7 @@ tn_status tn_run_branch(tn_executor *executor, tn_instruction *instruction);
 tn_status tn_run_while(tn_executor *executor, tn_instruction *instruction);
 tn_status tn_run_loop(tn_executor *executor, tn_instruction *instruction);
 tn_status tn_run_scan(tn_executor *executor, tn_instruction *instruction);
+tn_status tn_run_list_map(tn_executor *executor, tn_instruction *instruction);
 
 static inline void tn_set_slot(tn_executor *executor, int id, const tn_tensor *tensor)
 {

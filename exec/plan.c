@@ -28,19 +28,13 @@ static tn_status read_feed(tn_executor *e, tn_instruction *instruction)
 }
 
 static const tn_handler handlers[TN_KIND_COUNT] = {
-    [TN_INPUT] = read_feed,
-    [TN_CALL] = tn_run_branch,
-    [TN_IF] = tn_run_branch,
-    [TN_CASE] = tn_run_branch,
-    [TN_WHILE] = tn_run_while,
-    [TN_LOOP] = tn_run_loop,
-    [TN_SCAN_LOOP] = tn_run_scan,
-    [TN_SWITCH] = tn_run_switch,
-    [TN_MERGE] = tn_run_merge,
-    [TN_ENTER] = tn_run_forward,
-    [TN_EXIT] = tn_run_forward,
-    [TN_LOOP_COND] = tn_run_forward,
-    [TN_NEXT_ITERATION] = tn_run_next_iteration,
+    [TN_INPUT] = read_feed,          [TN_CALL] = tn_run_branch,
+    [TN_IF] = tn_run_branch,         [TN_CASE] = tn_run_branch,
+    [TN_WHILE] = tn_run_while,       [TN_LIST_MAP] = tn_run_list_map,
+    [TN_LOOP] = tn_run_loop,         [TN_SCAN_LOOP] = tn_run_scan,
+    [TN_SWITCH] = tn_run_switch,     [TN_MERGE] = tn_run_merge,
+    [TN_ENTER] = tn_run_forward,     [TN_EXIT] = tn_run_forward,
+    [TN_LOOP_COND] = tn_run_forward, [TN_NEXT_ITERATION] = tn_run_next_iteration,
 };
 
 static tn_status plan_body(tn_executor *e, tn_graph *body, tn_executor **inner)

@@ -146,7 +146,7 @@ tn_status tn_move_to_host(const tn_executor *e, const tn_tensor **tensor)
 static bool is_read_by_owner(const tn_graph *graph, int output)
 {
     const tn_node *owner = graph->owner;
-    if (!owner || owner->kind == TN_SCAN_LOOP)
+    if (!owner || owner->kind == TN_SCAN_LOOP || owner->kind == TN_LIST_MAP)
         return true;
     if (owner->kind == TN_LOOP) /* The variables lie between the condition and the items. */
         return output == 0 || output > graph->inputs.count - 2;

@@ -163,7 +163,7 @@ uint64_t tn_attr_hash(const tn_attr *attr)
 
 tn_status tn_scan_attr_kind(tn_scanner *s, tn_attr *attr)
 {
-    for (attr->kind = TN_ATTR_STRING; attr->kind < TN_ATTR_REFERENCE; attr->kind++) {
+    for (attr->kind = TN_ATTR_OPAQUE; attr->kind < TN_ATTR_REFERENCE; attr->kind++) {
         attr->is_list = tn_scan_accept(s, kinds[attr->kind].list_name);
         if (attr->is_list || tn_scan_accept(s, kinds[attr->kind].name))
             return TN_OK;

@@ -75,6 +75,8 @@ tn_status tn_check_bodies(const tn_node *node)
 {
     if (node->kind == TN_CALL)
         return check_call(node);
+    if (node->kind == TN_LIST_MAP)
+        return check_body(tn_body(node, "body"), node->inputs.count, node->outputs.count);
     if (node->kind != TN_IF && node->kind != TN_CASE)
         return check_loop(node);
     for (int i = 0; i < tn_node_body_count(node); i++)

@@ -245,13 +245,14 @@ static bool is_beyond_row(const tn_node *node, const tn_attr *attr)
 {
     if (attr->name[0] == '_' || tn_is_direct_call(node))
         return false;
-    if (!tn_find_attr_def(node->op, attr->name))
+    const tn_attr_def *def = tn_find_attr_def(node->op, attr->name);
+    if (!def)
         return !node->graph->model->dialect->ignores_unknown_attrs;
     bool unknown_dtype = false;
     for (int i = 0; attr->kind == TN_ATTR_DTYPE && i < attr->count; i++)
         unknown_dtype |= attr->ints[i] == TN_UNTYPED && node->kind != TN_INPUT;
     return unknown_dtype || attr->kind == TN_ATTR_REFERENCE ||
-           (attr->kind == TN_ATTR_OPAQUE && !attr->is_list);
+           (attr->kind == TN_ATTR_OPAQUE && !attr->is_list && def->value.kind != TN_ATTR_OPAQUE);
 }
 
 /* Each dynamic dim of an input is a symbol. The attribute's origin still writes it as unknown. */

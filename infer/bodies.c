@@ -269,3 +269,31 @@ tn_status tn_infer_scan(tn_call *call)
     }
     return TN_OK;
 }
+
+/* What a SequenceMap's body is given for an operand: an item of a sequence, or else the whole. */
+static tn_desc item_or_whole(const tn_call *call, int index)
+{
+    const tn_contents *list = call->in[index]->contents;
+    if (call->in[index]->dtype != TN_VARIANT)
+        return call->in[index]->dtype ? operand(call, index) : nothing_known;
+    return list && list->has_items ? (tn_desc){list->dtype, .shape = list->shape} : nothing_known;
+}
+
+tn_status tn_infer_list_map(tn_call *call)
+{
+    TN_TRY(check_owner(call));
+    tn_graph *body = tn_body(call->node, "body");
+    for (int i = 0; i < call->in_count; i++)
+        set_argument(body, i, item_or_whole(call, i));
+    TN_TRY(tn_infer_body(call->inference, body));
+
+    tn_dim length = call->in[0]->contents ? call->in[0]->contents->length : TN_UNKNOWN;
+    for (int i = 0; i < call->node->outputs.count; i++) {
+        const tn_desc *item = body_result(body, i);
+        tn_contents list = {item->dtype, length, true,
+                            tn_without_inner_sizes(call->arena, item->shape), tn_unknown_shape()};
+        call->out[i] = (tn_desc){TN_VARIANT, .shape = tn_scalar_shape(),
+                                 .contents = TN_DUP(call->arena, tn_contents, &list, 1)};
+    }
+    return TN_OK;
+}

@@ -27,5 +27,7 @@ static inline tn_desc tn_handed_on(const tn_desc *operand)
         desc.constant = NULL;
     return desc;
 }
+/* For the items of a list: a size that arose in a loop may be another for each that it adds. */
+tn_shape tn_without_inner_sizes(tn_arena *arena, tn_shape shape);
 
 #endif

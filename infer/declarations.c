@@ -2,6 +2,8 @@
  * leave behind the shapes of another batch size, and runtimes accept both. */
 #include "infer/declarations.h"
 
+#include "graph/inputs.h"
+
 static tn_shape declared_shape(const tn_node *input)
 {
     return tn_find_attr(input, "shape")->shapes[0];
@@ -65,6 +67,34 @@ tn_shape tn_shape_of_input(const tn_call *call)
     for (; at.axis < shape.rank; at.axis++)
         ((tn_dim *)shape.dims)[at.axis] = tn_dim_substitute(shape.dims[at.axis], own_symbol, &at);
     return shape;
+}
+
+static tn_shape without_names(tn_arena *arena, tn_shape shape)
+{
+    shape = tn_shape_copy(arena, shape);
+    for (int i = 0; i < shape.rank; i++)
+        ((tn_dim *)shape.dims)[i] = tn_dim_is_number(shape.dims[i]) ? shape.dims[i] : TN_UNKNOWN;
+    return shape;
+}
+
+/* The items of a sequence may each have another size under one name. */
+static tn_desc believed(const tn_call *call, tn_desc declared)
+{
+    if (call->node->graph->model->trust == TN_TRUST_GRAPH)
+        declared.shape = without_names(call->arena, declared.shape);
+    if (!declared.contents)
+        return declared;
+    tn_contents *contents = TN_DUP(call->arena, tn_contents, declared.contents, 1);
+    contents->shape = without_names(call->arena, contents->shape);
+    declared.contents = contents->optional
+                            ? tn_optional_of(call->arena, believed(call, *contents->optional), true)
+                            : contents;
+    return declared;
+}
+
+tn_desc tn_collection_of_input(const tn_call *call)
+{
+    return believed(call, *tn_declared_collection(tn_output(call->node, 0)));
 }
 
 bool tn_names_force_zero(tn_inference *inference)

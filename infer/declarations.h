@@ -6,6 +6,8 @@
 
 /* Of a call to one of the model's inputs. */
 tn_shape tn_shape_of_input(const tn_call *call);
+/* The same of an input that is declared a collection. */
+tn_desc tn_collection_of_input(const tn_call *call);
 /* Of a result of an op that has no shape function. */
 tn_shape tn_recorded_shape(const tn_call *call, int index);
 

@@ -1,12 +1,16 @@
 /* Comparing and joining descriptions. */
-#include "infer/infer.h"
+#include "graph/inputs.h"
+#include "infer/control.h"
 
 static bool same_contents(const tn_contents *a, const tn_contents *b)
 {
     if (!a || !b)
         return a == b;
-    return a->dtype == b->dtype && a->length == b->length && a->has_items == b->has_items &&
-           (!a->has_items || tn_shape_same(a->shape, b->shape)) &&
+    if (a->optional || b->optional)
+        return a->optional && b->optional && a->has_items == b->has_items &&
+               tn_desc_same(a->optional, b->optional);
+    return a->dtype == b->dtype && a->key_dtype == b->key_dtype && a->length == b->length &&
+           a->has_items == b->has_items && (!a->has_items || tn_shape_same(a->shape, b->shape)) &&
            tn_shape_same(a->promised, b->promised);
 }
 
@@ -27,8 +31,7 @@ bool tn_desc_same(const tn_desc *a, const tn_desc *b)
            same_contents(a->contents, b->contents);
 }
 
-/* A size that arose in a loop may be another for each item that the loop adds. */
-static tn_shape without_inner_sizes(tn_arena *arena, tn_shape shape)
+tn_shape tn_without_inner_sizes(tn_arena *arena, tn_shape shape)
 {
     shape = tn_shape_copy(arena, shape);
     for (int i = 0; i < shape.rank; i++)
@@ -37,10 +40,20 @@ static tn_shape without_inner_sizes(tn_arena *arena, tn_shape shape)
     return shape;
 }
 
+static const tn_contents *join_optionals(tn_arena *arena, const tn_contents *a,
+                                         const tn_contents *b)
+{
+    if (!a->has_items || !b->has_items)
+        return a->has_items ? a : b;
+    return tn_optional_of(arena, tn_desc_join(arena, a->optional, b->optional), true);
+}
+
 static const tn_contents *join_contents(tn_arena *arena, const tn_contents *a, const tn_contents *b)
 {
     if (!a || !b || same_contents(a, b))
         return b ? a : NULL;
+    if (a->optional || b->optional || a->key_dtype || b->key_dtype)
+        return a->optional && b->optional ? join_optionals(arena, a, b) : NULL;
     tn_contents joined = {a->dtype == b->dtype ? a->dtype : TN_UNTYPED,
                           a->length == b->length ? a->length : TN_UNKNOWN,
                           a->has_items || b->has_items, tn_unknown_shape(),
@@ -48,7 +61,7 @@ static const tn_contents *join_contents(tn_arena *arena, const tn_contents *a, c
     if (a->has_items && b->has_items)
         joined.shape = tn_shape_join(arena, a->shape, b->shape);
     else if (joined.has_items)
-        joined.shape = without_inner_sizes(arena, a->has_items ? a->shape : b->shape);
+        joined.shape = tn_without_inner_sizes(arena, a->has_items ? a->shape : b->shape);
     return TN_DUP(arena, tn_contents, &joined, 1);
 }
 

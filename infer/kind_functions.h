@@ -15,9 +15,12 @@ tn_element_rule tn_unary_elements, tn_clip_elements, tn_cast_elements, tn_binary
 /* attention.c */
 tn_shape_rule tn_infer_attention, tn_infer_rotary;
 /* bodies.c */
-tn_shape_rule tn_infer_branches, tn_infer_while, tn_infer_loop, tn_infer_scan;
+tn_shape_rule tn_infer_branches, tn_infer_while, tn_infer_loop, tn_infer_scan, tn_infer_list_map;
 /* classical_ml.c */
-tn_shape_rule tn_infer_normaliser, tn_infer_scaler, tn_infer_prediction;
+tn_shape_rule tn_infer_normaliser, tn_infer_scaler, tn_infer_prediction, tn_infer_lookup,
+    tn_infer_categories, tn_infer_picked_features, tn_infer_joined_features, tn_infer_distances,
+    tn_infer_zip_map, tn_infer_dense;
+tn_cost_rule tn_prediction_cost;
 /* diagonals.c */
 tn_shape_rule tn_infer_band_part, tn_infer_diagonal, tn_infer_diagonal_part;
 /* elementwise.c */
@@ -75,6 +78,8 @@ tn_shape_rule tn_infer_slice, tn_infer_slice_update, tn_infer_split;
 /* structure.c */
 tn_shape_rule tn_infer_input, tn_infer_const, tn_infer_capture, tn_infer_nothing, tn_infer_identity,
     tn_infer_routed, tn_infer_merge, tn_infer_exit;
+/* text.c */
+tn_shape_rule tn_infer_normalised_strings, tn_infer_tokens, tn_infer_ngrams;
 /* variables.c */
 tn_shape_rule tn_infer_variable, tn_infer_variable_assign, tn_infer_variable_read,
     tn_infer_variable_query;

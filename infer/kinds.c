@@ -6,6 +6,7 @@
 #include "graph/params/sampling.h"
 #include "graph/params/signals.h"
 #include "graph/params/state.h"
+#include "graph/params/text.h"
 #include "infer/derived_fields.h"
 #include "infer/shape_rules.h"
 
@@ -62,11 +63,24 @@ LAYOUT(variable, variable, {DTYPE(variable, dtype)});
 LAYOUT(assign, assign, {FIELD(assign, sign)}, {FIELD(assign, keeps_shape)});
 LAYOUT(variable_read, read, {KIND("then", read, kind)});
 LAYOUT(predictor, predictor, {FIELD(predictor, targets)}, {FIELD(predictor, features)},
-       {CHOICE("post_transform", predictor, transform, "none", "softmax", "logistic", "softmax_zero")},
+       {CHOICE("post_transform", predictor, transform,
+               "none", "softmax", "logistic", "softmax_zero", "probit")},
        {CHOICE("aggregate", predictor, aggregate, "average", "sum", "min", "max")});
 LAYOUT(binarise, unary, {NAMED("threshold", unary, alpha)});
 static const tn_params_layout normaliser = {sizeof(tn_row_norm),
     FIELDS({"norm", TN_FIELD_CHOICE, .choices = (const char *const[]){"max", "l1", "l2", NULL}})};
+LAYOUT(categories, table, {FIELD(table, refuses_unknown)});
+LAYOUT(joined, join, {FIELD(join, widths)});
+LAYOUT(distances, distance, {FIELD(distance, squared)});
+
+/* Text */
+LAYOUT(wording, wording, {CHOICE("case", wording, letter_case, "same", "lower", "upper")},
+       {FIELD(wording, ignores_case)});
+LAYOUT(delimiter, delimiter, {FIELD(delimiter, most_splits)});
+LAYOUT(tokens, token, {FIELD(token, separates)}, {FIELD(token, shortest)}, {FIELD(token, marks_ends)});
+LAYOUT(ngrams, ngram, {FIELD(ngram, shortest)}, {FIELD(ngram, longest)}, {FIELD(ngram, most_skips)},
+       {CHOICE("weighting", ngram, weighting, "tf", "idf", "tf_idf")});
+LAYOUT(hash, hash, {FIELD(hash, seed)});
 
 /* Elementwise kinds, reductions and order */
 LAYOUT(unary, unary, {FIELD(unary, alpha)}, {FIELD(unary, beta)});
@@ -292,6 +306,7 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     [TN_CALL] = {tn_infer_branches, ANY_RANK},
     [TN_CASE] = {tn_infer_branches, ANY_RANK},
     [TN_IF] = {tn_infer_branches, ANY_RANK},
+    [TN_LIST_MAP] = {tn_infer_list_map, ANY_RANK},
     [TN_LOOP] = {tn_infer_loop, ANY_RANK},
     [TN_SCAN_LOOP] = {tn_infer_scan, ANY_RANK},
     [TN_WHILE] = {tn_infer_while, ANY_RANK},
@@ -320,12 +335,32 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     [TN_VARIABLE_QUERY] = {tn_infer_variable_query, ANY_RANK},
     [TN_VARIABLE_READ] = {tn_infer_variable_read, ANY_RANK, &variable_read},
 
+    /* Maps */
+    [TN_MAP_TO_DENSE] = {tn_infer_dense, ANY_RANK},
+    [TN_ZIP_MAP] = {tn_infer_zip_map, ANY_RANK},
+
     /* Classical machine learning */
     [TN_BINARISE] = {tn_same_shape, 0, &binarise},
-    [TN_LINEAR_MODEL] = {tn_infer_prediction, 0, &predictor},
+    [TN_DISTANCES] = {tn_infer_distances, ANY_RANK, &distances, .cost = tn_last_axis_cost},
+    [TN_ENCODE_CATEGORIES] = {tn_infer_categories, 0, &categories},
+    [TN_IMPUTE] = {tn_same_shape},
+    [TN_JOIN_FEATURES] = {tn_infer_joined_features, 0, &joined},
+    [TN_LINEAR_MODEL] = {tn_infer_prediction, 0, &predictor, .cost = tn_prediction_cost},
+    [TN_LOOKUP] = {tn_infer_lookup},
     [TN_NORMALISE_ROWS] = {tn_infer_normaliser, 0, &normaliser},
+    [TN_PICK_FEATURES] = {tn_infer_picked_features},
     [TN_SCALE_FEATURES] = {tn_infer_scaler},
-    [TN_TREE_ENSEMBLE] = {tn_infer_prediction, 0, &predictor},
+    [TN_SUPPORT_VECTOR_MACHINE] = {tn_infer_prediction, 0, &predictor, .cost = tn_prediction_cost},
+    [TN_TREE_ENSEMBLE] = {tn_infer_prediction, 0, &predictor, .cost = tn_prediction_cost},
+
+    /* Text */
+    [TN_COUNT_NGRAMS] = {tn_infer_ngrams, 0, &ngrams},
+    [TN_MURMUR_HASH] = {tn_same_shape, 0, &hash},
+    [TN_REGEX_MATCH] = {tn_same_shape},
+    [TN_STRING_CONCAT] = {tn_infer_broadcast},
+    [TN_STRING_NORMALISE] = {tn_infer_normalised_strings, 0, &wording},
+    [TN_STRING_SPLIT] = {tn_infer_tokens, 0, &delimiter},
+    [TN_TOKENISE] = {tn_infer_tokens, 0, &tokens},
 
     /* Elementwise, one operand */
     [TN_UNARY] = {tn_infer_unary, ANY_RANK | ELEMENTWISE, &unary, .elements = tn_unary_elements},

@@ -1,6 +1,8 @@
 /* Lists of tensors. What is known of their items travels with the handle or, where the list is
  * shared, with the flow that orders the ops on it. A run leaves all that to the kernels. */
+#include "graph/inputs.h"
 #include "graph/params/state.h"
+#include "infer/control.h"
 #include "infer/shape_rules.h"
 
 static tn_contents contents_of(const tn_call *call)
@@ -20,7 +22,7 @@ static tn_status give_list(tn_call *call, tn_contents contents)
     tn_set_result_shape(call, p->list_result, p->is_shared ? TN_SHAPE_OF(2) : tn_scalar_shape());
     tn_set_result_shape(call, p->flow_result, tn_scalar_shape());
     int carrier = p->is_shared ? p->flow_result : p->list_result;
-    if (carrier >= 0 && call->inference && !p->is_optional)
+    if (carrier >= 0 && call->inference)
         call->out[carrier].contents = TN_DUP(call->arena, tn_contents, &contents, 1);
     return TN_OK;
 }
@@ -69,9 +71,20 @@ static tn_dim length_after_writing(tn_call *call, tn_dim length)
     return positions.count < 0 ? TN_UNKNOWN : length;
 }
 
+static tn_status give_optional(tn_call *call)
+{
+    bool is_filled = tn_has_operand(call, 0);
+    tn_desc value = is_filled ? tn_handed_on(call->in[0]) : (tn_desc){.shape = tn_unknown_shape()};
+    tn_set_result_shape(call, 0, tn_scalar_shape());
+    call->out[0].contents = call->inference ? tn_optional_of(call->arena, value, is_filled) : NULL;
+    return TN_OK;
+}
+
 tn_status tn_infer_list_new(tn_call *call)
 {
     const tn_list_params *p = call->params;
+    if (p->is_optional)
+        return give_optional(call);
     tn_contents contents = contents_of(call);
     for (int i = p->item; i >= 0 && i < call->in_count; i++) {
         add_item(call, &contents, call->in[i]->shape);
@@ -159,6 +172,8 @@ tn_status tn_infer_list_get(tn_call *call)
     tn_contents contents = contents_of(call);
     if (!p->is_optional)
         tn_set_result_shape(call, 0, item_shape(call, &contents));
+    else if (contents.optional)
+        call->out[0] = *contents.optional;
     else if (call->in[0]->dtype && (call->in[0]->dtype != TN_VARIANT || call->in[0]->contents))
         call->out[0] = *call->in[0]; /* It is a tensor or a sequence already. */
     return TN_OK;

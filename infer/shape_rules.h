@@ -60,6 +60,8 @@ tn_status tn_demand_operand_shape(tn_call *call, int index, tn_shape shape);
 /* Demands that an operand, if it is there, has the last two dims of `shape`, and that any before
  * them broadcast to its others. */
 tn_status tn_demand_matrices(tn_call *call, int index, tn_shape shape);
+/* Demands that the first operand holds strings if these do, and else numbers. */
+tn_status tn_demand_keys(const tn_call *call, const tn_tensor *keys);
 /* Demands that an operand, if it is there, has a single element. */
 tn_status tn_demand_single(tn_call *call, int index);
 /* Demands that an operand has the shape of `head` followed by `tail`. */

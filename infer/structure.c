@@ -1,5 +1,6 @@
 /* Inputs, constants, and the kinds that only route values. */
 #include "graph/frames.h"
+#include "graph/inputs.h"
 #include "infer/control.h"
 #include "infer/declarations.h"
 
@@ -16,6 +17,8 @@ tn_status tn_infer_input(tn_call *call)
         call->out[0].shape = tn_shape_of_input(call);
     else if (node->argument)
         call->out[0] = *node->argument;
+    if (!node->graph->owner && tn_declared_collection(tn_output(node, 0)))
+        call->out[0] = tn_collection_of_input(call);
     const tn_desc *fallback = call->in_count > 0 ? call->in[0] : NULL;
     if (fallback && node->graph->model->shapes_stale &&
         tn_shape_differs(fallback->shape, call->out[0].shape))

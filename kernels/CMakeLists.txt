@@ -3,7 +3,7 @@ if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(other_processors "/avx[^/]*$")
 endif()
 
-tenon_layer(kernels USES infer graph LIBRARIES Threads::Threads ${CMAKE_DL_LIBS}
+tenon_layer(kernels USES infer graph LIBRARIES Threads::Threads PkgConfig::pcre2 ${CMAKE_DL_LIBS}
             EXCLUDE /kernels/cuda/ ${other_processors})
 target_include_directories(tn_kernels SYSTEM PRIVATE ${openblas_INCLUDE_DIRS})
 

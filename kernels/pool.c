@@ -1,6 +1,8 @@
 #include "kernels/pool.h"
 
 #include "base/asan.h"
+#include "base/map.h"
+#include "base/text.h"
 
 /* Buffers come in four sizes to each doubling, and serve requests down to a quarter of theirs. */
 enum { STEPS = 4, SMALLEST = 64, CLASSES = STEPS * 40, SLACK = 2 * STEPS };
@@ -27,6 +29,7 @@ struct tn_pool {
     pooled *free[CLASSES + 1]; /* The latest, and so the warmest, comes first. */
     pooled *quarantine[QUARANTINE];
     unsigned quarantined; /* So far. */
+    tn_map strings;
 };
 
 tn_pool *tn_pool_new(tn_arena *arena)
@@ -111,6 +114,7 @@ tn_tensor *tn_pool_view(tn_pool *pool, const tn_tensor *base, tn_shape shape)
     tn_tensor *view = describe(take(pool, CLASSES, CLASSES), base->dtype, shape);
     view->base = tn_retain(base->base ? base->base : base);
     ((pooled *)view)->counted_base = as_pooled(view->base);
+    view->resource = view->base->resource;
     view->lasting = base->lasting;
     return view;
 }
@@ -120,6 +124,16 @@ tn_tensor *tn_pool_borrow(tn_pool *pool, const tn_tensor *tensor)
     tn_tensor *view = tn_pool_view(pool, tensor, tensor->shape);
     view->lasting = false;
     return view;
+}
+
+tn_string tn_pool_string(tn_pool *pool, const char *data, size_t size)
+{
+    char *copy = tn_map_get_bytes(&pool->strings, data, size);
+    if (!copy) {
+        copy = tn_strndup(pool->arena, data, size);
+        *tn_map_slot_bytes(pool->arena, &pool->strings, copy, size) = copy;
+    }
+    return (tn_string){copy, size};
 }
 
 const tn_tensor *tn_retain(const tn_tensor *tensor)
@@ -190,15 +204,7 @@ tn_resource *tn_pool_attach(tn_tensor *tensor, tn_resource_role role)
     if (!p->resource)
         p->resource = TN_NEW(p->pool->arena, tn_resource);
     *p->resource = (tn_resource){role, .limit = -1, .promised = tn_unknown_shape()};
-    return p->resource;
-}
-
-tn_resource *tn_resource_of(const tn_tensor *tensor)
-{
-    for (const pooled *p = as_pooled(tensor); p; p = p->counted_base)
-        if (p->resource && p->resource->role)
-            return p->resource;
-    return NULL;
+    return tensor->resource = p->resource;
 }
 
 bool tn_is_sole_reference(const tn_tensor *tensor)

@@ -5,7 +5,7 @@
 
 #include <tenon/kernel.h>
 
-#include "graph/tensor.h"
+#include "graph/handle.h"
 
 typedef struct tn_pool tn_pool;
 
@@ -27,41 +27,18 @@ tn_tensor *tn_pool_view(tn_pool *pool, const tn_tensor *base, tn_shape shape);
 /* A view of a caller's tensor. It may be refilled between runs, so it does not count as lasting. */
 tn_tensor *tn_pool_borrow(tn_pool *pool, const tn_tensor *tensor);
 
+/* A copy that lasts as long as the pool, since tensors share their strings without counting. Equal
+ * strings share one copy, so repeated runs need no more memory. */
+tn_string tn_pool_string(tn_pool *pool, const char *data, size_t size);
+
 /* These do nothing to NULL, or to a tensor that is not from a pool. */
 const tn_tensor *tn_retain(const tn_tensor *tensor);
 void tn_release(const tn_tensor *tensor);
 /* Whether the caller's reference is the only way to the elements. */
 bool tn_is_sole_reference(const tn_tensor *tensor);
 
-typedef enum tn_resource_role {
-    TN_RESOURCE_NONE,
-    TN_RESOURCE_LIST,
-    TN_RESOURCE_OPTIONAL,
-    TN_RESOURCE_DATASET,  /* The tensors whose rows are its elements. */
-    TN_RESOURCE_VARIABLE, /* Its value is the one item. */
-    TN_RESOURCE_REF,      /* The one item is a variable's handle. */
-} tn_resource_role;
-
-/* What a handle stands for; see resource.h. */
-typedef struct tn_resource {
-    tn_resource_role role;
-    int64_t count, limit; /* A negative limit is none. */
-    bool grows;
-    const tn_tensor **items;  /* NULL where none was set. */
-    const tn_tensor *storage; /* Where `items` lies. */
-
-    tn_dtype dtype;
-    tn_shape promised;
-    tn_dim dims[TN_MAX_RANK];
-
-    const char *name; /* Of a variable. */
-    const tn_tensor *initial;
-} tn_resource;
-
 /* Gives a new tensor from a pool an empty resource, whose items are released along with it. */
 tn_resource *tn_pool_attach(tn_tensor *tensor, tn_resource_role role);
-/* NULL if neither the tensor nor what it is a view of has one. */
-tn_resource *tn_resource_of(const tn_tensor *tensor);
 
 /* The constant that a lasting tensor is, or is a view of; NULL for any other tensor. */
 const tn_tensor *tn_lasting_source(const tn_tensor *tensor);

@@ -28,6 +28,16 @@ static void make_room(tn_pool *pool, tn_resource *resource, int64_t count)
     resource->items = (const tn_tensor **)larger->data;
 }
 
+tn_tensor *tn_pool_collection(tn_pool *pool, tn_resource_role role, const tn_tensor *const *items,
+                              int count)
+{
+    tn_tensor *handle = tn_handle_new(pool, TN_VARIANT, tn_scalar_shape(), role);
+    make_room(pool, handle->resource, count);
+    while (handle->resource->count < count)
+        handle->resource->items[handle->resource->count++] = *items++;
+    return handle;
+}
+
 tn_status tn_resource_resize(tn_pool *pool, tn_resource *resource, int64_t count)
 {
     int64_t most = resource->limit < 0 ? TN_LONGEST_LIST : tn_min(resource->limit, TN_LONGEST_LIST);

@@ -10,6 +10,9 @@
 /* A new handle, to something empty. */
 tn_tensor *tn_handle_new(tn_pool *pool, tn_dtype dtype, tn_shape shape, tn_resource_role role);
 void tn_resource_declare(tn_resource *resource, tn_dtype dtype, tn_shape shape);
+/* A handle to a few items, whose references it takes over. */
+tn_tensor *tn_pool_collection(tn_pool *pool, tn_resource_role role, const tn_tensor *const *items,
+                              int count);
 /* New items are NULL. */
 tn_status tn_resource_resize(tn_pool *pool, tn_resource *resource, int64_t count);
 /* Takes over the reference to `item`, even if it fails because the item breaks the promise. */

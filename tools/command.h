@@ -187,4 +187,9 @@ const char *size_text(int64_t bytes);
 /* Such as "1 patch" or "2 patches". */
 const char *counted(int64_t count, const char *noun, const char *plural_ending);
 
+/* data.c */
+
+void print_data(const char *name, const tn_tensor *value);
+json_t *json_of_data(const tn_tensor *value);
+
 #endif

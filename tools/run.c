@@ -56,20 +56,6 @@ static json_t *profile_of(const tn_model *model, const tn_session *session, int 
     return by_op;
 }
 
-static void print_output(const tn_named_tensor *output)
-{
-    enum { SHOWN = 6 };
-    const tn_tensor *tensor = output->tensor;
-    printf("%s  %s ", printable(output->name),
-           type_text(tn_tensor_dtype(tensor), tn_tensor_shape(tensor)));
-    for (int64_t i = 0; i < tn_tensor_count(tensor) && i < SHOWN; i++)
-        if (tn_tensor_dtype(tensor) < TN_UINT64)
-            printf(" %" PRId64, tn_tensor_integer(tensor, i));
-        else if (tn_tensor_dtype(tensor) <= TN_FLOAT64)
-            printf(" %g", tn_tensor_real(tensor, i));
-    puts(tn_tensor_count(tensor) > SHOWN ? " ..." : "");
-}
-
 static json_t *report_outputs(tn_context *context, const tn_graph *graph, const tn_session *session)
 {
     int count = tn_graph_output_count(graph);
@@ -82,11 +68,9 @@ static json_t *report_outputs(tn_context *context, const tn_graph *graph, const 
 
     json_t *types = json_object();
     for (int i = 0; i < count; i++) {
-        json_put(
-            types, tn_value_name(tn_graph_output(graph, i)),
-            json_described(tn_tensor_dtype(outputs[i].tensor), tn_tensor_shape(outputs[i].tensor)));
+        json_put(types, tn_value_name(tn_graph_output(graph, i)), json_of_data(outputs[i].tensor));
         if (!wants_json)
-            print_output(&outputs[i]);
+            print_data(outputs[i].name, outputs[i].tensor);
     }
     return types;
 }

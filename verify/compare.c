@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "graph/dim.h"
+#include "graph/handle.h"
 #include "verify/local_scale.h"
 
 enum { CHUNK = 256 };
@@ -118,9 +119,38 @@ static void compare_exactly(comparison *c, chunk *want, chunk *got, int64_t firs
     }
 }
 
+/* The items' differences add up, and `worst` is the item that has the largest. */
+static tn_difference compare_items(const tn_tensor *expected, const tn_tensor *actual,
+                                   tn_criterion criterion)
+{
+    int64_t count = tn_collection_count(expected);
+    if (tn_tensor_structure(expected) != tn_tensor_structure(actual) ||
+        count != tn_collection_count(actual))
+        return (tn_difference){true, .worst = -1, .error = INFINITY};
+    criterion = (tn_criterion){criterion.tolerance, criterion.leniency};
+    tn_difference total = {.all_nan = count > 0, .criterion = criterion};
+    for (int64_t i = 0; i < count; i++) {
+        tn_difference d = tn_compare_by(tn_collection_item(expected, i),
+                                        tn_collection_item(actual, i), criterion);
+        total.other_type |= d.other_type;
+        total.count += d.count;
+        total.near_limit += d.near_limit;
+        total.all_nan &= d.all_nan || (i == 0 && tn_tensor_structure(expected) == TN_MAP);
+        total.worst = d.error > total.error ? i : total.worst;
+        total.error = fmax(total.error, d.error);
+    }
+    return total;
+}
+
 tn_difference tn_compare_by(const tn_tensor *expected, const tn_tensor *actual,
                             tn_criterion criterion)
 {
+    expected = tn_present_value(expected);
+    actual = tn_present_value(actual);
+    if (!expected || !actual)
+        return expected == actual ? (tn_difference){0} : (tn_difference){true, .error = INFINITY};
+    if (tn_tensor_structure(expected) && tn_is_data(expected) && tn_is_data(actual))
+        return compare_items(expected, actual, criterion);
     tn_dtype dtype = expected->dtype;
     if (dtype != actual->dtype || !tn_shape_equal(expected->shape, actual->shape))
         return (tn_difference){true, .error = INFINITY};
@@ -172,13 +202,31 @@ void tn_widen_noise(double *noise, const tn_tensor *plain, const tn_tensor *pert
     }
 }
 
+static const char *item_text(tn_arena *arena, const tn_tensor *expected, const tn_tensor *actual,
+                             int64_t index, tn_criterion criterion)
+{
+    const tn_tensor *want = tn_collection_item(expected, index),
+                    *got = tn_collection_item(actual, index);
+    tn_difference own = tn_compare_by(want, got, criterion);
+    return tn_format(arena, "in %s, %s",
+                     tn_tensor_structure(expected) != TN_MAP
+                         ? tn_format(arena, "item %" PRId64, index)
+                     : index == 0 ? "its keys"
+                                  : "its values",
+                     tn_difference_text(arena, want, got, &own));
+}
+
 const char *tn_difference_text(tn_arena *arena, const tn_tensor *expected, const tn_tensor *actual,
                                const tn_difference *d)
 {
+    expected = tn_present_value(expected);
+    actual = tn_present_value(actual);
+    if (expected && actual && tn_tensor_structure(expected) && tn_tensor_structure(actual) &&
+        d->worst >= 0)
+        return item_text(arena, expected, actual, d->worst, d->criterion);
     if (d->other_type)
-        return tn_format(arena, "%s in place of %s",
-                         tn_type_text(arena, actual->dtype, actual->shape),
-                         tn_type_text(arena, expected->dtype, expected->shape));
+        return tn_format(arena, "%s in place of %s", tn_data_text(arena, actual),
+                         tn_data_text(arena, expected));
     tn_dim position[TN_MAX_RANK];
     for (int64_t i = expected->shape.rank - 1, rest = d->worst; i >= 0;
          rest /= expected->shape.dims[i--])

@@ -29,6 +29,7 @@ typedef struct tn_difference {
     double error;       /* Its distance, as a share of what is allowed; infinite if nothing is. */
     int64_t near_limit; /* How many use more than TN_NEAR_LIMIT of the tolerance. */
     bool all_nan, all_same; /* Of the expected elements, if there are several. */
+    tn_criterion criterion; /* Of collections: what their items were held to. */
 } tn_difference;
 
 static inline bool tn_differs(const tn_difference *difference)

@@ -64,9 +64,11 @@ static bool compare_outputs(tn_verifier *v, outcome *o)
                     (tn_mismatch){i, tn_retain(expected), tn_retain(actual), overall,
                                   !tn_differs(&overall)});
         note_error(v, &overall);
-        v->handle = tn_dtype_in(expected->dtype, TN_HANDLES) ? output : v->handle;
+        v->handle = tn_is_data(expected) && tn_is_data(actual) ? v->handle : output;
         saw_nan |= d.all_nan;
-        o->has_elements[i] = expected->count > 0;
+        o->has_elements[i] = tn_tensor_structure(expected) == TN_SEQUENCE
+                                 ? tn_collection_count(expected) > 0
+                                 : expected->count > 0;
         saw_numbers |= !d.all_nan && o->has_elements[i];
         v->saw_variety |= local.leniency != TN_NON_FINITE_ALIKE && !d.all_nan && !d.all_same &&
                           o->has_elements[i];

@@ -59,6 +59,8 @@ int tn_indexed_lengths(const tn_node *user, int operand, tn_dim *lengths)
         *lengths = tn_node_body_count(user);
     else if (p && (user->kind == TN_GATHER || user->kind == TN_GATHER_ELEMENTS) && operand == 1)
         *lengths = length_of(table, ((const tn_axis_params *)user->params)->axis);
+    else if (user->kind == TN_PICK_FEATURES && operand == 1)
+        *lengths = length_of(table, table->desc.shape.rank - 1);
     else if (p && user->kind == TN_SCATTER_ELEMENTS && operand == p->indices)
         *lengths = length_of(table, p->axis);
     else if (p && (user->kind == TN_GATHER_ND || user->kind == TN_SCATTER_ND) &&

@@ -1,5 +1,6 @@
 #include "verify/inputs.h"
 
+#include "graph/inputs.h"
 #include "graph/ports.h"
 #include "kernels/resource.h"
 
@@ -7,17 +8,12 @@ enum { MOST_GENERATED = 1 << 28 }; /* Elements of one input. */
 
 #define DRAWN_DTYPES (TN_NUMBERS | TN_ONLY(TN_STRING))
 
-static bool can_draw(const tn_value *input)
-{
-    return input->desc.shape.rank >= 0 && tn_dtype_in(input->desc.dtype, DRAWN_DTYPES);
-}
-
 static tn_status size_input(tn_arena *arena, const tn_sizes *sizes, const tn_value *input,
                             tn_shape *shape)
 {
     tn_dtype dtype = input->desc.dtype;
     *shape = tn_shape_copy(arena, input->desc.shape);
-    if (!can_draw(input))
+    if (shape->rank < 0 || !tn_dtype_in(dtype, DRAWN_DTYPES))
         return tn_fail(TN_UNSUPPORTED,
                        "no data can be drawn for the input '%s', which is %s; give it a feed%s",
                        tn_value_stem(input), tn_type_text(arena, dtype, *shape),
@@ -34,6 +30,8 @@ static tn_status size_input(tn_arena *arena, const tn_sizes *sizes, const tn_val
 static tn_status generate_feed(tn_arena *arena, const tn_input_spec *spec, const tn_value *input,
                                tn_columns columns, tn_input_set *set)
 {
+    if (tn_declared_collection(input))
+        return tn_draw_collection(arena, spec, input, set);
     tn_shape shape;
     TN_TRY(size_input(arena, &set->sizes, input, &shape));
     tn_dtype dtype = input->desc.dtype;
@@ -102,7 +100,8 @@ tn_status tn_generate_inputs(tn_arena *arena, const tn_inference *inference, con
             continue;
         bool may_be_empty = input->is_optional && !tn_input(input->node, 0);
         set->has_flags |= may_be_empty && !spec->omits_optionals;
-        if (may_be_empty && (spec->omits_optionals || spec->round % 2 == 1 || !can_draw(input))) {
+        if (may_be_empty && (spec->omits_optionals || spec->round % 2 == 1)) {
+            set->is_generated |= !spec->omits_optionals;
             tn_tensor *none =
                 tn_handle_new(spec->pool, TN_VARIANT, tn_scalar_shape(), TN_RESOURCE_OPTIONAL);
             TN_PUSH(arena, set->feeds, (tn_named_tensor){input->name, none});
@@ -115,7 +114,10 @@ tn_status tn_generate_inputs(tn_arena *arena, const tn_inference *inference, con
             continue;
         }
         TN_PUSH(arena, missing, input);
-        tn_note_symbols(arena, &set->sizes, input->desc.shape, NULL);
+        tn_note_symbols(arena, &set->sizes,
+                        tn_declared_collection(input) ? tn_leaf_shape(input->declared)
+                                                      : input->desc.shape,
+                        NULL);
     }
     for (int i = 0; i < set->sizes.own.count; i++)
         set->has_free_sizes |= set->sizes.own.at[i]->is_free;

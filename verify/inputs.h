@@ -56,6 +56,12 @@ typedef struct tn_input_set {
     tn_dtype_set generated_dtypes; /* and their dtypes. */
 } tn_input_set;
 
+/* collections.c: the shape of the tensors that a collection holds, or of a tensor itself. */
+tn_shape tn_leaf_shape(const tn_desc *desc);
+/* Adds a feed for an input that is declared a collection. An optional gets a value. */
+tn_status tn_draw_collection(tn_arena *arena, const tn_input_spec *spec, const tn_value *input,
+                             tn_input_set *set);
+
 /* The options' feeds, which must be valid, and random data for each of `inputs` that has neither
  * feed nor default. TN_UNSUPPORTED if no valid input can be made up. */
 tn_status tn_generate_inputs(tn_arena *arena, const tn_inference *inference, const tn_nodes *inputs,

@@ -135,8 +135,10 @@ static tn_finding check_coverage(const tn_verifier *v)
 {
     const tn_value *empty = tn_unfilled_output(v);
     if (v->handle) {
-        tn_set_error("the output '%s' is a list or a variable, which tenon does not compare",
-                     v->handle->name);
+        tn_set_error(
+            "the output '%s' is a variable, or a list with gaps or with lists in it, which "
+            "tenon does not compare",
+            v->handle->name);
         return TN_NO_INPUTS;
     }
     if (empty && !v->saw_reals) {

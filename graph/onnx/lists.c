@@ -38,9 +38,11 @@ const tn_op_spec tn_onnx_list_ops[] = {
     {"SequenceLength", TN_LIST_QUERY, SEQUENCE, "length: int64", NULL, decode_sequence, 11},
     {"ConcatFromSequence", TN_LIST_CONCAT, SEQUENCE, "tensor: any", "axis: int; new_axis: int = 0",
      decode_sequence, 11},
+    {"SequenceMap", TN_LIST_MAP, "inputs: any...", "outputs: variant...", "body: graph",
+     .since = 17},
 
-    {"Optional", TN_LIST_NEW, "item?: T", "optional: variant", NULL, tn_decode_optional, 15,
-     TN_NEVER_FOLD},
+    {"Optional", TN_LIST_NEW, "item?: T", "optional: variant", "type?: unknown", tn_decode_optional,
+     15, TN_NEVER_FOLD},
     {"OptionalHasElement", TN_LIST_QUERY, "optional?: T", "has_value: bool", NULL,
      tn_decode_optional, 15},
     {"OptionalGetElement", TN_LIST_GET, "optional: T", "item: any", NULL, tn_decode_optional, 15},

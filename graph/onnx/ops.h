@@ -23,6 +23,8 @@ extern const tn_op_spec tn_onnx_nn_ops[];
 extern const tn_op_spec tn_onnx_fused_ops[];
 extern const tn_op_spec tn_onnx_list_ops[];
 extern const tn_op_spec tn_onnx_ml_ops[];
+extern const tn_op_spec tn_onnx_feature_ops[];
+extern const tn_op_spec tn_onnx_text_ops[];
 extern const tn_op_spec tn_onnx_norm_ops[];
 extern const tn_op_spec tn_onnx_sampling_ops[];
 extern const tn_op_spec tn_onnx_rnn_ops[];

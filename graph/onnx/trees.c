@@ -7,7 +7,7 @@ typedef struct forest {
     tn_call *call;
     tn_predictor *p;
     tn_tree_node *nodes;
-    tn_map by_id;
+    tn_map trees, by_id;
     bool is_ragged; /* A list was shorter than the one that it goes with. */
 } forest;
 
@@ -125,13 +125,34 @@ tn_status tn_onnx_decode_trees(tn_call *call)
     return tn_onnx_decode_scores(call, f.p);
 }
 
-/* The older ops number the nodes within each tree. */
+/* The older ops number the nodes within each tree, and mostly from 0 up. */
+typedef struct numbering {
+    int64_t count;
+    tn_tree_node **by_id;
+} numbering;
+
 static tn_tree_node **slot_of(forest *f, int64_t tree, int64_t id)
 {
+    const numbering *dense = tn_map_get_bytes(&f->trees, &tree, sizeof tree);
+    if (dense && id >= 0 && id < dense->count)
+        return &dense->by_id[id];
     const int64_t key[] = {tree, id};
     tn_arena *arena = f->call->arena;
     return (tn_tree_node **)tn_map_slot_bytes(arena, &f->by_id,
                                               tn_memdup(arena, key, 1, sizeof key), sizeof key);
+}
+
+/* A tree's first node is its root. */
+static void start_tree(forest *f, tn_list trees, int first)
+{
+    tn_arena *arena = f->call->arena;
+    numbering dense = {0};
+    while (first + dense.count < trees.count && trees.at[first + dense.count] == trees.at[first])
+        dense.count++;
+    dense.by_id = TN_ARRAY(arena, tn_tree_node *, dense.count);
+    void **slot = tn_map_slot_bytes(arena, &f->trees, &trees.at[first], sizeof *trees.at);
+    *slot = *slot ? *slot : TN_DUP(arena, numbering, &dense, 1);
+    TN_PUSH(arena, f->p->roots, &f->nodes[first]);
 }
 
 static tn_status read_old_test(const tn_attr *modes, int index, tn_tree_test *test)
@@ -153,9 +174,9 @@ static tn_status link_old_nodes(forest *f)
     f->p->node_count = trees.count;
     f->nodes = TN_ARRAY(f->call->arena, tn_tree_node, trees.count);
     for (int i = 0; i < trees.count; i++) {
-        *slot_of(f, trees.at[i], item(f, own, i)) = &f->nodes[i];
         if (i == 0 || trees.at[i] != trees.at[i - 1])
-            TN_PUSH(f->call->arena, f->p->roots, &f->nodes[i]);
+            start_tree(f, trees, i);
+        *slot_of(f, trees.at[i], item(f, own, i)) = &f->nodes[i];
         TN_TRY(read_old_test(modes, i, &f->nodes[i].test));
     }
     for (int i = 0; i < trees.count; i++)
@@ -164,20 +185,28 @@ static tn_status link_old_nodes(forest *f)
     return read_splits(f, trees.count, "nodes_values");
 }
 
-/* With two labels, exporters give only one a score: a probability if no weight is negative. */
+/* With two labels, most exporters weigh class 0 alone. That score is the second label's: a
+ * probability if no weight is negative, and else a margin. */
 static tn_status count_classes(forest *f, tn_list classes, tn_reals weights)
 {
-    const tn_attr *strings = tn_own_attr(f->call->node, "classlabels_strings");
-    f->p->targets = tn_max(strings ? strings->count : 0, ints(f, "classlabels_int64s").count);
-    if (f->p->targets != 2)
+    tn_predictor *p = f->p;
+    const tn_tensor *labels = tn_onnx_labels(f->call);
+    p->targets = labels ? labels->count : 0;
+    if (p->targets != 2)
         return TN_OK;
-    *f->p = (tn_predictor){1, .is_binary = true, .total = 1, .aggregate = TN_SUM_VOTE};
+    bool is_weighed[2] = {false, false}, is_probability = true;
     for (int i = 0; i < classes.count; i++) {
-        f->p->total = real(f, weights, i) < 0 ? 0 : f->p->total;
-        if (classes.at[i] != 0)
-            return tn_fail(TN_UNSUPPORTED, "with two labels, tenon takes weights for class 0 only");
+        is_weighed[classes.at[i] != 0] = true;
+        is_probability &= real(f, weights, i) >= 0;
     }
-    return TN_OK;
+    p->has_cut = true;
+    p->total = is_probability && is_weighed[0] != is_weighed[1];
+    p->cut = p->total / 2;
+    p->is_binary = !is_weighed[1];
+    p->targets -= p->is_binary;
+    return p->biases.count == 2
+               ? tn_fail(TN_UNSUPPORTED, "runtimes differ on two labels with two base values")
+               : TN_OK;
 }
 
 static tn_status count_targets(forest *f)
@@ -199,18 +228,13 @@ tn_status tn_onnx_decode_old_trees(tn_call *call)
             targets = ints(&f, classifies ? "class_ids" : "target_ids");
     tn_reals weights = tn_onnx_reals(call, classifies ? "class_weights" : "target_weights");
     f.p->aggregate = TN_SUM_VOTE;
-    TN_TRY(classifies ? count_classes(&f, targets, weights) : count_targets(&f));
     f.p->biases = tn_onnx_reals(call, "base_values");
+    TN_TRY(classifies ? count_classes(&f, targets, weights) : count_targets(&f));
     TN_TRY(link_old_nodes(&f));
     for (int i = 0; i < trees.count; i++)
         TN_TRY(add_vote(&f, *slot_of(&f, trees.at[i], item(&f, leaves, i)), item(&f, targets, i),
                         real(&f, weights, i)));
     if (f.is_ragged)
         return tn_fail(TN_INVALID, "the trees' lists differ in length");
-    TN_TRY(tn_onnx_decode_scores(call, f.p));
-    bool is_disputed = f.p->is_binary && f.p->transform != TN_RAW_SCORES &&
-                       (f.p->total != 0 || f.p->transform != TN_LOGISTIC_SCORES);
-    return is_disputed
-               ? tn_fail(TN_UNSUPPORTED, "runtimes differ on this post_transform of one score")
-               : TN_OK;
+    return tn_onnx_decode_scores(call, f.p);
 }

@@ -61,3 +61,15 @@ tn_status tn_decode_layer_norm(tn_call *call)
         (tn_layer_norm_params){tn_int(call->node, "axis"), tn_float(call->node, "epsilon")};
     return TN_OK;
 }
+
+const tn_tensor *tn_attr_vector(tn_call *call, const char *name)
+{
+    static const tn_dtype dtypes[TN_ATTR_KIND_COUNT] = {
+        [TN_ATTR_INT] = TN_INT64, [TN_ATTR_FLOAT] = TN_FLOAT32, [TN_ATTR_STRING] = TN_STRING};
+    const tn_attr *attr = tn_find_attr(call->node, name);
+    if (!attr || attr->count == 0 || !dtypes[attr->kind])
+        return NULL;
+    tn_tensor *vector = tn_tensor_header(call->arena, dtypes[attr->kind], TN_SHAPE_OF(attr->count));
+    vector->data = (void *)attr->items;
+    return vector;
+}

@@ -19,5 +19,7 @@ tn_status tn_decode_size_query(tn_call *call);
 tn_matmul_params tn_plain_matmul(void);
 /* A scalar of that dtype, in the call's arena. */
 const tn_tensor *tn_scalar(tn_call *call, tn_dtype dtype, double value);
+/* An attribute of ints, floats or strings as a vector; NULL if it is absent or an empty list. */
+const tn_tensor *tn_attr_vector(tn_call *call, const char *name);
 
 #endif

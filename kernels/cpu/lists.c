@@ -173,20 +173,10 @@ static tn_status give_item(tn_job *job, const tn_resource *list, int64_t positio
     return *result ? TN_OK : tn_default_item(job, list, result);
 }
 
-/* ONNX accepts a plain tensor or sequence in place of an optional that holds one. */
-static const tn_tensor *optional_value(const tn_job *job)
-{
-    const tn_tensor *given = tn_job_input(job, 0);
-    const tn_resource *optional = tn_resource_of(given);
-    if (!optional || optional->role != TN_RESOURCE_OPTIONAL)
-        return given;
-    return optional->count > 0 ? optional->items[0] : NULL;
-}
-
 static tn_status run_get(tn_job *job)
 {
     if (((const tn_list_params *)job->params)->is_optional) {
-        job->out[0] = tn_retain(optional_value(job));
+        job->out[0] = tn_retain(tn_present_value(tn_job_input(job, 0)));
         return job->out[0] ? TN_OK : tn_fail(TN_INVALID, "the optional is empty");
     }
     tn_resource *list;
@@ -225,7 +215,7 @@ static tn_status run_query(tn_job *job)
 {
     tn_list_query query = ((const tn_list_params *)job->params)->query;
     if (query == TN_ASK_ANY) {
-        *(bool *)tn_result_as(job, 0, TN_BOOL) = optional_value(job) != NULL;
+        *(bool *)tn_result_as(job, 0, TN_BOOL) = tn_present_value(tn_job_input(job, 0)) != NULL;
         return TN_OK;
     }
     tn_resource *list;

@@ -1,6 +1,7 @@
 /* Files of arrays: one in an .npy, or several by name in an .npz, which is a zip archive. */
 #include <zip.h>
 
+#include "proto/collections.h"
 #include "proto/detect.h"
 #include "proto/numpy/npy.h"
 #include "proto/proto.h"
@@ -178,9 +179,14 @@ static tn_status write_npz(tn_arena *arena, const char *path, const tn_named_ten
     return tn_replace_file(arena, path, write_source, a->source);
 }
 
-static tn_status write_arrays(tn_arena *arena, const char *path, const tn_named_tensor *arrays,
-                              int count)
+static tn_status write_arrays(tn_arena *arena, const char *path, const tn_named_tensor *data,
+                              int data_count)
 {
+    tn_named_arrays spread = {0};
+    for (int i = 0; i < data_count; i++)
+        tn_spread_data(arena, data[i], &spread);
+    const tn_named_tensor *arrays = spread.at;
+    int count = spread.count;
     if (count == 0)
         return tn_fail(TN_INVALID, "there is no array to write");
     if (!tn_has_ending(path, ".npy"))

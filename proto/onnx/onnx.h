@@ -29,6 +29,9 @@ TnOnnx__Tensor *tn_onnx_write_tensor(tn_serialiser *serialiser, const tn_tensor 
 tn_status tn_onnx_read_type(tn_model *model, const TnOnnx__Type *message, const char *input,
                             tn_desc *desc);
 /* `old`, which may be NULL, with what the arguments know. Of an unknown rank it keeps the rank. */
+/* The same, but a sequence, a map or an optional is a variant with its contents. */
+tn_status tn_onnx_read_input_type(tn_model *model, const TnOnnx__Type *message, const char *input,
+                                  tn_desc *desc);
 TnOnnx__Type *tn_onnx_write_type(tn_arena *arena, const TnOnnx__Type *old, tn_dtype dtype,
                                  tn_shape shape);
 

@@ -77,8 +77,13 @@ static tn_status read_input(tn_graph *graph, const TnOnnx__ValueInfo *message)
 
     tn_arena *arena = graph->model->arena;
     tn_desc desc;
-    TN_TRY(tn_onnx_read_type(graph->model, message->type, graph->owner ? NULL : name, &desc));
+    TN_TRY(graph->owner ? tn_onnx_read_type(graph->model, message->type, NULL, &desc)
+                        : tn_onnx_read_input_type(graph->model, message->type, name, &desc));
     tn_node *node = new_source(graph, "input", name);
+    if (desc.contents) { /* The attributes are for a tensor. */
+        declare(tn_output(node, 0), desc);
+        desc = (tn_desc){.shape = tn_unknown_shape()};
+    }
     node->origin = message;
     tn_output(node, 0)->is_optional = message->type && message->type->optional_type;
     tn_put_dtype(node, "dtype", desc.dtype);

@@ -1,4 +1,5 @@
 /* The types that a file declares for inputs, outputs and other values. */
+#include "graph/inputs.h"
 #include "proto/onnx/onnx.h"
 
 /* ONNX Runtime takes even a placeholder for a name, so what follows from one is named apart. */
@@ -31,6 +32,41 @@ tn_status tn_onnx_read_type(tn_model *model, const TnOnnx__Type *message, const 
         dims[i] = read_dim(model->dims, type->shape->dim[i], input, i);
     desc->shape = (tn_shape){(int)rank, dims};
     return TN_OK;
+}
+
+/* Each collection may only hold those of a structure before its own. */
+static tn_status read_nested(tn_model *model, const TnOnnx__Type *message, const char *input,
+                             int within, tn_desc *desc)
+{
+    tn_structure structure = !message                 ? TN_NO_COLLECTION
+                             : message->optional_type ? TN_OPTIONAL
+                             : message->sequence_type ? TN_SEQUENCE
+                             : message->map_type      ? TN_MAP
+                                                      : TN_NO_COLLECTION;
+    if (!structure || (int)structure >= within)
+        return tn_onnx_read_type(model, message, input, desc);
+    tn_desc item;
+    TN_TRY(read_nested(model,
+                       structure == TN_OPTIONAL   ? message->optional_type->elem_type
+                       : structure == TN_SEQUENCE ? message->sequence_type->elem_type
+                                                  : message->map_type->value_type,
+                       input, structure, &item));
+    tn_contents items = {item.dtype, TN_UNKNOWN, true, item.shape, tn_unknown_shape()};
+    if (structure == TN_MAP)
+        items.key_dtype = tn_dtype_from_code(TN_ONNX, message->map_type->key_type) == TN_STRING
+                              ? TN_STRING
+                              : TN_INT64;
+    *desc = (tn_desc){TN_VARIANT, .shape = tn_scalar_shape(),
+                      .contents = structure == TN_OPTIONAL
+                                      ? tn_optional_of(model->arena, item, true)
+                                      : TN_DUP(model->arena, tn_contents, &items, 1)};
+    return TN_OK;
+}
+
+tn_status tn_onnx_read_input_type(tn_model *model, const TnOnnx__Type *message, const char *input,
+                                  tn_desc *desc)
+{
+    return read_nested(model, message, input, TN_OPTIONAL + 1, desc);
 }
 
 static bool is_over_named_symbols(tn_dim dim)

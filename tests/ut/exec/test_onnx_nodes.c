@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "api/context.h"
+#include "graph/inputs.h"
 #include "models.h"
+#include "proto/collections.h"
 #include "proto/onnx/onnx.h"
 #include "proto/wire.h"
 #include "verify/compare.h"
@@ -42,14 +44,16 @@ static bool is_random(const char *folder)
            (strstr(folder, "/test_training_dropout") && !strstr(folder, "zero_ratio"));
 }
 
-static tn_status read_tensor(const tn_value *value, const char *folder, const char *role, int index,
-                             const tn_tensor **tensor)
+static tn_status read_data(const tn_value *value, tn_structure structure, const char *folder,
+                           const char *role, int index, const tn_tensor **tensor)
 {
     tn_arena *arena = tn_arena_of(value->node);
     tn_bytes bytes;
     tn_message *message;
     TN_TRY(tn_map_file(arena, tn_format(arena, "%s/test_data_set_0/%s_%d.pb", folder, role, index),
                        &bytes));
+    if (structure)
+        return tn_decode_collection(arena, bytes, structure, tensor);
     TN_TRY(tn_unpack(arena, &tn_onnx__tensor__descriptor, bytes, &message));
     TN_TRY(tn_onnx_read_tensor(arena, (const TnOnnx__Tensor *)message, tensor));
     if (*tensor && (*tensor)->dtype == TN_UINT16 && value->desc.dtype == TN_BFLOAT16)
@@ -57,18 +61,11 @@ static tn_status read_tensor(const tn_value *value, const char *folder, const ch
     return *tensor ? TN_OK : tn_fail(TN_UNSUPPORTED, "tenon has no such dtype");
 }
 
-/* Sequences and optionals are stored as other messages. */
-static tn_status check_is_tensor(const tn_value *value)
-{
-    bool is_tensor = value->desc.dtype && !tn_dtype_in(value->desc.dtype, TN_HANDLES);
-    return is_tensor ? TN_OK : tn_fail(TN_UNSUPPORTED, "'%s' is no tensor", value->name);
-}
-
 static tn_status check_output(const tn_value *value, const char *folder, int index,
                               const tn_tensor *actual)
 {
     const tn_tensor *expected;
-    TN_TRY(read_tensor(value, folder, "output", index, &expected));
+    TN_TRY(read_data(value, tn_tensor_structure(actual), folder, "output", index, &expected));
     if (tn_shape_differs(value->desc.shape, expected->shape))
         return tn_fail(TN_INVALID, "the shape of '%s' is false", value->name);
     /* The tolerance of ONNX's own runner, with a floor for float32's rounding near zero. */
@@ -84,13 +81,12 @@ static tn_status run_case(tn_model *model, const char *folder)
     tn_graph *graph = model->graph;
     tn_session *session;
     TN_TRY(tn_model_infer(model));
-    for (int i = 0; i < graph->outlets.count; i++)
-        TN_TRY(check_is_tensor(tn_graph_output(graph, i)));
     tn_named_tensor *feeds = TN_ARRAY(model->arena, tn_named_tensor, graph->inputs.count);
     for (int i = 0; i < graph->inputs.count; i++) {
-        feeds[i].name = tn_graph_input(graph, i)->name;
-        TN_TRY(check_is_tensor(tn_graph_input(graph, i)));
-        TN_TRY(read_tensor(tn_graph_input(graph, i), folder, "input", i, &feeds[i].tensor));
+        const tn_value *input = tn_graph_input(graph, i);
+        feeds[i].name = input->name;
+        TN_TRY(
+            read_data(input, tn_structure_of(&input->desc), folder, "input", i, &feeds[i].tensor));
     }
     tn_run_options options = {.threads = 1, .feeds = feeds, .feed_count = graph->inputs.count};
     TN_TRY(tn_session_create(model, &options, &session));

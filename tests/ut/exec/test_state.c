@@ -61,12 +61,42 @@ static void each_sample_of_a_verification_starts_afresh(void **state)
     assert_int_equal(verify(state, COUNTER, COUNTER).verdict, TN_PASSED);
 }
 
-static void lists_as_outputs_verify_nothing(void **state)
+static void lists_are_compared_unless_they_have_gaps(void **state)
 {
-    tn_verification v = verify(state, "x = input f32[3]; y = SequenceConstruct(x)",
-                               "x = input f32[3]; y = SequenceConstruct(x, x)");
+    static const char one[] = "x = input f32[3]; y = SequenceConstruct(x)",
+                      gaps[] =
+                          "tensorflow; y = TensorListReserve(i32[3], i32(2), element_dtype=f32)";
+    assert_int_equal(verify(state, one, one).verdict, TN_PASSED);
+    assert_int_equal(verify(state, one, "x = input f32[3]; y = SequenceConstruct(x, x)").verdict,
+                     TN_FAILED);
+    tn_verification v = verify(state, gaps, gaps);
     assert_int_equal(v.verdict, TN_UNVERIFIED);
-    assert_non_null(strstr(v.reason, "'y' is a list"));
+    assert_non_null(strstr(v.reason, "a list with gaps"));
+}
+
+static void a_collection_owns_its_items_and_checks_them(void **state)
+{
+    tn_tensor *keys, *values, *map, *list, *refused;
+    assert_int_equal(tn_tensor_create(*state, TN_INT64, TN_SHAPE_OF(2), (int64_t[]){4, 7}, &keys),
+                     TN_OK);
+    assert_int_equal(tn_tensor_create(*state, TN_FLOAT32, TN_SHAPE_OF(2), (float[]){1, 2}, &values),
+                     TN_OK);
+    const tn_tensor *pair[] = {keys, values}, *swapped[] = {values, keys};
+    assert_int_equal(tn_collection_create(*state, TN_MAP, pair, 2, &map), TN_OK);
+    assert_int_equal(tn_collection_create(*state, TN_MAP, swapped, 2, &refused), TN_INVALID);
+    assert_int_equal(tn_collection_create(*state, TN_SEQUENCE, pair, 2, &refused), TN_INVALID);
+    assert_int_equal(
+        tn_collection_create(*state, TN_SEQUENCE, (const tn_tensor *[]){map}, 1, &list), TN_OK);
+    assert_int_equal(
+        tn_collection_create(*state, TN_SEQUENCE, (const tn_tensor *[]){list}, 1, &refused),
+        TN_INVALID);
+    tn_tensor_free(keys);
+    tn_tensor_free(values);
+    tn_tensor_free(map);
+    assert_int_equal(tn_tensor_structure(list), TN_SEQUENCE);
+    assert_int_equal(tn_tensor_integer(tn_collection_item(tn_collection_item(list, 0), 0), 1), 7);
+    assert_null(tn_collection_item(list, 1));
+    tn_tensor_free(list);
 }
 
 static void a_saved_value_is_not_lost_in_a_graphdef(void **state)
@@ -97,7 +127,8 @@ int main(void)
         model_test(each_session_keeps_its_own_variables),
         model_test(a_variable_outlives_the_feed_that_it_took),
         model_test(each_sample_of_a_verification_starts_afresh),
-        model_test(lists_as_outputs_verify_nothing),
+        model_test(lists_are_compared_unless_they_have_gaps),
+        model_test(a_collection_owns_its_items_and_checks_them),
         model_test(a_saved_value_is_not_lost_in_a_graphdef),
         model_test(lists_may_nest_deeper_than_the_stack),
     };
