@@ -98,7 +98,8 @@ def agreement(got: Array, want: Array, tolerance: float) -> Array:
 
 def difference(got: Array, want: Array, tolerance: float) -> str | None:
     """Says how `got` differs from `want`, or None where they agree."""
-    if got.dtype != want.dtype or got.shape != want.shape:
+    are_strings = got.dtype.kind == want.dtype.kind == "S"
+    if (got.dtype != want.dtype and not are_strings) or got.shape != want.shape:
         return f"{got.dtype}{list(got.shape)} instead of {want.dtype}{list(want.shape)}"
     same = agreement(got, want, tolerance)
     if same.all():

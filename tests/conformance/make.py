@@ -23,6 +23,7 @@ SUITES = [
     "models_tf",
     "models_onnx",
     "hub",
+    "pipelines",
     "traps_tf",
     "traps_onnx",
     "field_tf",
@@ -155,6 +156,9 @@ def writers(suite: str, seed: int, wild: Path) -> Iterator[tuple[str, Writer]]:
     elif suite == "ops_onnx":
         for test in node_tests():
             yield test.name.removeprefix("test_"), partial(write_node_test, test)
+    elif suite == "pipelines":
+        for name, builder in importlib.import_module("suites.pipelines").cases(seed):
+            yield name, partial(write_built, builder, seed)
     elif suite == "ops_tf":
         for name, *built in importlib.import_module("suites.ops_tf").cases(seed):
             yield name, partial(write_built, partial(tuple, built), seed)

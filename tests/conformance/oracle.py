@@ -52,11 +52,19 @@ def ort_session(model: str | bytes, optimised: bool = False, threads: int = 0) -
     return ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
+def as_saved(value: Any) -> Array:
+    """As `tenon run --save` has it: strings in UTF-8, and a sequence of maps as their values."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return np.array([[row[key] for key in sorted(row)] for row in value], np.float32)
+    array = np.asarray(value)
+    return np.char.encode(array.astype(str)) if array.dtype.kind in "OU" else array
+
+
 def load(path: Path, outputs: list[str], optimised: bool = False, threads: int = 0) -> Runner:
     """Opens a model of any format; the result maps one feed to `outputs`."""
     if path.suffix == ".onnx":
         session = ort_session(str(path), optimised, threads)
-        return lambda feed: session.run(outputs, feed)
+        return lambda feed: [as_saved(value) for value in session.run(outputs, feed)]
     if path.is_dir():
         return lambda feed: _run_signature(path, outputs, feed, optimised)
     session = tf_session(read_graph_def(path), optimised, threads)
