@@ -16,7 +16,7 @@ static bool is_left_out(tn_generation *g, const tn_ast *term)
 
 static bool is_leaf(const tn_ast *term)
 {
-    const tn_ast *op = term->form == TN_AST_NAME ? term->name->pattern : term;
+    const tn_ast *op = term->name ? term->name->pattern : term;
     return !op || op->form != TN_AST_OP || op->kind == TN_CONST;
 }
 
