@@ -39,6 +39,13 @@ static inline bool tn_list_is_concrete(tn_list list)
 /* Zeroed parameters for the call's kind. */
 #define TN_PARAMS(call, type) ((type *)((call)->params = TN_NEW((call)->arena, type)))
 
+/* Whether the node has that output, and has not left it out. */
+static inline bool tn_has_result(const tn_call *call, int index)
+{
+    const tn_value *output = tn_output(call->node, index);
+    return output && *output->name;
+}
+
 /* The operand's elements in order, whatever its rank. */
 tn_list tn_operand_list(tn_call *call, int index);
 /* Its only element, or TN_UNKNOWN. If it has another number of them, resolving the call fails. */

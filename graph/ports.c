@@ -286,6 +286,8 @@ tn_status tn_check_node(tn_node *node)
     TN_TRY(tn_check_attrs(node));
     TN_TRY(tn_check_inputs(node));
     TN_TRY(tn_check_outputs(node));
+    if (node->kind == TN_GELU_TANH && tn_input(node, 1)) /* FastGelu, with its optional bias. */
+        tn_node_set_kind(node, TN_BIASED_ACTIVATION);
     if (node->kind == TN_INPUT && node->graph == node->graph->model->graph)
         name_unknown_dims(node);
     node->checked = true;

@@ -88,13 +88,15 @@ tn_status tn_infer_attention(tn_call *call)
     return demand_mask(call, call->out[TN_SCORES].shape);
 }
 
-/* [batch, length, ...], where one row may serve the whole batch. */
-tn_status tn_demand_positions(tn_call *call, tn_shape positions, const tn_heads *x)
+tn_status tn_demand_positions(tn_call *call, int index, int rank, tn_dim batch, tn_dim length)
 {
-    tn_shape batch = {1, &x->batch};
-    TN_TRY_AT(tn_demand_equal(call, &(tn_dim){x->length}, positions.dims[1]), "positions");
-    TN_TRY(tn_demand_broadcast(call, &batch, (tn_shape){1, positions.dims}));
-    if (tn_dim_differs(batch.dims[0], x->batch))
+    if (!tn_has_operand(call, index))
+        return TN_OK;
+    tn_shape positions, both = {1, &batch};
+    TN_TRY(tn_operand_with_rank(call, index, rank, &positions));
+    TN_TRY_AT(tn_demand_equal(call, &length, positions.dims[1]), "positions");
+    TN_TRY(tn_demand_broadcast(call, &both, (tn_shape){1, positions.dims}));
+    if (tn_dim_differs(both.dims[0], batch))
         return tn_fail(TN_INVALID, "the positions are for a larger batch");
     return TN_OK;
 }
@@ -121,11 +123,9 @@ tn_status tn_infer_rotary(tn_call *call)
                   : tn_demand_equal(call, &p->rotated, covered),
               "cosines");
 
-    tn_shape positions = table;
     p->takes_offset &= indexed && call->in[p->positions]->shape.rank < 2;
-    if (indexed && !p->takes_offset)
-        TN_TRY(tn_operand_with_rank(call, p->positions, 2, &positions));
     TN_TRY(p->takes_offset ? tn_demand_single(call, p->positions)
-                           : tn_demand_positions(call, positions, x));
+                           : tn_demand_positions(call, indexed ? p->positions : p->cosines,
+                                                 table.rank, x->batch, x->length));
     return tn_same_shape(call);
 }

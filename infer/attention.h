@@ -11,7 +11,8 @@ tn_status tn_split_heads(tn_call *call, int index, tn_heads *h);
 tn_status tn_demand_heads_agree(tn_call *call, tn_heads *operands);
 /* The past keys are operand `first`, and the values follow. Without them `*length` is 0. */
 tn_status tn_demand_past(tn_call *call, int first, const tn_heads *operands, tn_dim *length);
-tn_status tn_demand_positions(tn_call *call, tn_shape positions, const tn_heads *x);
+/* Demands that an operand, if it is there, is [batch, length, ...], or has one row for all. */
+tn_status tn_demand_positions(tn_call *call, int index, int rank, tn_dim batch, tn_dim length);
 /* Sizes the results of TN_ATTENTION, the first with that rank. The call's parameters must begin
  * with a resolved tn_attention_params. */
 void tn_size_attention(tn_call *call, int rank);

@@ -129,6 +129,18 @@ double tn_self_attention_cost(const tn_call *call)
     return count_of(call->in[0]) * length_of(call->in[1], 1) + tn_attention_cost(call);
 }
 
+/* A state is decayed, read, written and read again. */
+double tn_linear_attention_cost(const tn_call *call)
+{
+    const tn_heads *q = ((const tn_linear_attention_params *)call->params)->operands;
+    return 4 * result_count(call) * (double)tn_max(q->size, 0);
+}
+
+double tn_causal_conv_cost(const tn_call *call)
+{
+    return result_count(call) * length_of(call->in[1], -1) + count_of(&call->out[1]);
+}
+
 double tn_fft_cost(const tn_call *call)
 {
     return result_count(call) * (1 + log2(1 + count_of(call->in[0]) + result_count(call)));

@@ -47,6 +47,30 @@ tn_status tn_infer_bias_add(tn_call *call)
     return tn_demand_vector(call, 1, &dims[p->axis]);
 }
 
+tn_status tn_infer_biased_activation(tn_call *call)
+{
+    tn_dim *dims = tn_result_like_operand(call, 0);
+    int rank = call->out[0].shape.rank;
+    if (rank == 0)
+        return tn_fail(TN_INVALID, "a scalar has no axis for a bias");
+    return rank < 0 ? TN_OK : tn_demand_vector(call, 1, &dims[rank - 1]);
+}
+
+tn_status tn_infer_gated_activation(tn_call *call)
+{
+    tn_same_shape(call);
+    return tn_demand_operand_shape(call, 1, call->in[0]->shape);
+}
+
+tn_status tn_infer_scale_channels(tn_call *call)
+{
+    tn_dim *dims = tn_result_like_operand(call, 0);
+    if (call->out[0].shape.rank < 2)
+        return tn_fail(TN_INVALID, "the input needs a batch and channels");
+    return tn_demand_equal(call, &dims[1],
+                           ((const tn_scale_channels_params *)call->params)->channels);
+}
+
 /* Whether a bound is left out, or is one known number that a float holds. */
 static bool read_bound(tn_call *call, int index, float *bound)
 {

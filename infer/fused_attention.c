@@ -118,14 +118,11 @@ static tn_status demand_rotation(tn_call *call, const tn_heads *q)
 {
     if (!tn_has_operand(call, TN_GROUPED_COSINES) || !tn_has_operand(call, TN_GROUPED_SINES))
         return tn_fail(TN_INVALID, "it needs cosines and sines to rotate by");
-    tn_shape table, positions;
+    tn_shape table;
     TN_TRY(tn_operand_with_rank(call, TN_GROUPED_COSINES, 2, &table));
     TN_TRY_AT(tn_demand_operand_shape(call, TN_GROUPED_SINES, table), "sines");
     TN_TRY_AT(tn_demand_at_most(call, tn_dim_mul(2, table.dims[1]), q->size), "cosines");
-    if (!tn_has_operand(call, TN_GROUPED_POSITIONS))
-        return TN_OK;
-    TN_TRY(tn_operand_with_rank(call, TN_GROUPED_POSITIONS, 2, &positions));
-    return tn_demand_positions(call, positions, q);
+    return tn_demand_positions(call, TN_GROUPED_POSITIONS, 2, q->batch, q->length);
 }
 
 /* The cache either grows by the new keys, or is a buffer that has room for them. */

@@ -8,7 +8,7 @@
 tn_cost_rule tn_attention_cost, tn_conv_cost, tn_conv_transpose_cost, tn_determinant_cost,
     tn_einsum_cost, tn_fft_cost, tn_last_axis_cost, tn_lrn_cost, tn_matmul_cost, tn_mfcc_cost,
     tn_pool_cost, tn_quantised_lstm_cost, tn_quantised_op_cost, tn_reduce_cost, tn_rnn_cost,
-    tn_roi_pool_cost, tn_self_attention_cost;
+    tn_roi_pool_cost, tn_self_attention_cost, tn_linear_attention_cost, tn_causal_conv_cost;
 /* arithmetic.c */
 tn_element_rule tn_unary_elements, tn_clip_elements, tn_cast_elements, tn_binary_elements,
     tn_select_elements, tn_reduce_elements, tn_cumulate_elements;
@@ -25,7 +25,8 @@ tn_cost_rule tn_prediction_cost;
 tn_shape_rule tn_infer_band_part, tn_infer_diagonal, tn_infer_diagonal_part;
 /* elementwise.c */
 tn_shape_rule tn_infer_unary, tn_infer_clip, tn_infer_cast, tn_infer_bitcast, tn_infer_broadcast,
-    tn_infer_select, tn_infer_bias_add;
+    tn_infer_select, tn_infer_bias_add, tn_infer_biased_activation, tn_infer_gated_activation,
+    tn_infer_scale_channels;
 /* fused_attention.c */
 tn_shape_rule tn_infer_self_attention, tn_infer_multi_head_attention,
     tn_infer_group_query_attention;
@@ -39,6 +40,8 @@ tn_shape_rule tn_infer_gather, tn_infer_gather_elements, tn_infer_gather_nd, tn_
     tn_infer_scatter_elements, tn_infer_sparse_to_dense, tn_infer_cache_update,
     tn_infer_invert_permutation, tn_infer_unravel_index;
 tn_element_rule tn_scatter_elements;
+/* linear_attention.c */
+tn_shape_rule tn_infer_linear_attention, tn_infer_causal_conv;
 /* lists.c */
 tn_shape_rule tn_infer_list_new, tn_infer_list_fill, tn_infer_list_set, tn_infer_list_insert,
     tn_infer_list_get, tn_infer_list_remove, tn_infer_list_resize, tn_infer_list_join,
@@ -49,11 +52,14 @@ tn_shape_rule tn_infer_transpose, tn_infer_reverse, tn_infer_expand, tn_infer_ti
     tn_infer_roll;
 /* normalisation.c */
 tn_shape_rule tn_infer_batch_norm, tn_infer_global_norm, tn_infer_group_norm, tn_infer_layer_norm,
-    tn_infer_axes_norm, tn_infer_lrn, tn_infer_softmax, tn_infer_loss;
+    tn_infer_skip_norm, tn_infer_embed_norm, tn_infer_axes_norm, tn_infer_lrn, tn_infer_softmax,
+    tn_infer_loss;
 /* packed_weights.c */
 tn_shape_rule tn_infer_packed_matmul, tn_infer_packed_gather;
+/* packing.c */
+tn_shape_rule tn_infer_pack, tn_infer_unpack, tn_infer_dequantise_blocks;
 /* products.c */
-tn_shape_rule tn_infer_matmul, tn_infer_einsum;
+tn_shape_rule tn_infer_matmul, tn_infer_grouped_matmul, tn_infer_einsum;
 /* quantised.c */
 tn_shape_rule tn_infer_quantise, tn_infer_codes_and_range, tn_infer_quantised_op,
     tn_infer_quantised_product, tn_infer_ranged_op, tn_infer_requantisation_range;

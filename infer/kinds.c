@@ -1,6 +1,7 @@
 /* The table of kinds: first the fields of each struct of parameters, then a row for each kind. */
 #include "graph/params/attention.h"
 #include "graph/params/classical_ml.h"
+#include "graph/params/packing.h"
 #include "graph/params/quantised.h"
 #include "graph/params/rnn.h"
 #include "graph/params/sampling.h"
@@ -84,6 +85,8 @@ LAYOUT(hash, hash, {FIELD(hash, seed)});
 
 /* Elementwise kinds, reductions and order */
 LAYOUT(unary, unary, {FIELD(unary, alpha)}, {FIELD(unary, beta)});
+LAYOUT(activation, unary, {KIND("activation", unary, kind)}, {NAMED("activation_alpha", unary, alpha)});
+LAYOUT(scale_channels, scale_channels, {FIELD(scale_channels, scale)});
 LAYOUT(clamp, unary, {NAMED("low", unary, alpha)}, {NAMED("high", unary, beta)});
 LAYOUT(cast, cast, {DTYPE(cast, to)});
 LAYOUT(clip, clip, {FIELD(clip, low_wins)});
@@ -115,6 +118,9 @@ LAYOUT(packed_gather, packed_gather, PACKING(packed_gather), {AXIS(packed_gather
        {AXIS(packed_gather, block_axis)});
 LAYOUT(packed_matmul, packed_matmul, PACKING(packed_matmul), {FIELD(packed_matmul, depth)},
        {FIELD(packed_matmul, columns)});
+LAYOUT(digits, digits, {AXIS(digits, axis)}, {FIELD(digits, radix)}, {NAMED("group_size", digits, group)});
+LAYOUT(block_format, block_format, {NAMED("block_size", block_format, elements)},
+       {NAMED("block_bytes", block_format, bytes)}, {FIELD(block_format, sizes)});
 
 /* Generators, views, movement and indexing */
 LAYOUT(shape, shape, {CHOICE("query", shape, query, "dims", "size", "rank")},
@@ -166,6 +172,7 @@ LAYOUT_WITH(tn_start_window, conv, conv, CONVOLUTION, EPILOGUE(conv));
 LAYOUT_WITH(tn_start_window, conv_transpose, conv, CONVOLUTION, {FIELD(conv, has_sizes)},
        {NAMED("output_padding", conv, extra)});
 LAYOUT_WITH(tn_start_window, deform_conv, deform, CONVOLUTION, {FIELD(deform, offset_groups)});
+LAYOUT(grouped_matmul, matmul, {FIELD(matmul, transpose_b), VARIANT(false)});
 LAYOUT(einsum, einsum, {FIELD(einsum, equation)});
 LAYOUT(matmul, matmul, {FIELD(matmul, transpose_a), VARIANT(false)},
        {FIELD(matmul, transpose_b), VARIANT(false)}, {FIELD(matmul, alpha), VARIANT(1)},
@@ -181,7 +188,7 @@ LAYOUT(group_norm, group_norm, {FIELD(group_norm, groups)}, {FIELD(group_norm, e
        {FIELD(group_norm, scales_groups)});
 LAYOUT(layer_norm, layer_norm, {AXIS(layer_norm, axis)}, {FIELD(layer_norm, epsilon)});
 LAYOUT(axes_norm, axes_norm, {AXES(axes_norm, spanned)}, {FIELD(axes_norm, epsilon)},
-       {CHOICE("norm", axes_norm, norm, "l1", "l2", "deviation")});
+       {CHOICE("norm", axes_norm, norm, "l1", "l2", "deviation", "one")});
 LAYOUT(lrn, local_response, {AXIS(local_response, axis)}, {FIELD(local_response, before)},
        {FIELD(local_response, after)}, {FIELD(local_response, bias)},
        {FIELD(local_response, alpha)}, {FIELD(local_response, beta)});
@@ -204,6 +211,11 @@ LAYOUT(multi_head, multi_head, ATTENTION, {FIELD(multi_head, causal)},
        {FIELD(multi_head, padding_score)});
 LAYOUT(group_query, group_query, ATTENTION, {FIELD(group_query, rotates)},
        {FIELD(group_query, interleaved)}, {FIELD(group_query, has_sinks)});
+LAYOUT(linear_attention, linear_attention, {FIELD(linear_attention, scale)},
+       {NAMED("query_heads", linear_attention, operands[TN_QUERIES].heads)},
+       {NAMED("value_heads", linear_attention, operands[TN_VALUES].heads)});
+LAYOUT(causal_conv, causal_conv, {FIELD(causal_conv, dilation)},
+       {KIND("activation", causal_conv, activation.kind)});
 LAYOUT(rotary, rotary, {NAMED("heads", rotary, input.heads)}, {FIELD(rotary, rotated)},
        {FIELD(rotary, interleaved)});
 
@@ -409,6 +421,9 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     [TN_TRUNCATE_MOD] = {.traits = STEPPED},
     [TN_XOR] = {.traits = MONOID},
     [TN_BIAS_ADD] = {tn_infer_bias_add, ANY_RANK, &bias_add},
+    [TN_BIASED_ACTIVATION] = {tn_infer_biased_activation, ANY_RANK, &activation},
+    [TN_GATED_ACTIVATION] = {tn_infer_gated_activation, 0, &activation},
+    [TN_SCALE_CHANNELS] = {tn_infer_scale_channels, 0, &scale_channels},
     [TN_SELECT] = {tn_infer_select, ELEMENTWISE, &where, .elements = tn_select_elements,
                    .lacks = select_lacks},
 
@@ -454,6 +469,11 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     [TN_PACKED_GATHER] = {tn_infer_packed_gather, 0, &packed_gather},
     [TN_PACKED_MATMUL] = {tn_infer_packed_matmul, ANY_RANK, &packed_matmul,
                           .cost = tn_last_axis_cost},
+
+    /* Numbers that are packed into bits */
+    [TN_DEQUANTISE_BLOCKS] = {tn_infer_dequantise_blocks, ANY_RANK, &block_format},
+    [TN_PACK_DIGITS] = {tn_infer_pack, 0, &digits},
+    [TN_UNPACK_DIGITS] = {tn_infer_unpack, 0, &digits, .data = 1},
 
     /* Quantisation by a range */
     [TN_RANGED_DEQUANTISE] = {tn_infer_codes_and_range, ANY_RANK, &min_max},
@@ -531,6 +551,8 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
                            .cost = tn_conv_transpose_cost, .lacks = conv_lacks},
     [TN_DEFORM_CONV] = {tn_infer_deform_conv, ANY_RANK, &deform_conv, .cost = tn_conv_cost},
     [TN_EINSUM] = {tn_infer_einsum, BILINEAR, &einsum, .cost = tn_einsum_cost},
+    [TN_GROUPED_MATMUL] = {tn_infer_grouped_matmul, ANY_RANK, &grouped_matmul,
+                           .cost = tn_last_axis_cost},
     [TN_MATMUL] = {tn_infer_matmul, ANY_RANK | BILINEAR, &matmul, .cost = tn_matmul_cost,
                    .lacks = matmul_lacks},
 
@@ -544,6 +566,8 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     [TN_GLOBAL_NORM] = {tn_infer_global_norm, ANY_RANK, &global_norm},
     [TN_GROUP_NORM] = {tn_infer_group_norm, 0, &group_norm},
     [TN_LAYER_NORM] = {tn_infer_layer_norm, 0, &layer_norm},
+    [TN_SKIP_LAYER_NORM] = {tn_infer_skip_norm, 0, &layer_norm},
+    [TN_EMBED_LAYER_NORM] = {tn_infer_embed_norm, ANY_RANK, &layer_norm},
     [TN_AXES_NORM] = {tn_infer_axes_norm, 0, &axes_norm},
     [TN_LOCAL_RESPONSE_NORM] = {tn_infer_lrn, 0, &lrn, .cost = tn_lrn_cost},
     [TN_SOFTMAX] = {tn_infer_softmax, 0, &softmax},
@@ -558,6 +582,9 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
                                  .cost = tn_attention_cost},
     [TN_GROUP_QUERY_ATTENTION] = {tn_infer_group_query_attention, 0, &group_query,
                                   .cost = tn_attention_cost},
+    [TN_LINEAR_ATTENTION] = {tn_infer_linear_attention, 0, &linear_attention,
+                             .cost = tn_linear_attention_cost},
+    [TN_CAUSAL_CONV] = {tn_infer_causal_conv, ANY_RANK, &causal_conv, .cost = tn_causal_conv_cost},
     [TN_ROTARY_EMBEDDING] = {tn_infer_rotary, 0, &rotary},
 
     /* Sampling images */

@@ -1,5 +1,5 @@
 /* Normalisation, and the losses built on it. */
-#include "infer/shape_rules.h"
+#include "infer/attention.h"
 
 tn_status tn_infer_batch_norm(tn_call *call)
 {
@@ -65,6 +65,46 @@ tn_status tn_infer_layer_norm(tn_call *call)
             dims[axis] = axis < p->axis ? x.dims[axis] : 1;
     }
     return tn_same_shape(call);
+}
+
+tn_status tn_infer_skip_norm(tn_call *call)
+{
+    tn_dim *dims = tn_result_like_operand(call, 0);
+    tn_shape x = call->out[0].shape;
+    if (x.rank != 2 && x.rank != 3)
+        return tn_fail(TN_INVALID, "the input must have rank 2 or 3");
+    ((tn_layer_norm_params *)call->params)->axis = x.rank - 1;
+    for (int i = TN_SKIP_SCALE; i < call->in_count; i++)
+        TN_TRY(tn_demand_vector(call, i, &dims[x.rank - 1]));
+    for (int i = TN_SKIP_MEAN; i <= TN_SKIP_RECIPROCAL; i++)
+        tn_result_joined(call, i, (tn_shape){x.rank - 1, dims}, TN_SHAPE_OF(1));
+    tn_set_result_shape(call, TN_SKIP_SUM, x);
+    return tn_demand_matrices(call, TN_SKIP, x);
+}
+
+tn_status tn_infer_embed_norm(tn_call *call)
+{
+    tn_shape ids, table;
+    TN_TRY(tn_operand_with_rank(call, TN_WORD_IDS, 2, &ids));
+    if (tn_has_operand(call, TN_SEGMENT_IDS) != tn_has_operand(call, TN_SEGMENT_TABLE))
+        return tn_fail(TN_INVALID, "segment ids and their table go together");
+    TN_TRY_AT(tn_demand_operand_shape(call, TN_SEGMENT_IDS, ids), "segment ids");
+    TN_TRY_AT(tn_demand_operand_shape(call, TN_EMBED_MASK, ids), "the mask");
+
+    tn_dim width = TN_UNKNOWN;
+    for (int i = TN_WORD_TABLE; i <= TN_SEGMENT_TABLE && tn_has_operand(call, i); i++) {
+        TN_TRY(tn_operand_with_rank(call, i, 2, &table));
+        TN_TRY_AT(tn_demand_equal(call, &width, table.dims[1]), "the tables");
+        if (i == TN_POSITION_TABLE && !tn_has_operand(call, TN_POSITION_IDS))
+            TN_TRY_AT(tn_demand_at_most(call, ids.dims[1], table.dims[0]), "positions");
+    }
+    for (int i = TN_EMBED_SCALE; i <= TN_EMBED_OFFSET; i++)
+        TN_TRY(tn_demand_vector(call, i, &width));
+    ((tn_layer_norm_params *)call->params)->axis = 2;
+    tn_result_joined(call, 0, ids, (tn_shape){1, &width});
+    tn_set_result_shape(call, TN_EMBED_LENGTHS, (tn_shape){1, ids.dims});
+    tn_set_result_shape(call, TN_EMBED_SUM, call->out[0].shape);
+    return tn_demand_positions(call, TN_POSITION_IDS, 2, ids.dims[0], ids.dims[1]);
 }
 
 tn_status tn_infer_axes_norm(tn_call *call)

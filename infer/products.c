@@ -59,6 +59,19 @@ tn_status tn_infer_matmul(tn_call *call)
     return demand_addend(call, p, b.outer);
 }
 
+/* y[row, i] = x[row] @ weights[groups[row, i]] + bias[groups[row, i]] */
+tn_status tn_infer_grouped_matmul(tn_call *call)
+{
+    bool transposed = ((const tn_matmul_params *)call->params)->transpose_b;
+    tn_shape weights, groups;
+    TN_TRY(tn_operand_with_rank(call, 1, 3, &weights));
+    TN_TRY(tn_operand_with_rank(call, 2, 2, &groups));
+    tn_dim depth = weights.dims[1 + transposed], columns = weights.dims[2 - transposed];
+    TN_TRY(tn_demand_operand_shape(call, 0, TN_SHAPE_OF(groups.dims[0], depth)));
+    tn_result_joined(call, 0, groups, TN_SHAPE_OF(columns));
+    return tn_demand_operand_shape(call, 3, TN_SHAPE_OF(weights.dims[0], columns));
+}
+
 /* Labels are numbered as they come. A letter's key is its code; the key of an axis under an
  * ellipsis is its distance from the last such axis, which is below any letter's. */
 typedef struct labelling {

@@ -109,8 +109,7 @@ int64_t tn_result_count(const tn_job *job, int index)
 
 bool tn_result_wanted(const tn_job *job, int index)
 {
-    const tn_value *output = tn_output(job->kernel->node, index);
-    return output && *output->name;
+    return tn_has_result(job->call, index);
 }
 
 tn_status tn_choose_result_shape(tn_job *job, int index, tn_shape shape)

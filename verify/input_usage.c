@@ -3,6 +3,7 @@
 #include "graph/control.h"
 #include "graph/params/attention.h"
 #include "graph/params/movement.h"
+#include "graph/params/nn.h"
 #include "graph/params/rnn.h"
 #include "verify/inputs.h"
 
@@ -36,6 +37,11 @@ static tn_dim length_of(const tn_value *table, int64_t axis)
     return axis >= 0 && axis < table->desc.shape.rank ? table->desc.shape.dims[axis] : TN_UNKNOWN;
 }
 
+static tn_dim rows_of(const tn_node *user, int table)
+{
+    return tn_input(user, table) ? length_of(tn_input(user, table), 0) : TN_UNKNOWN;
+}
+
 /* Each row of the indices addresses the leading axes of the table. */
 static int lengths_of_rows(const tn_node *user, const tn_value *indices, tn_dim *lengths)
 {
@@ -66,6 +72,12 @@ int tn_indexed_lengths(const tn_node *user, int operand, tn_dim *lengths)
     else if (p && (user->kind == TN_GATHER_ND || user->kind == TN_SCATTER_ND) &&
              operand == p->indices)
         return lengths_of_rows(user, tn_input(user, operand), lengths);
+    else if (user->kind == TN_EMBED_LAYER_NORM && tn_embedding_table(operand))
+        *lengths = rows_of(user, tn_embedding_table(operand));
+    else if (user->kind == TN_GROUPED_MATMUL && operand == 2)
+        *lengths = rows_of(user, 1);
+    else if (user->kind == TN_GROUP_QUERY_ATTENTION && operand == TN_GROUPED_POSITIONS)
+        *lengths = rows_of(user, TN_GROUPED_COSINES);
     else if (p && user->kind == TN_ONE_HOT && operand == 0)
         *lengths = length_of(tn_output(user, 0), ((const tn_one_hot_params *)user->params)->axis);
     else if (user->kind == TN_ROTARY_EMBEDDING && operand > 0 &&

@@ -1,4 +1,4 @@
-/* Attention and rotary embeddings. */
+/* Attention, what stands in for it, and rotary embeddings. */
 #include "graph/params/attention.h"
 #include "graph/onnx/ops.h"
 
@@ -19,6 +19,17 @@ static tn_status decode_attention(tn_call *call)
         .scale = tn_float(node, "scale"),
         .cap = tn_float(node, "softcap"),
         .shown = (tn_score_stage)stage};
+    return TN_OK;
+}
+
+/* With a graph that modifies its scores, it is opaque. */
+static tn_status decode_flex_attention(tn_call *call)
+{
+    *TN_PARAMS(call, tn_attention_params) =
+        (tn_attention_params){.left = -1,
+                              .right = -1,
+                              .has_scale = tn_find_attr(call->node, "scale"),
+                              .scale = tn_float(call->node, "scale")};
     return TN_OK;
 }
 
@@ -90,6 +101,31 @@ static tn_status decode_group_query(tn_call *call)
     return TN_OK;
 }
 
+static tn_status decode_linear_attention(tn_call *call)
+{
+    const tn_node *node = call->node;
+    const char *rule = tn_word(node, "update_rule");
+    if (tn_has_operand(call, TN_DECAY) != !!strstr(rule, "gated") ||
+        tn_has_operand(call, TN_RATE) != !!strstr(rule, "delta"))
+        return tn_fail(TN_INVALID, "the rule '%s' does not go with these inputs", rule);
+    int64_t heads = tn_int(node, tn_int(node, "v_num_heads") ? "v_num_heads" : "kv_num_heads");
+    *TN_PARAMS(call, tn_linear_attention_params) = (tn_linear_attention_params){
+        {{.heads = tn_int(node, "q_num_heads")}, [TN_VALUES] = {.heads = heads}},
+        tn_float(node, "scale")};
+    return tn_onnx_refuse_attrs(node, (const char *[]){"state_window", 0});
+}
+
+static tn_status decode_causal_conv(tn_call *call)
+{
+    const tn_node *node = call->node;
+    *TN_PARAMS(call, tn_causal_conv_params) = (tn_causal_conv_params){
+        tn_max(tn_int(node, "dilation"), 1),
+        {tn_streq(tn_word(node, "activation"), "none") ? TN_OPAQUE : TN_SWISH, 1}};
+    if (tn_int(node, "ndim") > 1 || tn_has_result(call, 2))
+        return tn_fail(TN_UNSUPPORTED, "tenon has this op only along one axis, with two results");
+    return tn_onnx_refuse_attrs(node, (const char *[]){"channels_last", "state_window", 0});
+}
+
 static tn_status decode_rotary(tn_call *call)
 {
     const tn_node *node = call->node;
@@ -111,6 +147,13 @@ static tn_status decode_rotary(tn_call *call)
 
 #define HEADS "num_heads: int >= 1; scale?: float; "
 #define MULTI_HEAD HEADS "mask_filter_value: float = -10000; unidirectional: int = 0; "
+#define LINEAR \
+    TN_LINEAR_ATTENTION, "query: T; key: T; value: T; past_state?: S; decay?: T; beta?: T"
+#define LINEAR_ATTRS                                                                   \
+    "q_num_heads: int >= 1; kv_num_heads: int >= 1; scale?: float; chunk_size?: int; " \
+    "update_rule: {'linear', 'gated', 'delta', 'gated_delta'} = 'gated_delta'; "
+#define CAUSAL_CONV TN_CAUSAL_CONV, "input: T; weight: T; bias?: T; past_state?: T"
+#define CAUSAL_ATTRS "activation: {'none', 'silu', 'swish'} = 'none'; dilation: int >= 1 = 1; "
 #define ROTARY "interleaved: int = 0; num_heads?: int; rotary_embedding_dim: int >= 0 = 0"
 
 const tn_op_spec tn_onnx_attention_ops[] = {
@@ -119,6 +162,12 @@ const tn_op_spec tn_onnx_attention_ops[] = {
      decode_attention, 25},
     {"RotaryEmbedding", TN_ROTARY_EMBEDDING,
      "X: T; cos_cache: T; sin_cache: T; position_ids?: int64", "Y: T", ROTARY, decode_rotary, 23},
+    {"FlexAttention", TN_ATTENTION, "Q: T; K: T; V: T", "Y: T",
+     "scale?: float; softmax_precision?: int", decode_flex_attention, .domain = "ai.onnx.preview"},
+    {"LinearAttention", LINEAR, "output: T; present_state: any; states?: any",
+     LINEAR_ATTRS "v_num_heads: int >= 0 = 0", decode_linear_attention, 27},
+    {"CausalConvWithState", CAUSAL_CONV, "output: T; present_state: T", CAUSAL_ATTRS,
+     decode_causal_conv, 27},
 
     {"Attention", TN_SELF_ATTENTION,
      "input: T; weights: T; bias?: T; mask_index?: int32; past?: T; attention_bias?: T; "
@@ -152,5 +201,10 @@ const tn_op_spec tn_onnx_attention_ops[] = {
     {"RotaryEmbedding", TN_ROTARY_EMBEDDING,
      "input: T; position_ids: int64; cos_cache: T; sin_cache: T", "output: T",
      ROTARY "; is_packed_batching?: int; scale?: float", decode_rotary, .domain = TN_ORT_DOMAIN},
+    {"LinearAttention", LINEAR, "output: T; present_state: any", LINEAR_ATTRS "state_window?: int",
+     decode_linear_attention, .domain = TN_ORT_DOMAIN},
+    {"CausalConvWithState", CAUSAL_CONV, "output: T; present_state: T; state_update?: T",
+     CAUSAL_ATTRS "ndim?: int; channels_last?: int; state_window?: int", decode_causal_conv,
+     .domain = TN_ORT_DOMAIN},
     {0},
 };

@@ -1,11 +1,13 @@
 #include "graph/onnx/ops.h"
 
 static const tn_op_spec *const op_tables[] = {
-    tn_onnx_structure_ops, tn_onnx_elementwise_ops,   tn_onnx_reduction_ops, tn_onnx_random_ops,
-    tn_onnx_quantised_ops, tn_onnx_ort_quantised_ops, tn_onnx_movement_ops,  tn_onnx_list_ops,
-    tn_onnx_ml_ops,        tn_onnx_feature_ops,       tn_onnx_text_ops,      tn_onnx_indexing_ops,
-    tn_onnx_nn_ops,        tn_onnx_fused_ops,         tn_onnx_norm_ops,      tn_onnx_sampling_ops,
-    tn_onnx_rnn_ops,       tn_onnx_attention_ops,     tn_onnx_signal_ops,    NULL,
+    tn_onnx_structure_ops, tn_onnx_elementwise_ops, tn_onnx_reduction_ops,
+    tn_onnx_random_ops,    tn_onnx_quantised_ops,   tn_onnx_ort_quantised_ops,
+    tn_onnx_movement_ops,  tn_onnx_list_ops,        tn_onnx_ml_ops,
+    tn_onnx_feature_ops,   tn_onnx_text_ops,        tn_onnx_indexing_ops,
+    tn_onnx_nn_ops,        tn_onnx_fused_ops,       tn_onnx_norm_ops,
+    tn_onnx_sampling_ops,  tn_onnx_rnn_ops,         tn_onnx_attention_ops,
+    tn_onnx_signal_ops,    tn_onnx_packing_ops,     NULL,
 };
 
 static const tn_recipe *const recipes[] = {tn_onnx_elementwise_recipes, tn_onnx_movement_recipes,

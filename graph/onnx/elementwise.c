@@ -38,6 +38,26 @@ static tn_status decode_gelu(tn_call *call)
     return TN_OK;
 }
 
+static tn_status decode_swiglu(tn_call *call)
+{
+    *TN_PARAMS(call, tn_unary_params) = (tn_unary_params){TN_SWISH, tn_float(call->node, "alpha")};
+    return TN_OK;
+}
+
+static tn_status decode_scale(tn_call *call)
+{
+    TN_PARAMS(call, tn_unary_params)->alpha = tn_float(call->node, "scale");
+    return TN_OK;
+}
+
+static tn_status decode_image_scaler(tn_call *call)
+{
+    const tn_attr *bias = tn_find_attr(call->node, "bias");
+    *TN_PARAMS(call, tn_scale_channels_params) =
+        (tn_scale_channels_params){tn_float(call->node, "scale"), bias->count, bias->floats};
+    return TN_OK;
+}
+
 static tn_status decode_mod(tn_call *call)
 {
     TN_PARAMS(call, tn_binary_params)->kind =
@@ -68,6 +88,15 @@ static tn_status decode_cast(tn_call *call)
     return tn_onnx_dtype_attr(call->node, "to", &TN_PARAMS(call, tn_cast_params)->to);
 }
 
+static tn_status decode_bitcast(tn_call *call)
+{
+    tn_dtype from = tn_operand_dtype(call, 0), *to = &call->out[0].dtype;
+    TN_TRY(tn_onnx_dtype_attr(call->node, "to", to));
+    if (from && tn_dtype_bits(from) != tn_dtype_bits(*to))
+        return tn_fail(TN_INVALID, "%s has another width", tn_dtype_label(*to));
+    return *to == TN_BOOL ? tn_fail(TN_UNSUPPORTED, "tenon casts no bits to bool") : TN_OK;
+}
+
 #define UNARY "X: T", "Y: T"
 #define TEST "X: T", "Y: bool"
 #define BINARY "A: T; B: T", "C: T"
@@ -91,11 +120,13 @@ const tn_op_spec tn_onnx_elementwise_ops[] = {
     {"Cosh", TN_COSH, UNARY, .since = 9},
     {"Erf", TN_ERF, UNARY, .since = 9},
     {"Exp", TN_EXP, UNARY, .since = 6},
+    {"Expm1", TN_EXPM1, UNARY, .since = 29},
     {"Floor", TN_FLOOR, UNARY, .since = 6},
     {"IsInf", TN_IS_INF, TEST, "detect_negative: int = 1; detect_positive: int = 1", decode_is_inf,
      10},
     {"IsNaN", TN_IS_NAN, TEST, .since = 9},
     {"Log", TN_LOG, UNARY, .since = 6},
+    {"Log1p", TN_LOG1P, UNARY, .since = 29},
     {"Neg", TN_NEG, UNARY, .since = 6},
     {"Not", TN_NOT, "X: bool", "Y: bool", .since = 1},
     {"Reciprocal", TN_RECIPROCAL, UNARY, .since = 6},
@@ -127,8 +158,21 @@ const tn_op_spec tn_onnx_elementwise_ops[] = {
     {"Softsign", TN_SOFTSIGN, UNARY, .since = 1},
     {"Swish", TN_SWISH, UNARY, "alpha: float = 1", tn_decode_coefficients, 24},
     {"Tanh", TN_TANH, UNARY, .since = 6},
-    {"ThresholdedRelu", TN_THRESHOLDED_RELU, UNARY, "alpha: float = 1", tn_decode_coefficients, 10},
+    {"ThresholdedRelu", TN_THRESHOLDED_RELU, UNARY, "alpha: float = 1", tn_decode_coefficients, 1},
+    {"GeGLU", TN_GATED_ACTIVATION, BINARY, "approximate: {'none', 'tanh'} = 'none'", decode_gelu,
+     29},
+    {"SwiGLU", TN_GATED_ACTIVATION, BINARY, "alpha: float = 1", decode_swiglu, 28},
 
+    /* ONNX has withdrawn these, and ONNX Runtime runs them in old opsets. */
+    {"Affine", TN_AFFINE, UNARY, "alpha: float = 1; beta: float = 0", tn_decode_coefficients, 1},
+    {"ImageScaler", TN_SCALE_CHANNELS, UNARY, "scale: float = 1; bias: list(float)",
+     decode_image_scaler, 1},
+    {"ParametricSoftplus", TN_SCALED_SOFTPLUS, UNARY, "alpha: float; beta: float",
+     tn_decode_coefficients, 1},
+    {"Scale", TN_AFFINE, UNARY, "scale: float = 1", decode_scale, 1},
+    {"ScaledTanh", TN_SCALED_TANH, UNARY, "alpha: float; beta: float", tn_decode_coefficients, 1},
+
+    {"BitCast", TN_BITCAST, "input: T", "output: any", "to: int >= 1", decode_bitcast, 26},
     {"Cast", TN_CAST, "input: T", "output: any", "to: int >= 1; " CAST_ATTRS, decode_cast, 6},
     {"CastLike", TN_CAST, "input: T1; target_type: T2", "output: T2", CAST_ATTRS, .since = 15},
 

@@ -1,7 +1,7 @@
 /* The fused ops of ONNX Runtime and of tenon, each in its own domain: rows, and recipes. */
 #include "graph/onnx/ops.h"
 
-#define ORT "com.microsoft"
+#define ORT TN_ORT_DOMAIN
 #define TENON "tenon"
 
 typedef struct activation {
@@ -75,10 +75,11 @@ static tn_status decode_stacked_product(tn_call *call)
     return TN_OK;
 }
 
-static tn_status decode_without_bias(tn_call *call)
+static tn_status decode_gelu(tn_call *call)
 {
-    return tn_has_operand(call, 1) ? tn_fail(TN_UNSUPPORTED, "tenon has no Gelu with a bias")
-                                   : TN_OK;
+    bool is_fast = tn_streq(call->node->op_name, "FastGelu");
+    TN_PARAMS(call, tn_unary_params)->kind = is_fast ? TN_GELU_TANH : TN_GELU;
+    return TN_OK;
 }
 
 #define UNARY "X: T", "Y: T"
@@ -103,8 +104,11 @@ const tn_op_spec tn_onnx_fused_ops[] = {
      "alpha: float = 1; transA: int = 0; transB: int = 0; transBatchA: int = 0; "
      "transBatchB: int = 0",
      decode_stacked_product, .domain = ORT},
+    {"TransposeMatMul", TN_MATMUL, "A: T; B: T", "Y: T",
+     "alpha: float = 1; transA: int = 0; transB: int = 0", decode_stacked_product, .domain = ORT},
     {"Gelu", TN_GELU, UNARY, .domain = ORT},
-    {"FastGelu", TN_GELU_TANH, "X: T; bias?: T", "Y: T", "", decode_without_bias, .domain = ORT},
+    {"FastGelu", TN_GELU_TANH, "X: T; bias?: T", "Y: T", "", decode_gelu, .domain = ORT},
+    {"BiasGelu", TN_BIASED_ACTIVATION, "A: T; B: T", "C: T", "", decode_gelu, .domain = ORT},
     {"QuickGelu", TN_SWISH, UNARY, "alpha: float = 1.702", tn_decode_coefficients, .domain = ORT},
 
     {"FusedConv", CONV, .domain = TENON},

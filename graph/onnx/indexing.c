@@ -10,10 +10,12 @@ static tn_status decode_gather_nd(tn_call *call)
 
 static tn_status decode_scatter(tn_call *call)
 {
-    static const char *const names[] = {"", "none", "add", "mul", "max", "min"};
-    static const tn_kind kinds[] = {TN_OPAQUE, TN_OPAQUE, TN_ADD, TN_MUL, TN_MAXIMUM, TN_MINIMUM};
+    static const char *const names[] = {"", "none", "add", "mul", "max", "min", "mean"};
+    static const tn_kind kinds[] = {TN_OPAQUE,  TN_OPAQUE,  TN_ADD,    TN_MUL,
+                                    TN_MAXIMUM, TN_MINIMUM, TN_AVERAGE};
     int reduction;
-    TN_TRY(tn_choice(call->node, "reduction", names, TN_COUNT(names), &reduction));
+    bool has_mean = tn_model_opset(call->node->graph->model, "") >= 29;
+    TN_TRY(tn_choice(call->node, "reduction", names, TN_COUNT(names) - !has_mean, &reduction));
     *TN_PARAMS(call, tn_index_params) = (tn_index_params){.indices = 1,
                                                           .wraps = true,
                                                           .combine = kinds[reduction],
@@ -81,6 +83,8 @@ const tn_op_spec tn_onnx_indexing_ops[] = {
      decode_gather_nd, 11},
     {"GatherND", TN_GATHER_ND, "data: T; indices: Tind", "output: T", "batch_dims: int = 0",
      decode_gather_nd, 29},
+    {"GatherND", TN_GATHER_ND, "data: T; indices: Tind", "output: T", "", decode_gather_nd,
+     .domain = TN_ORT_DOMAIN},
     {"Scatter", TN_SCATTER_ELEMENTS, SCATTER, "axis: int = 0", decode_scatter, 9},
     {"ScatterElements", TN_SCATTER_ELEMENTS, SCATTER, "axis: int = 0", decode_scatter, 11},
     {"ScatterElements", TN_SCATTER_ELEMENTS, SCATTER, "axis: int = 0; reduction: string = 'none'",
@@ -94,6 +98,8 @@ const tn_op_spec tn_onnx_indexing_ops[] = {
 
     {"EyeLike", TN_EYE, "input: T1", "output: any", "dtype?: int; k: int = 0", decode_eye, 9},
     {"Trilu", TN_BAND_PART, "input: T; k?: int64", "output: T", "upper: int = 1", decode_trilu, 14},
+    {"Trilu", TN_BAND_PART, "X: T; k?: int64", "Y: T", "upper: int = 1", decode_trilu,
+     .domain = TN_ORT_DOMAIN},
 
     {"Compress", TN_COMPRESS, "input: T; condition: bool", "output: T", "axis?: int",
      decode_selection, 9},

@@ -146,6 +146,25 @@ static tn_status decode_center_crop_pad(tn_call *call)
     return TN_OK;
 }
 
+/* The border is left, top, right, bottom. A height and width take the place of the last two. */
+static tn_status decode_crop(tn_call *call)
+{
+    static const tn_dim axes[] = {2, 3};
+    tn_list border = tn_ints(call->node, "border"), size = tn_ints(call->node, "scale");
+    if (border.count != 4 || (size.count > 0 && size.count != 2))
+        return tn_fail(TN_INVALID, "it needs four borders, and two sizes or none");
+    tn_slice_item *items = TN_ARRAY(call->arena, tn_slice_item, 2);
+    for (int i = 0; i < 2; i++) {
+        tn_dim before = border.at[1 - i], after = border.at[3 - i];
+        if (before < 0 || after < 0 || (size.count > 0 && size.at[i] < 0))
+            return tn_fail(TN_INVALID, "a border or a size is negative");
+        tn_dim end = size.count > 0 ? tn_dim_add(before, size.at[i]) : after ? -after : INT64_MAX;
+        items[i] = (tn_slice_item){TN_SLICE_RANGE, before, end, 1};
+    }
+    *TN_PARAMS(call, tn_slice_params) = (tn_slice_params){2, items, true, {2, axes}};
+    return TN_OK;
+}
+
 static tn_status decode_depth_and_space(tn_call *call)
 {
     static const char *const modes[] = {"DCR", "CRD"};
@@ -183,8 +202,12 @@ const tn_op_spec tn_onnx_movement_ops[] = {
     {"CenterCropPad", TN_PAD, "input_data: T; shape: Tind", "output_data: T", "axes?: list(int)",
      decode_center_crop_pad, 18},
     {"Concat", TN_CONCAT, "inputs: T...", "result: T", "axis: int", decode_concat, 4},
+    {"Crop", TN_SLICE, "input: T", "output: T", "border: list(int); scale?: list(int)", decode_crop,
+     1},
     {"DepthToSpace", TN_DEPTH_TO_SPACE, "input: T", "output: T",
      "blocksize: int; mode: string = 'DCR'", decode_depth_and_space, 1},
+    {"DynamicSlice", TN_SLICE, "data: T; starts: Tind; ends: Tind; axes?: Tind", "output: T", "",
+     decode_slice, 1},
     {"Expand", TN_EXPAND, "input: T; shape: int64", "output: T", "", decode_expand, 8},
     {"Gather", TN_GATHER, "data: T; indices: Tind", "output: T", "axis: int = 0", decode_axis, 1},
     {"GatherElements", TN_GATHER_ELEMENTS, "data: T; indices: Tind", "output: T", "axis: int = 0",

@@ -132,9 +132,18 @@ tn_status tn_onnx_decode_gemm(tn_call *call)
 /* From opset 29 on, A may have any rank. */
 static tn_status decode_gemm_29(tn_call *call)
 {
-    if (tn_operand_shape(call, 0).rank != 2)
-        return tn_fail(TN_UNSUPPORTED, "tenon has Gemm only for an A that is known to be a matrix");
-    return tn_onnx_decode_gemm(call);
+    int rank = tn_operand_shape(call, 1).rank;
+    if (rank >= 0 && rank != 2)
+        return tn_fail(TN_INVALID, "B must be a matrix");
+    TN_TRY(tn_onnx_decode_gemm(call));
+    ((tn_matmul_params *)call->params)->matrices_only = tn_operand_shape(call, 0).rank == 2;
+    return TN_OK;
+}
+
+static tn_status decode_grouped_matmul(tn_call *call)
+{
+    TN_PARAMS(call, tn_matmul_params)->transpose_b = tn_int(call->node, "transB");
+    return TN_OK;
 }
 
 #define GEMM "alpha: float = 1; beta: float = 1; transA: int = 0; transB: int = 0"
@@ -153,6 +162,8 @@ const tn_op_spec tn_onnx_nn_ops[] = {
     {"Einsum", TN_EINSUM, "Inputs: T...", "Output: T", "equation: string", tn_decode_einsum, 12},
     {"Gemm", TN_MATMUL, "A: T; B: T; C?: T", "Y: T", GEMM, tn_onnx_decode_gemm, 7},
     {"Gemm", TN_MATMUL, "A: T; B: T; C?: T", "Y: T", GEMM, decode_gemm_29, 29},
+    {"GroupedMatMul", TN_GROUPED_MATMUL, "input: T; weights: T; group_indices: Tind; bias?: T",
+     "output: T", "transB: int = 0", decode_grouped_matmul, 29},
     {"MatMul", TN_MATMUL, "A: T; B: T", "Y: T", "", decode_matmul, 1},
 
     {"AveragePool", TN_AVERAGE_POOL, "X: T", "Y: T", POOL "count_include_pad: int = 0", decode_pool,

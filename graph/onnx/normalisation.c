@@ -29,6 +29,13 @@ static tn_status decode_layer_norm(tn_call *call)
     return TN_OK;
 }
 
+static tn_status decode_fused_norm(tn_call *call)
+{
+    *TN_PARAMS(call, tn_layer_norm_params) =
+        (tn_layer_norm_params){-1, tn_float(call->node, "epsilon")};
+    return TN_OK;
+}
+
 static tn_status decode_lp_norm(tn_call *call)
 {
     tn_dim axis = tn_int(call->node, "axis"), order = tn_int(call->node, "p");
@@ -45,6 +52,16 @@ static tn_status decode_mean_variance(tn_call *call)
     *TN_PARAMS(call, tn_axes_norm_params) =
         (tn_axes_norm_params){tn_ints(node, "axes"), TN_BY_DEVIATION,
                               tn_find_attr(node, "epsilon") ? tn_float(node, "epsilon") : 1e-9F};
+    return TN_OK;
+}
+
+static tn_status decode_old_mean_variance(tn_call *call)
+{
+    static const tn_dim axes[] = {0, 2, 3, 1};
+    const tn_node *node = call->node;
+    *TN_PARAMS(call, tn_axes_norm_params) =
+        (tn_axes_norm_params){{tn_int(node, "across_channels") ? 4 : 3, axes},
+                              tn_int(node, "normalize_variance") ? TN_BY_DEVIATION : TN_BY_ONE};
     return TN_OK;
 }
 
@@ -87,6 +104,8 @@ static tn_status decode_loss(tn_call *call)
 #define EPSILON "epsilon: float = 1e-5; "
 #define STASH EPSILON "stash_type: int = 1; "
 #define GROUP_NORM TN_GROUP_NORM, "X: T; scale: T; bias: T", "Y: T"
+#define SKIP_RESULTS "output: T; mean?: float; inv_std_var?: float; input_skip_bias_sum?: T"
+#define FUSED_NORM "epsilon: float = 1e-12", decode_fused_norm, .domain = TN_ORT_DOMAIN
 #define UNARY "input: T", "output: T"
 #define LOSS "ignore_index?: int; reduction: {'none', 'sum', 'mean'} = 'mean'"
 
@@ -98,11 +117,25 @@ const tn_op_spec tn_onnx_norm_ops[] = {
     {"GroupNormalization", GROUP_NORM, EPSILON "num_groups: int >= 1", decode_group_norm, 18},
     {"GroupNormalization", GROUP_NORM, STASH "num_groups: int >= 1", decode_group_norm, 21},
     {"InstanceNormalization", GROUP_NORM, EPSILON, decode_group_norm, 6},
+    {"LayerNormalization", TN_LAYER_NORM, "X: T; Scale: V; B?: V",
+     "Y: V; Mean?: any; InvStdDev?: any", STASH "axis: int = -1", decode_layer_norm, 1},
     {"LayerNormalization", TN_LAYER_NORM, "X: T; Scale: T; B?: T",
      "Y: T; Mean?: any; InvStdDev?: any", STASH "axis: int = -1", decode_layer_norm, 17},
     {"RMSNormalization", TN_RMS_NORM, "X: T; scale: V", "Y: V", STASH "axis: int = -1",
      decode_layer_norm, 23},
+    {"SimplifiedLayerNormalization", TN_RMS_NORM, "X: T; scale: V", "Y: V; inv_std_var?: any",
+     STASH "axis: int = -1", decode_layer_norm, 1},
+    {"SkipLayerNormalization", TN_SKIP_LAYER_NORM,
+     "input: T; skip: T; gamma: T; beta?: T; bias?: T", SKIP_RESULTS, FUSED_NORM},
+    {"SkipSimplifiedLayerNormalization", TN_SKIP_RMS_NORM, "input: T; skip: T; gamma: T; bias?: T",
+     SKIP_RESULTS, FUSED_NORM},
+    {"EmbedLayerNormalization", TN_EMBED_LAYER_NORM,
+     "input_ids: int32; segment_ids?: int32; word_embedding: T; position_embedding: T; "
+     "segment_embedding?: T; gamma: T; beta: T; mask?: int32; position_ids?: int32",
+     "output: T; mask_index?: int32; embedding_sum?: T", "mask_index_type?: int; " FUSED_NORM},
     {"LpNormalization", TN_AXES_NORM, UNARY, "axis: int = -1; p: int = 2", decode_lp_norm, 1},
+    {"MeanVarianceNormalization", TN_AXES_NORM, UNARY,
+     "across_channels: int = 0; normalize_variance: int = 1", decode_old_mean_variance, 1},
     {"MeanVarianceNormalization", TN_AXES_NORM, UNARY, "axes: list(int) = [0, 2, 3]",
      decode_mean_variance, 9},
     {"MeanVarianceNormalization", TN_AXES_NORM, UNARY,

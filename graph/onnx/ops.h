@@ -30,6 +30,7 @@ extern const tn_op_spec tn_onnx_sampling_ops[];
 extern const tn_op_spec tn_onnx_rnn_ops[];
 extern const tn_op_spec tn_onnx_attention_ops[];
 extern const tn_op_spec tn_onnx_signal_ops[];
+extern const tn_op_spec tn_onnx_packing_ops[];
 
 /* Starts a node on `x` with a list that is an attribute before opset `moved`, and an operand from
  * then on. */

@@ -19,6 +19,20 @@ static tn_status decode_global_pool(tn_call *call)
     return TN_OK;
 }
 
+static tn_status decode_running_product(tn_call *call)
+{
+    TN_TRY(tn_decode_running_sum(call));
+    ((tn_cumulate_params *)call->params)->reduction = TN_REDUCE_PROD;
+    return TN_OK;
+}
+
+static tn_status decode_running_log_sum(tn_call *call)
+{
+    *TN_PARAMS(call, tn_cumulate_params) =
+        (tn_cumulate_params){TN_REDUCE_LOG_SUM_EXP, tn_dim_of(tn_int(call->node, "axis"))};
+    return TN_OK;
+}
+
 static tn_status decode_arg_extreme(tn_call *call)
 {
     const tn_node *node = call->node;
@@ -45,6 +59,7 @@ static tn_status decode_top_k(tn_call *call)
 #define ARG_EXTREME                                                                              \
     "data: T", "reduced: int64", "axis: int = 0; keepdims: int = 1; select_last_index: int = 0", \
         decode_arg_extreme
+#define RUNNING TN_CUMULATE, "x: T; axis: T2", "y: T", "exclusive: int = 0; reverse: int = 0"
 #define RANKING "Values: T; Indices: int64"
 
 const tn_op_spec tn_onnx_reduction_ops[] = {
@@ -70,8 +85,9 @@ const tn_op_spec tn_onnx_reduction_ops[] = {
     {"ReduceSum", TN_REDUCE_SUM, REDUCTION, 13},
     {"ReduceSumSquare", TN_REDUCE_SUM_SQUARE, REDUCTION_BY_ATTR, 1},
     {"ReduceSumSquare", TN_REDUCE_SUM_SQUARE, REDUCTION, 18},
-    {"CumSum", TN_CUMULATE, "x: T; axis: T2", "y: T", "exclusive: int = 0; reverse: int = 0",
-     tn_decode_running_sum, 11},
+    {"CumSum", RUNNING, tn_decode_running_sum, 11},
+    {"CumProd", RUNNING, decode_running_product, 26},
+    {"LogCumSumExp", TN_CUMULATE, "X: T", "Y: T", "axis: int = 0", decode_running_log_sum, 29},
 
     {"ArgMax", TN_ARG_MAX, ARG_EXTREME, 1},
     {"ArgMin", TN_ARG_MIN, ARG_EXTREME, 1},
@@ -81,5 +97,6 @@ const tn_op_spec tn_onnx_reduction_ops[] = {
      "axis: int = -1; largest: int = 1; sorted: int = 1", decode_top_k, 11},
 
     {"Det", TN_DETERMINANT, "X: T", "Y: T", .since = 11},
+    {"Inverse", TN_MATRIX_INVERSE, "X: T", "Y: T", .domain = TN_ORT_DOMAIN},
     {0},
 };

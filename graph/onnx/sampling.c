@@ -149,6 +149,9 @@ const tn_op_spec tn_onnx_sampling_ops[] = {
     {"GridSample", TN_GRID_SAMPLE, "X: T; grid: T2", "Y: T",
      "align_corners: int = 0; mode: string = 'linear'; padding_mode: string = 'zeros'",
      decode_grid_sample, 16},
+    {"GridSample", TN_GRID_SAMPLE, "X: T; Grid: T", "Y: T",
+     "align_corners: int = 0; mode: string = 'linear'; padding_mode: string = 'zeros'",
+     decode_grid_sample, .domain = TN_ORT_DOMAIN},
 
     {"RoiAlign", TN_ROI_ALIGN, ROI_INPUTS, "Y: T", ROI, decode_roi_align, 10},
     {"RoiAlign", TN_ROI_ALIGN, ROI_INPUTS, "Y: T",

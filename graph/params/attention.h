@@ -1,8 +1,8 @@
-/* Parameters of attention and of rotary embeddings. */
+/* Parameters of attention, of what stands in for it, and of rotary embeddings. */
 #ifndef TN_GRAPH_PARAMS_ATTENTION_H
 #define TN_GRAPH_PARAMS_ATTENTION_H
 
-#include "graph/call.h"
+#include "graph/params/elementwise.h"
 
 /* The operands and results of TN_ATTENTION. */
 enum {
@@ -22,12 +22,6 @@ typedef enum tn_score_stage {
     TN_SCORES_MASKED,
     TN_SCORES_NORMALISED,
 } tn_score_stage;
-
-static inline bool tn_has_result(const tn_call *call, int index)
-{
-    const tn_value *output = tn_output(call->node, index);
-    return output && *output->name;
-}
 
 /* An operand that is [batch, heads, length, size], or [batch, length, heads * size]. */
 typedef struct tn_heads {
@@ -79,6 +73,24 @@ typedef struct tn_group_query_params {
     bool rotates, interleaved;
     bool has_sinks; /* Without the operand, they are 0. */
 } tn_group_query_params;
+
+/* The operands and results of TN_LINEAR_ATTENTION, after queries, keys and values. Each step does
+ *   state = state * exp(decay) + k (x) v',   y = scale * q @ state
+ * where v' is v, or with a rate the delta rule's rate * (v - k @ decayed state). */
+enum { TN_PAST_STATE = 3, TN_DECAY, TN_RATE };
+enum { TN_PRESENT_STATE = 1, TN_ALL_STATES };
+
+typedef struct tn_linear_attention_params {
+    tn_heads operands[3]; /* Resolved, but for the heads of queries and values. */
+    float scale;          /* 0 for 1 / sqrt(the size of a key). */
+} tn_linear_attention_params;
+
+/* A depthwise convolution over [batch, channels, steps]: input, weights, and optionally a bias and
+ * the steps before the input. The second result is the steps that the next call needs. */
+typedef struct tn_causal_conv_params {
+    int64_t dilation;
+    tn_unary_params activation;
+} tn_causal_conv_params;
 
 /* An input, tables of cosines and sines, and optionally the row of those for each position. */
 typedef struct tn_rotary_params {

@@ -9,7 +9,10 @@
 
 /* The TN_UNARY family. TN_CLAMP has its bounds here, TN_HARD_SIGMOID its slope and offset, TN_SELU
  * its alpha and scale, TN_SHRINK its threshold and bias, and TN_IS_INF whether the negative and the
- * positive infinity count. Other activations may have an alpha. */
+ * positive infinity count. TN_AFFINE is alpha * x + beta, and TN_SCALED_TANH and TN_SCALED_SOFTPLUS
+ * are alpha * f(beta * x). Other activations may have an alpha.
+ *
+ * This is also the f of TN_BIASED_ACTIVATION, f(x + bias), and of TN_GATED_ACTIVATION, f(a) * b. */
 typedef struct tn_unary_params {
     tn_kind kind; /* Resolved, unless an attribute picks it. As an activation, TN_OPAQUE is none. */
     float alpha, beta;

@@ -152,15 +152,55 @@ typedef struct tn_group_norm_params {
 } tn_group_norm_params;
 
 /* The TN_LAYER_NORM family, over all axes from `axis` on: input, scale, optionally an offset.
- * Further results are the mean, and the reciprocal of the deviation. */
+ * Further results are the mean, which TN_RMS_NORM lacks, and the reciprocal of the deviation. */
 typedef struct tn_layer_norm_params {
     int64_t axis;
     float epsilon;
 } tn_layer_norm_params;
 
-typedef enum tn_norm { TN_BY_SUM, TN_BY_LENGTH, TN_BY_DEVIATION } tn_norm;
+/* The TN_SKIP_LAYER_NORM family has these parameters too. It normalises input + skip + bias over
+ * the last axis. TN_SKIP_RMS_NORM has no offset, so its bias comes in that place. */
+enum { TN_SKIP = 1, TN_SKIP_SCALE, TN_SKIP_OFFSET };
+enum { TN_SKIP_MEAN = 1, TN_SKIP_RECIPROCAL, TN_SKIP_SUM };
 
-/* Divides by a norm over some axes; for the deviation, after taking off the mean.
+static inline int tn_skip_bias(const tn_node *node)
+{
+    return TN_SKIP_OFFSET + (node->kind == TN_SKIP_LAYER_NORM);
+}
+
+/* So does TN_EMBED_LAYER_NORM, which normalises the sum of a token's embeddings. */
+enum {
+    TN_WORD_IDS,
+    TN_SEGMENT_IDS,
+    TN_WORD_TABLE,
+    TN_POSITION_TABLE,
+    TN_SEGMENT_TABLE,
+    TN_EMBED_SCALE,
+    TN_EMBED_OFFSET,
+    TN_EMBED_MASK,
+    TN_POSITION_IDS,
+};
+enum { TN_EMBED_LENGTHS = 1, TN_EMBED_SUM };
+
+/* The table that an operand indexes, or 0 if it holds no ids. */
+static inline int tn_embedding_table(int ids)
+{
+    return ids == TN_WORD_IDS       ? TN_WORD_TABLE
+           : ids == TN_SEGMENT_IDS  ? TN_SEGMENT_TABLE
+           : ids == TN_POSITION_IDS ? TN_POSITION_TABLE
+                                    : 0;
+}
+
+/* x * scale + offsets[channel], with the channels on axis 1. */
+typedef struct tn_scale_channels_params {
+    float scale;
+    int channels;
+    const float *offsets;
+} tn_scale_channels_params;
+
+typedef enum tn_norm { TN_BY_SUM, TN_BY_LENGTH, TN_BY_DEVIATION, TN_BY_ONE } tn_norm;
+
+/* Divides by a norm over some axes; for the last two, after taking off the mean.
  * A sum or a length of 0 gives zeros. */
 typedef struct tn_axes_norm_params {
     tn_list axes;

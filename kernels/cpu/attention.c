@@ -74,8 +74,10 @@ void tn_extend_caches(tn_job *job, tn_attention *a, int first_past)
 {
     for (int i = 0; i < 2; i++) {
         const tn_tensor *past = tn_job_input(job, first_past + i);
-        tn_extend_cache(job, a, TN_KEYS + i, tn_result_as(job, TN_PRESENT_KEYS + i, a->dtype),
-                        tn_input_as(job, first_past + i, a->dtype), past ? past->shape.dims[2] : 0);
+        if (past || tn_result_wanted(job, TN_PRESENT_KEYS + i))
+            tn_extend_cache(job, a, TN_KEYS + i, tn_result_as(job, TN_PRESENT_KEYS + i, a->dtype),
+                            tn_input_as(job, first_past + i, a->dtype),
+                            past ? past->shape.dims[2] : 0);
     }
 }
 

@@ -58,6 +58,12 @@ extern const tn_kernel_spec tn_rnn_kernels[];
 extern const tn_kernel_spec tn_attention_kernels[];
 extern const tn_kernel_spec tn_fused_attention_kernels[];
 extern const tn_kernel_spec tn_rotary_kernels[];
+extern const tn_kernel_spec tn_linear_attention_kernels[];
+extern const tn_kernel_spec tn_fused_norm_kernels[];
+extern const tn_kernel_spec tn_fused_elementwise_kernels[];
+extern const tn_kernel_spec tn_grouped_matmul_kernels[];
+extern const tn_kernel_spec tn_digits_kernels[];
+extern const tn_kernel_spec tn_gguf_kernels[];
 extern const tn_kernel_spec tn_fourier_kernels[];
 extern const tn_kernel_spec tn_audio_kernels[];
 

@@ -1,22 +1,6 @@
 /* LayerNorm, RMSNorm, GroupNorm, InstanceNorm and the like, whose mean and variance come from the
  * input itself. */
-#include <math.h>
-
-#include "kernels/common/walk.h"
-#include "kernels/cpu/cpu.h"
-#include "kernels/cpu/simd/simd.h"
-
-/* y = (x - mean) / sqrt(variance + epsilon) * scale + offset, by row. The coefficients repeat after
- * `period` elements, and each serves `run` in a row. */
-typedef struct row_norm {
-    tn_dtype dtype; /* Float32 or float64. */
-    int64_t length, period, run;
-    double epsilon;
-    bool centres;
-    const void *x, *scales, *shifts;
-    void *y;
-    double *means, *reciprocals; /* By row, or NULL. */
-} row_norm;
+#include "kernels/cpu/layer_norm.h"
 
 static double squared_distance(const float *x, float centre, int64_t count)
 {
@@ -31,7 +15,7 @@ static double squared_distance(const float *x, float centre, int64_t count)
     return total;
 }
 
-static void keep_statistics(const row_norm *s, int64_t row, double mean, double reciprocal)
+static void keep_statistics(const tn_standardising *s, int64_t row, double mean, double reciprocal)
 {
     if (s->means)
         s->means[row] = mean;
@@ -41,7 +25,7 @@ static void keep_statistics(const row_norm *s, int64_t row, double mean, double 
 
 static void normalise_floats(const void *argument, int64_t begin, int64_t end, int thread)
 {
-    const row_norm *s = argument;
+    const tn_standardising *s = argument;
     const tn_simd_table *simd = tn_simd();
     for (int64_t row = begin, n = s->length; row < end; row++) {
         const float *x = (const float *)s->x + row * n;
@@ -66,7 +50,7 @@ static void normalise_floats(const void *argument, int64_t begin, int64_t end, i
 
 static void normalise_doubles(const void *argument, int64_t begin, int64_t end, int thread)
 {
-    const row_norm *s = argument;
+    const tn_standardising *s = argument;
     const double *x = s->x, *scales = s->scales, *shifts = s->shifts;
     for (int64_t row = begin, n = s->length; row < end; row++) {
         double mean = 0, squares = 0;
@@ -84,19 +68,12 @@ static void normalise_doubles(const void *argument, int64_t begin, int64_t end, 
     }
 }
 
-static tn_status normalise(tn_job *job, row_norm *s, int64_t rows)
+tn_status tn_normalise_rows(tn_job *job, tn_standardising *s, int64_t rows)
 {
-    s->x = tn_input_as(job, 0, s->dtype);
     s->y = tn_result_as(job, 0, s->dtype);
     tn_parallel(job, rows, 2 * s->length,
                 s->dtype == TN_FLOAT32 ? normalise_floats : normalise_doubles, s);
     return TN_OK;
-}
-
-static tn_dtype working_dtype(const tn_job *job)
-{
-    bool tuned = !job->kernel->entry->spec->label && job->in[0]->count > 0;
-    return tuned && tn_fits_float32(job->in[0]->dtype) ? TN_FLOAT32 : TN_FLOAT64;
 }
 
 /* An input broadcast to the last axes of the first, which `shape` has; zeros if it is left out. */
@@ -125,17 +102,18 @@ static tn_status run_layer_norm(tn_job *job)
         first = job->in[i] ? (int)tn_min(first, x.rank - job->in[i]->shape.rank) : first;
     tn_shape covered = {x.rank - first, x.dims + first};
 
-    row_norm s = {working_dtype(job),
-                  tn_shape_span(x, (int)p->axis, x.rank),
-                  tn_shape_span(x, first, x.rank),
-                  1,
-                  p->epsilon,
-                  job->kernel->node->kind == TN_LAYER_NORM};
+    tn_standardising s = {tn_norm_dtype(job, job->in[0]->dtype),
+                          tn_shape_span(x, (int)p->axis, x.rank),
+                          tn_shape_span(x, first, x.rank),
+                          1,
+                          p->epsilon,
+                          job->kernel->node->kind == TN_LAYER_NORM};
+    s.x = tn_input_as(job, 0, s.dtype);
     s.scales = coefficients(job, 1, s.dtype, covered);
     s.shifts = coefficients(job, 2, s.dtype, covered);
-    s.means = tn_result_wanted(job, 1) ? tn_result_as(job, 1, TN_FLOAT64) : NULL;
-    s.reciprocals = tn_result_wanted(job, 2) ? tn_result_as(job, 2, TN_FLOAT64) : NULL;
-    return normalise(job, &s, tn_shape_span(x, 0, (int)p->axis));
+    s.means = s.centres ? tn_statistics_result(job, 1) : NULL;
+    s.reciprocals = tn_statistics_result(job, 1 + s.centres);
+    return tn_normalise_rows(job, &s, tn_shape_span(x, 0, (int)p->axis));
 }
 
 static tn_status run_group_norm(tn_job *job)
@@ -143,11 +121,12 @@ static tn_status run_group_norm(tn_job *job)
     const tn_group_norm_params *p = job->params;
     tn_fibres f = tn_fibres_of(job->in[0]->shape, 1, 2);
     int64_t image = f.length * f.inner, group = image / p->groups;
-    row_norm s = {working_dtype(job), group, image, p->scales_groups ? group : f.inner,
-                  p->epsilon,         true};
+    tn_standardising s = {tn_norm_dtype(job, job->in[0]->dtype), group,      image,
+                          p->scales_groups ? group : f.inner,    p->epsilon, true};
+    s.x = tn_input_as(job, 0, s.dtype);
     s.scales = tn_input_as(job, 1, s.dtype);
     s.shifts = tn_input_as(job, 2, s.dtype);
-    return normalise(job, &s, f.outer * p->groups);
+    return tn_normalise_rows(job, &s, f.outer * p->groups);
 }
 
 /* Array 0 of the walks is the input and the result, and array 1 the statistics. */
@@ -180,7 +159,8 @@ static void divide_by_norms(const void *argument, const tn_row *row)
     const norms *n = argument;
     for (int64_t i = 0; i < row->length; i++) {
         int64_t at = row->starts[1] + i * row->steps[1];
-        double total = n->totals[at], norm = n->norm == TN_BY_SUM ? total
+        double total = n->totals[at], norm = n->norm == TN_BY_SUM   ? total
+                                             : n->norm == TN_BY_ONE ? 1
                                              : n->norm == TN_BY_LENGTH
                                                  ? sqrt(total)
                                                  : sqrt(total / n->count) + n->epsilon;
@@ -207,7 +187,8 @@ static tn_status run_axes_norm(tn_job *job)
                tn_result_as(job, 0, TN_FLOAT64),
                statistics,
                statistics + count};
-    for (int i = p->norm == TN_BY_DEVIATION ? 0 : 1; i < TN_COUNT(steps); i++) {
+    for (int i = p->norm == TN_BY_DEVIATION || p->norm == TN_BY_ONE ? 0 : 1; i < TN_COUNT(steps);
+         i++) {
         tn_walk walk;
         tn_walk_init(&walk, x);
         tn_walk_broadcast(&walk, 1, (tn_shape){x.rank, kept});

@@ -16,6 +16,26 @@ static void combine_run(tn_kind kind, tn_dtype wide, void *to, const void *from,
                is_complex ? 2 * count : count);
 }
 
+/* Divides each run that was updated by the number of its terms. Integers are rounded down. */
+static void average(tn_job *job, tn_dtype wide, tn_elements y, tn_places places)
+{
+    int64_t runs = tn_result_count(job, 0) / tn_max(places.width, 1),
+            *updates = tn_zeroed_temporary(job, TN_INT64, runs);
+    for (int64_t i = 0; places.width > 0 && i < places.count; i++)
+        updates[places.offsets[i] / places.width]++;
+    for (int64_t run = 0; run < runs; run++) {
+        void *sums = tn_element_at(y, run * places.width);
+        union {
+            double real;
+            uint64_t integer;
+        } terms;
+        tn_convert(wide, &terms, TN_INT64, &(int64_t){updates[run] + 1}, 1);
+        if (updates[run] > 0)
+            tn_combine(wide == TN_FLOAT64 ? TN_DIV : TN_FLOOR_DIV, wide, sums, sums, &terms,
+                       (int64_t[]){1, 1, 0}, places.width);
+    }
+}
+
 static tn_status combine_at(tn_job *job, tn_places places)
 {
     const tn_index_params *p = job->params;
@@ -31,8 +51,11 @@ static tn_status combine_at(tn_job *job, tn_places places)
     tn_elements updates = {(char *)tn_input_as(job, p->indices + 1, wide), y.size};
     for (int64_t i = 0; i < places.count; i++)
         if (places.offsets[i] >= 0)
-            combine_run(p->combine, wide, tn_element_at(y, places.offsets[i]),
+            combine_run(p->combine == TN_AVERAGE ? TN_ADD : p->combine, wide,
+                        tn_element_at(y, places.offsets[i]),
                         tn_element_at(updates, i * places.width), places.width);
+    if (p->combine == TN_AVERAGE)
+        average(job, wide, y, places);
     return TN_OK;
 }
 

@@ -52,6 +52,9 @@ REAL(softsign, x / (1 + fabs(x)))
 REAL(square, x * x)
 REAL(swish, x * sigmoid(c->alpha * x, c))
 REAL(thresholded_relu, x > c->alpha ? x : 0)
+REAL(affine, c->alpha * x + c->beta)
+REAL(scaled_softplus, c->alpha * softplus(c->beta * x, c))
+REAL(scaled_tanh, c->alpha * tanh(c->beta * x))
 REAL(mish, x * tanh(softplus(x, c)))
 
 INTEGER(abs_integer, is_negative(x, dtype) ? 0 - x : x)
@@ -82,6 +85,7 @@ const tn_unary_function tn_unary_functions[TN_KIND_COUNT] = {
     [TN_ABS] = {fabs, NULL, abs_integer, magnitude},
     [TN_ACOS] = {acos, .complexes = cacos},
     [TN_ACOSH] = {acosh, .complexes = cacosh},
+    [TN_AFFINE] = {.reals = affine},
     [TN_ANGLE] = {.complexes = angle},
     [TN_ASIN] = {asin, .complexes = casin},
     [TN_ASINH] = {asinh, .complexes = casinh},
@@ -122,6 +126,8 @@ const tn_unary_function tn_unary_functions[TN_KIND_COUNT] = {
     [TN_RELU] = {NULL, relu, relu_integer},
     [TN_ROUND] = {rint, .integers = same_integer},
     [TN_RSQRT] = {NULL, rsqrt, NULL, rsqrt_complex},
+    [TN_SCALED_SOFTPLUS] = {.reals = scaled_softplus},
+    [TN_SCALED_TANH] = {.reals = scaled_tanh},
     [TN_SELU] = {.reals = selu},
     [TN_SHRINK] = {.reals = shrink},
     [TN_SIGMOID] = {NULL, sigmoid, NULL, sigmoid_complex},

@@ -487,8 +487,8 @@ const tn_production tn_productions[] = {
      .since = 134},
 
     /* Ops that the runtimes have and tenon has not, with or without a recorded shape. */
-    {"unknown", IN_ONNX, "%y = com.microsoft.BiasGelu($x, <weights <dim -1>>) -> $T[<$dims|*>]",
-     F32, .deepest = TN_IN_BODY},
+    {"unknown", IN_ONNX, "%y = com.microsoft.SampleOp($x) -> $T[<$dims|*>]", F32,
+     .deepest = TN_IN_BODY},
     {"unknown", IN_ONNX,
      "%a = com.microsoft.ExpandDims($x, i32(0)) -> $T[*]; %y = Squeeze(%a, <axes13 0>)",
      .deepest = TN_IN_BODY},

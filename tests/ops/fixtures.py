@@ -95,10 +95,11 @@ def run_onnx(case: Case) -> dict[str, Tensor]:
         for name, x in zip(inputs, case.operands, strict=True)
         if x
     ]
-    node = onnx.helper.make_node(case.op, inputs, outputs, **case.attrs)
+    domain, _, op = case.op.rpartition(".")
+    node = onnx.helper.make_node(op, inputs, outputs, domain=domain, **case.attrs)
     results = [onnx.helper.make_empty_tensor_value_info(name) for name in outputs]
     graph = onnx.helper.make_graph([node], "case", [], results, constants)
-    opsets = [onnx.helper.make_opsetid("", case.opset)]
+    opsets = [onnx.helper.make_opsetid(*pair) for pair in {domain: 1, "": case.opset}.items()]
     model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10)
     runtime = onnx.reference.ReferenceEvaluator if case.reference else onnxruntime.InferenceSession
     values = runtime(model.SerializeToString()).run(None, {})
@@ -141,10 +142,12 @@ def case_text(number: int, case: Case, header: str, results: dict[str, Tensor]) 
     return "\n".join(lines)
 
 
-def write(name: str, onnx_cases: Iterator[Case], tensorflow_cases: Iterator[Case]) -> None:
-    """Writes NAME_onnx.tn and NAME_tensorflow.tn beside this file."""
+def write(name: str, onnx_cases: Iterator[Case], tensorflow_cases: Iterator[Case] | None = None) -> None:
+    """Writes NAME_onnx.tn beside this file, and NAME_tensorflow.tn if there are such cases."""
     formats = ("onnx 21", onnx_cases, run_onnx), ("tensorflow", tensorflow_cases, run_tensorflow)
     for header, cases, run in formats:
+        if cases is None:
+            continue
         parts = [f"# Written by make_{name}.py.\n{header}\npasses none"]
         for number, case in enumerate(cases, 1):
             own_header = f"onnx {case.opset}" if case.opset != 21 else ""

@@ -1,0 +1,101 @@
+/* Layer norms of a sum: of a residual connection, or of a token's embeddings. */
+#include "kernels/cpu/elements.h"
+#include "kernels/cpu/layer_norm.h"
+
+/* The sum is a result if the node has that one. */
+static void *room_for_sum(tn_job *job, int result, tn_dtype dtype)
+{
+    return tn_result_wanted(job, result) ? tn_result_as(job, result, dtype)
+                                         : tn_temporary(job, dtype, tn_result_count(job, 0));
+}
+
+/* Over the last axis. The offset follows the scale, if the norm centres and has one. */
+static tn_standardising describe_norm(tn_job *job, tn_dtype dtype, int scale, bool centres)
+{
+    int64_t width = job->in[scale]->count;
+    const void *offset = centres ? tn_input_as(job, scale + 1, dtype) : NULL;
+    return (tn_standardising){dtype,
+                              width,
+                              width,
+                              1,
+                              ((const tn_layer_norm_params *)job->params)->epsilon,
+                              centres,
+                              .scales = tn_input_as(job, scale, dtype),
+                              .shifts = offset ? offset : tn_zeroed_temporary(job, dtype, width)};
+}
+
+static tn_status run_skip_norm(tn_job *job)
+{
+    const tn_node *node = job->kernel->node;
+    tn_dtype dtype = tn_norm_dtype(job, job->in[0]->dtype);
+    tn_standardising s = describe_norm(job, dtype, TN_SKIP_SCALE, node->kind == TN_SKIP_LAYER_NORM);
+    const void *x = tn_input_as(job, 0, dtype), *skip = tn_input_as(job, TN_SKIP, dtype),
+               *bias = tn_input_as(job, tn_skip_bias(node), dtype);
+    void *sum = room_for_sum(job, TN_SKIP_SUM, dtype);
+    for (int64_t at = 0; at < job->in[0]->count; at += s.length) {
+        void *row = tn_real_at(dtype, sum, at);
+        tn_combine_reals(TN_ADD, dtype, row, tn_real_at(dtype, x, at),
+                         tn_real_at(dtype, skip, at % job->in[TN_SKIP]->count), 1, s.length);
+        if (bias)
+            tn_combine_reals(TN_ADD, dtype, row, row, bias, 1, s.length);
+    }
+    s.x = sum;
+    s.means = tn_statistics_result(job, TN_SKIP_MEAN);
+    s.reciprocals = tn_statistics_result(job, TN_SKIP_RECIPROCAL);
+    return tn_normalise_rows(job, &s, tn_result_count(job, TN_SKIP_MEAN));
+}
+
+/* Without ids, each token takes the row of its place in the sequence. Only the rows that are taken
+ * are converted, since a table may be most of a model. */
+static tn_status add_embeddings(tn_job *job, int operand, tn_dtype dtype, void *sum)
+{
+    const tn_tensor *table = job->in[tn_embedding_table(operand)],
+                    *given = tn_job_input(job, operand);
+    if (!table)
+        return TN_OK;
+    const int64_t *ids = NULL;
+    if (given)
+        TN_TRY(tn_read_indices(job, operand, table->shape.dims[0], false, &ids));
+    const tn_tensor *words = job->in[TN_WORD_IDS];
+    int64_t width = table->shape.dims[1];
+    void *stored = tn_temporary(job, table->dtype, width), *row = tn_temporary(job, dtype, width);
+    for (int64_t token = 0; token < words->count; token++) {
+        int64_t id = given ? ids[token % given->count] : token % words->shape.dims[1];
+        tn_tensor_read(table, id * width, width, stored);
+        tn_convert(dtype, row, table->dtype, stored, width);
+        void *y = tn_real_at(dtype, sum, token * width);
+        tn_combine_reals(TN_ADD, dtype, y, y, row, 1, width);
+    }
+    return TN_OK;
+}
+
+static void count_tokens(tn_job *job)
+{
+    int32_t *lengths = tn_zeroed_result(job, TN_EMBED_LENGTHS, TN_INT32);
+    const int32_t *mask = tn_input_as(job, TN_EMBED_MASK, TN_INT32);
+    for (int64_t i = 0; mask && i < job->in[TN_EMBED_MASK]->count; i++)
+        lengths[i / job->in[TN_EMBED_MASK]->shape.dims[1]] += mask[i] == 1;
+}
+
+static tn_status run_embed_norm(tn_job *job)
+{
+    static const int ids[] = {TN_WORD_IDS, TN_POSITION_IDS, TN_SEGMENT_IDS};
+    if (!tn_dtype_in(job->in[TN_WORD_TABLE]->dtype, TN_FLOATS))
+        return tn_refuse_dtype(job->in[TN_WORD_TABLE]->dtype);
+    tn_dtype dtype = tn_norm_dtype(job, job->in[TN_WORD_TABLE]->dtype);
+    tn_standardising s = describe_norm(job, dtype, TN_EMBED_SCALE, true);
+    void *sum = room_for_sum(job, TN_EMBED_SUM, dtype);
+    s.x = memset(sum, 0, (size_t)tn_result_count(job, 0) * tn_dtype_size(dtype));
+    for (int i = 0; i < TN_COUNT(ids); i++)
+        TN_TRY(add_embeddings(job, ids[i], dtype, sum));
+    count_tokens(job);
+    return tn_normalise_rows(job, &s, job->in[TN_WORD_IDS]->count);
+}
+
+const tn_kernel_spec tn_fused_norm_kernels[] = {
+    {TN_SKIP_LAYER_NORM, run_skip_norm},
+    {TN_SKIP_LAYER_NORM, run_skip_norm, TN_REFERENCE},
+    {TN_EMBED_LAYER_NORM, run_embed_norm},
+    {TN_EMBED_LAYER_NORM, run_embed_norm, TN_REFERENCE},
+    {0},
+};
