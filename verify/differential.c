@@ -98,6 +98,9 @@ static tn_status classify_mismatches(tn_verifier *v, const mismatches *found, bo
     for (int i = 0; i < found->count; i++) {
         tn_mismatch *m = &found->at[i];
         tn_finding own = tn_classify_mismatch(v, m, are_inputs_exact);
+        if (own == TN_NOISY &&
+            tn_diverges_before_quantisers(v, v->outputs.at[m->output], are_inputs_exact))
+            own = TN_DIFFER;
         noisy = own == TN_NOISY ? m : noisy;
         if (own == TN_DIFFER) {
             *finding = TN_DIFFER;

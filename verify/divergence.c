@@ -22,7 +22,7 @@ typedef struct lockstep {
     tn_tensor_observer each;
 } lockstep;
 
-static const tn_value *counterpart_in(const tn_program *program, const tn_value *value)
+const tn_value *tn_counterpart_in(const tn_program *program, const tn_value *value)
 {
     const tn_value *counterpart =
         *value->name ? tn_lookup_value(program->graph, value->name) : NULL;
@@ -35,7 +35,7 @@ static const tn_value *counterpart_in(const tn_program *program, const tn_value 
 static tn_status hold(void *context, const tn_value *value, const tn_tensor *tensor)
 {
     lockstep *l = context;
-    if (!l->computed[value->id] && counterpart_in(&l->v->programs[TN_FIRST], value))
+    if (!l->computed[value->id] && tn_counterpart_in(&l->v->programs[TN_FIRST], value))
         l->held[value->id] = tn_retain(tensor);
     l->computed[value->id] = true;
     return TN_OK;
@@ -55,7 +55,7 @@ static suspect inherited(const lockstep *l, const tn_value *value)
 /* NULL if there is none, or if it was taken before. */
 static tn_status take_counterpart(lockstep *l, const tn_value *value, const tn_tensor **tensor)
 {
-    const tn_value *counterpart = counterpart_in(&l->v->programs[TN_SECOND], value);
+    const tn_value *counterpart = tn_counterpart_in(&l->v->programs[TN_SECOND], value);
     *tensor = NULL;
     if (!counterpart)
         return TN_OK;

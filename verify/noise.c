@@ -10,6 +10,7 @@ enum { MARGIN = 4 };
 static const tn_tensor *perturbed_output(const tn_verifier *v, int side, const tn_mismatch *m,
                                          tn_perturbation perturbation)
 {
+    perturbation.held = side == TN_FIRST ? v->held : NULL;
     return tn_run_perturbed(v->arena, &v->programs[side], tn_latest_request(v), perturbation,
                             m->output);
 }

@@ -175,6 +175,9 @@ static tn_status perturb_result(void *context, const tn_value *value, const tn_t
     perturbed_run *run = context;
     const tn_perturbation *p = &run->perturbation;
     const tn_node *node = value->node;
+    const tn_tensor *held = p->held ? p->held[value->id] : NULL;
+    if (held && tn_is_sole_reference(tensor) && tn_shape_equal(held->shape, tensor->shape))
+        tn_tensor_read(held, 0, held->count, (void *)tn_tensor_data(tensor));
     if (!tn_dtype_in(tensor->dtype, TN_FLOATS | TN_COMPLEX) || !tn_is_sole_reference(tensor) ||
         !is_perturbed(p, node))
         return TN_OK;

@@ -20,6 +20,7 @@ typedef struct tn_perturbation {
     double least_delta;
     bool keeps_inputs;
     bool clamps_overflow; /* An infinite sum or product becomes the largest finite number. */
+    const tn_tensor *const *held; /* Or NULL. By value id: what a result is put back to. */
 } tn_perturbation;
 
 /* A reference to that fetch, or NULL if the program does not run so. */

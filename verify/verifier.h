@@ -17,6 +17,7 @@ typedef struct tn_verifier {
 
     tn_criterion criterion;
     int64_t max_iterations;
+    const tn_tensor **held; /* See tn_perturbation. For the first graph. */
 
     const tn_value *handle; /* An output that is one. */
     bool saw_variety, saw_nan;
@@ -71,8 +72,17 @@ tn_status tn_probe(tn_verifier *v, tn_finding *finding);
 /* Tries other numbers and sizes, on any graph, while an output has only been empty. */
 tn_status tn_fill_outputs(tn_verifier *v, tn_finding *finding);
 
+/* quantisers.c */
+
+/* For an output whose mismatch was taken for noise: whether it starts with a fault, at a point up
+ * to which both graphs have the same codes. */
+bool tn_diverges_before_quantisers(const tn_verifier *v, const tn_value *output,
+                                   bool are_inputs_exact);
+
 /* divergence.c */
 
+/* The value of that name that the program computes or has as a constant; or NULL. */
+const tn_value *tn_counterpart_in(const tn_program *program, const tn_value *value);
 /* Runs both on the latest inputs, in lockstep, and finds the first value on the way to `output`
  * that differs from the second graph's of that name. `output` may be NULL. */
 tn_status tn_find_divergence(const tn_verifier *v, const tn_value *output, tn_tensor_observer each,

@@ -218,6 +218,21 @@ static void noise_that_the_graph_amplifies_is_unverified(void **state)
                    TN_UNVERIFIED, "last bit");
 }
 
+static void a_fault_after_equal_codes_is_no_noise(void **state)
+{
+#define QUANTISED(scaled, op) \
+    "onnx 21; x = input f32[20000]; s = const f32(2e-5); z = const i16(0); a = " scaled "; " \
+    "q = QuantizeLinear(a, s, z); d = DequantizeLinear(q, s, z); b = " op "(d, f32(0.01)); " \
+    "r = QuantizeLinear(b, s, z); c = Cast(r, to=6); total = ReduceSum(c); " \
+    "t = Cast(total, to=1); y = Sin(t)"
+    const char *first = QUANTISED("Div(x, f32(3))", "Add");
+    tn_verification v = verify(state, first, QUANTISED("Div(x, f32(3))", "Sub"));
+    assert_verdict(v, TN_FAILED, "the output 'y' differs");
+    assert_string_equal(v.first_divergence, "b");
+    assert_verdict(verify(state, first, QUANTISED("Mul(x, f32(0.33333334))", "Add")), TN_UNVERIFIED,
+                   "last bit");
+}
+
 static void a_tolerance_that_is_given_holds(void **state)
 {
     tn_model *a = model_from(state, "x = input f32[50]; y = Identity(x)"),
@@ -522,6 +537,7 @@ int main(void)
         model_test(an_input_that_only_the_second_model_reads_is_drawn),
         model_test(constant_outputs_pass_with_a_warning),
         model_test(noise_that_the_graph_amplifies_is_unverified),
+        model_test(a_fault_after_equal_codes_is_no_noise),
         model_test(a_tolerance_that_is_given_holds),
         model_test(a_rank_is_found_for_an_input_without_one),
         model_test(sizes_are_found_that_only_a_branch_demands),
