@@ -28,8 +28,12 @@ static tn_status apply(tn_job *job, const tn_tensor *y, tn_kind kind, int index,
 /* The axis of a factor that the product keeps, counted from the end. */
 static int kept_axis(const tn_coded_params *p, int factor, int rank)
 {
-    if (p->kind == TN_CONV)
-        return (factor ? 0 : tn_channel_axis(&((const tn_conv_params *)p->params)->window)) - rank;
+    if (p->kind == TN_CONV) {
+        const tn_conv_params *c = p->params;
+        if (factor == 0)
+            return tn_channel_axis(&c->window) - rank;
+        return c->filter == TN_FILTER_OIHW ? -rank : -1;
+    }
     const tn_matmul_params *m = p->params;
     return (factor ? m->transpose_b : !m->transpose_a) ? -2 : -1;
 }
@@ -55,39 +59,85 @@ static tn_status subtract_zero_point(tn_job *job, int factor, product *m)
     return apply(job, x, TN_SUB, p->zero_points[factor], kept_axis(p, factor, x->shape.rank));
 }
 
-/* Floats add whole numbers exactly while the sums stay small, so the tuned kernels can serve. */
-static tn_dtype exact_dtype(const tn_coded_params *p, const tn_tensor *const factors[2])
+/* x is [length, inner]. */
+static void add_by_column(float *sums, const float *x, tn_fibres f)
 {
-    tn_shape a = factors[0]->shape, b = factors[1]->shape;
-    double bound;
-    if (p->kind == TN_CONV) {
-        bool out_first = ((const tn_conv_params *)p->params)->filter == TN_FILTER_OIHW;
-        bound = (double)tn_shape_span(b, out_first, b.rank - !out_first);
-    } else {
-        bound = (double)a.dims[a.rank - 1 - ((const tn_matmul_params *)p->params)->transpose_a];
+    if (f.inner == 1)
+        tn_simd()->binary[TN_ADD](sums, sums, 1, x, 1, f.length);
+    for (int64_t j = 0; f.inner > 1 && j < f.length; j++)
+        sums[j] += (float)tn_simd()->sum(x + j * f.inner, f.inner);
+}
+
+/* The largest sum of weights of one sign that meet in an element of the product. */
+static float heaviest_column(tn_job *job, const tn_tensor *weights)
+{
+    int rank = weights->shape.rank, axis = rank + kept_axis(job->params, 1, rank);
+    tn_fibres f = rank > 1 ? tn_fibres_of(weights->shape, axis, axis + 1)
+                           : (tn_fibres){weights->count, 1, 1};
+    int64_t size = f.length * f.inner;
+    float *gains = tn_zeroed_temporary(job, TN_FLOAT32, 2 * f.length), *net = gains + f.length,
+          *positive = tn_temporary(job, TN_FLOAT32, size), most = 0;
+    for (int64_t i = 0; i < f.outer; i++) {
+        const float *w = (const float *)weights->data + i * size;
+        tn_simd()->unary[TN_RELU](positive, w, size, &(tn_unary_params){0});
+        add_by_column(gains, positive, f);
+        add_by_column(net, w, f);
     }
-    for (int i = 0; i < 2; i++) {
-        tn_interval seen = tn_min_and_max(factors[i]->data, factors[i]->count);
-        bound *= fmaxf(-seen.low, seen.high);
-    }
-    return bound <= 0x1p24 ? TN_FLOAT32 : TN_FLOAT64;
+    for (int64_t j = 0; j < f.length; j++)
+        most = fmaxf(most, fmaxf(gains[j], gains[j] - net[j]));
+    return most;
+}
+
+/* Floats add whole numbers exactly while the sums stay small, so the tuned kernels can serve. In
+ * any order, no partial sum passes the width of the input's range times the heaviest column. */
+static tn_dtype exact_dtype(tn_job *job, const tn_tensor *const factors[2])
+{
+    double width = tn_width(tn_min_and_max(factors[0]->data, factors[0]->count));
+    return width * heaviest_column(job, factors[1]) < 0x1p24 ? TN_FLOAT32 : TN_FLOAT64;
+}
+
+/* From OIHW, since the tuned kernels pair HWIO with images whose channels come last. */
+static const tn_tensor *as_hwio(tn_job *job, const tn_tensor *filter)
+{
+    tn_shape from = filter->shape;
+    tn_dim dims[TN_MAX_RANK];
+    for (int i = 0; i < from.rank; i++)
+        dims[i < 2 ? from.rank - 1 - i : i - 2] = from.dims[i];
+    const tn_tensor *turned = tn_temporary_tensor(job, filter->dtype, (tn_shape){from.rank, dims});
+
+    int64_t inputs = from.dims[1], taps = tn_shape_span(from, 2, from.rank);
+    tn_walk walk;
+    tn_walk_init(&walk, TN_SHAPE_OF(taps, inputs, from.dims[0]));
+    walk.axes[0].strides[1] = 1;
+    walk.axes[1].strides[1] = taps;
+    walk.axes[2].strides[1] = inputs * taps;
+    tn_walk_copy(job, &walk, tn_dtype_size(filter->dtype), turned->data, filter->data);
+    return turned;
 }
 
 /* Leaves the sums, in floats, as the first result. */
 static tn_status multiply(tn_job *job, const tn_tensor *const factors[2])
 {
     const tn_coded_params *p = job->params;
-    tn_dtype dtype = exact_dtype(p, factors);
+    tn_dtype dtype = exact_dtype(job, factors);
     const tn_tensor *operands[] = {tn_converted(job, factors[0], dtype),
                                    tn_converted(job, factors[1], dtype)};
-    tn_matmul_params unscaled;
-    tn_job plain = {job->kernel, job->call, p->params, 2, operands, job->out};
+    union {
+        tn_matmul_params matmul;
+        tn_conv_params conv;
+    } plain;
     if (p->kind == TN_MATMUL) {
-        unscaled = *(const tn_matmul_params *)p->params;
-        unscaled.alpha = 1;
-        plain.params = &unscaled;
+        plain.matmul = *(const tn_matmul_params *)p->params;
+        plain.matmul.alpha = 1;
+    } else {
+        plain.conv = *(const tn_conv_params *)p->params;
+        if (plain.conv.window.channels_last && plain.conv.filter == TN_FILTER_OIHW) {
+            plain.conv.filter = TN_FILTER_HWIO;
+            operands[1] = as_hwio(job, operands[1]);
+        }
     }
-    return tn_cpu_kernel_for(p->kind)->run(&plain);
+    return tn_cpu_kernel_for(p->kind)->run(
+        &(tn_job){job->kernel, job->call, &plain, 2, operands, job->out});
 }
 
 static bool is_single(const tn_job *job, int index)
