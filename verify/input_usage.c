@@ -4,6 +4,7 @@
 #include "graph/params/attention.h"
 #include "graph/params/movement.h"
 #include "graph/params/nn.h"
+#include "graph/params/quantised.h"
 #include "graph/params/rnn.h"
 #include "verify/inputs.h"
 
@@ -65,6 +66,8 @@ int tn_indexed_lengths(const tn_node *user, int operand, tn_dim *lengths)
         *lengths = tn_node_body_count(user);
     else if (p && (user->kind == TN_GATHER || user->kind == TN_GATHER_ELEMENTS) && operand == 1)
         *lengths = length_of(table, ((const tn_axis_params *)user->params)->axis);
+    else if (p && user->kind == TN_PACKED_GATHER && operand == 1)
+        *lengths = length_of(table, ((const tn_packed_gather_params *)user->params)->axis);
     else if (user->kind == TN_PICK_FEATURES && operand == 1)
         *lengths = length_of(table, table->desc.shape.rank - 1);
     else if (p && user->kind == TN_SCATTER_ELEMENTS && operand == p->indices)

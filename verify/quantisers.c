@@ -7,7 +7,7 @@
 
 static bool rounds_to_codes(const tn_node *node)
 {
-    static const tn_kind kinds[] = {TN_QUANTISE,        TN_DYNAMIC_QUANTISE, TN_FAKE_QUANTISE,
+    static const tn_kind kinds[] = {TN_QUANTISE, TN_DYNAMIC_QUANTISE, TN_FAKE_QUANTISE,
                                     TN_RANGED_QUANTISE, TN_QUANTISED_LSTM};
     for (int i = 0; i < TN_COUNT(kinds); i++)
         if (node->kind == kinds[i])
@@ -24,7 +24,8 @@ static tn_values with_codes(tn_arena *arena, const tn_program *program, const tn
     const bool *is_needed = tn_mark_needed(arena, program->graph, &value->node, 1);
     for (int n = 0; n < program->nodes.count; n++) {
         const tn_node *node = program->nodes.at[n];
-        for (int i = 0; is_needed[node->id] && rounds_to_codes(node) && i < node->outputs.count; i++)
+        for (int i = 0; is_needed[node->id] && rounds_to_codes(node) && i < node->outputs.count;
+             i++)
             if (node->outputs.at[i]->use_count > 0)
                 TN_PUSH(arena, values, node->outputs.at[i]);
     }

@@ -72,8 +72,8 @@ static void add_by_column(float *sums, const float *x, tn_fibres f)
 static float heaviest_column(tn_job *job, const tn_tensor *weights)
 {
     int rank = weights->shape.rank, axis = rank + kept_axis(job->params, 1, rank);
-    tn_fibres f = rank > 1 ? tn_fibres_of(weights->shape, axis, axis + 1)
-                           : (tn_fibres){weights->count, 1, 1};
+    tn_fibres f =
+        rank > 1 ? tn_fibres_of(weights->shape, axis, axis + 1) : (tn_fibres){weights->count, 1, 1};
     int64_t size = f.length * f.inner;
     float *gains = tn_zeroed_temporary(job, TN_FLOAT32, 2 * f.length), *net = gains + f.length,
           *positive = tn_temporary(job, TN_FLOAT32, size), most = 0;

@@ -66,7 +66,8 @@ class Case:
     """A node. Its first operand is fed, and the others are constants.
 
     `reference` takes the results from ONNX's own evaluator, for what ONNX Runtime lacks. `defined`
-    is how many of TensorFlow's results hold more than what was in memory.
+    is how many of TensorFlow's results hold more than what was in memory. `attrs` has attributes
+    that are named like one of these.
     """
 
     def __init__(self, op: str, *operands: Tensor | None, **attrs: Any) -> None:
@@ -76,7 +77,7 @@ class Case:
         self.outputs: int = attrs.pop("outputs", 1)
         self.reference: bool = attrs.pop("reference", False)
         self.defined: int | None = attrs.pop("defined", None)
-        self.attrs = attrs
+        self.attrs = attrs.pop("attrs", {}) | attrs
 
 
 def scattered(*shape: int, low: int = -9, high: int = 10) -> Array:
@@ -101,8 +102,14 @@ def run_onnx(case: Case) -> dict[str, Tensor]:
     graph = onnx.helper.make_graph([node], "case", [], results, constants)
     opsets = [onnx.helper.make_opsetid(*pair) for pair in {domain: 1, "": case.opset}.items()]
     model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10)
-    runtime = onnx.reference.ReferenceEvaluator if case.reference else onnxruntime.InferenceSession
-    values = runtime(model.SerializeToString()).run(None, {})
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # With more, a quantised LSTM has a range for each thread.
+    session = (
+        onnx.reference.ReferenceEvaluator(model)
+        if case.reference
+        else onnxruntime.InferenceSession(model.SerializeToString(), options)
+    )
+    values = session.run(None, {})
     return {name: tensor_of(y.dtype.name, y) for name, y in zip(outputs, values, strict=True)}
 
 

@@ -220,10 +220,10 @@ static void noise_that_the_graph_amplifies_is_unverified(void **state)
 
 static void a_fault_after_equal_codes_is_no_noise(void **state)
 {
-#define QUANTISED(scaled, op) \
+#define QUANTISED(scaled, op)                                                                \
     "onnx 21; x = input f32[20000]; s = const f32(2e-5); z = const i16(0); a = " scaled "; " \
     "q = QuantizeLinear(a, s, z); d = DequantizeLinear(q, s, z); b = " op "(d, f32(0.01)); " \
-    "r = QuantizeLinear(b, s, z); c = Cast(r, to=6); total = ReduceSum(c); " \
+    "r = QuantizeLinear(b, s, z); c = Cast(r, to=6); total = ReduceSum(c); "                 \
     "t = Cast(total, to=1); y = Sin(t)"
     const char *first = QUANTISED("Div(x, f32(3))", "Add");
     tn_verification v = verify(state, first, QUANTISED("Div(x, f32(3))", "Sub"));
