@@ -87,7 +87,7 @@ int64_t tn_load_elements(tn_tensor *tensor, const tn_message *message, const cha
 void tn_store_elements(tn_arena *arena, tn_message *message, const char *field,
                        const tn_tensor *tensor, int64_t count)
 {
-    const tn_field *list = tn_field_named(message, field);
+    const tn_proto_field *list = tn_field_named(message, field);
     size_t size = tn_dtype_size(tensor->dtype), item_size = tn_field_item_size(list);
     void *elements = tn_alloc(arena, (size_t)count, size), *items = elements;
     tn_tensor_read(tensor, 0, count, elements);

@@ -37,7 +37,7 @@ static tn_status check_fields(void *context, tn_message *message)
                        "a %s has the field number %u, whose name tenon does not know; only a "
                        "binary file can keep it",
                        schema->short_name, message->unknown_fields->tag);
-    for (const tn_field *f = schema->fields; f < schema->fields + schema->n_fields; f++) {
+    for (const tn_proto_field *f = schema->fields; f < schema->fields + schema->n_fields; f++) {
         tn_items items = tn_field_items(message, f);
         for (size_t i = 0; i < items.count && tn_field_is_text(f); i++)
             if (!tn_is_utf8(tn_item_bytes(f, tn_item_at(items, i))))

@@ -32,7 +32,7 @@ static tn_status parse_base64(parser *p, tn_bytes text, ProtobufCBinaryData *ite
     return size >= 0 ? TN_OK : tn_fail(TN_INVALID, "it is not in base64");
 }
 
-static tn_status parse_string(parser *p, const tn_schema *schema, const tn_field *field,
+static tn_status parse_string(parser *p, const tn_schema *schema, const tn_proto_field *field,
                               const json_t *json, void *item)
 {
     if (!json_is_string(json))
@@ -45,7 +45,8 @@ static tn_status parse_string(parser *p, const tn_schema *schema, const tn_field
 }
 
 /* Any number may be in quotes, and an integer may be written as 1e3. */
-static tn_status parse_number(parser *p, const tn_field *field, const json_t *json, void *item)
+static tn_status parse_number(parser *p, const tn_proto_field *field, const json_t *json,
+                              void *item)
 {
     double real = json_number_value(json);
     bool is_float = field->type == PROTOBUF_C_TYPE_FLOAT;
@@ -70,7 +71,8 @@ static tn_status parse_number(parser *p, const tn_field *field, const json_t *js
     return tn_fail(TN_INVALID, "it is not %s that the field can hold", wanted);
 }
 
-static tn_status parse_item(parser *p, tn_message *message, const tn_field *field, json_t *json)
+static tn_status parse_item(parser *p, tn_message *message, const tn_proto_field *field,
+                            json_t *json)
 {
     void *item = tn_field_add(p->arena, message, field);
     if (field->type == PROTOBUF_C_TYPE_MESSAGE)
@@ -80,7 +82,7 @@ static tn_status parse_item(parser *p, tn_message *message, const tn_field *fiel
 }
 
 static tn_status find_field(parser *p, const tn_message *message, const char *key,
-                            const tn_field **field)
+                            const tn_proto_field **field)
 {
     p->scratch.size = 0;
     for (const char *c = key; *c; c++) {
@@ -93,11 +95,11 @@ static tn_status find_field(parser *p, const tn_message *message, const char *ke
 
 static tn_status parse_field(parser *p, tn_message *message, const char *key, json_t *json)
 {
-    const tn_field *field;
+    const tn_proto_field *field;
     TN_TRY(find_field(p, message, key, &field));
     if (json_is_null(json))
         return TN_OK;
-    const tn_field *rival =
+    const tn_proto_field *rival =
         tn_field_items(message, field).count ? field : tn_rival_of(message, field);
     if (rival)
         return tn_fail(TN_INVALID, "%s: the %s already has the field '%s'", key,

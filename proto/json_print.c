@@ -33,7 +33,7 @@ static json_t *real_of(double value)
 }
 
 /* An integer of 64 bits is a string, since most readers would round it to a double. */
-static json_t *scalar_of(printer *p, const tn_field *field, tn_item item)
+static json_t *scalar_of(printer *p, const tn_proto_field *field, tn_item item)
 {
     p->digits.size = 0;
     if (tn_field_is_text(field)) {
@@ -59,7 +59,7 @@ static json_t *scalar_of(printer *p, const tn_field *field, tn_item item)
 static bool fill(printer *p, json_t *object, const tn_message *message)
 {
     const tn_schema *schema = message->descriptor;
-    for (const tn_field *f = schema->fields; f < schema->fields + schema->n_fields; f++) {
+    for (const tn_proto_field *f = schema->fields; f < schema->fields + schema->n_fields; f++) {
         tn_items items = tn_field_items(message, f);
         bool is_list = f->label == PROTOBUF_C_LABEL_REPEATED && items.count > 0,
              is_nested = f->type == PROTOBUF_C_TYPE_MESSAGE;

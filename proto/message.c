@@ -14,12 +14,12 @@ void *tn_message_like(tn_arena *arena, const tn_schema *schema, const void *orig
     return message;
 }
 
-const tn_field *tn_field_named(const tn_message *message, const char *name)
+const tn_proto_field *tn_field_named(const tn_message *message, const char *name)
 {
     return protobuf_c_message_descriptor_get_field_by_name(message->descriptor, name);
 }
 
-size_t tn_field_item_size(const tn_field *field)
+size_t tn_field_item_size(const tn_proto_field *field)
 {
     switch (field->type) {
     case PROTOBUF_C_TYPE_BYTES:
@@ -37,23 +37,23 @@ size_t tn_field_item_size(const tn_field *field)
     }
 }
 
-static void *member_of(const tn_message *message, const tn_field *field)
+static void *member_of(const tn_message *message, const tn_proto_field *field)
 {
     return (char *)message + field->offset;
 }
 
 /* A repeated field's count, a oneof's case, or a flag. Lone strings and messages have none. */
-static void *quantifier_of(const tn_message *message, const tn_field *field)
+static void *quantifier_of(const tn_message *message, const tn_proto_field *field)
 {
     return field->quantifier_offset ? (char *)message + field->quantifier_offset : NULL;
 }
 
-static uint32_t mark_of_presence(const tn_field *field)
+static uint32_t mark_of_presence(const tn_proto_field *field)
 {
     return field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF ? field->id : 1;
 }
 
-tn_items tn_field_items(const tn_message *message, const tn_field *field)
+tn_items tn_field_items(const tn_message *message, const tn_proto_field *field)
 {
     void *member = member_of(message, field), *quantifier = quantifier_of(message, field);
     size_t size = tn_field_item_size(field);
@@ -64,7 +64,7 @@ tn_items tn_field_items(const tn_message *message, const tn_field *field)
     return (tn_items){member, *(uint32_t *)quantifier == mark_of_presence(field), size};
 }
 
-const tn_field *tn_rival_of(const tn_message *message, const tn_field *field)
+const tn_proto_field *tn_rival_of(const tn_message *message, const tn_proto_field *field)
 {
     if (field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
         return protobuf_c_message_descriptor_get_field(
@@ -74,7 +74,7 @@ const tn_field *tn_rival_of(const tn_message *message, const tn_field *field)
     return is_single && tn_field_items(message, field).count ? field : NULL;
 }
 
-void tn_field_set(tn_message *message, const tn_field *field, const void *items, size_t count)
+void tn_field_set(tn_message *message, const tn_proto_field *field, const void *items, size_t count)
 {
     void *member = member_of(message, field), *quantifier = quantifier_of(message, field);
     if (field->label == PROTOBUF_C_LABEL_REPEATED) {
@@ -97,7 +97,7 @@ void *tn_items_grow(tn_arena *arena, void *items, size_t count, size_t size)
     return larger;
 }
 
-void *tn_field_add(tn_arena *arena, tn_message *message, const tn_field *field)
+void *tn_field_add(tn_arena *arena, tn_message *message, const tn_proto_field *field)
 {
     tn_items items = tn_field_items(message, field);
     if (field->label != PROTOBUF_C_LABEL_REPEATED) {
@@ -109,7 +109,7 @@ void *tn_field_add(tn_arena *arena, tn_message *message, const tn_field *field)
     return grown + items.count * items.size;
 }
 
-static tn_items nested_messages(const tn_message *message, const tn_field *field)
+static tn_items nested_messages(const tn_message *message, const tn_proto_field *field)
 {
     return field->type == PROTOBUF_C_TYPE_MESSAGE ? tn_field_items(message, field) : (tn_items){0};
 }
@@ -129,7 +129,7 @@ void *tn_message_copy(tn_arena *arena, const tn_message *message)
 {
     tn_message *copy = tn_message_like(arena, message->descriptor, message);
     for (unsigned f = 0; f < message->descriptor->n_fields; f++) {
-        const tn_field *field = &message->descriptor->fields[f];
+        const tn_proto_field *field = &message->descriptor->fields[f];
         tn_items nested = nested_messages(message, field);
         if (nested.count == 0)
             continue;
@@ -185,7 +185,7 @@ const char *tn_string_fault(const tn_schema *schema, tn_bytes string)
     return takes_any_bytes || tn_is_utf8(string) ? NULL : "is not UTF-8";
 }
 
-bool tn_field_is_text(const tn_field *field)
+bool tn_field_is_text(const tn_proto_field *field)
 {
     static const char *const binary[] = {"raw_data", "string_data", "s", "strings"};
     for (int i = 0; field->type == PROTOBUF_C_TYPE_BYTES && i < TN_COUNT(binary); i++)
@@ -194,14 +194,14 @@ bool tn_field_is_text(const tn_field *field)
     return tn_field_is_string(field);
 }
 
-tn_bytes tn_item_bytes(const tn_field *field, tn_item item)
+tn_bytes tn_item_bytes(const tn_proto_field *field, tn_item item)
 {
     if (field->type == PROTOBUF_C_TYPE_BYTES)
         return (tn_bytes){item.bytes.data, item.bytes.len};
     return (tn_bytes){(const uint8_t *)item.string, strlen(tn_or_empty(item.string))};
 }
 
-const char *tn_set_item_bytes(tn_arena *arena, const tn_schema *schema, const tn_field *field,
+const char *tn_set_item_bytes(tn_arena *arena, const tn_schema *schema, const tn_proto_field *field,
                               void *item, tn_bytes bytes)
 {
     char *copy = tn_strndup(arena, bytes.data, bytes.size);

@@ -12,7 +12,7 @@
 
 typedef ProtobufCMessage tn_message;
 typedef ProtobufCMessageDescriptor tn_schema;
-typedef ProtobufCFieldDescriptor tn_field;
+typedef ProtobufCFieldDescriptor tn_proto_field;
 
 /* `origin` if it is a message of that schema, else NULL. */
 const void *tn_message_as(const tn_schema *schema, const void *origin);
@@ -56,28 +56,29 @@ static inline tn_item tn_item_at(tn_items items, size_t index)
     return item;
 }
 
-static inline bool tn_field_is_string(const tn_field *field)
+static inline bool tn_field_is_string(const tn_proto_field *field)
 {
     return field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_BYTES;
 }
 
 /* Whether ONNX's own schema makes it a string, though ours may say bytes. */
-bool tn_field_is_text(const tn_field *field);
+bool tn_field_is_text(const tn_proto_field *field);
 /* These two are for a field of strings or bytes. The second copies, and returns as tn_string_fault
  * does. */
-tn_bytes tn_item_bytes(const tn_field *field, tn_item item);
-const char *tn_set_item_bytes(tn_arena *arena, const tn_schema *schema, const tn_field *field,
+tn_bytes tn_item_bytes(const tn_proto_field *field, tn_item item);
+const char *tn_set_item_bytes(tn_arena *arena, const tn_schema *schema, const tn_proto_field *field,
                               void *item, tn_bytes bytes);
 
 /* The field that already fills the place of this one, if any. */
-const tn_field *tn_rival_of(const tn_message *message, const tn_field *field);
-const tn_field *tn_field_named(const tn_message *message, const char *name);
-size_t tn_field_item_size(const tn_field *field);
-tn_items tn_field_items(const tn_message *message, const tn_field *field);
+const tn_proto_field *tn_rival_of(const tn_message *message, const tn_proto_field *field);
+const tn_proto_field *tn_field_named(const tn_message *message, const char *name);
+size_t tn_field_item_size(const tn_proto_field *field);
+tn_items tn_field_items(const tn_message *message, const tn_proto_field *field);
 /* A repeated field borrows the items; any other copies the first. */
-void tn_field_set(tn_message *message, const tn_field *field, const void *items, size_t count);
+void tn_field_set(tn_message *message, const tn_proto_field *field, const void *items,
+                  size_t count);
 /* Adds a zeroed item. A repeated field must have got all its items this way. */
-void *tn_field_add(tn_arena *arena, tn_message *message, const tn_field *field);
+void *tn_field_add(tn_arena *arena, tn_message *message, const tn_proto_field *field);
 
 /* Appends to a repeated field, on the same terms. */
 #define TN_APPEND(arena, message, field, ...)                                           \

@@ -197,7 +197,7 @@ bool tn_is_serialised(const tn_serialiser *serialiser, const char *path,
 }
 
 /* Streaming sizes every nested message again at each level, so a small item is packed in one go. */
-static void pack_item(const tn_field *field, const tn_message *item, ProtobufCBuffer *sink)
+static void pack_item(const tn_proto_field *field, const tn_message *item, ProtobufCBuffer *sink)
 {
     uint8_t bytes[SMALLEST_DEFERRED];
     size_t size = protobuf_c_message_get_packed_size(item);
@@ -209,7 +209,7 @@ static void pack_item(const tn_field *field, const tn_message *item, ProtobufCBu
 }
 
 typedef struct packing {
-    const tn_field *first_field;
+    const tn_proto_field *first_field;
     tn_items items; /* Those of the first field, if it is a list of messages: a GraphDef's nodes. */
     tn_message *rest;
 } packing;

@@ -17,7 +17,8 @@ static bool starts_string(tn_scanner *s)
 }
 
 /* Adjacent strings are one. */
-static tn_status parse_string(parser *p, const tn_schema *schema, const tn_field *field, void *item)
+static tn_status parse_string(parser *p, const tn_schema *schema, const tn_proto_field *field,
+                              void *item)
 {
     tn_scanner *s = &p->scanner;
     const char *start = s->next;
@@ -99,7 +100,7 @@ static tn_status parse_nested(parser *p, const tn_schema *schema, tn_message **i
     return TN_OK;
 }
 
-tn_status tn_scan_scalar(tn_scanner *s, const tn_field *field, void *item)
+tn_status tn_scan_scalar(tn_scanner *s, const tn_proto_field *field, void *item)
 {
     double real;
     switch (field->type) {
@@ -125,7 +126,7 @@ tn_status tn_scan_scalar(tn_scanner *s, const tn_field *field, void *item)
     }
 }
 
-static tn_status parse_item(parser *p, tn_message *message, const tn_field *field)
+static tn_status parse_item(parser *p, tn_message *message, const tn_proto_field *field)
 {
     void *item = tn_field_add(p->arena, message, field);
     if (field->type == PROTOBUF_C_TYPE_MESSAGE)
@@ -134,7 +135,7 @@ static tn_status parse_item(parser *p, tn_message *message, const tn_field *fiel
                                      : tn_scan_scalar(&p->scanner, field, item);
 }
 
-static tn_status parse_value(parser *p, tn_message *message, const tn_field *field)
+static tn_status parse_value(parser *p, tn_message *message, const tn_proto_field *field)
 {
     tn_scanner *s = &p->scanner;
     if (!tn_scan_accept(s, ":") && field->type != PROTOBUF_C_TYPE_MESSAGE)
@@ -205,14 +206,14 @@ static tn_status parse_field(parser *p, tn_message *message)
     const tn_schema *schema = message->descriptor;
     const char *start = s->next, *name;
     TN_TRY(scan_field_name(s, schema, &name));
-    const tn_field *field = tn_field_named(message, name);
+    const tn_proto_field *field = tn_field_named(message, name);
     if (!field && is_partial(schema))
         return skip_value(p);
     if (!field) {
         (void)tn_fail_unknown_field(s->arena, schema, name);
         return fail_at(s, start);
     }
-    const tn_field *rival = tn_rival_of(message, field);
+    const tn_proto_field *rival = tn_rival_of(message, field);
     if (!rival)
         return parse_value(p, message, field);
     s->next = start;

@@ -51,7 +51,7 @@ static void print_enum(tn_text *text, const ProtobufCEnumDescriptor *values, int
         tn_text_printf(text, "%d", number);
 }
 
-void tn_print_scalar(tn_text *text, const tn_field *field, tn_item value)
+void tn_print_scalar(tn_text *text, const tn_proto_field *field, tn_item value)
 {
     switch (field->type) {
     case PROTOBUF_C_TYPE_ENUM:
@@ -77,7 +77,7 @@ void tn_print_scalar(tn_text *text, const tn_field *field, tn_item value)
     }
 }
 
-static void print_value(printer *p, const tn_field *field, tn_item value)
+static void print_value(printer *p, const tn_proto_field *field, tn_item value)
 {
     if (field->type == PROTOBUF_C_TYPE_STRING)
         tn_text_quoted(&p->text, value.string, strlen(value.string));
@@ -98,7 +98,7 @@ static void start_line(printer *p, int depth, const char *start)
 static void print_message(printer *p, const tn_message *message, int depth)
 {
     for (unsigned f = 0; f < message->descriptor->n_fields; f++) {
-        const tn_field *field = &message->descriptor->fields[f];
+        const tn_proto_field *field = &message->descriptor->fields[f];
         tn_items items = tn_field_items(message, field);
         for (size_t i = 0; i < items.count; i++) {
             tn_item value = tn_item_at(items, i);

@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct reference {
-    const tn_field *field;
+    const tn_proto_field *field;
     tn_bytes payload;
 } reference;
 
@@ -110,14 +110,14 @@ const char *tn_take_field(tn_bytes *rest, tn_wire_field *field)
 }
 
 /* Most fields are numbered from 1 without a gap. */
-static const tn_field *field_numbered(const tn_schema *schema, uint32_t number)
+static const tn_proto_field *field_numbered(const tn_schema *schema, uint32_t number)
 {
     return number <= schema->n_fields && schema->fields[number - 1].id == number
                ? &schema->fields[number - 1]
                : protobuf_c_message_descriptor_get_field(schema, number);
 }
 
-static ProtobufCWireType wire_type_of(const tn_field *field)
+static ProtobufCWireType wire_type_of(const tn_proto_field *field)
 {
     switch (field->type) {
     case PROTOBUF_C_TYPE_STRING:
@@ -135,7 +135,7 @@ static ProtobufCWireType wire_type_of(const tn_field *field)
     }
 }
 
-static const char *fault_of(const tn_schema *schema, const tn_field *field,
+static const char *fault_of(const tn_schema *schema, const tn_proto_field *field,
                             const tn_wire_field *found)
 {
     ProtobufCWireType type = wire_type_of(field);
@@ -152,7 +152,7 @@ static const char *fault_of(const tn_schema *schema, const tn_field *field,
 }
 
 /* Whether its bytes in the file are a tensor's elements as they are in memory. */
-static bool holds_weights(const tn_field *field)
+static bool holds_weights(const tn_proto_field *field)
 {
     static const char *const names[] = {"tensor_content", "float_val",  "double_val",
                                         "raw_data",       "float_data", "double_data"};
@@ -182,7 +182,7 @@ static void copy_up_to(walker *w, size_t end)
     tn_text_bytes(&w->remainder, w->file.data + copied, end - copied);
 }
 
-static void swap_for_reference(walker *w, const tn_field *field, const tn_wire_field *found)
+static void swap_for_reference(walker *w, const tn_proto_field *field, const tn_wire_field *found)
 {
     char prefix[] = {0, 0, 0, sizeof(reference)};
     put_varint(prefix, 3, REFERENCE_FIELD << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
@@ -194,7 +194,7 @@ static void swap_for_reference(walker *w, const tn_field *field, const tn_wire_f
 
 static tn_status walk(walker *w, const tn_schema *schema, tn_bytes message, int depth);
 
-static tn_status walk_nested(walker *w, const tn_field *field, const tn_wire_field *found,
+static tn_status walk_nested(walker *w, const tn_proto_field *field, const tn_wire_field *found,
                              int depth)
 {
     if (depth > TN_MAX_NESTING)
@@ -218,7 +218,7 @@ static tn_status walk(walker *w, const tn_schema *schema, tn_bytes message, int 
         if (fault || found.number == REFERENCE_FIELD)
             return tn_fail(TN_INVALID, "byte %zu: %s", offset_of(w, found.start),
                            fault ? fault : "a field has a reserved number");
-        const tn_field *field = field_numbered(schema, found.number);
+        const tn_proto_field *field = field_numbered(schema, found.number);
         if (!field)
             continue;
         fault = fault_of(schema, field, &found);

@@ -202,7 +202,8 @@ static tn_status read_head(reader *r, tn_ast *op)
             op->domain = tn_strndup(r->s.arena, word, dot ? (size_t)(dot - word) : 0);
         op->word = like ? like->pattern->word : dot ? dot + 1 : word;
     } while (tn_scan_accept(&r->s, "|"));
-    return r->part == RESULT && !op->kind && !op->domain && !op->like
+    bool is_family = !op->kind || op->kind == TN_UNARY || op->kind == TN_BINARY;
+    return r->part == RESULT && is_family && !op->domain && !op->like
                ? tn_scan_fail(&r->s, "%s is a family of kinds, so it cannot be made", op->word)
                : TN_OK;
 }

@@ -60,9 +60,9 @@ tn_status tn_syntax_name(tn_syntax_parser *p, char **name);
 /* Names with dots between them. */
 tn_status tn_syntax_dotted_name(tn_syntax_parser *p, char **prefix, char **last);
 /* Adds a number or a string to the field. */
-tn_status tn_syntax_scalar(tn_syntax_parser *p, tn_message *message, const tn_field *field);
+tn_status tn_syntax_scalar(tn_syntax_parser *p, tn_message *message, const tn_proto_field *field);
 /* ["key": value, ...], for a list of messages that have two fields. */
-tn_status tn_syntax_pairs(tn_syntax_parser *p, tn_message *message, const tn_field *field);
+tn_status tn_syntax_pairs(tn_syntax_parser *p, tn_message *message, const tn_proto_field *field);
 tn_status tn_syntax_type(tn_syntax_parser *p, TnOnnx__Type **made);
 /* The elements of a tensor of that type, or where they lie. */
 tn_status tn_syntax_tensor(tn_syntax_parser *p, const TnOnnx__Type *type, TnOnnx__Tensor **made);

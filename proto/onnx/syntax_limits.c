@@ -26,7 +26,7 @@ static tn_status refuse(const char *what)
                    what);
 }
 
-static tn_status check_item(const tn_field *field, tn_item item)
+static tn_status check_item(const tn_proto_field *field, tn_item item)
 {
     if (tn_streq(field->name, "raw_data"))
         return TN_OK;
@@ -57,7 +57,7 @@ static tn_status check_message(void *context, tn_message *message)
         return refuse("a tensor without a type");
 
     const tn_schema *schema = message->descriptor;
-    for (const tn_field *f = schema->fields; f < schema->fields + schema->n_fields; f++) {
+    for (const tn_proto_field *f = schema->fields; f < schema->fields + schema->n_fields; f++) {
         tn_items items = tn_field_items(message, f);
         for (size_t i = 0; i < items.count && (i == 0 || tn_field_is_string(f)); i++)
             TN_TRY(check_item(f, tn_item_at(items, i)));

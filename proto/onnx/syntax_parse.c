@@ -33,7 +33,7 @@ static tn_status apply_notes(parser *p, tn_text notes, tn_message *message)
         return tn_scan_fail(&p->scanner, "the comments '" TN_NOTE "...' on this %s are damaged",
                             message->descriptor->short_name);
     for (int i = 0; i < TN_COUNT(names); i++) {
-        const tn_field *field = tn_field_named(noted, names[i]);
+        const tn_proto_field *field = tn_field_named(noted, names[i]);
         tn_items items = field ? tn_field_items(noted, field) : (tn_items){0};
         if (items.count > 0)
             tn_field_set(message, field, items.at, items.count);
@@ -59,7 +59,7 @@ static tn_status parse_tensor_attr(parser *p, TnOnnx__Tensor **tensor)
     return apply_notes(p, notes, &(*tensor)->base);
 }
 
-static tn_status parse_attr_item(parser *p, tn_message *attr, const tn_field *field)
+static tn_status parse_attr_item(parser *p, tn_message *attr, const tn_proto_field *field)
 {
     if (field->type != PROTOBUF_C_TYPE_MESSAGE)
         return tn_syntax_scalar(p, attr, field);
@@ -117,7 +117,7 @@ static tn_status parse_attr_value(parser *p, TnOnnx__Attr *attr)
     TN_SET(attr, type, attr->type ? attr->type : guess_attr_type(*p));
     if (!attr->type)
         return tn_scan_fail(s, "an empty list needs a type, as in `%s: ints = []`", attr->name);
-    const tn_field *field = tn_field_named(&attr->base, tn_onnx_attr_types[attr->type].field);
+    const tn_proto_field *field = tn_field_named(&attr->base, tn_onnx_attr_types[attr->type].field);
     if (field->label != PROTOBUF_C_LABEL_REPEATED)
         return parse_attr_item(p, &attr->base, field);
     if (!(tn_field_is_string(field) && tn_scan_peek(s) == ']')) /* How ONNX prints no strings. */
@@ -248,7 +248,7 @@ static tn_status parse_header_field(parser *p, tn_message *message)
     for (const char *const *name = tn_onnx_header_of(message); *name; name++) {
         if (!tn_scan_accept(&p->scanner, *name))
             continue;
-        const tn_field *field = tn_field_named(message, *name);
+        const tn_proto_field *field = tn_field_named(message, *name);
         TN_TRY(tn_scan_expect(&p->scanner, ":"));
         return (field->type == PROTOBUF_C_TYPE_MESSAGE ? tn_syntax_pairs
                                                        : tn_syntax_scalar)(p, message, field);

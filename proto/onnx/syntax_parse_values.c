@@ -60,7 +60,7 @@ tn_status tn_syntax_dotted_name(tn_syntax_parser *p, char **prefix, char **last)
     return TN_OK;
 }
 
-static tn_status parse_number(tn_scanner *s, const tn_field *field, void *item)
+static tn_status parse_number(tn_scanner *s, const tn_proto_field *field, void *item)
 {
     tn_scanner start = *s;
     TN_TRY(tn_scan_scalar(s, field, item));
@@ -72,7 +72,7 @@ static tn_status parse_number(tn_scanner *s, const tn_field *field, void *item)
                : TN_OK;
 }
 
-tn_status tn_syntax_scalar(tn_syntax_parser *p, tn_message *message, const tn_field *field)
+tn_status tn_syntax_scalar(tn_syntax_parser *p, tn_message *message, const tn_proto_field *field)
 {
     void *item = tn_field_add(p->arena, message, field);
     if (!tn_field_is_string(field))
@@ -83,7 +83,7 @@ tn_status tn_syntax_scalar(tn_syntax_parser *p, tn_message *message, const tn_fi
     return fault ? tn_scan_fail(&p->scanner, "a string %s", fault) : TN_OK;
 }
 
-static tn_status parse_pair(tn_syntax_parser *p, tn_message *message, const tn_field *field)
+static tn_status parse_pair(tn_syntax_parser *p, tn_message *message, const tn_proto_field *field)
 {
     tn_message *pair = tn_message_like(p->arena, field->descriptor, NULL);
     *(tn_message **)tn_field_add(p->arena, message, field) = pair;
@@ -92,7 +92,7 @@ static tn_status parse_pair(tn_syntax_parser *p, tn_message *message, const tn_f
     return tn_syntax_scalar(p, pair, &pair->descriptor->fields[1]);
 }
 
-tn_status tn_syntax_pairs(tn_syntax_parser *p, tn_message *message, const tn_field *field)
+tn_status tn_syntax_pairs(tn_syntax_parser *p, tn_message *message, const tn_proto_field *field)
 {
     TN_TRY(tn_scan_expect(&p->scanner, "["));
     TN_SYNTAX_LIST(p, "]", parse_pair(p, message, field));
@@ -214,7 +214,8 @@ tn_status tn_syntax_tensor(tn_syntax_parser *p, const TnOnnx__Type *type, TnOnnx
     }
     if (tn_scan_peek(s) == '.')
         return tn_scan_fail(s, "ONNX's printer left these elements out; use the binary model");
-    const tn_field *list = tn_field_named(&tensor->base, tn_onnx_element_type(of->elem_type)->list);
+    const tn_proto_field *list =
+        tn_field_named(&tensor->base, tn_onnx_element_type(of->elem_type)->list);
     if (!(tn_field_is_string(list) && tn_scan_peek(s) == '}')) /* How it prints no strings. */
         TN_TRY(tn_scan_expect(s, "{"));
     TN_SYNTAX_LIST(p, "}", tn_syntax_scalar(p, &tensor->base, list));

@@ -75,7 +75,7 @@ static void print_names(printer *p, char *const *names, size_t count)
     }
 }
 
-static void print_scalar(printer *p, const tn_field *field, tn_item item)
+static void print_scalar(printer *p, const tn_proto_field *field, tn_item item)
 {
     if (tn_field_is_string(field))
         print_string(p, tn_item_bytes(field, item));
@@ -84,12 +84,12 @@ static void print_scalar(printer *p, const tn_field *field, tn_item item)
 }
 
 /* One that is absent is zero or empty, and lies there as such. */
-static void print_single(printer *p, const tn_message *message, const tn_field *field)
+static void print_single(printer *p, const tn_message *message, const tn_proto_field *field)
 {
     print_scalar(p, field, tn_item_at(tn_field_items(message, field), 0));
 }
 
-static void print_list(printer *p, const tn_message *message, const tn_field *field,
+static void print_list(printer *p, const tn_message *message, const tn_proto_field *field,
                        const char *brackets)
 {
     tn_items items = tn_field_items(message, field);
@@ -127,7 +127,7 @@ static void print_notes(printer *p, const tn_message *message)
         note_bytes(p, TN_NOTE "doc_string: ", doc.bytes);
         new_line(p);
     }
-    const tn_field *field = tn_field_named(message, "metadata_props");
+    const tn_proto_field *field = tn_field_named(message, "metadata_props");
     tn_items properties = field ? tn_field_items(message, field) : (tn_items){0};
     for (size_t i = 0; i < properties.count; i++) {
         const TnOnnx__Property *property = ((TnOnnx__Property **)properties.at)[i];
@@ -199,7 +199,7 @@ static tn_item raw_item(tn_bytes raw, const tn_element_type *type, size_t index)
 static void print_elements(printer *p, const TnOnnx__Tensor *tensor)
 {
     const tn_element_type *type = tn_onnx_element_type(tensor->data_type);
-    const tn_field *list = tn_field_named(&tensor->base, type->list);
+    const tn_proto_field *list = tn_field_named(&tensor->base, type->list);
     if (tensor->raw_data.len == 0 || type->bits == 0) {
         print_list(p, &tensor->base, list, "{}");
         return;
@@ -247,7 +247,7 @@ static void print_attr(printer *p, const TnOnnx__Attr *attr)
         print_name(p, attr->ref_attr_name);
         return;
     }
-    const tn_field *field = tn_field_named(&attr->base, type->field);
+    const tn_proto_field *field = tn_field_named(&attr->base, type->field);
     if (field->label == PROTOBUF_C_LABEL_REPEATED)
         print_list(p, &attr->base, field, "[]");
     else if (field->descriptor == &tn_onnx__graph__descriptor)
@@ -362,7 +362,7 @@ static void print_header(printer *p, const tn_message *message)
 {
     const char *separator = "<";
     for (const char *const *name = tn_onnx_header_of(message); *name; name++) {
-        const tn_field *field = tn_field_named(message, *name);
+        const tn_proto_field *field = tn_field_named(message, *name);
         if (tn_field_items(message, field).count == 0)
             continue;
         tn_text_printf(&p->text, "%s\n%*s%s: ", separator, INDENT, "", *name);

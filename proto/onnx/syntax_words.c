@@ -58,7 +58,7 @@ const tn_attr_type tn_onnx_attr_types[] = {
 const tn_attr_type *tn_onnx_type_of_attr(const TnOnnx__Attr *attr)
 {
     for (unsigned code = 1; code < TN_ATTR_TYPE_COUNT; code++) {
-        const tn_field *field = tn_field_named(&attr->base, tn_onnx_attr_types[code].field);
+        const tn_proto_field *field = tn_field_named(&attr->base, tn_onnx_attr_types[code].field);
         bool has_value = tn_field_items(&attr->base, field).count > 0;
         bool needs_none = field->type != PROTOBUF_C_TYPE_MESSAGE || /* It is zero, or empty. */
                           field->label == PROTOBUF_C_LABEL_REPEATED || attr->ref_attr_name;

@@ -12,7 +12,7 @@ static const attr_field attr_fields[] = {
     {TN_ATTR_TENSOR, 8, 8}, {TN_ATTR_FUNCTION, 10, 9}, {TN_ATTR_REFERENCE, 9, 0},
 };
 
-static const tn_field *field_of(const attr_field *h, bool is_list)
+static const tn_proto_field *field_of(const attr_field *h, bool is_list)
 {
     return protobuf_c_message_descriptor_get_field(is_list ? &tn_tf__list__descriptor
                                                            : &tn_tf__value__descriptor,
@@ -140,7 +140,7 @@ static TnTf__Value *write_value(tn_serialiser *serialiser, const tn_attr *attr)
         target = &value->list->base;
     }
     for (const attr_field *h = attr_fields; h < attr_fields + TN_COUNT(attr_fields); h++) {
-        const tn_field *field = h->kind == attr->kind ? field_of(h, attr->is_list) : NULL;
+        const tn_proto_field *field = h->kind == attr->kind ? field_of(h, attr->is_list) : NULL;
         for (int i = 0; field && i < attr->count; i++)
             write_item(serialiser, attr, i, tn_field_add(serialiser->arena, target, field));
     }
