@@ -14,7 +14,7 @@ static tn_status spec_at(const tn_context *context, int index, const tn_pass_spe
 
 const tn_pass_spec *tn_pass_at(const tn_context *context, int index)
 {
-    const tn_pass_spec *spec;
+    const tn_pass_spec *spec = NULL;
     bool exists = index >= 0 && index < context->passes->specs.count;
     return exists && spec_at(context, index, &spec) == TN_OK ? spec : NULL;
 }
