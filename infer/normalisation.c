@@ -1,4 +1,5 @@
 /* Normalisation, and the losses built on it. */
+#include "graph/params/quantised.h"
 #include "infer/attention.h"
 
 tn_status tn_infer_batch_norm(tn_call *call)
@@ -91,11 +92,15 @@ tn_status tn_infer_embed_norm(tn_call *call)
     TN_TRY_AT(tn_demand_operand_shape(call, TN_SEGMENT_IDS, ids), "segment ids");
     TN_TRY_AT(tn_demand_operand_shape(call, TN_EMBED_MASK, ids), "the mask");
 
+    int positions = tn_embeds_codes(call) ? TN_NO_PORT : TN_POSITION_IDS;
+    for (int i = TN_POSITION_IDS; tn_embeds_codes(call) && i < call->in_count; i++)
+        TN_TRY(tn_demand_single(call, i));
+
     tn_dim width = TN_UNKNOWN;
     for (int i = TN_WORD_TABLE; i <= TN_SEGMENT_TABLE && tn_has_operand(call, i); i++) {
         TN_TRY(tn_operand_with_rank(call, i, 2, &table));
         TN_TRY_AT(tn_demand_equal(call, &width, table.dims[1]), "the tables");
-        if (i == TN_POSITION_TABLE && !tn_has_operand(call, TN_POSITION_IDS))
+        if (i == TN_POSITION_TABLE && !tn_has_operand(call, positions))
             TN_TRY_AT(tn_demand_at_most(call, ids.dims[1], table.dims[0]), "positions");
     }
     for (int i = TN_EMBED_SCALE; i <= TN_EMBED_OFFSET; i++)
@@ -104,7 +109,7 @@ tn_status tn_infer_embed_norm(tn_call *call)
     tn_result_joined(call, 0, ids, (tn_shape){1, &width});
     tn_set_result_shape(call, TN_EMBED_LENGTHS, (tn_shape){1, ids.dims});
     tn_set_result_shape(call, TN_EMBED_SUM, call->out[0].shape);
-    return tn_demand_positions(call, TN_POSITION_IDS, 2, ids.dims[0], ids.dims[1]);
+    return tn_demand_positions(call, positions, 2, ids.dims[0], ids.dims[1]);
 }
 
 tn_status tn_infer_axes_norm(tn_call *call)

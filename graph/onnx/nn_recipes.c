@@ -69,6 +69,8 @@ static tn_value *build_conv_transpose(tn_builder *b, const void *params, tn_valu
 static tn_value *build_pool(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_pool_params *p = params;
+    if (p->window.channels_last)
+        return NULL;
     tn_node *node = tn_build_start_own(b, inputs, count);
     put_window(node, &p->window);
     if (p->window.rounds_up)

@@ -133,6 +133,12 @@ const tn_op_spec tn_onnx_norm_ops[] = {
      "input_ids: int32; segment_ids?: int32; word_embedding: T; position_embedding: T; "
      "segment_embedding?: T; gamma: T; beta: T; mask?: int32; position_ids?: int32",
      "output: T; mask_index?: int32; embedding_sum?: T", "mask_index_type?: int; " FUSED_NORM},
+    {"QEmbedLayerNormalization", TN_EMBED_LAYER_NORM,
+     "input_ids: int32; segment_ids?: int32; words: Q; positions: Q; segments?: Q; gamma: Q; "
+     "beta: Q; mask?: int32; word_scale: float; position_scale: float; segment_scale?: float; "
+     "gamma_scale: float; beta_scale: float; word_zero_point: Q; position_zero_point: Q; "
+     "segment_zero_point?: Q; gamma_zero_point: Q; beta_zero_point: Q",
+     "output: float; mask_index: int32", FUSED_NORM},
     {"LpNormalization", TN_AXES_NORM, UNARY, "axis: int = -1; p: int = 2", decode_lp_norm, 1},
     {"MeanVarianceNormalization", TN_AXES_NORM, UNARY,
      "across_channels: int = 0; normalize_variance: int = 1", decode_old_mean_variance, 1},

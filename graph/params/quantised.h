@@ -58,6 +58,15 @@ tn_call tn_plain_call(const tn_call *call);
 /* Applies a decoder or shape function of that op. */
 tn_status tn_apply_to_plain_call(tn_call *call, tn_shape_function function);
 
+/* A TN_EMBED_LAYER_NORM may have codes for its five operands from the word table on. In the place
+ * of position ids there then follow a scale for each, and a zero point for each. */
+enum { TN_EMBED_TO_SCALE = 6, TN_EMBED_TO_ZERO_POINT = 11, TN_EMBED_CODED_OPERANDS = 18 };
+
+static inline bool tn_embeds_codes(const tn_call *call)
+{
+    return call->in_count == TN_EMBED_CODED_OPERANDS;
+}
+
 /* Weights whose codes share bytes, with a scale and perhaps a zero point for each block of them. */
 typedef struct tn_packing {
     int64_t bits, block;

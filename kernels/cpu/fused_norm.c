@@ -1,4 +1,5 @@
 /* Layer norms of a sum: of a residual connection, or of a token's embeddings. */
+#include "graph/params/quantised.h"
 #include "kernels/cpu/elements.h"
 #include "kernels/cpu/layer_norm.h"
 
@@ -45,12 +46,43 @@ static tn_status run_skip_norm(tn_job *job)
     return tn_normalise_rows(job, &s, tn_result_count(job, TN_SKIP_MEAN));
 }
 
+static void combine_with_operand(tn_job *job, tn_tensor *y, tn_kind kind, int index)
+{
+    const void *single = tn_input_as(job, index, y->dtype);
+    if (single)
+        tn_combine_reals(kind, y->dtype, y->data, y->data, single, 0, y->count);
+}
+
+/* Some elements of a table, or of the scale or the offset, as reals. */
+static void read_reals(tn_job *job, int index, int64_t first, tn_tensor *y)
+{
+    const tn_tensor *x = job->in[index];
+    tn_runtime *runtime = job->kernel->runtime;
+    int kept = runtime->temporaries.count;
+    void *stored = tn_temporary(job, x->dtype, y->count);
+    tn_tensor_read(x, first, y->count, stored);
+    tn_convert(y->dtype, y->data, x->dtype, stored, y->count);
+    if (tn_embeds_codes(job->call)) {
+        combine_with_operand(job, y, TN_SUB, index + TN_EMBED_TO_ZERO_POINT);
+        combine_with_operand(job, y, TN_MUL, index + TN_EMBED_TO_SCALE);
+    }
+    tn_release_temporaries(runtime, kept);
+}
+
+static const void *vector_of(tn_job *job, int index, tn_dtype dtype)
+{
+    tn_tensor *y = tn_temporary_tensor(job, dtype, job->in[index]->shape);
+    read_reals(job, index, 0, y);
+    return y->data;
+}
+
 /* Without ids, each token takes the row of its place in the sequence. Only the rows that are taken
  * are converted, since a table may be most of a model. */
 static tn_status add_embeddings(tn_job *job, int operand, tn_dtype dtype, void *sum)
 {
+    bool may_have_ids = operand != TN_POSITION_IDS || !tn_embeds_codes(job->call);
     const tn_tensor *table = job->in[tn_embedding_table(operand)],
-                    *given = tn_job_input(job, operand);
+                    *given = may_have_ids ? tn_job_input(job, operand) : NULL;
     if (!table)
         return TN_OK;
     const int64_t *ids = NULL;
@@ -58,13 +90,12 @@ static tn_status add_embeddings(tn_job *job, int operand, tn_dtype dtype, void *
         TN_TRY(tn_read_indices(job, operand, table->shape.dims[0], false, &ids));
     const tn_tensor *words = job->in[TN_WORD_IDS];
     int64_t width = table->shape.dims[1];
-    void *stored = tn_temporary(job, table->dtype, width), *row = tn_temporary(job, dtype, width);
+    tn_tensor *row = tn_temporary_tensor(job, dtype, TN_SHAPE_OF(width));
     for (int64_t token = 0; token < words->count; token++) {
         int64_t id = given ? ids[token % given->count] : token % words->shape.dims[1];
-        tn_tensor_read(table, id * width, width, stored);
-        tn_convert(dtype, row, table->dtype, stored, width);
+        read_reals(job, tn_embedding_table(operand), id * width, row);
         void *y = tn_real_at(dtype, sum, token * width);
-        tn_combine_reals(TN_ADD, dtype, y, y, row, 1, width);
+        tn_combine_reals(TN_ADD, dtype, y, y, row->data, 1, width);
     }
     return TN_OK;
 }
@@ -80,10 +111,13 @@ static void count_tokens(tn_job *job)
 static tn_status run_embed_norm(tn_job *job)
 {
     static const int ids[] = {TN_WORD_IDS, TN_POSITION_IDS, TN_SEGMENT_IDS};
-    if (!tn_dtype_in(job->in[TN_WORD_TABLE]->dtype, TN_FLOATS))
-        return tn_refuse_dtype(job->in[TN_WORD_TABLE]->dtype);
-    tn_dtype dtype = tn_norm_dtype(job, job->in[TN_WORD_TABLE]->dtype);
+    tn_dtype stored = job->in[TN_WORD_TABLE]->dtype;
+    if (!tn_dtype_in(stored, tn_embeds_codes(job->call) ? TN_INTEGERS : TN_FLOATS))
+        return tn_refuse_dtype(stored);
+    tn_dtype dtype = tn_norm_dtype(job, tn_result_dtype(job, 0));
     tn_standardising s = describe_norm(job, dtype, TN_EMBED_SCALE, true);
+    s.scales = vector_of(job, TN_EMBED_SCALE, dtype);
+    s.shifts = vector_of(job, TN_EMBED_OFFSET, dtype);
     void *sum = room_for_sum(job, TN_EMBED_SUM, dtype);
     s.x = memset(sum, 0, (size_t)tn_result_count(job, 0) * tn_dtype_size(dtype));
     for (int i = 0; i < TN_COUNT(ids); i++)

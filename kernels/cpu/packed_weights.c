@@ -189,6 +189,8 @@ static float weight_at(const tn_job *job, int64_t index)
 static tn_status run_packed_gather(tn_job *job)
 {
     const tn_packed_gather_params *p = job->params;
+    if (!tn_dtype_in(job->in[0]->dtype, TN_ONLY(TN_UINT8) | TN_NARROW))
+        return tn_refuse_dtype(job->in[0]->dtype);
     tn_fibres f = tn_fibres_of(p->unpacked, p->axis, p->axis + 1);
     const int64_t *indices = tn_input_as(job, 1, TN_INT64), picks = job->in[1]->count;
     float *y = tn_zeroed_result(job, 0, TN_FLOAT32);

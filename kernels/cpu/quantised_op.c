@@ -17,7 +17,7 @@ static float scalar(const tn_job *job, int64_t index)
 static const tn_tensor *dequantised(tn_job *job, int index)
 {
     const tn_coded_params *p = job->params;
-    if (job->in[index]->dtype == TN_BOOL && p->kind == TN_SELECT)
+    if (p->kind == TN_SELECT && index == 0)
         return job->in[index];
     const tn_tensor *x = tn_float_copy(job, index);
     float scale = scalar(job, index + 1);

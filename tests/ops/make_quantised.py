@@ -68,6 +68,10 @@ def layer_cases() -> Iterator[Case]:
     past = None, u8(128), None, reals(2, 1, 2, 1, 2)
     yield own("QAttention", codes(1, 2, 4), *projection, *past, num_heads=2, unidirectional=1, outputs=2)
 
+    tables = codes(4, 3), codes(3, 3), codes(2, 3), codes(3), u8([9, 130, 200])
+    coding = *(f32(scale / 100) for scale in range(1, 6)), *(u8(zero) for zero in range(126, 131))
+    yield own("QEmbedLayerNormalization", i32([[3, 0]]), i32([[0, 1]]), *tables, i32([[1, 0]]), *coding, outputs=2)
+
     matrices = signed(2, 3, 8), signed(2, 2, 8), reals(2, 16)
     by_column, by_direction = (scales(2, 8), i8(np.zeros((2, 8)))), (scales(2), i8([0, 0]))
     for lengths in (None, i32([3, 1])):
