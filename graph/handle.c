@@ -7,7 +7,8 @@
 tn_structure tn_tensor_structure(const tn_tensor *tensor)
 {
     tn_resource_role role = tensor->resource ? tensor->resource->role : TN_RESOURCE_NONE;
-    return role <= TN_RESOURCE_OPTIONAL ? (tn_structure)role : TN_NO_COLLECTION;
+    return tensor->dtype == TN_VARIANT && role <= TN_RESOURCE_OPTIONAL ? (tn_structure)role
+                                                                       : TN_NO_COLLECTION;
 }
 
 int64_t tn_collection_count(const tn_tensor *collection)

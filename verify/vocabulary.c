@@ -5,6 +5,7 @@
 
 #include "graph/control.h"
 #include "graph/params/movement.h"
+#include "verify/typical_features.h"
 
 enum { MOST_COLUMNS = 1 << 16 };
 
@@ -197,6 +198,14 @@ static void learn(tn_arena *arena, tn_columns columns, tn_words words, bool is_c
     }
 }
 
+static void learn_features(tn_arena *arena, const tn_node *node, tn_columns columns)
+{
+    const tn_words *lists =
+        columns.is_aligned ? tn_typical_features(arena, node, columns.origins.count) : NULL;
+    for (int i = 0; lists && i < columns.origins.count; i++)
+        learn(arena, (tn_columns){{&columns.origins.at[i], 1}}, lists[i], false);
+}
+
 /* Returns whether the node looks the operand up, so that its results are other words. */
 static bool learn_from(tn_arena *arena, const tn_node *node, int operand, tn_columns columns)
 {
@@ -206,6 +215,7 @@ static bool learn_from(tn_arena *arena, const tn_node *node, int operand, tn_col
         learn(arena, columns, numerals_for(result->desc.dtype), true);
         return true;
     }
+    learn_features(arena, node, columns);
     const tn_attr *zeros = tn_find_attr(node, "zeros"); /* For a category that is not known. */
     bool is_closed = zeros && tn_attr_is(zeros, TN_ATTR_INT, false) && !zeros->ints[0];
     for (int i = 0; i < node->attrs.count; i++) {

@@ -8,6 +8,9 @@ typedef struct forest {
     tn_predictor *p;
     tn_tree_node *nodes;
     tn_map trees, by_id;
+    /* With two labels and two base values, ONNX Runtime's scores are -m and m, where m is the sum
+     * of class 0's weights and the second base value. */
+    bool is_mirrored;
     bool is_ragged; /* A list was shorter than the one that it goes with. */
 } forest;
 
@@ -110,7 +113,7 @@ tn_status tn_onnx_decode_trees(tn_call *call)
     *f.p = (tn_predictor){tn_int(call->node, "n_targets"),
                           .node_count = (int64_t)count + targets.count,
                           .aggregate = (tn_aggregate)aggregate};
-    f.nodes = TN_ARRAY(call->arena, tn_tree_node, f.p->node_count);
+    f.p->nodes = f.nodes = TN_ARRAY(call->arena, tn_tree_node, f.p->node_count);
 
     for (int i = 0; i < targets.count; i++) {
         f.nodes[count + i].test = TN_AT_LEAF;
@@ -172,7 +175,7 @@ static tn_status link_old_nodes(forest *f)
             ids[] = {ints(f, "nodes_falsenodeids"), ints(f, "nodes_truenodeids")};
     const tn_attr *modes = tn_find_attr(f->call->node, "nodes_modes");
     f->p->node_count = trees.count;
-    f->nodes = TN_ARRAY(f->call->arena, tn_tree_node, trees.count);
+    f->p->nodes = f->nodes = TN_ARRAY(f->call->arena, tn_tree_node, trees.count);
     for (int i = 0; i < trees.count; i++) {
         if (i == 0 || trees.at[i] != trees.at[i - 1])
             start_tree(f, trees, i);
@@ -204,9 +207,20 @@ static tn_status count_classes(forest *f, tn_list classes, tn_reals weights)
     p->cut = p->total / 2;
     p->is_binary = !is_weighed[1];
     p->targets -= p->is_binary;
-    return p->biases.count == 2
-               ? tn_fail(TN_UNSUPPORTED, "runtimes differ on two labels with two base values")
-               : TN_OK;
+    f->is_mirrored = is_weighed[1] && p->biases.count == 2;
+    if (f->is_mirrored)
+        p->biases.at =
+            TN_DUP(f->call->arena, double, ((double[]){-p->biases.at[1], p->biases.at[1]}), 2);
+    return TN_OK;
+}
+
+static tn_status add_old_vote(forest *f, tn_tree_node *leaf, int64_t target, double weight)
+{
+    if (!f->is_mirrored)
+        return add_vote(f, leaf, target, weight);
+    weight = target == 0 ? weight : 0;
+    TN_TRY(add_vote(f, leaf, 0, -weight));
+    return add_vote(f, leaf, 1, weight);
 }
 
 static tn_status count_targets(forest *f)
@@ -232,8 +246,8 @@ tn_status tn_onnx_decode_old_trees(tn_call *call)
     TN_TRY(classifies ? count_classes(&f, targets, weights) : count_targets(&f));
     TN_TRY(link_old_nodes(&f));
     for (int i = 0; i < trees.count; i++)
-        TN_TRY(add_vote(&f, *slot_of(&f, trees.at[i], item(&f, leaves, i)), item(&f, targets, i),
-                        real(&f, weights, i)));
+        TN_TRY(add_old_vote(&f, *slot_of(&f, trees.at[i], item(&f, leaves, i)),
+                            item(&f, targets, i), real(&f, weights, i)));
     if (f.is_ragged)
         return tn_fail(TN_INVALID, "the trees' lists differ in length");
     return tn_onnx_decode_scores(call, f.p);

@@ -118,6 +118,7 @@ typedef struct tn_predictor {
     tn_reals weights; /* Of a linear model: a row for each target. */
 
     TN_VEC(const tn_tree_node *) roots;
+    const tn_tree_node *nodes;
     int64_t node_count;
     tn_aggregate aggregate;
 

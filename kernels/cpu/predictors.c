@@ -105,8 +105,10 @@ static int64_t predict(const tn_predictor *p, const double *x, double *scores, d
     else if (has_vote && !count_votes(p, x, scores, has_vote))
         return ENDLESS;
 
+    /* Among several targets of a regressor, ONNX Runtime leaves one without a vote at 0. */
+    bool needs_vote = has_vote && !p->labels && p->targets > 1;
     for (int64_t t = 0; t < p->biases.count; t++)
-        scores[t] += p->biases.at[t];
+        scores[t] += needs_vote && !has_vote[t] ? 0 : p->biases.at[t];
     if (p->svm.gives_sign)
         scores[0] = scores[0] > 0 ? 1 : -1;
     if (p->is_binary) {

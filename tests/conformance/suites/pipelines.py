@@ -108,6 +108,7 @@ MODELS = {
     "lightgbm_amount": (gaps, "amount", LGBMRegressor(n_estimators=20, verbose=-1)),
     "xgboost_classes": (gaps, "grade", XGBClassifier(n_estimators=20)),
     "xgboost_flag": (gaps, "flag", XGBClassifier(n_estimators=20)),
+    "xgboost_two_classes": (gaps, "flag", XGBClassifier(objective="multi:softprob", num_class=2)),
     "xgboost_amount": (gaps, "amount", XGBRegressor(n_estimators=20)),
 }
 

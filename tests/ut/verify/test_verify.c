@@ -110,6 +110,32 @@ static void so_are_categories_for_the_column_that_has_them(void **state)
     assert_verdict(v, TN_FAILED, "differs");
 }
 
+static void features_are_drawn_where_a_tree_parts_them(void **state)
+{
+    const char *form =
+        "x = input f32[64,2]; y = ai.onnx.ml.TreeEnsembleRegressor(x, n_targets=1,\n"
+        "nodes_treeids=[0,0,0,0,0], nodes_nodeids=[0,1,2,3,4], nodes_featureids=[1,0,1,0,0],\n"
+        "nodes_modes=[\"BRANCH_LEQ\",\"LEAF\",\"BRANCH_LEQ\",\"LEAF\",\"LEAF\"],\n"
+        "nodes_values=[1980.5,0,1995.5,0,0], nodes_truenodeids=[1,0,3,0,0],\n"
+        "nodes_falsenodeids=[2,0,4,0,0], target_treeids=[0,0,0], target_nodeids=[1,3,4],\n"
+        "target_ids=[0,0,0], target_weights=[1.0,%d,3])";
+    tn_verification v;
+    assert_ok(tn_verify(model_from(state, form, 2), model_from(state, form, 5), NULL,
+                        (tn_tolerance){0}, &v));
+    assert_verdict(v, TN_FAILED, "differs");
+}
+
+static void and_where_a_scaler_expects_them(void **state)
+{
+    const char *form =
+        "x = input f32[8,1]; s = ai.onnx.ml.Scaler(x, offset=[1990.0], scale=[0.5])\n"
+        "m = Mul(s, f32(%d)); y = Tanh(m)";
+    tn_verification v;
+    assert_ok(tn_verify(model_from(state, form, 1), model_from(state, form, 2), NULL,
+                        (tn_tolerance){0}, &v));
+    assert_verdict(v, TN_FAILED, "differs");
+}
+
 static void a_mask_is_as_long_as_cache_and_tokens_together(void **state)
 {
     const char *inputs = "x = input f32[B,seq]; m = input f32[B,total]; k = input f32[B,past]\n"
@@ -527,6 +553,8 @@ int main(void)
         model_test(so_do_the_indices_of_other_ops),
         model_test(strings_are_drawn_from_those_that_the_graph_knows_and_from_others),
         model_test(so_are_categories_for_the_column_that_has_them),
+        model_test(features_are_drawn_where_a_tree_parts_them),
+        model_test(and_where_a_scaler_expects_them),
         model_test(a_mask_is_as_long_as_cache_and_tokens_together),
         model_test(and_so_by_the_inputs_names_if_the_graph_does_not_say),
         model_test(sizes_keep_computed_indices_within_their_table),
