@@ -30,6 +30,10 @@ static tn_status set_input_shape(tn_model *model, const char *name, const char *
 {
     tn_value *input;
     TN_TRY(tn_find_input(model->graph, name, &input));
+    if (tn_declared_collection(input))
+        return tn_fail(
+            TN_INVALID,
+            "the input '%s' is a sequence, a map or an optional, and has no shape to set", name);
     tn_dim dims[TN_MAX_RANK];
     tn_shape old = declared_shape(input->node), shape = {0, dims};
     TN_TRY_AT(tn_parse_dims_literal(model, text, dims, &shape.rank), "the shape of '%s'", name);

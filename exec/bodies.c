@@ -86,8 +86,13 @@ tn_status tn_run_list_map(tn_executor *e, tn_instruction *instruction)
                                        ? tn_collection_item(given[i], k)
                                        : given[i]);
         TN_TRY(tn_run_body(body, tensors, captures_of(e, instruction), tensors));
-        for (int i = 0; i < node->outputs.count; i++)
-            tn_resource_of(e->results[i])->items[k] = tensors[i];
+        for (int i = 0; i < node->outputs.count; i++) {
+            tn_resource *made = tn_resource_of(e->results[i]);
+            if (k > 0 && made->dtype != tensors[i]->dtype)
+                return tn_fail(TN_INVALID, "the items of output %d differ in dtype", i);
+            made->items[k] = tensors[i];
+            made->dtype = tensors[i]->dtype;
+        }
     }
     return TN_OK;
 }

@@ -33,6 +33,8 @@ tn_tensor *tn_pool_collection(tn_pool *pool, tn_resource_role role, const tn_ten
 {
     tn_tensor *handle = tn_handle_new(pool, TN_VARIANT, tn_scalar_shape(), role);
     make_room(pool, handle->resource, count);
+    if (role == TN_RESOURCE_LIST && count > 0)
+        handle->resource->dtype = items[0]->dtype;
     while (handle->resource->count < count)
         handle->resource->items[handle->resource->count++] = *items++;
     return handle;
@@ -66,6 +68,8 @@ tn_status tn_resource_put(tn_job *job, tn_resource *resource, int64_t position,
     tn_release(fits ? resource->items[position] : item);
     if (fits)
         resource->items[position] = item;
+    if (fits && resource->role == TN_RESOURCE_LIST)
+        resource->dtype = item->dtype; /* One that was fed empty had none. */
     return status;
 }
 

@@ -127,7 +127,6 @@ static tn_difference compare_items(const tn_tensor *expected, const tn_tensor *a
     if (tn_tensor_structure(expected) != tn_tensor_structure(actual) ||
         count != tn_collection_count(actual))
         return (tn_difference){true, .worst = -1, .error = INFINITY};
-    criterion = (tn_criterion){criterion.tolerance, criterion.leniency};
     tn_difference total = {.all_nan = count > 0, .criterion = criterion};
     for (int64_t i = 0; i < count; i++) {
         tn_difference d = tn_compare_by(tn_collection_item(expected, i),
@@ -145,6 +144,8 @@ static tn_difference compare_items(const tn_tensor *expected, const tn_tensor *a
 tn_difference tn_compare_by(const tn_tensor *expected, const tn_tensor *actual,
                             tn_criterion criterion)
 {
+    if (tn_tensor_structure(expected) || tn_tensor_structure(actual)) /* The rest go by element. */
+        criterion = (tn_criterion){criterion.tolerance, criterion.leniency};
     expected = tn_present_value(expected);
     actual = tn_present_value(actual);
     if (!expected || !actual)

@@ -88,7 +88,8 @@ static void add_noise(estimate *e, int side, tn_perturbation perturbation)
  * rewrite could excuse itself by being unstable. */
 static bool is_overflow_or_saturation(const tn_verifier *v, const tn_mismatch *m, bool keeps_inputs)
 {
-    if (m->difference.other_type || !tn_dtype_in(m->expected->dtype, TN_FLOATS | TN_COMPLEX))
+    if (m->difference.other_type || m->actual->dtype != m->expected->dtype ||
+        !tn_dtype_in(m->expected->dtype, TN_FLOATS | TN_COMPLEX))
         return false;
     estimate e = start_estimate(v, m);
     if (v->comparison->is_window && tn_dtype_size(m->expected->dtype) < sizeof(float))

@@ -51,6 +51,8 @@ run 0 run Neg.onnx --feed none.npz
 says "sequence of 0"
 run 2 run Neg.onnx --feed s=x.npz
 says "is a sequence of float32[n], but was fed a sequence of 1, from float32[3,2] on"
+run 2 opt Neg.onnx --shape s=3
+says "has no shape to set"
 run 0 opt Neg.onnx --require-verified
 run 1 verify Neg.onnx Abs.onnx
 run 3 verify Neg.onnx Abs.onnx --feed none.npz
@@ -58,6 +60,18 @@ says "is empty"
 echo 's = SequenceConstruct(f64[1,2])' >one.tn
 run 1 verify two.tn one.tn
 says "a sequence of 1, from float64[2] on in place of a sequence of 2"
+
+# One that is fed empty, or drawn, takes more items.
+model longer.onnx "input { name: 's' type { sequence_type { elem_type { $floats } } } }
+    initializer { name: 'c' data_type: 1 dims: 1 float_data: 7 }
+    node { op_type: 'SequenceInsert' input: ['s', 'c'] output: 'more' }
+    node { op_type: 'ConcatFromSequence' input: 'more' output: 'y'
+           attribute { name: 'axis' type: INT i: 0 } } output { name: 'y' }"
+run 0 run longer.onnx --feed none.npz
+says "float32[1]  7"
+run 0 run longer.onnx --feed two.npz --repeat 2
+says "float32[4]  1 2 3 7"
+run 0 opt longer.onnx --require-verified
 
 # A SequenceProto, byte by byte: the kind of its items, and one TensorProto.
 printf '%b' '\x10\x01\x1a\x0a\x08\x01\x10\x01\x4a\x04\x00\x00\x00\x40' >input_0.pb
