@@ -12,7 +12,7 @@ const tn_tensor *tn_plain_constant(const tn_node *node)
     const tn_attr *attr = node->kind == TN_CONST ? tn_own_attr(node, "value") : NULL;
     const tn_tensor *tensor =
         attr && tn_attr_is(attr, TN_ATTR_TENSOR, false) ? attr->tensors[0] : NULL;
-    return tensor && tn_dtype_in(tensor->dtype, TN_REALS) ? tensor : NULL;
+    return tensor && !tensor->sparse && tn_dtype_in(tensor->dtype, TN_REALS) ? tensor : NULL;
 }
 
 void tn_set_constant(tn_node *node, const tn_tensor *tensor)

@@ -34,14 +34,14 @@ static const tn_dtype_facts facts[TN_DTYPE_COUNT] = {
     [TN_UINT4] = {"uint4", "u4", "uint4", 1, {0, 21}, .packed_bits = 4},
     [TN_INT2] = {"int2", "i2", "int2", 1, {0, 26}, .packed_bits = 2},
     [TN_UINT2] = {"uint2", "u2", "uint2", 1, {0, 25}, .packed_bits = 2},
-    [TN_FLOAT8E4M3FN] = {"float8e4m3fn", "f8e4m3fn", "float8_e4m3fn", 1, {0, 17}},
-    [TN_FLOAT8E4M3FNUZ] = {"float8e4m3fnuz", "f8e4m3fnuz", "float8_e4m3fnuz", 1, {0, 18}},
-    [TN_FLOAT8E5M2] = {"float8e5m2", "f8e5m2", "float8_e5m2", 1, {0, 19}},
-    [TN_FLOAT8E5M2FNUZ] = {"float8e5m2fnuz", "f8e5m2fnuz", "float8_e5m2fnuz", 1, {0, 20}},
-    [TN_FLOAT8E8M0] = {"float8e8m0", "f8e8m0", "float8_e8m0fnu", 1, {0, 24}},
-    [TN_FLOAT6E2M3] = {"float6e2m3", "f6e2m3", "float6_e2m3fn", 1, {0, 27}, .packed_bits = 6},
-    [TN_FLOAT6E3M2] = {"float6e3m2", "f6e3m2", "float6_e3m2fn", 1, {0, 28}, .packed_bits = 6},
-    [TN_FLOAT4E2M1] = {"float4e2m1", "f4e2m1", "float4_e2m1fn", 1, {0, 23}, .packed_bits = 4},
+    [TN_FLOAT8E4M3FN] = {"float8_e4m3fn", "f8e4m3fn", "float8e4m3fn", 1, {0, 17}},
+    [TN_FLOAT8E4M3FNUZ] = {"float8_e4m3fnuz", "f8e4m3fnuz", "float8e4m3fnuz", 1, {0, 18}},
+    [TN_FLOAT8E5M2] = {"float8_e5m2", "f8e5m2", "float8e5m2", 1, {0, 19}},
+    [TN_FLOAT8E5M2FNUZ] = {"float8_e5m2fnuz", "f8e5m2fnuz", "float8e5m2fnuz", 1, {0, 20}},
+    [TN_FLOAT8E8M0] = {"float8_e8m0fnu", "f8e8m0", "float8e8m0", 1, {0, 24}},
+    [TN_FLOAT6E2M3] = {"float6_e2m3fn", "f6e2m3", "float6e2m3", 1, {0, 27}, .packed_bits = 6},
+    [TN_FLOAT6E3M2] = {"float6_e3m2fn", "f6e3m2", "float6e3m2", 1, {0, 28}, .packed_bits = 6},
+    [TN_FLOAT4E2M1] = {"float4_e2m1fn", "f4e2m1", "float4e2m1", 1, {0, 23}, .packed_bits = 4},
 };
 
 const tn_dtype_facts *tn_dtype_info(tn_dtype dtype)
@@ -81,7 +81,8 @@ static tn_dtype from_enumerator(const char *name)
 {
     for (tn_dtype dtype = TN_BOOL; dtype < TN_DTYPE_COUNT; dtype++) {
         size_t size = strlen(facts[dtype].tensorflow_name);
-        if (strncasecmp(name, facts[dtype].tensorflow_name, size) != 0)
+        if (!facts[dtype].codes[TN_TENSORFLOW] ||
+            strncasecmp(name, facts[dtype].tensorflow_name, size) != 0)
             continue;
         if (!name[size] || tn_streq(name + size, "_REF"))
             return name[size] ? dtype | TN_REF : dtype;

@@ -4,7 +4,7 @@
 
 #include "graph/dtype.h"
 
-/* The narrow integer that has the low bits of `x`. */
+/* The element that has the low bits of `x`. */
 int8_t tn_wrap_narrow(tn_dtype dtype, int64_t x);
 
 /* A minifloat is a float of at most eight bits. */

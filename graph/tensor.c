@@ -69,39 +69,43 @@ tn_tensor *tn_tensor_copy(tn_arena *arena, const tn_tensor *tensor)
     return copy;
 }
 
-void *tn_tensor_converted(tn_arena *arena, const tn_tensor *tensor, tn_dtype dtype)
+void tn_tensor_read_as(const tn_tensor *tensor, int64_t first, int64_t count, tn_dtype dtype,
+                       void *elements)
 {
-    int64_t size = tn_dtype_info(dtype)->size, step = CHUNK_BYTES / LARGEST_ELEMENT;
-    char *converted = tn_alloc_data(arena, (size_t)(tensor->count * size));
-    _Alignas(LARGEST_ELEMENT) char chunk[CHUNK_BYTES];
-    for (int64_t done = 0; done < tensor->count; done += step) {
-        int64_t n = tn_min(step, tensor->count - done);
-        tn_tensor_read(tensor, done, n, chunk);
-        tn_convert(dtype, converted + done * size, tensor->dtype, chunk, n);
+    const char *data = tn_tensor_root(tensor)->data;
+    int64_t given_size = tn_dtype_info(tensor->dtype)->size, size = tn_dtype_info(dtype)->size;
+    if (data) {
+        tn_convert(dtype, elements, tensor->dtype, data + first * given_size, count);
+        return;
     }
-    return converted;
+    _Alignas(LARGEST_ELEMENT) char chunk[CHUNK_BYTES];
+    for (int64_t done = 0, step = CHUNK_BYTES / given_size; done < count; done += step) {
+        int64_t n = tn_min(step, count - done);
+        tn_tensor_read(tensor, first + done, n, chunk);
+        tn_convert(dtype, (char *)elements + done * size, tensor->dtype, chunk, n);
+    }
 }
 
-static void read_converted(const tn_tensor *tensor, int64_t index, tn_dtype dtype, void *result)
+void *tn_tensor_converted(tn_arena *arena, const tn_tensor *tensor, tn_dtype dtype)
 {
-    _Alignas(LARGEST_ELEMENT) char element[LARGEST_ELEMENT];
-    if (!tn_dtype_in(tensor->dtype, TN_NUMBERS))
-        return;
-    tn_tensor_read(tensor, index, 1, element);
-    tn_convert(dtype, result, tensor->dtype, element, 1);
+    void *converted = tn_alloc_data(arena, (size_t)tensor->count * tn_dtype_size(dtype));
+    tn_tensor_read_as(tensor, 0, tensor->count, dtype, converted);
+    return converted;
 }
 
 double tn_tensor_real(const tn_tensor *tensor, int64_t index)
 {
     double result = 0;
-    read_converted(tensor, index, TN_FLOAT64, &result);
+    if (tn_dtype_in(tensor->dtype, TN_NUMBERS))
+        tn_tensor_read_as(tensor, index, 1, TN_FLOAT64, &result);
     return result;
 }
 
 int64_t tn_tensor_integer(const tn_tensor *tensor, int64_t index)
 {
     int64_t result = 0;
-    read_converted(tensor, index, TN_INT64, &result);
+    if (tn_dtype_in(tensor->dtype, TN_NUMBERS))
+        tn_tensor_read_as(tensor, index, 1, TN_INT64, &result);
     return result;
 }
 
@@ -123,6 +127,13 @@ int64_t tn_tensor_count(const tn_tensor *tensor)
 int64_t tn_tensor_bytes(const tn_tensor *tensor)
 {
     return tensor->count * tn_dtype_info(tensor->dtype)->size;
+}
+
+int64_t tn_tensor_file_bytes(const tn_tensor *tensor)
+{
+    const tn_tensor *values = tensor->sparse ? tensor->sparse->values : NULL;
+    return values ? tn_tensor_file_bytes(values) + tn_packed_bytes(TN_INT64, values->count)
+                  : tn_packed_bytes(tensor->dtype, tensor->count);
 }
 
 /* From here on, all elements are the same. */

@@ -85,6 +85,9 @@ tn_tensor *tn_tensor_joined(tn_arena *arena, const tn_tensor *const *parts, int 
 /* The bytes that reading all of it would read. NULL if they are not in one piece. */
 tn_bytes tn_tensor_source_bytes(const tn_tensor *tensor);
 
+/* tn_tensor_read, and then tn_convert. */
+void tn_tensor_read_as(const tn_tensor *tensor, int64_t first, int64_t count, tn_dtype dtype,
+                       void *elements);
 /* All the elements, converted, in the arena. */
 void *tn_tensor_converted(tn_arena *arena, const tn_tensor *tensor, tn_dtype dtype);
 /* All the elements if they lie somewhere in one piece, perhaps unaligned; else NULL. */

@@ -176,7 +176,7 @@ void tn_cast_elements(tn_call *call)
 {
     const tn_tensor *given = call->in[0]->constant;
     tn_dtype to = call->out[0].dtype;
-    if (tn_check_specified(call) != TN_OK)
+    if (tn_check_foldable(call) != TN_OK)
         return;
     if (given && tn_dtype_in(given->dtype, TN_NUMBERS) && tn_dtype_in(to, TN_NUMBERS)) {
         /* The operand that lends its dtype need not be constant. */

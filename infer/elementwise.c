@@ -13,7 +13,7 @@ tn_status tn_infer_unary(tn_call *call)
 tn_status tn_infer_cast(tn_call *call)
 {
     const tn_cast_params *p = call->params;
-    if (p)
+    if (p && p->to)
         call->out[0].dtype = p->to;
     return tn_same_shape(call);
 }

@@ -76,7 +76,8 @@ tn_desc tn_desc_join(tn_arena *arena, const tn_desc *a, const tn_desc *b);
 /* Applies the equalities and bounds that constraints have established. */
 tn_dim tn_simplify_dim(tn_inference *inference, tn_dim dim);
 
-/* Fails if, for a resolved call's constant operands, runtimes may differ on the result. */
-tn_status tn_check_specified(const tn_call *call);
+/* Fails if no constant may stand for a resolved call: runtimes may differ on the result for these
+ * operands, or it converts or moves a narrow type. */
+tn_status tn_check_foldable(const tn_call *call);
 
 #endif

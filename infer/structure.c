@@ -1,6 +1,7 @@
 /* Inputs, constants, and the kinds that only route values. */
 #include "graph/frames.h"
 #include "graph/inputs.h"
+#include "graph/sparse.h"
 #include "infer/control.h"
 #include "infer/declarations.h"
 
@@ -37,8 +38,7 @@ tn_status tn_infer_const(tn_call *call)
     if (call->out[0].dtype && call->out[0].dtype != value->dtype)
         return tn_fail(TN_INVALID, "its value is %s, not %s", tn_dtype_label(value->dtype),
                        tn_dtype_label(call->out[0].dtype));
-    call->out[0] =
-        (tn_desc){value->dtype, .shape = value->shape, .constant = value->is_absent ? NULL : value};
+    call->out[0] = tn_constant_desc(value);
     return TN_OK;
 }
 

@@ -50,6 +50,11 @@ static bool casts_out_of_range(const tn_call *call)
     return leaves(call, 0, fmin(nextafter(least - 1, 0), least), nextafter(end, 0));
 }
 
+static bool casts_text(const tn_call *call)
+{
+    return (tn_operand_dtype(call, 0) == TN_STRING) != (call->out[0].dtype == TN_STRING);
+}
+
 static bool shifts_too_far(const tn_call *call)
 {
     return leaves(call, 1, 0, result_bits(call) - 1);
@@ -92,6 +97,7 @@ static const struct open_case {
      {TN_ARG_EXTREME, TN_TOP_K, TN_IN_TOP_K, TN_HARDMAX, TN_REDUCE_MAX, TN_REDUCE_MIN,
       TN_SEGMENT_REDUCE, TN_SEARCH_SORTED, TN_UNIQUE, TN_NON_MAX_SUPPRESSION, TN_BEST_DETECTIONS}},
     {casts_out_of_range, "a float that the integer type does not hold", {TN_CAST}},
+    {casts_text, "the text of a number", {TN_CAST}},
     {shifts_too_far,
      "a shift by less than 0 or by all bits",
      {TN_SHIFT, TN_SHIFT_LEFT, TN_SHIFT_RIGHT}},
@@ -101,8 +107,21 @@ static const struct open_case {
     {interpolates_integers, "the rounding of interpolated integers", {TN_RESIZE}},
 };
 
-tn_status tn_check_specified(const tn_call *call)
+/* Such a type is how the model was quantised, and its weights stay packed in the file. */
+static bool has_narrow_type(const tn_call *call)
 {
+    bool has = false;
+    for (int i = 0; i < call->in_count; i++)
+        has |= tn_dtype_in(tn_operand_dtype(call, i), TN_NARROW);
+    for (int i = 0; i < call->out_count; i++)
+        has |= tn_dtype_in(call->out[i].dtype, TN_NARROW);
+    return has;
+}
+
+tn_status tn_check_foldable(const tn_call *call)
+{
+    if (has_narrow_type(call))
+        return tn_fail(TN_UNSUPPORTED, "tensors of a narrow type stay as they are");
     for (const struct open_case *c = open_cases; c < open_cases + TN_COUNT(open_cases); c++)
         for (const tn_kind *kind = c->kinds; *kind; kind++)
             if (tn_is(call->node, *kind) && c->holds(call))

@@ -146,7 +146,7 @@ static const tn_tensor *keep(tn_arena *arena, const tn_tensor *made)
 
 tn_status tn_evaluate_call(void *runtime, tn_call *call, tn_arena *arena, const tn_tensor **results)
 {
-    TN_TRY(tn_check_specified(call));
+    TN_TRY(tn_check_foldable(call));
     tn_runtime own = *(tn_runtime *)runtime; /* What the kernel keeps goes with this arena. */
     own.steps = 0;
     own.arena = tn_arena_new(own.arena);

@@ -142,8 +142,7 @@ static tn_status refuse_opaque(const tn_node *node)
         if (attr->name[0] != '_' && (tn_attr_is(attr, TN_ATTR_OPAQUE, false) ||
                                      (tn_attr_is(attr, TN_ATTR_DTYPE, false) && !attr->ints[0])))
             return tn_fail(TN_NOT_FOUND,
-                           "its '%s' is of a type that tenon keeps but cannot compute with, such "
-                           "as float8, int4 or a sparse tensor",
+                           "its '%s' is of a type or size that tenon keeps but cannot compute with",
                            attr->name);
     }
     return tn_fail(TN_NOT_FOUND, "tenon does not know the op %s%s%s in this form", node->domain,

@@ -1,7 +1,9 @@
 /* Which of a patch's values take over the names of those that they replace. */
+#include "graph/sparse.h"
 #include "passes/patch.h"
 
-/* An existing value gives up its own name only for that of a graph output. */
+/* An existing value gives up its own name only for that of a graph output. ONNX Runtime would
+ * return a sparse constant that became one as a sparse tensor. */
 static bool may_be_renamed(const tn_patch *p, int index)
 {
     const tn_value *value = p->values[index];
@@ -9,6 +11,8 @@ static bool may_be_renamed(const tn_patch *p, int index)
     for (int i = 0; i < index; i++)
         if (p->takes_name[i] && p->values[i] == value)
             return false;
+    if (p->root->outputs.at[index]->output_count > 0 && tn_sparse_constant(node))
+        return false;
     return tn_is_made(p, node) ||
            (p->root->outputs.at[index]->output_count > 0 && value->output_count == 0 &&
             node->kind != TN_INPUT && node->kind != TN_CAPTURE && !tn_node_has_effects(node));

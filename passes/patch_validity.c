@@ -28,7 +28,7 @@ static bool replaces_same_op(const tn_patch *p, const tn_node *node)
     return false;
 }
 
-/* Such as float8, or the result of an unknown op. Only an op that had it is sure to take it. */
+/* Such as the result of an unknown op. Only an op that had it is sure to take it. */
 static tn_status check_untyped(const tn_patch *p, const tn_node *node)
 {
     if (node->graph->model->dialect->types_are_attrs || node->kind == TN_IDENTITY ||

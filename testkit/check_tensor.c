@@ -21,7 +21,7 @@ static bool elements_match(tn_dtype dtype, element a, element b, double rtol, do
     if (dtype == TN_STRING)
         return a.string.size == b.string.size &&
                (!a.string.size || memcmp(a.string.data, b.string.data, a.string.size) == 0);
-    if (!tn_dtype_in(dtype, TN_FLOATS | TN_COMPLEX))
+    if (!tn_dtype_in(dtype, TN_FLOATS | TN_NARROW_FLOATS | TN_COMPLEX))
         return memcmp(&a, &b, tn_dtype_size(dtype)) == 0;
     double x[2], y[2];
     tn_convert(TN_COMPLEX128, x, dtype, &a, 1);

@@ -10,7 +10,7 @@ static int64_t weight_bytes_of(const tn_node *node)
     const tn_tensor *tensor;
     if (!attr || !tn_has_attr(node, attr) || tn_get_tensor(node, attr, &tensor) != TN_OK)
         return 0;
-    return tn_tensor_count(tensor) * (int64_t)tn_dtype_size(tn_tensor_dtype(tensor));
+    return tn_tensor_file_bytes(tensor);
 }
 
 /* `tally` maps each op to its count, and `stuck` those of which some node cannot run; the

@@ -25,7 +25,7 @@ static void print_element(const tn_tensor *tensor, int64_t index)
                is_long ? "..." : "");
     } else if (dtype < TN_UINT64) {
         printf(" %" PRId64, tn_tensor_integer(tensor, index));
-    } else if (tn_dtype_in(dtype, TN_REALS)) {
+    } else if (tn_dtype_in(dtype, TN_REALS | TN_NARROW)) {
         printf(" %g", tn_tensor_real(tensor, index));
     }
 }

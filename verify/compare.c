@@ -158,7 +158,7 @@ tn_difference tn_compare_by(const tn_tensor *expected, const tn_tensor *actual,
     if (expected->count == 0 || tn_dtype_in(dtype, TN_HANDLES))
         return (tn_difference){0};
 
-    bool is_real = tn_dtype_in(dtype, TN_FLOATS | TN_COMPLEX),
+    bool is_real = tn_dtype_in(dtype, TN_FLOATS | TN_NARROW_FLOATS | TN_COMPLEX),
          is_one =
              (expected->base ? expected->base : expected) == (actual->base ? actual->base : actual);
     if (!criterion.tolerance.has_rtol)
@@ -237,7 +237,7 @@ const char *tn_difference_text(tn_arena *arena, const tn_tensor *expected, const
     tn_text_printf(&text, "%" PRId64 " of %" PRId64 " elements differ, the worst at ",
                    tn_min(d->count, expected->count), expected->count);
     tn_text_shape(&text, (tn_shape){expected->shape.rank, position});
-    if (tn_dtype_in(expected->dtype, TN_REALS))
+    if (tn_dtype_in(expected->dtype, TN_REALS | TN_NARROW))
         tn_text_printf(&text, ": %.8g in place of %.8g", tn_tensor_real(actual, d->worst),
                        tn_tensor_real(expected, d->worst));
     if (isfinite(d->error))

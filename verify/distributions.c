@@ -111,7 +111,7 @@ static source source_for(const tn_input_spec *spec, const tn_value *input,
                          const tn_input_usage *usage, const tn_tensor *tensor, double *choices)
 {
     tn_dtype dtype = tensor->dtype;
-    bool is_real = tn_dtype_in(dtype, TN_FLOATS | TN_COMPLEX);
+    bool is_real = tn_dtype_in(dtype, TN_FLOATS | TN_NARROW_FLOATS | TN_COMPLEX);
     for (int i = spec->options->range_count - 1; i >= 0; i--) {
         const tn_input_range *range = &spec->options->ranges[i];
         if (tn_lookup_value(input->node->graph, range->name) == input)

@@ -85,7 +85,12 @@ tn_status tn_onnx_dtype_attr(const tn_node *node, const char *name, tn_dtype *dt
 
 static tn_status decode_cast(tn_call *call)
 {
-    return tn_onnx_dtype_attr(call->node, "to", &TN_PARAMS(call, tn_cast_params)->to);
+    static const char *const modes[] = {"up", "down", "nearest"};
+    int mode;
+    TN_TRY(tn_choice(call->node, "round_mode", modes, TN_COUNT(modes), &mode));
+    tn_cast_params *p = TN_PARAMS(call, tn_cast_params);
+    p->narrowing = (tn_narrowing){tn_int(call->node, "saturate") != 0, (tn_round_mode)mode};
+    return call->in_count > 1 ? TN_OK : tn_onnx_dtype_attr(call->node, "to", &p->to);
 }
 
 static tn_status decode_bitcast(tn_call *call)
@@ -174,7 +179,7 @@ const tn_op_spec tn_onnx_elementwise_ops[] = {
 
     {"BitCast", TN_BITCAST, "input: T", "output: any", "to: int >= 1", decode_bitcast, 26},
     {"Cast", TN_CAST, "input: T", "output: any", "to: int >= 1; " CAST_ATTRS, decode_cast, 6},
-    {"CastLike", TN_CAST, "input: T1; target_type: T2", "output: T2", CAST_ATTRS, .since = 15},
+    {"CastLike", TN_CAST, "input: T1; target_type: T2", "output: T2", CAST_ATTRS, decode_cast, 15},
 
     {"Add", TN_ADD, BINARY, .since = 7},
     {"And", TN_AND, LOGIC, .since = 7},

@@ -10,13 +10,26 @@ static tn_status decode_scaling(tn_call *call, tn_dtype dtype)
     return tn_onnx_dtype_attr(call->node, "output_dtype", &p->dtype);
 }
 
+/* Before opset 23, which says otherwise, ONNX Runtime divides in float32. */
+static tn_status decode_precision(tn_call *call, tn_dtype *precision)
+{
+    const tn_node *node = call->node;
+    tn_dtype scale = tn_operand_dtype(call, 1);
+    bool follows_scale = tn_model_opset(node->graph->model, node->domain) >= 23;
+    *precision = follows_scale && tn_dtype_in(scale, TN_FLOATS) ? scale : TN_FLOAT32;
+    TN_TRY(tn_onnx_dtype_attr(node, "precision", precision));
+    if (!tn_dtype_in(*precision, TN_FLOATS & ~TN_ONLY(TN_FLOAT64)))
+        return tn_fail(TN_UNSUPPORTED, "tenon has no precision %s", tn_dtype_name(*precision));
+    *precision = *precision == TN_FLOAT32 ? TN_UNTYPED : *precision;
+    return TN_OK;
+}
+
 static tn_status decode_quantise(tn_call *call)
 {
-    tn_dtype precision = TN_FLOAT32;
-    TN_TRY(tn_onnx_dtype_attr(call->node, "precision", &precision));
-    if (precision != TN_FLOAT32)
-        return tn_fail(TN_UNSUPPORTED, "tenon has no precision %s", tn_dtype_name(precision));
-    return decode_scaling(call, tn_has_operand(call, 2) ? tn_operand_dtype(call, 2) : TN_UINT8);
+    TN_TRY(decode_scaling(call, tn_has_operand(call, 2) ? tn_operand_dtype(call, 2) : TN_UINT8));
+    tn_quantise_params *p = call->params;
+    p->overflows = !tn_int(call->node, "saturate");
+    return decode_precision(call, &p->precision);
 }
 
 static tn_status decode_dequantise(tn_call *call)

@@ -10,18 +10,23 @@ static tn_status decode_constant(tn_call *call)
         attr = call->node->attrs.at[i].name[0] == '_' ? attr : &call->node->attrs.at[i];
     if (!attr || attr->kind == TN_ATTR_OPAQUE)
         return tn_fail(TN_INVALID, "it has no value");
+    const tn_tensor *given = attr->kind == TN_ATTR_TENSOR ? attr->tensors[0] : NULL;
+    if (given && !given->is_absent && !given->sparse != tn_streq(attr->name, "value"))
+        return tn_fail(TN_INVALID,
+                       "a sparse tensor goes in 'sparse_value', and a dense one in 'value'");
 
     tn_dtype dtype = dtypes[attr->kind];
     tn_shape shape = {attr->is_list, (tn_dim[]){attr->count}};
     TN_PARAMS(call, tn_const_params)->value =
-        dtype ? tn_tensor_from(call->arena, dtype, shape, dtype, attr->items) : attr->tensors[0];
+        dtype ? tn_tensor_from(call->arena, dtype, shape, dtype, attr->items) : given;
     return TN_OK;
 }
 
 const tn_op_spec tn_onnx_structure_ops[] = {
     {"Constant", TN_CONST, "", "output: any",
-     "value?: tensor; value_float?: float; value_floats?: list(float); value_int?: int; "
-     "value_ints?: list(int); value_string?: string; value_strings?: list(string)",
+     "sparse_value?: tensor; value?: tensor; value_float?: float; "
+     "value_floats?: list(float); value_int?: int; value_ints?: list(int); value_string?: string; "
+     "value_strings?: list(string)",
      decode_constant, 1},
     {"Identity", TN_IDENTITY, "input: T", "output: T", .since = 1},
 

@@ -1,7 +1,10 @@
-/* Constants: `f32(1)`, `i64[[0,1],[2,3]]` and `f32[2,3]{1,2,3,4,5,6}`. */
+/* Constants: `f32(1)`, `i64[[0,1],[2,3]]`, `f32[2,3]{1,2,3,4,5,6}`, and the sparse
+ * `f32[2,3]{0:1,5:6}`. */
 #include "graph/text/syntax.h"
 
 #include <ctype.h>
+
+#include "graph/sparse.h"
 
 enum {
     LONGEST_SHORT = 16, /* Elements; a longer constant is written with its shape, or elided. */
@@ -38,9 +41,9 @@ typedef struct literal {
     tn_dtype dtype;
     int rank;
     tn_dim dims[TN_MAX_RANK];
-    tn_text elements;
+    tn_text elements, indices;
     int64_t count;
-    bool repeats;
+    bool repeats, is_sparse;
 } literal;
 
 static tn_status read_one(tn_scanner *s, literal *l)
@@ -95,6 +98,32 @@ static bool shape_follows(const tn_scanner *s)
     return tn_scan_accept(&ahead, "]") && tn_scan_peek(&ahead) == '{';
 }
 
+static bool index_follows(tn_scanner ahead)
+{
+    while (isdigit((unsigned char)tn_scan_peek(&ahead)))
+        ahead.next++;
+    return tn_scan_peek(&ahead) == ':';
+}
+
+/* Without any values, it is `{:}`. */
+static tn_status read_sparse(tn_scanner *s, literal *l)
+{
+    l->is_sparse = true;
+    if (tn_scan_accept(s, ":"))
+        return tn_scan_expect(s, "}");
+    for (;;) {
+        bool ended;
+        int64_t index;
+        TN_TRY(tn_scan_list_end(s, "}", l->count == 0, &ended));
+        if (ended)
+            return TN_OK;
+        TN_TRY(tn_scan_integer(s, &index));
+        tn_text_bytes(&l->indices, &index, sizeof index);
+        TN_TRY(tn_scan_expect(s, ":"));
+        TN_TRY(read_one(s, l));
+    }
+}
+
 static tn_status read_shaped(tn_reader *r, literal *l)
 {
     tn_shape shape;
@@ -103,6 +132,8 @@ static tn_status read_shaped(tn_reader *r, literal *l)
     tn_copy(l->dims, shape.dims, (size_t)shape.rank * sizeof(tn_dim));
 
     TN_TRY(tn_scan_expect(r->s, "{"));
+    if (index_follows(*r->s))
+        return read_sparse(r->s, l);
     for (;;) {
         bool ended;
         TN_TRY(tn_scan_list_end(r->s, "}", l->count == 0, &ended));
@@ -113,11 +144,21 @@ static tn_status read_shaped(tn_reader *r, literal *l)
     }
 }
 
+static tn_status make_sparse(tn_arena *arena, const literal *l, const tn_tensor **made)
+{
+    tn_tensor *values = tn_tensor_new(arena, l->dtype, TN_SHAPE_OF(l->count));
+    tn_copy(values->data, l->elements.data, l->elements.size);
+    return tn_tensor_sparse(arena, (tn_shape){l->rank, l->dims}, values,
+                            TN_DUP(arena, int64_t, l->indices.data, l->count), made);
+}
+
 static tn_status make_tensor(tn_reader *r, const literal *l, const tn_tensor **made)
 {
     tn_shape shape = {l->rank, l->dims};
     int64_t count;
     TN_TRY(tn_count_elements(l->dtype, shape, &count));
+    if (l->is_sparse)
+        return make_sparse(r->model->arena, l, made);
     if (l->count > count || (l->count < count && !l->repeats))
         return tn_fail(TN_INVALID, "the shape has room for %" PRId64 " elements, not %" PRId64,
                        count, l->count);
@@ -139,6 +180,7 @@ tn_status tn_read_constant(tn_reader *r, const char *name, const tn_tensor **ten
         return tn_read_random(r, name, tensor);
     const char *at = r->s->next;
     literal l = {tn_accept_dtype(r->s), .elements = {tn_arena_new(r->scratch)}};
+    l.indices.arena = l.elements.arena;
     if (!has_text(l.dtype))
         return tn_scan_fail(tn_scanner_at(r, at), "expected a constant, such as i64[0,1]");
     TN_TRY(shape_follows(r->s) ? read_shaped(r, &l) : read_nested(r->s, &l));
@@ -167,6 +209,8 @@ static bool same_elements(const tn_tensor *tensor, int64_t i, int64_t j)
 /* How many elements are written: all, unless the last has a long run. */
 static int64_t written_count(const tn_tensor *tensor)
 {
+    if (tensor->sparse)
+        return tensor->sparse->values->count;
     int64_t count = tn_tensor_stored_bytes(tensor) / (int64_t)tn_dtype_size(tensor->dtype);
     while (count > 1 && same_elements(tensor, count - 2, count - 1))
         count--;
@@ -210,6 +254,18 @@ static void write_shaped(tn_writer *w, const tn_tensor *tensor, int64_t count)
     tn_text_add(w->out, count == tensor->count || count == 1 ? "}" : count ? ",...}" : "...}");
 }
 
+static void write_sparse(tn_writer *w, const tn_tensor *tensor)
+{
+    const tn_sparse *sparse = tensor->sparse;
+    tn_write_shape(w->out, tensor->shape);
+    tn_text_add(w->out, "{");
+    for (int64_t i = 0; i < sparse->values->count; i++) {
+        tn_text_printf(w->out, "%s%" PRId64 ":", i ? "," : "", sparse->indices[i]);
+        write_at(w, sparse->values, i);
+    }
+    tn_text_add(w->out, sparse->values->count ? "}" : ":}");
+}
+
 void tn_write_constant(tn_writer *w, const char *name, const tn_tensor *tensor)
 {
     if (!has_text(tensor->dtype)) {
@@ -221,9 +277,13 @@ void tn_write_constant(tn_writer *w, const char *name, const tn_tensor *tensor)
         return;
     }
     int64_t count = written_count(tensor), rank = tensor->shape.rank;
-    if (tn_text_is_elided(tensor) || (w->options.abbreviate && count > LONGEST_SHORT))
-        count = 0;
+    bool elides = tn_text_is_elided(tensor) || (w->options.abbreviate && count > LONGEST_SHORT);
+    count = elides ? 0 : count;
     tn_write_dtype(w->out, tensor->dtype);
+    if (tensor->sparse && !elides) {
+        write_sparse(w, tensor);
+        return;
+    }
     if (count != tensor->count || count > LONGEST_SHORT || rank > 2 || (rank > 1 && count == 0)) {
         write_shaped(w, tensor, count);
         return;

@@ -1,5 +1,6 @@
 /* What a node's line need not say: the reader fills it in, and the writer leaves it out. */
 #include "graph/ports.h"
+#include "graph/sparse.h"
 #include "graph/text/syntax.h"
 
 const char *tn_operand_name(tn_arena *arena, const tn_node *user, int index)
@@ -24,8 +25,7 @@ static void describe_outputs(tn_node *node)
     }
     const tn_tensor *tensor = tensor_of(node);
     if (tensor)
-        node->outputs.at[0]->desc =
-            (tn_desc){tensor->dtype, .shape = tensor->shape, .constant = tensor};
+        node->outputs.at[0]->desc = tn_constant_desc(tensor);
     if (node->kind == TN_INPUT) {
         node->outputs.at[0]->desc.dtype = (tn_dtype)tn_find_attr(node, "dtype")->ints[0];
         node->outputs.at[0]->desc.shape = tn_find_attr(node, "shape")->shapes[0];

@@ -23,8 +23,10 @@ static uint64_t seed_of(const char *name)
 
 static tn_draw default_draw(tn_dtype dtype, const char *name)
 {
-    if (tn_dtype_in(dtype, TN_FLOATS))
+    if (tn_dtype_in(dtype, TN_FLOATS | TN_NARROW_FLOATS))
         return (tn_draw){-1, 1, seed_of(name)};
+    if (tn_dtype_in(dtype, TN_NARROW_INTEGERS)) /* These wrap, to all values alike. */
+        return (tn_draw){0, 16, seed_of(name)};
     return (tn_draw){tn_dtype_in(dtype, TN_SIGNED) ? -8 : 0, dtype == TN_BOOL ? 2 : 8,
                      seed_of(name)};
 }
@@ -66,7 +68,7 @@ static const tn_tensor *draw_tensor(tn_arena *arena, const tn_desc *type, tn_dra
     size_t size = tn_dtype_size(type->dtype);
     for (int64_t i = 0; i < tensor->count; i++) {
         double value = draw.low + (draw.high - draw.low) * tn_uniform(draw.seed, (uint64_t)i);
-        value = tn_dtype_in(type->dtype, TN_FLOATS) ? value : floor(value);
+        value = tn_dtype_in(type->dtype, TN_FLOATS | TN_NARROW_FLOATS) ? value : floor(value);
         tn_convert(type->dtype, (char *)tensor->data + (size_t)i * size, TN_FLOAT64, &value, 1);
     }
     tensor->draw = TN_DUP(arena, tn_draw, &draw, 1);
@@ -81,7 +83,7 @@ tn_status tn_read_random(tn_reader *r, const char *name, const tn_tensor **tenso
     tn_desc type;
     int64_t count;
     TN_TRY(tn_read_type(r, &type));
-    if (!tn_dtype_in(type.dtype, TN_REALS) || (type.dtype & TN_REF))
+    if (!tn_dtype_in(type.dtype, TN_REALS | TN_NARROW) || (type.dtype & TN_REF))
         return tn_scan_fail(&start, "only floats, integers and bools can be random");
     if (!tn_shape_is_concrete(type.shape))
         return tn_scan_fail(&start, "the dims of a constant must be numbers");

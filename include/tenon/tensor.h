@@ -103,6 +103,8 @@ TN_API void tn_tensor_free(tn_tensor *tensor);
 TN_API tn_dtype tn_tensor_dtype(const tn_tensor *tensor);
 TN_API tn_shape tn_tensor_shape(const tn_tensor *tensor);
 TN_API int64_t tn_tensor_count(const tn_tensor *tensor);
+/* What its elements take in an ONNX file, where they may be packed or sparse. */
+TN_API int64_t tn_tensor_file_bytes(const tn_tensor *tensor);
 
 /* Copies `count` elements from `first` on. Here and below, the elements must exist. */
 TN_API void tn_tensor_read(const tn_tensor *tensor, int64_t first, int64_t count, void *elements);
@@ -143,7 +145,8 @@ typedef struct tn_named_tensor {
  * belong to the context. */
 TN_API tn_status tn_arrays_load(tn_context *context, const char *path,
                                 const tn_named_tensor **arrays, int *count);
-/* A file that is there is replaced only by a whole new one. */
+/* An .npz, an .npy, a TensorProto in a .pb, or one for each array in a FOLDER/. A file that is
+ * there is replaced only by a whole new one. */
 TN_API tn_status tn_arrays_save(tn_context *context, const char *path,
                                 const tn_named_tensor *arrays, int count);
 

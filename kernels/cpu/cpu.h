@@ -11,6 +11,7 @@
 
 /* Each table ends with an empty row. */
 extern const tn_kernel_spec tn_unary_kernels[];
+extern const tn_kernel_spec tn_cast_kernels[];
 extern const tn_kernel_spec tn_binary_kernels[];
 extern const tn_kernel_spec tn_reduce_kernels[];
 extern const tn_kernel_spec tn_float_reduce_kernels[];

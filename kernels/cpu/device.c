@@ -3,6 +3,7 @@
 
 static const tn_kernel_spec *const builtins[] = {
     tn_unary_kernels,
+    tn_cast_kernels,
     tn_binary_kernels,
     tn_reduce_kernels,
     tn_float_reduce_kernels,

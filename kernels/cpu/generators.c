@@ -1,4 +1,5 @@
 /* Const, Identity, Reshape and Shape; Fill, Range, LinSpace and OneHot. */
+#include "graph/sparse.h"
 #include "kernels/cpu/elements.h"
 
 static tn_status run_nothing(tn_job *job)
@@ -8,7 +9,8 @@ static tn_status run_nothing(tn_job *job)
 
 static tn_status run_const(tn_job *job)
 {
-    tn_result_view(job, 0, job->call->out[0].constant);
+    const tn_tensor *dense = job->call->out[0].constant;
+    tn_result_view(job, 0, dense ? dense : tn_sparse_constant(job->kernel->node));
     return TN_OK;
 }
 

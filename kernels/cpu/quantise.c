@@ -23,9 +23,12 @@ static void broadcast_along(const float_tensor *s, tn_kind kind, const float *va
             zip(y, y, 1, v, 1, f.length);
             continue;
         }
-        for (int64_t k = 0; k < f.length; k++, y += f.inner)
-            zip(y, y, 1, v + (own.length > 1 ? k / tn_max(s->block, 1) : 0) * own.inner,
-                own.inner > 1, f.inner);
+        /* The rows of a block are one run if they share a single value. */
+        int64_t block = own.length > 1 ? tn_clamp(s->block, 1, f.length) : f.length,
+                step = own.inner > 1 ? 1 : block;
+        for (int64_t k = 0; k < f.length; k += step)
+            zip(y + k * f.inner, y + k * f.inner, 1, v + k / block * own.inner, own.inner > 1,
+                tn_min(step, f.length - k) * f.inner);
     }
 }
 
@@ -62,8 +65,8 @@ static tn_status apply_operand(tn_job *job, float_tensor s, tn_kind kind, int in
 static float_tensor copy_input(tn_job *job, int index, float *room)
 {
     const tn_tensor *x = job->in[index];
-    if (tn_dtype_in(x->dtype, TN_INTEGERS | TN_QUANTISED | TN_FLOATS)) {
-        tn_convert(TN_FLOAT32, room, x->dtype, tn_tensor_data(x), x->count);
+    if (tn_dtype_in(x->dtype, TN_INTEGERS | TN_QUANTISED | TN_FLOATS | TN_NARROW)) {
+        tn_tensor_read_as(x, 0, x->count, TN_FLOAT32, room);
     } else {
         tn_job_fail(job, tn_refuse_dtype(x->dtype));
         memset(room, 0, (size_t)x->count * sizeof *room);
@@ -78,9 +81,25 @@ static float_tensor start_from_input(tn_job *job)
     return p ? (float_tensor){s.at, s.shape, p->axis, p->block} : s;
 }
 
+/* Runtimes ignore the zero point of a float8. */
+static tn_status encode_minifloats(tn_job *job, float_tensor s, const float *zero_points,
+                                   tn_shape shape)
+{
+    const tn_quantise_params *p = job->kernel->node->kind == TN_QUANTISE ? job->params : NULL;
+    tn_dtype dtype = tn_result_dtype(job, 0);
+    tn_narrowing how = {!(p && p->overflows), TN_ROUND_NEAREST};
+    if (zero_points && tn_dtype_bits(dtype) < 8)
+        TN_TRY(apply(s, TN_ADD, zero_points, shape));
+    for (int64_t i = 0, count = tn_result_count(job, 0); i < count; i++)
+        s.at[i] = tn_minifloat_value(dtype, tn_minifloat_bits(dtype, s.at[i], how));
+    return TN_OK;
+}
+
 /* saturate(round(s) + zero_point), in the range of the first result's dtype. */
 static tn_status encode(tn_job *job, float_tensor s, const float *zero_points, tn_shape shape)
 {
+    if (tn_dtype_in(tn_result_dtype(job, 0), TN_NARROW_FLOATS))
+        return encode_minifloats(job, s, zero_points, shape);
     tn_interval codes = tn_quantised_range(job, tn_result_dtype(job, 0));
     int64_t count = tn_result_count(job, 0);
     tn_simd()->unary[TN_ROUND](s.at, s.at, count, &(tn_unary_params){0});
@@ -91,10 +110,30 @@ static tn_status encode(tn_job *job, float_tensor s, const float *zero_points, t
     return TN_OK;
 }
 
+static void round_to(tn_job *job, tn_dtype dtype, float_tensor s)
+{
+    int64_t count = tn_shape_span(s.shape, 0, s.shape.rank);
+    void *rounded = tn_temporary(job, dtype, count);
+    tn_convert(dtype, rounded, TN_FLOAT32, s.at, count);
+    tn_convert(TN_FLOAT32, s.at, dtype, rounded, count);
+}
+
+/* A quotient of 16-bit floats, rounded first to float32, still rounds to the right one. */
+static tn_status divide_coarsely(tn_job *job, float_tensor s, tn_dtype precision)
+{
+    float_tensor scales = copy_input(job, 1, tn_temporary(job, TN_FLOAT32, job->in[1]->count));
+    round_to(job, precision, s);
+    round_to(job, precision, scales);
+    TN_TRY(apply(s, TN_DIV, scales.at, scales.shape));
+    round_to(job, precision, s);
+    return TN_OK;
+}
+
 static tn_status run_quantise(tn_job *job)
 {
+    const tn_quantise_params *p = job->params;
     float_tensor s = start_from_input(job);
-    TN_TRY(apply_operand(job, s, TN_DIV, 1));
+    TN_TRY(p->precision ? divide_coarsely(job, s, p->precision) : apply_operand(job, s, TN_DIV, 1));
     return encode(job, s, tn_input_as(job, 2, TN_FLOAT32), tn_operand_shape(job->call, 2));
 }
 

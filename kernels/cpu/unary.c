@@ -1,4 +1,4 @@
-/* Elementwise functions of one operand, and casts. */
+/* Elementwise functions of one operand. */
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd/simd.h"
 
@@ -70,30 +70,8 @@ static tn_status run_tuned(tn_job *job)
     return TN_OK;
 }
 
-static tn_status run_bitcast(tn_job *job)
-{
-    tn_tensor_read(job->in[0], 0, job->in[0]->count, tn_result_as(job, 0, TN_UNTYPED));
-    return TN_OK;
-}
-
-static tn_status run_cast(tn_job *job)
-{
-    const tn_tensor *x = job->in[0];
-    tn_dtype to = tn_result_dtype(job, 0);
-    if (to == x->dtype)
-        tn_result_view(job, 0, x);
-    else if (tn_dtype_in(to, TN_NUMBERS) && tn_dtype_in(x->dtype, TN_NUMBERS))
-        tn_convert(to, tn_result_as(job, 0, to), x->dtype, tn_tensor_data(x), x->count);
-    else
-        return tn_fail(TN_UNSUPPORTED, "tenon casts only between numbers, not %s to %s",
-                       tn_dtype_label(x->dtype), tn_dtype_label(to));
-    return TN_OK;
-}
-
 const tn_kernel_spec tn_unary_kernels[] = {
     {TN_UNARY, run_tuned},
     {TN_UNARY, run_plain, TN_REFERENCE},
-    {TN_CAST, run_cast},
-    {TN_BITCAST, run_bitcast},
     {0},
 };

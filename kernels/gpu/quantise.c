@@ -45,6 +45,8 @@ static tn_status encode(tn_job *job, tn_array scales, tn_array zero_points)
 
 static tn_status run_quantise(tn_job *job)
 {
+    if (((const tn_quantise_params *)job->params)->precision)
+        return tn_gpu_decline("a division in 16 bits");
     tn_dim dims[2][TN_MAX_RANK];
     return encode(job, coefficients(job, 1, dims[0]), coefficients(job, 2, dims[1]));
 }

@@ -47,6 +47,16 @@ static tn_status read_tensors(tn_arena *arena, TnOnnx__Tensor *const *messages, 
     return TN_OK;
 }
 
+static tn_status read_sparse(tn_arena *arena, const TnOnnx__Attr *message, tn_attr *attr)
+{
+    const tn_tensor *tensor;
+    TN_TRY(tn_onnx_read_sparse(arena, message->sparse_tensor, &tensor));
+    if (tensor)
+        *attr = tn_attr_of(arena, attr->name, TN_ATTR_TENSOR, &tensor);
+    attr->origin = message;
+    return TN_OK;
+}
+
 tn_status tn_onnx_read_attr(tn_arena *arena, const TnOnnx__Attr *message, tn_attr *attr)
 {
     *attr = (tn_attr){tn_or_empty(message->name), .origin = message};
@@ -57,6 +67,8 @@ tn_status tn_onnx_read_attr(tn_arena *arena, const TnOnnx__Attr *message, tn_att
         attr->origin = message;
         return TN_OK;
     }
+    if (message->type == TN_ONNX__ATTR_TYPE__SPARSE_TENSOR)
+        return read_sparse(arena, message, attr);
     const attr_field *h = attr_field_of(message);
     if (!h)
         return TN_OK;
@@ -101,6 +113,11 @@ TnOnnx__Attr *tn_onnx_write_attr(tn_serialiser *serialiser, const tn_attr *attr)
     message->name = (char *)attr->name;
     if (unchanged)
         return message;
+    if (tn_attr_is(attr, TN_ATTR_TENSOR, false) && attr->tensors[0]->sparse) {
+        TN_SET(message, type, TN_ONNX__ATTR_TYPE__SPARSE_TENSOR);
+        message->sparse_tensor = tn_onnx_write_sparse(serialiser, attr->tensors[0]);
+        return message;
+    }
 
     bool is_int =
         attr->kind == TN_ATTR_BOOL || attr->kind == TN_ATTR_DTYPE || attr->kind == TN_ATTR_OPAQUE;

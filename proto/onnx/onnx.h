@@ -1,8 +1,8 @@
 /* Between ONNX's messages and the graph.
  *
  * An input is an "input" node, whose origin is its ValueInfo. An initialiser is a "const" node, and
- * its Tensor is the origin of the node's attribute. A body reads an outer value through a "capture"
- * node, whose index is that of a use among its owner's captures. */
+ * its Tensor or SparseTensor is the origin of the node's attribute. A body reads an outer value
+ * through a "capture" node, whose index is that of a use among its owner's captures. */
 #ifndef TN_PROTO_ONNX_ONNX_H
 #define TN_PROTO_ONNX_ONNX_H
 
@@ -12,8 +12,6 @@
 
 /* Before this IR version, every initialiser is listed among the inputs, and is a constant. */
 #define TN_IR_WITH_DEFAULTS 4
-/* The opaque structure op that stands for a sparse initialiser, which is its origin. */
-#define TN_SPARSE_CONST "sparse_const"
 
 /* tensor.c */
 
@@ -21,6 +19,13 @@
 tn_status tn_onnx_read_tensor(tn_arena *arena, const TnOnnx__Tensor *message,
                               const tn_tensor **tensor);
 TnOnnx__Tensor *tn_onnx_write_tensor(tn_serialiser *serialiser, const tn_tensor *tensor);
+
+/* sparse.c */
+
+/* Gives NULL, too, for one that would be too large if it were dense. */
+tn_status tn_onnx_read_sparse(tn_arena *arena, const TnOnnx__SparseTensor *message,
+                              const tn_tensor **tensor);
+TnOnnx__SparseTensor *tn_onnx_write_sparse(tn_serialiser *serialiser, const tn_tensor *tensor);
 
 /* type.c */
 

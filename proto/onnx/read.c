@@ -29,35 +29,47 @@ static void declare(tn_value *value, tn_desc desc)
     value->declared = TN_DUP(tn_arena_of(value->node), tn_desc, &desc, 1);
 }
 
-static tn_status read_initializer(tn_node *node, const TnOnnx__Tensor *message)
+/* Without a tensor, the node is opaque. */
+static tn_status add_constant(tn_graph *graph, const char *name, const tn_tensor *tensor,
+                              const void *origin, size_t rank, const int64_t *dims)
 {
+    tn_node *node = new_source(graph, "const", name);
     tn_arena *arena = tn_arena_of(node);
-    const tn_tensor *tensor;
-    TN_TRY(tn_onnx_read_tensor(arena, message, &tensor));
     tn_attr attr = {"value"};
     if (tensor)
         attr = tn_attr_of(arena, attr.name, TN_ATTR_TENSOR, &tensor);
-    else if (message->n_dims <= TN_MAX_RANK)
-        declare(tn_output(node, 0), (tn_desc){.shape = tn_shape_from_sizes(
-                                                  arena, (int)message->n_dims, message->dims)});
-    attr.origin = message;
+    else if (rank <= TN_MAX_RANK)
+        declare(tn_output(node, 0),
+                (tn_desc){.shape = tn_shape_from_sizes(arena, (int)rank, dims)});
+    attr.origin = origin;
     tn_put_attr(node, attr);
     return finish_source(node);
+}
+
+static tn_status read_dense(tn_graph *graph, const char *name, const TnOnnx__Tensor *message)
+{
+    const tn_tensor *tensor;
+    TN_TRY(tn_onnx_read_tensor(graph->model->arena, message, &tensor));
+    return add_constant(graph, name, tensor, message, message->n_dims, message->dims);
+}
+
+static tn_status read_sparse(tn_graph *graph, const char *name, const TnOnnx__SparseTensor *message)
+{
+    const tn_tensor *tensor;
+    TN_TRY(tn_onnx_read_sparse(graph->model->arena, message, &tensor));
+    return add_constant(graph, name, tensor, message, message->n_dims, message->dims);
 }
 
 static tn_status read_initializers(tn_graph *graph, const TnOnnx__Graph *message)
 {
     for (size_t i = 0; i < message->n_initializer; i++) {
         const char *name = tn_or_empty(message->initializer[i]->name);
-        TN_TRY_AT(read_initializer(new_source(graph, "const", name), message->initializer[i]),
-                  "initialiser '%s'", name);
+        TN_TRY_AT(read_dense(graph, name, message->initializer[i]), "initialiser '%s'", name);
     }
     for (size_t i = 0; i < message->n_sparse_initializer; i++) {
         const TnOnnx__SparseTensor *sparse = message->sparse_initializer[i];
-        tn_node *node = new_source(graph, TN_SPARSE_CONST,
-                                   tn_or_empty(sparse->values ? sparse->values->name : NULL));
-        node->origin = sparse;
-        TN_TRY(finish_source(node));
+        const char *name = tn_or_empty(sparse->values ? sparse->values->name : NULL);
+        TN_TRY_AT(read_sparse(graph, name, sparse), "initialiser '%s'", name);
     }
     return TN_OK;
 }

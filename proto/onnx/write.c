@@ -48,8 +48,7 @@ static const char *unique_name(tn_arena *arena, tn_map *taken, const tn_node *no
 static tn_status check_structure(const tn_node *node)
 {
     bool has_place = node->kind == TN_INPUT || node->kind == TN_CAPTURE ||
-                     node->kind == TN_UNCONNECTED || tn_is_structure(node, "const") ||
-                     tn_is_structure(node, TN_SPARSE_CONST);
+                     node->kind == TN_UNCONNECTED || tn_is_structure(node, "const");
     return has_place ? TN_OK : tn_fail(TN_INVALID, "its domain is reserved");
 }
 

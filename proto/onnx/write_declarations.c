@@ -1,4 +1,5 @@
 /* Writes what a graph declares: initialisers, inputs, outputs and the types of other values. */
+#include "graph/sparse.h"
 #include "proto/onnx/scope.h"
 
 static TnOnnx__Node *add_node(tn_scope *s, const char *op, const char *output)
@@ -27,40 +28,45 @@ static TnOnnx__Tensor *tensor_of(tn_scope *s, const tn_value *value)
     return tensor ? tn_onnx_write_tensor(s->serialiser, tensor) : NULL;
 }
 
-static void add_sparse_initializer(tn_scope *s, const tn_node *node, char *name)
+/* The same, for a sparse one. */
+static TnOnnx__SparseTensor *sparse_tensor_of(tn_scope *s, const tn_value *value)
 {
+    const tn_attr *attr = tn_own_attr(value->node, "value");
+    const tn_tensor *tensor = tn_sparse_constant(value->node);
+    if (!attr || !TN_ORIGIN(tn_onnx__sparse_tensor, attr->origin))
+        return tensor ? tn_onnx_write_sparse(s->serialiser, tensor) : NULL;
     tn_arena *arena = s->serialiser->arena;
-    TnOnnx__SparseTensor *sparse = TN_MESSAGE(arena, tn_onnx__sparse_tensor, node->origin);
+    TnOnnx__SparseTensor *sparse = TN_MESSAGE(arena, tn_onnx__sparse_tensor, attr->origin);
     sparse->values = TN_MESSAGE(arena, tn_onnx__tensor, sparse->values);
-    sparse->values->name = name;
-    TN_APPEND(arena, s->message, sparse_initializer, sparse);
+    return sparse;
 }
 
 /* A body's inputs are its owner's to fill, so an early file has no room for more of them. */
-static void add_constant_node(tn_scope *s, TnOnnx__Tensor *tensor, const char *name)
+static void add_constant_node(tn_scope *s, TnOnnx__Tensor *tensor, TnOnnx__SparseTensor *sparse,
+                              const char *name)
 {
     TnOnnx__Attr *attr = TN_MESSAGE(s->serialiser->arena, tn_onnx__attr, NULL);
-    attr->name = "value";
-    attr->t = tensor;
-    TN_SET(attr, type, TN_ONNX__ATTR_TYPE__TENSOR);
+    attr->name = sparse ? "sparse_value" : "value";
+    attr->t = sparse ? NULL : tensor;
+    attr->sparse_tensor = sparse;
+    TN_SET(attr, type, sparse ? TN_ONNX__ATTR_TYPE__SPARSE_TENSOR : TN_ONNX__ATTR_TYPE__TENSOR);
     TnOnnx__Node *node = add_node(s, "Constant", name);
     TN_APPEND(s->serialiser->arena, node, attribute, attr);
 }
 
 static tn_status add_initializer(tn_scope *s, const tn_value *value, char *name)
 {
-    if (tn_is_structure(value->node, TN_SPARSE_CONST)) {
-        add_sparse_initializer(s, value->node, name);
-        return TN_OK;
-    }
-    TnOnnx__Tensor *tensor = tensor_of(s, value);
+    TnOnnx__SparseTensor *sparse = sparse_tensor_of(s, value);
+    TnOnnx__Tensor *tensor = sparse ? sparse->values : tensor_of(s, value);
     if (!tensor)
         return tn_fail(TN_INVALID, "the initialiser '%s' is not a constant", name);
     tensor->name = name;
     bool is_function = s->graph->owner && !s->outer;
     if (is_function || (lists_constants_as_inputs(s) && s->outer &&
                         !TN_ORIGIN(tn_onnx__value_info, value->node->origin)))
-        add_constant_node(s, tensor, name);
+        add_constant_node(s, tensor, sparse, name);
+    else if (sparse)
+        TN_APPEND(s->serialiser->arena, s->message, sparse_initializer, sparse);
     else
         TN_APPEND(s->serialiser->arena, s->message, initializer, tensor);
     return TN_OK;
@@ -70,11 +76,9 @@ tn_status tn_scope_write_initializers(tn_scope *s)
 {
     TN_EACH_NODE (node, s->graph) {
         const tn_value *value = tn_output(node, 0);
-        bool is_initializer =
-            tn_is_structure(node, "const") || tn_is_structure(node, TN_SPARSE_CONST);
         if (!value)
             continue;
-        if (is_initializer && *tn_scope_name(s, value))
+        if (tn_is_structure(node, "const") && *tn_scope_name(s, value))
             TN_TRY(add_initializer(s, value, tn_scope_name(s, value)));
         TN_EACH_USE (use, value)
             if (use->user->kind == TN_INPUT)

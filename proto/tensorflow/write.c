@@ -60,6 +60,15 @@ static bool revise_attr(tn_arena *arena, const tn_node *node, tn_attr *attr)
     return !tn_attr_is_private(attr);
 }
 
+static tn_status check_dtypes(const tn_attr *attr)
+{
+    for (int i = 0; attr->kind == TN_ATTR_DTYPE && i < attr->count; i++)
+        if (tn_dtype_in((tn_dtype)attr->ints[i], TN_NARROW))
+            return tn_fail(TN_UNSUPPORTED, "tenon has %s only in ONNX",
+                           tn_dtype_name((tn_dtype)attr->ints[i]));
+    return TN_OK;
+}
+
 /* A call of a function that was made for it has no attributes to hand on. */
 static tn_status write_op(tn_tf_writer *w, const tn_node *node, TnTf__Node *message)
 {
@@ -79,6 +88,7 @@ static tn_status write_op(tn_tf_writer *w, const tn_node *node, TnTf__Node *mess
             continue;
         if (attr.kind == TN_ATTR_GRAPH || attr.kind == TN_ATTR_FUNCTION)
             TN_TRY(tn_tf_refer_to_functions(w, node, &attr));
+        TN_TRY(check_dtypes(&attr));
         message->attr[message->n_attr++] = tn_tf_write_attr(w->serialiser, &attr);
     }
     return TN_OK;

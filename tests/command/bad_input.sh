@@ -47,7 +47,7 @@ refused 2 'x = input f32[1]; y =\xc2\xa0Neg(x)' "column 22" "not ASCII"
 refused 2 'onnx 0; x = input f32[1]' "needs an opset"
 refused 3 'x = input f32[1]; y = Expand(x, i64[100000000])' "node 'y'" "limit of 50 MiB"
 refused 3 'x = input f32[1]; y = Cast(x, to=99)' "node 'y'" 'no dtype'
-refused 3 'x = input f32[1]; y = Cast(x, to=8)' "only between numbers"
+refused 3 'x = input c64[1]; y = Cast(x, to=8)' "no cast from complex64 to string"
 echo "tensorflow; x = input f32[?]; $(printf 'y%d = Unpack(x, num=65536); ' {1..99})" >wide.tn
 run 2 info wide.tn
 says "limit of 2000000"

@@ -20,6 +20,7 @@ static const struct {
     const char *part, *reason;
 } disputed[] = {
     {"cast_FLOAT_to_BFLOAT16", "it truncates, where later releases of ONNX round"},
+    {"FLOAT_to_STRING", "it has the shortest digits, where ONNX Runtime has eight"},
     {"castlike_BFLOAT16", "its data do not have the shape that its model declares"},
     {"castlike_FLOAT_to_BFLOAT16", "its data do not have the shape that its model declares"},
     {"downsample_scales_cubic_align_corners",

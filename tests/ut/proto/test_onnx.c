@@ -78,6 +78,11 @@ static void tensors_are_decoded(void **state)
         {INITIALIZER("data_type: 12 uint64_data: [4000000000, 1]"), "uint32[2]", "4e+09 1"},
         {INITIALIZER("data_type: 4 raw_data: '\\1\\1\\2\\0'"), "uint16[2]", "257 2"},
         {INITIALIZER("data_type: 8 string_data: ['a', '']"), "string[2]", "\"a\" \"\""},
+        {INITIALIZER("data_type: 22 raw_data: '\\x8f'"), "int4[2]", "-1 -8"},
+        {INITIALIZER("data_type: 21 int32_data: 0x8f"), "uint4[2]", "15 8"},
+        {INITIALIZER("data_type: 26 int32_data: 6"), "int2[2]", "-2 1"},
+        {INITIALIZER("data_type: 17 int32_data: [0x38, 0xfe]"), "float8_e4m3fn[2]", "1 -448"},
+        {INITIALIZER("data_type: 27 int32_data: [8, 63]"), "float6_e2m3fn[2]", "1 -7.5"},
     };
     for (int i = 0; i < TN_COUNT(cases); i++)
         assert_tensor(
@@ -95,12 +100,29 @@ static void any_byte_but_zero_is_true(void **state)
 static void tensors_beyond_tenon_are_carried_along(void **state)
 {
     const char *text =
-        MODEL("initializer { name: 'int4' dims: 2 data_type: 99 raw_data: 'a' }"
-              "sparse_initializer { values { name: 'sparse' data_type: 1 } dims: 4 }" NODE(
-                  "y", "Add", "'int4', 'sparse'", "") OUTPUT("y"));
+        MODEL("initializer { name: 'new' dims: 2 data_type: 99 raw_data: 'a' }"
+              "sparse_initializer { values { name: 'vast' data_type: 1 dims: 0 } dims: "
+              "0x10000000000 }" NODE("y", "Add", "'new', 'vast'", "") OUTPUT("y"));
     tn_model *model = files_read_encoded(*state, ONNX, text);
-    assert_int_equal(value_named(model->graph, "int4")->node->kind, TN_OPAQUE);
+    assert_int_equal(value_named(model->graph, "new")->node->kind, TN_OPAQUE);
+    assert_int_equal(value_named(model->graph, "vast")->node->kind, TN_OPAQUE);
     assert_written_as(*state, model, text);
+}
+
+static void sparse_tensors_are_read_dense_and_written_sparse(void **state)
+{
+#define SPARSE_AT(indices)                                                                     \
+    MODEL("sparse_initializer { values { name: 'w' data_type: 1 dims: 2 float_data: [5, 7] } " \
+          "indices { " indices " } dims: [2, 2] }")
+    static const char *const texts[] = {
+        SPARSE_AT("data_type: 7 dims: 2 int64_data: [2, 1]"),
+        SPARSE_AT("data_type: 3 dims: [2, 2] int32_data: [1, 0, 0, 1]"),
+    };
+    for (int i = 0; i < TN_COUNT(texts); i++) {
+        tn_model *model = files_read_encoded(*state, ONNX, texts[i]);
+        assert_tensor(*state, tensor_attr(model->graph, "w", "value"), "float32[2,2]", "0 7 5 0");
+        assert_written_as(*state, model, texts[i]);
+    }
 }
 
 static void an_initialiser_that_is_an_input_is_its_default(void **state)
@@ -232,6 +254,9 @@ static void bad_models_are_refused_by_name(void **state)
         {MODEL(INPUT("x") INPUT("x")), "input 'x': it is listed twice"},
         {MODEL(RELU("a", "y") HOLDER("y", OUTPUT("a"))), "cycle"},
         {INITIALIZER("data_type: 1 float_data: 1"), "initialiser 'w': a tensor of type float32[2]"},
+        {INITIALIZER("data_type: 22 raw_data: 'ab'"), "int4[2] needs 1 bytes, but has 2"},
+        {SPARSE_AT("data_type: 7 dims: 1 int64_data: 0"), "needs indices for its 2 values"},
+        {SPARSE_AT("data_type: 7 dims: [2, 2] int64_data: [0, 0, 0, 2]"), "at 2 on axis 1"},
         {MODEL(NODE("y", "input", "", "domain: 'tenon.structure'")), "reserved"},
         {"ir_version: 8 graph {}", "no opset"},
     };
@@ -285,6 +310,7 @@ int main(void)
         FILE_TEST(tensors_are_decoded),
         FILE_TEST(any_byte_but_zero_is_true),
         FILE_TEST(tensors_beyond_tenon_are_carried_along),
+        FILE_TEST(sparse_tensors_are_read_dense_and_written_sparse),
         FILE_TEST(an_initialiser_that_is_an_input_is_its_default),
         FILE_TEST(before_ir_4_initialisers_are_constants_listed_as_inputs),
         FILE_TEST(nodes_are_sorted_and_named_apart),
