@@ -13,7 +13,8 @@ typedef struct promise {
 } promise;
 
 static const promise promises[] = {
-    {".pb .graphdef", "a binary GraphDef", TN_GRAPHDEF},
+    {".pb", "a binary GraphDef", TN_GRAPHDEF | TN_ARRAYS}, /* Or a TensorProto. */
+    {".graphdef", "a binary GraphDef", TN_GRAPHDEF},
     {".pbtxt .pbtext .prototxt .textproto .txtpb .textpb", "protobuf text",
      TN_GRAPHDEF_TEXT | TN_ONNX_TEXTPROTO},
     {".onnx", "an ONNX model", TN_ONNX_MODEL},
@@ -51,7 +52,7 @@ static bool is_among(const char *endings, const char *ending)
 static const promise *promise_of(const char *path)
 {
     static const promise saved_model = {.meaning = "a SavedModel"},
-                         folder = {.meaning = "a folder"};
+                         folder = {.meaning = "a folder", .kept_by = TN_ARRAYS};
     const char *name = basename(path), *ending = strrchr(name, '.');
     if (!*name)
         return &folder;

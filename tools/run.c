@@ -6,7 +6,8 @@ static const char *save, *repeats = "1";
 static int profile, draws_missing;
 
 static struct poptOption options[] = {
-    {"save", 0, POPT_ARG_STRING, &save, 0, "Write the outputs", "FILE.npz"},
+    {"save", 0, POPT_ARG_STRING, &save, 0,
+     "Write the outputs; FILE.pb or FOLDER/ gives TensorProtos", "FILE.npz"},
     {"repeat", 0, POPT_ARG_STRING, &repeats, 0, "Run this many times", "N"},
     {"profile", 0, POPT_ARG_NONE, &profile, 0, "Show the time that each op takes"},
     {"draw-missing", 0, POPT_ARG_NONE, &draws_missing, 0,

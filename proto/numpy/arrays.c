@@ -189,6 +189,8 @@ static tn_status write_arrays(tn_arena *arena, const char *path, const tn_named_
     int count = spread.count;
     if (count == 0)
         return tn_fail(TN_INVALID, "there is no array to write");
+    if (tn_has_ending(path, ".pb") || tn_has_ending(path, "/"))
+        return tn_write_tensor_protos(arena, path, arrays, count);
     if (!tn_has_ending(path, ".npy"))
         return write_npz(arena, path, arrays, count);
     if (count > 1)

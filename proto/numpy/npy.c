@@ -47,6 +47,11 @@ static tn_status scan_type(tn_scanner *s, header *h)
                                : *code == letter_of[dtype] && size == tn_dtype_info(dtype)->size)
             h->dtype = dtype;
     h->item_size = (size_t)size * (*code == 'U' ? CODE_POINT_SIZE : 1);
+    if (!h->dtype && size == 1)
+        return tn_fail(TN_INVALID,
+                       "NumPy's '%s' does not say which narrow type it is; save it as float32 or "
+                       "int8, or as a TensorProto",
+                       name);
     return h->dtype ? TN_OK : tn_fail(TN_INVALID, "tenon has no type like NumPy's '%s'", name);
 }
 
@@ -207,16 +212,24 @@ static tn_bytes header_for(tn_arena *arena, char letter, size_t item_size, tn_sh
     return (tn_bytes){(const uint8_t *)text.data, text.size};
 }
 
+/* One that NumPy has, and that holds every value of `dtype`. */
+static tn_dtype numpy_dtype(tn_dtype dtype)
+{
+    if (tn_dtype_in(dtype, TN_NARROW_INTEGERS))
+        return tn_dtype_in(dtype, TN_NEVER_NEGATIVE) ? TN_UINT8 : TN_INT8;
+    return tn_dtype_in(dtype, TN_NARROW_FLOATS | TN_ONLY(TN_BFLOAT16)) ? TN_FLOAT32 : dtype;
+}
+
 tn_status tn_encode_npy(tn_arena *arena, const tn_tensor *tensor, tn_npy *npy)
 {
-    tn_dtype dtype = tensor->dtype == TN_BFLOAT16 ? TN_FLOAT32 : tn_without_ref(tensor->dtype);
+    tn_dtype own = tn_without_ref(tensor->dtype), dtype = numpy_dtype(own);
     if (!letter_of[dtype])
         return tn_fail(TN_INVALID, "NumPy cannot hold a %s tensor", tn_dtype_label(dtype));
     size_t item_size = tn_dtype_size(dtype);
     const void *elements = tn_tensor_in_place(tensor);
     if (dtype == TN_STRING)
         elements = padded(arena, tensor, &item_size);
-    else if (tensor->dtype == TN_BFLOAT16)
+    else if (dtype != own)
         elements = tn_tensor_converted(arena, tensor, dtype);
     else if (!elements)
         elements = tn_tensor_copy(arena, tensor)->data;

@@ -131,3 +131,21 @@ feed 2 i64 'f32[1,2]'
 says "another kind of value"
 run 2 run plain.tn --feed unnamed.npz
 says "the model has 2 inputs"
+
+# A narrow type is saved wider in NumPy's files, and as it is in a TensorProto.
+feed 0 f8e4m3fn 'f8e4m3fn[0.5,-448]'
+says "0.5 -448"
+feed 2 f8e4m3fn 'f32[0.3,1]'
+feed 0 i4 'i4[-8,7]'
+run 0 run constants.tn --save int4.pb
+printf '%b' '\x08\x02\x10\x16\x42\x05arr_0\x4a\x01\x78' | cmp - int4.pb || fail "other bytes"
+echo 'a = Identity(u2[3]); b = Identity(f32[1,2])' >two.tn
+run 2 run two.tn --save both.pb
+says "one tensor, not 2"
+run 0 run two.tn --save results/
+run 0 run plain.tn --feed x=results/output_1.pb --feed b=results/output_1.pb
+says " 2 4"
+echo 'tensorflow; x = input f32[2]; y = Neg(x)' >graph.tn
+run 0 print graph.tn -o graph.pb
+run 2 run constants.tn --save graph.pb
+says "no TensorProto, and would be lost"
