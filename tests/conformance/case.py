@@ -26,6 +26,7 @@ class Case:
     tolerance: float = 1e-3
     exempt: dict[str, str] = field(default_factory=dict)  # check -> why it cannot apply
     shapes: list[dict[str, list[int]]] = field(default_factory=list)  # per feed, as observed
+    protos: bool = False  # the tensors are TensorProtos, laid out as in ONNX's own tests
 
     @property
     def name(self) -> str:
@@ -43,11 +44,16 @@ class Case:
         """The name as JSON reports spell it."""
         return name if self.is_onnx or ":" in name else f"{name}:0"
 
+    def data_set(self, feed: int) -> Path:
+        return self.folder / f"test_data_set_{feed}"
+
     def input_file(self, feed: int, index: int) -> Path:
-        return self.folder / f"feed{feed}_input{index}.npy"
+        plain = self.folder / f"feed{feed}_input{index}.npy"
+        return self.data_set(feed) / f"input_{index}.pb" if self.protos else plain
 
     def output_file(self, feed: int, index: int) -> Path:
-        return self.folder / f"feed{feed}_output{index}.npy"
+        plain = self.folder / f"feed{feed}_output{index}.npy"
+        return self.data_set(feed) / f"output_{index}.pb" if self.protos else plain
 
     def feed_files(self, feed: int) -> dict[str, Path]:
         """An input with no file keeps the model's own default in this feed."""
@@ -55,10 +61,10 @@ class Case:
         return {name: file for name, file in files.items() if file.exists()}
 
     def feed(self, feed: int) -> Feed:
-        return {name: np.load(file) for name, file in self.feed_files(feed).items()}
+        return {name: load(file) for name, file in self.feed_files(feed).items()}
 
     def expected(self, feed: int) -> list[Array]:
-        return [np.load(self.output_file(feed, i)) for i in range(len(self.outputs))]
+        return [load(self.output_file(feed, i)) for i in range(len(self.outputs))]
 
     def boundary(self) -> list[str]:
         """The flags that say where the graph starts and ends, for a bare GraphDef."""
@@ -71,12 +77,22 @@ class Case:
         ]
 
     def feeding(self, feed: int) -> list[str]:
+        if self.protos:
+            return [f"--feed={self.data_set(feed)}"]
         return [f"--feed={name}={file}" for name, file in self.feed_files(feed).items()]
 
     def save(self) -> None:
         fields = asdict(self)
         del fields["folder"]
         (self.folder / "case.json").write_text(json.dumps(fields))
+
+
+def load(file: Path) -> Array:
+    if file.suffix != ".pb":
+        return np.asarray(np.load(file))
+    import onnx
+
+    return np.asarray(onnx.numpy_helper.to_array(onnx.load_tensor(str(file))))
 
 
 def find(roots: Iterable[Path]) -> list[Case]:
@@ -86,6 +102,10 @@ def find(roots: Iterable[Path]) -> list[Case]:
 
 def agreement(got: Array, want: Array, tolerance: float) -> Array:
     """Which elements agree, in two arrays of one type."""
+    if want.dtype.name == "bfloat16":
+        return agreement(got.astype(np.float32), want.astype(np.float32), max(tolerance, 2e-2))
+    if want.itemsize == 1 and want.dtype.name.startswith("float"):
+        return np.asarray((got.view(np.uint8) == want.view(np.uint8)) | np.isnan(got) & np.isnan(want))
     if want.dtype.kind not in "fc":
         return np.asarray(got == want)
     tolerance = max(tolerance, 1e-2) if want.dtype == np.float16 else tolerance

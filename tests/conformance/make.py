@@ -30,18 +30,29 @@ SUITES = [
     "field_onnx",
     "ops_tf",
     "ops_onnx",
+    "narrow_onnx",
     "wild",
     "scale",
 ]
 Writer = Callable[[Path], None]
 
 
+def store(file: Path, name: str, value: Array) -> None:
+    if file.suffix != ".pb":
+        np.save(file, value)
+        return
+    import onnx
+
+    file.parent.mkdir(exist_ok=True)
+    onnx.save_tensor(onnx.numpy_helper.from_array(value, name), str(file))
+
+
 def record(case: Case, feeds: list[Feed], results: list[list[Array]]) -> None:
     for k, (feed, outputs) in enumerate(zip(feeds, results)):
         for name, value in feed.items():
-            np.save(case.input_file(k, case.inputs.index(name)), value)
+            store(case.input_file(k, case.inputs.index(name)), name, value)
         for i, value in enumerate(outputs):
-            np.save(case.output_file(k, i), value)
+            store(case.output_file(k, i), case.outputs[i], value)
     case.save()
 
 
@@ -98,7 +109,7 @@ def write_wild(entry: dict[str, Any], root: Path, seed: int, folder: Path) -> No
     measure(case, [feed])
 
 
-def write_node_test(test: Any, folder: Path) -> None:
+def write_node_test(test: Any, protos: bool, folder: Path) -> None:
     """One of ONNX's own conformance tests, with the outputs that it prescribes."""
     import onnx
 
@@ -112,21 +123,23 @@ def write_node_test(test: Any, folder: Path) -> None:
     inputs, outputs = ([value.name for value in side] for side in (graph.input, graph.output))
     given, results = map(arrays, test.data_sets[0])
     (folder / "model.onnx").write_bytes(test.model.SerializeToString())
-    case = Case(folder, "model.onnx", inputs, outputs, 1)
+    case = Case(folder, "model.onnx", inputs, outputs, 1, protos=protos)
     case.shapes = [{name: list(value.shape) for name, value in zip(outputs, results)}]
     record(case, [dict(zip(inputs, given))], [results])
 
 
-def node_tests() -> Iterator[Any]:
-    """Those whose inputs and outputs fit in .npy files, and that draw no random numbers."""
+def node_tests(narrow: bool) -> Iterator[Any]:
+    """Those that draw no random numbers, and that fit in .npy files or have a narrow type."""
     from onnx.backend.test.case.node import collect_testcases
 
     plain = {1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13}
+    others = set(range(16, 29))  # From bfloat16 on.
     skipped = ("bernoulli", "training_dropout", "random", "adagrad", "adam", "momentum")
     for test in sorted(collect_testcases(), key=lambda test: test.name):
         graph = test.model.graph
         types = {value.type.tensor_type.elem_type for value in [*graph.input, *graph.output]}
-        if types <= plain and not any(word in test.name for word in skipped):
+        fits = types <= plain | others and bool(types & others) == narrow
+        if fits and not any(word in test.name for word in skipped):
             yield test
 
 
@@ -153,9 +166,10 @@ def writers(suite: str, seed: int, wild: Path) -> Iterator[tuple[str, Writer]]:
         ):
             for nodes in (small, 10 * small):
                 yield f"{kind}_{nodes}", partial(write_built, partial(build, nodes), seed)
-    elif suite == "ops_onnx":
-        for test in node_tests():
-            yield test.name.removeprefix("test_"), partial(write_node_test, test)
+    elif suite in ("ops_onnx", "narrow_onnx"):
+        narrow = suite == "narrow_onnx"
+        for test in node_tests(narrow):
+            yield test.name.removeprefix("test_"), partial(write_node_test, test, narrow)
     elif suite == "pipelines":
         for name, builder in importlib.import_module("suites.pipelines").cases(seed):
             yield name, partial(write_built, builder, seed)
