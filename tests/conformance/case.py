@@ -105,7 +105,9 @@ def agreement(got: Array, want: Array, tolerance: float) -> Array:
     if want.dtype.name == "bfloat16":
         return agreement(got.astype(np.float32), want.astype(np.float32), max(tolerance, 2e-2))
     if want.itemsize == 1 and want.dtype.name.startswith("float"):
-        return np.asarray((got.view(np.uint8) == want.view(np.uint8)) | np.isnan(got) & np.isnan(want))
+        return np.asarray(
+            (got.view(np.uint8) == want.view(np.uint8)) | np.isnan(got) & np.isnan(want)
+        )
     if want.dtype.kind not in "fc":
         return np.asarray(got == want)
     tolerance = max(tolerance, 1e-2) if want.dtype == np.float16 else tolerance
