@@ -20,7 +20,7 @@ bool tn_may_move_shift(tn_dtype dtype, tn_moved_shift move)
 static bool is_step(const tn_use *use)
 {
     return use->user->kind == TN_CAST
-               ? tn_dtype_in(tn_value_dtype(tn_output(use->user, 0)), TN_INTEGERS)
+               ? tn_dtype_in(tn_value_dtype(tn_output(use->user, 0)), TN_INTEGERS | TN_NARROW)
                : tn_has_trait(use->user, TN_TRAIT_STEPPED);
 }
 
