@@ -37,12 +37,47 @@ static bool is_unknown_list(const tn_desc *desc)
 }
 
 /* Sizes come after the data, so the search runs backwards. */
-const tn_value *tn_unknown_list_operand(const tn_node *node)
+static const tn_value *unknown_list_operand(const tn_node *node)
 {
     for (int i = node->inputs.count - 1; i >= 0; i--)
         if (tn_input(node, i) && is_unknown_list(&tn_input(node, i)->desc))
             return tn_input(node, i);
     return NULL;
+}
+
+/* Whether the node's results have to do with the elements of an input, or with chance, and not with
+ * sizes alone. What takes many steps to trace does. */
+static bool reads_data(const tn_node *node, int *steps)
+{
+    enum { MOST_STEPS = 64 };
+    if (node->kind == TN_INPUT || node->kind == TN_RANDOM || ++*steps > MOST_STEPS)
+        return true;
+    for (int i = 0; i < node->inputs.count && node->kind != TN_SHAPE; i++) {
+        const tn_value *operand = tn_input(node, i);
+        if (operand && !operand->desc.constant && reads_data(operand->node, steps))
+            return true;
+    }
+    return false;
+}
+
+static bool has_size_from_data(const tn_value *value)
+{
+    for (int i = 0; value && i < value->desc.shape.rank; i++) {
+        const tn_expr *dim = tn_expr_of(value->desc.shape.dims[i]);
+        if (dim && dim->inner_symbol && dim->inner_symbol->origin != TN_LOST)
+            return true;
+    }
+    return false;
+}
+
+tn_dim tn_symbol_for_unknown(const tn_node *node)
+{
+    bool is_plain = node->understood && !tn_is(node, TN_CONTROL);
+    const tn_value *list = is_plain ? unknown_list_operand(node) : NULL;
+    bool is_from_data = (list && reads_data(list->node, &(int){0})) ||
+                        (is_plain && has_size_from_data(tn_input(node, 0)));
+    return tn_dim_fresh(node->graph->model->dims, is_from_data ? TN_READ_FROM_DATA : TN_LOST,
+                        node->op_name, node);
 }
 
 /* The shape function's own complaint, if it has one. */
@@ -63,7 +98,7 @@ static const char *why_unranked(tn_arena *arena, const tn_value *value)
 
 static const char *why_unread(tn_arena *arena, const tn_value *list)
 {
-    const tn_value *source = trace_back(list, tn_unknown_list_operand);
+    const tn_value *source = trace_back(list, unknown_list_operand);
     const char *needs = tn_format(arena, "it needs the elements of '%s'", list->name);
     if (source->node->kind != TN_INPUT)
         return tn_format(arena, "%s, and those of '%s' (%s) are known only in a run", needs,
@@ -87,8 +122,8 @@ static const char *reason_at(tn_arena *arena, const tn_node *node)
         return "it is not known to be the same in every branch or iteration";
     if (unranked_operand(node))
         return why_unranked(arena, unranked_operand(node));
-    if (tn_unknown_list_operand(node))
-        return why_unread(arena, tn_unknown_list_operand(node));
+    if (unknown_list_operand(node))
+        return why_unread(arena, unknown_list_operand(node));
     return "it depends on sizes in a way that tenon cannot write down";
 }
 

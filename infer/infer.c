@@ -82,31 +82,6 @@ static bool arose_at(tn_dim dim, const tn_node *node)
     return expr && expr->form == TN_FORM_SYMBOL && expr->node == node;
 }
 
-/* Whether an operand that is not known has to do with the elements of an input, or with chance, and
- * not with sizes alone. What takes many steps to trace does. */
-static bool reads_data(const tn_node *node, int *steps)
-{
-    enum { MOST_STEPS = 64 };
-    if (node->kind == TN_INPUT || node->kind == TN_RANDOM || ++*steps > MOST_STEPS)
-        return true;
-    for (int i = 0; i < node->inputs.count && node->kind != TN_SHAPE; i++) {
-        const tn_value *operand = tn_input(node, i);
-        if (operand && !operand->desc.constant && reads_data(operand->node, steps))
-            return true;
-    }
-    return false;
-}
-
-/* For a size that the node's shape function could not tell. */
-static tn_dim inner_symbol(const tn_node *node)
-{
-    const tn_value *list =
-        node->understood && !tn_is(node, TN_CONTROL) ? tn_unknown_list_operand(node) : NULL;
-    bool is_read = list && reads_data(list->node, &(int){0});
-    return tn_dim_fresh(node->graph->model->dims, is_read ? TN_READ_FROM_DATA : TN_LOST,
-                        node->op_name, node);
-}
-
 /* Each unknown becomes a symbol, the same as last time, so that repeated inference settles. */
 static tn_shape settle_shape(tn_inference *inference, const tn_value *value, tn_shape shape)
 {
@@ -119,7 +94,7 @@ static tn_shape settle_shape(tn_inference *inference, const tn_value *value, tn_
         if (dims[i] == TN_UNKNOWN && old.rank == shape.rank && arose_at(old.dims[i], node))
             dims[i] = old.dims[i];
         else if (dims[i] == TN_UNKNOWN)
-            dims[i] = inner_symbol(node);
+            dims[i] = tn_symbol_for_unknown(node);
         else if (node->kind != TN_INPUT)
             dims[i] = tn_simplify_dim(inference, dims[i]);
     }

@@ -34,8 +34,8 @@ tn_status tn_check_dynamic_dims(const tn_call *call, tn_constraint c);
 /* Fails if a reshape has that size in its place. With a -1 it would run, but mix the batch up. */
 tn_status tn_check_dynamic_batch(const tn_call *call, tn_shape x, tn_shape target);
 
-/* An operand that may be a list of sizes or axes, of which something is unknown; or NULL. */
-const tn_value *tn_unknown_list_operand(const tn_node *node);
+/* For a size that the node's shape function could not tell. It has a name if data decides it. */
+tn_dim tn_symbol_for_unknown(const tn_node *node);
 
 /* Fills in the elements of small results. */
 void tn_infer_values(tn_call *call);

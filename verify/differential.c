@@ -102,6 +102,7 @@ static tn_status classify_mismatches(tn_verifier *v, const mismatches *found, bo
             tn_diverges_before_quantisers(v, v->outputs.at[m->output], are_inputs_exact))
             own = TN_DIFFER;
         noisy = own == TN_NOISY ? m : noisy;
+        v->saw_gross_noise |= own == TN_NOISY && !m->is_near_miss;
         if (own == TN_DIFFER) {
             *finding = TN_DIFFER;
             v->criterion.uses_local_scale = m->is_local; /* For the inner tensors too. */

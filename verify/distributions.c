@@ -129,7 +129,8 @@ static source source_for(const tn_input_spec *spec, const tn_value *input,
     tn_input_mode mode = is_usual ? TN_INPUTS_USUAL : spec->mode;
     bool is_mask = tensor->count > 1 && usage->is_mask;
     if (usage->longest && !usage->is_index && mode <= TN_INPUTS_POSITIVE)
-        return (source){LENGTHS, mode == TN_INPUTS_USUAL ? 1 : (double)usage->longest,
+        return (source){LENGTHS,
+                        mode == TN_INPUTS_USUAL && !usage->is_unpadded ? 1 : (double)usage->longest,
                         (double)usage->longest};
     if (usage->bound != INT64_MAX && dtype != TN_BOOL && (usage->is_index || !is_mask)) {
         /* The retry stays low, for an index to which the graph adds an offset. */

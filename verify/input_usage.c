@@ -8,7 +8,7 @@
 #include "graph/params/rnn.h"
 #include "verify/inputs.h"
 
-enum { SEARCH_BUDGET = 256, MOST_VISITS = 16 * SEARCH_BUDGET }; /* Values, and their uses. */
+enum { SEARCH_BUDGET = 256, MOST_VISITS = 4 * SEARCH_BUDGET }; /* Values, and their uses. */
 
 /* A value that is computed from the input. */
 typedef struct derived {
@@ -83,9 +83,12 @@ int tn_indexed_lengths(const tn_node *user, int operand, tn_dim *lengths)
         *lengths = rows_of(user, TN_GROUPED_COSINES);
     else if (p && user->kind == TN_ONE_HOT && operand == 0)
         *lengths = length_of(tn_output(user, 0), ((const tn_one_hot_params *)user->params)->axis);
-    else if (user->kind == TN_ROTARY_EMBEDDING && operand > 0 &&
-             tn_dtype_in(tn_input(user, operand)->desc.dtype, TN_INTEGERS))
-        *lengths = length_of(tn_input(user, 2), 0);
+    else if (p && user->kind == TN_ROTARY_EMBEDDING &&
+             operand == ((const tn_rotary_params *)user->params)->positions)
+        *lengths = length_of(tn_input(user, 2), 0); /* Cosines or sines. */
+    else if (user->kind == TN_GROUP_QUERY_ATTENTION && operand == TN_GROUPED_POSITIONS &&
+             tn_input(user, TN_GROUPED_COSINES))
+        *lengths = length_of(tn_input(user, TN_GROUPED_COSINES), 0);
     else if (p && user->kind == TN_REVERSE_SEQUENCE && operand == 1) /* From none to all. */
         *lengths = tn_dim_add(
             length_of(table, ((const tn_reverse_sequence_params *)user->params)->time_axis), 1);
@@ -153,6 +156,18 @@ static void note_length(search *s, tn_dim length)
         s->usage.longest = s->usage.longest ? tn_min(s->usage.longest, length) : length;
 }
 
+/* Grouped attention is told how many keys there are, with those of its cache. */
+static void note_key_count(search *s, const tn_node *user, int operand)
+{
+    if (operand != TN_GROUPED_LAST_KEYS && operand != TN_GROUPED_TOTAL)
+        return;
+    const tn_value *past = tn_input(user, TN_GROUPED_PAST_KEYS);
+    tn_dim keys =
+        tn_dim_add(length_of(tn_input(user, TN_QUERIES), 1), past ? length_of(past, 2) : 0);
+    note_length(s, tn_dim_sub(keys, operand == TN_GROUPED_LAST_KEYS));
+    s->usage.is_unpadded = true;
+}
+
 static void enter_bodies(search *s, derived t, const tn_node *user, int operand)
 {
     int capture = operand - user->inputs.count;
@@ -200,6 +215,8 @@ static void visit(search *s, derived t, const tn_node *user, int operand)
         return;
     if (t.is_same && s->is_integer) {
         note_length(s, padded_length(user, operand));
+        if (user->kind == TN_GROUP_QUERY_ATTENTION)
+            note_key_count(s, user, operand);
         s->usage.is_mask |= user->kind == TN_CUMULATE && operand == 0;
     }
     enter_bodies(s, t, user, operand);

@@ -6,6 +6,7 @@
 
 /* A difference may be this many times what a perturbation causes. */
 enum { MARGIN = 4 };
+enum { NEAR_MISS = 16 }; /* Tolerances. */
 
 static const tn_tensor *perturbed_output(const tn_verifier *v, int side, const tn_mismatch *m,
                                          tn_perturbation perturbation)
@@ -135,8 +136,10 @@ tn_finding tn_classify_mismatch(const tn_verifier *v, tn_mismatch *m, bool are_i
     if (!m->is_local) {
         m->excuse = "little more than it does when the first model's numbers change in their last "
                     "bits";
-        if (is_ill_conditioned(v, m, are_inputs_exact))
+        if (is_ill_conditioned(v, m, are_inputs_exact)) {
+            m->is_near_miss = m->difference.error <= NEAR_MISS;
             return TN_NOISY;
+        }
         m->excuse = "only where a model overflows, or cancels against 1";
         return is_overflow_or_saturation(v, m, are_inputs_exact) ? TN_NOISY : TN_DIFFER;
     }

@@ -21,8 +21,9 @@ typedef struct tn_verifier {
 
     const tn_value *handle; /* An output that is one. */
     bool saw_variety, saw_nan;
-    bool *is_filled; /* By output: whether it has had elements, or never can. */
-    bool saw_reals;  /* Whether the outputs have held more than counts and sizes. */
+    bool saw_gross_noise; /* More than an amplified rounding that just misses the tolerance. */
+    bool *is_filled;      /* By output: whether it has had elements, or never can. */
+    bool saw_reals;       /* Whether the outputs have held more than counts and sizes. */
 } tn_verifier;
 
 static inline tn_run_request tn_latest_request(const tn_verifier *v)
@@ -36,6 +37,7 @@ typedef struct tn_mismatch {
     const tn_tensor *expected, *actual;
     tn_difference difference;
     bool is_local;      /* It is within the whole tensor's tolerance, but not the local one. */
+    bool is_near_miss;  /* The first graph amplifies rounding to a few times the tolerance. */
     const char *excuse; /* Why it is taken for noise, if it is. */
 } tn_mismatch;
 
@@ -64,6 +66,11 @@ bool tn_meets_preconditions(const tn_verifier *v);
 /* TN_AGREE for a local mismatch that cancellation explains, TN_NOISY for one that may be rounding,
  * and else TN_DIFFER. It runs the graphs again, and may narrow the mismatch's difference. */
 tn_finding tn_classify_mismatch(const tn_verifier *v, tn_mismatch *m, bool are_inputs_exact);
+
+/* widen.c */
+
+/* After noise: whether both graphs pass in a wider float dtype. If so, that becomes the result. */
+bool tn_agree_when_widened(const tn_verifier *v, const tn_run_options *options);
 
 /* probes.c: both leave the finding TN_AGREE or TN_DIFFER, if it was TN_AGREE. */
 

@@ -54,19 +54,32 @@ static double default_rtol(const tn_comparison *t)
     return rtol > 0 && tn_may_have(t->second, TN_LAYER_NORM) ? fmax(rtol, FLT_EPSILON) : rtol;
 }
 
+/* A GraphDef's Placeholder that nothing reads is an output, and may be of a type that cannot be
+ * drawn. If the second graph passes it on too, there is nothing to compare. */
+static bool is_idle_input(const tn_value *output, const tn_value *counterpart)
+{
+    return output->node->kind == TN_INPUT && counterpart->node->kind == TN_INPUT &&
+           !tn_input(output->node, 0) && !tn_input(counterpart->node, 0) &&
+           output->desc.dtype == counterpart->desc.dtype &&
+           (output->desc.shape.rank < 0 || tn_dtype_in(output->desc.dtype, TN_HANDLES));
+}
+
 /* Gives the verdict if that fails. */
 static tn_status load_both(tn_verifier *v)
 {
     const tn_comparison *t = v->comparison;
     tn_graph *graphs[] = {t->inference->model->graph, t->second};
     tn_values counterparts = {0};
-    for (int i = 0; i < tn_graph_output_count(graphs[TN_FIRST]); i++) {
+    for (int i = 0, count = tn_graph_output_count(graphs[TN_FIRST]); i < count; i++) {
         tn_value *output = tn_graph_output(graphs[TN_FIRST], i),
                  *counterpart = tn_graph_output(t->second, i);
         if (!t->is_window && tn_graph_find_value(t->second, output->name, &counterpart) != TN_OK) {
             tn_locate_error("the second model lacks an output");
             return conclude(v, TN_FAILED);
         }
+        if (!t->is_window && is_idle_input(output, counterpart) &&
+            (v->outputs.count > 0 || i + 1 < count))
+            continue;
         TN_PUSH(v->arena, v->outputs, output);
         TN_PUSH(v->arena, counterparts, counterpart);
     }
@@ -171,6 +184,7 @@ static tn_status verify(tn_verifier *v, const tn_run_options *all, tn_run_option
     tn_finding finding;
     TN_TRY(try_feed_sets(v, all, current, &finding));
     finding = finding == TN_AGREE ? check_coverage(v) : finding;
+    finding = finding == TN_NOISY && tn_agree_when_widened(v, all) ? TN_AGREE : finding;
     if (v->comparison->finding)
         *v->comparison->finding = finding;
     return finding == TN_AGREE ? TN_OK

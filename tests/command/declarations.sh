@@ -73,6 +73,20 @@ seq=past-2 negative
 past=2 is 1 already
 END
 
+# A size that is read from data has a name. One that tenon merely cannot write down has none.
+cat >sized.tn <<'END'
+tenon 1
+onnx 17
+x = input f32[n]
+most = ReduceMax(x, keepdims=0); count = Cast(most, to=7)
+steps = Range(i64(0), count, i64(1))
+y = Tile(steps, i64[256])
+size = Size(x); real = Cast(size, to=1); tenth = Mul(real, f32(0.1)); few = Cast(tenth, to=7)
+z = Range(i64(0), few, i64(1))
+END
+run 0 shapes sized.tn
+says "y  int64[256 * Range]" "z  int64[?]"
+
 # A placeholder is no name.
 for placeholder in None -1 '?' UNK; do
     sed "s/sixty/'$placeholder'/" names.tn >placeholders.tn

@@ -199,6 +199,28 @@ static void hundreds_of_unnamed_batch_dims_get_one_size(void **state)
     tn_session_free(session);
 }
 
+static void rounding_that_just_misses_is_settled_in_a_wider_dtype(void **state)
+{
+    const char *first = "x = input f16[4000]; s = Exp(x); r = Reciprocal(s); t = Mul(x, r)\n"
+                        "a = Mul(t, f16(30)); y = Sin(a)",
+               *second = "x = input f16[4000]; s = Exp(x); t = Div(x, s)\n"
+                         "a = Mul(t, f16(30)); y = Sin(a)";
+    tn_verification v = verify(state, first, second);
+    assert_verdict(v, TN_PASSED, "");
+    assert_non_null(strstr(v.warning, "float32"));
+    /* A fault that is no larger than the noise remains. */
+    assert_verdict(verify(state, first,
+                          "x = input f16[4000]; s = Exp(x); t = Div(x, s)\n"
+                          "a = Mul(t, f16(30.03125)); y = Sin(a)"),
+                   TN_UNVERIFIED, "last bits");
+}
+
+static void an_input_that_is_only_passed_on_need_not_be_drawn(void **state)
+{
+    const char *idle = "idle = input variant[]; x = input f32[3]; y = Neg(x)\noutput idle, y";
+    assert_verdict(verify(state, idle, idle), TN_PASSED, "");
+}
+
 static void a_missing_output_or_another_dtype_fails(void **state)
 {
     assert_verdict(verify(state, "x = input f32[3]; y = Neg(x)", "x = input f32[3]; z = Neg(x)"),
@@ -560,6 +582,8 @@ int main(void)
         model_test(sizes_keep_computed_indices_within_their_table),
         model_test(lengths_reach_to_the_end_of_their_sequences),
         model_test(hundreds_of_unnamed_batch_dims_get_one_size),
+        model_test(rounding_that_just_misses_is_settled_in_a_wider_dtype),
+        model_test(an_input_that_is_only_passed_on_need_not_be_drawn),
         model_test(a_missing_output_or_another_dtype_fails),
         model_test(what_cannot_be_checked_is_unverified),
         model_test(an_input_that_only_the_second_model_reads_is_drawn),
