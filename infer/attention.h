@@ -8,7 +8,7 @@
 /* Completes `h` from an operand of rank 4, or from one of rank 3 and the heads that `h` has. */
 tn_status tn_split_heads(tn_call *call, int index, tn_heads *h);
 /* Of queries, keys and values. */
-tn_status tn_demand_heads_agree(tn_call *call, tn_heads *operands);
+tn_status tn_demand_heads_agree(tn_call *call, tn_heads *h);
 /* The past keys are operand `first`, and the values follow. Without them `*length` is 0. */
 tn_status tn_demand_past(tn_call *call, int first, const tn_heads *operands, tn_dim *length);
 /* Demands that an operand, if it is there, is [batch, length, ...], or has one row for all. */

@@ -32,16 +32,16 @@ static tn_datum map(tn_rewrite *rw, tn_datum a, tn_datum b, on_items *function, 
 }
 
 /* On two dims, or else on the numbers p and q. */
-#define OPERATOR(name, all, on_dims, on_numbers)                    \
-    static tn_datum name##_items(tn_datum a, tn_datum b)            \
-    {                                                               \
-        double p = tn_number_of(a), q = tn_number_of(b);            \
-        return a.type == TN_INTEGER && b.type == TN_INTEGER         \
-                   ? tn_integer(on_dims(a.integer, b.integer))      \
-               : isnan(p) || isnan(q) ? nothing                     \
-               : (all)                ? tn_integer(on_numbers != 0) \
-                                      : tn_number(on_numbers);                     \
-    }                                                               \
+#define OPERATOR(name, all, on_dims, on_numbers)                      \
+    static tn_datum name##_items(tn_datum a, tn_datum b)              \
+    {                                                                 \
+        double p = tn_number_of(a), q = tn_number_of(b);              \
+        return a.type == TN_INTEGER && b.type == TN_INTEGER           \
+                   ? tn_integer(on_dims(a.integer, b.integer))        \
+               : isnan(p) || isnan(q) ? nothing                       \
+               : (all)                ? tn_integer((on_numbers) != 0) \
+                                      : tn_number(on_numbers);                       \
+    }                                                                 \
     FUNCTION(name, map(rw, A, B, name##_items, all))
 
 OPERATOR(same, true, tn_dim_equal, (p == q))

@@ -421,10 +421,12 @@ static bool match(matcher *m, const tn_ast *term, operand x, bool is_kept, const
         return x.value->id >= 0 && bind(m, name, datum, next);
 
     goal g = {.term = term, .next = next, .is_kept = is_kept || (name && name->is_kept)};
-    tn_datum *slot = name ? &m->b.data[name->index] : NULL;
-    if (slot && slot->type && (slot->value == x.value || term->form == TN_AST_OP))
+    if (!name)
+        return match_structure(m, g, x);
+    tn_datum *slot = &m->b.data[name->index];
+    if (slot->type && (slot->value == x.value || term->form == TN_AST_OP))
         return slot->value == x.value && solve(m, next);
-    if (!slot || slot->type || x.value->id < 0)
+    if (slot->type || x.value->id < 0)
         return match_structure(m, g, x);
     *slot = datum;
     if (match_structure(m, g, x))

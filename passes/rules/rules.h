@@ -104,7 +104,7 @@ static inline tn_kind tn_exact_kind(const tn_node *node)
 /* NaN unless it is a number, or a constant that repeats one. */
 double tn_number_of(tn_datum datum);
 /* The operator ==. */
-tn_datum tn_are_equal(tn_rewrite *rw, const tn_datum *pair);
+tn_datum tn_are_equal(tn_rewrite *rw, const tn_datum *given);
 /* Whether it is a list, or a number other than 0. */
 bool tn_holds(tn_datum datum);
 /* Whether a constant of that dtype is `wanted`, as exporters round it. */
