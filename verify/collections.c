@@ -12,7 +12,7 @@ typedef struct drawing {
     tn_input_spec spec;
     tn_run_options options; /* The spec's, with another seed for each tensor. */
     const tn_value *input;
-    const tn_sizes *sizes;
+    tn_input_set *set;
 } drawing;
 
 tn_shape tn_leaf_shape(const tn_desc *desc)
@@ -29,8 +29,9 @@ static tn_status draw_tensor(drawing *d, tn_dtype dtype, tn_shape declared, cons
     tn_dim dims[TN_MAX_RANK] = {UNNAMED_SIZE};
     tn_shape shape = {declared.rank < 0 ? 1 : declared.rank, dims};
     for (int i = 0; i < declared.rank; i++)
-        dims[i] = declared.dims[i] == TN_UNKNOWN ? UNNAMED_SIZE
-                                                 : tn_dim_at_sizes(d->sizes, declared.dims[i]);
+        dims[i] = declared.dims[i] == TN_UNKNOWN
+                      ? UNNAMED_SIZE
+                      : tn_dim_at_sizes(&d->set->sizes, declared.dims[i]);
     int64_t count;
     if (!tn_dtype_in(dtype, TN_NUMBERS | TN_ONLY(TN_STRING)) ||
         tn_count_elements(dtype, shape, &count) != TN_OK || count > MOST_ELEMENTS)
@@ -42,6 +43,8 @@ static tn_status draw_tensor(drawing *d, tn_dtype dtype, tn_shape declared, cons
         tn_fill_random(&d->spec, d->input, (tn_input_usage){.bound = INT64_MAX}, tensor);
     for (int64_t i = 0; dtype == TN_STRING && i < count; i++)
         ((tn_string *)tensor->data)[i] = numerals[tn_mix(d->options.seed + i) % TN_COUNT(numerals)];
+    d->set->generated += count;
+    d->set->generated_dtypes |= TN_ONLY(dtype);
     *drawn = tensor;
     return TN_OK;
 }
@@ -79,10 +82,11 @@ static tn_status draw_map(drawing *d, const tn_contents *map, const tn_tensor **
 static tn_status draw(drawing *d, const tn_desc *desc, const tn_tensor **drawn)
 {
     const tn_contents *contents = desc->contents;
+    if (!contents)
+        return draw_tensor(d, desc->dtype, desc->shape, drawn);
     tn_structure structure = tn_structure_of(desc);
-    if (!structure || structure == TN_MAP)
-        return structure ? draw_map(d, contents, drawn)
-                         : draw_tensor(d, desc->dtype, desc->shape, drawn);
+    if (structure == TN_MAP)
+        return draw_map(d, contents, drawn);
     const tn_tensor *items[ITEMS];
     tn_desc item = structure == TN_OPTIONAL ? *contents->optional
                                             : (tn_desc){contents->dtype, .shape = contents->shape};
@@ -96,7 +100,7 @@ static tn_status draw(drawing *d, const tn_desc *desc, const tn_tensor **drawn)
 tn_status tn_draw_collection(tn_arena *arena, const tn_input_spec *spec, const tn_value *input,
                              tn_input_set *set)
 {
-    drawing d = {arena, *spec, *spec->options, input, &set->sizes};
+    drawing d = {arena, *spec, *spec->options, input, set};
     d.spec.options = &d.options;
     const tn_tensor *drawn;
     TN_TRY(draw(&d, input->declared, &drawn));

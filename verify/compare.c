@@ -222,10 +222,11 @@ const char *tn_difference_text(tn_arena *arena, const tn_tensor *expected, const
 {
     expected = tn_present_value(expected);
     actual = tn_present_value(actual);
-    if (expected && actual && tn_tensor_structure(expected) && tn_tensor_structure(actual) &&
+    bool are_present = expected && actual;
+    if (are_present && tn_tensor_structure(expected) && tn_tensor_structure(actual) &&
         d->worst >= 0)
         return item_text(arena, expected, actual, d->worst, d->criterion);
-    if (d->other_type)
+    if (!are_present || d->other_type)
         return tn_format(arena, "%s in place of %s", tn_data_text(arena, actual),
                          tn_data_text(arena, expected));
     tn_dim position[TN_MAX_RANK];
