@@ -79,12 +79,22 @@ const tn_op *tn_ops_find(tn_ops *ops, tn_format_id format, const char *domain, c
     return op && (op->parsed || tn_parse_signature(ops->arena, op) == TN_OK) ? op : NULL;
 }
 
+static bool is_built_in(tn_format_id format, const tn_op_spec *spec)
+{
+    for (const tn_op_spec *const *table = tn_dialect_of(format)->op_tables; *table; table++)
+        for (const tn_op_spec *row = *table; row->name; row++)
+            if (row == spec)
+                return true;
+    return false;
+}
+
+/* It may take a built-in row's place, so that a plugin goes on working once tenon learns its op. */
 tn_status tn_ops_add(tn_ops *ops, tn_format_id format, const tn_op_spec *spec)
 {
     if (!spec->name || !*spec->name || format >= TN_FORMAT_COUNT || spec->kind >= TN_KIND_COUNT)
         return tn_fail(TN_INVALID, "an op needs a name, a format and a kind");
     const tn_op *same = find_row(ops, format, spec->domain, spec->name, spec->since);
-    if (same && same->spec->since == spec->since)
+    if (same && same->spec->since == spec->since && !is_built_in(format, same->spec))
         return tn_fail(TN_INVALID, "the op %s is already registered", spec->name);
 
     tn_op_spec *copy = TN_DUP(ops->arena, tn_op_spec, spec, 1);

@@ -59,6 +59,15 @@ static void a1_a_graph_is_built_from_descriptions(void **state)
                         "output sum\n");
 }
 
+static void a_registered_op_replaces_a_built_in_one(void **state)
+{
+    tn_model *model = unit_model("onnx 17");
+    tn_op_spec spec = {"BiasGelu", TN_CUSTOM, "x: T; bias: T", "y: T", .domain = "com.microsoft"};
+    assert_ok(tn_ops_add(model->ops, TN_ONNX, &spec));
+    assert_int_equal(tn_ops_find(model->ops, TN_ONNX, spec.domain, spec.name, 1)->spec->kind, TN_CUSTOM);
+    assert_fails(tn_ops_add(model->ops, TN_ONNX, &spec), TN_INVALID, "already registered");
+}
+
 static void b1_an_op_is_registered_with_short_specs(void **state)
 {
     tn_model *model = unit_model("tensorflow");
@@ -161,6 +170,7 @@ int main(void)
         arena_test(every_built_in_row_parses),
         arena_test(every_schema_parses),
         arena_test(a1_a_graph_is_built_from_descriptions),
+        arena_test(a_registered_op_replaces_a_built_in_one),
         arena_test(b1_an_op_is_registered_with_short_specs),
         arena_test(b11_only_the_getter_of_the_right_kind_succeeds),
         arena_test(b11_two_to_the_33_is_out_of_range_for_int32),
