@@ -19,8 +19,8 @@ static const struct activation {
     {"LeakyRelu", {TN_LEAKY_RELU, 0.01F}, 1},
     {"ThresholdedRelu", {TN_THRESHOLDED_RELU, 1}, 1},
     {"HardSigmoid", {TN_HARD_SIGMOID, 0.2F, 0.5F}, 2},
-    {"Affine", {TN_OPAQUE, 1, 0}, 2},
-    {"ScaledTanh", {TN_TANH, 1, 1}, 2},
+    {"Affine", {TN_AFFINE, 1, 0}, 2},
+    {"ScaledTanh", {TN_SCALED_TANH, 1, 1}, 2},
 };
 
 typedef struct coefficient_lists {
@@ -28,7 +28,7 @@ typedef struct coefficient_lists {
     int used[2];
 } coefficient_lists;
 
-static tn_status read_function(const char *name, coefficient_lists *c, tn_gate_function *gate)
+static tn_status read_function(const char *name, coefficient_lists *c, tn_unary_params *f)
 {
     const struct activation *row = activations, *end = row + TN_COUNT(activations);
     while (row < end && strcasecmp(row->name, name) != 0)
@@ -36,16 +36,10 @@ static tn_status read_function(const char *name, coefficient_lists *c, tn_gate_f
     if (row == end)
         return tn_fail(TN_UNSUPPORTED, "tenon has no activation '%s'", name);
 
-    tn_unary_params f = row->defaults;
+    *f = row->defaults;
     for (int i = 0; i < TN_COUNT(c->lists); i++)
         if (i < row->coefficients && c->lists[i] && c->used[i] < c->lists[i]->count)
-            *(i == 0 ? &f.alpha : &f.beta) = c->lists[i]->floats[c->used[i]++];
-    if (f.kind == TN_OPAQUE)
-        *gate = (tn_gate_function){f, 1, f.alpha, f.beta};
-    else if (f.kind == TN_TANH && row->coefficients)
-        *gate = (tn_gate_function){f, f.beta, f.alpha, 0};
-    else
-        *gate = (tn_gate_function){f, 1, 1, 0};
+            *(i == 0 ? &f->alpha : &f->beta) = c->lists[i]->floats[c->used[i]++];
     return TN_OK;
 }
 

@@ -21,12 +21,6 @@ enum {
 };
 enum { TN_RNN_ALL_HIDDEN, TN_RNN_LAST_HIDDEN, TN_RNN_LAST_CELL };
 
-/* outer * function(inner * x) + shift */
-typedef struct tn_gate_function {
-    tn_unary_params function;
-    float inner, outer, shift;
-} tn_gate_function;
-
 /* A GRU's gates are update, reset, candidate; an LSTM's input, output, forget, candidate. */
 typedef struct tn_recurrent_params {
     int gates, directions; /* The second direction runs backwards. */
@@ -34,7 +28,7 @@ typedef struct tn_recurrent_params {
     bool batch_first;
     tn_dim hidden;                    /* TN_UNKNOWN until resolved, if the shapes are to tell. */
     float clip;                       /* Bounds what enters a gate's function, unless it is 0. */
-    tn_gate_function functions[2][3]; /* By direction: of gates, candidate and cell. */
+    tn_unary_params functions[2][3]; /* By direction: of gates, candidate and cell. */
     bool resets_product;              /* A GRU resets after the recurrence, not before. */
     bool couples_gates;               /* An LSTM forgets as much as it lets in. */
 } tn_recurrent_params;

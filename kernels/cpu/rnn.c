@@ -1,9 +1,9 @@
 /* RNN, GRU and LSTM. x @ W is one product for all time steps; h @ R goes step by step. */
 #include "graph/params/rnn.h"
 #include "kernels/cpu/codes.h"
-#include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/gemm_tiled.h"
+#include "kernels/cpu/reals.h"
 
 /* A direction multiplies by three matrices: the weights, and the recurrence in up to two parts. */
 enum { BY_WEIGHTS, BY_RECURRENCE, BY_CANDIDATE, PRODUCTS };
@@ -22,7 +22,7 @@ typedef struct ends {
 typedef struct layer {
     tn_job *job;
     const tn_recurrent_params *params;
-    const tn_gate_function *functions;
+    const tn_unary_params *functions;
     tn_dtype dtype;
     int64_t direction, steps, batch, hidden;
     int64_t longest; /* Of the sequences. */
@@ -35,60 +35,23 @@ typedef struct layer {
     bool is_alone; /* Its steps keep to one thread, do without the job, and cannot fail. */
 } layer;
 
-/* y = a + b, a - b or a * b. A step of 0 repeats b. */
-static void combine(const layer *l, tn_kind kind, void *y, const void *a, const void *b,
-                    int64_t step, int64_t count)
-{
-    if (l->dtype == TN_FLOAT32)
-        tn_simd()->binary[kind](y, a, 1, b, step, count);
-    for (int64_t i = 0; l->dtype == TN_FLOAT64 && i < count; i++) {
-        double left = ((const double *)a)[i], right = ((const double *)b)[i * step];
-        ((double *)y)[i] = kind == TN_ADD   ? left + right
-                           : kind == TN_SUB ? left - right
-                                            : left * right;
-    }
-}
-
-static void apply(const layer *l, const tn_unary_params *function, void *y, int64_t count)
-{
-    if (l->dtype == TN_FLOAT32)
-        tn_activate(function, y, count);
-    for (int64_t i = 0; l->dtype == TN_FLOAT64 && i < count; i++)
-        ((double *)y)[i] = tn_apply_unary(function, ((double *)y)[i]);
-}
-
-static void combine_number(const layer *l, tn_kind kind, void *y, float number, int64_t count)
-{
-    double wide = number;
-    if (number != (kind == TN_MUL ? 1.0F : 0.0F))
-        combine(l, kind, y, y, l->dtype == TN_FLOAT32 ? (const void *)&number : &wide, 0, count);
-}
-
-static void activate(const layer *l, const tn_gate_function *f, void *y, int64_t count)
-{
-    combine_number(l, TN_MUL, y, f->inner, count);
-    apply(l, &f->function, y, count);
-    combine_number(l, TN_MUL, y, f->outer, count);
-    combine_number(l, TN_ADD, y, f->shift, count);
-}
-
 /* Finishes `count` gates in a row with the direction's function of that number. */
 static void open_gates(const layer *l, int function, void *gates, int count)
 {
     float clip = l->params->clip;
     if (clip > 0)
-        apply(l, &(tn_unary_params){TN_CLAMP, -clip, clip}, gates, count * l->hidden);
-    activate(l, &l->functions[function], gates, count * l->hidden);
+        tn_activate_reals(&(tn_unary_params){TN_CLAMP, -clip, clip}, l->dtype, gates, count * l->hidden);
+    tn_activate_reals(&l->functions[function], l->dtype, gates, count * l->hidden);
 }
 
 static void add(const layer *l, void *y, const void *x, int vectors)
 {
-    combine(l, TN_ADD, y, y, x, 1, vectors * l->hidden);
+    tn_combine_reals(TN_ADD, l->dtype, y, y, x, 1, vectors * l->hidden);
 }
 
 static void times(const layer *l, void *y, const void *a, const void *b)
 {
-    combine(l, TN_MUL, y, a, b, 1, l->hidden);
+    tn_combine_reals(TN_MUL, l->dtype, y, a, b, 1, l->hidden);
 }
 
 /* y = dequantise(quantise(x)) */
@@ -145,7 +108,7 @@ static tn_status step_plain(const layer *l, int64_t step)
 {
     TN_TRY(recur(l, BY_RECURRENCE, l->hiddens, l->gates));
     for (int64_t b = 0, v = l->vector; b < l->batch; b++) {
-        combine(l, TN_ADD, l->hiddens + b * v, l->gates + b * v, inputs_at(l, step, b), 1,
+        tn_combine_reals(TN_ADD, l->dtype, l->hiddens + b * v, l->gates + b * v, inputs_at(l, step, b), 1,
                 l->hidden);
         open_gates(l, 0, l->hiddens + b * v, 1);
     }
@@ -175,7 +138,7 @@ static tn_status step_gru(const layer *l, int64_t step)
             times(l, candidate, candidate, update + v);
         add(l, candidate, inputs_at(l, step, b) + 2 * v, 1);
         open_gates(l, 1, candidate, 1);
-        combine(l, TN_SUB, hidden, hidden, candidate, 1, l->hidden);
+        tn_combine_reals(TN_SUB, l->dtype, hidden, hidden, candidate, 1, l->hidden);
         times(l, hidden, hidden, update);
         add(l, hidden, candidate, 1);
     }
@@ -202,7 +165,7 @@ static tn_status step_lstm(const layer *l, int64_t step)
         open_lstm_gate(l, gates, INPUT, cell);
         open_gates(l, 1, candidate, 1);
         if (l->params->couples_gates) {
-            combine(l, TN_SUB, candidate, candidate, cell, 1, l->hidden);
+            tn_combine_reals(TN_SUB, l->dtype, candidate, candidate, cell, 1, l->hidden);
         } else {
             open_lstm_gate(l, gates, FORGET, cell);
             times(l, cell, cell, gates + FORGET * v);
@@ -212,7 +175,7 @@ static tn_status step_lstm(const layer *l, int64_t step)
 
         open_lstm_gate(l, gates, OUTPUT, cell);
         memcpy(hidden, cell, (size_t)v);
-        activate(l, &l->functions[2], hidden, l->hidden);
+        tn_activate_reals(&l->functions[2], l->dtype, hidden, l->hidden);
         times(l, hidden, hidden, gates + OUTPUT * v);
     }
     return TN_OK;
