@@ -118,11 +118,15 @@ static tn_status demand_rotation(tn_call *call, const tn_heads *q)
 {
     if (!tn_has_operand(call, TN_GROUPED_COSINES) || !tn_has_operand(call, TN_GROUPED_SINES))
         return tn_fail(TN_INVALID, "it needs cosines and sines to rotate by");
-    tn_shape table;
+    tn_shape table, positions;
     TN_TRY(tn_operand_with_rank(call, TN_GROUPED_COSINES, 2, &table));
     TN_TRY_AT(tn_demand_operand_shape(call, TN_GROUPED_SINES, table), "sines");
     TN_TRY_AT(tn_demand_at_most(call, tn_dim_mul(2, table.dims[1]), q->size), "cosines");
-    return tn_demand_positions(call, TN_GROUPED_POSITIONS, 2, q->batch, q->length);
+    if (!tn_has_operand(call, TN_GROUPED_POSITIONS))
+        return TN_OK;
+    TN_TRY(tn_operand_with_rank(call, TN_GROUPED_POSITIONS, 2, &positions));
+    TN_TRY_AT(tn_demand_at_most(call, q->length, positions.dims[1]), "positions");
+    return tn_demand_equal(call, &(tn_dim){q->batch}, positions.dims[0]);
 }
 
 /* The cache either grows by the new keys, or is a buffer that has room for them. */
@@ -157,6 +161,6 @@ tn_status tn_infer_group_query_attention(tn_call *call)
     if (p->rotates)
         TN_TRY(demand_rotation(call, h));
     tn_size_attention(call, 3);
-    return tn_demand_matrices(call, TN_GROUPED_SCORE_BIAS,
-                              TN_SHAPE_OF(h->batch, h->heads, h->length, p->total));
+    tn_set_result_shape(call, TN_SCORES, TN_SHAPE_OF(h->batch, h->heads, h->length, p->total));
+    return tn_demand_matrices(call, TN_GROUPED_SCORE_BIAS, call->out[TN_SCORES].shape);
 }

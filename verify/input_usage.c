@@ -43,6 +43,14 @@ static tn_dim rows_of(const tn_node *user, int table)
     return tn_input(user, table) ? length_of(tn_input(user, table), 0) : TN_UNKNOWN;
 }
 
+/* How many keys a TN_GROUP_QUERY_ATTENTION has, if all of its past is in use. */
+static tn_dim grown_cache(const tn_node *user)
+{
+    const tn_value *past = tn_input(user, TN_GROUPED_PAST_KEYS);
+    return tn_dim_add(past ? length_of(past, 2) : 0,
+                      ((const tn_attention_params *)user->params)->operands[TN_KEYS].length);
+}
+
 /* Each row of the indices addresses the leading axes of the table. */
 static int lengths_of_rows(const tn_node *user, const tn_value *indices, tn_dim *lengths)
 {
@@ -79,6 +87,8 @@ int tn_indexed_lengths(const tn_node *user, int operand, tn_dim *lengths)
         *lengths = rows_of(user, tn_embedding_table(operand));
     else if (user->kind == TN_GROUPED_MATMUL && operand == 2)
         *lengths = rows_of(user, 1);
+    else if (p && user->kind == TN_GROUP_QUERY_ATTENTION && operand == TN_GROUPED_LAST_KEYS)
+        *lengths = grown_cache(user);
     else if (user->kind == TN_GROUP_QUERY_ATTENTION && operand == TN_GROUPED_POSITIONS)
         *lengths = rows_of(user, TN_GROUPED_COSINES);
     else if (p && user->kind == TN_ONE_HOT && operand == 0)
@@ -131,6 +141,8 @@ static tn_dim padded_length(const tn_node *user, int operand)
                          ((const tn_recurrent_params *)user->params)->batch_first);
     if (kind == TN_ATTENTION && operand == TN_KEY_COUNTS && user->params)
         return ((const tn_attention_params *)user->params)->operands[TN_KEYS].length;
+    if (kind == TN_GROUP_QUERY_ATTENTION && operand == TN_GROUPED_TOTAL && user->params)
+        return grown_cache(user);
     if (kind == TN_LESS || kind == TN_LESS_EQUAL || kind == TN_GREATER || kind == TN_GREATER_EQUAL)
         return length_of_ramp(tn_input(user, !operand));
     return TN_UNKNOWN;

@@ -5,20 +5,23 @@
 static tn_status decode_attention(tn_call *call)
 {
     const tn_node *node = call->node;
-    int64_t stage = tn_int(node, "qk_matmul_output_mode"), key_heads = tn_int(node, "kv_num_heads");
+    int64_t stage = tn_int(node, "qk_matmul_output_mode"),
+            key_heads = tn_max(tn_int(node, "kv_num_heads"), 0);
     if (stage > TN_SCORES_NORMALISED)
         return tn_fail(TN_UNSUPPORTED, "tenon has no qk_matmul_output_mode %" PRId64, stage);
     bool has_window = tn_find_attr_def(node->op, "left_window_size");
-    *TN_PARAMS(call, tn_attention_params) = (tn_attention_params){
-        {{.heads = tn_int(node, "q_num_heads")}, {.heads = key_heads}, {.heads = key_heads}},
-        .left = has_window ? tn_int(node, "left_window_size") : -1,
-        .right = tn_int(node, "is_causal") ? 0
-                 : has_window              ? tn_int(node, "right_window_size")
-                                           : -1,
-        .has_scale = tn_find_attr(node, "scale"),
-        .scale = tn_float(node, "scale"),
-        .cap = tn_float(node, "softcap"),
-        .shown = (tn_score_stage)stage};
+    *TN_PARAMS(call, tn_attention_params) =
+        (tn_attention_params){{{.heads = tn_max(tn_int(node, "q_num_heads"), 0)},
+                               {.heads = key_heads},
+                               {.heads = key_heads}},
+                              .left = has_window ? tn_int(node, "left_window_size") : -1,
+                              .right = tn_int(node, "is_causal") ? 0
+                                       : has_window              ? tn_int(node, "right_window_size")
+                                                                 : -1,
+                              .has_scale = tn_find_attr(node, "scale"),
+                              .scale = tn_float(node, "scale"),
+                              .cap = tn_float(node, "softcap"),
+                              .shown = (tn_score_stage)stage};
     return TN_OK;
 }
 
@@ -72,8 +75,18 @@ static tn_status decode_quantised(tn_call *call)
     return tn_onnx_decode_multi_head(call, 5, TN_NO_PORT, 8);
 }
 
+static tn_status refuse_lone_past(const tn_call *call, int past)
+{
+    bool has_present =
+        tn_has_result(call, TN_PRESENT_KEYS) && tn_has_result(call, TN_PRESENT_VALUES);
+    if (tn_has_operand(call, past) && !has_present)
+        return tn_fail(TN_UNSUPPORTED, "ONNX Runtime misreads a past that has no present");
+    return TN_OK;
+}
+
 static tn_status decode_multi_head(tn_call *call)
 {
+    TN_TRY(refuse_lone_past(call, 6));
     TN_TRY(tn_onnx_refuse_operands(call, 8));
     return tn_onnx_decode_multi_head(call, 4, 5, 6);
 }
@@ -82,13 +95,13 @@ static tn_status decode_group_query(tn_call *call)
 {
     const tn_node *node = call->node;
     TN_TRY(tn_onnx_refuse_operands(call, TN_GROUPED_OPERAND_COUNT));
-    TN_TRY(tn_onnx_refuse_attrs(node, (const char *[]){"sliding_window_cache", "qk_output", 0}));
-    int64_t window = tn_int(node, "local_window_size");
-    if (window == 0 || tn_has_result(call, TN_SCORES))
-        return tn_fail(TN_UNSUPPORTED, "tenon has it neither with a window of 0 nor with scores");
-    if (tn_has_operand(call, TN_GROUPED_PAST_KEYS) &&
-        !(tn_has_result(call, TN_PRESENT_KEYS) && tn_has_result(call, TN_PRESENT_VALUES)))
-        return tn_fail(TN_UNSUPPORTED, "ONNX Runtime misreads a past that has no present");
+    TN_TRY(tn_onnx_refuse_attrs(node, (const char *[]){"sliding_window_cache", 0}));
+    TN_TRY(refuse_lone_past(call, TN_GROUPED_PAST_KEYS));
+    int64_t window = tn_int(node, "local_window_size"), stage = tn_int(node, "qk_output");
+    if (window == 0)
+        return tn_fail(TN_UNSUPPORTED, "tenon has no window of 0");
+    if (tn_has_result(call, TN_SCORES) && stage != 1 && stage != 2)
+        return tn_fail(TN_INVALID, "scores need a qk_output of 1 or 2");
 
     tn_group_query_params *p = TN_PARAMS(call, tn_group_query_params);
     *p = (tn_group_query_params){
@@ -97,6 +110,7 @@ static tn_status decode_group_query(tn_call *call)
         tn_int(node, "rotary_interleaved") == 1,
         tn_int(node, "smooth_softmax") == 1 || tn_has_operand(call, TN_GROUPED_SINKS)};
     p->attention.left = window > 0 ? window - 1 : -1; /* The window counts the query's own key. */
+    p->attention.shown = stage == 2 ? TN_SCORES_NORMALISED : TN_SCORES_MASKED;
     p->attention.right = tn_int(node, "causal") ? 0 : -1;
     return TN_OK;
 }
@@ -130,11 +144,14 @@ static tn_status decode_rotary(tn_call *call)
 {
     const tn_node *node = call->node;
     bool is_runtimes = *tn_plain_domain(node->domain);
-    *TN_PARAMS(call, tn_rotary_params) = (tn_rotary_params){
-        {.heads = tn_int(node, "num_heads")}, tn_int(node, "rotary_embedding_dim"),
-        tn_int(node, "interleaved"),          .cosines = is_runtimes ? 2 : 1,
-        .positions = is_runtimes ? 1 : 3,     .takes_offset = is_runtimes};
-    return tn_onnx_refuse_attrs(node, (const char *[]){"is_packed_batching", 0});
+    *TN_PARAMS(call, tn_rotary_params) =
+        (tn_rotary_params){{.heads = tn_max(tn_int(node, "num_heads"), 0)},
+                           tn_int(node, "rotary_embedding_dim"),
+                           tn_int(node, "interleaved"),
+                           .cosines = is_runtimes ? 2 : 1,
+                           .positions = is_runtimes ? 1 : 3,
+                           .takes_offset = is_runtimes};
+    return TN_OK;
 }
 
 #define ATTENTION                                                                              \

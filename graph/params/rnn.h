@@ -26,11 +26,11 @@ typedef struct tn_recurrent_params {
     int gates, directions; /* The second direction runs backwards. */
     bool backwards;        /* So does the first. */
     bool batch_first;
-    tn_dim hidden;                    /* TN_UNKNOWN until resolved, if the shapes are to tell. */
-    float clip;                       /* Bounds what enters a gate's function, unless it is 0. */
+    tn_dim hidden;                   /* TN_UNKNOWN until resolved, if the shapes are to tell. */
+    float clip;                      /* Bounds what enters a gate's function, unless it is 0. */
     tn_unary_params functions[2][3]; /* By direction: of gates, candidate and cell. */
-    bool resets_product;              /* A GRU resets after the recurrence, not before. */
-    bool couples_gates;               /* An LSTM forgets as much as it lets in. */
+    bool resets_product;             /* A GRU resets after the recurrence, not before. */
+    bool couples_gates;              /* An LSTM forgets as much as it lets in. */
 } tn_recurrent_params;
 
 #endif

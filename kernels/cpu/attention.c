@@ -89,10 +89,13 @@ typedef struct scoring {
     void *scores;
     double *shown;   /* Or NULL. */
     double *scratch; /* For each thread a row, and room for a sink. */
+    int64_t shown_keys;
 } scoring;
 
 static const double *addend_row(const tn_score_addend *addend, const tn_heads *q, int64_t row)
 {
+    if (!addend->elements)
+        return NULL;
     const int64_t sizes[] = {q->length, q->heads, q->batch}, *dims = addend->shape.dims;
     int64_t offset = 0, stride = dims[addend->shape.rank - 1];
     for (int i = 0; i < TN_COUNT(sizes) && i < addend->shape.rank - 1; row /= sizes[i++]) {
@@ -103,40 +106,52 @@ static const double *addend_row(const tn_score_addend *addend, const tn_heads *q
     return addend->elements + offset;
 }
 
-/* Says whether the row has a softmax. */
-static bool mask_scores(const scoring *s, int64_t row, double *y)
+typedef struct key_range {
+    int64_t begin, end;
+} key_range;
+
+static key_range visible_keys(const scoring *s, int64_t row)
 {
     const tn_attention_params *p = s->params;
-    const tn_attention *a = s->attention;
     const tn_heads *q = &p->operands[TN_QUERIES];
-    tn_key_span span = a->spans[row / q->length / q->heads];
-    int64_t position = span.first_query + row % q->length,
-            begin = p->left < 0 || p->left > position ? 0 : position - p->left,
-            end = p->right < 0 || p->right >= span.end - position ? span.end
-                                                                  : position + p->right + 1;
-
-    const double *addends[TN_COUNT(a->addends)] = {0};
-    for (int i = 0; i < TN_COUNT(addends); i++) {
-        if (!a->addends[i].elements)
-            continue;
-        addends[i] = addend_row(&a->addends[i], q, row);
-        end = tn_min(end, a->addends[i].shape.dims[a->addends[i].shape.rank - 1]);
+    tn_key_span span = s->attention->spans[row / q->length / q->heads];
+    int64_t position = span.first_query + row % q->length;
+    key_range seen = {0, span.end};
+    if (p->left >= 0 && p->left < position)
+        seen.begin = position - p->left;
+    if (p->right >= 0 && p->right < span.end - position)
+        seen.end = position + p->right + 1;
+    for (int i = 0; i < TN_COUNT(s->attention->addends); i++) {
+        const tn_score_addend *addend = &s->attention->addends[i];
+        if (addend->elements)
+            seen.end = tn_min(seen.end, addend->shape.dims[addend->shape.rank - 1]);
     }
+    return seen;
+}
+
+/* Says whether the row has a softmax. */
+static bool mask_scores(const scoring *s, int64_t row, key_range seen, double *y)
+{
+    const tn_attention *a = s->attention;
+    const double *first = addend_row(&a->addends[0], s->params->operands, row),
+                 *second = addend_row(&a->addends[1], s->params->operands, row);
     bool sees_any = false;
-    for (int64_t k = 0; k < p->keys; k++) {
-        double bias = k < begin || k >= end
-                          ? -INFINITY
-                          : (addends[0] ? addends[0][k] : 0) + (addends[1] ? addends[1][k] : 0);
+    for (int64_t k = 0; k < s->params->keys; k++) {
+        bool is_hidden = k < seen.begin || k >= seen.end;
+        double bias = is_hidden ? -INFINITY : (first ? first[k] : 0) + (second ? second[k] : 0);
         y[k] += bias;
         sees_any |= bias != -INFINITY && y[k] != -INFINITY;
     }
-    return a->zeroes_blind_rows ? sees_any : begin < end;
+    return a->zeroes_blind_rows ? sees_any : seen.begin < seen.end;
 }
 
-static void show(const scoring *s, tn_score_stage stage, int64_t row, const double *y)
+static void show(const scoring *s, tn_score_stage stage, int64_t row, key_range seen,
+                 const double *y)
 {
-    if (s->shown && s->params->shown == stage)
-        memcpy(s->shown + row * s->params->keys, y, (size_t)s->params->keys * sizeof *y);
+    for (int64_t k = 0; s->shown && s->params->shown == stage && k < s->shown_keys; k++) {
+        bool is_zero = s->attention->shows_hidden_as_zero && (k < seen.begin || k >= seen.end);
+        s->shown[row * s->shown_keys + k] = is_zero ? 0 : y[k];
+    }
 }
 
 /* From the scores in `y` to weights in the working dtype. */
@@ -163,20 +178,21 @@ static void weigh_keys(const void *argument, int64_t begin, int64_t end, int thr
     double *y = s->scratch + thread * (keys + 1), cap = s->params->cap;
     for (int64_t row = begin; row < end; row++) {
         void *scores = tn_real_at(dtype, s->scores, row * keys);
+        key_range seen = visible_keys(s, row);
         tn_convert(TN_FLOAT64, y, dtype, scores, keys);
         for (int64_t k = 0; k < keys; k++)
             y[k] *= s->scale;
-        show(s, TN_SCORES_SCALED, row, y);
+        show(s, TN_SCORES_SCALED, row, seen, y);
         for (int64_t k = 0; cap > 0 && k < keys; k++)
             y[k] = cap * tanh(y[k] / cap);
-        show(s, TN_SCORES_CAPPED, row, y);
-        bool has_softmax = mask_scores(s, row, y);
-        show(s, TN_SCORES_MASKED, row, y);
+        show(s, TN_SCORES_CAPPED, row, seen, y);
+        bool has_softmax = mask_scores(s, row, seen, y);
+        show(s, TN_SCORES_MASKED, row, seen, y);
         if (has_softmax)
             normalise(s, row, y, scores);
         else
             tn_convert(dtype, scores, TN_FLOAT64, memset(y, 0, (size_t)keys * sizeof *y), keys);
-        show(s, TN_SCORES_NORMALISED, row, y);
+        show(s, TN_SCORES_NORMALISED, row, seen, y);
     }
 }
 
@@ -193,6 +209,7 @@ tn_status tn_attend(tn_job *job, const tn_attention *a)
                  tn_temporary(job, dtype, tn_dim_mul(queries, p->keys)),
                  tn_result_wanted(job, TN_SCORES) ? tn_result_as(job, TN_SCORES, TN_FLOAT64) : NULL,
                  tn_temporary(job, TN_FLOAT64, tn_job_threads(job) * (p->keys + 1))};
+    s.shown_keys = s.shown ? tn_result_shape(job, TN_SCORES).dims[3] : 0;
 
     /* The heads that share keys are the rows of one product. */
     int64_t key_heads = p->operands[TN_KEYS].heads, rows = q.heads / key_heads * q.length;

@@ -62,8 +62,9 @@ typedef struct tn_attention {
     void *operands[3]; /* By heads. */
     tn_key_span *spans;
     tn_score_addend addends[2];
-    const double *sinks;    /* By head, or NULL: a further score, whose value is zero. */
-    bool zeroes_blind_rows; /* Where all scores are -inf the result is zeros, and not NaN. */
+    const double *sinks;       /* By head, or NULL: a further score, whose value is zero. */
+    bool zeroes_blind_rows;    /* Where all scores are -inf the result is zeros, and not NaN. */
+    bool shows_hidden_as_zero; /* In TN_SCORES, and not as -inf. */
 } tn_attention;
 
 /* Without operands. In each entry the new keys follow all the past ones, and none is hidden. The

@@ -171,7 +171,7 @@ static tn_status rotate_queries_and_keys(tn_job *job, const tn_attention *a)
         else if (p->total == h->length) /* A first prompt counts on from the first position. */
             rows[token] = tn_min(*given, TN_LARGEST_SIZE) + step;
         else
-            rows[token] = given[token % job->in[TN_GROUPED_POSITIONS]->count];
+            rows[token] = given[token];
     }
     tn_rotation r = {TN_GROUPED_COSINES, job->in[TN_GROUPED_COSINES]->shape.dims[1], p->interleaved,
                      rows};
@@ -195,6 +195,7 @@ static tn_status run_group_query(tn_job *job)
     tn_extend_caches(job, &a, TN_GROUPED_PAST_KEYS);
 
     a.addends[0] = tn_addend_of(job, TN_GROUPED_SCORE_BIAS);
+    a.shows_hidden_as_zero = true;
     a.sinks = tn_input_as(job, TN_GROUPED_SINKS, TN_FLOAT64);
     if (p->has_sinks && !a.sinks)
         a.sinks = tn_zeroed_temporary(job, TN_FLOAT64, h->heads);

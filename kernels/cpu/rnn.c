@@ -40,7 +40,8 @@ static void open_gates(const layer *l, int function, void *gates, int count)
 {
     float clip = l->params->clip;
     if (clip > 0)
-        tn_activate_reals(&(tn_unary_params){TN_CLAMP, -clip, clip}, l->dtype, gates, count * l->hidden);
+        tn_activate_reals(&(tn_unary_params){TN_CLAMP, -clip, clip}, l->dtype, gates,
+                          count * l->hidden);
     tn_activate_reals(&l->functions[function], l->dtype, gates, count * l->hidden);
 }
 
@@ -108,8 +109,8 @@ static tn_status step_plain(const layer *l, int64_t step)
 {
     TN_TRY(recur(l, BY_RECURRENCE, l->hiddens, l->gates));
     for (int64_t b = 0, v = l->vector; b < l->batch; b++) {
-        tn_combine_reals(TN_ADD, l->dtype, l->hiddens + b * v, l->gates + b * v, inputs_at(l, step, b), 1,
-                l->hidden);
+        tn_combine_reals(TN_ADD, l->dtype, l->hiddens + b * v, l->gates + b * v,
+                         inputs_at(l, step, b), 1, l->hidden);
         open_gates(l, 0, l->hiddens + b * v, 1);
     }
     return TN_OK;

@@ -64,7 +64,8 @@ static void a_registered_op_replaces_a_built_in_one(void **state)
     tn_model *model = unit_model("onnx 17");
     tn_op_spec spec = {"BiasGelu", TN_CUSTOM, "x: T; bias: T", "y: T", .domain = "com.microsoft"};
     assert_ok(tn_ops_add(model->ops, TN_ONNX, &spec));
-    assert_int_equal(tn_ops_find(model->ops, TN_ONNX, spec.domain, spec.name, 1)->spec->kind, TN_CUSTOM);
+    assert_int_equal(tn_ops_find(model->ops, TN_ONNX, spec.domain, spec.name, 1)->spec->kind,
+                     TN_CUSTOM);
     assert_fails(tn_ops_add(model->ops, TN_ONNX, &spec), TN_INVALID, "already registered");
 }
 
