@@ -236,12 +236,20 @@ void tn_scope_write_outputs(tn_scope *s)
     }
 }
 
+/* New shapes let ONNX Runtime fuse more, and so round otherwise. Ranges that are chosen at run time
+ * amplify that until the outputs differ in their first digit. */
+static bool may_record_shape(const tn_scope *s, const tn_value *value)
+{
+    return !tn_may_have(s->graph, TN_DYNAMIC_QUANTISE) ||
+           (value->declared && value->declared->shape.rank >= 0);
+}
+
 static void add_value_info(tn_scope *s, const tn_value *value, const void *origin, bool *done)
 {
     const tn_model *model = s->graph->model;
     const tn_node *node = value->node;
     bool is_computed = !value->output_count && !tn_streq(node->domain, TN_STRUCTURE_DOMAIN);
-    bool wanted = model->shapes_wanted && is_computed && !s->outer;
+    bool wanted = model->shapes_wanted && is_computed && !s->outer && may_record_shape(s, value);
     if (done[value->id] || !*tn_scope_name(s, value) || !(origin || wanted))
         return;
     done[value->id] = true;

@@ -244,6 +244,15 @@ static void inferred_shapes_are_written_if_wanted(void **state)
                                              NAMED("n") SIZE(4) NAMED("2 * n") "dim {} dim {}")));
 }
 
+static void a_dynamically_quantised_graph_gains_no_shapes(void **state)
+{
+#define QUANTISER "node { input: 'x' output: ['q', 's', 'z'] op_type: 'DynamicQuantizeLinear' }"
+    tn_model *model = files_read_encoded(*state, ONNX, MODEL(CHAIN QUANTISER ENDS));
+    value_named(model->graph, "a")->desc = (tn_desc){TN_FLOAT32, .shape = TN_SHAPE_OF(4)};
+    model->shapes_wanted = true;
+    assert_written_as(*state, model, MODEL(CHAIN QUANTISER ENDS));
+}
+
 static void bad_models_are_refused_by_name(void **state)
 {
     static const char *const cases[][2] = {
@@ -319,6 +328,7 @@ int main(void)
         FILE_TEST(an_identity_stands_in_where_an_output_needs_a_name),
         FILE_TEST(stale_shapes_are_refreshed_or_cleared),
         FILE_TEST(inferred_shapes_are_written_if_wanted),
+        FILE_TEST(a_dynamically_quantised_graph_gains_no_shapes),
         FILE_TEST(bad_models_are_refused_by_name),
         FILE_TEST(sparse_initialisers_and_annotations_follow_their_values),
         FILE_TEST(before_ir_4_a_bodys_new_constant_is_a_node),
