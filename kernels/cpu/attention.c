@@ -207,7 +207,7 @@ tn_status tn_attend(tn_job *job, const tn_attention *a)
                  a,
                  p->has_scale ? p->scale : 1 / sqrt((double)q.size),
                  tn_temporary(job, dtype, tn_dim_mul(queries, p->keys)),
-                 tn_result_wanted(job, TN_SCORES) ? tn_result_as(job, TN_SCORES, TN_FLOAT64) : NULL,
+                 tn_optional_result(job, TN_SCORES),
                  tn_temporary(job, TN_FLOAT64, tn_job_threads(job) * (p->keys + 1))};
     s.shown_keys = s.shown ? tn_result_shape(job, TN_SCORES).dims[3] : 0;
 

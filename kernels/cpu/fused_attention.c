@@ -37,7 +37,7 @@ static bool is_padding(const tn_tensor *mask, const int32_t *at, int64_t batch, 
 
 /* Padding and causality are finite scores, so a query that has only padding to see still attends.
  * As in ONNX Runtime, the last query has no future, however many keys there are. */
-static tn_status penalise_keys(tn_job *job, tn_score_addend *addend)
+static tn_status penalise_keys(tn_job *job, tn_dim dims[4], tn_score_addend *addend)
 {
     const tn_multi_head_params *p = job->params;
     const tn_tensor *mask = tn_job_input(job, p->padding);
@@ -53,8 +53,7 @@ static tn_status penalise_keys(tn_job *job, tn_score_addend *addend)
     const int32_t *at = tn_input_as(job, p->padding, TN_INT32);
     int64_t keys = p->attention.keys, past = keys - p->attention.operands[TN_KEYS].length,
             batch = mask ? q.batch : 1, rows = p->causal || mask->shape.rank == 3 ? q.length : 1;
-    tn_dim *dims =
-        memcpy(TN_TEMPORARIES(job, tn_dim, 4), (tn_dim[]){batch, 1, rows, keys}, 4 * sizeof *dims);
+    memcpy(dims, (tn_dim[]){batch, 1, rows, keys}, 4 * sizeof *dims);
     double *y = tn_temporary(job, TN_FLOAT64, tn_dim_mul(batch * rows, keys));
     *addend = (tn_score_addend){{4, dims}, y};
     for (int64_t row = 0; row < batch * rows; row++) {
@@ -70,7 +69,8 @@ static tn_status penalise_keys(tn_job *job, tn_score_addend *addend)
 
 static tn_status attend_with_padding(tn_job *job, tn_attention *a)
 {
-    TN_TRY(penalise_keys(job, &a->addends[0]));
+    tn_dim dims[4];
+    TN_TRY(penalise_keys(job, dims, &a->addends[0]));
     a->addends[1] = tn_addend_of(job, ((const tn_multi_head_params *)job->params)->score_bias);
     return tn_attend(job, a);
 }

@@ -11,25 +11,25 @@ static void *room_for_sum(tn_job *job, int result, tn_dtype dtype)
 }
 
 /* Over the last axis. The offset follows the scale, if the norm centres and has one. */
-static tn_standardising describe_norm(tn_job *job, tn_dtype dtype, int scale, bool centres)
+static tn_rowwise_norm describe_norm(tn_job *job, tn_dtype dtype, int scale, bool centres)
 {
     int64_t width = job->in[scale]->count;
     const void *offset = centres ? tn_input_as(job, scale + 1, dtype) : NULL;
-    return (tn_standardising){dtype,
-                              width,
-                              width,
-                              1,
-                              ((const tn_layer_norm_params *)job->params)->epsilon,
-                              centres,
-                              .scales = tn_input_as(job, scale, dtype),
-                              .shifts = offset ? offset : tn_zeroed_temporary(job, dtype, width)};
+    return (tn_rowwise_norm){dtype,
+                             width,
+                             width,
+                             1,
+                             ((const tn_layer_norm_params *)job->params)->epsilon,
+                             centres,
+                             .scales = tn_input_as(job, scale, dtype),
+                             .shifts = offset ? offset : tn_zeroed_temporary(job, dtype, width)};
 }
 
 static tn_status run_skip_norm(tn_job *job)
 {
     const tn_node *node = job->kernel->node;
     tn_dtype dtype = tn_norm_dtype(job, job->in[0]->dtype);
-    tn_standardising s = describe_norm(job, dtype, TN_SKIP_SCALE, node->kind == TN_SKIP_LAYER_NORM);
+    tn_rowwise_norm s = describe_norm(job, dtype, TN_SKIP_SCALE, node->kind == TN_SKIP_LAYER_NORM);
     const void *x = tn_input_as(job, 0, dtype), *skip = tn_input_as(job, TN_SKIP, dtype),
                *bias = tn_input_as(job, tn_skip_bias(node), dtype);
     void *sum = room_for_sum(job, TN_SKIP_SUM, dtype);
@@ -41,8 +41,8 @@ static tn_status run_skip_norm(tn_job *job)
             tn_combine_reals(TN_ADD, dtype, row, row, bias, 1, s.length);
     }
     s.x = sum;
-    s.means = tn_statistics_result(job, TN_SKIP_MEAN);
-    s.reciprocals = tn_statistics_result(job, TN_SKIP_RECIPROCAL);
+    s.means = tn_optional_result(job, TN_SKIP_MEAN);
+    s.reciprocals = tn_optional_result(job, TN_SKIP_RECIPROCAL);
     return tn_normalise_rows(job, &s, tn_result_count(job, TN_SKIP_MEAN));
 }
 
@@ -115,7 +115,7 @@ static tn_status run_embed_norm(tn_job *job)
     if (!tn_dtype_in(stored, tn_embeds_codes(job->call) ? TN_INTEGERS : TN_FLOATS))
         return tn_refuse_dtype(stored);
     tn_dtype dtype = tn_norm_dtype(job, tn_result_dtype(job, 0));
-    tn_standardising s = describe_norm(job, dtype, TN_EMBED_SCALE, true);
+    tn_rowwise_norm s = describe_norm(job, dtype, TN_EMBED_SCALE, true);
     s.scales = vector_of(job, TN_EMBED_SCALE, dtype);
     s.shifts = vector_of(job, TN_EMBED_OFFSET, dtype);
     void *sum = room_for_sum(job, TN_EMBED_SUM, dtype);

@@ -15,7 +15,7 @@ static double squared_distance(const float *x, float centre, int64_t count)
     return total;
 }
 
-static void keep_statistics(const tn_standardising *s, int64_t row, double mean, double reciprocal)
+static void keep_statistics(const tn_rowwise_norm *s, int64_t row, double mean, double reciprocal)
 {
     if (s->means)
         s->means[row] = mean;
@@ -25,7 +25,7 @@ static void keep_statistics(const tn_standardising *s, int64_t row, double mean,
 
 static void normalise_floats(const void *argument, int64_t begin, int64_t end, int thread)
 {
-    const tn_standardising *s = argument;
+    const tn_rowwise_norm *s = argument;
     const tn_simd_table *simd = tn_simd();
     for (int64_t row = begin, n = s->length; row < end; row++) {
         const float *x = (const float *)s->x + row * n;
@@ -50,7 +50,7 @@ static void normalise_floats(const void *argument, int64_t begin, int64_t end, i
 
 static void normalise_doubles(const void *argument, int64_t begin, int64_t end, int thread)
 {
-    const tn_standardising *s = argument;
+    const tn_rowwise_norm *s = argument;
     const double *x = s->x, *scales = s->scales, *shifts = s->shifts;
     for (int64_t row = begin, n = s->length; row < end; row++) {
         double mean = 0, squares = 0;
@@ -68,7 +68,7 @@ static void normalise_doubles(const void *argument, int64_t begin, int64_t end, 
     }
 }
 
-tn_status tn_normalise_rows(tn_job *job, tn_standardising *s, int64_t rows)
+tn_status tn_normalise_rows(tn_job *job, tn_rowwise_norm *s, int64_t rows)
 {
     s->y = tn_result_as(job, 0, s->dtype);
     tn_parallel(job, rows, 2 * s->length,
@@ -102,17 +102,17 @@ static tn_status run_layer_norm(tn_job *job)
         first = job->in[i] ? (int)tn_min(first, x.rank - job->in[i]->shape.rank) : first;
     tn_shape covered = {x.rank - first, x.dims + first};
 
-    tn_standardising s = {tn_norm_dtype(job, job->in[0]->dtype),
-                          tn_shape_span(x, (int)p->axis, x.rank),
-                          tn_shape_span(x, first, x.rank),
-                          1,
-                          p->epsilon,
-                          job->kernel->node->kind == TN_LAYER_NORM};
+    tn_rowwise_norm s = {tn_norm_dtype(job, job->in[0]->dtype),
+                         tn_shape_span(x, (int)p->axis, x.rank),
+                         tn_shape_span(x, first, x.rank),
+                         1,
+                         p->epsilon,
+                         job->kernel->node->kind == TN_LAYER_NORM};
     s.x = tn_input_as(job, 0, s.dtype);
     s.scales = coefficients(job, 1, s.dtype, covered);
     s.shifts = coefficients(job, 2, s.dtype, covered);
-    s.means = s.centres ? tn_statistics_result(job, 1) : NULL;
-    s.reciprocals = tn_statistics_result(job, 1 + s.centres);
+    s.means = s.centres ? tn_optional_result(job, 1) : NULL;
+    s.reciprocals = tn_optional_result(job, 1 + s.centres);
     return tn_normalise_rows(job, &s, tn_shape_span(x, 0, (int)p->axis));
 }
 
@@ -121,8 +121,8 @@ static tn_status run_group_norm(tn_job *job)
     const tn_group_norm_params *p = job->params;
     tn_fibres f = tn_fibres_of(job->in[0]->shape, 1, 2);
     int64_t image = f.length * f.inner, group = image / p->groups;
-    tn_standardising s = {tn_norm_dtype(job, job->in[0]->dtype), group,      image,
-                          p->scales_groups ? group : f.inner,    p->epsilon, true};
+    tn_rowwise_norm s = {tn_norm_dtype(job, job->in[0]->dtype), group,      image,
+                         p->scales_groups ? group : f.inner,    p->epsilon, true};
     s.x = tn_input_as(job, 0, s.dtype);
     s.scales = tn_input_as(job, 1, s.dtype);
     s.shifts = tn_input_as(job, 2, s.dtype);
@@ -154,16 +154,19 @@ static void find_totals(const void *argument, const tn_row *row)
     }
 }
 
+static double norm_of(const norms *n, double total)
+{
+    if (n->norm == TN_BY_DEVIATION)
+        return sqrt(total / n->count) + n->epsilon;
+    return n->norm == TN_BY_SUM ? total : n->norm == TN_BY_LENGTH ? sqrt(total) : 1;
+}
+
 static void divide_by_norms(const void *argument, const tn_row *row)
 {
     const norms *n = argument;
     for (int64_t i = 0; i < row->length; i++) {
         int64_t at = row->starts[1] + i * row->steps[1];
-        double total = n->totals[at], norm = n->norm == TN_BY_SUM   ? total
-                                             : n->norm == TN_BY_ONE ? 1
-                                             : n->norm == TN_BY_LENGTH
-                                                 ? sqrt(total)
-                                                 : sqrt(total / n->count) + n->epsilon;
+        double norm = norm_of(n, n->totals[at]);
         n->y[row->starts[0] + i] = norm == 0 && n->norm != TN_BY_DEVIATION
                                        ? 0
                                        : (n->x[row->starts[0] + i] - n->means[at]) / norm;

@@ -6,7 +6,7 @@
 
 /* y = (x - mean) / sqrt(variance + epsilon) * scale + offset, by row. The coefficients repeat after
  * `period` elements, and each serves `run` in a row. */
-typedef struct tn_standardising {
+typedef struct tn_rowwise_norm {
     tn_dtype dtype; /* Float32 or float64. */
     int64_t length, period, run;
     double epsilon;
@@ -14,16 +14,10 @@ typedef struct tn_standardising {
     const void *x, *scales, *shifts;
     void *y;
     double *means, *reciprocals; /* By row, or NULL. */
-} tn_standardising;
+} tn_rowwise_norm;
 
 /* Fills in `y`, which is the first result. */
-tn_status tn_normalise_rows(tn_job *job, tn_standardising *s, int64_t rows);
-
-/* Room for `means` or `reciprocals`, if the node has that result. */
-static inline double *tn_statistics_result(tn_job *job, int index)
-{
-    return tn_result_wanted(job, index) ? tn_result_as(job, index, TN_FLOAT64) : NULL;
-}
+tn_status tn_normalise_rows(tn_job *job, tn_rowwise_norm *s, int64_t rows);
 
 /* For data of the dtype `given`. The float32 loops take no empty rows. */
 static inline tn_dtype tn_norm_dtype(const tn_job *job, tn_dtype given)

@@ -83,19 +83,18 @@ static tn_status run_linear_attention(tn_job *job)
 {
     const tn_linear_attention_params *p = job->params;
     const tn_heads *h = p->operands, *v = &h[TN_VALUES];
-    recurrence r = {
-        read_by_token(job, TN_QUERIES, h->heads),
-        read_by_token(job, TN_KEYS, h[TN_KEYS].heads),
-        read_by_token(job, TN_VALUES, v->heads),
-        read_by_token(job, TN_DECAY, v->heads),
-        read_by_token(job, TN_RATE, v->heads),
-        h->length,
-        tn_max(h->heads, v->heads),
-        p->scale != 0 ? p->scale : 1 / sqrt((double)h->size),
-        tn_zeroed_result(job, 0, TN_FLOAT64),
-        tn_zeroed_result(job, TN_PRESENT_STATE, TN_FLOAT64),
-        tn_result_wanted(job, TN_ALL_STATES) ? tn_result_as(job, TN_ALL_STATES, TN_FLOAT64) : NULL,
-        tn_temporary(job, TN_FLOAT64, tn_job_threads(job) * v->size)};
+    recurrence r = {read_by_token(job, TN_QUERIES, h->heads),
+                    read_by_token(job, TN_KEYS, h[TN_KEYS].heads),
+                    read_by_token(job, TN_VALUES, v->heads),
+                    read_by_token(job, TN_DECAY, v->heads),
+                    read_by_token(job, TN_RATE, v->heads),
+                    h->length,
+                    tn_max(h->heads, v->heads),
+                    p->scale != 0 ? p->scale : 1 / sqrt((double)h->size),
+                    tn_zeroed_result(job, 0, TN_FLOAT64),
+                    tn_zeroed_result(job, TN_PRESENT_STATE, TN_FLOAT64),
+                    tn_optional_result(job, TN_ALL_STATES),
+                    tn_temporary(job, TN_FLOAT64, tn_job_threads(job) * v->size)};
     if (tn_job_input(job, TN_PAST_STATE))
         tn_copy_reals(TN_FLOAT64, r.states, tn_input_as(job, TN_PAST_STATE, TN_FLOAT64),
                       job->in[TN_PAST_STATE]->count);

@@ -12,6 +12,12 @@ static inline tn_dtype tn_real_dtype(const tn_job *job)
     return tuned && tn_fits_float32(job->in[0]->dtype) ? TN_FLOAT32 : TN_FLOAT64;
 }
 
+/* Room for a result in float64, or NULL if the node leaves it out. */
+static inline double *tn_optional_result(tn_job *job, int index)
+{
+    return tn_result_wanted(job, index) ? tn_result_as(job, index, TN_FLOAT64) : NULL;
+}
+
 static inline void *tn_real_at(tn_dtype dtype, const void *x, int64_t index)
 {
     return (char *)x + index * (int64_t)tn_dtype_size(dtype);

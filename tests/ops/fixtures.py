@@ -149,7 +149,9 @@ def case_text(number: int, case: Case, header: str, results: dict[str, Tensor]) 
     return "\n".join(lines)
 
 
-def write(name: str, onnx_cases: Iterator[Case], tensorflow_cases: Iterator[Case] | None = None) -> None:
+def write(
+    name: str, onnx_cases: Iterator[Case], tensorflow_cases: Iterator[Case] | None = None
+) -> None:
     """Writes NAME_onnx.tn beside this file, and NAME_tensorflow.tn if there are such cases."""
     formats = ("onnx 21", onnx_cases, run_onnx), ("tensorflow", tensorflow_cases, run_tensorflow)
     for header, cases, run in formats:

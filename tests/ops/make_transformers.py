@@ -25,7 +25,9 @@ def self_attention() -> Iterator[Case]:
     lengths, left_padded = i32([3, 1]), i32([3, 2, 1, 0])
     for mask in None, lengths, left_padded, i32([[1, 0, 1], [0, 1, 1]]), i32([[0], [1]]):
         yield contrib("Attention", *projected, mask, num_heads=2, mask_filter_value=-2.0)
-    yield contrib("Attention", *projected, i32([np.eye(3)] * 2), None, reals(1, 2, 3, 3), num_heads=2)
+    yield contrib(
+        "Attention", *projected, i32([np.eye(3)] * 2), None, reals(1, 2, 3, 3), num_heads=2
+    )
     widths: dict[str, Any] = {"qkv_hidden_sizes": [2, 2, 8], "scale": 0.5}
     yield contrib("Attention", *projected[:2], num_heads=2, **widths)
     past = reals(2, 2, 2, 1, 2)
@@ -103,7 +105,10 @@ def activations() -> Iterator[Case]:
 
 def recurrences() -> Iterator[Case]:
     op, state = "LinearAttention", reals(1, 2, 2, 1)
-    narrow, wide = (reals(1, 3, 2), reals(1, 3, 2), reals(1, 3, 2)), (reals(1, 3, 4), reals(1, 3, 2))
+    narrow, wide = (
+        (reals(1, 3, 2), reals(1, 3, 2), reals(1, 3, 2)),
+        (reals(1, 3, 4), reals(1, 3, 2)),
+    )
     one: dict[str, Any] = {"q_num_heads": 1, "kv_num_heads": 1, **NEWEST}
     yield Case(op, *narrow, state, reals(1, 3, 4), reals(1, 3, 1), v_num_heads=2, outputs=3, **one)
     yield Case(op, *narrow, None, reals(1, 3, 1), update_rule="gated", scale=2.0, outputs=2, **one)
@@ -140,7 +145,9 @@ def newest_opsets() -> Iterator[Case]:
     yield Case("BitCast", x, to=6, **NEWEST)
     yield Case("CumProd", x, i64(1), exclusive=1, reverse=1, **NEWEST)
     yield Case("LogCumSumExp", f32([[-np.inf, 1, 200], [3, 2, 1]]), axis=-1, **NEWEST)
-    yield Case("Gemm", reals(2, 3, 2), reals(4, 3), reals(4), transA=1, transB=1, beta=2.0, **NEWEST)
+    yield Case(
+        "Gemm", reals(2, 3, 2), reals(4, 3), reals(4), transA=1, transB=1, beta=2.0, **NEWEST
+    )
     yield Case("Gemm", reals(3), reals(3, 2), transA=1, alpha=0.5, **NEWEST)
     groups = i64([[2, 0], [2, 2]])
     yield Case("GroupedMatMul", x, reals(3, 3, 2), groups, reals(3, 2), **NEWEST)
