@@ -2,15 +2,21 @@
 
 #include "kernels/cpu/simd/simd.h"
 
-const tn_tensor *tn_float_copy(tn_job *job, int index)
+void tn_read_floats(tn_job *job, int index, float *y)
 {
-    const tn_tensor *x = job->in[index], *copy = tn_temporary_tensor(job, TN_FLOAT32, x->shape);
-    if (tn_dtype_in(x->dtype, TN_INTEGERS | TN_QUANTISED | TN_FLOATS)) {
-        tn_convert(TN_FLOAT32, copy->data, x->dtype, tn_tensor_data(x), x->count);
+    const tn_tensor *x = job->in[index];
+    if (tn_dtype_in(x->dtype, TN_INTEGERS | TN_QUANTISED | TN_FLOATS | TN_NARROW)) {
+        tn_tensor_read_as(x, 0, x->count, TN_FLOAT32, y);
     } else {
         tn_job_fail(job, tn_refuse_dtype(x->dtype));
-        memset(copy->data, 0, (size_t)tn_tensor_bytes(copy));
+        memset(y, 0, (size_t)x->count * sizeof *y);
     }
+}
+
+const tn_tensor *tn_float_copy(tn_job *job, int index)
+{
+    const tn_tensor *copy = tn_temporary_tensor(job, TN_FLOAT32, job->in[index]->shape);
+    tn_read_floats(job, index, copy->data);
     return copy;
 }
 

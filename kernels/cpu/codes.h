@@ -5,7 +5,9 @@
 #include "kernels/common/quantisation.h"
 #include "kernels/cpu/cpu.h"
 
-/* An operand as a temporary that may be changed. */
+/* An operand's elements. A dtype that holds no reals fails the job. */
+void tn_read_floats(tn_job *job, int index, float *y);
+/* The same, as a temporary that may be changed. */
 const tn_tensor *tn_float_copy(tn_job *job, int index);
 /* A temporary or a result, in that dtype. */
 const tn_tensor *tn_converted(tn_job *job, const tn_tensor *x, tn_dtype dtype);

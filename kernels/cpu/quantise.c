@@ -51,43 +51,32 @@ static tn_status apply(float_tensor s, tn_kind kind, const float *values, tn_sha
         own = (tn_fibres){1, shape.dims[0], 1};
     if ((own.outer != 1 && own.outer != f.outer) || (own.inner != 1 && own.inner != f.inner) ||
         (own.length != 1 && own.length != tn_ceil_div(f.length, tn_max(s.block, 1))))
-        return tn_fail(TN_INVALID, "the scales, zero points or biases do not fit the data's shape");
+        return tn_fail(TN_INVALID, "the scales or zero points do not fit the data's shape");
     broadcast_along(&s, kind, values, own, f);
     return TN_OK;
 }
 
 static tn_status apply_operand(tn_job *job, float_tensor s, tn_kind kind, int index)
 {
-    const tn_tensor *operand = index ? tn_job_input(job, index) : NULL;
+    const tn_tensor *operand = tn_job_input(job, index);
     return operand ? apply(s, kind, tn_input_as(job, index, TN_FLOAT32), operand->shape) : TN_OK;
-}
-
-static float_tensor copy_input(tn_job *job, int index, float *room)
-{
-    const tn_tensor *x = job->in[index];
-    if (tn_dtype_in(x->dtype, TN_INTEGERS | TN_QUANTISED | TN_FLOATS | TN_NARROW)) {
-        tn_tensor_read_as(x, 0, x->count, TN_FLOAT32, room);
-    } else {
-        tn_job_fail(job, tn_refuse_dtype(x->dtype));
-        memset(room, 0, (size_t)x->count * sizeof *room);
-    }
-    return (float_tensor){room, x->shape};
 }
 
 static float_tensor start_from_input(tn_job *job)
 {
     const tn_quantise_params *p = job->params;
-    float_tensor s = copy_input(job, 0, tn_result_as(job, 0, TN_FLOAT32));
-    return p ? (float_tensor){s.at, s.shape, p->axis, p->block} : s;
+    float *y = tn_result_as(job, 0, TN_FLOAT32);
+    tn_read_floats(job, 0, y);
+    return (float_tensor){y, job->in[0]->shape, p->axis, p->block};
 }
 
 /* Runtimes ignore the zero point of a float8. */
 static tn_status encode_minifloats(tn_job *job, float_tensor s, const float *zero_points,
                                    tn_shape shape)
 {
-    const tn_quantise_params *p = job->kernel->node->kind == TN_QUANTISE ? job->params : NULL;
+    const tn_quantise_params *p = job->params;
     tn_dtype dtype = tn_result_dtype(job, 0);
-    tn_narrowing how = {!(p && p->overflows), TN_ROUND_NEAREST};
+    tn_narrowing how = {!p->overflows, TN_ROUND_NEAREST};
     if (zero_points && tn_dtype_bits(dtype) < 8)
         TN_TRY(apply(s, TN_ADD, zero_points, shape));
     for (int64_t i = 0, count = tn_result_count(job, 0); i < count; i++)
@@ -100,13 +89,10 @@ static tn_status encode(tn_job *job, float_tensor s, const float *zero_points, t
 {
     if (tn_dtype_in(tn_result_dtype(job, 0), TN_NARROW_FLOATS))
         return encode_minifloats(job, s, zero_points, shape);
-    tn_interval codes = tn_quantised_range(job, tn_result_dtype(job, 0));
-    int64_t count = tn_result_count(job, 0);
-    tn_simd()->unary[TN_ROUND](s.at, s.at, count, &(tn_unary_params){0});
+    tn_round_floats(job->out[0]);
     if (zero_points)
         TN_TRY(apply(s, TN_ADD, zero_points, shape));
-    for (int64_t i = 0; i < count; i++)
-        s.at[i] = tn_saturate(s.at[i], codes);
+    tn_saturate_codes(job, job->out[0]);
     return TN_OK;
 }
 
@@ -121,7 +107,7 @@ static void round_to(tn_job *job, tn_dtype dtype, float_tensor s)
 /* A quotient of 16-bit floats, rounded first to float32, still rounds to the right one. */
 static tn_status divide_coarsely(tn_job *job, float_tensor s, tn_dtype precision)
 {
-    float_tensor scales = copy_input(job, 1, tn_temporary(job, TN_FLOAT32, job->in[1]->count));
+    float_tensor scales = {tn_float_copy(job, 1)->data, job->in[1]->shape};
     round_to(job, precision, s);
     round_to(job, precision, scales);
     TN_TRY(apply(s, TN_DIV, scales.at, scales.shape));
