@@ -29,15 +29,21 @@ static bool is_binding(const tn_call *call)
 static tn_status record(const tn_call *call, tn_constraint c)
 {
     tn_inference *inference = call->inference;
-    if (!is_binding(call) || c.a == TN_UNKNOWN || c.b == TN_UNKNOWN)
+    if (!inference || inference->is_proposal || call->node->unneeded || c.a == TN_UNKNOWN ||
+        c.b == TN_UNKNOWN)
         return TN_OK;
-    const int64_t key[] = {c.relation, c.a, c.b};
+    bool binds = is_binding(call);
+    const int64_t key[] = {c.relation, c.a, c.b, binds};
     if (tn_map_get_bytes(&inference->recorded, key, sizeof key))
         return TN_OK;
-    TN_TRY(tn_check_dynamic_dims(call, c));
+    TN_TRY(binds ? tn_check_dynamic_dims(call, c) : TN_OK);
 
     void *kept = tn_memdup(inference->arena, key, 1, sizeof key);
     *tn_map_slot_bytes(inference->arena, &inference->recorded, kept, sizeof key) = kept;
+    if (!binds) {
+        TN_PUSH(inference->arena, inference->tentative, c);
+        return TN_OK;
+    }
     TN_PUSH(inference->arena, inference->constraints, c);
     if (c.relation == TN_IS_EQUAL)
         tn_equate(inference, c.a, c.b);

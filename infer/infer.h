@@ -26,6 +26,7 @@ typedef struct tn_inference {
     tn_model *model;
     tn_evaluator evaluator;
     TN_VEC(tn_constraint) constraints;
+    TN_VEC(tn_constraint) tentative; /* What branches and loops demand, if they run. */
     tn_map recorded;
     tn_map simpler;              /* From a dim to one that a constraint makes equal to it. */
     const tn_node *stepped_loop; /* The node of tn_infer_round. */

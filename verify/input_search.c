@@ -13,10 +13,11 @@ typedef struct attempt {
     int count;
 } attempt;
 
-/* Inference does not know what a branch or a loop demands of sizes, nor what any op demands of
- * elements. So inputs that the graph refuses are followed by those of other common kinds. */
+/* Inference does not know which branches will run, nor what any op demands of elements.
+ * So inputs that the graph refuses are followed by those of other common kinds. */
 static const attempt first_attempts[] = {
     {TN_INPUTS_USUAL},
+    {TN_INPUTS_USUAL, {.suits_branches = true}},
     {TN_INPUTS_POSITIVE},
     {TN_INPUTS_COUNT, .count = 2},
     {TN_INPUTS_USUAL, {{[TN_IN_MIDDLE] = 32, [TN_AT_END] = 32}}},
@@ -38,9 +39,11 @@ static const attempt first_attempts[] = {
 };
 
 /* Whether it would change anything about an input set like this one. */
-static bool is_worthwhile(const attempt *a, const tn_input_set *set)
+static bool is_worthwhile(const tn_verifier *v, const attempt *a, const tn_input_set *set)
 {
-    bool resizes = a->hint.earlier;
+    if (a->hint.suits_branches && !v->inference->tentative.count)
+        return false;
+    bool resizes = a->hint.earlier || a->hint.suits_branches;
     for (int i = 0; i < TN_POSITIONS; i++)
         resizes |= a->hint.by_position[i] > 0;
     return resizes                      ? set->has_free_sizes
@@ -55,7 +58,7 @@ static tn_status try_attempts(tn_verifier *v, tn_input_spec *spec, const attempt
     const char *reason = NULL;
     for (int i = 0; i < count; i++) {
         const attempt *a = &attempts[i];
-        if (i > 0 && !is_worthwhile(a, &v->latest))
+        if (i > 0 && !is_worthwhile(v, a, &v->latest))
             continue;
         spec->mode =
             v->comparison->is_window && a->mode == TN_INPUTS_USUAL ? TN_INPUTS_WIDE : a->mode;
@@ -107,9 +110,11 @@ static tn_status try_ranks(tn_verifier *v, tn_input_spec *spec, tn_finding *find
 static tn_status try_second(tn_verifier *v, const tn_input_spec *like, tn_finding *finding)
 {
     const tn_sizes *first = &v->basis.sizes;
-    const attempt attempts[] = {{like->mode, tn_hint_for(TN_OTHER_SIZES, first), like->count},
-                                {like->mode, {.earlier = first, .times = 2}, like->count},
-                                {like->mode, {.earlier = first, .times = 1}, like->count}};
+    const attempt attempts[] = {
+        {like->mode, tn_hint_for(TN_OTHER_SIZES, first), like->count},
+        {like->mode, {.earlier = first, 1, 1, .suits_branches = true}, like->count},
+        {like->mode, {.earlier = first, .times = 2}, like->count},
+        {like->mode, {.earlier = first, .times = 1}, like->count}};
     tn_input_spec spec = spec_for(v, TN_OTHER_SIZES);
     TN_TRY(try_attempts(v, &spec, attempts, TN_COUNT(attempts), finding));
     bool is_same = v->basis.has_free_sizes && v->latest.sizes.own.count == first->own.count;

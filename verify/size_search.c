@@ -120,10 +120,10 @@ static int64_t first_to_try(const search *s, const variable *v)
 static int64_t solve_for(const search *s, tn_size *size, const tn_constraint *c)
 {
     size->size = size->symbol;
-    const tn_expr *sum =
-        tn_expr_of(tn_dim_sub(tn_dim_at_sizes(s->sizes, c->a), tn_dim_at_sizes(s->sizes, c->b)));
+    tn_dim open = tn_dim_sub(tn_dim_at_sizes(s->sizes, c->a), tn_dim_at_sizes(s->sizes, c->b));
+    const tn_expr *sum = tn_expr_of(open);
     if (!sum || sum->form != TN_FORM_SUM || sum->count > 1 || sum->terms->operand != size->symbol)
-        return -1;
+        return open == size->symbol ? 0 : -1;
     int64_t root = -sum->constant / sum->terms->factor;
     return root <= TN_LARGEST_SIZE ? root : -1;
 }
@@ -200,21 +200,34 @@ static bool solve(search s, const tn_constraint *constraints, int count)
     return true;
 }
 
+static void append(tn_arena *arena, tn_constraints *all, const tn_constraint *more, int count)
+{
+    for (int i = 0; i < count; i++)
+        TN_PUSH(arena, *all, more[i]);
+}
+
+/* Meets those that are given, and as many kinds of the soft ones as it can. */
+static bool solve_with_soft(search s, const tn_graph *graph, tn_constraints all)
+{
+    int hard = all.count;
+    tn_prefer_room(s.arena, graph, s.hint.suits_branches, &all);
+    int with_room = all.count;
+    tn_prefer_full_masks(s.arena, graph, &all);
+    return (all.count > with_room && solve(s, all.at, all.count)) || solve(s, all.at, with_room) ||
+           solve(s, all.at, hard);
+}
+
 tn_status tn_choose_sizes(const tn_inference *inference, tn_size_hint hint, tn_sizes *sizes)
 {
     search s = {tn_arena_new(inference->arena), hint, sizes};
-    tn_constraints all = {0};
-    for (int i = 0; i < inference->constraints.count; i++)
-        TN_PUSH(s.arena, all, inference->constraints.at[i]);
-    for (int i = 0; i < sizes->of_feeds.count; i++)
-        TN_PUSH(s.arena, all, sizes->of_feeds.at[i]);
-    int hard = all.count;
-    tn_prefer_room(s.arena, inference->model->graph, &all);
-    int with_room = all.count;
-    tn_prefer_full_masks(s.arena, inference->model->graph, &all);
-
-    bool found = (all.count > with_room && solve(s, all.at, all.count)) ||
-                 solve(s, all.at, with_room) || solve(s, all.at, hard);
+    bool found = false;
+    for (int branches = hint.suits_branches; branches >= 0 && !found; branches--) {
+        tn_constraints hard = {0};
+        append(s.arena, &hard, inference->constraints.at, inference->constraints.count);
+        append(s.arena, &hard, sizes->of_feeds.at, sizes->of_feeds.count);
+        append(s.arena, &hard, inference->tentative.at, branches ? inference->tentative.count : 0);
+        found = solve_with_soft(s, inference->model->graph, hard);
+    }
     tn_arena_free(s.arena);
     return found ? TN_OK
                  : tn_fail(TN_UNSUPPORTED, "no sizes were found at which the graph is valid; give "

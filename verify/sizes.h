@@ -30,6 +30,7 @@ typedef struct tn_size_hint {
     int64_t by_position[TN_POSITIONS];
     const tn_sizes *earlier; /* Or NULL. Its size, scaled and raised, comes first. */
     int64_t times, plus;
+    bool suits_branches; /* If possible, the sizes also meet what every branch and loop demands. */
 } tn_size_hint;
 
 /* sizes.c */
@@ -53,7 +54,8 @@ tn_status tn_choose_sizes(const tn_inference *inference, tn_size_hint hint, tn_s
 /* soft_constraints.c: both append to `soft`. */
 
 /* Without these a kernel would refuse an index, or a tensor would be empty and test nothing. */
-void tn_prefer_room(tn_arena *arena, const tn_graph *graph, tn_constraints *soft);
+void tn_prefer_room(tn_arena *arena, const tn_graph *graph, bool in_all_bodies,
+                    tn_constraints *soft);
 /* A mask is as long as cache and tokens together, even if the graph would take a longer one. */
 void tn_prefer_full_masks(tn_arena *arena, const tn_graph *graph, tn_constraints *soft);
 

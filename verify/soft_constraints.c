@@ -98,6 +98,7 @@ static extent extent_of(tracer t, const tn_value *value)
 typedef struct preferences {
     tn_arena *arena;
     tn_constraints *soft;
+    bool in_all_bodies;
     tn_map seen;
 } preferences;
 
@@ -139,14 +140,16 @@ static void make_room(preferences *p, const tn_graph *graph)
             prefer_at_most(p, 1, shape.dims[i]);
         for (int i = 0; i < node->inputs.count; i++)
             make_room_for_indices(p, node, i);
-        if (node->kind == TN_CALL && tn_node_body_count(node) > 0)
-            make_room(p, tn_node_body(node, 0));
+        for (int i = 0; i < tn_node_body_count(node); i++)
+            if (p->in_all_bodies || node->kind == TN_CALL)
+                make_room(p, tn_node_body(node, i));
     }
 }
 
-void tn_prefer_room(tn_arena *arena, const tn_graph *graph, tn_constraints *soft)
+void tn_prefer_room(tn_arena *arena, const tn_graph *graph, bool in_all_bodies,
+                    tn_constraints *soft)
 {
-    make_room(&(preferences){arena, soft}, graph);
+    make_room(&(preferences){arena, soft, in_all_bodies}, graph);
 }
 
 /* Of the first input with that word in its name, and at least that rank. */

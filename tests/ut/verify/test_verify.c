@@ -309,6 +309,18 @@ static void sizes_are_found_that_only_a_branch_demands(void **state)
     assert_verdict(verify(state, needs_200, needs_200), TN_PASSED, "");
 }
 
+static void a_decoder_runs_both_with_its_cache_and_without(void **state)
+{
+    const char *merged =
+        "x = input f32[B,seq]; m = input f32[B,total]; k = input f32[B,cached]; c = input bool[1]\n"
+        "y = If(c, then_branch={ all = Concat(k, x, axis=1); t = Concat(all, m, axis=0); output t "
+        "},"
+        "else_branch={ e = Concat(x, m, axis=0); output e })";
+    tn_verification v = verify(state, merged, merged);
+    assert_verdict(v, TN_PASSED, "");
+    assert_null(v.warning);
+}
+
 static void a_graph_that_needs_positive_numbers_gets_them(void **state)
 {
     assert_verdict(verify(state, "x = input f32[90]; l = Log(x); y = ReduceSum(l)",
@@ -593,6 +605,7 @@ int main(void)
         model_test(a_tolerance_that_is_given_holds),
         model_test(a_rank_is_found_for_an_input_without_one),
         model_test(sizes_are_found_that_only_a_branch_demands),
+        model_test(a_decoder_runs_both_with_its_cache_and_without),
         model_test(a_graph_that_needs_positive_numbers_gets_them),
         model_test(both_sides_of_a_branch_on_a_number_run),
         model_test(floats_that_are_cast_to_indices_reach_across_their_table),
