@@ -85,7 +85,7 @@ tn_status tn_infer_attention(tn_call *call)
     TN_TRY(tn_demand_past(call, TN_PAST_KEYS, h, &past));
     p->keys = tn_dim_add(past, h[TN_KEYS].length);
     tn_size_attention(call, call->in[TN_QUERIES]->shape.rank);
-    return demand_mask(call, call->out[TN_SCORES].shape);
+    return demand_mask(call, TN_SHAPE_OF(h->batch, h->heads, h->length, p->keys));
 }
 
 tn_status tn_demand_positions(tn_call *call, int index, int rank, tn_dim batch, tn_dim length)
