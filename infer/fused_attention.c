@@ -161,6 +161,7 @@ tn_status tn_infer_group_query_attention(tn_call *call)
     if (p->rotates)
         TN_TRY(demand_rotation(call, h));
     tn_size_attention(call, 3);
-    tn_set_result_shape(call, TN_SCORES, TN_SHAPE_OF(h->batch, h->heads, h->length, p->total));
-    return tn_demand_matrices(call, TN_GROUPED_SCORE_BIAS, call->out[TN_SCORES].shape);
+    tn_shape scores = TN_SHAPE_OF(h->batch, h->heads, h->length, p->total);
+    tn_set_result_shape(call, TN_SCORES, scores);
+    return tn_demand_matrices(call, TN_GROUPED_SCORE_BIAS, scores);
 }
