@@ -34,15 +34,15 @@ static double with_vote(const tn_predictor *p, double score, bool is_first, doub
                                            : fmax(score, weight);
 }
 
-/* False if a tree has a cycle. */
-static bool count_votes(const tn_predictor *p, const double *x, double *scores, bool *has_vote)
+/* Returns the index of a tree that has a cycle, or -1. */
+static int count_votes(const tn_predictor *p, const double *x, double *scores, bool *has_vote)
 {
     memset(has_vote, 0, (size_t)p->targets);
     for (int i = 0; i < p->roots.count; i++) {
         const tn_tree_node *node = p->roots.at[i];
         for (int64_t steps = 0; node->test != TN_AT_LEAF; steps++) {
             if (steps > p->node_count)
-                return false;
+                return i;
             node = node->next[passes(node, x[node->feature])];
         }
         for (const tn_vote *vote = node->votes; vote; vote = vote->next) {
@@ -51,7 +51,7 @@ static bool count_votes(const tn_predictor *p, const double *x, double *scores, 
             has_vote[vote->target] = true;
         }
     }
-    return true;
+    return -1;
 }
 
 /* Among those that are marked, unless `competes` is NULL. */
@@ -93,7 +93,7 @@ static void transform_scores(tn_score_transform transform, double *scores, int64
 
 enum { UNDECIDED = -1, ENDLESS = -2 };
 
-/* Returns the index of the label that wins, or ENDLESS. */
+/* Returns the index of the label that wins, or ENDLESS - i if tree i has a cycle. */
 static int64_t predict(const tn_predictor *p, const double *x, double *scores, double *scratch)
 {
     int64_t best = UNDECIDED, width = p->targets + p->is_binary;
@@ -102,8 +102,9 @@ static int64_t predict(const tn_predictor *p, const double *x, double *scores, d
         best = tn_svm_scores(p, x, scores, scratch);
     else if (p->weights.count > 0)
         weigh_features(p, x, scores);
-    else if (has_vote && !count_votes(p, x, scores, has_vote))
-        return ENDLESS;
+    int endless = has_vote ? count_votes(p, x, scores, has_vote) : -1;
+    if (endless >= 0)
+        return ENDLESS - endless;
 
     /* Among several targets of a regressor, ONNX Runtime leaves one without a vote at 0. */
     bool needs_vote = has_vote && !p->labels && p->targets > 1;
@@ -157,8 +158,8 @@ static tn_status run_predictor(tn_job *job)
 
     char *labels = p->labels ? tn_result_as(job, 0, TN_UNTYPED) : NULL;
     for (int64_t i = 0; i < samples; i++) {
-        if (b.winners[i] == ENDLESS)
-            return tn_fail(TN_INVALID, "a tree has a cycle");
+        if (b.winners[i] <= ENDLESS)
+            return tn_fail(TN_INVALID, "tree %d has a cycle", (int)(ENDLESS - b.winners[i]));
         if (labels)
             tn_tensor_read(p->labels, b.winners[i], 1,
                            labels + i * tn_dtype_size(p->labels->dtype));
