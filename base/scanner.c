@@ -24,6 +24,8 @@ static bool is_word_character(char c)
 
 char tn_scan_peek(tn_scanner *s)
 {
+    if (s->next<s->end && * s->next> '#') /* Most calls find a token at once. */
+        return *s->next;
     for (bool in_comment = false; s->next < s->end; s->next++) {
         in_comment = *s->next == '#' || (in_comment && !tn_ends_line(*s->next));
         if (!in_comment && !isspace((unsigned char)*s->next))

@@ -11,9 +11,8 @@ static const char *seek(const tn_dialect *dialect, const char *name)
     const char *low = dialect->schemas, *high = low + *dialect->schemas_size;
     size_t size = strlen(name);
     while (low < high) {
-        const char *line = low + (high - low) / 2;
-        while (line > low && line[-1] != '\n')
-            line--;
+        const char *before = memrchr(low, '\n', (size_t)(high - low) / 2);
+        const char *line = before ? before + 1 : low;
         size_t own = strcspn(line, "|\n");
         int order = memcmp(line, name, tn_min((int64_t)own, (int64_t)size));
         if (*line == '#' || order < 0 || (order == 0 && own < size))
@@ -64,9 +63,10 @@ static const tn_schema *versions_of(const tn_model *model, const char *name)
 {
     const tn_dialect *dialect = model->dialect;
     tn_map *known = &model->ops->schemas[dialect->format];
+    static tn_schema none;
     tn_schema *latest = tn_map_get(known, name);
     if (latest)
-        return latest;
+        return latest == &none ? NULL : latest;
     for (const char *line = seek(dialect, name); is_line_of(line, name);
          line = strchr(line, '\n') + 1) {
         tn_schema *schema = parse(model->ops->arena, line);
@@ -75,8 +75,8 @@ static const tn_schema *versions_of(const tn_model *model, const char *name)
         schema->earlier = latest;
         latest = schema;
     }
-    if (latest)
-        *tn_map_slot(model->ops->arena, known, latest->spec.name) = latest;
+    tn_arena *arena = model->ops->arena;
+    *tn_map_slot(arena, known, tn_strdup(arena, name)) = latest ? latest : &none;
     return latest;
 }
 

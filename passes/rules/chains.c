@@ -67,6 +67,7 @@ static void add_factors(flattener *f, tn_ast *product, const tn_ast *term, int p
         push_factor(f, product, term, power);
     } else if (term->kind == TN_RSQRT) {
         tn_ast root = {TN_AST_OP, .arguments = term->arguments, .kind = TN_SQRT};
+        root.kinds = TN_ARRAY(f->arena, bool, TN_KIND_COUNT);
         root.kinds[TN_SQRT] = true;
         push_factor(f, product, &root, -power);
     } else if (power_of(term)) {

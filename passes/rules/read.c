@@ -137,7 +137,8 @@ static bool op_comes(reader *r)
     reader ahead = *r;
     const char *word = "";
     char first = tn_scan_peek(&ahead.s);
-    if ((first == '"' ? read_string(&ahead, &word) : read_word(&ahead, ".", &word)) != TN_OK ||
+    if (!(isalpha((unsigned char)first) || first == '_' || first == '"') ||
+        (first == '"' ? read_string(&ahead, &word) : read_word(&ahead, ".", &word)) != TN_OK ||
         !(comes(&ahead, "(") || comes(&ahead, "|")))
         return false;
     return !islower((unsigned char)first) || strchr(word, '.') || find_name(r, word);
@@ -195,9 +196,8 @@ static tn_status read_head(reader *r, tn_ast *op)
         if (!is_kind && !is_quoted && !like && !dot && !tn_is_op_name(r->registry->ops, word))
             return fail_unknown_op(r, place, word);
         if (like)
-            *op = (tn_ast){TN_AST_OP, op->name, .like = like, .domain = like->pattern->domain};
-        if (like)
-            memcpy(op->kinds, like->pattern->kinds, sizeof op->kinds);
+            *op = (tn_ast){TN_AST_OP, op->name, .domain = like->pattern->domain,
+                           .kinds = like->pattern->kinds, .like = like};
         else if (!is_kind)
             op->domain = tn_strndup(r->s.arena, word, dot ? (size_t)(dot - word) : 0);
         op->word = like ? like->pattern->word : dot ? dot + 1 : word;
@@ -274,6 +274,7 @@ static tn_status read_op(reader *r, tn_name *name, tn_ast **term)
         return tn_scan_fail(&r->s, "a guard cannot have an op");
     *term = new_term(r, TN_AST_OP);
     (*term)->name = name;
+    (*term)->kinds = TN_ARRAY(r->s.arena, bool, TN_KIND_COUNT);
     TN_TRY(read_head(r, *term));
     if (name)
         name->pattern = r->part == PATTERN ? *term : NULL;
@@ -283,10 +284,10 @@ static tn_status read_op(reader *r, tn_name *name, tn_ast **term)
 
 static tn_status read_call(reader *r, const char *word, tn_scanner place, tn_ast **term)
 {
-    tn_dtype dtype = tn_dtype_named(word);
     tn_ast *call = *term = new_term(r, TN_AST_CALL);
     call->function = tn_find_rule_function(r->registry, word);
-    if (!call->function && dtype) { /* i64(0) is typed(i64, 0). */
+    tn_dtype dtype = call->function ? TN_UNTYPED : tn_dtype_named(word);
+    if (dtype) { /* i64(0) is typed(i64, 0). */
         call = *term = call_of(r, "typed", new_term(r, TN_AST_LITERAL), NULL);
         call->arguments.at[0]->literal = (tn_datum){TN_WORD, .word = tn_dtype_name(dtype)};
     }
@@ -313,7 +314,7 @@ static bool read_constant_word(reader *r, const char *word, tn_ast *term)
             return true;
         }
     }
-    const char *dtype = tn_dtype_name(tn_dtype_named(word));
+    const char *dtype = word[1] ? tn_dtype_name(tn_dtype_named(word)) : NULL;
     bool is_bool = tn_streq(word, "true") || tn_streq(word, "false");
     *term = (tn_ast){.literal = dtype ? (tn_datum){TN_WORD, .word = dtype}
                                       : (tn_datum){TN_INTEGER, {*word == 't'}}};
@@ -373,9 +374,8 @@ static tn_status read_primary(reader *r, tn_ast **term)
         TN_TRY(read_level(r, 0, term));
         return tn_scan_expect(&r->s, ")");
     }
-    if (isalpha((unsigned char)first) || first == '_' || first == '"')
-        if (op_comes(r))
-            return read_op(r, NULL, term);
+    if (op_comes(r))
+        return read_op(r, NULL, term);
     if (isalpha((unsigned char)first) || first == '_')
         return read_name(r, term);
     *term = new_term(r, first == '[' ? TN_AST_LIST : TN_AST_LITERAL);
@@ -408,9 +408,11 @@ static tn_status read_operand(reader *r, tn_ast **term)
 
 static const char *accept_operator(reader *r, int level)
 {
-    for (const char *const *operator= operators[level]; *operator; operator++)
-        if (!(tn_streq(*operator, "+") && comes(r, "++")) && tn_scan_accept(&r->s, *operator))
-            return *operator;
+    char first = tn_scan_peek(&r->s);
+    for (const char *const *sign = operators[level]; *sign; sign++)
+        if (**sign == first && !(tn_streq(*sign, "+") && comes(r, "++")) &&
+            tn_scan_accept(&r->s, *sign))
+            return *sign;
     return NULL;
 }
 

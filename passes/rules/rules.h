@@ -44,7 +44,7 @@ typedef struct tn_ast {
     const tn_rule_function *function;
 
     /* An op is one of `kinds`, or the native op `word`, or the same as the node `like`. */
-    bool kinds[TN_KIND_COUNT];
+    bool *kinds;  /* By kind. */
     tn_kind kind; /* If there is just one. */
     const tn_name *like;
     bool has_rest; /* ... */
