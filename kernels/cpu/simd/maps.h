@@ -19,7 +19,7 @@
     static void name(float *y, const float *as, int64_t a_step, const float *bs, int64_t b_step, \
                      int64_t count)                                                              \
     {                                                                                            \
-        const vector a0 = splat(*as), b0 = splat(*bs);                                           \
+        const vector a0 = splat(count ? *as : 0), b0 = splat(count ? *bs : 0);                   \
         if (a_step && b_step)                                                                    \
             BINARY_LOOP(load_some(as + i, left), load_some(bs + i, left), expression);           \
         else if (a_step)                                                                         \
