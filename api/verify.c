@@ -4,6 +4,16 @@
 #include "api/context.h"
 #include "verify/runners/tenon.h"
 
+/* tenon's kernels may run what the format's own runtime would not load. */
+static bool loses_validity(tn_model *a, const tn_model *b, tn_verification *verification)
+{
+    if (tn_model_validate(b) != TN_INVALID)
+        return false;
+    const char *reason = tn_format(a->arena, "the second model is not valid: %s", tn_error());
+    *verification = (tn_verification){TN_FAILED, reason};
+    return tn_model_validate(a) == TN_OK;
+}
+
 static tn_status compare(tn_runtime *runtime, tn_comparison comparison, tn_model *a, tn_model *b,
                          tn_verification *verification)
 {
@@ -11,6 +21,8 @@ static tn_status compare(tn_runtime *runtime, tn_comparison comparison, tn_model
     tn_inference *of_a, *of_b;
     TN_TRY_AT(tn_infer_with(runtime, b, &of_b), "%s", *b->path ? b->path : "the second model");
     TN_TRY_AT(tn_infer_with(runtime, a, &of_a), "%s", *a->path ? a->path : "the first model");
+    if (loses_validity(a, b, verification))
+        return TN_OK;
     comparison.arena = runtime->arena;
     comparison.pool = runtime->pool;
     comparison.runners[TN_FIRST] = tn_tenon_runner(runtime, options->device);

@@ -146,6 +146,10 @@ void print_placement(tn_placement placement);
 void add_verdict(json_t *answer, const tn_verification *verification);
 /* Under --json, only a verdict other than `passed` is printed, to standard error. */
 void print_verdict(const tn_verification *verification);
+extern struct poptOption counterexample_options[];
+void check_counterexample_path(void);
+/* Saves it, if it was asked for. */
+void report_counterexample(tn_context *context, json_t *answer, const tn_verification *v);
 int exit_status_of(tn_verdict verdict);
 
 /* pipeline.c */

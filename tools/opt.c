@@ -13,6 +13,7 @@ static struct poptOption options[] = {
     {"verify-each", 0, POPT_ARG_NONE, &verify_each, 0, "Also check each patch on its own"},
     {"reproducer", 0, POPT_ARG_STRING, &reproducer, 0,
      "Where to write a test of a patch that is wrong; by default OUTPUT.fault.tn", "FILE.tn"},
+    INCLUDE_OPTIONS(counterexample_options, NULL),
     {"require-verified", 0, POPT_ARG_NONE, &require_verified, 0,
      "Write nothing and end with status 3 if the check cannot be made"},
     {"stop-after", 0, POPT_ARG_STRING, &stop_after, 0, "Stop after this patch", "N"},
@@ -162,6 +163,7 @@ static void report(tn_context *context, const outcome *o, const char *written)
     if (o->checks)
         report_checks(answer, o->checks);
     print_verdict(&o->verification);
+    report_counterexample(context, answer, &o->verification);
     if (o->fault)
         report_fault(context, answer, o->fault, reproducer_path());
     else if (o->verification.verdict == TN_FAILED && !wants_json)
@@ -178,6 +180,7 @@ static void check_options(void)
         die(EXIT_BAD_INPUT, "--no-verify skips the check that --require-verified asks for");
     check_output("output", output, TN_ANY_MODEL);
     check_output("reproducer", reproducer, TN_TEXT_FORM);
+    check_counterexample_path();
     given_tolerance();
 }
 

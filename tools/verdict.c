@@ -12,6 +12,33 @@ struct poptOption tolerance_options[] = {
     {0},
 };
 
+static const char *counterexample;
+
+struct poptOption counterexample_options[] = {
+    {"counterexample", 0, POPT_ARG_STRING, &counterexample, 0,
+     "Where to save the inputs on which the check fails", "FILE.npz"},
+    {0},
+};
+
+void check_counterexample_path(void)
+{
+    check_output("counterexample", counterexample, TN_ARRAYS);
+}
+
+void report_counterexample(tn_context *context, json_t *answer, const tn_verification *v)
+{
+    if (!counterexample)
+        return;
+    if (v->counterexample)
+        check(tn_arrays_save(context, counterexample, v->counterexample, v->counterexample_count),
+              NULL);
+    json_put(answer, "counterexample", json_text(v->counterexample ? counterexample : NULL));
+    if (!wants_json && v->counterexample)
+        printf("the inputs that show it are in %s\n", printable(counterexample));
+    else if (!wants_json && v->verdict == TN_FAILED)
+        puts("there are no inputs of the whole model to save");
+}
+
 tn_tolerance given_tolerance(void)
 {
     return (tn_tolerance){relative != NULL, absolute != NULL,

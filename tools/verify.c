@@ -7,6 +7,7 @@ static int per_tensor;
 static struct poptOption options[] = {
     {"per-tensor", 0, POPT_ARG_NONE, &per_tensor, 0,
      "Show the error of each tensor that both models have"},
+    INCLUDE_OPTIONS(counterexample_options, NULL),
     BOUNDARY_OPTIONS,
     EXECUTION_OPTIONS,
     TOLERANCE_OPTIONS,
@@ -32,6 +33,7 @@ static int verify(tn_context *context, const char *const *paths)
 {
     if (!accept_two_devices() && !paths[1])
         die(EXIT_BAD_INPUT, "verify takes two models, or one with --device cpu,gpu");
+    check_counterexample_path();
     tn_model *a = load_model(context, paths[0], false), *b;
     if (paths[1])
         b = load_model(context, paths[1], true);
@@ -50,6 +52,7 @@ static int verify(tn_context *context, const char *const *paths)
     if (table)
         json_put(answer, "tensors", table);
     print_verdict(&verification);
+    report_counterexample(context, answer, &verification);
     finish_json(answer);
     return exit_status_of(verification.verdict);
 }

@@ -110,7 +110,10 @@ static tn_status try_ranks(tn_verifier *v, tn_input_spec *spec, tn_finding *find
 static tn_status try_second(tn_verifier *v, const tn_input_spec *like, tn_finding *finding)
 {
     const tn_sizes *first = &v->basis.sizes;
+    tn_size_hint spread = tn_hint_for(TN_OTHER_SIZES, first);
+    spread.spreads = !v->comparison->is_window;
     const attempt attempts[] = {
+        {like->mode, spread, like->count},
         {like->mode, tn_hint_for(TN_OTHER_SIZES, first), like->count},
         {like->mode, {.earlier = first, 1, 1, .suits_branches = true}, like->count},
         {like->mode, {.earlier = first, .times = 2}, like->count},

@@ -213,8 +213,12 @@ static bool solve_with_soft(search s, const tn_graph *graph, tn_constraints all)
     tn_prefer_room(s.arena, graph, s.hint.suits_branches, &all);
     int with_room = all.count;
     tn_prefer_full_masks(s.arena, graph, &all);
-    return (all.count > with_room && solve(s, all.at, all.count)) || solve(s, all.at, with_room) ||
-           solve(s, all.at, hard);
+    int with_masks = all.count;
+    if (s.hint.spreads)
+        tn_prefer_spread(s.arena, graph, &all);
+    return (all.count > with_masks && solve(s, all.at, all.count)) ||
+           (with_masks > with_room && solve(s, all.at, with_masks)) ||
+           solve(s, all.at, with_room) || solve(s, all.at, hard);
 }
 
 tn_status tn_choose_sizes(const tn_inference *inference, tn_size_hint hint, tn_sizes *sizes)

@@ -31,6 +31,7 @@ typedef struct tn_size_hint {
     const tn_sizes *earlier; /* Or NULL. Its size, scaled and raised, comes first. */
     int64_t times, plus;
     bool suits_branches; /* If possible, the sizes also meet what every branch and loop demands. */
+    bool spreads;        /* If possible, no dynamic axis of any tensor has only one element. */
 } tn_size_hint;
 
 /* sizes.c */
@@ -51,11 +52,13 @@ bool tn_may_hold(const tn_sizes *sizes, const tn_constraint *constraints, int co
 /* Gives the free symbols sizes that meet the graph's constraints, and if possible the others. */
 tn_status tn_choose_sizes(const tn_inference *inference, tn_size_hint hint, tn_sizes *sizes);
 
-/* soft_constraints.c: both append to `soft`. */
+/* soft_constraints.c: all append to `soft`. */
 
 /* Without these a kernel would refuse an index, or a tensor would be empty and test nothing. */
 void tn_prefer_room(tn_arena *arena, const tn_graph *graph, bool in_all_bodies,
                     tn_constraints *soft);
+/* Over one element, a mean is a maximum and any order is right. */
+void tn_prefer_spread(tn_arena *arena, const tn_graph *graph, tn_constraints *soft);
 /* A mask is as long as cache and tokens together, even if the graph would take a longer one. */
 void tn_prefer_full_masks(tn_arena *arena, const tn_graph *graph, tn_constraints *soft);
 

@@ -152,6 +152,26 @@ void tn_prefer_room(tn_arena *arena, const tn_graph *graph, bool in_all_bodies,
     make_room(&(preferences){arena, soft, in_all_bodies}, graph);
 }
 
+static tn_dim at_largest(void *context, tn_dim part)
+{
+    enum { LARGEST_SPREAD = 1024 };
+    return tn_expr_of(part) && tn_expr_of(part)->form == TN_FORM_SYMBOL ? LARGEST_SPREAD : part;
+}
+
+/* An axis that stays short however large the inputs are, as min(n, 1) does, is left alone. */
+void tn_prefer_spread(tn_arena *arena, const tn_graph *graph, tn_constraints *soft)
+{
+    preferences p = {arena, soft};
+    TN_EACH_NODE (node, graph) {
+        tn_shape shape = node->outputs.count && !node->unneeded ? tn_output(node, 0)->desc.shape
+                                                                : tn_scalar_shape();
+        for (int i = 0; i < shape.rank; i++)
+            if (tn_expr_of(shape.dims[i]) &&
+                tn_dim_at_most(2, tn_dim_substitute(shape.dims[i], at_largest, NULL)))
+                prefer_at_most(&p, 2, shape.dims[i]);
+    }
+}
+
 /* Of the first input with that word in its name, and at least that rank. */
 static tn_dim dim_of_input(const tn_graph *graph, const char *word, int rank, int from_end)
 {

@@ -109,6 +109,22 @@ static tn_nodes inputs_of_both(const tn_verifier *v)
     return inputs;
 }
 
+static void keep_counterexample(const tn_verifier *v)
+{
+    tn_arena *arena = v->comparison->inference->model->arena;
+    tn_feeds kept = {0};
+    for (int i = 0; i < v->latest.feeds.count; i++)
+        if (tn_dtype_in(v->latest.feeds.at[i].tensor->dtype, TN_HANDLES))
+            return;
+    for (int i = 0; i < v->latest.feeds.count; i++) {
+        tn_named_tensor feed = v->latest.feeds.at[i];
+        TN_PUSH(arena, kept,
+                (tn_named_tensor){tn_strdup(arena, feed.name), tn_tensor_copy(arena, feed.tensor)});
+    }
+    v->result->counterexample = kept.at;
+    v->result->counterexample_count = kept.count;
+}
+
 /* A difference in any set comes before what another one left open. */
 static tn_status try_feed_sets(tn_verifier *v, const tn_run_options *all, tn_run_options *current,
                                tn_finding *finding)
@@ -128,6 +144,8 @@ static tn_status try_feed_sets(tn_verifier *v, const tn_run_options *all, tn_run
             *finding = own;
             reason = tn_strdup(v->arena, tn_error());
         }
+        if (own == TN_DIFFER && !v->comparison->is_window)
+            keep_counterexample(v);
         tn_release_latest(v);
     }
     if (reason)

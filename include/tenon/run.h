@@ -107,6 +107,10 @@ typedef struct tn_verification {
     int samples;                  /* Sets of inputs on which both ran. */
     double largest_error;         /* As a share of what the tolerance allows. */
     tn_placement placement;       /* Of both models' nodes. */
+    /* If it failed: the inputs that show it, which belong to the first model too. NULL if it takes
+     * none, or one is a sequence, a map or an empty optional. */
+    const tn_named_tensor *counterexample;
+    int counterexample_count;
 } tn_verification;
 
 /* Infers both models, and compares the outputs of `a` with the tensors of the same names in `b`, on

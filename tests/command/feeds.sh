@@ -149,3 +149,32 @@ echo 'tensorflow; x = input f32[2]; y = Neg(x)' >graph.tn
 run 0 print graph.tn -o graph.pb
 run 2 run constants.tn --save graph.pb
 says "no TensorProto, and would be lost"
+
+# The inputs that part two models are saved, and part them again.
+echo 'x = input f32[N,4]; y = Clip(x, f32(0), f32(6))' >relu6.tn
+echo 'x = input f32[N,4]; y = Relu(x)' >relu.tn
+run 1 verify relu6.tn relu.tn --counterexample found.npz
+says "the inputs that show it are in found.npz"
+run 1 verify relu6.tn relu.tn --feed found.npz
+says "in place of 6"
+run 1 verify capped.tn plain.tn --feed low.npz --feed high.npz --counterexample found.npz --json
+says '"found.npz"'
+run 0 run plain.tn --feed found.npz
+says 700
+run 0 verify relu.tn relu.tn --counterexample none.npz
+[[ ! -e none.npz ]] || fail "it saved inputs on which the models agree"
+run 2 verify relu6.tn relu.tn --counterexample found.onnx
+
+# Drawn images keep more than a pixel after their strides.
+strided='x = input f32[N,3,H,W]; p = MaxPool(x, kernel_shape=[1,1], strides=[64,64])'
+echo "$strided; y = GlobalAveragePool(p)" >mean.tn
+echo "$strided; y = GlobalMaxPool(p)" >max.tn
+run 1 verify mean.tn max.tn
+says "H=65, W=65"
+
+# No runtime would load the second, though tenon can run it.
+echo 'x = input i32[N]; y = Identity(x)' >whole.tn
+echo 'x = input i32[N]; y = Floor(x)' >floor.tn
+run 1 verify whole.tn floor.tn --counterexample none.npz
+says "the second model is not valid" "no inputs of the whole model"
+run 0 verify floor.tn floor.tn
