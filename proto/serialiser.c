@@ -100,10 +100,14 @@ tn_bytes tn_gather_bytes(const tn_serialiser *serialiser, ProtobufCBinaryData by
     return (tn_bytes){(const uint8_t *)buffer->data, buffer->size};
 }
 
+enum { FLUSHED_AT_ONCE = 4 << 20 };
+
 typedef struct file_sink {
     ProtobufCBuffer base;
     FILE *file;
     int error;
+    bool is_synced; /* The disk then starts on each part while the next is made. */
+    size_t unflushed;
 } file_sink;
 
 static void append_to_file(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
@@ -115,6 +119,10 @@ static void append_to_file(ProtobufCBuffer *base, size_t size, const uint8_t *by
         sink->error = putc_unlocked(*bytes, sink->file) == EOF ? errno : 0;
     else
         sink->error = fwrite_unlocked(bytes, size, 1, sink->file) == 1 ? 0 : errno;
+    if (sink->is_synced && (sink->unflushed += size) >= FLUSHED_AT_ONCE) {
+        (void)sync_file_range(fileno(sink->file), 0, 0, SYNC_FILE_RANGE_WRITE);
+        sink->unflushed = 0;
+    }
 }
 
 typedef struct save_job {
@@ -140,7 +148,7 @@ static void append_resolved(ProtobufCBuffer *base, size_t size, const uint8_t *b
 static tn_status fill_file(FILE *file, void *argument)
 {
     save_job *job = argument;
-    job->sink = (file_sink){{append_to_file}, file};
+    job->sink.file = file;
     (void)fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)job->size);
     job->produce(job->subject, &job->base);
     errno = job->sink.error;
@@ -151,6 +159,8 @@ tn_status tn_serialise(const tn_serialiser *serialiser, const char *path,
                        tn_producer_of_bytes produce, const void *subject, size_t size)
 {
     save_job job = {{append_resolved}, serialiser, produce, subject, size};
+    job.sink = (file_sink){{append_to_file},
+                           .is_synced = serialiser->file.is_synced || access(path, F_OK) == 0};
     return tn_replace_file_with(serialiser->arena, path, serialiser->file, fill_file, &job);
 }
 
