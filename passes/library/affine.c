@@ -168,7 +168,7 @@ static bool shifts_safely(tn_dtype dtype, tn_affine own, bool is_rounded, tn_aff
         double scale = rest.scale ? rest.scale[i] : 1;
         double later = rest.shift ? fmin(largest, WIDEST_SPREAD * fabs(rest.shift[i])) : 0;
         tn_moved_shift move = {own.shift[i], own.shift[i] * scale, later, is_rounded};
-        if ((later != 0 || !tn_is_power_of_two(scale)) && !tn_may_move_shift(dtype, move))
+        if (!tn_may_move_shift(dtype, move) && (later != 0 || !tn_is_power_of_two(scale)))
             return false;
     }
     return true;

@@ -106,14 +106,13 @@ bool tn_is_power_of_two(double factor)
 
 tn_magnitudes tn_magnitudes_of(const double *elements, int64_t count)
 {
-    tn_magnitudes found = {0};
+    double least = NAN, largest = 0;
     for (int64_t i = 0; elements && i < count; i++) {
         double magnitude = isnan(elements[i]) ? INFINITY : fabs(elements[i]);
-        found.largest = fmax(found.largest, magnitude);
-        if (magnitude > 0 && (found.least == 0 || magnitude < found.least))
-            found.least = magnitude;
+        largest = magnitude > largest ? magnitude : largest;
+        least = magnitude == 0 || magnitude >= least ? least : magnitude;
     }
-    return found;
+    return (tn_magnitudes){isnan(least) ? 0 : least, largest};
 }
 
 tn_magnitudes tn_magnitudes_in(tn_rewrite *rw, const tn_tensor *tensor)
