@@ -167,13 +167,23 @@ tn_status tn_check_kernel(const tn_node *node)
     return TN_OK;
 }
 
-tn_status tn_check_limits(const tn_node *node)
+static tn_status check_limits(const tn_node *node, bool only_strict)
 {
     for (const tn_limit *limit = node->graph->model->dialect->limits;
          limit->check && node->understood; limit++)
-        if (tn_is(node, limit->kind))
+        if (tn_is(node, limit->kind) && (limit->is_strict || !only_strict))
             TN_TRY(limit->check(node, limit->bound));
     return TN_OK;
+}
+
+tn_status tn_check_limits(const tn_node *node)
+{
+    return check_limits(node, false);
+}
+
+tn_status tn_check_strict_limits(const tn_node *node)
+{
+    return check_limits(node, true);
 }
 
 tn_status tn_limit_pool_padding(const tn_node *node, int unused)

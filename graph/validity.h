@@ -14,12 +14,15 @@ bool tn_has_fixed_schema(const tn_node *node);
 tn_status tn_check_kernel(const tn_node *node);
 /* The same if its shapes or parameters may be past that kernel's limits. */
 tn_status tn_check_limits(const tn_node *node);
+/* The same for the strict ones alone. */
+tn_status tn_check_strict_limits(const tn_node *node);
 
 /* A row of a dialect's limits. `check` gets nodes that inference has understood. */
 typedef struct tn_limit {
     tn_kind kind; /* Or a family. */
     tn_status (*check)(const tn_node *node, int bound);
     int bound;
+    bool is_strict; /* The harm depends on the neighbours, so an old node excuses no new one. */
 } tn_limit;
 
 /* Both runtimes refuse a window that lies wholly in the padding. */

@@ -57,11 +57,11 @@ static tn_status check_made(const tn_patch *p, const tn_node *node)
         return TN_OK;
     if (tn_check_kernel(node) != TN_OK && !may_lack_kernel(p, node))
         return tn_check_kernel(node);
-    bool is_exempt = p->rw->ignores_limits || p->rw->options.target == TN_TARGET_TENON;
-    if (!is_exempt && tn_check_limits(node) != TN_OK &&
-        !failed_before(p, tn_check_limits, node->kind))
-        return tn_check_limits(node);
-    return TN_OK;
+    if (p->rw->ignores_limits || p->rw->options.target == TN_TARGET_TENON ||
+        tn_check_limits(node) == TN_OK)
+        return TN_OK;
+    return failed_before(p, tn_check_limits, node->kind) ? tn_check_strict_limits(node)
+                                                         : tn_check_limits(node);
 }
 
 const char *tn_find_defect(const tn_patch *p)

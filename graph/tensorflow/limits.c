@@ -76,6 +76,23 @@ static tn_status limit_conv(const tn_node *node, int unused)
                : TN_OK;
 }
 
+/* With oneDNN, Grappler fuses such a convolution with a bias behind it, and the process aborts. */
+static tn_status refuse_padded_depthwise(const tn_node *node, int unused)
+{
+    return tn_streq(node->op_name, "DepthwiseConv2dNative") &&
+                   tn_streq(tn_word(node, "padding"), "EXPLICIT")
+               ? tn_fail(TN_UNSUPPORTED, "tensorflow may abort on a depthwise convolution with "
+                                         "explicit padding")
+               : TN_OK;
+}
+
+static tn_status limit_bias(const tn_node *node, int unused)
+{
+    for (int i = 0; i < node->inputs.count; i++)
+        TN_TRY(refuse_padded_depthwise(tn_input(node, i)->node, unused));
+    return TN_OK;
+}
+
 static tn_status demand_channels_last(const tn_node *node, int until)
 {
     return tn_streq(tn_word(node, "data_format"), "NCHW") && node->graph->model->version < until
@@ -97,6 +114,9 @@ const tn_limit tn_tf_limits[] = {
     {TN_BIAS_ADD, demand_channels_last, TN_TF_1_14},
     {TN_BATCH_NORM, demand_channels_last, TN_TF_2_4},
     {TN_CONV, limit_conv},
+    {TN_CONV, refuse_padded_depthwise, .is_strict = true},
+    {TN_BIAS_ADD, limit_bias, .is_strict = true},
+    {TN_ADD, limit_bias, .is_strict = true},
     {TN_POOL, tn_limit_pool_padding},
     {0},
 };
