@@ -215,6 +215,20 @@ static void rounding_that_just_misses_is_settled_in_a_wider_dtype(void **state)
                    TN_UNVERIFIED, "last bits");
 }
 
+static void rounding_in_float32_is_settled_in_float64(void **state)
+{
+#define SINE_OF(factor) "a = Mul(t, f32(" factor ")); y = Sin(a)"
+#define QUOTIENT "x = input f32[4000]; s = Exp(x); t = Div(x, s)\n"
+    const char *first =
+        "x = input f32[4000]; s = Exp(x); r = Reciprocal(s); t = Mul(x, r)\n" SINE_OF("8192");
+    tn_verification v = verify(state, first, QUOTIENT SINE_OF("8192"));
+    assert_verdict(v, TN_PASSED, "");
+    assert_non_null(strstr(v.warning, "float64"));
+    /* The next float32 is a fault no larger than the noise. */
+    assert_verdict(verify(state, first, QUOTIENT SINE_OF("8192.0009765625")), TN_UNVERIFIED,
+                   "last bits");
+}
+
 static void an_input_that_is_only_passed_on_need_not_be_drawn(void **state)
 {
     const char *idle = "idle = input variant[]; x = input f32[3]; y = Neg(x)\noutput idle, y";
@@ -595,6 +609,7 @@ int main(void)
         model_test(lengths_reach_to_the_end_of_their_sequences),
         model_test(hundreds_of_unnamed_batch_dims_get_one_size),
         model_test(rounding_that_just_misses_is_settled_in_a_wider_dtype),
+        model_test(rounding_in_float32_is_settled_in_float64),
         model_test(an_input_that_is_only_passed_on_need_not_be_drawn),
         model_test(a_missing_output_or_another_dtype_fails),
         model_test(what_cannot_be_checked_is_unverified),
