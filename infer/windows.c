@@ -192,14 +192,30 @@ tn_status tn_infer_conv_transpose(tn_call *call)
     return tn_demand_vector(call, p->bias, &dims[channel_axis]);
 }
 
+/* ONNX Runtime skips half of the input that the windows leave over, rounded down. SAME_LOWER takes
+ * one off first. What is left over is at most stride - reach. */
+static void crop(tn_window *window, int index, tn_dim size, tn_dim count)
+{
+    tn_window_axis *axis = &window->axes[index];
+    if (window->padding == TN_PADDING_EXPLICIT ||
+        !tn_dim_below(tn_dim_add(reach_of(axis), 1), axis->stride))
+        return;
+    tn_dim spare = tn_dim_sub(tn_dim_sub(size, span_of(axis, count)),
+                              window->padding == TN_PADDING_SAME_LOWER);
+    axis->before = tn_dim_sub(axis->before, tn_dim_div(tn_dim_max(spare, 0), 2));
+}
+
 tn_status tn_infer_pool(tn_call *call)
 {
-    tn_window *window = &((tn_pool_params *)call->params)->window;
+    tn_pool_params *p = call->params;
+    tn_window *window = &p->window;
     tn_shape x;
     TN_TRY(tn_operand_with_rank(call, 0, window->rank + 2, &x));
     tn_dim *dims = tn_result_dims(call, 0, x.rank);
     dims[tn_channel_axis(window)] = x.dims[tn_channel_axis(window)];
     TN_TRY(slide_all(call, window, x, dims));
+    for (int i = 0; p->crops && i < window->rank; i++)
+        crop(window, i, x.dims[tn_spatial_axis(window, i)], dims[tn_spatial_axis(window, i)]);
     tn_set_result_shape(call, 1, call->out[0].shape);
     return TN_OK;
 }

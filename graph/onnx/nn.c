@@ -78,7 +78,8 @@ static tn_status decode_pool(tn_call *call)
     tn_pool_params *p = TN_PARAMS(call, tn_pool_params);
     *p = (tn_pool_params){.counts_padding = tn_int(node, "count_include_pad"),
                           .power = (double)tn_int(node, "p"),
-                          .indexes_by_column = tn_int(node, "storage_order")};
+                          .indexes_by_column = tn_int(node, "storage_order"),
+                          .crops = true};
     return decode_window(call, &p->window);
 }
 

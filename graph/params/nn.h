@@ -91,6 +91,7 @@ typedef struct tn_pool_params {
     double power;           /* Of a TN_LP_POOL. */
     bool indexes_by_image;  /* Indices start afresh in each image. */
     bool indexes_by_column; /* They count pixels along the first spatial axis first. */
+    bool crops;             /* SAME padding may be negative, where the windows leave input over. */
 } tn_pool_params;
 
 /* TN_EXTRACT_PATCHES makes channels of each window's taps. TN_SUM_PATCHES, its adjoint, takes

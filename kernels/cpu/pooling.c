@@ -106,12 +106,20 @@ static tn_status run_plain(tn_job *job)
     return TN_OK;
 }
 
+static bool skips_input(const tn_window *window)
+{
+    bool skips = false;
+    for (int i = 0; i < window->rank; i++)
+        skips |= window->axes[i].before < 0;
+    return skips;
+}
+
 static tn_status run_tuned(tn_job *job)
 {
     pooling o = describe(job);
     tn_dtype dtype = job->in[0]->dtype;
     bool are_codes = o.takes_maximum && (dtype == TN_INT8 || dtype == TN_UINT8);
-    if (!(tn_fits_float32(dtype) || are_codes) ||
+    if (!(tn_fits_float32(dtype) || are_codes) || skips_input(&o.params->window) ||
         !tn_can_run_depthwise(&o.params->window, &o.x, &o.y) || o.params->power != 0 ||
         tn_result_wanted(job, 1) || tn_window_taps(&o.params->window) / MOSTLY_PADDING > o.x.pixels)
         return run_plain(job);
