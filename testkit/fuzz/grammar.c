@@ -385,7 +385,8 @@ const tn_production tn_productions[] = {
      "%a = <conv $x>; %y = <BatchNormalization(%a, <statistics $columns>)|<Add|Mul>(%a, <tensor "
      "$columns,1,1>)>",
      F32},
-    {"layer", IN_ONNX, "%y = LayerNormalization($x, <tensor <dim -1>><|, <tensor <dim -1>>>)", F32},
+    {"layer", IN_ONNX, "%y = LayerNormalization($x, <tensor <dim -1>><|, <tensor <dim -1>>>)", F32,
+     17},
     {"layer", IN_TF, "%y = FusedBatchNorm($x, <statistics <dim 3>>, is_training=false)", F32},
     {"layer", IN_TF,
      "%a = <conv $x>; %y = FusedBatchNormV3(%a, <statistics $columns>, is_training=false)", F32,
