@@ -1,6 +1,6 @@
 pkg_check_modules(popt REQUIRED IMPORTED_TARGET popt)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c program/*.c)
 add_executable(tenon ${sources})
 # Plugins find the public functions in the command itself.
 set_target_properties(tenon PROPERTIES ENABLE_EXPORTS ON RUNTIME_OUTPUT_DIRECTORY ${tenon_BINARY_DIR})

@@ -1,8 +1,8 @@
 #include "command.h"
 
-static struct poptOption options[] = {BOUNDARY_OPTIONS, {0}};
+static const option_spec options[] = {BOUNDARY_OPTIONS, {0}};
 
-static int list_faults(tn_context *context, const char *const *paths)
+static int list_faults(tn_context *context, const char *const *paths, json_t *answer)
 {
     tn_model *model = load_model(context, paths[0], false);
     const tn_violation *found;
@@ -17,15 +17,12 @@ static int list_faults(tn_context *context, const char *const *paths)
         json_array_append_new(faults, json_pack("{s:o, s:o, s:o}", "node", json_text(name), "op",
                                                 json_text(v->node ? tn_node_op(v->node) : NULL),
                                                 "message", json_text(v->message)));
-        if (!wants_json && v->node)
-            printf("node '%s' (%s): ", printable(name), printable(tn_node_op(v->node)));
-        if (!wants_json)
-            puts(printable(v->message));
+        if (v->node)
+            say("node '%s' (%s): ", printable(name), printable(tn_node_op(v->node)));
+        say("%s\n", printable(v->message));
     }
-    if (!wants_json)
-        puts(count ? coloured(stdout, RED, counted(count, "fault", "s"))
-                   : coloured(stdout, GREEN, "no faults"));
-    finish_json(json_pack("{s:o}", "faults", faults));
+    say("%s\n", count ? coloured(RED, counted(count, "fault", "s")) : coloured(GREEN, "no faults"));
+    json_put(answer, "faults", faults);
     return count ? EXIT_DIFFERS : 0;
 }
 

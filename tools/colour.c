@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "command.h"
+#include "invocation.h"
 
 bool is_terminal(FILE *stream)
 {
@@ -8,10 +8,10 @@ bool is_terminal(FILE *stream)
     return kind && strcmp(kind, "dumb") != 0 && isatty(fileno(stream));
 }
 
-const char *coloured(FILE *stream, colour ink, const char *text)
+const char *coloured(colour ink, const char *text)
 {
     const char *refusal = getenv("NO_COLOR");
-    if (ink == PLAIN || (refusal && *refusal) || !is_terminal(stream))
+    if (ink == PLAIN || (refusal && *refusal) || !current->report || !is_terminal(current->report))
         return text;
     return formatted("\033[%dm%s\033[m", (int)ink, text);
 }

@@ -1,35 +1,52 @@
-/* What the subcommands share. They see only the public API, and end the process when they fail. */
+/* What the subcommands share. They see only the public API. The program and the Python package both
+ * invoke them, so they keep nothing in static variables, and print only by `say`, `note` and
+ * `warn`. */
 #ifndef TN_TOOLS_COMMAND_H
 #define TN_TOOLS_COMMAND_H
 
 #include <inttypes.h>
 #include <jansson.h>
-#include <popt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <tenon/tenon.h>
 
+#ifndef TN_TOOLS_PROGRAM_H
+#pragma GCC poison printf puts putchar
+#endif
+
 #define PURPOSE "Optimises TensorFlow and ONNX graphs, and checks that they still compute the same."
 
 enum { EXIT_DIFFERS = 1, EXIT_BAD_INPUT = 2, EXIT_BEYOND_TENON = 3 };
+
+typedef enum option_kind { FLAG = 1, ONE_VALUE, MANY_VALUES, INCLUSION } option_kind;
+
+/* A row is both a flag of the command and a keyword in Python. */
+typedef struct option_spec {
+    const char *name;
+    char letter;
+    option_kind kind;
+    const char *help, *value_name;
+    const struct option_spec *included;
+} option_spec;
 
 /* Its help, its part of the man page and its completions all come from this. */
 typedef struct command {
     const char *name, *arguments, *help, *example;
     int least_arguments, most_arguments;
-    struct poptOption *options;
-    int (*run)(tn_context *context, const char *const *arguments);
+    const option_spec *options;
+    /* Fills in the JSON object, and gives the exit status. */
+    int (*run)(tn_context *context, const char *const *arguments, json_t *answer);
 } command;
 
 extern const command opt_command, shapes_command, run_command, verify_command, info_command,
     check_command, print_command, test_command, fuzz_command, draw_command, passes_command,
     ops_command;
 
-#define INCLUDE_OPTIONS(table, title)                    \
-    {                                                    \
-        NULL, 0, POPT_ARG_INCLUDE_TABLE, table, 0, title \
+#define INCLUDE_OPTIONS(table, title)                           \
+    {                                                           \
+        .kind = INCLUSION, .help = (title), .included = (table) \
     }
 
 /* Groups that commands share. */
@@ -40,36 +57,49 @@ extern const command opt_command, shapes_command, run_command, verify_command, i
 #define QUOTED(text) #text
 #define TEXT_OF(macro) QUOTED(macro)
 
-static inline bool is_inclusion(const struct poptOption *option)
-{
-    return option->argInfo == POPT_ARG_INCLUDE_TABLE;
-}
-
 /* The rows of a table, which may be NULL. */
 #define EACH_OPTION(option, table) \
-    for (const struct poptOption *(option) = (table); (option) && (option)->arg; (option)++)
+    for (const option_spec *(option) = (table); (option) && (option)->kind; (option)++)
 
-/* main.c */
+/* commands.c */
 
 extern const command *const commands[]; /* Ends with NULL. */
-extern struct poptOption general_options[];
-extern int wants_json;
+extern const option_spec general_options[];
 
 /* NULL if there is none. */
 const command *find_command(const char *name);
 
+/* invocation.c */
+
 _Noreturn void die(int exit_status, const char *format, ...) TN_PRINTF(2, 3);
 /* Dies with the library's message, after `path` unless that is NULL. */
 void check(tn_status status, const char *path);
-/* Zeroed, and kept until the process ends. */
+/* Zeroed, and kept until the invocation ends. */
 void *allocate(size_t count, size_t size);
 char *formatted(const char *format, ...) TN_PRINTF(1, 2);
 
-/* manual.c and complete.c */
+/* Adds to the report, which --json silences. */
+void say(const char *format, ...) TN_PRINTF(1, 2);
+/* These are diagnostics. A warning is one line, and needs no newline. */
+void note(const char *format, ...) TN_PRINTF(1, 2);
+void warn(const char *format, ...) TN_PRINTF(1, 2);
+/* Names what is going on, in case it takes long. NULL says that it is over. */
+void progress(const char *activity);
 
-void print_manual(void);
-/* `words` follow the program's name, and end with the one that is being typed. */
-void print_completions(tn_context *context, const char *const *words, int count);
+/* options.c. The name must be in one of the command's tables. A wrong value is fatal. */
+
+bool is_given(const char *option);
+/* The last value, or NULL. */
+const char *given(const char *option);
+/* Ends with NULL. */
+const char *const *all_given(const char *option);
+int64_t given_integer(const char *option, int64_t otherwise, int64_t least, int64_t most);
+/* Finite, and not negative; 0 if it is not given. */
+double given_real(const char *option);
+/* Such as 4096, 64K or 1.5MiB, where each unit is 1024 of the one before; 0 if it is not given. */
+int64_t given_size(const char *option);
+/* Splits NAME=VALUE at its first equals sign; without one the name is NULL. */
+const char *split_assignment(const char *text, const char **name);
 
 /* colour.c */
 
@@ -77,27 +107,20 @@ typedef enum colour { PLAIN, RED = 31, GREEN, YELLOW } colour;
 
 /* One that understands escape sequences. */
 bool is_terminal(FILE *stream);
-/* The text as it is, unless the stream is a terminal and NO_COLOR allows it. */
-const char *coloured(FILE *stream, colour ink, const char *text);
+/* The text as it is, unless the report goes to a terminal and NO_COLOR allows it. */
+const char *coloured(colour ink, const char *text);
 
-/* values.c */
+/* destinations.c */
 
-/* Splits NAME=VALUE at its first equals sign; without one the name is NULL. */
-const char *split_assignment(const char *text, const char **name);
-int64_t parse_integer(const char *option, const char *text, int64_t least, int64_t most);
-/* Finite, and not negative. */
-double parse_real(const char *option, const char *text);
-/* Such as 4096, 64K or 1.5MiB. Each unit is 1024 of the one before. */
-int64_t parse_size(const char *option, const char *text);
-/* Finds the usual slips before the work is done. `path` may be NULL. If it is the standard output,
- * the report goes to the standard error from now on. */
-void check_output(const char *option, const char *path, unsigned contents);
+/* The path that the option gives, or NULL, after a look for the usual slips. If it is the standard
+ * output, the report goes to the standard error from now on. */
+const char *check_output(const char *option, unsigned contents);
 /* An output's name with a suffix; NULL for a stream, beside which nothing can lie. */
 const char *sibling_of(const char *path, const char *suffix);
 
 /* models.c */
 
-extern struct poptOption boundary_options[];
+extern const option_spec boundary_options[];
 
 /* With the boundary options applied. Those that name a tensor that is not there are an error,
  * unless the model is only the `counterpart` of another. */
@@ -129,32 +152,31 @@ json_t *json_census(const census *c);
 
 /* execution.c */
 
-extern struct poptOption execution_options[];
+extern const option_spec execution_options[];
 
 int thread_count(void);
-tn_run_options run_options(tn_context *context, const tn_model *model);
-/* Lets --device name one for each side of a comparison, and says whether it does. */
-bool accept_two_devices(void);
+/* With `has_two_sides`, --device may name one for each side of a comparison. */
+tn_run_options run_options(tn_context *context, const tn_model *model, bool has_two_sides);
+bool names_two_devices(void);
 
 /* verdict.c */
 
-extern struct poptOption tolerance_options[];
+extern const option_spec tolerance_options[];
 
 tn_tolerance given_tolerance(void);
 void add_placement(json_t *answer, tn_placement placement);
 void print_placement(tn_placement placement);
 void add_verdict(json_t *answer, const tn_verification *verification);
-/* Under --json, only a verdict other than `passed` is printed, to standard error. */
+/* Under --json, a verdict other than `passed` is a note. */
 void print_verdict(const tn_verification *verification);
-extern struct poptOption counterexample_options[];
-void check_counterexample_path(void);
+extern const option_spec counterexample_options[];
 /* Saves it, if it was asked for. */
 void report_counterexample(tn_context *context, json_t *answer, const tn_verification *v);
 int exit_status_of(tn_verdict verdict);
 
 /* pipeline.c */
 
-extern struct poptOption pipeline_options[];
+extern const option_spec pipeline_options[];
 
 const char *given_passes(void);
 tn_target given_target(void);
@@ -165,11 +187,6 @@ tn_target given_target(void);
 void report_fault(tn_context *context, json_t *answer, const tn_fault *fault,
                   const char *reproducer_path);
 void report_checks(json_t *answer, const tn_optimisation *summary);
-
-/* progress.c */
-
-/* On a terminal, shows what is going on once it has taken a second. NULL clears the line. */
-void progress(const char *activity);
 
 /* output.c. Text from a model passes through these, so that it stays text. */
 
@@ -182,8 +199,8 @@ json_t *json_text(const char *text);
 void json_put(json_t *object, const char *key, json_t *value);
 /* {"dtype": ..., "shape": ...} */
 json_t *json_described(tn_dtype dtype, tn_shape shape);
-/* Prints it if --json asks for that, and frees it. */
-void finish_json(json_t *answer);
+/* Moves all the fields into `object`. */
+void json_merge(json_t *object, json_t *fields);
 
 /* These last like printable's results. */
 const char *type_text(tn_dtype dtype, tn_shape shape);

@@ -21,32 +21,32 @@ static void print_element(const tn_tensor *tensor, int64_t index)
         tn_tensor_read(tensor, index, 1, &string);
         bool is_long = string.size > SHOWN_BYTES;
         int size = is_long ? SHOWN_BYTES : (int)string.size;
-        printf(" \"%s%s\"", printable(formatted("%.*s", size, size ? string.data : "")),
-               is_long ? "..." : "");
+        say(" \"%s%s\"", printable(formatted("%.*s", size, size ? string.data : "")),
+            is_long ? "..." : "");
     } else if (dtype < TN_UINT64) {
-        printf(" %" PRId64, tn_tensor_integer(tensor, index));
+        say(" %" PRId64, tn_tensor_integer(tensor, index));
     } else if (tn_dtype_in(dtype, TN_REALS | TN_NARROW)) {
-        printf(" %g", tn_tensor_real(tensor, index));
+        say(" %g", tn_tensor_real(tensor, index));
     }
 }
 
 static void print_map(const tn_tensor *map)
 {
-    printf(" {");
+    say(" {");
     for (int64_t i = 0; i < length_of(map) && i < SHOWN; i++) {
         print_element(tn_collection_item(map, 0), i);
-        putchar(':');
+        say(":");
         print_element(tn_collection_item(map, 1), i);
     }
-    printf(length_of(map) > SHOWN ? " ... }" : " }");
+    say(length_of(map) > SHOWN ? " ... }" : " }");
 }
 
 static void print_tensor(const tn_tensor *tensor)
 {
-    printf(" %s ", type_text(tn_tensor_dtype(tensor), tn_tensor_shape(tensor)));
+    say(" %s ", type_text(tn_tensor_dtype(tensor), tn_tensor_shape(tensor)));
     for (int64_t i = 0; i < tn_tensor_count(tensor) && i < SHOWN; i++)
         print_element(tensor, i);
-    printf(tn_tensor_count(tensor) > SHOWN ? " ..." : "");
+    say(tn_tensor_count(tensor) > SHOWN ? " ..." : "");
 }
 
 /* A TensorFlow list may have gaps, and hold lists to any depth. */
@@ -58,18 +58,18 @@ static void print_value(const tn_tensor *value, int within)
     } else if (structure == TN_MAP) {
         print_map(value);
     } else {
-        printf(" %s of %" PRId64 " ", structure_names[structure], length_of(value));
+        say(" %s of %" PRId64 " ", structure_names[structure], length_of(value));
         for (int64_t i = 0; i < SHOWN_ITEMS && tn_collection_item(value, i); i++)
             print_value(tn_collection_item(value, i), structure);
-        printf(length_of(value) > SHOWN_ITEMS ? " ..." : "");
+        say(length_of(value) > SHOWN_ITEMS ? " ..." : "");
     }
 }
 
 void print_data(const char *name, const tn_tensor *value)
 {
-    printf("%s ", printable(name));
+    say("%s ", printable(name));
     print_value(value, TN_OPTIONAL + 1);
-    putchar('\n');
+    say("\n");
 }
 
 json_t *json_of_data(const tn_tensor *value)

@@ -8,14 +8,12 @@
 /* Graphviz takes minutes beyond this, and nobody could read the result. */
 enum { MOST_SVG_LINES = 6000 };
 
-static const char *output, *around, *radius = "3";
-
-static struct poptOption options[] = {
-    {"output", 'o', POPT_ARG_STRING, &output, 0,
+static const option_spec options[] = {
+    {"output", 'o', ONE_VALUE,
      "DOT, or with the ending .svg a picture by Graphviz; by default DOT on standard output",
      "FILE"},
-    {"around", 0, POPT_ARG_STRING, &around, 0, "Only what is near this tensor", "TENSOR"},
-    {"radius", 0, POPT_ARG_STRING, &radius, 0, "How many edges away is near; by default 3", "N"},
+    {"around", 0, ONE_VALUE, "Only what is near this tensor", "TENSOR"},
+    {"radius", 0, ONE_VALUE, "How many edges away is near; by default 3", "N"},
     BOUNDARY_OPTIONS,
     {0},
 };
@@ -52,18 +50,18 @@ static const char *as_svg(const char *dot)
     return svg;
 }
 
-static bool wants_svg(void)
+static bool wants_svg(const char *output)
 {
     const char *ending = output ? strrchr(output, '.') : NULL;
     return ending && strcasecmp(ending, ".svg") == 0;
 }
 
-static int draw(tn_context *context, const char *const *paths)
+static int draw(tn_context *context, const char *const *paths, json_t *answer)
 {
-    check_output("output", output, TN_PICTURE);
-    bool is_svg = wants_svg();
-    tn_draw_options settings = {.around = around,
-                                .radius = (int)parse_integer("radius", radius, 0, INT32_MAX)};
+    const char *output = check_output("output", TN_PICTURE);
+    bool is_svg = wants_svg(output);
+    tn_draw_options settings = {.around = given("around"),
+                                .radius = (int)given_integer("radius", 3, 0, INT32_MAX)};
     tn_model *model = load_structure(context, paths[0], false);
     settings.changed = paths[1] ? load_structure(context, paths[1], true) : NULL;
     const char *text;
@@ -72,10 +70,10 @@ static int draw(tn_context *context, const char *const *paths)
     if (output)
         check(tn_text_save(context, output, is_svg ? as_svg(text) : text), NULL);
     progress(NULL);
-    if (!output && !wants_json)
-        fputs(text, stdout);
-    finish_json(json_pack("{s:o, s:o}", "dot", json_text(output ? NULL : text), "output",
-                          json_text(output)));
+    if (!output)
+        say("%s", text);
+    json_merge(answer, json_pack("{s:o, s:o}", "dot", json_text(output ? NULL : text), "output",
+                                 json_text(output)));
     return 0;
 }
 

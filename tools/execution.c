@@ -4,37 +4,30 @@
 
 #include "command.h"
 
-static const char **feeds, **ranges;
-static const char *device, *seed = "0", *threads = "0",
-                           *max_iterations = TEXT_OF(TN_MAX_ITERATIONS);
-static int allows_tf32;
-static bool accepts_two_devices;
-
-struct poptOption execution_options[] = {
-    {"feed", 0, POPT_ARG_ARGV, &feeds, 0,
-     "Input data, in .npy or .pb; each .npz or folder is a set of inputs", "NAME=FILE.npy"},
-    {"range", 0, POPT_ARG_ARGV, &ranges, 0, "Where an input's drawn elements lie", "NAME=LOW:HIGH"},
-    {"seed", 0, POPT_ARG_STRING, &seed, 0, "For drawn inputs and random ops", "N"},
-    {"threads", 0, POPT_ARG_STRING, &threads, 0, "By default, one for each core", "N"},
-    {"max-iterations", 0, POPT_ARG_STRING, &max_iterations, 0,
+const option_spec execution_options[] = {
+    {"feed", 0, MANY_VALUES, "Input data, in .npy or .pb; each .npz or folder is a set of inputs",
+     "NAME=FILE.npy"},
+    {"range", 0, MANY_VALUES, "Where an input's drawn elements lie", "NAME=LOW:HIGH"},
+    {"seed", 0, ONE_VALUE, "For drawn inputs and random ops", "N"},
+    {"threads", 0, ONE_VALUE, "By default, one for each core", "N"},
+    {"max-iterations", 0, ONE_VALUE,
      "After how many a loop is taken not to end; by default " TEXT_OF(TN_MAX_ITERATIONS), "N"},
-    {"device", 0, POPT_ARG_STRING, &device, 0, "Where to run; verify takes two, as in cpu,gpu",
-     "cpu|gpu"},
-    {"tf32", 0, POPT_ARG_NONE, &allows_tf32, 0, "Let the GPU multiply float32 with fewer bits"},
+    {"device", 0, ONE_VALUE, "Where to run; verify takes two, as in cpu,gpu", "cpu|gpu"},
+    {"tf32", 0, FLAG, "Let the GPU multiply float32 with fewer bits"},
     {0},
 };
 
 int thread_count(void)
 {
-    return (int)parse_integer("threads", threads, 0, INT32_MAX);
+    return (int)given_integer("threads", 0, 0, INT32_MAX);
 }
 
-static tn_feed_set load_feed(const tn_model *model, const char *given)
+static tn_feed_set load_feed(const tn_model *model, const char *text)
 {
     const char *name = NULL; /* A path may hold an equals sign too, as in runs/lr=0.1/x.npz. */
-    const char *path = access(given, F_OK) == 0 ? given : split_assignment(given, &name);
+    const char *path = access(text, F_OK) == 0 ? text : split_assignment(text, &name);
     if (!*path)
-        die(EXIT_BAD_INPUT, "--feed takes NAME=FILE.npy or FILE.npz, not '%s'", given);
+        die(EXIT_BAD_INPUT, "--feed takes NAME=FILE.npy or FILE.npz, not '%s'", text);
     tn_feed_set set;
     check(tn_feeds_load(model, path, name && *name ? name : NULL, &set), NULL);
     return set;
@@ -42,8 +35,9 @@ static tn_feed_set load_feed(const tn_model *model, const char *given)
 
 static void add_feeds(const tn_model *model, tn_run_options *options)
 {
+    const char *const *feeds = all_given("feed");
     size_t count = 0;
-    while (feeds && feeds[count])
+    while (feeds[count])
         count++;
     tn_named_tensor *common = allocate(count, sizeof *common);
     tn_feed_set *sets = allocate(count, sizeof *sets);
@@ -60,10 +54,11 @@ static void add_feeds(const tn_model *model, tn_run_options *options)
 
 static void add_ranges(tn_run_options *options)
 {
-    while (ranges && ranges[options->range_count])
+    const char *const *ranges = all_given("range");
+    while (ranges[options->range_count])
         options->range_count++;
     tn_input_range *all = allocate((size_t)options->range_count, sizeof *all);
-    for (int i = 0; ranges && ranges[i]; i++) {
+    for (int i = 0; ranges[i]; i++) {
         const char *bounds = split_assignment(ranges[i], &all[i].name);
         char *colon, *end = NULL;
         all[i].low = strtod(bounds, &colon);
@@ -82,34 +77,33 @@ static const char *device_named(const char *name, size_t length)
         if (length == strlen(known[i]) && strncasecmp(name, known[i], length) == 0)
             return known[i];
     die(EXIT_BAD_INPUT, "--device is cpu or gpu, or for verify two such as cpu,gpu; not '%s'",
-        device);
+        given("device"));
 }
 
-bool accept_two_devices(void)
+bool names_two_devices(void)
 {
-    accepts_two_devices = true;
-    return device && strchr(device, ',');
+    return is_given("device") && strchr(given("device"), ',');
 }
 
-static void add_devices(tn_context *context, tn_run_options *options)
+static void add_devices(tn_context *context, tn_run_options *options, bool has_two_sides)
 {
-    const char *comma = accepts_two_devices ? strchr(device, ',') : NULL;
+    const char *device = given("device"), *comma = has_two_sides ? strchr(device, ',') : NULL;
     options->device = device_named(device, comma ? (size_t)(comma - device) : strlen(device));
     options->second_device = comma ? device_named(comma + 1, strlen(comma + 1)) : options->device;
     if (strcmp(options->device, TN_GPU) == 0 || strcmp(options->second_device, TN_GPU) == 0)
         check(tn_load_gpu(context), NULL);
 }
 
-tn_run_options run_options(tn_context *context, const tn_model *model)
+tn_run_options run_options(tn_context *context, const tn_model *model, bool has_two_sides)
 {
     tn_run_options options = {
         .threads = thread_count(),
-        .seed = (uint64_t)parse_integer("seed", seed, 0, INT64_MAX),
-        .max_iterations = parse_integer("max-iterations", max_iterations, 1, INT64_MAX),
-        .allows_tf32 = allows_tf32,
+        .seed = (uint64_t)given_integer("seed", 0, 0, INT64_MAX),
+        .max_iterations = given_integer("max-iterations", TN_MAX_ITERATIONS, 1, INT64_MAX),
+        .allows_tf32 = is_given("tf32"),
     };
-    if (device)
-        add_devices(context, &options);
+    if (is_given("device"))
+        add_devices(context, &options, has_two_sides);
     add_feeds(model, &options);
     add_ranges(&options);
     return options;

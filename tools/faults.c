@@ -5,37 +5,33 @@ void report_fault(tn_context *context, json_t *answer, const tn_fault *f, const 
 {
     bool written = f->reproducer && path && tn_text_save(context, path, f->reproducer) == TN_OK;
     if (f->reproducer && path && !written)
-        fprintf(stderr, "tenon: warning: %s\n", printable(tn_error()));
+        warn("%s", printable(tn_error()));
     json_put(answer, "fault",
              json_pack("{s:I, s:o, s:o, s:o, s:o, s:o, s:o}", "patch", (json_int_t)f->patch, "pass",
                        json_text(f->pass), "rule", json_text(f->rule), "node", json_text(f->node),
                        "nodes", json_text(f->nodes), "difference", json_text(f->difference),
                        "reproducer", json_text(written ? path : NULL)));
-    if (wants_json)
-        return;
-    printf("patch %" PRId64 " is at fault: %s/%s at '%s'\n", f->patch, f->pass, f->rule,
-           printable(f->node));
+    say("patch %" PRId64 " is at fault: %s/%s at '%s'\n", f->patch, f->pass, f->rule,
+        printable(f->node));
     print_lines(2, f->nodes);
-    printf("  %s\n", printable(f->difference));
+    say("  %s\n", printable(f->difference));
     if (written)
-        printf("to reproduce it: tenon test %s\n", printable(path));
+        say("to reproduce it: tenon test %s\n", printable(path));
     else if (f->reproducer && !path)
-        puts("--reproducer FILE.tn writes a test that shows it");
+        say("--reproducer FILE.tn writes a test that shows it\n");
 }
 
 void report_checks(json_t *answer, const tn_optimisation *summary)
 {
     json_t *unchecked = json_object();
     json_put(answer, "checked", json_integer(summary->checked));
-    if (!wants_json)
-        printf("%s passed on %s own\n", counted(summary->checked, "patch", "es"),
-               summary->checked == 1 ? "its" : "their");
+    say("%s passed on %s own\n", counted(summary->checked, "patch", "es"),
+        summary->checked == 1 ? "its" : "their");
     for (int i = 0; i < summary->unchecked_count; i++) {
         json_put(unchecked, summary->unchecked[i].reason,
                  json_integer(summary->unchecked[i].count));
-        if (!wants_json)
-            printf("%" PRId64 " could not be checked so: %s\n", summary->unchecked[i].count,
-                   printable(summary->unchecked[i].reason));
+        say("%" PRId64 " could not be checked so: %s\n", summary->unchecked[i].count,
+            printable(summary->unchecked[i].reason));
     }
     json_put(answer, "unchecked", unchecked);
 }

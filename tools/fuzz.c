@@ -2,21 +2,16 @@
 
 #include "command.h"
 
-static const char *output = "fuzz-failures.tn", *seed = "0", *rounds = TEXT_OF(TN_FUZZ_ROUNDS);
-static const char *timeout = TEXT_OF(TN_FUZZ_TIMEOUT), *format, *folder;
-
-static struct poptOption options[] = {
+static const option_spec options[] = {
     INCLUDE_OPTIONS(pipeline_options, NULL),
-    {"rounds", 0, POPT_ARG_STRING, &rounds, 0,
-     "How many graphs to make; by default " TEXT_OF(TN_FUZZ_ROUNDS), "N"},
-    {"seed", 0, POPT_ARG_STRING, &seed, 0, "Decides the graphs", "N"},
-    {"format", 0, POPT_ARG_STRING, &format, 0, "Only graphs of onnx, or of tensorflow", "NAME"},
-    {"timeout", 0, POPT_ARG_STRING, &timeout, 0,
+    {"rounds", 0, ONE_VALUE, "How many graphs to make; by default " TEXT_OF(TN_FUZZ_ROUNDS), "N"},
+    {"seed", 0, ONE_VALUE, "Decides the graphs", "N"},
+    {"format", 0, ONE_VALUE, "Only graphs of onnx, or of tensorflow", "NAME"},
+    {"timeout", 0, ONE_VALUE,
      "When a graph counts as hanging; by default " TEXT_OF(TN_FUZZ_TIMEOUT), "SECONDS"},
-    {"save", 0, POPT_ARG_STRING, &folder, 0, "Writes the graphs there, and tries no pass",
-     "FOLDER"},
-    {"output", 'o', POPT_ARG_STRING, &output, 0,
-     "Where failures go, as tests; by default fuzz-failures.tn", "FILE.tn"},
+    {"save", 0, ONE_VALUE, "Writes the graphs there, and tries no pass", "FOLDER"},
+    {"output", 'o', ONE_VALUE, "Where failures go, as tests; by default fuzz-failures.tn",
+     "FILE.tn"},
     {0},
 };
 
@@ -29,26 +24,26 @@ static json_t *report_rules(const tn_fuzz_report *report)
         json_put(rules, name,
                  json_pack("{s:I, s:o}", "fired", (json_int_t)r->fired, "failure",
                            json_text(r->failure)));
-        if (!wants_json)
-            printf("%8" PRId64 "  %s%s%s\n", r->fired, name, r->failure ? "  FAILS: " : "",
-                   r->failure ? printable(r->failure) : "");
+        say("%8" PRId64 "  %s%s%s\n", r->fired, name, r->failure ? "  FAILS: " : "",
+            r->failure ? printable(r->failure) : "");
     }
     return rules;
 }
 
-static void print_summary(const tn_fuzz_options *settings, const tn_fuzz_report *report)
+static void print_summary(const tn_fuzz_options *settings, const tn_fuzz_report *report,
+                          const char *output)
 {
-    printf("%" PRId64 " of %" PRId64 " graphs could be checked; %s failed", report->valid,
-           settings->rounds, counted(report->failure_count, "rule", "s"));
-    printf(report->tests ? "; to see it again: tenon test %s\n" : "\n", printable(output));
+    say("%" PRId64 " of %" PRId64 " graphs could be checked; %s failed", report->valid,
+        settings->rounds, counted(report->failure_count, "rule", "s"));
+    say(report->tests ? "; to see it again: tenon test %s\n" : "\n", printable(output));
     bool is_idle = false;
     for (int i = 0; i < report->rule_count; i++)
         is_idle |= report->rules[i].fired == 0;
     if (is_idle && settings->test_file_count == 0)
-        puts("some rules never fired; name files with their tests, and those graphs are varied");
+        say("some rules never fired; name files with their tests, and those graphs are varied\n");
 }
 
-static void spare_test_file(const char *path)
+static void spare_test_file(const char *path, const char *output)
 {
     char read[PATH_MAX], written[PATH_MAX];
     if (realpath(path, read) && realpath(output, written) && strcmp(read, written) == 0)
@@ -58,27 +53,29 @@ static void spare_test_file(const char *path)
 
 static tn_format_id given_format(void)
 {
+    const char *format = given("format");
     if (format && strcmp(format, "onnx") != 0 && strcmp(format, "tensorflow") != 0)
         die(EXIT_BAD_INPUT, "--format takes onnx or tensorflow, not '%s'", printable(format));
     return format && strcmp(format, "onnx") == 0 ? TN_ONNX : TN_TENSORFLOW;
 }
 
-static int fuzz(tn_context *context, const char *const *paths)
+static int fuzz(tn_context *context, const char *const *paths, json_t *answer)
 {
-    check_output("output", output, TN_TEXT_FORM);
+    const char *named = check_output("output", TN_TEXT_FORM), *folder = given("save");
+    const char *output = named ? named : "fuzz-failures.tn";
     tn_fuzz_options settings = {
         .passes = given_passes(),
         .target = given_target(),
-        .seed = (uint64_t)parse_integer("seed", seed, 0, INT64_MAX),
-        .rounds = parse_integer("rounds", rounds, 1, INT64_MAX),
+        .seed = (uint64_t)given_integer("seed", 0, 0, INT64_MAX),
+        .rounds = given_integer("rounds", TN_FUZZ_ROUNDS, 1, INT64_MAX),
         .test_files = paths,
-        .has_format = format != NULL,
+        .has_format = is_given("format"),
         .format = given_format(),
-        .timeout = (int)parse_integer("timeout", timeout, 1, INT32_MAX),
+        .timeout = (int)given_integer("timeout", TN_FUZZ_TIMEOUT, 1, INT32_MAX),
         .folder = folder,
     };
     while (paths[settings.test_file_count])
-        spare_test_file(paths[settings.test_file_count++]);
+        spare_test_file(paths[settings.test_file_count++], output);
     tn_fuzz_report report;
     progress("fuzzing");
     check(tn_fuzz(context, &settings, &report), NULL);
@@ -86,16 +83,15 @@ static int fuzz(tn_context *context, const char *const *paths)
     if (report.tests)
         check(tn_text_save(context, output, report.tests), NULL);
 
-    if (!wants_json && !folder)
-        puts("   fired  rule");
-    json_t *answer = json_pack("{s:I, s:i, s:o, s:o}", "graphs", (json_int_t)report.valid, "failed",
-                               report.failure_count, "rules", report_rules(&report), "output",
-                               json_text(report.tests ? output : NULL));
-    if (!wants_json && folder)
-        printf("wrote %s to %s\n", counted(report.valid, "graph", "s"), printable(folder));
-    else if (!wants_json)
-        print_summary(&settings, &report);
-    finish_json(answer);
+    if (!folder)
+        say("   fired  rule\n");
+    json_merge(answer, json_pack("{s:I, s:i, s:o, s:o}", "graphs", (json_int_t)report.valid,
+                                 "failed", report.failure_count, "rules", report_rules(&report),
+                                 "output", json_text(report.tests ? output : NULL)));
+    if (folder)
+        say("wrote %s to %s\n", counted(report.valid, "graph", "s"), printable(folder));
+    else
+        print_summary(&settings, &report, output);
     return report.failure_count > 0 ? EXIT_DIFFERS : 0;
 }
 

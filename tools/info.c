@@ -1,48 +1,46 @@
 #include "command.h"
 
-static struct poptOption options[] = {BOUNDARY_OPTIONS, {0}};
+static const option_spec options[] = {BOUNDARY_OPTIONS, {0}};
 
 static json_t *list_values(const char *title, const tn_graph *graph, int count,
                            tn_value *(*value_at)(const tn_graph *, int))
 {
     json_t *types = json_object();
-    if (!wants_json)
-        printf("%s:\n", title);
+    say("%s:\n", title);
     for (int i = 0; i < count; i++) {
         const tn_value *value = value_at(graph, i);
         bool has_default =
             tn_is(tn_value_node(value), TN_INPUT) && tn_input(tn_value_node(value), 0);
         json_put(types, tn_value_name(value),
                  json_described(tn_value_dtype(value), tn_value_shape(value)));
-        if (!wants_json)
-            printf("  %s  %s%s\n", printable(tn_value_name(value)),
-                   type_text(tn_value_dtype(value), tn_value_shape(value)),
-                   has_default ? ", with a default" : "");
+        say("  %s  %s%s\n", printable(tn_value_name(value)),
+            type_text(tn_value_dtype(value), tn_value_shape(value)),
+            has_default ? ", with a default" : "");
     }
     return types;
 }
 
 static void print_census(const census *c)
 {
-    printf("ops: %" PRId64 "\n", c->nodes);
+    say("ops: %" PRId64 "\n", c->nodes);
     for (int i = 0; i < c->op_count; i++)
-        printf("  %-30s %6" PRId64 "%s\n", printable(c->ops[i].op), c->ops[i].count,
-               c->ops[i].can_run ? "" : "  tenon cannot run it");
-    printf("constants: %" PRId64 "\nweights: %s\n", c->constants, size_text(c->weight_bytes));
+        say("  %-30s %6" PRId64 "%s\n", printable(c->ops[i].op), c->ops[i].count,
+            c->ops[i].can_run ? "" : "  tenon cannot run it");
+    say("constants: %" PRId64 "\nweights: %s\n", c->constants, size_text(c->weight_bytes));
 }
 
-static int describe(tn_context *context, const char *const *paths)
+static int describe(tn_context *context, const char *const *paths, json_t *answer)
 {
     tn_model *model = load_structure(context, paths[0], false);
     if (infer_model(model) != TN_OK) /* A model that is broken is worth describing too. */
-        fprintf(stderr, "tenon: warning: %s: %s\n", printable(paths[0]), printable(tn_error()));
+        warn("%s: %s", printable(paths[0]), printable(tn_error()));
     bool is_onnx = tn_model_format(model) == TN_ONNX;
-    if (!wants_json)
-        printf(is_onnx ? "ONNX, opset %" PRId64 "\n" : "TensorFlow\n", tn_model_opset(model, ""));
+    say(is_onnx ? "ONNX, opset %" PRId64 "\n" : "TensorFlow\n", tn_model_opset(model, ""));
 
     const tn_graph *graph = tn_model_graph(model);
     census c = take_census(model, true);
-    json_t *answer = json_census(&c), *stuck = json_array();
+    json_t *stuck = json_array();
+    json_merge(answer, json_census(&c));
     json_put(answer, "format", json_text(is_onnx ? "onnx" : "tensorflow"));
     json_put(answer, "opset", is_onnx ? json_integer(tn_model_opset(model, "")) : json_null());
     json_put(answer, "inputs",
@@ -53,9 +51,7 @@ static int describe(tn_context *context, const char *const *paths)
         if (!c.ops[i].can_run)
             json_array_append_new(stuck, json_text(c.ops[i].op));
     json_put(answer, "cannot_run", stuck);
-    if (!wants_json)
-        print_census(&c);
-    finish_json(answer);
+    print_census(&c);
     return 0;
 }
 

@@ -1,20 +1,16 @@
 /* Loading a model as the options shape it. */
 #include "command.h"
 
-static const char **outputs, **inputs, **shapes, **constants;
-static const char *signature, *tags;
-
-struct poptOption boundary_options[] = {
-    {"outputs", 0, POPT_ARG_ARGV, &outputs, 0,
+const option_spec boundary_options[] = {
+    {"outputs", 0, MANY_VALUES,
      "The tensors wanted; by default, those that the file declares, or else all that nothing reads",
      "a,b:1"},
-    {"inputs", 0, POPT_ARG_ARGV, &inputs, 0, "Cut the graph: these tensors become inputs", "a,b:0"},
-    {"shape", 0, POPT_ARG_ARGV, &shapes, 0,
-     "Pin or free an input's dims, or pin a dim in all inputs: batch=1", "x=1,seq,3"},
-    {"const", 0, POPT_ARG_ARGV, &constants, 0, "Turn an input into a constant", "flag=false"},
-    {"signature", 0, POPT_ARG_STRING, &signature, 0, "Of a SavedModel; by default, serving_default",
-     "NAME"},
-    {"tags", 0, POPT_ARG_STRING, &tags, 0, "Of the SavedModel's graph; by default, serve", "a,b"},
+    {"inputs", 0, MANY_VALUES, "Cut the graph: these tensors become inputs", "a,b:0"},
+    {"shape", 0, MANY_VALUES, "Pin or free an input's dims, or pin a dim in all inputs: batch=1",
+     "x=1,seq,3"},
+    {"const", 0, MANY_VALUES, "Turn an input into a constant", "flag=false"},
+    {"signature", 0, ONE_VALUE, "Of a SavedModel; by default, serving_default", "NAME"},
+    {"tags", 0, ONE_VALUE, "Of the SavedModel's graph; by default, serve", "a,b"},
     {0},
 };
 
@@ -36,18 +32,19 @@ static const char *trimmed(char *text)
     return text + strspn(text, " ");
 }
 
-static void apply_names(const source *s, const char *option, const char *const *lists,
+static void apply_names(const source *s, const char *option,
                         tn_status (*apply)(tn_model *, const char *const *, int))
 {
+    const char *const *lists = all_given(option);
     size_t room = 1;
-    for (int i = 0; lists && lists[i]; i++) {
+    for (int i = 0; lists[i]; i++) {
         if (!lists[i][strspn(lists[i], ", ")])
             die(EXIT_BAD_INPUT, "--%s names no tensor", option);
         room += strlen(lists[i]);
     }
     const char **names = allocate(room, sizeof *names);
     int count = 0;
-    for (int i = 0; lists && lists[i]; i++) {
+    for (int i = 0; lists[i]; i++) {
         for (char *rest = formatted("%s", lists[i]); rest;) {
             const char *name = trimmed(strsep(&rest, ","));
             if (*name && (!s->counterpart || has_tensor(s->model, name)))
@@ -65,10 +62,11 @@ static bool is_input(const tn_model *model, const char *name)
            tn_is(tn_value_node(value), TN_INPUT);
 }
 
-static void apply_assignments(const source *s, const char *option, const char *const *assignments,
+static void apply_assignments(const source *s, const char *option,
                               tn_status (*apply)(tn_model *, const char *, const char *))
 {
-    for (int i = 0; assignments && assignments[i]; i++) {
+    const char *const *assignments = all_given(option);
+    for (int i = 0; assignments[i]; i++) {
         const char *name, *value = split_assignment(assignments[i], &name);
         if (!name)
             die(EXIT_BAD_INPUT, "--%s takes NAME=VALUE, not '%s'", option, assignments[i]);
@@ -81,7 +79,7 @@ static void apply_assignments(const source *s, const char *option, const char *c
 static tn_model *load(tn_context *context, const char *path, bool counterpart, bool needs_weights)
 {
     source s = {NULL, path, counterpart};
-    tn_load_options options = {signature, tags, !needs_weights};
+    tn_load_options options = {given("signature"), given("tags"), !needs_weights};
     if (counterpart && strcmp(path, "-") == 0) /* It cannot be read a second time. */
         options.signature = options.tags = NULL;
     progress("reading");
@@ -91,10 +89,10 @@ static tn_model *load(tn_context *context, const char *path, bool counterpart, b
         status = tn_model_load_with(context, path, &options, &s.model);
     }
     check(status, NULL);
-    apply_names(&s, "outputs", outputs, tn_model_set_outputs);
-    apply_names(&s, "inputs", inputs, tn_model_set_inputs);
-    apply_assignments(&s, "shape", shapes, tn_model_set_shape);
-    apply_assignments(&s, "const", constants, tn_model_set_constant);
+    apply_names(&s, "outputs", tn_model_set_outputs);
+    apply_names(&s, "inputs", tn_model_set_inputs);
+    apply_assignments(&s, "shape", tn_model_set_shape);
+    apply_assignments(&s, "const", tn_model_set_constant);
     progress(NULL);
     return s.model;
 }
@@ -108,8 +106,7 @@ tn_model *load_structure(tn_context *context, const char *path, bool counterpart
 {
     tn_model *model = load(context, path, counterpart, false);
     if (tn_model_check_weights(model) != TN_OK)
-        fprintf(stderr, "tenon: warning: %s: going on without its weights: %s\n", printable(path),
-                printable(tn_error()));
+        warn("%s: going on without its weights: %s", printable(path), printable(tn_error()));
     return model;
 }
 

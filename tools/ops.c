@@ -31,10 +31,10 @@ static void print_op(tn_format_id format, const tn_op_spec *spec, bool with_attr
     const char *domain = or_empty(spec->domain);
     const char *name = formatted("%s%s%s%s", domain, *domain ? "." : "", spec->name,
                                  spec->since ? formatted(" (%d)", spec->since) : "");
-    printf("%-10s %-30s (%s) -> (%s)\n", format_names[format], name, or_empty(spec->inputs),
-           or_empty(spec->outputs));
+    say("%-10s %-30s (%s) -> (%s)\n", format_names[format], name, or_empty(spec->inputs),
+        or_empty(spec->outputs));
     if (with_attrs && *or_empty(spec->attrs))
-        printf("%10s %s\n", "", spec->attrs);
+        say("%10s %s\n", "", spec->attrs);
 }
 
 static json_t *json_op(tn_format_id format, const tn_op_spec *spec)
@@ -52,23 +52,20 @@ static bool is_listed(const tn_op_spec *spec, const char *wanted)
            (!wanted || strcasestr(spec->name, wanted));
 }
 
-static int list_ops(tn_context *context, const char *const *names)
+static int list_ops(tn_context *context, const char *const *names, json_t *answer)
 {
     json_t *ops = json_array();
+    json_put(answer, "ops", ops);
     for (tn_format_id format = 0; format < TN_FORMAT_COUNT; format++) {
         for (const tn_op_spec **spec = sorted_ops(context, format); *spec; spec++) {
             if (!is_listed(*spec, names[0]))
                 continue;
             json_array_append_new(ops, json_op(format, *spec));
-            if (!wants_json)
-                print_op(format, *spec, names[0]);
+            print_op(format, *spec, names[0]);
         }
     }
-    if (json_array_size(ops) == 0) {
-        json_decref(ops);
+    if (json_array_size(ops) == 0)
         die(EXIT_BAD_INPUT, "no op has '%s' in its name", names[0]);
-    }
-    finish_json(json_pack("{s:o}", "ops", ops));
     return 0;
 }
 

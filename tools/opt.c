@@ -1,25 +1,21 @@
 #include "command.h"
 
-static const char *output, *max_growth, *reproducer, *stop_after;
-static int no_verify, verify_each, require_verified, print_changed, explain, time_passes;
-
-static struct poptOption options[] = {
-    {"output", 'o', POPT_ARG_STRING, &output, 0,
-     "Where to write the result; without it, nothing is written", "FILE"},
+static const option_spec options[] = {
+    {"output", 'o', ONE_VALUE, "Where to write the result; without it, nothing is written", "FILE"},
     INCLUDE_OPTIONS(pipeline_options, NULL),
-    {"max-growth", 0, POPT_ARG_STRING, &max_growth, 0,
+    {"max-growth", 0, ONE_VALUE,
      "What folding may add; by default a tenth of the file, at least 128K", "SIZE"},
-    {"no-verify", 0, POPT_ARG_NONE, &no_verify, 0, "Skip the check"},
-    {"verify-each", 0, POPT_ARG_NONE, &verify_each, 0, "Also check each patch on its own"},
-    {"reproducer", 0, POPT_ARG_STRING, &reproducer, 0,
+    {"no-verify", 0, FLAG, "Skip the check"},
+    {"verify-each", 0, FLAG, "Also check each patch on its own"},
+    {"reproducer", 0, ONE_VALUE,
      "Where to write a test of a patch that is wrong; by default OUTPUT.fault.tn", "FILE.tn"},
     INCLUDE_OPTIONS(counterexample_options, NULL),
-    {"require-verified", 0, POPT_ARG_NONE, &require_verified, 0,
+    {"require-verified", 0, FLAG,
      "Write nothing and end with status 3 if the check cannot be made"},
-    {"stop-after", 0, POPT_ARG_STRING, &stop_after, 0, "Stop after this patch", "N"},
-    {"print-changed", 0, POPT_ARG_NONE, &print_changed, 0, "Show each patch"},
-    {"explain", 0, POPT_ARG_NONE, &explain, 0, "Show why rules declined"},
-    {"time-passes", 0, POPT_ARG_NONE, &time_passes, 0, "Time and count each pass"},
+    {"stop-after", 0, ONE_VALUE, "Stop after this patch", "N"},
+    {"print-changed", 0, FLAG, "Show each patch"},
+    {"explain", 0, FLAG, "Show why rules declined"},
+    {"time-passes", 0, FLAG, "Time and count each pass"},
     BOUNDARY_OPTIONS,
     EXECUTION_OPTIONS,
     TOLERANCE_OPTIONS,
@@ -31,34 +27,33 @@ static void print_nodes(char sign, const tn_node *const *nodes, int count)
     for (int i = 0; i < count; i++) {
         char line[400];
         bool is_cut = tn_node_print(line, sizeof line, nodes[i]) >= sizeof line;
-        fprintf(stderr, "  %c %s%s\n", sign, printable(line), is_cut ? "..." : "");
+        note("  %c %s%s\n", sign, printable(line), is_cut ? "..." : "");
     }
 }
 
 static void observe(void *observer, const tn_event *event)
 {
     const char *node = printable(tn_node_name(event->node));
-    if (event->reason && explain)
-        fprintf(stderr, "%s/%s declined at '%s': %s\n", event->pass, event->rule, node,
-                printable(event->reason));
-    if (event->reason || !print_changed)
+    if (event->reason && is_given("explain"))
+        note("%s/%s declined at '%s': %s\n", event->pass, event->rule, node,
+             printable(event->reason));
+    if (event->reason || !is_given("print-changed"))
         return;
-    fprintf(stderr, "patch %" PRId64 ": %s/%s at '%s'\n", event->number, event->pass, event->rule,
-            node);
+    note("patch %" PRId64 ": %s/%s at '%s'\n", event->number, event->pass, event->rule, node);
     print_nodes('-', event->removed, event->removed_count);
     print_nodes('+', event->added, event->added_count);
 }
 
 static void print_row(const char *label, int64_t before, int64_t after)
 {
-    printf("%-30s %10" PRId64 " %10" PRId64 "\n", printable(label), before, after);
+    say("%-30s %10" PRId64 " %10" PRId64 "\n", printable(label), before, after);
 }
 
 static void print_changes(const census *before, const census *after)
 {
     json_t *was = json_counts(before), *is = json_counts(after), *count;
     const char *op;
-    printf("%-30s %10s %10s\n", "", "before", "after");
+    say("%-30s %10s %10s\n", "", "before", "after");
     json_object_foreach (was, op, count)
         if (!json_equal(count, json_object_get(is, op)))
             print_row(op, json_integer_value(count), json_integer_value(json_object_get(is, op)));
@@ -69,17 +64,17 @@ static void print_changes(const census *before, const census *after)
     json_decref(is);
     print_row("all ops", before->nodes, after->nodes);
     print_row("constants", before->constants, after->constants);
-    printf("%-30s %10s %10s\n\n", "weights", size_text(before->weight_bytes),
-           size_text(after->weight_bytes));
+    say("%-30s %10s %10s\n\n", "weights", size_text(before->weight_bytes),
+        size_text(after->weight_bytes));
 }
 
 static void print_times(const tn_optimisation *summary)
 {
-    fprintf(stderr, "%-20s %10s %10s %10s\n", "pass", "ms", "patches", "declined");
+    note("%-20s %10s %10s %10s\n", "pass", "ms", "patches", "declined");
     for (int i = 0; i < summary->pass_count; i++) {
         const tn_pass_record *r = &summary->passes[i];
-        fprintf(stderr, "%-20s %10.2f %10" PRId64 " %10" PRId64 "\n", r->name, 1000 * r->seconds,
-                r->patches, r->declines);
+        note("%-20s %10.2f %10" PRId64 " %10" PRId64 "\n", r->name, 1000 * r->seconds, r->patches,
+             r->declines);
     }
 }
 
@@ -91,7 +86,7 @@ static json_t *json_summary(const tn_optimisation *summary, const census *before
         const tn_pass_record *r = &summary->passes[i];
         json_t *record = json_pack("{s:I, s:I}", "patches", (json_int_t)r->patches, "declined",
                                    (json_int_t)r->declines);
-        if (time_passes)
+        if (is_given("time-passes"))
             json_put(record, "ms", json_real(1000 * r->seconds));
         json_put(records, r->name, record);
     }
@@ -127,9 +122,9 @@ static const tn_optimisation *check_patches(tn_model *original, tn_optimise_opti
 static void check_result(outcome *o, tn_model *original, tn_model *model,
                          const tn_optimise_options *settings, const tn_run_options *run)
 {
-    o->checks = verify_each ? &o->summary : NULL;
+    o->checks = is_given("verify-each") ? &o->summary : NULL;
     o->verification = (tn_verification){TN_UNVERIFIED, "the check was skipped"};
-    if (!o->summary.fault && !no_verify) {
+    if (!o->summary.fault && !is_given("no-verify")) {
         progress("verifying");
         check(tn_verify(original, model, run, given_tolerance(), &o->verification), NULL);
         if (o->verification.verdict == TN_UNVERIFIED && !o->checks)
@@ -148,61 +143,59 @@ static void check_result(outcome *o, tn_model *original, tn_model *model,
 
 static const char *reproducer_path(void)
 {
+    const char *reproducer = given("reproducer"), *output = given("output");
     return reproducer || !output ? reproducer : sibling_of(output, ".fault.tn");
 }
 
-static void report(tn_context *context, const outcome *o, const char *written)
+static void report(tn_context *context, json_t *answer, const outcome *o, const char *written)
 {
-    json_t *answer = json_summary(&o->summary, &o->before, &o->after);
+    json_merge(answer, json_summary(&o->summary, &o->before, &o->after));
     add_verdict(answer, &o->verification);
     json_put(answer, "output", json_text(written));
-    if (time_passes)
+    if (is_given("time-passes"))
         print_times(&o->summary);
-    if (!wants_json)
-        print_changes(&o->before, &o->after);
+    print_changes(&o->before, &o->after);
     if (o->checks)
         report_checks(answer, o->checks);
     print_verdict(&o->verification);
     report_counterexample(context, answer, &o->verification);
     if (o->fault)
         report_fault(context, answer, o->fault, reproducer_path());
-    else if (o->verification.verdict == TN_FAILED && !wants_json)
-        puts("no patch was found at fault; a pass may have edited the graph without making one");
-    if (!wants_json)
-        printf("%s; %s%s\n", counted(o->summary.patches, "patch", "es"),
-               written ? "wrote " : "nothing was written", written ? printable(written) : "");
-    finish_json(answer);
+    else if (o->verification.verdict == TN_FAILED)
+        say("no patch was found at fault; a pass may have edited the graph without making one\n");
+    say("%s; %s%s\n", counted(o->summary.patches, "patch", "es"),
+        written ? "wrote " : "nothing was written", written ? printable(written) : "");
 }
 
 static void check_options(void)
 {
-    if (no_verify && require_verified)
+    if (is_given("no-verify") && is_given("require-verified"))
         die(EXIT_BAD_INPUT, "--no-verify skips the check that --require-verified asks for");
-    check_output("output", output, TN_ANY_MODEL);
-    check_output("reproducer", reproducer, TN_TEXT_FORM);
-    check_counterexample_path();
+    check_output("output", TN_ANY_MODEL);
+    check_output("reproducer", TN_TEXT_FORM);
+    check_output("counterexample", TN_ARRAYS);
     given_tolerance();
 }
 
-static int optimise(tn_context *context, const char *const *paths)
+static int optimise(tn_context *context, const char *const *paths, json_t *answer)
 {
     check_options();
     tn_optimise_options settings = {
         .passes = given_passes(),
         .target = given_target(),
-        .has_max_growth = max_growth != NULL,
-        .max_growth = max_growth ? parse_size("max-growth", max_growth) : 0,
-        .has_stop_after = stop_after != NULL,
-        .stop_after = stop_after ? parse_integer("stop-after", stop_after, 0, INT64_MAX) : 0,
+        .has_max_growth = is_given("max-growth"),
+        .max_growth = given_size("max-growth"),
+        .has_stop_after = is_given("stop-after"),
+        .stop_after = given_integer("stop-after", 0, 0, INT64_MAX),
         .threads = thread_count(),
-        .time_passes = time_passes,
-        .observe = print_changed || explain ? observe : NULL,
+        .time_passes = is_given("time-passes"),
+        .observe = is_given("print-changed") || is_given("explain") ? observe : NULL,
     };
     tn_model *model = load_model(context, paths[0], false), *original = NULL;
-    tn_run_options run = run_options(context, model);
-    settings.verify_each = verify_each ? &run : NULL;
+    tn_run_options run = run_options(context, model, false);
+    settings.verify_each = is_given("verify-each") ? &run : NULL;
     outcome o = {take_census(model, false)};
-    if (!no_verify)
+    if (!is_given("no-verify"))
         check(tn_model_clone(model, &original), NULL);
 
     progress(settings.observe ? NULL : "optimising");
@@ -212,13 +205,14 @@ static int optimise(tn_context *context, const char *const *paths)
     check_result(&o, original, model, &settings, &run);
 
     tn_verdict verdict = o.verification.verdict;
-    int exit_status = verdict == TN_UNVERIFIED && !require_verified ? 0 : exit_status_of(verdict);
-    const char *written = exit_status == 0 ? output : NULL;
+    int exit_status =
+        verdict == TN_UNVERIFIED && !is_given("require-verified") ? 0 : exit_status_of(verdict);
+    const char *written = exit_status == 0 ? given("output") : NULL;
     progress("writing");
     if (written)
         check(tn_model_save(model, written), NULL);
     progress(NULL);
-    report(context, &o, written);
+    report(context, answer, &o, written);
     return exit_status;
 }
 

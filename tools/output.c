@@ -1,18 +1,15 @@
 #include <locale.h>
+#include <pthread.h>
 #include <wchar.h>
 #include <wctype.h>
 
-#include "command.h"
+#include "invocation.h"
 
 /* The oldest of a few buffers, made large enough. */
 static char *passing_buffer(size_t size)
 {
-    static struct {
-        char *text;
-        size_t size;
-    } ring[8];
-    static unsigned next;
-    unsigned at = next++ % (sizeof ring / sizeof *ring);
+    __auto_type ring = current->passing;
+    unsigned at = current->next_passing++ % (sizeof current->passing / sizeof *ring);
     if (ring[at].size < size) {
         ring[at].size = 2 * size;
         ring[at].text = allocate(ring[at].size, 1);
@@ -20,18 +17,25 @@ static char *passing_buffer(size_t size)
     return ring[at].text;
 }
 
+static locale_t utf8;
+
+static void load_utf8(void)
+{
+    utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+}
+
 const char *printable(const char *text)
 {
-    static locale_t utf8;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     size_t size = strlen(text), plain = 0;
     while (text[plain] >= ' ' && text[plain] <= '~')
         plain++;
     if (plain == size)
         return text;
 
-    utf8 = utf8 ? utf8 : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-    locale_t outer = uselocale(utf8);
+    pthread_once(&once, load_utf8);
     char *start = passing_buffer(4 * size + 1), *end = start;
+    locale_t outer = uselocale(utf8);
     for (size_t length; *text; text += length) {
         wchar_t character;
         length = mbrtowc(&character, text, MB_CUR_MAX, &(mbstate_t){0});
@@ -49,7 +53,7 @@ void print_lines(int indent, const char *text)
     for (char *rest = formatted("%s", text), *line;
          (line = strsep(&rest, "\n")) && (rest || *line);) {
         colour ink = *line == '-' ? RED : *line == '+' ? GREEN : PLAIN;
-        printf("%*s%s\n", indent, "", coloured(stdout, ink, printable(line)));
+        say("%*s%s\n", indent, "", coloured(ink, printable(line)));
     }
 }
 
@@ -86,12 +90,9 @@ json_t *json_described(tn_dtype dtype, tn_shape shape)
     return json_pack("{s:o, s:o}", "dtype", json_text(tn_dtype_name(dtype)), "shape", dims);
 }
 
-void finish_json(json_t *answer)
+void json_merge(json_t *object, json_t *fields)
 {
-    if (wants_json &&
-        (json_dumpf(answer, stdout, JSON_REAL_PRECISION(9)) != 0 || putchar('\n') == EOF))
-        die(EXIT_BAD_INPUT, "cannot write the JSON");
-    json_decref(answer);
+    json_object_update_new(object, fields);
 }
 
 const char *type_text(tn_dtype dtype, tn_shape shape)

@@ -1,43 +1,41 @@
 #include <unistd.h>
 
-#include "command.h"
+#include "invocation.h"
 
-static const char *output;
-static int with_types, full, abbreviated;
-
-static struct poptOption options[] = {
-    {"output", 'o', POPT_ARG_STRING, &output, 0,
+static const option_spec options[] = {
+    {"output", 'o', ONE_VALUE,
      "Write a file instead: .tn, or any encoding of the model's own format", "FILE"},
-    {"types", 0, POPT_ARG_NONE, &with_types, 0, "Add each tensor's inferred type as a comment"},
-    {"abbreviate", 0, POPT_ARG_NONE, &abbreviated, 0,
-     "Elide large constants, as is done on a terminal"},
-    {"full", 0, POPT_ARG_NONE, &full, 0, "Print every element, even on a terminal"},
+    {"types", 0, FLAG, "Add each tensor's inferred type as a comment"},
+    {"abbreviate", 0, FLAG, "Elide large constants, as is done on a terminal"},
+    {"full", 0, FLAG, "Print every element, even on a terminal"},
     BOUNDARY_OPTIONS,
     {0},
 };
 
-static int write_model(tn_model *model)
+static int write_model(tn_model *model, const char *output, json_t *answer)
 {
     progress("writing");
     check(tn_model_save(model, output), NULL);
     progress(NULL);
     const char *ending = strrchr(output, '.');
     if (!(ending && strcmp(ending, ".tn") == 0) && tn_model_validate(model) == TN_INVALID)
-        fprintf(stderr, "tenon: warning: %s will not load: %s\n", printable(output),
-                printable(tn_error()));
-    finish_json(json_pack("{s:o}", "output", json_text(output)));
+        warn("%s will not load: %s", printable(output), printable(tn_error()));
+    json_put(answer, "output", json_text(output));
     return 0;
 }
 
-static int print_model(tn_context *context, const char *const *paths)
+static int print_model(tn_context *context, const char *const *paths, json_t *answer)
 {
+    bool with_types = is_given("types"), full = is_given("full"),
+         abbreviated = is_given("abbreviate");
+    const char *output = given("output");
     if ((output && (with_types || abbreviated)) || (full && abbreviated))
         die(EXIT_BAD_INPUT, "--%s cannot be combined with %s", abbreviated ? "abbreviate" : "types",
             output ? "-o; redirect the standard output instead" : "--full");
-    check_output("output", output, TN_ANY_MODEL);
+    check_output("output", TN_ANY_MODEL);
     tn_model *model = load_model(context, paths[0], false);
     if (output)
-        return write_model(model);
+        return write_model(model, output, answer);
     if (with_types)
         check(infer_model(model), paths[0]);
     bool elides = abbreviated || (!full && isatty(STDOUT_FILENO));
@@ -46,10 +44,10 @@ static int print_model(tn_context *context, const char *const *paths)
                          (elides ? TN_PRINT_ABBREVIATED : 0) | (with_types ? TN_PRINT_TYPES : 0),
                          &text),
           paths[0]);
-    if (wants_json)
-        finish_json(json_pack("{s:o}", "text", json_text(text)));
-    else
-        fputs(text, stdout); /* The text form escapes all but printable ASCII. */
+    if (current->wants_answer)
+        json_put(answer, "text", json_text(text));
+    if (current->report)
+        fputs(text, current->report); /* The text form escapes all but printable ASCII. */
     return 0;
 }
 

@@ -2,16 +2,11 @@
 
 #include "command.h"
 
-static const char *save, *repeats = "1";
-static int profile, draws_missing;
-
-static struct poptOption options[] = {
-    {"save", 0, POPT_ARG_STRING, &save, 0,
-     "Write the outputs; FILE.pb or FOLDER/ gives TensorProtos", "FILE.npz"},
-    {"repeat", 0, POPT_ARG_STRING, &repeats, 0, "Run this many times", "N"},
-    {"profile", 0, POPT_ARG_NONE, &profile, 0, "Show the time that each op takes"},
-    {"draw-missing", 0, POPT_ARG_NONE, &draws_missing, 0,
-     "Draw the inputs that the feeds leave out"},
+static const option_spec options[] = {
+    {"save", 0, ONE_VALUE, "Write the outputs; FILE.pb or FOLDER/ gives TensorProtos", "FILE.npz"},
+    {"repeat", 0, ONE_VALUE, "Run this many times", "N"},
+    {"profile", 0, FLAG, "Show the time that each op takes"},
+    {"draw-missing", 0, FLAG, "Draw the inputs that the feeds leave out"},
     BOUNDARY_OPTIONS,
     EXECUTION_OPTIONS,
     {0},
@@ -50,9 +45,8 @@ static json_t *profile_of(const tn_model *model, const tn_session *session, int 
     json_t *by_op = json_object();
     for (int i = c.op_count - 1; i >= 0; i--) {
         json_put(by_op, times[i].op->op, json_real(times[i].ms));
-        if (!wants_json)
-            printf("%-30s %6" PRId64 " nodes %10.3f ms\n", printable(times[i].op->op),
-                   times[i].op->count, times[i].ms);
+        say("%-30s %6" PRId64 " nodes %10.3f ms\n", printable(times[i].op->op), times[i].op->count,
+            times[i].ms);
     }
     return by_op;
 }
@@ -64,14 +58,13 @@ static json_t *report_outputs(tn_context *context, const tn_graph *graph, const 
     for (int i = 0; i < count; i++)
         outputs[i] =
             (tn_named_tensor){tn_graph_output_label(graph, i), tn_session_output(session, i)};
-    if (save)
-        check(tn_arrays_save(context, save, outputs, count), NULL);
+    if (is_given("save"))
+        check(tn_arrays_save(context, given("save"), outputs, count), NULL);
 
     json_t *types = json_object();
     for (int i = 0; i < count; i++) {
         json_put(types, tn_value_name(tn_graph_output(graph, i)), json_of_data(outputs[i].tensor));
-        if (!wants_json)
-            print_data(outputs[i].name, outputs[i].tensor);
+        print_data(outputs[i].name, outputs[i].tensor);
     }
     return types;
 }
@@ -101,14 +94,15 @@ static void run_once(tn_session *session, const char *path)
     check(status, path);
 }
 
-static int run_model(tn_context *context, const char *const *paths)
+static int run_model(tn_context *context, const char *const *paths, json_t *answer)
 {
-    int repeat = (int)parse_integer("repeat", repeats, 1, INT32_MAX);
-    check_output("save", save, TN_ARRAYS);
+    int repeat = (int)given_integer("repeat", 1, 1, INT32_MAX);
+    check_output("save", TN_ARRAYS);
     tn_model *model = load_model(context, paths[0], false);
-    tn_run_options settings = run_options(context, model);
-    settings.profile = profile;
-    settings.requires_feeds = settings.feed_count + settings.feed_set_count > 0 && !draws_missing;
+    tn_run_options settings = run_options(context, model, false);
+    settings.profile = is_given("profile");
+    settings.requires_feeds =
+        settings.feed_count + settings.feed_set_count > 0 && !is_given("draw-missing");
     join_feed_sets(&settings);
     tn_session *session;
     progress("running");
@@ -123,20 +117,19 @@ static int run_model(tn_context *context, const char *const *paths)
     progress(NULL);
     json_t *outputs = report_outputs(context, tn_model_graph(model), session),
            *run_ms = json_array();
-    json_t *answer = json_pack("{s:o, s:o}", "run_ms", run_ms, "outputs", outputs);
+    json_put(answer, "run_ms", run_ms);
+    json_put(answer, "outputs", outputs);
     for (int i = 0; i < repeat; i++)
         json_array_append_new(run_ms, json_real(times[i]));
-    if (profile)
+    if (settings.profile)
         json_put(answer, "profile_ms", profile_of(model, session, repeat));
 
     add_placement(answer, tn_session_placement(session));
     print_placement(tn_session_placement(session));
 
     qsort(times, (size_t)repeat, sizeof *times, ascending);
-    if (!wants_json)
-        printf(repeat > 1 ? "%.3f ms, the median of %d runs\n" : "%.3f ms in %d run\n",
-               times[repeat / 2], repeat);
-    finish_json(answer);
+    say(repeat > 1 ? "%.3f ms, the median of %d runs\n" : "%.3f ms in %d run\n", times[repeat / 2],
+        repeat);
     return 0;
 }
 

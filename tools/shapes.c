@@ -1,10 +1,7 @@
-#include "command.h"
+#include "invocation.h"
 
-static const char *why;
-
-static struct poptOption options[] = {
-    {"why", 0, POPT_ARG_STRING, &why, 0, "Trace what is unknown about a tensor to its cause",
-     "TENSOR"},
+static const option_spec options[] = {
+    {"why", 0, ONE_VALUE, "Trace what is unknown about a tensor to its cause", "TENSOR"},
     BOUNDARY_OPTIONS,
     {0},
 };
@@ -21,25 +18,25 @@ static void explain(json_t *causes, const tn_value *value, int axis)
                                                 axis < 0 ? json_null() : json_integer(axis), "node",
                                                 json_text(name), "op", json_text(tn_node_op(node)),
                                                 "cause", json_text(cause.reason)));
-    if (wants_json || !*cause.reason)
+    if (!*cause.reason)
         return;
     if (axis < 0)
-        printf("  the rank");
+        say("  the rank");
     else
-        printf("  dim %d", axis);
+        say("  dim %d", axis);
     if (node)
-        printf(" arises at '%s' (%s)", printable(name), printable(tn_node_op(node)));
-    printf(": %s\n", printable(cause.reason));
+        say(" arises at '%s' (%s)", printable(name), printable(tn_node_op(node)));
+    say(": %s\n", printable(cause.reason));
 }
 
 static void show(json_t *tensors, const tn_value *value)
 {
-    if (wants_json)
+    if (current->wants_answer)
         json_put(tensors, tn_value_name(value),
                  json_described(tn_value_dtype(value), tn_value_shape(value)));
-    else
-        printf("%s  %s\n", printable(tn_value_name(value)),
-               type_text(tn_value_dtype(value), tn_value_shape(value)));
+    if (current->report)
+        say("%s  %s\n", printable(tn_value_name(value)),
+            type_text(tn_value_dtype(value), tn_value_shape(value)));
 }
 
 static json_t *trace(const tn_value *value)
@@ -50,27 +47,27 @@ static json_t *trace(const tn_value *value)
         explain(causes, value, -1);
     for (int i = 0; i < rank; i++)
         explain(causes, value, i);
-    if (!wants_json && json_array_size(causes) == 0)
-        puts("  every dim follows from those of the inputs");
+    if (json_array_size(causes) == 0)
+        say("  every dim follows from those of the inputs\n");
     return causes;
 }
 
-static int list_shapes(tn_context *context, const char *const *paths)
+static int list_shapes(tn_context *context, const char *const *paths, json_t *answer)
 {
     tn_model *model = load_structure(context, paths[0], false);
     check(infer_model(model), paths[0]);
     tn_value *asked = NULL;
-    if (why)
-        check(tn_graph_find_value(tn_model_graph(model), why, &asked), paths[0]);
+    if (is_given("why"))
+        check(tn_graph_find_value(tn_model_graph(model), given("why"), &asked), paths[0]);
 
-    json_t *tensors = json_object(), *answer = json_pack("{s:o}", "tensors", tensors);
+    json_t *tensors = json_object();
+    json_put(answer, "tensors", tensors);
     TN_EACH_NODE (node, tn_model_graph(model))
         for (int i = 0; i < tn_output_count(node); i++)
             if (asked ? tn_output(node, i) == asked : *tn_value_name(tn_output(node, i)))
                 show(tensors, tn_output(node, i));
     if (asked)
         json_put(answer, "why", trace(asked));
-    finish_json(answer);
     return 0;
 }
 

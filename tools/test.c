@@ -2,12 +2,9 @@
 
 #include "command.h"
 
-static int update, verbose;
-
-static struct poptOption options[] = {
-    {"update", 0, POPT_ARG_NONE, &update, 0,
-     "Rewrite the expected graph of each test that has no other fault"},
-    {"verbose", 'v', POPT_ARG_NONE, &verbose, 0, "List the tests that pass too"},
+static const option_spec options[] = {
+    {"update", 0, FLAG, "Rewrite the expected graph of each test that has no other fault"},
+    {"verbose", 'v', FLAG, "List the tests that pass too"},
     {0},
 };
 
@@ -36,20 +33,20 @@ static void report(void *argument, const tn_test_outcome *outcome)
                   outcome->line, "name", json_text(outcome->name), "status",
                   status_names[outcome->status], "message", json_text(outcome->message), "diff",
                   json_text(outcome->diff), "reproducer", json_text(outcome->reproducer)));
-    if (wants_json || (outcome->status == TN_TEST_PASSED && !verbose))
+    if (outcome->status == TN_TEST_PASSED && !is_given("verbose"))
         return;
     progress(NULL);
-    printf("%s:%d: %s: %s\n", printable(t->path), outcome->line,
-           coloured(stdout, status_inks[outcome->status], status_names[outcome->status]),
-           printable(outcome->name));
+    say("%s:%d: %s: %s\n", printable(t->path), outcome->line,
+        coloured(status_inks[outcome->status], status_names[outcome->status]),
+        printable(outcome->name));
     if (outcome->message && outcome->status != TN_TEST_UPDATED)
         print_lines(4, outcome->message);
     if (outcome->diff)
         print_lines(4, outcome->diff);
     if (outcome->reproducer) { /* Its directives must start their lines. */
-        puts("    Saved as a .tn file, this test shows it again:\n");
+        say("    Saved as a .tn file, this test shows it again:\n\n");
         print_lines(0, outcome->reproducer);
-        putchar('\n');
+        say("\n");
     }
     progress("testing");
 }
@@ -64,28 +61,25 @@ static void offer_rules(tn_context *context, const char *const *paths)
     }
 }
 
-static int run_tests(tn_context *context, const char *const *paths)
+static int run_tests(tn_context *context, const char *const *paths, json_t *answer)
 {
-    static tally t; /* Still reachable if a bad file ends the process. */
-    t.tests = json_array();
+    tally t = {.tests = json_array()};
+    bool update = is_given("update");
+    json_put(answer, "tests", t.tests);
     offer_rules(context, paths);
     progress("testing");
     for (; (t.path = *paths); paths++)
         check(tn_run_test_file(context, t.path, &(tn_test_options){update}, report, &t), NULL);
     progress(NULL);
 
-    json_t *summary = json_object();
     for (int status = 0; status <= TN_TEST_UNVERIFIED; status++) {
-        json_object_set_new(summary, status_names[status], json_integer(t.counts[status]));
+        json_put(answer, status_names[status], json_integer(t.counts[status]));
         bool is_shown =
             status == TN_TEST_UPDATED ? update : status < TN_TEST_UPDATED || t.counts[status];
-        if (is_shown && !wants_json)
-            printf("%s%d %s", status ? ", " : "", t.counts[status], status_names[status]);
+        if (is_shown)
+            say("%s%d %s", status ? ", " : "", t.counts[status], status_names[status]);
     }
-    if (!wants_json)
-        putchar('\n');
-    json_object_set_new(summary, "tests", t.tests);
-    finish_json(summary);
+    say("\n");
     return t.counts[TN_TEST_FAILED]       ? EXIT_DIFFERS
            : t.counts[TN_TEST_UNVERIFIED] ? EXIT_BEYOND_TENON
                                           : 0;

@@ -1,49 +1,39 @@
 /* The tolerance of a comparison, and what is said of its result and of where the nodes ran. */
 #include <math.h>
 
-#include "command.h"
+#include "invocation.h"
 
-static const char *relative, *absolute;
-
-struct poptOption tolerance_options[] = {
-    {"rtol", 0, POPT_ARG_STRING, &relative, 0, "Relative; by default 1e-3 for float32", "X"},
-    {"atol", 0, POPT_ARG_STRING, &absolute, 0, "Absolute; by default rtol times like elements",
-     "X"},
+const option_spec tolerance_options[] = {
+    {"rtol", 0, ONE_VALUE, "Relative; by default 1e-3 for float32", "X"},
+    {"atol", 0, ONE_VALUE, "Absolute; by default rtol times like elements", "X"},
     {0},
 };
 
-static const char *counterexample;
-
-struct poptOption counterexample_options[] = {
-    {"counterexample", 0, POPT_ARG_STRING, &counterexample, 0,
-     "Where to save the inputs on which the check fails", "FILE.npz"},
+const option_spec counterexample_options[] = {
+    {"counterexample", 0, ONE_VALUE, "Where to save the inputs on which the check fails",
+     "FILE.npz"},
     {0},
 };
-
-void check_counterexample_path(void)
-{
-    check_output("counterexample", counterexample, TN_ARRAYS);
-}
 
 void report_counterexample(tn_context *context, json_t *answer, const tn_verification *v)
 {
+    const char *counterexample = given("counterexample");
     if (!counterexample)
         return;
     if (v->counterexample)
         check(tn_arrays_save(context, counterexample, v->counterexample, v->counterexample_count),
               NULL);
     json_put(answer, "counterexample", json_text(v->counterexample ? counterexample : NULL));
-    if (!wants_json && v->counterexample)
-        printf("the inputs that show it are in %s\n", printable(counterexample));
-    else if (!wants_json && v->verdict == TN_FAILED)
-        puts("there are no inputs of the whole model to save");
+    if (v->counterexample)
+        say("the inputs that show it are in %s\n", printable(counterexample));
+    else if (v->verdict == TN_FAILED)
+        say("there are no inputs of the whole model to save\n");
 }
 
 tn_tolerance given_tolerance(void)
 {
-    return (tn_tolerance){relative != NULL, absolute != NULL,
-                          relative ? parse_real("rtol", relative) : 0,
-                          absolute ? parse_real("atol", absolute) : 0};
+    return (tn_tolerance){is_given("rtol"), is_given("atol"), given_real("rtol"),
+                          given_real("atol")};
 }
 
 static bool is_placed(tn_placement p)
@@ -62,12 +52,12 @@ void add_placement(json_t *answer, tn_placement p)
 
 void print_placement(tn_placement p)
 {
-    if (wants_json || !is_placed(p))
+    if (!is_placed(p))
         return;
-    printf("%s ran on the GPU and %d on the CPU", counted(p.on_device, "node", "s"), p.on_cpu);
+    say("%s ran on the GPU and %d on the CPU", counted(p.on_device, "node", "s"), p.on_cpu);
     if (p.cpu_ops)
-        printf(" (%s)", printable(p.cpu_ops));
-    printf(p.for_shapes ? ", beside %d of shape arithmetic\n" : "\n", p.for_shapes);
+        say(" (%s)", printable(p.cpu_ops));
+    say(p.for_shapes ? ", beside %d of shape arithmetic\n" : "\n", p.for_shapes);
 }
 
 void add_verdict(json_t *answer, const tn_verification *v)
@@ -89,21 +79,19 @@ int exit_status_of(tn_verdict verdict)
 
 void print_verdict(const tn_verification *v)
 {
-    if (wants_json && v->verdict != TN_PASSED)
-        fprintf(stderr, "tenon: %s: %s\n", tn_verdict_name(v->verdict), printable(v->reason));
-    if (wants_json)
-        return;
+    if (!current->report && v->verdict != TN_PASSED)
+        note("tenon: %s: %s\n", tn_verdict_name(v->verdict), printable(v->reason));
     print_placement(v->placement);
     static const colour inks[] = {[TN_UNVERIFIED] = YELLOW, [TN_PASSED] = GREEN, [TN_FAILED] = RED};
-    printf("%s: ", coloured(stdout, inks[v->verdict], tn_verdict_name(v->verdict)));
+    say("%s: ", coloured(inks[v->verdict], tn_verdict_name(v->verdict)));
     if (v->verdict == TN_PASSED)
-        printf("the outputs agree on %s of inputs; the largest error is %.2g%% of the "
-               "tolerance\n",
-               counted(v->samples, "set", "s"), 100 * v->largest_error);
+        say("the outputs agree on %s of inputs; the largest error is %.2g%% of the "
+            "tolerance\n",
+            counted(v->samples, "set", "s"), 100 * v->largest_error);
     else
-        puts(printable(v->reason));
+        say("%s\n", printable(v->reason));
     if (v->first_divergence)
-        printf("the first tensor to differ is '%s'\n", printable(v->first_divergence));
+        say("the first tensor to differ is '%s'\n", printable(v->first_divergence));
     if (v->warning)
-        printf("warning: %s\n", printable(v->warning));
+        say("warning: %s\n", printable(v->warning));
 }

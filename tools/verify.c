@@ -2,11 +2,8 @@
 
 #include "command.h"
 
-static int per_tensor;
-
-static struct poptOption options[] = {
-    {"per-tensor", 0, POPT_ARG_NONE, &per_tensor, 0,
-     "Show the error of each tensor that both models have"},
+static const option_spec options[] = {
+    {"per-tensor", 0, FLAG, "Show the error of each tensor that both models have"},
     INCLUDE_OPTIONS(counterexample_options, NULL),
     BOUNDARY_OPTIONS,
     EXECUTION_OPTIONS,
@@ -20,27 +17,27 @@ static void add_row(void *table, const tn_tensor_error *e)
              json_pack("{s:I, s:I, s:o}", "elements", (json_int_t)e->count, "differing",
                        (json_int_t)e->differing, "largest_error",
                        isfinite(e->largest_error) ? json_real(e->largest_error) : json_null()));
-    if (wants_json)
-        return;
     progress(NULL);
     if (json_object_size(table) == 1)
-        printf("%15s %10s %10s  tensor\n", "error/tolerance", "differing", "elements");
-    printf("%15.3g %10" PRId64 " %10" PRId64 "  %s\n", e->largest_error, e->differing, e->count,
-           printable(e->name));
+        say("%15s %10s %10s  tensor\n", "error/tolerance", "differing", "elements");
+    say("%15.3g %10" PRId64 " %10" PRId64 "  %s\n", e->largest_error, e->differing, e->count,
+        printable(e->name));
 }
 
-static int verify(tn_context *context, const char *const *paths)
+static int verify(tn_context *context, const char *const *paths, json_t *answer)
 {
-    if (!accept_two_devices() && !paths[1])
+    if (!names_two_devices() && !paths[1])
         die(EXIT_BAD_INPUT, "verify takes two models, or one with --device cpu,gpu");
-    check_counterexample_path();
+    check_output("counterexample", TN_ARRAYS);
     tn_model *a = load_model(context, paths[0], false), *b;
     if (paths[1])
         b = load_model(context, paths[1], true);
     else
         check(tn_model_clone(a, &b), NULL);
-    tn_run_options run = run_options(context, a);
-    json_t *answer = json_object(), *table = per_tensor ? json_object() : NULL;
+    tn_run_options run = run_options(context, a, true);
+    json_t *table = is_given("per-tensor") ? json_object() : NULL;
+    if (table)
+        json_put(answer, "tensors", table);
     tn_verification verification;
     progress("verifying");
     check(tn_verify_tensors(a, b, &run, given_tolerance(), table ? add_row : NULL, table,
@@ -49,11 +46,8 @@ static int verify(tn_context *context, const char *const *paths)
     progress(NULL);
 
     add_verdict(answer, &verification);
-    if (table)
-        json_put(answer, "tensors", table);
     print_verdict(&verification);
     report_counterexample(context, answer, &verification);
-    finish_json(answer);
     return exit_status_of(verification.verdict);
 }
 

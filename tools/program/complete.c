@@ -1,5 +1,5 @@
 /* What a shell may complete a word to. Where nothing is offered, it offers file names. */
-#include "command.h"
+#include "program.h"
 
 /* Offers `lead` followed by `rest`, if that goes on from the word. */
 static void offer(const char *word, const char *lead, size_t lead_size, const char *rest)
@@ -15,13 +15,13 @@ static void offer_commands(const char *word)
         offer(word, "", 0, (*c)->name);
 }
 
-static void offer_options(const char *word, const struct poptOption *table)
+static void offer_options(const char *word, const option_spec *table)
 {
     EACH_OPTION (option, table)
-        if (is_inclusion(option))
-            offer_options(word, option->arg);
+        if (option->included)
+            offer_options(word, option->included);
         else
-            offer(word, "--", 2, option->longName);
+            offer(word, "--", 2, option->name);
 }
 
 /* For the last of a list with commas. */
@@ -42,29 +42,26 @@ static void offer_choices(const char *word, const char *choices)
     }
 }
 
-static void offer_values(const char *word, const struct poptOption *option,
-                         const tn_context *context)
+static void offer_values(const char *word, const option_spec *option, const tn_context *context)
 {
-    if (strcmp(option->longName, "passes") == 0)
+    if (strcmp(option->name, "passes") == 0)
         offer_passes(word, context);
-    else if (strcmp(option->longName, "target") == 0)
+    else if (strcmp(option->name, "target") == 0)
         for (tn_target t = TN_TARGET_PORTABLE; t < TN_TARGET_COUNT; t++)
             offer(word, "", 0, tn_target_name(t));
-    else if (strchr(option->argDescrip, '|'))
-        offer_choices(word, option->argDescrip);
+    else if (strchr(option->value_name, '|'))
+        offer_choices(word, option->value_name);
 }
 
-static const struct poptOption *find_option(const struct poptOption *table, const char *flag)
+static const option_spec *find_option(const option_spec *table, const char *flag)
 {
     EACH_OPTION (option, table) {
-        const struct poptOption *inner =
-            is_inclusion(option) ? find_option(option->arg, flag) : NULL;
+        const option_spec *inner = option->included ? find_option(option->included, flag) : NULL;
         if (inner)
             return inner;
-        if (option->longName && strncmp(flag, "--", 2) == 0 &&
-            strcmp(flag + 2, option->longName) == 0)
+        if (option->name && strncmp(flag, "--", 2) == 0 && strcmp(flag + 2, option->name) == 0)
             return option;
-        if (option->shortName && strcmp(flag, (char[]){'-', option->shortName, 0}) == 0)
+        if (option->letter && strcmp(flag, (char[]){'-', option->letter, 0}) == 0)
             return option;
     }
     return NULL;
@@ -73,8 +70,8 @@ static const struct poptOption *find_option(const struct poptOption *table, cons
 static void complete_argument(const command *c, const char *previous, const char *word,
                               const tn_context *context)
 {
-    const struct poptOption *option = find_option(c->options, previous);
-    if (option && option->argDescrip) {
+    const option_spec *option = find_option(c->options, previous);
+    if (option && option->value_name) {
         offer_values(word, option, context);
     } else if (*word == '-') {
         offer_options(word, c->options);

@@ -1,5 +1,5 @@
 /* The man page, written from the commands' own tables. */
-#include "command.h"
+#include "program.h"
 
 static const char ending[] =
     ".SH EXIT STATUS\n"
@@ -28,35 +28,35 @@ static void put(const char *before, const char *text, const char *after)
     fputs(after, stdout);
 }
 
-static void put_option(const struct poptOption *option)
+static void put_option(const option_spec *option)
 {
     fputs(".TP\n", stdout);
-    if (option->shortName)
-        printf("\\fB\\-%c\\fR, ", option->shortName);
-    put("\\fB\\-\\-", option->longName, "\\fR");
-    if (option->argDescrip)
-        put(" \\fI", option->argDescrip, "\\fR");
-    put("\n", option->descrip, ".\n");
+    if (option->letter)
+        printf("\\fB\\-%c\\fR, ", option->letter);
+    put("\\fB\\-\\-", option->name, "\\fR");
+    if (option->value_name)
+        put(" \\fI", option->value_name, "\\fR");
+    put("\n", option->help, ".\n");
 }
 
 /* A table that is included under a title is shared by commands, and has a section of its own. */
-static bool is_group(const struct poptOption *option)
+static bool is_group(const option_spec *option)
 {
-    return is_inclusion(option) && option->descrip;
+    return option->included && option->help;
 }
 
-static void put_options(const struct poptOption *table)
+static void put_options(const option_spec *table)
 {
     EACH_OPTION (option, table)
-        if (!is_inclusion(option))
+        if (!option->included)
             put_option(option);
         else if (!is_group(option))
-            put_options(option->arg);
+            put_options(option->included);
 }
 
-static void put_title(const struct poptOption *group)
+static void put_title(const option_spec *group)
 {
-    printf("%.*s", (int)strcspn(group->descrip, ":"), group->descrip);
+    printf("%.*s", (int)strcspn(group->help, ":"), group->help);
 }
 
 static void put_command(const command *c)
@@ -81,13 +81,13 @@ static void put_groups(void)
     json_t *seen = json_object();
     for (const command *const *c = commands; *c; c++) {
         EACH_OPTION (option, (*c)->options) {
-            if (!is_group(option) || json_object_get(seen, option->descrip))
+            if (!is_group(option) || json_object_get(seen, option->help))
                 continue;
-            json_put(seen, option->descrip, json_true());
+            json_put(seen, option->help, json_true());
             fputs(".SS ", stdout);
             put_title(option);
             putchar('\n');
-            put_options(option->arg);
+            put_options(option->included);
         }
     }
     json_decref(seen);

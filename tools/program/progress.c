@@ -4,22 +4,22 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "command.h"
+#include "program.h"
 
 static const char clear_line[] = "\r\033[K";
-static _Atomic(const char *) current;
+static _Atomic(const char *) shown;
 static atomic_int ticks;
 
 static void put(const char *text)
 {
     if (write(STDERR_FILENO, text, strlen(text)) < 0)
-        current = NULL;
+        shown = NULL;
 }
 
 static void tick(int signal_number)
 {
     static const char *const spinner[] = {" |", " /", " -", " \\"};
-    const char *activity = current;
+    const char *activity = shown;
     if (!activity)
         return;
     put(clear_line);
@@ -27,10 +27,10 @@ static void tick(int signal_number)
     put(spinner[ticks++ % 4]);
 }
 
-void progress(const char *activity)
+void show_progress(const char *activity)
 {
     static bool is_started;
-    current = activity;
+    shown = activity;
     if (!activity && atomic_exchange(&ticks, 0) > 0)
         put(clear_line);
     if (!activity || is_started || !is_terminal(stderr))
