@@ -36,6 +36,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0) # It is loaded at run time.
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, libcmocka-dev, libprotobuf-c-dev, libzip-dev, libsnappy-dev, libpcre2-dev, libjansson-dev")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, libcmocka-dev, libprotobuf-c-dev, libminizip-dev, libbz2-dev, libsnappy-dev, libpcre2-dev, libjansson-dev")
   include(CPack)
 endif()

@@ -31,3 +31,15 @@ function(tenon_link_layers target)
   target_link_libraries(${target} PRIVATE ${libraries} m)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${tenon_SOURCE_DIR}/include>)
 endfunction()
+
+# Links the small libraries' archives into a program, ahead of the shared ones, which then drop out.
+# Starting those would double the time of a short command. Plugins do not see the archives' symbols.
+function(tenon_link_archives target)
+  set(archives protobuf-c minizip z bz2 snappy stdc++ pcre2-8 jansson popt resolv)
+  list(TRANSFORM archives REPLACE "(.+)" "lib\\1.a")
+  list(JOIN archives : hidden)
+  list(TRANSFORM archives PREPEND -l:)
+  target_link_libraries(${target} PRIVATE ${archives})
+  target_link_options(${target} PRIVATE -static-libgcc
+                      LINKER:--as-needed,--exclude-libs,${hidden}:libgcc_eh.a)
+endfunction()

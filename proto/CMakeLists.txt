@@ -1,5 +1,5 @@
-tenon_layer(proto USES graph LIBRARIES PkgConfig::protobuf_c PkgConfig::libzip PkgConfig::snappy
-            PkgConfig::jansson resolv) # glibc keeps base64 in libresolv.
+tenon_layer(proto USES graph LIBRARIES PkgConfig::protobuf_c PkgConfig::minizip BZip2::BZip2
+            PkgConfig::snappy PkgConfig::jansson resolv) # glibc keeps base64 in libresolv.
 
 find_program(PROTOC_C protoc-c REQUIRED)
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -22,7 +22,6 @@ foreach(source IN LISTS sources)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
-target_link_libraries(proto.arrays PRIVATE PkgConfig::libzip)
 target_link_options(base.base PRIVATE LINKER:--wrap=fsync,--wrap=rename)
 
 # This one makes the arenas' functions fail.

@@ -1,9 +1,7 @@
 add_executable(gpu-check check.c resnet.c ../ut/gpu_cases.c)
 target_include_directories(gpu-check PRIVATE ../ut)
-# Like the command, it needs no shared libstdc++, which would have to be packed with it.
 target_link_libraries(gpu-check PRIVATE tenon_static m)
-target_link_libraries(gpu-check PRIVATE -l:libsnappy.a -l:libstdc++.a)
-target_link_options(gpu-check PRIVATE -static-libgcc LINKER:--as-needed)
+tenon_link_archives(gpu-check) # Shared libraries would have to be packed with it.
 # Beside the back end, where it looks for that.
 set_target_properties(gpu-check PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${tenon_BINARY_DIR})
 

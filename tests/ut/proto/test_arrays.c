@@ -1,6 +1,5 @@
-#include <zip.h>
-
 #include "proto/files.h"
+#include "proto/numpy/npz.h"
 
 #define HEADER(type, order, shape) \
     "{'descr': '" type "', 'fortran_order': " order ", 'shape': " shape ", }"
@@ -102,18 +101,55 @@ static void archives_keep_names_and_order(void **state)
                  "array 'a': it is damaged");
 }
 
+/* x = int8[1, -1], as Python's zipfile writes it: deflated, with all of zip64's records. */
+#define DEFLATED                                                                                 \
+    BYTES("PK\3\4-\0\0\0\10\0\0\0!\0o\253\364e\377\377\377\377\377\377\377\377\5\0\24\0x.npy\1"  \
+          "\0\20\0\202\0\0\0\0\0\0\0F\0\0\0\0\0\0\0\233\354\27\352\33\20\311\310P\306P\255\236"  \
+          "\222Z\234\134\244n\245\240^\223i\250\256\243\240\236\226_TR\224\230\27\237_\224\222"  \
+          "\12\22wK\314)N\5\212\27g$\26\244\2\371\32F:\232:\12\265\12\24\0.\306\377\0PK\1\2-\3-" \
+          "\0\0\0\10\0\0\0!\0o\253\364e\377\377\377\377\377\377\377\377\5\0\24\0\0\0\0\0\0\0\0"  \
+          "\0\200\1\0\0\0\0x.npy\1\0\20\0\202\0\0\0\0\0\0\0F\0\0\0\0\0\0\0PK\6\6,\0\0\0\0\0\0\0" \
+          "-\0-\0\0\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0G\0\0\0\0\0\0\0}\0\0\0\0\0\0\0" \
+          "PK\6\7\0\0\0\0\304\0\0\0\0\0\0\0\1\0\0\0PK\5\6\0\0\0\0\1\0\1\0G\0\0\0}\0\0\0\0\0")
+#define BZIPPED                                                                                  \
+    BYTES("PK\3\4.\0\0\0\14\0\0\0!\0o\253\364e\377\377\377\377\377\377\377\377\5\0\24\0x.npy\1"  \
+          "\0\20\0\202\0\0\0\0\0\0\0w\0\0\0\0\0\0\0BZh\71\61AY&SY\306f\263\277\0\0$\337\240\340" \
+          "\20@\344\60P\1\3B \257e\335\16\10\0\0\0\240\0TE\36\240h\3FM\64\320i\243\365!\24\362"  \
+          "\214CL\232h\64\320\32=@=>\213<P,\32\4$\311DM \10j\35v\357Rf\30{\224\63\224]\311\222"  \
+          "\316y\4\306\36O\201\301\200\21\213/\4l\214\177\27rE\70P\220\306f\263\277PK\1\2.\3.\0" \
+          "\0\0\14\0\0\0!\0o\253\364ew\0\0\0\202\0\0\0\5\0\0\0\0\0\0\0\0\0\0\0\200\1\0\0\0\0x.n" \
+          "pyPK\5\6\0\0\0\0\1\0\1\0\63\0\0\0\256\0\0\0\0\0")
+
 static void compressed_archives_are_read(void **state)
 {
-    files *f = *state;
-    tn_bytes npy = npy_of(f, HEADER("|i1", "False", "(2,)"), BYTES("\1\xff"));
-    zip_t *archive = zip_open(files_path(f, "a.npz"), ZIP_CREATE, NULL);
-    zip_file_add(archive, "x.npy", zip_source_buffer(archive, npy.data, npy.size, 0), 0);
-    assert_int_equal(zip_set_file_compression(archive, 0, ZIP_CM_DEFLATE, 0), 0);
-    assert_int_equal(zip_close(archive), 0);
+    const tn_bytes archives[] = {DEFLATED, BZIPPED};
+    for (int i = 0; i < TN_COUNT(archives); i++) {
+        tn_named_arrays arrays;
+        assert_ok(try_file(*state, archives[i], &arrays));
+        assert_int_equal(arrays.count, 1);
+        assert_string_equal(arrays.at[0].name, "x");
+        assert_tensor(*state, arrays.at[0].tensor, "int8[2]", "1 -1");
+    }
+}
 
-    tn_named_arrays arrays = {0};
-    assert_ok(tn_read_arrays(f->arena, files_path(f, "a.npz"), &arrays, &(bool){false}));
-    assert_tensor(f, arrays.at[0].tensor, "int8[2]", "1 -1");
+static void damage_never_changes_an_array(void **state)
+{
+    files *f = *state;
+    const tn_bytes archives[] = {DEFLATED, BZIPPED};
+    for (int i = 0; i < TN_COUNT(archives); i++)
+        for (size_t at = 0; at < archives[i].size; at++) {
+            uint8_t *damaged = tn_memdup(f->arena, archives[i].data, archives[i].size, 1);
+            damaged[at] ^= 0x41;
+            tn_named_arrays arrays = {0};
+            tn_status status =
+                tn_decode_npz(f->arena, (tn_bytes){damaged, archives[i].size}, &arrays);
+            if (status != TN_OK) {
+                assert_int_equal(status, TN_INVALID);
+                continue;
+            }
+            assert_int_equal(arrays.count, 1);
+            assert_tensor(f, arrays.at[0].tensor, "int8[2]", "1 -1");
+        }
 }
 
 int main(void)
@@ -124,6 +160,7 @@ int main(void)
         FILE_TEST(an_array_is_written_as_numpy_would),
         FILE_TEST(archives_keep_names_and_order),
         FILE_TEST(compressed_archives_are_read),
+        FILE_TEST(damage_never_changes_an_array),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
