@@ -39,8 +39,14 @@ add_subdirectory(proto)
 tenon_layer(infer USES graph LIBRARIES Threads::Threads)
 add_subdirectory(kernels)
 tenon_layer(exec USES kernels infer graph)
-tenon_layer(verify USES kernels infer graph)
-# Of all the verifier, only this runner sees the executor.
+tenon_layer(verify USES kernels infer graph EXCLUDE /verify/runners/worker/)
+add_subdirectory(verify/runners/worker)
+set_source_files_properties(verify/runners/process.c PROPERTIES OBJECT_DEPENDS ${worker_file}
+                            COMPILE_DEFINITIONS TN_WORKER_FILE="${worker_file}")
+add_dependencies(tn_verify tenon_worker)
+# Of all the verifier, only one file sees the writers, and one the executor.
+set_source_files_properties(verify/runners/export.c
+                            PROPERTIES INCLUDE_DIRECTORIES ${tenon_BINARY_DIR}/layers/proto)
 set_source_files_properties(verify/runners/tenon.c
                             PROPERTIES INCLUDE_DIRECTORIES ${tenon_BINARY_DIR}/layers/exec)
 tenon_layer(passes USES verify kernels infer graph)

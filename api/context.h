@@ -14,6 +14,7 @@ struct tn_context {
     tn_pass_registry *passes;
     TN_VEC(const tn_plugin *) plugins;
     int64_t most_steps; /* Of a run; 0 for the default. */
+    TN_VEC(struct tn_worker *) workers;
 };
 
 /* Fails if the file is one that the context has open: a result of another kind would destroy it. */

@@ -1,8 +1,7 @@
-/* Comparing two models, each on tenon's own executor. */
+/* Comparing two models. */
 #include "verify/verify.h"
 
-#include "api/context.h"
-#include "verify/runners/tenon.h"
+#include "api/sides.h"
 
 /* tenon's kernels may run what the format's own runtime would not load. */
 static bool loses_validity(tn_model *a, const tn_model *b, tn_verification *verification)
@@ -17,7 +16,6 @@ static bool loses_validity(tn_model *a, const tn_model *b, tn_verification *veri
 static tn_status compare(tn_runtime *runtime, tn_comparison comparison, tn_model *a, tn_model *b,
                          tn_verification *verification)
 {
-    const tn_run_options *options = comparison.options;
     tn_inference *of_a, *of_b;
     TN_TRY_AT(tn_infer_with(runtime, b, &of_b), "%s", *b->path ? b->path : "the second model");
     TN_TRY_AT(tn_infer_with(runtime, a, &of_a), "%s", *a->path ? a->path : "the first model");
@@ -25,12 +23,9 @@ static tn_status compare(tn_runtime *runtime, tn_comparison comparison, tn_model
         return TN_OK;
     comparison.arena = runtime->arena;
     comparison.pool = runtime->pool;
-    comparison.runners[TN_FIRST] = tn_tenon_runner(runtime, options->device);
-    comparison.runners[TN_SECOND] =
-        tn_tenon_runner(runtime, options->second_device ? options->second_device : options->device);
     comparison.inference = of_a;
     comparison.second = b->graph;
-    TN_TRY(tn_verify_graphs(&comparison, verification));
+    TN_TRY(tn_verify_on_runtimes(runtime, &comparison, verification));
     verification->placement = runtime->placement;
     if (verification->placement.cpu_ops)
         verification->placement.cpu_ops = tn_strdup(a->arena, verification->placement.cpu_ops);
@@ -41,12 +36,14 @@ static tn_status verify(tn_comparison comparison, tn_model *a, tn_model *b,
                         tn_verification *verification)
 {
     TN_TRY(tn_model_check_weights(a));
-    TN_TRY(tn_model_check_weights(b));
-    if (a->dialect != b->dialect)
+    TN_TRY(b ? tn_model_check_weights(b) : TN_OK);
+    if (b && a->dialect != b->dialect)
         return tn_fail(TN_INVALID, "the two models are of different formats");
     tn_runtime *runtime = tn_runtime_with(a, comparison.options);
-    tn_status status = compare(runtime, comparison, a, b, verification);
+    tn_model *twin = b ? NULL : tn_model_copy(a->arena, a);
+    tn_status status = compare(runtime, comparison, a, b ? b : twin, verification);
     tn_arena_free(runtime->arena);
+    tn_model_release(twin);
     return status;
 }
 

@@ -120,3 +120,10 @@ int64_t *tn_key_order(tn_arena *arena, const tn_tensor *keys)
     qsort_r(order, (size_t)keys->count, sizeof *order, by_key, (void *)keys);
     return order;
 }
+
+void tn_bring_data_in(const tn_tensor *data)
+{
+    tn_tensor_data(data);
+    for (int64_t i = 0; i < tn_collection_count(data); i++)
+        tn_bring_data_in(tn_collection_item(data, i));
+}

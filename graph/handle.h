@@ -44,6 +44,8 @@ tn_tensor *tn_collection_new(tn_arena *arena, tn_structure structure, const tn_t
 tn_status tn_check_collection(const tn_tensor *collection);
 /* Whether it is data: a plain tensor, or a collection of data. */
 bool tn_is_data(const tn_tensor *tensor);
+/* Brings all elements of such data into memory, so that a caller's tn_tensor_data cannot fail. */
+void tn_bring_data_in(const tn_tensor *data);
 /* What an optional holds, or NULL if nothing. Any other tensor stands for itself. */
 const tn_tensor *tn_present_value(const tn_tensor *tensor);
 /* Such as "f32[2,3]", or "a sequence of 2, from f32[2,3] on". */

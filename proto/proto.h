@@ -13,6 +13,18 @@ tn_status tn_write_model(const tn_model *model, const char *path);
 /* The first of the `possible` contents that the name allows. */
 tn_status tn_choose_contents(const char *path, unsigned possible, tn_file_contents *chosen);
 
+/* stream.c: the binary encoding for a runtime that loads it from memory. An ONNX model that would
+ * pass 2 GB has its weights in a second part, which it knows as `data_name`. */
+typedef struct tn_encoded_model tn_encoded_model;
+typedef enum tn_model_part { TN_MESSAGE_PART, TN_DATA_PART, TN_MODEL_PARTS } tn_model_part;
+
+tn_status tn_encode_model(tn_arena *arena, const tn_model *model, const char *data_name,
+                          const tn_encoded_model **encoded, size_t sizes[TN_MODEL_PARTS]);
+/* Errors are left in the file's indicator. */
+void tn_stream_model(const tn_encoded_model *encoded, tn_model_part part, FILE *file);
+/* Whether an output of its ONNX file has become an inner tensor. */
+bool tn_lost_an_output(const tn_model *model);
+
 /* Adds the node that a NodeDef in protobuf text describes. Inputs that the graph lacks are left
  * unconnected. */
 tn_status tn_read_node_text(tn_graph *graph, const char *text, tn_node **node);

@@ -159,6 +159,13 @@ int thread_count(void);
 tn_run_options run_options(tn_context *context, const tn_model *model, bool has_two_sides);
 bool names_two_devices(void);
 
+/* runtimes.c */
+
+extern const option_spec runtime_options[];
+
+void add_runtimes(tn_run_options *options);
+bool names_two_runtimes(void);
+
 /* verdict.c */
 
 extern const option_spec tolerance_options[];

@@ -14,6 +14,7 @@ const option_spec execution_options[] = {
      "After how many a loop is taken not to end; by default " TEXT_OF(TN_MAX_ITERATIONS), "N"},
     {"device", 0, ONE_VALUE, "Where to run; verify takes two, as in cpu,gpu", "cpu|gpu"},
     {"tf32", 0, FLAG, "Let the GPU multiply float32 with fewer bits"},
+    INCLUDE_OPTIONS(runtime_options, NULL),
     {0},
 };
 
@@ -104,6 +105,7 @@ tn_run_options run_options(tn_context *context, const tn_model *model, bool has_
     };
     if (is_given("device"))
         add_devices(context, &options, has_two_sides);
+    add_runtimes(&options);
     add_feeds(model, &options);
     add_ranges(&options);
     return options;

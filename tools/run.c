@@ -98,6 +98,8 @@ static int run_model(tn_context *context, const char *const *paths, json_t *answ
 {
     int repeat = (int)given_integer("repeat", 1, 1, INT32_MAX);
     check_output("save", TN_ARRAYS);
+    if (names_two_runtimes())
+        die(EXIT_BAD_INPUT, "run takes one runtime; `tenon verify` compares two");
     tn_model *model = load_model(context, paths[0], false);
     tn_run_options settings = run_options(context, model, false);
     settings.profile = is_given("profile");

@@ -26,14 +26,12 @@ static void add_row(void *table, const tn_tensor_error *e)
 
 static int verify(tn_context *context, const char *const *paths, json_t *answer)
 {
-    if (!names_two_devices() && !paths[1])
-        die(EXIT_BAD_INPUT, "verify takes two models, or one with --device cpu,gpu");
+    if (!names_two_devices() && !names_two_runtimes() && !paths[1])
+        die(EXIT_BAD_INPUT, "verify takes two models, or one with --device cpu,gpu or with two "
+                            "runtimes, as in --runtime tenon,onnxruntime");
     check_output("counterexample", TN_ARRAYS);
-    tn_model *a = load_model(context, paths[0], false), *b;
-    if (paths[1])
-        b = load_model(context, paths[1], true);
-    else
-        check(tn_model_clone(a, &b), NULL);
+    tn_model *a = load_model(context, paths[0], false),
+             *b = paths[1] ? load_model(context, paths[1], true) : NULL;
     tn_run_options run = run_options(context, a, true);
     json_t *table = is_given("per-tensor") ? json_object() : NULL;
     if (table)
@@ -54,7 +52,7 @@ static int verify(tn_context *context, const char *const *paths, json_t *answer)
 const command verify_command = {
     .name = "verify",
     .arguments = "A [B]",
-    .help = "Compares the outputs of two models, or of one on two devices",
+    .help = "Compares the outputs of two models, or of one on two runtimes or devices",
     .example = "tenon verify model.onnx optimised.onnx --feed x=photo.npy",
     .least_arguments = 1,
     .most_arguments = 2,

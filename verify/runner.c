@@ -1,6 +1,6 @@
 #include "verify/runner.h"
 
-static const bool *mark_needed(tn_arena *arena, const tn_graph *graph, tn_values fetches)
+bool *tn_mark_fetched(tn_arena *arena, const tn_graph *graph, tn_values fetches)
 {
     tn_nodes roots = {0};
     for (int i = 0; i < fetches.count; i++)
@@ -10,11 +10,29 @@ static const bool *mark_needed(tn_arena *arena, const tn_graph *graph, tn_values
     return tn_mark_needed(arena, graph, roots.at, roots.count);
 }
 
+/* Weights are left out, and so are outputs that nothing reads, which a runtime need not compute. */
+tn_values tn_computed_values(tn_arena *arena, const tn_program *program)
+{
+    bool *is_fetched = TN_ARRAY(arena, bool, program->graph->value_ids);
+    for (int i = 0; i < program->fetches.count; i++)
+        is_fetched[program->fetches.at[i]->id] = true;
+    tn_values values = {0};
+    for (int n = 0; n < program->nodes.count; n++) {
+        const tn_node *node = program->nodes.at[n];
+        for (int i = 0; i < node->outputs.count; i++) {
+            tn_value *value = node->outputs.at[i];
+            if (is_fetched[value->id] || (value->use_count > 0 && node->kind != TN_CONST))
+                TN_PUSH(arena, values, value);
+        }
+    }
+    return values;
+}
+
 tn_status tn_load_program(tn_arena *arena, const tn_runner *runner, tn_graph *graph,
                           tn_values fetches, tn_program *program)
 {
-    *program =
-        (tn_program){runner, NULL, graph, fetches, .is_needed = mark_needed(arena, graph, fetches)};
+    *program = (tn_program){runner, NULL, graph, fetches,
+                            .is_needed = tn_mark_fetched(arena, graph, fetches)};
     TN_TRY(runner->load(runner, arena, graph, fetches, &program->state));
     tn_nodes sorted;
     TN_TRY(tn_sort_nodes(arena, graph, &sorted));

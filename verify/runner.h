@@ -10,6 +10,7 @@ typedef struct tn_run_request {
     tn_feeds feeds;         /* Borrowed. One that names no input of the graph is ignored. */
     int64_t max_iterations; /* Of one loop; 0 for the default. */
     tn_pool *pool;          /* For a runner that has none of its own to make results in. */
+    bool allows_gaps;       /* An inner tensor that the runner cannot give is left NULL. */
 } tn_run_request;
 
 /* Gets a value of the main graph as it is computed, in host memory, and may retain it. */
@@ -45,6 +46,12 @@ struct tn_runner {
                                void *context, const tn_tensor **results);
     /* One that rounds less. Without it, a window that is only just off stays unchecked. */
     const tn_runner *reference;
+
+    /* It is not tenon's kernels on the graph as it is. So its results are themselves in question:
+     * equal structure and proofs say nothing of them, and the whole graph must run. */
+    bool is_foreign;
+    /* It optimises, and an inner tensor that is fetched stops the fusions around it. */
+    bool fuses;
 };
 
 /* A graph that a runner has loaded. */
@@ -56,6 +63,11 @@ typedef struct tn_program {
     tn_nodes nodes;        /* That the fetches and the control outputs need, producers first. */
     const bool *is_needed; /* The same, by node id. */
 } tn_program;
+
+/* By node id: whether the fetches or the control outputs need it. */
+bool *tn_mark_fetched(tn_arena *arena, const tn_graph *graph, tn_values fetches);
+/* The program's fetches, its inputs, and what it computes and reads; producers first. */
+tn_values tn_computed_values(tn_arena *arena, const tn_program *program);
 
 tn_status tn_load_program(tn_arena *arena, const tn_runner *runner, tn_graph *graph,
                           tn_values fetches, tn_program *program);

@@ -12,7 +12,9 @@ static tn_status record(void *state, const tn_run_request *request)
 {
     replay *r = state;
     r->results = TN_ARRAY(r->arena, const tn_tensor *, r->program.fetches.count);
-    return tn_run_program(&r->program, request, r->results);
+    tn_run_request lenient = *request;
+    lenient.allows_gaps = true;
+    return tn_run_program(&r->program, &lenient, r->results);
 }
 
 static const tn_node *next_node(const void *state)
@@ -25,7 +27,8 @@ static tn_status advance(void *state, tn_tensor_hook hook, void *context)
 {
     replay *r = state;
     for (const tn_node *node = next_node(r); next_node(r) == node; r->next++)
-        TN_TRY(hook(context, r->program.fetches.at[r->next], r->results[r->next]));
+        if (r->results[r->next])
+            TN_TRY(hook(context, r->program.fetches.at[r->next], r->results[r->next]));
     return TN_OK;
 }
 
@@ -38,24 +41,6 @@ static void stop(void *state)
 
 static const tn_tracer replayer = {record, next_node, advance, stop};
 
-/* Weights are left out, and so are outputs that nothing reads, which a runtime need not compute. */
-static tn_values computed_values(tn_arena *arena, const tn_program *program)
-{
-    bool *is_fetched = TN_ARRAY(arena, bool, program->graph->value_ids);
-    for (int i = 0; i < program->fetches.count; i++)
-        is_fetched[program->fetches.at[i]->id] = true;
-    tn_values values = {0};
-    for (int n = 0; n < program->nodes.count; n++) {
-        const tn_node *node = program->nodes.at[n];
-        for (int i = 0; i < node->outputs.count; i++) {
-            tn_value *value = node->outputs.at[i];
-            if (is_fetched[value->id] || (value->use_count > 0 && node->kind != TN_CONST))
-                TN_PUSH(arena, values, value);
-        }
-    }
-    return values;
-}
-
 tn_status tn_start_trace(tn_arena *arena, const tn_program *program, const tn_run_request *request,
                          tn_trace *trace)
 {
@@ -67,7 +52,7 @@ tn_status tn_start_trace(tn_arena *arena, const tn_program *program, const tn_ru
     tn_arena *own = tn_arena_new(arena);
     replay *r = TN_DUP(own, replay, &(replay){own}, 1);
     *trace = (tn_trace){&replayer, r};
-    tn_values all = computed_values(own, program);
+    tn_values all = tn_computed_values(own, program);
     if (tn_load_program(own, runner, program->graph, all, &r->program) == TN_OK &&
         record(r, request) == TN_OK)
         return TN_OK;

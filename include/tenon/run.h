@@ -34,6 +34,35 @@ typedef struct tn_feed_set {
 TN_API tn_status tn_feeds_load(const tn_model *model, const char *path, const char *input,
                                tn_feed_set *set);
 
+#define TN_RUNTIME_TENON "tenon"
+#define TN_RUNTIME_FLOAT64 "float64"
+#define TN_RUNTIME_ONNXRUNTIME "onnxruntime"
+#define TN_RUNTIME_TENSORFLOW "tensorflow"
+
+/* Stands for a model in the place of a runtime. `feeds` are in the order of the model's inputs.
+ * `names` are all its outputs in their order, and then perhaps inner tensors, which may be left
+ * NULL. Each result is a new one from tn_tensor_create or tn_collection_create, and tenon frees it.
+ * TN_INVALID says that the model does not run on these feeds, and TN_UNSUPPORTED that the function
+ * cannot tell; any other failure ends the call that it serves. */
+typedef tn_status (*tn_run_function)(void *context, const tn_named_tensor *feeds, int feed_count,
+                                     const char *const *names, int count, tn_tensor **results);
+
+/* Who runs a model. ONNX Runtime and TensorFlow get a child process, which ends with the context.
+ * One whose library does not load is TN_UNSUPPORTED. */
+typedef struct tn_runtime_spec {
+    const char *name;         /* One of those above; TN_RUNTIME_TENON if NULL. */
+    bool is_optimised;        /* The runtime's own optimiser is on. */
+    const char *library;      /* Its shared library or a folder that has it; NULL to search. */
+    double timeout;           /* Seconds for one load or run; 0 is 60, and 1 more for each 10 MB. */
+    tn_run_function function; /* If there is one, `name` is only for messages. */
+    void *context;
+} tn_runtime_spec;
+
+/* An input or an output that two models call differently. */
+typedef struct tn_name_pair {
+    const char *first, *second;
+} tn_name_pair;
+
 typedef struct tn_run_options {
     int threads;              /* 0 is one for each core. */
     uint64_t seed;            /* For drawn inputs and random ops. */
@@ -58,6 +87,12 @@ typedef struct tn_run_options {
     /* A session draws only inputs that have a range. Its run is TN_NOT_FOUND if another one that it
      * needs has neither feed nor default, and is not of optional type. */
     bool requires_feeds;
+
+    const tn_runtime_spec *runtime;        /* tenon's own if NULL. */
+    const tn_runtime_spec *second_runtime; /* For the second model; `runtime` if NULL. */
+    const tn_name_pair *pairs;
+    int pair_count;
+    bool keeps_inner_tensors; /* For tn_session_tensor. */
 } tn_run_options;
 
 /* Where the nodes ran that were meant for another device than the CPU. Views, variables and control
@@ -85,6 +120,9 @@ TN_API tn_status tn_session_run(tn_session *session);
 /* After a run that succeeded: the graph's output of that index, or NULL past the last. It is valid
  * until the next run. */
 TN_API const tn_tensor *tn_session_output(const tn_session *session, int index);
+/* With the option `keeps_inner_tensors`, the same for any input or computed tensor of the main
+ * graph that the outputs need. NULL for one that the runtime does not give, or that is no data. */
+TN_API const tn_tensor *tn_session_tensor(const tn_session *session, const tn_value *value);
 /* With the option `profile`: the time that the node has taken in all runs so far. */
 TN_API double tn_session_seconds(const tn_session *session, const tn_node *node);
 /* In the runs so far. */
@@ -111,11 +149,16 @@ typedef struct tn_verification {
      * none, or one is a sequence, a map or an empty optional. */
     const tn_named_tensor *counterexample;
     int counterexample_count;
+    /* If two runtimes differ: how far each is from the first model in float64, as a share of the
+     * tolerance, and the name of the one that is clearly nearer, if one is. */
+    bool has_float64_errors;
+    double float64_errors[2];
+    const char *nearer_runtime;
 } tn_verification;
 
 /* Infers both models, and compares the outputs of `a` with the tensors of the same names in `b`, on
  * the same inputs. This is sampling, not proof. A difference is a verdict, not a failure of the
- * call. */
+ * call. `b` may be NULL, for `a` on the second runtime or device. */
 TN_API tn_status tn_verify(tn_model *a, tn_model *b, const tn_run_options *options,
                            tn_tolerance tolerance, tn_verification *verification);
 

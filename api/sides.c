@@ -1,0 +1,76 @@
+#include "api/sides.h"
+
+typedef struct sides {
+    tn_comparison comparison;
+    tn_model *model; /* The first, which keeps the messages. */
+    const tn_runtime_spec *specs[TN_SIDES];
+    tn_incident incidents[TN_SIDES];
+    bool differ;
+} sides;
+
+static tn_status choose_runners(tn_runtime *runtime, sides *s)
+{
+    const tn_run_options *options = s->comparison.options;
+    const char *devices[] = {options->device,
+                             options->second_device ? options->second_device : options->device};
+    for (int side = 0; side < TN_SIDES; side++)
+        TN_TRY(tn_choose_runner(runtime, s->specs[side], devices[side], options->threads,
+                                &s->incidents[side], &s->comparison.runners[side]));
+    return TN_OK;
+}
+
+/* A runtime that would refuse the model was not asked, if the other side could not load it. */
+static void offer_second_model(sides *s)
+{
+    tn_arena *arena = tn_arena_new(s->comparison.arena);
+    tn_graph *graph = s->comparison.second;
+    tn_values outputs = {0};
+    for (int i = 0; i < graph->outlets.count; i++)
+        TN_PUSH(arena, outputs, tn_graph_output(graph, i));
+    (void)tn_load_program(arena, s->comparison.runners[TN_SECOND], graph, outputs,
+                          &(tn_program){0});
+    tn_arena_free(arena);
+}
+
+/* Between two runtimes, either one's incident is the finding. Under one, the first model's is no
+ * fault of the second. */
+static void weigh_incident(const sides *s, int side, tn_verification *v)
+{
+    const char *message = s->incidents[side].message;
+    tn_arena *arena = s->model->arena;
+    if (!message || v->first_divergence || (v->verdict == TN_FAILED && side == TN_FIRST))
+        return;
+    if (s->differ) {
+        v->verdict = TN_FAILED;
+        v->reason =
+            tn_format(arena, "with %s: %s", tn_runtime_label(arena, s->specs[side]), message);
+    } else if (side == TN_FIRST) {
+        *(v->verdict == TN_PASSED ? &v->warning : &v->reason) =
+            tn_format(arena, "the first model: %s", message);
+    }
+}
+
+tn_status tn_verify_on_runtimes(tn_runtime *runtime, const tn_comparison *comparison,
+                                tn_verification *verification)
+{
+    const tn_run_options *options = comparison->options;
+    tn_model *model = comparison->inference->model;
+    sides *s = TN_NEW(runtime->arena, sides);
+    *s = (sides){
+        *comparison,
+        model,
+        {options->runtime, options->second_runtime ? options->second_runtime : options->runtime},
+        {{model->graph, .is_excused = true}, {comparison->second}}};
+    s->differ = !tn_is_same_runtime(s->specs[TN_FIRST], s->specs[TN_SECOND]);
+    TN_TRY(choose_runners(runtime, s));
+    TN_TRY(tn_verify_graphs(&s->comparison, verification));
+    if (s->differ && verification->verdict == TN_UNVERIFIED && verification->samples == 0)
+        offer_second_model(s);
+    for (int side = TN_SECOND; side >= TN_FIRST; side--) {
+        const tn_incident *incident = &s->incidents[side];
+        if (incident->status && incident->status != TN_INVALID)
+            return tn_fail(incident->status, "%s", incident->message);
+        weigh_incident(s, side, verification);
+    }
+    return TN_OK;
+}

@@ -1,0 +1,73 @@
+/* A model for a runtime that loads it from memory. */
+#include "proto/onnx/onnx.h"
+#include "proto/proto.h"
+#include "proto/tensorflow/graphdef.h"
+
+struct tn_encoded_model {
+    tn_serialiser serialiser;
+    tn_data_layout layout;
+};
+
+typedef struct stream {
+    ProtobufCBuffer base;
+    const tn_serialiser *serialiser;
+    FILE *file;
+} stream;
+
+static void append_plain(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
+{
+    if (size > 0)
+        fwrite_unlocked(bytes, size, 1, ((stream *)base)->file);
+}
+
+static void append_resolved(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
+{
+    const stream *s = (stream *)base;
+    tn_emit_bytes(s->serialiser, (ProtobufCBinaryData){size, (uint8_t *)bytes},
+                  &(stream){{append_plain}, .file = s->file}.base);
+}
+
+static tn_status lay_out(tn_encoded_model *e, const char *data_name)
+{
+    if (tn_model_format(e->serialiser.model) != TN_ONNX)
+        return tn_tf_write_graph(&e->serialiser, e->serialiser.model,
+                                 (TnTf__Graph **)&e->layout.message);
+    TnOnnx__Model *message;
+    TN_TRY(tn_onnx_write_model(&e->serialiser, e->serialiser.model, &message));
+    bool fits = tn_check_message_size(&e->serialiser, &message->base) == TN_OK;
+    e->layout = tn_onnx_lay_out(&e->serialiser, message, !fits);
+    e->layout.location->value = (char *)data_name;
+    return TN_OK;
+}
+
+tn_status tn_encode_model(tn_arena *arena, const tn_model *model, const char *data_name,
+                          const tn_encoded_model **encoded, size_t sizes[TN_MODEL_PARTS])
+{
+    tn_encoded_model *e = TN_NEW(arena, tn_encoded_model);
+    e->serialiser = (tn_serialiser){arena, model};
+    TN_TRY(lay_out(e, data_name));
+    sizes[TN_MESSAGE_PART] = protobuf_c_message_get_packed_size(e->layout.message);
+    sizes[TN_DATA_PART] = e->layout.size;
+    *encoded = e;
+    return tn_check_message_size(&e->serialiser, e->layout.message);
+}
+
+void tn_stream_model(const tn_encoded_model *encoded, tn_model_part part, FILE *file)
+{
+    stream s = {{append_resolved}, &encoded->serialiser, file};
+    if (part == TN_MESSAGE_PART)
+        protobuf_c_message_pack_to_buffer(encoded->layout.message, &s.base);
+    else
+        tn_onnx_produce_data(&encoded->layout, &s.base);
+}
+
+bool tn_lost_an_output(const tn_model *model)
+{
+    const TnOnnx__Graph *origin = TN_ORIGIN(tn_onnx__graph, model->graph->origin);
+    for (size_t i = 0; origin && i < origin->n_output; i++) {
+        const tn_value *value = tn_lookup_value(model->graph, tn_or_empty(origin->output[i]->name));
+        if (value && value->output_count == 0)
+            return true;
+    }
+    return false;
+}
