@@ -5,6 +5,11 @@
 #include "api/context.h"
 #include "verify/runners/foreign.h"
 
+static inline const tn_runtime_spec *tn_runtime_of_side(const tn_run_options *options, int side)
+{
+    return side > 0 && options->second_runtime ? options->second_runtime : options->runtime;
+}
+
 /* `spec` may be NULL. */
 bool tn_is_own_runtime(const tn_runtime_spec *spec);
 bool tn_is_same_runtime(const tn_runtime_spec *a, const tn_runtime_spec *b);

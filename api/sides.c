@@ -1,11 +1,14 @@
 #include "api/sides.h"
 
+#include "api/inquiry.h"
+#include "api/stand_ins.h"
+
 typedef struct sides {
     tn_comparison comparison;
     tn_model *model; /* The first, which keeps the messages. */
     const tn_runtime_spec *specs[TN_SIDES];
     tn_incident incidents[TN_SIDES];
-    bool differ;
+    bool differ, is_saved;
 } sides;
 
 static tn_status choose_runners(tn_runtime *runtime, sides *s)
@@ -13,7 +16,7 @@ static tn_status choose_runners(tn_runtime *runtime, sides *s)
     const tn_run_options *options = s->comparison.options;
     const char *devices[] = {options->device,
                              options->second_device ? options->second_device : options->device};
-    for (int side = 0; side < TN_SIDES; side++)
+    for (int side = 0; side < (s->is_saved ? TN_SECOND : TN_SIDES); side++)
         TN_TRY(tn_choose_runner(runtime, s->specs[side], devices[side], options->threads,
                                 &s->incidents[side], &s->comparison.runners[side]));
     return TN_OK;
@@ -50,22 +53,57 @@ static void weigh_incident(const sides *s, int side, tn_verification *v)
     }
 }
 
+/* Of those random ops that could not be given fixed numbers. */
+static void excuse_randomness(const sides *s, tn_verification *v)
+{
+    const tn_value *value = tn_lookup_value(s->model->graph, v->first_divergence);
+    const tn_node *source = value ? tn_random_source(s->comparison.arena, value) : NULL;
+    if (source)
+        *v = (tn_verification){
+            TN_UNVERIFIED,
+            tn_format(s->model->arena,
+                      "%s, but '%s' (%s) is random, and each runtime draws its own numbers",
+                      v->reason, tn_node_label(source), source->op_name),
+            .samples = v->samples};
+}
+
+static void inquire(tn_runtime *runtime, const sides *s, tn_verification *v)
+{
+    tn_inquiry q = {
+        runtime, &s->comparison, {(tn_named_tensor *)v->counterexample, v->counterexample_count}};
+    for (int side = 0; side < TN_SIDES && s->differ; side++)
+        q.labels[side] = side == TN_SECOND && s->is_saved
+                             ? "saved"
+                             : tn_runtime_label(runtime->arena, s->specs[side]);
+    if (v->counterexample || tn_complete_feeds(runtime, s->comparison.inference,
+                                               s->comparison.options, &q.feeds) == TN_OK)
+        tn_inquire(&q, v);
+}
+
 tn_status tn_verify_on_runtimes(tn_runtime *runtime, const tn_comparison *comparison,
                                 tn_verification *verification)
 {
     const tn_run_options *options = comparison->options;
     tn_model *model = comparison->inference->model;
     sides *s = TN_NEW(runtime->arena, sides);
-    *s = (sides){
-        *comparison,
-        model,
-        {options->runtime, options->second_runtime ? options->second_runtime : options->runtime},
-        {{model->graph, .is_excused = true}, {comparison->second}}};
-    s->differ = !tn_is_same_runtime(s->specs[TN_FIRST], s->specs[TN_SECOND]);
+    *s = (sides){*comparison,
+                 model,
+                 {tn_runtime_of_side(options, TN_FIRST), tn_runtime_of_side(options, TN_SECOND)},
+                 {{model->graph, .is_excused = true}, {comparison->second}},
+                 .is_saved = comparison->runners[TN_SECOND] != NULL};
+    s->differ = s->is_saved || !tn_is_same_runtime(s->specs[TN_FIRST], s->specs[TN_SECOND]);
     TN_TRY(choose_runners(runtime, s));
     TN_TRY(tn_verify_graphs(&s->comparison, verification));
+    if (!s->differ && tn_is_own_runtime(s->specs[TN_FIRST]))
+        return TN_OK;
+
+    bool is_noisy = verification->verdict == TN_UNVERIFIED && verification->largest_error > 1;
     if (s->differ && verification->verdict == TN_UNVERIFIED && verification->samples == 0)
         offer_second_model(s);
+    if (verification->first_divergence)
+        excuse_randomness(s, verification);
+    if (verification->first_divergence || is_noisy)
+        inquire(runtime, s, verification);
     for (int side = TN_SECOND; side >= TN_FIRST; side--) {
         const tn_incident *incident = &s->incidents[side];
         if (incident->status && incident->status != TN_INVALID)

@@ -2,6 +2,7 @@
 #include "verify/verify.h"
 
 #include "api/sides.h"
+#include "api/stand_ins.h"
 
 /* tenon's kernels may run what the format's own runtime would not load. */
 static bool loses_validity(tn_model *a, const tn_model *b, tn_verification *verification)
@@ -32,16 +33,28 @@ static tn_status compare(tn_runtime *runtime, tn_comparison comparison, tn_model
     return TN_OK;
 }
 
+static tn_status compare_stand_ins(tn_runtime *runtime, tn_comparison comparison, tn_model *a,
+                                   tn_model *b, tn_verification *verification)
+{
+    tn_stand_ins s = {runtime, comparison.options, {a, b}, {runtime->arena}, {runtime->arena}};
+    TN_TRY(tn_choose_stand_ins(&s));
+    comparison.options = s.options;
+    comparison.runners[TN_SECOND] = s.saved;
+    TN_TRY(compare(runtime, comparison, s.models[TN_FIRST], s.models[TN_SECOND], verification));
+    tn_add_notes(&s, verification);
+    return TN_OK;
+}
+
 static tn_status verify(tn_comparison comparison, tn_model *a, tn_model *b,
                         tn_verification *verification)
 {
     TN_TRY(tn_model_check_weights(a));
     TN_TRY(b ? tn_model_check_weights(b) : TN_OK);
-    if (b && a->dialect != b->dialect)
-        return tn_fail(TN_INVALID, "the two models are of different formats");
+    if (b && comparison.options->saved_count > 0)
+        return tn_fail(TN_INVALID, "saved tensors take the place of the second model");
     tn_runtime *runtime = tn_runtime_with(a, comparison.options);
     tn_model *twin = b ? NULL : tn_model_copy(a->arena, a);
-    tn_status status = compare(runtime, comparison, a, b ? b : twin, verification);
+    tn_status status = compare_stand_ins(runtime, comparison, a, b ? b : twin, verification);
     tn_arena_free(runtime->arena);
     tn_model_release(twin);
     return status;

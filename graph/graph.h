@@ -287,6 +287,8 @@ void tn_put_ints(tn_node *node, const char *name, const int64_t *values, int cou
 tn_status tn_claim_names(tn_node *node);
 /* `stem` if no node or value ever had it, else a variation. */
 const char *tn_unused_name(tn_graph *graph, const char *stem);
+/* The stem must be free, and live as long as the model. */
+void tn_rename_value(tn_value *value, const char *stem);
 /* Gives `value` the name of `old`, whose node is on its way out. */
 void tn_take_name(tn_value *value, const tn_value *old);
 void tn_swap_names(tn_value *a, tn_value *b);

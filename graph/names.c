@@ -122,7 +122,7 @@ const char *tn_unused_name(tn_graph *graph, const char *stem)
     return name;
 }
 
-static void rename_value(tn_value *value, const char *stem)
+void tn_rename_value(tn_value *value, const char *stem)
 {
     tn_node *node = value->node;
     if (!names_nodes(node->graph)) {
@@ -138,13 +138,13 @@ static void rename_value(tn_value *value, const char *stem)
 
 void tn_take_name(tn_value *value, const tn_value *old)
 {
-    rename_value(value, tn_value_stem(old));
+    tn_rename_value(value, tn_value_stem(old));
     value->origin = old->origin;
 }
 
 void tn_swap_names(tn_value *a, tn_value *b)
 {
     const char *stem = tn_value_stem(a);
-    rename_value(a, tn_value_stem(b));
-    rename_value(b, stem);
+    tn_rename_value(a, tn_value_stem(b));
+    tn_rename_value(b, stem);
 }

@@ -125,6 +125,8 @@ extern const option_spec boundary_options[];
 /* With the boundary options applied. Those that name a tensor that is not there are an error,
  * unless the model is only the `counterpart` of another. */
 tn_model *load_model(tn_context *context, const char *path, bool counterpart);
+/* The same as a counterpart. --shape is not for one whose layouts may be other than the first's. */
+tn_model *load_second_model(tn_context *context, const char *path, const tn_model *first);
 /* The same, but a file of weights that is absent gets only a warning. */
 tn_model *load_structure(tn_context *context, const char *path, bool counterpart);
 /* With a progress line. */
@@ -165,6 +167,14 @@ extern const option_spec runtime_options[];
 
 void add_runtimes(tn_run_options *options);
 bool names_two_runtimes(void);
+void add_float64_errors(json_t *answer, const tn_verification *v);
+void print_float64_errors(const tn_verification *v);
+
+/* counterparts.c */
+
+extern const option_spec counterpart_options[];
+
+void add_counterparts(tn_context *context, tn_run_options *options);
 
 /* verdict.c */
 

@@ -76,7 +76,8 @@ static void apply_assignments(const source *s, const char *option,
     }
 }
 
-static tn_model *load(tn_context *context, const char *path, bool counterpart, bool needs_weights)
+static tn_model *load(tn_context *context, const char *path, bool counterpart, bool needs_weights,
+                      const tn_model *first)
 {
     source s = {NULL, path, counterpart};
     tn_load_options options = {given("signature"), given("tags"), !needs_weights};
@@ -91,7 +92,9 @@ static tn_model *load(tn_context *context, const char *path, bool counterpart, b
     check(status, NULL);
     apply_names(&s, "outputs", tn_model_set_outputs);
     apply_names(&s, "inputs", tn_model_set_inputs);
-    apply_assignments(&s, "shape", tn_model_set_shape);
+    if (!first || (tn_model_format(first) == tn_model_format(s.model) && !is_given("map") &&
+                   !is_given("transposed")))
+        apply_assignments(&s, "shape", tn_model_set_shape);
     apply_assignments(&s, "const", tn_model_set_constant);
     progress(NULL);
     return s.model;
@@ -99,12 +102,17 @@ static tn_model *load(tn_context *context, const char *path, bool counterpart, b
 
 tn_model *load_model(tn_context *context, const char *path, bool counterpart)
 {
-    return load(context, path, counterpart, true);
+    return load(context, path, counterpart, true, NULL);
+}
+
+tn_model *load_second_model(tn_context *context, const char *path, const tn_model *first)
+{
+    return load(context, path, true, true, first);
 }
 
 tn_model *load_structure(tn_context *context, const char *path, bool counterpart)
 {
-    tn_model *model = load(context, path, counterpart, false);
+    tn_model *model = load(context, path, counterpart, false, NULL);
     if (tn_model_check_weights(model) != TN_OK)
         warn("%s: going on without its weights: %s", printable(path), printable(tn_error()));
     return model;

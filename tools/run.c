@@ -4,6 +4,7 @@
 
 static const option_spec options[] = {
     {"save", 0, ONE_VALUE, "Write the outputs; FILE.pb or FOLDER/ gives TensorProtos", "FILE.npz"},
+    {"inner", 0, FLAG, "Let --save write the inputs and all inner tensors too"},
     {"repeat", 0, ONE_VALUE, "Run this many times", "N"},
     {"profile", 0, FLAG, "Show the time that each op takes"},
     {"draw-missing", 0, FLAG, "Draw the inputs that the feeds leave out"},
@@ -51,6 +52,25 @@ static json_t *profile_of(const tn_model *model, const tn_session *session, int 
     return by_op;
 }
 
+static void save_all_tensors(tn_context *context, const tn_graph *graph, const tn_session *session,
+                             const tn_named_tensor *outputs, int output_count)
+{
+    size_t most = (size_t)output_count;
+    TN_EACH_NODE (node, graph)
+        most += (size_t)tn_output_count(node);
+    tn_named_tensor *all = allocate(most, sizeof *all);
+    int count = 0;
+    TN_EACH_NODE (node, graph) {
+        for (int i = 0; i < tn_output_count(node); i++) {
+            const tn_value *value = tn_output(node, i);
+            all[count] = (tn_named_tensor){tn_value_name(value), tn_session_tensor(session, value)};
+            count += all[count].tensor && !tn_value_is_output(value);
+        }
+    }
+    memcpy(all + count, outputs, (size_t)output_count * sizeof *all);
+    check(tn_arrays_save(context, given("save"), all, count + output_count), NULL);
+}
+
 static json_t *report_outputs(tn_context *context, const tn_graph *graph, const tn_session *session)
 {
     int count = tn_graph_output_count(graph);
@@ -58,7 +78,9 @@ static json_t *report_outputs(tn_context *context, const tn_graph *graph, const 
     for (int i = 0; i < count; i++)
         outputs[i] =
             (tn_named_tensor){tn_graph_output_label(graph, i), tn_session_output(session, i)};
-    if (is_given("save"))
+    if (is_given("inner"))
+        save_all_tensors(context, graph, session, outputs, count);
+    else if (is_given("save"))
         check(tn_arrays_save(context, given("save"), outputs, count), NULL);
 
     json_t *types = json_object();
@@ -98,11 +120,14 @@ static int run_model(tn_context *context, const char *const *paths, json_t *answ
 {
     int repeat = (int)given_integer("repeat", 1, 1, INT32_MAX);
     check_output("save", TN_ARRAYS);
+    if (is_given("inner") && !is_given("save"))
+        die(EXIT_BAD_INPUT, "--inner needs --save FILE.npz");
     if (names_two_runtimes())
         die(EXIT_BAD_INPUT, "run takes one runtime; `tenon verify` compares two");
     tn_model *model = load_model(context, paths[0], false);
     tn_run_options settings = run_options(context, model, false);
     settings.profile = is_given("profile");
+    settings.keeps_inner_tensors = is_given("inner");
     settings.requires_feeds =
         settings.feed_count + settings.feed_set_count > 0 && !is_given("draw-missing");
     join_feed_sets(&settings);

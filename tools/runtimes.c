@@ -1,4 +1,5 @@
 /* Who runs the graphs: --runtime, and the options that go with it. */
+#include <math.h>
 #include <strings.h>
 
 #include "command.h"
@@ -80,4 +81,26 @@ void add_runtimes(tn_run_options *options)
     add_libraries(specs, count);
     options->runtime = count > 0 ? &specs[0] : NULL;
     options->second_runtime = count > 1 ? &specs[1] : NULL;
+}
+
+void add_float64_errors(json_t *answer, const tn_verification *v)
+{
+    if (!v->has_float64_errors)
+        return;
+    json_t *errors = json_array();
+    for (int i = 0; i < MOST_RUNTIMES; i++)
+        json_array_append_new(
+            errors, isfinite(v->float64_errors[i]) ? json_real(v->float64_errors[i]) : json_null());
+    json_put(answer, "float64_errors", errors);
+    json_put(answer, "nearer", json_text(v->nearer_runtime));
+}
+
+void print_float64_errors(const tn_verification *v)
+{
+    if (v->has_float64_errors)
+        say("%s is %s the result in float64: the first is %.3g times the tolerance off, and the "
+            "second %.3g\n",
+            v->nearer_runtime ? printable(v->nearer_runtime) : "neither",
+            v->nearer_runtime ? "nearer" : "clearly nearer", v->float64_errors[0],
+            v->float64_errors[1]);
 }

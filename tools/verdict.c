@@ -69,6 +69,7 @@ void add_verdict(json_t *answer, const tn_verification *v)
     json_put(answer, "samples", json_integer(v->samples));
     json_put(answer, "largest_error",
              v->samples && isfinite(v->largest_error) ? json_real(v->largest_error) : json_null());
+    add_float64_errors(answer, v);
     add_placement(answer, v->placement);
 }
 
@@ -92,6 +93,7 @@ void print_verdict(const tn_verification *v)
         say("%s\n", printable(v->reason));
     if (v->first_divergence)
         say("the first tensor to differ is '%s'\n", printable(v->first_divergence));
+    print_float64_errors(v);
     if (v->warning)
         say("warning: %s\n", printable(v->warning));
 }

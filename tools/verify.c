@@ -4,6 +4,7 @@
 
 static const option_spec options[] = {
     {"per-tensor", 0, FLAG, "Show the error of each tensor that both models have"},
+    INCLUDE_OPTIONS(counterpart_options, NULL),
     INCLUDE_OPTIONS(counterexample_options, NULL),
     BOUNDARY_OPTIONS,
     EXECUTION_OPTIONS,
@@ -26,13 +27,16 @@ static void add_row(void *table, const tn_tensor_error *e)
 
 static int verify(tn_context *context, const char *const *paths, json_t *answer)
 {
-    if (!names_two_devices() && !names_two_runtimes() && !paths[1])
-        die(EXIT_BAD_INPUT, "verify takes two models, or one with --device cpu,gpu or with two "
-                            "runtimes, as in --runtime tenon,onnxruntime");
+    if (!names_two_devices() && !names_two_runtimes() && !is_given("against") && !paths[1])
+        die(EXIT_BAD_INPUT, "verify takes two models, or one with --device cpu,gpu, with two "
+                            "runtimes as in --runtime tenon,onnxruntime, or --against FILE.npz");
+    if (is_given("against") && (paths[1] || names_two_devices() || names_two_runtimes()))
+        die(EXIT_BAD_INPUT, "--against takes the place of a second model, runtime or device");
     check_output("counterexample", TN_ARRAYS);
     tn_model *a = load_model(context, paths[0], false),
-             *b = paths[1] ? load_model(context, paths[1], true) : NULL;
+             *b = paths[1] ? load_second_model(context, paths[1], a) : NULL;
     tn_run_options run = run_options(context, a, true);
+    add_counterparts(context, &run);
     json_t *table = is_given("per-tensor") ? json_object() : NULL;
     if (table)
         json_put(answer, "tensors", table);

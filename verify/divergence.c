@@ -1,5 +1,6 @@
 /* The first divergence. The second graph runs just far enough ahead to have each tensor when the
  * first one does, so that little more than their live tensors is held. */
+#include "verify/layout.h"
 #include "verify/trace.h"
 #include "verify/verifier.h"
 
@@ -80,6 +81,9 @@ static tn_status check(void *context, const tn_value *value, const tn_tensor *te
     TN_TRY(take_counterpart(l, value, &other));
     if (!other)
         return TN_OK;
+    if (value->node->graph->model->dialect != l->v->comparison->second->model->dialect &&
+        value->output_count == 0)
+        other = tn_in_layout_of(l->v->comparison->pool, tensor, other, l->v->criterion);
     tn_difference d = tn_compare_by(tensor, other, l->v->criterion);
     tn_release(other);
     if (d.error < healed)

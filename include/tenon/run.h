@@ -58,9 +58,11 @@ typedef struct tn_runtime_spec {
     void *context;
 } tn_runtime_spec;
 
-/* An input or an output that two models call differently. */
+/* An input or an output of the first model, and its counterpart. */
 typedef struct tn_name_pair {
-    const char *first, *second;
+    const char *first;
+    const char *second; /* NULL leaves that to the names. */
+    bool is_transposed; /* One has its channels first and the other last, whatever the sizes say. */
 } tn_name_pair;
 
 typedef struct tn_run_options {
@@ -92,6 +94,10 @@ typedef struct tn_run_options {
     const tn_runtime_spec *second_runtime; /* For the second model; `runtime` if NULL. */
     const tn_name_pair *pairs;
     int pair_count;
+    /* They take the place of a comparison's second model. Each is an output, an inner tensor or, if
+     * it has no feed, an input. */
+    const tn_named_tensor *saved;
+    int saved_count;
     bool keeps_inner_tensors; /* For tn_session_tensor. */
 } tn_run_options;
 
@@ -149,7 +155,7 @@ typedef struct tn_verification {
      * none, or one is a sequence, a map or an empty optional. */
     const tn_named_tensor *counterexample;
     int counterexample_count;
-    /* If two runtimes differ: how far each is from the first model in float64, as a share of the
+    /* If two runtimes differ on one model: how far each is from it in float64, as a share of the
      * tolerance, and the name of the one that is clearly nearer, if one is. */
     bool has_float64_errors;
     double float64_errors[2];
@@ -158,7 +164,8 @@ typedef struct tn_verification {
 
 /* Infers both models, and compares the outputs of `a` with the tensors of the same names in `b`, on
  * the same inputs. This is sampling, not proof. A difference is a verdict, not a failure of the
- * call. `b` may be NULL, for `a` on the second runtime or device. */
+ * call. `b` may be NULL, for `a` on the second runtime or device, or for saved tensors. The
+ * two may be of different formats. */
 TN_API tn_status tn_verify(tn_model *a, tn_model *b, const tn_run_options *options,
                            tn_tolerance tolerance, tn_verification *verification);
 

@@ -28,6 +28,8 @@ const tn_runner *tn_external_runner(tn_arena *arena, tn_external_options options
 /* function.c: it loads only the incident's graph. */
 const tn_runner *tn_function_runner(tn_arena *arena, tn_run_function function, void *context,
                                     tn_incident *incident);
+/* saved.c: each fetch is the tensor of its name, whatever the feeds. */
+const tn_runner *tn_saved_runner(tn_arena *arena, tn_feeds saved);
 /* float64.c: `inner` runs a copy of each graph whose floats are all float64. Results are rounded
  * once, to the dtypes that the graph has. */
 const tn_runner *tn_float64_runner(tn_arena *arena, const tn_runner *inner, tn_evaluator evaluator);
