@@ -13,6 +13,7 @@ enum {
     FIRST_BLOCK = 512,
     PAGE = 4 << 10,
     SMALLEST_POPULATED = 64 << 10,
+    LARGEST_IN_PAGES = 256 << 10, /* Twice as many pages take as long to get as one huge page. */
     HUGE_PAGE = 2 << 20,
     RED_ZONE = TN_HAS_ASAN ? 16 : 0,
 };
@@ -129,7 +130,7 @@ __attribute__((noinline)) static void add_room(tn_arena *arena, size_t needed)
     size_t grown = arena->blocks ? 2 * arena->blocks->size : FIRST_BLOCK;
     while (grown < sizeof(block) + needed)
         grown *= 2;
-    add_block(arena, &arena->blocks, grown < HUGE_PAGE ? grown : HUGE_PAGE);
+    add_block(arena, &arena->blocks, grown <= LARGEST_IN_PAGES ? grown : HUGE_PAGE);
     start_filling(arena);
 }
 

@@ -130,20 +130,21 @@ bool tn_are_mapped(const tn_arena *arena, tn_bytes bytes)
     return tn_arena_holds(arena, unmap, covers, &bytes);
 }
 
-static void advise(tn_bytes mapped, int advice)
-{
-    size_t lead = (uintptr_t)mapped.data % (size_t)getpagesize();
-    madvise((void *)(mapped.data - lead), lead + mapped.size, advice);
-}
-
+/* A fault maps the pages around it too. MADV_POPULATE_READ would then look at each of them. */
 void tn_bring_in(tn_bytes mapped)
 {
-    advise(mapped, MADV_POPULATE_READ);
+    enum { MAPPED_BY_A_FAULT = 64 << 10 };
+    const volatile uint8_t *bytes = mapped.data;
+    for (size_t at = 0; at < mapped.size; at += MAPPED_BY_A_FAULT)
+        (void)bytes[at];
+    if (mapped.size)
+        (void)bytes[mapped.size - 1];
 }
 
 void tn_give_back(tn_bytes mapped)
 {
-    advise(mapped, MADV_DONTNEED);
+    size_t lead = (uintptr_t)mapped.data % (size_t)getpagesize();
+    madvise((void *)(mapped.data - lead), lead + mapped.size, MADV_DONTNEED);
 }
 
 bool tn_is_same_file(const char *a, const char *b)

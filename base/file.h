@@ -29,7 +29,7 @@ tn_status tn_read_input(tn_arena *arena, const char *path, tn_bytes *contents);
 bool tn_is_mapped(const tn_arena *arena, const char *path);
 /* The same for bytes. Those that are can be given back when they have been read. */
 bool tn_are_mapped(const tn_arena *arena, tn_bytes bytes);
-/* For mapped bytes: one call in place of a fault for every few pages, and its undoing. */
+/* For mapped bytes: takes their faults ahead of the copy that reads them, and its undoing. */
 void tn_bring_in(tn_bytes mapped);
 void tn_give_back(tn_bytes mapped);
 bool tn_is_same_file(const char *a, const char *b);

@@ -17,21 +17,16 @@ tn_scanner tn_scanner_of(tn_arena *arena, const char *string)
     return tn_scanner_over(arena, string, strlen(string));
 }
 
-static bool is_word_character(char c)
+char tn_scan_skip_space(tn_scanner *s)
 {
-    return isalnum((unsigned char)c) || c == '_';
-}
-
-char tn_scan_peek(tn_scanner *s)
-{
-    if (s->next<s->end && * s->next> '#') /* Most calls find a token at once. */
-        return *s->next;
-    for (bool in_comment = false; s->next < s->end; s->next++) {
-        in_comment = *s->next == '#' || (in_comment && !tn_ends_line(*s->next));
-        if (!in_comment && !isspace((unsigned char)*s->next))
-            return *s->next;
-    }
-    return '\0';
+    const char *c = s->next;
+    while (c < s->end && (tn_is_space(*c) || *c == '#'))
+        for (bool in_comment = *c++ == '#'; in_comment && c < s->end && !tn_ends_line(*c);)
+            c++;
+    s->next = c;
+    if (c == s->end)
+        return '\0';
+    return *c;
 }
 
 bool tn_scan_done(tn_scanner *s)
@@ -40,14 +35,13 @@ bool tn_scan_done(tn_scanner *s)
     return s->next == s->end;
 }
 
-bool tn_scan_accept(tn_scanner *s, const char *token)
+bool tn_scan_take_token(tn_scanner *s, const char *token)
 {
-    if (tn_scan_peek(s) != token[0])
-        return false;
-    size_t size = strlen(token), left = (size_t)(s->end - s->next);
-    if (size > left || memcmp(s->next, token, size) != 0)
-        return false;
-    if (size < left && is_word_character(token[size - 1]) && is_word_character(s->next[size]))
+    size_t size = 0, left = (size_t)(s->end - s->next);
+    while (token[size] && size < left && s->next[size] == token[size])
+        size++;
+    if (token[size] || (size < left && tn_is_word_character(token[size - 1]) &&
+                        tn_is_word_character(s->next[size])))
         return false;
     s->next += size;
     return true;
@@ -61,10 +55,10 @@ tn_status tn_scan_expect(tn_scanner *s, const char *token)
 tn_status tn_scan_word(tn_scanner *s, const char **word)
 {
     char first = tn_scan_peek(s);
-    if (!is_word_character(first) || isdigit((unsigned char)first))
+    if (!tn_is_word_character(first) || isdigit((unsigned char)first))
         return tn_scan_fail(s, "expected a name");
     const char *start = s->next;
-    while (s->next < s->end && is_word_character(*s->next))
+    while (s->next < s->end && tn_is_word_character(*s->next))
         s->next++;
     *word = tn_strndup(s->arena, start, (size_t)(s->next - start));
     return TN_OK;
@@ -76,7 +70,7 @@ static void copy_number(tn_scanner *s, char digits[LONGEST_NUMBER])
     tn_scan_peek(s);
     int size = 0;
     for (const char *c = s->next; c < s->end && size < LONGEST_NUMBER - 1; c++) {
-        if (!is_word_character(*c) && *c != '.' && *c != '-' && *c != '+')
+        if (!tn_is_word_character(*c) && *c != '.' && *c != '-' && *c != '+')
             break;
         digits[size++] = *c;
     }
@@ -91,7 +85,7 @@ static int base_of(const char *digits)
 
 static tn_status finish_integer(tn_scanner *s, const char *digits, const char *end)
 {
-    if (end == digits || *end == '.' || is_word_character(*end))
+    if (end == digits || *end == '.' || tn_is_word_character(*end))
         return tn_scan_fail(s, "expected an integer");
     if (errno == ERANGE)
         return tn_scan_fail(s, "the integer is out of range");
@@ -123,7 +117,7 @@ tn_status tn_scan_real(tn_scanner *s, double *value)
     copy_number(s, digits);
     *value = strtod_l(digits, &end, tn_plain_locale());
     end += end > digits && (*end == 'f' || *end == 'F');
-    if (end == digits || is_word_character(*end))
+    if (end == digits || tn_is_word_character(*end))
         return tn_scan_fail(s, "expected a number");
     s->next += end - digits;
     return TN_OK;
@@ -168,7 +162,13 @@ tn_status tn_scan_string(tn_scanner *s, tn_text *text)
         const char *at = s->next++;
         if (*at == quote)
             return TN_OK;
-        int byte = *at == '\\' ? scan_escape(s) : (unsigned char)*at;
+        if (*at != '\\') {
+            while (s->next < s->end && *s->next != quote && *s->next != '\\' && *s->next != '\n')
+                s->next++;
+            tn_text_bytes(text, at, (size_t)(s->next - at));
+            continue;
+        }
+        int byte = scan_escape(s);
         if (byte < 0 || byte > UINT8_MAX) {
             s->next = at;
             return tn_scan_fail(s, "unknown escape");

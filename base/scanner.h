@@ -20,11 +20,36 @@ static inline bool tn_ends_line(char c)
     return c == '\n' || c == '\r';
 }
 
+/* In ASCII, whatever the locale. */
+static inline bool tn_is_word_character(char c)
+{
+    return (unsigned)((c | ' ') - 'a') < 26 || (unsigned)(c - '0') < 10 || c == '_';
+}
+
+static inline bool tn_is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+/* The slow halves of the next two. */
+char tn_scan_skip_space(tn_scanner *scanner);
+bool tn_scan_take_token(tn_scanner *scanner, const char *token);
+
 /* The next character, or 0 at the end. */
-char tn_scan_peek(tn_scanner *scanner);
-bool tn_scan_done(tn_scanner *scanner);
+static inline char tn_scan_peek(tn_scanner *s)
+{
+    if (s->end > s->next && *s->next > '#')
+        return *s->next;
+    return tn_scan_skip_space(s);
+}
+
 /* Consumes `token` if it comes next; a word must not be the start of a longer one. */
-bool tn_scan_accept(tn_scanner *scanner, const char *token);
+static inline bool tn_scan_accept(tn_scanner *scanner, const char *token)
+{
+    return tn_scan_peek(scanner) == *token && tn_scan_take_token(scanner, token);
+}
+
+bool tn_scan_done(tn_scanner *scanner);
 tn_status tn_scan_expect(tn_scanner *scanner, const char *token);
 
 tn_status tn_scan_word(tn_scanner *scanner, const char **word);

@@ -38,8 +38,7 @@ bool tn_is_op_name(const tn_ops *ops, const char *name)
     return false;
 }
 
-/* NULL if it does not parse, which a test rules out. */
-static tn_schema *parse(tn_arena *arena, const char *line)
+static tn_schema *split(tn_arena *arena, const char *line)
 {
     char *rest = tn_strndup(arena, line, strcspn(line, "\n"));
     tn_schema *schema = TN_NEW(arena, tn_schema);
@@ -52,14 +51,19 @@ static tn_schema *parse(tn_arena *arena, const char *line)
     spec->attrs = strsep(&rest, "|");
     schema->signature.spec = spec;
     schema->has_kernel = !tn_streq(rest, "none");
-    bool parses =
-        tn_parse_signature(arena, &schema->signature) == TN_OK &&
-        tn_parse_attr_defs(arena, schema->has_kernel ? rest : "", &schema->kernel_types) == TN_OK;
-    return parses ? schema : NULL;
+    schema->kernel_text = schema->has_kernel ? rest : "";
+    return schema;
+}
+
+bool tn_parse_schema(tn_arena *arena, tn_schema *schema)
+{
+    schema->kernel_types = (tn_attr_defs){0};
+    return tn_parse_attr_defs(arena, schema->kernel_text, &schema->kernel_types) == TN_OK &&
+           tn_parse_signature(arena, &schema->signature) == TN_OK;
 }
 
 /* All versions, the latest first. */
-static const tn_schema *versions_of(const tn_model *model, const char *name)
+static tn_schema *versions_of(const tn_model *model, const char *name)
 {
     const tn_dialect *dialect = model->dialect;
     tn_map *known = &model->ops->schemas[dialect->format];
@@ -69,9 +73,7 @@ static const tn_schema *versions_of(const tn_model *model, const char *name)
         return latest == &none ? NULL : latest;
     for (const char *line = seek(dialect, name); is_line_of(line, name);
          line = strchr(line, '\n') + 1) {
-        tn_schema *schema = parse(model->ops->arena, line);
-        if (!schema)
-            return NULL;
+        tn_schema *schema = split(model->ops->arena, line);
         schema->earlier = latest;
         latest = schema;
     }
@@ -86,11 +88,12 @@ const tn_schema *tn_find_schema(const tn_model *model, const char *domain, const
     domain = tn_plain_domain(domain);
     if (!*domain && opset > model->dialect->newest_opset)
         return NULL;
-    const tn_schema *found = NULL;
-    for (const tn_schema *schema = versions_of(model, name);
+    tn_schema *found = NULL;
+    for (tn_schema *schema = versions_of(model, name);
          schema && (!found || found->spec.since > opset); schema = schema->earlier)
         found = tn_streq(schema->spec.domain, domain) ? schema : found;
-    return found;
+    bool is_ready = found && (found->signature.parsed || tn_parse_schema(model->ops->arena, found));
+    return is_ready ? found : NULL;
 }
 
 const tn_schema *tn_schema_of(const tn_node *node)

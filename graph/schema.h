@@ -11,6 +11,7 @@ typedef struct tn_schema {
     tn_op signature;
     bool has_kernel;
     tn_attr_defs kernel_types; /* The type variables that kernels allow fewer dtypes for. */
+    const char *kernel_text;
     struct tn_schema *earlier; /* Of the same name, in any domain. */
 } tn_schema;
 
@@ -18,6 +19,8 @@ typedef struct tn_schema {
  * format has no such op, or the node calls a function or is of a newer opset than tenon knows. */
 const tn_schema *tn_schema_of(const tn_node *node);
 const tn_schema *tn_find_schema(const tn_model *model, const char *domain, const char *name);
+/* Those two do this for the one version that they give. A test rules out that it fails. */
+bool tn_parse_schema(tn_arena *arena, tn_schema *schema);
 
 /* Whether any format has an op of that name, in any domain and version. */
 bool tn_is_op_name(const tn_ops *ops, const char *name);

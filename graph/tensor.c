@@ -143,13 +143,25 @@ static int64_t distinct_prefix(const tn_tensor *tensor)
 }
 
 /* Without their signs, the bits of floats sort as integers do. */
+static int32_t larger_bits(const char *elements, int64_t index, int32_t other)
+{
+    int32_t bits;
+    memcpy(&bits, elements + index * (int64_t)sizeof bits, sizeof bits);
+    return (bits & INT32_MAX) > other ? bits & INT32_MAX : other;
+}
+
+/* In several lanes, so that no comparison waits for the one before. */
 static int32_t largest_bits(const char *elements, int64_t count, int32_t largest)
 {
-    for (int64_t i = 0; i < count; i++) {
-        int32_t bits;
-        memcpy(&bits, elements + i * (int64_t)sizeof bits, sizeof bits);
-        largest = (bits & INT32_MAX) > largest ? bits & INT32_MAX : largest;
-    }
+    int32_t lanes[32] = {0};
+    int64_t i = 0;
+    for (; i + TN_COUNT(lanes) <= count; i += TN_COUNT(lanes))
+        for (int k = 0; k < TN_COUNT(lanes); k++)
+            lanes[k] = larger_bits(elements, i + k, lanes[k]);
+    for (; i < count; i++)
+        largest = larger_bits(elements, i, largest);
+    for (int k = 0; k < TN_COUNT(lanes); k++)
+        largest = larger_bits((const char *)lanes, k, largest);
     return largest;
 }
 

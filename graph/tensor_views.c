@@ -121,22 +121,30 @@ static void read_transposed(const tn_tensor *matrix, int64_t first, int64_t coun
     }
 }
 
-static void scale_run(float *restrict elements, int64_t count, const float *restrict factors,
-                      bool each_has_one)
+typedef float loose_float __attribute__((aligned(1), may_alias));
+
+static void scale_run(float *to, const loose_float *from, int64_t count,
+                      const float *restrict factors, bool each_has_one)
 {
     for (int64_t i = 0; each_has_one && i < count; i++)
-        elements[i] *= factors[i];
+        to[i] = from[i] * factors[i];
     for (int64_t i = 0; !each_has_one && i < count; i++)
-        elements[i] *= *factors;
+        to[i] = from[i] * *factors;
 }
 
-static void read_scaled(const tn_scaling *s, int64_t first, int64_t count, float *restrict elements)
+static void read_scaled(const tn_scaling *s, int64_t first, int64_t count, float *elements)
 {
-    tn_tensor_read(s->source, first, count, elements);
-    for (int64_t done = 0, n; done < count; done += n) {
-        int64_t at = first + done, channel = at / s->run % s->count;
-        n = tn_min(count - done, s->run == 1 ? s->count - channel : s->run - at % s->run);
-        scale_run(elements + done, n, s->factors + channel, s->run == 1);
+    const loose_float *source = tn_tensor_in_place(s->source);
+    if (!source)
+        tn_tensor_read(s->source, first, count, elements);
+    source = source ? source + first : elements;
+    int64_t run = s->count == 1 ? INT64_MAX : s->run, channel = first / run % s->count;
+    /* Each stretch has one factor, or else a row of them. Only the first may start midway. */
+    int64_t stretch = run == 1 ? s->count : run, n = stretch - first % stretch;
+    for (int64_t done = 0; done < count; done += n, n = stretch) {
+        n = tn_min(n, count - done);
+        scale_run(elements + done, source + done, n, s->factors + channel, run == 1);
+        channel = run == 1 || channel + 1 == s->count ? 0 : channel + 1;
     }
 }
 

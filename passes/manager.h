@@ -15,6 +15,7 @@ typedef struct tn_pass_registry {
     tn_ops *ops;
     tn_pass_specs specs;
     tn_map functions;   /* For rules, besides the built-in ones. */
+    tn_map heads;       /* The kinds that a word in a pattern stands for, once looked up. */
     const char *loaded; /* The passes that users loaded as text, as a list for a pipeline. */
 } tn_pass_registry;
 

@@ -38,8 +38,8 @@ tn_status tn_add_pass(tn_pass_registry *registry, const tn_pass_spec *spec)
 tn_status tn_add_text_passes(tn_pass_registry *registry, tn_bytes text)
 {
     tn_pass_specs specs = {0};
-    tn_pass_registry extended = *registry;
     TN_TRY(tn_read_rules(registry, text, &specs));
+    tn_pass_registry extended = *registry;
     for (int i = 0; i < specs.count; i++) {
         const char *name = specs.at[i]->name;
         if (tn_streq(name, "default") || tn_streq(name, "rules") || tn_streq(name, "none"))

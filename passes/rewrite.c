@@ -59,14 +59,19 @@ static inline tn_status end_turn(tn_rewrite *rw, tn_status status)
     return TN_OK;
 }
 
+static bool may_apply(const tn_rule *rule, const tn_node *node)
+{
+    const tn_text_rule *text = rule->apply == tn_apply_text_rule ? rule->context : NULL;
+    return text && text->roots.count > 0 ? tn_lists_kind(text->roots, node->kind)
+                                         : rule->kind == TN_ANY_KIND || tn_is(node, rule->kind);
+}
+
 /* Ends with NULL. */
 static const tn_rule **list_rules(const tn_pass *pass, const tn_node *node)
 {
     TN_VEC(const tn_rule *) list = {0};
     for (const tn_rule *rule = pass->spec->rules; rule && rule->apply; rule++)
-        if (rule->apply == tn_apply_text_rule
-                ? ((const tn_text_rule *)rule->context)->roots[node->kind]
-                : rule->kind == TN_ANY_KIND || tn_is(node, rule->kind))
+        if (may_apply(rule, node))
             TN_PUSH(pass->arena, list, rule);
     TN_PUSH(pass->arena, list, NULL);
     return list.at;

@@ -111,14 +111,16 @@ void *tn_field_add(tn_arena *arena, tn_message *message, const tn_proto_field *f
 
 static tn_items nested_messages(const tn_message *message, const tn_proto_field *field)
 {
-    return field->type == PROTOBUF_C_TYPE_MESSAGE ? tn_field_items(message, field) : (tn_items){0};
+    bool has_any = field->type == PROTOBUF_C_TYPE_MESSAGE && *(void **)member_of(message, field);
+    return has_any ? tn_field_items(message, field) : (tn_items){0};
 }
 
 tn_status tn_visit_messages(tn_message *message, tn_message_visitor visit, void *context)
 {
     TN_TRY(visit(context, message));
-    for (unsigned f = 0; f < message->descriptor->n_fields; f++) {
-        tn_items nested = nested_messages(message, &message->descriptor->fields[f]);
+    const tn_proto_field *field = message->descriptor->fields;
+    for (const tn_proto_field *end = field + message->descriptor->n_fields; field < end; field++) {
+        tn_items nested = nested_messages(message, field);
         for (size_t i = 0; i < nested.count; i++)
             TN_TRY(tn_visit_messages(((tn_message **)nested.at)[i], visit, context));
     }

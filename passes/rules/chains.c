@@ -20,8 +20,9 @@ static const tn_kind spellings[][2] = {
     {TN_TRUNCATE_MOD, TN_MOD}, {TN_SHIFT_LEFT, TN_SHIFT}, {TN_SHIFT_RIGHT, TN_SHIFT},
     {TN_SQRT, TN_RSQRT},
 };
-static const tn_kind product_kinds[] = {TN_MUL,        TN_DIV,   TN_NEG,    TN_POW,
-                                        TN_RECIPROCAL, TN_RSQRT, TN_SQUARE, TN_SQUARED_DIFFERENCE};
+static tn_kind sum_kinds[] = {TN_ADD, TN_SUB}, sqrt_kind = TN_SQRT;
+static tn_kind product_kinds[] = {TN_MUL,        TN_DIV,   TN_NEG,    TN_POW,
+                                  TN_RECIPROCAL, TN_RSQRT, TN_SQUARE, TN_SQUARED_DIFFERENCE};
 
 static tn_ast *flatten(flattener *f, const tn_ast *term);
 
@@ -66,9 +67,8 @@ static void add_factors(flattener *f, tn_ast *product, const tn_ast *term, int p
     } else if (chain_of(f, term) != TN_AST_PRODUCT || (term->name && !is_top)) {
         push_factor(f, product, term, power);
     } else if (term->kind == TN_RSQRT) {
-        tn_ast root = {TN_AST_OP, .arguments = term->arguments, .kind = TN_SQRT};
-        root.kinds = TN_ARRAY(f->arena, bool, TN_KIND_COUNT);
-        root.kinds[TN_SQRT] = true;
+        tn_ast root = {TN_AST_OP, .arguments = term->arguments, .kind = TN_SQRT,
+                       .kinds = {&sqrt_kind, 1}};
         push_factor(f, product, &root, -power);
     } else if (power_of(term)) {
         for (int i = 0; i < abs(power_of(term)); i++)
@@ -96,12 +96,28 @@ static void add_terms(flattener *f, tn_ast *sum, const tn_ast *term, int sign, b
     TN_PUSH(f->arena, sum->arguments, product);
 }
 
-static bool has_other_spelling(tn_kind kind)
+/* The kinds that a node may have and match the op or the chain. Empty if it may have any. */
+static tn_kind_list kinds_for(tn_arena *arena, const tn_ast *term)
 {
-    bool has = kind == TN_CONST;
+    if (term->form != TN_AST_OP)
+        return term->form == TN_AST_SUM ? (tn_kind_list){sum_kinds, TN_COUNT(sum_kinds)}
+                                        : (tn_kind_list){product_kinds, TN_COUNT(product_kinds)};
+    tn_kind_list kinds = {term->kinds.at, term->kinds.count, term->kinds.count};
     for (int i = 0; i < TN_COUNT(spellings); i++)
-        has |= spellings[i][0] == kind;
-    return has;
+        if (tn_lists_kind(term->kinds, spellings[i][0]))
+            TN_PUSH(arena, kinds, spellings[i][1]);
+    return term->kind == TN_CONST ? (tn_kind_list){0} : kinds;
+}
+
+/* Those of the first op that only sums and products lead to. */
+static tn_kind_list anchor_of(tn_arena *arena, const tn_ast *chain)
+{
+    tn_kind_list kinds = {0};
+    for (int i = 0; i < chain->arguments.count && kinds.count == 0; i++) {
+        const tn_ast *part = chain->arguments.at[i];
+        kinds = (part->form == TN_AST_OP ? kinds_for : anchor_of)(arena, part);
+    }
+    return kinds;
 }
 
 static tn_ast *flatten_op(flattener *f, const tn_ast *op)
@@ -116,8 +132,8 @@ static tn_ast *flatten_op(flattener *f, const tn_ast *op)
         add_factors(f, flat, op, 1, true);
     for (int i = 0; flat->form == TN_AST_OP && i < op->arguments.count; i++)
         TN_PUSH(f->arena, flat->arguments, flatten(f, op->arguments.at[i]));
-    if (flat->form == TN_AST_OP && op->kind && !has_other_spelling(op->kind))
-        TN_PUSH(f->arena, f->rule->needs, op->kind);
+    if (flat->form == TN_AST_OP && op != f->rule->written)
+        TN_PUSH(f->arena, f->rule->needs, kinds_for(f->arena, op));
     f->room = flat->arguments.count > TN_MOST_ARGUMENTS ? -1 : f->room;
     return flat;
 }
@@ -149,14 +165,7 @@ tn_status tn_flatten_rule(tn_arena *arena, tn_text_rule *rule)
         if (rule->names.at[i]->pattern && !rule->names.at[i]->flattened)
             return tn_fail(TN_INVALID, "the pattern's last line does not use '%s'",
                            rule->names.at[i]->word);
-
-    for (tn_kind kind = 0; kind < TN_KIND_COUNT && root->form == TN_AST_OP; kind++)
-        rule->roots[kind] = root->kinds[kind] || root->domain;
-    for (int i = 0; i < TN_COUNT(spellings); i++)
-        rule->roots[spellings[i][1]] |= root->kinds[spellings[i][0]];
-    for (int i = 0; i < TN_COUNT(product_kinds); i++)
-        rule->roots[product_kinds[i]] |= root->form == TN_AST_PRODUCT;
-    rule->roots[TN_ADD] |= root->form == TN_AST_SUM;
-    rule->roots[TN_SUB] |= root->form == TN_AST_SUM;
+    rule->roots = kinds_for(arena, root);
+    rule->anchor = root->form == TN_AST_OP ? (tn_kind_list){0} : anchor_of(arena, root);
     return TN_OK;
 }

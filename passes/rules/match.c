@@ -207,7 +207,7 @@ static const tn_node *as_op(matcher *m, const tn_ast *op, const tn_node *node)
         return as_clamp(m, node);
     const tn_node *like = op->like ? m->b.nodes[op->like->index] : NULL;
     bool fits = op->like ? like && tn_exact_kind(like) == tn_exact_kind(node)
-                         : op->kinds[tn_exact_kind(node)];
+                         : tn_lists_kind(op->kinds, tn_exact_kind(node));
     return fits && is_usual_variant(m, op, node) ? node : NULL;
 }
 
@@ -435,12 +435,32 @@ static bool match(matcher *m, const tn_ast *term, operand x, bool is_kept, const
     return false;
 }
 
+static bool may_have_one(const tn_graph *graph, tn_kind_list kinds)
+{
+    for (int i = 0; i < kinds.count; i++)
+        if (tn_may_have(graph, kinds.at[i]))
+            return true;
+    return kinds.count == 0;
+}
+
+/* Whether elementwise nodes lead back to one of those kinds, or on for too long to tell. */
+static bool may_reach(const tn_node *node, tn_kind_list kinds, int *budget)
+{
+    bool may = tn_lists_kind(kinds, node->kind) || --*budget < 0;
+    for (int i = 0;
+         !may && i < node->inputs.count && (tn_is(node, TN_BINARY) || tn_is(node, TN_UNARY)); i++)
+        may = tn_input(node, i) && may_reach(tn_input(node, i)->node, kinds, budget);
+    return may;
+}
+
 tn_match tn_apply_text_rule(tn_rewrite *rw, tn_node *node)
 {
     const tn_text_rule *rule = tn_rule_context(rw);
     for (int i = 0; i < rule->needs.count; i++)
-        if (!tn_may_have(node->graph, rule->needs.at[i]))
+        if (!may_have_one(node->graph, rule->needs.at[i]))
             return TN_NO_MATCH;
+    if (rule->anchor.count > 0 && !may_reach(node, rule->anchor, &(int){MOST_NODES}))
+        return TN_NO_MATCH;
     matcher m; /* It is large, and most attempts end at once. */
     memset(&m, 0, offsetof(matcher, nodes));
     memset(m.b.data, 0, rule->names.count * sizeof *m.b.data);

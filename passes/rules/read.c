@@ -9,7 +9,7 @@ enum { DEEPEST_TERM = 64, MOST_TERMS = 512 };
 
 typedef struct reader {
     tn_scanner s;
-    const tn_pass_registry *registry;
+    tn_pass_registry *registry;
     const char *pass;
     TN_VEC(tn_option_spec) options;
     tn_text_rule *rule;
@@ -18,12 +18,18 @@ typedef struct reader {
     const char *reason; /* What the latest function or option gives a guard. */
 } reader;
 
-/* By falling precedence. `not` comes between `and` and the comparisons. */
-static const char *const operators[][7] = {{"or"}, {"and"},    {"==", "!=", "<=", ">=", "<", ">"},
-                                           {"++"}, {"+", "-"}, {"*", "/"}};
-enum { COMPARISONS = 2 };
+/* By rising precedence. */
+enum { OR, AND, NOT, COMPARISON, JOIN, SUM, PRODUCT, NEGATION };
 
-static tn_status read_level(reader *r, int level, tn_ast **term);
+static const struct infix {
+    const char *sign;
+    int level;
+} infixes[] = {{"or", OR},         {"and", AND},       {"==", COMPARISON}, {"!=", COMPARISON},
+               {"<=", COMPARISON}, {">=", COMPARISON}, {"<", COMPARISON},  {">", COMPARISON},
+               {"++", JOIN},       {"+", SUM},         {"-", SUM},         {"*", PRODUCT},
+               {"/", PRODUCT}};
+
+static tn_status read_level(reader *r, int least, tn_ast **term);
 
 static tn_status fail_at(reader *r, tn_scanner place, const char *format, const char *word)
 {
@@ -48,10 +54,10 @@ const tn_rule_function *tn_find_rule_function(const tn_pass_registry *registry, 
     return tn_map_get(&registry->functions, word);
 }
 
-static tn_ast *call_of(reader *r, const char *operator, tn_ast * a, tn_ast *b)
+static tn_ast *call_of(reader *r, const char *word, tn_ast *a, tn_ast *b)
 {
     tn_ast *call = new_term(r, TN_AST_CALL);
-    call->function = tn_find_rule_function(r->registry, operator);
+    call->function = tn_find_rule_function(r->registry, word);
     TN_PUSH(r->s.arena, call->arguments, a);
     if (b)
         TN_PUSH(r->s.arena, call->arguments, b);
@@ -77,37 +83,45 @@ static tn_status add_name(reader *r, const char *word, tn_name **name)
     return TN_OK;
 }
 
-static bool comes(const reader *r, const char *token)
+static bool comes(reader *r, const char *token)
 {
-    tn_scanner ahead = r->s;
-    return tn_scan_accept(&ahead, token);
+    return tn_scan_peek(&r->s) == *token && tn_scan_accept((tn_scanner[]){r->s}, token);
 }
 
-/* The text from `start` on, on one line and without comments. */
-static const char *text_since(reader *r, const char *start)
+/* The text from `start` on, on one line and without comments, after a preamble. */
+static const char *text_since(reader *r, const char *preamble, const char *start)
 {
-    tn_text text = {r->s.arena};
+    char *text = tn_alloc(r->s.arena, strlen(preamble) + (size_t)(r->s.next - start) + 1, 1);
+    char *first = stpcpy(text, preamble), *next = first;
     for (tn_scanner s = {NULL, start, start, r->s.next}; !tn_scan_done(&s);) {
-        const char *word = s.next;
-        for (bool quoted = false; s.next < s.end && (quoted || !strchr(" \t\r\n#", *s.next));)
-            quoted ^= *s.next++ == '"';
-        tn_text_bytes(&text, " ", text.size > 0);
-        tn_text_bytes(&text, word, (size_t)(s.next - word));
+        const char *c = s.next;
+        if (next > first)
+            *next++ = ' ';
+        for (bool quoted = false; c < s.end && (quoted || !(tn_is_space(*c) || *c == '#'));)
+            quoted ^= (*next++ = *c++) == '"';
+        s.next = c;
     }
-    return tn_text_string(&text);
+    return text;
 }
 
-/* A word that may have the characters of `more` inside. */
-static tn_status read_word(reader *r, const char *more, const char **word)
+/* What follows the word that comes next, which may have `joiner` inside. */
+static tn_scanner after_word(reader *r, char joiner)
 {
-    tn_scan_peek(&r->s);
-    const char *start = r->s.next;
-    TN_TRY(tn_scan_word(&r->s, word));
-    const char *end = r->s.next;
-    while (r->s.next < r->s.end && *r->s.next &&
-           (isalnum((unsigned char)*r->s.next) || *r->s.next == '_' || strchr(more, *r->s.next)))
-        r->s.next++;
-    *word = r->s.next == end ? *word : tn_strndup(r->s.arena, start, (size_t)(r->s.next - start));
+    char first = tn_scan_peek(&r->s);
+    tn_scanner s = r->s;
+    bool is_word = tn_is_word_character(first) && first > '9';
+    while (is_word && s.next < s.end && (tn_is_word_character(*s.next) || *s.next == joiner))
+        s.next++;
+    return s;
+}
+
+static tn_status read_word(reader *r, char joiner, const char **word)
+{
+    tn_scanner after = after_word(r, joiner);
+    if (after.next == r->s.next)
+        return tn_scan_fail(&r->s, "expected a name");
+    *word = tn_strndup(r->s.arena, r->s.next, (size_t)(after.next - r->s.next));
+    r->s = after;
     return TN_OK;
 }
 
@@ -122,29 +136,29 @@ static tn_status read_string(reader *r, const char **string)
 /* Consumes `word =`, if that comes next. */
 static const char *accept_label(reader *r)
 {
-    tn_scanner ahead = r->s;
+    tn_scanner after = after_word(r, '_');
     const char *word = NULL;
-    if (!isalpha((unsigned char)tn_scan_peek(&ahead)) || tn_scan_word(&ahead, &word) != TN_OK ||
-        tn_scan_accept(&ahead, "==") || !tn_scan_accept(&ahead, "="))
-        return NULL;
-    r->s = ahead;
+    if (tn_scan_peek(&after) == '=' && !tn_scan_accept(&after, "==") &&
+        isalpha((unsigned char)*r->s.next) && read_word(r, '_', &word) == TN_OK)
+        tn_scan_accept(&r->s, "=");
     return word;
 }
 
 /* An op starts with a capital, a domain, a quote, or the name of a node. */
 static bool op_comes(reader *r)
 {
-    reader ahead = *r;
-    const char *word = "";
-    char first = tn_scan_peek(&ahead.s);
-    if (!(isalpha((unsigned char)first) || first == '_' || first == '"') ||
-        (first == '"' ? read_string(&ahead, &word) : read_word(&ahead, ".", &word)) != TN_OK ||
-        !(comes(&ahead, "(") || comes(&ahead, "|")))
+    tn_scanner after = after_word(r, '.');
+    if (comes(r, "\"") && tn_scan_string(&after, &(tn_text){r->s.arena}) != TN_OK)
         return false;
-    return !islower((unsigned char)first) || strchr(word, '.') || find_name(r, word);
+    size_t size = (size_t)(after.next - r->s.next);
+    if (size == 0 || (tn_scan_peek(&after) != '(' && tn_scan_peek(&after) != '|'))
+        return false;
+    return !islower((unsigned char)*r->s.next) || memchr(r->s.next, '.', size) ||
+           find_name(r, tn_strndup(r->s.arena, r->s.next, size));
 }
 
-static bool add_kinds(tn_ast *op, const char *word)
+/* An op with the kinds that a word stands for: a kind, a family or a trait. It may have none. */
+static const tn_ast *look_up_kinds(reader *r, const char *word)
 {
     static const struct {
         const char *word;
@@ -153,21 +167,26 @@ static bool add_kinds(tn_ast *op, const char *word)
                   {"Elementwise", TN_TRAIT_ELEMENTWISE},
                   {"Idempotent", TN_TRAIT_IDEMPOTENT},
                   {"Rising", TN_TRAIT_RISING}};
-    tn_kind named = tn_kind_named(word);
+    tn_ast op = {.kind = tn_kind_named(word)};
     unsigned trait = 0;
     for (int i = 0; i < TN_COUNT(traits); i++)
         trait |= tn_streq(traits[i].word, word) ? traits[i].trait : 0;
-    op->kinds[named] = named != TN_OPAQUE;
-    op->kind = op->word ? TN_OPAQUE : named;
-    bool is_family = named && tn_kind_family(named) == named;
-    for (tn_kind kind = TN_CUSTOM + 1; (trait || is_family) && kind < TN_KIND_COUNT; kind++) {
-        bool is_member =
-            trait ? tn_kind_row_of(kind).traits & trait : tn_kind_family(kind) == named;
-        op->kinds[kind] |= is_member;
-        op->kind =
-            is_member && kind != named && !tn_kind_row_of(named).params ? TN_OPAQUE : op->kind;
-    }
-    return named || trait;
+    for (tn_kind kind = TN_CUSTOM + 1; kind < TN_KIND_COUNT; kind++)
+        if (trait ? tn_kind_row_of(kind).traits & trait
+                  : kind == op.kind || tn_kind_family(kind) == op.kind)
+            TN_PUSH(r->s.arena, op.kinds, kind);
+    op.kind = op.kinds.count > 1 && !tn_kind_row_of(op.kind).params ? TN_OPAQUE : op.kind;
+    return TN_DUP(r->s.arena, tn_ast, &op, 1);
+}
+
+static bool add_kinds(reader *r, tn_ast *op, const char *word)
+{
+    const tn_ast **head = (const tn_ast **)tn_map_slot(r->s.arena, &r->registry->heads, word);
+    *head = *head ? *head : look_up_kinds(r, word);
+    op->kind = op->word ? TN_OPAQUE : (*head)->kind;
+    for (int i = 0; i < (*head)->kinds.count; i++)
+        TN_PUSH(r->s.arena, op->kinds, (*head)->kinds.at[i]);
+    return (*head)->kinds.count > 0;
 }
 
 static tn_status fail_unknown_op(reader *r, tn_scanner place, const char *word)
@@ -185,10 +204,10 @@ static tn_status read_head(reader *r, tn_ast *op)
         tn_scanner place = r->s;
         const char *word;
         bool is_quoted = tn_scan_peek(&r->s) == '"';
-        TN_TRY(is_quoted ? read_string(r, &word) : read_word(r, ".", &word));
+        TN_TRY(is_quoted ? read_string(r, &word) : read_word(r, '.', &word));
         const char *dot = strrchr(word, '.');
         const tn_name *like = is_quoted ? NULL : find_name(r, word);
-        bool is_kind = !is_quoted && !like && add_kinds(op, word);
+        bool is_kind = !is_quoted && !like && add_kinds(r, op, word);
         if ((op->word || comes(r, "|")) && (!is_kind || r->part != PATTERN))
             return fail_at(r, place, "%s", "only the kinds of a pattern can be alternatives");
         if (like && (!like->pattern || like->pattern->form != TN_AST_OP))
@@ -211,13 +230,15 @@ static tn_status read_head(reader *r, tn_ast *op)
 /* Those of a native op are its attributes, which tenon need not know. */
 static tn_status check_field(reader *r, const tn_ast *op, const char *field, tn_scanner place)
 {
+    bool is_known = op->domain;
+    for (int k = 0; k < op->kinds.count && !is_known; k++)
+        is_known = tn_find_field(op->kinds.at[k], field);
+    if (is_known)
+        return TN_OK;
     tn_suggestions suggestions = {field};
-    for (tn_kind kind = 0; kind < TN_KIND_COUNT; kind++)
-        if (op->domain || (op->kinds[kind] && tn_find_field(kind, field)))
-            return TN_OK;
-    for (tn_kind kind = 0; kind < TN_KIND_COUNT; kind++)
-        for (int i = 0; op->kinds[kind] && tn_param_name(kind, i); i++)
-            tn_suggest(&suggestions, tn_param_name(kind, i));
+    for (int k = 0; k < op->kinds.count; k++)
+        for (int i = 0; tn_param_name(op->kinds.at[k], i); i++)
+            tn_suggest(&suggestions, tn_param_name(op->kinds.at[k], i));
     tn_complain_unknown(tn_format(r->s.arena, "parameter of %s", op->word), &suggestions);
     return fail_at(r, place, "%s", tn_error());
 }
@@ -229,7 +250,7 @@ static tn_status read_keyword(reader *r, tn_ast *op, const char *label, tn_scann
 {
     tn_ast *value;
     TN_TRY(check_field(r, op, label, place));
-    TN_TRY(read_level(r, 0, &value));
+    TN_TRY(read_level(r, OR, &value));
     value = TN_DUP(r->s.arena, tn_ast, value, 1);
     value->keyword = label;
     TN_PUSH(r->s.arena, op->keywords, value);
@@ -274,7 +295,6 @@ static tn_status read_op(reader *r, tn_name *name, tn_ast **term)
         return tn_scan_fail(&r->s, "a guard cannot have an op");
     *term = new_term(r, TN_AST_OP);
     (*term)->name = name;
-    (*term)->kinds = TN_ARRAY(r->s.arena, bool, TN_KIND_COUNT);
     TN_TRY(read_head(r, *term));
     if (name)
         name->pattern = r->part == PATTERN ? *term : NULL;
@@ -364,14 +384,15 @@ static tn_status read_primary(reader *r, tn_ast **term)
 {
     char first = tn_scan_peek(&r->s);
     tn_scanner after = r->s;
-    if (tn_scan_accept(&after, "-") && !isdigit((unsigned char)tn_scan_peek(&after))) {
+    bool is_not = first == 'n' && tn_scan_accept(&after, "not");
+    if (is_not || (tn_scan_accept(&after, "-") && !isdigit((unsigned char)tn_scan_peek(&after)))) {
         r->s = after;
-        TN_TRY(read_level(r, TN_COUNT(operators), term));
-        *term = call_of(r, "negate", *term, NULL);
+        TN_TRY(read_level(r, is_not ? NOT : NEGATION, term));
+        *term = call_of(r, is_not ? "not" : "negate", *term, NULL);
         return TN_OK;
     }
     if (tn_scan_accept(&r->s, "(")) {
-        TN_TRY(read_level(r, 0, term));
+        TN_TRY(read_level(r, OR, term));
         return tn_scan_expect(&r->s, ")");
     }
     if (op_comes(r))
@@ -394,9 +415,9 @@ static tn_status read_operand(reader *r, tn_ast **term)
         tn_ast *from = new_term(r, TN_AST_LITERAL), *to = new_term(r, TN_AST_LITERAL);
         from->literal = tn_integer(0);
         to->literal = tn_integer(INT32_MAX);
-        TN_TRY(comes(r, ":") ? TN_OK : read_level(r, 0, &from));
+        TN_TRY(comes(r, ":") ? TN_OK : read_level(r, OR, &from));
         bool is_slice = tn_scan_accept(&r->s, ":");
-        TN_TRY(!is_slice || comes(r, "]") ? TN_OK : read_level(r, 0, &to));
+        TN_TRY(!is_slice || comes(r, "]") ? TN_OK : read_level(r, OR, &to));
         *term = call_of(r, is_slice ? "slice" : "item", *term, from);
         if (is_slice)
             TN_PUSH(r->s.arena, (*term)->arguments, to);
@@ -406,31 +427,28 @@ static tn_status read_operand(reader *r, tn_ast **term)
     return TN_OK;
 }
 
-static const char *accept_operator(reader *r, int level)
+static const struct infix *accept_infix(reader *r, int least)
 {
     char first = tn_scan_peek(&r->s);
-    for (const char *const *sign = operators[level]; *sign; sign++)
-        if (**sign == first && !(tn_streq(*sign, "+") && comes(r, "++")) &&
-            tn_scan_accept(&r->s, *sign))
-            return *sign;
+    for (int i = 0; first != ',' && first != ')' && i < TN_COUNT(infixes); i++)
+        if (*infixes[i].sign == first && comes(r, infixes[i].sign))
+            return infixes[i].level >= least && tn_scan_accept(&r->s, infixes[i].sign) ? &infixes[i]
+                                                                                       : NULL;
     return NULL;
 }
 
-/* a < b < c is a < b and b < c. */
-static tn_status read_level(reader *r, int level, tn_ast **term)
+/* Precedence climbing. a < b < c is a < b and b < c. */
+static tn_status read_level(reader *r, int least, tn_ast **term)
 {
-    if (level == TN_COUNT(operators))
-        return read_operand(r, term);
-    bool negates = level == COMPARISONS && tn_scan_accept(&r->s, "not");
-    TN_TRY(read_level(r, level + 1, term));
-    tn_ast *right = NULL;
-    for (const char *operator; (operator= accept_operator(r, level));) {
-        tn_ast *middle = level == COMPARISONS ? right : NULL;
-        TN_TRY(read_level(r, level + 1, &right));
-        *term = middle ? call_of(r, "and", *term, call_of(r, operator, middle, right))
-                       : call_of(r, operator, * term, right);
+    TN_TRY(read_operand(r, term));
+    tn_ast *middle = NULL, *right;
+    for (const struct infix *infix; (infix = accept_infix(r, least));) {
+        TN_TRY(read_level(r, infix->level + 1, &right));
+        *term = middle && infix->level == COMPARISON
+                    ? call_of(r, "and", *term, call_of(r, infix->sign, middle, right))
+                    : call_of(r, infix->sign, *term, right);
+        middle = infix->level == COMPARISON ? right : NULL;
     }
-    *term = negates ? call_of(r, "not", *term, NULL) : *term;
     return TN_OK;
 }
 
@@ -447,7 +465,7 @@ static tn_status read_named(reader *r, const char *label, tn_ast **term)
         r->depth--;
         return TN_OK;
     }
-    TN_TRY(read_level(r, 0, term));
+    TN_TRY(read_level(r, OR, term));
     if (name) {
         *term = call_of(r, "itself", *term, NULL);
         (*term)->name = name;
@@ -464,10 +482,9 @@ static tn_status read_guard(reader *r)
     if (guard->function && tn_streq(guard->function->name, "scalar") &&
         guard->arguments.at[0]->form == TN_AST_NAME)
         guard->arguments.at[0]->name->is_scalar = true;
-    if (!r->reason)
-        r->reason = tn_format(r->s.arena, "it needs %s", text_since(r, start));
     bool has_else = tn_scan_accept(&r->s, "else");
     TN_TRY(has_else ? read_string(r, &r->reason) : TN_OK);
+    r->reason = r->reason ? r->reason : text_since(r, "it needs ", start);
     TN_PUSH(r->s.arena, r->rule->guards, (tn_guard_term){guard, r->reason, .has_else = has_else});
     return TN_OK;
 }
@@ -476,7 +493,7 @@ static tn_status read_rule(reader *r, bool is_verbatim, tn_rule *rule)
 {
     tn_text_rule *own = r->rule = TN_NEW(r->s.arena, tn_text_rule);
     *rule = (tn_rule){.kind = TN_ANY_KIND, .apply = tn_apply_text_rule, .context = own};
-    TN_TRY(read_word(r, "-", &rule->name));
+    TN_TRY(read_word(r, '-', &rule->name));
     tn_scanner start = own->place = r->s;
     own->makes_own = tn_scan_accept(&r->s, "own");
     own->is_verbatim = tn_scan_accept(&r->s, "verbatim") || is_verbatim;
@@ -504,14 +521,14 @@ static tn_status read_rule(reader *r, bool is_verbatim, tn_rule *rule)
     if (term->form == TN_AST_NAME)
         term->name->is_kept = true;
     TN_TRY(tn_scan_accept(&r->s, "else") ? read_string(r, &own->reason) : TN_OK);
-    rule->help = text_since(r, start.next);
+    rule->help = text_since(r, "", start.next);
     return tn_flatten_rule(r->s.arena, own) == TN_OK ? TN_OK : fail_at(r, start, "%s", tn_error());
 }
 
 static tn_status read_pass(reader *r, tn_pass_spec *spec)
 {
     TN_TRY(tn_scan_expect(&r->s, "pass"));
-    TN_TRY(read_word(r, "-", &spec->name));
+    TN_TRY(read_word(r, '-', &spec->name));
     bool is_verbatim = tn_scan_accept(&r->s, "verbatim");
     TN_TRY(tn_scan_peek(&r->s) == '"' ? read_string(r, &spec->help) : TN_OK);
     *r = (reader){r->s, r->registry, spec->name};
@@ -539,7 +556,7 @@ static tn_status read_pass(reader *r, tn_pass_spec *spec)
     return TN_OK;
 }
 
-tn_status tn_read_rules(const tn_pass_registry *registry, tn_bytes text, tn_pass_specs *passes)
+tn_status tn_read_rules(tn_pass_registry *registry, tn_bytes text, tn_pass_specs *passes)
 {
     reader r = {tn_scanner_over(registry->arena, (const char *)text.data, text.size), registry};
     TN_TRY(tn_text_check_encoding((const char *)text.data, text.size));

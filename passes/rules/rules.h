@@ -33,6 +33,7 @@ typedef struct tn_name {
 } tn_name;
 
 typedef TN_VEC(struct tn_ast *) tn_asts;
+typedef TN_VEC(tn_kind) tn_kind_list;
 
 typedef struct tn_ast {
     tn_ast_form form;
@@ -44,9 +45,9 @@ typedef struct tn_ast {
     const tn_rule_function *function;
 
     /* An op is one of `kinds`, or the native op `word`, or the same as the node `like`. */
-    bool *kinds;  /* By kind. */
-    tn_kind kind; /* If there is just one. */
+    tn_kind_list kinds;
     const tn_name *like;
+    tn_kind kind;  /* If there is just one. */
     bool has_rest; /* ... */
 
     double coefficient;
@@ -68,9 +69,19 @@ typedef struct tn_text_rule {
     const char *reason;
     tn_scanner place; /* After its name. */
     bool is_verbatim, is_shared, makes_own;
-    bool roots[TN_KIND_COUNT];
-    TN_VEC(tn_kind) needs; /* A graph without one of these has no match. */
+    /* A match has a node of some kind from each list: its root; one behind the root's sums and
+     * products; and others anywhere. An empty list asks for nothing. */
+    tn_kind_list roots, anchor;
+    TN_VEC(tn_kind_list) needs;
 } tn_text_rule;
+
+static inline bool tn_lists_kind(tn_kind_list list, tn_kind kind)
+{
+    for (int i = 0; i < list.count; i++)
+        if (list.at[i] == kind)
+            return true;
+    return false;
+}
 
 /* What a match has found for each name. A node is as the pattern sees it: a Relu may be a Clamp. */
 typedef struct tn_bindings {
@@ -82,8 +93,8 @@ typedef struct tn_bindings {
 } tn_bindings;
 
 /* Appends a spec for each pass of the text, whose rules have their tn_text_rule as `context`. */
-tn_status tn_read_rules(const tn_pass_registry *registry, tn_bytes text, tn_pass_specs *passes);
-/* Sets `pattern`, `roots` and `needs`. */
+tn_status tn_read_rules(tn_pass_registry *registry, tn_bytes text, tn_pass_specs *passes);
+/* Sets `pattern`, `roots`, `anchor` and `needs`. */
 tn_status tn_flatten_rule(tn_arena *arena, tn_text_rule *rule);
 tn_match tn_apply_text_rule(tn_rewrite *rw, tn_node *node);
 

@@ -192,7 +192,7 @@ static tn_kind choose_kind(tn_site at)
         return at.g->kinds[at.term->like->index];
     TN_VEC(tn_kind) kinds = {0};
     for (tn_kind kind = 0; kind < TN_KIND_COUNT; kind++)
-        if (at.term->kinds[kind] && !is_mere_family(at.g->rw->model->ops, kind))
+        if (tn_lists_kind(at.term->kinds, kind) && !is_mere_family(at.g->rw->model->ops, kind))
             TN_PUSH(at.g->arena, kinds, kind);
     return kinds.count ? kinds.at[tn_choose(at, "kind", kinds.count)] : TN_OPAQUE;
 }

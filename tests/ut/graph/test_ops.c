@@ -24,8 +24,13 @@ static void every_schema_parses(void **state)
         char *rest = tn_strdup(unit_arena, model->dialect->schemas);
         for (char *line; *(line = strsep(&rest, "\n"));) {
             const char *name = strsep(&line, "|");
-            if (*name != '#' && !tn_find_schema(model, strsep(&line, "|"), name))
-                fail_msg("%s: %s", name, tn_error());
+            if (*name == '#')
+                continue;
+            assert_non_null(tn_find_schema(model, strsep(&line, "|"), name));
+            tn_schema *version = tn_map_get(&model->ops->schemas[format], name);
+            for (; version; version = version->earlier)
+                if (!tn_parse_schema(unit_arena, version))
+                    fail_msg("%s: %s", name, tn_error());
         }
     }
 }
