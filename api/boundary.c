@@ -126,9 +126,20 @@ tn_status tn_model_set_inputs(tn_model *model, const char *const *names, int cou
     TN_GUARDED(cut(model, names, count));
 }
 
+static tn_status freeze(tn_value *input, const tn_tensor *tensor)
+{
+    tn_graph *graph = input->node->graph;
+    tn_value *constant, *fallback = tn_input(input->node, 0);
+    TN_TRY(tn_add_const(graph, tn_unused_name(graph, tn_value_stem(input)), tensor, &constant));
+    supplant(input, constant);
+    if (fallback && tn_node_use_count(fallback->node) == 0)
+        tn_node_remove(fallback->node);
+    return TN_OK;
+}
+
 static tn_status set_constant(tn_model *model, const char *name, const char *text)
 {
-    tn_value *input, *constant;
+    tn_value *input;
     const tn_tensor *tensor = NULL;
     TN_TRY(tn_find_input(model->graph, name, &input));
     tn_dtype dtype = tn_dtype_attr(input->node, "dtype");
@@ -138,17 +149,30 @@ static tn_status set_constant(tn_model *model, const char *name, const char *tex
     TN_TRY_AT(tn_parse_tensor_literal(model->arena, dtype,
                                       tn_find_attr(input->node, "shape")->shapes[0], text, &tensor),
               "the value of '%s'", name);
-    TN_TRY(tn_add_const(model->graph, tn_unused_name(model->graph, tn_value_stem(input)), tensor,
-                        &constant));
-
-    tn_value *fallback = tn_input(input->node, 0);
-    supplant(input, constant);
-    if (fallback && tn_node_use_count(fallback->node) == 0)
-        tn_node_remove(fallback->node);
-    return TN_OK;
+    return freeze(input, tensor);
 }
 
 tn_status tn_model_set_constant(tn_model *model, const char *input, const char *value)
 {
     TN_GUARDED(set_constant(model, input, value));
+}
+
+static tn_status freeze_defaults(tn_model *model)
+{
+    tn_graph *graph = model->graph;
+    tn_node **inputs = TN_DUP(model->arena, tn_node *, graph->inputs.at, graph->inputs.count);
+    for (int i = graph->inputs.count - 1; i >= 0; i--) {
+        tn_value *input = tn_output(inputs[i], 0), *fallback = tn_input(inputs[i], 0);
+        if (!fallback || fallback->node->kind != TN_CONST)
+            continue;
+        const tn_tensor *tensor;
+        TN_TRY(tn_get_tensor(fallback->node, "value", &tensor));
+        TN_TRY(freeze(input, tensor));
+    }
+    return TN_OK;
+}
+
+tn_status tn_model_freeze_defaults(tn_model *model)
+{
+    TN_GUARDED(freeze_defaults(model));
 }

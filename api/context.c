@@ -53,6 +53,11 @@ void tn_context_limit_steps(tn_context *context, int64_t steps)
     context->most_steps = steps;
 }
 
+void tn_context_interrupt(tn_context *context)
+{
+    tn_arena_interrupt(context->arena);
+}
+
 tn_status tn_register_op(tn_context *context, tn_format_id format, const tn_op_spec *spec)
 {
     TN_GUARDED(tn_ops_add(context->ops, format, spec));

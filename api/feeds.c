@@ -1,4 +1,5 @@
-/* Feeds from files: which input each tensor is for, and its conversion to that input's dtype. */
+/* Feeds from files and from arrays: which input each tensor is for, and its conversion to that
+ * input's dtype. */
 #include <ctype.h>
 #include <dirent.h>
 #include <math.h>
@@ -114,6 +115,13 @@ typedef struct loader {
     bool is_set;
 } loader;
 
+/* The model need not have been inferred. */
+static tn_desc type_of(const tn_value *input)
+{
+    return (tn_desc){tn_dtype_attr(input->node, "dtype"),
+                     .shape = tn_find_attr(input->node, "shape")->shapes[0]};
+}
+
 static tn_status add_feed(loader *l, tn_named_tensor array, int64_t position)
 {
     const char *name = l->input ? l->input : array.name;
@@ -122,7 +130,7 @@ static tn_status add_feed(loader *l, tn_named_tensor array, int64_t position)
     tn_value *input = NULL;
     TN_TRY(is_unnamed ? find_by_position(l->graph, position, &input)
                       : tn_find_input(l->graph, name, &input));
-    TN_TRY(convert(l->arena, input, input->desc, &array.tensor));
+    TN_TRY(convert(l->arena, input, type_of(input), &array.tensor));
     array.name = tn_strdup(l->arena, is_unnamed ? tn_value_name(input) : name);
     TN_PUSH(l->arena, l->feeds, array);
     return TN_OK;
@@ -200,7 +208,18 @@ static bool add_message(loader *l, const char *path)
     return true;
 }
 
-/* Files and folders */
+/* Archives, files and folders */
+
+static tn_status add_arrays(loader *l, tn_named_arrays arrays, int64_t position)
+{
+    TN_TRY(add_collections(l, &arrays));
+    if (l->input && l->feeds.count + arrays.count > 1)
+        return tn_fail(TN_INVALID, "it holds %d arrays, so it cannot feed the one input '%s'",
+                       l->feeds.count + arrays.count, l->input);
+    for (int i = 0; i < arrays.count; i++)
+        TN_TRY(add_feed(l, arrays.at[i], position));
+    return TN_OK;
+}
 
 static tn_status add_file(loader *l, const char *path)
 {
@@ -210,13 +229,7 @@ static tn_status add_file(loader *l, const char *path)
     TN_TRY(tn_read_arrays(l->arena, path, &arrays, &l->is_set));
     if (arrays.count == 0)
         return tn_fail(TN_INVALID, "it holds no arrays");
-    TN_TRY(add_collections(l, &arrays));
-    if (l->input && l->feeds.count + arrays.count > 1)
-        return tn_fail(TN_INVALID, "it holds %d arrays, so it cannot feed the one input '%s'",
-                       l->feeds.count + arrays.count, l->input);
-    for (int i = 0; i < arrays.count; i++)
-        TN_TRY(add_feed(l, arrays.at[i], position_in(path)));
-    return TN_OK;
+    return add_arrays(l, arrays, position_in(path));
 }
 
 static int is_input_file(const struct dirent *entry)
@@ -271,4 +284,22 @@ tn_status tn_feeds_load(const tn_model *model, const char *path, const char *inp
                         tn_feed_set *set)
 {
     TN_GUARDED(load(model, path, input, set));
+}
+
+static tn_status convert_all(const tn_model *model, const tn_named_tensor *arrays, int count,
+                             tn_feed_set *set)
+{
+    loader l = {tn_arena_new(model->context->arena), model->graph};
+    tn_named_arrays all = {.at = (tn_named_tensor *)arrays, .count = count};
+    tn_status status = add_arrays(&l, all, NO_POSITION);
+    if (status != TN_OK)
+        tn_arena_free(l.arena);
+    *set = (tn_feed_set){NULL, l.feeds.at, l.feeds.count};
+    return status;
+}
+
+tn_status tn_feeds_convert(const tn_model *model, const tn_named_tensor *arrays, int count,
+                           tn_feed_set *set)
+{
+    TN_GUARDED(convert_all(model, arrays, count, set));
 }

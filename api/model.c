@@ -46,6 +46,21 @@ tn_status tn_model_load(tn_context *context, const char *path, tn_model **model)
     return tn_model_load_with(context, path, NULL, model);
 }
 
+static tn_status decode(tn_context *context, tn_bytes contents, tn_load_options options,
+                        tn_model **model)
+{
+    TN_TRY(tn_decode_model(context->arena, context->ops, contents, options, model));
+    (*model)->context = context;
+    return TN_OK;
+}
+
+tn_status tn_model_load_bytes(tn_context *context, const void *bytes, size_t size,
+                              const tn_load_options *options, tn_model **model)
+{
+    TN_GUARDED(
+        decode(context, (tn_bytes){bytes, size}, options ? *options : (tn_load_options){0}, model));
+}
+
 /* Where nodes state no types, a file must give each output's. A text need not, and a new boundary
  * may change them. */
 static bool lacks_output_types(const tn_model *model)
@@ -63,19 +78,27 @@ tn_status tn_check_file_name(const char *path, unsigned contents)
     return TN_OK;
 }
 
-static tn_status save(tn_model *model, const char *path)
+static tn_status prepare_to_save(tn_model *model, bool is_for_runtime)
 {
-    tn_arena *arena = model->context->arena;
-    if (tn_is_mapped(arena, path) && tn_is_array_file(arena, path))
-        return tn_spare_inputs(model->context, path);
+    for (const tn_model *source = model; source; source = source->original)
+        TN_TRY(tn_check_unchanged(source->arena));
     tn_drop_cut_off_inputs(model->graph);
     if (lacks_output_types(model)) {
         tn_model_distrust(model); /* A runtime acts on the shapes that are written. */
         if (tn_model_infer(model) == TN_NO_MEMORY)
             return TN_NO_MEMORY;
     }
-    if (model->is_optimised && !tn_has_ending(path, ".tn"))
-        TN_TRY_AT(tn_model_validate(model), "%s: the model would not load", path);
+    if (model->is_optimised && is_for_runtime)
+        TN_TRY_AT(tn_model_validate(model), "the model would not load");
+    return TN_OK;
+}
+
+static tn_status save(tn_model *model, const char *path)
+{
+    tn_arena *arena = model->context->arena;
+    if (tn_is_mapped(arena, path) && tn_is_array_file(arena, path))
+        return tn_spare_inputs(model->context, path);
+    TN_TRY_AT(prepare_to_save(model, !tn_has_ending(path, ".tn")), "%s", path);
     TN_TRY_AT(tn_write_model(model, path), "%s", path);
     return TN_OK;
 }
@@ -83,6 +106,39 @@ static tn_status save(tn_model *model, const char *path)
 tn_status tn_model_save(tn_model *model, const char *path)
 {
     TN_GUARDED(save(model, path));
+}
+
+static tn_status encode(tn_arena **scratch, tn_model *model, void *(*allocate)(void *, size_t),
+                        void *allocator)
+{
+    const tn_encoded_model *encoded;
+    size_t sizes[TN_MODEL_PARTS];
+    TN_TRY(tn_model_check_weights(model));
+    TN_TRY(prepare_to_save(model, true));
+    *scratch = tn_arena_new(model->arena);
+    TN_TRY(tn_encode_model(*scratch, model, "", &encoded, sizes));
+    if (sizes[TN_DATA_PART] > 0)
+        return tn_fail(TN_INVALID, "it is over 2 GB, which only files can hold; save it to a path");
+    void *buffer = allocate(allocator, sizes[TN_MESSAGE_PART]);
+    if (!buffer)
+        return tn_fail(TN_NO_MEMORY, "out of memory: there is no room for the model's bytes");
+    tn_pack_model(encoded, buffer, sizes[TN_MESSAGE_PART]);
+    return TN_OK;
+}
+
+static tn_status try_encode(tn_arena **scratch, tn_model *model, void *(*allocate)(void *, size_t),
+                            void *allocator)
+{
+    TN_GUARDED(encode(scratch, model, allocate, allocator));
+}
+
+tn_status tn_model_save_bytes(tn_model *model, void *(*allocate)(void *allocator, size_t size),
+                              void *allocator)
+{
+    tn_arena *scratch = NULL;
+    tn_status status = try_encode(&scratch, model, allocate, allocator);
+    tn_arena_free(scratch);
+    return status;
 }
 
 static tn_status copy(tn_model *model, tn_model **clone)

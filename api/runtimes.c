@@ -150,6 +150,12 @@ static tn_worker *worker_for(tn_context *context, const search *s)
     return TN_LAST(context->workers);
 }
 
+void tn_context_stop_runtimes(tn_context *context)
+{
+    for (int i = 0; i < context->workers.count; i++)
+        tn_worker_stop(context->workers.at[i]);
+}
+
 static tn_status start_worker(tn_arena *arena, const tn_model *model, const external *runtime,
                               const char *library, tn_worker **worker)
 {

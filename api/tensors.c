@@ -4,7 +4,7 @@
 #include "proto/proto.h"
 
 static tn_status create(tn_context *context, tn_dtype dtype, tn_shape shape, const void *elements,
-                        tn_tensor **tensor)
+                        bool borrows, tn_tensor **tensor)
 {
     if (dtype == TN_UNTYPED || dtype >= TN_DTYPE_COUNT || tn_dtype_in(dtype, TN_HANDLES))
         return tn_fail(TN_INVALID, "a tensor cannot be made of %s", tn_dtype_label(dtype));
@@ -12,14 +12,20 @@ static tn_status create(tn_context *context, tn_dtype dtype, tn_shape shape, con
     tn_arena *arena = tn_arena_new(context->arena);
     tn_tensor *given = tn_tensor_header(arena, dtype, shape);
     given->data = (void *)elements;
-    *tensor = tn_tensor_copy(arena, given);
+    *tensor = borrows && elements ? given : tn_tensor_copy(arena, given);
     return TN_OK;
 }
 
 tn_status tn_tensor_create(tn_context *context, tn_dtype dtype, tn_shape shape,
                            const void *elements, tn_tensor **tensor)
 {
-    TN_GUARDED(create(context, dtype, shape, elements, tensor));
+    TN_GUARDED(create(context, dtype, shape, elements, false, tensor));
+}
+
+tn_status tn_tensor_borrow(tn_context *context, tn_dtype dtype, tn_shape shape,
+                           const void *elements, tn_tensor **tensor)
+{
+    TN_GUARDED(create(context, dtype, shape, elements, true, tensor));
 }
 
 static const tn_tensor *copied(tn_arena *arena, const tn_tensor *data)

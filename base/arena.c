@@ -36,7 +36,8 @@ struct tn_arena {
     cleanup *cleanups;
     tn_arena *first_child, *sibling, **link;
     tn_arena *root;
-    atomic_size_t used; /* These two are kept in the root. */
+    atomic_size_t used; /* These three are kept in the root. */
+    atomic_bool is_interrupted;
     size_t limit;
 };
 
@@ -45,19 +46,34 @@ static _Thread_local tn_guard *innermost;
 void tn_guard_enter(tn_guard *guard)
 {
     guard->outer = innermost;
+    guard->is_interrupted = false;
     innermost = guard;
 }
 
 tn_status tn_guard_leave(tn_guard *guard, tn_status status)
 {
     innermost = guard->outer;
-    return status;
+    return guard->is_interrupted ? tn_fail(TN_INTERRUPTED, "interrupted") : status;
 }
 
 void tn_out_of_memory(void)
 {
     if (!innermost)
         abort(); /* An entry point lacks its guard: tenon's fault, not the input's. */
+    longjmp(innermost->landing, 1);
+}
+
+void tn_arena_interrupt(tn_arena *arena)
+{
+    arena->root->is_interrupted = true;
+}
+
+void tn_arena_poll(const tn_arena *arena)
+{
+    if (!arena->root->is_interrupted || !innermost)
+        return;
+    for (tn_guard *guard = innermost; guard; guard = guard->outer)
+        guard->is_interrupted = true;
     longjmp(innermost->landing, 1);
 }
 
@@ -192,6 +208,8 @@ void *tn_memdup(tn_arena *arena, const void *items, size_t count, size_t size)
 
 tn_arena *tn_arena_new(tn_arena *parent)
 {
+    if (parent)
+        tn_arena_poll(parent);
     tn_arena *arena = calloc(1, sizeof *arena);
     if (!arena)
         fail_to_allocate(sizeof *arena);

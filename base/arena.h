@@ -29,6 +29,12 @@ bool tn_arena_holds(const tn_arena *arena, void (*release)(void *),
 size_t tn_arena_limit(tn_arena *arena, size_t bytes); /* Returns the earlier one. */
 size_t tn_arena_used(const tn_arena *arena);
 
+/* From now on tn_arena_poll unwinds, in the whole tree. Any thread may ask for that. */
+void tn_arena_interrupt(tn_arena *arena);
+/* For long loops. Making an arena polls too. Every guard that is entered gives TN_INTERRUPTED then,
+ * even if the code in between takes the failure for something else. */
+void tn_arena_poll(const tn_arena *arena);
+
 /* Zeroed room for `count` items. */
 void *tn_alloc(tn_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *tn_alloc_unset(tn_arena *arena, size_t size) __attribute__((returns_nonnull));
@@ -45,6 +51,7 @@ void *tn_memdup(tn_arena *arena, const void *items, size_t count, size_t size)
 typedef struct tn_guard {
     jmp_buf landing;
     struct tn_guard *outer;
+    bool is_interrupted;
 } tn_guard;
 
 void tn_guard_enter(tn_guard *guard);

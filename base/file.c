@@ -16,6 +16,7 @@
 typedef struct mapping {
     tn_bytes bytes;
     struct stat facts;
+    const char *path;
 } mapping;
 
 /* The rest of the last page, where a stray read would otherwise pass unseen. */
@@ -54,6 +55,7 @@ tn_status tn_map_file(tn_arena *arena, const char *path, tn_bytes *contents)
 {
     mapping *m = TN_NEW(arena, mapping);
     m->bytes.data = (const uint8_t *)"";
+    m->path = tn_strdup(arena, path);
 
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
@@ -116,6 +118,23 @@ bool tn_is_mapped(const tn_arena *arena, const char *path)
 {
     struct stat facts;
     return stat(path, &facts) == 0 && tn_arena_holds(arena, unmap, maps, &facts);
+}
+
+static bool has_changed(const void *resource, const void *unused)
+{
+    const mapping *m = resource;
+    struct stat now;
+    if (stat(m->path, &now) != 0 || !are_of_one_file(&now, &m->facts) ||
+        (now.st_size == m->facts.st_size && now.st_mtim.tv_sec == m->facts.st_mtim.tv_sec &&
+         now.st_mtim.tv_nsec == m->facts.st_mtim.tv_nsec))
+        return false;
+    tn_set_error("'%s' holds the model's weights, and was written to after it was read", m->path);
+    return true;
+}
+
+tn_status tn_check_unchanged(const tn_arena *arena)
+{
+    return tn_arena_holds(arena, unmap, has_changed, NULL) ? TN_IO_ERROR : TN_OK;
 }
 
 static bool covers(const void *resource, const void *key)

@@ -27,7 +27,9 @@ tn_status tn_read_input(tn_arena *arena, const char *path, tn_bytes *contents);
 
 /* Whether that file, under any name, is mapped into the arena or one below it. */
 bool tn_is_mapped(const tn_arena *arena, const char *path);
-/* The same for bytes. Those that are can be given back when they have been read. */
+/* Fails if such a file has been written to since, when reading it might end the process. */
+tn_status tn_check_unchanged(const tn_arena *arena);
+/* Whether bytes are so mapped. Those that are can be given back when they have been read. */
 bool tn_are_mapped(const tn_arena *arena, tn_bytes bytes);
 /* For mapped bytes: takes their faults ahead of the copy that reads them, and its undoing. */
 void tn_bring_in(tn_bytes mapped);

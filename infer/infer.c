@@ -177,6 +177,7 @@ static tn_status infer_node(tn_inference *inference, tn_node *node, bool *change
 
 tn_status tn_infer_node(tn_inference *inference, tn_node *node, bool *changed)
 {
+    tn_arena_poll(inference->arena);
     TN_TRY_NODE(infer_node(inference, node, changed), node);
     return TN_OK;
 }

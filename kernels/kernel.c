@@ -14,6 +14,7 @@ tn_runtime *tn_runtime_new(tn_arena *parent, const tn_kernels *kernels, int thre
 tn_status tn_spend_steps(tn_runtime *runtime, double steps)
 {
     runtime = runtime->host ? runtime->host : runtime;
+    tn_arena_poll(runtime->arena);
     int64_t most = runtime->most_steps > 0 ? runtime->most_steps : (int64_t)1 << 46;
     runtime->steps += steps;
     if (runtime->steps <= (double)most)

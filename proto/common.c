@@ -27,11 +27,18 @@ tn_status tn_note_absence(tn_model *model, tn_status status)
     return status == TN_NOT_FOUND ? TN_OK : status;
 }
 
+tn_status tn_check_has_folder(const tn_model *model, const char *wanted)
+{
+    if (*model->path && !tn_is_piped(model->path))
+        return TN_OK;
+    return tn_fail(TN_NOT_FOUND, "a model from %s has no folder to find %s in",
+                   *model->path ? "a pipe" : "memory", wanted);
+}
+
 /* Download caches link both a model and its data into one other folder, which counts as well. */
 tn_status tn_map_part(tn_model *model, const char *location, tn_bytes *contents)
 {
-    if (tn_is_piped(model->path))
-        return tn_fail(TN_NOT_FOUND, "a model from a pipe has no folder to find it in");
+    TN_TRY(tn_check_has_folder(model, "it"));
     tn_arena *arena = model->arena;
     char data[PATH_MAX], own[PATH_MAX];
     bool climbs = *location == '/' || strstr(tn_format(arena, "/%s/", location), "/../");

@@ -14,6 +14,8 @@
 tn_status tn_check_present(const char *path);
 /* Takes TN_NOT_FOUND for absent weights, and keeps its message. Passes on any other status. */
 tn_status tn_note_absence(tn_model *model, tn_status status);
+/* TN_NOT_FOUND for a model from a pipe or from memory. `wanted` is for the message. */
+tn_status tn_check_has_folder(const tn_model *model, const char *wanted);
 /* Maps a file that the model names by a path from its own folder, which that must not leave.
  * TN_NOT_FOUND if it is absent, or only a Git LFS pointer to it is there. */
 tn_status tn_map_part(tn_model *model, const char *location, tn_bytes *contents);

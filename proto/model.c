@@ -78,13 +78,10 @@ static tn_status read_text_form(tn_arena *parent, tn_model **model, tn_bytes con
     return TN_OK;
 }
 
-static tn_status read_into(tn_arena *parent, tn_model **made, const char *path,
-                           tn_load_options options)
+static tn_status decode_into(tn_arena *parent, tn_model **made, tn_bytes contents,
+                             tn_load_options options)
 {
     tn_model *model = *made;
-    tn_bytes contents;
-    TN_TRY(find_file(model->arena, path, &model->path));
-    TN_TRY(tn_read_input(model->arena, model->path, &contents));
     TN_TRY(tn_refuse_foreign_file(contents));
     model->file_size = (int64_t)contents.size;
 
@@ -105,6 +102,31 @@ static tn_status read_into(tn_arena *parent, tn_model **made, const char *path,
               "not a valid %s", r->noun);
     TN_TRY(r->read(model, message, options));
     return options.allows_absent_weights ? TN_OK : tn_model_check_weights(model);
+}
+
+static tn_status decode_guarded(tn_arena *parent, tn_model **model, tn_bytes contents,
+                                tn_load_options options)
+{
+    TN_GUARDED(decode_into(parent, model, contents, options));
+}
+
+tn_status tn_decode_model(tn_arena *parent, tn_ops *ops, tn_bytes contents, tn_load_options options,
+                          tn_model **model)
+{
+    *model = tn_model_new(parent, ops, TN_TENSORFLOW);
+    tn_status status = decode_guarded(parent, model, contents, options);
+    if (status != TN_OK)
+        tn_model_release(*model);
+    return status;
+}
+
+static tn_status read_into(tn_arena *parent, tn_model **model, const char *path,
+                           tn_load_options options)
+{
+    tn_bytes contents;
+    TN_TRY(find_file((*model)->arena, path, &(*model)->path));
+    TN_TRY(tn_read_input((*model)->arena, (*model)->path, &contents));
+    return decode_into(parent, model, contents, options);
 }
 
 static tn_status read_guarded(tn_arena *parent, tn_model **model, const char *path,

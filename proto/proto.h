@@ -2,12 +2,16 @@
 #ifndef TN_PROTO_PROTO_H
 #define TN_PROTO_PROTO_H
 
+#include "base/file.h"
 #include "graph/graph.h"
 
 /* The model lives in a child of `parent`, and keeps the file mapped. Its outputs are those that
  * the file declares, else every node without a consumer. */
 tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, tn_load_options options,
                         tn_model **model);
+/* The same from borrowed bytes. Its path is "". */
+tn_status tn_decode_model(tn_arena *parent, tn_ops *ops, tn_bytes contents, tn_load_options options,
+                          tn_model **model);
 /* In the model's own format or the text form, as the path's ending says. */
 tn_status tn_write_model(const tn_model *model, const char *path);
 /* The first of the `possible` contents that the name allows. */
@@ -22,6 +26,8 @@ tn_status tn_encode_model(tn_arena *arena, const tn_model *model, const char *da
                           const tn_encoded_model **encoded, size_t sizes[TN_MODEL_PARTS]);
 /* Errors are left in the file's indicator. */
 void tn_stream_model(const tn_encoded_model *encoded, tn_model_part part, FILE *file);
+/* The message part, into a buffer of its size. */
+void tn_pack_model(const tn_encoded_model *encoded, void *buffer, size_t size);
 /* Whether an output of its ONNX file has become an inner tensor. */
 bool tn_lost_an_output(const tn_model *model);
 

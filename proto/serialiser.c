@@ -125,49 +125,59 @@ static void append_to_file(ProtobufCBuffer *base, size_t size, const uint8_t *by
     }
 }
 
-typedef struct save_job {
+typedef struct resolver {
     ProtobufCBuffer base;
+    const tn_serialiser *serialiser;
+    ProtobufCBuffer *sink;
+    const int *failure;
+} resolver;
+
+static void append_resolved(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
+{
+    const resolver *r = (resolver *)base;
+    if (size < SMALLEST_DEFERRED)
+        r->sink->append(r->sink, size, bytes);
+    else if (!*r->failure)
+        tn_emit_bytes(r->serialiser, (ProtobufCBinaryData){size, (uint8_t *)bytes}, r->sink);
+}
+
+void tn_produce(const tn_serialiser *serialiser, tn_producer_of_bytes produce, const void *subject,
+                ProtobufCBuffer *sink, const int *failure)
+{
+    produce(subject, &(resolver){{append_resolved}, serialiser, sink, failure}.base);
+}
+
+typedef struct save_job {
     const tn_serialiser *serialiser;
     tn_producer_of_bytes produce;
     const void *subject;
     size_t size;
-    file_sink sink;
+    bool is_synced;
 } save_job;
-
-static void append_resolved(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
-{
-    save_job *job = (save_job *)base;
-    if (size < SMALLEST_DEFERRED)
-        append_to_file(&job->sink.base, size, bytes);
-    else if (!job->sink.error)
-        tn_emit_bytes(job->serialiser, (ProtobufCBinaryData){size, (uint8_t *)bytes},
-                      &job->sink.base);
-}
 
 /* Space that is reserved at once fills twice as fast. */
 static tn_status fill_file(FILE *file, void *argument)
 {
-    save_job *job = argument;
-    job->sink.file = file;
+    const save_job *job = argument;
+    file_sink sink = {{append_to_file}, file, .is_synced = job->is_synced};
     (void)fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)job->size);
-    job->produce(job->subject, &job->base);
-    errno = job->sink.error;
+    tn_produce(job->serialiser, job->produce, job->subject, &sink.base, &sink.error);
+    errno = sink.error;
     return errno ? tn_fail_with_errno("write") : TN_OK;
 }
 
 tn_status tn_serialise(const tn_serialiser *serialiser, const char *path,
                        tn_producer_of_bytes produce, const void *subject, size_t size)
 {
-    save_job job = {{append_resolved}, serialiser, produce, subject, size};
-    job.sink = (file_sink){{append_to_file},
-                           .is_synced = serialiser->file.is_synced || access(path, F_OK) == 0};
+    save_job job = {serialiser, produce, subject, size,
+                    serialiser->file.is_synced || access(path, F_OK) == 0};
     return tn_replace_file_with(serialiser->arena, path, serialiser->file, fill_file, &job);
 }
 
 typedef struct comparison {
     ProtobufCBuffer base;
     tn_bytes rest;
-    bool differs;
+    int differs;
 } comparison;
 
 static void compare_piece(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
@@ -180,30 +190,15 @@ static void compare_piece(ProtobufCBuffer *base, size_t size, const uint8_t *byt
         tn_give_back(piece);
 }
 
-typedef struct comparison_job {
-    ProtobufCBuffer base;
-    const tn_serialiser *serialiser;
-    comparison sink;
-} comparison_job;
-
-static void compare_resolved(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
-{
-    comparison_job *job = (comparison_job *)base;
-    if (!job->sink.differs)
-        tn_emit_bytes(job->serialiser, (ProtobufCBinaryData){size, (uint8_t *)bytes},
-                      &job->sink.base);
-}
-
 bool tn_is_serialised(const tn_serialiser *serialiser, const char *path,
                       tn_producer_of_bytes produce, const void *subject, size_t size)
 {
     tn_arena *arena = tn_arena_new(serialiser->arena);
-    comparison_job job = {{compare_resolved}, serialiser, {{compare_piece}}};
-    job.sink.differs =
-        tn_map_file(arena, path, &job.sink.rest) != TN_OK || job.sink.rest.size != size;
-    produce(subject, &job.base);
+    comparison c = {{compare_piece}};
+    c.differs = tn_map_file(arena, path, &c.rest) != TN_OK || c.rest.size != size;
+    tn_produce(serialiser, produce, subject, &c.base, &c.differs);
     tn_arena_free(arena);
-    return !job.sink.differs;
+    return !c.differs;
 }
 
 /* Streaming sizes every nested message again at each level, so a small item is packed in one go. */

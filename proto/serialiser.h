@@ -29,7 +29,11 @@ tn_bytes tn_gather_bytes(const tn_serialiser *serialiser, ProtobufCBinaryData by
 
 typedef void (*tn_producer_of_bytes)(const void *subject, ProtobufCBuffer *sink);
 
-/* Replaces the file with all that `produce` appends, which may include the serialiser's bytes.
+/* Hands `sink` all that `produce` appends, which may include the serialiser's bytes. It computes
+ * no more of those once `*failure` is set. */
+void tn_produce(const tn_serialiser *serialiser, tn_producer_of_bytes produce, const void *subject,
+                ProtobufCBuffer *sink, const int *failure);
+/* Replaces the file with the same.
  * `size` is how much that is, or 0 if it is not known. */
 tn_status tn_serialise(const tn_serialiser *serialiser, const char *path,
                        tn_producer_of_bytes produce, const void *subject, size_t size);

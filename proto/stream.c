@@ -1,4 +1,4 @@
-/* A model for a runtime that loads it from memory. */
+/* A model in memory: for a runtime that loads it from there, or for the caller. */
 #include "proto/onnx/onnx.h"
 #include "proto/proto.h"
 #include "proto/tensorflow/graphdef.h"
@@ -10,7 +10,6 @@ struct tn_encoded_model {
 
 typedef struct stream {
     ProtobufCBuffer base;
-    const tn_serialiser *serialiser;
     FILE *file;
 } stream;
 
@@ -20,11 +19,9 @@ static void append_plain(ProtobufCBuffer *base, size_t size, const uint8_t *byte
         fwrite_unlocked(bytes, size, 1, ((stream *)base)->file);
 }
 
-static void append_resolved(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
+static void pack(const void *layout, ProtobufCBuffer *sink)
 {
-    const stream *s = (stream *)base;
-    tn_emit_bytes(s->serialiser, (ProtobufCBinaryData){size, (uint8_t *)bytes},
-                  &(stream){{append_plain}, .file = s->file}.base);
+    protobuf_c_message_pack_to_buffer(((const tn_data_layout *)layout)->message, sink);
 }
 
 static tn_status lay_out(tn_encoded_model *e, const char *data_name)
@@ -54,11 +51,14 @@ tn_status tn_encode_model(tn_arena *arena, const tn_model *model, const char *da
 
 void tn_stream_model(const tn_encoded_model *encoded, tn_model_part part, FILE *file)
 {
-    stream s = {{append_resolved}, &encoded->serialiser, file};
-    if (part == TN_MESSAGE_PART)
-        protobuf_c_message_pack_to_buffer(encoded->layout.message, &s.base);
-    else
-        tn_onnx_produce_data(&encoded->layout, &s.base);
+    tn_produce(&encoded->serialiser, part == TN_MESSAGE_PART ? pack : tn_onnx_produce_data,
+               &encoded->layout, &(stream){{append_plain}, file}.base, &(int){0});
+}
+
+void tn_pack_model(const tn_encoded_model *encoded, void *buffer, size_t size)
+{
+    ProtobufCBufferSimple sink = {{protobuf_c_buffer_simple_append}, size, .data = buffer};
+    tn_produce(&encoded->serialiser, pack, &encoded->layout, &sink.base, &(int){0});
 }
 
 bool tn_lost_an_output(const tn_model *model)

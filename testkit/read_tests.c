@@ -217,7 +217,7 @@ tn_status tn_open_test_file(tn_arena *arena, tn_context *context, const char *pa
     context = file->rule_files.count ? tn_context_within(arena, context) : context;
     for (int i = 0; i < file->rule_files.count; i++) {
         const char *rules = path_beside(arena, path, file->rule_files.at[i]);
-        TN_TRY_AT(tn_overlay_rules(context, rules, &(tn_pass_specs){0}), "%s", rules);
+        TN_TRY_AT(tn_overlay_rules(context, rules, NULL, &(tn_pass_specs){0}), "%s", rules);
     }
     return tn_read_test_header(arena, context, file, header);
 }

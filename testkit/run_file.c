@@ -5,7 +5,7 @@
 typedef struct file_run {
     tn_context *context;
     const char *path;
-    bool update;
+    tn_test_options options;
     void (*observe)(void *observer, const tn_test_outcome *outcome);
     void *observer;
 
@@ -45,8 +45,9 @@ static tn_status run_tests(file_run *run)
     tn_test_file file;
     tn_model *header;
     run->rewritten.arena = run->arena = tn_arena_new(run->context->arena);
-    if (tn_has_ending(run->path, ".rules"))
-        return tn_test_rules(run->arena, run->context, run->path, run->observe, run->observer);
+    if (run->options.rules || tn_has_ending(run->path, ".rules"))
+        return tn_test_rules(run->arena, run->context, run->path, run->options.rules, run->observe,
+                             run->observer);
     TN_TRY(tn_open_test_file(run->arena, run->context, run->path, &file, &header));
     run->text = file.text;
 
@@ -54,7 +55,7 @@ static tn_status run_tests(file_run *run)
         tn_arena *scratch = tn_arena_new(run->arena);
         const char *update;
         tn_test_outcome outcome = tn_run_test_case(scratch, header, &file.tests.at[i], &update);
-        if (run->update && update) {
+        if (run->options.update && update) {
             replace_expectation(run, &file.tests.at[i], update);
             outcome.status = TN_TEST_UPDATED;
         }
@@ -79,7 +80,7 @@ tn_status tn_run_test_file(tn_context *context, const char *path, const tn_test_
                            void (*observe)(void *observer, const tn_test_outcome *outcome),
                            void *observer)
 {
-    file_run run = {context, path, options && options->update, observe, observer};
+    file_run run = {context, path, options ? *options : (tn_test_options){0}, observe, observer};
     tn_status status = try_run_tests(&run);
     tn_arena_free(run.arena);
     TN_TRY_AT(status, "%s", path);

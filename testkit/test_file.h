@@ -77,10 +77,12 @@ tn_test_outcome tn_run_test_case(tn_arena *arena, const tn_model *header, const 
 
 /* A copy of the context that lasts as long as `arena`, and whose passes are its own. */
 tn_context *tn_context_within(tn_arena *arena, const tn_context *context);
-/* Adds the passes of a .rules file to such a copy, and lists them. They hide any of their names. */
-tn_status tn_overlay_rules(tn_context *context, const char *path, tn_pass_specs *passes);
+/* Adds the passes of a .rules file to such a copy, and lists them. They hide any of their names.
+ * The file is read only if `text` is NULL. */
+tn_status tn_overlay_rules(tn_context *context, const char *path, const char *text,
+                           tn_pass_specs *passes);
 /* Tries each rule of a .rules file on instances of its own pattern. */
-tn_status tn_test_rules(tn_arena *arena, tn_context *context, const char *path,
+tn_status tn_test_rules(tn_arena *arena, tn_context *context, const char *path, const char *text,
                         void (*observe)(void *observer, const tn_test_outcome *outcome),
                         void *observer);
 

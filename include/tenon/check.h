@@ -45,6 +45,7 @@ typedef struct tn_test_outcome {
 
 typedef struct tn_test_options {
     bool update; /* A test whose only fault is its expected graph has that rewritten in the file. */
+    const char *rules; /* The text of a `.rules` file, which the path then only names. */
 } tn_test_options;
 
 /* Runs the tests of a `.tn` test file, and calls `observe` for each. In a `.rules` file each rule

@@ -20,5 +20,9 @@ TN_API void tn_context_limit_memory(tn_context *context, size_t bytes);
 /* A run that would take more steps is TN_UNSUPPORTED, and such a node is not folded. A step is
  * about one element, or one product in a sum. 0 is the default, 2^46. A session keeps its limit. */
 TN_API void tn_context_limit_steps(tn_context *context, int64_t steps);
+/* Makes the call that is working in the context return TN_INTERRUPTED, at its next node. Later
+ * calls may do so too. Unlike all others, this one is safe in any thread and in a signal handler.
+ */
+TN_API void tn_context_interrupt(tn_context *context);
 
 #endif

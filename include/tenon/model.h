@@ -38,12 +38,21 @@ TN_API tn_status tn_model_create(tn_context *context, tn_format_id format, int o
 TN_API tn_status tn_model_load(tn_context *context, const char *path, tn_model **model);
 TN_API tn_status tn_model_load_with(tn_context *context, const char *path,
                                     const tn_load_options *options, tn_model **model);
+/* What such a file would hold, which is borrowed until the model and its clones are freed. Weights
+ * in other files count as absent. */
+TN_API tn_status tn_model_load_bytes(tn_context *context, const void *bytes, size_t size,
+                                     const tn_load_options *options, tn_model **model);
 /* TN_INVALID, with the file's name, if the model was loaded without its weights. */
 TN_API tn_status tn_model_check_weights(const tn_model *model);
 /* In the model's own format, encoded as the path's ending says. A file that is there is replaced
  * only by a whole new one, and never if the context has read arrays from it. An ONNX model is
  * inferred first if that is needed for its outputs' types. */
 TN_API tn_status tn_model_save(tn_model *model, const char *path);
+/* The binary protobuf, with all weights inside, so at most 2 GB. `allocate` is called once, for the
+ * caller's own buffer of just that size, and gives NULL if there is none. */
+TN_API tn_status tn_model_save_bytes(tn_model *model,
+                                     void *(*allocate)(void *allocator, size_t size),
+                                     void *allocator);
 /* Cheap: the weights are shared. Either may be freed first. */
 TN_API tn_status tn_model_clone(tn_model *model, tn_model **clone);
 /* Free its sessions and kernels first. */
@@ -96,6 +105,8 @@ TN_API tn_status tn_model_set_inputs(tn_model *model, const char *const *names, 
 TN_API tn_status tn_model_set_shape(tn_model *model, const char *name, const char *dims);
 /* Turns an input into a constant. `value` is such as "false", "0.5" or "1,2,3". */
 TN_API tn_status tn_model_set_constant(tn_model *model, const char *input, const char *value);
+/* Turns each input that has a default into that, as old exporters' weights need. */
+TN_API tn_status tn_model_freeze_defaults(tn_model *model);
 
 /* Validity */
 

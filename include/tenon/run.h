@@ -33,6 +33,9 @@ typedef struct tn_feed_set {
  * context. Only an archive or a folder that no `input` is given for has a name. */
 TN_API tn_status tn_feeds_load(const tn_model *model, const char *path, const char *input,
                                tn_feed_set *set);
+/* The same for what an .npz would hold. The feeds may go on borrowing the tensors. */
+TN_API tn_status tn_feeds_convert(const tn_model *model, const tn_named_tensor *arrays, int count,
+                                  tn_feed_set *set);
 
 #define TN_RUNTIME_TENON "tenon"
 #define TN_RUNTIME_FLOAT64 "float64"
@@ -59,6 +62,10 @@ typedef struct tn_runtime_spec {
 } tn_runtime_spec;
 
 /* An input or an output of the first model, and its counterpart. */
+/* Ends those processes sooner. Free the sessions that use them first. */
+TN_API void tn_context_stop_runtimes(tn_context *context);
+
+/* An input or an output that two models call differently. */
 typedef struct tn_name_pair {
     const char *first;
     const char *second; /* NULL leaves that to the names. */

@@ -25,6 +25,7 @@ typedef enum tn_status {
     TN_BAD_PATCH,         /* A rule tried to change a tensor's dtype or shape. */
     TN_IO_ERROR,          /* A file could not be read or written. */
     TN_NO_MEMORY,         /* Free the objects that the call was changing. */
+    TN_INTERRUPTED,       /* By tn_context_interrupt. Free the context. */
 } tn_status;
 
 /* The message of this thread's latest failure, valid until the next one. */

@@ -97,7 +97,10 @@ typedef struct tn_tensor tn_tensor;
 /* `elements` are copied; NULL gives zeros. */
 TN_API tn_status tn_tensor_create(tn_context *context, tn_dtype dtype, tn_shape shape,
                                   const void *elements, tn_tensor **tensor);
-/* Only for tensors from tn_tensor_create. */
+/* The same, but `elements` are borrowed, and must be aligned for their type. */
+TN_API tn_status tn_tensor_borrow(tn_context *context, tn_dtype dtype, tn_shape shape,
+                                  const void *elements, tn_tensor **tensor);
+/* Only for tensors from those two. */
 TN_API void tn_tensor_free(tn_tensor *tensor);
 
 TN_API tn_dtype tn_tensor_dtype(const tn_tensor *tensor);

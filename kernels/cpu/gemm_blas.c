@@ -9,6 +9,10 @@
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 
+#ifndef TN_OPENBLAS /* A wheel has its own. */
+#define TN_OPENBLAS "libopenblas.so.0"
+#endif
+
 static struct {
     __typeof__(cblas_dgemm) *dgemm;
     __typeof__(cblas_zgemm) *zgemm;
@@ -17,7 +21,7 @@ static struct {
 
 static tn_status open_library(void)
 {
-    void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+    void *library = dlopen(TN_OPENBLAS, RTLD_NOW | RTLD_LOCAL);
     if (library && (blas.dgemm = dlsym(library, "cblas_dgemm")) &&
         (blas.zgemm = dlsym(library, "cblas_zgemm")) &&
         (blas.threads = dlsym(library, "openblas_get_num_threads")))

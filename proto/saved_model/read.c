@@ -109,11 +109,10 @@ static tn_status open_checkpoint(const reader *r, tn_checkpoint *checkpoint)
 {
     tn_model *model = r->model;
     *checkpoint = (tn_checkpoint){model->arena};
-    tn_status status =
-        tn_is_piped(model->path)
-            ? tn_fail(TN_NOT_FOUND, "a model from a pipe has no folder to find its variables in")
-            : tn_open_checkpoint(model->arena, tn_folder_of(model->arena, model->path),
-                                 r->variables, checkpoint);
+    tn_status status = tn_check_has_folder(model, "its variables");
+    if (status == TN_OK)
+        status = tn_open_checkpoint(model->arena, tn_folder_of(model->arena, model->path),
+                                    r->variables, checkpoint);
     model->file_size += checkpoint->size;
     return tn_note_absence(model, status);
 }
@@ -155,7 +154,7 @@ static tn_status restore(const reader *r, const char *restore_op)
 static tn_status restore_by_name(const reader *r)
 {
     const char *index = tn_format(r->raw.arena, "%s.index", r->variables);
-    bool has_none = !tn_is_piped(r->model->path) &&
+    bool has_none = tn_check_has_folder(r->model, index) == TN_OK &&
                     access(tn_beside(r->raw.arena, r->model->path, index), F_OK) != 0;
     if (has_none || !tn_may_have(r->model->graph, TN_VARIABLE))
         return TN_OK;

@@ -13,12 +13,13 @@ tn_context *tn_context_within(tn_arena *arena, const tn_context *context)
     return inner;
 }
 
-tn_status tn_overlay_rules(tn_context *context, const char *path, tn_pass_specs *passes)
+tn_status tn_overlay_rules(tn_context *context, const char *path, const char *text,
+                           tn_pass_specs *passes)
 {
     tn_pass_registry *registry = context->passes;
-    tn_bytes text;
-    TN_TRY(tn_map_file(registry->arena, path, &text));
-    TN_TRY(tn_read_rules(registry, text, passes));
+    tn_bytes contents = {(const uint8_t *)text, text ? strlen(text) : 0};
+    TN_TRY(text ? TN_OK : tn_map_file(registry->arena, path, &contents));
+    TN_TRY(tn_read_rules(registry, contents, passes));
     for (int i = 0; i < passes->count; i++) {
         const char *name = passes->at[i]->name;
         if (tn_find_pass_spec(registry, name, &(const tn_pass_spec *){NULL}) != TN_OK)

@@ -182,13 +182,13 @@ tn_subject tn_subject_for(tn_arena *arena, const tn_context *context, const tn_p
     return subject;
 }
 
-tn_status tn_test_rules(tn_arena *arena, tn_context *context, const char *path,
+tn_status tn_test_rules(tn_arena *arena, tn_context *context, const char *path, const char *text,
                         void (*observe)(void *observer, const tn_test_outcome *outcome),
                         void *observer)
 {
     tn_pass_specs passes = {0};
     context = tn_context_within(arena, context);
-    TN_TRY(tn_overlay_rules(context, path, &passes));
+    TN_TRY(tn_overlay_rules(context, path, text, &passes));
     for (int i = 0; i < passes.count; i++) {
         for (const tn_rule *rule = passes.at[i]->rules; rule->apply; rule++) {
             tn_arena *scratch = tn_arena_new(arena);

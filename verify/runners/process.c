@@ -50,9 +50,8 @@ static int end_process(tn_worker *worker)
     return status;
 }
 
-static void stop(void *argument)
+void tn_worker_stop(tn_worker *worker)
 {
-    tn_worker *worker = argument;
     end_process(worker);
     tn_worker_drop_reply(worker);
     if (worker->request) {
@@ -69,7 +68,8 @@ static void stop(void *argument)
 tn_worker *tn_worker_new(tn_arena *arena, const char *title, const char *const *arguments)
 {
     tn_worker *worker = TN_DUP(arena, tn_worker, (&(tn_worker){title, arguments}), 1);
-    tn_arena_defer(arena, stop, worker);
+    worker->arena = arena;
+    tn_arena_defer(arena, (void (*)(void *))tn_worker_stop, worker);
     return worker;
 }
 
@@ -165,6 +165,7 @@ static bool wait_for_outcome(const tn_worker *worker, double seconds)
 {
     struct pollfd socket = {worker->fds[TN_SOCKET_FD], POLLIN};
     while (seconds > 0) {
+        tn_arena_poll(worker->arena);
         double start = tn_seconds();
         if (poll(&socket, 1, MILLISECONDS_PER_LOOK) > 0)
             return true;
@@ -215,14 +216,14 @@ tn_status tn_worker_start(tn_worker *worker)
 {
     if (tn_worker_is_running(worker))
         return TN_OK;
-    stop(worker);
+    tn_worker_stop(worker);
     int error = spawn(worker);
     if (error)
         return tn_fail(TN_UNSUPPORTED, "%s: cannot start a process for it: %s", worker->title,
                        strerror(error));
     tn_wire_reader reply;
     if (receive(worker, SECONDS_TO_START, &reply) != TN_OK) {
-        stop(worker);
+        tn_worker_stop(worker);
         return TN_UNSUPPORTED;
     }
     snprintf(worker->version, sizeof worker->version, "%s", tn_receive_blob(&reply).data);

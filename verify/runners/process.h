@@ -19,12 +19,14 @@ typedef struct tn_worker {
     int fds[TN_WORKER_FDS]; /* Our ends, by the worker's numbers. */
     FILE *request;
     tn_blob reply;
+    const tn_arena *arena; /* Whose interruption ends a wait. */
 } tn_worker;
 
 /* It has no process yet, and any that it gets ends with the arena. */
 tn_worker *tn_worker_new(tn_arena *arena, const char *title, const char *const *arguments);
 /* Unless it is running. TN_UNSUPPORTED if the runtime does not load. */
 tn_status tn_worker_start(tn_worker *worker);
+void tn_worker_stop(tn_worker *worker);
 bool tn_worker_is_running(const tn_worker *worker);
 
 /* Empties the request, for the caller to write. */

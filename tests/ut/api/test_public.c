@@ -89,11 +89,70 @@ static void a_constant_takes_its_shape_from_the_input_or_the_text(void **state)
     tn_assert_fails(tn_model_set_constant(model, "s", "a"), TN_UNSUPPORTED, "given in text");
 }
 
+static void *allocate_bytes(void *string, size_t size)
+{
+    *(tn_string *)string = (tn_string){test_malloc(size), size};
+    return (void *)((tn_string *)string)->data;
+}
+
+static void *refuse_bytes(void *unused, size_t size)
+{
+    return NULL;
+}
+
+static void a_model_goes_through_bytes(void **state)
+{
+    static const char *const texts[] = {"x = input f32[2]; y = Sub(x, f32[1,2])",
+                                        "tensorflow; x = input f32[2]; y = Sub(x, f32[1,2])"};
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        tn_model *model = tn_test_parse(state, texts[i]), *copy;
+        tn_string bytes;
+        tn_assert_fails(tn_model_save_bytes(model, refuse_bytes, NULL), TN_NO_MEMORY, "no room");
+        tn_assert_ok(tn_model_save_bytes(model, allocate_bytes, &bytes));
+        tn_context *context = tn_test_context(state);
+        tn_assert_fails(tn_model_load_bytes(context, bytes.data, bytes.size - 1, NULL, &copy),
+                        TN_INVALID, "not a valid");
+        tn_assert_ok(tn_model_load_bytes(context, bytes.data, bytes.size, NULL, &copy));
+
+        tn_tensor *x;
+        tn_feed_set set;
+        tn_session *session;
+        const double elements[] = {5, 5};
+        tn_assert_ok(
+            tn_tensor_borrow(context, TN_FLOAT64, (tn_shape){1, (tn_dim[]){2}}, elements, &x));
+        assert_ptr_equal(tn_tensor_data(x), elements);
+        tn_assert_ok(tn_feeds_convert(copy, &(tn_named_tensor){"x", x}, 1, &set));
+        tn_assert_ok(tn_session_create(copy, &(tn_run_options){.feeds = set.feeds, .feed_count = 1},
+                                       &session));
+        tn_assert_ok(tn_session_run(session));
+        tn_assert_tensors_equal(tn_test_tensor(state, "f32[4,3]"), tn_session_output(session, 0));
+        tn_session_free(session);
+        tn_model_free(copy);
+        test_free((void *)bytes.data);
+    }
+}
+
+static void interrupt(void *context, const tn_event *event)
+{
+    tn_context_interrupt(context);
+}
+
+static void an_interrupt_is_no_verdict(void **state)
+{
+    tn_model *model = tn_test_parse(state, "x = input f32[2]; a = Neg(x); b = Neg(a); y = Abs(b)");
+    tn_optimise_options options = {.observe = interrupt, .observer = tn_test_context(state)};
+    tn_assert_fails(tn_optimise(model, &options, NULL), TN_INTERRUPTED, "interrupted");
+    tn_assert_fails(tn_verify(model, model, NULL, (tn_tolerance){0}, &(tn_verification){0}),
+                    TN_INTERRUPTED, "interrupted");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         tn_test(a_model_is_built_from_nothing),
         tn_test(a_malformed_pass_is_refused),
+        tn_test(a_model_goes_through_bytes),
+        tn_test(an_interrupt_is_no_verdict),
         tn_test(an_unknown_op_can_be_cut_at_any_output),
         tn_test(a_constant_takes_its_shape_from_the_input_or_the_text),
     };
