@@ -6,6 +6,7 @@ project(tenon VERSION ${version} LANGUAGES C
 option(TENON_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_TEST_LIBRARY "Build the cmocka helpers for users' own tests" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_INSTALL "Install tenon, and make its package" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_PYTHON "Build the Python package" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_WERROR "Treat warnings as errors" OFF)
 option(TENON_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(TENON_FUZZ "Build the libFuzzer targets, with Clang" OFF)

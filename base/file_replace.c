@@ -161,7 +161,8 @@ static tn_status take_name(replacement *r)
     tn_hold_interrupts(r->arena);
     errno = EEXIST;
     for (int attempt = 0; !r->name && errno == EEXIST && attempt < MOST_ATTEMPTS; attempt++) {
-        const char *name = tn_format(r->arena, "%s/tenon-%d-%d.tmp", r->folder, (int)syscall(SYS_gettid), attempt);
+        const char *name =
+            tn_format(r->arena, "%s/tenon-%d-%d.tmp", r->folder, (int)syscall(SYS_gettid), attempt);
         r->name = try_name(r, name) ? name : NULL;
     }
     return r->name ? TN_OK : tn_fail_with_errno("write");

@@ -93,6 +93,21 @@ if(NOT TENON_SANITIZE) # AddressSanitizer maps terabytes.
                                              $<TARGET_FILE:tenon>)
 endif()
 
+if(TENON_PYTHON)
+  # Debian's own, for which scripts/test installs NumPy, onnx and pytest.
+  find_program(TENON_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+  add_test(NAME python COMMAND ${TENON_TEST_PYTHON} -B -m pytest -q -p no:cacheprovider
+                               ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set(environment PYTHONPATH=${tenon_BINARY_DIR}/python TENON=$<TARGET_FILE:tenon>
+                  TENON_PLUGINS=${CMAKE_CURRENT_BINARY_DIR}/plugins)
+  if(TENON_SANITIZE) # The sanitizer must come first, and Python itself leaks.
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan
+                    OUTPUT_STRIP_TRAILING_WHITESPACE)
+    list(APPEND environment LD_PRELOAD=${asan}:libstdc++.so.6 ASAN_OPTIONS=detect_leaks=0)
+  endif()
+  set_tests_properties(python PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
+endif()
+
 add_test(NAME docs.lists COMMAND ${tenon_SOURCE_DIR}/scripts/update-docs --check $<TARGET_FILE:tenon>)
 
 file(GLOB pass_tests CONFIGURE_DEPENDS passes/*.tn)

@@ -54,6 +54,8 @@ extern const command opt_command, shapes_command, run_command, verify_command, i
 #define EXECUTION_OPTIONS INCLUDE_OPTIONS(execution_options, "Running:")
 #define TOLERANCE_OPTIONS INCLUDE_OPTIONS(tolerance_options, "Tolerance:")
 
+#define JSON_PRECISION JSON_REAL_PRECISION(9)
+
 #define QUOTED(text) #text
 #define TEXT_OF(macro) QUOTED(macro)
 

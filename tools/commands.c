@@ -54,7 +54,10 @@ int invoke(const char *const *arguments)
     for (const char *const *path = all_given("plugin"); *path; path++)
         check(tn_load_plugin(context, *path), NULL);
     for (const char *const *path = all_given("rules"); *path; path++)
-        check(tn_load_rules(context, *path), NULL);
+        if (find_held(*path))
+            check(tn_parse_rules(context, find_held(*path)->bytes), *path);
+        else
+            check(tn_load_rules(context, *path), NULL);
     current->answer = json_object();
     return current->command->run(context, arguments, current->answer);
 }

@@ -1,5 +1,5 @@
 /* What the first model of a comparison is held against, if not a model with the same names. */
-#include "command.h"
+#include "invocation.h"
 
 const option_spec counterpart_options[] = {
     {"against", 0, ONE_VALUE, "Compare with saved outputs and inner tensors, in the place of B",
@@ -43,7 +43,12 @@ void add_counterparts(tn_context *context, tn_run_options *options)
     add_pairs(options);
     if (!is_given("against"))
         return;
-    check(tn_arrays_load(context, given("against"), &options->saved, &options->saved_count), NULL);
+    const held_file *held = find_held(given("against"));
+    options->saved = held ? held->arrays : NULL;
+    options->saved_count = held ? held->array_count : 0;
+    if (!held)
+        check(tn_arrays_load(context, given("against"), &options->saved, &options->saved_count),
+              NULL);
     if (options->saved_count == 0)
         die(EXIT_BAD_INPUT, "%s: it holds no arrays", given("against"));
 }

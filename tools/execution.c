@@ -2,7 +2,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "command.h"
+#include "invocation.h"
 
 const option_spec execution_options[] = {
     {"feed", 0, MANY_VALUES, "Input data, in .npy or .pb; each .npz or folder is a set of inputs",
@@ -25,11 +25,17 @@ int thread_count(void)
 
 static tn_feed_set load_feed(const tn_model *model, const char *text)
 {
+    tn_feed_set set;
+    const held_file *held = find_held(text);
+    if (held) {
+        check(tn_feeds_convert(model, held->arrays, held->array_count, &set), text);
+        set.name = text;
+        return set;
+    }
     const char *name = NULL; /* A path may hold an equals sign too, as in runs/lr=0.1/x.npz. */
     const char *path = access(text, F_OK) == 0 ? text : split_assignment(text, &name);
     if (!*path)
         die(EXIT_BAD_INPUT, "--feed takes NAME=FILE.npy or FILE.npz, not '%s'", text);
-    tn_feed_set set;
     check(tn_feeds_load(model, path, name && *name ? name : NULL, &set), NULL);
     return set;
 }

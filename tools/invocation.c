@@ -52,12 +52,19 @@ char *formatted(const char *format, ...)
     return text;
 }
 
-void end_invocation(invocation *ended)
+const held_file *find_held(const char *path)
 {
-    json_decref(ended->answer);
-    for (struct allocation *a = ended->allocations, *earlier; a; a = earlier) {
-        earlier = a->earlier;
-        free(a);
+    const held_file *held = current->held;
+    while (held && held->name && strcmp(held->name, path) != 0)
+        held++;
+    return held && held->name ? held : NULL;
+}
+
+void free_allocations(struct allocation *latest)
+{
+    for (struct allocation *earlier; latest; latest = earlier) {
+        earlier = latest->earlier;
+        free(latest);
     }
 }
 

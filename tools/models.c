@@ -1,14 +1,16 @@
 /* Loading a model as the options shape it. */
-#include "command.h"
+#include "invocation.h"
 
 const option_spec boundary_options[] = {
     {"outputs", 0, MANY_VALUES,
      "The tensors wanted; by default, those that the file declares, or else all that nothing reads",
      "a,b:1"},
+    {"drop-outputs", 0, MANY_VALUES, "Outputs that are not wanted", "a,b"},
     {"inputs", 0, MANY_VALUES, "Cut the graph: these tensors become inputs", "a,b:0"},
     {"shape", 0, MANY_VALUES, "Pin or free an input's dims, or pin a dim in all inputs: batch=1",
      "x=1,seq,3"},
     {"const", 0, MANY_VALUES, "Turn an input into a constant", "flag=false"},
+    {"freeze-defaults", 0, FLAG, "Turn each input that has a default into a constant"},
     {"signature", 0, ONE_VALUE, "Of a SavedModel; by default, serving_default", "NAME"},
     {"tags", 0, ONE_VALUE, "Of the SavedModel's graph; by default, serve", "a,b"},
     {0},
@@ -55,6 +57,29 @@ static void apply_names(const source *s, const char *option,
         check(apply(s->model, names, count), s->path);
 }
 
+static tn_status drop_outputs(tn_model *model, const char *const *names, int count)
+{
+    const tn_graph *graph = tn_model_graph(model);
+    int total = tn_graph_output_count(graph), kept = 0;
+    bool *is_dropped = allocate((size_t)total, sizeof *is_dropped);
+    for (int i = 0; i < count; i++) {
+        tn_value *value;
+        bool is_output = false;
+        TN_TRY(tn_graph_find_value(graph, names[i], &value));
+        for (int k = 0; k < total; k++)
+            if (tn_graph_output(graph, k) == value)
+                is_output = is_dropped[k] = true;
+        if (!is_output)
+            return tn_fail(TN_INVALID, "'%s' is no output, so it cannot be dropped", names[i]);
+    }
+    const char **labels = allocate((size_t)total, sizeof *labels);
+    for (int k = 0; k < total; k++)
+        if (!is_dropped[k])
+            labels[kept++] = tn_graph_output_label(graph, k);
+    return kept > 0 ? tn_model_set_outputs(model, labels, kept)
+                    : tn_fail(TN_INVALID, "--drop-outputs leaves no output");
+}
+
 static bool is_input(const tn_model *model, const char *name)
 {
     tn_value *value;
@@ -76,6 +101,16 @@ static void apply_assignments(const source *s, const char *option,
     }
 }
 
+static tn_status read_model(tn_context *context, const char *path, const tn_load_options *options,
+                            tn_model **model)
+{
+    const held_file *held = find_held(path);
+    if (!held)
+        return tn_model_load_with(context, path, options, model);
+    TN_TRY_AT(tn_model_load_bytes(context, held->bytes, held->size, options, model), "%s", path);
+    return TN_OK;
+}
+
 static tn_model *load(tn_context *context, const char *path, bool counterpart, bool needs_weights,
                       const tn_model *first)
 {
@@ -84,18 +119,21 @@ static tn_model *load(tn_context *context, const char *path, bool counterpart, b
     if (counterpart && strcmp(path, "-") == 0) /* It cannot be read a second time. */
         options.signature = options.tags = NULL;
     progress("reading");
-    tn_status status = tn_model_load_with(context, path, &options, &s.model);
+    tn_status status = read_model(context, path, &options, &s.model);
     if (status == TN_INVALID && (options.signature || options.tags) && counterpart) {
         options.signature = options.tags = NULL; /* It may be the frozen one. */
-        status = tn_model_load_with(context, path, &options, &s.model);
+        status = read_model(context, path, &options, &s.model);
     }
     check(status, NULL);
     apply_names(&s, "outputs", tn_model_set_outputs);
+    apply_names(&s, "drop-outputs", drop_outputs);
     apply_names(&s, "inputs", tn_model_set_inputs);
     if (!first || (tn_model_format(first) == tn_model_format(s.model) && !is_given("map") &&
                    !is_given("transposed")))
         apply_assignments(&s, "shape", tn_model_set_shape);
     apply_assignments(&s, "const", tn_model_set_constant);
+    if (is_given("freeze-defaults"))
+        check(tn_model_freeze_defaults(s.model), path);
     progress(NULL);
     return s.model;
 }

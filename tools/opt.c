@@ -1,4 +1,4 @@
-#include "command.h"
+#include "invocation.h"
 
 static const option_spec options[] = {
     {"output", 'o', ONE_VALUE, "Where to write the result; without it, nothing is written", "FILE"},
@@ -208,6 +208,7 @@ static int optimise(tn_context *context, const char *const *paths, json_t *answe
     int exit_status =
         verdict == TN_UNVERIFIED && !is_given("require-verified") ? 0 : exit_status_of(verdict);
     const char *written = exit_status == 0 ? given("output") : NULL;
+    current->model = exit_status == 0 ? model : NULL;
     progress("writing");
     if (written)
         check(tn_model_save(model, written), NULL);

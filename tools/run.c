@@ -1,6 +1,6 @@
 #include <time.h>
 
-#include "command.h"
+#include "invocation.h"
 
 static const option_spec options[] = {
     {"save", 0, ONE_VALUE, "Write the outputs; FILE.pb or FOLDER/ gives TensorProtos", "FILE.npz"},
@@ -52,10 +52,9 @@ static json_t *profile_of(const tn_model *model, const tn_session *session, int 
     return by_op;
 }
 
-static void save_all_tensors(tn_context *context, const tn_graph *graph, const tn_session *session,
-                             const tn_named_tensor *outputs, int output_count)
+static void add_inner_tensors(const tn_graph *graph, const tn_session *session)
 {
-    size_t most = (size_t)output_count;
+    size_t most = (size_t)current->array_count;
     TN_EACH_NODE (node, graph)
         most += (size_t)tn_output_count(node);
     tn_named_tensor *all = allocate(most, sizeof *all);
@@ -67,8 +66,9 @@ static void save_all_tensors(tn_context *context, const tn_graph *graph, const t
             count += all[count].tensor && !tn_value_is_output(value);
         }
     }
-    memcpy(all + count, outputs, (size_t)output_count * sizeof *all);
-    check(tn_arrays_save(context, given("save"), all, count + output_count), NULL);
+    memcpy(all + count, current->arrays, (size_t)current->array_count * sizeof *all);
+    current->arrays = all;
+    current->array_count += count;
 }
 
 static json_t *report_outputs(tn_context *context, const tn_graph *graph, const tn_session *session)
@@ -78,10 +78,12 @@ static json_t *report_outputs(tn_context *context, const tn_graph *graph, const 
     for (int i = 0; i < count; i++)
         outputs[i] =
             (tn_named_tensor){tn_graph_output_label(graph, i), tn_session_output(session, i)};
+    current->arrays = outputs;
+    current->array_count = count;
     if (is_given("inner"))
-        save_all_tensors(context, graph, session, outputs, count);
-    else if (is_given("save"))
-        check(tn_arrays_save(context, given("save"), outputs, count), NULL);
+        add_inner_tensors(graph, session);
+    if (is_given("save"))
+        check(tn_arrays_save(context, given("save"), current->arrays, current->array_count), NULL);
 
     json_t *types = json_object();
     for (int i = 0; i < count; i++) {
@@ -120,7 +122,7 @@ static int run_model(tn_context *context, const char *const *paths, json_t *answ
 {
     int repeat = (int)given_integer("repeat", 1, 1, INT32_MAX);
     check_output("save", TN_ARRAYS);
-    if (is_given("inner") && !is_given("save"))
+    if (is_given("inner") && !is_given("save") && !current->wants_arrays)
         die(EXIT_BAD_INPUT, "--inner needs --save FILE.npz");
     if (names_two_runtimes())
         die(EXIT_BAD_INPUT, "run takes one runtime; `tenon verify` compares two");

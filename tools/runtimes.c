@@ -2,7 +2,7 @@
 #include <math.h>
 #include <strings.h>
 
-#include "command.h"
+#include "invocation.h"
 
 const option_spec runtime_options[] = {
     {"runtime", 0, ONE_VALUE,
@@ -40,12 +40,14 @@ static tn_runtime_spec parse_runtime(char *text)
             given("runtime"));
     if (is_given("runtime-timeout") && spec.timeout <= 0)
         die(EXIT_BAD_INPUT, "--runtime-timeout must be more than 0");
+    spec.function = find_held(spec.name) ? find_held(spec.name)->function : NULL;
     return spec;
 }
 
 static bool has_library(const tn_runtime_spec *spec)
 {
-    return strcmp(spec->name, TN_RUNTIME_TENON) != 0 && strcmp(spec->name, TN_RUNTIME_FLOAT64) != 0;
+    return !spec->function && strcmp(spec->name, TN_RUNTIME_TENON) != 0 &&
+           strcmp(spec->name, TN_RUNTIME_FLOAT64) != 0;
 }
 
 /* Two go by position. One serves both runtimes, unless its name says which of them it is. */

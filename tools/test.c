@@ -1,6 +1,6 @@
 #include <strings.h>
 
-#include "command.h"
+#include "invocation.h"
 
 static const option_spec options[] = {
     {"update", 0, FLAG, "Rewrite the expected graph of each test that has no other fault"},
@@ -68,8 +68,11 @@ static int run_tests(tn_context *context, const char *const *paths, json_t *answ
     json_put(answer, "tests", t.tests);
     offer_rules(context, paths);
     progress("testing");
-    for (; (t.path = *paths); paths++)
-        check(tn_run_test_file(context, t.path, &(tn_test_options){update}, report, &t), NULL);
+    for (; (t.path = *paths); paths++) {
+        const held_file *held = find_held(t.path);
+        tn_test_options settings = {update, held ? held->bytes : NULL};
+        check(tn_run_test_file(context, t.path, &settings, report, &t), NULL);
+    }
     progress(NULL);
 
     for (int status = 0; status <= TN_TEST_UNVERIFIED; status++) {

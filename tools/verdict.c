@@ -18,6 +18,8 @@ const option_spec counterexample_options[] = {
 void report_counterexample(tn_context *context, json_t *answer, const tn_verification *v)
 {
     const char *counterexample = given("counterexample");
+    current->arrays = v->counterexample;
+    current->array_count = v->counterexample_count;
     if (!counterexample)
         return;
     if (v->counterexample)

@@ -61,11 +61,10 @@ typedef struct tn_runtime_spec {
     void *context;
 } tn_runtime_spec;
 
-/* An input or an output of the first model, and its counterpart. */
 /* Ends those processes sooner. Free the sessions that use them first. */
 TN_API void tn_context_stop_runtimes(tn_context *context);
 
-/* An input or an output that two models call differently. */
+/* An input or an output of the first model, and its counterpart. */
 typedef struct tn_name_pair {
     const char *first;
     const char *second; /* NULL leaves that to the names. */

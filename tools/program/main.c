@@ -80,7 +80,7 @@ static int run(const command *c, int argc, const char **argv)
     check(tn_context_create(&current->context), NULL);
     int exit_status = invoke(poptGetArgs(parser) ? poptGetArgs(parser) : (const char *[]){NULL});
     if (current->wants_answer &&
-        (json_dumpf(current->answer, stdout, JSON_REAL_PRECISION(9)) != 0 || putchar('\n') == EOF))
+        (json_dumpf(current->answer, stdout, JSON_PRECISION) != 0 || putchar('\n') == EOF))
         die(EXIT_BAD_INPUT, "cannot write the JSON");
     return exit_status;
 }

@@ -1,0 +1,5 @@
+"""`python -m tenon` is the command."""
+
+from tenon_command import main
+
+main()
