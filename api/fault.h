@@ -27,20 +27,4 @@ const char *tn_test_of(tn_arena *arena, const tn_model *model, const char *pass,
 /* Adds a graph's lines as a test file has them. */
 void tn_text_indented(tn_text *text, const char *graph);
 
-/* shrink.c */
-
-typedef struct tn_failure {
-    bool (*occurs)(void *context, tn_model *model);
-    void *context;
-} tn_failure;
-
-/* The smallest model found on which the failure occurs, as it does on the given one. */
-tn_model *tn_shrink_graph(tn_arena *arena, tn_model *model, tn_failure failure);
-
-/* NULL unless the node is a constant that tn_set_constant can change. */
-const tn_tensor *tn_plain_constant(const tn_node *node);
-void tn_set_constant(tn_node *node, const tn_tensor *tensor);
-/* Of an input or a plain constant, which repeats or drops elements to fit. */
-void tn_set_source_shape(tn_node *node, tn_shape shape);
-
 #endif

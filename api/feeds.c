@@ -227,7 +227,7 @@ static tn_status add_file(loader *l, const char *path)
     if (add_message(l, path))
         return TN_OK;
     TN_TRY(tn_read_arrays(l->arena, path, &arrays, &l->is_set));
-    if (arrays.count == 0)
+    if (arrays.count == 0 && l->graph->inputs.count > 0)
         return tn_fail(TN_INVALID, "it holds no arrays");
     return add_arrays(l, arrays, position_in(path));
 }

@@ -85,8 +85,11 @@ static tn_status prepare_to_save(tn_model *model, bool is_for_runtime)
     tn_drop_cut_off_inputs(model->graph);
     if (lacks_output_types(model)) {
         tn_model_distrust(model); /* A runtime acts on the shapes that are written. */
-        if (tn_model_infer(model) == TN_NO_MEMORY)
-            return TN_NO_MEMORY;
+        tn_status status = tn_model_infer(model);
+        if (status == TN_INFERSHAPE_FAILED) /* A check goes on past the node at fault. */
+            status = tn_model_check(model, &(const tn_violation *){NULL}, &(int){0});
+        if (status == TN_NO_MEMORY)
+            return status;
     }
     if (model->is_optimised && is_for_runtime)
         TN_TRY_AT(tn_model_validate(model), "the model would not load");

@@ -1,7 +1,9 @@
 /* Cuts ever more from around a faulty patch, until the rule goes wrong on the piece. */
 #include "api/fault.h"
+#include "api/reduce/shrink.h"
 #include "graph/text/text.h"
-#include "verify/subgraph.h"
+
+enum { MOST_AROUND_PATCH = 256 }; /* Nodes. */
 
 typedef struct search {
     tn_arena *arena;
@@ -22,9 +24,8 @@ static void note_patch(void *observer, const tn_event *event)
 }
 
 /* What `tenon test` does with it. */
-static bool goes_wrong(void *context, tn_model *model)
+static bool goes_wrong(search *s, tn_model *model)
 {
-    search *s = context;
     tn_model *changed = tn_model_copy(s->arena, model);
     changed->trust = TN_TRUST_ALL;
     tn_optimisation summary = {0};
@@ -40,7 +41,12 @@ static bool goes_wrong(void *context, tn_model *model)
     return ran && is_wrong;
 }
 
-/* The text form gives sizes that were expressions symbols of their own. */
+static tn_status test_piece(void *context, const tn_candidate *piece, bool *fails)
+{
+    *fails = goes_wrong(context, piece->model);
+    return TN_OK;
+}
+
 static bool survives_text(search *s, const tn_model *model)
 {
     tn_text text = {s->arena};
@@ -52,22 +58,19 @@ static bool survives_text(search *s, const tn_model *model)
     return goes_wrong(s, read);
 }
 
-static tn_model *find_piece(search *s, tn_nodes site)
+static const char *test_around(search *s, tn_arena *arena, tn_nodes site)
 {
-    static const int radii[] = {0, 1, 2, 3, 5, 8, 13, 21, 55};
-    for (int i = 0, size = 0; i < TN_COUNT(radii); i++) {
-        tn_model *piece;
-        if (tn_extract_around(s->arena, &site, radii[i], &piece) != TN_OK ||
-            piece->graph->node_count == size)
-            continue;
-        size = piece->graph->node_count;
-        if (!goes_wrong(s, piece))
-            continue;
-        piece = tn_shrink_graph(s->arena, piece, (tn_failure){goes_wrong, s});
-        if (survives_text(s, piece))
-            return piece;
+    tn_shrinker shrinker = {s->arena, test_piece, s};
+    tn_start_shrinking(&shrinker, site.at[0]->graph->model);
+    const char *test = NULL;
+    if (tn_try_around(&shrinker, site, MOST_AROUND_PATCH)) {
+        tn_shrink(&shrinker, NULL);
+        if (survives_text(s, shrinker.best.model))
+            test =
+                tn_test_of(arena, shrinker.best.model, s->fault->pass, s->fault->rule, &s->options);
     }
-    return NULL;
+    tn_model_release(shrinker.best.model);
+    return test;
 }
 
 /* Such as "a=option", of the list. */
@@ -93,11 +96,9 @@ const char *tn_reproducer_of(tn_arena *arena, const tn_fault *fault, tn_nodes si
                                       .observe = note_patch,
                                       .observer = &s,
                                       .verify_each = &(tn_run_options){.threads = 1}};
-    tn_model *piece = find_piece(&s, site);
-    for (tn_node *owner = site.at[0]->graph->owner; !piece && owner; owner = owner->graph->owner)
-        piece = find_piece(&s, (tn_nodes){&owner, 1});
-    const char *test =
-        piece ? tn_test_of(arena, piece, fault->pass, fault->rule, &s.options) : NULL;
+    const char *test = test_around(&s, arena, site);
+    for (tn_node *owner = site.at[0]->graph->owner; !test && owner; owner = owner->graph->owner)
+        test = test_around(&s, arena, (tn_nodes){&owner, 1});
     tn_arena_free(s.arena);
     return test;
 }

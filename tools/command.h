@@ -38,11 +38,12 @@ typedef struct command {
     const option_spec *options;
     /* Fills in the JSON object, and gives the exit status. */
     int (*run)(tn_context *context, const char *const *arguments, json_t *answer);
+    bool runs_a_program; /* The arguments after the first are that and its own. */
 } command;
 
 extern const command opt_command, shapes_command, run_command, verify_command, info_command,
     check_command, print_command, test_command, fuzz_command, draw_command, passes_command,
-    ops_command;
+    ops_command, reduce_command;
 
 #define INCLUDE_OPTIONS(table, title)                           \
     {                                                           \

@@ -2,9 +2,13 @@
 #include "invocation.h"
 
 const command *const commands[] = {
-    &opt_command,    &shapes_command, &run_command,  &verify_command, &check_command,
-    &info_command,   &print_command,  &test_command, &fuzz_command,   &draw_command,
-    &passes_command, &ops_command,    NULL,
+    &opt_command,    &shapes_command,
+    &run_command,    &verify_command,
+    &check_command,  &info_command,
+    &print_command,  &test_command,
+    &fuzz_command,   &draw_command,
+    &passes_command, &ops_command,
+    &reduce_command, NULL,
 };
 
 const option_spec general_options[] = {
@@ -30,7 +34,7 @@ const command *find_command(const char *name)
 static void check_arguments(const command *c, const char *const *arguments)
 {
     int count = 0, piped = 0;
-    for (; arguments[count]; count++) {
+    for (; arguments[count] && !(c->runs_a_program && count > 0); count++) {
         piped += strcmp(arguments[count], "-") == 0;
         if (piped > 1)
             die(EXIT_BAD_INPUT, "only one argument can be '-', the standard input");

@@ -28,8 +28,4 @@ typedef struct tn_patch_window {
 /* The models live in `arena`. */
 tn_status tn_extract_window(tn_arena *arena, const tn_proposal *proposal, tn_patch_window *window);
 
-/* One model with the nodes within `radius` edges of `site`. Whatever the rest of the graph reads of
- * them is an output. */
-tn_status tn_extract_around(tn_arena *arena, const tn_nodes *site, int radius, tn_model **model);
-
 #endif

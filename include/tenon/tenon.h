@@ -21,6 +21,7 @@
 #include <tenon/param.h>
 #include <tenon/pass.h>
 #include <tenon/plugin.h>
+#include <tenon/reduce.h>
 #include <tenon/rules.h>
 #include <tenon/run.h>
 #include <tenon/version.h>

@@ -60,7 +60,7 @@ static tn_status write_arrays(tn_arena *arena, const char *path, const tn_named_
         tn_spread_data(arena, data[i], &spread);
     const tn_named_tensor *arrays = spread.at;
     int count = spread.count;
-    if (count == 0)
+    if (count == 0 && !tn_has_ending(path, ".npz"))
         return tn_fail(TN_INVALID, "there is no array to write");
     if (tn_has_ending(path, ".pb") || tn_has_ending(path, "/"))
         return tn_write_tensor_protos(arena, path, arrays, count);

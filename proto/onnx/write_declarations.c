@@ -111,8 +111,11 @@ static tn_shape shape_to_record(tn_scope *s, const tn_value *value)
 static void describe_as_inferred(tn_scope *s, TnOnnx__ValueInfo *info, const tn_value *value)
 {
     bool varies = s->outer && !value->desc.constant;
-    describe(s, info, value->desc.dtype,
-             varies && info->type ? tn_unknown_shape() : shape_to_record(s, value));
+    tn_shape shape = varies && info->type ? tn_unknown_shape() : shape_to_record(s, value);
+    const tn_desc *stated = value->origin || s->outer ? NULL : value->declared; /* By a builder. */
+    if (stated && shape.rank < 0)
+        shape = tn_shape_of_rank(s->serialiser->arena, stated->shape.rank);
+    describe(s, info, stated && !value->desc.dtype ? stated->dtype : value->desc.dtype, shape);
 }
 
 static void add_input(tn_scope *s, const tn_node *node)

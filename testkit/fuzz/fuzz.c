@@ -187,16 +187,17 @@ static tn_status isolate(fuzzer *f, void (*work)(void *), tn_ending *ending)
     return TN_OK;
 }
 
-static bool still_fails(void *context, tn_model *model)
+static tn_status still_fails(void *context, const tn_candidate *candidate, bool *fails)
 {
     fuzzer *f = context;
     tn_ending ending;
-    f->model = model;
-    bool fails = isolate(f, replay, &ending) == TN_OK && f->ledger->blamed == f->being_shrunk;
-    if (fails)
+    f->model = candidate->model;
+    TN_TRY(isolate(f, replay, &ending));
+    *fails = f->ledger->blamed == f->being_shrunk;
+    if (*fails)
         f->ledger->rules[f->being_shrunk].failure =
             tn_strdup(f->context->arena, f->ledger->failure);
-    return fails;
+    return TN_OK;
 }
 
 /* A graph that hangs is not shrunk, since each try would take the whole timeout. */
@@ -208,13 +209,15 @@ static void record_failure(fuzzer *f, tn_ending ending)
     f->failure_count += !rule->failure;
     rule->failure = tn_strdup(f->context->arena, ledger->failure);
     if (ledger->has_graph && make_graph(f) == TN_OK) {
-        tn_model *model = ending == TN_HUNG ? f->model
-                                            : tn_shrink_graph(f->round_arena, f->model,
-                                                              (tn_failure){still_fails, f});
-        const char *test = tn_test_of(f->round_arena, model, rule->pass, rule->rule,
+        tn_shrinker shrinker = {f->round_arena, still_fails, f};
+        tn_start_shrinking(&shrinker, f->model);
+        if (ending != TN_HUNG)
+            tn_shrink(&shrinker, NULL);
+        const char *test = tn_test_of(f->round_arena, shrinker.best.model, rule->pass, rule->rule,
                                       &(tn_optimise_options){f->options.passes, f->options.target});
         if (test)
             tn_text_printf(ending == TN_RETURNED ? &f->tests : &f->fatal_tests, "%s\n", test);
+        tn_model_release(shrinker.best.model);
     }
     ledger->is_left_out[blamed] = ending != TN_RETURNED;
     tn_arena_clear(f->round_arena);

@@ -5,6 +5,7 @@
 #include <tenon/fuzz.h>
 
 #include "api/fault.h"
+#include "api/reduce/shrink.h"
 
 typedef struct tn_dice {
     uint64_t seed, thrown;

@@ -79,11 +79,22 @@ static tn_node *pick_node(const mutator *m, bool (*fits)(const tn_node *))
     return picked;
 }
 
+/* Of an input or a plain constant, which repeats or drops elements to fit. */
 static void set_shape(tn_node *node, tn_shape shape)
 {
-    if (node->kind == TN_INPUT ||
-        tn_dim_at_most(tn_shape_span(shape, 0, shape.rank), LARGEST_CONSTANT))
-        tn_set_source_shape(node, shape);
+    tn_arena *arena = tn_arena_of(node);
+    const tn_tensor *old = tn_plain_constant(node);
+    shape = tn_shape_copy(arena, shape);
+    if (node->kind == TN_INPUT)
+        tn_put_attr(node, tn_attr_of(arena, "shape", TN_ATTR_SHAPE, &shape));
+    if (!old || old->count == 0 ||
+        !tn_dim_at_most(tn_shape_span(shape, 0, shape.rank), LARGEST_CONSTANT))
+        return;
+    tn_tensor *tensor = tn_tensor_new(arena, old->dtype, shape);
+    for (int64_t done = 0; done < tensor->count; done += old->count)
+        tn_tensor_read(old, 0, tn_min(old->count, tensor->count - done),
+                       (char *)tensor->data + done * tn_dtype_info(old->dtype)->size);
+    tn_set_constant(node, tensor);
 }
 
 /* If the format has such an op. Attributes that it lacks go. */
