@@ -1,4 +1,5 @@
 /* ONNX Runtime. Its API is a table of functions that only ever grows at the end. */
+#include <regex.h>
 #include <stdlib.h>
 
 #include "driver.h"
@@ -73,11 +74,28 @@ static void *own(int release, void *resource)
     return defer((releaser)api[release], resource);
 }
 
+/* Its messages have "file.cc:12 void f(int) const " in front of the words that matter. */
+static const char *without_source_location(const char *message)
+{
+    regex_t place;
+    regmatch_t match;
+    if (regcomp(&place,
+                "[^ ]+\\.(cc|cpp|h):[0-9]+ ([^(.]*::[^(.]*(\\(([^()]|\\([^()]*\\))*\\))+( const)?"
+                "(::<lambda[^>]*>)*( \\[with [^]]*\\])? )?",
+                REG_EXTENDED) != 0)
+        return message;
+    char *text = defer(free, strdup(message));
+    while (regexec(&place, text, 1, &match, 0) == 0)
+        memmove(text + match.rm_so, text + match.rm_eo, strlen(text + match.rm_eo) + 1);
+    regfree(&place);
+    return text;
+}
+
 static void check(tn_outcome outcome, ort_status *status)
 {
+    const char *(*message_of)(void *) = (const char *(*)(void *))api[GET_ERROR_MESSAGE];
     if (status)
-        fail(outcome, "%s",
-             ((const char *(*)(void *))api[GET_ERROR_MESSAGE])(own(RELEASE_STATUS, status)));
+        fail(outcome, "%s", without_source_location(message_of(own(RELEASE_STATUS, status))));
 }
 
 #define CALL(name, ...) ((name##_type)api[name##_position])(__VA_ARGS__)
@@ -122,6 +140,19 @@ static void *load(const load_request *request)
     return session;
 }
 
+/* It has float8e8m0 behind the two types of 2 bits, and ONNX in front of them. */
+enum { ONNX_E8M0 = 24, ORT_E8M0 = 26 };
+
+static int to_ort_dtype(int code)
+{
+    return code == ONNX_E8M0 ? ORT_E8M0 : code - (code > ONNX_E8M0 && code <= ORT_E8M0);
+}
+
+static int to_onnx_dtype(int code)
+{
+    return code == ORT_E8M0 ? ONNX_E8M0 : code + (code >= ONNX_E8M0 && code < ORT_E8M0);
+}
+
 /* By ONNX's code for the dtype. */
 static size_t bytes_of(tensor_header header)
 {
@@ -143,7 +174,7 @@ static void *receive_tensor(tn_wire_reader *request)
 {
     tensor_header header = receive_header(request);
     void *tensor;
-    ORT(CreateTensorAsOrtValue, allocator, header.dims, header.rank, header.dtype, &tensor);
+    ORT(CreateTensorAsOrtValue, allocator, header.dims, header.rank, to_ort_dtype(header.dtype), &tensor);
     own(RELEASE_VALUE, tensor);
     if (header.dtype != DTYPE_STRING) {
         tn_blob elements = tn_receive_blob(request);
@@ -187,6 +218,7 @@ static void send_tensor(FILE *reply, void *tensor)
     int64_t *dims = scratch(header.rank, sizeof *dims);
     ORT(GetDimensions, type, dims, header.rank);
     header.dims = dims;
+    header.dtype = to_onnx_dtype(header.dtype);
     send_header(reply, header);
     if (header.dtype != DTYPE_STRING) {
         tn_send_blob(reply, elements_of(tensor), bytes_of(header));
