@@ -88,6 +88,15 @@ foreach(script bad_input check collections declarations main_job faults encoding
                                           $<TARGET_FILE:tenon> ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 endforeach()
 
+test_plugin(faulty_runtime command/faulty_runtime.c)
+target_compile_options(faulty_runtime PRIVATE -fno-sanitize=all) # Like the worker that loads it.
+target_link_options(faulty_runtime PRIVATE -fno-sanitize=all)
+foreach(script counterparts workers onnxruntime tensorflow)
+  add_test(NAME command.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/${script}.sh
+                                          $<TARGET_FILE:tenon> ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+endforeach()
+set_tests_properties(command.onnxruntime command.tensorflow PROPERTIES SKIP_RETURN_CODE 77)
+
 if(NOT TENON_SANITIZE) # AddressSanitizer maps terabytes.
   add_test(NAME command.small_memory COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/small_memory.sh
                                              $<TARGET_FILE:tenon>)
