@@ -164,7 +164,8 @@ static void excuse_ties(const tn_inquiry *q, tn_arena *arena, tn_verification *v
     tn_value *codes = tn_lookup_value(graph_of(q, TN_FIRST), v->first_divergence);
     bool has_scale = false;
     for (int i = 0; codes && i < codes->node->inputs.count; i++)
-        has_scale |= tn_input(codes->node, i) && tn_dtype_in(tn_value_dtype(tn_input(codes->node, i)), TN_FLOATS);
+        has_scale |= tn_input(codes->node, i) &&
+                     tn_dtype_in(tn_value_dtype(tn_input(codes->node, i)), TN_FLOATS);
     const tn_tensor **results[TN_SIDES];
     if (!has_scale || !tn_dtype_in(codes->desc.dtype, TN_ONLY(TN_INT8) | TN_ONLY(TN_UINT8)) ||
         !fetch_both(arena, q, (tn_values){&codes, 1}, results))

@@ -199,6 +199,7 @@ tn_status tn_choose_runner(tn_runtime *runtime, const tn_runtime_spec *spec, con
             continue;
         TN_TRY(start_worker(arena, incident->graph->model, &externals[i], spec->library,
                             &options.worker));
+        incident->version = options.worker->version;
         *runner = tn_external_runner(arena, options);
         return TN_OK;
     }

@@ -11,6 +11,12 @@ typedef struct sides {
     bool differ, is_saved;
 } sides;
 
+static const char *label_of(const sides *s, int side)
+{
+    return side == TN_SECOND && s->is_saved ? "saved"
+                                            : tn_runtime_label(s->model->arena, s->specs[side]);
+}
+
 static tn_status choose_runners(tn_runtime *runtime, sides *s)
 {
     const tn_run_options *options = s->comparison.options;
@@ -45,8 +51,7 @@ static void weigh_incident(const sides *s, int side, tn_verification *v)
         return;
     if (s->differ) {
         v->verdict = TN_FAILED;
-        v->reason =
-            tn_format(arena, "with %s: %s", tn_runtime_label(arena, s->specs[side]), message);
+        v->reason = tn_format(arena, "with %s: %s", label_of(s, side), message);
     } else if (side == TN_FIRST) {
         *(v->verdict == TN_PASSED ? &v->warning : &v->reason) =
             tn_format(arena, "the first model: %s", message);
@@ -72,9 +77,7 @@ static void inquire(tn_runtime *runtime, const sides *s, tn_verification *v)
     tn_inquiry q = {
         runtime, &s->comparison, {(tn_named_tensor *)v->counterexample, v->counterexample_count}};
     for (int side = 0; side < TN_SIDES && s->differ; side++)
-        q.labels[side] = side == TN_SECOND && s->is_saved
-                             ? "saved"
-                             : tn_runtime_label(runtime->arena, s->specs[side]);
+        q.labels[side] = label_of(s, side);
     if (v->counterexample || tn_complete_feeds(runtime, s->comparison.inference,
                                                s->comparison.options, &q.feeds) == TN_OK)
         tn_inquire(&q, v);
@@ -109,6 +112,10 @@ tn_status tn_verify_on_runtimes(tn_runtime *runtime, const tn_comparison *compar
         if (incident->status && incident->status != TN_INVALID)
             return tn_fail(incident->status, "%s", incident->message);
         weigh_incident(s, side, verification);
+        verification->runtimes[side] =
+            incident->version
+                ? tn_format(model->arena, "%s %s", label_of(s, side), incident->version)
+                : label_of(s, side);
     }
     return TN_OK;
 }

@@ -170,7 +170,8 @@ extern const option_spec runtime_options[];
 
 void add_runtimes(tn_run_options *options);
 bool names_two_runtimes(void);
-void add_float64_errors(json_t *answer, const tn_verification *v);
+void print_runtimes(const tn_verification *v);
+void add_runtime_findings(json_t *answer, const tn_verification *v);
 void print_float64_errors(const tn_verification *v);
 
 /* counterparts.c */

@@ -85,8 +85,22 @@ void add_runtimes(tn_run_options *options)
     options->second_runtime = count > 1 ? &specs[1] : NULL;
 }
 
-void add_float64_errors(json_t *answer, const tn_verification *v)
+void print_runtimes(const tn_verification *v)
 {
+    if (!v->runtimes[0] || !is_given("runtime"))
+        return;
+    if (!names_two_runtimes())
+        say("the check ran in %s\n", printable(v->runtimes[0]));
+    else
+        say("the first side ran in %s, and the second in %s\n", printable(v->runtimes[0]),
+            printable(v->runtimes[1]));
+}
+
+void add_runtime_findings(json_t *answer, const tn_verification *v)
+{
+    if (v->runtimes[0])
+        json_put(answer, "runtimes",
+                 json_pack("[o, o]", json_text(v->runtimes[0]), json_text(v->runtimes[1])));
     if (!v->has_float64_errors)
         return;
     json_t *errors = json_array();

@@ -71,7 +71,7 @@ void add_verdict(json_t *answer, const tn_verification *v)
     json_put(answer, "samples", json_integer(v->samples));
     json_put(answer, "largest_error",
              v->samples && isfinite(v->largest_error) ? json_real(v->largest_error) : json_null());
-    add_float64_errors(answer, v);
+    add_runtime_findings(answer, v);
     add_placement(answer, v->placement);
 }
 
@@ -85,6 +85,7 @@ void print_verdict(const tn_verification *v)
     if (!current->report && v->verdict != TN_PASSED)
         note("tenon: %s: %s\n", tn_verdict_name(v->verdict), printable(v->reason));
     print_placement(v->placement);
+    print_runtimes(v);
     static const colour inks[] = {[TN_UNVERIFIED] = YELLOW, [TN_PASSED] = GREEN, [TN_FAILED] = RED};
     say("%s: ", coloured(inks[v->verdict], tn_verdict_name(v->verdict)));
     if (v->verdict == TN_PASSED)

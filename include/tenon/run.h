@@ -166,6 +166,8 @@ typedef struct tn_verification {
     bool has_float64_errors;
     double float64_errors[2];
     const char *nearer_runtime;
+    const char
+        *runtimes[2]; /* As in "onnxruntime=optimised 1.32.0", unless both are tenon's own. */
 } tn_verification;
 
 /* Infers both models, and compares the outputs of `a` with the tensors of the same names in `b`, on

@@ -36,7 +36,7 @@ faulty assert-run 1 verify m.tn --runtime tenon,onnxruntime
 says 'crashed (Aborted), after: Check failed: ?[31mrank < 4'
 never_says 'much else'
 faulty exit-run 1 verify m.tn --runtime tenon,onnxruntime --json
-says '"verdict": "failed"' 'ended its process with status 7'
+says '"verdict": "failed"' '"onnxruntime 1.99.0"' 'ended its process with status 7'
 faulty refuse-load 1 verify m.tn --runtime onnxruntime,tenon
 says 'ONNX Runtime refuses it: no such op'
 faulty refuse-run 1 verify m.tn --runtime tenon,onnxruntime

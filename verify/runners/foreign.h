@@ -13,6 +13,7 @@ typedef struct tn_incident {
     bool is_excused;       /* Given: a run then says TN_UNSUPPORTED, and blames no graph. */
     tn_status status;      /* TN_INVALID for a refusal to load, a crash or a hang. */
     const char *message;
+    const char *version; /* The runtime's release, if it has a library. */
 } tn_incident;
 
 typedef struct tn_external_options {

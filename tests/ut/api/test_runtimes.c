@@ -6,7 +6,8 @@
 #include "models.h"
 #include "verify/runners/tenon.h"
 
-#define CHAIN "x = input f32[N,8]; a = Exp(x); b = Neg(a); c = %s(b); d = Sin(c); y = Cos(d); output y"
+#define CHAIN \
+    "x = input f32[N,8]; a = Exp(x); b = Neg(a); c = %s(b); d = Sin(c); y = Cos(d); output y"
 
 typedef struct function {
     tn_context *context;
@@ -22,7 +23,10 @@ static float element_of(const function *f, const char *name, float x)
     float c = f->at_c(-expf(x));
     if (tn_streq(name, "y"))
         return cosf(sinf(c));
-    return !f->gives_inner_tensors ? NAN : tn_streq(name, "b") ? -expf(x) : tn_streq(name, "c") ? c : NAN;
+    return !f->gives_inner_tensors ? NAN
+           : tn_streq(name, "b")   ? -expf(x)
+           : tn_streq(name, "c")   ? c
+                                   : NAN;
 }
 
 static tn_status compute(void *context, const tn_named_tensor *feeds, int feed_count,

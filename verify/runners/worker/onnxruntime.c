@@ -174,7 +174,8 @@ static void *receive_tensor(tn_wire_reader *request)
 {
     tensor_header header = receive_header(request);
     void *tensor;
-    ORT(CreateTensorAsOrtValue, allocator, header.dims, header.rank, to_ort_dtype(header.dtype), &tensor);
+    ORT(CreateTensorAsOrtValue, allocator, header.dims, header.rank, to_ort_dtype(header.dtype),
+        &tensor);
     own(RELEASE_VALUE, tensor);
     if (header.dtype != DTYPE_STRING) {
         tn_blob elements = tn_receive_blob(request);
