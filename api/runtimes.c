@@ -1,6 +1,7 @@
 #include "api/runtimes.h"
 
 #include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -72,8 +73,10 @@ static void add_matches(search *s, const char *folder, const char *inner, const 
     if (glob(tn_text_string(&pattern), 0, NULL, found) != 0)
         return;
     tn_arena_defer(s->arena, (void (*)(void *))globfree, found);
+    char real[PATH_MAX]; /* A library finds its own beside its real name; conda's are links. */
     for (size_t i = 0; i < found->gl_pathc; i++)
-        TN_PUSH(s->arena, s->arguments, found->gl_pathv[i]);
+        if (realpath(found->gl_pathv[i], real))
+            TN_PUSH(s->arena, s->arguments, tn_strdup(s->arena, real));
 }
 
 /* The folder of the library, of an unpacked release, of the Python package or of an environment. */

@@ -41,6 +41,15 @@ def test_a_buffer_comes_back_as_its_kind(model, kind):
     assert ops(onnx.load_from_string(data)) == ["MatMul", "Neg", "Relu"]
 
 
+@pytest.mark.parametrize("unknown_field", [b"", b"\xf8\x07\x01"])
+def test_a_proto_is_read_as_its_bytes_are(model, unknown_field):
+    model.doc_string, model.graph.doc_string = "of the model", "of the graph"
+    model.metadata_props.add(key="author", value="é")
+    model.MergeFromString(unknown_field)
+    whole = tenon.optimize(model.SerializeToString(), passes=[]).model
+    assert tenon.optimize(model, passes=[]).model == onnx.load_from_string(whole) == model
+
+
 def test_text_comes_back_as_text():
     assert "y = Neg(x)" in tenon.optimize("x = input f32[2]\ni = Identity(x)\ny = Neg(i)").model
 

@@ -104,10 +104,16 @@ def test_a_graphdef_comes_back_and_the_installed_tensorflow_is_found():
     tf = pytest.importorskip("tensorflow").compat.v1
     with tf.Graph().as_default() as graph:
         tf.negative(tf.identity(tf.placeholder(tf.float32, [2], "x")), "y")
+        meta_graph = tf.train.export_meta_graph()
     result = tenon.optimize(graph.as_graph_def(), runtime="tensorflow")
     assert result.verdict == "passed" and [node.name for node in result.model.node] == ["x", "y"]
-    meta_graph = tf.train.export_meta_graph(graph=graph)
     assert isinstance(tenon.optimize(meta_graph).model, tf.GraphDef)
+
+
+def test_reduce_keeps_what_a_command_fails_on(model, tmp_path):
+    command = ["sh", "-c", "\n! grep -q Relu $0", "{}"]
+    result = tenon.reduce(model, tmp_path / "small.onnx", command)
+    assert result.after["ops"] == {"Relu": 1} == tenon.info(result.output).ops
 
 
 def test_assert_equivalent_shows_the_inputs():

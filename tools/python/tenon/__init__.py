@@ -9,7 +9,7 @@ keyword, and each key of its JSON an attribute of the result.
 """
 
 from . import testing
-from ._commands import check, infer_shapes, info, invoke, optimize, run, verify
+from ._commands import check, infer_shapes, info, invoke, optimize, reduce, run, verify
 from ._errors import (
     CheckError,
     Error,
@@ -43,6 +43,7 @@ __all__ = [
     "info",
     "invoke",
     "optimize",
+    "reduce",
     "run",
     "simplify",
     "testing",

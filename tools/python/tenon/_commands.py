@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeVar, Union
 
@@ -19,7 +20,7 @@ R = TypeVar("R", bound=Result)
 def _answer(command: str, arguments: Sequence[object], options: Mapping[str, object]) -> Answer:
     invocation = Invocation(command)
     for argument in arguments:
-        invocation.add_argument(argument, "rules" if command == "test" else "model")
+        invocation.add_argument(argument)
     return invocation.run(options)
 
 
@@ -118,6 +119,19 @@ def check(model: ModelLike, **options: object) -> Result:
 def info(model: ModelLike, **options: object) -> Result:
     """A model's `inputs`, `outputs`, `ops`, `weight_bytes` and more, as `tenon info` lists them."""
     return invoke("info", model, **options)
+
+
+def reduce(
+    model: ModelLike, output: Path, command: Sequence[Path] = (), **options: object
+) -> Result:
+    """Shrinks a model while `command`, in which "{}" is the file, fails on it, or while two
+    runtimes disagree. The options are the flags of `tenon reduce --help`."""
+    if isinstance(command, str):
+        raise TypeError("the command is a list of words, as for subprocess.run")
+    invocation = Invocation("reduce")
+    invocation.add_argument(model)
+    invocation.arguments += map(os.fsdecode, command)
+    return _result(Result, invocation.run({**options, "output": output}))
 
 
 def invoke(command: str, /, *arguments: ModelLike, **options: object) -> Result:

@@ -8,6 +8,7 @@ import functools
 import json
 import os
 import sys
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from tenon_command import installed_runtime
 from ._arrays import from_archive, to_archive
 from ._errors import InvalidError, error_for, warn
 from ._library import Context, HeldFile, OptionObserver, Outcome, encode, export_symbols, lib
-from ._models import Model, contents_of, is_path, is_text
+from ._models import Model, address_of, contents_of, is_path, is_text
 from ._runners import as_runner
 from ._threads import Worker
 
@@ -76,18 +77,18 @@ class Invocation:
             number += 1
             name = f"<{noun} {number}>"
         self.held[name] = HeldFile(name.encode(), **contents)
-        self.context.borrowed.append(contents.get("bytes"))  # A model goes on using them.
         return name
 
     def _file(self, noun: str, source: Any) -> str:
         if is_path(source):
             path: str = os.fsdecode(source)
             return "./-" if path == "-" else path
-        data = contents_of(source)
-        return self._hold(noun, bytes=data, size=len(data))
+        data = encode(textwrap.dedent(source)) if noun == "rules" else contents_of(source)
+        self.context.borrowed.append(data)
+        return self._hold(noun, bytes=address_of(data), size=len(data))
 
-    def add_argument(self, source: object, noun: str = "model") -> None:
-        self.arguments.append(self._file(noun, source))
+    def add_argument(self, source: object) -> None:
+        self.arguments.append(self._file("rules" if self.command == "test" else "model", source))
 
     def _values(self, option: str, value: Any) -> Iterator[str]:
         if isinstance(value, Mapping) and option in ("feed", "against"):

@@ -30,7 +30,7 @@ Allocator = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_size_t)
 class HeldFile(Structure):
     _fields_ = (
         ("name", c_char_p),
-        ("bytes", c_char_p),
+        ("bytes", c_void_p),
         ("size", c_size_t),
         ("arrays", POINTER(NamedTensor)),
         ("array_count", c_int),

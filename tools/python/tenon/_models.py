@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import io
+import mmap
 import os
 import textwrap
 import threading
@@ -13,8 +14,8 @@ from typing import Any, Protocol, Union, cast
 
 import numpy as np
 
-from ._errors import InvalidError
 from ._library import Allocator, Context, encode, lib
+from ._protobuf import serialised
 from ._threads import Worker
 
 
@@ -30,6 +31,10 @@ ModelLike = Union[Path, bytes, bytearray, memoryview, io.BytesIO, Message, "Mode
 _new_bytes = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t)(
     ("PyBytes_FromStringAndSize", ctypes.pythonapi)
 )
+
+
+def address_of(buffer: Any) -> int:
+    return np.frombuffer(buffer, np.uint8).ctypes.data
 
 
 class Model:
@@ -58,7 +63,7 @@ class Model:
                 buffers.append(allocate(size))
             except MemoryError:
                 return None
-            return np.frombuffer(buffers[0], np.uint8).ctypes.data
+            return address_of(buffers[0])
 
         self._call(lib.tn_model_save_bytes, Allocator(give_buffer), None)
         return buffers.pop()
@@ -118,7 +123,7 @@ def _graph_type(message: Any) -> Any:
     )
 
 
-def contents_of(source: Any) -> bytes:
+def contents_of(source: Any) -> bytes | mmap.mmap:
     """What is not `bytes` already may change while tenon reads it, and so is copied."""
     if isinstance(source, str):
         return textwrap.dedent(source).encode()
@@ -127,11 +132,7 @@ def contents_of(source: Any) -> bytes:
     if isinstance(source, (bytes, bytearray, memoryview, Model)):
         return bytes(source)
     _graph_type(source)
-    try:
-        data: bytes = source.SerializeToString()
-    except Exception as error:  # Each of protobuf's back ends has its own.
-        raise InvalidError(f"{error}; pass a model of over 2 GB by its path") from error
-    return data
+    return serialised(source)
 
 
 def converter_for(source: Any) -> Callable[[Model], Any] | None:
