@@ -81,6 +81,9 @@ static inline tn_kind_row tn_kind_row_of(tn_kind kind)
                          own->lacks ? own->lacks : family->lacks};
 }
 
+/* Whether a node that moves elements moves those of that operand. */
+bool tn_is_moved(const tn_node *node, int index);
+
 /* Parameters by name: fields.c */
 
 /* NULL if there is none. */

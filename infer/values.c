@@ -54,7 +54,7 @@ static bool evaluate_constants(tn_call *call)
     return results != NULL;
 }
 
-static bool is_moved(const tn_node *node, int index)
+bool tn_is_moved(const tn_node *node, int index)
 {
     const char *moved = node->op->outputs.at[0].type_var,
                *own = tn_port_at(node, &node->op->inputs, index).arg->type_var;
@@ -85,7 +85,7 @@ void tn_move_elements(tn_call *call)
     for (int i = 0; i < call->in_count; i++) {
         if (!call->in[i])
             continue;
-        disguised.in[i] = is_moved(call->node, i) ? as_dims(call, i) : call->in[i];
+        disguised.in[i] = tn_is_moved(call->node, i) ? as_dims(call, i) : call->in[i];
         if (!disguised.in[i] || !is_small_constant(disguised.in[i]))
             return;
     }

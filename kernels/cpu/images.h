@@ -27,6 +27,10 @@ int64_t tn_window_taps(const tn_window *window);
 int64_t tn_tap_source(const tn_window *window, const tn_images *x, const tn_images *y,
                       int64_t pixel, int64_t tap);
 
+/* What an average pool divides by: the window's taps that count. */
+double tn_counted_taps(const tn_pool_params *params, const tn_images *x, const tn_images *y,
+                       int64_t pixel);
+
 /* Whether the images are small enough for a sweep's 32-bit offsets, and not empty. */
 bool tn_can_sweep(const tn_window *window, const tn_images *x);
 /* Made once for each shape, and kept as the kernel's plan. */

@@ -28,16 +28,16 @@ static int64_t taps_within(const tn_window_axis *axis, int64_t distance)
     return distance > 0 ? tn_min(tn_ceil_div(distance, axis->dilation), axis->size) : 0;
 }
 
-/* What an average divides by: the window's taps along each axis that count. */
-static double counted_taps(const pooling *o, int64_t pixel)
+double tn_counted_taps(const tn_pool_params *params, const tn_images *x, const tn_images *y,
+                       int64_t pixel)
 {
-    const tn_window *window = &o->params->window;
+    const tn_window *window = &params->window;
     double count = 1;
-    for (int i = window->rank - 1; i >= 0; pixel /= o->y.sizes[i--]) {
+    for (int i = window->rank - 1; i >= 0; pixel /= y->sizes[i--]) {
         const tn_window_axis *axis = &window->axes[i];
-        bool padded = o->params->counts_padding;
-        int64_t start = pixel % o->y.sizes[i] * axis->stride - axis->before,
-                end = o->x.sizes[i] + (padded ? axis->after : 0);
+        bool padded = params->counts_padding;
+        int64_t start = pixel % y->sizes[i] * axis->stride - axis->before,
+                end = x->sizes[i] + (padded ? axis->after : 0);
         count *=
             (double)(taps_within(axis, end - start) - (padded ? 0 : taps_within(axis, -start)));
     }
@@ -90,7 +90,7 @@ static void pool_plainly(const void *argument, int64_t begin, int64_t end, int t
         int64_t place = tn_image_index(&o->y, image, channel, pixel);
         o->to[place] = o->takes_maximum ? largest
                        : p->power != 0  ? pow(total, 1 / p->power)
-                                        : total / counted_taps(o, pixel);
+                                        : total / tn_counted_taps(p, &o->x, &o->y, pixel);
         if (o->indices)
             o->indices[place] = winner < 0 ? -1 : index_of(o, image, channel, winner);
     }
@@ -125,7 +125,7 @@ static tn_status run_tuned(tn_job *job)
         return run_plain(job);
     float *factors = o.takes_maximum ? NULL : tn_temporary(job, TN_FLOAT32, o.y.pixels);
     for (int64_t pixel = 0; factors && pixel < o.y.pixels; pixel++)
-        factors[pixel] = (float)(1 / counted_taps(&o, pixel));
+        factors[pixel] = (float)(1 / tn_counted_taps(o.params, &o.x, &o.y, pixel));
     tn_run_depthwise(job, &o.params->window,
                      (tn_depthwise){.takes_maximum = o.takes_maximum, .factors = factors},
                      &(tn_unary_params){0});

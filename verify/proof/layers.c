@@ -1,0 +1,129 @@
+/* Normalisations and Softmax, by their definitions. */
+#include "graph/params/nn.h"
+#include "verify/proof/prover.h"
+
+#define ADD(x, y) tn_symbolic_binary(p, TN_ADD, x, y)
+#define SUB(x, y) tn_symbolic_binary(p, TN_SUB, x, y)
+#define MUL(x, y) tn_symbolic_binary(p, TN_MUL, x, y)
+#define DIV(x, y) tn_symbolic_binary(p, TN_DIV, x, y)
+#define OF(kind, x) tn_symbolic_unary(p, &(tn_unary_params){kind}, x)
+
+static tn_axis_set axes_from(int64_t first, int rank)
+{
+    return ((tn_axis_set)1 << rank) - ((tn_axis_set)1 << first);
+}
+
+static tn_symbolic *result_of(const tn_step *step, int index)
+{
+    return index < step->node->outputs.count ? step->out[index] : NULL;
+}
+
+/* 1 / sqrt(variance + epsilon), where the attribute may be a float64 that was rounded. */
+static tn_symbolic *inverse_deviation(tn_prover *p, tn_symbolic *variance, float epsilon)
+{
+    double rounding =
+        variance->dtype == TN_FLOAT32 ? 0 : fmax(p->algebra.precision.epsilon, FLT_EPSILON);
+    const tn_formula *shift =
+        tn_ball_formula(&p->algebra, (tn_ball){epsilon, fabsf(epsilon) * rounding});
+    return OF(TN_RSQRT, ADD(variance, tn_symbolic_scalar(p, variance->dtype, shift)));
+}
+
+tn_symbolic *tn_symbolic_batch_norm(tn_prover *p, tn_symbolic *x, tn_symbolic *const *statistics,
+                                    int64_t axis, float epsilon)
+{
+    enum { SCALE, OFFSET, MEAN, VARIANCE, STATISTICS };
+    tn_symbolic *along[STATISTICS];
+    for (int i = 0; i < STATISTICS; i++)
+        along[i] = tn_symbolic_along(p, statistics[i], axis, x->shape.rank);
+    tn_symbolic *factor = MUL(inverse_deviation(p, along[VARIANCE], epsilon), along[SCALE]);
+    return ADD(MUL(x, factor), SUB(along[OFFSET], MUL(along[MEAN], factor)));
+}
+
+bool tn_define_batch_norm(const tn_step *step)
+{
+    const tn_batch_norm_params *params = step->params;
+    if (params->training || params->per_element || params->axis >= step->in[0]->shape.rank)
+        return false;
+    if (step->node->outputs.count > 1)
+        tn_define_uninterpreted(step);
+    return tn_assign(step->prover, step->out[0],
+                     tn_symbolic_batch_norm(step->prover, step->in[0], step->in + 1, params->axis,
+                                            params->epsilon));
+}
+
+typedef struct normalised {
+    tn_symbolic *y, *mean, *inverse_deviation;
+} normalised;
+
+static normalised normalise(tn_prover *p, tn_symbolic *x, tn_axis_set axes, bool centres,
+                            float epsilon)
+{
+    normalised n = {.mean = centres ? tn_symbolic_reduce(p, TN_REDUCE_MEAN, x, axes) : NULL};
+    x = SUB(x, n.mean);
+    n.inverse_deviation =
+        inverse_deviation(p, tn_symbolic_reduce(p, TN_REDUCE_MEAN, MUL(x, x), axes), epsilon);
+    n.y = MUL(x, n.inverse_deviation);
+    return n;
+}
+
+bool tn_define_layer_norm(const tn_step *step)
+{
+    tn_prover *p = step->prover;
+    const tn_layer_norm_params *params = step->params;
+    tn_symbolic *x = step->in[0];
+    bool centres = step->node->kind == TN_LAYER_NORM;
+    normalised n =
+        normalise(p, x, axes_from(params->axis, x->shape.rank), centres, params->epsilon);
+    tn_assign(p, centres ? result_of(step, 1) : NULL, n.mean);
+    tn_assign(p, result_of(step, 1 + centres), n.inverse_deviation);
+    return tn_assign(p, step->out[0],
+                     ADD(MUL(n.y, tn_step_input(step, 1)), tn_step_input(step, 2)));
+}
+
+bool tn_define_skip_norm(const tn_step *step)
+{
+    tn_prover *p = step->prover;
+    const tn_layer_norm_params *params = step->params;
+    bool centres = step->node->kind == TN_SKIP_LAYER_NORM;
+    if (step->node->outputs.count > 1)
+        tn_define_uninterpreted(step);
+    tn_symbolic *x =
+        ADD(ADD(step->in[0], step->in[TN_SKIP]), tn_step_input(step, tn_skip_bias(step->node)));
+    normalised n =
+        normalise(p, x, axes_from(params->axis, x->shape.rank), centres, params->epsilon);
+    tn_assign(p, result_of(step, TN_SKIP_SUM), x);
+    return tn_assign(p, step->out[0],
+                     ADD(MUL(n.y, step->in[TN_SKIP_SCALE]),
+                         centres ? tn_step_input(step, TN_SKIP_OFFSET) : NULL));
+}
+
+bool tn_define_group_norm(const tn_step *step)
+{
+    tn_prover *p = step->prover;
+    const tn_group_norm_params *params = step->params;
+    tn_symbolic *x = step->in[0], *y = x;
+    tn_shape shape = x->shape;
+    if (params->groups != shape.dims[1]) {
+        tn_dim width = tn_dim_mul(tn_dim_div(shape.dims[1], params->groups),
+                                  tn_shape_span(shape, 2, shape.rank));
+        if (width == TN_UNKNOWN)
+            return false;
+        y = tn_symbolic_view(p, x, TN_SHAPE_OF(shape.dims[0], params->groups, width));
+    }
+    y = normalise(p, y, axes_from(2, y->shape.rank), true, params->epsilon).y;
+    y = params->scales_groups ? y : tn_symbolic_view(p, y, shape);
+    y = ADD(MUL(y, tn_symbolic_along(p, step->in[1], 1, y->shape.rank)),
+            tn_symbolic_along(p, step->in[2], 1, y->shape.rank));
+    return tn_assign(p, step->out[0], tn_symbolic_view(p, y, shape));
+}
+
+bool tn_define_softmax(const tn_step *step)
+{
+    tn_prover *p = step->prover;
+    const tn_softmax_params *params = step->params;
+    tn_symbolic *x = step->in[0], *e = OF(TN_EXP, x);
+    tn_axis_set axes =
+        axes_from(params->axis, params->flattens ? x->shape.rank : (int)params->axis + 1);
+    tn_symbolic *y = DIV(e, tn_symbolic_reduce(p, TN_REDUCE_SUM, e, axes));
+    return tn_assign(p, step->out[0], params->log ? OF(TN_LOG, y) : y);
+}

@@ -1,0 +1,193 @@
+/* Nodes that only move elements. With sizes, their own kernels move the elements' numbers. */
+#include "graph/params/movement.h"
+#include "infer/kinds.h"
+#include "kernels/common/operands.h"
+#include "verify/proof/prover.h"
+
+bool tn_define_identity(const tn_step *step)
+{
+    for (int i = 0; i < step->node->outputs.count; i++)
+        *step->out[i] = *step->in[i];
+    return true;
+}
+
+/* One that trains has effects, and does not get here. */
+bool tn_define_dropout(const tn_step *step)
+{
+    if (step->node->outputs.count > 1)
+        tn_define_uninterpreted(step);
+    *step->out[0] = *step->in[0];
+    return true;
+}
+
+bool tn_define_view(const tn_step *step)
+{
+    *step->out[0] = *tn_symbolic_view(step->prover, step->in[0], step->out[0]->shape);
+    return true;
+}
+
+bool tn_define_expand(const tn_step *step)
+{
+    return tn_assign(step->prover, step->out[0], step->in[0]);
+}
+
+bool tn_define_fill(const tn_step *step)
+{
+    const tn_tensor *value = ((const tn_fill_params *)step->params)->value;
+    tn_symbolic *x =
+        value ? tn_symbolic_new(step->prover, value->dtype, value->shape) : step->in[1];
+    x->constant = value ? value : x->constant;
+    return x->dtype == step->out[0]->dtype && tn_assign(step->prover, step->out[0], x);
+}
+
+/* By number. The kernels fill with zeros, so that is the first. */
+typedef TN_VEC(const tn_formula *) roll_call;
+
+static const tn_desc *numbered(tn_prover *p, tn_symbolic *x, roll_call *all)
+{
+    tn_arena *arena = p->algebra.arena;
+    const tn_formula **formulas = tn_broadcast_formulas(p, x, x->shape);
+    if (!formulas)
+        return NULL;
+    tn_tensor *numbers = tn_tensor_new(arena, TN_INT64, x->shape);
+    for (int64_t i = 0; i < numbers->count; i++) {
+        ((int64_t *)numbers->data)[i] = all->count;
+        TN_PUSH(arena, *all, formulas[i]);
+    }
+    return TN_DUP(arena, tn_desc, (&(tn_desc){TN_INT64, .shape = x->shape, .constant = numbers}),
+                  1);
+}
+
+static bool number_operands(const tn_step *step, tn_call *call, roll_call *all)
+{
+    tn_arena *arena = step->prover->algebra.arena;
+    TN_PUSH(arena, *all, &tn_zero);
+    call->in = TN_DUP(arena, const tn_desc *, call->in, call->in_count);
+    for (int i = 0; i < call->in_count; i++) {
+        if (!call->in[i])
+            continue;
+        if (tn_is_moved(step->node, i))
+            call->in[i] = numbered(step->prover, step->in[i], all);
+        if (!call->in[i] || !call->in[i]->constant)
+            return false;
+    }
+    if (step->node->kind == TN_PAD) {
+        tn_pad_params *params = call->params = TN_DUP(arena, tn_pad_params, call->params, 1);
+        const tn_formula *fill = tn_literal(&step->prover->algebra, params->fill);
+        if (params->fill != 0 && !tn_dtype_in(step->out[0]->dtype, TN_FLOATS))
+            return false;
+        params->fill = all->count;
+        TN_PUSH(arena, *all, fill);
+    }
+    return true;
+}
+
+bool tn_define_movement(const tn_step *step)
+{
+    tn_prover *p = step->prover;
+    /* No few sizes tell one shift from all others. */
+    if (!step->call ||
+        (step->node->kind == TN_ROLL && !tn_shape_is_concrete(tn_input(step->node, 0)->desc.shape)))
+        return false;
+    tn_call call = *step->call;
+    roll_call all = {0};
+    call.out = TN_DUP(p->algebra.arena, tn_desc, call.out, call.out_count);
+    for (int i = 0; i < call.out_count; i++)
+        call.out[i].dtype = TN_INT64;
+    const tn_tensor **results = TN_ARRAY(p->algebra.arena, const tn_tensor *, call.out_count);
+    for (int i = 0; i < step->node->outputs.count; i++)
+        if (!tn_store(p, step->out[i], step->out[i]->shape))
+            return false;
+    if (!number_operands(step, &call, &all) ||
+        p->evaluator.evaluate(p->evaluator.context, &call, p->algebra.arena, results) != TN_OK)
+        return false;
+    for (int i = 0; i < step->node->outputs.count; i++) {
+        const int64_t *numbers = results[i] ? tn_tensor_data(results[i]) : NULL;
+        for (int64_t k = 0; numbers && k < results[i]->count; k++)
+            step->out[i]->formulas[k] = all.at[numbers[k]];
+    }
+    return true;
+}
+
+/* For all sizes, a part of x is named by the elements that it takes along each axis. */
+static void take_part(tn_prover *p, tn_symbolic *x, const tn_slice_axis *taken, tn_symbolic *y)
+{
+    tn_key key = tn_key_of(p, TN_SLICE);
+    tn_dim sizes[TN_MAX_RANK];
+    bool is_whole = true;
+    for (int i = 0; i < x->shape.rank; i++) {
+        sizes[i] = taken[i].size;
+        is_whole &= taken[i].start == 0 && taken[i].step == 1 && sizes[i] == x->shape.dims[i];
+        TN_PUSH(p->algebra.arena, key, taken[i].start);
+        TN_PUSH(p->algebra.arena, key, taken[i].step);
+    }
+    const tn_formula *whole = tn_whole_formula(p, x);
+    tn_symbolic *part = tn_symbolic_new(p, x->dtype, (tn_shape){x->shape.rank, sizes});
+    tn_store_atom(p, part, tn_tensor_atom(p, key, part->shape, &whole, 1, true));
+    *y = *tn_symbolic_view(p, is_whole ? x : part, y->shape);
+}
+
+bool tn_define_slice(const tn_step *step)
+{
+    if (step->call)
+        return tn_define_movement(step);
+    const tn_slice_axis *taken = ((const tn_slice_params *)step->params)->taken;
+    for (int i = 0; taken && i < step->in[0]->shape.rank; i++)
+        if (taken[i].start == TN_UNKNOWN || taken[i].step == TN_UNKNOWN ||
+            taken[i].size == TN_UNKNOWN)
+            return false;
+    if (taken)
+        take_part(step->prover, step->in[0], taken, step->out[0]);
+    return taken != NULL;
+}
+
+bool tn_define_split(const tn_step *step)
+{
+    if (step->call)
+        return tn_define_movement(step);
+    const tn_split_params *params = step->params;
+    tn_symbolic *x = step->in[params->data];
+    tn_slice_axis taken[TN_MAX_RANK], *cut = &taken[params->axis];
+    for (int i = 0; i < x->shape.rank; i++)
+        taken[i] = (tn_slice_axis){0, 1, x->shape.dims[i]};
+    for (int i = 0; i < step->node->outputs.count; i++) {
+        cut->size = params->unstacks ? 1 : step->out[i]->shape.dims[params->axis];
+        take_part(step->prover, x, taken, step->out[i]);
+        if ((cut->start = tn_dim_add(cut->start, cut->size)) == TN_UNKNOWN)
+            return false;
+    }
+    return true;
+}
+
+/* By an index that is not known, an element is a function of that and of the fibre that it picks
+ * from. */
+bool tn_define_gather(const tn_step *step)
+{
+    tn_prover *p = step->prover;
+    const tn_axis_params *params = step->params;
+    tn_symbolic *x = step->in[0], *y = step->out[0];
+    if (!step->call || step->in[1]->constant || params->batch_dims)
+        return tn_define_movement(step);
+    tn_fibres f = tn_fibres_of(x->shape, params->axis, params->axis + 1);
+    int64_t picks = tn_count_of(step->in[1]->shape);
+    const tn_formula **from = tn_broadcast_formulas(p, x, x->shape),
+                     **indices = tn_broadcast_formulas(p, step->in[1], step->in[1]->shape),
+                     **fibre = tn_store(p, &(tn_symbolic){0}, TN_SHAPE_OF(f.length));
+    if (!tn_store(p, y, y->shape))
+        return false;
+    tn_key key = tn_key_of(p, TN_GATHER);
+    TN_PUSH(p->algebra.arena, key, params->wraps);
+    for (int64_t i = 0; i < f.outer * f.inner && p->algebra.steps_left >= 0; i++) {
+        for (int64_t k = 0; k < f.length; k++)
+            fibre[k] = from[tn_fibre_start(f, i) + k * f.inner];
+        const tn_formula *operands[2] = {
+            tn_tensor_atom(p, key, tn_scalar_shape(), fibre, (int)f.length, true)};
+        for (int64_t k = 0; k < picks; k++) {
+            operands[1] = tn_wrapped(&p->algebra, step->in[1]->dtype, indices[k]);
+            y->formulas[(i / f.inner * picks + k) * f.inner + i % f.inner] =
+                tn_typed(&p->algebra, y->dtype,
+                         tn_tensor_atom(p, key, tn_scalar_shape(), operands, 2, false));
+        }
+    }
+    return true;
+}

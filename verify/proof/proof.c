@@ -1,0 +1,144 @@
+/* Executes both sides symbolically, at ever finer grains, until their outputs are the same. */
+#include "verify/proof/proof.h"
+
+#include "verify/proof/prover.h"
+#include "verify/proof/trials.h"
+
+/* For one grain at one set of sizes. A step is about one summand that is made or compared. */
+enum { MOST_STEPS = 1 << 22, MOST_ELEMENTS = 1 << 18 };
+
+static const char too_large[] = "it is too large", differs[] = "the sides have different formulas";
+
+typedef struct attempt {
+    const char *obstacle; /* NULL if it succeeded. */
+    bool first_runs, hides_constants;
+} attempt;
+
+static const tn_formula *compare_elements(tn_algebra *a, const tn_formula *const *xs,
+                                          const void *context)
+{
+    bool *agree = *(bool *const *)context;
+    *agree = *agree && tn_refines(a, xs[0], xs[1]);
+    return &tn_zero;
+}
+
+static const char *compare(tn_prover *p, tn_symbolic *before, tn_symbolic *after)
+{
+    if (before->dtype != after->dtype || (p->sizes && !tn_shape_equal(before->shape, after->shape)))
+        return "the sides have different types";
+    if (before->constant && after->constant && tn_same_elements(before->constant, after->constant))
+        return NULL;
+    p->algebra.precision = tn_precision_of(before->dtype);
+    bool agree = true;
+    if (tn_count_of(before->shape) != 0)
+        tn_map_formulas(p, compare_elements, &(bool *){&agree}, TN_BOOL,
+                        (tn_symbolic *[]){before, after}, 2);
+    return agree ? NULL : differs;
+}
+
+static attempt try_grain(tn_arena *scratch, const tn_claim *claim, tn_grain grain,
+                         const tn_sizes *sizes)
+{
+    tn_prover p = {
+        {tn_arena_new(scratch), .steps_left = MOST_STEPS}, grain, sizes, claim->before->evaluator};
+    const tn_graph *first = claim->before->model->graph, *second = claim->after->model->graph;
+    tn_symbolic **before = tn_execute_symbolically(&p, first),
+                **after = before ? tn_execute_symbolically(&p, second) : NULL;
+    for (int i = 0; after && !p.obstacle && i < first->result->inputs.count; i++)
+        p.obstacle = compare(&p, before[i], after[i]);
+    const char *obstacle = p.algebra.steps_left < 0 ? too_large
+                           : p.obstacle             ? tn_strdup(scratch, p.obstacle)
+                           : after                  ? NULL
+                                                    : "it has a cycle";
+    tn_arena_free(p.algebra.arena);
+    return (attempt){obstacle, before || p.algebra.steps_left < 0, p.hides_constants};
+}
+
+/* At that grain, and then at the next if this one hid constants. */
+static attempt try_from(tn_arena *scratch, const tn_claim *claim, tn_grain *grain,
+                        const tn_sizes *sizes)
+{
+    attempt a = try_grain(scratch, claim, *grain, sizes);
+    bool is_coarse = *grain == TN_BY_TENSOR || *grain == TN_BY_PATCH;
+    if (!a.obstacle || !a.hides_constants || !is_coarse || !a.first_runs || a.obstacle == too_large)
+        return a;
+    return try_grain(scratch, claim, ++*grain, sizes);
+}
+
+static tn_dim simplified(const tn_claim *claim, tn_dim dim)
+{
+    return tn_simplify_dim((tn_inference *)claim->before, dim);
+}
+
+static bool have_same_shapes(const tn_claim *claim)
+{
+    const tn_node *before = claim->before->model->graph->result,
+                  *after = claim->after->model->graph->result;
+    bool have = before->inputs.count == after->inputs.count;
+    for (int i = 0; have && i < before->inputs.count; i++) {
+        tn_shape x = tn_input(before, i)->desc.shape, y = tn_input(after, i)->desc.shape;
+        have = x.rank == y.rank && x.rank >= 0;
+        for (int axis = 0; have && axis < x.rank; axis++)
+            have = tn_dim_equal(simplified(claim, x.dims[axis]), simplified(claim, y.dims[axis]));
+    }
+    return have;
+}
+
+static bool is_implied(const tn_claim *claim, tn_constraint c)
+{
+    tn_dim a = simplified(claim, c.a), b = simplified(claim, c.b);
+    bool is = c.relation == TN_IS_AT_MOST ? tn_dim_at_most(a, b) : tn_dim_equal(a, b);
+    for (int i = 0; i < claim->before->constraints.count && !is; i++) {
+        tn_constraint known = claim->before->constraints.at[i];
+        is = known.relation == c.relation &&
+             ((known.a == c.a && known.b == c.b) ||
+              (known.a == c.b && known.b == c.a && c.relation != TN_IS_AT_MOST));
+    }
+    return is;
+}
+
+/* Whether the second side runs at all sizes at which the first does. */
+static bool demands_no_more(const tn_claim *claim)
+{
+    for (int i = 0; i < claim->after->constraints.count; i++)
+        if (!is_implied(claim, claim->after->constraints.at[i]))
+            return false;
+    return true;
+}
+
+static double elements_at(const tn_graph *graph, const tn_sizes *sizes)
+{
+    double total = 0;
+    TN_EACH_NODE (node, graph) {
+        for (int i = 0; i < node->outputs.count && node->kind != TN_CONST && !node->unneeded; i++) {
+            tn_dim count = tn_dim_at_sizes(sizes, tn_count_of(node->outputs.at[i]->desc.shape));
+            total += tn_dim_is_number(count) ? (double)count : 0;
+        }
+    }
+    return total;
+}
+
+static tn_proof prove_at_some_sizes(tn_arena *scratch, const tn_claim *claim)
+{
+    tn_trials trials = {0};
+    const char *obstacle = tn_choose_trials(scratch, claim, &trials);
+    for (int i = 0; !obstacle && i < trials.count; i++)
+        if (elements_at(claim->before->model->graph, &trials.at[i].sizes) > MOST_ELEMENTS)
+            obstacle = too_large;
+    tn_grain grain = TN_BY_PATCH;
+    for (int i = 0; !obstacle && i < trials.count; i++) {
+        attempt a = try_from(scratch, claim, &grain, &trials.at[i].sizes);
+        obstacle = a.first_runs || !trials.at[i].is_optional ? a.obstacle : NULL;
+    }
+    return (tn_proof){!obstacle, !obstacle && trials.at[0].sizes.own.count == 0, obstacle};
+}
+
+tn_proof tn_prove(tn_arena *scratch, const tn_claim *claim)
+{
+    if (!have_same_shapes(claim))
+        return (tn_proof){.obstacle = "the sides are not known to have the same shapes"};
+    if (demands_no_more(claim) &&
+        !try_from(scratch, claim, &(tn_grain){TN_BY_TENSOR}, NULL).obstacle)
+        return (tn_proof){true, true};
+    return prove_at_some_sizes(scratch, claim);
+}

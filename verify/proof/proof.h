@@ -1,0 +1,27 @@
+/* Proves that the two sides of a window are equal over the real numbers. */
+#ifndef TN_VERIFY_PROOF_PROOF_H
+#define TN_VERIFY_PROOF_PROOF_H
+
+#include "verify/runner.h"
+#include "verify/sizes.h"
+
+/* That two small models give the same outputs, in order, wherever the first has a result. Both are
+ * inferred, and share their symbols and the names and types of their inputs. */
+typedef struct tn_claim {
+    const tn_inference *before, *after;
+    const tn_sizes *sizes; /* Sets at which the graph around the window is valid. */
+    int size_count;
+    const tn_runner *runner; /* tenon's own, on the CPU. */
+    tn_pool *pool;
+    uint64_t seed;
+} tn_claim;
+
+typedef struct tn_proof {
+    bool is_proved;
+    bool holds_at_all_sizes; /* Otherwise at those that were tried. */
+    const char *obstacle;    /* Why it is not proved, in `scratch`. */
+} tn_proof;
+
+tn_proof tn_prove(tn_arena *scratch, const tn_claim *claim);
+
+#endif

@@ -1,0 +1,166 @@
+/* Symbolic execution of a graph: each element of each tensor gets a formula of the inputs. */
+#ifndef TN_VERIFY_PROOF_PROVER_H
+#define TN_VERIFY_PROOF_PROVER_H
+
+#include "verify/proof/functions.h"
+#include "verify/sizes.h"
+
+/* How closely the graphs are looked at, the cheapest first. In the first two, sizes are symbolic,
+ * and an atom stands for a tensor's element at whatever index is being computed. */
+typedef enum tn_grain {
+    TN_BY_TENSOR,  /* A constant is an atom too, unless it repeats one number. */
+    TN_BY_CHANNEL, /* Constants are read, so there is a formula for each of their elements. */
+    TN_BY_PATCH, /* Sizes are numbers, and each element of an input is an atom. So is a row of many
+                    constant weights times a patch. */
+    TN_BY_ELEMENT, /* That is multiplied out too. */
+} tn_grain;
+
+typedef struct tn_symbolic {
+    tn_dtype dtype;
+    tn_shape shape;
+    const tn_tensor *constant;
+    tn_shape stored;             /* Of the formulas. It is concrete, and broadcasts to `shape`. */
+    const tn_formula **formulas; /* A constant gets them from tn_formulas_of. */
+    struct tn_symbolic *viewed;  /* NULL, or one with the same elements in another shape. */
+    bool follows_sizes;          /* It is constant only because the sizes are fixed. */
+} tn_symbolic;
+
+typedef struct tn_prover {
+    tn_algebra algebra;
+    tn_grain grain;
+    const tn_sizes *sizes; /* From TN_BY_PATCH on. */
+    tn_evaluator evaluator;
+    const char *obstacle;
+    bool hides_constants; /* So the next grain would see more. */
+
+    /* What both sides share. */
+    tn_map inputs, elements;
+    TN_VEC(const tn_tensor *) constants;
+    TN_VEC(const tn_node *) functions;
+    TN_VEC(struct tn_known_weights *) weights;
+} tn_prover;
+
+static inline bool tn_has_sizes(const tn_prover *p)
+{
+    return p->grain >= TN_BY_PATCH;
+}
+
+static inline int64_t tn_count_of(tn_shape shape)
+{
+    return tn_shape_span(shape, 0, shape.rank);
+}
+
+/* One node, whose results have their dtypes and shapes. */
+typedef struct tn_step {
+    tn_prover *prover;
+    const tn_node *node;
+    const void *params;
+    tn_call *call; /* Resolved, if there are sizes. */
+    tn_symbolic **in, **out;
+} tn_step;
+
+static inline tn_symbolic *tn_step_input(const tn_step *step, int index)
+{
+    return index >= 0 && index < step->node->inputs.count ? step->in[index] : NULL;
+}
+
+/* Gives the results their formulas. False if they are to be uninterpreted. */
+typedef bool tn_definition(const tn_step *step);
+
+/* execute.c */
+
+/* NULL if there is an obstacle, or if the budget is spent. */
+tn_symbolic **tn_execute_symbolically(tn_prover *p, const tn_graph *graph);
+
+/* tensors.c */
+
+typedef const tn_formula *tn_element_function(tn_algebra *a, const tn_formula *const *xs,
+                                              const void *context);
+
+tn_symbolic *tn_symbolic_new(tn_prover *p, tn_dtype dtype, tn_shape shape);
+tn_symbolic *tn_symbolic_scalar(tn_prover *p, tn_dtype dtype, const tn_formula *x);
+/* Gives x room for formulas in that shape; NULL if that is past the budget. */
+const tn_formula **tn_store(tn_prover *p, tn_symbolic *x, tn_shape stored);
+/* y gets the formulas of x, if the node has that result. Returns true. */
+bool tn_assign(tn_prover *p, tn_symbolic *y, tn_symbolic *x);
+/* Those of x, broadcast to a concrete shape; NULL if that is past the budget. */
+const tn_formula **tn_broadcast_formulas(tn_prover *p, tn_symbolic *x, tn_shape shape);
+/* Elementwise, with broadcasting. */
+tn_symbolic *tn_map_formulas(tn_prover *p, tn_element_function *function, const void *context,
+                             tn_dtype dtype, tn_symbolic *const *xs, int count);
+tn_symbolic *tn_symbolic_unary(tn_prover *p, const tn_unary_params *function, tn_symbolic *x);
+tn_symbolic *tn_symbolic_binary(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_symbolic *y);
+tn_symbolic *tn_symbolic_view(tn_prover *p, tn_symbolic *x, tn_shape shape);
+/* A vector, as it broadcasts along that axis of a tensor of that rank. */
+tn_symbolic *tn_symbolic_along(tn_prover *p, tn_symbolic *vector, int64_t axis, int rank);
+
+/* constants.c */
+
+/* In the shape x->stored, which this may set. */
+const tn_formula **tn_formulas_of(tn_prover *p, tn_symbolic *x);
+/* The same number for constants with the same elements, whatever their shapes. */
+int tn_constant_number(tn_prover *p, const tn_tensor *constant);
+bool tn_same_elements(const tn_tensor *x, const tn_tensor *y);
+const tn_formula *tn_size_formula(tn_prover *p, tn_dim size);
+
+/* opaque.c */
+
+/* What names an atom of a whole tensor. It starts with a kind. */
+typedef TN_VEC(int64_t) tn_key;
+
+tn_key tn_key_of(tn_prover *p, tn_kind kind);
+/* One formula for all of x: two are the same only if the tensors are equal. */
+const tn_formula *tn_whole_formula(tn_prover *p, tn_symbolic *x);
+/* An atom for all of a tensor of that shape. */
+const tn_formula *tn_tensor_atom(tn_prover *p, tn_key key, tn_shape shape,
+                                 const tn_formula *const *operands, int count, bool is_total);
+/* With sizes: a variable for each of its elements; NULL if that is past the budget. */
+const tn_formula **tn_elements_of_atom(tn_prover *p, const tn_formula *atom, tn_dtype dtype,
+                                       int64_t count);
+/* Gives y the elements of such an atom. */
+void tn_store_atom(tn_prover *p, tn_symbolic *y, const tn_formula *atom);
+/* The same number for nodes with the same op and attributes. */
+int tn_function_number(tn_prover *p, const tn_node *node);
+tn_definition tn_define_uninterpreted;
+
+/* elementwise.c */
+
+tn_definition tn_define_unary, tn_define_binary, tn_define_cast, tn_define_clip, tn_define_select,
+    tn_define_bias_add, tn_define_fused_activation;
+
+/* movement.c */
+
+tn_definition tn_define_identity, tn_define_dropout, tn_define_view, tn_define_expand,
+    tn_define_fill, tn_define_movement, tn_define_slice, tn_define_split, tn_define_gather;
+
+/* reductions.c */
+
+/* One of the TN_REDUCE family, which keeps the axes. */
+tn_symbolic *tn_symbolic_reduce(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_axis_set axes);
+tn_definition tn_define_reduce, tn_define_pool;
+
+/* layers.c */
+
+/* (x - mean) / sqrt(variance + epsilon) * scale + offset, from those four in the usual order. */
+tn_symbolic *tn_symbolic_batch_norm(tn_prover *p, tn_symbolic *x, tn_symbolic *const *statistics,
+                                    int64_t axis, float epsilon);
+tn_definition tn_define_batch_norm, tn_define_layer_norm, tn_define_skip_norm, tn_define_group_norm,
+    tn_define_softmax;
+
+/* products.c */
+
+tn_definition tn_define_matmul, tn_define_conv, tn_define_einsum;
+
+/* weights.c */
+
+/* Element i belongs to the row of channel i / run % channels. */
+typedef struct tn_weights {
+    const tn_tensor *tensor;
+    int64_t channels, run;
+} tn_weights;
+
+/* Weights whose rows are multiples of each other, up to rounding, get the same number. Returns the
+ * multiple for each channel. */
+const tn_ball *tn_match_weights(tn_prover *p, tn_weights weights, int *number);
+
+#endif

@@ -1,0 +1,149 @@
+/* Small sizes that hide nothing: no dynamic axis has one element only, every tap of a window meets
+ * the image, each min, max and broadcast among the dims goes each way, and each quotient steps up.
+ */
+#include "verify/proof/trials.h"
+
+#include "graph/params/nn.h"
+
+enum { MOST_TRIALS = 12, LARGEST_TRIED = 1 << 30 };
+
+typedef struct survey {
+    tn_arena *arena;
+    const tn_claim *claim;
+    tn_constraints roomy;
+    TN_VEC(const tn_expr *) choices;
+    bool loses_sizes;
+    tn_trials *trials;
+} survey;
+
+static void survey_dim(survey *s, tn_dim dim)
+{
+    const tn_expr *expr = tn_expr_of(dim);
+    for (int i = 0; expr && i < expr->count; i++)
+        survey_dim(s, expr->terms[i].operand);
+    for (int i = 0; expr && i < s->choices.count; i++)
+        expr = s->choices.at[i] == expr ? NULL : expr;
+    if (tn_is_choice(expr) || (expr && expr->form == TN_FORM_QUOTIENT))
+        TN_PUSH(s->arena, s->choices, expr);
+}
+
+static void need_room(survey *s, tn_dim size, tn_dim least)
+{
+    if (tn_expr_of(size) && !tn_dim_below(size, least))
+        TN_PUSH(s->arena, s->roomy, (tn_constraint){TN_IS_AT_MOST, least, size});
+}
+
+static void survey_window(survey *s, const tn_node *node, const tn_window *window)
+{
+    tn_shape wide = node->kind == TN_CONV_TRANSPOSE ? node->outputs.at[0]->desc.shape
+                                                    : tn_input(node, 0)->desc.shape;
+    for (int i = 0; i < window->rank && wide.rank == window->rank + 2; i++) {
+        tn_window_axis axis = window->axes[i];
+        tn_dim span = tn_dim_mul(tn_dim_sub(axis.size, 1), axis.dilation);
+        need_room(s, wide.dims[tn_spatial_axis(window, i)], tn_dim_add(span, axis.stride));
+    }
+}
+
+static void survey_graph(survey *s, const tn_graph *graph)
+{
+    TN_EACH_NODE (node, graph) {
+        for (int i = 0; i < node->outputs.count && !node->unneeded; i++) {
+            const tn_desc *desc = &node->outputs.at[i]->desc;
+            s->loses_sizes |= desc->shape.rank < 0;
+            for (int axis = 0; axis < desc->shape.rank; axis++) {
+                const tn_expr *expr = tn_expr_of(desc->shape.dims[axis]);
+                s->loses_sizes |= expr && expr->node == node && node->kind != TN_INPUT;
+                survey_dim(s, desc->shape.dims[axis]);
+                need_room(s, desc->shape.dims[axis], 2);
+            }
+            for (int64_t k = 0;
+                 desc->elements && k < tn_shape_span(desc->shape, 0, desc->shape.rank); k++)
+                survey_dim(s, desc->elements[k]);
+        }
+        bool slides =
+            node->kind == TN_CONV || node->kind == TN_CONV_TRANSPOSE || tn_is(node, TN_POOL);
+        if (slides && node->params && !node->unneeded)
+            survey_window(s, node, node->params);
+    }
+}
+
+static tn_sizes free_sizes(const survey *s)
+{
+    const tn_graph *graph = s->claim->before->model->graph;
+    tn_sizes sizes = {0};
+    for (int i = 0; i < graph->inputs.count; i++)
+        tn_note_symbols(s->arena, &sizes, tn_graph_input(graph, i)->desc.shape, NULL);
+    return sizes;
+}
+
+static bool add_trial(survey *s, tn_size_hint hint, tn_constraints wanted, bool is_optional)
+{
+    tn_sizes sizes = free_sizes(s);
+    sizes.of_feeds = wanted;
+    if (tn_choose_sizes(s->claim->before, hint, &sizes) != TN_OK)
+        return false;
+    for (int i = 0; i < sizes.own.count; i++)
+        if (sizes.own.at[i]->size > LARGEST_TRIED)
+            return false;
+    TN_PUSH(s->arena, *s->trials, (tn_trial_sizes){sizes, is_optional});
+    return true;
+}
+
+/* That this operand decides, and no other; of a quotient, that it leaves no remainder. */
+static tn_constraints deciding(tn_arena *arena, const tn_expr *choice, int which)
+{
+    tn_constraints wanted = {0};
+    tn_dim own = choice->terms[which].operand;
+    if (choice->form == TN_FORM_QUOTIENT) {
+        tn_dim dividend = choice->terms[0].operand, divisor = choice->terms[1].operand;
+        TN_PUSH(arena, wanted, (tn_constraint){TN_IS_AT_MOST, divisor, dividend});
+        TN_PUSH(arena, wanted, (tn_constraint){TN_IS_EQUAL, tn_dim_mod(dividend, divisor), 0});
+        return wanted;
+    }
+    for (int i = 0; i < choice->count; i++) {
+        tn_dim other = choice->terms[i].operand;
+        if (choice->form == TN_FORM_BROADCAST)
+            TN_PUSH(arena, wanted,
+                    i == which ? (tn_constraint){TN_IS_AT_MOST, 2, own}
+                               : (tn_constraint){TN_IS_EQUAL, other, 1});
+        else if (i != which && choice->form == TN_FORM_MIN)
+            TN_PUSH(arena, wanted, (tn_constraint){TN_IS_AT_MOST, tn_dim_add(own, 1), other});
+        else if (i != which)
+            TN_PUSH(arena, wanted, (tn_constraint){TN_IS_AT_MOST, tn_dim_add(other, 1), own});
+    }
+    return wanted;
+}
+
+static void cover(survey *s, tn_size_hint hint, tn_constraints wanted)
+{
+    for (int i = 0; i < s->trials->count; i++)
+        if (tn_may_hold(&s->trials->at[i].sizes, wanted.at, wanted.count))
+            return;
+    add_trial(s, hint, wanted, true);
+}
+
+const char *tn_choose_trials(tn_arena *arena, const tn_claim *claim, tn_trials *trials)
+{
+    survey s = {arena, claim, .trials = trials};
+    tn_sizes small = free_sizes(&s);
+    if (small.own.count == 0) {
+        TN_PUSH(arena, *trials, (tn_trial_sizes){small});
+        return NULL;
+    }
+    survey_graph(&s, claim->before->model->graph);
+    survey_graph(&s, claim->after->model->graph);
+    if (s.loses_sizes)
+        return "inference cannot follow a size";
+    for (int i = 0; i < small.own.count; i++)
+        small.own.at[i]->size = 2 + i % 3;
+    tn_size_hint hint = {.earlier = &small, .times = 1};
+    if (!add_trial(&s, hint, s.roomy, false))
+        return "no sizes were found at which every dynamic axis has room";
+    tn_sizes first = trials->at[0].sizes;
+    add_trial(&s, (tn_size_hint){.earlier = &first, .times = 1, .plus = 1}, s.roomy, false);
+    add_trial(&s, (tn_size_hint){.earlier = &first, .plus = 1}, (tn_constraints){0}, true);
+    for (int i = 0; i < s.choices.count && trials->count <= MOST_TRIALS; i++)
+        for (int which = 0; which < s.choices.at[i]->count; which++)
+            cover(&s, hint, deciding(arena, s.choices.at[i], which));
+    return trials->count > MOST_TRIALS ? "its sizes have too many cases" : NULL;
+}
