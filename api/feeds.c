@@ -101,7 +101,7 @@ static tn_status find_by_position(const tn_graph *graph, int64_t position, tn_va
                        "the model has %d inputs; say which one this is for, as in "
                        "--feed NAME=FILE",
                        count);
-    if (position >= count)
+    if (position >= count || !*input)
         return tn_fail(TN_INVALID, "it is input %" PRId64 ", from 0, but the model takes %d",
                        position, count);
     return TN_OK;

@@ -78,10 +78,15 @@ tn_status tn_check_file_name(const char *path, unsigned contents)
     return TN_OK;
 }
 
+static tn_status check_sources(const tn_model *model)
+{
+    TN_TRY(tn_check_unchanged(model->arena));
+    return model->original ? check_sources(model->original) : TN_OK;
+}
+
 static tn_status prepare_to_save(tn_model *model, bool is_for_runtime)
 {
-    for (const tn_model *source = model; source; source = source->original)
-        TN_TRY(tn_check_unchanged(source->arena));
+    TN_TRY(check_sources(model));
     tn_drop_cut_off_inputs(model->graph);
     if (lacks_output_types(model)) {
         tn_model_distrust(model); /* A runtime acts on the shapes that are written. */

@@ -36,6 +36,7 @@ def test_feeds_and_ranges_bound_the_inputs():
         lambda **feeds: {"z": -feeds["a"], "y": feeds["a"] - feeds["b"]},
     ],
 )
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # The inputs include infinities.
 def test_a_function_stands_for_either_model(function):
     assert tenon.verify(DIFFERENCE, function) and tenon.verify(function, DIFFERENCE)
     assert not tenon.verify(DIFFERENCE.replace("Sub", "Add"), function)
