@@ -311,6 +311,9 @@ bool *tn_mark_needed(tn_arena *arena, const tn_graph *graph, tn_node *const *roo
 /* The same, but what lies behind a node that is marked in `ends` does not count. */
 bool *tn_mark_needed_up_to(tn_arena *arena, const tn_graph *graph, tn_node *const *roots, int count,
                            const bool *ends);
+/* The other way: whether the node is a source, or depends on one, also round a loop. */
+bool *tn_mark_dependants(tn_arena *arena, const tn_graph *graph,
+                         bool (*is_source)(const tn_node *));
 
 /* Copying: clone.c */
 

@@ -92,3 +92,28 @@ bool *tn_mark_needed_up_to(tn_arena *arena, const tn_graph *graph, tn_node *cons
     }
     return needed;
 }
+
+static void mark_users(tn_arena *arena, const tn_value *value, bool *marks, tn_nodes *pending)
+{
+    for (const tn_use *use = value ? value->uses : NULL; use; use = use->next) {
+        if (!marks[use->user->id])
+            TN_PUSH(arena, *pending, use->user);
+        marks[use->user->id] = true;
+    }
+}
+
+bool *tn_mark_dependants(tn_arena *arena, const tn_graph *graph, bool (*is_source)(const tn_node *))
+{
+    bool *marks = TN_ARRAY(arena, bool, graph->node_ids);
+    tn_nodes pending = {0};
+    TN_EACH_NODE (node, graph)
+        if ((marks[node->id] = is_source(node)))
+            TN_PUSH(arena, pending, node);
+    while (pending.count > 0) {
+        const tn_node *node = TN_POP(pending);
+        for (int i = 0; i < node->outputs.count; i++)
+            mark_users(arena, node->outputs.at[i], marks, &pending);
+        mark_users(arena, node->done, marks, &pending);
+    }
+    return marks;
+}

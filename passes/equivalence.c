@@ -1,17 +1,15 @@
 /* When two nodes compute the same. */
-#include <tenon/match.h>
-
-#include "graph/graph.h"
+#include "passes/rewrite.h"
 
 static bool commutes(const tn_node *node)
 {
     return node->inputs.count == 2 && tn_has_trait(node, TN_TRAIT_COMMUTATIVE);
 }
 
-static bool is_annotation(const tn_attr *attr)
+static bool is_annotation(const tn_attr *attr, bool heeds_placement)
 {
-    return attr->name[0] == '_' && !tn_streq(attr->name, "_kernel") &&
-           !tn_streq(attr->name, "_class");
+    return attr->name[0] == '_' && !(heeds_placement && (tn_streq(attr->name, "_kernel") ||
+                                                         tn_streq(attr->name, "_class")));
 }
 
 uint64_t tn_node_hash(const tn_node *node)
@@ -31,14 +29,19 @@ uint64_t tn_node_hash(const tn_node *node)
     return hash ^ tn_mix((uintptr_t)node->graph);
 }
 
-static bool has_attrs_of(const tn_node *a, const tn_node *b)
+static bool has_attrs_of(const tn_node *a, const tn_node *b, bool heeds_placement)
 {
     for (int i = 0; i < b->attrs.count; i++) {
         const tn_attr *attr = &b->attrs.at[i], *other = tn_find_attr(a, attr->name);
-        if (!is_annotation(attr) && !(other && tn_attr_equal(attr, other)))
+        if (!is_annotation(attr, heeds_placement) && !(other && tn_attr_equal(attr, other)))
             return false;
     }
     return true;
+}
+
+bool tn_have_same_attrs(const tn_node *a, const tn_node *b, bool heeds_placement)
+{
+    return has_attrs_of(a, b, heeds_placement) && has_attrs_of(b, a, heeds_placement);
 }
 
 static bool has_same_inputs(const tn_node *a, const tn_node *b)
@@ -83,5 +86,5 @@ bool tn_can_stand_for(const tn_node *a, const tn_node *b)
         return false;
     if (a->kind == TN_CONST && b->kind == TN_CONST) /* ONNX has several ways to write one. */
         return tn_is_same(a->outputs.at[0], b->outputs.at[0]);
-    return a->op == b->op && has_same_inputs(a, b) && has_attrs_of(a, b) && has_attrs_of(b, a);
+    return a->op == b->op && has_same_inputs(a, b) && tn_have_same_attrs(a, b, true);
 }

@@ -80,6 +80,10 @@ void tn_hold(tn_value *const *values, int count, int uses);
 /* Removes the nodes that were made and that nothing uses, unless they compute one of `kept`. */
 void tn_discard_unused(tn_rewrite *rw, tn_value *const *kept, int count);
 
+/* Attributes that start with an underscore do not count, unless they choose a kernel or a device
+ * and that is heeded. */
+bool tn_have_same_attrs(const tn_node *a, const tn_node *b, bool heeds_placement);
+
 /* What a constant takes in the model's file. */
 int64_t tn_size_in_file(const tn_model *model, const tn_tensor *tensor);
 

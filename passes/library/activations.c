@@ -1,5 +1,5 @@
 /* The rule of activations.rules that takes any number of operands. */
-#include "passes/library/match.h"
+#include "passes/library/library.h"
 
 static bool is_same_function(const tn_node *a, const tn_node *b)
 {

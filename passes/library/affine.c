@@ -103,38 +103,30 @@ static const char *read_step(tn_rewrite *rw, const tn_node *node, tn_channels ch
 {
     if (node->kind == TN_BATCH_NORM)
         return read_batch_norm(rw, node, channels, affine);
-    if (node->kind == TN_NEG) {
-        if (channels.count > MOST_CHANNELS)
-            return "there are too many channels";
-        *affine = (tn_affine){.scale = filled(rw, channels.count, -1)};
-        return NULL;
-    }
-
-    bool constant_first = tn_constant_input(node, 0);
+    bool constant_first = tn_constant_input(node, 0),
+         scales = node->kind == TN_MUL || node->kind == TN_DIV;
     const tn_tensor *constant = tn_constant_input(node, !constant_first);
     double *items = NULL;
-    if (node->kind != TN_BIAS_ADD)
-        items = tn_per_channel(rw, constant, channels);
-    else if (((const tn_bias_add_params *)node->params)->axis == channels.axis)
+    if (node->kind == TN_BIAS_ADD && tn_varying_axis(node, channels.rank) == channels.axis)
         items = as_vector(rw, constant, channels.count);
-    if (!items)
-        return "the constant does not run along the channels";
+    else if (constant && node->kind != TN_BIAS_ADD)
+        items = tn_per_channel(rw, constant, channels);
+    if (channels.count > MOST_CHANNELS || (constant && !items))
+        return "the constant does not run along the channels, or they are too many";
 
-    for (int64_t i = 0; i < channels.count; i++)
-        items[i] = node->kind == TN_DIV                      ? 1 / items[i]
-                   : node->kind == TN_SUB && !constant_first ? -items[i]
-                                                             : items[i];
-    if (node->kind == TN_MUL || node->kind == TN_DIV)
-        *affine = (tn_affine){.scale = items};
-    else
-        *affine = (tn_affine){
-            node->kind == TN_SUB && constant_first ? filled(rw, channels.count, -1) : NULL, items};
+    for (int64_t i = 0; node->kind == TN_DIV && i < channels.count; i++)
+        items[i] = 1 / items[i];
+    for (int64_t i = 0; node->kind == TN_SUB && !constant_first && i < channels.count; i++)
+        items[i] = -items[i];
+    bool negates = node->kind == TN_NEG || (node->kind == TN_SUB && constant_first);
+    *affine = scales ? (tn_affine){items}
+                     : (tn_affine){negates ? filled(rw, channels.count, -1) : NULL, items};
     return NULL;
 }
 
 static tn_affine compose(tn_rewrite *rw, tn_affine outer, tn_affine inner, int64_t count)
 {
-    double *scale = filled(rw, count, 1), *shift = filled(rw, count, 0);
+    double *scale = tn_alloc_data(rw->scratch, 2 * count * sizeof *scale), *shift = scale + count;
     for (int64_t i = 0; i < count; i++) {
         double factor = outer.scale ? outer.scale[i] : 1;
         scale[i] = inner.scale ? factor * inner.scale[i] : factor;
@@ -174,23 +166,32 @@ static bool shifts_safely(tn_dtype dtype, tn_affine own, bool is_rounded, tn_aff
     return true;
 }
 
-static const char *prepend(tn_rewrite *rw, const tn_node *node, tn_affine own, bool is_rounded,
-                           int64_t count, tn_affine *total)
+/* Whether they are all finite in that dtype. */
+static bool all_fit(tn_dtype dtype, const double *elements, int64_t count)
+{
+    double largest = tn_magnitudes_of(elements, count).largest, narrow, rounded;
+    tn_convert(dtype, &narrow, TN_FLOAT64, &largest, 1);
+    tn_convert(TN_FLOAT64, &rounded, dtype, &narrow, 1);
+    return isfinite(rounded);
+}
+
+const char *tn_prepend(tn_rewrite *rw, const tn_node *node, tn_affine own, int64_t count,
+                       tn_affine *total)
 {
     tn_affine rest = *total;
     *total = compose(rw, rest, own, count);
     tn_dtype dtype = tn_value_dtype(tn_output(node, 0));
-    if (!tn_all_fit(dtype, total->scale, count) || !tn_all_fit(dtype, total->shift, count))
+    if (!all_fit(dtype, total->scale, count) || !all_fit(dtype, total->shift, count))
         return "the scale or the shift is not finite";
-    return scales_safely(dtype, own, rest, count) &&
-                   shifts_safely(dtype, own, is_rounded, rest, count)
-               ? NULL
-               : TN_REGROUPS_UNSAFELY;
+    bool is_safe = scales_safely(dtype, own, rest, count) &&
+                   shifts_safely(dtype, own, tn_shifts_what_is_rounded(node), rest, count);
+    return is_safe ? NULL : TN_REGROUPS_UNSAFELY;
 }
 
-bool tn_shifts_what_is_rounded(const tn_node *step)
+bool tn_shifts_what_is_rounded(const tn_node *node)
 {
-    return step->kind == TN_BATCH_NORM || tn_is_rounded(tn_affine_operand(step));
+    const tn_value *x = tn_affine_operand(node);
+    return !x || node->kind == TN_BATCH_NORM || tn_is_rounded(x);
 }
 
 const char *tn_prepend_step(tn_rewrite *rw, const tn_node *step, tn_channels channels,
@@ -198,29 +199,15 @@ const char *tn_prepend_step(tn_rewrite *rw, const tn_node *step, tn_channels cha
 {
     tn_affine own = {0};
     const char *obstacle = read_step(rw, step, channels, &own);
-    return obstacle
-               ? obstacle
-               : prepend(rw, step, own, tn_shifts_what_is_rounded(step), channels.count, total);
-}
-
-const char *tn_prepend_layer(tn_rewrite *rw, const tn_node *layer, tn_affine own, int64_t count,
-                             tn_affine *total)
-{
-    return prepend(rw, layer, own, true, count, total);
+    return obstacle ? obstacle : tn_prepend(rw, step, own, channels.count, total);
 }
 
 tn_value *tn_make_vector(tn_rewrite *rw, tn_dtype dtype, const double *elements, int64_t count)
 {
-    return tn_build_const(&rw->builder, tn_tensor_from(rw->model->arena, dtype, TN_SHAPE_OF(count),
-                                                       TN_FLOAT64, elements));
-}
-
-bool tn_all_fit(tn_dtype dtype, const double *elements, int64_t count)
-{
-    double largest = tn_magnitudes_of(elements, count).largest, narrow, rounded;
-    tn_convert(dtype, &narrow, TN_FLOAT64, &largest, 1);
-    tn_convert(TN_FLOAT64, &rounded, dtype, &narrow, 1);
-    return isfinite(rounded);
+    tn_arena *arena = rw->model->arena;
+    return elements ? tn_build_const(&rw->builder, tn_tensor_from(arena, dtype, TN_SHAPE_OF(count),
+                                                                  TN_FLOAT64, elements))
+                    : NULL;
 }
 
 static tn_value *make_step(tn_rewrite *rw, tn_kind kind, tn_value *x, const double *items,
@@ -280,22 +267,17 @@ static bool underflows(tn_rewrite *rw, const tn_tensor *weights, tn_magnitudes f
     return largest > 0 && largest < (is_narrow ? 0x1p-14 : FLT_MIN);
 }
 
-static tn_value *refuse(tn_rewrite *rw, const char *reason)
-{
-    tn_decline(rw, "%s", reason);
-    return NULL;
-}
-
 tn_value *tn_make_scaled(tn_rewrite *rw, const tn_tensor *weights, const double *factors,
                          int64_t count, int64_t run)
 {
     tn_magnitudes span = tn_magnitudes_of(factors, count);
-    if (tn_is_too_large_to_expand(weights))
-        return refuse(rw, "the weights are too large to expand");
-    if (underflows(rw, weights, span))
-        return refuse(rw, "the scaled weights would underflow");
+    if (!tn_allows(rw, tn_is_too_large_to_expand(weights) ? "the weights are too large to expand"
+                       : underflows(rw, weights, span)    ? "the scaled weights would underflow"
+                                                          : NULL))
+        return NULL;
     const tn_tensor *scaled = tn_tensor_scaled(rw->model->arena, weights, factors, count, run);
-    return overflows(rw, weights, scaled, span.largest)
-               ? refuse(rw, "the scaled weights would overflow")
-               : tn_build_const(&rw->builder, scaled);
+    if (!overflows(rw, weights, scaled, span.largest))
+        return tn_build_const(&rw->builder, scaled);
+    tn_decline(rw, "the scaled weights would overflow");
+    return NULL;
 }

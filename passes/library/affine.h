@@ -20,30 +20,25 @@ tn_value *tn_affine_operand(const tn_node *node);
 const tn_node *tn_step_behind(const tn_value *value);
 /* The axis of its x, of that rank, along which its constants vary; negative if they do not. */
 int tn_varying_axis(const tn_node *step, int rank);
-/* Whether the step's shift is added to something that has been rounded. */
-bool tn_shifts_what_is_rounded(const tn_node *step);
+/* Whether a step's shift is added to something that has been rounded, as a layer's bias is. */
+bool tn_shifts_what_is_rounded(const tn_node *node);
 /* Puts the step before `total`. Returns NULL, or the reason why the two are not one map over these
  * channels. */
 const char *tn_prepend_step(tn_rewrite *rw, const tn_node *step, tn_channels channels,
                             tn_affine *total);
-/* The same for a layer's own scale and bias. */
-const char *tn_prepend_layer(tn_rewrite *rw, const tn_node *layer, tn_affine own, int64_t count,
-                             tn_affine *total);
+/* The same for a map that the node is known to apply, such as a layer's own scale and bias. */
+const char *tn_prepend(tn_rewrite *rw, const tn_node *node, tn_affine own, int64_t count,
+                       tn_affine *total);
 /* A constant that broadcasts against the tensor, by channel; NULL if it varies in another way. */
 double *tn_per_channel(tn_rewrite *rw, const tn_tensor *constant, tn_channels channels);
 
-/* A constant vector. */
+/* A constant vector; NULL for NULL. */
 tn_value *tn_make_vector(tn_rewrite *rw, tn_dtype dtype, const double *elements, int64_t count);
-/* Whether they are all finite in that dtype. NULL is. */
-bool tn_all_fit(tn_dtype dtype, const double *elements, int64_t count);
 /* A Mul and an Add, as far as the map needs them. */
 tn_value *tn_make_affine(tn_rewrite *rw, tn_value *x, tn_affine affine, tn_channels channels);
 /* A constant: element i of the weights times factors[i / run % count]. Or it declines, and gives
  * NULL. */
 tn_value *tn_make_scaled(tn_rewrite *rw, const tn_tensor *weights, const double *factors,
                          int64_t count, int64_t run);
-
-/* fold_affine_input.c */
-tn_match tn_fold_into_next_product(tn_rewrite *rw, tn_node *product);
 
 #endif

@@ -1,4 +1,4 @@
-#include "passes/library/match.h"
+#include "passes/library/library.h"
 
 enum { FEWEST_VIEWED = 1024 }; /* Fewer elements are copied. */
 

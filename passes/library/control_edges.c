@@ -1,16 +1,12 @@
 /* A control edge does two things: it orders effects, and it ties a node to a branch or a loop. One
  * that leads back to no effect, and ties the node to nothing new, can go. */
 #include "infer/control.h"
-#include "passes/library/match.h"
-
-typedef struct facts {
-    bool follows_effect;       /* It has one, or something before it does. */
-    const tn_node *awaited_by; /* The latest node seen to wait for it. */
-} facts;
+#include "passes/library/library.h"
 
 typedef struct sweep {
     tn_rewrite *rw;
-    facts *of;     /* By node id. */
+    const bool *follows_effect; /* By node id: it has one, or something before it does. */
+    const tn_node **awaited_by; /* By node id: the latest node seen to wait for it. */
     tn_map pivots; /* By condition: the Identity that ties nodes to that side of a Switch. */
 } sweep;
 
@@ -36,34 +32,10 @@ static bool starts_effect(const tn_node *node)
     return !routes && !tn_node_is_pure(node);
 }
 
-static void reach_users(const sweep *s, const tn_value *value, tn_nodes *reached)
-{
-    for (const tn_use *use = value ? value->uses : NULL; use; use = use->next) {
-        if (!s->of[use->user->id].follows_effect)
-            TN_PUSH(s->rw->scratch, *reached, use->user);
-        s->of[use->user->id].follows_effect = true;
-    }
-}
-
-/* A flood, since an effect in one iteration of a loop comes before all of the next. */
-static void mark_effects(const sweep *s, const tn_graph *graph)
-{
-    tn_nodes reached = {0};
-    TN_EACH_NODE (node, graph)
-        if ((s->of[node->id].follows_effect = starts_effect(node)))
-            TN_PUSH(s->rw->scratch, reached, node);
-    while (reached.count > 0) {
-        const tn_node *node = TN_POP(reached);
-        for (int i = 0; i < node->outputs.count; i++)
-            reach_users(s, node->outputs.at[i], &reached);
-        reach_users(s, node->done, &reached);
-    }
-}
-
 static bool only_ties(const sweep *s, const tn_node *source)
 {
     bool keeps_input = source->kind == TN_INPUT && source->use_count == 1; /* For its feeders. */
-    return !s->of[source->id].follows_effect && !is_for_one_iteration(source) && !keeps_input;
+    return !s->follows_effect[source->id] && !is_for_one_iteration(source) && !keeps_input;
 }
 
 /* A Merge runs once any one input is there, and a body's results are no condition of each other. */
@@ -95,7 +67,7 @@ static bool drop_needless(const sweep *s, tn_node *node)
 {
     for (int i = 0; i < node->inputs.count && node->kind != TN_MERGE; i++)
         if (tn_input(node, i))
-            s->of[tn_input(node, i)->node->id].awaited_by = node;
+            s->awaited_by[tn_input(node, i)->node->id] = node;
 
     int count = node->controls.count;
     const tn_use *narrowest = count > 0 ? narrowest_edge(node, NULL) : NULL;
@@ -103,9 +75,9 @@ static bool drop_needless(const sweep *s, tn_node *node)
         const tn_use *edge = node->controls.at[i];
         const tn_node *source = edge->value->node;
         bool is_needless =
-            edge != narrowest && (s->of[source->id].awaited_by == node ||
+            edge != narrowest && (s->awaited_by[source->id] == node ||
                                   (only_ties(s, source) && is_tied_by(narrowest, edge->value)));
-        s->of[source->id].awaited_by = node;
+        s->awaited_by[source->id] = node;
         if (is_needless)
             tn_node_drop_control(node, i);
         else
@@ -183,8 +155,8 @@ static tn_status run(tn_rewrite *rw, tn_graph *graph)
         return TN_OK;
     tn_nodes order;
     TN_TRY(tn_sort_nodes(rw->scratch, graph, &order));
-    sweep s = {rw, tn_scratch(rw, (size_t)graph->node_ids, sizeof(facts))};
-    mark_effects(&s, graph);
+    sweep s = {rw, tn_mark_dependants(rw->scratch, graph, starts_effect),
+               TN_ARRAY(rw->scratch, const tn_node *, graph->node_ids)};
     for (int n = 0; n < order.count && !tn_is_stopped(rw); n++) {
         tn_node *node = order.at[n];
         tidy(&s, node);

@@ -7,21 +7,11 @@ static bool fills_fixed_table(const tn_node *node)
     return tn_fills_table(node) && tn_makes_fixed_table(tn_trace_source(tn_input(node, 0))->node);
 }
 
-/* By node id: whether it needs a feed or a checkpoint, or may not run. */
-static tn_status mark_conditional(tn_arena *arena, const tn_graph *graph, bool **marks)
+/* Whether it needs a feed or a checkpoint, or what follows may not run. */
+static bool sets_condition(const tn_node *node)
 {
-    tn_nodes order;
-    TN_TRY(tn_sort_nodes(arena, graph, &order));
-    bool *is_conditional = *marks = TN_ARRAY(arena, bool, graph->node_ids);
-    for (int n = 0; n < order.count; n++) {
-        const tn_node *node = order.at[n];
-        is_conditional[node->id] = node->kind == TN_INPUT || node->kind == TN_SWITCH ||
-                                   node->kind == TN_ENTER || tn_streq(node->op_name, "RestoreV2");
-        for (int i = 0; i < tn_edge_count(node); i++)
-            is_conditional[node->id] |=
-                tn_edge_source(node, i) && is_conditional[tn_edge_source(node, i)->id];
-    }
-    return TN_OK;
+    return node->kind == TN_INPUT || node->kind == TN_SWITCH || node->kind == TN_ENTER ||
+           tn_streq(node->op_name, "RestoreV2");
 }
 
 static tn_status fill_tables(tn_rewrite *rw, tn_graph *graph)
@@ -35,7 +25,7 @@ static tn_status fill_tables(tn_rewrite *rw, tn_graph *graph)
         int count = fills.count;
         tn_find_within(rw->scratch, node, fills_fixed_table, &fills);
         if (fills.count > count && !is_conditional)
-            TN_TRY(mark_conditional(rw->scratch, graph, &is_conditional));
+            is_conditional = tn_mark_dependants(rw->scratch, graph, sets_condition);
         if (fills.count > count && !is_conditional[node->id])
             TN_PUSH(rw->scratch, initialisers, node);
     }

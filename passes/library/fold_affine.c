@@ -1,7 +1,11 @@
 /* (x @ w + b) * scale + shift equals x @ (w * scale) + (b * scale + shift), and likewise for a
  * convolution. A chain of such nodes goes in one at a time. */
+#include <math.h>
+
 #include "passes/library/affine.h"
 #include "passes/library/transposes.h"
+
+enum { MOST_WEIGHTS = 1 << 24 }; /* That are read to work out a bias. */
 
 static bool only_shifts(const tn_node *node)
 {
@@ -21,100 +25,88 @@ static tn_value *own_bias(const tn_node *product)
     return bias_index(product) < 0 ? NULL : tn_input(product, bias_index(product));
 }
 
-/* Where the result's channels lie, and how many weights in a row belong to one. */
-static bool locate_channels(const tn_node *product, tn_channels *channels, int64_t *run)
+/* The channels of a product's operand or result. Weight i belongs to channel i / run of the group
+ * i / group_run, both taken modulo their number. */
+typedef struct side {
+    tn_channels channels;
+    int64_t run, groups, group_run;
+} side;
+
+/* A filter has all the channels of one side, the major one, and a group's share of the other's. */
+static bool locate_side(const tn_node *product, bool is_input, side *s)
 {
-    tn_shape result = tn_value_shape(tn_output(product, 0)),
-             weights = tn_value_shape(tn_input(product, 1));
-    if (weights.rank < 2 || result.rank < 1)
+    const tn_conv_params *conv = product->kind == TN_MATMUL ? NULL : product->params;
+    tn_shape y = tn_output_shape(product), w = tn_input_shape(product, 1),
+             own = is_input ? tn_input_shape(product, 0) : y;
+    if (w.rank < 2 || y.rank < 1 || own.rank != y.rank)
         return false;
-    *channels = (tn_channels){result.rank, result.rank - 1};
-    *run = 1;
-    if (product->kind != TN_MATMUL) {
-        const tn_conv_params *p = product->params;
-        bool transposed = product->kind == TN_CONV_TRANSPOSE;
-        channels->axis = tn_channel_axis(&p->window);
-        if (transposed && p->filter != TN_FILTER_OIHW &&
-            (p->filter != TN_FILTER_HWIO || p->groups != 1))
-            return false;
-        *run = p->filter == TN_FILTER_OIHW ? tn_shape_span(weights, 1 + transposed, weights.rank)
-               : transposed                ? weights.dims[weights.rank - 1]
-                                           : 1;
-    } else if (((const tn_matmul_params *)product->params)->transpose_b) {
-        *run = weights.dims[weights.rank - 1];
-    }
-    channels->count = result.dims[channels->axis];
-    return tn_dim_is_number(channels->count) && channels->count > 0;
+    bool is_transposed = product->kind == TN_CONV_TRANSPOSE, is_major = is_input == is_transposed;
+    bool major_first =
+        conv ? conv->filter == TN_FILTER_OIHW : tn_param(product, "transpose_b").integer;
+    int axis = conv ? tn_channel_axis(&conv->window) : y.rank - 1,
+        weight_axis = (conv && major_first ? 0 : w.rank - 2) + (is_major != major_first);
+    int64_t groups = conv && !is_major ? conv->groups : 1;
+    *s = (side){{y.rank, axis, own.dims[axis]},
+                tn_shape_span(w, weight_axis + 1, w.rank),
+                groups,
+                (major_first ? tn_shape_span(w, 0, w.rank) : y.dims[axis]) / tn_max(groups, 1)};
+    return tn_dim_is_number(s->channels.count) && s->channels.count > 0 && groups > 0 &&
+           (!is_transposed || major_first || (conv->filter == TN_FILTER_HWIO && groups == 1));
 }
 
-static const char *read_own_bias(tn_rewrite *rw, const tn_node *product, tn_channels channels,
-                                 tn_affine *affine)
+static int64_t channel_of(const side *s, int64_t weight)
 {
-    const tn_matmul_params *matmul = product->kind == TN_MATMUL ? product->params : NULL;
-    if (!tn_epilogue_is_bare(matmul ? &matmul->epilogue
-                                    : &((const tn_conv_params *)product->params)->epilogue))
-        return "the product already has an activation";
-    if (!own_bias(product))
-        return NULL;
+    int64_t each = s->channels.count / s->groups;
+    return (s->groups > 1 ? weight / s->group_run % s->groups * each : 0) + weight / s->run % each;
+}
 
-    const tn_tensor *bias = own_bias(product)->desc.constant;
-    double *shift =
-        bias ? tn_per_channel(rw, bias, matmul ? channels : (tn_channels){1, 0, channels.count})
-             : NULL;
-    for (int64_t i = 0; shift && matmul && i < channels.count; i++)
-        shift[i] *= matmul->beta;
-    affine->shift = shift;
-    return shift ? NULL : "the product's addend is not a constant for each channel";
+static tn_value *scale_side(tn_rewrite *rw, const tn_tensor *weights, const side *s,
+                            const double *scale)
+{
+    if (s->groups == 1)
+        return tn_make_scaled(rw, weights, scale, s->channels.count, s->run);
+    int64_t run = tn_min(s->run, s->group_run), count = weights->count / run;
+    double *factors = tn_scratch(rw, (size_t)count, sizeof *factors);
+    for (int64_t i = 0; i < count; i++)
+        factors[i] = scale[channel_of(s, i * run)];
+    return tn_make_scaled(rw, weights, factors, count, run);
 }
 
 /* From the product's own bias, through a bias node if there is one, to `last`. */
 static const char *read_chain(tn_rewrite *rw, const tn_node *product, const tn_node *last,
                               tn_channels channels, tn_affine *total)
 {
+    if (product->kind != TN_CONV_TRANSPOSE && !tn_is_bilinear(product))
+        return "the product already has an activation";
+    const tn_matmul_params *matmul = product->kind == TN_MATMUL ? product->params : NULL;
+    const tn_tensor *bias = tn_value_constant(own_bias(product));
+    double *shift =
+        bias ? tn_per_channel(rw, bias, matmul ? channels : (tn_channels){1, 0, channels.count})
+             : NULL;
+    if (own_bias(product) && !shift)
+        return "the product's addend is not a constant for each channel";
+    for (int64_t i = 0; shift && matmul && i < channels.count; i++)
+        shift[i] *= matmul->beta;
+
     const tn_node *between = tn_affine_operand(last)->node;
-    tn_affine own = {0};
-    const char *obstacle = read_own_bias(rw, product, channels, &own);
-    obstacle = obstacle ? obstacle : tn_prepend_step(rw, last, channels, total);
+    const char *obstacle = tn_prepend_step(rw, last, channels, total);
     if (!obstacle && between != product)
         obstacle = tn_prepend_step(rw, between, channels, total);
-    return obstacle ? obstacle : tn_prepend_layer(rw, product, own, channels.count, total);
+    return obstacle ? obstacle
+                    : tn_prepend(rw, product, (tn_affine){NULL, shift}, channels.count, total);
 }
 
-/* In a transposed convolution, each input channel has weights for the outputs of its group. */
-static tn_value *scale_weights(tn_rewrite *rw, const tn_node *product, const double *scale,
-                               int64_t count, int64_t run)
+/* Where the op takes no bias, that is a node of its own. */
+static tn_value *rebuild(tn_rewrite *rw, const tn_node *product, tn_value *weights, tn_value *bias,
+                         tn_channels channels)
 {
-    const tn_tensor *weights = tn_constant_input(product, 1);
-    const tn_conv_params *p = product->kind == TN_CONV_TRANSPOSE ? product->params : NULL;
-    if (!p || p->groups == 1)
-        return tn_make_scaled(rw, weights, scale, count, run);
-    int64_t inputs = weights->shape.dims[0], outputs = weights->shape.dims[1];
-    double *factors = tn_scratch(rw, (size_t)(inputs * outputs), sizeof *factors);
-    for (int64_t i = 0; i < inputs * outputs; i++)
-        factors[i] = scale[i / outputs / (inputs / p->groups) * outputs + i % outputs];
-    return tn_make_scaled(rw, weights, factors, inputs * outputs, run);
-}
-
-static tn_value *rebuild_conv(tn_rewrite *rw, const tn_node *conv, tn_value *weights,
-                              tn_value *bias)
-{
-    bool takes_bias = bias && bias_index(conv) == 2;
-    tn_value *inputs[] = {tn_input(conv, 0), weights, bias};
-    tn_value *result = tn_rebuild(rw, conv, inputs, takes_bias ? 3 : 2);
-    tn_bias_add_params along = {tn_channel_axis(&((const tn_conv_params *)conv->params)->window)};
-    return bias && !takes_bias
-               ? tn_build(&rw->builder, TN_BIAS_ADD, &along, TN_INPUTS(result, bias))
-               : result;
-}
-
-static tn_value *rebuild(tn_rewrite *rw, const tn_node *product, tn_value *weights, tn_value *bias)
-{
-    if (product->kind != TN_MATMUL)
-        return rebuild_conv(rw, product, weights, bias);
     tn_value *inputs[] = {tn_input(product, 0), weights, bias};
-    tn_matmul_params params = *(const tn_matmul_params *)product->params;
-    params.beta = 1;
-    return tn_build(&rw->builder, TN_MATMUL, &params, inputs, 3);
+    if (product->kind == TN_MATMUL)
+        return tn_remake(rw, product, TN_ARGUMENTS({"beta", tn_number(1)}), inputs, bias ? 3 : 2);
+    if (!bias || bias_index(product) == 2)
+        return tn_rebuild(rw, product, inputs, bias ? 3 : 2);
+    return tn_build(&rw->builder, TN_BIAS_ADD, &(tn_bias_add_params){channels.axis},
+                    TN_INPUTS(tn_rebuild(rw, product, inputs, 2), bias));
 }
 
 static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
@@ -123,9 +115,8 @@ static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
     const tn_node *product = tn_product_behind(operand);
     if (operand && !product && only_shifts(operand->node))
         product = tn_product_behind(tn_affine_operand(operand->node));
-    tn_channels channels;
-    int64_t run;
-    if (!operand || !product || !locate_channels(product, &channels, &run))
+    side out;
+    if (!operand || !product || !locate_side(product, false, &out))
         return TN_NO_MATCH;
     bool is_lone_bias = operand->node == product && only_shifts(node) && !own_bias(product);
     if (is_lone_bias && node->kind == TN_BIAS_ADD)
@@ -134,24 +125,22 @@ static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
         return tn_decline(rw, "the product's result has other users");
 
     tn_affine total = {0};
-    tn_dtype dtype = tn_value_dtype(operand);
-    const char *obstacle = read_chain(rw, product, node, channels, &total);
+    const char *obstacle = read_chain(rw, product, node, out.channels, &total);
+    bool regroups = total.scale || operand->node != product || own_bias(product);
+    if (!obstacle && regroups && node->kind != TN_BATCH_NORM)
+        obstacle = tn_find_magnifier(node);
     if (obstacle)
         return tn_decline(rw, "%s", obstacle);
-    bool regroups = total.scale || operand->node != product || own_bias(product);
-    if (regroups && node->kind != TN_BATCH_NORM && !tn_allows(rw, tn_find_magnifier(node)))
-        return TN_NO_MATCH;
 
     tn_value *weights = tn_input(product, 1);
     if (total.scale) {
         if (!weights->desc.constant || weights->desc.constant->count == 0)
             return tn_decline(rw, "the weights are not constant");
-        if (!(weights = scale_weights(rw, product, total.scale, channels.count, run)))
+        if (!(weights = scale_side(rw, weights->desc.constant, &out, total.scale)))
             return TN_NO_MATCH;
     }
-    tn_value *result =
-        rebuild(rw, product, weights,
-                total.shift ? tn_make_vector(rw, dtype, total.shift, channels.count) : NULL);
+    tn_value *bias = tn_make_vector(rw, tn_value_dtype(operand), total.shift, out.channels.count);
+    tn_value *result = rebuild(rw, product, weights, bias, out.channels);
     if (is_lone_bias && tn_is(result ? result->node : NULL, node->kind))
         return TN_NO_MATCH; /* The format has no better way to write it. */
     return tn_replace(rw, node, result);
@@ -180,21 +169,112 @@ static tn_match move_next_to_product(tn_rewrite *rw, tn_node *node)
         return TN_NO_MATCH;
     tn_value *x = tn_input(move, 0);
     const tn_node *product = tn_biased_product_behind(x);
-    tn_channels channels;
-    int64_t run;
+    side out;
     if (!product || !tn_is_fusable(product) || !tn_is_fusable(x->node) ||
-        !tn_constant_input(product, 1) || !locate_channels(product, &channels, &run) ||
-        x->desc.shape.rank != channels.rank || x->desc.shape.dims[channels.axis] != channels.count)
+        !tn_constant_input(product, 1) || !locate_side(product, false, &out) ||
+        x->desc.shape.rank != out.channels.rank ||
+        x->desc.shape.dims[out.channels.axis] != out.channels.count)
         return TN_NO_MATCH;
-    tn_channels moved = {operand->desc.shape.rank, follow_axis(move, channels.axis),
-                         channels.count};
+    tn_channels moved = {operand->desc.shape.rank, follow_axis(move, out.channels.axis),
+                         out.channels.count};
     tn_affine affine = {0};
     const char *obstacle = moved.axis < 0 ? "the channels are not kept as an axis"
                                           : tn_prepend_step(rw, node, moved, &affine);
     if (obstacle)
         return tn_decline(rw, "%s", obstacle);
     return tn_replace(rw, node,
-                      tn_rebuild_with(rw, move, 0, tn_make_affine(rw, x, affine, channels)));
+                      tn_rebuild_with(rw, move, 0, tn_make_affine(rw, x, affine, out.channels)));
+}
+
+/* (x * scale + shift) @ w equals x @ (scale * w) + shift @ w, and likewise for a convolution,
+ * unless it pads: the zeros that it adds are not shifted. */
+
+/* NULL if the shift may not move. Terms may cancel, so their magnitudes are what counts. */
+static const double *bias_for(tn_rewrite *rw, const tn_node *product, const side *in,
+                              const side *out, const tn_node *step, const double *shift)
+{
+    const tn_tensor *weights = tn_constant_input(product, 1), *own = tn_constant_input(product, 2);
+    if (tn_input(product, 2) && (!own || own->count > MOST_WEIGHTS))
+        return NULL;
+    const double *elements = tn_tensor_converted(rw->scratch, weights, TN_FLOAT64);
+    double alpha = product->kind == TN_MATMUL ? tn_param(product, "alpha").number : 1;
+    int64_t outputs = out->channels.count;
+    double *bias = tn_scratch(rw, (size_t)outputs, sizeof *bias),
+           *moved = tn_scratch(rw, (size_t)outputs, sizeof *moved);
+    for (int64_t i = 0; i < weights->count; i++) {
+        double term = alpha * elements[i] * shift[channel_of(in, i)];
+        bias[i / out->run % outputs] += term;
+        moved[i / out->run % outputs] += fabs(term);
+    }
+    tn_moved_shift move = {tn_magnitudes_of(shift, in->channels.count).largest,
+                           tn_magnitudes_of(moved, outputs).largest,
+                           own ? tn_magnitudes_in(rw, own).largest : 0,
+                           tn_shifts_what_is_rounded(step)};
+    return tn_may_move_shift(TN_FLOAT32, move) ? bias : NULL;
+}
+
+/* Runtimes know a normalisation by its nodes, its scale and offset included, and run it as one. */
+static bool ends_norm(const tn_node *step)
+{
+    const tn_node *node = tn_affine_operand(step)->node;
+    node = tn_affine_operand(node) ? tn_affine_operand(node)->node : node;
+    return tn_is_binary(node) && (tn_producer(node, 1, TN_SQRT) || tn_producer(node, 1, TN_RSQRT) ||
+                                  tn_producer(node, 0, TN_RSQRT));
+}
+
+static const char *find_obstacle(const tn_node *product, tn_affine affine, int64_t count)
+{
+    const tn_conv_params *conv = product->kind == TN_CONV ? product->params : NULL;
+    for (int i = 0; conv && affine.shift && i < conv->window.rank; i++)
+        if (conv->window.axes[i].before || conv->window.axes[i].after)
+            return "the convolution pads, and the padding would be shifted too";
+    for (int64_t i = 0; affine.scale && i < count; i++)
+        if (fabs(affine.scale[i]) < 1 / TN_LARGEST_REGROUPED)
+            return TN_REGROUPS_UNSAFELY;
+    return affine.scale && tn_input(product, 1)->use_count > 1 ? "the weights have other users"
+                                                               : NULL;
+}
+
+static bool takes_channels(const tn_node *node)
+{
+    return tn_is_bilinear(node) && node->kind != TN_EINSUM && tn_input_shape(node, 0).rank > 1 &&
+           (node->kind == TN_CONV ||
+            (tn_input_shape(node, 1).rank == 2 && !tn_param(node, "transpose_a").integer));
+}
+
+static tn_match fold_into_next_product(tn_rewrite *rw, tn_node *product)
+{
+    const tn_node *step = takes_channels(product) ? tn_step_behind(tn_input(product, 0)) : NULL;
+    const tn_tensor *weights = step ? tn_constant_input(product, 1) : NULL;
+    tn_value *x = weights ? tn_affine_operand(step) : NULL;
+    side in, out;
+    if (!x || weights->dtype != TN_FLOAT32 || weights->count > MOST_WEIGHTS ||
+        weights->count == 0 || !locate_side(product, true, &in) ||
+        !locate_side(product, false, &out) ||
+        !tn_shape_equal(x->desc.shape, tn_input_shape(product, 0)))
+        return TN_NO_MATCH;
+    if (step->kind != TN_NEG && step->kind != TN_ADD && step->kind != TN_SUB &&
+        tn_varying_axis(step, in.channels.rank) < 0)
+        return TN_NO_MATCH; /* A single factor is for merge-affine, which looks farther. */
+    if (ends_norm(step))
+        return tn_decline(rw, "it belongs to a normalisation that runtimes recognise");
+    tn_affine affine = {0};
+    const char *obstacle = tn_prepend_step(rw, step, in.channels, &affine);
+    obstacle = obstacle ? obstacle : find_obstacle(product, affine, in.channels.count);
+    obstacle = obstacle || step->kind == TN_BATCH_NORM ? obstacle : tn_find_magnifier(product);
+    if (obstacle)
+        return tn_decline(rw, "%s", obstacle);
+
+    tn_affine bias = {0};
+    if (affine.shift && !(bias.shift = bias_for(rw, product, &in, &out, step, affine.shift)))
+        return tn_decline(rw, TN_REGROUPS_UNSAFELY);
+    tn_value *scaled =
+        affine.scale ? scale_side(rw, weights, &in, affine.scale) : tn_input(product, 1);
+    if (!scaled)
+        return TN_NO_MATCH;
+    return tn_replace(
+        rw, product,
+        tn_make_affine(rw, tn_rebuild(rw, product, TN_INPUTS(x, scaled)), bias, out.channels));
 }
 
 const tn_pass_spec tn_fold_affine_pass = {
@@ -205,7 +285,7 @@ const tn_pass_spec tn_fold_affine_pass = {
              "(x @ w + b) * s + t -> x @ (w * s) + (b * s + t), for a Conv or batch norm too"},
             {"affine-before-move", TN_ANY_KIND, move_next_to_product,
              "T(x @ w) * s + t -> T((x @ w) * s + t), for a view too"},
-            {"affine-into-next-product", TN_ANY_KIND, tn_fold_into_next_product,
+            {"affine-into-next-product", TN_ANY_KIND, fold_into_next_product,
              "(x * s + t) @ w -> x @ (s * w) + t @ w, for a Conv too"},
             {0},
         },

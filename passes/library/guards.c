@@ -6,6 +6,8 @@
 #include "passes/library/transposes.h"
 #include "passes/rules/functions.h"
 
+#define NODE (A.value->node)
+
 static tn_datum unless(const char *obstacle)
 {
     return obstacle ? tn_keyword(obstacle) : tn_integer(true);
@@ -26,7 +28,7 @@ static tn_datum is_divisor(tn_rewrite *rw, const tn_datum *y)
 /* Whether the second has every value of the first's dtype, and converts onwards as that does. */
 static tn_datum widens(tn_rewrite *rw, const tn_datum *given)
 {
-    tn_dtype narrow = tn_value_dtype(given[0].value), wide = tn_value_dtype(given[1].value);
+    tn_dtype narrow = tn_value_dtype(A.value), wide = tn_value_dtype(B.value);
     tn_dtype_set holders = tn_dtype_in(narrow, TN_FLOATS)     ? TN_FLOATS
                            : tn_dtype_in(narrow, TN_SIGNED)   ? TN_SIGNED
                            : tn_dtype_in(narrow, TN_UNSIGNED) ? TN_INTEGERS
@@ -39,10 +41,10 @@ static tn_datum widens(tn_rewrite *rw, const tn_datum *given)
 /* (x + shift) * s -> x * s + shift * s */
 static tn_datum moves_shift(tn_rewrite *rw, const tn_datum *given)
 {
-    double shift = given[1].number, scale = given[2].number;
-    tn_moved_shift move = {shift, shift * scale, .x_is_rounded = tn_is_rounded(given[0].value)};
+    double shift = B.number, scale = C.number;
+    tn_moved_shift move = {shift, shift * scale, .x_is_rounded = tn_is_rounded(A.value)};
     return tn_integer(tn_is_power_of_two(scale) ||
-                      tn_may_move_shift(tn_value_dtype(given[0].value), move));
+                      tn_may_move_shift(tn_value_dtype(A.value), move));
 }
 
 /* Any element of the first table may meet any of the second. */
@@ -65,8 +67,8 @@ static bool floats_regroup(tn_rewrite *rw, tn_kind kind, const tn_tensor *first,
 /* y = (x . a) . b -> x . (a . b) */
 static tn_datum regroups(tn_rewrite *rw, const tn_datum *given)
 {
-    const tn_node *y = given[0].value->node;
-    const tn_tensor *a = given[2].value->desc.constant, *b = given[3].value->desc.constant;
+    const tn_node *y = NODE;
+    const tn_tensor *a = C.value->desc.constant, *b = given[3].value->desc.constant;
     if (!a || !b)
         return tn_integer(false);
     int64_t count = 1, long_a = 0, long_b = 0;
@@ -78,7 +80,7 @@ static tn_datum regroups(tn_rewrite *rw, const tn_datum *given)
         long_b += q > 1;
     }
     bool is_exact = tn_dtype_in(a->dtype, TN_INTEGERS | TN_ONLY(TN_BOOL));
-    if (given[1].value->desc.constant ||
+    if (B.value->desc.constant ||
         (!is_exact && (a->dtype != TN_FLOAT32 || tn_max(long_a, long_b) < 2)))
         return unless("constant-fold or merge-affine does that");
     if (!tn_dim_at_most(count, tn_max(a->count, b->count)))
@@ -115,17 +117,6 @@ static tn_datum list_of(tn_rewrite *rw, tn_axis_set set)
     return tn_integers(axes.at, axes.count);
 }
 
-/* The axes of a reduction and of the next, as axes of the first one's operand. */
-static tn_datum both_axes(tn_rewrite *rw, const tn_datum *given)
-{
-    tn_axis_set inner = reduced_by(given), both = inner;
-    bool keeps_dims = tn_param(given->value->node, "keep_dims").integer;
-    for (int i = 0, kept = 0; inner && i < tn_input_shape(given->value->node, 0).rank; i++)
-        if (keeps_dims || !tn_has_axis(inner, i))
-            both |= (tn_axis_set)tn_has_axis(reduced_by(given + 1), kept++) << i;
-    return list_of(rw, both);
-}
-
 static tn_axis_set set_of(tn_shape axes)
 {
     tn_axis_set set = 0;
@@ -134,38 +125,22 @@ static tn_axis_set set_of(tn_shape axes)
     return set;
 }
 
-/* A shape after a reduction over some axes, which keeps them or not. */
-static tn_datum reduced(tn_rewrite *rw, const tn_datum *given)
+/* Distinct axes, counted from 0 again in their order. */
+static tn_datum renumber(tn_rewrite *rw, const tn_datum *given)
 {
-    tn_dim *dims = TN_ARRAY(rw->scratch, tn_dim, given[0].list.rank);
-    int rank = 0;
-    for (int i = 0; i < tn_min(given[0].list.rank, TN_MAX_RANK); i++)
-        if (!tn_has_axis(set_of(given[1].list), i) || given[2].number != 0)
-            dims[rank++] = tn_has_axis(set_of(given[1].list), i) ? 1 : given[0].list.dims[i];
-    return tn_integers(dims, rank);
-}
-
-/* A permutation without some of its places, as one of the axes that are left. */
-static tn_datum without(tn_rewrite *rw, const tn_datum *given)
-{
-    tn_shape order = given[0].list;
-    tn_dim *left = TN_ARRAY(rw->scratch, tn_dim, order.rank);
-    tn_axis_set places = set_of(given[1].list);
-    int count = 0;
-    for (int i = 0; i < tn_min(order.rank, TN_MAX_RANK); i++) {
-        for (int k = 0; !tn_has_axis(places, i) && k < tn_min(order.rank, TN_MAX_RANK); k++)
-            left[count] += !tn_has_axis(places, k) && order.dims[k] < order.dims[i];
-        count += !tn_has_axis(places, i);
-    }
-    return tn_integers(left, count);
+    tn_dim *numbers = TN_ARRAY(rw->scratch, tn_dim, A.list.rank);
+    for (int i = 0; i < A.list.rank; i++)
+        for (int k = 0; k < A.list.rank; k++)
+            numbers[i] += A.list.dims[k] < A.list.dims[i];
+    return tn_integers(numbers, A.list.rank);
 }
 
 /* Whether a node may go before the Transpose that it reads, and leave one of that order. */
 static tn_datum sinks(tn_rewrite *rw, const tn_datum *given)
 {
-    const tn_node *y = given[0].value->node;
+    const tn_node *y = NODE;
     return unless(!tn_sinkable(rw, tn_input(y, 0)) ? ""
-                  : tn_is_in_order(given[1].list) || tn_is_worth_sinking(rw, y)
+                  : tn_is_in_order(B.list) || tn_is_worth_sinking(rw, y)
                       ? NULL
                       : "no other Transpose comes soon after it");
 }
@@ -174,13 +149,13 @@ static tn_datum sinks(tn_rewrite *rw, const tn_datum *given)
 static tn_datum signs(tn_rewrite *rw, const tn_datum *given)
 {
     double items[4096];
-    tn_shape table = tn_value_shape(given[0].value);
+    tn_shape table = tn_value_shape(A.value);
     tn_dim count = table.rank > 0 ? table.dims[table.rank - 1] : 0;
     if (count < 1 || count > TN_COUNT(items))
         return (tn_datum){0};
     for (int i = 0; i < count; i++)
-        items[i] = i < given[1].number ? given[2].number : -given[2].number;
-    return tn_datum_of(tn_make_vector(rw, tn_value_dtype(given[0].value), items, count));
+        items[i] = i < B.number ? C.number : -C.number;
+    return tn_datum_of(tn_make_vector(rw, tn_value_dtype(A.value), items, count));
 }
 
 static tn_datum swaps_last(tn_rewrite *rw, const tn_datum *transpose)
@@ -195,10 +170,8 @@ static tn_datum swaps_last(tn_rewrite *rw, const tn_datum *transpose)
 /* The items of a list that are for a layer's spatial axes. */
 static tn_datum spatial(tn_rewrite *rw, const tn_datum *given)
 {
-    bool last = tn_param(given[0].value->node, "channels_last").integer;
-    return given[1].list.rank < 2
-               ? (tn_datum){0}
-               : tn_integers(given[1].list.dims + 2 - last, given[1].list.rank - 2);
+    bool last = tn_param(NODE, "channels_last").integer;
+    return B.list.rank < 2 ? (tn_datum){0} : tn_integers(B.list.dims + 2 - last, B.list.rank - 2);
 }
 
 static tn_datum fits_window(tn_rewrite *rw, const tn_datum *margins)
@@ -212,8 +185,8 @@ static tn_datum fits_window(tn_rewrite *rw, const tn_datum *margins)
 /* A layer's margins at one end, plus those of a Pad or a crop, which has one for every axis. */
 static tn_datum widened(tn_rewrite *rw, const tn_datum *given)
 {
-    tn_shape own = given[1].list, all = given[2].list;
-    tn_datum extra = spatial(rw, (tn_datum[]){given[0], given[2]});
+    tn_shape own = B.list, all = C.list;
+    tn_datum extra = spatial(rw, (tn_datum[]){A, C});
     if (all.rank != own.rank + 2 || all.dims[0] ||
         all.dims[extra.list.dims == all.dims + 1 ? all.rank - 1 : 1])
         return unless("it touches the batch or the channels");
@@ -224,7 +197,45 @@ static tn_datum widened(tn_rewrite *rw, const tn_datum *given)
     return fits.type == TN_WORD ? fits : total;
 }
 
-#define NODE (A.value->node)
+/* What an Expand or a Fill stretches, if its user has the same shape with that as operand C. */
+static tn_datum unstretched(tn_rewrite *rw, const tn_datum *given)
+{
+    const tn_node *user = B.value->node;
+    const tn_fill_params *fill = NODE->kind == TN_FILL ? NODE->params : NULL;
+    tn_shape y = tn_output_shape(user),
+             small = fill && fill->value ? tn_scalar_shape() : tn_input_shape(NODE, fill != NULL);
+    bool gives_shape = small.rank >= 0 && small.rank <= y.rank && user->kind != TN_PRELU &&
+                       fabs(C.number) < 3 && tn_input(user, (int)C.number) == A.value;
+    for (int back = 1; gives_shape && back <= y.rank; back++) {
+        gives_shape = false;
+        for (int i = 0; i < user->inputs.count; i++) {
+            tn_shape x = i == C.number ? small : tn_input_shape(user, i);
+            gives_shape |=
+                back <= x.rank && tn_dim_equal(x.dims[x.rank - back], y.dims[y.rank - back]);
+        }
+    }
+    return !gives_shape          ? unless("")
+           : fill && fill->value ? tn_datum_of(tn_share_constant(rw, fill->value, small))
+                                 : tn_datum_of(tn_input(NODE, fill != NULL));
+}
+
+/* A format that has rules write an Einsum runs it as one large product, not one for each batch. */
+static tn_datum on_stacked_rows(tn_rewrite *rw, const tn_datum *given)
+{
+    static const char letters[] = "abcdef";
+    tn_value *rows = B.value, *bias = tn_input(NODE, 2);
+    int lead = tn_value_shape(rows).rank - 1;
+    if (!tn_is(NODE, TN_MATMUL) || lead >= TN_COUNT(letters) ||
+        (bias && tn_value_shape(bias).rank != 1))
+        return (tn_datum){0};
+    tn_einsum_params p = {tn_format(rw->scratch, "%.*sk,%s->%.*sn", lead, letters,
+                                    tn_param(NODE, "transpose_b").integer ? "nk" : "kn", lead,
+                                    letters)};
+    tn_value *y = bias ? NULL : tn_make_best(rw, TN_EINSUM, &p, TN_INPUTS(rows, tn_input(NODE, 1)));
+    return tn_datum_of(
+        y ? y : tn_remake(rw, NODE, TN_ARGUMENTS({"matrices_only", tn_integer(0)}), &rows, 1));
+}
+
 /* clang-format off */
 FUNCTION(may_round, unless(tn_find_step(NODE)))
 FUNCTION(may_merge, unless(tn_find_magnifier(NODE)))
@@ -236,6 +247,7 @@ FUNCTION(is_bare, tn_integer(tn_is_bilinear(NODE)))
 FUNCTION(never_negative, tn_integer(tn_is_never_negative(A.value)))
 FUNCTION(zero_fill, tn_integer(tn_param_is(NODE, "mode", "constant") && tn_number_of(tn_param(NODE, "value")) == 0))
 FUNCTION(either, list_of(rw, set_of(A.list) ^ set_of(B.list)))
+FUNCTION(joined, list_of(rw, set_of(A.list) | set_of(B.list)))
 FUNCTION(transposed, tn_datum_of(tn_make_transpose(rw, A.value, B.list)))
 /* clang-format on */
 
@@ -254,17 +266,18 @@ const tn_rule_function tn_library_functions[] = {
     {"computed", "v", computed, ""},
     {"bare", "v", is_bare, ""},
     {"signs", "vnn", signs, "the axis is dynamic or too long"},
-    {"without", "ll", without},
+    {"renumber", "l", renumber},
     {"sinks", "vl", sinks},
     {"transposed", "vl", transposed},
-    {"both_axes", "vv", both_axes},
+    {"union", "ll", joined},
     {"either", "ll", either},
-    {"reduced", "lln", reduced},
     {"never_negative", "v", never_negative},
     {"zero_fill", "v", zero_fill, "the fill is not a constant 0"},
     {"swaps_last", "v", swaps_last},
     {"spatial", "vl", spatial},
     {"fits_window", "l", fits_window},
     {"widened", "vll", widened},
+    {"unstretched", "vvn", unstretched},
+    {"on_stacked_rows", "vv", on_stacked_rows},
     {0},
 };

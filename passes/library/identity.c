@@ -1,4 +1,4 @@
-#include "passes/library/match.h"
+#include "passes/library/library.h"
 #include "passes/splice.h"
 
 static tn_match bypass_identity(tn_rewrite *rw, tn_node *node)

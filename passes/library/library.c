@@ -1,7 +1,9 @@
 #include "passes/library/library.h"
 #include "passes/manager.h"
 
-const tn_pass_spec tn_pads_pass = {"pads", .text = tn_pads_rules},
+const tn_pass_spec tn_arithmetic_pass = {"arithmetic", .text = tn_arithmetic_rules},
+                   tn_pads_pass = {"pads", .text = tn_pads_rules},
+                   tn_products_pass = {"products", .text = tn_products_rules},
                    tn_reductions_pass = {"reductions", .text = tn_reductions_rules},
                    tn_recurrences_pass = {"recurrences", .text = tn_recurrences_rules},
                    tn_remap_pass = {"remap", .text = tn_remap_rules};

@@ -1,7 +1,7 @@
 /* Loop variables that never change, or always equal another. Keras counts the steps of a recurrent
  * layer twice, and hands in its limit twice. */
 #include "graph/control.h"
-#include "passes/library/match.h"
+#include "passes/library/library.h"
 #include "passes/splice.h"
 
 /* A variable as a step reads it, and as the step leaves it. */

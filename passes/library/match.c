@@ -1,4 +1,4 @@
-#include "passes/library/match.h"
+#include "passes/library/library.h"
 
 bool tn_is_binary(const tn_node *node)
 {

@@ -19,13 +19,13 @@ static tn_match affine_into_norm(tn_rewrite *rw, tn_node *node)
     if (!own.scale || (offset && !own.shift))
         return tn_decline(rw, "its scale or offset does not run along the last axis");
     const char *obstacle = tn_prepend_step(rw, node, channels, &total);
-    obstacle = obstacle ? obstacle : tn_prepend_layer(rw, norm, own, channels.count, &total);
+    obstacle = obstacle ? obstacle : tn_prepend(rw, norm, own, channels.count, &total);
     if (obstacle || (total.shift && norm->kind == TN_RMS_NORM))
         return tn_decline(rw, "%s", obstacle ? obstacle : "the op has no place for it");
 
     tn_value *inputs[3] = {tn_input(norm, 0),
                            tn_make_vector(rw, dtype, total.scale, channels.count)};
-    inputs[2] = total.shift ? tn_make_vector(rw, dtype, total.shift, channels.count) : NULL;
+    inputs[2] = tn_make_vector(rw, dtype, total.shift, channels.count);
     return tn_replace(rw, node, tn_rebuild(rw, norm, inputs, inputs[2] ? 3 : 2));
 }
 

@@ -26,30 +26,18 @@ static bool is_step(const tn_use *use)
 
 static bool magnifies_error(const tn_use *use)
 {
+    static const bool has_steep_edge[TN_KIND_COUNT] = {
+        [TN_ACOS] = true,       [TN_ACOSH] = true, [TN_ASIN] = true,
+        [TN_ATANH] = true,      [TN_LOG] = true,   [TN_LOG1P] = true,
+        [TN_RECIPROCAL] = true, [TN_RSQRT] = true, [TN_SQRT] = true};
     const tn_node *node = use->user;
     double number = NAN;
-    switch (node->kind) {
-    case TN_ACOS:
-    case TN_ACOSH:
-    case TN_ASIN:
-    case TN_ATANH:
-    case TN_LOG:
-    case TN_LOG1P:
-    case TN_RECIPROCAL:
-    case TN_RSQRT:
-    case TN_SQRT:
-        return true;
-    case TN_DIV:
-        return tn_input(node, 1) == use->value;
-    case TN_POW:
+    if (node->kind == TN_POW)
         return !tn_beside_number(node, &number) || number < 1 || number != floor(number);
-    case TN_ADD:
-    case TN_SUB:
+    if (node->kind == TN_ADD || node->kind == TN_SUB)
         return tn_beside_number(node, &number) &&
                fabs(number) > tn_most_error_growth(tn_value_dtype(use->value));
-    default:
-        return false;
-    }
+    return node->kind == TN_DIV ? tn_input(node, 1) == use->value : has_steep_edge[node->kind];
 }
 
 static bool reaches(const tn_node *node, bool (*is_sought)(const tn_use *), int steps)
@@ -106,13 +94,13 @@ bool tn_is_power_of_two(double factor)
 
 tn_magnitudes tn_magnitudes_of(const double *elements, int64_t count)
 {
-    double least = NAN, largest = 0;
+    double least = INFINITY, largest = 0;
     for (int64_t i = 0; elements && i < count; i++) {
-        double magnitude = isnan(elements[i]) ? INFINITY : fabs(elements[i]);
+        double magnitude = fabs(elements[i]) < INFINITY ? fabs(elements[i]) : INFINITY;
         largest = magnitude > largest ? magnitude : largest;
-        least = magnitude == 0 || magnitude >= least ? least : magnitude;
+        least = magnitude < least && magnitude > 0 ? magnitude : least;
     }
-    return (tn_magnitudes){isnan(least) ? 0 : least, largest};
+    return (tn_magnitudes){largest > 0 ? least : 0, largest};
 }
 
 tn_magnitudes tn_magnitudes_in(tn_rewrite *rw, const tn_tensor *tensor)

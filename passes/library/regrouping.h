@@ -2,7 +2,7 @@
 #ifndef TN_PASSES_LIBRARY_REGROUPING_H
 #define TN_PASSES_LIBRARY_REGROUPING_H
 
-#include "passes/library/match.h"
+#include "passes/library/library.h"
 
 /* Regrouping with a larger factor could make or hide an overflow. */
 #define TN_LARGEST_REGROUPED 0x1p20

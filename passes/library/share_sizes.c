@@ -2,7 +2,7 @@
  * computed. The walk goes in order, since a later twin might depend on the value it replaces. */
 #include <limits.h>
 
-#include "passes/library/match.h"
+#include "passes/library/library.h"
 
 typedef struct sizes_seen {
     tn_map whole;   /* By dtype, shape and elements. */

@@ -1,5 +1,5 @@
 /* Additions in a row become one node. This comes last, since other rules look for pairs. */
-#include "passes/library/match.h"
+#include "passes/library/library.h"
 
 static bool has_one_shape(const tn_node *sum)
 {

@@ -1,5 +1,5 @@
 /* Nodes that leave the elements in their order: a chain of them is one node, or none. */
-#include "passes/library/match.h"
+#include "passes/library/library.h"
 
 static bool goes_forwards(const tn_node *slice)
 {
@@ -106,26 +106,6 @@ static tn_match simplify_view(tn_rewrite *rw, tn_node *node)
                 : tn_decline(rw, "no one node gives that shape for every size");
 }
 
-/* Where a target's 1s stretch too, they can stand for the dims that the operand has already. */
-static tn_match fix_expand_target(tn_rewrite *rw, tn_node *expand)
-{
-    const tn_sizes_params *p = expand->params;
-    if (!p || !p->two_way || tn_constant_input(expand, 1))
-        return TN_NO_MATCH;
-    tn_shape x = tn_input_shape(expand, 0), y = tn_output_shape(expand);
-    if (x.rank < 0 || y.rank < 0)
-        return TN_NO_MATCH;
-    tn_dim sizes[TN_MAX_RANK];
-    for (int i = 0, own = x.rank - y.rank; i < y.rank; i++, own++) {
-        sizes[i] = own >= 0 && tn_dim_equal(x.dims[own], y.dims[i]) ? 1 : y.dims[i];
-        if (!tn_dim_is_number(sizes[i]))
-            return tn_decline(rw, "it stretches an axis to a dynamic size");
-    }
-    tn_sizes_params fixed = {{y.rank, sizes}, .two_way = true};
-    return tn_replace(rw, expand,
-                      tn_build(&rw->builder, TN_EXPAND, &fixed, TN_INPUTS(tn_input(expand, 0))));
-}
-
 /* Keras runs a whole step of a recurrent layer to learn the shape of its state. */
 static tn_match measure_earlier(tn_rewrite *rw, tn_node *node)
 {
@@ -151,8 +131,6 @@ const tn_pass_spec tn_views_pass = {
             {"measure-earlier", TN_SHAPE, measure_earlier,
              "Shape(f(x)) -> Shape(x), if f keeps it"},
             {"fill-like-earlier", TN_FILL_LIKE, measure_earlier, "ZerosLike(f(x)) -> ZerosLike(x)"},
-            {"fix-expand-target", TN_EXPAND, fix_expand_target,
-             "Expand(x, computed) -> Expand(x, numbers)"},
             {0},
         },
     .text = tn_views_rules,

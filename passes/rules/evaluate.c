@@ -293,16 +293,6 @@ static tn_value *make_uniform(tn_bindings *b, const tn_node *root, double number
     return fail(b, "its shape is dynamic, and costs as much to make").value;
 }
 
-static bool has_attrs_of(const tn_node *node, const tn_node *other)
-{
-    for (int i = 0; i < other->attrs.count; i++) {
-        const tn_attr *attr = &other->attrs.at[i], *own = tn_find_attr(node, attr->name);
-        if (*attr->name != '_' && !(own && tn_attr_equal(own, attr)))
-            return false;
-    }
-    return true;
-}
-
 /* A replacement may spell its match again: Mul(x, Reciprocal(y)) also matches Div(x, y), and an old
  * opset has no other way to write a Gemm than a MatMul and an Add. */
 static bool is_same_node(const tn_nodes *fresh, const tn_node *made, const tn_node *root)
@@ -316,7 +306,7 @@ static bool is_same_node(const tn_nodes *fresh, const tn_node *made, const tn_no
         same = x == y || (a && b && tn_tensor_identical(a, b)) ||
                (x && y && x->index == y->index && is_same_node(fresh, x->node, y->node));
     }
-    return same && has_attrs_of(root, made) && has_attrs_of(made, root);
+    return same && tn_have_same_attrs(root, made, false);
 }
 
 tn_match tn_apply_result(tn_bindings *b, const tn_text_rule *rule, tn_node *root)

@@ -45,6 +45,7 @@ static tn_datum map(tn_rewrite *rw, tn_datum a, tn_datum b, on_items *function, 
     FUNCTION(name, map(rw, A, B, name##_items, all))
 
 OPERATOR(same, true, tn_dim_equal, (p == q))
+OPERATOR(equal, false, tn_dim_equal, (p == q))
 OPERATOR(apart, true, tn_dim_differs, (p != q))
 OPERATOR(less, true, tn_dim_below, (p < q))
 OPERATOR(at_most, true, tn_dim_at_most, (p <= q))
@@ -85,6 +86,19 @@ static tn_datum item(tn_rewrite *rw, const tn_datum *given)
     return B.type == TN_LIST ? tn_integers(items, count) : tn_integer(*items);
 }
 
+/* A[i] ? B[i] : C[i] */
+static tn_datum choose(tn_rewrite *rw, const tn_datum *given)
+{
+    tn_dim *items = TN_ARRAY(rw->scratch, tn_dim, A.list.rank);
+    for (int i = 0; i < A.list.rank; i++) {
+        tn_datum chosen = A.list.dims[i] ? B : C;
+        if (chosen.type != TN_INTEGER && (chosen.type != TN_LIST || chosen.list.rank <= i))
+            return nothing;
+        items[i] = item_of(chosen, i).integer;
+    }
+    return tn_integers(items, A.list.rank);
+}
+
 static int clamped(double index, int count)
 {
     return (int)fmin(fmax(index < 0 ? index + count : index, 0), count);
@@ -92,7 +106,7 @@ static int clamped(double index, int count)
 
 static tn_datum slice(tn_rewrite *rw, const tn_datum *given)
 {
-    int from = clamped(B.number, A.list.rank), to = clamped(given[2].number, A.list.rank);
+    int from = clamped(B.number, A.list.rank), to = clamped(C.number, A.list.rank);
     return from < to ? tn_integers(A.list.dims + from, to - from) : tn_integers(NULL, 0);
 }
 
@@ -153,6 +167,7 @@ FUNCTION(is_near, tn_integer(tn_is_near(A.number, B.number, tn_value_dtype(tn_ou
 FUNCTION(first, item(rw, (tn_datum[]){A, tn_integer(0)}))
 FUNCTION(product, tn_integer(tn_dim_product(A.list.dims, A.list.rank)))
 FUNCTION(range, inverse_of(rw, NULL, A.number))
+FUNCTION(repeat, add(rw, (tn_datum[]){A, multiply(rw, (tn_datum[]){range(rw, &B), tn_integer(0)})}))
 FUNCTION(inverse, inverse_of(rw, A.list.dims, A.list.rank))
 FUNCTION(is_fixed, tn_integer(tn_shape_is_concrete(A.list)))
 FUNCTION(count, tn_integer(A.list.rank))
@@ -172,7 +187,7 @@ FUNCTION(is_output, tn_integer(A.value->output_count == A.value->use_count && !r
 FUNCTION(format, tn_keyword(rw->model->dialect->name))
 FUNCTION(target, tn_keyword(tn_target_name(tn_rewrite_target(rw))))
 FUNCTION(typed, tn_datum_of(tn_make_filled(rw, tn_dtype_named(A.type == TN_WORD ? A.word : ""), tn_scalar_shape(), B.number)))
-FUNCTION(filled, tn_datum_of(tn_make_filled(rw, tn_value_dtype(A.value), B.list, given[2].number)))
+FUNCTION(filled, tn_datum_of(tn_make_filled(rw, tn_value_dtype(A.value), B.list, C.number)))
 FUNCTION(view, tn_datum_of(is_index_table(A.value) ? tn_share_constant(rw, A.value->desc.constant, B.list) : tn_make_view(rw, A.value, B.list)))
 
 const tn_rule_function tn_basic_functions[] = {
@@ -187,6 +202,7 @@ const tn_rule_function tn_basic_functions[] = {
     {"near", "nn", is_near}, {"finite", "n", is_finite},
     {"first", "l", first}, {"count", "l", count}, {"product", "l", product}, {"range", "n", range},
     {"inverse", "l", inverse}, {"fixed", "l", is_fixed}, {"abs", "?", absolute},
+    {"repeat", "?n", repeat}, {"equal", "??", equal}, {"choose", "l??", choose},
     {"shape", "v", shape}, {"rank", "v", rank},    {"dtype", "v", dtype},
     {"bits", "v", bits},   {"kind", "v", kind},    {"users", "v", users},
     {"float", "v", is_float}, {"exact", "v", is_exact}, {"signed", "v", is_signed},

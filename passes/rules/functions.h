@@ -1,4 +1,4 @@
-/* The short way to write a function of rules. A and B are its arguments. */
+/* The short way to write a function of rules. A, B and C are its arguments. */
 #ifndef TN_PASSES_RULES_FUNCTIONS_H
 #define TN_PASSES_RULES_FUNCTIONS_H
 
@@ -11,5 +11,6 @@
     }
 #define A (given[0])
 #define B (given[1])
+#define C (given[2])
 
 #endif

@@ -31,11 +31,6 @@ static const struct infix {
 
 static tn_status read_level(reader *r, int least, tn_ast **term);
 
-static tn_status fail_at(reader *r, tn_scanner place, const char *format, const char *word)
-{
-    return tn_scan_fail(&place, "%s", tn_format(r->s.arena, format, word)); /* NOLINT */
-}
-
 static tn_ast *new_term(reader *r, tn_ast_form form)
 {
     tn_ast *term = TN_NEW(r->s.arena, tn_ast);
@@ -195,7 +190,7 @@ static tn_status fail_unknown_op(reader *r, tn_scanner place, const char *word)
     for (tn_kind kind = TN_CUSTOM + 1; kind < TN_KIND_COUNT; kind++)
         tn_suggest(&suggestions, tn_strdup(r->s.arena, tn_kind_name(kind)));
     tn_complain_unknown("kind or op", &suggestions);
-    return fail_at(r, place, "%s (an op of your own needs a domain, or quotes)", tn_error());
+    return tn_scan_fail(&place, "%s (an op of your own needs a domain, or quotes)", tn_error());
 }
 
 static tn_status read_head(reader *r, tn_ast *op)
@@ -209,9 +204,9 @@ static tn_status read_head(reader *r, tn_ast *op)
         const tn_name *like = is_quoted ? NULL : find_name(r, word);
         bool is_kind = !is_quoted && !like && add_kinds(r, op, word);
         if ((op->word || comes(r, "|")) && (!is_kind || r->part != PATTERN))
-            return fail_at(r, place, "%s", "only the kinds of a pattern can be alternatives");
+            return tn_scan_fail(&place, "only the kinds of a pattern can be alternatives");
         if (like && (!like->pattern || like->pattern->form != TN_AST_OP))
-            return fail_at(r, place, "'%s' names no node of the pattern", word);
+            return tn_scan_fail(&place, "'%s' names no node of the pattern", word);
         if (!is_kind && !is_quoted && !like && !dot && !tn_is_op_name(r->registry->ops, word))
             return fail_unknown_op(r, place, word);
         if (like)
@@ -240,7 +235,7 @@ static tn_status check_field(reader *r, const tn_ast *op, const char *field, tn_
         for (int i = 0; tn_param_name(op->kinds.at[k], i); i++)
             tn_suggest(&suggestions, tn_param_name(op->kinds.at[k], i));
     tn_complain_unknown(tn_format(r->s.arena, "parameter of %s", op->word), &suggestions);
-    return fail_at(r, place, "%s", tn_error());
+    return tn_scan_fail(&place, "%s", tn_error());
 }
 
 static tn_status read_named(reader *r, const char *label, tn_ast **term);
@@ -280,7 +275,7 @@ static tn_status read_arguments(reader *r, tn_ast *term, const char *closing)
             TN_TRY(read_named(r, label, &argument));
             if (r->part == PATTERN && term->form == TN_AST_OP && argument->form > TN_AST_NAME &&
                 argument->form != TN_AST_OP)
-                return fail_at(r, place, "%s", "expected an op, a name or a number");
+                return tn_scan_fail(&place, "expected an op, a name or a number");
             if (r->part == RESULT && term->form == TN_AST_OP && argument->form == TN_AST_NAME)
                 argument->name->is_kept = true;
             TN_PUSH(r->s.arena, term->arguments, argument);
@@ -316,11 +311,11 @@ static tn_status read_call(reader *r, const char *word, tn_scanner place, tn_ast
         for (const tn_rule_function *function = tn_basic_functions; function->name; function++)
             tn_suggest(&suggestions, function->name);
         tn_complain_unknown("function", &suggestions);
-        return fail_at(r, place, "%s", tn_error());
+        return tn_scan_fail(&place, "%s", tn_error());
     }
     TN_TRY(read_arguments(r, call, ")"));
     if (call->arguments.count != (int)strlen(call->function->arguments))
-        return fail_at(r, place, "'%s' takes another number of arguments", word);
+        return tn_scan_fail(&place, "'%s' takes another number of arguments", word);
     r->reason = r->reason ? r->reason : call->function->reason;
     return TN_OK;
 }
@@ -347,7 +342,7 @@ static tn_status read_name(reader *r, tn_ast **term)
     const char *word;
     TN_TRY(tn_scan_word(&r->s, &word));
     if (tn_streq(word, "where") || tn_streq(word, "becomes") || tn_streq(word, "rule"))
-        return fail_at(r, place, "expected an expression before '%s'", word);
+        return tn_scan_fail(&place, "expected an expression before '%s'", word);
     if (tn_scan_accept(&r->s, "("))
         return read_call(r, word, place, term);
     tn_name *name = find_name(r, word);
@@ -355,7 +350,7 @@ static tn_status read_name(reader *r, tn_ast **term)
     if (tn_streq(word, "_") || (!name && read_constant_word(r, word, *term)))
         return TN_OK;
     if (!name && r->part != PATTERN)
-        return fail_at(r, place, "the pattern has no '%s'", word);
+        return tn_scan_fail(&place, "the pattern has no '%s'", word);
     TN_TRY(name ? TN_OK : add_name(r, word, &name));
     **term = (tn_ast){TN_AST_NAME, name};
     name->is_optional |= r->part == PATTERN && tn_scan_accept(&r->s, "?");
@@ -364,7 +359,7 @@ static tn_status read_name(reader *r, tn_ast **term)
     (*term)->form = TN_AST_FIELD;
     TN_TRY(tn_scan_word(&r->s, &(*term)->word));
     return name->pattern ? check_field(r, name->pattern, (*term)->word, place)
-                         : fail_at(r, place, "'%s' names no node of the pattern", word);
+                         : tn_scan_fail(&place, "'%s' names no node of the pattern", word);
 }
 
 static tn_status read_number(reader *r, tn_ast *term)
@@ -522,7 +517,8 @@ static tn_status read_rule(reader *r, bool is_verbatim, tn_rule *rule)
         term->name->is_kept = true;
     TN_TRY(tn_scan_accept(&r->s, "else") ? read_string(r, &own->reason) : TN_OK);
     rule->help = text_since(r, "", start.next);
-    return tn_flatten_rule(r->s.arena, own) == TN_OK ? TN_OK : fail_at(r, start, "%s", tn_error());
+    return tn_flatten_rule(r->s.arena, own) == TN_OK ? TN_OK
+                                                     : tn_scan_fail(&start, "%s", tn_error());
 }
 
 static tn_status read_pass(reader *r, tn_pass_spec *spec)
@@ -545,7 +541,7 @@ static tn_status read_pass(reader *r, tn_pass_spec *spec)
         tn_scanner place = r->s;
         TN_TRY(read_rule(r, is_verbatim, &rule));
         if (tn_map_get(&names, rule.name))
-            return fail_at(r, place, "two rules are called '%s'", rule.name);
+            return tn_scan_fail(&place, "two rules are called '%s'", rule.name);
         *tn_map_slot(r->s.arena, &names, rule.name) = r->rule;
         TN_PUSH(r->s.arena, rules, rule);
     }

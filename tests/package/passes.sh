@@ -35,5 +35,5 @@ check() {
 check cse passes/cse.tn cse
 check inline flow/functions.tn inline
 check strip passes/strip.tn strip
-check slices passes/slices.tn slices pieces
+check slices passes/slices.tn slices
 check transposes passes/transposes.tn transposes transposes_views

@@ -41,8 +41,9 @@ static void guards_that_hold(void **state)
         "min(1, c) == 0.5, max(1, c) == 1, abs(-2) == 2, sqrt(4) == 2, finite(c)",
         "near(0.333333333, 1 / 3), not near(0.33, 1 / 3)",
         "format() == \"onnx\", target() == \"portable\"",
-        "covers(x, p), trailing_axes(y), terms(y) == 3, reduced(shape(x), y.axes, true) == "
-        "shape(y)",
+        "covers(x, p), trailing_axes(y), terms(y) == 3",
+        "union([2, 0], [1, 2]) == [0, 1, 2], repeat(7, 2) == [7, 7], count(repeat(7, 0)) == 0",
+        "equal([1, 2], [1, 3]) == [1, 0], choose([1, 0], [4, 5], 6) == [4, 6]",
         "may_round(y), may_merge(y), not after_product(x), not before_view(y)",
         "twice = 2 * c, twice == 1",
     };
