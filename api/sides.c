@@ -2,6 +2,7 @@
 
 #include "api/inquiry.h"
 #include "api/stand_ins.h"
+#include "verify/runners/tenon.h"
 
 typedef struct sides {
     tn_comparison comparison;
@@ -17,28 +18,30 @@ static const char *label_of(const sides *s, int side)
                                             : tn_runtime_label(s->model->arena, s->specs[side]);
 }
 
+static bool can_load(const sides *s, const tn_runner *runner, tn_graph *graph)
+{
+    tn_arena *arena = tn_arena_new(s->comparison.arena);
+    tn_values outputs = {0};
+    for (int i = 0; i < graph->outlets.count; i++)
+        TN_PUSH(arena, outputs, tn_graph_output(graph, i));
+    tn_status status = tn_load_program(arena, runner, graph, outputs, &(tn_program){0});
+    tn_arena_free(arena);
+    return status == TN_OK;
+}
+
 static tn_status choose_runners(tn_runtime *runtime, sides *s)
 {
     const tn_run_options *options = s->comparison.options;
+    const tn_runner **runners = s->comparison.runners;
     const char *devices[] = {options->device,
                              options->second_device ? options->second_device : options->device};
     for (int side = 0; side < (s->is_saved ? TN_SECOND : TN_SIDES); side++)
         TN_TRY(tn_choose_runner(runtime, s->specs[side], devices[side], options->threads,
-                                &s->incidents[side], &s->comparison.runners[side]));
+                                &s->incidents[side], &runners[side]));
+    const tn_runner *own = runners[TN_FIRST]->run_perturbed ? NULL : tn_tenon_runner(runtime, NULL);
+    if (own && can_load(s, own, s->model->graph))
+        runners[TN_FIRST] = tn_with_borrowed_noise(runtime->arena, runners[TN_FIRST], own);
     return TN_OK;
-}
-
-/* A runtime that would refuse the model was not asked, if the other side could not load it. */
-static void offer_second_model(sides *s)
-{
-    tn_arena *arena = tn_arena_new(s->comparison.arena);
-    tn_graph *graph = s->comparison.second;
-    tn_values outputs = {0};
-    for (int i = 0; i < graph->outlets.count; i++)
-        TN_PUSH(arena, outputs, tn_graph_output(graph, i));
-    (void)tn_load_program(arena, s->comparison.runners[TN_SECOND], graph, outputs,
-                          &(tn_program){0});
-    tn_arena_free(arena);
 }
 
 /* Between two runtimes, either one's incident is the finding. Under one, the first model's is no
@@ -101,8 +104,9 @@ tn_status tn_verify_on_runtimes(tn_runtime *runtime, const tn_comparison *compar
         return TN_OK;
 
     bool is_noisy = verification->verdict == TN_UNVERIFIED && verification->largest_error > 1;
+    /* A runtime that would refuse the model was not asked, if the other side could not load it. */
     if (s->differ && verification->verdict == TN_UNVERIFIED && verification->samples == 0)
-        offer_second_model(s);
+        can_load(s, s->comparison.runners[TN_SECOND], comparison->second);
     if (verification->first_divergence)
         excuse_randomness(s, verification);
     if (verification->first_divergence || is_noisy)

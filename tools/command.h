@@ -178,7 +178,7 @@ void print_float64_errors(const tn_verification *v);
 
 extern const option_spec counterpart_options[];
 
-void add_counterparts(tn_context *context, tn_run_options *options);
+void add_counterparts(tn_context *context, const tn_model *model, tn_run_options *options);
 
 /* verdict.c */
 

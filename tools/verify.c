@@ -36,7 +36,7 @@ static int verify(tn_context *context, const char *const *paths, json_t *answer)
     tn_model *a = load_model(context, paths[0], false),
              *b = paths[1] ? load_second_model(context, paths[1], a) : NULL;
     tn_run_options run = run_options(context, a, true);
-    add_counterparts(context, &run);
+    add_counterparts(context, a, &run);
     json_t *table = is_given("per-tensor") ? json_object() : NULL;
     if (table)
         json_put(answer, "tensors", table);

@@ -40,6 +40,14 @@ run 1 verify wrong.tn --against all.npz --per-tensor --json
 says '"first_divergence": "b"' '"a": {' '"nearer": "tenon"'
 run 1 verify m.tn --against outputs.npz --seed 1
 says "the input 'x' was neither saved nor fed"
+run 0 run m.tn --save folder/ --inner --seed 5
+run 0 verify m.tn --against folder
+run 1 verify wrong.tn --against folder/
+says "the first tensor to differ is 'b'"
+mkdir unnamed
+run 2 verify lossy.tn --against unnamed
+run 0 run lossy.tn --save unnamed/output_0.npy
+run 0 verify lossy.tn --against unnamed
 
 # Results as NumPy makes them: float64, without names, or under others.
 onnx feed.tn 'x = Identity(f32[[0,2,4]]); k = Identity(i64[7]); output x; output k'

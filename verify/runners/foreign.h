@@ -35,6 +35,10 @@ const tn_runner *tn_saved_runner(tn_arena *arena, tn_feeds saved);
  * once, to the dtypes that the graph has. */
 const tn_runner *tn_float64_runner(tn_arena *arena, const tn_runner *inner, tn_evaluator evaluator);
 
+/* borrowed_noise.c: the runner with a perturbed run, by way of one that has it. */
+const tn_runner *tn_with_borrowed_noise(tn_arena *arena, const tn_runner *runner,
+                                        const tn_runner *lender);
+
 /* For a fetch that a runner cannot give. */
 static inline tn_status tn_leave_gap(const tn_run_request *request, const tn_value *fetch)
 {

@@ -214,7 +214,9 @@ static tn_status receive(tn_worker *worker, double seconds, tn_wire_reader *repl
 
 tn_status tn_worker_start(tn_worker *worker)
 {
-    if (tn_worker_is_running(worker))
+    /* One that is idle has nothing to say, unless it has died. */
+    if (tn_worker_is_running(worker) &&
+        poll(&(struct pollfd){worker->fds[TN_SOCKET_FD], POLLIN}, 1, 0) < 1)
         return TN_OK;
     tn_worker_stop(worker);
     int error = spawn(worker);

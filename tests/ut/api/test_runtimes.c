@@ -187,6 +187,23 @@ static void only_a_few_codes_may_round_the_other_way(void **state)
     }
 }
 
+/* What is left of c + 1e-6 * sin(k) - c has only a few bits, and the integer k cannot be perturbed.
+ */
+static void noise_is_measured_for_a_first_runtime_that_cannot_show_it(void **state)
+{
+    tn_model *model = model_from(state, "k = input i32[64]; x = Cast(k, to=1); s = Sin(x)\n"
+                                        "t = Mul(s, f32(1e-6)); c = Cos(f32(1)); a = Add(t, c)\n"
+                                        "y = Sub(a, c); output y");
+    tn_run_options options = {.ranges = &(tn_input_range){"k", 1, 100},
+                              .range_count = 1,
+                              .runtime = &(tn_runtime_spec){TN_RUNTIME_FLOAT64},
+                              .second_runtime = &(tn_runtime_spec){TN_RUNTIME_TENON}};
+    tn_verification v;
+    assert_ok(tn_verify(model, NULL, &options, (tn_tolerance){true, true, 1e-3, 0}, &v));
+    assert_int_equal(v.verdict, TN_UNVERIFIED);
+    assert_non_null(strstr(v.reason, "last bits"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -195,6 +212,7 @@ int main(void)
         model_test(a_session_keeps_the_inner_tensors_that_its_runtime_gives),
         model_test(a_fault_that_fetching_mends_is_found_by_bisection),
         model_test(only_a_few_codes_may_round_the_other_way),
+        model_test(noise_is_measured_for_a_first_runtime_that_cannot_show_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

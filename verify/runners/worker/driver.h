@@ -43,7 +43,7 @@ typedef struct tensor_header {
 /* What follows TN_WIRE_TENSOR. */
 tensor_header receive_header(tn_wire_reader *request);
 /* With TN_WIRE_TENSOR. */
-void send_header(FILE *reply, tensor_header header);
+void send_header(FILE *file, tensor_header header);
 size_t element_count(tensor_header header);
 
 #endif
