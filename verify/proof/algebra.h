@@ -1,7 +1,7 @@
 /* Formulas over the real numbers, in a normal form: two that are the same are equal.
  *
  * A formula is a polynomial in atoms, or a decision tree with polynomials for leaves. An atom is
- * whatever is not spelled out further, and each exists once. Nothing here is ever changed. */
+ * whatever is not spelled out further, and each exists once. */
 #ifndef TN_VERIFY_PROOF_ALGEBRA_H
 #define TN_VERIFY_PROOF_ALGEBRA_H
 
@@ -35,6 +35,7 @@ struct tn_atom {
     const void *key;
     const tn_formula *const *operands;
     tn_sign sign;
+    tn_dtype fits;    /* As in a formula. It is noted once the atom is made. */
     tn_axis_set axes; /* Along which it varies, counted from the last. */
     int id;
 };
@@ -148,6 +149,8 @@ const tn_formula *tn_atom_formula(tn_algebra *a, const tn_atom *atom);
 const tn_formula *tn_ball_formula(tn_algebra *a, tn_ball number);
 /* A number that a definition or an attribute has, and that the dtype may have to round. */
 const tn_formula *tn_literal(tn_algebra *a, double number);
+/* Stands in for a result that cannot be written down. Nothing else will equal it. */
+const tn_formula *tn_unknown(tn_algebra *a);
 /* Pushes the summands of x * y. */
 void tn_push_product(tn_algebra *a, const tn_formula *x, const tn_formula *y);
 /* The sum of the summands on the stack from `first` on, which it pops. */

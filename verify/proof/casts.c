@@ -32,6 +32,8 @@ const tn_formula *tn_as_value_of(tn_algebra *a, tn_dtype dtype, const tn_formula
 
 const tn_formula *tn_typed(tn_algebra *a, tn_dtype dtype, const tn_formula *atom)
 {
+    if (tn_dtype_in(dtype, TN_INTEGERS) && atom->count == 1)
+        ((tn_atom *)atom->summands->monomial)->fits = dtype;
     if (dtype == TN_BOOL)
         atom = tn_if_positive(a, atom, &tn_one, &tn_zero);
     return tn_dtype_in(dtype, TN_REALS & ~TN_FLOATS) ? tn_as_value_of(a, dtype, atom) : atom;
@@ -55,7 +57,9 @@ static const tn_formula *convert(tn_algebra *a, const tn_formula *x, const tn_fo
                                  const void *context)
 {
     const conversion *c = context;
-    if (tn_is_number(x) && survives(c->to, tn_constant_term(x)))
+    bool is_atom = x->count == 1 && tn_ball_is(x->summands->coefficient, 1);
+    if (tn_is_number(x) ? survives(c->to, tn_constant_term(x))
+                        : is_atom && holds(c->to, x->summands->monomial->fits))
         return x;
     return tn_uninterpreted(a, (tn_atom){TN_ATOM_FUNCTION, sizeof *c, 1, c, &x}, true);
 }

@@ -8,13 +8,22 @@ static tn_tensor flattened(const tn_tensor *x)
     return (tn_tensor){x->dtype, {1, &x->count}, x->count, .base = tn_tensor_root(x)};
 }
 
-bool tn_same_elements(const tn_tensor *x, const tn_tensor *y)
+/* Each side of a window may have a header of its own for the same weights. */
+static bool read_alike(const tn_tensor *x, const tn_tensor *y)
 {
     const void *place = tn_tensor_in_place(x);
+    return (place && place == tn_tensor_in_place(y)) || (x->scaling && x->scaling == y->scaling) ||
+           (x->transposed && x->transposed == y->transposed) ||
+           (x->pieces && x->pieces == y->pieces);
+}
+
+bool tn_same_elements(const tn_tensor *x, const tn_tensor *y)
+{
     if (x->dtype != y->dtype || x->count != y->count)
         return false;
     tn_tensor flat[] = {flattened(x), flattened(y)};
-    return (place && place == tn_tensor_in_place(y)) || tn_tensor_identical(&flat[0], &flat[1]);
+    return read_alike(tn_tensor_root(x), tn_tensor_root(y)) ||
+           tn_tensor_identical(&flat[0], &flat[1]);
 }
 
 int tn_constant_number(tn_prover *p, const tn_tensor *constant)
@@ -59,6 +68,11 @@ static const tn_formula *element_formula(tn_prover *p, const tn_tensor *x, int64
     double size = fabs(parts[0]);
     bool is_number =
         parts[1] == 0 && (size == 0 || size > 0x1p-400) && size < (is_float ? 0x1p400 : 0x1p53);
+    if (is_number && !is_float && size > 0x1p16 &&
+        p->grain == TN_BY_TENSOR) { /* Its products may wrap. */
+        is_number = false;
+        p->hides_constants = true;
+    }
     const tn_formula *y = is_number
                               ? tn_ball_formula(&p->algebra, (tn_ball){parts[0], 0, is_weight})
                               : by_its_bytes(p, x, index);

@@ -61,10 +61,8 @@ static const tn_formula *cast(tn_algebra *a, const tn_formula *const *xs, const 
 bool tn_define_cast(const tn_step *step)
 {
     tn_dtype from = step->in[0]->dtype, to = step->out[0]->dtype;
-    if (from == to && (step->node->kind == TN_BITCAST || !tn_dtype_in(to, TN_NARROW_FLOATS)))
+    if (from == to && !tn_dtype_in(to, TN_NARROW_FLOATS))
         return tn_define_identity(step);
-    if (step->node->kind == TN_BITCAST)
-        return false;
     if (!tn_dtype_in(from, TN_REALS) || !tn_dtype_in(to, TN_REALS))
         return define_by_number(step, 1);
     return tn_assign(step->prover, step->out[0],

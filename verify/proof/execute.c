@@ -8,7 +8,7 @@ static tn_definition *const definitions[TN_KIND_COUNT] = {
     [TN_DROPOUT] = tn_define_dropout,
     [TN_UNARY] = tn_define_unary,
     [TN_BINARY] = tn_define_binary,
-    [TN_BITCAST] = tn_define_cast,
+    [TN_BITCAST] = tn_define_bitcast,
     [TN_CAST] = tn_define_cast,
     [TN_CLIP] = tn_define_clip,
     [TN_SELECT] = tn_define_select,
@@ -20,10 +20,11 @@ static tn_definition *const definitions[TN_KIND_COUNT] = {
     [TN_FILL] = tn_define_fill,
     [TN_FILL_LIKE] = tn_define_fill,
     [TN_GATHER] = tn_define_gather,
-    [TN_PAD] = tn_define_movement,
+    [TN_PAD] = tn_define_pad,
     [TN_SLICE] = tn_define_slice,
     [TN_SPACE_TO_BATCH] = tn_define_movement,
     [TN_SPLIT] = tn_define_split,
+    [TN_TRANSPOSE] = tn_define_transpose,
     [TN_REDUCE] = tn_define_reduce,
     [TN_POOL] = tn_define_pool,
     [TN_CONV] = tn_define_conv,
@@ -145,6 +146,14 @@ static bool has_constant_operands(const tn_step *step)
     return has || (step->call && asks_only_for_shapes(step->node));
 }
 
+static bool reads_only_constants(const tn_node *node)
+{
+    bool does = true;
+    for (int i = 0; i < node->inputs.count; i++)
+        does &= !tn_input(node, i) || tn_input(node, i)->desc.constant;
+    return does;
+}
+
 /* By the node's kernel. */
 static bool fold(const tn_step *step)
 {
@@ -175,9 +184,7 @@ static bool is_worth_following(const tn_step *step)
     for (int i = 0; i < step->node->inputs.count; i++)
         has_formulas |= step->in[i] && step->in[i]->formulas &&
                         (tn_is(step->node, TN_VIEW) || step->node->kind == TN_IDENTITY);
-    step->prover->hides_constants |= y->constant->count > 1;
-    return has_formulas && tn_dtype_in(y->dtype, TN_FLOATS) &&
-           y->constant->count <= (step->prover->grain == TN_BY_TENSOR ? 1 : MOST_FOLLOWED);
+    return has_formulas && tn_dtype_in(y->dtype, TN_FLOATS) && y->constant->count <= MOST_FOLLOWED;
 }
 
 static void follow_rounding(const tn_step *step)
@@ -244,10 +251,20 @@ static bool execute(tn_step *step)
         is_settled = describe_results(step);
     else if (!resolve_at_sizes(step))
         return false;
-    bool is_constant = !is_source && has_constant_operands(step) && (is_settled || fold(step));
+    bool is_constant = !is_source && has_constant_operands(step);
+    if (p->grain == TN_BY_TENSOR && !is_source && reads_only_constants(node)) {
+        p->hides_constants = true;
+        is_constant = is_settled = false;
+        for (int i = 0; i < node->outputs.count; i++)
+            step->out[i]->constant = NULL;
+    }
+    is_constant = is_constant && (is_settled || fold(step));
     if (!has_types(step) || (node->kind == TN_CONST && !is_settled))
         return refuse(p, node, "gives no tensor of a known type and size");
-    if (node->kind == TN_INPUT)
+    if (!step->is_read && !is_constant && !is_settled)
+        for (int i = 0; i < node->outputs.count; i++)
+            tn_assign(p, step->out[i], tn_symbolic_scalar(p, TN_UNTYPED, tn_unknown(&p->algebra)));
+    else if (node->kind == TN_INPUT)
         define_input(step);
     else if (is_constant && step->out[0]->constant && is_worth_following(step))
         follow_rounding(step);
@@ -263,32 +280,44 @@ static bool execute(tn_step *step)
     return !follows_sizes || !may_branch(node) || refuse(p, node, "tells sizes apart");
 }
 
+/* By node id. What is only measured needs no formulas. */
+static const bool *mark_read(tn_arena *arena, const tn_graph *graph)
+{
+    bool *measures = TN_ARRAY(arena, bool, graph->node_ids);
+    TN_EACH_NODE (node, graph)
+        measures[node->id] = asks_only_for_shapes(node);
+    return tn_mark_needed_up_to(arena, graph, &graph->result, 1, measures);
+}
+
 tn_symbolic **tn_execute_symbolically(tn_prover *p, const tn_graph *graph)
 {
     tn_arena *arena = p->algebra.arena;
     tn_nodes nodes = {0};
     if (tn_sort_nodes(arena, graph, &nodes) != TN_OK)
         return NULL;
-    const bool *is_needed = tn_mark_needed(arena, graph, &graph->result, 1);
+    const bool *is_needed = tn_mark_needed(arena, graph, &graph->result, 1),
+               *is_read = mark_read(arena, graph);
     tn_symbolic **values = TN_ARRAY(arena, tn_symbolic *, graph->value_ids);
     TN_PUSH(arena, nodes, graph->result);
-    tn_step step = {0};
+    tn_step *step = NULL;
     for (int n = 0; n < nodes.count; n++) {
         const tn_node *node = nodes.at[n];
         if (node != graph->result && !is_needed[node->id])
             continue;
-        step = (tn_step){p,
-                         node,
-                         node->params,
-                         NULL,
-                         TN_ARRAY(arena, tn_symbolic *, node->inputs.count),
-                         TN_ARRAY(arena, tn_symbolic *, node->outputs.count)};
+        step = TN_NEW(arena, tn_step);
+        *step = (tn_step){p,
+                          node,
+                          node->params,
+                          NULL,
+                          TN_ARRAY(arena, tn_symbolic *, node->inputs.count),
+                          TN_ARRAY(arena, tn_symbolic *, node->outputs.count),
+                          node == graph->result || is_read[node->id]};
         for (int i = 0; i < node->inputs.count; i++)
-            step.in[i] = tn_input(node, i) ? values[tn_input(node, i)->id] : NULL;
-        if (node != graph->result && (!execute(&step) || p->algebra.steps_left < 0))
+            step->in[i] = tn_input(node, i) ? values[tn_input(node, i)->id] : NULL;
+        if (node != graph->result && (!execute(step) || p->algebra.steps_left < 0))
             return NULL;
         for (int i = 0; i < node->outputs.count; i++)
-            values[node->outputs.at[i]->id] = step.out[i];
+            values[node->outputs.at[i]->id] = step->out[i];
     }
-    return step.in;
+    return step->in;
 }

@@ -26,6 +26,24 @@ bool tn_define_view(const tn_step *step)
     return true;
 }
 
+/* A view of the bytes. */
+bool tn_define_bitcast(const tn_step *step)
+{
+    tn_prover *p = step->prover;
+    tn_symbolic *x = step->in[0]->same_bytes ? step->in[0]->same_bytes : step->in[0],
+                *y = step->out[0];
+    if (x->dtype == y->dtype) {
+        *y = *tn_symbolic_view(p, x, y->shape);
+        return true;
+    }
+    tn_key key = tn_key_of(p, TN_BITCAST);
+    TN_PUSH(p->algebra.arena, key, y->dtype);
+    const tn_formula *whole = tn_whole_formula(p, x);
+    tn_store_atom(p, y, tn_tensor_atom(p, key, y->shape, &whole, 1, false));
+    y->same_bytes = x;
+    return true;
+}
+
 bool tn_define_expand(const tn_step *step)
 {
     return tn_assign(step->prover, step->out[0], step->in[0]);
@@ -109,22 +127,42 @@ bool tn_define_movement(const tn_step *step)
     return true;
 }
 
-/* For all sizes, a part of x is named by the elements that it takes along each axis. */
+bool tn_define_transpose(const tn_step *step)
+{
+    if (step->call)
+        return tn_define_movement(step);
+    const tn_dim *order = ((const tn_axes_params *)step->params)->axes.at;
+    return tn_assign(step->prover, step->out[0],
+                     tn_symbolic_transpose(step->prover, step->in[0], order));
+}
+
+bool tn_define_pad(const tn_step *step)
+{
+    if (step->call)
+        return tn_define_movement(step);
+    const tn_pad_params *params = step->params;
+    tn_symbolic *x = step->in[0], *y = step->out[0], *fill = tn_step_input(step, 2);
+    bool adds_zeros =
+        params->mode == TN_PAD_CONSTANT && params->before &&
+        (fill ? tn_count_of(fill->shape) == 1 && tn_is_zero(*tn_formulas_of(step->prover, fill))
+              : params->fill == 0);
+    bool adds_nothing = params->before != NULL;
+    for (int i = 0; params->before && i < x->shape.rank; i++) {
+        adds_zeros &= tn_dim_at_most(0, params->before[i]) && tn_dim_at_most(0, params->after[i]);
+        adds_nothing &= params->before[i] == 0 && params->after[i] == 0;
+    }
+    y->unpadded = adds_zeros ? x : NULL;
+    y->margins = params->before;
+    return adds_nothing && tn_assign(step->prover, y, x);
+}
+
 static void take_part(tn_prover *p, tn_symbolic *x, const tn_slice_axis *taken, tn_symbolic *y)
 {
-    tn_key key = tn_key_of(p, TN_SLICE);
     tn_dim sizes[TN_MAX_RANK];
-    bool is_whole = true;
-    for (int i = 0; i < x->shape.rank; i++) {
+    for (int i = 0; i < x->shape.rank; i++)
         sizes[i] = taken[i].size;
-        is_whole &= taken[i].start == 0 && taken[i].step == 1 && sizes[i] == x->shape.dims[i];
-        TN_PUSH(p->algebra.arena, key, taken[i].start);
-        TN_PUSH(p->algebra.arena, key, taken[i].step);
-    }
-    const tn_formula *whole = tn_whole_formula(p, x);
-    tn_symbolic *part = tn_symbolic_new(p, x->dtype, (tn_shape){x->shape.rank, sizes});
-    tn_store_atom(p, part, tn_tensor_atom(p, key, part->shape, &whole, 1, true));
-    *y = *tn_symbolic_view(p, is_whole ? x : part, y->shape);
+    tn_motion motion = {x->shape, {x->shape.rank, sizes}, .taken = taken};
+    tn_assign(p, y, tn_symbolic_view(p, tn_symbolic_move(p, x, &motion), y->shape));
 }
 
 bool tn_define_slice(const tn_step *step)
@@ -177,6 +215,7 @@ bool tn_define_gather(const tn_step *step)
         return false;
     tn_key key = tn_key_of(p, TN_GATHER);
     TN_PUSH(p->algebra.arena, key, params->wraps);
+    TN_PUSH(p->algebra.arena, key, x->dtype);
     for (int64_t i = 0; i < f.outer * f.inner && p->algebra.steps_left >= 0; i++) {
         for (int64_t k = 0; k < f.length; k++)
             fibre[k] = from[tn_fibre_start(f, i) + k * f.inner];

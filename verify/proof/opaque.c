@@ -49,9 +49,10 @@ void tn_store_atom(tn_prover *p, tn_symbolic *y, const tn_formula *atom)
 {
     const tn_formula **elements =
         tn_has_sizes(p) ? tn_elements_of_atom(p, atom, y->dtype, tn_count_of(y->shape)) : NULL;
-    tn_assign(p, y, tn_symbolic_scalar(p, y->dtype, tn_typed(&p->algebra, y->dtype, atom)));
-    y->formulas = elements ? elements : y->formulas;
-    y->stored = elements ? y->shape : y->stored;
+    atom = tn_typed(&p->algebra, y->dtype, atom);
+    y->formulas = elements ? elements : TN_DUP(p->algebra.arena, const tn_formula *, &atom, 1);
+    y->stored = elements ? y->shape : tn_scalar_shape();
+    y->made_by = NULL;
 }
 
 const tn_formula *tn_whole_formula(tn_prover *p, tn_symbolic *x)
@@ -69,6 +70,18 @@ const tn_formula *tn_whole_formula(tn_prover *p, tn_symbolic *x)
     add_shape(p, &key, stored);
     return tn_tensor_atom(p, key, x->shape, formulas, formulas ? (int)tn_count_of(stored) : 0,
                           true);
+}
+
+const tn_formula *tn_unscaled_whole(tn_prover *p, tn_symbolic *x, const tn_formula **scale)
+{
+    tn_symbolic copy = *x;
+    if (!x->constant && tn_dtype_in(x->dtype, TN_FLOATS)) {
+        int64_t count = tn_count_of(x->stored);
+        copy.formulas = TN_DUP(p->algebra.arena, const tn_formula *, x->formulas, count);
+        *scale =
+            tn_times(&p->algebra, *scale, tn_take_out_scale(&p->algebra, copy.formulas, count));
+    }
+    return tn_whole_formula(p, &copy);
 }
 
 static bool has_attrs_of(const tn_node *x, const tn_node *y)

@@ -16,8 +16,7 @@ static const tn_formula *new_polynomial(tn_algebra *a, const tn_summand *summand
     return x;
 }
 
-/* Stands in for a result that cannot be written down. Nothing else will equal it. */
-static const tn_formula *unknown(tn_algebra *a)
+const tn_formula *tn_unknown(tn_algebra *a)
 {
     const tn_atom *variable = tn_new_variable(a, ~(tn_axis_set)0);
     return new_polynomial(a, &(tn_summand){variable, {1}}, 1, variable);
@@ -33,8 +32,9 @@ const tn_formula *tn_monomial_times(tn_algebra *a, const tn_atom *monomial, tn_b
 {
     if (is_usable(coefficient))
         return new_polynomial(a, &(tn_summand){monomial, coefficient}, 1, NULL);
-    return isfinite(coefficient.radius) && fabs(coefficient.mid) <= coefficient.radius ? &tn_zero
-                                                                                       : unknown(a);
+    return isfinite(coefficient.radius) && fabs(coefficient.mid) <= coefficient.radius
+               ? &tn_zero
+               : tn_unknown(a);
 }
 
 const tn_formula *tn_atom_formula(tn_algebra *a, const tn_atom *atom)
@@ -112,11 +112,11 @@ const tn_formula *tn_pop_polynomial(tn_algebra *a, int first, const tn_atom *dom
         for (end = i + 1; end < count && summands[end].monomial == s.monomial;)
             end++;
         if (end > i + 1 && !add_up(a, summands + i, end - i, &s.coefficient) && !is_folding)
-            return unknown(a);
+            return tn_unknown(a);
         if (is_usable(s.coefficient))
             summands[kept++] = s;
         else if (tn_monomial_times(a, s.monomial, s.coefficient) != &tn_zero)
-            return unknown(a);
+            return tn_unknown(a);
     }
     return new_polynomial(a, summands, kept, domain);
 }
@@ -188,7 +188,6 @@ void tn_push_product(tn_algebra *a, const tn_formula *x, const tn_formula *y)
                                  tn_ball_product(a->precision, s->coefficient, t->coefficient)});
 }
 
-/* NaN where there is no such power. */
 static tn_ball ball_power(const tn_algebra *a, tn_ball x, double exponent)
 {
     if (exponent == -1)
@@ -221,11 +220,9 @@ const tn_formula *tn_polynomial_power(tn_algebra *a, const tn_formula *x, double
     bool is_root = exponent != rint(exponent);
     if (x->count == 0 && exponent > 0)
         return x;
-    if (x->count == 0 || (is_root && tn_is_number(x) && tn_constant_term(x).mid < 0))
-        return tn_uninterpreted(a, (tn_atom){TN_ATOM_FUNCTION, sizeof exponent, 1, &exponent, &x},
-                                false);
-    tn_ball scale;
-    const tn_atom *base = tn_split_scale(a, x, is_root, &scale), *domain = NULL;
+    tn_ball scale = {1};
+    const tn_atom *base = x->count ? tn_split_scale(a, x, is_root, &scale) : bracket(a, x, scale),
+                  *domain = NULL;
     if (is_root && !has_root_by_factors(base))
         base = bracket(a, tn_atom_formula(a, base), (tn_ball){1});
 
@@ -242,6 +239,6 @@ const tn_formula *tn_polynomial_power(tn_algebra *a, const tn_formula *x, double
     tn_ball coefficient = ball_power(a, scale, exponent);
     const tn_atom *monomial = tn_pop_monomial(a, first);
     return coefficient.mid == 0
-               ? unknown(a)
+               ? tn_unknown(a)
                : tn_restricted(a, tn_monomial_times(a, monomial, coefficient), domain);
 }

@@ -1,4 +1,4 @@
-/* Matrix products, convolutions and Einstein sums. */
+/* Matrix products and convolutions. */
 #include "kernels/cpu/images.h"
 #include "verify/proof/prover.h"
 
@@ -9,7 +9,7 @@ enum { FEWEST_HIDDEN = 64 };
 typedef struct product {
     tn_prover *prover;
     tn_symbolic *x, *w, *y;
-    int channel_axis;   /* Of the result. */
+    int channel_axis;   /* Of the result, counted from its end. */
     tn_weights weights; /* Without a tensor unless its rows are to be atoms. */
     const tn_ball *factors;
     tn_key key;
@@ -20,12 +20,11 @@ typedef struct product {
     int64_t *offsets; /* Of a row's weights, from its first. */
 } product;
 
-static product start_product(const tn_step *step, int operand, int channel_axis, tn_weights weights)
+static product start_product(tn_prover *p, tn_symbolic *x, tn_symbolic *w, tn_shape result,
+                             int channel_axis, tn_weights weights)
 {
-    tn_prover *p = step->prover;
-    tn_symbolic *y = tn_symbolic_new(p, step->out[0]->dtype, step->out[0]->shape);
-    product c = {p, step->in[operand], step->in[1],
-                 y, channel_axis,      .key = tn_key_of(p, TN_MATMUL)};
+    tn_symbolic *y = tn_symbolic_new(p, x->dtype, result);
+    product c = {p, x, w, y, channel_axis, .key = tn_key_of(p, TN_MATMUL)};
     if (!weights.tensor || weights.tensor->count == 0 || !tn_dtype_in(y->dtype, TN_FLOATS) ||
         p->grain == TN_BY_ELEMENT ||
         (p->grain == TN_BY_PATCH && weights.tensor->count < FEWEST_HIDDEN))
@@ -40,35 +39,24 @@ static product start_product(const tn_step *step, int operand, int channel_axis,
     return c;
 }
 
-/* One formula for all of x, but for a scale, by which `scale` is multiplied. */
-static const tn_formula *unscaled(tn_prover *p, tn_symbolic *x, const tn_formula **scale)
-{
-    tn_symbolic copy = *x;
-    if (!x->constant && tn_count_of(x->stored) == 1) {
-        copy.formulas = TN_DUP(p->algebra.arena, const tn_formula *, x->formulas, 1);
-        *scale = tn_times(&p->algebra, *scale, tn_take_out_scale(&p->algebra, copy.formulas, 1));
-    }
-    return tn_whole_formula(p, &copy);
-}
-
-/* For all sizes, the product is an atom. */
+/* For all sizes, the product is an atom, times what scales its operands have. */
 static void multiply_tensors(product *c)
 {
     tn_prover *p = c->prover;
-    const tn_formula *scale = &tn_one, *operands[2] = {unscaled(p, c->x, &scale)};
+    const tn_formula *scale = &tn_one, *operands[2] = {tn_unscaled_whole(p, c->x, &scale)};
     if (!c->factors)
-        operands[1] = unscaled(p, c->w, &scale);
-    const tn_formula *y =
-        tn_times(&p->algebra, scale,
-                 tn_tensor_atom(p, c->key, c->y->shape, operands, 2 - !!c->factors, true));
-    tn_dim dims[TN_MAX_RANK] = {c->weights.channels};
-    tn_shape stored = {c->factors ? c->y->shape.rank - c->channel_axis : 0, dims};
-    for (int i = 1; i < stored.rank; i++)
-        dims[i] = 1;
-    const tn_formula **formulas = tn_store(p, c->y, stored);
-    for (int64_t i = 0; formulas && i < tn_count_of(stored); i++)
-        formulas[i] =
-            c->factors ? tn_times(&p->algebra, y, tn_ball_formula(&p->algebra, c->factors[i])) : y;
+        operands[1] = tn_unscaled_whole(p, c->w, &scale);
+    tn_store_atom(p, c->y,
+                  tn_tensor_atom(p, c->key, c->y->shape, operands, c->factors ? 1 : 2, true));
+    tn_symbolic *scales = tn_symbolic_scalar(p, c->y->dtype, scale);
+    if (c->factors) {
+        scales = tn_symbolic_new(p, c->y->dtype, TN_SHAPE_OF(c->weights.channels));
+        const tn_formula **formulas = tn_store(p, scales, scales->shape);
+        for (int64_t i = 0; formulas && i < c->weights.channels; i++)
+            formulas[i] = tn_times(&p->algebra, scale, tn_ball_formula(&p->algebra, c->factors[i]));
+        scales = tn_symbolic_along(p, scales, c->channel_axis, 0);
+    }
+    c->y = tn_symbolic_binary(p, TN_MUL, c->y, scales);
 }
 
 /* False if there is nothing to compute, or too much. */
@@ -117,13 +105,12 @@ static void multiply_patch(product *c, channels run)
             tn_times(a, sums[i], tn_times(a, scale, tn_ball_formula(a, c->factors[run.first + i])));
 }
 
-static bool finish(const tn_step *step, const product *c, tn_symbolic *y,
-                   const tn_epilogue *epilogue)
+static bool finish(const tn_step *step, tn_symbolic *y, int axis, const tn_epilogue *epilogue)
 {
     if (epilogue->normalises)
-        y = tn_symbolic_batch_norm(c->prover, y, step->in + 2, c->channel_axis, epilogue->epsilon);
-    return tn_assign(c->prover, step->out[0],
-                     tn_symbolic_unary(c->prover, &epilogue->activation, y));
+        y = tn_symbolic_batch_norm(step->prover, y, step->in + 2, axis, epilogue->epsilon);
+    return tn_assign(step->prover, step->out[0],
+                     tn_symbolic_unary(step->prover, &epilogue->activation, y));
 }
 
 /* Quantised and mixed operands are not spelled out. */
@@ -146,23 +133,65 @@ static int64_t matrix_of(tn_shape operand, tn_shape batch, int64_t matrix)
     return index;
 }
 
-static void multiply_matrices(product *c, bool transpose_a, bool transpose_b)
+static void multiply_matrices(product *c, bool transpose_b)
 {
     tn_shape a = c->x->shape, b = c->w->shape, y = c->y->shape,
              batch = {(int)tn_max(tn_max(a.rank, b.rank) - 2, 0), y.dims};
     int64_t rows = a.rank > 1 ? y.dims[batch.rank] : 1,
-            columns = b.rank > 1 ? y.dims[y.rank - 1] : 1, depth = a.dims[a.rank - 1 - transpose_a];
+            columns = b.rank > 1 ? y.dims[y.rank - 1] : 1, depth = a.dims[a.rank - 1];
     if (!make_room(c, depth))
         return;
     for (int64_t k = 0; k < depth; k++)
         c->offsets[k] = transpose_b ? k : k * columns;
     for (int64_t i = 0; i < tn_count_of(batch) * rows && c->prover->algebra.steps_left >= 0; i++) {
-        const tn_formula **matrix = c->from + matrix_of(a, batch, i / rows) * rows * depth;
-        for (int64_t k = 0; k < depth; k++)
-            c->patch[k] = matrix[transpose_a ? k * rows + i % rows : i % rows * depth + k];
+        tn_copy(c->patch, c->from + (matrix_of(a, batch, i / rows) * rows + i % rows) * depth,
+                (size_t)depth * sizeof *c->patch);
         multiply_patch(c, (channels){0, columns, matrix_of(b, batch, i / rows) * depth * columns,
                                      transpose_b ? depth : 1, i * columns, 1});
     }
+}
+
+static tn_symbolic *transposed(tn_prover *p, tn_symbolic *x)
+{
+    tn_dim order[TN_MAX_RANK];
+    for (int i = 0, rank = x->shape.rank; i < rank; i++)
+        order[i] = i < rank - 2 || rank == 1 ? i : 2 * rank - 3 - i;
+    return tn_symbolic_transpose(p, x, order);
+}
+
+/* A stack of matrices times one matrix is a product of two, in another shape. */
+static void multiply_stacks(product *c)
+{
+    tn_prover *p = c->prover;
+    tn_shape x = c->x->shape, y = c->y->shape;
+    tn_dim rows = tn_shape_span(x, 0, x.rank - 1);
+    bool is_one_product = c->w->shape.rank == 2 && rows != TN_UNKNOWN;
+    if (is_one_product) {
+        c->x = tn_symbolic_view(p, c->x, TN_SHAPE_OF(rows, x.dims[x.rank - 1]));
+        c->y = tn_symbolic_new(p, c->y->dtype, TN_SHAPE_OF(rows, y.dims[y.rank - 1]));
+    }
+    TN_PUSH(p->algebra.arena, c->key, c->x->shape.rank == 1);
+    TN_PUSH(p->algebra.arena, c->key, c->w->shape.rank == 1);
+    multiply_tensors(c);
+    c->y = is_one_product ? tn_symbolic_view(p, c->y, y) : c->y;
+}
+
+tn_symbolic *tn_symbolic_matmul(tn_prover *p, tn_symbolic *x, tn_symbolic *w, bool transpose_w,
+                                tn_shape result)
+{
+    tn_shape shape = w->shape;
+    tn_weights weights = {0};
+    if (shape.rank == 2)
+        weights =
+            (tn_weights){w->constant, shape.dims[!transpose_w], transpose_w ? shape.dims[1] : 1};
+    product c = start_product(p, x, w, result, -1, weights);
+    if (tn_has_sizes(p)) {
+        multiply_matrices(&c, transpose_w && shape.rank > 1);
+    } else {
+        c.w = transpose_w && !c.factors ? transposed(p, w) : w;
+        multiply_stacks(&c);
+    }
+    return c.y;
 }
 
 static tn_symbolic *scaled(tn_prover *p, tn_symbolic *x, double factor)
@@ -177,28 +206,17 @@ bool tn_define_matmul(const tn_step *step)
 {
     tn_prover *p = step->prover;
     const tn_matmul_params *params = step->params;
-    tn_shape b = step->in[1]->shape;
-    bool transpose_a = params->transpose_a && step->in[0]->shape.rank > 1,
-         transpose_b = params->transpose_b && b.rank > 1;
     bool is_scaled = params->alpha != 1 || params->beta != 1;
     if (!is_plain(step, 0) || (is_scaled && !tn_dtype_in(step->out[0]->dtype, TN_FLOATS)))
         return false;
-    tn_weights weights = {0};
-    if (b.rank == 2)
-        weights =
-            (tn_weights){step->in[1]->constant, b.dims[!transpose_b], transpose_b ? b.dims[1] : 1};
-    product c = start_product(step, 0, step->out[0]->shape.rank - 1, weights);
-    if (step->call) {
-        multiply_matrices(&c, transpose_a, transpose_b);
-    } else {
-        TN_PUSH(p->algebra.arena, c.key, transpose_a + 2 * (step->in[0]->shape.rank == 1));
-        TN_PUSH(p->algebra.arena, c.key, c.factors ? 0 : transpose_b + 2 * (b.rank == 1));
-        multiply_tensors(&c);
-    }
-    tn_symbolic *y = scaled(p, c.y, params->alpha), *addend = tn_step_input(step, 2);
+    tn_symbolic *x = params->transpose_a ? transposed(p, step->in[0]) : step->in[0],
+                *addend = tn_step_input(step, 2);
+    tn_symbolic *y =
+        scaled(p, tn_symbolic_matmul(p, x, step->in[1], params->transpose_b, step->out[0]->shape),
+               params->alpha);
     if (addend && !params->epilogue.normalises && params->beta != 0)
         y = tn_symbolic_binary(p, TN_ADD, y, scaled(p, addend, params->beta));
-    return finish(step, &c, y, &params->epilogue);
+    return finish(step, y, y->shape.rank - 1, &params->epilogue);
 }
 
 /* A convolution from wide images to narrow ones, or its adjoint. */
@@ -267,18 +285,34 @@ static void convolve(product *c, const tn_conv_params *params, bool is_transpose
     }
 }
 
-/* False if some of it is not known. */
-static bool add_geometry(product *c, const tn_conv_params *params, tn_kind kind)
+/* Zeros around the image count as padding. The result's size says how much lies behind it. */
+static void strip_margins(product *c, tn_window *window)
 {
-    const tn_window *window = &params->window;
+    tn_symbolic *bare = c->x->unpadded;
+    int axis = tn_channel_axis(window);
+    bool can = bare && bare->shape.dims[0] == c->x->shape.dims[0] &&
+               bare->shape.dims[axis] == c->x->shape.dims[axis];
+    for (int i = 0; can && i < window->rank; i++)
+        window->axes[i].before =
+            tn_dim_add(window->axes[i].before, c->x->margins[tn_spatial_axis(window, i)]);
+    c->x = can ? bare : c->x;
+}
+
+/* False if the geometry is not known. */
+static bool convolve_tensors(product *c, const tn_conv_params *params, tn_kind kind)
+{
+    tn_window window = params->window;
     tn_arena *arena = c->prover->algebra.arena;
-    bool is_explicit = window->padding == TN_PADDING_EXPLICIT || tn_shape_is_concrete(c->x->shape);
-    int64_t facts[] = {
-        kind,           window->rank,   window->channels_last,
-        params->filter, params->groups, is_explicit ? TN_PADDING_EXPLICIT : window->padding};
+    window.padding = tn_shape_is_concrete(tn_shape_part(c->x->shape, 1, c->x->shape.rank))
+                         ? TN_PADDING_EXPLICIT
+                         : window.padding;
+    if (window.padding == TN_PADDING_EXPLICIT && kind == TN_CONV)
+        strip_margins(c, &window);
+    int64_t facts[] = {kind,           window.rank,    window.channels_last,
+                       window.padding, params->filter, params->groups};
     for (int i = 0; i < TN_COUNT(facts); i++)
         TN_PUSH(arena, c->key, facts[i]);
-    for (const tn_window_axis *axis = window->axes; axis < window->axes + window->rank; axis++) {
+    for (const tn_window_axis *axis = window.axes; axis < window.axes + window.rank; axis++) {
         int64_t sizes[] = {axis->size, axis->stride, axis->dilation, axis->before};
         for (int i = 0; i < TN_COUNT(sizes); i++)
             TN_PUSH(arena, c->key, sizes[i]);
@@ -286,6 +320,7 @@ static bool add_geometry(product *c, const tn_conv_params *params, tn_kind kind)
     for (int i = 0; i < c->key.count; i++)
         if (c->key.at[i] == TN_UNKNOWN)
             return false;
+    multiply_tensors(c);
     return true;
 }
 
@@ -314,62 +349,15 @@ bool tn_define_conv(const tn_step *step)
     int axis = tn_channel_axis(&params->window);
     if (!is_plain(step, params->input))
         return false;
-    product c = start_product(step, params->input, axis, filter_rows(step, axis));
-    if (step->call) {
+    product c = start_product(p, step->in[params->input], step->in[1], step->out[0]->shape,
+                              axis - params->window.rank - 2, filter_rows(step, axis));
+    if (step->call)
         convolve(&c, params, is_transposed);
-    } else {
-        if (!add_geometry(&c, params, step->node->kind))
-            return false;
-        multiply_tensors(&c);
-    }
+    else if (!convolve_tensors(&c, params, step->node->kind))
+        return false;
     tn_symbolic *bias =
         params->epilogue.normalises ? NULL : tn_step_input(step, is_transposed ? params->bias : 2);
     return finish(
-        step, &c,
-        tn_symbolic_binary(p, TN_ADD, c.y, tn_symbolic_along(p, bias, axis, c.y->shape.rank)),
-        &params->epilogue);
-}
-
-/* The element of a tensor with these subscripts, where the labels have those values. */
-static int64_t subscripted(const tn_subscripts *subscripts, tn_shape shape, const int64_t *values)
-{
-    int64_t index = 0;
-    for (int i = 0; i < shape.rank; i++)
-        index = index * shape.dims[i] + values[subscripts->labels[i]] % shape.dims[i];
-    return index;
-}
-
-bool tn_define_einsum(const tn_step *step)
-{
-    tn_prover *p = step->prover;
-    tn_algebra *a = &p->algebra;
-    const tn_einsum_params *params = step->params;
-    tn_symbolic *y = step->out[0];
-    if (!step->call || !tn_dtype_in(y->dtype, TN_FLOATS | TN_INTEGERS))
-        return false;
-    int operands = step->node->inputs.count;
-    tn_shape labels = {params->label_count, params->sizes};
-    const tn_formula ***xs = TN_ARRAY(a->arena, const tn_formula **, operands);
-    for (int k = 0; k < operands; k++)
-        xs[k] = tn_broadcast_formulas(p, step->in[k], step->in[k]->shape);
-    const tn_formula **terms = tn_store(p, &(tn_symbolic){0}, labels),
-                     **lasts = tn_store(p, &(tn_symbolic){0}, labels);
-    if (!tn_store(p, y, y->shape) || tn_count_of(labels) == 0)
-        return true;
-    int64_t results = tn_count_of(y->shape), depth = tn_count_of(labels) / results,
-            *counts = TN_ARRAY(a->arena, int64_t, results), values[TN_MAX_LABELS];
-    for (int64_t i = 0; i < results * depth; i++) {
-        for (int64_t label = labels.rank - 1, rest = i; label >= 0; rest /= labels.dims[label--])
-            values[label] = rest % labels.dims[label];
-        int64_t result = subscripted(&params->result, y->shape, values),
-                at = result * depth + counts[result]++;
-        terms[at] = lasts[at] = &tn_one;
-        for (int k = 0; k < operands; k++) {
-            terms[at] = tn_times(a, terms[at], lasts[at]);
-            lasts[at] = xs[k][subscripted(&params->operands[k], step->in[k]->shape, values)];
-        }
-    }
-    for (int64_t i = 0; i < results; i++)
-        y->formulas[i] = tn_dot_product(a, terms + i * depth, lasts + i * depth, depth);
-    return true;
+        step, tn_symbolic_binary(p, TN_ADD, c.y, tn_symbolic_along(p, bias, axis, c.y->shape.rank)),
+        axis, &params->epilogue);
 }

@@ -7,7 +7,8 @@
 /* For one grain at one set of sizes. A step is about one summand that is made or compared. */
 enum { MOST_STEPS = 1 << 22, MOST_ELEMENTS = 1 << 18 };
 
-static const char too_large[] = "it is too large", differs[] = "the sides have different formulas";
+static const char too_large[] = "it is too large", differs[] = "the sides have different formulas",
+                  other_types[] = "the sides may have different types or shapes";
 
 typedef struct attempt {
     const char *obstacle; /* NULL if it succeeded. */
@@ -25,7 +26,7 @@ static const tn_formula *compare_elements(tn_algebra *a, const tn_formula *const
 static const char *compare(tn_prover *p, tn_symbolic *before, tn_symbolic *after)
 {
     if (before->dtype != after->dtype || (p->sizes && !tn_shape_equal(before->shape, after->shape)))
-        return "the sides have different types";
+        return other_types;
     if (before->constant && after->constant && tn_same_elements(before->constant, after->constant))
         return NULL;
     p->algebra.precision = tn_precision_of(before->dtype);
@@ -70,16 +71,20 @@ static tn_dim simplified(const tn_claim *claim, tn_dim dim)
     return tn_simplify_dim((tn_inference *)claim->before, dim);
 }
 
-static bool have_same_shapes(const tn_claim *claim)
+/* At those sizes, or else at all. */
+static bool have_same_shapes(const tn_claim *claim, const tn_sizes *sizes)
 {
     const tn_node *before = claim->before->model->graph->result,
                   *after = claim->after->model->graph->result;
-    bool have = before->inputs.count == after->inputs.count;
+    bool have = true;
     for (int i = 0; have && i < before->inputs.count; i++) {
         tn_shape x = tn_input(before, i)->desc.shape, y = tn_input(after, i)->desc.shape;
         have = x.rank == y.rank && x.rank >= 0;
         for (int axis = 0; have && axis < x.rank; axis++)
-            have = tn_dim_equal(simplified(claim, x.dims[axis]), simplified(claim, y.dims[axis]));
+            have = sizes ? !tn_dim_differs(tn_dim_at_sizes(sizes, x.dims[axis]),
+                                           tn_dim_at_sizes(sizes, y.dims[axis]))
+                         : tn_dim_equal(simplified(claim, x.dims[axis]),
+                                        simplified(claim, y.dims[axis]));
     }
     return have;
 }
@@ -123,7 +128,9 @@ static tn_proof prove_at_some_sizes(tn_arena *scratch, const tn_claim *claim)
     tn_trials trials = {0};
     const char *obstacle = tn_choose_trials(scratch, claim, &trials);
     for (int i = 0; !obstacle && i < trials.count; i++)
-        if (elements_at(claim->before->model->graph, &trials.at[i].sizes) > MOST_ELEMENTS)
+        if (!have_same_shapes(claim, &trials.at[i].sizes))
+            obstacle = other_types;
+        else if (elements_at(claim->before->model->graph, &trials.at[i].sizes) > MOST_ELEMENTS)
             obstacle = too_large;
     tn_grain grain = TN_BY_PATCH;
     for (int i = 0; !obstacle && i < trials.count; i++) {
@@ -135,9 +142,10 @@ static tn_proof prove_at_some_sizes(tn_arena *scratch, const tn_claim *claim)
 
 tn_proof tn_prove(tn_arena *scratch, const tn_claim *claim)
 {
-    if (!have_same_shapes(claim))
-        return (tn_proof){.obstacle = "the sides are not known to have the same shapes"};
-    if (demands_no_more(claim) &&
+    if (claim->before->model->graph->result->inputs.count !=
+        claim->after->model->graph->result->inputs.count)
+        return (tn_proof){.obstacle = other_types};
+    if (have_same_shapes(claim, NULL) && demands_no_more(claim) &&
         !try_from(scratch, claim, &(tn_grain){TN_BY_TENSOR}, NULL).obstacle)
         return (tn_proof){true, true};
     return prove_at_some_sizes(scratch, claim);

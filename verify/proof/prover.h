@@ -3,6 +3,7 @@
 #define TN_VERIFY_PROOF_PROVER_H
 
 #include "verify/proof/functions.h"
+#include "verify/proof/strides.h"
 #include "verify/sizes.h"
 
 /* How closely the graphs are looked at, the cheapest first. In the first two, sizes are symbolic,
@@ -15,15 +16,40 @@ typedef enum tn_grain {
     TN_BY_ELEMENT, /* That is multiplied out too. */
 } tn_grain;
 
-typedef struct tn_symbolic {
+typedef struct tn_symbolic tn_symbolic;
+
+typedef const tn_formula *tn_element_function(tn_algebra *a, const tn_formula *const *xs,
+                                              const void *context);
+
+/* A step that can be done again on other operands. */
+typedef struct tn_elementwise {
+    tn_element_function *function; /* NULL if it only broadcasts. */
+    const void *context;
+    tn_precision precision;
+    int count, depth;
+    tn_symbolic **operands;
+} tn_elementwise;
+
+struct tn_symbolic {
     tn_dtype dtype;
     tn_shape shape;
     const tn_tensor *constant;
     tn_shape stored;             /* Of the formulas. It is concrete, and broadcasts to `shape`. */
     const tn_formula **formulas; /* A constant gets them from tn_formulas_of. */
-    struct tn_symbolic *viewed;  /* NULL, or one with the same elements in another shape. */
     bool follows_sizes;          /* It is constant only because the sizes are fixed. */
-} tn_symbolic;
+
+    /* How it came about, at all sizes. Each may be NULL. */
+    const tn_elementwise *made_by;
+    tn_symbolic *source; /* Of which it takes the elements that `strides` say. */
+    tn_strides strides;
+    tn_symbolic *unpadded; /* Of which it is a copy with that many zeros in front, by axis, and any
+                              behind. */
+    const tn_dim *margins;
+    tn_symbolic *same_bytes; /* In another dtype. */
+
+    int latest_motion; /* What that made of it is `moved`. */
+    tn_symbolic *moved;
+};
 
 typedef struct tn_prover {
     tn_algebra algebra;
@@ -31,6 +57,7 @@ typedef struct tn_prover {
     const tn_sizes *sizes; /* From TN_BY_PATCH on. */
     tn_evaluator evaluator;
     const char *obstacle;
+    int motions;
     bool hides_constants; /* So the next grain would see more. */
 
     /* What both sides share. */
@@ -57,6 +84,7 @@ typedef struct tn_step {
     const void *params;
     tn_call *call; /* Resolved, if there are sizes. */
     tn_symbolic **in, **out;
+    bool is_read; /* Otherwise only the shapes of its results matter. */
 } tn_step;
 
 static inline tn_symbolic *tn_step_input(const tn_step *step, int index)
@@ -74,9 +102,6 @@ tn_symbolic **tn_execute_symbolically(tn_prover *p, const tn_graph *graph);
 
 /* tensors.c */
 
-typedef const tn_formula *tn_element_function(tn_algebra *a, const tn_formula *const *xs,
-                                              const void *context);
-
 tn_symbolic *tn_symbolic_new(tn_prover *p, tn_dtype dtype, tn_shape shape);
 tn_symbolic *tn_symbolic_scalar(tn_prover *p, tn_dtype dtype, const tn_formula *x);
 /* Gives x room for formulas in that shape; NULL if that is past the budget. */
@@ -85,11 +110,16 @@ const tn_formula **tn_store(tn_prover *p, tn_symbolic *x, tn_shape stored);
 bool tn_assign(tn_prover *p, tn_symbolic *y, tn_symbolic *x);
 /* Those of x, broadcast to a concrete shape; NULL if that is past the budget. */
 const tn_formula **tn_broadcast_formulas(tn_prover *p, tn_symbolic *x, tn_shape shape);
-/* Elementwise, with broadcasting. */
+/* Elementwise, with broadcasting. The context must last. */
 tn_symbolic *tn_map_formulas(tn_prover *p, tn_element_function *function, const void *context,
                              tn_dtype dtype, tn_symbolic *const *xs, int count);
 tn_symbolic *tn_symbolic_unary(tn_prover *p, const tn_unary_params *function, tn_symbolic *x);
 tn_symbolic *tn_symbolic_binary(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_symbolic *y);
+
+/* views.c */
+
+tn_symbolic *tn_symbolic_move(tn_prover *p, tn_symbolic *x, const tn_motion *motion);
+tn_symbolic *tn_symbolic_transpose(tn_prover *p, tn_symbolic *x, const tn_dim *order);
 tn_symbolic *tn_symbolic_view(tn_prover *p, tn_symbolic *x, tn_shape shape);
 /* A vector, as it broadcasts along that axis of a tensor of that rank. */
 tn_symbolic *tn_symbolic_along(tn_prover *p, tn_symbolic *vector, int64_t axis, int rank);
@@ -111,6 +141,8 @@ typedef TN_VEC(int64_t) tn_key;
 tn_key tn_key_of(tn_prover *p, tn_kind kind);
 /* One formula for all of x: two are the same only if the tensors are equal. */
 const tn_formula *tn_whole_formula(tn_prover *p, tn_symbolic *x);
+/* The same but for a scale, by which it multiplies `scale`. */
+const tn_formula *tn_unscaled_whole(tn_prover *p, tn_symbolic *x, const tn_formula **scale);
 /* An atom for all of a tensor of that shape. */
 const tn_formula *tn_tensor_atom(tn_prover *p, tn_key key, tn_shape shape,
                                  const tn_formula *const *operands, int count, bool is_total);
@@ -130,8 +162,9 @@ tn_definition tn_define_unary, tn_define_binary, tn_define_cast, tn_define_clip,
 
 /* movement.c */
 
-tn_definition tn_define_identity, tn_define_dropout, tn_define_view, tn_define_expand,
-    tn_define_fill, tn_define_movement, tn_define_slice, tn_define_split, tn_define_gather;
+tn_definition tn_define_identity, tn_define_dropout, tn_define_view, tn_define_bitcast,
+    tn_define_expand, tn_define_fill, tn_define_movement, tn_define_transpose, tn_define_pad,
+    tn_define_slice, tn_define_split, tn_define_gather;
 
 /* reductions.c */
 
@@ -149,7 +182,13 @@ tn_definition tn_define_batch_norm, tn_define_layer_norm, tn_define_skip_norm, t
 
 /* products.c */
 
-tn_definition tn_define_matmul, tn_define_conv, tn_define_einsum;
+tn_symbolic *tn_symbolic_matmul(tn_prover *p, tn_symbolic *x, tn_symbolic *w, bool transpose_w,
+                                tn_shape result);
+tn_definition tn_define_matmul, tn_define_conv;
+
+/* einsum.c */
+
+tn_definition tn_define_einsum;
 
 /* weights.c */
 

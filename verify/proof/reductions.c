@@ -2,10 +2,18 @@
 #include "kernels/cpu/images.h"
 #include "verify/proof/prover.h"
 
-/* Combines at least one formula by a kind of the TN_BINARY family. */
-static const tn_formula *combine(tn_algebra *a, tn_kind kind, tn_dtype dtype,
-                                 const tn_formula *const *xs, int64_t count)
+/* Combines at least one formula by a kind of the TN_BINARY family, or of the TN_REDUCE family. */
+static const tn_formula *combine(tn_algebra *a, tn_kind kind, tn_dtype dtype, const tn_formula **xs,
+                                 int64_t count)
 {
+    if (tn_kind_family(kind) == TN_REDUCE) {
+        int32_t key[] = {kind, dtype};
+        tn_sort_formulas(xs, (int)count);
+        return tn_typed(
+            a, dtype,
+            tn_uninterpreted(a, (tn_atom){TN_ATOM_FUNCTION, sizeof key, (int)count, key, xs},
+                             false));
+    }
     if (kind == TN_ADD)
         return tn_dot_product(a, xs, NULL, count);
     if (kind == TN_MAXIMUM || kind == TN_MINIMUM)
@@ -46,7 +54,7 @@ static void reduce_elements(tn_prover *p, const tn_reduce_recipe *recipe, tn_sym
         tn_walk_rows(NULL, &walk, 1, gather_row, &g);
     }
     for (int64_t i = 0; i < count && a->steps_left >= 0; i++)
-        y->formulas[i] = g.length
+        y->formulas[i] = g.length || tn_kind_family(recipe->combine) == TN_REDUCE
                              ? combine(a, recipe->combine, x->dtype, g.to + i * g.length, g.length)
                              : tn_literal(a, recipe->start);
 }
@@ -116,19 +124,32 @@ static void reduce_tensor(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_dim ter
         TN_PUSH(p->algebra.arena, s.key, i);
         TN_PUSH(p->algebra.arena, s.key, x->shape.dims[axis]);
     }
-    if (is_linear || !s.axes) {
+    if (is_linear || (!s.axes && tn_kind_family(kind) == TN_BINARY)) {
         tn_assign(p, y, s.axes ? tn_map_formulas(p, sum_linearly, &s, x->dtype, &x, 1) : x);
+        y->made_by = s.axes ? NULL : y->made_by;
         return;
     }
     const tn_formula *whole = tn_whole_formula(p, x);
     tn_store_atom(p, y, tn_tensor_atom(p, s.key, y->shape, &whole, 1, false));
 }
 
-tn_symbolic *tn_symbolic_reduce(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_axis_set axes)
+/* Integers are reduced in 64 bits, so only what wraps alike is spelled out. Any other reduction is
+ * some symmetric function. */
+static tn_reduce_recipe recipe_for(tn_kind kind, tn_dtype dtype)
 {
     tn_reduce_recipe recipe = kind == TN_REDUCE_LOG_SUM_EXP
                                   ? (tn_reduce_recipe){TN_ADD, 0, TN_EXP, TN_LOG}
                                   : tn_reduce_recipes[kind];
+    bool wraps_alike = !recipe.prepare && !recipe.finish && kind != TN_REDUCE_MEAN;
+    tn_dtype_set spelled = recipe.combine == TN_AND || recipe.combine == TN_OR
+                               ? TN_ONLY(TN_BOOL)
+                               : TN_FLOATS | (wraps_alike ? TN_INTEGERS : 0);
+    return tn_dtype_in(dtype, spelled) ? recipe : (tn_reduce_recipe){kind};
+}
+
+tn_symbolic *tn_symbolic_reduce(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_axis_set axes)
+{
+    tn_reduce_recipe recipe = recipe_for(kind, x->dtype);
     tn_dim dims[TN_MAX_RANK], terms = 1;
     for (int i = 0; i < x->shape.rank; i++) {
         dims[i] = tn_has_axis(axes, i) ? 1 : x->shape.dims[i];
@@ -140,24 +161,17 @@ tn_symbolic *tn_symbolic_reduce(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_a
         reduce_elements(p, &recipe, x, y);
     else
         reduce_tensor(p, recipe.combine, x, terms, y);
-    if (kind == TN_REDUCE_MEAN)
+    if (kind == TN_REDUCE_MEAN && recipe.combine == TN_ADD)
         y = tn_symbolic_binary(p, TN_DIV, y,
                                tn_symbolic_scalar(p, y->dtype, tn_size_formula(p, terms)));
     return tn_symbolic_unary(p, &(tn_unary_params){recipe.finish}, y);
 }
 
-/* Integers are summed in 64 bits and divided there, so only what wraps alike is spelled out. */
 bool tn_define_reduce(const tn_step *step)
 {
     const tn_reduce_params *params = step->params;
-    const tn_reduce_recipe *recipe = &tn_reduce_recipes[params->kind];
     tn_symbolic *x = step->in[0];
-    bool is_plain = !recipe->prepare && !recipe->finish && params->kind != TN_REDUCE_MEAN &&
-                    params->kind != TN_REDUCE_LOG_SUM_EXP;
-    bool is_logical = recipe->combine == TN_AND || recipe->combine == TN_OR;
-    if (x->dtype != step->out[0]->dtype ||
-        !tn_dtype_in(x->dtype,
-                     is_logical ? TN_ONLY(TN_BOOL) : TN_FLOATS | (is_plain ? TN_INTEGERS : 0)))
+    if (x->dtype != step->out[0]->dtype)
         return false;
     tn_symbolic *y = tn_symbolic_reduce(step->prover, params->kind, x, params->reduced);
     *step->out[0] = *tn_symbolic_view(step->prover, y, step->out[0]->shape);

@@ -29,11 +29,23 @@ tn_symbolic *tn_symbolic_scalar(tn_prover *p, tn_dtype dtype, const tn_formula *
     return y;
 }
 
+static void note_step(tn_prover *p, tn_symbolic *y, tn_elementwise step)
+{
+    enum { DEEPEST = 100 };
+    for (int i = 0; i < step.count; i++)
+        if (step.operands[i]->made_by)
+            step.depth = (int)tn_max(step.depth, step.operands[i]->made_by->depth + 1);
+    step.precision = p->algebra.precision;
+    step.operands = TN_DUP(p->algebra.arena, tn_symbolic *, step.operands, step.count);
+    y->made_by = step.depth < DEEPEST ? TN_DUP(p->algebra.arena, tn_elementwise, &step, 1) : NULL;
+}
+
 bool tn_assign(tn_prover *p, tn_symbolic *y, tn_symbolic *x)
 {
     if (y) {
         y->formulas = tn_formulas_of(p, x);
         y->stored = x->stored;
+        note_step(p, y, (tn_elementwise){.count = 1, .operands = &x});
     }
     return true;
 }
@@ -99,6 +111,8 @@ tn_symbolic *tn_map_formulas(tn_prover *p, tn_element_function *function, const 
             at[k] = operands[k][i];
         y->formulas[i] = function(a, at, context);
     }
+    note_step(p, y,
+              (tn_elementwise){function, context, .count = count, .operands = (tn_symbolic **)xs});
     return y;
 }
 
@@ -121,68 +135,22 @@ static const tn_formula *apply_binary(tn_algebra *a, const tn_formula *const *xs
     return tn_binary_formula(a, o->params.kind, o->dtype, xs[0], xs[1]);
 }
 
+static const operation *new_operation(tn_prover *p, operation o)
+{
+    return TN_DUP(p->algebra.arena, operation, &o, 1);
+}
+
 tn_symbolic *tn_symbolic_unary(tn_prover *p, const tn_unary_params *function, tn_symbolic *x)
 {
     return function->kind
-               ? tn_map_formulas(p, apply_unary, &(operation){*function, x->dtype}, x->dtype, &x, 1)
+               ? tn_map_formulas(p, apply_unary, new_operation(p, (operation){*function, x->dtype}),
+                                 x->dtype, &x, 1)
                : x;
 }
 
 tn_symbolic *tn_symbolic_binary(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_symbolic *y)
 {
-    return y ? tn_map_formulas(p, apply_binary, &(operation){{kind}, x->dtype}, x->dtype,
-                               (tn_symbolic *[]){x, y}, 2)
+    return y ? tn_map_formulas(p, apply_binary, new_operation(p, (operation){{kind}, x->dtype}),
+                               x->dtype, (tn_symbolic *[]){x, y}, 2)
              : x;
-}
-
-static tn_shape without_leading_ones(tn_shape shape)
-{
-    int first = 0;
-    while (first < shape.rank && shape.dims[first] == 1)
-        first++;
-    return tn_shape_part(shape, first, shape.rank);
-}
-
-/* Whether its formulas hold no atom that depends on the index. */
-static bool is_spelled_out(const tn_prover *p, const tn_symbolic *x)
-{
-    bool is = tn_has_sizes(p) || tn_count_of(x->stored) == 1 || tn_shape_is_concrete(x->shape);
-    for (int64_t i = 0; is && !tn_has_sizes(p) && i < tn_count_of(x->stored); i++)
-        is = tn_axes_of(x->formulas[i]) == 0;
-    return is;
-}
-
-tn_symbolic *tn_symbolic_view(tn_prover *p, tn_symbolic *x, tn_shape shape)
-{
-    tn_symbolic *y = tn_symbolic_new(p, x->dtype, shape);
-    y->viewed = x = x->viewed ? x->viewed : x;
-    if (x->constant && tn_shape_is_concrete(shape))
-        y->constant = tn_tensor_reshaped(p->algebra.arena, x->constant, shape);
-    if (y->constant && !x->formulas)
-        return y;
-    tn_assign(p, y, x);
-    if (tn_shape_equal(without_leading_ones(x->shape), without_leading_ones(shape)))
-        return y;
-    bool is_single = tn_count_of(x->stored) == 1;
-    if (is_spelled_out(p, x) && (is_single || tn_shape_is_concrete(shape))) {
-        const tn_formula **all = is_single ? x->formulas : tn_broadcast_formulas(p, x, x->shape);
-        y->formulas = all ? all : x->formulas;
-        y->stored = is_single || !all ? tn_scalar_shape() : y->shape;
-    } else if (y->constant) {
-        y->formulas = NULL;
-    } else {
-        const tn_formula *whole = tn_whole_formula(p, x);
-        tn_store_atom(p, y, tn_tensor_atom(p, tn_key_of(p, TN_VIEW), shape, &whole, 1, true));
-    }
-    return y;
-}
-
-tn_symbolic *tn_symbolic_along(tn_prover *p, tn_symbolic *vector, int64_t axis, int rank)
-{
-    if (!vector)
-        return NULL;
-    tn_dim dims[TN_MAX_RANK] = {tn_count_of(vector->shape)};
-    for (int i = 1; i < rank - axis; i++)
-        dims[i] = 1;
-    return tn_symbolic_view(p, vector, (tn_shape){rank - (int)axis, dims});
 }

@@ -5,7 +5,7 @@
 
 #include "graph/params/nn.h"
 
-enum { MOST_TRIALS = 12, LARGEST_TRIED = 1 << 30 };
+enum { MOST_TRIALS = 12, LARGEST_TRIED = 1 << 24 };
 
 typedef struct survey {
     tn_arena *arena;
@@ -27,9 +27,16 @@ static void survey_dim(survey *s, tn_dim dim)
         TN_PUSH(s->arena, s->choices, expr);
 }
 
+static tn_dim at_largest(void *context, tn_dim part)
+{
+    return tn_expr_of(part) && tn_expr_of(part)->form == TN_FORM_SYMBOL ? LARGEST_TRIED : part;
+}
+
+/* Unless it stays smaller however large the inputs are. */
 static void need_room(survey *s, tn_dim size, tn_dim least)
 {
-    if (tn_expr_of(size) && !tn_dim_below(size, least))
+    size = tn_simplify_dim((tn_inference *)s->claim->before, size);
+    if (tn_expr_of(size) && !tn_dim_below(tn_dim_substitute(size, at_largest, NULL), least))
         TN_PUSH(s->arena, s->roomy, (tn_constraint){TN_IS_AT_MOST, least, size});
 }
 

@@ -78,7 +78,7 @@ static const tn_formula *log_of_product(tn_algebra *a, const tn_formula *x,
     if (x->count > 0)
         tn_split_scale(a, x, true, &scale);
     const tn_formula *y = evaluate(a, &(tn_unary_params){TN_LOG}, scale);
-    if (!y || root->count != 1 || root->domain == root->summands->monomial)
+    if (!y || root->count != 1 || root->summands->monomial->form == TN_ATOM_VARIABLE)
         return tn_uninterpreted(a, (tn_atom){TN_ATOM_LOG, 0, 1, NULL, &x}, false);
     tn_factor room;
     tn_factors factors = tn_factors_of(root->summands->monomial, &room);
@@ -153,8 +153,11 @@ typedef const tn_formula *definition(const call *c, const tn_formula *x);
 #define IF_POSITIVE(x, then, otherwise) tn_if_positive(c->a, x, then, otherwise)
 #define OF(kind, x) tn_unary_formula(c->a, &(tn_unary_params){kind}, c->dtype, x)
 
+/* A bound that only a float64 could pass is none. */
 static const tn_formula *between(const call *c, const tn_formula *x, double low, double high)
 {
+    low = c->dtype != TN_FLOAT64 && low == -FLT_MAX ? -INFINITY : low;
+    high = c->dtype != TN_FLOAT64 && high == FLT_MAX ? INFINITY : high;
     x = tn_binary_formula(c->a, TN_MAXIMUM, c->dtype, x, N(low));
     return tn_binary_formula(c->a, TN_MINIMUM, c->dtype, x, N(high));
 }
@@ -253,6 +256,10 @@ static const tn_formula *spell_out(const call *c, const tn_unary_params *f, cons
         return row->of_float(c, x);
     if (tn_dtype_in(c->dtype, TN_INTEGERS | TN_COMPLEX) && row->in_ring)
         return row->in_ring(c, x);
+    if (f->kind == TN_ABS && tn_dtype_in(c->dtype, TN_SIGNED) && !x->breakpoint && !x->fits &&
+        x->count &&
+        tn_leading_coefficient(c->a, x).mid < 0) /* It is even, though the least integer wraps. */
+        x = negate(c, x);
     if (tn_dtype_in(c->dtype, TN_REALS & ~TN_FLOATS) && row->of_integer)
         return row->of_integer(c, tn_wrapped(c->a, c->dtype, x));
     named name = {*f, is_float ? TN_UNTYPED : c->dtype};

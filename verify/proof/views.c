@@ -1,0 +1,164 @@
+/* Views, transposes and slices at all sizes. Each is pushed through the elementwise steps that made
+ * its operand, down to tensors that no such step made; there it joins the ones before it. */
+#include "verify/proof/prover.h"
+
+static tn_shape without_leading_ones(tn_shape shape)
+{
+    int first = 0;
+    while (first < shape.rank && shape.dims[first] == 1)
+        first++;
+    return tn_shape_part(shape, first, shape.rank);
+}
+
+static bool is_view(const tn_motion *m)
+{
+    return !m->order && !m->taken;
+}
+
+/* Whether no formula holds an atom that depends on the index. */
+static bool is_spelled_out(const tn_prover *p, const tn_symbolic *x)
+{
+    for (int64_t i = 0; !tn_has_sizes(p) && i < tn_count_of(x->stored); i++)
+        if (tn_axes_of(x->formulas[i]))
+            return false;
+    return true;
+}
+
+static bool move_formulas(tn_prover *p, tn_symbolic *x, const tn_motion *whole, tn_symbolic *y)
+{
+    tn_motion m;
+    if (tn_has_sizes(p) && !tn_motion_of_operand(p->algebra.arena, whole, x->stored, &m)) {
+        y->formulas = tn_broadcast_formulas(p, x, x->shape);
+        y->stored = y->shape;
+        return y->formulas != NULL;
+    }
+    tn_strides s = tn_plain_strides(p->algebra.arena, x->stored);
+    if (!tn_motion_of_operand(p->algebra.arena, whole, x->stored, &m) ||
+        !tn_shape_is_concrete(m.to) || !tn_move_strides(p->algebra.arena, &m, &s) ||
+        !tn_dim_is_number(s.offset))
+        return false;
+    for (int k = 0; k < s.loops.count; k++)
+        if (!tn_dim_is_number(s.loops.at[k].step))
+            return false;
+    const tn_formula **formulas = tn_store(p, y, m.to);
+    for (int64_t i = 0, count = formulas ? tn_count_of(m.to) : 0; i < count; i++) {
+        int64_t at = s.offset, rest = i;
+        for (const tn_stride *loop = s.loops.at; rest > 0; rest /= loop++->size)
+            at += rest % loop->size * loop->step;
+        formulas[i] = x->formulas[at];
+    }
+    return true;
+}
+
+static bool move_source(tn_prover *p, tn_symbolic *x, const tn_motion *m, tn_symbolic *y)
+{
+    tn_arena *arena = p->algebra.arena;
+    tn_strides plain = tn_plain_strides(arena, x->shape);
+    y->source = x->source;
+    y->strides = x->strides;
+    if (!y->source || !tn_move_strides(arena, m, &y->strides)) {
+        y->source = x;
+        y->strides = plain;
+        if (!tn_move_strides(arena, m, &y->strides))
+            return false;
+    }
+    x = y->source;
+    plain = tn_plain_strides(arena, x->shape);
+    if (tn_same_strides(&y->strides, &plain) &&
+        tn_shape_equal(without_leading_ones(x->shape), without_leading_ones(y->shape))) {
+        y->formulas = x->formulas;
+        y->stored = x->stored;
+        return true;
+    }
+    tn_key key = tn_key_of(p, TN_VIEW);
+    TN_PUSH(arena, key, y->strides.offset);
+    for (int i = 0; i < y->strides.loops.count; i++) {
+        TN_PUSH(arena, key, y->strides.loops.at[i].size);
+        TN_PUSH(arena, key, y->strides.loops.at[i].step);
+    }
+    p->algebra.precision = tn_precision_of(x->dtype);
+    const tn_formula *scale = &tn_one, *whole = tn_unscaled_whole(p, x, &scale);
+    tn_store_atom(p, y, tn_tensor_atom(p, key, y->shape, &whole, 1, true));
+    *y->formulas = tn_times(&p->algebra, *y->formulas, scale);
+    return true;
+}
+
+static tn_symbolic *moved(tn_prover *p, tn_symbolic *x, const tn_motion *m);
+
+/* The same step, on moved operands. */
+static bool redo(tn_prover *p, const tn_elementwise *step, const tn_motion *m, tn_symbolic *y)
+{
+    tn_symbolic **xs = TN_ARRAY(p->algebra.arena, tn_symbolic *, step->count);
+    for (int i = 0; i < step->count; i++) {
+        tn_motion own;
+        if (!tn_motion_of_operand(p->algebra.arena, m, step->operands[i]->shape, &own) ||
+            !(xs[i] = moved(p, step->operands[i], &own)))
+            return false;
+    }
+    p->algebra.precision = step->precision;
+    tn_assign(p, y,
+              step->function
+                  ? tn_map_formulas(p, step->function, step->context, y->dtype, xs, step->count)
+                  : *xs);
+    return true;
+}
+
+/* NULL if sizes are too intricate. */
+static tn_symbolic *moved(tn_prover *p, tn_symbolic *x, const tn_motion *m)
+{
+    if (x->latest_motion == p->motions)
+        return x->moved;
+    tn_symbolic *y = tn_symbolic_new(p, x->dtype, m->to);
+    if (x->constant && is_view(m) && tn_count_of(m->to) == x->constant->count)
+        y->constant = tn_tensor_reshaped(p->algebra.arena, x->constant, m->to);
+    bool is_done = y->constant && (!x->formulas || !is_spelled_out(p, x));
+    if (!is_done)
+        tn_formulas_of(p, x);
+    if (!tn_spend(&p->algebra, 8) || tn_count_of(m->to) == 0 || tn_count_of(x->shape) == 0)
+        tn_store(p, y, tn_scalar_shape());
+    else if (!is_done && !(is_spelled_out(p, x) && move_formulas(p, x, m, y)) &&
+             !(x->made_by && redo(p, x->made_by, m, y)) && !move_source(p, x, m, y))
+        y = NULL;
+    x->latest_motion = p->motions;
+    return x->moved = y;
+}
+
+tn_symbolic *tn_symbolic_move(tn_prover *p, tn_symbolic *x, const tn_motion *motion)
+{
+    tn_precision precision = p->algebra.precision;
+    p->motions++;
+    tn_symbolic *y = moved(p, x, motion);
+    p->algebra.precision = precision;
+    if (!y) {
+        y = tn_symbolic_new(p, x->dtype, motion->to);
+        tn_store_atom(p, y, tn_unknown(&p->algebra));
+    }
+    return y;
+}
+
+tn_symbolic *tn_symbolic_transpose(tn_prover *p, tn_symbolic *x, const tn_dim *order)
+{
+    tn_dim dims[TN_MAX_RANK];
+    bool moves = false;
+    for (int i = 0; i < x->shape.rank; i++) {
+        dims[i] = x->shape.dims[order[i]];
+        moves |= order[i] != i;
+    }
+    return moves ? tn_symbolic_move(p, x, &(tn_motion){x->shape, {x->shape.rank, dims}, order}) : x;
+}
+
+tn_symbolic *tn_symbolic_view(tn_prover *p, tn_symbolic *x, tn_shape shape)
+{
+    return tn_shape_equal(x->shape, shape) ? x
+                                           : tn_symbolic_move(p, x, &(tn_motion){x->shape, shape});
+}
+
+tn_symbolic *tn_symbolic_along(tn_prover *p, tn_symbolic *vector, int64_t axis, int rank)
+{
+    if (!vector)
+        return NULL;
+    tn_dim dims[TN_MAX_RANK] = {tn_count_of(vector->shape)};
+    for (int i = 1; i < rank - axis; i++)
+        dims[i] = 1;
+    return tn_symbolic_view(p, vector, (tn_shape){rank - (int)axis, dims});
+}
