@@ -22,6 +22,9 @@ const tn_formula *tn_binary_formula(tn_algebra *a, tn_kind kind, tn_dtype dtype,
 /* x != 0 ? then : otherwise */
 const tn_formula *tn_if_not_zero(tn_algebra *a, const tn_formula *x, const tn_formula *then,
                                  const tn_formula *otherwise);
+
+/* extremes.c */
+
 /* TN_MAXIMUM or TN_MINIMUM, of at least one real number. */
 const tn_formula *tn_extreme_formula(tn_algebra *a, tn_kind kind, tn_dtype dtype,
                                      const tn_formula *const *xs, int count);

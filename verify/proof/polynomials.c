@@ -60,6 +60,7 @@ const tn_formula *tn_literal(tn_algebra *a, double number)
  * drops, as in (x + 1) + 1e-8, must not pass for rounding. */
 static bool add_up(const tn_algebra *a, const tn_summand *summands, int count, tn_ball *sum)
 {
+    enum { LEAST_RADII = 4 };
     tn_ball total = {0};
     double terms = 0, least_scalar = INFINITY;
     bool is_exact = true;
@@ -72,7 +73,7 @@ static bool add_up(const tn_algebra *a, const tn_summand *summands, int count, t
         least_scalar = x.is_weight ? least_scalar : fmin(least_scalar, fabs(x.mid));
     }
     *sum = tn_ball_round(a->precision, total, terms, is_exact);
-    return sum->radius < least_scalar;
+    return LEAST_RADII * sum->radius < least_scalar;
 }
 
 static int by_monomial(const void *x, const void *y)

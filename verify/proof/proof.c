@@ -5,7 +5,7 @@
 #include "verify/proof/trials.h"
 
 /* For one grain at one set of sizes. A step is about one summand that is made or compared. */
-enum { MOST_STEPS = 1 << 22, MOST_ELEMENTS = 1 << 18 };
+enum { MOST_STEPS = 1 << 21, MOST_ELEMENTS = 1 << 18 };
 
 static const char too_large[] = "it is too large", differs[] = "the sides have different formulas",
                   other_types[] = "the sides may have different types or shapes";

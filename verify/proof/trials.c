@@ -146,9 +146,12 @@ const char *tn_choose_trials(tn_arena *arena, const tn_claim *claim, tn_trials *
     tn_size_hint hint = {.earlier = &small, .times = 1};
     if (!add_trial(&s, hint, s.roomy, false))
         return "no sizes were found at which every dynamic axis has room";
-    tn_sizes first = trials->at[0].sizes;
-    add_trial(&s, (tn_size_hint){.earlier = &first, .times = 1, .plus = 1}, s.roomy, false);
-    add_trial(&s, (tn_size_hint){.earlier = &first, .plus = 1}, (tn_constraints){0}, true);
+    tn_sizes next = free_sizes(&s);
+    for (int i = 0; i < next.own.count;
+         i++) /* Of the other parity, and apart if they were equal. */
+        next.own.at[i]->size = trials->at[0].sizes.own.at[i]->size + 1 + 2 * (i % 2);
+    add_trial(&s, (tn_size_hint){.earlier = &next, .times = 1}, s.roomy, false);
+    add_trial(&s, (tn_size_hint){.earlier = &next, .plus = 1}, (tn_constraints){0}, true);
     for (int i = 0; i < s.choices.count && trials->count <= MOST_TRIALS; i++)
         for (int which = 0; which < s.choices.at[i]->count; which++)
             cover(&s, hint, deciding(arena, s.choices.at[i], which));
