@@ -9,8 +9,8 @@ static tn_verify_each *start_verify_each(tn_runtime *runtime, const tn_run_optio
     tn_verify_each *verify_each = TN_NEW(runtime->arena, tn_verify_each);
     runtime->seed = options->seed;
     verify_each->checker =
-        (tn_patch_checker){runtime->arena, tn_tenon_runner(runtime, options->device), runtime->pool,
-                           tn_with_feed_set(runtime->arena, options, 0)};
+        (tn_site_checker){runtime->arena, tn_tenon_runner(runtime, options->device), runtime->pool,
+                          tn_with_feed_set(runtime->arena, options, 0)};
     return verify_each;
 }
 

@@ -3,8 +3,14 @@
 #include "passes/manager.h"
 #include "passes/verify_each.h"
 
+typedef struct skip {
+    const tn_pass_spec *spec;
+    const char *rule; /* NULL for the whole pass. */
+} skip;
+
 typedef struct pipeline {
     tn_rewrite *rw;
+    TN_VEC(skip) skips;
     TN_VEC(tn_pass *) passes;
     TN_VEC(tn_pass_record *) records;
 } pipeline;
@@ -53,6 +59,43 @@ static void append(pipeline *p, const tn_pass_spec *spec)
         append(p, &tn_infershape_pass);
     tn_pass *pass = new_pass(p, spec);
     TN_PUSH(p->rw->arena, p->passes, pass);
+    for (int i = 0; i < p->skips.count; i++)
+        if (p->skips.at[i].spec == spec && p->skips.at[i].rule)
+            TN_PUSH(pass->arena, pass->skipped, p->skips.at[i].rule);
+}
+
+static tn_status check_rule_name(const tn_pass_spec *spec, const char *name)
+{
+    tn_suggestions suggestions = {name};
+    for (const tn_rule *rule = spec->rules; rule && rule->apply; rule++) {
+        if (tn_streq(rule->name, name))
+            return TN_OK;
+        tn_suggest(&suggestions, rule->name);
+    }
+    TN_TRY_AT(tn_fail_unknown("rule", &suggestions), "pass %s", spec->name);
+    return TN_OK;
+}
+
+static tn_status parse_skips(pipeline *p, tn_pass_registry *registry, const char *text)
+{
+    char *rest = text ? tn_strdup(p->rw->arena, text) : NULL;
+    for (char *item; (item = strsep(&rest, ", "));) {
+        const tn_pass_spec *spec;
+        if (!*item)
+            continue;
+        TN_TRY(tn_find_pass_spec(registry, strsep(&item, "/"), &spec));
+        TN_TRY(item ? check_rule_name(spec, item) : TN_OK);
+        TN_PUSH(p->rw->arena, p->skips, (skip){spec, item});
+    }
+    return TN_OK;
+}
+
+static bool is_skipped(const pipeline *p, const tn_pass_spec *spec)
+{
+    for (int i = 0; i < p->skips.count; i++)
+        if (p->skips.at[i].spec == spec && !p->skips.at[i].rule)
+            return true;
+    return false;
 }
 
 static tn_status parse(pipeline *p, tn_pass_registry *registry, const char *text)
@@ -70,6 +113,8 @@ static tn_status parse(pipeline *p, tn_pass_registry *registry, const char *text
             continue;
         }
         TN_TRY(tn_find_pass_spec(registry, strsep(&item, "="), &spec));
+        if (is_skipped(p, spec))
+            continue;
         append(p, spec);
         p->rw->model->shapes_wanted |= spec == &tn_infershape_pass;
         for (char *setting; (setting = strsep(&item, ":"));) {
@@ -161,6 +206,7 @@ static tn_status run_stages(pipeline *p)
 tn_status tn_run_pipeline(tn_rewrite *rw, tn_pass_registry *registry, tn_optimisation *summary)
 {
     pipeline p = {rw};
+    TN_TRY(parse_skips(&p, registry, rw->options.skip));
     TN_TRY(parse(&p, registry,
                  rw->options.passes ? rw->options.passes : tn_default_passes(rw->options.target)));
     rw->model->assumes_finite |= rw->options.passes && strstr(rw->options.passes, "unsafe");
@@ -178,6 +224,7 @@ tn_status tn_run_pipeline(tn_rewrite *rw, tn_pass_registry *registry, tn_optimis
                                  verify_each->checked,
                                  verify_each->unchecked.at,
                                  verify_each->unchecked.count,
-                                 verify_each->fault};
+                                 verify_each->fault,
+                                 verify_each->proved};
     return TN_OK;
 }

@@ -66,12 +66,20 @@ static bool may_apply(const tn_rule *rule, const tn_node *node)
                                          : rule->kind == TN_ANY_KIND || tn_is(node, rule->kind);
 }
 
+static bool is_skipped(const tn_pass *pass, const tn_rule *rule)
+{
+    for (int i = 0; i < pass->skipped.count; i++)
+        if (tn_streq(pass->skipped.at[i], rule->name))
+            return true;
+    return false;
+}
+
 /* Ends with NULL. */
 static const tn_rule **list_rules(const tn_pass *pass, const tn_node *node)
 {
     TN_VEC(const tn_rule *) list = {0};
     for (const tn_rule *rule = pass->spec->rules; rule && rule->apply; rule++)
-        if (may_apply(rule, node))
+        if (may_apply(rule, node) && !is_skipped(pass, rule))
             TN_PUSH(pass->arena, list, rule);
     TN_PUSH(pass->arena, list, NULL);
     return list.at;
@@ -197,11 +205,10 @@ void tn_record_patch(tn_rewrite *rw, const tn_node *node, tn_nodes removed, tn_n
 {
     rw->recent_rules[rw->patches++ % TN_COUNT(rw->recent_rules)] = rw->rule;
     rw->pass->record->patches++;
-    if (rw->verify_each)
-        tn_count_unverified_patch(rw, node, &added);
+    const char *doubt = rw->verify_each ? tn_settle_patch(rw, node, removed, added) : NULL;
     report(rw, (tn_event){rw->patches, .node = node, .removed = (const tn_node *const *)removed.at,
                           .added = (const tn_node *const *)added.at, .removed_count = removed.count,
-                          .added_count = added.count});
+                          .added_count = added.count, .doubt = doubt});
 }
 
 tn_match tn_decline(tn_rewrite *rw, const char *format, ...)

@@ -23,6 +23,7 @@ struct tn_pass {
     tn_arena *arena;
     const tn_pass_spec *spec;
     TN_VEC(tn_setting) settings;
+    TN_VEC(const char *) skipped; /* The names of rules. */
     void *state;
     tn_map slots;
     tn_pass_record *record;

@@ -16,14 +16,31 @@ static void count_unchecked(const tn_rewrite *rw, const char *reason)
     TN_PUSH(rw->model->arena, verify_each->unchecked, (tn_unchecked){reason, 1});
 }
 
-void tn_count_unverified_patch(tn_rewrite *rw, const tn_node *node, const tn_nodes *added)
+/* Nothing reads what a patch without new nodes removes. */
+static bool removes_dead_code(tn_nodes removed, tn_nodes added)
 {
-    if (rw->verify_each->last_seen == rw->patches)
-        return;
-    bool is_structural = tn_is(node, TN_CONTROL) || (added->count > 0 && added->at[0] != node);
-    count_unchecked(rw, is_structural  ? "they change control flow, calls or variables"
-                        : added->count ? "they change a node's edges or attributes in place"
-                                       : "they only remove nodes");
+    for (int i = 0; i < removed.count; i++)
+        if (tn_node_has_effects(removed.at[i]))
+            return false;
+    return added.count == 0;
+}
+
+const char *tn_settle_patch(tn_rewrite *rw, const tn_node *node, tn_nodes removed, tn_nodes added)
+{
+    tn_verify_each *verify_each = rw->verify_each;
+    if (verify_each->last_seen == rw->patches)
+        return verify_each->doubt;
+    bool is_structural = tn_is(node, TN_CONTROL) || (added.count > 0 && added.at[0] != node);
+    if (!is_structural && removes_dead_code(removed, added)) {
+        verify_each->checked++;
+        verify_each->proved++;
+        return NULL;
+    }
+    const char *reason = is_structural ? "they change control flow, calls or variables"
+                         : added.count ? "they change a node's edges or attributes in place"
+                                       : "they remove nodes that may have effects";
+    count_unchecked(rw, reason);
+    return reason;
 }
 
 static void list_nodes(tn_text *text, char sign, const tn_node *const *nodes, int count)
@@ -71,8 +88,17 @@ bool tn_verify_patch(tn_rewrite *rw, const tn_proposal *proposal)
 {
     tn_verify_each *verify_each = rw->verify_each;
     verify_each->last_seen = rw->patches + 1;
-    tn_verification result =
-        tn_check_patch(&verify_each->checker, rw->scratch, rw->inference, proposal);
+    tn_site site = {.nodes = {proposal->removed, proposal->added}};
+    for (int i = 0; i < proposal->root->outputs.count; i++) {
+        if (proposal->values[i]) {
+            TN_PUSH(rw->scratch, site.outputs[TN_FIRST], proposal->root->outputs.at[i]);
+            TN_PUSH(rw->scratch, site.outputs[TN_SECOND], proposal->values[i]);
+        }
+    }
+    tn_site_verdict result =
+        tn_check_site(&verify_each->checker, rw->scratch, rw->inference, &site);
+    verify_each->proved += result.is_proved;
+    verify_each->doubt = result.is_proved ? NULL : result.reason;
     if (result.verdict == TN_UNVERIFIED)
         count_unchecked(rw, result.reason);
     if (result.verdict == TN_FAILED)

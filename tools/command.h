@@ -199,7 +199,7 @@ int exit_status_of(tn_verdict verdict);
 
 extern const option_spec pipeline_options[];
 
-const char *given_passes(void);
+const char *given_list(const char *option);
 tn_target given_target(void);
 
 /* faults.c */

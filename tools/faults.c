@@ -15,6 +15,8 @@ void report_fault(tn_context *context, json_t *answer, const tn_fault *f, const 
         printable(f->node));
     print_lines(2, f->nodes);
     say("  %s\n", printable(f->difference));
+    say("to optimise without it: --skip %s%s%s\n", f->pass, strcmp(f->pass, f->rule) ? "/" : "",
+        strcmp(f->pass, f->rule) ? f->rule : "");
     if (written)
         say("to reproduce it: tenon test %s\n", printable(path));
     else if (f->reproducer && !path)
@@ -25,8 +27,10 @@ void report_checks(json_t *answer, const tn_optimisation *summary)
 {
     json_t *unchecked = json_object();
     json_put(answer, "checked", json_integer(summary->checked));
-    say("%s passed on %s own\n", counted(summary->checked, "patch", "es"),
-        summary->checked == 1 ? "its" : "their");
+    json_put(answer, "proved_patches", json_integer(summary->proved));
+    say("%s passed on %s own: %" PRId64 " proved, %" PRId64 " only sampled\n",
+        counted(summary->checked, "patch", "es"), summary->checked == 1 ? "its" : "their",
+        summary->proved, summary->checked - summary->proved);
     for (int i = 0; i < summary->unchecked_count; i++) {
         json_put(unchecked, summary->unchecked[i].reason,
                  json_integer(summary->unchecked[i].count));

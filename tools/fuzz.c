@@ -64,7 +64,7 @@ static int fuzz(tn_context *context, const char *const *paths, json_t *answer)
     const char *named = check_output("output", TN_TEXT_FORM), *folder = given("save");
     const char *output = named ? named : "fuzz-failures.tn";
     tn_fuzz_options settings = {
-        .passes = given_passes(),
+        .passes = given_list("passes"),
         .target = given_target(),
         .seed = (uint64_t)given_integer("seed", 0, 0, INT64_MAX),
         .rounds = given_integer("rounds", TN_FUZZ_ROUNDS, 1, INT64_MAX),

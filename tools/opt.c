@@ -3,10 +3,11 @@
 static const option_spec options[] = {
     {"output", 'o', ONE_VALUE, "Where to write the result; without it, nothing is written", "FILE"},
     INCLUDE_OPTIONS(pipeline_options, NULL),
+    {"skip", 0, MANY_VALUES, "Passes and rules that do not run", "pass,pass/rule"},
     {"max-growth", 0, ONE_VALUE,
      "What folding may add; by default a tenth of the file, at least 128K", "SIZE"},
     {"no-verify", 0, FLAG, "Skip the check"},
-    {"verify-each", 0, FLAG, "Also check each patch on its own"},
+    {"verify-each", 0, FLAG, "Check each patch on its own, even with --no-verify"},
     {"reproducer", 0, ONE_VALUE,
      "Where to write a test of a patch that is wrong; by default OUTPUT.fault.tn", "FILE.tn"},
     INCLUDE_OPTIONS(counterexample_options, NULL),
@@ -14,7 +15,7 @@ static const option_spec options[] = {
      "Write nothing and end with status 3 if the check cannot be made"},
     {"stop-after", 0, ONE_VALUE, "Stop after this patch", "N"},
     {"print-changed", 0, FLAG, "Show each patch"},
-    {"explain", 0, FLAG, "Show why rules declined"},
+    {"explain", 0, FLAG, "Show why rules declined, and why patches are not proved"},
     {"time-passes", 0, FLAG, "Time and count each pass"},
     BOUNDARY_OPTIONS,
     EXECUTION_OPTIONS,
@@ -37,6 +38,9 @@ static void observe(void *observer, const tn_event *event)
     if (event->reason && is_given("explain"))
         note("%s/%s declined at '%s': %s\n", event->pass, event->rule, node,
              printable(event->reason));
+    if (event->doubt && is_given("explain"))
+        note("%s/%s is not proved at '%s': %s\n", event->pass, event->rule, node,
+             printable(event->doubt));
     if (event->reason || !is_given("print-changed"))
         return;
     note("patch %" PRId64 ": %s/%s at '%s'\n", event->number, event->pass, event->rule, node);
@@ -98,47 +102,65 @@ typedef struct outcome {
     census before, after;
     tn_optimisation summary;
     tn_verification verification;
-    const tn_optimisation *checks; /* Of each patch, or NULL. */
+    bool has_checked_patches;
     const tn_fault *fault;
 } outcome;
 
-/* For want of a verdict on the whole, the passes run again, on the original, with each patch
- * checked. If that fails too, as for lack of memory, none counts as checked. */
-static const tn_optimisation *check_patches(tn_model *original, tn_optimise_options settings,
-                                            const tn_run_options *run, int64_t patches)
+static tn_optimise_options quietly(tn_optimise_options settings)
 {
-    tn_optimisation *checks = allocate(1, sizeof *checks);
-    settings.verify_each = run;
     settings.observe = NULL;
-    progress("checking each patch");
-    if (patches > 0 && tn_optimise(original, &settings, checks) != TN_OK) {
-        tn_unchecked *all = allocate(1, sizeof *all);
-        *all = (tn_unchecked){formatted("%s", tn_error()), patches};
-        *checks = (tn_optimisation){.unchecked = all, .unchecked_count = 1, .fault = checks->fault};
-    }
-    return checks;
+    settings.verify_each = NULL;
+    return settings;
 }
 
-static void check_result(outcome *o, tn_model *original, tn_model *model,
-                         const tn_optimise_options *settings, const tn_run_options *run)
+/* The patch never landed. So it is made after all, to look for inputs of the whole model. */
+static void find_witness(outcome *o, tn_model *original, tn_optimise_options settings,
+                         const tn_run_options *run)
 {
-    o->checks = is_given("verify-each") ? &o->summary : NULL;
-    o->verification = (tn_verification){TN_UNVERIFIED, "the check was skipped"};
-    if (!o->summary.fault && !is_given("no-verify")) {
-        progress("verifying");
-        check(tn_verify(original, model, run, given_tolerance(), &o->verification), NULL);
-        if (o->verification.verdict == TN_UNVERIFIED && !o->checks)
-            o->checks = check_patches(original, *settings, run, o->summary.patches);
-    }
-    if (o->checks && o->checks->fault) {
-        o->fault = o->checks->fault;
-        o->verification = (tn_verification){TN_FAILED, "a patch changes the results"};
+    tn_model *wrong;
+    tn_verification found;
+    settings.has_stop_after = true;
+    settings.stop_after = o->fault->patch;
+    progress("looking for inputs that show it");
+    check(tn_model_clone(original, &wrong), NULL);
+    if (tn_optimise(wrong, &settings, NULL) != TN_OK ||
+        tn_verify(original, wrong, run, given_tolerance(), &found) != TN_OK ||
+        found.verdict != TN_FAILED)
         return;
-    }
+    o->verification = found;
+    o->verification.reason = formatted("a patch changes the results: %s", found.reason);
+}
+
+/* Once every patch has passed, one run checks the checker. A plugin may edit without a patch. */
+static void check_result(outcome *o, tn_model *original, tn_model *model,
+                         const tn_optimise_options *settings, tn_run_options run)
+{
+    const tn_optimisation *summary = &o->summary;
+    o->fault = summary->fault;
+    o->verification = o->fault ? (tn_verification){TN_FAILED, "a patch changes the results"}
+                               : (tn_verification){TN_UNVERIFIED, "the check was skipped"};
+    if (original && o->fault)
+        find_witness(o, original, quietly(*settings), &run);
+    if (!original || o->fault)
+        return;
+    run.runs_once =
+        o->has_checked_patches && summary->checked == summary->patches && !is_given("plugin");
+    progress("verifying");
+    check(tn_verify(original, model, &run, given_tolerance(), &o->verification), NULL);
+    o->verification.is_proved |= run.runs_once && o->verification.verdict == TN_PASSED &&
+                                 summary->proved == summary->patches;
+    run.runs_once = false;
     progress("looking for the patch at fault");
     if (o->verification.verdict == TN_FAILED &&
-        tn_find_fault(original, settings, run, given_tolerance(), &o->fault) != TN_OK)
+        tn_find_fault(original, settings, &run, given_tolerance(), &o->fault) != TN_OK)
         o->fault = NULL; /* The verdict stands without it. */
+}
+
+/* A rule may be meant only for the inputs that feeds or ranges allow. So with those, what a window
+ * shows counts only if the whole model shows it within them. */
+static bool needs_witness(const tn_run_options *run)
+{
+    return run->feed_count + run->feed_set_count + run->range_count > 0 && !is_given("verify-each");
 }
 
 static const char *reproducer_path(void)
@@ -155,8 +177,8 @@ static void report(tn_context *context, json_t *answer, const outcome *o, const 
     if (is_given("time-passes"))
         print_times(&o->summary);
     print_changes(&o->before, &o->after);
-    if (o->checks)
-        report_checks(answer, o->checks);
+    if (o->has_checked_patches)
+        report_checks(answer, &o->summary);
     print_verdict(&o->verification);
     report_counterexample(context, answer, &o->verification);
     if (o->fault)
@@ -181,7 +203,8 @@ static int optimise(tn_context *context, const char *const *paths, json_t *answe
 {
     check_options();
     tn_optimise_options settings = {
-        .passes = given_passes(),
+        .passes = given_list("passes"),
+        .skip = given_list("skip"),
         .target = given_target(),
         .has_max_growth = is_given("max-growth"),
         .max_growth = given_size("max-growth"),
@@ -193,16 +216,22 @@ static int optimise(tn_context *context, const char *const *paths, json_t *answe
     };
     tn_model *model = load_model(context, paths[0], false), *original = NULL;
     tn_run_options run = run_options(context, model, false);
-    settings.verify_each = is_given("verify-each") ? &run : NULL;
+    settings.verify_each = !is_given("no-verify") || is_given("verify-each") ? &run : NULL;
     outcome o = {take_census(model, false)};
     if (!is_given("no-verify"))
         check(tn_model_clone(model, &original), NULL);
 
     progress(settings.observe ? NULL : "optimising");
     check(tn_optimise(model, &settings, &o.summary), paths[0]);
+    if (o.summary.fault && needs_witness(&run)) {
+        settings = quietly(settings);
+        check(tn_model_clone(original, &model), NULL);
+        check(tn_optimise(model, &settings, &o.summary), paths[0]);
+    }
+    o.has_checked_patches = settings.verify_each;
     o.after = take_census(model, false);
     check(tn_model_validate(model), paths[0]);
-    check_result(&o, original, model, &settings, &run);
+    check_result(&o, original, model, &settings, run);
 
     tn_verdict verdict = o.verification.verdict;
     int exit_status =

@@ -8,13 +8,13 @@ const option_spec pipeline_options[] = {
     {0},
 };
 
-/* Each -p adds to those before it. */
-const char *given_passes(void)
+/* Each time the option is given adds to those before it. */
+const char *given_list(const char *option)
 {
-    const char *const *lists = all_given("passes"), *passes = lists[0];
-    for (int i = 1; passes && lists[i]; i++)
-        passes = formatted("%s,%s", passes, lists[i]);
-    return passes;
+    const char *const *lists = all_given(option), *whole = lists[0];
+    for (int i = 1; whole && lists[i]; i++)
+        whole = formatted("%s,%s", whole, lists[i]);
+    return whole;
 }
 
 tn_target given_target(void)

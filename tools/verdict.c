@@ -62,9 +62,15 @@ void print_placement(tn_placement p)
     say(p.for_shapes ? ", beside %d of shape arithmetic\n" : "\n", p.for_shapes);
 }
 
+static bool is_aligned(const tn_verification *v)
+{
+    return v->same_nodes || v->proved_windows || v->sampled_windows || v->unchecked_windows;
+}
+
 void add_verdict(json_t *answer, const tn_verification *v)
 {
     json_put(answer, "verdict", json_text(tn_verdict_name(v->verdict)));
+    json_put(answer, "proved", json_boolean(v->is_proved));
     json_put(answer, "reason", json_text(v->reason));
     json_put(answer, "warning", json_text(v->warning));
     json_put(answer, "first_divergence", json_text(v->first_divergence));
@@ -72,12 +78,29 @@ void add_verdict(json_t *answer, const tn_verification *v)
     json_put(answer, "largest_error",
              v->samples && isfinite(v->largest_error) ? json_real(v->largest_error) : json_null());
     add_runtime_findings(answer, v);
+    json_put(answer, "sizes", json_text(v->sizes));
+    if (is_aligned(v))
+        json_put(answer, "basis",
+                 json_pack("{s:i, s:i, s:i, s:i}", "same_nodes", v->same_nodes, "proved_windows",
+                           v->proved_windows, "sampled_windows", v->sampled_windows,
+                           "unchecked_windows", v->unchecked_windows));
     add_placement(answer, v->placement);
 }
 
 int exit_status_of(tn_verdict verdict)
 {
     return verdict == TN_PASSED ? 0 : verdict == TN_FAILED ? EXIT_DIFFERS : EXIT_BEYOND_TENON;
+}
+
+static void print_basis(const tn_verification *v)
+{
+    int windows = v->proved_windows + v->sampled_windows + v->unchecked_windows;
+    say("the models have %s in common", counted(v->same_nodes, "node", "s"));
+    if (windows > 0)
+        say("; of %s where they differ, %d proved, %d only sampled, %d left to the runs",
+            counted(windows, "window", "s"), v->proved_windows, v->sampled_windows,
+            v->unchecked_windows);
+    say("\n");
 }
 
 void print_verdict(const tn_verification *v)
@@ -87,13 +110,18 @@ void print_verdict(const tn_verification *v)
     print_placement(v->placement);
     print_runtimes(v);
     static const colour inks[] = {[TN_UNVERIFIED] = YELLOW, [TN_PASSED] = GREEN, [TN_FAILED] = RED};
+    if (v->verdict != TN_FAILED && is_aligned(v))
+        print_basis(v);
     say("%s: ", coloured(inks[v->verdict], tn_verdict_name(v->verdict)));
-    if (v->verdict == TN_PASSED)
-        say("the outputs agree on %s of inputs; the largest error is %.2g%% of the "
-            "tolerance\n",
-            counted(v->samples, "set", "s"), 100 * v->largest_error);
-    else
+    if (v->verdict != TN_PASSED)
         say("%s\n", printable(v->reason));
+    else if (v->samples == 0)
+        say("%s\n", v->is_proved ? "proved equal" : "they agree wherever they differ in structure");
+    else
+        say("%sthe outputs agree on %s of inputs%s%s; the largest error is %.2g%% of the "
+            "tolerance\n",
+            v->is_proved ? "proved equal, and " : "", counted(v->samples, "set", "s"),
+            v->sizes ? ", at " : "", v->sizes ? printable(v->sizes) : "", 100 * v->largest_error);
     if (v->first_divergence)
         say("the first tensor to differ is '%s'\n", printable(v->first_divergence));
     print_float64_errors(v);

@@ -76,7 +76,9 @@ static double error_of(comparison *c, int64_t index, double want, double got)
     if (leniency != TN_STRICT && isinf(want) && fabs(got) > brink && (want > 0) == (got > 0))
         return 0;
     if (!isfinite(want) || !isfinite(got)) {
-        bool is_alike = leniency <= TN_NEAR_OVERFLOW ? isnan(want) && isnan(got) : !isfinite(got);
+        bool may_have_overflowed = isinf(want) && c->expected->dtype == TN_FLOAT16,
+             is_alike = leniency <= TN_NEAR_OVERFLOW ? isnan(want) && isnan(got)
+                                                     : !isfinite(got) || may_have_overflowed;
         bool is_open =
             leniency == TN_MAY_OVERFLOW || (c->criterion.noise && isinf(c->criterion.noise[index]));
         return !isfinite(want) && (is_alike || is_open) ? 0 : INFINITY;

@@ -33,7 +33,8 @@ typedef TN_VEC(tn_mismatch) mismatches;
 typedef struct outcome {
     const tn_tensor **results[TN_SIDES];
     mismatches mismatches;
-    bool *has_elements; /* By output. */
+    bool *has_elements;            /* By output. */
+    tn_sketch *sketches[TN_SIDES]; /* Or NULL. */
 } outcome;
 
 const tn_value *tn_unfilled_output(const tn_verifier *v)
@@ -77,36 +78,76 @@ static bool compare_outputs(tn_verifier *v, outcome *o)
     return saw_nan && !saw_numbers;
 }
 
-static tn_status report_mismatch(tn_verifier *v, const tn_mismatch *m)
+static void report_mismatch(tn_verifier *v, const tn_mismatch *m, const tn_value *diverging)
 {
-    const tn_value *output = v->outputs.at[m->output], *diverging = output;
     const char *text = tn_difference_text(v->arena, m->expected, m->actual, &m->difference);
     note_error(v, &m->difference);
-    if (!v->comparison->is_window)
-        TN_TRY(tn_find_divergence(v, output, (tn_tensor_observer){0}, &diverging));
     v->result->first_divergence = diverging->name;
     tn_set_error("the %s '%s' differs%s: %s", v->comparison->is_window ? "tensor" : "output",
-                 output->name, sizes_text(v), text);
+                 v->outputs.at[m->output]->name, sizes_text(v), text);
+}
+
+/* Inputs that aim at a tie must stay on it. But a smooth function of equal numbers, as a norm of
+ * them, may be nothing but rounding, and moving the inputs shows that. */
+static bool keeps_inputs(const tn_input_spec *spec, const tn_mismatch *m)
+{
+    return spec->mode == TN_INPUTS_TIES ||
+           (m->is_degenerate && (spec->critical->has_steps || isinf(m->difference.error)));
+}
+
+/* Far from the usual numbers the first graph may cancel to nothing where the second does not. But
+ * to round large integers may be what it is for. */
+static bool is_better_rounded(const tn_verifier *v, const tn_mismatch *m, const tn_input_spec *spec)
+{
+    bool may_be_large = spec->mode >= TN_INPUTS_TIES && (v->latest.generated_dtypes & TN_INTEGERS);
+    return spec->critical && !may_be_large && !m->difference.other_type &&
+           tn_is_on_own_kernels(v) && tn_is_nearer_truth(v, m);
+}
+
+/* What the sites show on equal operands overrules what the far end of the graphs suggests. For
+ * TN_DIFFER it sets `diverging`. */
+static tn_status classify(tn_verifier *v, tn_mismatch *m, const tn_input_spec *spec,
+                          tn_finding *finding, const tn_value **diverging)
+{
+    const tn_value *output = *diverging = v->outputs.at[m->output];
+    m->is_degenerate = spec->mode == TN_INPUTS_FILLED || spec->mode == TN_INPUTS_MIXED;
+    bool are_inputs_exact = keeps_inputs(spec, m);
+    *finding = tn_classify_mismatch(v, m, are_inputs_exact);
+    if (v->comparison->is_window || *finding == TN_AGREE)
+        return TN_OK;
+    const tn_value *blamed = *finding == TN_NOISY ? tn_blame_site(v, output) : NULL;
+    if (blamed ||
+        (*finding == TN_NOISY && tn_diverges_before_quantisers(v, output, are_inputs_exact)))
+        *finding = TN_DIFFER;
+    *diverging = blamed;
+    if (blamed || *finding != TN_DIFFER)
+        return TN_OK;
+    v->criterion.uses_local_scale = m->is_local; /* For the inner tensors too. */
+    TN_TRY(tn_find_divergence(v, output, (tn_tensor_observer){0}, diverging));
+    if (tn_only_amplifies(v, *diverging, spec->critical) || is_better_rounded(v, m, spec)) {
+        v->criterion.uses_local_scale = false;
+        m->excuse = "only because a node that both models have amplifies their rounding";
+        *finding = TN_NOISY;
+    }
     return TN_OK;
 }
 
 /* Noise in one output is the finding only if no other one differs. */
-static tn_status classify_mismatches(tn_verifier *v, const mismatches *found, bool are_inputs_exact,
-                                     tn_finding *finding)
+static tn_status classify_mismatches(tn_verifier *v, const mismatches *found,
+                                     const tn_input_spec *spec, tn_finding *finding)
 {
     const tn_mismatch *noisy = NULL;
     for (int i = 0; i < found->count; i++) {
         tn_mismatch *m = &found->at[i];
-        tn_finding own = tn_classify_mismatch(v, m, are_inputs_exact);
-        if (own == TN_NOISY &&
-            tn_diverges_before_quantisers(v, v->outputs.at[m->output], are_inputs_exact))
-            own = TN_DIFFER;
+        tn_finding own;
+        const tn_value *diverging;
+        TN_TRY(classify(v, m, spec, &own, &diverging));
         noisy = own == TN_NOISY ? m : noisy;
         v->saw_gross_noise |= own == TN_NOISY && !m->is_near_miss;
         if (own == TN_DIFFER) {
             *finding = TN_DIFFER;
-            v->criterion.uses_local_scale = m->is_local; /* For the inner tensors too. */
-            return report_mismatch(v, m);
+            report_mismatch(v, m, diverging);
+            return TN_OK;
         }
     }
     if (noisy)
@@ -123,8 +164,7 @@ static tn_status classify_mismatches(tn_verifier *v, const mismatches *found, bo
 static tn_status judge(tn_verifier *v, const outcome *o, const tn_input_spec *spec,
                        tn_finding *finding)
 {
-    tn_status status =
-        classify_mismatches(v, &o->mismatches, spec->mode == TN_INPUTS_TIES, finding);
+    tn_status status = classify_mismatches(v, &o->mismatches, spec, finding);
     for (int i = 0; i < o->mismatches.count; i++) {
         tn_release(o->mismatches.at[i].expected);
         tn_release(o->mismatches.at[i].actual);
@@ -138,13 +178,22 @@ static tn_status judge(tn_verifier *v, const outcome *o, const tn_input_spec *sp
     return status;
 }
 
+static tn_status run_side(const tn_verifier *v, const outcome *o, int side)
+{
+    const tn_program *program = &v->programs[side];
+    tn_run_request request = tn_latest_request(v);
+    return o->sketches[side]
+               ? program->runner->run_perturbed(program->state, &request, tn_take_sketch,
+                                                o->sketches[side], o->results[side])
+               : tn_run_program(program, &request, o->results[side]);
+}
+
 /* Inputs that the caller gave are bad input if the first graph refuses them. */
 static tn_status run_both(tn_verifier *v, const outcome *o, tn_finding *finding)
 {
     const tn_comparison *t = v->comparison;
-    tn_run_request request = tn_latest_request(v);
     bool is_fed = !v->latest.is_generated && !t->is_window;
-    tn_status status = tn_run_program(&v->programs[TN_FIRST], &request, o->results[TN_FIRST]);
+    tn_status status = run_side(v, o, TN_FIRST);
     if (status == TN_UNSUPPORTED || (status == TN_INVALID && !is_fed)) {
         *finding = status == TN_INVALID ? TN_REFUSED : TN_CANNOT_RUN;
         if (status == TN_INVALID)
@@ -153,7 +202,7 @@ static tn_status run_both(tn_verifier *v, const outcome *o, tn_finding *finding)
     }
     TN_TRY(status);
 
-    status = tn_run_program(&v->programs[TN_SECOND], &request, o->results[TN_SECOND]);
+    status = run_side(v, o, TN_SECOND);
     if (status != TN_UNSUPPORTED && status != TN_INVALID)
         return status;
     *finding = status == TN_INVALID ? TN_DIFFER : TN_CANNOT_RUN;
@@ -162,17 +211,45 @@ static tn_status run_both(tn_verifier *v, const outcome *o, tn_finding *finding)
     return TN_OK;
 }
 
+/* The best to align by are those of a run in which the graphs agreed. */
+static void keep_sketches(const tn_verifier *v, const outcome *o)
+{
+    tn_examination *e = v->examination;
+    if (!o->sketches[TN_FIRST] || (e->have_agreed && o->mismatches.count > 0))
+        return;
+    e->have_agreed = o->mismatches.count == 0;
+    for (int side = 0; side < TN_SIDES; side++)
+        e->sketches[side] = o->sketches[side];
+}
+
+static void note_sizes(const tn_verifier *v)
+{
+    const char *text = sizes_text(v), *known = v->result->sizes;
+    if (*text && !(known && strstr(known, text + strlen(" at "))))
+        v->result->sizes = tn_format(v->comparison->inference->model->arena, "%s%s%s",
+                                     known ? known : "", known ? "; " : "", text + strlen(" at "));
+}
+
 /* Only the outputs that differ are held during the further runs that judge them. */
 static tn_status test_latest(tn_verifier *v, const tn_input_spec *spec, tn_finding *finding)
 {
     outcome o = {.has_elements = TN_ARRAY(v->arena, bool, v->outputs.count)};
-    for (int side = 0; side < TN_SIDES; side++)
+    bool is_ordinary = !spec->critical && !v->comparison->is_window,
+         sketches = is_ordinary && tn_is_on_own_kernels(v) && !v->examination->alignment;
+    for (int side = 0; side < TN_SIDES; side++) {
         o.results[side] = TN_ARRAY(v->arena, const tn_tensor *, v->outputs.count);
+        o.sketches[side] =
+            sketches ? TN_ARRAY(v->arena, tn_sketch, v->programs[side].graph->value_ids) : NULL;
+    }
     tn_status status = run_both(v, &o, finding);
     bool have_run = status == TN_OK && *finding == TN_AGREE;
     v->criterion.uses_local_scale = false;
     if (have_run && compare_outputs(v, &o))
         *finding = TN_ALL_NAN;
+    if (have_run && is_ordinary && *finding == TN_AGREE) {
+        keep_sketches(v, &o);
+        note_sizes(v);
+    }
     for (int side = 0; side < TN_SIDES; side++)
         tn_release_results(&v->programs[side], o.results[side]);
     return have_run ? judge(v, &o, spec, finding) : status;

@@ -5,7 +5,7 @@
 
 /* PERIOD is that of elements that repeat. It is prime, so that no axis lines up with it. */
 enum { CHUNK = 256, PERIOD = 2053, MOST_CHOICES = 64, MOST_COUNTS = 4 };
-enum { MOST_NODES_SEEN = 1024, LAST_POSITION = 31 };
+enum { LAST_POSITION = 31 };
 
 typedef enum distribution {
     UNIFORM,
@@ -29,57 +29,68 @@ static source whole_numbers(double low, double high)
     return (source){WHOLE_NUMBERS, low, high};
 }
 
-static void add_choice(double *choices, int *count, double choice)
+static bool is_real(tn_dtype dtype)
 {
-    if (*count + 2 <= MOST_CHOICES && fabs(choice) < 1e4) {
-        choices[(*count)++] = choice;
-        choices[(*count)++] = 2 * choice;
-    }
+    return tn_dtype_in(dtype, TN_FLOATS | TN_NARROW_FLOATS | TN_COMPLEX);
 }
 
-/* Where a comparison, a rounding or a bound may change sides. */
-static source ties_of(const tn_graph *graph, double *choices)
+/* Where a comparison, a rounding or a bound may change sides, as far as `within` reaches. */
+static source ties_of(const tn_input_spec *spec, source within, double *choices)
 {
-    static const double usual[] = {0, 0.5, -0.5, 1.5, -1.5, 2.5, -2.5};
-    int count = 0;
-    for (int i = 0; i < TN_COUNT(usual); i++)
-        add_choice(choices, &count, usual[i]);
-    int seen = 0;
-    for (const tn_node *node = graph->first; node && seen++ < MOST_NODES_SEEN; node = node->next) {
-        const tn_tensor *constant =
-            node->kind == TN_CONST ? tn_output(node, 0)->desc.constant : NULL;
-        if (constant && constant->count == 1 && tn_dtype_in(constant->dtype, TN_REALS))
-            add_choice(choices, &count, tn_tensor_real(constant, 0));
-        for (int i = 0; i < node->attrs.count; i++)
-            if (tn_attr_is(&node->attrs.at[i], TN_ATTR_FLOAT, false))
-                add_choice(choices, &count, node->attrs.at[i].floats[0]);
+    static const double usual[] = {0, 1, -1, 0.5, -0.5, 2, -2, 1.5, -1.5, 3, -3, 2.5, -2.5, 5, -5};
+    const tn_numbers *own = &spec->critical->elements;
+    int count = spec->mode == TN_INPUTS_FILLED ? 1 : TN_COUNT(usual) + own->count;
+    for (int i = 0; i < count; i++) {
+        double choice = spec->mode == TN_INPUTS_FILLED ? spec->number
+                        : i < own->count               ? own->at[i]
+                                                       : usual[i - own->count];
+        choices[i] = fmin(fmax(choice, within.low), within.high);
     }
     return (source){CHOICE, .count = count, choices};
 }
 
-static source float_source(tn_input_mode mode)
+static bool aims_at_ties(const tn_input_spec *spec)
+{
+    return spec->mode == TN_INPUTS_TIES || spec->mode == TN_INPUTS_FILLED;
+}
+
+static source float_source(tn_input_mode mode, double scale)
 {
     static const double non_finite[] = {NAN, INFINITY, -INFINITY, 0, 1.25, -0.75};
     static const source sources[] = {
         [TN_INPUTS_USUAL] = {UNIFORM, -1, 1},
         [TN_INPUTS_POSITIVE] = {UNIFORM, 0.125, 1},
         [TN_INPUTS_WIDE] = {MOSTLY_SMALL, -8, 8},
-        [TN_INPUTS_TINY] = {UNIFORM, -0x1p-9, 0x1p-9},
+        [TN_INPUTS_NEGATIVE] = {UNIFORM, -8, -0.125},
         [TN_INPUTS_LARGE] = {LOGARITHMIC, 8, 1024},
         [TN_INPUTS_HUGE_INTEGERS] = {MOSTLY_SMALL, -8, 8},
+        [TN_INPUTS_INTEGER_ENDS] = {MOSTLY_SMALL, -8, 8},
         [TN_INPUTS_NON_FINITE] = {CHOICE, .count = TN_COUNT(non_finite), non_finite},
     };
-    return sources[mode];
+    return mode == TN_INPUTS_SCALED ? (source){UNIFORM, -scale, scale} : sources[mode];
+}
+
+/* A double rounds the largest, and the conversion saturates. */
+static source ends_of(tn_dtype dtype, double *choices)
+{
+    bool is_signed = tn_dtype_in(dtype, TN_SIGNED);
+    double end = ldexp(1, 8 * (int)tn_dtype_size(dtype) - is_signed),
+           ends[] = {end - 1, is_signed ? -end : 0, end / 2 + 1, is_signed ? -end / 2 - 1 : 2, 1};
+    return (source){CHOICE, .count = TN_COUNT(ends), memcpy(choices, ends, sizeof ends)};
 }
 
 /* Bytes are taken for pixels, single integers for counts, and the rest for masks. */
-static source integer_source(tn_input_mode mode, const tn_tensor *tensor)
+static source integer_source(tn_input_mode mode, const tn_tensor *tensor, double *choices)
 {
     int bits = 8 * (int)tn_dtype_size(tensor->dtype);
     if (mode == TN_INPUTS_POSITIVE)
         return whole_numbers(1, 1);
     if (tensor->dtype == TN_BOOL)
         return mode == TN_INPUTS_USUAL ? (source){MASK} : whole_numbers(0, 1);
+    if (mode == TN_INPUTS_INTEGER_ENDS)
+        return ends_of(tensor->dtype, choices);
+    if (mode == TN_INPUTS_NEGATIVE && tn_dtype_in(tensor->dtype, TN_SIGNED))
+        return whole_numbers(-8, -1);
     if (bits == 8)
         return whole_numbers(0, UINT8_MAX);
     if (mode == TN_INPUTS_HUGE_INTEGERS)
@@ -95,9 +106,8 @@ static source flag_source(const tn_input_spec *spec, const tn_value *input,
 {
     const tn_tensor *given = tn_value_constant(tn_input(input->node, 0));
     bool is_swapped = given && given->count == 1 && tn_tensor_real(given, 0) != usage->sides[0];
-    if (spec->round > 1)
-        return (source){CHOICE, .count = 2, usage->sides};
-    return (source){CHOICE, .count = 1, &usage->sides[spec->round != is_swapped]};
+    int side = spec->round > 1 ? spec->round >> spec->earlier_flags % 4 & 1 : spec->round;
+    return (source){CHOICE, .count = 1, &usage->sides[side != is_swapped]};
 }
 
 bool tn_is_count(tn_input_usage usage, const tn_tensor *tensor)
@@ -107,23 +117,43 @@ bool tn_is_count(tn_input_usage usage, const tn_tensor *tensor)
            (tensor->count <= MOST_COUNTS || usage.bound != INT64_MAX);
 }
 
+/* The retry with positive numbers stays low, for an index to which the graph adds an offset. */
+static source index_source(const tn_input_spec *spec, tn_input_mode mode, int64_t bound,
+                           tn_dtype dtype, double *choices)
+{
+    size_t size = tn_dtype_size(dtype);
+    double last =
+        (double)tn_min((bound - 1) / (mode == TN_INPUTS_POSITIVE ? 2 : 1), size == 1   ? INT8_MAX
+                                                                           : size == 2 ? 1 << 8
+                                                                                       : 1 << 24);
+    if (mode == TN_INPUTS_NEGATIVE && tn_dtype_in(dtype, TN_SIGNED))
+        return whole_numbers(-last - 1, -1);
+    if (mode == TN_INPUTS_INTEGER_ENDS)
+        return (source){CHOICE, .count = 2, memcpy(choices, (double[]){0, last}, 2 * sizeof last)};
+    return aims_at_ties(spec)
+               ? ties_of(spec, whole_numbers(mode == TN_INPUTS_FILLED ? -last - 1 : 0, last),
+                         choices)
+               : whole_numbers(0, last);
+}
+
 static source source_for(const tn_input_spec *spec, const tn_value *input,
                          const tn_input_usage *usage, const tn_tensor *tensor, double *choices)
 {
     tn_dtype dtype = tensor->dtype;
-    bool is_real = tn_dtype_in(dtype, TN_FLOATS | TN_NARROW_FLOATS | TN_COMPLEX);
     for (int i = spec->options->range_count - 1; i >= 0; i--) {
         const tn_input_range *range = &spec->options->ranges[i];
-        if (tn_lookup_value(input->node->graph, range->name) == input)
-            return is_real ? (source){UNIFORM, range->low, range->high}
-                           : whole_numbers(ceil(range->low), floor(range->high));
+        if (tn_lookup_value(input->node->graph, range->name) != input)
+            continue;
+        source within = is_real(dtype) ? (source){UNIFORM, range->low, range->high}
+                                       : whole_numbers(ceil(range->low), floor(range->high));
+        return aims_at_ties(spec) ? ties_of(spec, within, choices) : within;
     }
-    if (usage->is_flag)
+    if (usage->is_flag && (spec->mode != TN_INPUTS_FILLED || dtype == TN_BOOL))
         return flag_source(spec, input, usage);
     if (spec->mode == TN_INPUTS_COUNT && tn_is_count(*usage, tensor))
         return tensor->count <= MOST_COUNTS ? whole_numbers(spec->count, spec->count)
                                             : (source){MASK};
-    if (spec->mode == TN_INPUTS_ONE_NEGATIVE && is_real && usage->bound == INT64_MAX)
+    if (spec->mode == TN_INPUTS_ONE_NEGATIVE && is_real(dtype) && usage->bound == INT64_MAX)
         return input == spec->negative ? (source){UNIFORM, -1, -0.5} : (source){UNIFORM, 0.5, 1};
     bool is_usual = spec->mode == TN_INPUTS_COUNT || spec->mode == TN_INPUTS_ONE_NEGATIVE;
     tn_input_mode mode = is_usual ? TN_INPUTS_USUAL : spec->mode;
@@ -132,22 +162,31 @@ static source source_for(const tn_input_spec *spec, const tn_value *input,
         return (source){LENGTHS,
                         mode == TN_INPUTS_USUAL && !usage->is_unpadded ? 1 : (double)usage->longest,
                         (double)usage->longest};
-    if (usage->bound != INT64_MAX && dtype != TN_BOOL && (usage->is_index || !is_mask)) {
-        /* The retry stays low, for an index to which the graph adds an offset. */
-        int64_t last = (usage->bound - 1) / (mode == TN_INPUTS_POSITIVE ? 2 : 1);
-        size_t size = tn_dtype_size(dtype);
-        return whole_numbers(0, (double)tn_min(last, size == 1   ? INT8_MAX
-                                                     : size == 2 ? 1 << 8
-                                                                 : 1 << 24));
-    }
+    if (usage->bound != INT64_MAX && dtype != TN_BOOL && (usage->is_index || !is_mask))
+        return index_source(spec, mode, usage->bound, dtype, choices);
+    if (is_mask && mode == TN_INPUTS_FILLED)
+        return ties_of(spec, whole_numbers(0, 1), choices);
     if (is_mask && (mode == TN_INPUTS_USUAL || usage->bound != INT64_MAX))
         return (source){MASK};
     if (mode == TN_INPUTS_USUAL && tn_dtype_in(dtype, TN_INDICES) &&
         strcasestr(input->name, "position"))
         return whole_numbers(0, LAST_POSITION);
-    if (mode == TN_INPUTS_TIES && dtype != TN_BOOL)
-        return ties_of(input->node->graph, choices);
-    return is_real ? float_source(mode) : integer_source(mode, tensor);
+    if (aims_at_ties(spec) && (dtype != TN_BOOL || mode == TN_INPUTS_FILLED))
+        return ties_of(spec, (source){.low = -INFINITY, INFINITY}, choices);
+    return is_real(dtype) ? float_source(mode, spec->number)
+                          : integer_source(mode, tensor, choices);
+}
+
+/* One of the plainer modes, or one number throughout. */
+static tn_input_spec mixed_spec(tn_input_spec spec, uint64_t seed)
+{
+    static const tn_input_mode modes[] = {TN_INPUTS_FILLED, TN_INPUTS_FILLED, TN_INPUTS_WIDE,
+                                          TN_INPUTS_WIDE,   TN_INPUTS_TIES,   TN_INPUTS_NEGATIVE};
+    const tn_numbers *own = &spec.critical->elements;
+    int pick = (int)(tn_mix(seed + 1) % (uint64_t)(own->count + 2));
+    spec.mode = modes[tn_mix(seed) % TN_COUNT(modes)];
+    spec.number = pick < 2 ? pick : own->at[pick - 2];
+    return spec;
 }
 
 /* A mask lets the first of each row through, since attention to nothing has no meaning. A batch is
@@ -181,6 +220,8 @@ static void store(tn_tensor *tensor, int64_t first, const double *elements, int6
     if (tensor->dtype != TN_FLOAT32)
         tn_convert(tensor->dtype, (char *)tensor->data + first * tn_dtype_info(tensor->dtype)->size,
                    TN_FLOAT64, elements, count);
+    for (int64_t i = 0; tensor->dtype == TN_INT64 && i < count; i++) /* Bits that a double lacks. */
+        ((int64_t *)tensor->data)[first + i] |= elements[i] > 0x1p53;
 }
 
 uint64_t tn_seed_for(const tn_input_spec *spec, const tn_value *input)
@@ -193,8 +234,9 @@ void tn_fill_random(const tn_input_spec *spec, const tn_value *input, tn_input_u
                     tn_tensor *tensor)
 {
     double choices[MOST_CHOICES], chunk[CHUNK];
-    source from = source_for(spec, input, &usage, tensor, choices);
     uint64_t seed = tn_seed_for(spec, input);
+    tn_input_spec own = spec->mode == TN_INPUTS_MIXED ? mixed_spec(*spec, seed) : *spec;
+    source from = source_for(&own, input, &usage, tensor, choices);
     int64_t row = tensor->shape.rank ? tensor->shape.dims[tensor->shape.rank - 1] : 1,
             fresh = spec->repeats ? tn_min(tensor->count, PERIOD) : tensor->count,
             size = tn_dtype_info(tensor->dtype)->size;

@@ -18,7 +18,9 @@ typedef struct lockstep {
     tn_trace traces[TN_SIDES];
     const tn_tensor **held; /* By the second graph's value id. */
     bool *computed;
-    suspect *suspects; /* By the first graph's value id. */
+    int *takers; /* How many of the first graph's values are yet to be compared with it. */
+    const tn_value **matches; /* By the first graph's value id, */
+    suspect *suspects;        /* as these are. */
     int compared;
     tn_tensor_observer each;
 } lockstep;
@@ -36,7 +38,7 @@ const tn_value *tn_counterpart_in(const tn_program *program, const tn_value *val
 static tn_status hold(void *context, const tn_value *value, const tn_tensor *tensor)
 {
     lockstep *l = context;
-    if (!l->computed[value->id] && tn_counterpart_in(&l->v->programs[TN_FIRST], value))
+    if (!l->computed[value->id] && l->takers[value->id] > 0)
         l->held[value->id] = tn_retain(tensor);
     l->computed[value->id] = true;
     return TN_OK;
@@ -56,7 +58,8 @@ static suspect inherited(const lockstep *l, const tn_value *value)
 /* NULL if there is none, or if it was taken before. */
 static tn_status take_counterpart(lockstep *l, const tn_value *value, const tn_tensor **tensor)
 {
-    const tn_value *counterpart = tn_counterpart_in(&l->v->programs[TN_SECOND], value);
+    const tn_value *counterpart = l->matches[value->id];
+    l->matches[value->id] = NULL;
     *tensor = NULL;
     if (!counterpart)
         return TN_OK;
@@ -66,7 +69,10 @@ static tn_status take_counterpart(lockstep *l, const tn_value *value, const tn_t
     while (!l->computed[counterpart->id] && tn_next_node(&l->traces[TN_SECOND]))
         TN_TRY(tn_advance_trace(&l->traces[TN_SECOND], hold, l));
     *tensor = l->held[counterpart->id];
-    l->held[counterpart->id] = NULL;
+    if (--l->takers[counterpart->id] == 0)
+        l->held[counterpart->id] = NULL;
+    else if (*tensor)
+        tn_retain(*tensor);
     return TN_OK;
 }
 
@@ -117,14 +123,39 @@ static tn_status run_in_lockstep(lockstep *l)
     return status;
 }
 
+/* The alignment comes before the names, which other tools reuse. */
+static void match_values(lockstep *l)
+{
+    const tn_alignment *alignment = tn_alignment_of(l->v);
+    const tn_program *first = &l->v->programs[TN_FIRST];
+    for (int n = 0; n < first->nodes.count; n++) {
+        const tn_node *node = first->nodes.at[n];
+        for (int i = 0; i < node->outputs.count; i++) {
+            const tn_value *value = node->outputs.at[i],
+                           *match = alignment && !value->output_count && !value->desc.constant
+                                        ? alignment->twins[value->id]
+                                        : NULL;
+            match = match ? match : tn_counterpart_in(&l->v->programs[TN_SECOND], value);
+            l->matches[value->id] = match;
+            if (match)
+                l->takers[match->id]++;
+        }
+    }
+}
+
 tn_status tn_find_divergence(const tn_verifier *v, const tn_value *output, tn_tensor_observer each,
                              const tn_value **diverging)
 {
     int count = v->programs[TN_SECOND].graph->value_ids;
-    lockstep l = {v, .held = TN_ARRAY(v->arena, const tn_tensor *, count),
+    lockstep l = {v,
+                  .held = TN_ARRAY(v->arena, const tn_tensor *, count),
                   .computed = TN_ARRAY(v->arena, bool, count),
+                  .takers = TN_ARRAY(v->arena, int, count),
+                  .matches =
+                      TN_ARRAY(v->arena, const tn_value *, v->programs[TN_FIRST].graph->value_ids),
                   .suspects = TN_ARRAY(v->arena, suspect, v->programs[TN_FIRST].graph->value_ids),
                   .each = each};
+    match_values(&l);
     TN_TRY(run_in_lockstep(&l));
     *diverging = output && l.suspects[output->id].value ? l.suspects[output->id].value : output;
     return TN_OK;

@@ -1,4 +1,5 @@
 /* Looks for two sets of inputs on which the first graph runs, and then for unusual ones. */
+#include "verify/survey.h"
 #include "verify/verifier.h"
 
 tn_size_hint tn_hint_for(int set, const tn_sizes *first)
@@ -139,11 +140,34 @@ static tn_status list_errors(tn_verifier *v)
     return TN_OK;
 }
 
-/* Probes loosen the criterion, and cut loops short. */
-static void end_probing(tn_verifier *v, tn_criterion usual)
+/* Attacks loosen the criterion, and cut loops short. */
+static void end_attacks(tn_verifier *v, tn_criterion usual)
 {
     v->criterion = usual;
     v->max_iterations = v->comparison->options->max_iterations;
+}
+
+static bool is_cheap(const tn_verifier *v)
+{
+    enum { CHEAP = 1 << 17 };
+    return tn_survey(v->inference->model->graph, &v->basis.sizes, CHEAP).elements <= CHEAP;
+}
+
+/* Noise on ordinary inputs leaves others to show that a site differs. */
+static tn_status try_attacks(tn_verifier *v, tn_finding *finding)
+{
+    const tn_comparison *t = v->comparison;
+    if (*finding != TN_AGREE && !(*finding == TN_NOISY && tn_has_suspects(v)))
+        return TN_OK;
+    const char *reason = tn_strdup(v->arena, tn_error());
+    tn_aim aim = t->is_window ? t->aim : tn_aim_at_sites(v);
+    tn_finding own = TN_AGREE;
+    TN_TRY(aim.budget > 0 ? tn_attack(v, &aim, &own) : TN_OK);
+    if (own == TN_DIFFER)
+        *finding = own;
+    else
+        tn_set_error("%s", reason);
+    return TN_OK;
 }
 
 tn_status tn_test_feed_set(tn_verifier *v, bool is_last_set, tn_finding *finding)
@@ -154,15 +178,15 @@ tn_status tn_test_feed_set(tn_verifier *v, bool is_last_set, tn_finding *finding
     TN_TRY(try_first(v, &spec, finding));
     TN_TRY(*finding == TN_NO_INPUTS ? try_ranks(v, &spec, finding) : TN_OK);
     v->basis = v->latest;
-    if (*finding == TN_AGREE && (v->basis.has_symbols || v->basis.has_flags)) {
+    bool is_brief = v->comparison->options->runs_once && !is_cheap(v);
+    if (*finding == TN_AGREE && !is_brief && (v->basis.has_symbols || v->basis.has_flags)) {
         TN_TRY(try_second(v, &spec, finding));
         *finding = tn_is_worth_retrying(*finding) ? TN_AGREE : *finding;
     }
     TN_TRY(tn_fill_outputs(v, finding));
-    TN_TRY(*finding == TN_AGREE && v->comparison->probing != TN_PROBE_NEVER ? tn_probe(v, finding)
-                                                                            : TN_OK);
+    TN_TRY(is_brief && *finding == TN_AGREE ? TN_OK : try_attacks(v, finding));
     if (*finding != TN_DIFFER)
-        end_probing(v, usual);
+        end_attacks(v, usual);
     if (!v->comparison->each_tensor.observe || v->result->samples == earlier_samples ||
         !(is_last_set || *finding == TN_DIFFER))
         return TN_OK;

@@ -38,8 +38,11 @@ static tn_status generate_feed(tn_arena *arena, const tn_input_spec *spec, const
     tn_input_usage usage = tn_usage_of(&set->sizes, input);
     tn_tensor *tensor = tn_pool_tensor(spec->pool, dtype, shape);
     TN_PUSH(arena, set->feeds, (tn_named_tensor){input->name, tensor});
+    tn_input_spec own = *spec;
+    own.earlier_flags = set->flag_count;
+    set->flag_count += usage.is_flag;
     if (dtype != TN_STRING)
-        tn_fill_random(spec, input, usage, tensor);
+        tn_fill_random(&own, input, usage, tensor);
     if (dtype == TN_STRING ||
         !(usage.is_flag || usage.is_index || tn_has_range(spec->options, input)))
         tn_fill_words(arena, spec, input, columns, tensor);
@@ -125,6 +128,18 @@ tn_status tn_generate_inputs(tn_arena *arena, const tn_inference *inference, con
     if (set->has_free_sizes)
         TN_TRY(tn_choose_sizes(inference, spec->hint, &set->sizes));
     return missing.count ? generate_feeds(arena, spec, missing, set) : TN_OK;
+}
+
+void tn_note_inputs(tn_arena *arena, tn_sizes *sizes, const tn_graph *graph,
+                    const tn_run_options *options)
+{
+    for (int i = 0; i < options->feed_count; i++) {
+        const tn_value *input = tn_lookup_value(graph, options->feeds[i].name);
+        if (input && input->desc.shape.rank == options->feeds[i].tensor->shape.rank)
+            tn_note_symbols(arena, sizes, input->desc.shape, options->feeds[i].tensor);
+    }
+    for (int i = 0; i < graph->inputs.count; i++)
+        tn_note_symbols(arena, sizes, tn_graph_input(graph, i)->desc.shape, NULL);
 }
 
 static bool needs_rank(const tn_run_options *options, const tn_node *input)

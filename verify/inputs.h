@@ -3,21 +3,26 @@
 #define TN_VERIFY_INPUTS_H
 
 #include "kernels/pool.h"
+#include "verify/critical.h"
 #include "verify/feeds.h"
 #include "verify/input_usage.h"
 #include "verify/vocabulary.h"
 
-/* The distribution of the elements. Indices, flags and inputs with a range are the same in all. */
+/* The distribution of the elements. Indices and inputs with a range keep within their bounds. */
 typedef enum tn_input_mode {
     TN_INPUTS_USUAL,
     TN_INPUTS_POSITIVE,
     TN_INPUTS_COUNT,        /* Integers that may be sizes all get `count`; others are masks. */
     TN_INPUTS_ONE_NEGATIVE, /* The input `negative` is below 0, and the others above. */
-    TN_INPUTS_WIDE, /* Most are small, and some large enough to reach an activation's bounds. */
-    TN_INPUTS_TIES, /* Whole and half numbers, and the graph's own scalars. */
-    TN_INPUTS_TINY,
+    TN_INPUTS_WIDE,     /* Most are small, and some large enough to reach an activation's bounds. */
+    TN_INPUTS_NEGATIVE, /* Indices too. */
+    TN_INPUTS_TIES,     /* Whole and half numbers, and the critical ones. */
+    TN_INPUTS_FILLED,   /* With `number`. */
+    TN_INPUTS_SCALED,   /* Floats up to `number`. */
     TN_INPUTS_LARGE,
+    TN_INPUTS_MIXED, /* Each input has a mode of its own. */
     TN_INPUTS_HUGE_INTEGERS,
+    TN_INPUTS_INTEGER_ENDS,
     TN_INPUTS_NON_FINITE,
 } tn_input_mode;
 
@@ -25,8 +30,11 @@ typedef struct tn_input_spec {
     const tn_run_options *options;
     tn_input_mode mode;
     int count;
+    double number;
+    const tn_critical *critical; /* For the modes from TN_INPUTS_TIES on. */
     const tn_value *negative;
-    int round; /* Each has numbers of its own, and the first two have opposite flags. */
+    int earlier_flags; /* Among the inputs. Each follows its own bit of the round. */
+    int round;         /* Each has numbers of its own, and the first two have opposite flags. */
     tn_size_hint hint;
     const tn_sizes *sizes; /* Or NULL: symbols that have theirs already. */
     bool varies_defaults;  /* Otherwise only a flag leaves its default, after the first round. */
@@ -50,7 +58,8 @@ typedef struct tn_input_set {
     tn_sizes sizes;
     bool is_generated; /* In part, at least. */
     bool has_free_sizes, has_counts;
-    bool has_symbols, has_flags;   /* Either calls for a second set. */
+    bool has_symbols, has_flags; /* Either calls for a second set. */
+    int flag_count;
     bool has_defaults;             /* That it leaves alone. */
     int64_t generated;             /* Elements that the graph reads, */
     tn_dtype_set generated_dtypes; /* and their dtypes. */
@@ -66,6 +75,10 @@ tn_status tn_draw_collection(tn_arena *arena, const tn_input_spec *spec, const t
  * feed nor default. TN_UNSUPPORTED if no valid input can be made up. */
 tn_status tn_generate_inputs(tn_arena *arena, const tn_inference *inference, const tn_nodes *inputs,
                              const tn_input_spec *spec, tn_input_set *set);
+
+/* Adds the symbols of the graph's inputs, with the sizes that the options' feeds give them. */
+void tn_note_inputs(tn_arena *arena, tn_sizes *sizes, const tn_graph *graph,
+                    const tn_run_options *options);
 
 /* For those of `inputs` whose rank is not known: an inferred copy of the model in which they have
  * one, and its own inputs in their place. TN_NOT_FOUND once there are no more guesses. */

@@ -24,6 +24,7 @@ static bool is_ill_conditioned(const tn_verifier *v, const tn_mismatch *m, bool 
     for (int i = 0; i < TN_COUNT(tries); i++) {
         tn_perturbation p = tries[i];
         p.keeps_inputs = keeps_inputs;
+        p.moves_exact_inputs = m->is_degenerate;
         const tn_tensor *perturbed = perturbed_output(v, TN_FIRST, m, p);
         if (!perturbed)
             continue;
@@ -93,7 +94,8 @@ static bool is_overflow_or_saturation(const tn_verifier *v, const tn_mismatch *m
         !tn_dtype_in(m->expected->dtype, TN_FLOATS | TN_COMPLEX))
         return false;
     estimate e = start_estimate(v, m);
-    if (v->comparison->is_window && tn_dtype_size(m->expected->dtype) < sizeof(float))
+    bool is_sharp = v->comparison->is_window || v->criterion.leniency == TN_MAY_OVERFLOW;
+    if (is_sharp && tn_dtype_size(m->expected->dtype) < sizeof(float))
         allow_rounding_of_one(&e); /* No perturbation moves a half that has rounded to 1. */
     for (int sign = 1; sign >= -1; sign -= 2) {
         add_noise(

@@ -182,8 +182,9 @@ static tn_status perturb_result(void *context, const tn_value *value, const tn_t
         !is_perturbed(p, node))
         return TN_OK;
     reals r = reals_of(tensor);
-    run->has_moved[value->id] =
-        perturb(p, tn_mix((uint64_t)value->id), r, saturates(node) || may_absorb(run, node));
+    run->has_moved[value->id] = /* exp(tiny) is a 1 that looks exact. */
+        perturb(p, tn_mix((uint64_t)value->id), r,
+                saturates(node) || node->kind == TN_EXP || may_absorb(run, node));
     if (p->clamps_overflow && may_overflow(node))
         replace_infinities(r, largest_finite(r.dtype));
     return TN_OK;
@@ -201,7 +202,8 @@ static tn_feeds perturb_feeds(tn_arena *arena, perturbed_run *run, const tn_grap
         if (input && tn_dtype_in(feed.tensor->dtype, TN_FLOATS | TN_COMPLEX) && !p->keeps_inputs) {
             tn_tensor *copy = tn_pool_tensor(request->pool, feed.tensor->dtype, feed.tensor->shape);
             tn_tensor_read(feed.tensor, 0, copy->count, copy->data);
-            run->has_moved[input->id] = perturb(p, ~(uint64_t)i, reals_of(copy), false);
+            run->has_moved[input->id] =
+                perturb(p, ~(uint64_t)i, reals_of(copy), p->moves_exact_inputs);
             if (p->clamps_overflow) /* An infinity that was fed is no overflow. */
                 replace_infinities(reals_of(copy), NAN);
             feed.tensor = copy;

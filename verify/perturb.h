@@ -19,6 +19,7 @@ typedef struct tn_perturbation {
     tn_exactness exact;
     double least_delta;
     bool keeps_inputs;
+    bool moves_exact_inputs;
     bool clamps_overflow; /* An infinite sum or product becomes the largest finite number. */
     const tn_tensor *const *held; /* Or NULL. By value id: what a result is put back to. */
 } tn_perturbation;

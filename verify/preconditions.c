@@ -9,12 +9,13 @@ typedef struct observation {
     tn_sizes sizes;         /* The input set's, and those that kernels chose. */
     tn_constraints demands; /* That a dim of the whole graph has the size that was seen. */
     bool has_other_rank;
+    bool is_empty; /* An input is. Inference takes no size for the 0 that a Reshape copies for. */
 } observation;
 
 /* A size that follows from the window's own inputs is no demand from outside. */
 static bool is_from_outside(const observation *r, tn_shape own, int axis, tn_dim dim)
 {
-    return own.rank < 0 || tn_dim_lost_at(dim) ||
+    return r->is_empty || own.rank < 0 || tn_dim_lost_at(dim) ||
            !tn_dim_is_number(tn_dim_at_sizes(&r->v->latest.sizes, own.dims[axis]));
 }
 
@@ -77,6 +78,8 @@ bool tn_meets_preconditions(const tn_verifier *v)
 {
     const tn_comparison *t = v->comparison;
     observation r = {v, .sizes.given = &v->latest.sizes};
+    for (int i = 0; i < v->latest.feeds.count; i++)
+        r.is_empty |= v->latest.feeds.at[i].tensor->count == 0;
     return old_nodes_run(&r, TN_FIRST) && old_nodes_run(&r, TN_SECOND) && !r.has_other_rank &&
            tn_may_hold(&r.sizes, r.demands.at, r.demands.count) &&
            tn_may_hold(&r.sizes, t->whole->constraints.at, t->whole->constraints.count);

@@ -96,12 +96,22 @@ static void add_constraint(const search *s, tn_constraint c)
     mark_total(s, tn_dim_sub(c.a, c.b));
 }
 
+static bool is_pinned(const search *s, const variable *v)
+{
+    const tn_expr *pinned = tn_expr_of(s->hint.pinned);
+    return pinned &&
+           (variable_of(s, s->hint.pinned) == v ||
+            (pinned->namesake && pinned->namesake == tn_expr_of(v->size->symbol)->namesake));
+}
+
 /* Symbols start apart, so that a pass that confuses two of them is found out. But those that share
  * a name are one size, and so, most likely, are dozens in the same position. */
 static int64_t first_to_try(const search *s, const variable *v)
 {
     const tn_size *size = v->size;
     const tn_size_hint *hint = &s->hint;
+    if (is_pinned(s, v))
+        return hint->pinned_size;
     if (v->namesake && tn_dim_is_number(v->namesake->size))
         return v->namesake->size;
 
@@ -206,11 +216,22 @@ static void append(tn_arena *arena, tn_constraints *all, const tn_constraint *mo
         TN_PUSH(arena, *all, more[i]);
 }
 
+static void drop_against_pin(const search *s, tn_constraints *all, int first)
+{
+    tn_sizes pinned = {0};
+    tn_add_size(s->arena, &pinned, s->hint.pinned, s->hint.pinned_size);
+    for (int i = all->count - 1; i >= first; i--)
+        if (!tn_may_hold(&pinned, &all->at[i], 1))
+            all->at[i] = TN_POP(*all);
+}
+
 /* Meets those that are given, and as many kinds of the soft ones as it can. */
 static bool solve_with_soft(search s, const tn_graph *graph, tn_constraints all)
 {
     int hard = all.count;
     tn_prefer_room(s.arena, graph, s.hint.suits_branches, &all);
+    if (s.hint.pinned)
+        drop_against_pin(&s, &all, hard);
     int with_room = all.count;
     tn_prefer_full_masks(s.arena, graph, &all);
     int with_masks = all.count;

@@ -74,3 +74,31 @@ bool tn_may_hold(const tn_sizes *sizes, const tn_constraint *constraints, int co
             return false;
     return true;
 }
+
+static tn_dim pinned_or_small(void *context, tn_dim part)
+{
+    const tn_size_hint *hint = context;
+    return part == hint->pinned ? hint->pinned_size : hint->by_position[TN_IN_MIDDLE];
+}
+
+bool tn_pin_size(tn_size_hint *hint, tn_dim dim, int64_t size)
+{
+    enum { LARGEST = 1 << 22 };
+    for (hint->pinned = dim; tn_expr_of(hint->pinned) && tn_expr_of(hint->pinned)->count > 0;) {
+        const tn_expr *expr = tn_expr_of(hint->pinned);
+        int term = 0;
+        while (term + 1 < expr->count && !tn_expr_of(expr->terms[term].operand))
+            term++;
+        hint->pinned = expr->terms[term].operand;
+    }
+    int64_t low = 0, high = LARGEST;
+    while (tn_expr_of(hint->pinned) && low < high) {
+        hint->pinned_size = (low + high) / 2;
+        if (tn_dim_at_most(size, tn_dim_substitute(dim, pinned_or_small, hint)))
+            high = hint->pinned_size;
+        else
+            low = hint->pinned_size + 1;
+    }
+    hint->pinned_size = low;
+    return tn_expr_of(hint->pinned) && low < LARGEST;
+}

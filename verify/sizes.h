@@ -32,6 +32,8 @@ typedef struct tn_size_hint {
     int64_t times, plus;
     bool suits_branches; /* If possible, the sizes also meet what every branch and loop demands. */
     bool spreads;        /* If possible, no dynamic axis of any tensor has only one element. */
+    tn_dim pinned;       /* Or 0: a symbol that starts at this size, however unsuitable. */
+    int64_t pinned_size;
 } tn_size_hint;
 
 /* sizes.c */
@@ -46,6 +48,10 @@ tn_dim tn_dim_at_sizes(const tn_sizes *sizes, tn_dim dim);
 void tn_note_symbols(tn_arena *arena, tn_sizes *sizes, tn_shape shape, const tn_tensor *fed);
 /* False if one of the constraints fails, whatever sizes its other symbols get. */
 bool tn_may_hold(const tn_sizes *sizes, const tn_constraint *constraints, int count);
+
+/* Pins one of the dim's symbols to the least size that makes the dim at least `size`, while the
+ * others are small. False if there is none. */
+bool tn_pin_size(tn_size_hint *hint, tn_dim dim, int64_t size);
 
 /* size_search.c */
 

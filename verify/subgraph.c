@@ -10,27 +10,41 @@ enum { MOST_CONTEXT = 256 };
 /* The nodes to be extracted. */
 typedef struct selection {
     tn_arena *arena;
-    tn_map members; /* By node id. */
+    tn_map members;
     tn_nodes nodes;
     int limit;
     bool stops_at_products;
+    tn_congruence *congruence; /* Or NULL. */
 } selection;
 
-static void **slot_of(tn_arena *arena, tn_map *map, const int *id)
+/* The maps go by address, since a site may lie in two graphs. */
+static void *entry_of(const tn_map *map, const void *key)
 {
-    return tn_map_slot_bytes(arena, map, id, sizeof *id);
+    return tn_map_get_bytes(map, &key, sizeof key);
+}
+
+static void **slot_of(tn_arena *arena, tn_map *map, const void *key)
+{
+    return tn_map_slot_bytes(arena, map, TN_DUP(arena, const void *, &key, 1), sizeof key);
 }
 
 static bool is_member(const selection *chosen, const tn_node *node)
 {
-    return tn_map_get_bytes(&chosen->members, &node->id, sizeof node->id);
+    return entry_of(&chosen->members, node);
+}
+
+static tn_value *operand_of(const selection *chosen, const tn_node *node, int index)
+{
+    tn_value *value = tn_edge(node, index)->value;
+    bool is_own = !chosen->congruence || !value || is_member(chosen, value->node);
+    return is_own ? value : tn_leader(chosen->congruence, value);
 }
 
 static void include(selection *chosen, tn_node *node)
 {
     if (is_member(chosen, node))
         return;
-    *slot_of(chosen->arena, &chosen->members, &node->id) = node;
+    *slot_of(chosen->arena, &chosen->members, node) = node;
     TN_PUSH(chosen->arena, chosen->nodes, node);
 }
 
@@ -66,39 +80,40 @@ static void offer(selection *chosen, tn_value *value, bool only_sizes)
         include(chosen, value->node);
 }
 
-static void widen(selection *chosen, const tn_proposal *p, bool only_sizes)
+static void widen(selection *chosen, const tn_site *site, bool only_sizes)
 {
     int old_count = chosen->nodes.count;
-    for (int i = 0; i < p->root->outputs.count; i++)
-        offer(chosen, p->values[i], only_sizes);
+    for (int side = 0; side < TN_SIDES; side++)
+        for (int i = 0; i < site->outputs[side].count; i++)
+            offer(chosen, site->outputs[side].at[i], only_sizes);
     for (int n = 0; n < (only_sizes ? chosen->nodes.count : old_count); n++)
         for (int i = 0; i < operand_count(chosen->nodes.at[n]); i++)
-            offer(chosen, tn_edge(chosen->nodes.at[n], i)->value, only_sizes);
+            offer(chosen, operand_of(chosen, chosen->nodes.at[n], i), only_sizes);
 }
 
 /* One side's walk from its outputs to the window's edge. */
-typedef struct side {
-    tn_map seen;    /* By value id. */
+typedef struct cone {
+    tn_map seen;
     tn_values edge; /* What it reads from outside. */
     tn_nodes nodes; /* Producers first. */
     tn_values outputs;
-} side;
+} cone;
 
 typedef struct frame {
     tn_node *node;
     int next;
 } frame;
 
-static void trace(const selection *chosen, side *s, tn_value *output)
+static void trace(const selection *chosen, cone *s, tn_value *output)
 {
     TN_VEC(frame) stack = {0};
     TN_PUSH(chosen->arena, s->outputs, output);
     for (tn_value *value = output;;) {
-        if (value && !*slot_of(chosen->arena, &s->seen, &value->id)) {
+        if (value && !entry_of(&s->seen, value)) {
             bool inside = is_member(chosen, value->node) && value->node->kind != TN_CONST;
             for (int i = 0; i < (inside ? value->node->outputs.count : 0); i++)
-                *slot_of(chosen->arena, &s->seen, &value->node->outputs.at[i]->id) = value;
-            *slot_of(chosen->arena, &s->seen, &value->id) = value;
+                *slot_of(chosen->arena, &s->seen, value->node->outputs.at[i]) = value;
+            *slot_of(chosen->arena, &s->seen, value) = value;
             if (inside)
                 TN_PUSH(chosen->arena, stack, (frame){value->node});
             else
@@ -108,19 +123,20 @@ static void trace(const selection *chosen, side *s, tn_value *output)
             TN_PUSH(chosen->arena, s->nodes, TN_POP(stack).node);
         if (stack.count == 0)
             return;
-        value = tn_edge(TN_LAST(stack).node, TN_LAST(stack).next++)->value;
+        value = operand_of(chosen, TN_LAST(stack).node, TN_LAST(stack).next++);
     }
 }
 
 typedef struct copier {
+    const selection *chosen;
     tn_graph *graph;
-    tn_map copies; /* By value id. */
+    tn_map copies;
     tn_downscaling downscaling;
 } copier;
 
 static tn_value *copy_of(const copier *c, const tn_value *value)
 {
-    return value ? tn_map_get_bytes(&c->copies, &value->id, sizeof value->id) : NULL;
+    return value ? entry_of(&c->copies, value) : NULL;
 }
 
 /* Weights that a kernel has to bring into memory then go with the subgraph. */
@@ -139,7 +155,7 @@ static tn_status copy_source(copier *c, const tn_value *value)
 {
     tn_arena *arena = c->graph->model->arena;
     const char *name = tn_unused_name(c->graph, *value->name ? tn_value_stem(value) : "unnamed");
-    tn_value **copy = (tn_value **)slot_of(arena, &c->copies, &value->id);
+    tn_value **copy = (tn_value **)slot_of(arena, &c->copies, value);
     if (value->desc.constant)
         return tn_add_const(c->graph, name, own_header(arena, value->desc.constant), copy);
     return tn_add_input(c->graph, name, tn_value_dtype(value),
@@ -151,11 +167,15 @@ static tn_status copy_unconnected(copier *c, const tn_node *node, tn_node **copy
     bool names_nodes = c->graph->model->dialect->names_nodes;
     *copy = tn_node_copy(c->graph, node,
                          names_nodes ? tn_unused_name(c->graph, node->name) : node->name);
+    if (node->op && c->chosen->congruence) { /* It may come from a model of another opset. */
+        (*copy)->op = node->op;
+        tn_node_set_kind(*copy, node->kind);
+    }
     tn_node_remove_attr(*copy, "_output_shapes");
     tn_node_remove_attr(*copy, "_class");
     for (int i = 0; i < node->outputs.count; i++) {
         const tn_value *output = node->outputs.at[i];
-        *slot_of(c->graph->model->arena, &c->copies, &output->id) =
+        *slot_of(c->graph->model->arena, &c->copies, output) =
             tn_node_push_output(*copy, *output->name ? tn_unused_name(c->graph, output->name) : "");
     }
     return tn_claim_names(*copy);
@@ -165,7 +185,7 @@ static tn_status copy_unconnected(copier *c, const tn_node *node, tn_node **copy
 static tn_status connect_operands(copier *c, const tn_node *node, tn_node *copy)
 {
     for (int i = 0; i < operand_count(node); i++) {
-        const tn_value *value = tn_edge(node, i)->value;
+        const tn_value *value = operand_of(c->chosen, node, i);
         TN_TRY(value && !copy_of(c, value) ? copy_source(c, value) : TN_OK);
         (i < node->inputs.count ? tn_node_push_input : tn_node_push_capture)(copy,
                                                                              copy_of(c, value));
@@ -174,7 +194,7 @@ static tn_status connect_operands(copier *c, const tn_node *node, tn_node *copy)
 }
 
 static const tn_value **originals_of(tn_arena *arena, const copier *c, const tn_values *inputs,
-                                     const side *s, const tn_nodes *added)
+                                     const cone *s, const tn_nodes *added)
 {
     const tn_value **originals = TN_ARRAY(arena, const tn_value *, c->graph->value_ids);
     for (int i = 0; i < inputs->count; i++)
@@ -188,12 +208,11 @@ static const tn_value **originals_of(tn_arena *arena, const copier *c, const tn_
     return originals;
 }
 
-static tn_status copy_side(tn_arena *arena, const tn_proposal *p, const tn_values *inputs,
-                           const side *s, tn_downscaling downscaling, tn_model **model,
+static tn_status copy_side(const selection *chosen, const tn_site *site, const tn_values *inputs,
+                           const cone *s, tn_downscaling downscaling, tn_model *model,
                            const tn_value ***originals)
 {
-    *model = tn_model_like(arena, s->outputs.at[0]->node->graph->model);
-    copier c = {(*model)->graph, .downscaling = downscaling};
+    copier c = {chosen, model->graph, .downscaling = downscaling};
     for (int i = 0; i < inputs->count; i++)
         TN_TRY(copy_source(&c, inputs->at[i]));
     for (int i = 0; i < s->edge.count; i++)
@@ -206,22 +225,22 @@ static tn_status copy_side(tn_arena *arena, const tn_proposal *p, const tn_value
     }
     for (int i = 0; i < s->outputs.count; i++)
         TN_TRY(tn_graph_add_output(c.graph, copy_of(&c, s->outputs.at[i])));
-    *originals = originals_of(arena, &c, inputs, s, &p->added);
+    *originals = originals_of(chosen->arena, &c, inputs, s, &site->nodes[TN_SECOND]);
     return TN_OK;
 }
 
-static tn_values shared_inputs(const selection *chosen, const side *before, const side *after,
-                               tn_patch_window *window)
+static tn_values shared_inputs(const selection *chosen, const cone *before, const cone *after,
+                               tn_site_window *window)
 {
     tn_values inputs = {0};
     for (int i = 0; i < before->edge.count + after->edge.count; i++) {
         bool is_old = i < before->edge.count;
         tn_value *value = is_old ? before->edge.at[i] : after->edge.at[i - before->edge.count];
-        if (!is_old && tn_map_get_bytes(&before->seen, &value->id, sizeof value->id))
+        if (!is_old && entry_of(&before->seen, value))
             continue;
         /* The old side's inputs may have been computed from a constant that only the new one reads.
          */
-        window->lacks_context |= !is_old && !is_member(chosen, value->node);
+        window->lacks_context |= !is_old && !is_member(chosen, value->node) && !chosen->congruence;
         if (value->desc.constant)
             continue;
         TN_PUSH(chosen->arena, inputs, value);
@@ -233,25 +252,28 @@ static tn_values shared_inputs(const selection *chosen, const side *before, cons
     return inputs;
 }
 
-tn_status tn_extract_window(tn_arena *arena, const tn_proposal *p, tn_patch_window *window)
+static selection select_site(tn_arena *arena, const tn_site *site, const tn_site_window *window)
 {
-    selection chosen = {arena, .limit = p->removed.count + p->added.count + MOST_CONTEXT};
-    for (int i = 0; i < p->removed.count + p->added.count; i++)
-        include(&chosen,
-                i < p->removed.count ? p->removed.at[i] : p->added.at[i - p->removed.count]);
-    widen(&chosen, p, true);
+    selection chosen = {arena, .limit = MOST_CONTEXT, .congruence = site->congruence};
+    for (int side = 0; side < TN_SIDES; side++)
+        for (int i = 0; i < site->nodes[side].count; i++, chosen.limit++)
+            include(&chosen, site->nodes[side].at[i]);
+    widen(&chosen, site, true);
     for (int level = 0; level < window->margin && chosen.nodes.count < chosen.limit; level++) {
         chosen.stops_at_products = level >= window->free_levels;
-        widen(&chosen, p, false);
-        widen(&chosen, p, true);
+        widen(&chosen, site, false);
+        widen(&chosen, site, true);
     }
+    return chosen;
+}
 
-    side before = {0}, after = {0};
-    for (int i = 0; i < p->root->outputs.count; i++) {
-        if (p->values[i]) {
-            trace(&chosen, &before, p->root->outputs.at[i]);
-            trace(&chosen, &after, p->values[i]);
-        }
+tn_status tn_extract_window(tn_arena *arena, const tn_site *site, tn_site_window *window)
+{
+    selection chosen = select_site(arena, site, window);
+    cone before = {0}, after = {0};
+    for (int i = 0; i < site->outputs[TN_FIRST].count; i++) {
+        trace(&chosen, &before, site->outputs[TN_FIRST].at[i]);
+        trace(&chosen, &after, site->outputs[TN_SECOND].at[i]);
     }
     if (before.outputs.count == 0)
         return tn_fail(TN_UNSUPPORTED, "it replaces no value");
@@ -264,7 +286,14 @@ tn_status tn_extract_window(tn_arena *arena, const tn_proposal *p, tn_patch_wind
     tn_downscaling downscaling =
         tn_choose_downscaling(arena, (tn_nodes[]){before.nodes, after.nodes}, &sources);
     window->is_downscaled = downscaling.count > 0;
-    TN_TRY(
-        copy_side(arena, p, &inputs, &before, downscaling, &window->before, &window->originals[0]));
-    return copy_side(arena, p, &inputs, &after, downscaling, &window->after, &window->originals[1]);
+
+    const tn_model *first = before.outputs.at[0]->node->graph->model;
+    window->before = tn_model_like(arena, first);
+    window->after = tn_model_like(arena, site->congruence ? site->congruence->second : first);
+    window->after->dims = first->dims;
+    window->before->trust = window->after->trust = TN_TRUST_ALL; /* Equal dims were inferred so. */
+    TN_TRY(copy_side(&chosen, site, &inputs, &before, downscaling, window->before,
+                     &window->originals[TN_FIRST]));
+    return copy_side(&chosen, site, &inputs, &after, downscaling, window->after,
+                     &window->originals[TN_SECOND]);
 }

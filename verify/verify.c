@@ -64,31 +64,32 @@ static bool is_idle_input(const tn_value *output, const tn_value *counterpart)
            (output->desc.shape.rank < 0 || tn_dtype_in(output->desc.dtype, TN_HANDLES));
 }
 
-/* Gives the verdict if that fails. */
-static tn_status load_both(tn_verifier *v)
+/* Fails if the second graph lacks one. */
+static tn_status pair_outputs(tn_verifier *v)
 {
     const tn_comparison *t = v->comparison;
-    tn_graph *graphs[] = {t->inference->model->graph, t->second};
-    tn_values counterparts = {0};
-    for (int i = 0, count = tn_graph_output_count(graphs[TN_FIRST]); i < count; i++) {
-        tn_value *output = tn_graph_output(graphs[TN_FIRST], i),
-                 *counterpart = tn_graph_output(t->second, i);
-        if (!t->is_window && tn_graph_find_value(t->second, output->name, &counterpart) != TN_OK) {
-            tn_locate_error("the second model lacks an output");
-            return conclude(v, TN_FAILED);
-        }
+    tn_graph *first = t->inference->model->graph;
+    for (int i = 0, count = tn_graph_output_count(first); i < count; i++) {
+        tn_value *output = tn_graph_output(first, i), *counterpart = tn_graph_output(t->second, i);
+        if (!t->is_window)
+            TN_TRY_AT(tn_graph_find_value(t->second, output->name, &counterpart),
+                      "the second model lacks an output");
         if (!t->is_window && is_idle_input(output, counterpart) &&
             (v->outputs.count > 0 || i + 1 < count))
             continue;
         TN_PUSH(v->arena, v->outputs, output);
-        TN_PUSH(v->arena, counterparts, counterpart);
+        TN_PUSH(v->arena, v->counterparts, counterpart);
     }
-    tn_status status =
-        v->outputs.count > 0 ? TN_OK : tn_fail(TN_UNSUPPORTED, "the first model has no outputs");
-    for (int side = 0; side < TN_SIDES && status == TN_OK; side++)
-        status = tn_load_program(v->arena, t->runners[side], graphs[side],
-                                 side == TN_FIRST ? v->outputs : counterparts, &v->programs[side]);
-    return status == TN_UNSUPPORTED ? conclude(v, TN_UNVERIFIED) : status;
+    return TN_OK;
+}
+
+static tn_status load_both(tn_verifier *v)
+{
+    const tn_comparison *t = v->comparison;
+    TN_TRY(tn_load_program(v->arena, t->runners[TN_FIRST], t->inference->model->graph, v->outputs,
+                           &v->programs[TN_FIRST]));
+    return tn_load_program(v->arena, t->runners[TN_SECOND], t->second, v->counterparts,
+                           &v->programs[TN_SECOND]);
 }
 
 /* The second graph may read an input that the first has but does not need. */
@@ -189,24 +190,57 @@ static tn_finding check_coverage(const tn_verifier *v)
     return TN_AGREE;
 }
 
+static tn_status run_graphs(tn_verifier *v, const tn_run_options *all, tn_run_options *current,
+                            tn_finding *finding)
+{
+    tn_status status = load_both(v);
+    *finding = TN_CANNOT_RUN;
+    if (status != TN_OK)
+        return status == TN_UNSUPPORTED ? TN_OK : status;
+    v->is_filled = TN_ARRAY(v->arena, bool, v->outputs.count);
+    for (int i = 0; i < v->outputs.count; i++)
+        v->is_filled[i] = is_always_empty(v->outputs.at[i]);
+    TN_TRY(try_feed_sets(v, all, current, finding));
+    *finding = *finding == TN_AGREE ? check_coverage(v) : *finding;
+    return TN_OK;
+}
+
+/* Where the runs say nothing, the sites may say all. But a tolerance that is given is a demand on
+ * the outputs as they are, and a graph that amplifies rounding does so to any fault too small for a
+ * sample. */
+static bool passes_by_sites(const tn_verifier *v, tn_finding finding)
+{
+    tn_tolerance given = v->comparison->tolerance;
+    bool is_noisy = finding == TN_NOISY;
+    if ((is_noisy && (given.has_rtol || given.has_atol)) || !tn_rests_on_sites(v, is_noisy))
+        return false;
+    *v->result = (tn_verification){
+        TN_PASSED, .warning = tn_format(v->comparison->inference->model->arena,
+                                        "no run of the whole models confirms it: %s", tn_error())};
+    return true;
+}
+
 /* The verifier's comparison has `current` for its options. */
 static tn_status verify(tn_verifier *v, const tn_run_options *all, tn_run_options *current)
 {
     TN_TRY(tn_check_feeds_and_ranges(v->arena, v->comparison->inference->model->graph, all));
-    TN_TRY(load_both(v));
-    if (v->result->reason)
-        return TN_OK;
-    v->is_filled = TN_ARRAY(v->arena, bool, v->outputs.count);
-    for (int i = 0; i < v->outputs.count; i++)
-        v->is_filled[i] = is_always_empty(v->outputs.at[i]);
+    if (pair_outputs(v) != TN_OK)
+        return conclude(v, TN_FAILED);
+    if (v->outputs.count == 0) {
+        tn_set_error("the first model has no outputs");
+        return conclude(v, TN_UNVERIFIED);
+    }
     tn_finding finding;
-    TN_TRY(try_feed_sets(v, all, current, &finding));
-    finding = finding == TN_AGREE ? check_coverage(v) : finding;
-    finding = finding == TN_NOISY && tn_agree_when_widened(v, all) ? TN_AGREE : finding;
+    TN_TRY(run_graphs(v, all, current, &finding));
+    if (finding > TN_DIFFER &&
+        ((finding == TN_NOISY && tn_agree_when_widened(v, all)) || passes_by_sites(v, finding)))
+        finding = TN_AGREE;
     if (v->comparison->finding)
         *v->comparison->finding = finding;
-    return finding == TN_AGREE ? TN_OK
-                               : conclude(v, finding == TN_DIFFER ? TN_FAILED : TN_UNVERIFIED);
+    if (finding != TN_AGREE)
+        conclude(v, finding == TN_DIFFER ? TN_FAILED : TN_UNVERIFIED);
+    tn_report_sites(v);
+    return TN_OK;
 }
 
 static tn_status verify_guarded(tn_verifier *v, const tn_run_options *all, tn_run_options *current)
@@ -221,7 +255,10 @@ tn_status tn_verify_graphs(const tn_comparison *comparison, tn_verification *ver
     own.options = &current;
     bool is_unsafe = comparison->is_window && comparison->second->model->assumes_finite;
     tn_verifier v = {
-        comparison->arena, &own, verification,
+        comparison->arena,
+        &own,
+        verification,
+        .examination = &(tn_examination){.alignment = NULL},
         .criterion = {comparison->tolerance, is_unsafe ? TN_MAY_OVERFLOW : TN_NEAR_OVERFLOW},
         .max_iterations = current.max_iterations};
     tn_tolerance *tolerance = &v.criterion.tolerance;

@@ -5,13 +5,12 @@
 #include "verify/compare.h"
 #include "verify/inputs.h"
 #include "verify/runner.h"
+#include "verify/site.h"
 
 typedef struct tn_tensor_observer {
     void (*observe)(void *observer, const tn_tensor_error *error); /* Or NULL. */
     void *observer;
 } tn_tensor_observer;
-
-enum { TN_FIRST, TN_SECOND, TN_SIDES };
 
 /* The sets of sizes that a check runs at. */
 enum { TN_FIRST_SIZES, TN_OTHER_SIZES, TN_LEAST_SIZES, TN_SIZE_SETS };
@@ -33,26 +32,33 @@ static inline bool tn_is_worth_retrying(tn_finding finding)
     return finding == TN_ALL_NAN || finding == TN_REFUSED || finding == TN_NO_INPUTS;
 }
 
-typedef enum tn_probing { TN_PROBE_IF_CHEAP, TN_PROBE_NEVER, TN_PROBE_ALWAYS } tn_probing;
+/* How hard to attack, and where. */
+typedef struct tn_aim {
+    int64_t budget;              /* In elements of all tensors in all runs; 0 for no attack. */
+    const tn_critical *critical; /* NULL for only those attacks that suit any graph. */
+    const char *culprit;         /* Or NULL: the name of those to try first. */
+} tn_aim;
 
 /* Both models are inferred. */
 typedef struct tn_comparison {
     tn_arena *arena; /* For the programs, and all else that lasts as long as the comparison. */
     tn_pool *pool;   /* For the inputs. */
     const tn_runner *runners[TN_SIDES];
-    const tn_inference *inference; /* The first one's. */
+    tn_inference *inference; /* The first one's. */
     tn_graph *second;
     const tn_run_options *options;
     tn_tolerance tolerance;
     tn_tensor_observer each_tensor;
+    const tn_runner *site_runner; /* For the windows where they differ; NULL for none. */
 
     bool is_window;      /* Outputs correspond in order, and the tolerance is tight. */
     tn_inference *whole; /* Of the graph that the window was cut from, */
     const tn_value *const
         *originals[TN_SIDES]; /* and its values, by side and id; NULL for new ones. */
     const tn_sizes *sizes;    /* Or NULL: for each set, symbols that have theirs already. */
-    tn_probing probing;
-    tn_finding *finding; /* Or NULL. It is set if the graphs could be loaded. */
+    tn_aim aim;
+    const char **culprit; /* Or NULL. It gets the name of an attack that shows a difference. */
+    tn_finding *finding;  /* Or NULL. It is set if the graphs could be loaded. */
 } tn_comparison;
 
 /* Running out of memory leaves it unverified. */

@@ -34,9 +34,27 @@ static void widen_attr(tn_widening *w, tn_attr *attr)
     }
 }
 
+static void widen_args(const tn_widening *w, tn_args *args)
+{
+    *args = (tn_args){TN_DUP(w->arena, tn_arg, args->at, args->count), args->count};
+    for (int i = 0; i < args->count; i++)
+        args->at[i].dtype = tn_dtype_in(args->at[i].dtype, w->narrow) ? w->wide : args->at[i].dtype;
+}
+
+/* A function that is called by its name is an op, whose signature has the dtypes. */
+static const tn_op *wide_signature(const tn_widening *w, const tn_op *op)
+{
+    tn_op *wide = TN_DUP(w->arena, tn_op, op, 1);
+    widen_args(w, &wide->inputs);
+    widen_args(w, &wide->outputs);
+    return wide;
+}
+
 static void widen_graph(tn_widening *w, tn_graph *graph)
 {
     TN_EACH_NODE (node, graph) {
+        if (node->kind == TN_CALL)
+            node->op = wide_signature(w, node->op);
         for (int i = 0; i < node->attrs.count; i++)
             widen_attr(w, &node->attrs.at[i]);
         for (int i = 0; i < tn_node_body_count(node); i++)

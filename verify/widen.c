@@ -1,5 +1,6 @@
 /* A deep model may amplify a harmless change of rounding to just past the tolerance. Then both
  * graphs are compared again in a wider dtype, where a fault remains and rounding does not. */
+#include "verify/runners/foreign.h"
 #include "verify/verifier.h"
 #include "verify/wide_copy.h"
 
@@ -46,6 +47,7 @@ static tn_status compare_widened(const tn_verifier *v, tn_widening *w,
     wide.tolerance = v->criterion.tolerance; /* Folded constants keep their rounding. */
     wide.each_tensor = (tn_tensor_observer){0};
     wide.finding = NULL;
+    wide.site_runner = NULL;
     return tn_verify_graphs(&wide, result);
 }
 
@@ -72,4 +74,22 @@ bool tn_agree_when_widened(const tn_verifier *v, const tn_run_options *options)
                                  "amplifies rounding to %.2g times the tolerance",
                                  tn_dtype_label(w.wide), v->result->largest_error)};
     return agree;
+}
+
+bool tn_is_nearer_truth(const tn_verifier *v, const tn_mismatch *m)
+{
+    const tn_program *first = &v->programs[TN_FIRST];
+    tn_arena *scratch = tn_arena_new(v->arena);
+    tn_run_request request = tn_latest_request(v);
+    const tn_runner *runner = tn_float64_runner(scratch, first->runner, v->inference->evaluator);
+    const tn_tensor *exact = NULL;
+    tn_program program;
+    tn_difference d = {.other_type = true};
+    if (tn_load_program(scratch, runner, first->graph, (tn_values){&v->outputs.at[m->output], 1},
+                        &program) == TN_OK &&
+        tn_run_program(&program, &request, &exact) == TN_OK)
+        d = tn_compare_by(exact, m->actual, (tn_criterion){v->criterion.tolerance});
+    tn_release(exact);
+    tn_arena_free(scratch);
+    return !tn_differs(&d);
 }

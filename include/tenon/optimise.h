@@ -12,6 +12,7 @@ typedef struct tn_event {
     const tn_node *node;
     const tn_node *const *removed, *const *added;
     int removed_count, added_count;
+    const char *doubt; /* With verify_each: why the patch is not proved, or NULL if it is. */
 } tn_event;
 
 typedef struct tn_optimise_options {
@@ -25,6 +26,7 @@ typedef struct tn_optimise_options {
     void (*observe)(void *observer, const tn_event *event);
     void *observer;
     const tn_run_options *verify_each; /* If not NULL, each patch is checked before it lands. */
+    const char *skip; /* Passes and rules that do not run, such as "cse,arithmetic/drop-expand". */
 } tn_optimise_options;
 
 /* A patch that changes results. */
@@ -59,6 +61,7 @@ typedef struct tn_optimisation {
     const tn_unchecked *unchecked;
     int unchecked_count;
     const tn_fault *fault;
+    int64_t proved; /* Among those that were checked. */
 } tn_optimisation;
 
 /* Changes the model in place, and does not compare its outputs: keep a clone for tn_verify.

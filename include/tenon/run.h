@@ -105,6 +105,9 @@ typedef struct tn_run_options {
     const tn_named_tensor *saved;
     int saved_count;
     bool keeps_inner_tensors; /* For tn_session_tensor. */
+    /* For a comparison of models whose every difference has been checked as a patch: if one small
+     * run agrees, that is the verdict. */
+    bool runs_once;
 } tn_run_options;
 
 /* Where the nodes ran that were meant for another device than the CPU. Views, variables and control
@@ -168,6 +171,12 @@ typedef struct tn_verification {
     const char *nearer_runtime;
     const char
         *runtimes[2]; /* As in "onnxruntime=optimised 1.32.0", unless both are tenon's own. */
+
+    /* What it rests on besides the runs. Where the models differ lies a window: a few nodes of
+     * each. One that is not proved is sampled, or else left to the runs of the whole. */
+    bool is_proved; /* It passed, and all is the same in structure or proved. */
+    int same_nodes, proved_windows, sampled_windows, unchecked_windows;
+    const char *sizes; /* Of the ordinary runs, such as "N=1; N=2". */
 } tn_verification;
 
 /* Infers both models, and compares the outputs of `a` with the tensors of the same names in `b`, on

@@ -91,7 +91,7 @@ static const char *find_witness(tn_arena *arena, const tn_instance *instance, tn
     enum { ROUNDS = 8 };
     static const tn_input_mode modes[] = {
         TN_INPUTS_POSITIVE, TN_INPUTS_TIES,  TN_INPUTS_USUAL,         TN_INPUTS_WIDE,
-        TN_INPUTS_TINY,     TN_INPUTS_LARGE, TN_INPUTS_HUGE_INTEGERS, TN_INPUTS_NON_FINITE};
+        TN_INPUTS_SCALED,   TN_INPUTS_LARGE, TN_INPUTS_HUGE_INTEGERS, TN_INPUTS_NON_FINITE};
     tn_model *after = tn_model_copy(arena, instance->model);
     tn_optimise_options options = {instance->passes, instance->target, .threads = 1};
     if (tn_run_passes(after, &options, &(tn_optimisation){0}, NULL) != TN_OK)
@@ -100,8 +100,9 @@ static const char *find_witness(tn_arena *arena, const tn_instance *instance, tn
     int first = !after->assumes_finite, end = first + TN_COUNT(modes) - 1;
     for (int i = first * ROUNDS; !difference && i < end * ROUNDS; i++) {
         tn_dim size = 1 + (i + 1) % 3;
-        tn_input_spec spec = {&one_thread, modes[i / ROUNDS], .round = i,
-                              .hint = {{size, size, size}}};
+        tn_input_spec spec = {&one_thread,      modes[i / ROUNDS],
+                              .number = 0x1p-9, &(tn_critical){.dim_count = 0},
+                              .round = i,       .hint = {{size, size, size}}};
         difference = try_inputs(instance->model, after, spec, test);
     }
     return difference;

@@ -105,16 +105,14 @@ run 1 opt model.tn -o out.tn -p careless --verify-each "${plugins[@]}"
 says "1 could not be checked so: their windows pass lists"
 reproduces careless/share-like-operands
 
-# An op that cannot run leaves the model unverified, and its other patches checked.
+# An op that cannot run is the same in both models, and the patches around it are checked.
 echo 'x = input f32[4]; a = Identity(x); b = org.example.Mystery(a) -> f32[4]
     c = Identity(b); y = Exp(c)' >model.tn
-run 0 opt model.tn -p identity --verify-each
-says "2 patches passed on their own" "unverified: "
-run 0 opt model.tn -p identity --print-changed
-says "2 patches passed on their own" "unverified: "
+run 0 opt model.tn -p identity --print-changed --require-verified
+says "2 patches passed on their own: 2 proved" "passed: proved equal" "no run of the whole" Mystery
 (($(grep -c '^patch ' said) == 2)) || fail "it shows the patches twice"
 run 0 opt model.tn -p identity --json
-says '"checked": 2' '"unchecked": {}' '"verdict": "unverified"'
+says '"checked": 2' '"proved_patches": 2' '"unchecked": {}' '"verdict": "passed"' '"proved": true'
 run 0 opt model.tn -p identity --no-verify
 never_says "on their own"
 echo 'x = input f32[8]; m = org.example.Mystery(x) -> f32[8]; y = LeakyRelu(m, alpha=1.5)' >model.tn
@@ -150,7 +148,7 @@ says "unverified: there is not enough memory" "wrote out.tn"
 echo 'x = input f32[300,300]; i = Identity(x); y = MatMul(i, i)' >model.tn
 run 0 run model.tn --max-steps 28000000
 run 0 opt model.tn -o out.tn --max-steps 27000000
-says "unverified" "limit of 27000000 steps" "wrote out.tn"
+says "no run of the whole" "limit of 27000000 steps" "wrote out.tn"
 echo 'x = input f32[1,1,200,200]; y = MaxPool(x, kernel_shape=[9000,9000], pads=[8999,8999,8999,8999])' >model.tn
 run 3 run model.tn
 says MaxPool "limit of 70368744177664 steps"

@@ -63,7 +63,8 @@ def test_optimisations_can_be_left_out(model):
 
 
 def test_a_check_that_cannot_be_made_is_said():
-    text = "x = input f32[2]\ny = my.Mystery(x) -> f32[2]"
+    text = "x = input f32[2]\ny = If(bool(true), "
+    text += "then_branch={t = my.Mystery(x); output t}, else_branch={output x})"
     with pytest.warns(tenon.TenonWarning, match="unverified"):
         assert simplify(text)[1] is True
     with pytest.warns(tenon.TenonWarning, match="unverified"):

@@ -69,7 +69,8 @@ static void lists_are_compared_unless_they_have_gaps(void **state)
     assert_int_equal(verify(state, one, one).verdict, TN_PASSED);
     assert_int_equal(verify(state, one, "x = input f32[3]; y = SequenceConstruct(x, x)").verdict,
                      TN_FAILED);
-    tn_verification v = verify(state, gaps, gaps);
+    tn_verification v =
+        verify(state, gaps, "tensorflow; y = TensorListReserve(i32[3], i32(3), element_dtype=f32)");
     assert_int_equal(v.verdict, TN_UNVERIFIED);
     assert_non_null(strstr(v.reason, "a list with gaps"));
 }

@@ -49,7 +49,8 @@ static void the_reason_for_declining_is_kept(void **state)
 static void graphs_that_cannot_run_do_not_pass_as_equal(void **state)
 {
     tn_model *model = tn_test_parse(state, "x = input f32[2]; y = Mystery(x)");
-    assert_says(tn_test_judge_outputs(state, model, model, NULL), "unverified");
+    tn_model *other = tn_test_parse(state, "x = input f32[2]; y = Enigma(x)");
+    assert_says(tn_test_judge_outputs(state, model, other, NULL), "unverified");
 }
 
 static void a_wrong_status_is_a_fault(void **state)

@@ -69,7 +69,7 @@ static void each_check_can_fail(void **state)
         {GRAPH "passes wrong", "the passes changed the results"},
         {GRAPH "passes restless", "a second run"},
         {GRAPH "passes idenity", "did you mean 'identity'"},
-        {GRAPH "z = Mystery(y)\npasses identity", "the results were not compared"},
+        {GRAPH "c = Mystery(); z = Add(y, c)\npasses wrong", "the results were not compared"},
         {GRAPH "unchanged", "names no passes"},
         {GRAPH, "checks nothing"},
         {GRAPH "type y f32[?]", "'y' is f32[8], not f32[?]"},

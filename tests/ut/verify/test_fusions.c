@@ -1,8 +1,8 @@
 /* Fused ops against their spelled-out forms, which cancel and overflow, in each float type. */
 #include "api/context.h"
 #include "models.h"
-#include "verify/patch_check.h"
 #include "verify/runners/tenon.h"
+#include "verify/site_check.h"
 
 /* Nodes from 'x' to 'y', and two calls to put in their place. A $ stands for the dtype. */
 typedef struct fusion {
@@ -67,13 +67,15 @@ static tn_verification verify_patch(void **state, instance in, const char *spell
     tn_inference *whole;
     assert_ok(tn_infer_with(runtime, model, &whole));
     tn_value *x = tn_lookup_value(model->graph, "x"), *f = tn_lookup_value(model->graph, "f");
-    tn_proposal proposal = {tn_lookup_value(model->graph, "y")->node, &f, .added = {&f->node, 1}};
+    tn_value *y = tn_lookup_value(model->graph, "y");
+    tn_site site = {{{&y, 1}, {&f, 1}}, {[TN_SECOND] = {&f->node, 1}}};
     TN_EACH_NODE (node, model->graph)
-        if (node->id > x->node->id && node->id <= proposal.root->id && node->kind != TN_OUTPUT)
-            TN_PUSH(model->arena, proposal.removed, node);
-    tn_patch_checker checker = {
+        if (node->id > x->node->id && node->id <= y->node->id && node->kind != TN_OUTPUT)
+            TN_PUSH(model->arena, site.nodes[TN_FIRST], node);
+    tn_site_checker checker = {
         runtime->arena, tn_tenon_runner(runtime, NULL), runtime->pool, {1, in.seed}};
-    return tn_check_patch(&checker, runtime->arena, whole, &proposal);
+    tn_site_verdict found = tn_check_site(&checker, runtime->arena, whole, &site);
+    return (tn_verification){found.verdict, found.reason};
 }
 
 /* As two models and as a patch. TN_UNVERIFIED allows TN_PASSED too. */

@@ -3,8 +3,8 @@
 
 #include "api/context.h"
 #include "models.h"
-#include "verify/patch_check.h"
 #include "verify/runners/tenon.h"
+#include "verify/site_check.h"
 
 typedef struct function {
     float (*compute)(const char *tensor, float x);
@@ -137,16 +137,15 @@ static float by_name(const char *tensor, float x)
 /* Of the patch that replaces 'y' with that value. */
 static tn_verdict check_patch(void **state, const tn_runner *runner, const char *name)
 {
-    tn_model *model =
-        model_from(state, "x = input f32[99]; y = Identity(x); %s = Identity(x)", name);
+    tn_model *model = model_from(state, "x = input f32[99]; y = Cos(x); %s = Sin(x)", name);
     tn_runtime *runtime = tn_runtime_for(model, 1);
     tn_inference *whole;
     assert_ok(tn_infer_with(runtime, model, &whole));
     tn_value *old = tn_lookup_value(model->graph, "y"),
              *fresh = tn_lookup_value(model->graph, name);
-    tn_proposal proposal = {old->node, &fresh, {&old->node, 1}, {&fresh->node, 1}};
-    tn_patch_checker checker = {runtime->arena, runner, runtime->pool};
-    return tn_check_patch(&checker, runtime->arena, whole, &proposal).verdict;
+    tn_site site = {{{&old, 1}, {&fresh, 1}}, {{&old->node, 1}, {&fresh->node, 1}}};
+    tn_site_checker checker = {runtime->arena, runner, runtime->pool};
+    return tn_check_site(&checker, runtime->arena, whole, &site).verdict;
 }
 
 static void a_patch_fails_only_on_what_the_runner_can_show(void **state)

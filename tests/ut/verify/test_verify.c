@@ -246,14 +246,18 @@ static void a_missing_output_or_another_dtype_fails(void **state)
 
 static void what_cannot_be_checked_is_unverified(void **state)
 {
-    const char *opaque = "x = input f32[3]; y = org.example.Mystery(x)",
-               *nan = "x = input f32[3]; y = Add(x, f32(nan))",
-               *list = "x = input variant[]; y = Identity(x)";
-    assert_verdict(verify(state, opaque, opaque), TN_UNVERIFIED, "Mystery");
-    const char *huge = "x = input f32[100000,100000]; y = Neg(x)";
-    assert_verdict(verify(state, huge, huge), TN_UNVERIFIED, "too large");
-    assert_verdict(verify(state, nan, nan), TN_UNVERIFIED, "all NaN");
-    assert_verdict(verify(state, list, list), TN_UNVERIFIED, "give it a feed");
+    assert_verdict(verify(state, "x = input f32[3]; y = org.example.Mystery(x)",
+                          "x = input f32[3]; y = org.example.Mystery(x, mode=1)"),
+                   TN_UNVERIFIED, "Mystery");
+    assert_verdict(verify(state, "x = input f32[100000,100000]; y = Hardmax(x, axis=0)",
+                          "x = input f32[100000,100000]; y = Hardmax(x, axis=1)"),
+                   TN_UNVERIFIED, "too large");
+    assert_verdict(verify(state, "x = input f32[3]; y = Add(x, f32(nan))",
+                          "x = input f32[3]; y = Pow(x, f32(nan))"),
+                   TN_UNVERIFIED, "all NaN");
+    assert_verdict(verify(state, "x = input variant[]; y = Identity(x)",
+                          "x = input variant[]; y = SequenceErase(x)"),
+                   TN_UNVERIFIED, "give it a feed");
 }
 
 static void an_input_that_only_the_second_model_reads_is_drawn(void **state)
@@ -271,13 +275,13 @@ static void constant_outputs_pass_with_a_warning(void **state)
     assert_non_null(v.warning);
 }
 
-static void noise_that_the_graph_amplifies_is_unverified(void **state)
+static void noise_that_the_graph_amplifies_is_judged_where_it_arises(void **state)
 {
     assert_verdict(verify(state,
                           "x = input f32[500]; a = Mul(x, f32(3e6)); b = Floor(a); y = Sub(a, b)",
                           "x = input f32[500]; t = Mul(x, f32(3)); a = Mul(t, f32(1e6)); b = "
                           "Floor(a); y = Sub(a, b)"),
-                   TN_UNVERIFIED, "last bit");
+                   TN_PASSED, "");
 }
 
 static void a_fault_after_equal_codes_is_no_noise(void **state)
@@ -291,8 +295,8 @@ static void a_fault_after_equal_codes_is_no_noise(void **state)
     tn_verification v = verify(state, first, QUANTISED("Div(x, f32(3))", "Sub"));
     assert_verdict(v, TN_FAILED, "the output 'y' differs");
     assert_string_equal(v.first_divergence, "b");
-    assert_verdict(verify(state, first, QUANTISED("Mul(x, f32(0.33333334))", "Add")), TN_UNVERIFIED,
-                   "last bit");
+    assert_verdict(verify(state, first, QUANTISED("Mul(x, f32(0.33333334))", "Add")), TN_PASSED,
+                   "");
 }
 
 static void a_tolerance_that_is_given_holds(void **state)
@@ -384,7 +388,7 @@ static void non_finite_inputs_are_tried_unless_a_range_is_given(void **state)
 }
 
 /* The two columns are equal but for rounding, and the only input is an integer. */
-static void a_tie_that_rounding_breaks_is_unverified(void **state)
+static void a_tie_that_rounding_breaks_is_no_fault(void **state)
 {
     const char *form = "i = input i64[300]; e = Gather(random(0.5, 1, seed=1) f32[999,1], i)\n"
                        "a = Mul(e, f32(0.1)); %s; c = Concat(b, a, axis=1); y = ArgMax(c, axis=1)";
@@ -392,7 +396,7 @@ static void a_tie_that_rounding_breaks_is_unverified(void **state)
     assert_ok(tn_verify(model_from(state, form, "b = Div(e, f32(10))"),
                         model_from(state, form, "b = Mul(e, f32(0.1))"), NULL, (tn_tolerance){0},
                         &v));
-    assert_verdict(v, TN_UNVERIFIED, "last bit");
+    assert_verdict(v, TN_PASSED, "");
 }
 
 static void one_unstable_element_does_not_excuse_the_others(void **state)
@@ -484,7 +488,7 @@ static void a_sum_that_absorbs_its_small_term_is_noise(void **state)
 {
     assert_verdict(verify(state, "x = input f32[]; a = Add(x, f32(1e9)); y = Sub(a, f32(1e9))",
                           "x = input f32[]; y = Identity(x)"),
-                   TN_UNVERIFIED, "last bits");
+                   TN_PASSED, "");
 }
 
 static void infinite_inputs_are_not_taken_for_overflow(void **state)
@@ -531,16 +535,17 @@ static void inputs_are_found_that_fill_the_outputs(void **state)
     assert_verdict(verify_forms(state, late, "Abs", "Neg"), TN_FAILED, "with other sizes");
 }
 
-static void outputs_that_stay_empty_are_unverified(void **state)
+static void outputs_that_stay_empty_show_nothing(void **state)
 {
-    const char *form = "x = input f32[N]; s = Sin(x); c = Greater(s, f32(2)); k = Compress(x, c)\n"
-                       "y = Neg(k); %s";
-    assert_verdict(verify_forms(state, form, "output y", "output y"), TN_UNVERIFIED,
+    const char *form =
+        "x = input f32[N]; s = Sin(x); c = Greater(s, f32(2)); k = Compress(x, c); %s";
+    assert_verdict(verify_forms(state, form, "y = Neg(k)", "y = Abs(k)"), TN_UNVERIFIED,
                    "'y' is empty");
-    assert_verdict(
-        verify_forms(state, form, "n = Shape(y); output y, n", "n = Shape(k); output y, n"),
-        TN_UNVERIFIED, "'y' is empty");
-    tn_verification v = verify_forms(state, form, "output y, s", "output y, s");
+    assert_verdict(verify_forms(state, form, "y = Neg(k); n = Shape(y); output y, n",
+                                "y = Abs(k); n = Shape(k); output y, n"),
+                   TN_UNVERIFIED, "'y' is empty");
+    tn_verification v =
+        verify_forms(state, form, "y = Neg(k); output y, s", "y = Neg(k); output y, s");
     assert_verdict(v, TN_PASSED, "");
     assert_non_null(strstr(v.warning, "'y' is empty"));
     assert_verdict(verify_forms(state, "x = input f32[0,N]; y = %s(x)", "Neg", "Abs"), TN_PASSED,
@@ -615,7 +620,7 @@ int main(void)
         model_test(what_cannot_be_checked_is_unverified),
         model_test(an_input_that_only_the_second_model_reads_is_drawn),
         model_test(constant_outputs_pass_with_a_warning),
-        model_test(noise_that_the_graph_amplifies_is_unverified),
+        model_test(noise_that_the_graph_amplifies_is_judged_where_it_arises),
         model_test(a_fault_after_equal_codes_is_no_noise),
         model_test(a_tolerance_that_is_given_holds),
         model_test(a_rank_is_found_for_an_input_without_one),
@@ -626,7 +631,7 @@ int main(void)
         model_test(floats_that_are_cast_to_indices_reach_across_their_table),
         model_test(an_input_with_a_default_gets_other_values_and_sizes),
         model_test(non_finite_inputs_are_tried_unless_a_range_is_given),
-        model_test(a_tie_that_rounding_breaks_is_unverified),
+        model_test(a_tie_that_rounding_breaks_is_no_fault),
         model_test(one_unstable_element_does_not_excuse_the_others),
         model_test(a_name_that_was_given_to_other_values_is_not_blamed),
         model_test(small_scores_are_checked_beside_large_boxes),
@@ -638,7 +643,7 @@ int main(void)
         model_test(a_second_model_is_not_excused_by_its_own_instability),
         model_test(a_computed_default_returns_in_a_set_that_leaves_it_out),
         model_test(inputs_are_found_that_fill_the_outputs),
-        model_test(outputs_that_stay_empty_are_unverified),
+        model_test(outputs_that_stay_empty_show_nothing),
         model_test(inputs_are_found_that_only_a_kernel_demands),
         model_test(every_set_of_feeds_is_checked),
     };

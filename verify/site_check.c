@@ -1,0 +1,311 @@
+#include "verify/site_check.h"
+
+#include "verify/proof/proof.h"
+
+enum { HEAVY_WEIGHTS = 1 << 15 };
+/* What the attacks on a window may take, in elements. A proof leaves them only overflow and sizes
+ * to find, and a window that has failed at smaller sizes is worth more. */
+enum { AFTER_PROOF = 1 << 19, WITHOUT_PROOF = 1 << 22, FOR_SUSPECT = 1 << 30 };
+
+typedef struct check {
+    tn_site_checker *checker;
+    tn_arena *scratch;
+    tn_inference *whole;
+    const tn_site *site;
+    tn_site_window window;
+
+    /* Of the latest window. */
+    tn_finding finding;
+    tn_proof proof;
+    const char *culprit;
+} check;
+
+/* A set that is not found is the first again. Without that one, each window chooses its own. */
+static void choose_sizes(const check *c, tn_size_hint first, tn_sizes *sets)
+{
+    const tn_graph *graph = c->whole->model->graph;
+    const tn_run_options *options = &c->checker->options;
+    for (int set = 0; set < TN_SIZE_SETS; set++) {
+        tn_sizes sizes = {0};
+        tn_note_inputs(c->checker->arena, &sizes, graph,
+                       set == TN_FIRST_SIZES ? options : &(tn_run_options){0});
+        tn_size_hint hint = set == TN_FIRST_SIZES ? first : tn_hint_for(set, &sets[TN_FIRST_SIZES]);
+        bool is_found = tn_choose_sizes(c->whole, hint, &sizes) == TN_OK;
+        sets[set] = is_found ? sizes : sets[TN_FIRST_SIZES];
+    }
+}
+
+static bool is_heavy(const tn_graph *graph)
+{
+    TN_EACH_NODE (node, graph) {
+        const tn_tensor *weights =
+            node->kind == TN_MATMUL ? tn_value_constant(tn_input(node, 1)) : NULL;
+        bool loops = node->kind == TN_WHILE || node->kind == TN_LOOP || node->kind == TN_SCAN_LOOP;
+        if (loops || (weights && weights->count > HEAVY_WEIGHTS))
+            return true;
+    }
+    return false;
+}
+
+/* A size that is no input's of the whole model is chosen for each window, and what the model
+ * demands of it elsewhere holds here too. */
+static void inherit_constraints(const tn_inference *whole, tn_inference *window)
+{
+    const tn_graph *graph = window->model->graph;
+    bool has_inner_sizes = false;
+    for (int i = 0; i < graph->inputs.count; i++) {
+        tn_shape shape = tn_graph_input(graph, i)->desc.shape;
+        for (int axis = 0; axis < shape.rank; axis++)
+            has_inner_sizes |= tn_dim_lost_at(shape.dims[axis]) != NULL;
+    }
+    for (int i = 0; has_inner_sizes && i < whole->constraints.count; i++)
+        TN_PUSH(window->arena, window->constraints, whole->constraints.at[i]);
+}
+
+/* Of all but fixed sizes and weights, on which no attack's result depends. */
+static uint64_t pattern_of(uint64_t hash, const tn_graph *graph)
+{
+    TN_EACH_NODE (node, graph) {
+        const tn_desc *desc = node->outputs.count ? &node->outputs.at[0]->desc : &(tn_desc){0};
+        bool is_source = node->kind == TN_CONST || node->kind == TN_INPUT;
+        hash = tn_hash(hash + desc->dtype, node->op_name, strlen(node->op_name));
+        int64_t most_read = tn_dtype_in(desc->dtype, TN_FLOATS) ? 1 : 2 * TN_MAX_RANK;
+        hash += desc->constant && desc->constant->count <= most_read
+                    ? tn_tensor_hash(desc->constant)
+                    : (uint64_t)desc->shape.rank;
+        for (int i = 0; node->kind == TN_INPUT && i < desc->shape.rank; i++)
+            hash = tn_mix(hash + tn_dim_is_number(desc->shape.dims[i]));
+        for (int i = 0; i < node->inputs.count; i++)
+            hash = tn_mix(hash + (tn_input(node, i) ? (uint64_t)tn_input(node, i)->id : 0));
+        for (int i = 0; i < node->attrs.count && !is_source; i++)
+            hash = tn_mix(hash + tn_attr_hash(&node->attrs.at[i]));
+    }
+    return hash;
+}
+
+/* A tuned kernel's rounding may explain that much, so the reference runner decides. */
+static bool is_marginal(const tn_verification *result, tn_finding finding)
+{
+    enum { MOST_TOLERANCES = 16 };
+    return (finding == TN_DIFFER || finding == TN_NOISY) && result->largest_error > 1 &&
+           result->largest_error < MOST_TOLERANCES;
+}
+
+static tn_verification run_comparison(check *c, tn_comparison comparison)
+{
+    const tn_runner *reference = c->checker->runner->reference;
+    tn_verification result;
+    tn_status status = tn_verify_graphs(&comparison, &result);
+    if (status == TN_OK && is_marginal(&result, c->finding)) {
+        c->finding = TN_NOISY;
+        comparison.runners[TN_FIRST] = comparison.runners[TN_SECOND] = reference;
+        status = reference ? tn_verify_graphs(&comparison, &result) : TN_UNSUPPORTED;
+    }
+    return status == TN_OK ? result : (tn_verification){TN_UNVERIFIED};
+}
+
+/* Infers both sides. Unless that passes, it gives the verdict. */
+static tn_verification prepare(check *c, tn_comparison *comparison, tn_inference **after)
+{
+    tn_site_checker *checker = c->checker;
+    const tn_site_window *w = &c->window;
+    tn_inference *before = tn_inference_new(c->scratch, w->before, c->whole->evaluator);
+    *after = tn_inference_new(c->scratch, w->after, c->whole->evaluator);
+    c->finding = TN_CANNOT_RUN;
+    if (tn_infer_graph(before, w->before->graph) != TN_OK)
+        return (tn_verification){TN_UNVERIFIED};
+    if (tn_infer_graph(*after, w->after->graph) != TN_OK)
+        return (tn_verification){TN_FAILED, tn_strdup(c->scratch, tn_error())};
+    inherit_constraints(c->whole, before);
+    tn_run_options options = {.seed = checker->options.seed,
+                              .max_iterations = checker->options.max_iterations};
+    *comparison = (tn_comparison){c->scratch,
+                                  checker->pool,
+                                  {checker->runner, checker->runner},
+                                  before,
+                                  w->after->graph,
+                                  TN_DUP(c->scratch, tn_run_options, &options, 1),
+                                  .is_window = true,
+                                  .whole = c->whole,
+                                  .originals = {w->originals[TN_FIRST], w->originals[TN_SECOND]},
+                                  .finding = &c->finding,
+                                  .culprit = &c->culprit};
+    return (tn_verification){TN_PASSED};
+}
+
+static const tn_value *behind_views(const tn_value *value)
+{
+    while (tn_is(value->node, TN_VIEW) || value->node->kind == TN_IDENTITY)
+        value = tn_input(value->node, 0);
+    return value;
+}
+
+/* Views keep the order of the elements, so equal shapes settle them at all sizes. */
+static bool are_equal_views(const tn_graph *before, const tn_graph *after)
+{
+    for (int i = 0; i < tn_graph_output_count(before); i++) {
+        const tn_value *a = tn_graph_output(before, i), *b = tn_graph_output(after, i),
+                       *x = behind_views(a), *y = behind_views(b);
+        if (x->node->kind != TN_INPUT || y->node->kind != TN_INPUT || !tn_streq(x->name, y->name) ||
+            !tn_shape_equal(a->desc.shape, b->desc.shape))
+            return false;
+    }
+    return true;
+}
+
+static tn_critical critical_of(const check *c)
+{
+    tn_nodes nodes[TN_SIDES] = {0};
+    tn_critical critical = {0};
+    for (int side = 0; side < TN_SIDES; side++)
+        TN_EACH_NODE (node, (side == TN_FIRST ? c->window.before : c->window.after)->graph)
+            TN_PUSH(c->scratch, nodes[side], node);
+    tn_note_strays(&critical, &nodes[TN_FIRST], &nodes[TN_SECOND]);
+    tn_note_critical(&critical, c->window.before, &nodes[TN_FIRST]);
+    tn_note_critical(&critical, c->window.after, &nodes[TN_SECOND]);
+    return critical;
+}
+
+/* A pattern is attacked once, and one that is proved does not run again. */
+static tn_verification compare_sides(check *c, bool is_suspect)
+{
+    tn_site_checker *checker = c->checker;
+    const tn_graph *before = c->window.before->graph, *after = c->window.after->graph;
+    tn_comparison comparison;
+    tn_inference *of_after;
+    tn_verification result = prepare(c, &comparison, &of_after);
+    if (result.verdict != TN_PASSED)
+        return result;
+    comparison.sizes = is_heavy(before) ? checker->small_sizes : checker->sizes;
+    tn_claim claim = {comparison.inference, of_after,      checker->small_sizes, TN_SIZE_SETS,
+                      checker->runner,      checker->pool, checker->options.seed};
+    c->proof =
+        are_equal_views(before, after) ? (tn_proof){true, true} : tn_prove(c->scratch, &claim);
+
+    uint64_t pattern = pattern_of(pattern_of(c->proof.is_proved, before), after);
+    bool is_known = !is_suspect && tn_map_get_bytes(&checker->attacked, &pattern, sizeof pattern);
+    if (is_known && c->proof.is_proved)
+        return result;
+    tn_critical critical = is_known ? (tn_critical){0} : critical_of(c);
+    comparison.aim = (tn_aim){is_suspect           ? FOR_SUSPECT
+                              : c->proof.is_proved ? AFTER_PROOF
+                              : is_known           ? 0
+                                                   : WITHOUT_PROOF,
+                              &critical};
+    result = run_comparison(c, comparison);
+    if (result.verdict == TN_PASSED && (result.samples > 2 || c->proof.is_proved) && !is_known)
+        *tn_map_slot_bytes(checker->arena, &checker->attacked,
+                           TN_DUP(checker->arena, uint64_t, &pattern, 1), sizeof pattern) = checker;
+    bool stands_on_proof = c->proof.is_proved && result.verdict == TN_UNVERIFIED;
+    return stands_on_proof ? (tn_verification){TN_PASSED} : result;
+}
+
+/* A downscaled window can pass, but only one at its real sizes can fail. */
+static tn_verification check_window(check *c)
+{
+    tn_site_window *w = &c->window;
+    c->finding = TN_CANNOT_RUN;
+    bool is_suspect = false;
+    for (w->is_downscaled = true;; w->is_downscaled = false) {
+        if (tn_extract_window(c->scratch, c->site, w) != TN_OK)
+            return (tn_verification){TN_UNVERIFIED};
+        if (w->margin == 0 && w->lacks_context && !w->is_complete &&
+            c->site->nodes[TN_SECOND].count == 0)
+            return (tn_verification){TN_FAILED}; /* Only its producer defines the replacement. */
+        tn_verification result = compare_sides(c, is_suspect);
+        if (!w->is_downscaled ||
+            (result.verdict == TN_PASSED && (c->proof.is_proved || !result.warning)))
+            return result;
+        is_suspect = result.verdict == TN_FAILED;
+    }
+}
+
+static const char *const why_unchecked[] = {
+    [TN_NOISY] = "their windows amplify rounding too much",
+    [TN_ALL_NAN] = "their windows give only NaN",
+    [TN_REFUSED] = "their windows do not run on drawn inputs",
+    [TN_NO_INPUTS] = "their windows pass lists or tensors of unknown type",
+    [TN_EMPTY] = "their windows give only empty tensors",
+    [TN_CANNOT_RUN] = "their windows hold an op that tenon cannot run, or are too large",
+};
+
+static tn_site_verdict unchecked(const char *reason)
+{
+    return (tn_site_verdict){TN_UNVERIFIED, .reason = reason};
+}
+
+/* A rule may rely on what produces its operands, as Relu(Relu(x)) -> Relu(x) does. So a window that
+ * does not pass is widened. */
+static tn_site_verdict check_ever_wider(check *c)
+{
+    static const int margins[] = {0, 1, 2, 4, 64};
+    tn_site_window *w = &c->window;
+    const char *difference = NULL; /* In the narrowest window that has its context. */
+    tn_verification result = {TN_UNVERIFIED};
+    for (int i = 0; i < TN_COUNT(margins) && !w->is_complete; i++) {
+        if (i == TN_COUNT(margins) - 1 && result.verdict != TN_FAILED)
+            break;
+        w->margin = margins[i];
+        w->free_levels = difference ? w->free_levels : margins[i];
+        result = check_window(c);
+        if (result.verdict == TN_PASSED)
+            return (tn_site_verdict){TN_PASSED, c->proof.is_proved, c->proof.obstacle};
+        if (result.verdict != TN_FAILED && !tn_is_worth_retrying(c->finding))
+            break;
+        if (!difference && result.verdict == TN_FAILED && !w->lacks_context)
+            difference = result.reason;
+    }
+    if (result.verdict == TN_UNVERIFIED)
+        return unchecked(why_unchecked[c->finding >= TN_NOISY ? c->finding : TN_CANNOT_RUN]);
+    if (w->lacks_context && !w->is_complete)
+        return (tn_site_verdict){
+            TN_UNVERIFIED,      false,     "they rely on nodes far outside their windows", true,
+            c->proof.is_proved, c->culprit};
+    return (tn_site_verdict){
+        TN_FAILED,          false,     difference ? difference : result.reason, true,
+        c->proof.is_proved, c->culprit};
+}
+
+/* A random op draws by its name, which only an old one has yet. */
+static bool has_effects(const tn_nodes *nodes, bool are_old)
+{
+    for (int i = 0; i < nodes->count; i++) {
+        tn_kind kind = nodes->at[i]->kind;
+        bool draws = kind == TN_RANDOM || kind == TN_DROPOUT || kind == TN_MULTINOMIAL;
+        if (draws ? !are_old : tn_node_has_effects(nodes->at[i]))
+            return true;
+    }
+    return false;
+}
+
+tn_site_verdict tn_check_site(tn_site_checker *checker, tn_arena *scratch, tn_inference *whole,
+                              const tn_site *site)
+{
+    check c = {checker, scratch, whole, site};
+    if (!site->congruence && tn_is_same_in_structure(scratch, whole->evaluator, site))
+        return (tn_site_verdict){TN_PASSED, true};
+    if (has_effects(&site->nodes[TN_FIRST], true) || has_effects(&site->nodes[TN_SECOND], false))
+        return unchecked("they change control flow, calls or variables");
+    if (!checker->has_sizes) {
+        choose_sizes(&c, (tn_size_hint){0}, checker->sizes);
+        choose_sizes(&c, (tn_size_hint){{[TN_IN_MIDDLE] = 2, [TN_AT_END] = 3}},
+                     checker->small_sizes);
+        checker->has_sizes = true;
+    }
+    return check_ever_wider(&c);
+}
+
+tn_site_verdict tn_check_window_on(tn_site_checker *checker, tn_arena *scratch, tn_inference *whole,
+                                   const tn_site_window *window, tn_feeds operands)
+{
+    check c = {checker, scratch, whole, .window = *window};
+    tn_comparison comparison;
+    if (prepare(&c, &comparison, &(tn_inference *){NULL}).verdict != TN_PASSED)
+        return unchecked(why_unchecked[TN_CANNOT_RUN]);
+    tn_run_options options = *comparison.options;
+    options.feeds = operands.at;
+    options.feed_count = operands.count;
+    comparison.options = &options;
+    tn_verification result = run_comparison(&c, comparison);
+    return (tn_site_verdict){result.verdict, .reason = result.reason};
+}
