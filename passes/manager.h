@@ -27,6 +27,9 @@ tn_status tn_add_text_passes(tn_pass_registry *registry, tn_bytes text);
 tn_status tn_pass_spec_at(tn_pass_registry *registry, int index, const tn_pass_spec **spec);
 tn_status tn_find_pass_spec(tn_pass_registry *registry, const char *name,
                             const tn_pass_spec **spec);
+/* This leaves a built-in rule unread, and without help, until a graph has its ops. */
+tn_status tn_find_pass_to_run(tn_pass_registry *registry, const char *name,
+                              const tn_pass_spec **spec);
 
 tn_pass *tn_pass_new(tn_arena *arena, const tn_pass_spec *spec);
 tn_status tn_pass_set(tn_pass *pass, const char *name, const char *value);

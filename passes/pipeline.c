@@ -83,7 +83,7 @@ static tn_status parse_skips(pipeline *p, tn_pass_registry *registry, const char
         const tn_pass_spec *spec;
         if (!*item)
             continue;
-        TN_TRY(tn_find_pass_spec(registry, strsep(&item, "/"), &spec));
+        TN_TRY(tn_find_pass_to_run(registry, strsep(&item, "/"), &spec));
         TN_TRY(item ? check_rule_name(spec, item) : TN_OK);
         TN_PUSH(p->rw->arena, p->skips, (skip){spec, item});
     }
@@ -112,7 +112,7 @@ static tn_status parse(pipeline *p, tn_pass_registry *registry, const char *text
             TN_TRY(parse(p, registry, list));
             continue;
         }
-        TN_TRY(tn_find_pass_spec(registry, strsep(&item, "="), &spec));
+        TN_TRY(tn_find_pass_to_run(registry, strsep(&item, "="), &spec));
         if (is_skipped(p, spec))
             continue;
         append(p, spec);

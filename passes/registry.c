@@ -38,7 +38,7 @@ tn_status tn_add_pass(tn_pass_registry *registry, const tn_pass_spec *spec)
 tn_status tn_add_text_passes(tn_pass_registry *registry, tn_bytes text)
 {
     tn_pass_specs specs = {0};
-    TN_TRY(tn_read_rules(registry, text, &specs));
+    TN_TRY(tn_read_rules(registry, text, false, &specs));
     tn_pass_registry extended = *registry;
     for (int i = 0; i < specs.count; i++) {
         const char *name = specs.at[i]->name;
@@ -52,13 +52,21 @@ tn_status tn_add_text_passes(tn_pass_registry *registry, tn_bytes text)
     return TN_OK;
 }
 
+static bool is_built_in(const tn_pass_spec *spec)
+{
+    const tn_pass_spec *const *known = tn_builtin_passes;
+    while (*known && *known != spec)
+        known++;
+    return *known;
+}
+
 static tn_status parse_text(tn_pass_registry *registry, const tn_pass_spec **spec)
 {
     const tn_pass_spec *own = *spec;
     tn_pass_specs parsed = {0};
-    TN_TRY_AT(
-        tn_read_rules(registry, (tn_bytes){(const uint8_t *)own->text, strlen(own->text)}, &parsed),
-        "the text of the pass %s", own->name);
+    tn_bytes text = {(const uint8_t *)own->text, strlen(own->text)};
+    TN_TRY_AT(tn_read_rules(registry, text, is_built_in(own), &parsed), "the text of the pass %s",
+              own->name);
     TN_VEC(tn_rule) rules = {0};
     const tn_rule *lists[] = {parsed.at[0]->rules, own->rules};
     for (int i = 0; i < TN_COUNT(lists); i++)
@@ -75,7 +83,7 @@ static tn_status parse_text(tn_pass_registry *registry, const tn_pass_spec **spe
     return TN_OK;
 }
 
-tn_status tn_pass_spec_at(tn_pass_registry *registry, int index, const tn_pass_spec **spec)
+static tn_status skim_pass(tn_pass_registry *registry, int index, const tn_pass_spec **spec)
 {
     TN_TRY(registry->specs.at[index]->text ? parse_text(registry, &registry->specs.at[index])
                                            : TN_OK);
@@ -83,13 +91,39 @@ tn_status tn_pass_spec_at(tn_pass_registry *registry, int index, const tn_pass_s
     return TN_OK;
 }
 
-tn_status tn_find_pass_spec(tn_pass_registry *registry, const char *name, const tn_pass_spec **spec)
+/* A text rule has no help until it has been read. */
+static tn_status finish_pass(const tn_pass_spec *spec)
+{
+    for (tn_rule *rule = (tn_rule *)spec->rules; rule && rule->apply; rule++) {
+        if (rule->apply != tn_apply_text_rule || rule->help)
+            continue;
+        tn_text_rule *text = (tn_text_rule *)rule->context;
+        TN_TRY(text->unread ? tn_finish_rule(text) : TN_OK);
+        rule->help = text->help;
+    }
+    return TN_OK;
+}
+
+tn_status tn_pass_spec_at(tn_pass_registry *registry, int index, const tn_pass_spec **spec)
+{
+    TN_TRY(skim_pass(registry, index, spec));
+    return finish_pass(*spec);
+}
+
+tn_status tn_find_pass_to_run(tn_pass_registry *registry, const char *name,
+                              const tn_pass_spec **spec)
 {
     int index = index_of(registry, name);
     if (index >= 0)
-        return tn_pass_spec_at(registry, index, spec);
+        return skim_pass(registry, index, spec);
     tn_suggestions suggestions = {name};
     for (int i = 0; i < registry->specs.count; i++)
         tn_suggest(&suggestions, registry->specs.at[i]->name);
     return tn_fail_unknown("pass", &suggestions);
+}
+
+tn_status tn_find_pass_spec(tn_pass_registry *registry, const char *name, const tn_pass_spec **spec)
+{
+    TN_TRY(tn_find_pass_to_run(registry, name, spec));
+    return finish_pass(*spec);
 }

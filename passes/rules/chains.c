@@ -153,6 +153,17 @@ static tn_ast *flatten(flattener *f, const tn_ast *term)
     return name->flattened;
 }
 
+void tn_note_op(tn_arena *arena, tn_text_rule *rule, tn_ast op, bool is_root)
+{
+    for (tn_ast chain = {TN_AST_SUM}; chain.form <= TN_AST_PRODUCT && !rule->is_verbatim;
+         chain.form++)
+        op.form = tn_lists_kind(kinds_for(arena, &chain), op.kind) ? chain.form : op.form;
+    if (is_root)
+        rule->roots = kinds_for(arena, &op);
+    else if (op.form == TN_AST_OP)
+        TN_PUSH(arena, rule->needs, kinds_for(arena, &op));
+}
+
 tn_status tn_flatten_rule(tn_arena *arena, tn_text_rule *rule)
 {
     flattener f = {arena, rule, .room = TN_MOST_NAMES * TN_MOST_ARGUMENTS};

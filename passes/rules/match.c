@@ -459,6 +459,8 @@ tn_match tn_apply_text_rule(tn_rewrite *rw, tn_node *node)
     for (int i = 0; i < rule->needs.count; i++)
         if (!may_have_one(node->graph, rule->needs.at[i]))
             return TN_NO_MATCH;
+    if (rule->unread && (rw->failure = tn_finish_rule((tn_text_rule *)rule)) != TN_OK)
+        return TN_NO_MATCH;
     if (rule->anchor.count > 0 && !may_reach(node, rule->anchor, &(int){MOST_NODES}))
         return TN_NO_MATCH;
     matcher m; /* It is large, and most attempts end at once. */

@@ -7,9 +7,10 @@
 
 enum { DEEPEST_TERM = 64, MOST_TERMS = 512 };
 
-typedef struct reader {
+typedef struct tn_rule_reader {
     tn_scanner s;
     tn_pass_registry *registry;
+    bool skims;
     const char *pass;
     TN_VEC(tn_option_spec) options;
     tn_text_rule *rule;
@@ -484,15 +485,9 @@ static tn_status read_guard(reader *r)
     return TN_OK;
 }
 
-static tn_status read_rule(reader *r, bool is_verbatim, tn_rule *rule)
+static tn_status read_body(reader *r, tn_text_rule *own)
 {
-    tn_text_rule *own = r->rule = TN_NEW(r->s.arena, tn_text_rule);
-    *rule = (tn_rule){.kind = TN_ANY_KIND, .apply = tn_apply_text_rule, .context = own};
-    TN_TRY(read_word(r, '-', &rule->name));
-    tn_scanner start = own->place = r->s;
-    own->makes_own = tn_scan_accept(&r->s, "own");
-    own->is_verbatim = tn_scan_accept(&r->s, "verbatim") || is_verbatim;
-    own->is_shared = tn_scan_accept(&r->s, "shared");
+    r->rule = own;
     tn_ast *term;
     for (r->part = PATTERN, r->terms = 0;
          !own->written || !(comes(r, "where") || comes(r, "becomes"));) {
@@ -516,9 +511,56 @@ static tn_status read_rule(reader *r, bool is_verbatim, tn_rule *rule)
     if (term->form == TN_AST_NAME)
         term->name->is_kept = true;
     TN_TRY(tn_scan_accept(&r->s, "else") ? read_string(r, &own->reason) : TN_OK);
-    rule->help = text_since(r, "", start.next);
+    tn_scanner start = own->place;
+    own->help = text_since(r, "", start.next);
     return tn_flatten_rule(r->s.arena, own) == TN_OK ? TN_OK
                                                      : tn_scan_fail(&start, "%s", tn_error());
+}
+
+/* Most rules never meet a graph that has all their ops, so only those are looked at. */
+static tn_status skim_body(reader *r, tn_text_rule *own)
+{
+    own->unread = TN_DUP(r->s.arena, reader, r, 1);
+    r->rule = own;
+    for (int depth = 0; depth > 0 || !(comes(r, "where") || comes(r, "becomes"));) {
+        char first = tn_scan_peek(&r->s);
+        depth += (first == '(') - (first == ')');
+        if (first >= 'A' && first <= 'Z') {
+            tn_ast op = {TN_AST_OP};
+            TN_TRY(read_head(r, &op));
+            tn_note_op(r->s.arena, own, op, depth == 0);
+        } else {
+            r->s.next++;
+        }
+    }
+    const char *next = strstr(r->s.next, "\nrule ");
+    r->s.next = next ? next : r->s.end;
+    return TN_OK;
+}
+
+tn_status tn_finish_rule(tn_text_rule *rule)
+{
+    reader r = *rule->unread;
+    tn_text_rule whole = *rule;
+    whole.unread = NULL;
+    whole.needs.count = whole.needs.capacity = 0;
+    TN_TRY(read_body(&r, &whole));
+    *rule = whole;
+    return TN_OK;
+}
+
+static tn_status read_rule(reader *r, bool is_verbatim, tn_rule *rule)
+{
+    tn_text_rule *own = TN_NEW(r->s.arena, tn_text_rule);
+    const char *name;
+    TN_TRY(read_word(r, '-', &name));
+    own->place = r->s;
+    own->makes_own = tn_scan_accept(&r->s, "own");
+    own->is_verbatim = tn_scan_accept(&r->s, "verbatim") || is_verbatim;
+    own->is_shared = tn_scan_accept(&r->s, "shared");
+    TN_TRY((r->skims ? skim_body : read_body)(r, own));
+    *rule = (tn_rule){name, TN_ANY_KIND, tn_apply_text_rule, own->help, own};
+    return TN_OK;
 }
 
 static tn_status read_pass(reader *r, tn_pass_spec *spec)
@@ -527,7 +569,7 @@ static tn_status read_pass(reader *r, tn_pass_spec *spec)
     TN_TRY(read_word(r, '-', &spec->name));
     bool is_verbatim = tn_scan_accept(&r->s, "verbatim");
     TN_TRY(tn_scan_peek(&r->s) == '"' ? read_string(r, &spec->help) : TN_OK);
-    *r = (reader){r->s, r->registry, spec->name};
+    *r = (reader){r->s, r->registry, r->skims, spec->name};
     for (tn_option_spec option = {0}; tn_scan_accept(&r->s, "option");) {
         TN_TRY(tn_scan_word(&r->s, &option.name));
         TN_TRY(read_string(r, &option.help));
@@ -552,9 +594,11 @@ static tn_status read_pass(reader *r, tn_pass_spec *spec)
     return TN_OK;
 }
 
-tn_status tn_read_rules(tn_pass_registry *registry, tn_bytes text, tn_pass_specs *passes)
+tn_status tn_read_rules(tn_pass_registry *registry, tn_bytes text, bool skims,
+                        tn_pass_specs *passes)
 {
-    reader r = {tn_scanner_over(registry->arena, (const char *)text.data, text.size), registry};
+    reader r = {tn_scanner_over(registry->arena, (const char *)text.data, text.size), registry,
+                skims};
     TN_TRY(tn_text_check_encoding((const char *)text.data, text.size));
     do {
         tn_pass_spec *spec = TN_NEW(registry->arena, tn_pass_spec);

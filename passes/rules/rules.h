@@ -66,8 +66,9 @@ typedef struct tn_text_rule {
     const tn_ast *written, *pattern;
     TN_VEC(tn_guard_term) guards;
     tn_asts results; /* Definitions, and last the replacement. */
-    const char *reason;
-    tn_scanner place; /* After its name. */
+    const char *help, *reason;
+    tn_scanner place;                    /* After its name. */
+    const struct tn_rule_reader *unread; /* It has been skimmed, for `roots` and `needs` alone. */
     bool is_verbatim, is_shared, makes_own;
     /* A match has a node of some kind from each list: its root; one behind the root's sums and
      * products; and others anywhere. An empty list asks for nothing. */
@@ -92,8 +93,14 @@ typedef struct tn_bindings {
     const tn_node *nodes[TN_MOST_NAMES];
 } tn_bindings;
 
-/* Appends a spec for each pass of the text, whose rules have their tn_text_rule as `context`. */
-tn_status tn_read_rules(tn_pass_registry *registry, tn_bytes text, tn_pass_specs *passes);
+/* Appends a spec for each pass of the text, whose rules have their tn_text_rule as `context`. Only
+ * a built-in text may be skimmed: it is right, and each rule starts a line. */
+tn_status tn_read_rules(tn_pass_registry *registry, tn_bytes text, bool skims,
+                        tn_pass_specs *passes);
+/* Reads a rule that has been skimmed. */
+tn_status tn_finish_rule(tn_text_rule *rule);
+/* Adds an op of the pattern to `roots` or `needs`, whatever its operands are. */
+void tn_note_op(tn_arena *arena, tn_text_rule *rule, tn_ast op, bool is_root);
 /* Sets `pattern`, `roots`, `anchor` and `needs`. */
 tn_status tn_flatten_rule(tn_arena *arena, tn_text_rule *rule);
 tn_match tn_apply_text_rule(tn_rewrite *rw, tn_node *node);

@@ -9,7 +9,7 @@ static tn_status try_rules(tn_arena *arena, const tn_context *context, tn_bytes 
     enum { INSTANCES = 4 };
     tn_context *own = tn_context_within(arena, context);
     tn_pass_specs passes = {0};
-    TN_TRY(tn_read_rules(own->passes, input, &passes));
+    TN_TRY(tn_read_rules(own->passes, input, false, &passes));
     tn_subject subject = tn_subject_for(arena, own, passes.at[0], passes.at[0]->rules);
     tn_dice dice = {input.size};
     for (int i = 0; i < INSTANCES; i++) {
