@@ -27,6 +27,7 @@ def test_a_proto_is_optimised_and_left_as_it_was(model, weights):
     before = copy.deepcopy(model)
     result = tenon.optimize(model)
     assert result and result.verdict == "passed" and model == before
+    assert result.proved and result.proved_patches == result.patches
     assert ops(result.model) == ["MatMul", "Neg", "Relu"]
     onnx.checker.check_model(result.model, full_check=True)
     (folded,) = result.model.graph.initializer
@@ -103,6 +104,7 @@ def test_flags_are_keywords(model, capsys):
     assert tenon.optimize(model, passes=[]).patches == 0
     assert ops(tenon.optimize(model, outputs=["z"]).model) == ["Neg"]
     assert ops(tenon.optimize(model, drop_outputs="z").model) == ["MatMul", "Relu"]
+    assert "Add" in ops(tenon.optimize(model, skip=["constant-fold"]).model)
     assert "Add" in ops(tenon.optimize(model, passes=["identity", "prune"]).model)
     assert not tenon.optimize(model, shape={"batch": 1}, const={"x": 0.5}).model.graph.input
     tenon.optimize(model, print_changed=True, explain=False, seed=np.int64(3), max_growth="1M")

@@ -60,6 +60,16 @@ def test_optimisations_can_be_left_out(model):
     assert ops(simplify(BATCH_NORM)[0]) == {"Conv"}
     assert "BatchNormalization" in ops(simplify(BATCH_NORM, perform_optimization=False)[0])
     assert "Add" not in ops(simplify(model, perform_optimization=False)[0])
+    assert "BatchNormalization" in ops(simplify(BATCH_NORM, skip_fuse_bn=True)[0])
+    assert "Add" in ops(simplify(model, skip_constant_folding=True)[0])
+
+
+@pytest.mark.parametrize("optimiser", " ".join(tenon._simplify._OPTIMISERS.values()).split())
+def test_each_optimiser_that_can_be_skipped_names_a_pass(optimiser):
+    simplified, ok = simplify(BATCH_NORM, skipped_optimizers=[optimiser, "fuse_qkv"])
+    assert ok and ("BatchNormalization" in ops(simplified)) == (
+        "fold-affine" in tenon._simplify._passes_for(optimiser)
+    )
 
 
 def test_a_check_that_cannot_be_made_is_said():

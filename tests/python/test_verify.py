@@ -118,7 +118,7 @@ def test_reduce_keeps_what_a_command_fails_on(model, tmp_path):
 
 
 def test_assert_equivalent_shows_the_inputs():
-    assert assert_equivalent(RELU, MAXIMUM).verdict == "passed"
+    assert assert_equivalent(RELU, MAXIMUM, proved=True).basis["proved_windows"] == 1
     with pytest.raises(AssertionError, match=r"(?s)'y' differs.*'x': array") as failure:
         assert_equivalent(RELU, ABS)
     assert (failure.value.verification.counterexample["x"] < 0).any()
@@ -126,6 +126,12 @@ def test_assert_equivalent_shows_the_inputs():
         assert_equivalent(RELU, RELU.replace("Relu", "my.Mystery"))
     with pytest.raises(AssertionError, match="no proof"):
         assert_equivalent(ABS, np.abs, proved=True)
+
+
+def test_assert_equivalent_finds_what_drawn_inputs_would_not():
+    with pytest.raises(AssertionError) as failure:
+        assert_equivalent(RELU, RELU.replace("Relu(x)", "Clip(x, f32(0), f32(70000))"))
+    assert failure.value.verification.counterexample["x"].max() > 70000
 
 
 def test_assert_rules_finds_a_missing_guard():

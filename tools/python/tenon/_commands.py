@@ -36,6 +36,7 @@ def optimize(
     *,
     output: Path | None = None,
     passes: str | Sequence[str] | None = None,
+    skip: str | Sequence[str] | None = None,
     rules: Path | Sequence[Path] | None = None,
     target: Literal["portable", "tensorflow", "onnxruntime", "tenon"] | None = None,
     shape: Shapes | None = None,
@@ -48,6 +49,7 @@ def optimize(
     Args:
         output: Where to write the result, if the check allows it.
         passes: In the place of the default pipeline.
+        skip: Passes, or rules as in "pass/rule", that do not run.
         rules: Passes as text, or the paths of `.rules` files.
         target: Whose ops the result may use.
         shape: Pins or frees dims, as in `{"x": [1, "seq", 3]}` or `{"batch": 1}`.
@@ -55,7 +57,7 @@ def optimize(
         verify: False skips the check.
         options: Any other flag of `tenon opt --help`, as in `max_growth="10M"`.
     """
-    options.update(output=output, passes=passes, rules=rules, target=target, shape=shape)
+    options.update(output=output, passes=passes, skip=skip, rules=rules, target=target, shape=shape)
     answer = _answer("opt", [model], {**options, "feeds": feeds, "verify": verify})
     result = _result(Optimization, answer)
     result._model, result._convert = answer.model, converter_for(model)

@@ -48,6 +48,9 @@ class Verification(Result):
     __module__ = "tenon"
 
     verdict: Literal["passed", "failed", "unverified"]
+    proved: bool
+    """Equal over the real numbers, and not only on the inputs that were tried."""
+    warning: str | None
     reason: str | None
     """Why it did not pass."""
     counterexample: dict[str, Any] | None

@@ -90,7 +90,6 @@ def simplify(
     skipped = [*(skipped_optimizers or ()), *["fuse_bn_into_conv"] * skip_fuse_bn]
     skip = [name for optimiser in skipped for name in _passes_for(optimiser)]
     skip += ["constant-fold"] * skip_constant_folding
-    skipping: dict[str, Any] = {"skip": skip} if skip else {}
     shapes = _named(model, input_shapes or overwrite_input_shapes)
     shared: dict[str, Any] = {
         "drop_outputs": unused_output,
@@ -102,10 +101,10 @@ def simplify(
     result = optimize(
         model,
         passes=None if perform_optimization else "prune,constant-fold,prune",
+        skip=skip,
         shape=shapes,
         max_growth=tensor_size_threshold,
         **shared,
-        **skipping,
     )
 
     last: Verification = result
@@ -115,8 +114,8 @@ def simplify(
         pinned = {**(shapes or {}), **(test_shapes or {})}
         last = verify(model, result._allowed_model(), shape=pinned, seed=samples + 1, **shared)
         samples += max(last.samples, 1)
-    if last.verdict != "passed":
-        warn(f"{last.verdict}: {last.reason}")
+    if last.verdict != "passed" or last.warning:
+        warn(f"{last.verdict}: {last.reason or last.warning}")
     if last.verdict == "failed":
         return onnx.load(os.fspath(cast(Path, model))) if is_path(model) else model, False
 

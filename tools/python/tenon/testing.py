@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ._commands import Feeds, check, invoke, verify
+from ._errors import warn
 from ._models import ModelLike, Path
 from ._results import Result, Verification
 from ._runners import Function
@@ -34,7 +35,9 @@ def assert_equivalent(
     counterexample, and has the whole result as `verification`.
     """
     result = verify(a, b, feeds, **options)
-    if result and (not proved or result.json.get("proved")):
+    if result and (result.proved or not proved):
+        if result.warning:
+            warn(result.warning)
         return result
     message = f"no difference was found, but there is no proof\n{result}" if result else str(result)
     if result.counterexample:
