@@ -2,6 +2,7 @@
 
 #include "api/inquiry.h"
 #include "api/stand_ins.h"
+#include "verify/precision/precision.h"
 #include "verify/runners/tenon.h"
 
 typedef struct sides {
@@ -103,7 +104,7 @@ tn_status tn_verify_on_runtimes(tn_runtime *runtime, const tn_comparison *compar
                  .is_saved = comparison->runners[TN_SECOND] != NULL};
     s->differ = s->is_saved || !tn_is_same_runtime(s->specs[TN_FIRST], s->specs[TN_SECOND]);
     TN_TRY(choose_runners(runtime, s));
-    TN_TRY(tn_verify_graphs(&s->comparison, verification));
+    TN_TRY(tn_verify_precision(&s->comparison, tn_tenon_runner(runtime, NULL), verification));
     if (!s->differ && tn_is_own_runtime(s->specs[TN_FIRST]))
         return TN_OK;
 
@@ -113,7 +114,7 @@ tn_status tn_verify_on_runtimes(tn_runtime *runtime, const tn_comparison *compar
         can_load(s, s->comparison.runners[TN_SECOND], comparison->second);
     if (verification->first_divergence)
         excuse_randomness(s, verification);
-    if (verification->first_divergence || is_noisy)
+    if ((verification->first_divergence || is_noisy) && !verification->precision)
         inquire(runtime, s, verification);
     for (int side = TN_SECOND; side >= TN_FIRST; side--) {
         const tn_incident *incident = &s->incidents[side];

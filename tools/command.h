@@ -195,6 +195,16 @@ extern const option_spec counterexample_options[];
 void report_counterexample(tn_context *context, json_t *answer, const tn_verification *v);
 int exit_status_of(tn_verdict verdict);
 
+/* precision.c */
+
+extern const option_spec precision_options[];
+
+tn_precision_mode given_precision(void);
+/* A line of a table, after its heading if it is the first. */
+void print_layer(const tn_layer_error *layer, bool is_first);
+/* The report may be NULL. */
+void report_precision(json_t *answer, const tn_precision_report *report);
+
 /* pipeline.c */
 
 extern const option_spec pipeline_options[];

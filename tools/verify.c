@@ -4,6 +4,7 @@
 
 static const option_spec options[] = {
     {"per-tensor", 0, FLAG, "Show the error of each tensor that both models have"},
+    INCLUDE_OPTIONS(precision_options, NULL),
     INCLUDE_OPTIONS(counterpart_options, NULL),
     INCLUDE_OPTIONS(counterexample_options, NULL),
     BOUNDARY_OPTIONS,
@@ -19,6 +20,10 @@ static void add_row(void *table, const tn_tensor_error *e)
                        (json_int_t)e->differing, "largest_error",
                        isfinite(e->largest_error) ? json_real(e->largest_error) : json_null()));
     progress(NULL);
+    if (e->layer) {
+        print_layer(e->layer, json_object_size(table) == 1);
+        return;
+    }
     if (json_object_size(table) == 1)
         say("%15s %10s %10s  tensor\n", "error/tolerance", "differing", "elements");
     say("%15.3g %10" PRId64 " %10" PRId64 "  %s\n", e->largest_error, e->differing, e->count,
@@ -37,6 +42,7 @@ static int verify(tn_context *context, const char *const *paths, json_t *answer)
              *b = paths[1] ? load_second_model(context, paths[1], a) : NULL;
     tn_run_options run = run_options(context, a, true);
     add_counterparts(context, a, &run);
+    run.precision = given_precision();
     json_t *table = is_given("per-tensor") ? json_object() : NULL;
     if (table)
         json_put(answer, "tensors", table);
@@ -47,6 +53,7 @@ static int verify(tn_context *context, const char *const *paths, json_t *answer)
           NULL);
     progress(NULL);
 
+    report_precision(answer, verification.precision);
     add_verdict(answer, &verification);
     print_verdict(&verification);
     report_counterexample(context, answer, &verification);

@@ -1,6 +1,7 @@
 /* The differential test: runs both graphs on one input set, and compares their outputs. */
 #include <math.h>
 
+#include "verify/precision/precision.h"
 #include "verify/verifier.h"
 
 void tn_release_latest(tn_verifier *v)
@@ -243,6 +244,10 @@ static tn_status test_latest(tn_verifier *v, const tn_input_spec *spec, tn_findi
     }
     tn_status status = run_both(v, &o, finding);
     bool have_run = status == TN_OK && *finding == TN_AGREE;
+    if (have_run && v->comparison->conversion) {
+        status = tn_judge_conversion(v, o.results, finding);
+        have_run = false;
+    }
     v->criterion.uses_local_scale = false;
     if (have_run && compare_outputs(v, &o))
         *finding = TN_ALL_NAN;

@@ -157,7 +157,7 @@ static bool is_cheap(const tn_verifier *v)
 static tn_status try_attacks(tn_verifier *v, tn_finding *finding)
 {
     const tn_comparison *t = v->comparison;
-    if (*finding != TN_AGREE && !(*finding == TN_NOISY && tn_has_suspects(v)))
+    if (t->conversion || (*finding != TN_AGREE && !(*finding == TN_NOISY && tn_has_suspects(v))))
         return TN_OK;
     const char *reason = tn_strdup(v->arena, tn_error());
     tn_aim aim = t->is_window ? t->aim : tn_aim_at_sites(v);

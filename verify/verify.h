@@ -49,7 +49,8 @@ typedef struct tn_comparison {
     const tn_run_options *options;
     tn_tolerance tolerance;
     tn_tensor_observer each_tensor;
-    const tn_runner *site_runner; /* For the windows where they differ; NULL for none. */
+    const tn_runner *site_runner;     /* For the windows where they differ; NULL for none. */
+    struct tn_conversion *conversion; /* Or NULL. It judges the runs, and there are no attacks. */
 
     bool is_window;      /* Outputs correspond in order, and the tolerance is tight. */
     tn_inference *whole; /* Of the graph that the window was cut from, */

@@ -71,6 +71,13 @@ typedef struct tn_name_pair {
     bool is_transposed; /* One has its channels first and the other last, whatever the sizes say. */
 } tn_name_pair;
 
+/* Whether a comparison's second model is meant to be coarser than the first. */
+typedef enum tn_precision_mode {
+    TN_DETECT_PRECISION, /* Its dtypes and quantisers decide. A clone of the first never is. */
+    TN_SAME_PRECISION,
+    TN_LOWER_PRECISION,
+} tn_precision_mode;
+
 typedef struct tn_run_options {
     int threads;              /* 0 is one for each core. */
     uint64_t seed;            /* For drawn inputs and random ops. */
@@ -108,6 +115,7 @@ typedef struct tn_run_options {
     /* For a comparison of models whose every difference has been checked as a patch: if one small
      * run agrees, that is the verdict. */
     bool runs_once;
+    tn_precision_mode precision;
 } tn_run_options;
 
 /* Where the nodes ran that were meant for another device than the CPU. Views, variables and control
@@ -151,6 +159,33 @@ typedef struct tn_tolerance {
 
 typedef enum tn_verdict { TN_UNVERIFIED, TN_PASSED, TN_FAILED } tn_verdict;
 
+/* Of a tensor b from a. All are NaN if it was not measured. */
+typedef struct tn_deviation {
+    double largest_error; /* max |a - b| */
+    double cosine;
+    double snr; /* 20 log10(|a| / |a - b|). It is -INFINITY if b alone has an Inf or a NaN. */
+} tn_deviation;
+
+/* A tensor of a coarser second model, after the casts or quantisers that follow its node. */
+typedef struct tn_layer_error {
+    const char *name; /* The first model's, unless only the second has it. */
+    const char *op;
+    const char *node; /* The second model's. */
+    int order;        /* It rises with the second model's run. */
+    bool is_output;
+    int64_t count, non_finite; /* Its elements; those that are Inf or NaN in the second alone. */
+    tn_deviation accumulated;
+    tn_deviation own; /* With the first model's operands. */
+} tn_layer_error;
+
+/* On the inputs that failed, or else the first, unless others are far worse. */
+typedef struct tn_precision_report {
+    const char *kind;             /* Such as "float16" or "quantised". */
+    const tn_layer_error *layers; /* By their own errors, the worst first. */
+    int layer_count;
+    const tn_layer_error *first_non_finite; /* Or NULL. */
+} tn_precision_report;
+
 /* Its strings belong to the first model; those that do not apply are NULL. */
 typedef struct tn_verification {
     tn_verdict verdict;
@@ -176,7 +211,8 @@ typedef struct tn_verification {
      * each. One that is not proved is sampled, or else left to the runs of the whole. */
     bool is_proved; /* It passed, and all is the same in structure or proved. */
     int same_nodes, proved_windows, sampled_windows, unchecked_windows;
-    const char *sizes; /* Of the ordinary runs, such as "N=1; N=2". */
+    const char *sizes;                    /* Of the ordinary runs, such as "N=1; N=2". */
+    const tn_precision_report *precision; /* NULL unless the second model is coarser. */
 } tn_verification;
 
 /* Infers both models, and compares the outputs of `a` with the tensors of the same names in `b`, on
@@ -190,6 +226,7 @@ typedef struct tn_tensor_error {
     const char *name;
     int64_t count, differing; /* Its elements, and those outside the tolerance. */
     double largest_error; /* As a share of the tolerance; infinite for another dtype or shape. */
+    const tn_layer_error *layer; /* NULL unless the second model is coarser. */
 } tn_tensor_error;
 
 /* The same, and then calls `observe` for each tensor that both models have, in the order in which
