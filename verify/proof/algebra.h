@@ -18,7 +18,7 @@ typedef enum tn_atom_form {
     TN_ATOM_BRACKET,    /* Its operand, not to be multiplied out. */
     TN_ATOM_EXP,        /* Of its operand. */
     TN_ATOM_LOG,        /* Likewise. */
-    TN_ATOM_FUNCTION,   /* Of its operands; the key says which. */
+    TN_ATOM_FUNCTION,   /* Of its operands; the key, which starts with a kind, says which. */
     TN_ATOM_TENSOR,     /* Likewise, where the operands are all the elements of tensors. */
     TN_ATOM_SUM,        /* Of the atom with the id in its key, along the axes that follow there. */
     TN_ATOM_BREAKPOINT, /* Where the atom in its key has the value of its operand. */

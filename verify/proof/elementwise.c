@@ -1,15 +1,16 @@
 /* Nodes that work element by element. */
 #include "graph/params/nn.h"
+#include "graph/params/quantised.h"
 #include "verify/proof/prover.h"
 
 static const tn_formula *call_by_number(tn_algebra *a, const tn_formula *const *xs,
                                         const void *context)
 {
     const tn_step *step = context;
-    int64_t key[4] = {tn_function_number(step->prover, step->node), step->out[0]->dtype};
+    int32_t key[5] = {TN_OPAQUE, tn_function_number(step->prover, step->node), step->out[0]->dtype};
     int count = step->node->kind == TN_CAST ? 1 : step->node->inputs.count;
     for (int i = 0; i < count; i++)
-        key[2 + i] = step->in[i]->dtype;
+        key[3 + i] = step->in[i]->dtype;
     return tn_typed(
         a, step->out[0]->dtype,
         tn_uninterpreted(a, (tn_atom){TN_ATOM_FUNCTION, sizeof key, count, key, xs}, false));
@@ -115,4 +116,47 @@ bool tn_define_fused_activation(const tn_step *step)
                      step->node->kind == TN_GATED_ACTIVATION
                          ? tn_symbolic_binary(p, TN_MUL, tn_symbolic_unary(p, step->params, x), y)
                          : tn_symbolic_unary(p, step->params, tn_symbolic_binary(p, TN_ADD, x, y)));
+}
+
+/* A code is some function of x / scale and the zero point. */
+static const tn_formula *quantise(tn_algebra *a, const tn_formula *const *xs, const void *context)
+{
+    const tn_step *step = context;
+    const tn_quantise_params *params = step->params;
+    tn_dtype codes = step->out[0]->dtype;
+    int32_t key[] = {TN_QUANTISE, codes, params->precision, params->overflows};
+    const tn_formula *operands[] = {tn_over(a, tn_wrapped(a, step->in[0]->dtype, xs[0]), xs[1]), xs[2]};
+    return tn_typed(a, codes, tn_uninterpreted(a, (tn_atom){TN_ATOM_FUNCTION, sizeof key, 2, key, operands}, true));
+}
+
+static const tn_formula *dequantise(tn_algebra *a, const tn_formula *const *xs, const void *context)
+{
+    tn_dtype codes = ((const tn_step *)context)->in[0]->dtype;
+    return tn_times(a, tn_minus(a, tn_wrapped(a, codes, xs[0]), tn_wrapped(a, codes, xs[2])), xs[1]);
+}
+
+/* With one scale, or one for each channel. */
+bool tn_define_quantise(const tn_step *step)
+{
+    tn_prover *p = step->prover;
+    const tn_quantise_params *params = step->params;
+    tn_symbolic *xs[] = {step->in[0], step->in[1], tn_step_input(step, 2)};
+    bool encodes = step->node->kind == TN_QUANTISE;
+    int rank = xs[0]->shape.rank;
+    if (!params || params->block || !tn_dtype_in(xs[1]->dtype, TN_FLOATS) ||
+        !tn_dtype_in(encodes ? step->out[0]->dtype : xs[0]->dtype, TN_INTEGERS))
+        return false;
+    int64_t axis = params->axis < 0 ? params->axis + rank : params->axis;
+    xs[2] = xs[2] ? xs[2] : tn_symbolic_scalar(p, TN_INT32, &tn_zero);
+    for (int i = 1; i <= 2; i++) {
+        tn_shape shape = xs[i]->shape;
+        if (tn_count_of(shape) == 1)
+            xs[i] = tn_symbolic_view(p, xs[i], tn_scalar_shape());
+        else if (shape.rank == 1 && axis >= 0 && axis < rank && shape.dims[0] == xs[0]->shape.dims[axis])
+            xs[i] = tn_symbolic_along(p, xs[i], axis, rank);
+        else
+            return false;
+    }
+    p->algebra.precision = tn_precision_of(xs[1]->dtype);
+    return tn_assign(p, step->out[0], tn_map_formulas(p, encodes ? quantise : dequantise, step, step->out[0]->dtype, xs, 3));
 }

@@ -1,5 +1,6 @@
 /* Nodes that only move elements. With sizes, their own kernels move the elements' numbers. */
 #include "graph/params/movement.h"
+#include "graph/params/sampling.h"
 #include "infer/kinds.h"
 #include "kernels/common/operands.h"
 #include "verify/proof/prover.h"
@@ -103,9 +104,7 @@ static bool number_operands(const tn_step *step, tn_call *call, roll_call *all)
 bool tn_define_movement(const tn_step *step)
 {
     tn_prover *p = step->prover;
-    /* No few sizes tell one shift from all others. */
-    if (!step->call ||
-        (step->node->kind == TN_ROLL && !tn_shape_is_concrete(tn_input(step->node, 0)->desc.shape)))
+    if (!step->call)
         return false;
     tn_call call = *step->call;
     roll_call all = {0};
@@ -125,6 +124,28 @@ bool tn_define_movement(const tn_step *step)
             step->out[i]->formulas[k] = all.at[numbers[k]];
     }
     return true;
+}
+
+/* For parameters that no few small sizes tell apart, such as a shift. */
+bool tn_define_fixed_movement(const tn_step *step)
+{
+    return tn_shape_is_concrete(tn_input(step->node, 0)->desc.shape) && tn_define_movement(step);
+}
+
+bool tn_define_resize(const tn_step *step)
+{
+    const tn_resize_params *params = step->params;
+    bool repeats = params->by_scales && params->scales && params->alignment != TN_ALIGN_CORNERS;
+    for (int i = 0; repeats && i < params->scale_count; i++)
+        repeats = params->scales[i] == rintf(params->scales[i]);
+    return params->interpolation == TN_NEAREST && params->alignment != TN_ALIGN_REGION &&
+           (repeats ? tn_define_movement : tn_define_fixed_movement)(step);
+}
+
+bool tn_define_scatter(const tn_step *step)
+{
+    const tn_index_params *params = step->params;
+    return !params->combine && !params->from_zeros && tn_define_movement(step);
 }
 
 bool tn_define_transpose(const tn_step *step)

@@ -94,11 +94,16 @@ static bool has_attrs_of(const tn_node *x, const tn_node *y)
     return true;
 }
 
+static int64_t opset_of(const tn_node *node)
+{
+    return tn_model_opset(node->graph->model, node->domain);
+}
+
 int tn_function_number(tn_prover *p, const tn_node *node)
 {
     for (int i = 0; i < p->functions.count && tn_spend(&p->algebra, 1); i++) {
         const tn_node *known = p->functions.at[i];
-        if (known->op == node->op && has_attrs_of(known, node) && has_attrs_of(node, known))
+        if (known->op == node->op && opset_of(known) == opset_of(node) && has_attrs_of(known, node) && has_attrs_of(node, known))
             return i;
     }
     TN_PUSH(p->algebra.arena, p->functions, node);

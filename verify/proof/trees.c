@@ -66,6 +66,28 @@ static const tn_atom *find_breakpoint(tn_algebra *a, const tn_formula *x, bool *
         a, (tn_atom){TN_ATOM_BREAKPOINT, sizeof atom, 1, &atom, &root, .axes = atom->axes});
 }
 
+/* Whether a polynomial is 0 where that atom is, as u^2 and e^u - 1 are. */
+static bool vanishes_with(tn_algebra *a, const tn_formula *x, const tn_atom *atom)
+{
+    int first = a->summands.count;
+    for (const tn_summand *s = x->summands; s < x->summands + x->count; s++) {
+        tn_factor room;
+        tn_factors factors = tn_factors_of(s->monomial, &room);
+        int kept = a->factors.count;
+        bool is_zero = false;
+        for (const tn_factor *f = factors.at; f < factors.at + factors.count; f++) {
+            is_zero |= f->atom == atom && f->power > 0;
+            if (f->atom->form != TN_ATOM_EXP || f->atom->operands[0]->count != 1 ||
+                f->atom->operands[0]->summands->monomial != atom)
+                TN_PUSH(a->arena, a->factors, *f);
+        }
+        const tn_atom *rest = tn_pop_monomial(a, kept);
+        if (!is_zero)
+            TN_PUSH(a->arena, a->summands, (tn_summand){rest, s->coefficient});
+    }
+    return tn_pop_polynomial(a, first, NULL)->count == 0;
+}
+
 static bool meet_at(tn_algebra *a, const tn_formula *x, const tn_formula *y,
                     const tn_atom *breakpoint)
 {
@@ -79,7 +101,9 @@ static bool meet_at(tn_algebra *a, const tn_formula *x, const tn_formula *y,
         return false;
     tn_formula gap = *tn_minus(a, x, y);
     gap.domain = NULL;
-    return !tn_is_number(&gap) && find_breakpoint(a, &gap, &(bool){false}) == breakpoint;
+    return !tn_is_number(&gap) &&
+           ((threshold_of(breakpoint) == 0 && vanishes_with(a, &gap, tn_atom_in_key(breakpoint))) ||
+            find_breakpoint(a, &gap, &(bool){false}) == breakpoint);
 }
 
 /* No test in `above` or `below` may come before this one. Where the two meet, the breakpoint goes

@@ -197,6 +197,7 @@ DEFINE(scaled_tanh, MUL(N(c->alpha), hyperbolic_tan(c, MUL(N(c->beta), x))))
 DEFINE(swish, MUL(x, sigmoid(c, MUL(N(c->alpha), x))))
 DEFINE(mish, MUL(x, hyperbolic_tan(c, softplus(c, x))))
 DEFINE(elu, IF_POSITIVE(x, x, MUL(N(c->alpha), exp_minus_one(c, x))))
+DEFINE(celu, IF_POSITIVE(x, x, MUL(N(c->alpha), exp_minus_one(c, DIV(x, N(c->alpha))))))
 DEFINE(selu, MUL(N(c->beta), elu(c, x)))
 DEFINE(complementary_erf, SUB(N(1), OF(TN_ERF, x)))
 DEFINE(gelu, MUL(DIV(x, N(2)), ADD(N(1), OF(TN_ERF, DIV(x, root(c, N(2)))))))
@@ -212,6 +213,7 @@ static const struct row {
     [TN_AFFINE] = {affine},
     [TN_BIT_NOT] = {.in_ring = bit_not},
     [TN_CEIL] = {NULL, same},
+    [TN_CELU] = {celu},
     [TN_CLAMP] = {clamp},
     [TN_COSH] = {hyperbolic_cos},
     [TN_ELU] = {elu},
