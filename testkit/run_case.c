@@ -8,6 +8,7 @@ typedef struct trial {
     tn_model *before, *after;
     TN_VEC(tn_named_tensor) feeds;
     tn_text fired, declined; /* A line for each event. */
+    tn_text proofs;          /* And for each patch that was checked on its own. */
     bool is_changed;
     bool subject_failed; /* A step that `fails` may speak of, rather than a check. */
     const char *diff, *update;
@@ -135,6 +136,10 @@ static void observe(void *observer, const tn_event *event)
         tn_text_printf(&t->declined, "%s/%s: %s\n", event->pass, event->rule, event->reason);
     else
         tn_text_printf(&t->fired, "%s/%s\n", event->pass, event->rule);
+    if (!event->reason && t->test->options.verify_each)
+        tn_text_printf(&t->proofs, "%s%s/%s is %s%s", t->proofs.size ? "\n" : "", event->pass,
+                       event->rule, event->doubt ? "not proved: " : "proved",
+                       event->doubt ? event->doubt : "");
 }
 
 static tn_optimise_options optimise_options(const trial *t)
@@ -264,7 +269,7 @@ static tn_status run(trial *t, const tn_model *header)
 tn_test_outcome tn_run_test_case(tn_arena *arena, const tn_model *header, const tn_test_case *test,
                                  const char **update)
 {
-    trial t = {arena, test, .fired = {arena}, .declined = {arena}};
+    trial t = {arena, test, .fired = {arena}, .declined = {arena}, .proofs = {arena}};
     tn_status status = run(&t, header);
     const char *message = status == TN_OK ? NULL : tn_strdup(arena, tn_error());
     if (test->failure && message && t.subject_failed && strstr(message, test->failure))
@@ -274,5 +279,6 @@ tn_test_outcome tn_run_test_case(tn_arena *arena, const tn_model *header, const 
                             message ? "gave: " : "succeeded", message ? message : "");
     *update = t.update;
     return (tn_test_outcome){test->name, test->line, message ? TN_TEST_FAILED : TN_TEST_PASSED,
-                             message, t.diff};
+                             message || !t.proofs.size ? message : tn_text_string(&t.proofs),
+                             t.diff};
 }

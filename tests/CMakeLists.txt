@@ -37,13 +37,6 @@ foreach(file IN LISTS files)
   add_test(NAME ${name} COMMAND tenon test ${CMAKE_CURRENT_SOURCE_DIR}/${file})
 endforeach()
 
-# A rule is its own test.
-file(GLOB files CONFIGURE_DEPENDS ${tenon_SOURCE_DIR}/passes/library/*.rules)
-foreach(file IN LISTS files)
-  cmake_path(GET file FILENAME name)
-  add_test(NAME library.${name} COMMAND tenon test ${file})
-endforeach()
-
 # The plain run takes the widest instruction set that the processor has.
 foreach(set portable avx2)
   add_test(NAME kernels.tuned.${set} COMMAND kernels.tuned)
@@ -117,7 +110,9 @@ if(TENON_PYTHON)
   set_tests_properties(python PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
 endif()
 
+# To say which rules are proved, it tests each on instances of its pattern.
 add_test(NAME docs.lists COMMAND ${tenon_SOURCE_DIR}/scripts/update-docs --check $<TARGET_FILE:tenon>)
+set_tests_properties(docs.lists PROPERTIES COST 100)
 
 file(GLOB pass_tests CONFIGURE_DEPENDS passes/*.tn)
 add_test(NAME fuzz COMMAND tenon fuzz --target tenon --rounds 2000 ${pass_tests})

@@ -38,7 +38,7 @@ typedef struct tn_test_outcome {
     const char *name;
     int line;
     tn_test_status status;
-    const char *message;    /* Why it did not pass; for a rule that did, on how many instances. */
+    const char *message;    /* Why it did not pass; if it did, what was proved, or NULL. */
     const char *diff;       /* Lines, or NULL. */
     const char *reproducer; /* For a wrong rule: a `.tn` file on which it goes wrong. */
 } tn_test_outcome;

@@ -8,18 +8,31 @@
 
 static const tn_run_options one_thread = {.threads = 1};
 
-static void note_decline(void *observer, const tn_event *event)
+/* That which the node computes in. */
+static tn_dtype dtype_of(const tn_node *node)
 {
-    const char **reason = observer;
-    if (event->reason && !*reason)
-        *reason = tn_strdup(event->node->graph->model->arena, event->reason);
+    const tn_value *result = tn_output(node, 0), *operand = tn_input(node, 0);
+    bool compares = result && operand && tn_value_dtype(result) == TN_BOOL;
+    return tn_value_dtype(compares ? operand : result);
+}
+
+static void note_event(void *observer, const tn_event *event)
+{
+    tn_trial *trial = observer;
+    tn_arena *arena = event->node->graph->model->arena;
+    if (event->reason && !trial->reason)
+        trial->reason = tn_strdup(arena, event->reason);
+    if (event->reason || !event->doubt || trial->doubt)
+        return;
+    trial->doubt = tn_strdup(arena, event->doubt);
+    trial->dtype = dtype_of(event->node);
 }
 
 tn_trial tn_try_instance(tn_arena *arena, const tn_instance *instance)
 {
-    const char *decline = NULL;
-    tn_optimise_options options = {instance->passes,        instance->target,     .threads = 1,
-                                   .observe = note_decline, .observer = &decline, &one_thread};
+    tn_trial trial = {TN_NOT_FIRED};
+    tn_optimise_options options = {instance->passes,      instance->target,   .threads = 1,
+                                   .observe = note_event, .observer = &trial, &one_thread};
     tn_optimisation summary;
     if (tn_run_passes(tn_model_copy(arena, instance->model), &options, &summary, NULL) != TN_OK)
         return (tn_trial){TN_REFUTED, tn_strdup(arena, tn_error())};
@@ -27,7 +40,8 @@ tn_trial tn_try_instance(tn_arena *arena, const tn_instance *instance)
         return (tn_trial){TN_REFUTED, summary.fault->difference, summary.fault->nodes};
     if (summary.unchecked_count > 0)
         return (tn_trial){TN_NOT_CHECKED, summary.unchecked[0].reason};
-    return summary.checked > 0 ? (tn_trial){TN_UPHELD} : (tn_trial){TN_NOT_FIRED, decline};
+    return summary.checked > 0 ? (tn_trial){TN_UPHELD, .doubt = trial.doubt, .dtype = trial.dtype}
+                               : trial;
 }
 
 static bool refutes(tn_arena *arena, const tn_subject *subject, tn_decisions choices)

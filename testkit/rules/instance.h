@@ -163,6 +163,8 @@ typedef struct tn_trial {
     /* Why it declined, could not be checked, or is wrong. NULL if it did not match, or is right. */
     const char *reason;
     const char *patch; /* Lines for the nodes of the patch that is wrong, or NULL. */
+    const char *doubt; /* Why a patch that is upheld is not proved, or NULL, */
+    tn_dtype dtype;    /* and in which dtype. */
 } tn_trial;
 
 /* Runs the rule on a copy of the instance, and has each patch checked. */

@@ -34,6 +34,9 @@ typedef struct search {
     int counts[TN_REFUTED + 1];
     const char *why_unchecked;
     tn_decisions refuting;
+    int unproved; /* Among those that were upheld. */
+    tn_dtype_set unproved_dtypes;
+    const char *doubt;
 } search;
 
 static bool is_new(search *s, uint64_t hash)
@@ -111,6 +114,10 @@ static void attempt(search *s, tn_arena *scratch, tn_chooser chooser)
     s->counts[trial.result]++;
     if (trial.result == TN_NOT_CHECKED)
         s->why_unchecked = tn_strdup(s->arena, trial.reason);
+    if (trial.doubt) {
+        s->doubt = s->unproved++ ? s->doubt : tn_strdup(s->arena, trial.doubt);
+        s->unproved_dtypes |= TN_ONLY(trial.dtype);
+    }
     if (trial.result == TN_REFUTED)
         s->refuting = copy_of(s->arena, instance.choices);
     else if (trial.result != TN_NOT_FIRED)
@@ -148,6 +155,24 @@ static const char *why_unverified(search *s)
     return tn_text_string(&text);
 }
 
+static const char *how_far_proved(const search *s)
+{
+    tn_text text = {s->arena};
+    int checked = s->counts[TN_UPHELD];
+    tn_text_printf(&text, "checked on %d instances, and proved on %d", checked,
+                   checked - s->unproved);
+    const char *separator = "\nnot on some of ";
+    for (tn_dtype dtype = TN_UNTYPED; dtype < TN_DTYPE_COUNT; dtype++) {
+        if (s->unproved_dtypes & TN_ONLY(dtype)) {
+            tn_text_printf(&text, "%s%s", separator, tn_dtype_label(dtype));
+            separator = ", ";
+        }
+    }
+    if (s->doubt)
+        tn_text_printf(&text, ": %s", s->doubt);
+    return tn_text_string(&text);
+}
+
 static tn_test_outcome test_rule(tn_arena *arena, tn_subject subject, const char *path)
 {
     search s = {arena, subject, {hash_of(0, subject.rule->name)}};
@@ -164,7 +189,7 @@ static tn_test_outcome test_rule(tn_arena *arena, tn_subject subject, const char
         outcome.status = TN_TEST_FAILED;
         tn_describe_counterexample(arena, &subject, path, s.refuting, &outcome);
     } else if (s.counts[TN_UPHELD] > 0) {
-        outcome.message = tn_format(arena, "checked on %d instances", s.counts[TN_UPHELD]);
+        outcome.message = how_far_proved(&s);
     } else {
         outcome.status = TN_TEST_UNVERIFIED;
         outcome.message = why_unverified(&s);

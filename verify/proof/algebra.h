@@ -57,7 +57,7 @@ typedef struct tn_summand {
 
 /* The call that gave a formula, where its normal form does not show that. */
 typedef struct tn_origin {
-    tn_kind kind;
+    tn_unary_params function; /* Or a maximum or a minimum, whose last operand may be a number. */
     tn_dtype dtype;
     int count;
     const tn_formula *const *operands;
@@ -83,6 +83,7 @@ struct tn_formula {
 typedef struct tn_algebra {
     tn_arena *arena;
     tn_precision precision; /* Of the node at hand. */
+    bool may_absorb;        /* Within tn_gap. */
     int64_t steps_left;     /* Once it is negative, all results are meaningless. */
     int atom_count;
     tn_map atoms;
@@ -187,6 +188,8 @@ bool tn_has_domain(const tn_formula *x);
 
 const tn_formula *tn_plus(tn_algebra *a, const tn_formula *x, const tn_formula *y);
 const tn_formula *tn_minus(tn_algebra *a, const tn_formula *x, const tn_formula *y);
+/* x - y, only to find where the two meet. So a small scalar may be lost in it. */
+const tn_formula *tn_gap(tn_algebra *a, const tn_formula *x, const tn_formula *y);
 const tn_formula *tn_negated(tn_algebra *a, const tn_formula *x);
 const tn_formula *tn_times(tn_algebra *a, const tn_formula *x, const tn_formula *y);
 const tn_formula *tn_over(tn_algebra *a, const tn_formula *x, const tn_formula *y);

@@ -49,6 +49,15 @@ const tn_formula *tn_minus(tn_algebra *a, const tn_formula *x, const tn_formula 
     return tn_is_zero(y) ? x : tn_between_breakpoints(a, add, x, y, &minus_one);
 }
 
+const tn_formula *tn_gap(tn_algebra *a, const tn_formula *x, const tn_formula *y)
+{
+    bool outer = a->may_absorb;
+    a->may_absorb = true;
+    const tn_formula *gap = tn_minus(a, x, y);
+    a->may_absorb = outer;
+    return gap;
+}
+
 const tn_formula *tn_negated(tn_algebra *a, const tn_formula *x)
 {
     return tn_minus(a, &tn_zero, x);

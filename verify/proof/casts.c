@@ -32,8 +32,11 @@ const tn_formula *tn_as_value_of(tn_algebra *a, tn_dtype dtype, const tn_formula
 
 const tn_formula *tn_typed(tn_algebra *a, tn_dtype dtype, const tn_formula *atom)
 {
-    if (tn_dtype_in(dtype, TN_INTEGERS) && atom->count == 1)
-        ((tn_atom *)atom->summands->monomial)->fits = dtype;
+    if (tn_dtype_in(dtype, TN_INTEGERS) && atom->count == 1) {
+        tn_atom *integer = (tn_atom *)atom->summands->monomial;
+        integer->fits = dtype;
+        integer->sign = tn_dtype_in(dtype, TN_UNSIGNED) ? TN_NOT_NEGATIVE : TN_ANY_SIGN;
+    }
     if (dtype == TN_BOOL)
         atom = tn_if_positive(a, atom, &tn_one, &tn_zero);
     return tn_dtype_in(dtype, TN_REALS & ~TN_FLOATS) ? tn_as_value_of(a, dtype, atom) : atom;

@@ -125,14 +125,18 @@ static const tn_formula *quantise(tn_algebra *a, const tn_formula *const *xs, co
     const tn_quantise_params *params = step->params;
     tn_dtype codes = step->out[0]->dtype;
     int32_t key[] = {TN_QUANTISE, codes, params->precision, params->overflows};
-    const tn_formula *operands[] = {tn_over(a, tn_wrapped(a, step->in[0]->dtype, xs[0]), xs[1]), xs[2]};
-    return tn_typed(a, codes, tn_uninterpreted(a, (tn_atom){TN_ATOM_FUNCTION, sizeof key, 2, key, operands}, true));
+    const tn_formula *operands[] = {tn_over(a, tn_wrapped(a, step->in[0]->dtype, xs[0]), xs[1]),
+                                    xs[2]};
+    return tn_typed(
+        a, codes,
+        tn_uninterpreted(a, (tn_atom){TN_ATOM_FUNCTION, sizeof key, 2, key, operands}, true));
 }
 
 static const tn_formula *dequantise(tn_algebra *a, const tn_formula *const *xs, const void *context)
 {
     tn_dtype codes = ((const tn_step *)context)->in[0]->dtype;
-    return tn_times(a, tn_minus(a, tn_wrapped(a, codes, xs[0]), tn_wrapped(a, codes, xs[2])), xs[1]);
+    return tn_times(a, tn_minus(a, tn_wrapped(a, codes, xs[0]), tn_wrapped(a, codes, xs[2])),
+                    xs[1]);
 }
 
 /* With one scale, or one for each channel. */
@@ -152,11 +156,14 @@ bool tn_define_quantise(const tn_step *step)
         tn_shape shape = xs[i]->shape;
         if (tn_count_of(shape) == 1)
             xs[i] = tn_symbolic_view(p, xs[i], tn_scalar_shape());
-        else if (shape.rank == 1 && axis >= 0 && axis < rank && shape.dims[0] == xs[0]->shape.dims[axis])
+        else if (shape.rank == 1 && axis >= 0 && axis < rank &&
+                 shape.dims[0] == xs[0]->shape.dims[axis])
             xs[i] = tn_symbolic_along(p, xs[i], axis, rank);
         else
             return false;
     }
     p->algebra.precision = tn_precision_of(xs[1]->dtype);
-    return tn_assign(p, step->out[0], tn_map_formulas(p, encodes ? quantise : dequantise, step, step->out[0]->dtype, xs, 3));
+    return tn_assign(
+        p, step->out[0],
+        tn_map_formulas(p, encodes ? quantise : dequantise, step, step->out[0]->dtype, xs, 3));
 }

@@ -1,5 +1,4 @@
 /* Maxima and minima, in which order, brackets and repeats do not count. */
-#include "infer/kinds.h"
 #include "verify/proof/functions.h"
 
 const tn_formula *tn_with_origin(tn_algebra *a, const tn_formula *x, tn_origin origin)
@@ -24,7 +23,7 @@ static const tn_formula *winner(const contest *c, const tn_formula *x, const tn_
     if (tn_is_number(x) && tn_is_number(y))
         return (tn_constant_term(x).mid > tn_constant_term(y).mid) == (c->kind == TN_MAXIMUM) ? x
                                                                                               : y;
-    const tn_formula *lead = c->kind == TN_MAXIMUM ? tn_minus(c->a, x, y) : tn_minus(c->a, y, x);
+    const tn_formula *lead = c->kind == TN_MAXIMUM ? tn_gap(c->a, x, y) : tn_gap(c->a, y, x);
     return tn_if_positive(c->a, lead, x, y);
 }
 
@@ -38,12 +37,12 @@ static bool always_loses(const contest *c, const tn_formula *x)
 static void enter(contest *c, const tn_formula *x)
 {
     const tn_origin *origin = x->origin && x->origin->dtype == c->dtype ? x->origin : NULL;
-    bool is_relu = origin && origin->kind == TN_RELU && c->kind == TN_MAXIMUM;
+    bool is_relu = origin && origin->function.kind == TN_RELU && c->kind == TN_MAXIMUM;
     if (!tn_spend(c->a, 1) || always_loses(c, x))
         return;
     if (is_relu)
         enter(c, &tn_zero);
-    if (is_relu || (origin && origin->kind == c->kind))
+    if (is_relu || (origin && origin->function.kind == c->kind))
         for (int i = 0; i < origin->count; i++)
             enter(c, origin->operands[i]);
     else if (tn_is_number(x = tn_wrapped(c->a, c->dtype, x)))
@@ -62,22 +61,34 @@ static void drop_twins(contest *c)
     c->entrants.count = kept;
 }
 
+/* Whether it is a rising function of its first operand alone, as min(x, 6) is. */
+static bool rises(const tn_origin *origin)
+{
+    return origin && (origin->count == 1 ? tn_is_rising(&origin->function)
+                                         : origin->count == 2 && tn_is_number(origin->operands[1]));
+}
+
+static bool same_function(const tn_origin *x, const tn_origin *y)
+{
+    return x->function.kind == y->function.kind && x->function.alpha == y->function.alpha &&
+           x->function.beta == y->function.beta && x->count == y->count &&
+           (x->count == 1 || tn_same_formula(x->operands[1], y->operands[1]));
+}
+
 /* max(f(x), f(y)) = f(max(x, y)) for a rising f. NULL unless the entrants are like that. */
 static const tn_formula *under_rising_function(const contest *c)
 {
-    const tn_origin *first = c->entrants.at[0]->origin;
-    if (!first || !(tn_kinds[first->kind].traits & TN_TRAIT_RISING))
-        return NULL;
+    const tn_origin *f = c->entrants.at[0]->origin;
     const tn_formula **operands = TN_ARRAY(c->a->arena, const tn_formula *, c->entrants.count);
     for (int i = 0; i < c->entrants.count; i++) {
         const tn_origin *origin = c->entrants.at[i]->origin;
-        if (!origin || origin->kind != first->kind || origin->dtype != c->dtype)
+        if (!rises(origin) || origin->dtype != c->dtype || !same_function(origin, f))
             return NULL;
         operands[i] = origin->operands[0];
     }
-    return tn_unary_formula(
-        c->a, &(tn_unary_params){first->kind}, c->dtype,
-        tn_extreme_formula(c->a, c->kind, c->dtype, operands, c->entrants.count));
+    const tn_formula *x = tn_extreme_formula(c->a, c->kind, c->dtype, operands, c->entrants.count);
+    return f->count == 1 ? tn_unary_formula(c->a, &f->function, c->dtype, x)
+                         : tn_binary_formula(c->a, f->function.kind, c->dtype, x, f->operands[1]);
 }
 
 /* max(s x + t, s y + t, ...) = s max(x, y, ...) + t, with min for a negative s. */
@@ -115,5 +126,5 @@ const tn_formula *tn_extreme_formula(tn_algebra *a, tn_kind kind, tn_dtype dtype
         TN_PUSH(a->arena, c.entrants, c.bound);
     }
     y = tn_dtype_in(dtype, TN_FLOATS) ? y : tn_as_value_of(a, dtype, y);
-    return tn_with_origin(a, y, (tn_origin){kind, dtype, c.entrants.count, c.entrants.at});
+    return tn_with_origin(a, y, (tn_origin){{kind}, dtype, c.entrants.count, c.entrants.at});
 }

@@ -11,6 +11,8 @@
 
 const tn_formula *tn_unary_formula(tn_algebra *a, const tn_unary_params *function, tn_dtype dtype,
                                    const tn_formula *x);
+/* Whether it is defined everywhere, and never falls. */
+bool tn_is_rising(const tn_unary_params *function);
 const tn_formula *tn_exp_formula(tn_algebra *a, const tn_formula *x);
 const tn_formula *tn_log_formula(tn_algebra *a, const tn_formula *x);
 

@@ -103,7 +103,8 @@ int tn_function_number(tn_prover *p, const tn_node *node)
 {
     for (int i = 0; i < p->functions.count && tn_spend(&p->algebra, 1); i++) {
         const tn_node *known = p->functions.at[i];
-        if (known->op == node->op && opset_of(known) == opset_of(node) && has_attrs_of(known, node) && has_attrs_of(node, known))
+        if (known->op == node->op && opset_of(known) == opset_of(node) &&
+            has_attrs_of(known, node) && has_attrs_of(node, known))
             return i;
     }
     TN_PUSH(p->algebra.arena, p->functions, node);

@@ -107,12 +107,12 @@ const tn_formula *tn_pop_polynomial(tn_algebra *a, int first, const tn_atom *dom
         return domain ? new_polynomial(a, NULL, 0, domain) : &tn_zero;
     tn_summand *summands = a->summands.at + first;
     sort_summands(summands, count);
-    bool is_folding = summands[count - 1].monomial == &tn_unit_monomial;
+    bool may_absorb = a->may_absorb || summands[count - 1].monomial == &tn_unit_monomial;
     for (int i = 0, end; i < count; i = end) {
         tn_summand s = summands[i];
         for (end = i + 1; end < count && summands[end].monomial == s.monomial;)
             end++;
-        if (end > i + 1 && !add_up(a, summands + i, end - i, &s.coefficient) && !is_folding)
+        if (end > i + 1 && !add_up(a, summands + i, end - i, &s.coefficient) && !may_absorb)
             return tn_unknown(a);
         if (is_usable(s.coefficient))
             summands[kept++] = s;

@@ -163,8 +163,9 @@ tn_definition tn_define_unary, tn_define_binary, tn_define_cast, tn_define_clip,
 /* movement.c */
 
 tn_definition tn_define_identity, tn_define_dropout, tn_define_view, tn_define_bitcast,
-    tn_define_expand, tn_define_fill, tn_define_movement, tn_define_fixed_movement, tn_define_resize, tn_define_scatter, tn_define_transpose, tn_define_pad,
-    tn_define_slice, tn_define_split, tn_define_gather;
+    tn_define_expand, tn_define_fill, tn_define_movement, tn_define_fixed_movement,
+    tn_define_resize, tn_define_scatter, tn_define_transpose, tn_define_pad, tn_define_slice,
+    tn_define_split, tn_define_gather;
 
 /* reductions.c */
 

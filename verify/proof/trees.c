@@ -99,7 +99,7 @@ static bool meet_at(tn_algebra *a, const tn_formula *x, const tn_formula *y,
                meet_at(a, tn_cofactor(x, test, false), tn_cofactor(y, test, false), breakpoint);
     if (x->domain != y->domain)
         return false;
-    tn_formula gap = *tn_minus(a, x, y);
+    tn_formula gap = *tn_gap(a, x, y);
     gap.domain = NULL;
     return !tn_is_number(&gap) &&
            ((threshold_of(breakpoint) == 0 && vanishes_with(a, &gap, tn_atom_in_key(breakpoint))) ||

@@ -268,16 +268,24 @@ static const tn_formula *spell_out(const call *c, const tn_unary_params *f, cons
     return tn_between_breakpoints(c->a, as_atom, x, NULL, &name);
 }
 
+bool tn_is_rising(const tn_unary_params *function)
+{
+    tn_kind kind = function->kind;
+    bool rises_with_alpha = kind == TN_LEAKY_RELU || kind == TN_ELU || kind == TN_HARD_SIGMOID;
+    return tn_kinds[kind].traits & TN_TRAIT_RISING || kind == TN_SOFTPLUS ||
+           (rises_with_alpha && function->alpha >= 0);
+}
+
 const tn_formula *tn_unary_formula(tn_algebra *a, const tn_unary_params *function, tn_dtype dtype,
                                    const tn_formula *x)
 {
-    unsigned traits = tn_kinds[function->kind].traits;
-    if (traits & TN_TRAIT_IDEMPOTENT && x->origin && x->origin->kind == function->kind &&
+    bool is_idempotent = tn_kinds[function->kind].traits & TN_TRAIT_IDEMPOTENT;
+    if (is_idempotent && x->origin && x->origin->function.kind == function->kind &&
         x->origin->dtype == dtype)
         return x;
     const tn_formula *y =
         spell_out(&(call){a, dtype, function->alpha, function->beta}, function, x);
-    return traits & (TN_TRAIT_IDEMPOTENT | TN_TRAIT_RISING) && tn_dtype_in(dtype, TN_REALS)
-               ? tn_with_origin(a, y, (tn_origin){function->kind, dtype, 1, &x})
+    return (is_idempotent || tn_is_rising(function)) && tn_dtype_in(dtype, TN_REALS)
+               ? tn_with_origin(a, y, (tn_origin){*function, dtype, 1, &x})
                : y;
 }
