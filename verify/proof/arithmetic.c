@@ -34,6 +34,11 @@ static const tn_formula *exponentiate(tn_algebra *a, const tn_formula *x, const 
     return y;
 }
 
+static bool is_summand(const tn_formula *x)
+{
+    return x->count == 1 && !x->domain;
+}
+
 static bool is_one(const tn_formula *x)
 {
     return tn_is_number(x) && tn_ball_is(tn_constant_term(x), 1);
@@ -65,7 +70,13 @@ const tn_formula *tn_negated(tn_algebra *a, const tn_formula *x)
 
 const tn_formula *tn_times(tn_algebra *a, const tn_formula *x, const tn_formula *y)
 {
-    return is_one(x) ? y : is_one(y) ? x : tn_between_breakpoints(a, multiply, x, y, NULL);
+    if (is_one(x) || is_one(y))
+        return is_one(x) ? y : x;
+    if (!is_summand(x) || !is_summand(y)) /* The other case is most of a batch norm's work. */
+        return tn_between_breakpoints(a, multiply, x, y, NULL);
+    return tn_monomial_times(
+        a, tn_monomial_product(a, x->summands->monomial, y->summands->monomial),
+        tn_ball_product(a->precision, x->summands->coefficient, y->summands->coefficient));
 }
 
 const tn_formula *tn_over(tn_algebra *a, const tn_formula *x, const tn_formula *y)

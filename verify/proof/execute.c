@@ -18,6 +18,7 @@ static tn_definition *const definitions[TN_KIND_COUNT] = {
     [TN_QUANTISE] = tn_define_quantise,
     [TN_DEQUANTISE] = tn_define_quantise,
     [TN_VIEW] = tn_define_view,
+    [TN_CONCAT] = tn_define_concat,
     [TN_EXPAND] = tn_define_expand,
     [TN_FILL] = tn_define_fill,
     [TN_FILL_LIKE] = tn_define_fill,

@@ -177,13 +177,30 @@ bool tn_define_pad(const tn_step *step)
     return adds_nothing && tn_assign(step->prover, y, x);
 }
 
+bool tn_define_concat(const tn_step *step)
+{
+    if (step->call)
+        return tn_define_movement(step);
+    tn_prover *p = step->prover;
+    const tn_concat_params *params = step->params;
+    tn_shape shape = step->out[0]->shape;
+    tn_parts parts = {
+        (int)params->axis - shape.rank, params->count,
+        TN_DUP(p->algebra.arena, tn_symbolic *, step->in + params->first, params->count)};
+    tn_dim dims[TN_MAX_RANK];
+    tn_copy(dims, shape.dims, (size_t)shape.rank * sizeof *dims);
+    for (int i = 0; i < parts.count; i++) {
+        if (!parts.at[i] || parts.at[i]->shape.rank != shape.rank - params->stacks)
+            return false;
+        dims[params->axis] = params->stacks ? 1 : parts.at[i]->shape.dims[params->axis];
+        parts.at[i] = tn_symbolic_view(p, parts.at[i], (tn_shape){shape.rank, dims});
+    }
+    return tn_assign(p, step->out[0], tn_symbolic_concat(p, parts, shape));
+}
+
 static void take_part(tn_prover *p, tn_symbolic *x, const tn_slice_axis *taken, tn_symbolic *y)
 {
-    tn_dim sizes[TN_MAX_RANK];
-    for (int i = 0; i < x->shape.rank; i++)
-        sizes[i] = taken[i].size;
-    tn_motion motion = {x->shape, {x->shape.rank, sizes}, .taken = taken};
-    tn_assign(p, y, tn_symbolic_view(p, tn_symbolic_move(p, x, &motion), y->shape));
+    tn_assign(p, y, tn_symbolic_view(p, tn_symbolic_slice(p, x, taken), y->shape));
 }
 
 bool tn_define_slice(const tn_step *step)

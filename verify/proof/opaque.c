@@ -53,6 +53,7 @@ void tn_store_atom(tn_prover *p, tn_symbolic *y, const tn_formula *atom)
     y->formulas = elements ? elements : TN_DUP(p->algebra.arena, const tn_formula *, &atom, 1);
     y->stored = elements ? y->shape : tn_scalar_shape();
     y->made_by = NULL;
+    y->parts = NULL;
 }
 
 const tn_formula *tn_whole_formula(tn_prover *p, tn_symbolic *x)

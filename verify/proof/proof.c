@@ -5,10 +5,10 @@
 #include "verify/proof/trials.h"
 
 /* For one grain at one set of sizes. A step is about one summand that is made or compared. */
-enum { MOST_STEPS = 1 << 21, MOST_ELEMENTS = 1 << 18 };
+enum { MOST_STEPS = 1 << 21 };
 
 static const char too_large[] = "it is too large", differs[] = "the sides have different formulas",
-                  other_types[] = "the sides may have different types or shapes";
+                  other_types[] = "the sides have different types";
 
 typedef struct attempt {
     const char *obstacle; /* NULL if it succeeded. */
@@ -23,6 +23,34 @@ static const tn_formula *compare_elements(tn_algebra *a, const tn_formula *const
     return &tn_zero;
 }
 
+/* Whether they cover that axis of x. */
+static bool fit(const tn_parts *parts, const tn_symbolic *x)
+{
+    tn_dim total = 0;
+    for (int i = 0; parts && i < parts->count; i++)
+        total = tn_dim_add(total, tn_length_of_part(parts, i));
+    return parts && x->shape.rank + parts->axis >= 0 &&
+           tn_dim_equal(total, x->shape.dims[x->shape.rank + parts->axis]);
+}
+
+/* What was made from a concatenation is also compared part by part. */
+static bool agree(tn_prover *p, tn_symbolic *before, tn_symbolic *after, int depth)
+{
+    enum { DEEPEST = 8 };
+    bool do_agree = true;
+    if (tn_count_of(before->shape) != 0)
+        tn_map_formulas(p, compare_elements, &(bool *){&do_agree}, TN_BOOL,
+                        (tn_symbolic *[]){before, after}, 2);
+    const tn_parts *parts = before->parts ? before->parts : after->parts;
+    if (do_agree || depth == DEEPEST || !fit(parts, before) || !fit(parts, after))
+        return do_agree;
+    for (int i = 0; i < parts->count; i++)
+        if (!agree(p, tn_symbolic_part(p, before, parts, i), tn_symbolic_part(p, after, parts, i),
+                   depth + 1))
+            return false;
+    return true;
+}
+
 static const char *compare(tn_prover *p, tn_symbolic *before, tn_symbolic *after)
 {
     if (before->dtype != after->dtype || (p->sizes && !tn_shape_equal(before->shape, after->shape)))
@@ -30,11 +58,7 @@ static const char *compare(tn_prover *p, tn_symbolic *before, tn_symbolic *after
     if (before->constant && after->constant && tn_same_elements(before->constant, after->constant))
         return NULL;
     p->algebra.precision = tn_precision_of(before->dtype);
-    bool agree = true;
-    if (tn_count_of(before->shape) != 0)
-        tn_map_formulas(p, compare_elements, &(bool *){&agree}, TN_BOOL,
-                        (tn_symbolic *[]){before, after}, 2);
-    return agree ? NULL : differs;
+    return agree(p, before, after, 0) ? NULL : differs;
 }
 
 static attempt try_grain(tn_arena *scratch, const tn_claim *claim, tn_grain grain,
@@ -71,8 +95,7 @@ static tn_dim simplified(const tn_claim *claim, tn_dim dim)
     return tn_simplify_dim((tn_inference *)claim->before, dim);
 }
 
-/* At those sizes, or else at all. */
-static bool have_same_shapes(const tn_claim *claim, const tn_sizes *sizes)
+static bool have_same_shapes(const tn_claim *claim)
 {
     const tn_node *before = claim->before->model->graph->result,
                   *after = claim->after->model->graph->result;
@@ -81,10 +104,7 @@ static bool have_same_shapes(const tn_claim *claim, const tn_sizes *sizes)
         tn_shape x = tn_input(before, i)->desc.shape, y = tn_input(after, i)->desc.shape;
         have = x.rank == y.rank && x.rank >= 0;
         for (int axis = 0; have && axis < x.rank; axis++)
-            have = sizes ? !tn_dim_differs(tn_dim_at_sizes(sizes, x.dims[axis]),
-                                           tn_dim_at_sizes(sizes, y.dims[axis]))
-                         : tn_dim_equal(simplified(claim, x.dims[axis]),
-                                        simplified(claim, y.dims[axis]));
+            have = tn_dim_equal(simplified(claim, x.dims[axis]), simplified(claim, y.dims[axis]));
     }
     return have;
 }
@@ -111,27 +131,10 @@ static bool demands_no_more(const tn_claim *claim)
     return true;
 }
 
-static double elements_at(const tn_graph *graph, const tn_sizes *sizes)
-{
-    double total = 0;
-    TN_EACH_NODE (node, graph) {
-        for (int i = 0; i < node->outputs.count && node->kind != TN_CONST && !node->unneeded; i++) {
-            tn_dim count = tn_dim_at_sizes(sizes, tn_count_of(node->outputs.at[i]->desc.shape));
-            total += tn_dim_is_number(count) ? (double)count : 0;
-        }
-    }
-    return total;
-}
-
 static tn_proof prove_at_some_sizes(tn_arena *scratch, const tn_claim *claim)
 {
     tn_trials trials = {0};
     const char *obstacle = tn_choose_trials(scratch, claim, &trials);
-    for (int i = 0; !obstacle && i < trials.count; i++)
-        if (!have_same_shapes(claim, &trials.at[i].sizes))
-            obstacle = other_types;
-        else if (elements_at(claim->before->model->graph, &trials.at[i].sizes) > MOST_ELEMENTS)
-            obstacle = too_large;
     tn_grain grain = TN_BY_PATCH;
     for (int i = 0; !obstacle && i < trials.count; i++) {
         attempt a = try_from(scratch, claim, &grain, &trials.at[i].sizes);
@@ -145,7 +148,7 @@ tn_proof tn_prove(tn_arena *scratch, const tn_claim *claim)
     if (claim->before->model->graph->result->inputs.count !=
         claim->after->model->graph->result->inputs.count)
         return (tn_proof){.obstacle = other_types};
-    if (have_same_shapes(claim, NULL) && demands_no_more(claim) &&
+    if (have_same_shapes(claim) && demands_no_more(claim) &&
         !try_from(scratch, claim, &(tn_grain){TN_BY_TENSOR}, NULL).obstacle)
         return (tn_proof){true, true};
     return prove_at_some_sizes(scratch, claim);

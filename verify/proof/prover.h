@@ -30,6 +30,13 @@ typedef struct tn_elementwise {
     tn_symbolic **operands;
 } tn_elementwise;
 
+/* The operands of a concatenation. */
+typedef struct tn_parts {
+    int axis; /* Counted from the end: the last is -1. */
+    int count;
+    tn_symbolic **at;
+} tn_parts;
+
 struct tn_symbolic {
     tn_dtype dtype;
     tn_shape shape;
@@ -45,11 +52,18 @@ struct tn_symbolic {
     tn_symbolic *unpadded; /* Of which it is a copy with that many zeros in front, by axis, and any
                               behind. */
     const tn_dim *margins;
+    const tn_parts *parts;   /* Its own; or if it is `made_by` a step, those of an operand. */
     tn_symbolic *same_bytes; /* In another dtype. */
 
     int latest_motion; /* What that made of it is `moved`. */
     tn_symbolic *moved;
 };
+
+static inline tn_dim tn_length_of_part(const tn_parts *parts, int index)
+{
+    tn_shape shape = parts->at[index]->shape;
+    return shape.dims[shape.rank + parts->axis];
+}
 
 typedef struct tn_prover {
     tn_algebra algebra;
@@ -119,6 +133,10 @@ tn_symbolic *tn_symbolic_binary(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_s
 /* views.c */
 
 tn_symbolic *tn_symbolic_move(tn_prover *p, tn_symbolic *x, const tn_motion *motion);
+tn_symbolic *tn_symbolic_slice(tn_prover *p, tn_symbolic *x, const tn_slice_axis *taken);
+tn_symbolic *tn_symbolic_concat(tn_prover *p, tn_parts parts, tn_shape shape);
+/* The part of x that lies where that one of the parts does. */
+tn_symbolic *tn_symbolic_part(tn_prover *p, tn_symbolic *x, const tn_parts *parts, int index);
 tn_symbolic *tn_symbolic_transpose(tn_prover *p, tn_symbolic *x, const tn_dim *order);
 tn_symbolic *tn_symbolic_view(tn_prover *p, tn_symbolic *x, tn_shape shape);
 /* A vector, as it broadcasts along that axis of a tensor of that rank. */
@@ -164,8 +182,8 @@ tn_definition tn_define_unary, tn_define_binary, tn_define_cast, tn_define_clip,
 
 tn_definition tn_define_identity, tn_define_dropout, tn_define_view, tn_define_bitcast,
     tn_define_expand, tn_define_fill, tn_define_movement, tn_define_fixed_movement,
-    tn_define_resize, tn_define_scatter, tn_define_transpose, tn_define_pad, tn_define_slice,
-    tn_define_split, tn_define_gather;
+    tn_define_resize, tn_define_scatter, tn_define_transpose, tn_define_pad, tn_define_concat,
+    tn_define_slice, tn_define_split, tn_define_gather;
 
 /* reductions.c */
 

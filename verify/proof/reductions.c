@@ -126,7 +126,8 @@ static void reduce_tensor(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_dim ter
     }
     if (is_linear || (!s.axes && tn_kind_family(kind) == TN_BINARY)) {
         tn_assign(p, y, s.axes ? tn_map_formulas(p, sum_linearly, &s, x->dtype, &x, 1) : x);
-        y->made_by = s.axes ? NULL : y->made_by;
+        y->made_by = NULL;
+        y->parts = NULL;
         return;
     }
     const tn_formula *whole = tn_whole_formula(p, x);

@@ -32,9 +32,13 @@ tn_symbolic *tn_symbolic_scalar(tn_prover *p, tn_dtype dtype, const tn_formula *
 static void note_step(tn_prover *p, tn_symbolic *y, tn_elementwise step)
 {
     enum { DEEPEST = 100 };
-    for (int i = 0; i < step.count; i++)
-        if (step.operands[i]->made_by)
-            step.depth = (int)tn_max(step.depth, step.operands[i]->made_by->depth + 1);
+    const tn_parts *parts = NULL;
+    for (int i = 0; i < step.count; i++) {
+        const tn_symbolic *x = step.operands[i];
+        step.depth = (int)tn_max(step.depth, x->made_by ? x->made_by->depth + 1 : 0);
+        parts = parts ? parts : x->parts;
+    }
+    y->parts = step.depth < DEEPEST ? parts : NULL;
     step.precision = p->algebra.precision;
     step.operands = TN_DUP(p->algebra.arena, tn_symbolic *, step.operands, step.count);
     y->made_by = step.depth < DEEPEST ? TN_DUP(p->algebra.arena, tn_elementwise, &step, 1) : NULL;

@@ -4,15 +4,16 @@
 #include "verify/proof/trials.h"
 
 #include "graph/params/nn.h"
+#include "verify/proof/prover.h"
 
-enum { MOST_TRIALS = 12, LARGEST_TRIED = 1 << 24 };
+enum { MOST_TRIALS = 12, MOST_ELEMENTS = 1 << 18, LARGEST_TRIED = 1 << 24 };
 
 typedef struct survey {
     tn_arena *arena;
     const tn_claim *claim;
     tn_constraints roomy;
     TN_VEC(const tn_expr *) choices;
-    bool loses_sizes;
+    const char *obstacle;
     tn_trials *trials;
 } survey;
 
@@ -56,13 +57,14 @@ static void survey_graph(survey *s, const tn_graph *graph)
     TN_EACH_NODE (node, graph) {
         for (int i = 0; i < node->outputs.count && !node->unneeded; i++) {
             const tn_desc *desc = &node->outputs.at[i]->desc;
-            s->loses_sizes |= desc->shape.rank < 0;
+            bool is_lost = desc->shape.rank < 0;
             for (int axis = 0; axis < desc->shape.rank; axis++) {
                 const tn_expr *expr = tn_expr_of(desc->shape.dims[axis]);
-                s->loses_sizes |= expr && expr->node == node && node->kind != TN_INPUT;
+                is_lost |= expr && expr->node == node && node->kind != TN_INPUT;
                 survey_dim(s, desc->shape.dims[axis]);
                 need_room(s, desc->shape.dims[axis], 2);
             }
+            s->obstacle = is_lost ? "inference cannot follow a size" : s->obstacle;
             for (int64_t k = 0;
                  desc->elements && k < tn_shape_span(desc->shape, 0, desc->shape.rank); k++)
                 survey_dim(s, desc->elements[k]);
@@ -83,17 +85,53 @@ static tn_sizes free_sizes(const survey *s)
     return sizes;
 }
 
-static bool add_trial(survey *s, tn_size_hint hint, tn_constraints wanted, bool is_optional)
+static double elements_at(const tn_graph *graph, const tn_sizes *sizes)
+{
+    double total = 0;
+    TN_EACH_NODE (node, graph) {
+        for (int i = 0; i < node->outputs.count && node->kind != TN_CONST && !node->unneeded; i++) {
+            tn_dim count = tn_dim_at_sizes(sizes, tn_count_of(node->outputs.at[i]->desc.shape));
+            total += tn_dim_is_number(count) ? (double)count : 0;
+        }
+    }
+    return total;
+}
+
+static bool shapes_differ(const tn_claim *claim, const tn_sizes *sizes)
+{
+    const tn_node *before = claim->before->model->graph->result,
+                  *after = claim->after->model->graph->result;
+    bool differ = false;
+    for (int i = 0; i < before->inputs.count; i++) {
+        tn_shape x = tn_input(before, i)->desc.shape, y = tn_input(after, i)->desc.shape;
+        for (int axis = 0; axis < tn_min(x.rank, y.rank); axis++)
+            differ |= tn_dim_differs(tn_dim_at_sizes(sizes, x.dims[axis]),
+                                     tn_dim_at_sizes(sizes, y.dims[axis]));
+    }
+    return differ;
+}
+
+/* What will not do is found here, before any set is worked on. */
+static void add_trial(survey *s, tn_trial_sizes trial)
+{
+    TN_PUSH(s->arena, *s->trials, trial);
+    if (shapes_differ(s->claim, &trial.sizes))
+        s->obstacle = "the sides may have different shapes";
+    else if (elements_at(s->claim->before->model->graph, &trial.sizes) > MOST_ELEMENTS)
+        s->obstacle = "its tensors are too large";
+    else if (s->trials->count > MOST_TRIALS)
+        s->obstacle = "its sizes have too many cases";
+}
+
+static void find_trial(survey *s, tn_size_hint hint, tn_constraints wanted, bool is_optional)
 {
     tn_sizes sizes = free_sizes(s);
     sizes.of_feeds = wanted;
-    if (tn_choose_sizes(s->claim->before, hint, &sizes) != TN_OK)
-        return false;
-    for (int i = 0; i < sizes.own.count; i++)
-        if (sizes.own.at[i]->size > LARGEST_TRIED)
-            return false;
-    TN_PUSH(s->arena, *s->trials, (tn_trial_sizes){sizes, is_optional});
-    return true;
+    bool is_found = !s->obstacle && tn_choose_sizes(s->claim->before, hint, &sizes) == TN_OK;
+    for (int i = 0; is_found && i < sizes.own.count; i++)
+        is_found = sizes.own.at[i]->size <= LARGEST_TRIED;
+    if (is_found)
+        add_trial(s, (tn_trial_sizes){sizes, is_optional});
 }
 
 /* That this operand decides, and no other; of a quotient, that it leaves no remainder. */
@@ -126,34 +164,33 @@ static void cover(survey *s, tn_size_hint hint, tn_constraints wanted)
     for (int i = 0; i < s->trials->count; i++)
         if (tn_may_hold(&s->trials->at[i].sizes, wanted.at, wanted.count))
             return;
-    add_trial(s, hint, wanted, true);
+    find_trial(s, hint, wanted, true);
 }
 
 const char *tn_choose_trials(tn_arena *arena, const tn_claim *claim, tn_trials *trials)
 {
     survey s = {arena, claim, .trials = trials};
-    tn_sizes small = free_sizes(&s);
+    tn_sizes small = free_sizes(&s), next = free_sizes(&s);
     if (small.own.count == 0) {
-        TN_PUSH(arena, *trials, (tn_trial_sizes){small});
-        return NULL;
+        add_trial(&s, (tn_trial_sizes){small});
+        return s.obstacle;
     }
     survey_graph(&s, claim->before->model->graph);
     survey_graph(&s, claim->after->model->graph);
-    if (s.loses_sizes)
-        return "inference cannot follow a size";
     for (int i = 0; i < small.own.count; i++)
         small.own.at[i]->size = 2 + i % 3;
     tn_size_hint hint = {.earlier = &small, .times = 1};
-    if (!add_trial(&s, hint, s.roomy, false))
-        return "no sizes were found at which every dynamic axis has room";
-    tn_sizes next = free_sizes(&s);
+    find_trial(&s, hint, s.roomy, false);
+    if (trials->count == 0)
+        return s.obstacle ? s.obstacle : "no sizes were found at which every dynamic axis has room";
     for (int i = 0; i < next.own.count;
          i++) /* Of the other parity, and apart if they were equal. */
-        next.own.at[i]->size = trials->at[0].sizes.own.at[i]->size + 1 + 2 * (i % 2);
-    add_trial(&s, (tn_size_hint){.earlier = &next, .times = 1}, s.roomy, false);
-    add_trial(&s, (tn_size_hint){.earlier = &next, .plus = 1}, (tn_constraints){0}, true);
-    for (int i = 0; i < s.choices.count && trials->count <= MOST_TRIALS; i++)
-        for (int which = 0; which < s.choices.at[i]->count; which++)
+        next.own.at[i]->size = trials->at[0].sizes.own.at[i]->size + 1 + (i % 2 ? 2 : 0);
+    find_trial(&s, (tn_size_hint){.earlier = &next, .times = 1}, s.roomy, false);
+    find_trial(&s, (tn_size_hint){.earlier = &next, .plus = 1}, (tn_constraints){0}, true);
+    for (int i = 0; i < s.choices.count; i++)
+        for (int which = 0; which < (tn_is_choice(s.choices.at[i]) ? s.choices.at[i]->count : 1);
+             which++)
             cover(&s, hint, deciding(arena, s.choices.at[i], which));
-    return trials->count > MOST_TRIALS ? "its sizes have too many cases" : NULL;
+    return s.obstacle;
 }

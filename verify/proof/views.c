@@ -83,16 +83,75 @@ static bool move_source(tn_prover *p, tn_symbolic *x, const tn_motion *m, tn_sym
     return true;
 }
 
-static tn_symbolic *moved(tn_prover *p, tn_symbolic *x, const tn_motion *m);
+tn_symbolic *tn_symbolic_concat(tn_prover *p, tn_parts parts, tn_shape shape)
+{
+    tn_symbolic *y = tn_symbolic_new(p, parts.at[0]->dtype, shape);
+    const tn_formula **wholes = TN_ARRAY(p->algebra.arena, const tn_formula *, parts.count);
+    for (int i = 0; i < parts.count; i++)
+        wholes[i] = tn_whole_formula(p, parts.at[i]);
+    tn_key key = tn_key_of(p, TN_CONCAT);
+    TN_PUSH(p->algebra.arena, key, parts.axis);
+    tn_store_atom(p, y, tn_tensor_atom(p, key, shape, wholes, parts.count, true));
+    y->parts = TN_DUP(p->algebra.arena, tn_parts, &parts, 1);
+    return y;
+}
+
+tn_symbolic *tn_symbolic_slice(tn_prover *p, tn_symbolic *x, const tn_slice_axis *taken)
+{
+    tn_dim sizes[TN_MAX_RANK];
+    for (int i = 0; i < x->shape.rank; i++)
+        sizes[i] = taken[i].size;
+    return tn_symbolic_move(p, x, &(tn_motion){x->shape, {x->shape.rank, sizes}, .taken = taken});
+}
+
+tn_symbolic *tn_symbolic_part(tn_prover *p, tn_symbolic *x, const tn_parts *parts, int index)
+{
+    tn_slice_axis taken[TN_MAX_RANK], *cut = &taken[x->shape.rank + parts->axis];
+    for (int i = 0; i < x->shape.rank; i++)
+        taken[i] = (tn_slice_axis){0, 1, x->shape.dims[i]};
+    for (int i = 0; i < index; i++)
+        cut->start = tn_dim_add(cut->start, tn_length_of_part(parts, i));
+    cut->size = tn_length_of_part(parts, index);
+    return tn_symbolic_slice(p, x, taken);
+}
+
+/* A transpose goes to each part, and a slice to the one that it lies in. NULL for any other motion.
+ */
+static tn_symbolic *move_parts(tn_prover *p, const tn_symbolic *x, const tn_motion *m)
+{
+    tn_parts parts = *x->parts;
+    int rank = m->from.rank, axis = rank + parts.axis;
+    if (is_view(m) || x->shape.rank != rank)
+        return NULL;
+    if (m->order) {
+        parts.at = TN_DUP(p->algebra.arena, tn_symbolic *, parts.at, parts.count);
+        for (int i = 0; i < parts.count; i++)
+            parts.at[i] = tn_symbolic_transpose(p, parts.at[i], m->order);
+        for (parts.axis = -rank; m->order[rank + parts.axis] != axis;)
+            parts.axis++;
+        return tn_symbolic_concat(p, parts, m->to);
+    }
+    tn_slice_axis taken[TN_MAX_RANK], *cut = &taken[axis];
+    tn_copy(taken, m->taken, (size_t)rank * sizeof *taken);
+    for (int i = 0; i < parts.count && cut->step == 1 && tn_dim_at_most(0, cut->start); i++) {
+        if (tn_dim_at_most(tn_dim_add(cut->start, cut->size), tn_length_of_part(&parts, i)))
+            return tn_symbolic_slice(p, parts.at[i], taken);
+        cut->start = tn_dim_sub(cut->start, tn_length_of_part(&parts, i));
+    }
+    return NULL;
+}
+
+static tn_symbolic *moved(tn_prover *p, tn_symbolic *x, const tn_motion *m, int number);
 
 /* The same step, on moved operands. */
-static bool redo(tn_prover *p, const tn_elementwise *step, const tn_motion *m, tn_symbolic *y)
+static bool redo(tn_prover *p, const tn_elementwise *step, const tn_motion *m, int number,
+                 tn_symbolic *y)
 {
     tn_symbolic **xs = TN_ARRAY(p->algebra.arena, tn_symbolic *, step->count);
     for (int i = 0; i < step->count; i++) {
         tn_motion own;
         if (!tn_motion_of_operand(p->algebra.arena, m, step->operands[i]->shape, &own) ||
-            !(xs[i] = moved(p, step->operands[i], &own)))
+            !(xs[i] = moved(p, step->operands[i], &own, number)))
             return false;
     }
     p->algebra.precision = step->precision;
@@ -103,31 +162,39 @@ static bool redo(tn_prover *p, const tn_elementwise *step, const tn_motion *m, t
     return true;
 }
 
-/* NULL if sizes are too intricate. */
-static tn_symbolic *moved(tn_prover *p, tn_symbolic *x, const tn_motion *m)
+static tn_symbolic *move_anew(tn_prover *p, tn_symbolic *x, const tn_motion *m, int number)
 {
-    if (x->latest_motion == p->motions)
-        return x->moved;
     tn_symbolic *y = tn_symbolic_new(p, x->dtype, m->to);
     if (x->constant && is_view(m) && tn_count_of(m->to) == x->constant->count)
         y->constant = tn_tensor_reshaped(p->algebra.arena, x->constant, m->to);
-    bool is_done = y->constant && (!x->formulas || !is_spelled_out(p, x));
-    if (!is_done)
-        tn_formulas_of(p, x);
-    if (!tn_spend(&p->algebra, 8) || tn_count_of(m->to) == 0 || tn_count_of(x->shape) == 0)
+    if (y->constant && (!x->formulas || !is_spelled_out(p, x)))
+        return y;
+    tn_formulas_of(p, x);
+    if (!tn_spend(&p->algebra, 8) || tn_count_of(m->to) == 0 || tn_count_of(x->shape) == 0) {
         tn_store(p, y, tn_scalar_shape());
-    else if (!is_done && !(is_spelled_out(p, x) && move_formulas(p, x, m, y)) &&
-             !(x->made_by && redo(p, x->made_by, m, y)) && !move_source(p, x, m, y))
-        y = NULL;
-    x->latest_motion = p->motions;
-    return x->moved = y;
+        return y;
+    }
+    if (is_spelled_out(p, x) && move_formulas(p, x, m, y))
+        return y;
+    if (x->made_by && redo(p, x->made_by, m, number, y))
+        return y;
+    tn_symbolic *part = x->parts && !x->made_by ? move_parts(p, x, m) : NULL;
+    return part ? part : move_source(p, x, m, y) ? y : NULL;
+}
+
+/* NULL if sizes are too intricate. A tensor that a motion meets twice is moved once. */
+static tn_symbolic *moved(tn_prover *p, tn_symbolic *x, const tn_motion *m, int number)
+{
+    if (x->latest_motion != number)
+        x->moved = move_anew(p, x, m, number);
+    x->latest_motion = number;
+    return x->moved;
 }
 
 tn_symbolic *tn_symbolic_move(tn_prover *p, tn_symbolic *x, const tn_motion *motion)
 {
     tn_precision precision = p->algebra.precision;
-    p->motions++;
-    tn_symbolic *y = moved(p, x, motion);
+    tn_symbolic *y = moved(p, x, motion, ++p->motions);
     p->algebra.precision = precision;
     if (!y) {
         y = tn_symbolic_new(p, x->dtype, motion->to);
