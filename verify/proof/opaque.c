@@ -1,4 +1,5 @@
 /* Atoms for whole tensors: inputs, and the results of what is not spelled out. */
+#include "verify/congruence.h"
 #include "verify/proof/prover.h"
 
 tn_key tn_key_of(tn_prover *p, tn_kind kind)
@@ -85,16 +86,6 @@ const tn_formula *tn_unscaled_whole(tn_prover *p, tn_symbolic *x, const tn_formu
     return tn_whole_formula(p, &copy);
 }
 
-static bool has_attrs_of(const tn_node *x, const tn_node *y)
-{
-    for (const tn_attr *attr = y->attrs.at; attr < y->attrs.at + y->attrs.count; attr++) {
-        const tn_attr *other = tn_find_attr(x, attr->name);
-        if (attr->name[0] != '_' && !(other && tn_attr_equal(attr, other)))
-            return false;
-    }
-    return true;
-}
-
 static int64_t opset_of(const tn_node *node)
 {
     return tn_model_opset(node->graph->model, node->domain);
@@ -104,8 +95,7 @@ int tn_function_number(tn_prover *p, const tn_node *node)
 {
     for (int i = 0; i < p->functions.count && tn_spend(&p->algebra, 1); i++) {
         const tn_node *known = p->functions.at[i];
-        if (known->op == node->op && opset_of(known) == opset_of(node) &&
-            has_attrs_of(known, node) && has_attrs_of(node, known))
+        if (tn_same_operation(known, node) && opset_of(known) == opset_of(node))
             return i;
     }
     TN_PUSH(p->algebra.arena, p->functions, node);
@@ -120,7 +110,6 @@ bool tn_define_uninterpreted(const tn_step *step)
     TN_VEC(const tn_formula *) operands = {0};
     tn_key key = tn_key_of(p, TN_OPAQUE);
     TN_PUSH(arena, key, tn_function_number(p, node));
-    TN_PUSH(arena, key, node->outputs.count);
     for (int i = 0; i < node->inputs.count; i++) {
         if (!step->in[i])
             continue;

@@ -91,6 +91,12 @@ static inline int64_t tn_count_of(tn_shape shape)
     return tn_shape_span(shape, 0, shape.rank);
 }
 
+static inline bool tn_is_sized(const tn_symbolic *x)
+{
+    return tn_shape_is_concrete(x->shape) &&
+           tn_count_elements(x->dtype, x->shape, &(int64_t){0}) == TN_OK;
+}
+
 /* One node, whose results have their dtypes and shapes. */
 typedef struct tn_step {
     tn_prover *prover;
@@ -113,6 +119,25 @@ typedef bool tn_definition(const tn_step *step);
 
 /* NULL if there is an obstacle, or if the budget is spent. */
 tn_symbolic **tn_execute_symbolically(tn_prover *p, const tn_graph *graph);
+
+/* definitions.c */
+
+void tn_define(const tn_step *step);
+bool tn_has_known_elements(const tn_desc *desc);
+
+/* folding.c */
+
+static inline bool tn_only_measures(const tn_node *node)
+{
+    return node->kind == TN_SHAPE || node->kind == TN_SHAPE_N;
+}
+
+/* A call on the operands as they are here; NULL if the node does not take them. */
+tn_call *tn_resolve_step(const tn_step *step);
+/* Makes the results constants, if the operands are. */
+bool tn_fold(const tn_step *step);
+/* After that: whether they depend on the sizes in a way that the trials might not cover. */
+bool tn_tells_sizes_apart(const tn_step *step);
 
 /* tensors.c */
 

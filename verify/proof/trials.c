@@ -1,5 +1,6 @@
 /* Small sizes that hide nothing: no dynamic axis has one element only, every tap of a window meets
- * the image, each min, max and broadcast among the dims goes each way, and each quotient steps up.
+ * the image, each min, max and broadcast among the dims goes each way, each quotient steps up, and
+ * each bound is reached.
  */
 #include "verify/proof/trials.h"
 
@@ -159,12 +160,45 @@ static tn_constraints deciding(tn_arena *arena, const tn_expr *choice, int which
     return wanted;
 }
 
-static void cover(survey *s, tn_size_hint hint, tn_constraints wanted)
+/* Whether a set meets them, now. */
+static bool cover(survey *s, tn_size_hint hint, tn_constraints wanted)
 {
-    for (int i = 0; i < s->trials->count; i++)
+    int count = s->trials->count;
+    for (int i = 0; i < count; i++)
         if (tn_may_hold(&s->trials->at[i].sizes, wanted.at, wanted.count))
-            return;
+            return true;
     find_trial(s, hint, wanted, true);
+    return s->trials->count > count;
+}
+
+static void cover_tie(survey *s, tn_size_hint hint, tn_dim a, tn_dim b)
+{
+    cover(s, hint,
+          (tn_constraints){
+              TN_DUP(s->arena, tn_constraint, (&(tn_constraint){TN_IS_EQUAL, a, b}), 1), 1, 1});
+}
+
+/* Where one way is barred, the sizes go up to the bar. */
+static void cover_choice(survey *s, tn_size_hint hint, const tn_expr *choice)
+{
+    bool is_barred = false;
+    for (int which = 0; which < (tn_is_choice(choice) ? choice->count : 1); which++)
+        is_barred |= !cover(s, hint, deciding(s->arena, choice, which));
+    if (is_barred && (choice->form == TN_FORM_MIN || choice->form == TN_FORM_MAX))
+        cover_tie(s, hint, choice->terms[0].operand, choice->terms[1].operand);
+}
+
+/* So that all of a table is read, of which a run takes as many rows as it has tokens. */
+static void reach_bounds(survey *s, tn_size_hint hint)
+{
+    const tn_inference *before = s->claim->before;
+    tn_constraints bounds = {0};
+    tn_prefer_room(s->arena, before->model->graph, false, &bounds);
+    for (int i = 0; i < before->constraints.count; i++)
+        TN_PUSH(s->arena, bounds, before->constraints.at[i]);
+    for (const tn_constraint *c = bounds.at; c < bounds.at + bounds.count; c++)
+        if (c->relation == TN_IS_AT_MOST && tn_dim_is_number(c->b))
+            cover_tie(s, hint, c->a, c->b);
 }
 
 const char *tn_choose_trials(tn_arena *arena, const tn_claim *claim, tn_trials *trials)
@@ -189,8 +223,7 @@ const char *tn_choose_trials(tn_arena *arena, const tn_claim *claim, tn_trials *
     find_trial(&s, (tn_size_hint){.earlier = &next, .times = 1}, s.roomy, false);
     find_trial(&s, (tn_size_hint){.earlier = &next, .plus = 1}, (tn_constraints){0}, true);
     for (int i = 0; i < s.choices.count; i++)
-        for (int which = 0; which < (tn_is_choice(s.choices.at[i]) ? s.choices.at[i]->count : 1);
-             which++)
-            cover(&s, hint, deciding(arena, s.choices.at[i], which));
+        cover_choice(&s, hint, s.choices.at[i]);
+    reach_bounds(&s, hint);
     return s.obstacle;
 }

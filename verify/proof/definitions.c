@@ -1,0 +1,83 @@
+/* Which definition serves which kind. */
+#include "infer/kinds.h"
+#include "verify/proof/prover.h"
+
+/* By kind or family. A kind that only moves elements needs no row. */
+static tn_definition *const definitions[TN_KIND_COUNT] = {
+    [TN_IDENTITY] = tn_define_identity,
+    [TN_DROPOUT] = tn_define_dropout,
+    [TN_UNARY] = tn_define_unary,
+    [TN_BINARY] = tn_define_binary,
+    [TN_BITCAST] = tn_define_bitcast,
+    [TN_CAST] = tn_define_cast,
+    [TN_CLIP] = tn_define_clip,
+    [TN_SELECT] = tn_define_select,
+    [TN_BIAS_ADD] = tn_define_bias_add,
+    [TN_BIASED_ACTIVATION] = tn_define_fused_activation,
+    [TN_GATED_ACTIVATION] = tn_define_fused_activation,
+    [TN_QUANTISE] = tn_define_quantise,
+    [TN_DEQUANTISE] = tn_define_quantise,
+    [TN_VIEW] = tn_define_view,
+    [TN_CONCAT] = tn_define_concat,
+    [TN_EXPAND] = tn_define_expand,
+    [TN_FILL] = tn_define_fill,
+    [TN_FILL_LIKE] = tn_define_fill,
+    [TN_GATHER] = tn_define_gather,
+    [TN_PAD] = tn_define_pad,
+    [TN_BAND_PART] = tn_define_fixed_movement,
+    [TN_ROLL] = tn_define_fixed_movement,
+    [TN_RESIZE] = tn_define_resize,
+    [TN_SCATTER_ELEMENTS] = tn_define_scatter,
+    [TN_SCATTER_ND] = tn_define_scatter,
+    [TN_SLICE] = tn_define_slice,
+    [TN_SPACE_TO_BATCH] = tn_define_movement,
+    [TN_SPLIT] = tn_define_split,
+    [TN_TRANSPOSE] = tn_define_transpose,
+    [TN_REDUCE] = tn_define_reduce,
+    [TN_POOL] = tn_define_pool,
+    [TN_CONV] = tn_define_conv,
+    [TN_CONV_TRANSPOSE] = tn_define_conv,
+    [TN_EINSUM] = tn_define_einsum,
+    [TN_MATMUL] = tn_define_matmul,
+    [TN_BATCH_NORM] = tn_define_batch_norm,
+    [TN_GROUP_NORM] = tn_define_group_norm,
+    [TN_LAYER_NORM] = tn_define_layer_norm,
+    [TN_SKIP_LAYER_NORM] = tn_define_skip_norm,
+    [TN_SOFTMAX] = tn_define_softmax,
+};
+
+bool tn_has_known_elements(const tn_desc *desc)
+{
+    bool is = desc->constant || desc->elements;
+    for (int64_t i = 0; desc->elements && i < tn_count_of(desc->shape); i++)
+        is &= desc->elements[i] != TN_UNKNOWN;
+    return is;
+}
+
+/* Inference says what holds if the node runs. Whether it does must not depend on an axis or a
+ * size that only a run knows. */
+static bool has_known_parameters(const tn_step *step)
+{
+    const tn_node *node = step->node;
+    int data = node->kind == TN_CAST ? 0 : tn_kind_row_of(node->kind).data;
+    for (int i = data; data && !step->call && i < node->inputs.count; i++)
+        if (tn_input(node, i) && !tn_has_known_elements(&tn_input(node, i)->desc))
+            return false;
+    return step->call || node->understood;
+}
+
+void tn_define(const tn_step *step)
+{
+    const tn_node *node = step->node;
+    tn_definition *definition =
+        definitions[node->kind] ? definitions[node->kind] : definitions[tn_kind_family(node->kind)];
+    if (!definition && tn_has_trait(node, TN_TRAIT_MOVES))
+        definition = tn_define_movement;
+    tn_dtype dtype = step->out[0]->dtype;
+    if (!tn_dtype_in(dtype, TN_FLOATS | TN_COMPLEX) && tn_step_input(step, 0) &&
+        tn_is(node, TN_BINARY))
+        dtype = step->in[0]->dtype;
+    step->prover->algebra.precision = tn_precision_of(dtype);
+    if (!definition || !has_known_parameters(step) || !definition(step))
+        tn_define_uninterpreted(step);
+}
