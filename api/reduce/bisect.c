@@ -3,7 +3,6 @@
  * The nodes stand in a row, of which some prefix is the shortest that fails. Its last node is
  * needed, and the nodes beyond it are not. The needed one moves to the front, its neighbours follow
  * it, and the search starts again. This is Kalhauge and Palsberg's binary reduction. */
-#include "api/reduce/piece.h"
 #include "api/reduce/shrink.h"
 #include "graph/dialect.h"
 

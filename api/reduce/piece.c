@@ -5,6 +5,22 @@
 #include "graph/ports.h"
 #include "verify/feeds.h"
 
+static void add_nodes(tn_arena *arena, const tn_graph *graph, tn_nodes *nodes)
+{
+    TN_EACH_NODE (node, graph) {
+        TN_PUSH(arena, *nodes, node);
+        for (int i = 0; i < tn_node_body_count(node); i++)
+            add_nodes(arena, tn_node_body(node, i), nodes);
+    }
+}
+
+tn_nodes tn_all_nodes(tn_arena *arena, const tn_graph *graph)
+{
+    tn_nodes nodes = {0};
+    add_nodes(arena, graph, &nodes);
+    return nodes;
+}
+
 bool tn_is_leaf(const tn_node *node)
 {
     return node->kind == TN_INPUT || node->kind == TN_CONST ||

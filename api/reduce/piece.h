@@ -17,6 +17,8 @@ typedef struct tn_piece_spec {
     bool guesses_types;              /* Where a file must give one, and inference cannot. */
 } tn_piece_spec;
 
+/* Bodies included, each after its owner. A copy of the model has them in the same order. */
+tn_nodes tn_all_nodes(tn_arena *arena, const tn_graph *graph);
 /* Inputs and constants are not chosen: they come along with the nodes that read them. */
 bool tn_is_leaf(const tn_node *node);
 /* It brings no others along, as one does that has a list, or that steers a loop of TensorFlow 1. */

@@ -107,6 +107,16 @@ static tn_status choose_feeds(reducer *r, bool *may_fail)
     return TN_OK;
 }
 
+/* A test that passes by chance leaves nodes that are not needed, so several are a reason for doubt.
+ */
+static int confirmations_for(const tn_model *model)
+{
+    int nodes = 0;
+    TN_EACH_NODE (node, model->graph)
+        nodes += !tn_is_leaf(node);
+    return nodes > 1 ? 4 : 2;
+}
+
 static tn_status find_end(reducer *r, tn_reduction_end *end)
 {
     tn_shrinker *s = &r->shrinker;
@@ -127,7 +137,9 @@ static tn_status find_end(reducer *r, tn_reduction_end *end)
     r->result->has_suspect = suspect;
     tn_shrink(s, suspect ? suspect : tn_doubtful_node(s->best.model->graph));
     TN_TRY(s->status);
-    TN_TRY(test(r, s->best.model->original == r->original ? original : s->best, &fails));
+    tn_candidate best = s->best.model->original == r->original ? original : s->best;
+    for (int i = confirmations_for(best.model); i > 0 && fails; i--)
+        TN_TRY(test(r, best, &fails));
     *end = fails ? TN_REDUCED : TN_FLAKY;
     return TN_OK;
 }

@@ -1,22 +1,6 @@
 /* The order in which a failing case is made smaller, and the test of each candidate. */
 #include "api/reduce/shrink.h"
 
-static void add_nodes(tn_arena *arena, const tn_graph *graph, tn_nodes *nodes)
-{
-    TN_EACH_NODE (node, graph) {
-        TN_PUSH(arena, *nodes, node);
-        for (int i = 0; i < tn_node_body_count(node); i++)
-            add_nodes(arena, tn_node_body(node, i), nodes);
-    }
-}
-
-tn_nodes tn_all_nodes(tn_arena *arena, const tn_graph *graph)
-{
-    tn_nodes nodes = {0};
-    add_nodes(arena, graph, &nodes);
-    return nodes;
-}
-
 static const char *label_of(tn_violation violation)
 {
     return violation.node ? tn_node_label(violation.node) : "";

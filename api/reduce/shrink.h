@@ -3,6 +3,7 @@
 #define TN_API_REDUCE_SHRINK_H
 
 #include "api/context.h"
+#include "api/reduce/piece.h"
 
 typedef struct tn_shrinker {
     tn_arena *arena;
@@ -38,9 +39,6 @@ static inline tn_candidate tn_copy_candidate(tn_candidate c)
 {
     return (tn_candidate){tn_model_copy(c.model->context->arena, c.model), c.feeds, c.feed_count};
 }
-
-/* Bodies included, each after its owner. A copy of the model has them in the same order. */
-tn_nodes tn_all_nodes(tn_arena *arena, const tn_graph *graph);
 
 /* bisect.c */
 

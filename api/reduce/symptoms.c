@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "api/reduce/piece.h"
 #include "api/reduce/shrink.h"
 #include "graph/validity.h"
 

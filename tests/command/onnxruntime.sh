@@ -103,3 +103,9 @@ run 1 verify noise.tn louder.tn --runtime onnxruntime
 model coin.tn 17 'x = input f32[64]; y = Bernoulli(x); output y'
 run 3 verify coin.tn --runtime tenon,onnxruntime --range x=0:1
 says 'each runtime draws its own numbers'
+
+# What the runtime refuses is reduced to its node.
+model wide.tn 17 'x = input f32[N,9]; a = Neg(x); w = Cast(a, to=11); s = Softsign(w)' \
+    'n = Cast(s, to=1); y = Abs(n); output y'
+run 0 reduce wide.tn -o small.onnx --runtime tenon,onnxruntime
+says 'from 5 nodes to 1' 's = Softsign(w)' 'tenon verify small.onnx --runtime tenon,onnxruntime'

@@ -11,7 +11,7 @@ export TMPDIR=$PWD/temporary tenon
 cat >has <<'END'
 #!/bin/bash
 "$tenon" check "$1" >>checks || "$tenon" print "$1" >>invalid
-text=$("$tenon" print "$1")
+if [[ $1 == *.tn ]]; then text=$(<"$1"); else text=$("$tenon" print "$1"); fi
 for op in "${@:2}"; do
     [[ $text == *" $op("* ]] || exit 0
 done
@@ -38,11 +38,11 @@ reduces() {
     run 0 print "$out"
 }
 
-# One op of three takes three tests, and six more repeat, pin, cut and resize.
+# One op of three takes three tests, and seven more repeat, pin, cut and resize.
 for format in 'onnx 17:onnx' tensorflow:pb; do
     { echo "${format%:*}"$'\nv0 = input f32[N,100]'; chain 0 90 Neg; chain 90 1 Erf; chain 91 37 Abs; } >text.tn
     run 0 print text.tn -o "chain.${format#*:}"
-    reduces "chain.${format#*:}" 1 9 -- ./has {} Erf
+    reduces "chain.${format#*:}" 1 10 -- ./has {} Erf
     says "v90 = input f32[1,2]" "v91 = Erf(v90"
     run 0 run "out.${format#*:}" --feed "out.${format#*:}.npz"
 done
@@ -50,24 +50,25 @@ done
 # One node of 128, among others of its op, takes seven.
 # shellcheck disable=SC2016
 middle='"$tenon" print "$0" | grep -q "v50 = Neg" || exit 0; exit 1'
-reduces chain.onnx 1 14 -- sh -c "$middle" {}
+reduces chain.onnx 1 15 -- sh -c "$middle" {}
 
 # Two that lie far apart; and one that the message names.
 { echo 'v0 = input f32[3]'; chain 0 9 Neg; chain 9 1 Erf; chain 10 40 Abs; chain 50 1 Sin; chain 51 9 Neg; } >two.tn
-reduces two.tn 2 24 -- ./has {} Erf Sin
+reduces two.tn 2 27 -- ./has {} Erf Sin
 # shellcheck disable=SC2016
-reduces two.tn 1 4 -- sh -c '! grep -q Sin "$0" || { echo "failed at node v51"; exit 1; }' {}
+reduces two.tn 1 5 -- sh -c '! grep -q Sin "$0" || { echo "failed at node v51"; exit 1; }' {}
 
 # Nodes that only join the two are passed over.
+{ echo 'v0 = input f32[3]'; chain 0 1 Erf; chain 1 4 Abs; chain 5 1 Sin; } >joined.tn
 # shellcheck disable=SC2016
-reduces two.tn 2 130 -- sh -c '[ $(grep -c input "$0") != 1 ] || ./has "$0" Erf Sin' {}
-says "Sin(v10)"
+reduces joined.tn 2 31 -- sh -c '[ $(grep -c input "$0") != 1 ] || ./has "$0" Erf Sin' {}
+says "Sin(v1)"
 
 # A new input has the values that the tensor had, in the file beside it or else as its default.
 { echo 'v0 = input f32[64]; s = Sigmoid(v0); v1 = Add(s, f32(100))'; chain 1 1 Exp; chain 2 5 Abs; } >large.tn
 # shellcheck disable=SC2016
 overflows='"$tenon" run "$@" | grep -q " inf" || exit 0; echo overflow; exit 1'
-reduces large.tn 1 12 -- sh -c "$overflows" sh {} --feed {}.npz
+reduces large.tn 1 13 -- sh -c "$overflows" sh {} --feed {}.npz
 says "v1 = input f32[2]" "Exp(v1)"
 never_says default
 run 0 run out.tn --feed out.tn.npz
@@ -75,42 +76,42 @@ says "inf inf"
 for format in 'onnx 17:onnx' tensorflow:pb; do
     { echo "${format%:*}"; cat large.tn; } >text.tn
     run 0 print text.tn -o "large.${format#*:}"
-    reduces "large.${format#*:}" 1 12 -- sh -c "$overflows" sh {}
+    reduces "large.${format#*:}" 1 13 -- sh -c "$overflows" sh {}
     says "default" "Exp(v1"
 done
 
 # One element of many is to blame, and it lies near the end.
 echo "x = input f32[40]; a = Add(x, f32[40]{$(printf '0, %.0s' {1..38})99, 0}); y = Exp(a)" >one.tn
 # shellcheck disable=SC2016
-reduces one.tn 1 25 -- sh -c '"$tenon" print "$0" | grep -q "y = Exp" && "$tenon" run "$0" --feed "$1" --save "$0.npy" >/dev/null &&
+reduces one.tn 1 26 -- sh -c '"$tenon" print "$0" | grep -q "y = Exp" && "$tenon" run "$0" --feed "$1" --save "$0.npy" >/dev/null &&
     od -An -tf4 -j128 "$0.npy" | grep -q inf && exit 1; exit 0' {} {}.npz
 says "input f32[2]"
 
 # What is left may have no inputs.
 echo 'x = input f32[2]; e = Erf(f32[1,2]); y = Add(x, e)' >constant.tn
 # shellcheck disable=SC2016
-reduces constant.tn 1 6 -- sh -c '"$tenon" run "$0" --feed "$1" >/dev/null && ./has "$0" Erf' {} {}.npz
+reduces constant.tn 1 7 -- sh -c '"$tenon" run "$0" --feed "$1" >/dev/null && ./has "$0" Erf' {} {}.npz
 never_says input
 
 # Weights, a Reshape's sizes and indices shrink along.
 echo 'ids = input i64[9]; e = Gather(random f32[500,96], ids); y = Reshape(e, i64[9,6,16])' >sizes.tn
 # shellcheck disable=SC2016
-reduces sizes.tn 2 12 -- sh -c '"$tenon" run "$0" --feed "$1" >/dev/null || exit 2
+reduces sizes.tn 2 15 -- sh -c '"$tenon" run "$0" --feed "$1" >/dev/null || exit 2
     [ $(grep -c input "$0") != 1 ] || ./has "$0" Gather Reshape' {} {}.npz
 says "input i64[2]" "i64[2,2,2]"
 
 # A failure that needs a dynamic dim keeps it.
 echo 'x = input f32[N,3]; a = Neg(x); y = Erf(a); z = Abs(y)' >dynamic.tn
 # shellcheck disable=SC2016
-reduces dynamic.tn 1 10 -- sh -c '! grep -qF "[N," "$0" || ./has "$0" Erf' {}
+reduces dynamic.tn 1 11 -- sh -c '! grep -qF "[N," "$0" || ./has "$0" Erf' {}
 says "a = input f32[N,3]"
 
 # Out of a body, within one, and out of a loop of TensorFlow 1. A list stays with its ends.
 echo 'x = input f32[3]; c = input bool[]; n = Neg(x)
     y = If(c, then_branch={ a = Abs(n); b = Erf(a); t = Relu(b); output t }, else_branch={ e = Exp(n); output e })' >if.tn
 run 0 print if.tn -o if.onnx
-reduces if.onnx 1 12 -- ./has {} Erf
-reduces if.onnx 2 20 -- ./has {} Erf If
+reduces if.onnx 1 13 -- ./has {} Erf
+reduces if.onnx 2 23 -- ./has {} Erf If
 cat >loop.tn <<'END'
 tensorflow
 x = input f32[]; a = Abs(x); e = Enter(a, frame_name="f"); m = Merge(e, next)
@@ -118,12 +119,12 @@ limit = Enter(f32(9), frame_name="f", is_constant=true); less = Less(m, limit); 
 s = Switch(m, go); i = Identity(s:1); grown = Exp(i); next = NextIteration(grown); done = Exit(s); y = Erf(done)
 END
 run 0 print loop.tn -o loop.pb
-reduces loop.pb 1 10 -- ./has {} Exp
-reduces loop.pb 9 45 -- ./has {} Exp LoopCond Less
+reduces loop.pb 1 11 -- ./has {} Exp
+reduces loop.pb 9 48 -- ./has {} Exp LoopCond Less
 never_says Erf
 echo 'x = input f32[3,3]; n = Neg(x); l = SplitToSequence(n); a = SequenceAt(l, i64(0)); b = SequenceAt(l, i64(1))
     y = Add(a, b)' >list.tn
-reduces list.tn 2 10 -- ./has {} SequenceAt
+reduces list.tn 2 13 -- ./has {} SequenceAt
 
 # Another failure is not followed: neither another status, nor other words.
 for other in 'echo "error: it cannot be converted" >&2; exit 2' 'echo "error: it is too small" >&2; exit 1'; do
@@ -132,28 +133,28 @@ for other in 'echo "error: it cannot be converted" >&2; exit 2' 'echo "error: it
 done
 # shellcheck disable=SC2016
 varying='grep -q Erf "$0" || exit 0; grep -q Sin "$0" && echo "error: bad graph" || echo "error: bad node"; exit 1'
-reduces two.tn 1 12 --match 'bad (graph|node)' -- sh -c "$varying" {}
+reduces two.tn 1 13 --match 'bad (graph|node)' -- sh -c "$varying" {}
 # shellcheck disable=SC2016
-reduces two.tn 1 12 -- sh -c 'echo "$0: $(wc -c <"$0") bytes at $(tail -1 "$0")"; ! grep -q Erf "$0" || kill -TERM $$' {}
+reduces two.tn 1 13 -- sh -c 'echo "$0: $(wc -c <"$0") bytes at $(tail -1 "$0")"; ! grep -q Erf "$0" || kill -TERM $$' {}
 
 # A model that is not valid keeps its one fault.
 echo 'x = input f32[4]; a = Neg(x); b = Add(a, f32[3]{1}); y = Abs(b)' >bad.tn
 run 0 print bad.tn -o bad.onnx
-reduces bad.onnx 1 8 -- "$tenon" check {}
+reduces bad.onnx 1 9 -- "$tenon" check {}
 
 # It keeps the best so far when it is interrupted, and ends what it started.
 # shellcheck disable=SC2016
 run 143 reduce chain.onnx -o early.onnx -- sh -c 'echo >>calls; if [ $(wc -l <calls) = 7 ]; then
-    kill -TERM $PPID; sleep 2; touch late; fi; '"$middle" {}
+    echo $$ >pid; kill -TERM $PPID; sleep 100; fi; '"$middle" {}
 says interrupted
-[[ -z $(ls temporary) && ! -e late ]] || fail "it leaves something behind"
+[[ -z $(ls temporary) && ! -e /proc/$(cat pid) ]] || fail "it leaves something behind"
 run 0 info early.onnx --json
 says '"nodes": 64'
 
 # A hang is the failure if there is a limit.
 echo 'x = input f32[3]; y = Erf(x)' >erf.tn
 run 0 reduce erf.tn -o out.tn --timeout 1 --json -- sh -c 'sleep 100' {}
-says '"failure": "does not end within 1 s"' '"feeds": "out.tn.npz"' '"tests": 3'
+says '"failure": "does not end within 1 s"' '"feeds": "out.tn.npz"' '"tests": 4'
 
 run 0 reduce two.tn -o out.tn -- false {}
 says "failed on every model" "to see it again: false out.tn"
