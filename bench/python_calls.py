@@ -1,9 +1,12 @@
 """What the Python package's calls take, beside onnxsim and beside the `tenon` program.
 
 Usage: python bench/python_calls.py MODEL.onnx..., where tenon-graph and onnxsim are installed.
-Each figure is the least of several runs, which take turns.
+The first columns are ratios: simplify over onnxsim's; the same without tenon's check; the same
+with onnxsim's check too; optimize(path) over the program. Each time is the least of several runs,
+which take turns.
 """
 
+import contextlib
 import os
 import statistics
 import subprocess
@@ -16,6 +19,7 @@ import onnxsim
 import tenon
 
 PROGRAM = os.path.join(os.path.dirname(tenon.__file__), "tenon")  # Without Python's start.
+TABLE = sys.stdout
 
 
 def milliseconds(runs: int, *calls: Callable[[], object]) -> list[float]:
@@ -28,25 +32,35 @@ def milliseconds(runs: int, *calls: Callable[[], object]) -> list[float]:
     return least
 
 
-def measure(path: str) -> tuple[float, float]:
-    """Prints a row, and gives its two ratios."""
+def measure(path: str) -> list[float]:
+    """Prints a row, and gives its ratios."""
     model = onnx.load(path)
-    ours, theirs = milliseconds(3, lambda: tenon.simplify(model), lambda: onnxsim.simplify(model))
+    tensors = tenon.run(model, inner=True)
+    feeds = {value.name: tensors[value.name] for value in model.graph.input}
+    ours, unchecked, theirs, checked = milliseconds(
+        3,
+        lambda: tenon.simplify(model),
+        lambda: tenon.optimize(model, verify=False).model,
+        lambda: onnxsim.simplify(model),
+        lambda: onnxsim.simplify(model, check_n=1, input_data=feeds),
+    )
     call, command = milliseconds(
         7,
         lambda: tenon.optimize(path),
         lambda: subprocess.run([PROGRAM, "opt", path], stdout=subprocess.DEVNULL, check=True),
     )
-    name = os.path.basename(os.path.dirname(path))
-    print(
-        f"{name:16} {ours:9.1f} {theirs:9.1f} {ours / theirs:6.2f}"
-        f" {call:9.1f} {command:9.1f} {call / command:6.2f}",
-        flush=True,
-    )
-    return ours / theirs, call / command
+    ratios = [ours / theirs, unchecked / theirs, ours / checked, call / command]
+    print_row(os.path.basename(os.path.dirname(path)), ratios + [ours, theirs, call, command])
+    return ratios
 
 
-print(f"{'ms':16}  simplify   onnxsim  ratio  optimize   command  ratio")
-columns = list(zip(*map(measure, sys.argv[1:])))
-for label, summary in ("geometric mean", statistics.geometric_mean), ("worst", max):
-    print(f"{label:36} {summary(columns[0]):6.2f} {summary(columns[1]):26.2f}")
+def print_row(label: str, figures: list[float]) -> None:
+    print(f"{label:16}" + "".join(f"{figure:12.2f}" for figure in figures), file=TABLE, flush=True)
+
+
+titles = "simplify unchecked with-theirs optimize simplify-ms onnxsim-ms optimize-ms command-ms"
+print(" " * 16 + "".join(f"{title:>12}" for title in titles.split()), flush=True)
+with contextlib.redirect_stdout(None):  # onnxsim reports its checks.
+    columns = list(zip(*map(measure, sys.argv[1:])))
+print_row("geometric mean", list(map(statistics.geometric_mean, columns)))
+print_row("worst", list(map(max, columns)))

@@ -26,4 +26,4 @@ chroot "$bare" env -i -C /opt/tenon PATH=/usr/bin sh -ec '
     ! command -v cc
     python3 -m tenon print classifier.tn -o model.pb
     python3 -m tenon opt model.pb -o out.pb --require-verified
-    python3 -c "import tenon; assert tenon.verify(\"model.pb\", \"out.pb\", runtime=\"float64\")"'
+    python3 -c "import tenon; assert tenon.verify(\"out.pb\", runtime=[\"tenon\", \"float64\"])"'

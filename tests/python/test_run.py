@@ -33,6 +33,13 @@ def test_any_layout_gives_the_same(model, x, change):
     np.testing.assert_array_equal(tenon.run(model, {"x": change(x)})["z"], -x)
 
 
+@pytest.mark.parametrize(("short", "unit"), [("f64", 1), ("c128", 1 + 2j)])
+def test_products_in_openblas_agree_with_numpys_own(short, unit):
+    a = unit * np.random.default_rng(0).normal(size=(40, 40))
+    y = tenon.run(f"tensorflow\na = input {short}[40,40]\ny = MatMul(a, a)", {"a": a})
+    np.testing.assert_allclose(*y.values(), a @ a, atol=1e-12)
+
+
 def test_a_feed_is_never_written_to(x):
     kept = x.copy()
     tenon.run("x = input f32[2,64]\nr = Relu(x)\ny = Neg(r)", {"x": x})
