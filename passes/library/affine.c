@@ -114,9 +114,9 @@ static const char *read_step(tn_rewrite *rw, const tn_node *node, tn_channels ch
     if (channels.count > MOST_CHANNELS || (constant && !items))
         return "the constant does not run along the channels, or they are too many";
 
-    for (int64_t i = 0; node->kind == TN_DIV && i < channels.count; i++)
+    for (int64_t i = 0; items && node->kind == TN_DIV && i < channels.count; i++)
         items[i] = 1 / items[i];
-    for (int64_t i = 0; node->kind == TN_SUB && !constant_first && i < channels.count; i++)
+    for (int64_t i = 0; items && node->kind == TN_SUB && !constant_first && i < channels.count; i++)
         items[i] = -items[i];
     bool negates = node->kind == TN_NEG || (node->kind == TN_SUB && constant_first);
     *affine = scales ? (tn_affine){items}

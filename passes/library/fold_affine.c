@@ -51,7 +51,8 @@ static bool locate_side(const tn_node *product, bool is_input, side *s)
                 groups,
                 (major_first ? tn_shape_span(w, 0, w.rank) : y.dims[axis]) / tn_max(groups, 1)};
     return tn_dim_is_number(s->channels.count) && s->channels.count > 0 && groups > 0 &&
-           (!is_transposed || major_first || (conv->filter == TN_FILTER_HWIO && groups == 1));
+           (!is_transposed || major_first ||
+            (tn_param_is(product, "filter_layout", "hwio") && groups == 1));
 }
 
 static int64_t channel_of(const side *s, int64_t weight)
@@ -189,12 +190,21 @@ static tn_match move_next_to_product(tn_rewrite *rw, tn_node *node)
 /* (x * scale + shift) @ w equals x @ (scale * w) + shift @ w, and likewise for a convolution,
  * unless it pads: the zeros that it adds are not shifted. */
 
+/* The constant that is added to the product, inside it or right after; else NULL. */
+static const tn_tensor *bias_after(const tn_node *product)
+{
+    const tn_node *user = tn_input(product, 2) ? NULL : tn_sole_user(product);
+    if (user && only_shifts(user) && tn_affine_operand(user) && !tn_find_magnifier(user))
+        return tn_constant_input(user, !tn_constant_input(user, 0));
+    return tn_constant_input(product, 2);
+}
+
 /* NULL if the shift may not move. Terms may cancel, so their magnitudes are what counts. */
 static const double *bias_for(tn_rewrite *rw, const tn_node *product, const side *in,
                               const side *out, const tn_node *step, const double *shift)
 {
-    const tn_tensor *weights = tn_constant_input(product, 1), *own = tn_constant_input(product, 2);
-    if (tn_input(product, 2) && (!own || own->count > MOST_WEIGHTS))
+    const tn_tensor *weights = tn_constant_input(product, 1), *own = bias_after(product);
+    if (own ? own->count > MOST_WEIGHTS : tn_input(product, 2) != NULL)
         return NULL;
     const double *elements = tn_tensor_converted(rw->scratch, weights, TN_FLOAT64);
     double alpha = product->kind == TN_MATMUL ? tn_param(product, "alpha").number : 1;

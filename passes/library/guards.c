@@ -205,7 +205,7 @@ static tn_datum unstretched(tn_rewrite *rw, const tn_datum *given)
     tn_shape y = tn_output_shape(user),
              small = fill && fill->value ? tn_scalar_shape() : tn_input_shape(NODE, fill != NULL);
     bool gives_shape = small.rank >= 0 && small.rank <= y.rank && user->kind != TN_PRELU &&
-                       fabs(C.number) < 3 && tn_input(user, (int)C.number) == A.value;
+                       C.number >= 0 && C.number < 3 && tn_input(user, (int)C.number) == A.value;
     for (int back = 1; gives_shape && back <= y.rank; back++) {
         gives_shape = false;
         for (int i = 0; i < user->inputs.count; i++) {

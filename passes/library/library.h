@@ -32,7 +32,7 @@ bool tn_is_binary(const tn_node *node);
 
 /* The convolution, transposed or not, or the matrix product behind a value; else NULL. */
 tn_node *tn_product_behind(const tn_value *value);
-/* The same, also through a bias that is a node of its own. */
+/* The same for one without an activation, also through a bias that is a node of its own. */
 tn_node *tn_biased_product_behind(const tn_value *value);
 /* Whether the result is proportional to each of its first two operands, apart from a bias. */
 bool tn_is_bilinear(const tn_node *node);

@@ -12,13 +12,18 @@ tn_node *tn_product_behind(const tn_value *value)
     return is_product ? tn_made_by(value, kind) : NULL;
 }
 
+/* The answer must be the same once a bias or an activation has been fused into the product. */
 tn_node *tn_biased_product_behind(const tn_value *value)
 {
     const tn_node *node = value->node;
     bool is_bias =
         node->kind == TN_BIAS_ADD || (node->kind == TN_ADD && tn_is_binary(node) &&
                                       (tn_constant_input(node, 0) || tn_constant_input(node, 1)));
-    return tn_product_behind(is_bias ? tn_input(node, tn_constant_input(node, 0) != NULL) : value);
+    tn_node *product =
+        tn_product_behind(is_bias ? tn_input(node, tn_constant_input(node, 0) != NULL) : value);
+    if (!product || product->kind == TN_CONV_TRANSPOSE)
+        return product;
+    return tn_is_bilinear(product) && !(is_bias && tn_input(product, 2)) ? product : NULL;
 }
 
 bool tn_is_bilinear(const tn_node *node)

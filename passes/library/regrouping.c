@@ -81,10 +81,8 @@ bool tn_is_rounded(const tn_value *value)
     double factor;
     if (tn_scaled_by(node, &factor))
         return !tn_is_power_of_two(factor);
-    const tn_node *product = tn_biased_product_behind(value);
     return node->kind == TN_MUL || node->kind == TN_DIV || node->kind == TN_BATCH_NORM ||
-           node->kind == TN_LAYER_NORM ||
-           (product && (product->kind == TN_CONV_TRANSPOSE || tn_is_bilinear(product)));
+           node->kind == TN_LAYER_NORM || tn_biased_product_behind(value);
 }
 
 bool tn_is_power_of_two(double factor)

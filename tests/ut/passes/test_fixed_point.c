@@ -32,6 +32,20 @@ static void a_value_several_nodes_away_loses_a_user(void **state)
     assert_settles(model, "arithmetic,activations", TN_TARGET_PORTABLE);
 }
 
+static void a_fused_product_gives_other_rules_nothing_new(void **state)
+{
+    static const char *const graphs[] = {
+        "onnx 18; x = input f32[4,3]; p = MatMul(x, random(seed=1) f32[3,3]); a = Relu(p)\n"
+        "v = Reshape(a, i64[2,2,3]); y = Add(v, f32[1,2,3])",
+        "onnx 18; x = input f32[2,2,3]; p = MatMul(x, random(seed=1) f32[3,2])\n"
+        "b = Add(p, f32[1e9,1e9]); c = Add(b, f32[1,2]); v = Reshape(c, i64[4,2]); y = Tanh(v)",
+        "tensorflow producer 1882; x = input f32[4,2]; s = AddV2(x, f32[1,2])\n"
+        "p = MatMul(s, f32[[1,2],[3,4]]); y = BiasAdd(p, f32[5,6])",
+    };
+    for (int i = 0; i < TN_COUNT(graphs); i++)
+        assert_settles(model_from(state, graphs[i]), NULL, TN_TARGET_TENON);
+}
+
 static void random_graphs_settle(void **state)
 {
     tn_context *context = *state;
@@ -49,6 +63,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         model_test(a_value_several_nodes_away_loses_a_user),
+        model_test(a_fused_product_gives_other_rules_nothing_new),
         model_test(random_graphs_settle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
