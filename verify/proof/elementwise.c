@@ -118,15 +118,17 @@ bool tn_define_fused_activation(const tn_step *step)
                          : tn_symbolic_unary(p, step->params, tn_symbolic_binary(p, TN_ADD, x, y)));
 }
 
-/* A code is some function of x / scale and the zero point. */
+/* A code is some function of x / scale and the zero point, unless their sum is a code already. */
 static const tn_formula *quantise(tn_algebra *a, const tn_formula *const *xs, const void *context)
 {
     const tn_step *step = context;
     const tn_quantise_params *params = step->params;
     tn_dtype codes = step->out[0]->dtype;
     int32_t key[] = {TN_QUANTISE, codes, params->precision, params->overflows};
-    const tn_formula *operands[] = {tn_over(a, tn_wrapped(a, step->in[0]->dtype, xs[0]), xs[1]),
-                                    xs[2]};
+    const tn_formula *operands[] = {tn_over(a, tn_wrapped(a, step->in[0]->dtype, xs[0]), xs[1]), xs[2]};
+    const tn_formula *sum = tn_plus(a, operands[0], tn_wrapped(a, codes, xs[2]));
+    if (sum->count == 1 && sum->summands->monomial->fits == codes && tn_balls_meet(sum->summands->coefficient, (tn_ball){1}))
+        return tn_restricted(a, tn_as_value_of(a, codes, tn_atom_formula(a, sum->summands->monomial)), sum->domain);
     return tn_typed(
         a, codes,
         tn_uninterpreted(a, (tn_atom){TN_ATOM_FUNCTION, sizeof key, 2, key, operands}, true));

@@ -224,14 +224,32 @@ bool tn_define_split(const tn_step *step)
     const tn_split_params *params = step->params;
     tn_symbolic *x = step->in[params->data];
     tn_slice_axis taken[TN_MAX_RANK], *cut = &taken[params->axis];
-    for (int i = 0; i < x->shape.rank; i++)
-        taken[i] = (tn_slice_axis){0, 1, x->shape.dims[i]};
+    tn_take_all(x->shape, taken);
     for (int i = 0; i < step->node->outputs.count; i++) {
         cut->size = params->unstacks ? 1 : step->out[i]->shape.dims[params->axis];
         take_part(step->prover, x, taken, step->out[i]);
         if ((cut->start = tn_dim_add(cut->start, cut->size)) == TN_UNKNOWN)
             return false;
     }
+    return true;
+}
+
+/* A single index that is known to lie on the axis makes a slice. */
+static bool take_one(const tn_step *step)
+{
+    const tn_axis_params *params = step->params;
+    const tn_tensor *indices = tn_input(step->node, 1)->desc.constant;
+    tn_symbolic *x = step->in[0];
+    if (!indices || indices->count != 1)
+        return false;
+    tn_dim index = tn_dim_of(tn_tensor_integer(indices, 0)), length = x->shape.dims[params->axis];
+    index = index < 0 && params->wraps ? tn_dim_add(index, length) : index;
+    if (!tn_dim_at_most(0, index) || !tn_dim_below(index, length))
+        return false;
+    tn_slice_axis taken[TN_MAX_RANK];
+    tn_take_all(x->shape, taken);
+    taken[params->axis] = (tn_slice_axis){index, 1, 1};
+    take_part(step->prover, x, taken, step->out[0]);
     return true;
 }
 
@@ -242,7 +260,9 @@ bool tn_define_gather(const tn_step *step)
     tn_prover *p = step->prover;
     const tn_axis_params *params = step->params;
     tn_symbolic *x = step->in[0], *y = step->out[0];
-    if (!step->call || step->in[1]->constant || params->batch_dims)
+    if (!step->call)
+        return !params->batch_dims && take_one(step);
+    if (step->in[1]->constant || params->batch_dims)
         return tn_define_movement(step);
     tn_fibres f = tn_fibres_of(x->shape, params->axis, params->axis + 1);
     int64_t picks = tn_count_of(step->in[1]->shape);

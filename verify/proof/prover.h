@@ -53,6 +53,8 @@ struct tn_symbolic {
                               behind. */
     const tn_dim *margins;
     const tn_parts *parts;   /* Its own; or if it is `made_by` a step, those of an operand. */
+    tn_symbolic *unreduced; /* Whose elements it combines by `reduction`. */
+    tn_kind reduction;
     tn_symbolic *same_bytes; /* In another dtype. */
 
     int latest_motion; /* What that made of it is `moved`. */
@@ -214,6 +216,8 @@ tn_definition tn_define_identity, tn_define_dropout, tn_define_view, tn_define_b
 
 /* One of the TN_REDUCE family, which keeps the axes. */
 tn_symbolic *tn_symbolic_reduce(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_axis_set axes);
+/* At all sizes: combines the elements of x by that kind, down to the shape of y. */
+void tn_reduce_tensor(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_symbolic *y);
 tn_definition tn_define_reduce, tn_define_pool;
 
 /* layers.c */

@@ -111,19 +111,24 @@ static const tn_formula *sum_linearly(tn_algebra *a, const tn_formula *const *xs
     return tn_pop_polynomial(a, first, domain);
 }
 
-static void reduce_tensor(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_dim terms, tn_symbolic *y)
+void tn_reduce_tensor(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_symbolic *y)
 {
-    summation s = {p, 0, tn_key_of(p, kind), tn_size_formula(p, terms)};
+    summation s = {p, 0, tn_key_of(p, kind)};
+    tn_dim terms = 1;
     bool is_linear = kind == TN_ADD;
     tn_formulas_of(p, x);
     for (int i = 0, axis = x->shape.rank - 1; axis >= 0; i++, axis--) {
         if (y->shape.dims[axis] == x->shape.dims[axis])
             continue;
         s.axes |= (tn_axis_set)1 << i;
+        terms = tn_dim_mul(terms, x->shape.dims[axis]);
         is_linear &= i >= x->stored.rank || x->stored.dims[x->stored.rank - 1 - i] == 1;
         TN_PUSH(p->algebra.arena, s.key, i);
         TN_PUSH(p->algebra.arena, s.key, x->shape.dims[axis]);
     }
+    s.terms = tn_size_formula(p, terms);
+    y->unreduced = x;
+    y->reduction = kind;
     if (is_linear || (!s.axes && tn_kind_family(kind) == TN_BINARY)) {
         tn_assign(p, y, s.axes ? tn_map_formulas(p, sum_linearly, &s, x->dtype, &x, 1) : x);
         y->made_by = NULL;
@@ -161,7 +166,7 @@ tn_symbolic *tn_symbolic_reduce(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_a
     if (tn_has_sizes(p))
         reduce_elements(p, &recipe, x, y);
     else
-        reduce_tensor(p, recipe.combine, x, terms, y);
+        tn_reduce_tensor(p, recipe.combine, x, y);
     if (kind == TN_REDUCE_MEAN && recipe.combine == TN_ADD)
         y = tn_symbolic_binary(p, TN_DIV, y,
                                tn_symbolic_scalar(p, y->dtype, tn_size_formula(p, terms)));

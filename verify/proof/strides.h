@@ -12,6 +12,12 @@ typedef struct tn_motion {
     const tn_slice_axis *taken; /* Of a slice that keeps all axes. */
 } tn_motion;
 
+static inline void tn_take_all(tn_shape shape, tn_slice_axis *taken)
+{
+    for (int i = 0; i < shape.rank; i++)
+        taken[i] = (tn_slice_axis){0, 1, shape.dims[i]};
+}
+
 typedef struct tn_stride {
     tn_dim size, step;
 } tn_stride;

@@ -107,8 +107,7 @@ tn_symbolic *tn_symbolic_slice(tn_prover *p, tn_symbolic *x, const tn_slice_axis
 tn_symbolic *tn_symbolic_part(tn_prover *p, tn_symbolic *x, const tn_parts *parts, int index)
 {
     tn_slice_axis taken[TN_MAX_RANK], *cut = &taken[x->shape.rank + parts->axis];
-    for (int i = 0; i < x->shape.rank; i++)
-        taken[i] = (tn_slice_axis){0, 1, x->shape.dims[i]};
+    tn_take_all(x->shape, taken);
     for (int i = 0; i < index; i++)
         cut->start = tn_dim_add(cut->start, tn_length_of_part(parts, i));
     cut->size = tn_length_of_part(parts, index);
@@ -162,6 +161,19 @@ static bool redo(tn_prover *p, const tn_elementwise *step, const tn_motion *m, i
     return true;
 }
 
+/* The same reduction, of a transposed operand. */
+static bool reduce_again(tn_prover *p, const tn_symbolic *x, const tn_motion *m, int number, tn_symbolic *y)
+{
+    tn_motion own;
+    tn_symbolic *operand = m->order && tn_motion_of_operand(p->algebra.arena, m, x->unreduced->shape, &own)
+                               ? moved(p, x->unreduced, &own, number) : NULL;
+    if (!operand || !tn_shape_equal(operand->shape, own.to))
+        return false;
+    p->algebra.precision = tn_precision_of(x->dtype);
+    tn_reduce_tensor(p, x->reduction, operand, y);
+    return true;
+}
+
 static tn_symbolic *move_anew(tn_prover *p, tn_symbolic *x, const tn_motion *m, int number)
 {
     tn_symbolic *y = tn_symbolic_new(p, x->dtype, m->to);
@@ -176,7 +188,7 @@ static tn_symbolic *move_anew(tn_prover *p, tn_symbolic *x, const tn_motion *m, 
     }
     if (is_spelled_out(p, x) && move_formulas(p, x, m, y))
         return y;
-    if (x->made_by && redo(p, x->made_by, m, number, y))
+    if (x->made_by ? redo(p, x->made_by, m, number, y) : x->unreduced && reduce_again(p, x, m, number, y))
         return y;
     tn_symbolic *part = x->parts && !x->made_by ? move_parts(p, x, m) : NULL;
     return part ? part : move_source(p, x, m, y) ? y : NULL;
