@@ -23,7 +23,7 @@ sed -i 's/wrong\.rules/mended.rules/' case*.tn
 run 0 test case*.tn
 
 run 0 test "$data/mended.rules" --verbose
-says "10 passed, 0 failed" "passed: algebra/axis" "checked on "
+says "10 passed, 0 failed" "passed: algebra/axis" "checked on " " instances, and proved on "
 
 run 1 test "$data/subtle.rules"
 says "0 passed, $(grep -c '^rule ' "$data/subtle.rules") failed"

@@ -51,11 +51,12 @@ static const tn_formula *by_its_bytes(tn_prover *p, const tn_tensor *x, int64_t 
     tn_string element = {0};
     tn_tensor_read(x, index, 1, &element);
     size_t size = x->dtype == TN_STRING ? element.size : tn_dtype_size(x->dtype);
+    const uint8_t *bytes = x->dtype == TN_STRING ? (const void *)element.data : &element;
     tn_key key = tn_key_of(p, TN_CONST);
     TN_PUSH(p->algebra.arena, key, -(int64_t)(size * TN_DTYPE_COUNT + x->dtype));
     for (size_t i = 0; i < size; i++)
         TN_PUSH(p->algebra.arena, key,
-                (x->dtype == TN_STRING ? element.data : (char *)&element)[i]);
+                bytes[i]);
     return tn_tensor_atom(p, key, tn_scalar_shape(), NULL, 0, !tn_dtype_in(x->dtype, TN_FLOATS));
 }
 

@@ -51,7 +51,7 @@ static bool is_worth_following(const tn_step *step)
     for (int i = 0; i < step->node->inputs.count; i++)
         has_formulas |= step->in[i] && step->in[i]->formulas &&
                         (tn_is(step->node, TN_VIEW) || step->node->kind == TN_IDENTITY);
-    return has_formulas && tn_dtype_in(y->dtype, TN_FLOATS) && y->constant->count <= MOST_FOLLOWED;
+    return has_formulas && tn_dtype_in(y->dtype, TN_FLOATS) && tn_count_of(y->shape) <= MOST_FOLLOWED;
 }
 
 static void follow_rounding(const tn_step *step)

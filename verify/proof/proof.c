@@ -37,10 +37,11 @@ static bool fit(const tn_parts *parts, const tn_symbolic *x)
 static bool agree(tn_prover *p, tn_symbolic *before, tn_symbolic *after, int depth)
 {
     enum { DEEPEST = 8 };
+    if (tn_count_of(before->shape) == 0)
+        return true;
     bool do_agree = true;
-    if (tn_count_of(before->shape) != 0)
-        tn_map_formulas(p, compare_elements, &(bool *){&do_agree}, TN_BOOL,
-                        (tn_symbolic *[]){before, after}, 2);
+    const tn_symbolic *compared = tn_map_formulas(p, compare_elements, &(bool *){&do_agree}, TN_BOOL, (tn_symbolic *[]){before, after}, 2);
+    do_agree &= tn_count_of(compared->stored) > 0;
     const tn_parts *parts = before->parts ? before->parts : after->parts;
     if (do_agree || depth == DEEPEST || !fit(parts, before) || !fit(parts, after))
         return do_agree;

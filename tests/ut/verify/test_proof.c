@@ -125,6 +125,28 @@ static void each_claim_gets_its_verdict(void **state)
     assert_int_equal(wrong, 0);
 }
 
+/* Against x @ w with its columns scaled by 3 and 0.1, where the second side computes its weights
+ * from the first one's as they are read. */
+static bool proves_lazy_scaling(void **state, const char *weight, const double *factors, int64_t run)
+{
+    tn_context *context = *state;
+    claim c = {tn_format(context->arena, "x = input f32[N,2]; w = const f32[[%s,0.3],[-0.7,0.9]]\n", weight),
+               {"Mul(MatMul(x, w), f32[3,0.1])", "MatMul(x, w)"}};
+    pair p;
+    assert_ok(load(context, context->arena, &c, false, &p));
+    tn_value *w = tn_lookup_value(p.sides[1]->model->graph, "w");
+    w->desc.constant = tn_tensor_scaled(context->arena, w->desc.constant, factors, 2, run);
+    return prove(context->arena, &p).is_proved;
+}
+
+static void weights_that_are_scaled_as_they_are_read_are_checked_too(void **state)
+{
+    assert_true(proves_lazy_scaling(state, "0.6", (double[]){3, 0.1}, 1));
+    assert_false(proves_lazy_scaling(state, "0.6", (double[]){3, 0.100001}, 1));
+    assert_false(proves_lazy_scaling(state, "0.6", (double[]){3, 0.1}, 2));  /* By row. */
+    assert_false(proves_lazy_scaling(state, "2e38", (double[]){3, 0.1}, 1)); /* It overflows. */
+}
+
 /* Changes one name, number or op. */
 static const char *mutant_of(tn_arena *arena, const char *side, uint64_t seed)
 {
@@ -183,11 +205,11 @@ static void whatever_is_proved_agrees_in_float64(void **state)
     enum { MUTANTS = 12 };
     tn_context *context = *state;
     claims all = read_claims(context->arena);
-    int proved = 0, unproved = 0, mutants = MUTANTS;
-    for (int i = 0; i < all.count * mutants; i++) {
+    int proved = 0, unproved = 0;
+    for (int i = 0; i < all.count * MUTANTS; i++) {
         tn_arena *arena = tn_arena_new(context->arena);
-        claim c = all.at[i / mutants];
-        for (int k = 0; k < 3 && i % mutants; k++) {
+        claim c = all.at[i / MUTANTS];
+        for (int k = 0; k < 3 && i % MUTANTS; k++) {
             uint64_t seed = tn_mix((uint64_t)i * 3 + (uint64_t)k);
             c.sides[seed & 1] =
                 k <= i % 3 ? mutant_of(arena, c.sides[seed & 1], seed) : c.sides[seed & 1];
@@ -210,6 +232,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         model_test(each_claim_gets_its_verdict),
+        model_test(weights_that_are_scaled_as_they_are_read_are_checked_too),
         model_test(whatever_is_proved_agrees_in_float64),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
