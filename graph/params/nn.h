@@ -120,6 +120,14 @@ typedef struct tn_subscripts {
     int labels[TN_MAX_RANK];
 } tn_subscripts;
 
+static inline tn_axis_set tn_labels_of(const tn_subscripts *subscripts)
+{
+    tn_axis_set labels = 0;
+    for (int i = 0; i < subscripts->rank; i++)
+        labels |= (tn_axis_set)1 << subscripts->labels[i];
+    return labels;
+}
+
 typedef struct tn_einsum_params {
     const char *equation;
     /* Resolved. */

@@ -17,19 +17,11 @@ typedef struct summer {
     tn_dtype dtype;
 } summer;
 
-static tn_axis_set set_of(const tn_subscripts *subscripts)
-{
-    tn_axis_set set = 0;
-    for (int i = 0; i < subscripts->rank; i++)
-        set |= (tn_axis_set)1 << subscripts->labels[i];
-    return set;
-}
-
 static term operand_term(const summer *s, int index)
 {
     const tn_tensor *x = s->job->in[index];
     const tn_subscripts *subscripts = &s->params->operands[index];
-    term t = {tn_gemm_input(s->job, index, s->dtype), x, .labels = set_of(subscripts)};
+    term t = {tn_gemm_input(s->job, index, s->dtype), x, .labels = tn_labels_of(subscripts)};
     int64_t strides[TN_MAX_RANK];
     tn_dense_strides(x->shape, strides);
     for (int i = 0; i < x->shape.rank; i++) /* A repeated label walks the diagonal. */
@@ -114,17 +106,17 @@ static tn_status run_einsum(tn_job *job)
         return tn_fail(TN_INVALID, "the sum has too many terms");
     term total = operand_term(&s, 0);
     for (int k = 1; k < job->in_count; k++) {
-        tn_axis_set kept = set_of(&p->result);
+        tn_axis_set kept = tn_labels_of(&p->result);
         for (int later = k + 1; later < job->in_count; later++)
-            kept |= set_of(&p->operands[later]);
+            kept |= tn_labels_of(&p->operands[later]);
         TN_TRY(contract(&s, &total, operand_term(&s, k), kept));
     }
-    if (total.labels != set_of(&p->result)) { /* A lone operand is summed against ones. */
+    if (total.labels != tn_labels_of(&p->result)) { /* A lone operand is summed against ones. */
         void *one = tn_temporary(job, s.dtype, 1);
         if (!tn_uses_host_memory(job))
             return tn_fail(TN_UNSUPPORTED, "the device does not sum a lone operand");
         tn_convert(s.dtype, one, TN_INT64, &(int64_t){1}, 1);
-        TN_TRY(contract(&s, &total, (term){one}, set_of(&p->result)));
+        TN_TRY(contract(&s, &total, (term){one}, tn_labels_of(&p->result)));
     }
 
     tn_walk walk;

@@ -84,7 +84,7 @@ typedef struct tn_algebra {
     tn_arena *arena;
     tn_precision precision; /* Of the node at hand. */
     bool may_absorb;        /* Within tn_gap. */
-    int64_t steps_left;     /* Once it is negative, all results are meaningless. */
+    int64_t budget;     /* Once it is negative, all results are meaningless. */
     int atom_count;
     tn_map atoms;
     TN_VEC(tn_summand) summands; /* Stacks of work in progress. */
@@ -94,11 +94,11 @@ typedef struct tn_algebra {
 extern const tn_atom tn_unit_monomial;
 extern const tn_formula tn_zero, tn_one;
 
-/* Whether that many are left. */
-static inline bool tn_spend(tn_algebra *a, int64_t steps)
+/* Whether the budget has that much left. */
+static inline bool tn_spend(tn_algebra *a, int64_t amount)
 {
-    a->steps_left -= tn_min(steps, INT32_MAX);
-    return a->steps_left >= 0;
+    a->budget -= tn_min(amount, INT32_MAX);
+    return a->budget >= 0;
 }
 
 static inline const tn_atom *tn_atom_in_key(const tn_atom *atom)

@@ -97,7 +97,7 @@ const tn_formula *tn_dot_product(tn_algebra *a, const tn_formula *const *xs,
         return ys ? tn_times(a, *xs, *ys) : *xs;
     int first = a->summands.count;
     const tn_atom *domain = NULL;
-    for (int64_t i = 0; i < count && a->steps_left >= 0; i++) {
+    for (int64_t i = 0; i < count && a->budget >= 0; i++) {
         const tn_formula *x = tn_as_polynomial(a, xs[i]),
                          *y = ys ? tn_as_polynomial(a, ys[i]) : &tn_one;
         domain = tn_both_domains(a, tn_both_domains(a, domain, x->domain), y->domain);

@@ -199,5 +199,5 @@ const tn_atom *tn_monomial_product(tn_algebra *a, const tn_atom *x, const tn_ato
 
 const tn_atom *tn_both_domains(tn_algebra *a, const tn_atom *x, const tn_atom *y)
 {
-    return !x ? y : !y || x == y || a->steps_left < 0 ? x : merge(a, x, y, true);
+    return !x ? y : !y || x == y || a->budget < 0 ? x : merge(a, x, y, true);
 }

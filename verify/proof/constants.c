@@ -70,7 +70,7 @@ static const tn_formula *element_formula(tn_prover *p, const tn_tensor *x, int64
     bool is_number =
         parts[1] == 0 && (size == 0 || size > 0x1p-400) && size < (is_float ? 0x1p400 : 0x1p53);
     if (is_number && !is_float && size > 0x1p16 &&
-        p->grain == TN_BY_TENSOR) { /* Its products may wrap. */
+        p->detail == TN_BY_TENSOR) { /* Its products may wrap. */
         is_number = false;
         p->hides_constants = true;
     }
@@ -86,7 +86,7 @@ static void read_formulas(tn_prover *p, tn_symbolic *x, tn_shape stored)
     const tn_formula **formulas = tn_store(p, x, stored);
     int64_t count = formulas ? tn_count_of(stored) : 0;
     bool are_numbers = tn_dtype_in(x->dtype, TN_REALS | TN_COMPLEX);
-    for (int64_t first = 0; first < count && p->algebra.steps_left >= 0; first += CHUNK) {
+    for (int64_t first = 0; first < count && p->algebra.budget >= 0; first += CHUNK) {
         _Alignas(16) double parts[CHUNK][2];
         int64_t n = tn_min(CHUNK, count - first);
         if (are_numbers)
@@ -104,7 +104,7 @@ const tn_formula **tn_formulas_of(tn_prover *p, tn_symbolic *x)
         return x->formulas;
     if (repeats_one_element(x->constant)) {
         read_formulas(p, x, tn_scalar_shape());
-    } else if (p->grain > TN_BY_TENSOR) {
+    } else if (p->detail > TN_BY_TENSOR) {
         read_formulas(p, x, x->shape);
     } else { /* It may hold an infinity, so it is not total. */
         tn_key key = tn_key_of(p, TN_CONST);

@@ -56,28 +56,28 @@ bool tn_has_known_elements(const tn_desc *desc)
 
 /* Inference says what holds if the node runs. Whether it does must not depend on an axis or a
  * size that only a run knows. */
-static bool has_known_parameters(const tn_step *step)
+static bool has_known_parameters(const tn_symbolic_job *job)
 {
-    const tn_node *node = step->node;
+    const tn_node *node = job->node;
     int data = node->kind == TN_CAST ? 0 : tn_kind_row_of(node->kind).data;
-    for (int i = data; data && !step->call && i < node->inputs.count; i++)
+    for (int i = data; data && !job->call && i < node->inputs.count; i++)
         if (tn_input(node, i) && !tn_has_known_elements(&tn_input(node, i)->desc) && !(node->kind == TN_SPLIT && tn_is_moved(node, i)))
             return false;
-    return step->call || node->understood;
+    return job->call || node->understood;
 }
 
-void tn_define(const tn_step *step)
+void tn_define(const tn_symbolic_job *job)
 {
-    const tn_node *node = step->node;
+    const tn_node *node = job->node;
     tn_definition *definition =
         definitions[node->kind] ? definitions[node->kind] : definitions[tn_kind_family(node->kind)];
     if (!definition && tn_has_trait(node, TN_TRAIT_MOVES))
         definition = tn_define_movement;
-    tn_dtype dtype = step->out[0]->dtype;
-    if (!tn_dtype_in(dtype, TN_FLOATS | TN_COMPLEX) && tn_step_input(step, 0) &&
+    tn_dtype dtype = job->out[0]->dtype;
+    if (!tn_dtype_in(dtype, TN_FLOATS | TN_COMPLEX) && tn_symbolic_input(job, 0) &&
         tn_is(node, TN_BINARY))
-        dtype = step->in[0]->dtype;
-    step->prover->algebra.precision = tn_precision_of(dtype);
-    if (!definition || !has_known_parameters(step) || !definition(step))
-        tn_define_uninterpreted(step);
+        dtype = job->in[0]->dtype;
+    job->prover->algebra.precision = tn_precision_of(dtype);
+    if (!definition || !has_known_parameters(job) || !definition(job))
+        tn_define_uninterpreted(job);
 }

@@ -7,14 +7,6 @@ typedef struct labelled {
     tn_subscripts subscripts;
 } labelled;
 
-static tn_axis_set labels_of(const tn_subscripts *subscripts)
-{
-    tn_axis_set labels = 0;
-    for (int i = 0; i < subscripts->rank; i++)
-        labels |= (tn_axis_set)1 << subscripts->labels[i];
-    return labels;
-}
-
 /* Appends those of `from` that are among the labels. Returns how many elements they span. */
 static tn_dim append(const tn_einsum_params *params, tn_subscripts *to, const tn_subscripts *from,
                      tn_axis_set labels)
@@ -56,8 +48,8 @@ static tn_symbolic *arranged(tn_prover *p, labelled operand, const tn_subscripts
 /* [batch, rows, depth] @ [batch, depth, columns]; without a tensor if a size is too intricate. */
 static labelled multiply(tn_prover *p, const tn_einsum_params *params, labelled a, labelled b)
 {
-    tn_axis_set left = labels_of(&a.subscripts), right = labels_of(&b.subscripts),
-                kept = labels_of(&params->result);
+    tn_axis_set left = tn_labels_of(&a.subscripts), right = tn_labels_of(&b.subscripts),
+                kept = tn_labels_of(&params->result);
     labelled y = {0};
     append(params, &y.subscripts, &a.subscripts, right & kept);
     tn_subscripts x_order = y.subscripts, w_order = y.subscripts;
@@ -84,24 +76,24 @@ static labelled multiply(tn_prover *p, const tn_einsum_params *params, labelled 
     return y;
 }
 
-bool tn_define_einsum(const tn_step *step)
+bool tn_define_einsum(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    const tn_einsum_params *params = step->params;
-    int count = step->node->inputs.count;
+    tn_prover *p = job->prover;
+    const tn_einsum_params *params = job->params;
+    int count = job->node->inputs.count;
     labelled operands[2] = {0};
-    if (count > 2 || !tn_dtype_in(step->out[0]->dtype, TN_FLOATS | TN_INTEGERS))
+    if (count > 2 || !tn_dtype_in(job->out[0]->dtype, TN_FLOATS | TN_INTEGERS))
         return false;
     for (int i = 0; i < count; i++) { /* No diagonals, and no broadcasting. */
         const tn_subscripts *subscripts = &params->operands[i];
-        operands[i] = (labelled){step->in[i], *subscripts};
-        if (__builtin_popcountll(labels_of(subscripts)) != subscripts->rank ||
-            !tn_shape_equal(step->in[i]->shape,
+        operands[i] = (labelled){job->in[i], *subscripts};
+        if (__builtin_popcountll(tn_labels_of(subscripts)) != subscripts->rank ||
+            !tn_shape_equal(job->in[i]->shape,
                             shape_of(params, subscripts, (tn_dim[TN_MAX_RANK]){0})))
             return false;
     }
     labelled y = count == 2 ? multiply(p, params, operands[0], operands[1]) : operands[0];
     return y.x &&
-           tn_assign(p, step->out[0],
-                     tn_symbolic_view(p, arranged(p, y, &params->result), step->out[0]->shape));
+           tn_assign(p, job->out[0],
+                     tn_symbolic_view(p, arranged(p, y, &params->result), job->out[0]->shape));
 }

@@ -74,7 +74,7 @@ static const tn_formula *opened(tn_algebra *a, const tn_formula *x, const tn_ato
 static bool refines(tn_algebra *a, const tn_formula *before, const tn_formula *after, int depth)
 {
     if (!tn_spend(a, 1) || tn_same_formula(before, after))
-        return a->steps_left >= 0;
+        return a->budget >= 0;
     const tn_formula *test = tn_first_test(before, after);
     if (test)
         return refines(a, tn_cofactor(before, test, true), tn_cofactor(after, test, true), depth) &&

@@ -7,40 +7,40 @@ static bool refuse(tn_prover *p, const tn_node *node, const char *why)
     return false;
 }
 
-static void define_input(const tn_step *step)
+static void define_input(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    const char *name = step->node->outputs.at[0]->name;
+    tn_prover *p = job->prover;
+    const char *name = job->node->outputs.at[0]->name;
     void **first = tn_map_slot(p->algebra.arena, &p->inputs, name);
     tn_key key = tn_key_of(p, TN_INPUT);
-    *first = *first ? *first : (void *)step->node;
+    *first = *first ? *first : (void *)job->node;
     TN_PUSH(p->algebra.arena, key, (intptr_t)*first);
-    TN_PUSH(p->algebra.arena, key, step->out[0]->dtype);
-    tn_store_atom(p, step->out[0], tn_tensor_atom(p, key, step->out[0]->shape, NULL, 0, true));
+    TN_PUSH(p->algebra.arena, key, job->out[0]->dtype);
+    tn_store_atom(p, job->out[0], tn_tensor_atom(p, key, job->out[0]->shape, NULL, 0, true));
 }
 
 /* As inference has them. */
-static void describe_results(const tn_step *step)
+static void describe_results(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    for (int i = 0; i < step->node->outputs.count; i++) {
-        const tn_desc *desc = &step->node->outputs.at[i]->desc;
-        tn_symbolic *y = step->out[i] = tn_symbolic_new(p, desc->dtype, desc->shape);
+    tn_prover *p = job->prover;
+    for (int i = 0; i < job->node->outputs.count; i++) {
+        const tn_desc *desc = &job->node->outputs.at[i]->desc;
+        tn_symbolic *y = job->out[i] = tn_symbolic_new(p, desc->dtype, desc->shape);
         for (int axis = 0; p->sizes && axis < y->shape.rank; axis++)
             ((tn_dim *)y->shape.dims)[axis] = tn_dim_at_sizes(p->sizes, y->shape.dims[axis]);
     }
 }
 
 /* Takes inference's word for the elements, if it has all of them. */
-static bool take_known_elements(const tn_step *step)
+static bool take_known_elements(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    for (int i = 0; i < step->node->outputs.count; i++)
-        if (!tn_has_known_elements(&step->node->outputs.at[i]->desc))
+    tn_prover *p = job->prover;
+    for (int i = 0; i < job->node->outputs.count; i++)
+        if (!tn_has_known_elements(&job->node->outputs.at[i]->desc))
             return false;
-    for (int i = 0; i < step->node->outputs.count; i++) {
-        const tn_desc *desc = &step->node->outputs.at[i]->desc;
-        tn_symbolic *y = step->out[i];
+    for (int i = 0; i < job->node->outputs.count; i++) {
+        const tn_desc *desc = &job->node->outputs.at[i]->desc;
+        tn_symbolic *y = job->out[i];
         y->constant = desc->constant;
         const tn_formula **sizes = y->constant ? NULL : tn_store(p, y, y->shape);
         for (int64_t k = 0; sizes && k < tn_count_of(y->shape); k++)
@@ -49,78 +49,78 @@ static bool take_known_elements(const tn_step *step)
     return true;
 }
 
-static bool check_results(const tn_step *step)
+static bool check_results(const tn_symbolic_job *job)
 {
-    for (int i = 0; i < step->node->outputs.count; i++) {
-        const tn_symbolic *y = step->out[i];
-        const tn_tensor *constant = step->node->outputs.at[i]->desc.constant;
-        bool is_sized = step->prover->sizes ? tn_is_sized(y) : y->shape.rank >= 0;
+    for (int i = 0; i < job->node->outputs.count; i++) {
+        const tn_symbolic *y = job->out[i];
+        const tn_tensor *constant = job->node->outputs.at[i]->desc.constant;
+        bool is_sized = job->prover->sizes ? tn_is_sized(y) : y->shape.rank >= 0;
         if (!is_sized || !y->dtype || tn_dtype_in(y->dtype, TN_HANDLES) ||
-            (constant ? tn_tensor_root(constant)->is_absent : step->node->kind == TN_CONST))
-            return refuse(step->prover, step->node, "gives no tensor of a known type and size");
+            (constant ? tn_tensor_root(constant)->is_absent : job->node->kind == TN_CONST))
+            return refuse(job->prover, job->node, "gives no tensor of a known type and size");
     }
     return true;
 }
 
-static void define_if_read(const tn_step *step)
+static void define_if_read(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    if (step->is_read)
-        (step->node->kind == TN_INPUT ? define_input : tn_define)(step);
-    for (int i = 0; !step->is_read && i < step->node->outputs.count; i++)
-        tn_assign(p, step->out[i], tn_symbolic_scalar(p, TN_UNTYPED, tn_unknown(&p->algebra)));
+    tn_prover *p = job->prover;
+    if (job->is_read)
+        (job->node->kind == TN_INPUT ? define_input : tn_define)(job);
+    for (int i = 0; !job->is_read && i < job->node->outputs.count; i++)
+        tn_assign(p, job->out[i], tn_symbolic_scalar(p, TN_UNTYPED, tn_unknown(&p->algebra)));
 }
 
-/* At the coarsest grain, constants are unknowns like any other, and so are not folded. */
-static void execute_at_all_sizes(const tn_step *step)
+/* In the least detail, constants are unknowns like any other, and so are not folded. */
+static void execute_at_all_sizes(const tn_symbolic_job *job)
 {
     bool could_fold = true;
-    for (int i = 0; i < step->node->inputs.count; i++)
-        could_fold &= !tn_input(step->node, i) || tn_input(step->node, i)->desc.constant;
-    if (could_fold && step->prover->grain == TN_BY_TENSOR) {
-        step->prover->hides_constants = true;
-        define_if_read(step);
+    for (int i = 0; i < job->node->inputs.count; i++)
+        could_fold &= !tn_input(job->node, i) || tn_input(job->node, i)->desc.constant;
+    if (could_fold && job->prover->detail == TN_BY_TENSOR) {
+        job->prover->hides_constants = true;
+        define_if_read(job);
         return;
     }
-    bool is_known = take_known_elements(step);
-    if (!tn_fold(step) && !is_known)
-        define_if_read(step);
+    bool is_known = take_known_elements(job);
+    if (!tn_fold(job) && !is_known)
+        define_if_read(job);
 }
 
-static bool execute_at_sizes(tn_step *step)
+static bool execute_at_sizes(tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    if (!(step->call = tn_resolve_step(step)))
-        return refuse(p, step->node, "does not take its operands at the sizes tried");
-    step->params = step->call->params;
-    for (int i = 0; i < step->node->outputs.count; i++)
-        step->out[i] = tn_symbolic_new(p, step->call->out[i].dtype, step->call->out[i].shape);
-    bool is_folded = tn_fold(step);
-    if (!check_results(step))
+    tn_prover *p = job->prover;
+    if (!(job->call = tn_resolve_job(job)))
+        return refuse(p, job->node, "does not take its operands at the sizes tried");
+    job->params = job->call->params;
+    for (int i = 0; i < job->node->outputs.count; i++)
+        job->out[i] = tn_symbolic_new(p, job->call->out[i].dtype, job->call->out[i].shape);
+    bool is_folded = tn_fold(job);
+    if (!check_results(job))
         return false;
     if (!is_folded)
-        define_if_read(step);
-    return !is_folded || !tn_tells_sizes_apart(step) || refuse(p, step->node, "tells sizes apart");
+        define_if_read(job);
+    return !is_folded || !tn_tells_sizes_apart(job) || refuse(p, job->node, "tells sizes apart");
 }
 
-static bool execute(tn_step *step)
+static bool execute(tn_symbolic_job *job)
 {
-    const tn_node *node = step->node;
+    const tn_node *node = job->node;
     bool is_source = node->kind == TN_INPUT || node->kind == TN_CONST;
     if (!is_source && (!tn_node_is_pure(node) || tn_is(node, TN_CONTROL) ||
                        node->outputs.count == 0 || tn_node_body_count(node) > 0))
-        return refuse(step->prover, node, "is unknown, has effects or is control flow");
-    if (!is_source && step->prover->sizes)
-        return execute_at_sizes(step);
-    describe_results(step);
-    if (!check_results(step))
+        return refuse(job->prover, node, "is unknown, has effects or is control flow");
+    if (!is_source && job->prover->sizes)
+        return execute_at_sizes(job);
+    describe_results(job);
+    if (!check_results(job))
         return false;
     if (node->kind == TN_INPUT)
-        define_if_read(step);
+        define_if_read(job);
     else if (node->kind == TN_CONST)
-        take_known_elements(step);
+        take_known_elements(job);
     else
-        execute_at_all_sizes(step);
+        execute_at_all_sizes(job);
     return true;
 }
 
@@ -154,17 +154,17 @@ tn_symbolic **tn_execute_symbolically(tn_prover *p, const tn_graph *graph)
         const tn_node *node = nodes.at[n];
         if (!is_needed[node->id])
             continue;
-        tn_step *step = TN_NEW(arena, tn_step);
-        *step = (tn_step){p,
+        tn_symbolic_job *job = TN_NEW(arena, tn_symbolic_job);
+        *job = (tn_symbolic_job){p,
                           node,
                           node->params,
                           .in = operands_of(arena, node, values),
                           TN_ARRAY(arena, tn_symbolic *, node->outputs.count),
                           is_read[node->id]};
-        if (!execute(step) || p->algebra.steps_left < 0)
+        if (!execute(job) || p->algebra.budget < 0)
             return NULL;
         for (int i = 0; i < node->outputs.count; i++)
-            values[node->outputs.at[i]->id] = step->out[i];
+            values[node->outputs.at[i]->id] = job->out[i];
     }
     return operands_of(arena, graph->result, values);
 }

@@ -13,9 +13,9 @@ static tn_axis_set axes_from(int64_t first, int rank)
     return ((tn_axis_set)1 << rank) - ((tn_axis_set)1 << first);
 }
 
-static tn_symbolic *result_of(const tn_step *step, int index)
+static tn_symbolic *result_of(const tn_symbolic_job *job, int index)
 {
-    return index < step->node->outputs.count ? step->out[index] : NULL;
+    return index < job->node->outputs.count ? job->out[index] : NULL;
 }
 
 /* 1 / sqrt(variance + epsilon), where the attribute may be a float64 that was rounded. */
@@ -39,15 +39,15 @@ tn_symbolic *tn_symbolic_batch_norm(tn_prover *p, tn_symbolic *x, tn_symbolic *c
     return ADD(MUL(x, factor), SUB(along[OFFSET], MUL(along[MEAN], factor)));
 }
 
-bool tn_define_batch_norm(const tn_step *step)
+bool tn_define_batch_norm(const tn_symbolic_job *job)
 {
-    const tn_batch_norm_params *params = step->params;
-    if (params->training || params->per_element || params->axis >= step->in[0]->shape.rank)
+    const tn_batch_norm_params *params = job->params;
+    if (params->training || params->per_element || params->axis >= job->in[0]->shape.rank)
         return false;
-    if (step->node->outputs.count > 1)
-        tn_define_uninterpreted(step);
-    return tn_assign(step->prover, step->out[0],
-                     tn_symbolic_batch_norm(step->prover, step->in[0], step->in + 1, params->axis,
+    if (job->node->outputs.count > 1)
+        tn_define_uninterpreted(job);
+    return tn_assign(job->prover, job->out[0],
+                     tn_symbolic_batch_norm(job->prover, job->in[0], job->in + 1, params->axis,
                                             params->epsilon));
 }
 
@@ -66,42 +66,42 @@ static normalised normalise(tn_prover *p, tn_symbolic *x, tn_axis_set axes, bool
     return n;
 }
 
-bool tn_define_layer_norm(const tn_step *step)
+bool tn_define_layer_norm(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    const tn_layer_norm_params *params = step->params;
-    tn_symbolic *x = step->in[0];
-    bool centres = step->node->kind == TN_LAYER_NORM;
+    tn_prover *p = job->prover;
+    const tn_layer_norm_params *params = job->params;
+    tn_symbolic *x = job->in[0];
+    bool centres = job->node->kind == TN_LAYER_NORM;
     normalised n =
         normalise(p, x, axes_from(params->axis, x->shape.rank), centres, params->epsilon);
-    tn_assign(p, centres ? result_of(step, 1) : NULL, n.mean);
-    tn_assign(p, result_of(step, 1 + centres), n.inverse_deviation);
-    return tn_assign(p, step->out[0],
-                     ADD(MUL(n.y, tn_step_input(step, 1)), tn_step_input(step, 2)));
+    tn_assign(p, centres ? result_of(job, 1) : NULL, n.mean);
+    tn_assign(p, result_of(job, 1 + centres), n.inverse_deviation);
+    return tn_assign(p, job->out[0],
+                     ADD(MUL(n.y, tn_symbolic_input(job, 1)), tn_symbolic_input(job, 2)));
 }
 
-bool tn_define_skip_norm(const tn_step *step)
+bool tn_define_skip_norm(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    const tn_layer_norm_params *params = step->params;
-    bool centres = step->node->kind == TN_SKIP_LAYER_NORM;
-    if (step->node->outputs.count > 1)
-        tn_define_uninterpreted(step);
+    tn_prover *p = job->prover;
+    const tn_layer_norm_params *params = job->params;
+    bool centres = job->node->kind == TN_SKIP_LAYER_NORM;
+    if (job->node->outputs.count > 1)
+        tn_define_uninterpreted(job);
     tn_symbolic *x =
-        ADD(ADD(step->in[0], step->in[TN_SKIP]), tn_step_input(step, tn_skip_bias(step->node)));
+        ADD(ADD(job->in[0], job->in[TN_SKIP]), tn_symbolic_input(job, tn_skip_bias(job->node)));
     normalised n =
         normalise(p, x, axes_from(params->axis, x->shape.rank), centres, params->epsilon);
-    tn_assign(p, result_of(step, TN_SKIP_SUM), x);
-    return tn_assign(p, step->out[0],
-                     ADD(MUL(n.y, step->in[TN_SKIP_SCALE]),
-                         centres ? tn_step_input(step, TN_SKIP_OFFSET) : NULL));
+    tn_assign(p, result_of(job, TN_SKIP_SUM), x);
+    return tn_assign(p, job->out[0],
+                     ADD(MUL(n.y, job->in[TN_SKIP_SCALE]),
+                         centres ? tn_symbolic_input(job, TN_SKIP_OFFSET) : NULL));
 }
 
-bool tn_define_group_norm(const tn_step *step)
+bool tn_define_group_norm(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    const tn_group_norm_params *params = step->params;
-    tn_symbolic *x = step->in[0], *y = x;
+    tn_prover *p = job->prover;
+    const tn_group_norm_params *params = job->params;
+    tn_symbolic *x = job->in[0], *y = x;
     tn_shape shape = x->shape;
     if (params->groups != shape.dims[1]) {
         tn_dim width = tn_dim_mul(tn_dim_div(shape.dims[1], params->groups),
@@ -112,18 +112,18 @@ bool tn_define_group_norm(const tn_step *step)
     }
     y = normalise(p, y, axes_from(2, y->shape.rank), true, params->epsilon).y;
     y = params->scales_groups ? y : tn_symbolic_view(p, y, shape);
-    y = ADD(MUL(y, tn_symbolic_along(p, step->in[1], 1, y->shape.rank)),
-            tn_symbolic_along(p, step->in[2], 1, y->shape.rank));
-    return tn_assign(p, step->out[0], tn_symbolic_view(p, y, shape));
+    y = ADD(MUL(y, tn_symbolic_along(p, job->in[1], 1, y->shape.rank)),
+            tn_symbolic_along(p, job->in[2], 1, y->shape.rank));
+    return tn_assign(p, job->out[0], tn_symbolic_view(p, y, shape));
 }
 
-bool tn_define_softmax(const tn_step *step)
+bool tn_define_softmax(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    const tn_softmax_params *params = step->params;
-    tn_symbolic *x = step->in[0], *e = OF(TN_EXP, x);
+    tn_prover *p = job->prover;
+    const tn_softmax_params *params = job->params;
+    tn_symbolic *x = job->in[0], *e = OF(TN_EXP, x);
     tn_axis_set axes =
         axes_from(params->axis, params->flattens ? x->shape.rank : (int)params->axis + 1);
     tn_symbolic *y = DIV(e, tn_symbolic_reduce(p, TN_REDUCE_SUM, e, axes));
-    return tn_assign(p, step->out[0], params->log ? OF(TN_LOG, y) : y);
+    return tn_assign(p, job->out[0], params->log ? OF(TN_LOG, y) : y);
 }

@@ -5,34 +5,34 @@
 #include "kernels/common/operands.h"
 #include "verify/proof/prover.h"
 
-bool tn_define_identity(const tn_step *step)
+bool tn_define_identity(const tn_symbolic_job *job)
 {
-    for (int i = 0; i < step->node->outputs.count; i++)
-        *step->out[i] = *step->in[i];
+    for (int i = 0; i < job->node->outputs.count; i++)
+        *job->out[i] = *job->in[i];
     return true;
 }
 
 /* One that trains has effects, and does not get here. */
-bool tn_define_dropout(const tn_step *step)
+bool tn_define_dropout(const tn_symbolic_job *job)
 {
-    if (step->node->outputs.count > 1)
-        tn_define_uninterpreted(step);
-    *step->out[0] = *step->in[0];
+    if (job->node->outputs.count > 1)
+        tn_define_uninterpreted(job);
+    *job->out[0] = *job->in[0];
     return true;
 }
 
-bool tn_define_view(const tn_step *step)
+bool tn_define_view(const tn_symbolic_job *job)
 {
-    *step->out[0] = *tn_symbolic_view(step->prover, step->in[0], step->out[0]->shape);
+    *job->out[0] = *tn_symbolic_view(job->prover, job->in[0], job->out[0]->shape);
     return true;
 }
 
 /* A view of the bytes. */
-bool tn_define_bitcast(const tn_step *step)
+bool tn_define_bitcast(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    tn_symbolic *x = step->in[0]->same_bytes ? step->in[0]->same_bytes : step->in[0],
-                *y = step->out[0];
+    tn_prover *p = job->prover;
+    tn_symbolic *x = job->in[0]->same_bytes ? job->in[0]->same_bytes : job->in[0],
+                *y = job->out[0];
     if (x->dtype == y->dtype) {
         *y = *tn_symbolic_view(p, x, y->shape);
         return true;
@@ -45,18 +45,18 @@ bool tn_define_bitcast(const tn_step *step)
     return true;
 }
 
-bool tn_define_expand(const tn_step *step)
+bool tn_define_expand(const tn_symbolic_job *job)
 {
-    return tn_assign(step->prover, step->out[0], step->in[0]);
+    return tn_assign(job->prover, job->out[0], job->in[0]);
 }
 
-bool tn_define_fill(const tn_step *step)
+bool tn_define_fill(const tn_symbolic_job *job)
 {
-    const tn_tensor *value = ((const tn_fill_params *)step->params)->value;
+    const tn_tensor *value = ((const tn_fill_params *)job->params)->value;
     tn_symbolic *x =
-        value ? tn_symbolic_new(step->prover, value->dtype, value->shape) : step->in[1];
+        value ? tn_symbolic_new(job->prover, value->dtype, value->shape) : job->in[1];
     x->constant = value ? value : x->constant;
-    return x->dtype == step->out[0]->dtype && tn_assign(step->prover, step->out[0], x);
+    return x->dtype == job->out[0]->dtype && tn_assign(job->prover, job->out[0], x);
 }
 
 /* By number. The kernels fill with zeros, so that is the first. */
@@ -77,23 +77,23 @@ static const tn_desc *numbered(tn_prover *p, tn_symbolic *x, roll_call *all)
                   1);
 }
 
-static bool number_operands(const tn_step *step, tn_call *call, roll_call *all)
+static bool number_operands(const tn_symbolic_job *job, tn_call *call, roll_call *all)
 {
-    tn_arena *arena = step->prover->algebra.arena;
+    tn_arena *arena = job->prover->algebra.arena;
     TN_PUSH(arena, *all, &tn_zero);
     call->in = TN_DUP(arena, const tn_desc *, call->in, call->in_count);
     for (int i = 0; i < call->in_count; i++) {
         if (!call->in[i])
             continue;
-        if (tn_is_moved(step->node, i))
-            call->in[i] = numbered(step->prover, step->in[i], all);
+        if (tn_is_moved(job->node, i))
+            call->in[i] = numbered(job->prover, job->in[i], all);
         if (!call->in[i] || !call->in[i]->constant)
             return false;
     }
-    if (step->node->kind == TN_PAD) {
+    if (job->node->kind == TN_PAD) {
         tn_pad_params *params = call->params = TN_DUP(arena, tn_pad_params, call->params, 1);
-        const tn_formula *fill = tn_literal(&step->prover->algebra, params->fill);
-        if (params->fill != 0 && !tn_dtype_in(step->out[0]->dtype, TN_FLOATS))
+        const tn_formula *fill = tn_literal(&job->prover->algebra, params->fill);
+        if (params->fill != 0 && !tn_dtype_in(job->out[0]->dtype, TN_FLOATS))
             return false;
         params->fill = all->count;
         TN_PUSH(arena, *all, fill);
@@ -101,71 +101,71 @@ static bool number_operands(const tn_step *step, tn_call *call, roll_call *all)
     return true;
 }
 
-bool tn_define_movement(const tn_step *step)
+bool tn_define_movement(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    if (!step->call)
+    tn_prover *p = job->prover;
+    if (!job->call)
         return false;
-    tn_call call = *step->call;
+    tn_call call = *job->call;
     roll_call all = {0};
     call.out = TN_DUP(p->algebra.arena, tn_desc, call.out, call.out_count);
     for (int i = 0; i < call.out_count; i++)
         call.out[i].dtype = TN_INT64;
     const tn_tensor **results = TN_ARRAY(p->algebra.arena, const tn_tensor *, call.out_count);
-    for (int i = 0; i < step->node->outputs.count; i++)
-        if (!tn_store(p, step->out[i], step->out[i]->shape))
+    for (int i = 0; i < job->node->outputs.count; i++)
+        if (!tn_store(p, job->out[i], job->out[i]->shape))
             return false;
-    if (!number_operands(step, &call, &all) ||
+    if (!number_operands(job, &call, &all) ||
         p->evaluator.evaluate(p->evaluator.context, &call, p->algebra.arena, results) != TN_OK)
         return false;
-    for (int i = 0; i < step->node->outputs.count; i++) {
+    for (int i = 0; i < job->node->outputs.count; i++) {
         const int64_t *numbers = results[i] ? tn_tensor_data(results[i]) : NULL;
         for (int64_t k = 0; numbers && k < results[i]->count; k++)
-            step->out[i]->formulas[k] = all.at[numbers[k]];
+            job->out[i]->formulas[k] = all.at[numbers[k]];
     }
     return true;
 }
 
 /* For parameters that no few small sizes tell apart, such as a shift. */
-bool tn_define_fixed_movement(const tn_step *step)
+bool tn_define_fixed_movement(const tn_symbolic_job *job)
 {
-    return tn_shape_is_concrete(tn_input(step->node, 0)->desc.shape) && tn_define_movement(step);
+    return tn_shape_is_concrete(tn_input(job->node, 0)->desc.shape) && tn_define_movement(job);
 }
 
-bool tn_define_resize(const tn_step *step)
+bool tn_define_resize(const tn_symbolic_job *job)
 {
-    const tn_resize_params *params = step->params;
+    const tn_resize_params *params = job->params;
     bool repeats = params->by_scales && params->scales && params->alignment != TN_ALIGN_CORNERS;
     for (int i = 0; repeats && i < params->scale_count; i++)
         repeats = params->scales[i] == rintf(params->scales[i]);
     return params->interpolation == TN_NEAREST && params->alignment != TN_ALIGN_REGION &&
-           (repeats ? tn_define_movement : tn_define_fixed_movement)(step);
+           (repeats ? tn_define_movement : tn_define_fixed_movement)(job);
 }
 
-bool tn_define_scatter(const tn_step *step)
+bool tn_define_scatter(const tn_symbolic_job *job)
 {
-    const tn_index_params *params = step->params;
-    return !params->combine && !params->from_zeros && tn_define_movement(step);
+    const tn_index_params *params = job->params;
+    return !params->combine && !params->from_zeros && tn_define_movement(job);
 }
 
-bool tn_define_transpose(const tn_step *step)
+bool tn_define_transpose(const tn_symbolic_job *job)
 {
-    if (step->call)
-        return tn_define_movement(step);
-    const tn_dim *order = ((const tn_axes_params *)step->params)->axes.at;
-    return tn_assign(step->prover, step->out[0],
-                     tn_symbolic_transpose(step->prover, step->in[0], order));
+    if (job->call)
+        return tn_define_movement(job);
+    const tn_dim *order = ((const tn_axes_params *)job->params)->axes.at;
+    return tn_assign(job->prover, job->out[0],
+                     tn_symbolic_transpose(job->prover, job->in[0], order));
 }
 
-bool tn_define_pad(const tn_step *step)
+bool tn_define_pad(const tn_symbolic_job *job)
 {
-    if (step->call)
-        return tn_define_movement(step);
-    const tn_pad_params *params = step->params;
-    tn_symbolic *x = step->in[0], *y = step->out[0], *fill = tn_step_input(step, 2);
+    if (job->call)
+        return tn_define_movement(job);
+    const tn_pad_params *params = job->params;
+    tn_symbolic *x = job->in[0], *y = job->out[0], *fill = tn_symbolic_input(job, 2);
     bool adds_zeros =
         params->mode == TN_PAD_CONSTANT && params->before &&
-        (fill ? tn_count_of(fill->shape) == 1 && tn_is_zero(*tn_formulas_of(step->prover, fill))
+        (fill ? tn_count_of(fill->shape) == 1 && tn_is_zero(*tn_formulas_of(job->prover, fill))
               : params->fill == 0);
     bool adds_nothing = params->before != NULL;
     for (int i = 0; params->before && i < x->shape.rank; i++) {
@@ -174,19 +174,19 @@ bool tn_define_pad(const tn_step *step)
     }
     y->unpadded = adds_zeros ? x : NULL;
     y->margins = params->before;
-    return adds_nothing && tn_assign(step->prover, y, x);
+    return adds_nothing && tn_assign(job->prover, y, x);
 }
 
-bool tn_define_concat(const tn_step *step)
+bool tn_define_concat(const tn_symbolic_job *job)
 {
-    if (step->call)
-        return tn_define_movement(step);
-    tn_prover *p = step->prover;
-    const tn_concat_params *params = step->params;
-    tn_shape shape = step->out[0]->shape;
+    if (job->call)
+        return tn_define_movement(job);
+    tn_prover *p = job->prover;
+    const tn_concat_params *params = job->params;
+    tn_shape shape = job->out[0]->shape;
     tn_parts parts = {
         (int)params->axis - shape.rank, params->count,
-        TN_DUP(p->algebra.arena, tn_symbolic *, step->in + params->first, params->count)};
+        TN_DUP(p->algebra.arena, tn_symbolic *, job->in + params->first, params->count)};
     tn_dim dims[TN_MAX_RANK];
     tn_copy(dims, shape.dims, (size_t)shape.rank * sizeof *dims);
     for (int i = 0; i < parts.count; i++) {
@@ -195,7 +195,7 @@ bool tn_define_concat(const tn_step *step)
         dims[params->axis] = params->stacks ? 1 : parts.at[i]->shape.dims[params->axis];
         parts.at[i] = tn_symbolic_view(p, parts.at[i], (tn_shape){shape.rank, dims});
     }
-    return tn_assign(p, step->out[0], tn_symbolic_concat(p, parts, shape));
+    return tn_assign(p, job->out[0], tn_symbolic_concat(p, parts, shape));
 }
 
 static void take_part(tn_prover *p, tn_symbolic *x, const tn_slice_axis *taken, tn_symbolic *y)
@@ -203,31 +203,31 @@ static void take_part(tn_prover *p, tn_symbolic *x, const tn_slice_axis *taken, 
     tn_assign(p, y, tn_symbolic_view(p, tn_symbolic_slice(p, x, taken), y->shape));
 }
 
-bool tn_define_slice(const tn_step *step)
+bool tn_define_slice(const tn_symbolic_job *job)
 {
-    if (step->call)
-        return tn_define_movement(step);
-    const tn_slice_axis *taken = ((const tn_slice_params *)step->params)->taken;
-    for (int i = 0; taken && i < step->in[0]->shape.rank; i++)
+    if (job->call)
+        return tn_define_movement(job);
+    const tn_slice_axis *taken = ((const tn_slice_params *)job->params)->taken;
+    for (int i = 0; taken && i < job->in[0]->shape.rank; i++)
         if (taken[i].start == TN_UNKNOWN || taken[i].step == TN_UNKNOWN ||
             taken[i].size == TN_UNKNOWN)
             return false;
     if (taken)
-        take_part(step->prover, step->in[0], taken, step->out[0]);
+        take_part(job->prover, job->in[0], taken, job->out[0]);
     return taken != NULL;
 }
 
-bool tn_define_split(const tn_step *step)
+bool tn_define_split(const tn_symbolic_job *job)
 {
-    if (step->call)
-        return tn_define_movement(step);
-    const tn_split_params *params = step->params;
-    tn_symbolic *x = step->in[params->data];
+    if (job->call)
+        return tn_define_movement(job);
+    const tn_split_params *params = job->params;
+    tn_symbolic *x = job->in[params->data];
     tn_slice_axis taken[TN_MAX_RANK], *cut = &taken[params->axis];
     tn_take_all(x->shape, taken);
-    for (int i = 0; i < step->node->outputs.count; i++) {
-        cut->size = params->unstacks ? 1 : step->out[i]->shape.dims[params->axis];
-        take_part(step->prover, x, taken, step->out[i]);
+    for (int i = 0; i < job->node->outputs.count; i++) {
+        cut->size = params->unstacks ? 1 : job->out[i]->shape.dims[params->axis];
+        take_part(job->prover, x, taken, job->out[i]);
         if ((cut->start = tn_dim_add(cut->start, cut->size)) == TN_UNKNOWN)
             return false;
     }
@@ -235,11 +235,11 @@ bool tn_define_split(const tn_step *step)
 }
 
 /* A single index that is known to lie on the axis makes a slice. */
-static bool take_one(const tn_step *step)
+static bool take_one(const tn_symbolic_job *job)
 {
-    const tn_axis_params *params = step->params;
-    const tn_tensor *indices = tn_input(step->node, 1)->desc.constant;
-    tn_symbolic *x = step->in[0];
+    const tn_axis_params *params = job->params;
+    const tn_tensor *indices = tn_input(job->node, 1)->desc.constant;
+    tn_symbolic *x = job->in[0];
     if (!indices || indices->count != 1)
         return false;
     tn_dim index = tn_dim_of(tn_tensor_integer(indices, 0)), length = x->shape.dims[params->axis];
@@ -249,38 +249,38 @@ static bool take_one(const tn_step *step)
     tn_slice_axis taken[TN_MAX_RANK];
     tn_take_all(x->shape, taken);
     taken[params->axis] = (tn_slice_axis){index, 1, 1};
-    take_part(step->prover, x, taken, step->out[0]);
+    take_part(job->prover, x, taken, job->out[0]);
     return true;
 }
 
 /* By an index that is not known, an element is a function of that and of the fibre that it picks
  * from. */
-bool tn_define_gather(const tn_step *step)
+bool tn_define_gather(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    const tn_axis_params *params = step->params;
-    tn_symbolic *x = step->in[0], *y = step->out[0];
-    if (!step->call)
-        return !params->batch_dims && take_one(step);
-    if (step->in[1]->constant || params->batch_dims)
-        return tn_define_movement(step);
+    tn_prover *p = job->prover;
+    const tn_axis_params *params = job->params;
+    tn_symbolic *x = job->in[0], *y = job->out[0];
+    if (!job->call)
+        return !params->batch_dims && take_one(job);
+    if (job->in[1]->constant || params->batch_dims)
+        return tn_define_movement(job);
     tn_fibres f = tn_fibres_of(x->shape, params->axis, params->axis + 1);
-    int64_t picks = tn_count_of(step->in[1]->shape);
+    int64_t picks = tn_count_of(job->in[1]->shape);
     const tn_formula **from = tn_broadcast_formulas(p, x, x->shape),
-                     **indices = tn_broadcast_formulas(p, step->in[1], step->in[1]->shape),
+                     **indices = tn_broadcast_formulas(p, job->in[1], job->in[1]->shape),
                      **fibre = tn_store(p, &(tn_symbolic){0}, TN_SHAPE_OF(f.length));
     if (!tn_store(p, y, y->shape))
         return false;
     tn_key key = tn_key_of(p, TN_GATHER);
     TN_PUSH(p->algebra.arena, key, params->wraps);
     TN_PUSH(p->algebra.arena, key, x->dtype);
-    for (int64_t i = 0; i < f.outer * f.inner && p->algebra.steps_left >= 0; i++) {
+    for (int64_t i = 0; i < f.outer * f.inner && p->algebra.budget >= 0; i++) {
         for (int64_t k = 0; k < f.length; k++)
             fibre[k] = from[tn_fibre_start(f, i) + k * f.inner];
         const tn_formula *operands[2] = {
             tn_tensor_atom(p, key, tn_scalar_shape(), fibre, (int)f.length, true)};
         for (int64_t k = 0; k < picks; k++) {
-            operands[1] = tn_wrapped(&p->algebra, step->in[1]->dtype, indices[k]);
+            operands[1] = tn_wrapped(&p->algebra, job->in[1]->dtype, indices[k]);
             y->formulas[(i / f.inner * picks + k) * f.inner + i % f.inner] =
                 tn_typed(&p->algebra, y->dtype,
                          tn_tensor_atom(p, key, tn_scalar_shape(), operands, 2, false));

@@ -102,27 +102,27 @@ int tn_function_number(tn_prover *p, const tn_node *node)
     return p->functions.count - 1;
 }
 
-bool tn_define_uninterpreted(const tn_step *step)
+bool tn_define_uninterpreted(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
+    tn_prover *p = job->prover;
     tn_arena *arena = p->algebra.arena;
-    const tn_node *node = step->node;
+    const tn_node *node = job->node;
     TN_VEC(const tn_formula *) operands = {0};
     tn_key key = tn_key_of(p, TN_OPAQUE);
     TN_PUSH(arena, key, tn_function_number(p, node));
     for (int i = 0; i < node->inputs.count; i++) {
-        if (!step->in[i])
+        if (!job->in[i])
             continue;
-        TN_PUSH(arena, key, i * (TN_MAX_RANK + 1) + step->in[i]->shape.rank);
-        TN_PUSH(arena, operands, tn_whole_formula(p, step->in[i]));
+        TN_PUSH(arena, key, i * (TN_MAX_RANK + 1) + job->in[i]->shape.rank);
+        TN_PUSH(arena, operands, tn_whole_formula(p, job->in[i]));
     }
     const tn_formula *call =
         tn_tensor_atom(p, key, tn_scalar_shape(), operands.at, operands.count, false);
     for (int i = 0; i < node->outputs.count; i++) {
         key = tn_key_of(p, TN_CALL);
         TN_PUSH(arena, key, i);
-        tn_store_atom(p, step->out[i],
-                      tn_tensor_atom(p, key, step->out[i]->shape, &call, 1, false));
+        tn_store_atom(p, job->out[i],
+                      tn_tensor_atom(p, key, job->out[i]->shape, &call, 1, false));
     }
     return true;
 }

@@ -103,7 +103,7 @@ const tn_formula *tn_pop_polynomial(tn_algebra *a, int first, const tn_atom *dom
 {
     int count = a->summands.count - first, kept = 0;
     a->summands.count = first;
-    if (count == 0 || a->steps_left < 0)
+    if (count == 0 || a->budget < 0)
         return domain ? new_polynomial(a, NULL, 0, domain) : &tn_zero;
     tn_summand *summands = a->summands.at + first;
     sort_summands(summands, count);

@@ -26,11 +26,11 @@ static product start_product(tn_prover *p, tn_symbolic *x, tn_symbolic *w, tn_sh
     tn_symbolic *y = tn_symbolic_new(p, x->dtype, result);
     product c = {p, x, w, y, channel_axis, .key = tn_key_of(p, TN_MATMUL)};
     if (!weights.tensor || weights.tensor->count == 0 || !tn_dtype_in(y->dtype, TN_FLOATS) ||
-        p->grain == TN_BY_ELEMENT ||
-        (p->grain == TN_BY_PATCH && weights.tensor->count < FEWEST_HIDDEN))
+        p->detail == TN_BY_ELEMENT ||
+        (p->detail == TN_BY_PATCH && weights.tensor->count < FEWEST_HIDDEN))
         return c;
     p->hides_constants = true;
-    if (p->grain == TN_BY_TENSOR || !tn_spend(&p->algebra, weights.channels))
+    if (p->detail == TN_BY_TENSOR || !tn_spend(&p->algebra, weights.channels))
         return c;
     int number;
     c.weights = weights;
@@ -73,7 +73,7 @@ static bool make_room(product *c, int64_t depth)
     c->patch = TN_ARRAY(p->algebra.arena, const tn_formula *, depth);
     c->row = TN_ARRAY(p->algebra.arena, const tn_formula *, depth);
     c->offsets = TN_ARRAY(p->algebra.arena, int64_t, depth);
-    return p->algebra.steps_left >= 0;
+    return p->algebra.budget >= 0;
 }
 
 /* Some channels in a row, and where their weights and their results lie. */
@@ -87,7 +87,7 @@ static void multiply_patch(product *c, channels run)
     tn_prover *p = c->prover;
     tn_algebra *a = &p->algebra;
     const tn_formula **y = c->y->formulas + run.result;
-    for (int64_t i = 0; !c->factors && i < run.count && a->steps_left >= 0; i++) {
+    for (int64_t i = 0; !c->factors && i < run.count && a->budget >= 0; i++) {
         for (int64_t k = 0; k < c->depth; k++)
             c->row[k] = c->all_weights[run.weight + i * run.weight_stride + c->offsets[k]];
         y[i * run.result_stride] = tn_dot_product(a, c->patch, c->row, c->depth);
@@ -105,19 +105,19 @@ static void multiply_patch(product *c, channels run)
             tn_times(a, sums[i], tn_times(a, scale, tn_ball_formula(a, c->factors[run.first + i])));
 }
 
-static bool finish(const tn_step *step, tn_symbolic *y, int axis, const tn_epilogue *epilogue)
+static bool finish(const tn_symbolic_job *job, tn_symbolic *y, int axis, const tn_epilogue *epilogue)
 {
     if (epilogue->normalises)
-        y = tn_symbolic_batch_norm(step->prover, y, step->in + 2, axis, epilogue->epsilon);
-    return tn_assign(step->prover, step->out[0],
-                     tn_symbolic_unary(step->prover, &epilogue->activation, y));
+        y = tn_symbolic_batch_norm(job->prover, y, job->in + 2, axis, epilogue->epsilon);
+    return tn_assign(job->prover, job->out[0],
+                     tn_symbolic_unary(job->prover, &epilogue->activation, y));
 }
 
 /* Quantised and mixed operands are not spelled out. */
-static bool is_plain(const tn_step *step, int operand)
+static bool is_plain(const tn_symbolic_job *job, int operand)
 {
-    tn_dtype dtype = step->out[0]->dtype;
-    return step->in[operand]->dtype == dtype && step->in[1]->dtype == dtype &&
+    tn_dtype dtype = job->out[0]->dtype;
+    return job->in[operand]->dtype == dtype && job->in[1]->dtype == dtype &&
            tn_dtype_in(dtype, TN_FLOATS | TN_INTEGERS);
 }
 
@@ -143,7 +143,7 @@ static void multiply_matrices(product *c, bool transpose_b)
         return;
     for (int64_t k = 0; k < depth; k++)
         c->offsets[k] = transpose_b ? k : k * columns;
-    for (int64_t i = 0; i < tn_count_of(batch) * rows && c->prover->algebra.steps_left >= 0; i++) {
+    for (int64_t i = 0; i < tn_count_of(batch) * rows && c->prover->algebra.budget >= 0; i++) {
         tn_copy(c->patch, c->from + (matrix_of(a, batch, i / rows) * rows + i % rows) * depth,
                 (size_t)depth * sizeof *c->patch);
         multiply_patch(c, (channels){0, columns, matrix_of(b, batch, i / rows) * depth * columns,
@@ -202,21 +202,21 @@ static tn_symbolic *scaled(tn_prover *p, tn_symbolic *x, double factor)
                              tn_symbolic_scalar(p, x->dtype, tn_literal(&p->algebra, factor)));
 }
 
-bool tn_define_matmul(const tn_step *step)
+bool tn_define_matmul(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    const tn_matmul_params *params = step->params;
+    tn_prover *p = job->prover;
+    const tn_matmul_params *params = job->params;
     bool is_scaled = params->alpha != 1 || params->beta != 1;
-    if (!is_plain(step, 0) || (is_scaled && !tn_dtype_in(step->out[0]->dtype, TN_FLOATS)))
+    if (!is_plain(job, 0) || (is_scaled && !tn_dtype_in(job->out[0]->dtype, TN_FLOATS)))
         return false;
-    tn_symbolic *x = params->transpose_a ? transposed(p, step->in[0]) : step->in[0],
-                *addend = tn_step_input(step, 2);
+    tn_symbolic *x = params->transpose_a ? transposed(p, job->in[0]) : job->in[0],
+                *addend = tn_symbolic_input(job, 2);
     tn_symbolic *y =
-        scaled(p, tn_symbolic_matmul(p, x, step->in[1], params->transpose_b, step->out[0]->shape),
+        scaled(p, tn_symbolic_matmul(p, x, job->in[1], params->transpose_b, job->out[0]->shape),
                params->alpha);
     if (addend && !params->epilogue.normalises && params->beta != 0)
         y = tn_symbolic_binary(p, TN_ADD, y, scaled(p, addend, params->beta));
-    return finish(step, y, y->shape.rank - 1, &params->epilogue);
+    return finish(job, y, y->shape.rank - 1, &params->epilogue);
 }
 
 /* A convolution from wide images to narrow ones, or its adjoint. */
@@ -262,7 +262,7 @@ static void convolve(product *c, const tn_conv_params *params, bool is_transpose
         !tn_spend(&c->prover->algebra, (v.x.pixels + v.y.pixels) * v.taps))
         return;
     const int64_t *sources = find_sources(c->prover->algebra.arena, &v);
-    for (int64_t i = 0; i < v.y.batch * v.y.pixels * groups && c->prover->algebra.steps_left >= 0;
+    for (int64_t i = 0; i < v.y.batch * v.y.pixels * groups && c->prover->algebra.budget >= 0;
          i++) {
         int64_t group = i % groups, pixel = i / groups % v.y.pixels,
                 image = i / groups / v.y.pixels;
@@ -324,12 +324,12 @@ static bool convolve_tensors(product *c, const tn_conv_params *params, tn_kind k
     return true;
 }
 
-static tn_weights filter_rows(const tn_step *step, int axis)
+static tn_weights filter_rows(const tn_symbolic_job *job, int axis)
 {
-    const tn_conv_params *params = step->params;
-    const tn_tensor *filter = step->in[1]->constant;
-    tn_dim count = step->out[0]->shape.dims[axis];
-    bool is_transposed = step->node->kind == TN_CONV_TRANSPOSE;
+    const tn_conv_params *params = job->params;
+    const tn_tensor *filter = job->in[1]->constant;
+    tn_dim count = job->out[0]->shape.dims[axis];
+    bool is_transposed = job->node->kind == TN_CONV_TRANSPOSE;
     if (!filter || !tn_dim_is_number(count) ||
         (is_transposed && (params->groups != 1 || params->filter == TN_FILTER_HWCM)))
         return (tn_weights){0};
@@ -341,23 +341,23 @@ static tn_weights filter_rows(const tn_step *step, int axis)
                                         : 1};
 }
 
-bool tn_define_conv(const tn_step *step)
+bool tn_define_conv(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
-    const tn_conv_params *params = step->params;
-    bool is_transposed = step->node->kind == TN_CONV_TRANSPOSE;
+    tn_prover *p = job->prover;
+    const tn_conv_params *params = job->params;
+    bool is_transposed = job->node->kind == TN_CONV_TRANSPOSE;
     int axis = tn_channel_axis(&params->window);
-    if (!is_plain(step, params->input))
+    if (!is_plain(job, params->input))
         return false;
-    product c = start_product(p, step->in[params->input], step->in[1], step->out[0]->shape,
-                              axis - params->window.rank - 2, filter_rows(step, axis));
-    if (step->call)
+    product c = start_product(p, job->in[params->input], job->in[1], job->out[0]->shape,
+                              axis - params->window.rank - 2, filter_rows(job, axis));
+    if (job->call)
         convolve(&c, params, is_transposed);
-    else if (!convolve_tensors(&c, params, step->node->kind))
+    else if (!convolve_tensors(&c, params, job->node->kind))
         return false;
     tn_symbolic *bias =
-        params->epilogue.normalises ? NULL : tn_step_input(step, is_transposed ? params->bias : 2);
+        params->epilogue.normalises ? NULL : tn_symbolic_input(job, is_transposed ? params->bias : 2);
     return finish(
-        step, tn_symbolic_binary(p, TN_ADD, c.y, tn_symbolic_along(p, bias, axis, c.y->shape.rank)),
+        job, tn_symbolic_binary(p, TN_ADD, c.y, tn_symbolic_along(p, bias, axis, c.y->shape.rank)),
         axis, &params->epilogue);
 }

@@ -1,14 +1,13 @@
-/* Executes both sides symbolically, at ever finer grains, until their outputs are the same. */
+/* Executes both sides symbolically, in ever more detail, until their outputs are the same. */
 #include "verify/proof/proof.h"
 
 #include "verify/proof/prover.h"
 #include "verify/proof/trials.h"
 
-/* For one grain at one set of sizes. A step is about one summand that is made or compared. */
-enum { MOST_STEPS = 1 << 21 };
+/* For one level of detail at one set of sizes. In summands that are made or compared. */
+enum { BUDGET = 1 << 21 };
 
-static const char too_large[] = "it is too large", differs[] = "the sides have different formulas",
-                  other_types[] = "the sides have different types";
+static const char too_large[] = "it is too large", other_types[] = "the sides have different types";
 
 typedef struct attempt {
     const char *obstacle; /* NULL if it succeeded. */
@@ -59,36 +58,36 @@ static const char *compare(tn_prover *p, tn_symbolic *before, tn_symbolic *after
     if (before->constant && after->constant && tn_same_elements(before->constant, after->constant))
         return NULL;
     p->algebra.precision = tn_precision_of(before->dtype);
-    return agree(p, before, after, 0) ? NULL : differs;
+    return agree(p, before, after, 0) ? NULL : "the sides have different formulas";
 }
 
-static attempt try_grain(tn_arena *scratch, const tn_claim *claim, tn_grain grain,
+static attempt try_at(tn_arena *scratch, const tn_claim *claim, tn_detail detail,
                          const tn_sizes *sizes)
 {
     tn_prover p = {
-        {tn_arena_new(scratch), .steps_left = MOST_STEPS}, grain, sizes, claim->before->evaluator};
+        {tn_arena_new(scratch), .budget = BUDGET}, detail, sizes, claim->before->evaluator};
     const tn_graph *first = claim->before->model->graph, *second = claim->after->model->graph;
     tn_symbolic **before = tn_execute_symbolically(&p, first),
                 **after = before ? tn_execute_symbolically(&p, second) : NULL;
     for (int i = 0; after && !p.obstacle && i < first->result->inputs.count; i++)
         p.obstacle = compare(&p, before[i], after[i]);
-    const char *obstacle = p.algebra.steps_left < 0 ? too_large
+    const char *obstacle = p.algebra.budget < 0 ? too_large
                            : p.obstacle             ? tn_strdup(scratch, p.obstacle)
                            : after                  ? NULL
                                                     : "it has a cycle";
     tn_arena_free(p.algebra.arena);
-    return (attempt){obstacle, before || p.algebra.steps_left < 0, p.hides_constants};
+    return (attempt){obstacle, before || p.algebra.budget < 0, p.hides_constants};
 }
 
-/* At that grain, and then at the next if this one hid constants. */
-static attempt try_from(tn_arena *scratch, const tn_claim *claim, tn_grain *grain,
+/* At that level of detail, and then at the next if this one hid constants. */
+static attempt try_from(tn_arena *scratch, const tn_claim *claim, tn_detail *detail,
                         const tn_sizes *sizes)
 {
-    attempt a = try_grain(scratch, claim, *grain, sizes);
-    bool is_coarse = *grain == TN_BY_TENSOR || *grain == TN_BY_PATCH;
+    attempt a = try_at(scratch, claim, *detail, sizes);
+    bool is_coarse = *detail == TN_BY_TENSOR || *detail == TN_BY_PATCH;
     if (!a.obstacle || !a.hides_constants || !is_coarse || !a.first_runs || a.obstacle == too_large)
         return a;
-    return try_grain(scratch, claim, ++*grain, sizes);
+    return try_at(scratch, claim, ++*detail, sizes);
 }
 
 static tn_dim simplified(const tn_claim *claim, tn_dim dim)
@@ -136,9 +135,9 @@ static tn_proof prove_at_some_sizes(tn_arena *scratch, const tn_claim *claim)
 {
     tn_trials trials = {0};
     const char *obstacle = tn_choose_trials(scratch, claim, &trials);
-    tn_grain grain = TN_BY_PATCH;
+    tn_detail detail = TN_BY_PATCH;
     for (int i = 0; !obstacle && i < trials.count; i++) {
-        attempt a = try_from(scratch, claim, &grain, &trials.at[i].sizes);
+        attempt a = try_from(scratch, claim, &detail, &trials.at[i].sizes);
         obstacle = a.first_runs || !trials.at[i].is_optional ? a.obstacle : NULL;
     }
     return (tn_proof){!obstacle, !obstacle && trials.at[0].sizes.own.count == 0, obstacle};
@@ -150,7 +149,7 @@ tn_proof tn_prove(tn_arena *scratch, const tn_claim *claim)
         claim->after->model->graph->result->inputs.count)
         return (tn_proof){.obstacle = other_types};
     if (have_same_shapes(claim) && demands_no_more(claim) &&
-        !try_from(scratch, claim, &(tn_grain){TN_BY_TENSOR}, NULL).obstacle)
+        !try_from(scratch, claim, &(tn_detail){TN_BY_TENSOR}, NULL).obstacle)
         return (tn_proof){true, true};
     return prove_at_some_sizes(scratch, claim);
 }

@@ -8,13 +8,12 @@
 
 /* How closely the graphs are looked at, the cheapest first. In the first two, sizes are symbolic,
  * and an atom stands for a tensor's element at whatever index is being computed. */
-typedef enum tn_grain {
+typedef enum tn_detail {
     TN_BY_TENSOR,  /* A constant is an atom too, unless it repeats one number. */
     TN_BY_CHANNEL, /* Constants are read, so there is a formula for each of their elements. */
-    TN_BY_PATCH, /* Sizes are numbers, and each element of an input is an atom. So is a row of many
-                    constant weights times a patch. */
-    TN_BY_ELEMENT, /* That is multiplied out too. */
-} tn_grain;
+    TN_BY_PATCH,   /* With sizes, inputs have an atom for each element, and so do large products. */
+    TN_BY_ELEMENT, /* Those are multiplied out too. */
+} tn_detail;
 
 typedef struct tn_symbolic tn_symbolic;
 
@@ -45,16 +44,15 @@ struct tn_symbolic {
     const tn_formula **formulas; /* A constant gets them from tn_formulas_of. */
     bool follows_sizes;          /* It is constant only because the sizes are fixed. */
 
-    /* How it came about, at all sizes. Each may be NULL. */
+    /* How it came about, at all sizes. Each pointer may be NULL. */
     const tn_elementwise *made_by;
-    tn_symbolic *source; /* Of which it takes the elements that `strides` say. */
-    tn_strides strides;
-    tn_symbolic *unpadded; /* Of which it is a copy with that many zeros in front, by axis, and any
-                              behind. */
-    const tn_dim *margins;
     const tn_parts *parts;   /* Its own; or if it is `made_by` a step, those of an operand. */
-    tn_symbolic *unreduced; /* Whose elements it combines by `reduction`. */
-    tn_kind reduction;
+    tn_symbolic *source;     /* It takes elements of this, */
+    tn_strides strides;      /* by these. */
+    tn_symbolic *unpadded;   /* It is this with zeros around it, */
+    const tn_dim *margins;   /* so many in front, by axis. */
+    tn_symbolic *unreduced;  /* It combines elements of this, */
+    tn_kind reduction;       /* by that kind. */
     tn_symbolic *same_bytes; /* In another dtype. */
 
     int latest_motion; /* What that made of it is `moved`. */
@@ -69,12 +67,12 @@ static inline tn_dim tn_length_of_part(const tn_parts *parts, int index)
 
 typedef struct tn_prover {
     tn_algebra algebra;
-    tn_grain grain;
+    tn_detail detail;
     const tn_sizes *sizes; /* From TN_BY_PATCH on. */
     tn_evaluator evaluator;
     const char *obstacle;
     int motions;
-    bool hides_constants; /* So the next grain would see more. */
+    bool hides_constants; /* So more detail would see more. */
 
     /* What both sides share. */
     tn_map inputs, elements;
@@ -85,7 +83,7 @@ typedef struct tn_prover {
 
 static inline bool tn_has_sizes(const tn_prover *p)
 {
-    return p->grain >= TN_BY_PATCH;
+    return p->detail >= TN_BY_PATCH;
 }
 
 static inline int64_t tn_count_of(tn_shape shape)
@@ -100,22 +98,22 @@ static inline bool tn_is_sized(const tn_symbolic *x)
 }
 
 /* One node, whose results have their dtypes and shapes. */
-typedef struct tn_step {
+typedef struct tn_symbolic_job {
     tn_prover *prover;
     const tn_node *node;
     const void *params;
     tn_call *call; /* Resolved, if there are sizes. */
     tn_symbolic **in, **out;
     bool is_read; /* Otherwise only the shapes of its results matter. */
-} tn_step;
+} tn_symbolic_job;
 
-static inline tn_symbolic *tn_step_input(const tn_step *step, int index)
+static inline tn_symbolic *tn_symbolic_input(const tn_symbolic_job *job, int index)
 {
-    return index >= 0 && index < step->node->inputs.count ? step->in[index] : NULL;
+    return index >= 0 && index < job->node->inputs.count ? job->in[index] : NULL;
 }
 
 /* Gives the results their formulas. False if they are to be uninterpreted. */
-typedef bool tn_definition(const tn_step *step);
+typedef bool tn_definition(const tn_symbolic_job *job);
 
 /* execute.c */
 
@@ -124,7 +122,7 @@ tn_symbolic **tn_execute_symbolically(tn_prover *p, const tn_graph *graph);
 
 /* definitions.c */
 
-void tn_define(const tn_step *step);
+void tn_define(const tn_symbolic_job *job);
 bool tn_has_known_elements(const tn_desc *desc);
 
 /* folding.c */
@@ -135,11 +133,11 @@ static inline bool tn_only_measures(const tn_node *node)
 }
 
 /* A call on the operands as they are here; NULL if the node does not take them. */
-tn_call *tn_resolve_step(const tn_step *step);
+tn_call *tn_resolve_job(const tn_symbolic_job *job);
 /* Makes the results constants, if the operands are. */
-bool tn_fold(const tn_step *step);
+bool tn_fold(const tn_symbolic_job *job);
 /* After that: whether they depend on the sizes in a way that the trials might not cover. */
-bool tn_tells_sizes_apart(const tn_step *step);
+bool tn_tells_sizes_apart(const tn_symbolic_job *job);
 
 /* tensors.c */
 

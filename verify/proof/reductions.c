@@ -53,7 +53,7 @@ static void reduce_elements(tn_prover *p, const tn_reduce_recipe *recipe, tn_sym
         tn_walk_broadcast(&walk, 1, y->shape);
         tn_walk_rows(NULL, &walk, 1, gather_row, &g);
     }
-    for (int64_t i = 0; i < count && a->steps_left >= 0; i++)
+    for (int64_t i = 0; i < count && a->budget >= 0; i++)
         y->formulas[i] = g.length || tn_kind_family(recipe->combine) == TN_REDUCE
                              ? combine(a, recipe->combine, x->dtype, g.to + i * g.length, g.length)
                              : tn_literal(a, recipe->start);
@@ -173,25 +173,25 @@ tn_symbolic *tn_symbolic_reduce(tn_prover *p, tn_kind kind, tn_symbolic *x, tn_a
     return tn_symbolic_unary(p, &(tn_unary_params){recipe.finish}, y);
 }
 
-bool tn_define_reduce(const tn_step *step)
+bool tn_define_reduce(const tn_symbolic_job *job)
 {
-    const tn_reduce_params *params = step->params;
-    tn_symbolic *x = step->in[0];
-    if (x->dtype != step->out[0]->dtype)
+    const tn_reduce_params *params = job->params;
+    tn_symbolic *x = job->in[0];
+    if (x->dtype != job->out[0]->dtype)
         return false;
-    tn_symbolic *y = tn_symbolic_reduce(step->prover, params->kind, x, params->reduced);
-    *step->out[0] = *tn_symbolic_view(step->prover, y, step->out[0]->shape);
+    tn_symbolic *y = tn_symbolic_reduce(job->prover, params->kind, x, params->reduced);
+    *job->out[0] = *tn_symbolic_view(job->prover, y, job->out[0]->shape);
     return true;
 }
 
-bool tn_define_pool(const tn_step *step)
+bool tn_define_pool(const tn_symbolic_job *job)
 {
-    tn_prover *p = step->prover;
+    tn_prover *p = job->prover;
     tn_algebra *a = &p->algebra;
-    const tn_pool_params *params = step->params;
-    tn_symbolic *in = step->in[0], *out = step->out[0];
-    bool averages = step->node->kind == TN_AVERAGE_POOL;
-    if (!step->call || step->node->kind == TN_LP_POOL || step->node->outputs.count > 1 ||
+    const tn_pool_params *params = job->params;
+    tn_symbolic *in = job->in[0], *out = job->out[0];
+    bool averages = job->node->kind == TN_AVERAGE_POOL;
+    if (!job->call || job->node->kind == TN_LP_POOL || job->node->outputs.count > 1 ||
         !tn_dtype_in(in->dtype, averages ? TN_FLOATS : TN_FLOATS | TN_INTEGERS))
         return false;
     tn_images x = tn_images_of(&params->window, in->shape),

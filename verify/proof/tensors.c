@@ -10,10 +10,10 @@ tn_symbolic *tn_symbolic_new(tn_prover *p, tn_dtype dtype, tn_shape shape)
 
 const tn_formula **tn_store(tn_prover *p, tn_symbolic *x, tn_shape stored)
 {
-    enum { STORED_PER_STEP = 4 };
+    enum { STORED_PER_UNIT = 4 };
     int64_t count = tn_count_of(stored);
-    bool is_affordable = tn_dim_is_number(count) && tn_spend(&p->algebra, count / STORED_PER_STEP);
-    p->algebra.steps_left = is_affordable ? p->algebra.steps_left : -1;
+    bool is_affordable = tn_dim_is_number(count) && tn_spend(&p->algebra, count / STORED_PER_UNIT);
+    p->algebra.budget = is_affordable ? p->algebra.budget : -1;
     x->stored = is_affordable ? tn_shape_copy(p->algebra.arena, stored) : tn_scalar_shape();
     count = is_affordable ? tn_max(count, 1) : 1;
     x->formulas = tn_alloc_unset(p->algebra.arena, (size_t)count * sizeof *x->formulas);
@@ -68,7 +68,7 @@ static void copy_row(const void *argument, const tn_row *row)
 const tn_formula **tn_broadcast_formulas(tn_prover *p, tn_symbolic *x, tn_shape shape)
 {
     const tn_formula **from = tn_formulas_of(p, x);
-    if (p->algebra.steps_left < 0)
+    if (p->algebra.budget < 0)
         return NULL;
     if (tn_count_of(x->stored) == tn_count_of(shape))
         return from;
@@ -110,7 +110,7 @@ tn_symbolic *tn_map_formulas(tn_prover *p, tn_element_function *function, const 
     tn_store(p, y, stored);
     for (int k = 0; k < count; k++)
         operands[k] = tn_broadcast_formulas(p, xs[k], y->stored);
-    for (int64_t i = 0, end = tn_count_of(y->stored); i < end && a->steps_left >= 0; i++) {
+    for (int64_t i = 0, end = tn_count_of(y->stored); i < end && a->budget >= 0; i++) {
         for (int k = 0; k < count; k++)
             at[k] = operands[k][i];
         y->formulas[i] = function(a, at, context);

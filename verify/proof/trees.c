@@ -91,7 +91,7 @@ static bool vanishes_with(tn_algebra *a, const tn_formula *x, const tn_atom *ato
 static bool meet_at(tn_algebra *a, const tn_formula *x, const tn_formula *y,
                     const tn_atom *breakpoint)
 {
-    if (a->steps_left < 0 || tn_same_formula(x, y))
+    if (a->budget < 0 || tn_same_formula(x, y))
         return true;
     const tn_formula *test = tn_first_test(x, y);
     if (test)
@@ -166,7 +166,7 @@ bool tn_has_domain(const tn_formula *x)
 static const tn_formula *apply(tn_algebra *a, tn_leaf_function *function, const tn_formula *x,
                                const tn_formula *y, const void *context)
 {
-    if (a->steps_left < 0)
+    if (a->budget < 0)
         return &tn_zero;
     const tn_formula *test = tn_first_test(x, y);
     if (test) {
