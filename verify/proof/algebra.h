@@ -84,7 +84,7 @@ typedef struct tn_algebra {
     tn_arena *arena;
     tn_precision precision; /* Of the node at hand. */
     bool may_absorb;        /* Within tn_gap. */
-    int64_t budget;     /* Once it is negative, all results are meaningless. */
+    int64_t budget;         /* Once it is negative, all results are meaningless. */
     int atom_count;
     tn_map atoms;
     TN_VEC(tn_summand) summands; /* Stacks of work in progress. */

@@ -55,8 +55,7 @@ static const tn_formula *by_its_bytes(tn_prover *p, const tn_tensor *x, int64_t 
     tn_key key = tn_key_of(p, TN_CONST);
     TN_PUSH(p->algebra.arena, key, -(int64_t)(size * TN_DTYPE_COUNT + x->dtype));
     for (size_t i = 0; i < size; i++)
-        TN_PUSH(p->algebra.arena, key,
-                bytes[i]);
+        TN_PUSH(p->algebra.arena, key, bytes[i]);
     return tn_tensor_atom(p, key, tn_scalar_shape(), NULL, 0, !tn_dtype_in(x->dtype, TN_FLOATS));
 }
 

@@ -61,7 +61,8 @@ static bool has_known_parameters(const tn_symbolic_job *job)
     const tn_node *node = job->node;
     int data = node->kind == TN_CAST ? 0 : tn_kind_row_of(node->kind).data;
     for (int i = data; data && !job->call && i < node->inputs.count; i++)
-        if (tn_input(node, i) && !tn_has_known_elements(&tn_input(node, i)->desc) && !(node->kind == TN_SPLIT && tn_is_moved(node, i)))
+        if (tn_input(node, i) && !tn_has_known_elements(&tn_input(node, i)->desc) &&
+            !(node->kind == TN_SPLIT && tn_is_moved(node, i)))
             return false;
     return job->call || node->understood;
 }

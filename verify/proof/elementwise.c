@@ -101,9 +101,8 @@ bool tn_define_bias_add(const tn_symbolic_job *job)
 {
     tn_prover *p = job->prover;
     tn_symbolic *x = job->in[0],
-                *bias = tn_symbolic_along(p, job->in[1],
-                                          ((const tn_bias_add_params *)job->params)->axis,
-                                          x->shape.rank);
+                *bias = tn_symbolic_along(
+                    p, job->in[1], ((const tn_bias_add_params *)job->params)->axis, x->shape.rank);
     return tn_assign(p, job->out[0], tn_symbolic_binary(p, TN_ADD, x, bias));
 }
 
@@ -125,10 +124,13 @@ static const tn_formula *quantise(tn_algebra *a, const tn_formula *const *xs, co
     const tn_quantise_params *params = job->params;
     tn_dtype codes = job->out[0]->dtype;
     int32_t key[] = {TN_QUANTISE, codes, params->precision, params->overflows};
-    const tn_formula *operands[] = {tn_over(a, tn_wrapped(a, job->in[0]->dtype, xs[0]), xs[1]), xs[2]};
+    const tn_formula *operands[] = {tn_over(a, tn_wrapped(a, job->in[0]->dtype, xs[0]), xs[1]),
+                                    xs[2]};
     const tn_formula *sum = tn_plus(a, operands[0], tn_wrapped(a, codes, xs[2]));
-    if (sum->count == 1 && sum->summands->monomial->fits == codes && tn_balls_meet(sum->summands->coefficient, (tn_ball){1}))
-        return tn_restricted(a, tn_as_value_of(a, codes, tn_atom_formula(a, sum->summands->monomial)), sum->domain);
+    if (sum->count == 1 && sum->summands->monomial->fits == codes &&
+        tn_balls_meet(sum->summands->coefficient, (tn_ball){1}))
+        return tn_restricted(
+            a, tn_as_value_of(a, codes, tn_atom_formula(a, sum->summands->monomial)), sum->domain);
     return tn_typed(
         a, codes,
         tn_uninterpreted(a, (tn_atom){TN_ATOM_FUNCTION, sizeof key, 2, key, operands}, true));

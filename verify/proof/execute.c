@@ -156,11 +156,11 @@ tn_symbolic **tn_execute_symbolically(tn_prover *p, const tn_graph *graph)
             continue;
         tn_symbolic_job *job = TN_NEW(arena, tn_symbolic_job);
         *job = (tn_symbolic_job){p,
-                          node,
-                          node->params,
-                          .in = operands_of(arena, node, values),
-                          TN_ARRAY(arena, tn_symbolic *, node->outputs.count),
-                          is_read[node->id]};
+                                 node,
+                                 node->params,
+                                 .in = operands_of(arena, node, values),
+                                 TN_ARRAY(arena, tn_symbolic *, node->outputs.count),
+                                 is_read[node->id]};
         if (!execute(job) || p->algebra.budget < 0)
             return NULL;
         for (int i = 0; i < node->outputs.count; i++)

@@ -46,12 +46,13 @@ static bool is_worth_following(const tn_symbolic_job *job)
 {
     enum { MOST_FOLLOWED = 1 << 14 };
     const tn_symbolic *y = job->out[0];
-    bool has_formulas = tn_is(job->node, TN_UNARY) || tn_is(job->node, TN_BINARY) ||
-                        job->node->kind == TN_BIAS_ADD;
+    bool has_formulas =
+        tn_is(job->node, TN_UNARY) || tn_is(job->node, TN_BINARY) || job->node->kind == TN_BIAS_ADD;
     for (int i = 0; i < job->node->inputs.count; i++)
         has_formulas |= job->in[i] && job->in[i]->formulas &&
                         (tn_is(job->node, TN_VIEW) || job->node->kind == TN_IDENTITY);
-    return has_formulas && tn_dtype_in(y->dtype, TN_FLOATS) && tn_count_of(y->shape) <= MOST_FOLLOWED;
+    return has_formulas && tn_dtype_in(y->dtype, TN_FLOATS) &&
+           tn_count_of(y->shape) <= MOST_FOLLOWED;
 }
 
 static void follow_rounding(const tn_symbolic_job *job)
@@ -68,8 +69,7 @@ bool tn_fold(const tn_symbolic_job *job)
 {
     bool can = true, is_folded = true;
     for (int i = 0; i < job->node->inputs.count; i++)
-        can &=
-            !job->in[i] || job->in[i]->constant || (job->call && tn_only_measures(job->node));
+        can &= !job->in[i] || job->in[i]->constant || (job->call && tn_only_measures(job->node));
     for (int i = 0; i < job->node->outputs.count; i++)
         is_folded &= job->out[i]->constant != NULL;
     if (!can || !(is_folded || run_kernel(job)))

@@ -31,8 +31,7 @@ bool tn_define_view(const tn_symbolic_job *job)
 bool tn_define_bitcast(const tn_symbolic_job *job)
 {
     tn_prover *p = job->prover;
-    tn_symbolic *x = job->in[0]->same_bytes ? job->in[0]->same_bytes : job->in[0],
-                *y = job->out[0];
+    tn_symbolic *x = job->in[0]->same_bytes ? job->in[0]->same_bytes : job->in[0], *y = job->out[0];
     if (x->dtype == y->dtype) {
         *y = *tn_symbolic_view(p, x, y->shape);
         return true;
@@ -53,8 +52,7 @@ bool tn_define_expand(const tn_symbolic_job *job)
 bool tn_define_fill(const tn_symbolic_job *job)
 {
     const tn_tensor *value = ((const tn_fill_params *)job->params)->value;
-    tn_symbolic *x =
-        value ? tn_symbolic_new(job->prover, value->dtype, value->shape) : job->in[1];
+    tn_symbolic *x = value ? tn_symbolic_new(job->prover, value->dtype, value->shape) : job->in[1];
     x->constant = value ? value : x->constant;
     return x->dtype == job->out[0]->dtype && tn_assign(job->prover, job->out[0], x);
 }

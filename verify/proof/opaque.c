@@ -121,8 +121,7 @@ bool tn_define_uninterpreted(const tn_symbolic_job *job)
     for (int i = 0; i < node->outputs.count; i++) {
         key = tn_key_of(p, TN_CALL);
         TN_PUSH(arena, key, i);
-        tn_store_atom(p, job->out[i],
-                      tn_tensor_atom(p, key, job->out[i]->shape, &call, 1, false));
+        tn_store_atom(p, job->out[i], tn_tensor_atom(p, key, job->out[i]->shape, &call, 1, false));
     }
     return true;
 }

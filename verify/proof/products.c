@@ -105,7 +105,8 @@ static void multiply_patch(product *c, channels run)
             tn_times(a, sums[i], tn_times(a, scale, tn_ball_formula(a, c->factors[run.first + i])));
 }
 
-static bool finish(const tn_symbolic_job *job, tn_symbolic *y, int axis, const tn_epilogue *epilogue)
+static bool finish(const tn_symbolic_job *job, tn_symbolic *y, int axis,
+                   const tn_epilogue *epilogue)
 {
     if (epilogue->normalises)
         y = tn_symbolic_batch_norm(job->prover, y, job->in + 2, axis, epilogue->epsilon);
@@ -355,8 +356,9 @@ bool tn_define_conv(const tn_symbolic_job *job)
         convolve(&c, params, is_transposed);
     else if (!convolve_tensors(&c, params, job->node->kind))
         return false;
-    tn_symbolic *bias =
-        params->epilogue.normalises ? NULL : tn_symbolic_input(job, is_transposed ? params->bias : 2);
+    tn_symbolic *bias = params->epilogue.normalises
+                            ? NULL
+                            : tn_symbolic_input(job, is_transposed ? params->bias : 2);
     return finish(
         job, tn_symbolic_binary(p, TN_ADD, c.y, tn_symbolic_along(p, bias, axis, c.y->shape.rank)),
         axis, &params->epilogue);

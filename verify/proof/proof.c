@@ -4,7 +4,7 @@
 #include "verify/proof/prover.h"
 #include "verify/proof/trials.h"
 
-/* For one level of detail at one set of sizes. In summands that are made or compared. */
+/* Of summands that are made or compared, at one level of detail and one set of sizes. */
 enum { BUDGET = 1 << 21 };
 
 static const char too_large[] = "it is too large", other_types[] = "the sides have different types";
@@ -39,7 +39,8 @@ static bool agree(tn_prover *p, tn_symbolic *before, tn_symbolic *after, int dep
     if (tn_count_of(before->shape) == 0)
         return true;
     bool do_agree = true;
-    const tn_symbolic *compared = tn_map_formulas(p, compare_elements, &(bool *){&do_agree}, TN_BOOL, (tn_symbolic *[]){before, after}, 2);
+    const tn_symbolic *compared = tn_map_formulas(p, compare_elements, &(bool *){&do_agree},
+                                                  TN_BOOL, (tn_symbolic *[]){before, after}, 2);
     do_agree &= tn_count_of(compared->stored) > 0;
     const tn_parts *parts = before->parts ? before->parts : after->parts;
     if (do_agree || depth == DEEPEST || !fit(parts, before) || !fit(parts, after))
@@ -62,7 +63,7 @@ static const char *compare(tn_prover *p, tn_symbolic *before, tn_symbolic *after
 }
 
 static attempt try_at(tn_arena *scratch, const tn_claim *claim, tn_detail detail,
-                         const tn_sizes *sizes)
+                      const tn_sizes *sizes)
 {
     tn_prover p = {
         {tn_arena_new(scratch), .budget = BUDGET}, detail, sizes, claim->before->evaluator};
@@ -72,9 +73,9 @@ static attempt try_at(tn_arena *scratch, const tn_claim *claim, tn_detail detail
     for (int i = 0; after && !p.obstacle && i < first->result->inputs.count; i++)
         p.obstacle = compare(&p, before[i], after[i]);
     const char *obstacle = p.algebra.budget < 0 ? too_large
-                           : p.obstacle             ? tn_strdup(scratch, p.obstacle)
-                           : after                  ? NULL
-                                                    : "it has a cycle";
+                           : p.obstacle         ? tn_strdup(scratch, p.obstacle)
+                           : after              ? NULL
+                                                : "it has a cycle";
     tn_arena_free(p.algebra.arena);
     return (attempt){obstacle, before || p.algebra.budget < 0, p.hides_constants};
 }

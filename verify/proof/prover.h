@@ -72,7 +72,7 @@ typedef struct tn_prover {
     tn_evaluator evaluator;
     const char *obstacle;
     int motions;
-    bool hides_constants; /* So more detail would see more. */
+    bool hides_constants; /* So the next level would see more. */
 
     /* What both sides share. */
     tn_map inputs, elements;

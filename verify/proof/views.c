@@ -162,11 +162,14 @@ static bool redo(tn_prover *p, const tn_elementwise *step, const tn_motion *m, i
 }
 
 /* The same reduction, of a transposed operand. */
-static bool reduce_again(tn_prover *p, const tn_symbolic *x, const tn_motion *m, int number, tn_symbolic *y)
+static bool reduce_again(tn_prover *p, const tn_symbolic *x, const tn_motion *m, int number,
+                         tn_symbolic *y)
 {
     tn_motion own;
-    tn_symbolic *operand = m->order && tn_motion_of_operand(p->algebra.arena, m, x->unreduced->shape, &own)
-                               ? moved(p, x->unreduced, &own, number) : NULL;
+    tn_symbolic *operand =
+        m->order && tn_motion_of_operand(p->algebra.arena, m, x->unreduced->shape, &own)
+            ? moved(p, x->unreduced, &own, number)
+            : NULL;
     if (!operand || !tn_shape_equal(operand->shape, own.to))
         return false;
     p->algebra.precision = tn_precision_of(x->dtype);
@@ -188,7 +191,8 @@ static tn_symbolic *move_anew(tn_prover *p, tn_symbolic *x, const tn_motion *m, 
     }
     if (is_spelled_out(p, x) && move_formulas(p, x, m, y))
         return y;
-    if (x->made_by ? redo(p, x->made_by, m, number, y) : x->unreduced && reduce_again(p, x, m, number, y))
+    if (x->made_by ? redo(p, x->made_by, m, number, y)
+                   : x->unreduced && reduce_again(p, x, m, number, y))
         return y;
     tn_symbolic *part = x->parts && !x->made_by ? move_parts(p, x, m) : NULL;
     return part ? part : move_source(p, x, m, y) ? y : NULL;

@@ -127,10 +127,12 @@ static void each_claim_gets_its_verdict(void **state)
 
 /* Against x @ w with its columns scaled by 3 and 0.1, where the second side computes its weights
  * from the first one's as they are read. */
-static bool proves_lazy_scaling(void **state, const char *weight, const double *factors, int64_t run)
+static bool proves_lazy_scaling(void **state, const char *weight, const double *factors,
+                                int64_t run)
 {
     tn_context *context = *state;
-    claim c = {tn_format(context->arena, "x = input f32[N,2]; w = const f32[[%s,0.3],[-0.7,0.9]]\n", weight),
+    claim c = {tn_format(context->arena, "x = input f32[N,2]; w = const f32[[%s,0.3],[-0.7,0.9]]\n",
+                         weight),
                {"Mul(MatMul(x, w), f32[3,0.1])", "MatMul(x, w)"}};
     pair p;
     assert_ok(load(context, context->arena, &c, false, &p));
