@@ -38,7 +38,7 @@ foreach(file IN LISTS files)
 endforeach()
 
 # The plain run takes the widest instruction set that the processor has.
-foreach(set portable avx2)
+foreach(set portable avx2 avx2-vnni avx512)
   add_test(NAME kernels.tuned.${set} COMMAND kernels.tuned)
   set_tests_properties(kernels.tuned.${set} PROPERTIES ENVIRONMENT TENON_SIMD=${set})
 endforeach()

@@ -39,10 +39,10 @@ static bool is_pointwise(const tn_window *window)
     return pointwise;
 }
 
-static const tn_sweep *sweep_of(tn_job *job, const convolution *c)
+static const tn_sweep *sweep_of(tn_job *job, const tn_conv_params *p, const tn_images *x,
+                                const tn_images *y)
 {
-    const tn_window *window = &c->params->window;
-    return is_pointwise(window) ? NULL : tn_sweep_of(job, window, &c->x, &c->y);
+    return is_pointwise(&p->window) ? NULL : tn_sweep_of(job, &p->window, x, y);
 }
 
 static void multiply(tn_job *job, const convolution *c, tn_tiled product)
@@ -64,26 +64,37 @@ static void convolve_planes(tn_job *job, const convolution *c)
                         .c_stride = c->y.pixels,
                         .b = {1, 1, depth, c->y.pixels, 0, c->x.pixels, 1},
                         .bias_by_row = true,
-                        .b_sweep = sweep_of(job, c)});
+                        .b_sweep = sweep_of(job, c->params, &c->x, &c->y)});
 }
 
-static tn_matrix_layout filter_layout(const convolution *c)
+static tn_matrix_layout filter_layout(const tn_conv_params *p, const tn_images *x,
+                                      const tn_images *y)
 {
-    int64_t depth = c->inputs * c->taps;
-    bool outputs_first = c->params->filter == TN_FILTER_OIHW;
-    return (tn_matrix_layout){c->params->groups,
-                              c->taps,
-                              c->inputs,
-                              c->outputs,
-                              outputs_first ? c->outputs * depth : c->outputs,
-                              outputs_first ? 1 : c->y.channels,
-                              outputs_first ? depth : 1};
+    int64_t taps = tn_window_taps(&p->window), inputs = x->channels / p->groups,
+            outputs = y->channels / p->groups, depth = inputs * taps;
+    if (p->filter == TN_FILTER_OIHW)
+        return (tn_matrix_layout){p->groups, taps, inputs, outputs, outputs * depth, 1, depth};
+    return (tn_matrix_layout){p->groups, taps, inputs, outputs, outputs, y->channels, 1};
+}
+
+tn_tiled tn_product_of_pixels(tn_job *job, const tn_conv_params *p, const tn_images *x,
+                              const tn_images *y)
+{
+    const tn_window_axis *last = &p->window.axes[p->window.rank - 1];
+    return (tn_tiled){.batch = x->batch * p->groups,
+                      .rows = y->pixels,
+                      .a_stride = x->channels,
+                      .c_stride = y->channels,
+                      .b = filter_layout(p, x, y),
+                      .b_is_packed = true,
+                      .a_sweep = sweep_of(job, p, x, y),
+                      .adjacent_taps = p->groups == 1 && last->dilation == 1 ? last->size : 1};
 }
 
 /* [pixels, taps * inputs] @ [taps * inputs, outputs] */
 static void convolve_pixels(tn_job *job, convolution *c)
 {
-    tn_matrix_layout filter = filter_layout(c);
+    tn_matrix_layout filter = filter_layout(c->params, &c->x, &c->y);
     c->packed = tn_packed_slot(job, 0, job->in[1]);
     if (tn_winograd_pays(job, &c->x, &c->y)) {
         tn_pack(job, c->packed, &filter, c->filter, true);
@@ -93,16 +104,7 @@ static void convolve_pixels(tn_job *job, convolution *c)
         c->packed = tn_packed_slot(job, 1, job->in[1]);
     }
     tn_pack(job, c->packed, &filter, c->filter, false);
-    const tn_window_axis *last = &c->params->window.axes[c->params->window.rank - 1];
-    multiply(job, c,
-             (tn_tiled){.rows = c->y.pixels,
-                        .a_stride = c->x.channels,
-                        .c_stride = c->y.channels,
-                        .b = filter,
-                        .b_is_packed = true,
-                        .a_sweep = sweep_of(job, c),
-                        .adjacent_taps =
-                            c->params->groups == 1 && last->dilation == 1 ? last->size : 1});
+    multiply(job, c, tn_product_of_pixels(job, c->params, &c->x, &c->y));
 }
 
 static float *room_for_pixels(tn_job *job, tn_images *images)

@@ -59,21 +59,22 @@ tn_packed *tn_packed_slot(tn_job *job, int slot, const tn_tensor *source)
     return packed;
 }
 
-static float *room_for(tn_job *job, tn_packed *packed, int64_t count)
+void *tn_room_beside_panels(tn_job *job, const tn_packed *packed, int64_t count)
 {
-    if (!packed->source)
-        return tn_temporary(job, TN_FLOAT32, count);
-    if (!packed->arena)
-        packed->arena = tn_arena_new(job->kernel->runtime->arena);
-    tn_arena_clear(packed->arena);
-    return tn_alloc_data(packed->arena, (size_t)count * sizeof(float));
+    return packed->source ? tn_alloc_data(packed->arena, (size_t)count * sizeof(float))
+                          : tn_temporary(job, TN_FLOAT32, count);
+}
+
+bool tn_is_packed(const tn_packed *packed, const tn_matrix_layout *layout, bool for_winograd)
+{
+    return packed->is_filled && packed->is_winograd == for_winograd &&
+           memcmp(&packed->layout, layout, sizeof *layout) == 0;
 }
 
 void tn_pack(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
              const tn_unaligned_float *b, bool for_winograd)
 {
-    if (packed->is_filled && packed->is_winograd == for_winograd &&
-        memcmp(&packed->layout, layout, sizeof *layout) == 0)
+    if (tn_is_packed(packed, layout, for_winograd))
         return;
     int64_t width = tn_simd()->panel_width, taps = for_winograd ? TN_WINOGRAD_POINTS : layout->taps;
     packing k = {packed, b, tn_ceil_div(layout->columns, width), taps * layout->depth * width};
@@ -81,7 +82,11 @@ void tn_pack(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
     packed->is_winograd = for_winograd;
     packed->layout = *layout;
     packed->stride = k.panels * k.panel_size;
-    packed->panels = room_for(job, packed, layout->count * packed->stride);
+    if (packed->arena)
+        tn_arena_clear(packed->arena);
+    else if (packed->source)
+        packed->arena = tn_arena_new(job->kernel->runtime->arena);
+    packed->panels = tn_room_beside_panels(job, packed, layout->count * packed->stride);
     tn_parallel(job, layout->count * k.panels, k.panel_size, pack_panels, &k);
     packed->is_filled = true;
 }

@@ -20,6 +20,7 @@ typedef struct tn_packed {
     bool is_filled, is_winograd;
     int64_t stride; /* Between the matrices' panels. */
     float *panels;
+    uint32_t *column_sums; /* Of bytes. */
     tn_arena *arena;
 } tn_packed;
 
@@ -27,6 +28,9 @@ typedef struct tn_packed {
 
 /* One of the places in the kernel's state, emptied unless it holds `source` and that lasts. */
 tn_packed *tn_packed_slot(tn_job *job, int slot, const tn_tensor *source);
+bool tn_is_packed(const tn_packed *packed, const tn_matrix_layout *layout, bool for_winograd);
+/* Room for four-byte elements, which lasts as long as the panels do. */
+void *tn_room_beside_panels(tn_job *job, const tn_packed *packed, int64_t count);
 /* Does nothing if that is done. Winograd's transform turns 3x3 taps into its points. */
 void tn_pack(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
              const tn_unaligned_float *b, bool for_winograd);

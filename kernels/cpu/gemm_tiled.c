@@ -18,7 +18,8 @@ typedef struct schedule {
     int64_t pointer_count, panel_floats; /* What a thread needs. */
     const tn_unaligned_float **pointers;
     float *panels;
-    const float *zeros; /* Stands in for a pixel in the padding. */
+    const float *padding;
+    void (*tile)(const tn_tile *tile);
 } schedule;
 
 /* Of the depth. */
@@ -55,11 +56,11 @@ static int64_t point_at_taps(const schedule *s, const block *k, int64_t first, i
     int64_t joined = is_inside ? p->adjacent_taps : 1;
 
     for (int64_t tap = 0; tap < sweep->taps; tap += joined, to += TN_TILE_ROWS) {
-        bool reads_any = false;
+        bool reads_any = p->padding != NULL;
         for (int64_t r = 0; r < rows; r++) {
             bool reads = is_inside || tap_is_inside(s, first + r, tap);
             int64_t pixel = (int64_t)sweep->origins[first + r] + sweep->shifts[tap];
-            to[r] = reads ? k->item.a + pixel * p->a_stride : s->zeros;
+            to[r] = reads ? k->item.a + pixel * p->a_stride : s->padding;
             reads_any |= reads;
         }
         to[0] = reads_any ? to[0] : NULL;
@@ -97,7 +98,7 @@ static void multiply_tile(const schedule *s, const block *k, tn_tile *t, int64_t
     t->columns = (int)tn_min(width, k->columns - panel * width);
     t->row_bias = bias && p->bias_by_row ? bias + row : NULL;
     t->column_bias = bias && !p->bias_by_row ? bias + column : NULL;
-    s->simd->tile(t);
+    s->tile(t);
 }
 
 /* The operand that comes from memory is the outer loop's, so that it is read only once, and its
@@ -224,7 +225,9 @@ void tn_multiply_tiled(tn_job *job, const tn_tiled *p)
     s.pointer_count = s.block_rows * p->b.taps + 8; /* Threads get cache lines of their own. */
     s.pointers = TN_TEMPORARIES(job, const tn_unaligned_float *, (threads * s.pointer_count));
     s.panels = tn_temporary(job, TN_FLOAT32, threads * s.panel_floats);
-    s.zeros = p->a_sweep ? tn_zeroed_temporary(job, TN_FLOAT32, p->b.depth) : NULL;
+    s.padding =
+        p->a_sweep && !p->padding ? tn_zeroed_temporary(job, TN_FLOAT32, p->b.depth) : p->padding;
+    s.tile = p->is_of_bytes ? s.simd->byte_tile : s.simd->tile;
     int64_t cost =
         s.block_rows * s.block_columns / s.simd->panel_width * (p->b.taps * p->b.depth + 8);
     tn_parallel(job, p->batch * s.row_blocks * s.column_blocks, cost, run_tasks, &s);

@@ -23,6 +23,8 @@ struct tn_tiled {
     bool b_is_packed; /* By tn_pack. If not, there is a single tap. */
     bool bias_by_row;
     tn_unary_params activation;
+    bool is_of_bytes;     /* As a tile may be. Then b is packed. */
+    const float *padding; /* The pixel that a_sweep finds there; NULL for zeros. */
 
     /* At most one of these. */
     const tn_sweep *a_sweep; /* `a` is an image with its channels last; a row is a pixel. */

@@ -2,8 +2,7 @@
 #ifndef TN_KERNELS_CPU_IMAGES_H
 #define TN_KERNELS_CPU_IMAGES_H
 
-#include "kernels/cpu/cpu.h"
-#include "kernels/cpu/simd/simd.h"
+#include "kernels/cpu/gemm_tiled.h"
 
 /* A batch of images in either layout. Missing spatial axes have size 1. */
 typedef struct tn_images {
@@ -44,6 +43,10 @@ void tn_run_depthwise(tn_job *job, const tn_window *window, tn_depthwise depthwi
 
 /* conv.c: whether the tuned kernels take this convolution, whose input is `wide`. */
 bool tn_conv_suits_tuned(const tn_job *job, const tn_images *wide);
+/* A convolution as [pixels, taps * inputs] @ [taps * inputs, outputs] for each group of each image,
+ * without its operands. The images have their channels last, whatever the window says. */
+tn_tiled tn_product_of_pixels(tn_job *job, const tn_conv_params *p, const tn_images *x,
+                              const tn_images *y);
 
 /* conv_reference.c: in float64. */
 tn_status tn_run_reference_conv(tn_job *job);

@@ -1,6 +1,7 @@
 /* The MatMul and Conv of quantised tensors. The sums of codes are exact. */
 #include "graph/params/decode.h"
 #include "kernels/cpu/attention.h"
+#include "kernels/cpu/byte_product.h"
 #include "kernels/cpu/codes.h"
 #include "kernels/cpu/quantise_min_max.h"
 
@@ -228,7 +229,8 @@ static tn_status finish(tn_job *job, float first_scale)
     return TN_OK;
 }
 
-static tn_status run_product(tn_job *job)
+/* For codes of any width, and zero points of any shape. */
+static tn_status run_in_floats(tn_job *job)
 {
     const tn_coded_params *p = job->params;
     product m = {.first_scale = 1};
@@ -241,6 +243,23 @@ static tn_status run_product(tn_job *job)
     if (p->range)
         tn_set_product_range(job, m.ranges);
     return p->scales[1] ? finish(job, m.first_scale) : TN_OK;
+}
+
+static tn_status run_product(tn_job *job)
+{
+    const tn_coded_params *p = job->params;
+    if (!tn_suits_bytes(job))
+        return run_in_floats(job);
+    const tn_tensor *a = job->in[0];
+    tn_coding coding = {1, p->zero_points[0] ? (float)tn_scalar_or(job, p->zero_points[0], 0) : 0};
+    if (p->quantises_first) {
+        a = tn_float_copy(job, 0);
+        coding = tn_quantise_dynamically(a->data, a->data, a->count);
+        tn_update_by(job, a, TN_ADD, coding.zero_point);
+        a = tn_converted(job, a, TN_UINT8);
+    }
+    tn_multiply_bytes(job, a, (int)coding.zero_point);
+    return p->scales[1] ? finish(job, coding.scale) : TN_OK;
 }
 
 /* A TN_SELF_ATTENTION whose projection is such a product. */
@@ -263,6 +282,7 @@ static tn_status run_attention(tn_job *job)
 
 const tn_kernel_spec tn_quantised_product_kernels[] = {
     {TN_QUANTISED_PRODUCT, run_product},
+    {TN_QUANTISED_PRODUCT, run_in_floats, TN_REFERENCE},
     {TN_QUANTISED_ATTENTION, run_attention},
     {0},
 };

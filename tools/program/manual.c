@@ -11,7 +11,8 @@ static const char ending[] =
     ".SH ENVIRONMENT\n"
     ".TP\n.B NO_COLOR\nUnless it is empty, turns colour off on a terminal too.\n"
     ".TP\n.B TENON_SIMD\n"
-    "\\fBavx2\\fR or \\fBportable\\fR picks a narrower instruction set than the processor has.\n"
+    "\\fBavx512\\fR, \\fBavx2\\-vnni\\fR, \\fBavx2\\fR or \\fBportable\\fR picks a narrower "
+    "instruction set than the processor has.\n"
     ".TP\n.B TENON_GPU_BACK_END\nThe path of the GPU's back end, libtenon\\-cuda.so.\n"
     ".SH SEE ALSO\n"
     "The manual in \\fIshare/doc/tenon/docs\\fR, under the prefix where tenon is installed.\n";

@@ -2,6 +2,7 @@
 
 #define LANES 8
 #define TILE_VECTORS 2
+#define VNNI "%{vex%} vpdpbusd"
 #include "kernels/cpu/simd/vector.h"
 
 INLINE vector load_masked(const tn_unaligned_float *from, unsigned bits)
@@ -38,6 +39,11 @@ INLINE vector larger(vector bound, vector x)
 INLINE vector smaller(vector bound, vector x)
 {
     return _mm256_min_ps(bound, x);
+}
+
+INLINE words dot_pairs(shorts a, shorts b)
+{
+    return (words)_mm256_madd_epi16((__m256i)a, (__m256i)b);
 }
 
 #include "kernels/cpu/simd/table.h"

@@ -2,6 +2,7 @@
 
 #define LANES 16
 #define TILE_VECTORS 4
+#define VNNI "vpdpbusd"
 #include "kernels/cpu/simd/vector.h"
 
 INLINE vector load_masked(const tn_unaligned_float *from, unsigned bits)
@@ -28,6 +29,11 @@ INLINE vector larger(vector bound, vector x)
 INLINE vector smaller(vector bound, vector x)
 {
     return _mm512_min_ps(bound, x);
+}
+
+INLINE words dot_pairs(shorts a, shorts b)
+{
+    return (words)_mm512_madd_epi16((__m512i)a, (__m512i)b);
 }
 
 #include "kernels/cpu/simd/table.h"

@@ -40,6 +40,12 @@ INLINE vector smaller(vector bound, vector x)
     return pick(bound < x, bound, x);
 }
 
+INLINE words dot_pairs(shorts a, shorts b)
+{
+    words products = (words)(a * b);
+    return (words)(((integers)(products << 16) >> 16) + ((integers)products >> 16));
+}
+
 #include "kernels/cpu/simd/table.h"
 
 const tn_simd_table tn_simd_portable = TABLE("portable");

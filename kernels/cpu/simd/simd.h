@@ -12,7 +12,10 @@
 typedef float tn_unaligned_float __attribute__((aligned(1), may_alias));
 
 /* Up to TN_TILE_ROWS rows and a panel's columns of a matrix product. The depth comes in `taps`
- * pieces, each with rows of its own, which is how a convolution avoids copying its input. */
+ * pieces, each with rows of its own, which is how a convolution avoids copying its input.
+ *
+ * A tile of bytes has a word in the place of each float. One of `a` holds four uint8 of the depth,
+ * and one of `b` four int8. Those of `c` and the biases are int32, and are not clamped. */
 typedef struct tn_tile {
     const tn_unaligned_float *const *a; /* TN_TILE_ROWS for each tap; a first NULL skips the tap. */
     const float *b;                     /* A panel: [taps * depth][panel_width]. */
@@ -86,7 +89,8 @@ typedef struct tn_simd_table {
     double (*sum)(const float *x, int64_t count);
     void (*softmax)(float *y, const float *x, int64_t count);
 
-    void (*tile)(const tn_tile *tile);
+    void (*tile)(const tn_tile *tile), (*byte_tile)(const tn_tile *tile);
+    void (*vnni_tile)(const tn_tile *tile); /* Becomes byte_tile where the processor has VNNI. */
     /* A panel from `depth` rows of a matrix, with zeros past `columns`. */
     void (*pack_rows)(float *panel, const tn_unaligned_float *b, int64_t stride, int64_t depth,
                       int columns);

@@ -64,7 +64,7 @@
     }, \
     {[TN_AND] = are_both, [TN_OR] = is_either, [TN_XOR] = is_only_one}, \
     select_words, scale_and_shift, sum, softmax, \
-    tile, pack_rows, pack_windows, \
+    tile, byte_tile, VNNI_TILE, pack_rows, pack_windows, \
     winograd_filter, winograd_patch, winograd_result, \
     copy_rows, depthwise_plane, depthwise_pixels, \
 }

@@ -19,21 +19,51 @@ INLINE vector tile_bias(const tn_tile *t, int64_t row, int64_t column)
 }
 
 typedef vector tile_sums[TN_TILE_ROWS][TILE_VECTORS];
+typedef enum arithmetic { OF_FLOATS, OF_BYTES, BY_VNNI } arithmetic;
+
+INLINE vector plus(vector a, vector b, const arithmetic how)
+{
+    return how == OF_FLOATS ? a + b : (vector)((words)a + (words)b);
+}
+
+INLINE shorts signed_high_bytes(words x)
+{
+    return (shorts)x >> 8;
+}
+
+/* sum + a * b. Bytes are widened first, since x86's own product of their pairs saturates. */
+INLINE vector plus_product(vector sum, const tn_unaligned_float *a, vector b, const arithmetic how)
+{
+    if (how == OF_FLOATS)
+        return sum + *a * b;
+    uint32_t four;
+    memcpy(&four, a, sizeof four);
+    words x = four + (words){0};
+#ifdef VNNI
+    if (how == BY_VNNI) {
+        __asm__(VNNI " %2, %1, %0" : "+v"(sum) : "v"(x), "v"(b));
+        return sum;
+    }
+#endif
+    return (vector)((words)sum +
+                    dot_pairs((shorts)(x & 0xff00ff), signed_high_bytes((words)b << 8)) +
+                    dot_pairs((shorts)(x >> 8 & 0xff00ff), signed_high_bytes((words)b)));
+}
 
 INLINE void tile_step(tile_sums sums, const tn_unaligned_float *const *a, const float *b, int64_t k,
-                      const int rows, const int vectors)
+                      const int rows, const int vectors, const arithmetic how)
 {
     UNROLLED
     for (int r = 0; r < rows; r++) {
         UNROLLED
         for (int64_t v = 0; v < vectors; v++)
-            sums[r][v] += a[r][k] * load(b + k * PANEL + v * LANES);
+            sums[r][v] = plus_product(sums[r][v], a[r] + k, load(b + k * PANEL + v * LANES), how);
     }
 }
 
 /* Inlined for each size, so that the sums are registers. A small tile has too few of them to hide
  * the latency of an addition, so it keeps a second set for the odd steps. */
-INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors)
+INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors, const arithmetic how)
 {
     const bool is_small = rows * vectors <= TN_TILE_ROWS;
     tile_sums sums, odd_sums = {0};
@@ -52,11 +82,11 @@ INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors)
             continue;
         for (int64_t k = 0; k < depth - 1; k += 2, ahead += 2 * pace) {
             __builtin_prefetch(ahead, 0, 2);
-            tile_step(sums, a, b, k, rows, vectors);
-            tile_step(is_small ? odd_sums : sums, a, b, k + 1, rows, vectors);
+            tile_step(sums, a, b, k, rows, vectors, how);
+            tile_step(is_small ? odd_sums : sums, a, b, k + 1, rows, vectors, how);
         }
         if (depth % 2)
-            tile_step(sums, a, b, depth - 1, rows, vectors);
+            tile_step(sums, a, b, depth - 1, rows, vectors, how);
     }
 
     const tn_tile out = *t; /* A copy, which the stores cannot change. */
@@ -64,48 +94,58 @@ INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors)
     for (int r = 0; r < rows; r++) {
         UNROLLED
         for (int64_t v = 0; v < vectors; v++) {
-            vector sum = is_small ? sums[r][v] + odd_sums[r][v] : sums[r][v];
+            vector sum = is_small ? plus(sums[r][v], odd_sums[r][v], how) : sums[r][v];
+            sum = plus(sum, tile_bias(&out, r, v * LANES), how);
             store_some(out.c + r * out.c_stride + v * LANES,
-                       clamp(sum + tile_bias(&out, r, v * LANES), out.low, out.high),
+                       how == OF_FLOATS ? clamp(sum, out.low, out.high) : sum,
                        v < vectors - 1 ? LANES : out.columns - v * LANES);
         }
     }
 }
 
-INLINE void tile_of_rows(const tn_tile *t, const int rows)
+INLINE void tile_of_rows(const tn_tile *t, const int rows, const arithmetic how)
 {
     int vectors = (t->columns + LANES - 1) / LANES;
     if (vectors == TILE_VECTORS)
-        tile_of_size(t, rows, TILE_VECTORS);
+        tile_of_size(t, rows, TILE_VECTORS, how);
 #if TILE_VECTORS == 4
     else if (vectors == 3)
-        tile_of_size(t, rows, 3);
+        tile_of_size(t, rows, 3, how);
     else if (vectors == 2)
-        tile_of_size(t, rows, 2);
+        tile_of_size(t, rows, 2, how);
 #endif
     else
-        tile_of_size(t, rows, 1);
+        tile_of_size(t, rows, 1, how);
 }
 
-#define TILE_FUNCTION(rows)                   \
-    static void tile_##rows(const tn_tile *t) \
-    {                                         \
-        tile_of_rows(t, rows);                \
+#define TILE_FUNCTION(name, rows, how)          \
+    static void name##_##rows(const tn_tile *t) \
+    {                                           \
+        tile_of_rows(t, rows, how);             \
     }
 
-TILE_FUNCTION(1)
-TILE_FUNCTION(2)
-TILE_FUNCTION(3)
-TILE_FUNCTION(4)
-TILE_FUNCTION(5)
-TILE_FUNCTION(6)
+#define TILE_FUNCTIONS(name, how)                                        \
+    TILE_FUNCTION(name, 1, how)                                          \
+    TILE_FUNCTION(name, 2, how)                                          \
+    TILE_FUNCTION(name, 3, how)                                          \
+    TILE_FUNCTION(name, 4, how)                                          \
+    TILE_FUNCTION(name, 5, how)                                          \
+    TILE_FUNCTION(name, 6, how)                                          \
+    static void name(const tn_tile *t)                                   \
+    {                                                                    \
+        static void (*const by_rows[TN_TILE_ROWS])(const tn_tile *) = {  \
+            name##_1, name##_2, name##_3, name##_4, name##_5, name##_6}; \
+        by_rows[t->rows - 1](t);                                         \
+    }
 
-static void tile(const tn_tile *t)
-{
-    static void (*const by_rows[TN_TILE_ROWS])(const tn_tile *) = {tile_1, tile_2, tile_3,
-                                                                   tile_4, tile_5, tile_6};
-    by_rows[t->rows - 1](t);
-}
+TILE_FUNCTIONS(tile, OF_FLOATS)
+TILE_FUNCTIONS(byte_tile, OF_BYTES)
+#ifdef VNNI
+TILE_FUNCTIONS(vnni_tile, BY_VNNI)
+#define VNNI_TILE vnni_tile
+#else
+#define VNNI_TILE NULL
+#endif
 
 static void pack_rows(float *panel, const tn_unaligned_float *b, int64_t stride, int64_t depth,
                       int columns)

@@ -1,5 +1,6 @@
 /* A vector of LANES floats. The file for each instruction set defines LANES and TILE_VECTORS,
- * includes this, defines the functions declared here, and includes table.h. */
+ * includes this, defines the functions declared here, and includes table.h. One that may have
+ * VNNI defines that as the instruction. */
 #ifndef TN_KERNELS_CPU_SIMD_VECTOR_H
 #define TN_KERNELS_CPU_SIMD_VECTOR_H
 
@@ -14,6 +15,8 @@ enum { PANEL = LANES * TILE_VECTORS, ALL_LANES = (1 << LANES) - 1 };
 
 typedef float vector __attribute__((vector_size(LANES * sizeof(float))));
 typedef int32_t integers __attribute__((vector_size(sizeof(vector))));
+typedef uint32_t words __attribute__((vector_size(sizeof(vector)))); /* Their sums wrap. */
+typedef int16_t shorts __attribute__((vector_size(sizeof(vector))));
 
 /* Zeros where a lane's bit is clear, and memory is not touched there. */
 INLINE vector load_masked(const tn_unaligned_float *from, unsigned bits);
@@ -23,6 +26,8 @@ INLINE vector evens(vector low, vector high);
 /* A NaN in `x` stays. */
 INLINE vector larger(vector bound, vector x);
 INLINE vector smaller(vector bound, vector x);
+/* a[2i] * b[2i] + a[2i + 1] * b[2i + 1], where each product fits in 16 bits. */
+INLINE words dot_pairs(shorts a, shorts b);
 
 INLINE vector splat(float x)
 {

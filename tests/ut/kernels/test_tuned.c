@@ -114,6 +114,42 @@ static void a_convolution_of_codes_is_exact(void **state)
         assert_int_equal(tn_tensor_integer(differences, i), 0);
 }
 
+static const char *any_byte(void)
+{
+    return between(0, 1) ? "random(0, 255) u8" : "random(-128, 127) i8";
+}
+
+static void products_of_bytes(void **state)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        int rows = size_up_to(130), columns = size_up_to(140), depth = size_up_to(300);
+        const char *a = any_byte(), *b = any_byte();
+        assert_twins_agree(model_from(state,
+                                      "a = %s[2,%d,%d]; b = %s[%d,%d]; za = %s[]; zb = %s[%d]; y = "
+                                      "MatMulInteger(a, b%s); output y",
+                                      a, rows, depth, b, depth, columns, a, b,
+                                      round % 2 ? columns : 1, round % 5 ? ", za, zb" : ""));
+        int groups = between(0, 3) ? 1 : 3, inputs = size_up_to(40),
+            outputs = groups * size_up_to(70), pad = between(0, 3);
+        assert_twins_agree(model_from(
+            state,
+            "x = %s[%d,%d,%d,%d]; w = %s[%d,%d,%d,%d]; zx = %s[]; zw = %s[%d]\n"
+            "y = ConvInteger(x, w%s, group=%d, strides=[%d,1], pads=[%d,%d,0,%d]); output y",
+            a, between(1, 2), groups * inputs, between(3, 9), between(3, 12), b, outputs, inputs,
+            between(1, 3), between(1, 3), a, b, round % 2 ? outputs : 1,
+            round % 5 ? ", zx, zw" : "", groups, between(1, 2), pad, pad, between(0, 1)));
+    }
+}
+
+/* Pairs of these products do not fit in 16 bits, nor the sums in a float32. */
+static void the_largest_bytes_are_summed_exactly(void **state)
+{
+    tn_model *model = model_from(state, "a = Expand(u8(255), i64[1,4099])\n"
+                                        "b = Expand(i8(-128), i64[4099,1])\n"
+                                        "y = MatMulInteger(a, b, u8(0), i8(127))");
+    assert_int_equal(tn_tensor_integer(first_output(model, NULL), 0), -255 * 255 * 4099);
+}
+
 static void convolutions_that_lie_mostly_in_the_padding(void **state)
 {
     for (int round = 0; round < ROUNDS / 6; round++) {
@@ -383,6 +419,8 @@ int main(void)
         model_test(convolutions_of_three_by_three),
         model_test(an_infinite_pixel_stays_infinite_in_a_large_convolution),
         model_test(a_convolution_of_codes_is_exact),
+        model_test(products_of_bytes),
+        model_test(the_largest_bytes_are_summed_exactly),
         model_test(convolutions_that_lie_mostly_in_the_padding),
         model_test(depthwise_in_one_and_three_dimensions),
         model_test(convolutions_in_one_and_three_dimensions),

@@ -1,0 +1,260 @@
+/* The tile takes `a` unsigned and `b` signed, so codes of the other sort are shifted by 128, and
+ * their zero points with them. Then, over a depth of n,
+ *
+ *   sum((a - za) * (b - zb)) = sum(a * b) - za * (sum(b) - n * zb) - zb * sum(a)
+ *
+ * Four codes along the depth make a word, and words are moved and packed as floats are. */
+#include "kernels/cpu/byte_product.h"
+
+#include "graph/params/quantised.h"
+#include "kernels/cpu/images.h"
+
+enum { SHIFT = 128, DEEPEST = INT32_MAX / (UINT8_MAX * UINT8_MAX) };
+
+/* A MatMul has a single image, tap and group. */
+typedef struct byte_product {
+    tn_tiled tiled;
+    int64_t inputs;     /* The codes in one tap of one group. */
+    int64_t image_size; /* In words. */
+    tn_fibres b_fibres; /* Along the inputs. */
+    uint32_t za;
+    const float *a, *panels;
+    int64_t panel_stride; /* Between groups. */
+    const uint32_t *bias;
+    uint32_t *c;
+} byte_product;
+
+static tn_tiled_item group_item(const void *argument, int64_t index)
+{
+    const byte_product *m = argument;
+    const tn_tiled *t = &m->tiled;
+    int64_t image = index / t->b.count, group = index % t->b.count, column = group * t->b.columns;
+    return (tn_tiled_item){m->a + image * m->image_size + group * t->b.depth,
+                           m->panels + group * m->panel_stride,
+                           (float *)m->c + image * t->rows * t->c_stride + column,
+                           m->bias ? (const float *)m->bias + column : NULL};
+}
+
+static void multiply(tn_job *job, byte_product m)
+{
+    m.tiled.b_is_packed = m.tiled.is_of_bytes = true;
+    m.tiled.item = group_item;
+    m.tiled.argument = &m;
+    tn_multiply_tiled(job, &m.tiled);
+}
+
+static int64_t words_for(int64_t codes)
+{
+    return tn_ceil_div(codes, 4);
+}
+
+typedef struct wording {
+    uint32_t *words;
+    const uint8_t *codes;
+    tn_fibres f;
+    uint8_t shift;
+} wording;
+
+/* Where the fibres are dense, a part is one of them. */
+static void copy_fibres(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const wording w = *(const wording *)argument;
+    for (int64_t part = begin, size = words_for(w.f.length); part < end; part++) {
+        uint8_t *restrict y = (uint8_t *)(w.words + part * size);
+        memset(y + 4 * (size - 1), 0, 4);
+        for (int64_t i = 0; i < w.f.length; i++)
+            y[i] = w.codes[part * w.f.length + i] ^ w.shift;
+    }
+}
+
+/* Elsewhere it is four planes. */
+static void interleave_planes(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const wording w = *(const wording *)argument;
+    for (int64_t part = begin, size = words_for(w.f.length), n = w.f.inner; part < end; part++) {
+        int64_t first = part % size * 4, planes = tn_min(w.f.length - first, 4);
+        const uint8_t *x[4];
+        for (int j = 0; j < 4; j++)
+            x[j] = w.codes + (part / size * w.f.length + first + j % planes) * n;
+        uint8_t *restrict y = (uint8_t *)(w.words + part * n);
+        for (int64_t i = 0; i < n; i++)
+            for (int j = 0; j < 4; j++)
+                y[4 * i + j] = (x[j][i] ^ w.shift) & (j < planes ? UINT8_MAX : 0);
+    }
+}
+
+/* Each fibre's codes in words, with zeros to fill the last. */
+static const float *as_words(tn_job *job, const tn_tensor *x, tn_fibres f, tn_dtype wanted)
+{
+    const void *codes = tn_tensor_unaligned(x);
+    if (x->dtype == wanted && f.inner == 1 && f.length % 4 == 0)
+        return codes;
+    int64_t size = words_for(f.length);
+    wording w = {tn_temporary(job, TN_UINT32, f.outer * size * f.inner), codes, f,
+                 x->dtype == wanted ? 0 : SHIFT};
+    if (f.inner == 1)
+        tn_parallel(job, f.outer, size, copy_fibres, &w);
+    else
+        tn_parallel(job, f.outer * size, f.inner, interleave_planes, &w);
+    return (const float *)w.words;
+}
+
+static float *words_of_ones(tn_job *job, int64_t count)
+{
+    return memset(tn_temporary(job, TN_UINT32, count), 1, (size_t)count * sizeof(uint32_t));
+}
+
+/* Packs b. Its sums are its product with a row of ones. */
+static const uint32_t *pack_weights(tn_job *job, byte_product *m, const tn_tensor *b)
+{
+    tn_packed *packed = tn_packed_slot(job, 0, b);
+    tn_matrix_layout layout = m->tiled.b;
+    bool is_ready = tn_is_packed(packed, &layout, false);
+    if (!is_ready)
+        tn_pack(job, packed, &layout, as_words(job, b, m->b_fibres, TN_INT8), false);
+    m->panels = packed->panels;
+    m->panel_stride = packed->stride;
+    if (is_ready)
+        return packed->column_sums;
+
+    packed->is_filled = false;
+    layout.depth *= layout.taps;
+    layout.taps = 1;
+    packed->column_sums = tn_room_beside_panels(job, packed, layout.count * layout.columns);
+    multiply(job, (byte_product){{.batch = layout.count, .rows = 1, .b = layout},
+                                 .a = words_of_ones(job, layout.count * layout.depth),
+                                 .panels = m->panels,
+                                 .panel_stride = m->panel_stride,
+                                 .c = packed->column_sums});
+    packed->is_filled = true;
+    return packed->column_sums;
+}
+
+/* c -= zb * sum(a), where the sums are a's product with a column of ones. */
+static void subtract_row_terms(tn_job *job, const byte_product *m, const uint32_t *restrict zb)
+{
+    const tn_matrix_layout *b = &m->tiled.b;
+    int64_t count = m->tiled.batch * m->tiled.rows;
+    byte_product sums = *m;
+    sums.tiled.b.columns = 1;
+    sums.tiled.c_stride = b->count;
+    sums.panels = words_of_ones(job, b->taps * b->depth * tn_simd()->panel_width);
+    sums.panel_stride = 0;
+    sums.bias = NULL;
+    sums.c = tn_temporary(job, TN_UINT32, count);
+    multiply(job, sums);
+    for (int64_t i = 0, n = b->columns; i < count; i++)
+        for (uint32_t j = 0, sum = sums.c[i], *restrict c = m->c + i * n; j < n; j++)
+            c[j] -= zb[i % b->count * n + j] * sum;
+}
+
+static void multiply_by_weights(tn_job *job, byte_product *m)
+{
+    const tn_coded_params *p = job->params;
+    const tn_tensor *b = job->in[p->second];
+    const int32_t *given = p->zero_points[1] ? tn_input_as(job, p->zero_points[1], TN_INT32) : NULL;
+    int64_t columns = m->tiled.c_stride, step = given && job->in[p->zero_points[1]]->count > 1;
+    const uint32_t *sums = pack_weights(job, m, b), za = m->za,
+                   depth = (uint32_t)(m->tiled.b.taps * m->inputs),
+                   shift = b->dtype == TN_UINT8 ? SHIFT : 0;
+    uint32_t *zb = tn_temporary(job, TN_UINT32, 2 * columns), *bias = zb + columns, any = 0;
+    for (int64_t j = 0; j < columns; j++) {
+        any |= zb[j] = (given ? (uint32_t)given[j * step] : 0) - shift;
+        bias[j] = za * (depth * zb[j] - sums[j]);
+    }
+    m->bias = bias;
+    multiply(job, *m);
+    if (any)
+        subtract_row_terms(job, m, zb);
+}
+
+static void multiply_matrices(tn_job *job, const tn_tensor *a, byte_product *m)
+{
+    const tn_coded_params *p = job->params;
+    bool transposed = ((const tn_matmul_params *)p->params)->transpose_b;
+    const tn_dim *b = job->in[p->second]->shape.dims;
+    int64_t depth = b[transposed], columns = b[!transposed], size = words_for(depth);
+    m->tiled =
+        (tn_tiled){1, a->count / depth, size, columns,
+                   .b = {1, 1, size, columns, 0, transposed ? 1 : columns, transposed ? size : 1}};
+    m->inputs = depth;
+    m->b_fibres = transposed ? (tn_fibres){columns, depth, 1} : (tn_fibres){1, depth, columns};
+    m->a = as_words(job, a, (tn_fibres){m->tiled.rows, depth, 1}, TN_UINT8);
+    m->c = tn_result_as(job, 0, TN_INT32);
+    multiply_by_weights(job, m);
+}
+
+/* A pixel of zero points. */
+static const float *padding_of(tn_job *job, const byte_product *m)
+{
+    void *pixel = tn_zeroed_temporary(job, TN_UINT32, m->tiled.b.depth);
+    return memset(pixel, (int)m->za, (size_t)m->inputs);
+}
+
+static void convolve(tn_job *job, const tn_tensor *a, byte_product *m)
+{
+    const tn_conv_params *p = ((const tn_coded_params *)job->params)->params;
+    tn_images x = tn_images_of(&p->window, a->shape),
+              y = tn_images_of(&p->window, tn_result_shape(job, 0));
+    int64_t inputs = m->inputs = x.channels / p->groups, taps = tn_window_taps(&p->window);
+    m->b_fibres = p->filter == TN_FILTER_OIHW ? (tn_fibres){y.channels, inputs, taps}
+                                              : (tn_fibres){taps, inputs, y.channels};
+    tn_fibres f = {a->count / inputs / x.channel_stride, inputs, x.channel_stride};
+    x.channels = p->groups * words_for(inputs);
+    m->tiled = tn_product_of_pixels(job, p, &x, &y);
+    m->tiled.padding = m->za ? padding_of(job, m) : NULL;
+    m->image_size = x.channels * x.pixels;
+    m->a = as_words(job, a, f, TN_UINT8);
+    void *result = m->c = tn_result_as(job, 0, TN_INT32);
+    if (p->window.channels_last) {
+        multiply_by_weights(job, m);
+        return;
+    }
+    float *pixels = tn_temporary(job, TN_UINT32, x.batch * m->image_size);
+    tn_transpose_floats(job, pixels, m->a, x.batch, x.channels, x.pixels);
+    m->a = pixels;
+    m->c = tn_temporary(job, TN_INT32, tn_result_count(job, 0));
+    multiply_by_weights(job, m);
+    tn_transpose_floats(job, result, m->c, y.batch, y.pixels, y.channels);
+}
+
+void tn_multiply_bytes(tn_job *job, const tn_tensor *a, int zero_point)
+{
+    byte_product m = {.za = (uint32_t)(zero_point + (a->dtype == TN_INT8 ? SHIFT : 0))};
+    (((const tn_coded_params *)job->params)->kind == TN_CONV ? convolve : multiply_matrices)(job, a,
+                                                                                             &m);
+}
+
+/* Bytes, with a zero point of their dtype: a single one, or a vector of `length`. */
+static bool holds_bytes(const tn_job *job, int index, int zero_point, int64_t length)
+{
+    const tn_tensor *x = job->in[index], *z = zero_point ? tn_job_input(job, zero_point) : NULL;
+    return (x->dtype == TN_INT8 || x->dtype == TN_UINT8) &&
+           (!z || (z->dtype == x->dtype &&
+                   (z->count == 1 || (z->shape.rank == 1 && z->count == length))));
+}
+
+bool tn_suits_bytes(const tn_job *job)
+{
+    const tn_coded_params *p = job->params;
+    const tn_tensor *a = job->in[0], *b = job->in[p->second];
+    if (p->range || a->count == 0 || b->count == 0 || tn_result_count(job, 0) == 0)
+        return false;
+    int64_t columns;
+    if (p->kind == TN_CONV) {
+        const tn_conv_params *c = p->params;
+        tn_images x = tn_images_of(&c->window, a->shape);
+        columns = tn_result_shape(job, 0).dims[tn_channel_axis(&c->window)];
+        /* With one input to a group, a depthwise kernel in floats is faster. */
+        if (!tn_can_sweep(&c->window, &x) || x.channels == c->groups)
+            return false;
+    } else {
+        const tn_matmul_params *m = p->params;
+        if (b->shape.rank != 2 || m->transpose_a)
+            return false;
+        columns = b->shape.dims[!m->transpose_b];
+    }
+    return b->count / columns <= DEEPEST &&
+           holds_bytes(job, p->second, p->zero_points[1], columns) &&
+           (p->quantises_first || holds_bytes(job, 0, p->zero_points[0], 1));
+}
