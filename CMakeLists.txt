@@ -34,8 +34,8 @@ tenon_layer(graph USES base)
 foreach(format onnx tensorflow)
   tenon_embed(tn_graph tn_${format}_schemas ${tenon_SOURCE_DIR}/graph/${format}/schemas.txt)
 endforeach()
-set_source_files_properties(graph/convert.c graph/tensor.c graph/tensor_views.c verify/perturb.c
-                            verify/proof/weights.c
+set_source_files_properties(graph/convert.c graph/narrow.c graph/tensor.c graph/tensor_views.c
+                            verify/compare.c verify/perturb.c verify/proof/weights.c
                             PROPERTIES COMPILE_OPTIONS "${vectorised}")
 add_subdirectory(proto)
 tenon_layer(infer USES graph LIBRARIES Threads::Threads)

@@ -4,8 +4,9 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# Only loops over elements gain from -O3, and their files ask for it.
-set(vectorised $<$<NOT:$<BOOL:${TENON_SANITIZE}>>:-O3>)
+# Only loops over elements gain from -O3, and their files ask for it. Nothing reads the
+# floating-point exception flags, so both sides of a choice may be computed.
+set(vectorised $<$<NOT:$<BOOL:${TENON_SANITIZE}>>:-O3> -fno-trapping-math)
 set(CMAKE_C_FLAGS_RELEASE "-O2")
 
 add_compile_definitions(_GNU_SOURCE)

@@ -2,19 +2,21 @@
  * kernels compute in float32, so there is a direct way to and from that as well. */
 #include "graph/dtype.h"
 
+#include "base/multiversion.h"
 #include "graph/narrow.h"
 #include "graph/numbers.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 enum { CHUNK = 256 };
 
+typedef void way(void *to, const void *from, int64_t count);
+
 typedef struct converter {
-    void (*to_floats)(float *floats, const void *elements, int64_t count);
-    void (*from_floats)(void *elements, const float *floats, int64_t count);
-    void (*to_reals)(double *wide, const void *elements, int64_t count);
-    void (*from_reals)(void *elements, const double *wide, int64_t count);
-    /* Only integer types have these. */
-    void (*to_integers)(int64_t *wide, const void *elements, int64_t count);
-    void (*from_integers)(void *elements, const int64_t *wide, int64_t count);
+    way *to_floats, *from_floats, *to_reals, *from_reals;
+    way *to_integers, *from_integers; /* Only integer types have these. */
 } converter;
 
 typedef union single {
@@ -23,9 +25,10 @@ typedef union single {
 } single;
 
 /* The 16-bit floats again, without branches, so that the loops become vector code and run several
- * times as fast. A float64 cannot come this way, as it would be rounded twice. */
+ * times as fast. */
 
-enum { HALF_SHIFT = 23 - TN_HALF_FRACTION, HALF_REBIAS = (127 - 15) << 23, INFINITE = 0xff << 23 };
+enum { HALF_SHIFT = 23 - TN_HALF_FRACTION, HALF_REBIAS = (127 - 15) << 23 };
+enum { INFINITE = 0xff << 23, QUIET = 1 << 22 };
 
 static uint32_t either(bool condition, uint32_t yes, uint32_t no)
 {
@@ -37,8 +40,8 @@ static float half_to_float(uint16_t half)
     int32_t size = half & (TN_SIGN_BIT - 1);
     single tiny = {.value = (float)size * 0x1p-24F};
     uint32_t normal = (uint32_t)(size << HALF_SHIFT) + HALF_REBIAS;
-    uint32_t bits =
-        either(size < 0x400, tiny.bits, either(size < 0x7c00, normal, normal | INFINITE));
+    uint32_t special = normal | INFINITE | either(size > 0x7c00, QUIET, 0),
+             bits = either(size < 0x400, tiny.bits, either(size < 0x7c00, normal, special));
     return (single){bits | (uint32_t)(half & TN_SIGN_BIT) << 16}.value;
 }
 
@@ -54,8 +57,14 @@ static uint32_t float_to_half(float x)
     single tiny = {.value = size.value + half.value}; /* Its last bit is the smallest float16. */
     uint32_t finite = either(size.value < 0x1p-14F, tiny.bits - half.bits,
                              rounded_shift(size.bits - HALF_REBIAS, HALF_SHIFT));
-    return either(size.value < 0x1p16F, finite, either(size.bits > INFINITE, 0x7e00, 0x7c00)) |
+    uint32_t nan = 0x7e00 | (size.bits >> HALF_SHIFT & 0x3ff);
+    return either(size.value < 0x1p16F, finite, either(size.bits > INFINITE, nan, 0x7c00)) |
            (given.bits >> 16 & TN_SIGN_BIT);
+}
+
+static float bfloat_to_float(uint16_t bfloat)
+{
+    return (single){(uint32_t)bfloat << 16}.value;
 }
 
 static uint32_t float_to_bfloat(float x)
@@ -64,66 +73,87 @@ static uint32_t float_to_bfloat(float x)
     return either(size > INFINITE, 0x7fc0, rounded_shift(size, 16)) | (bits >> 16 & TN_SIGN_BIT);
 }
 
+/* To the neighbour whose last bit is set, unless it is exact. Rounding that again, to fewer bits,
+ * gives what rounding once would. */
+static float rounded_to_odd(double x)
+{
+    single near = {.value = (float)x};
+    return (single){(near.bits - (fabs((double)near.value) > fabs(x))) | (near.value != x)}.value;
+}
+
+/* The low byte of tn_to_integer, without branches. From 2^31 on, floats are multiples of 256. */
+static int32_t float_to_byte(float x)
+{
+    return (int32_t)(fabsf(x) < 0x1p31F ? x : x >= 0x1p64F ? -1 : 0);
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
-#define WAYS(name, type, wide_type, widened, narrowed)                              \
-    static void widen_##name(wide_type *wide, const void *elements, int64_t count)  \
-    {                                                                               \
-        for (int64_t i = 0; i < count; i++) {                                       \
-            type x = ((const type *)elements)[i];                                   \
-            wide[i] = (wide_type)(widened);                                         \
-        }                                                                           \
-    }                                                                               \
-    static void narrow_##name(void *elements, const wide_type *wide, int64_t count) \
-    {                                                                               \
-        for (int64_t i = 0; i < count; i++) {                                       \
-            wide_type x = wide[i];                                                  \
-            ((type *)elements)[i] = (type)(narrowed);                               \
-        }                                                                           \
+#define WAY(name, from_type, to_type, expression)                   \
+    static void name(void *to, const void *from, int64_t count)     \
+    {                                                               \
+        typedef from_type unaligned __attribute__((aligned(1)));    \
+        for (int64_t i = 0; i < count; i++) {                       \
+            from_type x = ((const unaligned *)from)[i];             \
+            ((to_type *)to)[i] = (to_type)(expression);             \
+        }                                                           \
     }
+
+/* `how` is FAST for the dtypes that large tensors have, and otherwise PLAIN. */
+#define FAST TN_MULTIVERSION
+#define PLAIN
+#define WAYS(how, name, type, wide_type, widened, narrowed) \
+    how WAY(widen_##name, type, wide_type, widened)         \
+    how WAY(narrow_##name, wide_type, type, narrowed)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 #define BOTH(name) widen_##name, narrow_##name
 
-#define REAL_WAYS(name, type, widened, narrowed, as_float, from_float) \
-    WAYS(name, type, double, widened, narrowed)                        \
-    WAYS(name##_singly, type, float, as_float, from_float)             \
+/* These reach float64 by way of float32. */
+#define SHORT_WAYS(name, widened, narrowed)                        \
+    WAYS(FAST, name##_singly, uint16_t, float, widened, narrowed) \
+    static const converter name = {BOTH(name##_singly)};
+
+#define REAL_WAYS(how, name, type, widened, narrowed)        \
+    WAYS(how, name, type, double, widened, narrowed)         \
+    WAYS(how, name##_singly, type, float, widened, narrowed) \
     static const converter name = {BOTH(name##_singly), BOTH(name)};
 
-#define INTEGER_WAYS(name, type, widened, from_real, from_integer) \
-    WAYS(name, type, double, widened, from_real)                   \
-    WAYS(name##_singly, type, float, widened, from_real)           \
-    WAYS(name##_exactly, type, int64_t, widened, from_integer)     \
+#define INTEGER_WAYS(how, name, type, widened, from_real, from_float, from_integer) \
+    WAYS(PLAIN, name, type, double, widened, from_real)                             \
+    WAYS(how, name##_singly, type, float, widened, from_float)                      \
+    WAYS(PLAIN, name##_exactly, type, int64_t, widened, from_integer)               \
     static const converter name = {BOTH(name##_singly), BOTH(name), BOTH(name##_exactly)};
 
-#define NARROW_INTEGER_WAYS(name, dtype) \
-    INTEGER_WAYS(name, int8_t, x, tn_wrap_narrow(dtype, tn_to_integer(x)), tn_wrap_narrow(dtype, x))
+#define WHOLE_WAYS(how, name, type, from_real) INTEGER_WAYS(how, name, type, x, from_real, from_real, x)
 
-#define MINIFLOAT_WAYS(name, dtype)                                                     \
-    REAL_WAYS(name, uint8_t, tn_minifloat_value(dtype, x), tn_minifloat_near(dtype, x), \
-              tn_minifloat_value(dtype, x), tn_minifloat_near(dtype, x))
+#define NARROW_INTEGER_WAYS(how, name, dtype)                                   \
+    INTEGER_WAYS(how, name, int8_t, x, tn_wrap_narrow(dtype, tn_to_integer(x)), \
+                 tn_wrap_narrow(dtype, float_to_byte(x)), tn_wrap_narrow(dtype, x))
+
+#define MINIFLOAT_WAYS(name, dtype) \
+    REAL_WAYS(PLAIN, name, uint8_t, tn_minifloat_value(dtype, x), tn_minifloat_near(dtype, x))
 
 /* clang-format off */
-INTEGER_WAYS(boolean, uint8_t, x != 0, x != 0, x != 0)
-INTEGER_WAYS(i8, int8_t, x, tn_to_integer(x), x)
-INTEGER_WAYS(i16, int16_t, x, tn_to_integer(x), x)
-INTEGER_WAYS(i32, int32_t, x, tn_to_integer(x), x)
-INTEGER_WAYS(i64, int64_t, x, x >= 0x1p63 ? INT64_MAX : tn_to_integer(x), x)
-INTEGER_WAYS(u8, uint8_t, x, tn_to_integer(x), x)
-INTEGER_WAYS(u16, uint16_t, x, tn_to_integer(x), x)
-INTEGER_WAYS(u32, uint32_t, x, tn_to_integer(x), x)
-INTEGER_WAYS(u64, uint64_t, x, tn_to_integer(x), x)
-REAL_WAYS(f16, uint16_t, tn_widen_short(x, TN_HALF_FRACTION), tn_narrow_short(x, TN_HALF_FRACTION),
-          half_to_float(x), float_to_half(x))
-REAL_WAYS(bf16, uint16_t, tn_widen_short(x, TN_BFLOAT_FRACTION), tn_narrow_short(x, TN_BFLOAT_FRACTION),
-          (single){(uint32_t)x << 16}.value, float_to_bfloat(x))
-REAL_WAYS(f32, float, x, x, x, x)
-REAL_WAYS(f64, double, x, x, x, x)
-REAL_WAYS(c64, float _Complex, x, x, x, x)
-REAL_WAYS(c128, double _Complex, x, x, x, x)
-NARROW_INTEGER_WAYS(i4, TN_INT4)
-NARROW_INTEGER_WAYS(u4, TN_UINT4)
-NARROW_INTEGER_WAYS(i2, TN_INT2)
-NARROW_INTEGER_WAYS(u2, TN_UINT2)
+INTEGER_WAYS(FAST, boolean, uint8_t, x != 0, x != 0, x != 0, x != 0)
+INTEGER_WAYS(FAST, i8, int8_t, x, tn_to_integer(x), float_to_byte(x), x)
+INTEGER_WAYS(FAST, u8, uint8_t, x, tn_to_integer(x), float_to_byte(x), x)
+WHOLE_WAYS(PLAIN, i16, int16_t, tn_to_integer(x))
+WHOLE_WAYS(FAST, i32, int32_t, tn_to_integer(x))
+WHOLE_WAYS(PLAIN, i64, int64_t, x >= 0x1p63 ? INT64_MAX : tn_to_integer(x))
+WHOLE_WAYS(PLAIN, u16, uint16_t, tn_to_integer(x))
+WHOLE_WAYS(PLAIN, u32, uint32_t, tn_to_integer(x))
+WHOLE_WAYS(PLAIN, u64, uint64_t, tn_to_integer(x))
+SHORT_WAYS(f16, half_to_float(x), float_to_half(x))
+SHORT_WAYS(bf16, bfloat_to_float(x), float_to_bfloat(x))
+REAL_WAYS(FAST, f32, float, x, x)
+REAL_WAYS(FAST, f64, double, x, x)
+REAL_WAYS(PLAIN, c64, float _Complex, x, x)
+REAL_WAYS(PLAIN, c128, double _Complex, x, x)
+FAST WAY(narrow_to_odd, double, float, rounded_to_odd(x))
+NARROW_INTEGER_WAYS(FAST, i4, TN_INT4)
+NARROW_INTEGER_WAYS(FAST, u4, TN_UINT4)
+NARROW_INTEGER_WAYS(PLAIN, i2, TN_INT2)
+NARROW_INTEGER_WAYS(PLAIN, u2, TN_UINT2)
 MINIFLOAT_WAYS(f8e4m3fn, TN_FLOAT8E4M3FN)
 MINIFLOAT_WAYS(f8e4m3fnuz, TN_FLOAT8E4M3FNUZ)
 MINIFLOAT_WAYS(f8e5m2, TN_FLOAT8E5M2)
@@ -147,22 +177,79 @@ static const converter *const converters[TN_DTYPE_COUNT] = {
 };
 /* clang-format on */
 
-static void convert_in_two_steps(tn_dtype to, char *results, tn_dtype from, const char *elements,
-                                 int64_t count)
+#ifdef __x86_64__
+/* The processor's own conversions, which give the same bits. */
+__attribute__((target("f16c"))) static void widen_halves(void *to, const void *from, int64_t count)
 {
-    const converter *in = converters[from], *out = converters[to];
+    int64_t i = 0;
+    for (; i + 8 <= count; i += 8)
+        _mm256_storeu_ps((float *)to + i,
+                         _mm256_cvtph_ps(_mm_loadu_si128((const __m128i_u *)from + i / 8)));
+    _mm256_zeroupper();
+    widen_f16_singly((float *)to + i, (const char *)from + 2 * i, count - i);
+}
+
+__attribute__((target("f16c"))) static void narrow_halves(void *to, const void *from, int64_t count)
+{
+    int64_t i = 0;
+    for (; i + 8 <= count; i += 8)
+        _mm_storeu_si128((__m128i_u *)to + i / 8,
+                         _mm256_cvtps_ph(((const __m256_u *)from)[i / 8], _MM_FROUND_TO_NEAREST_INT));
+    _mm256_zeroupper();
+    narrow_f16_singly((uint16_t *)to + i, (const char *)from + 4 * i, count - i);
+}
+#endif
+
+static const converter *converter_of(tn_dtype dtype)
+{
+#ifdef __x86_64__
+    static const converter f16c = {BOTH(halves)};
+    if (dtype == TN_FLOAT16 && __builtin_cpu_supports("avx2")) /* All of those have F16C. */
+        return &f16c;
+#endif
+    return converters[dtype];
+}
+
+static void to_reals(const converter *in, double *reals, const void *elements, int64_t count)
+{
+    float floats[CHUNK];
+    if (in->to_reals) {
+        in->to_reals(reals, elements, count);
+    } else {
+        in->to_floats(floats, elements, count);
+        f32.to_reals(reals, floats, count);
+    }
+}
+
+static void from_reals(const converter *out, void *elements, const void *reals, int64_t count)
+{
+    float floats[CHUNK];
+    if (out->from_reals) {
+        out->from_reals(elements, reals, count);
+    } else {
+        narrow_to_odd(floats, reals, count);
+        out->from_floats(elements, floats, count);
+    }
+}
+
+static void convert_in_chunks(tn_dtype to, char *results, tn_dtype from, const char *elements,
+                              int64_t count)
+{
+    const converter *in = converter_of(from), *out = converter_of(to);
     for (int64_t done = 0; done < count; done += CHUNK) {
         int64_t n = tn_min(CHUNK, count - done);
         const char *source = elements + done * tn_dtype_info(from)->size;
-        char *target = results + done * tn_dtype_info(to)->size;
+        void *target = results + done * tn_dtype_info(to)->size;
         if (in->to_integers && out->from_integers) {
             int64_t wide[CHUNK];
             in->to_integers(wide, source, n);
             out->from_integers(target, wide, n);
         } else {
             double wide[CHUNK];
-            in->to_reals(wide, source, n);
-            out->from_reals(target, wide, n);
+            if (from != TN_FLOAT64)
+                to_reals(in, to == TN_FLOAT64 ? target : wide, source, n);
+            if (to != TN_FLOAT64)
+                from_reals(out, target, from == TN_FLOAT64 ? (const void *)source : wide, n);
         }
     }
 }
@@ -178,7 +265,7 @@ void tn_convert(tn_dtype to, void *results, tn_dtype from, const void *elements,
         return;
     }
 
-    const converter *in = converters[from], *out = converters[to];
+    const converter *in = converter_of(from), *out = converter_of(to);
     if (to == TN_FLOAT32)
         in->to_floats(results, elements, count);
     else if (from == TN_FLOAT32)
@@ -188,5 +275,5 @@ void tn_convert(tn_dtype to, void *results, tn_dtype from, const void *elements,
     else if (from == TN_INT64 && out->from_integers)
         out->from_integers(results, elements, count);
     else
-        convert_in_two_steps(to, results, from, elements, count);
+        convert_in_chunks(to, results, from, elements, count);
 }

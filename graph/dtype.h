@@ -48,7 +48,7 @@ tn_dtype tn_dtype_from_code(tn_format_id format, int64_t code);
 int tn_dtype_code(tn_format_id format, tn_dtype dtype);
 
 /* As a C cast does, but defined throughout: an integer wraps, a float first saturates at 64 bits,
- * NaN gives 0, and a complex number gives its real part. Both arrays must be aligned. */
+ * NaN gives 0, and a complex number gives its real part. Only `results` must be aligned. */
 void tn_convert(tn_dtype to, void *results, tn_dtype from, const void *elements, int64_t count);
 
 #endif

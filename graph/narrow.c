@@ -1,5 +1,6 @@
 #include "graph/narrow.h"
 
+#include "base/multiversion.h"
 #include "graph/numbers.h"
 
 /* The low bits that `mask` keeps, with the bit `sign` extended. */
@@ -107,17 +108,24 @@ void tn_pack_narrow(tn_dtype dtype, uint8_t *packed, const uint8_t *elements, in
         *packed = (uint8_t)pending;
 }
 
+/* Large weights have four bits. */
+TN_MULTIVERSION static void unpack_pairs(uint8_t *restrict elements, const uint8_t *restrict packed,
+                                         int64_t pairs, unsigned sign)
+{
+    for (int64_t i = 0; i < pairs; i++) {
+        elements[2 * i] = extended(packed[i], 0xf, sign);
+        elements[2 * i + 1] = extended(packed[i] >> 4, 0xf, sign);
+    }
+}
+
 void tn_unpack_narrow(tn_dtype dtype, uint8_t *restrict elements, const uint8_t *restrict packed,
                       int64_t first, int64_t count)
 {
     unsigned mask = mask_of(dtype), sign = sign_to_extend(dtype);
     int bits = tn_dtype_bits(dtype);
-    /* Large weights have four bits, and this loop becomes vector code. */
     int64_t pairs = bits == 4 && first % 2 == 0 ? count / 2 : 0;
-    for (int64_t i = 0; i < pairs; i++) {
-        elements[2 * i] = extended(packed[first / 2 + i], mask, sign);
-        elements[2 * i + 1] = extended(packed[first / 2 + i] >> 4, mask, sign);
-    }
+    if (pairs > 0)
+        unpack_pairs(elements, packed + first / 2, pairs, sign);
     for (int64_t i = 2 * pairs; i < count; i++) {
         int64_t start = (first + i) * bits, last = start + bits - 1;
         unsigned window = packed[start / 8] | (unsigned)packed[last / 8] << 8;

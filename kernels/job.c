@@ -69,7 +69,7 @@ static tn_status convert(const tn_job *job, const tn_tensor *from, tn_tensor *to
     tn_runtime *runtime = job->kernel->runtime;
     if (tn_is_on_device(from))
         return runtime->device->convert(runtime, from, to);
-    tn_convert(to->dtype, to->data, from->dtype, tn_tensor_data(from), from->count);
+    tn_tensor_read_as(from, 0, from->count, to->dtype, to->data);
     return TN_OK;
 }
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "graph/numbers.h"
+
 static uint16_t narrowed(tn_dtype dtype, double value)
 {
     uint16_t bits;
@@ -67,26 +69,44 @@ static void a_dtype_goes_by_all_its_names(void **state)
 }
 
 /* At each short float, halfway to the next, and a last bit to either side of those. */
-static void float32_takes_the_same_way_as_float64(void **state)
+static void vector_loops_round_as_the_formula_does(void **state)
 {
+    enum { PROBES = 9 }; /* A vector, and one more. */
     for (int i = 0; i < 2 * 0x10000; i++) {
         tn_dtype dtype = i % 2 ? TN_FLOAT16 : TN_BFLOAT16;
-        uint16_t pair[] = {(uint16_t)(i / 2), (uint16_t)(i / 2 + 1)}, bits;
-        double wide[2];
-        float exact;
-        tn_convert(TN_FLOAT64, wide, dtype, pair, 2);
-        tn_convert(TN_FLOAT32, &exact, dtype, pair, 1);
-        assert_true(isnan(exact) ? isnan(wide[0]) : exact == wide[0]);
-        assert_int_equal(!signbit(exact), pair[0] < 0x8000);
-
-        float middle = (float)(wide[0] / 2 + wide[1] / 2);
-        const float probes[] = {exact, middle, nextafterf(middle, 0),
-                                nextafterf(middle, 2 * middle), 1.01F * exact};
-        for (int k = 0; k < TN_COUNT(probes); k++) {
-            tn_convert(dtype, &bits, TN_FLOAT32, &probes[k], 1);
-            assert_int_equal(bits, narrowed(dtype, probes[k]));
+        int fraction = i % 2 ? TN_HALF_FRACTION : TN_BFLOAT_FRACTION;
+        double exact = tn_widen_short((uint16_t)(i / 2), fraction),
+               middle = exact / 2 + tn_widen_short((uint16_t)(i / 2 + 1), fraction) / 2;
+        const double doubles[PROBES] = {exact,
+                                        middle,
+                                        nextafter(middle, 0),
+                                        nextafter(middle, 2 * middle),
+                                        nextafterf((float)middle, 0),
+                                        nextafterf((float)middle, (float)(2 * middle)),
+                                        1.01 * exact,
+                                        1e30 * exact,
+                                        middle};
+        float floats[PROBES], widened[PROBES];
+        uint16_t of_doubles[PROBES], of_floats[PROBES];
+        tn_convert(TN_FLOAT32, floats, TN_FLOAT64, doubles, PROBES);
+        tn_convert(dtype, of_doubles, TN_FLOAT64, doubles, PROBES);
+        tn_convert(dtype, of_floats, TN_FLOAT32, floats, PROBES);
+        tn_convert(TN_FLOAT32, widened, dtype, of_floats, PROBES);
+        for (int k = 0; k < PROBES; k++) {
+            assert_int_equal(of_doubles[k], tn_narrow_short(doubles[k], fraction));
+            assert_int_equal(of_floats[k], tn_narrow_short(floats[k], fraction));
+            assert_true(isnan(floats[k]) ? isnan(widened[k])
+                                         : widened[k] == tn_widen_short(of_floats[k], fraction));
         }
     }
+}
+
+static void floats_wrap_into_bytes(void **state)
+{
+    const float x[] = {2.9F, -2.9F, 200, -129, 0x1p24F + 2, 0x1p31F, -0x1p40F, 0x1p64F, INFINITY, -INFINITY, NAN};
+    int8_t bytes[TN_COUNT(x)];
+    tn_convert(TN_INT8, bytes, TN_FLOAT32, x, TN_COUNT(x));
+    assert_memory_equal(bytes, ((int8_t[]){2, -2, -56, 127, 2, 0, 0, -1, -1, 0, 0}), sizeof bytes);
 }
 
 int main(void)
@@ -94,7 +114,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         arena_test(short_floats_round_to_nearest_even),
         arena_test(every_short_float_widens_exactly),
-        arena_test(float32_takes_the_same_way_as_float64),
+        arena_test(vector_loops_round_as_the_formula_does),
+        arena_test(floats_wrap_into_bytes),
         arena_test(integers_wrap_and_floats_truncate),
         arena_test(a_dtype_goes_by_all_its_names),
     };
