@@ -1,11 +1,12 @@
 #include "kernels/cpu/codes.h"
 
+#include "base/multiversion.h"
 #include "kernels/cpu/simd/simd.h"
 
 void tn_read_floats(tn_job *job, int index, float *y)
 {
     const tn_tensor *x = job->in[index];
-    if (tn_dtype_in(x->dtype, TN_INTEGERS | TN_QUANTISED | TN_FLOATS | TN_NARROW)) {
+    if (tn_dtype_in(x->dtype, TN_READ_AS_FLOATS)) {
         tn_tensor_read_as(x, 0, x->count, TN_FLOAT32, y);
     } else {
         tn_job_fail(job, tn_refuse_dtype(x->dtype));
@@ -84,10 +85,15 @@ static void round_floats(float *y, int64_t count)
     tn_simd()->unary[TN_ROUND](y, y, count, &(tn_unary_params){0});
 }
 
-static void saturate(float *y, int64_t count, tn_interval codes)
+TN_MULTIVERSION static void saturate(float *y, int64_t count, tn_interval codes)
 {
     for (int64_t i = 0; i < count; i++)
         y[i] = tn_saturate(y[i], codes);
+}
+
+void tn_saturate_floats(float *y, int64_t count, tn_interval codes)
+{
+    saturate(y, count, codes);
 }
 
 void tn_round_floats(const tn_tensor *y)
@@ -100,30 +106,45 @@ void tn_saturate_codes(tn_job *job, const tn_tensor *y)
     saturate(y->data, y->count, tn_quantised_range(job, tn_result_dtype(job, 0)));
 }
 
+enum { LANES = 32 };
+
 /* In lanes, so that the compiler can vectorise it. */
-tn_interval tn_min_and_max(const float *x, int64_t count)
+TN_MULTIVERSION static void widen_lanes(float *restrict lows, float *restrict highs, const float *x,
+                                        int64_t rows)
 {
-    enum { LANES = 64 };
-    float lows[LANES] = {0}, highs[LANES] = {0};
-    for (; count > 0; count -= LANES, x += LANES) {
-        for (int64_t i = 0; i < tn_min(count, LANES); i++) {
+    for (; rows > 0; rows--, x += LANES) {
+        for (int i = 0; i < LANES; i++) {
             lows[i] = x[i] < lows[i] ? x[i] : lows[i];
             highs[i] = x[i] > highs[i] ? x[i] : highs[i];
         }
     }
+}
+
+tn_interval tn_min_and_max(const float *x, int64_t count)
+{
+    float lows[LANES] = {0}, highs[LANES] = {0}, rest[LANES] = {0};
+    widen_lanes(lows, highs, x, count / LANES);
+    for (int64_t i = 0; i < count % LANES; i++)
+        rest[i] = x[count - 1 - i];
+    widen_lanes(lows, highs, rest, 1);
     tn_interval seen = {0, 0};
     for (int i = 0; i < LANES; i++)
         seen = (tn_interval){fminf(seen.low, lows[i]), fmaxf(seen.high, highs[i])};
     return seen;
 }
 
-tn_coding tn_quantise_dynamically(float *y, const float *x, int64_t count)
+tn_coding tn_dynamic_coding(const float *x, int64_t count)
 {
     tn_interval seen = tn_min_and_max(x, count), codes = {0, UINT8_MAX};
-    float scale = seen.high == seen.low ? 1 : tn_width(seen) / codes.high,
-          zero_point = rintf(tn_saturate(-seen.low / scale, codes));
-    tn_simd()->binary[TN_DIV](y, x, 1, &scale, 0, count);
+    float scale = seen.high == seen.low ? 1 : tn_width(seen) / codes.high;
+    return (tn_coding){scale, rintf(tn_saturate(-seen.low / scale, codes))};
+}
+
+tn_coding tn_quantise_dynamically(float *y, const float *x, int64_t count)
+{
+    tn_coding c = tn_dynamic_coding(x, count);
+    tn_simd()->binary[TN_DIV](y, x, 1, &c.scale, 0, count);
     round_floats(y, count);
-    saturate(y, count, (tn_interval){-zero_point, codes.high - zero_point});
-    return (tn_coding){scale, zero_point};
+    saturate(y, count, (tn_interval){-c.zero_point, UINT8_MAX - c.zero_point});
+    return c;
 }

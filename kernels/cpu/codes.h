@@ -5,6 +5,8 @@
 #include "kernels/common/quantisation.h"
 #include "kernels/cpu/cpu.h"
 
+#define TN_READ_AS_FLOATS (TN_INTEGERS | TN_QUANTISED | TN_FLOATS | TN_NARROW)
+
 /* An operand's elements. A dtype that holds no reals fails the job. */
 void tn_read_floats(tn_job *job, int index, float *y);
 /* The same, as a temporary that may be changed. */
@@ -19,6 +21,7 @@ tn_status tn_update(tn_job *job, const tn_tensor *y, tn_kind kind, const float *
                     tn_shape shape);
 void tn_update_by(tn_job *job, const tn_tensor *y, tn_kind kind, float value);
 void tn_round_floats(const tn_tensor *y);
+void tn_saturate_floats(float *y, int64_t count, tn_interval codes);
 /* To the range of the first result's dtype. */
 void tn_saturate_codes(tn_job *job, const tn_tensor *y);
 
@@ -29,7 +32,9 @@ typedef struct tn_coding {
     float scale, zero_point;
 } tn_coding;
 
-/* Lays the codes of uint8 over the range of x, and gives y = code - zero point. */
+/* Lays the codes of uint8 over the range of x. */
+tn_coding tn_dynamic_coding(const float *x, int64_t count);
+/* The same, and gives y = code - zero point. */
 tn_coding tn_quantise_dynamically(float *y, const float *x, int64_t count);
 
 #endif

@@ -2,7 +2,8 @@
 #include "base/transpose.h"
 #include "kernels/cpu/cpu.h"
 
-enum { BLOCK_COLUMNS = 64, BLOCK_ROWS = 4096 };
+enum { BLOCK_BYTES = 512, BLOCK_ROWS = 4096, TILE_ROWS = 64, CACHE_LINE = 64 };
+enum { LARGEST_CACHED = 1 << 20 }; /* In bytes. */
 
 typedef struct copier {
     char *to;
@@ -12,7 +13,8 @@ typedef struct copier {
     /* Of a transposition: the axes that are dense in the source and in the result, and the rest. */
     tn_walk_axis rows, columns;
     const tn_walk *outer;
-    int64_t row_blocks, column_blocks;
+    int64_t block_columns, row_blocks, column_blocks;
+    bool is_staged;
 } copier;
 
 /* Inlined for each size, so that memcpy becomes a move. */
@@ -35,6 +37,8 @@ static void copy_run(const copier *c, int64_t to_at, int64_t to_step, int64_t fr
         copy_sized(to, to_step, from, from_step, count, 4);
     else if (c->size == 1)
         copy_sized(to, to_step, from, from_step, count, 1);
+    else if (c->size == 2)
+        copy_sized(to, to_step, from, from_step, count, 2);
     else if (c->size == 8)
         copy_sized(to, to_step, from, from_step, count, 8);
     else
@@ -46,15 +50,33 @@ static void copy_row(const void *argument, const tn_row *row)
     copy_run(argument, row->starts[0], row->steps[0], row->starts[1], row->steps[1], row->length);
 }
 
+/* Through a tile in the cache, so that memory is written in long runs. */
+static void transpose_staged(const copier *c, char *to, const char *from, int64_t rows,
+                             int64_t columns)
+{
+    _Alignas(CACHE_LINE) char tile[TILE_ROWS][BLOCK_BYTES + CACHE_LINE];
+    for (int64_t first = 0; first < rows; first += TILE_ROWS) {
+        int64_t count = tn_min(TILE_ROWS, rows - first);
+        tn_transpose(c->size, tile, (int64_t)sizeof *tile / c->size, from + first * c->size,
+                     c->columns.strides[1], count, columns);
+        for (int64_t i = 0; i < count; i++)
+            memcpy(to + (first + i) * c->rows.strides[0] * c->size, tile[i],
+                   (size_t)(columns * c->size));
+    }
+}
+
 static void transpose_block(const copier *c, int64_t to, int64_t from, int64_t rows,
                             int64_t columns)
 {
     const int64_t *across = c->columns.strides, *down = c->rows.strides;
-    if (c->size == 4 && across[0] == 1)
-        tn_transpose_words(c->to + 4 * to, down[0], c->from + 4 * from, across[1], rows, columns);
-    else
+    if (across[0] != 1)
         for (int64_t i = 0; i < rows; i++)
             copy_run(c, to + i * down[0], across[0], from + i, across[1], columns);
+    else if (c->is_staged)
+        transpose_staged(c, c->to + to * c->size, c->from + from * c->size, rows, columns);
+    else
+        tn_transpose(c->size, c->to + to * c->size, down[0], c->from + from * c->size, across[1],
+                     rows, columns);
 }
 
 static void transpose_blocks(const void *argument, int64_t begin, int64_t end, int thread)
@@ -62,7 +84,7 @@ static void transpose_blocks(const void *argument, int64_t begin, int64_t end, i
     const copier *c = argument;
     for (int64_t task = begin; task < end; task++) {
         int64_t row = task % c->row_blocks * BLOCK_ROWS, rest = task / c->row_blocks,
-                column = rest % c->column_blocks * BLOCK_COLUMNS;
+                column = rest % c->column_blocks * c->block_columns;
         int64_t to = row * c->rows.strides[0] + column * c->columns.strides[0],
                 from = row + column * c->columns.strides[1];
         rest /= c->column_blocks;
@@ -72,7 +94,7 @@ static void transpose_blocks(const void *argument, int64_t begin, int64_t end, i
             from += rest % axis->size * axis->strides[1];
         }
         transpose_block(c, to, from, tn_min(BLOCK_ROWS, c->rows.size - row),
-                        tn_min(BLOCK_COLUMNS, c->columns.size - column));
+                        tn_min(c->block_columns, c->columns.size - column));
     }
 }
 
@@ -98,7 +120,9 @@ void tn_cpu_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *
     c.columns = take_axis(walk, last);
     c.rows = take_axis(walk, dense);
     c.row_blocks = tn_ceil_div(c.rows.size, BLOCK_ROWS);
-    c.column_blocks = tn_ceil_div(c.columns.size, BLOCK_COLUMNS);
+    c.block_columns = tn_ceil_div(BLOCK_BYTES, c.size);
+    c.column_blocks = tn_ceil_div(c.columns.size, c.block_columns);
+    c.is_staged = count * c.size > LARGEST_CACHED && c.column_blocks > 1 && CACHE_LINE % c.size == 0;
     int64_t tasks = count / c.rows.size / c.columns.size * c.row_blocks * c.column_blocks;
     tn_parallel(job, tasks, count / tasks, transpose_blocks, &c);
 }

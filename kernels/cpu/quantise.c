@@ -1,144 +1,174 @@
-/* Linear quantisation: q = saturate(round(x / scale) + zero_point). */
+/* Linear quantisation: q = saturate(round(x / scale) + zero_point). All steps are done on one chunk
+ * while it is in the cache. */
 #include "infer/shape_rules.h"
 #include "kernels/cpu/codes.h"
 #include "kernels/cpu/simd/simd.h"
 
-/* Floats that are being worked on, and the axis along which their scales and zero points vary. */
-typedef struct float_tensor {
-    float *at;
-    tn_shape shape;
-    tn_dim axis;
-    int64_t block;
-} float_tensor;
+enum { CHUNK = 2048 };
 
-static void broadcast_along(const float_tensor *s, tn_kind kind, const float *values, tn_fibres own,
-                            tn_fibres f)
+/* Scales or zero points: a single one, a vector along the axis, or a tensor of the data's rank with
+ * one for each block. */
+typedef struct coefficients {
+    const float *at; /* NULL if the node has none. */
+    tn_fibres own, data;
+    int64_t block;
+} coefficients;
+
+typedef struct coder {
+    const tn_tensor *x, *y;
+    coefficients scales, zero_points;
+    tn_dtype precision; /* Of the division, if that is coarser than float32. */
+    tn_narrowing narrowing;
+    tn_interval codes;
+} coder;
+
+static coefficients single(const float *value, int64_t count)
 {
-    void (*zip)(float *, const float *, int64_t, const float *, int64_t, int64_t) =
-        tn_simd()->binary[kind];
-    for (int64_t i = 0; i < f.outer; i++) {
-        float *y = s->at + i * f.length * f.inner;
-        const float *v = values + (own.outer > 1 ? i : 0) * own.length * own.inner;
-        if (f.inner == 1 && own.length == f.length) {
-            zip(y, y, 1, v, 1, f.length);
-            continue;
-        }
-        /* The rows of a block are one run if they share a single value. */
-        int64_t block = own.length > 1 ? tn_clamp(s->block, 1, f.length) : f.length,
-                step = own.inner > 1 ? 1 : block;
-        for (int64_t k = 0; k < f.length; k += step)
-            zip(y + k * f.inner, y + k * f.inner, 1, v + k / block * own.inner, own.inner > 1,
-                tn_min(step, f.length - k) * f.inner);
-    }
+    return (coefficients){value, {1, 1, 1}, {1, 1, count}, 1};
 }
 
-/* Combines each element with its own among `values`: a single one, a vector along the axis, or
- * a tensor of the same rank with one for each block. */
-static tn_status apply(float_tensor s, tn_kind kind, const float *values, tn_shape shape)
+static tn_status lay_out(tn_job *job, int index, const float *values, coefficients *c)
 {
-    int64_t count = tn_shape_span(s.shape, 0, s.shape.rank);
-    if (count == 0)
+    const tn_quantise_params *p = job->params;
+    tn_shape data = job->in[0]->shape, shape = tn_operand_shape(job->call, index);
+    *c = single(values, job->in[0]->count);
+    if (!values || job->in[index]->count == 1)
         return TN_OK;
-    if (tn_shape_span(shape, 0, shape.rank) == 1) {
-        tn_simd()->binary[kind](s.at, s.at, 1, values, 0, count);
-        return TN_OK;
-    }
-    TN_TRY(tn_resolve_axis(&s.axis, s.shape.rank));
-    tn_fibres f = tn_fibres_of(s.shape, s.axis, s.axis + 1), own = {0};
-    if (shape.rank == s.shape.rank)
-        own = tn_fibres_of(shape, s.axis, s.axis + 1);
+    tn_dim axis = p->axis;
+    TN_TRY(tn_resolve_axis(&axis, data.rank));
+    tn_fibres f = tn_fibres_of(data, axis, axis + 1), own = {0};
+    if (shape.rank == data.rank)
+        own = tn_fibres_of(shape, axis, axis + 1);
     else if (shape.rank == 1)
         own = (tn_fibres){1, shape.dims[0], 1};
     if ((own.outer != 1 && own.outer != f.outer) || (own.inner != 1 && own.inner != f.inner) ||
-        (own.length != 1 && own.length != tn_ceil_div(f.length, tn_max(s.block, 1))))
+        (own.length != 1 && own.length != tn_ceil_div(f.length, tn_max(p->block, 1))))
         return tn_fail(TN_INVALID, "the scales or zero points do not fit the data's shape");
-    broadcast_along(&s, kind, values, own, f);
+    *c = (coefficients){values, own, f, own.length > 1 ? tn_clamp(p->block, 1, f.length) : f.length};
+    if (f.inner == 1 && c->block == 1) /* They vary along rows. */
+        *c = (coefficients){values, {own.outer, 1, f.length}, {f.outer, 1, f.length}, 1};
     return TN_OK;
 }
 
-static tn_status apply_operand(tn_job *job, float_tensor s, tn_kind kind, int index)
+/* y = kind(y, c), where y is the data from its element `first` on. */
+static void apply(float *y, tn_kind kind, const coefficients *c, int64_t first, int64_t count)
 {
-    const tn_tensor *operand = tn_job_input(job, index);
-    return operand ? apply(s, kind, tn_input_as(job, index, TN_FLOAT32), operand->shape) : TN_OK;
+    void (*zip)(float *, const float *, int64_t, const float *, int64_t, int64_t) =
+        tn_simd()->binary[kind];
+    /* A run is a row of coefficients, or the rows of a block that share a single one. */
+    bool varies = c->own.inner > 1;
+    int64_t slab = c->data.length * c->data.inner, run = (varies ? 1 : c->block) * c->data.inner;
+    for (int64_t end = first + count; c->at && first < end;) {
+        int64_t i = first / slab, k = first % slab / run, skipped = first % slab % run,
+                stop = tn_min(end, (i + 1) * slab);
+        const float *own = c->at + (c->own.outer > 1 ? i : 0) * c->own.length * c->own.inner;
+        for (int64_t n; first < stop; first += n, y += n, k++, skipped = 0) {
+            n = tn_min(run - skipped, stop - first);
+            zip(y, y, 1, own + (varies ? k / c->block * run + skipped : k), varies, n);
+        }
+    }
 }
 
-static float_tensor start_from_input(tn_job *job)
+static void round_to(tn_dtype dtype, float *y, int64_t count)
 {
-    const tn_quantise_params *p = job->params;
-    float *y = tn_result_as(job, 0, TN_FLOAT32);
-    tn_read_floats(job, 0, y);
-    return (float_tensor){y, job->in[0]->shape, p->axis, p->block};
-}
-
-/* Runtimes ignore the zero point of a float8. */
-static tn_status encode_minifloats(tn_job *job, float_tensor s, const float *zero_points,
-                                   tn_shape shape)
-{
-    const tn_quantise_params *p = job->params;
-    tn_dtype dtype = tn_result_dtype(job, 0);
-    tn_narrowing how = {!p->overflows, TN_ROUND_NEAREST};
-    if (zero_points && tn_dtype_bits(dtype) < 8)
-        TN_TRY(apply(s, TN_ADD, zero_points, shape));
-    for (int64_t i = 0, count = tn_result_count(job, 0); i < count; i++)
-        s.at[i] = tn_minifloat_value(dtype, tn_minifloat_bits(dtype, s.at[i], how));
-    return TN_OK;
-}
-
-/* saturate(round(s) + zero_point), in the range of the first result's dtype. */
-static tn_status encode(tn_job *job, float_tensor s, const float *zero_points, tn_shape shape)
-{
-    if (tn_dtype_in(tn_result_dtype(job, 0), TN_NARROW_FLOATS))
-        return encode_minifloats(job, s, zero_points, shape);
-    tn_round_floats(job->out[0]);
-    if (zero_points)
-        TN_TRY(apply(s, TN_ADD, zero_points, shape));
-    tn_saturate_codes(job, job->out[0]);
-    return TN_OK;
-}
-
-static void round_to(tn_job *job, tn_dtype dtype, float_tensor s)
-{
-    int64_t count = tn_shape_span(s.shape, 0, s.shape.rank);
-    void *rounded = tn_temporary(job, dtype, count);
-    tn_convert(dtype, rounded, TN_FLOAT32, s.at, count);
-    tn_convert(TN_FLOAT32, s.at, dtype, rounded, count);
+    double rounded[CHUNK];
+    for (int64_t done = 0; dtype && done < count; done += CHUNK) {
+        tn_convert(dtype, rounded, TN_FLOAT32, y + done, tn_min(CHUNK, count - done));
+        tn_convert(TN_FLOAT32, y + done, dtype, rounded, tn_min(CHUNK, count - done));
+    }
 }
 
 /* A quotient of 16-bit floats, rounded first to float32, still rounds to the right one. */
-static tn_status divide_coarsely(tn_job *job, float_tensor s, tn_dtype precision)
+static void encode(const coder *c, float *y, int64_t first, int64_t count)
 {
-    float_tensor scales = {tn_float_copy(job, 1)->data, job->in[1]->shape};
-    round_to(job, precision, s);
-    round_to(job, precision, scales);
-    TN_TRY(apply(s, TN_DIV, scales.at, scales.shape));
-    round_to(job, precision, s);
+    tn_dtype dtype = c->y->dtype;
+    round_to(c->precision, y, count);
+    apply(y, TN_DIV, &c->scales, first, count);
+    round_to(c->precision, y, count);
+    if (!tn_dtype_in(dtype, TN_NARROW_FLOATS)) {
+        tn_simd()->unary[TN_ROUND](y, y, count, &(tn_unary_params){0});
+        apply(y, TN_ADD, &c->zero_points, first, count);
+        tn_saturate_floats(y, count, c->codes);
+        return;
+    }
+    if (tn_dtype_bits(dtype) < 8) /* Runtimes ignore the zero point of a float8. */
+        apply(y, TN_ADD, &c->zero_points, first, count);
+    for (int64_t i = 0; i < count; i++)
+        y[i] = tn_minifloat_value(dtype, tn_minifloat_bits(dtype, y[i], c->narrowing));
+}
+
+static void decode(const coder *c, float *y, int64_t first, int64_t count)
+{
+    apply(y, TN_SUB, &c->zero_points, first, count);
+    apply(y, TN_MUL, &c->scales, first, count);
+}
+
+typedef struct recoding {
+    const coder *coder;
+    void (*step)(const coder *c, float *y, int64_t first, int64_t count);
+} recoding;
+
+static void recode_chunks(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const recoding *r = argument;
+    const tn_tensor *x = r->coder->x, *y = r->coder->y;
+    _Alignas(64) float room[CHUNK];
+    for (int64_t first = begin * CHUNK; first < end * CHUNK; first += CHUNK) {
+        int64_t count = tn_min(CHUNK, x->count - first);
+        void *results = (char *)y->data + first * tn_dtype_info(y->dtype)->size;
+        float *floats = y->dtype == TN_FLOAT32 ? results : room;
+        tn_tensor_read_as(x, first, count, TN_FLOAT32, floats);
+        r->step(r->coder, floats, first, count);
+        if (floats == room)
+            tn_convert(y->dtype, results, TN_FLOAT32, room, count);
+    }
+}
+
+static tn_status recode(tn_job *job, coder *c,
+                        void (*step)(const coder *c, float *y, int64_t first, int64_t count))
+{
+    tn_dtype from = job->in[0]->dtype, to = tn_result_dtype(job, 0);
+    if (!tn_dtype_in(from, TN_READ_AS_FLOATS) || !tn_dtype_in(to, TN_READ_AS_FLOATS))
+        return tn_refuse_dtype(tn_dtype_in(from, TN_READ_AS_FLOATS) ? to : from);
+    tn_result_as(job, 0, to);
+    c->x = job->in[0];
+    c->y = job->out[0];
+    tn_parallel(job, tn_ceil_div(c->x->count, CHUNK), CHUNK / 2, recode_chunks, &(recoding){c, step});
     return TN_OK;
 }
 
 static tn_status run_quantise(tn_job *job)
 {
     const tn_quantise_params *p = job->params;
-    float_tensor s = start_from_input(job);
-    TN_TRY(p->precision ? divide_coarsely(job, s, p->precision) : apply_operand(job, s, TN_DIV, 1));
-    return encode(job, s, tn_input_as(job, 2, TN_FLOAT32), tn_operand_shape(job->call, 2));
+    tn_dtype dtype = tn_result_dtype(job, 0);
+    coder c = {.precision = p->precision, .narrowing = {!p->overflows, TN_ROUND_NEAREST}};
+    const tn_tensor *scales = tn_float_copy(job, 1);
+    round_to(c.precision, scales->data, scales->count);
+    TN_TRY(lay_out(job, 1, scales->data, &c.scales));
+    TN_TRY(lay_out(job, 2, tn_input_as(job, 2, TN_FLOAT32), &c.zero_points));
+    if (!tn_dtype_in(dtype, TN_NARROW_FLOATS))
+        c.codes = tn_quantised_range(job, dtype);
+    return recode(job, &c, encode);
 }
 
 static tn_status run_dequantise(tn_job *job)
 {
-    float_tensor s = start_from_input(job);
-    TN_TRY(apply_operand(job, s, TN_SUB, 2));
-    return apply_operand(job, s, TN_MUL, 1);
+    coder c = {0};
+    TN_TRY(lay_out(job, 1, tn_input_as(job, 1, TN_FLOAT32), &c.scales));
+    TN_TRY(lay_out(job, 2, tn_input_as(job, 2, TN_FLOAT32), &c.zero_points));
+    return recode(job, &c, decode);
 }
 
 static tn_status run_dynamic_quantise(tn_job *job)
 {
     int64_t count = job->in[0]->count;
-    float *y = tn_result_as(job, 0, TN_FLOAT32);
-    tn_coding chosen = tn_quantise_dynamically(y, tn_input_as(job, 0, TN_FLOAT32), count);
-    tn_simd()->binary[TN_ADD](y, y, 1, &chosen.zero_point, 0, count);
+    tn_coding chosen = tn_dynamic_coding(tn_input_as(job, 0, TN_FLOAT32), count);
     *(float *)tn_result_as(job, 1, TN_FLOAT32) = chosen.scale;
     *(float *)tn_result_as(job, 2, TN_FLOAT32) = chosen.zero_point;
-    return TN_OK;
+    coder c = {.scales = single(&chosen.scale, count),
+               .zero_points = single(&chosen.zero_point, count),
+               .codes = {0, UINT8_MAX}};
+    return recode(job, &c, encode);
 }
 
 const tn_kernel_spec tn_quantise_kernels[] = {

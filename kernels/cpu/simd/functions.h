@@ -125,4 +125,32 @@ INLINE vector lane_by_lane(float (*function)(float), vector x)
     return x;
 }
 
+/* sin(x + phase * pi) = (-1)^n * sin(r), where x + phase * pi = n * pi + r and |r| is about pi / 2
+ * at most. Finding r takes float64. For |x| < 2^17. */
+INLINE vector sinusoid(vector x, float phase)
+{
+    typedef double doubles __attribute__((vector_size(2 * sizeof(vector))));
+    static const float series[] = {1 / 6227020800.0F, -1 / 39916800.0F, 1 / 362880.0F,
+                                   -1 / 5040.0F,      1 / 120.0F,       -1 / 6.0F, 1};
+    const double pi_high = 0x1.921fb544p1, pi_low = 0x1.0b4611a626331p-33;
+    const float rounder = 0x1.8p23F;
+    vector shifted = x * (float)M_1_PI + phase + rounder;
+    doubles turns = __builtin_convertvector(shifted - rounder - phase, doubles);
+    vector r = __builtin_convertvector(
+        __builtin_convertvector(x, doubles) - turns * pi_high - turns * pi_low, vector);
+    vector y = clamp(r * horner(r * r, series, TN_COUNT(series)), -1, 1);
+    return pick(((integers)shifted & 1) == 1, -y, y);
+}
+
+/* sin(x + phase * pi), which `library` also computes. */
+INLINE vector sine(vector x, float phase, float (*library)(float))
+{
+    integers is_far = magnitude(x) >= 0x1p17F;
+    vector near = sinusoid(x, phase);
+    int32_t has_far = 0;
+    for (int i = 0; i < LANES; i++)
+        has_far |= is_far[i];
+    return has_far ? pick(is_far, lane_by_lane(library, x), near) : near;
+}
+
 #endif

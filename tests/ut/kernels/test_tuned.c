@@ -384,6 +384,22 @@ static void the_logarithm_of_a_subnormal_number_is_finite(void **state)
     assert_float_equal(y, -140 * (float)M_LN2, 1e-5F);
 }
 
+/* There the result is all in the bits that a careless reduction loses. */
+static void sines_are_accurate_near_their_zeros(void **state)
+{
+    enum { COUNT = 1001 };
+    float x[COUNT], sines[COUNT], cosines[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        x[i] = (float)(M_PI_2 * (i % 3 ? i * i : -i));
+    tn_simd()->unary[TN_SIN](sines, x, COUNT, &(tn_unary_params){0});
+    tn_simd()->unary[TN_COS](cosines, x, COUNT, &(tn_unary_params){0});
+    for (int i = 0; i < COUNT; i++) {
+        double exact = x[i];
+        assert_true(fabs(sines[i] - sin(exact)) <= 3e-7 * fabs(sin(exact)));
+        assert_true(fabs(cosines[i] - cos(exact)) <= 3e-7 * fabs(cos(exact)));
+    }
+}
+
 /* The plain functions are libm's, in double. */
 static void vector_functions_are_accurate_over_their_whole_range(void **state)
 {
@@ -435,6 +451,7 @@ int main(void)
         model_test(elementwise_kinds_and_reductions),
         model_test(selections_take_each_element_from_its_side),
         cmocka_unit_test(the_logarithm_of_a_subnormal_number_is_finite),
+        cmocka_unit_test(sines_are_accurate_near_their_zeros),
         cmocka_unit_test(vector_functions_are_accurate_over_their_whole_range),
     };
     print_message("instruction set: %s\n", tn_simd()->name);
