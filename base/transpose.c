@@ -20,8 +20,10 @@ typedef struct matrices {
 INLINE void interleave(bytes pair[2], bytes a, bytes b, int64_t size)
 {
     if (size == 1) {
-        pair[0] = __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-        pair[1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+        pair[0] =
+            __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+        pair[1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14,
+                                          30, 15, 31);
     } else if (size == 2) {
         pair[0] = (bytes)__builtin_shufflevector((shorts)a, (shorts)b, 0, 8, 1, 9, 2, 10, 3, 11);
         pair[1] = (bytes)__builtin_shufflevector((shorts)a, (shorts)b, 4, 12, 5, 13, 6, 14, 7, 15);
@@ -67,7 +69,8 @@ INLINE void transpose_sized(matrices m, int64_t size)
                 /* Each line of the next strip, once. */
                 UNROLLED
                 for (int64_t k = 0; k < n; k += 4)
-                    __builtin_prefetch(m.from + (j + width + k + i / n % 4) * m.from_stride + i * size, 0, 2);
+                    __builtin_prefetch(
+                        m.from + (j + width + k + i / n % 4) * m.from_stride + i * size, 0, 2);
                 transpose_square(m, i, j, size);
             }
         }

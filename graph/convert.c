@@ -88,14 +88,14 @@ static int32_t float_to_byte(float x)
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types. */
-#define WAY(name, from_type, to_type, expression)                   \
-    static void name(void *to, const void *from, int64_t count)     \
-    {                                                               \
-        typedef from_type unaligned __attribute__((aligned(1)));    \
-        for (int64_t i = 0; i < count; i++) {                       \
-            from_type x = ((const unaligned *)from)[i];             \
-            ((to_type *)to)[i] = (to_type)(expression);             \
-        }                                                           \
+#define WAY(name, from_type, to_type, expression)                \
+    static void name(void *to, const void *from, int64_t count)  \
+    {                                                            \
+        typedef from_type unaligned __attribute__((aligned(1))); \
+        for (int64_t i = 0; i < count; i++) {                    \
+            from_type x = ((const unaligned *)from)[i];          \
+            ((to_type *)to)[i] = (to_type)(expression);          \
+        }                                                        \
     }
 
 /* `how` is FAST for the dtypes that large tensors have, and otherwise PLAIN. */
@@ -109,7 +109,7 @@ static int32_t float_to_byte(float x)
 #define BOTH(name) widen_##name, narrow_##name
 
 /* These reach float64 by way of float32. */
-#define SHORT_WAYS(name, widened, narrowed)                        \
+#define SHORT_WAYS(name, widened, narrowed)                       \
     WAYS(FAST, name##_singly, uint16_t, float, widened, narrowed) \
     static const converter name = {BOTH(name##_singly)};
 
@@ -124,7 +124,8 @@ static int32_t float_to_byte(float x)
     WAYS(PLAIN, name##_exactly, type, int64_t, widened, from_integer)               \
     static const converter name = {BOTH(name##_singly), BOTH(name), BOTH(name##_exactly)};
 
-#define WHOLE_WAYS(how, name, type, from_real) INTEGER_WAYS(how, name, type, x, from_real, from_real, x)
+#define WHOLE_WAYS(how, name, type, from_real) \
+    INTEGER_WAYS(how, name, type, x, from_real, from_real, x)
 
 #define NARROW_INTEGER_WAYS(how, name, dtype)                                   \
     INTEGER_WAYS(how, name, int8_t, x, tn_wrap_narrow(dtype, tn_to_integer(x)), \
@@ -193,8 +194,8 @@ __attribute__((target("f16c"))) static void narrow_halves(void *to, const void *
 {
     int64_t i = 0;
     for (; i + 8 <= count; i += 8)
-        _mm_storeu_si128((__m128i_u *)to + i / 8,
-                         _mm256_cvtps_ph(((const __m256_u *)from)[i / 8], _MM_FROUND_TO_NEAREST_INT));
+        _mm_storeu_si128((__m128i_u *)to + i / 8, _mm256_cvtps_ph(((const __m256_u *)from)[i / 8],
+                                                                  _MM_FROUND_TO_NEAREST_INT));
     _mm256_zeroupper();
     narrow_f16_singly((uint16_t *)to + i, (const char *)from + 4 * i, count - i);
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/multiversion.h"
 #include "graph/dim.h"
 #include "graph/handle.h"
 #include "verify/local_scale.h"
@@ -23,10 +24,7 @@ typedef struct chunk {
 static int64_t make_real(chunk *c, tn_dtype dtype, int64_t count)
 {
     bool is_complex = tn_dtype_in(dtype, TN_COMPLEX);
-    for (int64_t i = 0; dtype == TN_FLOAT32 && i < count; i++)
-        c->reals[i] = ((const float *)c->raw)[i];
-    if (dtype != TN_FLOAT32)
-        tn_convert(is_complex ? TN_COMPLEX128 : TN_FLOAT64, c->reals, dtype, c->raw, count);
+    tn_convert(is_complex ? TN_COMPLEX128 : TN_FLOAT64, c->reals, dtype, c->raw, count);
     return is_complex ? 2 * count : count;
 }
 
@@ -37,39 +35,73 @@ typedef struct comparison {
     tn_local_scales scales; /* Its `typical` is negative until it is needed. */
 } comparison;
 
-static void note_error(tn_difference *d, int64_t index, double error)
+/* Of consecutive reals, of which `width` make an element. */
+TN_MULTIVERSION static void note_errors(tn_difference *d, const double *errors, int64_t count,
+                                        int64_t first, int64_t width)
 {
-    d->count += error > 1;
-    d->near_limit += error > TN_NEAR_LIMIT;
-    if (error > d->error) {
-        d->error = error;
-        d->worst = index;
+    int64_t over = 0, near = 0, worse = 0;
+    for (int64_t i = 0; i < count; i++) {
+        over += errors[i] > 1;
+        near += errors[i] > TN_NEAR_LIMIT;
+        worse += errors[i] > d->error;
+    }
+    d->count += over;
+    d->near_limit += near;
+    for (int64_t i = 0; worse && i < count; i++) {
+        if (errors[i] > d->error) {
+            d->error = errors[i];
+            d->worst = first + i / width;
+        }
     }
 }
 
 /* The last term is for results that are rounding noise around zero. */
-static double allowed_at(double rtol, double want, double scale)
+static inline double allowed_at(double rtol, double want, double scale)
 {
     return rtol * (fabs(want) + scale + 1e-4);
 }
 
-static double error_of_finite(comparison *c, int64_t index, double want, double distance)
+/* The scale at which the distance would just be allowed. */
+static inline double needed_scale(double rtol, double want, double distance, double noise)
 {
-    const tn_criterion *m = &c->criterion;
-    double rtol = m->tolerance.rtol, noise = m->noise ? m->noise[index] : 0;
-    if (m->tolerance.has_atol)
-        return distance / (m->tolerance.atol + rtol * fabs(want) + noise);
-    if (c->scales.typical < 0)
-        c->scales.typical = tn_typical_magnitude(c->expected);
-    double error = distance / (allowed_at(rtol, want, c->scales.typical) + noise),
-           needed = (distance - noise - allowed_at(rtol, want, 0)) / rtol;
-    if (!m->uses_local_scale || error > 1 || needed <= 0)
-        return error;
-    double scale = tn_local_scale(&c->scales, index, needed);
-    return scale < needed ? distance / (allowed_at(rtol, want, scale) + noise) : error;
+    return (distance - noise - allowed_at(rtol, want, 0)) / rtol;
 }
 
-static double error_of(comparison *c, int64_t index, double want, double got)
+/* Errors at the tensor's typical scale. Those that take a closer look are negative, and it returns
+ * how many they are. It has no branches, so that it becomes vector code. */
+TN_MULTIVERSION static int64_t plain_errors(const comparison *c, double *restrict errors,
+                                            const double *want, const double *got,
+                                            const double *noise, int64_t count)
+{
+    const tn_tolerance t = c->criterion.tolerance;
+    const double typical = c->scales.typical;
+    const bool is_local = c->criterion.uses_local_scale && !t.has_atol;
+    int64_t open = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double distance = fabs(want[i] - got[i]),
+               allowed = t.has_atol ? t.atol + t.rtol * fabs(want[i])
+                                    : allowed_at(t.rtol, want[i], typical),
+               error = distance / (allowed + noise[i]);
+        if (is_local)
+            error =
+                (error > 1) | (needed_scale(t.rtol, want[i], distance, noise[i]) <= 0) ? error : -1;
+        error = (fabs(want[i]) < INFINITY) & (fabs(got[i]) < INFINITY) ? error : -1;
+        errors[i] = want[i] == got[i] ? 0 : error;
+        open += errors[i] < 0;
+    }
+    return open;
+}
+
+static double local_error(comparison *c, int64_t index, double want, double distance)
+{
+    double rtol = c->criterion.tolerance.rtol,
+           noise = c->criterion.noise ? c->criterion.noise[index] : 0,
+           needed = needed_scale(rtol, want, distance, noise),
+           scale = tn_local_scale(&c->scales, index, needed);
+    return distance / (allowed_at(rtol, want, scale < needed ? scale : c->scales.typical) + noise);
+}
+
+static double closer_error(comparison *c, int64_t index, double want, double got)
 {
     tn_leniency leniency = c->criterion.leniency;
     double brink = c->expected->dtype == TN_FLOAT16 ? 6e3 : 3e37;
@@ -83,26 +115,40 @@ static double error_of(comparison *c, int64_t index, double want, double got)
             leniency == TN_MAY_OVERFLOW || (c->criterion.noise && isinf(c->criterion.noise[index]));
         return !isfinite(want) && (is_alike || is_open) ? 0 : INFINITY;
     }
-    return error_of_finite(c, index, want, fabs(want - got));
+    return local_error(c, index, want, fabs(want - got));
 }
 
 static void compare_reals(comparison *c, chunk *want, chunk *got, int64_t first, int64_t elements)
 {
-    double usual = tn_tensor_real(c->expected, 0);
-    int64_t count = make_real(want, c->expected->dtype, elements);
-    make_real(got, c->actual->dtype, elements);
-    for (int64_t i = 0; i < count; i++) {
+    static const double no_noise[2 * CHUNK];
+    double usual = c->found.all_same ? tn_tensor_real(c->expected, 0) : 0, errors[2 * CHUNK],
+           doubled[2 * CHUNK];
+    int64_t count = make_real(want, c->expected->dtype, elements), width = count / elements;
+    for (int64_t i = 0; (c->found.all_nan || c->found.all_same) && i < count; i++) {
         c->found.all_nan &= isnan(want->reals[i]) != 0;
         c->found.all_same &= want->reals[i] == usual;
-        int64_t index = first + (count == elements ? i : i / 2);
-        if (want->reals[i] != got->reals[i])
-            note_error(&c->found, index, error_of(c, index, want->reals[i], got->reals[i]));
     }
+    make_real(got, c->actual->dtype, elements);
+
+    const double *noise = c->criterion.noise ? c->criterion.noise + first : no_noise;
+    for (int64_t i = 0; width == 2 && i < count; i++)
+        doubled[i] = noise[i / 2];
+    if (c->scales.typical < 0 && !c->criterion.tolerance.has_atol &&
+        memcmp(want->reals, got->reals, (size_t)count * sizeof(double)) != 0)
+        c->scales.typical = tn_typical_magnitude(c->expected);
+    int64_t open =
+        plain_errors(c, errors, want->reals, got->reals, width == 2 ? doubled : noise, count);
+    for (int64_t i = 0; open && i < count; i++)
+        if (errors[i] < 0)
+            errors[i] = closer_error(c, first + i / width, want->reals[i], got->reals[i]);
+    note_errors(&c->found, errors, count, first, width);
 }
 
 static bool same_element(tn_dtype dtype, const void *a, const void *b)
 {
     const tn_string *x = a, *y = b;
+    if (dtype == TN_INT32) /* The sums of quantised products, in one instruction. */
+        return memcmp(a, b, sizeof(int32_t)) == 0;
     if (dtype != TN_STRING)
         return memcmp(a, b, tn_dtype_size(dtype)) == 0;
     return x->size == y->size && (x->size == 0 || memcmp(x->data, y->data, x->size) == 0);
@@ -113,12 +159,15 @@ static void compare_exactly(comparison *c, chunk *want, chunk *got, int64_t firs
     tn_dtype dtype = c->expected->dtype;
     tn_string usual = {0}; /* No element is larger. */
     tn_tensor_read(c->expected, 0, 1, &usual);
-    for (int64_t i = 0; i < count; i++) {
-        size_t at = (size_t)i * tn_dtype_size(dtype);
-        c->found.all_same &= same_element(dtype, want->raw + at, &usual);
-        if (!same_element(dtype, want->raw + at, got->raw + at))
-            note_error(&c->found, first + i, INFINITY);
-    }
+    size_t size = tn_dtype_size(dtype);
+    for (int64_t i = 0; c->found.all_same && i < count; i++)
+        c->found.all_same = same_element(dtype, want->raw + i * size, &usual);
+    double errors[CHUNK];
+    for (int64_t i = 0; size == 1 && i < count; i++) /* Codes and masks are the large ones. */
+        errors[i] = want->raw[i] == got->raw[i] ? 0 : INFINITY;
+    for (int64_t i = 0; size > 1 && i < count; i++)
+        errors[i] = same_element(dtype, want->raw + i * size, got->raw + i * size) ? 0 : INFINITY;
+    note_errors(&c->found, errors, count, first, 1);
 }
 
 /* The items' differences add up, and `worst` is the item that has the largest. */
@@ -200,7 +249,8 @@ void tn_widen_noise(double *noise, const tn_tensor *plain, const tn_tensor *pert
         for (int64_t i = 0; i < count; i++) {
             double *own = &noise[done + (count == elements ? i : i / 2)];
             bool is_mended = !isfinite(a.reals[i]) && isfinite(b.reals[i]);
-            *own = is_mended ? INFINITY : fmax(*own, factor * fabs(a.reals[i] - b.reals[i]));
+            double moved = is_mended ? INFINITY : factor * fabs(a.reals[i] - b.reals[i]);
+            *own = moved > *own ? moved : *own;
         }
     }
 }

@@ -9,10 +9,9 @@ enum { LOWEST_OCTAVE = -30, CLUSTER_OCTAVES = 5 };
 /* Of at most CHUNK elements. One that is not finite counts as 0. */
 static void read_magnitudes(const tn_tensor *tensor, int64_t first, int64_t count, double *sizes)
 {
-    double raw[2 * CHUNK], reals[2 * CHUNK];
+    double reals[2 * CHUNK];
     bool is_complex = tn_dtype_in(tensor->dtype, TN_COMPLEX);
-    tn_tensor_read(tensor, first, count, raw);
-    tn_convert(is_complex ? TN_COMPLEX128 : TN_FLOAT64, reals, tensor->dtype, raw, count);
+    tn_tensor_read_as(tensor, first, count, is_complex ? TN_COMPLEX128 : TN_FLOAT64, reals);
     for (int64_t i = 0; i < count; i++) {
         double size = is_complex ? hypot(reals[2 * i], reals[2 * i + 1]) : fabs(reals[i]);
         sizes[i] = isfinite(size) ? size : 0;
@@ -55,9 +54,12 @@ double tn_typical_magnitude(const tn_tensor *tensor)
     return 10 * sizes[nonzero / 2];
 }
 
+/* By the exponent of a number that is finite and not negative. */
 static int octave_of(double size)
 {
-    return size > 0 ? (int)tn_clamp(ilogb(size) - LOWEST_OCTAVE, 0, TN_OCTAVES - 1) : 0;
+    int64_t bits;
+    memcpy(&bits, &size, sizeof bits);
+    return (int)tn_clamp((bits >> 52) - 1023 - LOWEST_OCTAVE, 0, TN_OCTAVES - 1);
 }
 
 /* A number that is small by chance is outnumbered by those just above it, since a smooth density

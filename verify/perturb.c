@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/multiversion.h"
+
 /* The random factors repeat, since drawing one costs more than most kernels spend on an element.
  * The period is prime, so that no axis lines up with it. */
 enum { PERIOD = 2053, CHUNK = 256 };
@@ -31,11 +33,11 @@ static char *address_of(reals r, int64_t index)
 }
 
 /* A whole number, or one that leaves half of its bits unused. */
-static bool is_exact_element(double x, int precision)
+static inline bool is_exact_element(double x, int precision)
 {
     uint64_t bits;
     memcpy(&bits, &x, sizeof bits);
-    return bits << (12 + precision / 2) == 0 || (fabs(x) < 0x1p23 && x == (double)(int32_t)x);
+    return (bits << (12 + precision / 2) == 0) | ((fabs(x) < 0x1p23) & (x == rint(x)));
 }
 
 static bool is_exact_tensor(reals r, tn_exactness exact)
@@ -66,29 +68,36 @@ static void draw_deltas(const tn_perturbation *p, uint64_t stream, reals r, doub
     }
 }
 
-/* The case that large models take. The quiet comparison lets the compiler vectorise it. */
-static void scale_floats(float *x, const double *deltas, int64_t count)
+/* The case that large models take. */
+TN_MULTIVERSION static void scale_floats(float *x, const double *deltas, int64_t count)
 {
     for (int64_t i = 0; i < count; i++)
         x[i] *= 1 + (float)deltas[i] * (float)isless(fabsf(x[i]), MASK_INFINITY);
 }
 
-/* Returns whether it moved any. */
+/* Returns whether it moved any. It has no branches, so that it becomes vector code. */
+TN_MULTIVERSION static bool scale_doubles(double *x, const double *deltas, int64_t count,
+                                          tn_dtype dtype, bool keeps_exact_elements)
+{
+    int precision = -ilogb(tn_dtype_info(dtype)->epsilon);
+    double least_normal = dtype == TN_FLOAT16 ? 0x1p-14 : 0;
+    int64_t moved = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double before = x[i], size = fabs(before), shifted = before + deltas[i] * least_normal,
+               scaled = size < MASK_INFINITY ? before * (1 + deltas[i]) : before;
+        if (keeps_exact_elements)
+            scaled = is_exact_element(before, precision) ? before : scaled;
+        x[i] = (size > 0) & (size < least_normal) ? shifted : scaled;
+        moved += fabs(x[i] - before) > 0;
+    }
+    return moved > 0;
+}
+
 static bool scale_reals(reals r, const double *deltas, bool keeps_exact_elements)
 {
-    int precision = -ilogb(tn_dtype_info(r.dtype)->epsilon);
-    double least_normal = r.dtype == TN_FLOAT16 ? 0x1p-14 : 0, x[PERIOD];
-    bool has_moved = false;
+    double x[PERIOD];
     tn_convert(TN_FLOAT64, x, r.dtype, r.data, r.count);
-    for (int64_t i = 0; i < r.count; i++) {
-        double size = fabs(x[i]), before = x[i];
-        if (size > 0 && size < least_normal)
-            x[i] += deltas[i] * least_normal;
-        else if (size < MASK_INFINITY &&
-                 !(keeps_exact_elements && is_exact_element(x[i], precision)))
-            x[i] *= 1 + deltas[i];
-        has_moved |= islessgreater(x[i], before);
-    }
+    bool has_moved = scale_doubles(x, deltas, r.count, r.dtype, keeps_exact_elements);
     tn_convert(r.dtype, r.data, TN_FLOAT64, x, r.count);
     return has_moved;
 }

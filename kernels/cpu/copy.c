@@ -122,7 +122,8 @@ void tn_cpu_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *
     c.row_blocks = tn_ceil_div(c.rows.size, BLOCK_ROWS);
     c.block_columns = tn_ceil_div(BLOCK_BYTES, c.size);
     c.column_blocks = tn_ceil_div(c.columns.size, c.block_columns);
-    c.is_staged = count * c.size > LARGEST_CACHED && c.column_blocks > 1 && CACHE_LINE % c.size == 0;
+    c.is_staged =
+        count * c.size > LARGEST_CACHED && c.column_blocks > 1 && CACHE_LINE % c.size == 0;
     int64_t tasks = count / c.rows.size / c.columns.size * c.row_blocks * c.column_blocks;
     tn_parallel(job, tasks, count / tasks, transpose_blocks, &c);
 }

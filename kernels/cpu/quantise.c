@@ -44,7 +44,8 @@ static tn_status lay_out(tn_job *job, int index, const float *values, coefficien
     if ((own.outer != 1 && own.outer != f.outer) || (own.inner != 1 && own.inner != f.inner) ||
         (own.length != 1 && own.length != tn_ceil_div(f.length, tn_max(p->block, 1))))
         return tn_fail(TN_INVALID, "the scales or zero points do not fit the data's shape");
-    *c = (coefficients){values, own, f, own.length > 1 ? tn_clamp(p->block, 1, f.length) : f.length};
+    *c =
+        (coefficients){values, own, f, own.length > 1 ? tn_clamp(p->block, 1, f.length) : f.length};
     if (f.inner == 1 && c->block == 1) /* They vary along rows. */
         *c = (coefficients){values, {own.outer, 1, f.length}, {f.outer, 1, f.length}, 1};
     return TN_OK;
@@ -133,7 +134,8 @@ static tn_status recode(tn_job *job, coder *c,
     tn_result_as(job, 0, to);
     c->x = job->in[0];
     c->y = job->out[0];
-    tn_parallel(job, tn_ceil_div(c->x->count, CHUNK), CHUNK / 2, recode_chunks, &(recoding){c, step});
+    tn_parallel(job, tn_ceil_div(c->x->count, CHUNK), CHUNK / 2, recode_chunks,
+                &(recoding){c, step});
     return TN_OK;
 }
 

@@ -130,8 +130,8 @@ INLINE vector lane_by_lane(float (*function)(float), vector x)
 INLINE vector sinusoid(vector x, float phase)
 {
     typedef double doubles __attribute__((vector_size(2 * sizeof(vector))));
-    static const float series[] = {1 / 6227020800.0F, -1 / 39916800.0F, 1 / 362880.0F,
-                                   -1 / 5040.0F,      1 / 120.0F,       -1 / 6.0F, 1};
+    static const float series[] = {
+        1 / 6227020800.0F, -1 / 39916800.0F, 1 / 362880.0F, -1 / 5040.0F, 1 / 120.0F, -1 / 6.0F, 1};
     const double pi_high = 0x1.921fb544p1, pi_low = 0x1.0b4611a626331p-33;
     const float rounder = 0x1.8p23F;
     vector shifted = x * (float)M_1_PI + phase + rounder;

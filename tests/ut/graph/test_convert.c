@@ -103,7 +103,8 @@ static void vector_loops_round_as_the_formula_does(void **state)
 
 static void floats_wrap_into_bytes(void **state)
 {
-    const float x[] = {2.9F, -2.9F, 200, -129, 0x1p24F + 2, 0x1p31F, -0x1p40F, 0x1p64F, INFINITY, -INFINITY, NAN};
+    const float x[] = {2.9F,     -2.9F,   200,      -129,      0x1p24F + 2, 0x1p31F,
+                       -0x1p40F, 0x1p64F, INFINITY, -INFINITY, NAN};
     int8_t bytes[TN_COUNT(x)];
     tn_convert(TN_INT8, bytes, TN_FLOAT32, x, TN_COUNT(x));
     assert_memory_equal(bytes, ((int8_t[]){2, -2, -56, 127, 2, 0, 0, -1, -1, 0, 0}), sizeof bytes);

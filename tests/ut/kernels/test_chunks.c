@@ -41,16 +41,16 @@ static void each_element_meets_its_own_scale_and_zero_point(void **state)
         own[axis] = (int)tn_ceil_div(dims[axis], tn_max(block, 1));
         char shape[40];
         snprintf(shape, sizeof shape, block ? "%d,%d,%d" : "-1", own[0], own[1], own[2]);
-        const int32_t *y = integers_of(model_from(
-            state,
-            "onnx 21; i = Range(i32(0), i32(%d), i32(1)); m = Mod(i, i32(101))\n"
-            "c = Cast(m, to=%d); x = Reshape(c, i64[5,37,41])\n"
-            "r = Range(i32(0), i32(%d), i32(1)); k = Reshape(r, i64[%s])\n"
-            "a = Mod(k, i32(3)); b = Add(a, i32(1)); s = Cast(b, to=1)\n"
-            "f = Mod(k, i32(5)); z = Cast(f, to=2)\n"
-            "q = %s(x, s, z, axis=%d, block_size=%d); y = Cast(q, to=6)",
-            COUNT, decodes ? 2 : 1, block ? own[0] * own[1] * own[2] : own[axis], shape,
-            decodes ? "DequantizeLinear" : "QuantizeLinear", axis, block));
+        const int32_t *y = integers_of(
+            model_from(state,
+                       "onnx 21; i = Range(i32(0), i32(%d), i32(1)); m = Mod(i, i32(101))\n"
+                       "c = Cast(m, to=%d); x = Reshape(c, i64[5,37,41])\n"
+                       "r = Range(i32(0), i32(%d), i32(1)); k = Reshape(r, i64[%s])\n"
+                       "a = Mod(k, i32(3)); b = Add(a, i32(1)); s = Cast(b, to=1)\n"
+                       "f = Mod(k, i32(5)); z = Cast(f, to=2)\n"
+                       "q = %s(x, s, z, axis=%d, block_size=%d); y = Cast(q, to=6)",
+                       COUNT, decodes ? 2 : 1, block ? own[0] * own[1] * own[2] : own[axis], shape,
+                       decodes ? "DequantizeLinear" : "QuantizeLinear", axis, block));
         for (int i = 0; i < COUNT; i++) {
             int k = 0;
             for (int a = 0; a < 3; a++)
