@@ -2,10 +2,8 @@
  * so whoever runs a node looks here first. */
 #include <math.h>
 
-#include "graph/params/attention.h"
 #include "graph/params/nn.h"
 #include "graph/params/quantised.h"
-#include "graph/params/rnn.h"
 #include "graph/params/signals.h"
 #include "infer/shape_rules.h"
 
@@ -47,27 +45,6 @@ double tn_pool_cost(const tn_call *call)
     return result_count(call) * fmin(taps, MOST_PER_PIXEL * pixels);
 }
 
-double tn_conv_cost(const tn_call *call)
-{
-    int channels = tn_channel_axis(&((const tn_conv_params *)call->params)->window);
-    return result_count(call) * count_of(call->in[1]) / length_of(&call->out[0], channels);
-}
-
-/* Each element of the input meets its share of the filter, however little of that is kept. */
-double tn_conv_transpose_cost(const tn_call *call)
-{
-    const tn_conv_params *p = call->params;
-    const tn_desc *x = call->in[p->input];
-    double share = count_of(call->in[1]) / length_of(x, tn_channel_axis(&p->window));
-    return result_count(call) > 0 ? count_of(x) * share + result_count(call) : 0;
-}
-
-double tn_matmul_cost(const tn_call *call)
-{
-    const tn_matmul_params *p = call->params;
-    return result_count(call) * length_of(call->in[0], p->transpose_a ? -2 : -1);
-}
-
 double tn_einsum_cost(const tn_call *call)
 {
     const tn_einsum_params *p = call->params;
@@ -101,46 +78,6 @@ double tn_roi_pool_cost(const tn_call *call)
     return result_count(call) * (shrinks + 1);
 }
 
-double tn_rnn_cost(const tn_call *call)
-{
-    const tn_recurrent_params *p = call->params;
-    return result_count(call) * p->gates *
-           (length_of(call->in[TN_RNN_WEIGHTS], -1) + length_of(call->in[TN_RNN_RECURRENCE], -1));
-}
-
-double tn_quantised_lstm_cost(const tn_call *call)
-{
-    const tn_recurrent_params *p = call->params;
-    return result_count(call) * p->gates *
-           (length_of(call->in[TN_RNN_INPUT], -1) + (double)p->hidden);
-}
-
-/* Each query meets each key, and then its value. */
-double tn_attention_cost(const tn_call *call)
-{
-    const tn_attention_params *p = call->params;
-    const tn_heads *heads = p->operands;
-    return result_count(call) * (double)tn_max(p->keys, 0) *
-           (1 + (double)heads[TN_KEYS].size / (double)tn_max(heads[TN_VALUES].size, 1));
-}
-
-double tn_self_attention_cost(const tn_call *call)
-{
-    return count_of(call->in[0]) * length_of(call->in[1], 1) + tn_attention_cost(call);
-}
-
-/* A state is decayed, read, written and read again. */
-double tn_linear_attention_cost(const tn_call *call)
-{
-    const tn_heads *q = ((const tn_linear_attention_params *)call->params)->operands;
-    return 4 * result_count(call) * (double)tn_max(q->size, 0);
-}
-
-double tn_causal_conv_cost(const tn_call *call)
-{
-    return result_count(call) * length_of(call->in[1], -1) + count_of(&call->out[1]);
-}
-
 double tn_fft_cost(const tn_call *call)
 {
     return result_count(call) * (1 + log2(1 + count_of(call->in[0]) + result_count(call)));
@@ -153,8 +90,11 @@ double tn_mfcc_cost(const tn_call *call)
 
 static double cost_as(const tn_call *call, tn_kind kind)
 {
-    tn_cost_rule *cost = tn_kind_row_of(kind).cost;
-    return cost ? cost(call) : result_count(call);
+    tn_kind_row row = tn_kind_row_of(kind);
+    if (row.cost)
+        return row.cost(call);
+    tn_dim products = row.products && result_count(call) > 0 ? row.products(call) : 0;
+    return products == TN_UNKNOWN ? 0x1p63 : fmax(result_count(call), (double)products);
 }
 
 double tn_quantised_op_cost(const tn_call *call)

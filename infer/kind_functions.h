@@ -5,10 +5,14 @@
 #include "infer/kinds.h"
 
 /* cost.c */
-tn_cost_rule tn_attention_cost, tn_conv_cost, tn_conv_transpose_cost, tn_determinant_cost,
-    tn_einsum_cost, tn_fft_cost, tn_last_axis_cost, tn_lrn_cost, tn_matmul_cost, tn_mfcc_cost,
-    tn_pool_cost, tn_quantised_lstm_cost, tn_quantised_op_cost, tn_reduce_cost, tn_rnn_cost,
-    tn_roi_pool_cost, tn_self_attention_cost, tn_linear_attention_cost, tn_causal_conv_cost;
+tn_cost_rule tn_determinant_cost, tn_einsum_cost, tn_fft_cost, tn_last_axis_cost, tn_lrn_cost,
+    tn_mfcc_cost, tn_pool_cost, tn_quantised_op_cost, tn_reduce_cost, tn_roi_pool_cost;
+
+/* multiply_adds.c */
+tn_product_rule tn_attention_products, tn_causal_conv_products, tn_conv_products,
+    tn_conv_transpose_products, tn_einsum_products, tn_last_axis_products,
+    tn_linear_attention_products, tn_linear_model_products, tn_matmul_products,
+    tn_quantised_op_products, tn_rnn_products, tn_self_attention_products;
 /* arithmetic.c */
 tn_element_rule tn_unary_elements, tn_clip_elements, tn_cast_elements, tn_binary_elements,
     tn_select_elements, tn_reduce_elements, tn_cumulate_elements;

@@ -357,7 +357,7 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     [TN_ENCODE_CATEGORIES] = {tn_infer_categories, 0, &categories},
     [TN_IMPUTE] = {tn_same_shape},
     [TN_JOIN_FEATURES] = {tn_infer_joined_features, 0, &joined},
-    [TN_LINEAR_MODEL] = {tn_infer_prediction, 0, &predictor, .cost = tn_prediction_cost},
+    [TN_LINEAR_MODEL] = {tn_infer_prediction, 0, &predictor, .products = tn_linear_model_products},
     [TN_LOOKUP] = {tn_infer_lookup},
     [TN_NORMALISE_ROWS] = {tn_infer_normaliser, 0, &normaliser},
     [TN_PICK_FEATURES] = {tn_infer_picked_features},
@@ -458,17 +458,17 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     [TN_FAKE_QUANTISE] = {tn_infer_codes_and_range, ANY_RANK, &min_max},
     [TN_QUANTISE] = {tn_infer_quantise, ANY_RANK, &quantise},
     [TN_QUANTISED_ATTENTION] = {tn_infer_self_attention, 0, &multi_head,
-                                .cost = tn_self_attention_cost},
-    [TN_QUANTISED_LSTM] = {tn_infer_quantised_lstm, ANY_RANK, &rnn, .cost = tn_quantised_lstm_cost},
+                                .products = tn_self_attention_products},
+    [TN_QUANTISED_LSTM] = {tn_infer_quantised_lstm, ANY_RANK, &rnn, .products = tn_rnn_products},
     [TN_QUANTISED_OP] = {tn_infer_quantised_op, ANY_RANK, &quantised_op,
-                         .cost = tn_quantised_op_cost},
+                         .cost = tn_quantised_op_cost, .products = tn_quantised_op_products},
     [TN_QUANTISED_PRODUCT] = {tn_infer_quantised_product, ANY_RANK, &quantised_op,
-                              .cost = tn_quantised_op_cost},
+                              .cost = tn_quantised_op_cost, .products = tn_quantised_op_products},
 
     /* Weights of a few bits */
     [TN_PACKED_GATHER] = {tn_infer_packed_gather, 0, &packed_gather},
     [TN_PACKED_MATMUL] = {tn_infer_packed_matmul, ANY_RANK, &packed_matmul,
-                          .cost = tn_last_axis_cost},
+                          .products = tn_last_axis_products},
 
     /* Numbers that are packed into bits */
     [TN_DEQUANTISE_BLOCKS] = {tn_infer_dequantise_blocks, ANY_RANK, &block_format},
@@ -477,7 +477,8 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
 
     /* Quantisation by a range */
     [TN_RANGED_DEQUANTISE] = {tn_infer_codes_and_range, ANY_RANK, &min_max},
-    [TN_RANGED_OP] = {tn_infer_ranged_op, ANY_RANK, &quantised_op, .cost = tn_quantised_op_cost},
+    [TN_RANGED_OP] = {tn_infer_ranged_op, ANY_RANK, &quantised_op, .cost = tn_quantised_op_cost,
+                      .products = tn_quantised_op_products},
     [TN_RANGED_QUANTISE] = {tn_infer_codes_and_range, ANY_RANK, &min_max},
     [TN_REQUANTISATION_RANGE] = {tn_infer_requantisation_range, ANY_RANK},
     [TN_REQUANTISE] = {tn_infer_codes_and_range, ANY_RANK},
@@ -545,15 +546,16 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     [TN_UNIQUE] = {tn_infer_unique, ANY_RANK, &selection},
 
     /* Products */
-    [TN_CONV] = {tn_infer_conv, ANY_RANK | BILINEAR, &conv, .cost = tn_conv_cost,
+    [TN_CONV] = {tn_infer_conv, ANY_RANK | BILINEAR, &conv, .products = tn_conv_products,
                  .lacks = conv_lacks},
     [TN_CONV_TRANSPOSE] = {tn_infer_conv_transpose, ANY_RANK | BILINEAR, &conv_transpose,
-                           .cost = tn_conv_transpose_cost, .lacks = conv_lacks},
-    [TN_DEFORM_CONV] = {tn_infer_deform_conv, ANY_RANK, &deform_conv, .cost = tn_conv_cost},
-    [TN_EINSUM] = {tn_infer_einsum, BILINEAR, &einsum, .cost = tn_einsum_cost},
+                           .products = tn_conv_transpose_products, .lacks = conv_lacks},
+    [TN_DEFORM_CONV] = {tn_infer_deform_conv, ANY_RANK, &deform_conv, .products = tn_conv_products},
+    [TN_EINSUM] = {tn_infer_einsum, BILINEAR, &einsum, .cost = tn_einsum_cost,
+                   .products = tn_einsum_products},
     [TN_GROUPED_MATMUL] = {tn_infer_grouped_matmul, ANY_RANK, &grouped_matmul,
-                           .cost = tn_last_axis_cost},
-    [TN_MATMUL] = {tn_infer_matmul, ANY_RANK | BILINEAR, &matmul, .cost = tn_matmul_cost,
+                           .products = tn_last_axis_products},
+    [TN_MATMUL] = {tn_infer_matmul, ANY_RANK | BILINEAR, &matmul, .products = tn_matmul_products,
                    .lacks = matmul_lacks},
 
     /* Layers */
@@ -575,16 +577,18 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     [TN_CLASS_LOSS] = {tn_infer_loss, 0, &loss},
 
     /* Sequences */
-    [TN_RECURRENT] = {tn_infer_rnn, ANY_RANK, &rnn, .cost = tn_rnn_cost},
-    [TN_ATTENTION] = {tn_infer_attention, 0, &attention, .cost = tn_attention_cost},
-    [TN_SELF_ATTENTION] = {tn_infer_self_attention, 0, &multi_head, .cost = tn_self_attention_cost},
+    [TN_RECURRENT] = {tn_infer_rnn, ANY_RANK, &rnn, .products = tn_rnn_products},
+    [TN_ATTENTION] = {tn_infer_attention, 0, &attention, .products = tn_attention_products},
+    [TN_SELF_ATTENTION] = {tn_infer_self_attention, 0, &multi_head,
+                           .products = tn_self_attention_products},
     [TN_MULTI_HEAD_ATTENTION] = {tn_infer_multi_head_attention, 0, &multi_head,
-                                 .cost = tn_attention_cost},
+                                 .products = tn_attention_products},
     [TN_GROUP_QUERY_ATTENTION] = {tn_infer_group_query_attention, 0, &group_query,
-                                  .cost = tn_attention_cost},
+                                  .products = tn_attention_products},
     [TN_LINEAR_ATTENTION] = {tn_infer_linear_attention, 0, &linear_attention,
-                             .cost = tn_linear_attention_cost},
-    [TN_CAUSAL_CONV] = {tn_infer_causal_conv, ANY_RANK, &causal_conv, .cost = tn_causal_conv_cost},
+                             .products = tn_linear_attention_products},
+    [TN_CAUSAL_CONV] = {tn_infer_causal_conv, ANY_RANK, &causal_conv,
+                        .products = tn_causal_conv_products},
     [TN_ROTARY_EMBEDDING] = {tn_infer_rotary, 0, &rotary},
 
     /* Sampling images */

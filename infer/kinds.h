@@ -50,8 +50,10 @@ typedef struct tn_params_layout {
 typedef tn_status tn_shape_rule(tn_call *call);
 /* For inference only: sets the `elements` or `constant` of small results. */
 typedef void tn_element_rule(tn_call *call);
-/* About how many multiply-adds a resolved call takes, or how many elements it reads. */
+/* About how many steps a resolved call takes, or how many elements it reads. */
 typedef double tn_cost_rule(const tn_call *call);
+/* Exactly how many multiply-adds its products of matrices or convolutions take. */
+typedef tn_dim tn_product_rule(const tn_call *call);
 
 /* Beside each tn_trait. Without it, the shape function is not called if a rank is unknown. */
 enum { TN_ANY_RANK = 1 << 30 };
@@ -61,8 +63,9 @@ typedef struct tn_kind_row {
     tn_shape_rule *infer;
     unsigned traits;
     const tn_params_layout *params;
-    int data;                  /* How many of the first operands are data; 0 if all are. */
-    tn_cost_rule *cost;        /* Without one, 1 for each element of the first result. */
+    int data;           /* How many of the first operands are data; 0 if all are. */
+    tn_cost_rule *cost; /* Without one, its products, or 1 for each element of its result. */
+    tn_product_rule *products;
     tn_element_rule *elements; /* Without one, tn_move_elements serves for TN_TRAIT_MOVES. */
     unsigned (*lacks)(const tn_node *node); /* The traits that this node is an exception to. */
 } tn_kind_row;
@@ -77,6 +80,7 @@ static inline tn_kind_row tn_kind_row_of(tn_kind kind)
                          own->params ? own->params : family->params,
                          own->data ? own->data : family->data,
                          own->cost ? own->cost : family->cost,
+                         own->products ? own->products : family->products,
                          own->elements ? own->elements : family->elements,
                          own->lacks ? own->lacks : family->lacks};
 }

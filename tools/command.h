@@ -155,6 +155,20 @@ census take_census(const tn_model *model, bool asks_for_kernels);
 json_t *json_counts(const census *c);
 json_t *json_census(const census *c);
 
+/* cost.c */
+
+/* Figures that are expressions are sorted and drawn with each symbol at this size. */
+#define TYPICAL_SIZE 256
+
+tn_cost cost_of(tn_model *model);
+/* The totals alone. */
+json_t *json_cost(const tn_cost *cost);
+/* By op: the sums, and the most memory at any of its nodes. The costliest come first. */
+json_t *json_op_costs(const tn_cost *cost);
+void report_cost(json_t *answer, tn_model *model);
+/* The last rows of the table of before and after, which the answer has already. */
+void report_cost_changes(json_t *answer, const tn_cost *before, const tn_cost *after);
+
 /* execution.c */
 
 extern const option_spec execution_options[];
@@ -228,6 +242,8 @@ void print_lines(int indent, const char *text);
 /* A string, or null for NULL. */
 json_t *json_text(const char *text);
 void json_put(json_t *object, const char *key, json_t *value);
+/* A number, an expression, or null. */
+json_t *json_dim(tn_dim dim);
 /* {"dtype": ..., "shape": ...} */
 json_t *json_described(tn_dtype dtype, tn_shape shape);
 /* Moves all the fields into `object`. */

@@ -1,6 +1,11 @@
 #include "command.h"
 
-static const option_spec options[] = {BOUNDARY_OPTIONS, {0}};
+static const option_spec options[] = {
+    {"cost", 0, FLAG,
+     "Add multiply-adds, parameters and peak activation memory, by op and by node"},
+    BOUNDARY_OPTIONS,
+    {0},
+};
 
 static json_t *list_values(const char *title, const tn_graph *graph, int count,
                            tn_value *(*value_at)(const tn_graph *, int))
@@ -52,6 +57,8 @@ static int describe(tn_context *context, const char *const *paths, json_t *answe
             json_array_append_new(stuck, json_text(c.ops[i].op));
     json_put(answer, "cannot_run", stuck);
     print_census(&c);
+    if (is_given("cost"))
+        report_cost(answer, model);
     return 0;
 }
 

@@ -68,7 +68,7 @@ static void print_changes(const census *before, const census *after)
     json_decref(is);
     print_row("all ops", before->nodes, after->nodes);
     print_row("constants", before->constants, after->constants);
-    say("%-30s %10s %10s\n\n", "weights", size_text(before->weight_bytes),
+    say("%-30s %10s %10s\n", "weights", size_text(before->weight_bytes),
         size_text(after->weight_bytes));
 }
 
@@ -100,6 +100,8 @@ static json_t *json_summary(const tn_optimisation *summary, const census *before
 
 typedef struct outcome {
     census before, after;
+    tn_cost costs[2];
+    bool has_costs; /* They take an inference of the original, which only the check makes anyway. */
     tn_optimisation summary;
     tn_verification verification;
     bool has_checked_patches;
@@ -177,6 +179,9 @@ static void report(tn_context *context, json_t *answer, const outcome *o, const 
     if (is_given("time-passes"))
         print_times(&o->summary);
     print_changes(&o->before, &o->after);
+    if (o->has_costs)
+        report_cost_changes(answer, &o->costs[0], &o->costs[1]);
+    say("\n");
     if (o->has_checked_patches)
         report_checks(answer, &o->summary);
     print_verdict(&o->verification);
@@ -232,6 +237,8 @@ static int optimise(tn_context *context, const char *const *paths, json_t *answe
     o.after = take_census(model, false);
     check(tn_model_validate(model), paths[0]);
     check_result(&o, original, model, &settings, run);
+    o.has_costs = original && tn_model_cost(original, &o.costs[0]) == TN_OK &&
+                  tn_model_cost(model, &o.costs[1]) == TN_OK;
 
     tn_verdict verdict = o.verification.verdict;
     int exit_status =

@@ -72,7 +72,7 @@ void json_put(json_t *object, const char *key, json_t *value)
     json_decref(value);
 }
 
-static json_t *json_dim(tn_dim dim)
+json_t *json_dim(tn_dim dim)
 {
     if (tn_dim_is_number(dim))
         return json_integer(dim);

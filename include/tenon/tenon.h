@@ -13,6 +13,7 @@
 #define TENON_TENON_H
 
 #include <tenon/check.h>
+#include <tenon/cost.h>
 #include <tenon/fuzz.h>
 #include <tenon/kernel.h>
 #include <tenon/model.h>
