@@ -206,6 +206,15 @@ bool tn_tensor_identical(const tn_tensor *a, const tn_tensor *b)
     return true;
 }
 
+static uint64_t hash_elements(uint64_t hash, tn_dtype dtype, const void *elements, int64_t count)
+{
+    if (dtype != TN_STRING)
+        return tn_hash(hash, elements, (size_t)count * tn_dtype_size(dtype));
+    for (const tn_string *x = elements; count > 0; count--, x++)
+        hash = tn_hash(hash, x->data, x->size);
+    return hash;
+}
+
 uint64_t tn_tensor_hash(const tn_tensor *tensor)
 {
     uint64_t hash =
@@ -213,9 +222,21 @@ uint64_t tn_tensor_hash(const tn_tensor *tensor)
     int64_t count = tn_min(tensor->count, HASHED_ELEMENTS);
     tn_string sample[HASHED_ELEMENTS]; /* No element is larger. */
     tn_tensor_read(tensor, 0, count, sample);
-    if (tensor->dtype != TN_STRING)
-        return tn_hash(hash, sample, (size_t)count * tn_dtype_size(tensor->dtype));
-    for (int64_t i = 0; i < count; i++)
-        hash = tn_hash(hash, sample[i].data, sample[i].size);
+    return hash_elements(hash, tensor->dtype, sample, count);
+}
+
+/* A chunk that only repeats the element before it adds nothing, so those that are not stored need
+ * not be read. */
+uint64_t tn_tensor_whole_hash(const tn_tensor *tensor)
+{
+    uint64_t hash = 0;
+    tn_string chunk[1 + HASHED_ELEMENTS];
+    const char *own = (const char *)chunk + tn_dtype_size(tensor->dtype);
+    for (int64_t done = 1, end = distinct_prefix(tensor); done < end; done += HASHED_ELEMENTS) {
+        int64_t count = tn_min(HASHED_ELEMENTS, tensor->count - done);
+        tn_tensor_read(tensor, done - 1, 1 + count, chunk);
+        if (!same_elements(tensor->dtype, chunk, own, count))
+            hash = hash_elements(hash + (uint64_t)done, tensor->dtype, chunk, 1 + count);
+    }
     return hash;
 }

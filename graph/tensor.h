@@ -107,6 +107,8 @@ float tn_tensor_largest(const tn_tensor *tensor);
 /* The same dtype, shape and bits. The hash looks at only a sample of a large tensor. */
 bool tn_tensor_identical(const tn_tensor *a, const tn_tensor *b);
 uint64_t tn_tensor_hash(const tn_tensor *tensor);
+/* Of all the elements. */
+uint64_t tn_tensor_whole_hash(const tn_tensor *tensor);
 
 static inline tn_shape tn_scalar_shape(void)
 {

@@ -12,9 +12,17 @@ static bool is_annotation(const tn_attr *attr, bool heeds_placement)
                                                          tn_streq(attr->name, "_class")));
 }
 
+/* The low bits of a hash count the tries. */
+enum { TRY_BITS = 24, QUICK_TRIES = 8 };
+
+static const tn_tensor *constant_of(const tn_node *node)
+{
+    return node->kind == TN_CONST ? node->outputs.at[0]->desc.constant : NULL;
+}
+
 uint64_t tn_node_hash(const tn_node *node)
 {
-    const tn_tensor *constant = node->kind == TN_CONST ? node->outputs.at[0]->desc.constant : NULL;
+    const tn_tensor *constant = constant_of(node);
     uint64_t hash = constant ? tn_tensor_hash(constant) : tn_mix(node->kind);
     int ordered = commutes(node) ? 0 : node->inputs.count;
     for (int i = 0; i < tn_edge_count(node); i++) {
@@ -26,7 +34,13 @@ uint64_t tn_node_hash(const tn_node *node)
         const tn_attr *attr = tn_find_attr(node, node->op->attrs.at[i].value.name);
         hash = tn_mix(hash ^ (attr ? tn_attr_hash(attr) : 0));
     }
-    return hash ^ tn_mix((uintptr_t)node->graph);
+    return (hash ^ tn_mix((uintptr_t)node->graph)) << TRY_BITS;
+}
+
+uint64_t tn_rehash(const tn_node *node, uint64_t hash)
+{
+    bool is_crowded = ++hash % (1 << TRY_BITS) == QUICK_TRIES && constant_of(node);
+    return is_crowded ? hash ^ tn_tensor_whole_hash(constant_of(node)) << TRY_BITS : hash;
 }
 
 static bool has_attrs_of(const tn_node *a, const tn_node *b, bool heeds_placement)

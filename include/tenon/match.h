@@ -40,5 +40,8 @@ TN_API bool tn_is_same(const tn_value *a, const tn_value *b);
 TN_API bool tn_can_stand_for(const tn_node *a, const tn_node *b);
 /* The same for nodes that can stand for each other. */
 TN_API uint64_t tn_node_hash(const tn_node *node);
+/* The hash to try next, when a table has another node under that one. tn_node_hash reads only the
+ * start of a constant; after a few tries, this reads all of it. */
+TN_API uint64_t tn_rehash(const tn_node *node, uint64_t hash);
 
 #endif

@@ -11,13 +11,13 @@ static bool is_candidate(const tn_node *node)
     return first && kind != TN_INPUT && kind != TN_UNCONNECTED && tn_has_trait(node, TN_TRAIT_PURE);
 }
 
-/* Nodes of one hash lie under consecutive keys. One may have changed since, or be gone. */
+/* Nodes of one hash lie under a sequence of keys. One may have changed since, or be gone. */
 static tn_match share_equal_node(tn_rewrite *rw, tn_node *node)
 {
     if (!is_candidate(node))
         return TN_NO_MATCH;
     void **slot, **vacant = NULL;
-    for (uint64_t key = tn_node_hash(node); *(slot = tn_pass_slot(rw, key)); key++) {
+    for (uint64_t h = tn_node_hash(node); *(slot = tn_pass_slot(rw, h)); h = tn_rehash(node, h)) {
         tn_node *twin = *slot;
         if (twin == node)
             return TN_NO_MATCH;

@@ -80,12 +80,28 @@ static void the_largest_magnitude_is_found_in_place_or_not(void **state)
                 2 * (COUNT - 1));
 }
 
+static void the_whole_hash_follows_the_elements_however_they_are_stored(void **state)
+{
+    const float start[600] = {1, [598] = 2, 3};
+    tn_tensor *repeating = tn_tensor_header(unit_arena, TN_FLOAT32, TN_SHAPE_OF(1500));
+    repeating->stored.elements = start;
+    repeating->stored.count = TN_COUNT(start);
+    uint64_t hash = tn_tensor_whole_hash(repeating);
+    assert_true(tn_tensor_whole_hash(tn_tensor_copy(unit_arena, repeating)) == hash);
+    for (int i = 0; i < 1500; i++) {
+        tn_tensor *other = tn_tensor_copy(unit_arena, repeating);
+        ((float *)other->data)[i] = 7;
+        assert_true(tn_tensor_whole_hash(other) != hash);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         arena_test(any_stretch_of_a_transpose_can_be_read),
         arena_test(any_stretch_of_joined_parts_can_be_read),
         arena_test(the_largest_magnitude_is_found_in_place_or_not),
+        arena_test(the_whole_hash_follows_the_elements_however_they_are_stored),
         arena_test(scalings_along_different_axes_all_apply),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

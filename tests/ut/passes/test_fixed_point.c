@@ -1,4 +1,5 @@
 /* Optimising twice equals optimising once. */
+#include "base/text.h"
 #include "models.h"
 #include "testkit/fuzz/fuzz.h"
 
@@ -59,11 +60,33 @@ static void random_graphs_settle(void **state)
     }
 }
 
+/* They differ only in their last elements, which the first hash does not read. */
+static void many_constants_that_start_alike_are_each_shared(void **state)
+{
+    enum { DISTINCT = 20 };
+    tn_text text = {tn_arena_new(NULL)};
+    tn_text_printf(&text, "x0 = input f32[300]\n");
+    for (int i = 0; i < 2 * DISTINCT; i++) {
+        tn_text_printf(&text, "x%d = Mul(x%d, f32[", i + 1, i);
+        for (int k = 0; k < 299; k++)
+            tn_text_printf(&text, "2,");
+        tn_text_printf(&text, "%d])\n", i % DISTINCT);
+    }
+    tn_model *model = model_from(state, "%s", tn_text_string(&text));
+    tn_arena_free(text.arena);
+    assert_ok(tn_optimise(model, &(tn_optimise_options){"cse"}, NULL));
+    int constants = 0;
+    TN_EACH_NODE (node, tn_model_graph(model))
+        constants += tn_node_kind(node) == TN_CONST;
+    assert_int_equal(constants, DISTINCT);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         model_test(a_value_several_nodes_away_loses_a_user),
         model_test(a_fused_product_gives_other_rules_nothing_new),
+        model_test(many_constants_that_start_alike_are_each_shared),
         model_test(random_graphs_settle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
