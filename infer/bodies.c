@@ -124,8 +124,6 @@ static tn_status infer_round(const loop *l, bool *widened)
             agree_on_dtype(&(tn_dtype){l->variables[i].dtype}, body_result(l->body, i)->dtype, i));
         *widened |= widen(l, i, body_result(l->body, i));
     }
-    if (*widened)
-        set_variables(l);
     return TN_OK;
 }
 
@@ -133,15 +131,19 @@ static tn_status infer_round(const loop *l, bool *widened)
 static tn_status settle_variables(const loop *l)
 {
     tn_node *node = l->call->node;
-    bool is_one_round = l->call->inference->stepped_loop == node, widened;
+    bool is_one_round = l->call->inference->stepped_loop == node, widened = true;
     bool resumes = is_one_round || tn_body_depth(node->graph) > TN_DEEPEST_RESTART;
     for (int i = 0; resumes && i < l->count; i++)
         if (l->body->inputs.at[l->first_input + i]->argument)
             widen(l, i, l->body->inputs.at[l->first_input + i]->argument);
-    set_variables(l);
-    do
+    for (int round = 0; widened && (round == 0 || !is_one_round); round++) {
+        for (int i = 0; round == TN_MOST_ROUNDS && i < l->count; i++)
+            l->variables[i] = tn_only_dtype(&l->variables[i]);
+        set_variables(l);
         TN_TRY(infer_round(l, &widened));
-    while (widened && !is_one_round);
+    }
+    if (widened)
+        set_variables(l);
     if (is_one_round)
         tn_put_bool(node, TN_NEED_INFER_AGAIN, widened);
     return TN_OK;

@@ -8,6 +8,15 @@
  * level. Deeper ones go on from what they last knew, and so may know less. */
 enum { TN_DEEPEST_RESTART = 4 };
 
+/* A loop whose variables hand a shape along takes a round for each. After this many, it keeps only
+ * their dtypes. */
+enum { TN_MOST_ROUNDS = 32 };
+
+static inline tn_desc tn_only_dtype(const tn_desc *desc)
+{
+    return (tn_desc){desc->dtype, .shape = tn_unknown_shape()};
+}
+
 /* Sets the node's `condition` and `guarded`. Returns whether its users' may have changed. */
 bool tn_update_condition(tn_node *node);
 /* For two values of one frame: whether `b` is sure to be alive whenever `a` is. With NULL for `a`,

@@ -203,11 +203,14 @@ static tn_status infer_frame(tn_inference *inference, tn_frame *frame)
 {
     bool opens = !frame->is_visited || frame->depth <= TN_DEEPEST_RESTART;
     frame->is_visited = true;
-    for (bool again = true; again; opens = false) {
+    bool again = true;
+    for (int round = 0; again; round++, opens = false) {
         again = opens && frame->outer;
         for (int i = 0; i < frame->turns.count; i++) {
             tn_turn turn = frame->turns.at[i];
             bool changed = false;
+            if (round == TN_MOST_ROUNDS && !turn.loop && tn_is_loop_merge(turn.node))
+                tn_output(turn.node, 0)->desc = tn_only_dtype(&tn_output(turn.node, 0)->desc);
             inference->opens_frame = opens && frame->outer;
             tn_status status = turn.loop ? infer_frame(inference, turn.loop)
                                          : tn_infer_node(inference, turn.node, &changed);

@@ -135,6 +135,20 @@ def many_frames(n: int) -> Lines:
     yield f"output x{n}"
 
 
+@shape(100, "pb")
+def frame_variables(n: int) -> Lines:
+    """As loop_variables, in a TensorFlow 1 loop."""
+    yield 'tensorflow\nx = input f32[?,4]; e = Enter(x, frame_name="w")'
+    yield 'most = Enter(i32(100), frame_name="w", is_constant=true)'
+    yield "size = Size(m0); more = Less(size, most); go = LoopCond(more)"
+    yield 'axis = Enter(i32(0), frame_name="w", is_constant=true)'
+    for i in range(n):
+        yield f"m{i} = Merge(e, n{i}, T=f32); s{i} = Switch(m{i}, go)"
+        yield f"b{i} = " + (f"Sin(s{i - 1}:1)" if i else "ConcatV2(s0:1, s0:1, axis)")
+        yield f"n{i} = NextIteration(b{i}, T=f32)"
+    yield f"y = Exit(s{n - 1}); output y"
+
+
 @shape(500, "pb")
 def many_tf_functions(n: int) -> Lines:
     yield "tensorflow"

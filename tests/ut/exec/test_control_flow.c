@@ -70,6 +70,34 @@ static void deep_loops_do_not_take_exponential_time_to_infer(void **state)
     tn_assert_type(state, model, "y", "f32[N]");
 }
 
+/* The first variable grows, and each hands its value to the next. The last is a Loop's output. */
+static tn_model *shift_register(void **state, int length)
+{
+    tn_text text = {tn_arena_new(NULL)};
+    tn_text_printf(&text, "x = input f32[1]\n");
+    for (int i = 1; i < length; i++)
+        tn_text_printf(&text, "_, ");
+    tn_text_printf(&text, "y = Loop(i64(%d), _", length + 1);
+    for (int i = 0; i < length; i++)
+        tn_text_printf(&text, ", x");
+    tn_text_printf(&text, ", body={ i = input i64[]; go = input bool[]\n");
+    for (int i = 0; i < length; i++)
+        tn_text_printf(&text, "v%d = input f32[*]\n", i);
+    tn_text_printf(&text, "longer = Concat(v0, x, axis=0); output go, longer");
+    for (int i = 1; i < length; i++)
+        tn_text_printf(&text, ", v%d", i - 1);
+    tn_text_printf(&text, " })");
+    tn_model *model = tn_test_parse(state, tn_text_string(&text));
+    tn_arena_free(text.arena);
+    return model;
+}
+
+static void a_loop_that_settles_slowly_keeps_only_its_dtypes(void **state)
+{
+    tn_assert_type(state, shift_register(state, 20), "y", "f32[?]");
+    tn_assert_type(state, shift_register(state, 40), "y", "f32[*]");
+}
+
 static const char counting_loop[] = "y = Loop(i64(1000), _, f32[4096]{0}, body={\n"
                                     "    i = input i64[]; go = input bool[]; v = input f32[*]\n"
                                     "    w = Add(v, f32(1)); output go, w })";
@@ -190,6 +218,7 @@ int main(void)
         tn_test(a6_a_while_asks_to_be_inferred_again_until_it_is_stable),
         tn_test(a6_the_manager_leaves_what_inference_alone_finds),
         tn_test(deep_loops_do_not_take_exponential_time_to_infer),
+        tn_test(a_loop_that_settles_slowly_keeps_only_its_dtypes),
         tn_test(the_limit_on_iterations_is_adjustable),
         tn_test(a_loop_reuses_its_buffers),
         tn_test(d4_a_caller_may_supply_the_scheduler),
