@@ -25,11 +25,8 @@ static const tn_formula *compare_elements(tn_algebra *a, const tn_formula *const
 /* Whether they cover that axis of x. */
 static bool fit(const tn_parts *parts, const tn_symbolic *x)
 {
-    tn_dim total = 0;
-    for (int i = 0; parts && i < parts->count; i++)
-        total = tn_dim_add(total, tn_length_of_part(parts, i));
     return parts && x->shape.rank + parts->axis >= 0 &&
-           tn_dim_equal(total, x->shape.dims[x->shape.rank + parts->axis]);
+           tn_dim_equal(parts->starts[parts->count], x->shape.dims[x->shape.rank + parts->axis]);
 }
 
 /* What was made from a concatenation is also compared part by part. */

@@ -34,6 +34,7 @@ typedef struct tn_parts {
     int axis; /* Counted from the end: the last is -1. */
     int count;
     tn_symbolic **at;
+    const tn_dim *starts; /* Along the axis, and then the end. tn_symbolic_concat sets them. */
 } tn_parts;
 
 struct tn_symbolic {

@@ -87,8 +87,12 @@ tn_symbolic *tn_symbolic_concat(tn_prover *p, tn_parts parts, tn_shape shape)
 {
     tn_symbolic *y = tn_symbolic_new(p, parts.at[0]->dtype, shape);
     const tn_formula **wholes = TN_ARRAY(p->algebra.arena, const tn_formula *, parts.count);
-    for (int i = 0; i < parts.count; i++)
+    tn_dim *starts = TN_ARRAY(p->algebra.arena, tn_dim, parts.count + 1);
+    for (int i = 0; i < parts.count; i++) {
         wholes[i] = tn_whole_formula(p, parts.at[i]);
+        starts[i + 1] = tn_dim_add(starts[i], tn_length_of_part(&parts, i));
+    }
+    parts.starts = starts;
     tn_key key = tn_key_of(p, TN_CONCAT);
     TN_PUSH(p->algebra.arena, key, parts.axis);
     tn_store_atom(p, y, tn_tensor_atom(p, key, shape, wholes, parts.count, true));
@@ -108,10 +112,23 @@ tn_symbolic *tn_symbolic_part(tn_prover *p, tn_symbolic *x, const tn_parts *part
 {
     tn_slice_axis taken[TN_MAX_RANK], *cut = &taken[x->shape.rank + parts->axis];
     tn_take_all(x->shape, taken);
-    for (int i = 0; i < index; i++)
-        cut->start = tn_dim_add(cut->start, tn_length_of_part(parts, i));
+    cut->start = parts->starts[index];
     cut->size = tn_length_of_part(parts, index);
     return tn_symbolic_slice(p, x, taken);
+}
+
+/* The last that is sure to start no later. */
+static int part_at(const tn_parts *parts, tn_dim position)
+{
+    int low = 0;
+    for (int high = parts->count - 1; low < high;) {
+        int middle = high - (high - low) / 2;
+        if (tn_dim_at_most(parts->starts[middle], position))
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
 }
 
 /* A transpose goes to each part, and a slice to the one that it lies in. NULL for any other motion.
@@ -132,12 +149,11 @@ static tn_symbolic *move_parts(tn_prover *p, const tn_symbolic *x, const tn_moti
     }
     tn_slice_axis taken[TN_MAX_RANK], *cut = &taken[axis];
     tn_copy(taken, m->taken, (size_t)rank * sizeof *taken);
-    for (int i = 0; i < parts.count && cut->step == 1 && tn_dim_at_most(0, cut->start); i++) {
-        if (tn_dim_at_most(tn_dim_add(cut->start, cut->size), tn_length_of_part(&parts, i)))
-            return tn_symbolic_slice(p, parts.at[i], taken);
-        cut->start = tn_dim_sub(cut->start, tn_length_of_part(&parts, i));
-    }
-    return NULL;
+    int i = part_at(&parts, cut->start);
+    cut->start = tn_dim_sub(cut->start, parts.starts[i]);
+    bool lies_in_it = cut->step == 1 && tn_dim_at_most(0, cut->start) &&
+                      tn_dim_at_most(tn_dim_add(cut->start, cut->size), tn_length_of_part(&parts, i));
+    return lies_in_it ? tn_symbolic_slice(p, parts.at[i], taken) : NULL;
 }
 
 static tn_symbolic *moved(tn_prover *p, tn_symbolic *x, const tn_motion *m, int number);
