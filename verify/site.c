@@ -118,8 +118,9 @@ static bool is_among(const tn_nodes *nodes, const tn_node *node)
 static void number_back(tn_congruence *c, const tn_site *site, const tn_value *value, int *budget)
 {
     tn_node *node = value->node;
-    bool is_wide_neighbour = node->inputs.count + node->outputs.count > MOST_NODES && /* Of many sites. */
-                             !is_among(&site->nodes[TN_FIRST], node) && !is_among(&site->nodes[TN_SECOND], node);
+    bool is_wide_neighbour =
+        node->inputs.count + node->outputs.count > MOST_NODES && /* Of many sites. */
+        !is_among(&site->nodes[TN_FIRST], node) && !is_among(&site->nodes[TN_SECOND], node);
     if (value->desc.constant || node->kind == TN_INPUT || is_wide_neighbour || (*budget)-- <= 0)
         return;
     for (int i = 0; i < node->inputs.count; i++)

@@ -29,6 +29,8 @@ COMMANDS = {
     "print": "print {model} --types",
     "parse": "print {text} -o {folder}/again.{ending}",
     "info": "info {model}",
+    "check": "check {model}",
+    "reduce": "reduce {model} -o {folder}/small.{ending} --threads 1 -- false {{}}",
     "draw": "draw {model}",
     "diff": "draw {model} {out}",
 }
@@ -42,9 +44,10 @@ def limit() -> None:
 def measure(command: list[str], folder: Path) -> Cost:
     """Returns CPU seconds, peak megabytes and the exit status."""
     memory = folder / "memory"
+    tenon, subcommand, *arguments = command
     with open(folder / "errors", "w") as errors:
         child = subprocess.Popen(
-            ["time", "-qf", "%M", "-o", memory, *command, "--max-memory", "3G"],
+            ["time", "-qf", "%M", "-o", memory, tenon, subcommand, "--max-memory=3G", *arguments],
             stdout=subprocess.DEVNULL,
             stderr=errors,
             preexec_fn=limit,

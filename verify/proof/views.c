@@ -151,8 +151,9 @@ static tn_symbolic *move_parts(tn_prover *p, const tn_symbolic *x, const tn_moti
     tn_copy(taken, m->taken, (size_t)rank * sizeof *taken);
     int i = part_at(&parts, cut->start);
     cut->start = tn_dim_sub(cut->start, parts.starts[i]);
-    bool lies_in_it = cut->step == 1 && tn_dim_at_most(0, cut->start) &&
-                      tn_dim_at_most(tn_dim_add(cut->start, cut->size), tn_length_of_part(&parts, i));
+    bool lies_in_it =
+        cut->step == 1 && tn_dim_at_most(0, cut->start) &&
+        tn_dim_at_most(tn_dim_add(cut->start, cut->size), tn_length_of_part(&parts, i));
     return lies_in_it ? tn_symbolic_slice(p, parts.at[i], taken) : NULL;
 }
 
