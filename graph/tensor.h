@@ -28,11 +28,16 @@ typedef struct tn_sparse {
     const int64_t *indices; /* Ascending. */
 } tn_sparse;
 
+/* A kernel's result that is computed only when, and where, it is read. */
+typedef struct tn_deferred {
+    void (*read)(const struct tn_deferred *self, int64_t first, int64_t count, void *elements);
+} tn_deferred;
+
 struct tn_tensor {
     tn_dtype dtype;
     tn_shape shape;
     int64_t count;
-    void *data; /* Aligned and complete; while it is NULL, one of the next six serves. */
+    void *data; /* Aligned and complete; while it is NULL, one of the next seven serves. */
 
     struct { /* As a file has them: unaligned, and if too few, the last repeats. None is zeros. */
         const void *elements;
@@ -43,6 +48,7 @@ struct tn_tensor {
     const tn_scaling *scaling;
     const tn_tensor *transposed; /* The matrix that this is the transpose of. */
     const tn_pieces *pieces;
+    const tn_deferred *deferred;
     const tn_tensor *base; /* Has the same elements, in another shape. */
 
     const struct tn_draw *draw;   /* Of a `random` constant, which the text form writes as such. */

@@ -106,18 +106,17 @@ tn_bytes tn_tensor_source_bytes(const tn_tensor *tensor)
 }
 
 /* Whole rows, with perhaps a part of one before and after them. */
-static void read_transposed(const tn_tensor *matrix, int64_t first, int64_t count,
-                            int32_t *elements)
+static void read_transposed(const tn_tensor *matrix, int64_t first, int64_t count, char *elements)
 {
     const char *source = tn_tensor_in_place(matrix);
-    int64_t width = matrix->shape.dims[0], height = matrix->shape.dims[1];
+    int64_t width = matrix->shape.dims[0], height = matrix->shape.dims[1],
+            size = tn_dtype_info(matrix->dtype)->size;
     for (int64_t done = 0, rows, columns; done < count; done += rows * columns) {
         int64_t row = (first + done) / width, column = (first + done) % width;
         columns = tn_min(width - column, count - done);
         rows = columns == width ? (count - done) / width : 1;
-        tn_transpose_words(elements + done, width,
-                           source + (column * height + row) * (int64_t)sizeof *elements, height,
-                           rows, columns);
+        tn_transpose(size, elements + done * size, width, source + (column * height + row) * size,
+                     height, rows, columns);
     }
 }
 
@@ -218,6 +217,8 @@ void tn_tensor_read(const tn_tensor *tensor, int64_t first, int64_t count, void 
         read_transposed(root->transposed, first, count, elements);
     else if (root->pieces)
         read_pieces(root, first, count, elements);
+    else if (root->deferred)
+        root->deferred->read(root->deferred, first, count, elements);
     else if (root->sparse)
         read_sparse(root->sparse, first, count, elements);
     else if (root->stored.is_packed)
@@ -273,7 +274,7 @@ int64_t tn_tensor_stored_bytes(const tn_tensor *tensor)
 {
     const tn_tensor *root = tn_tensor_root(tensor);
     bool repeats = root->stored.elements || !(root->data || root->scaling || root->transposed ||
-                                              root->pieces || root->sparse);
+                                              root->pieces || root->deferred || root->sparse);
     int64_t count = repeats ? tn_min(tn_max(root->stored.count, 1), root->count) : root->count;
     return count * tn_dtype_info(tensor->dtype)->size;
 }

@@ -15,7 +15,7 @@ set(tuned ${vectorised} -ffp-contract=fast)
 set_source_files_properties(cpu/byte_product.c cpu/codes.c cpu/packed_weights.c cpu/quantise.c cpu/resize.c
                             PROPERTIES COMPILE_OPTIONS "${vectorised}")
 set_source_files_properties(${simd}/portable.c PROPERTIES COMPILE_OPTIONS "${tuned}")
-set_source_files_properties(${simd}/avx2.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx2;-mfma")
+set_source_files_properties(${simd}/avx2.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx2;-mfma;-mf16c")
 set_source_files_properties(${simd}/avx512.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx512bw;-mfma")
 if(TENON_FUZZ) # Clang takes minutes to optimise this one once it is instrumented.
   set_property(SOURCE ${simd}/avx512.c APPEND PROPERTY COMPILE_OPTIONS -O0)

@@ -26,7 +26,7 @@ static const void *read_operand(tn_job *job, int index, tn_dtype dtype, bool tra
     return conjugates;
 }
 
-tn_gemm tn_gemm_of_matmul(tn_job *job, tn_dtype dtype)
+tn_gemm tn_outline_of_matmul(const tn_job *job, tn_dtype dtype)
 {
     const tn_matmul_params *p = job->params;
     tn_shape a = job->in[0]->shape, b = job->in[1]->shape, c = tn_result_shape(job, 0);
@@ -37,6 +37,12 @@ tn_gemm tn_gemm_of_matmul(tn_job *job, tn_dtype dtype)
     g.rows = a.rank > 1 ? c.dims[g.batch.rank] : 1;
     g.columns = b.rank > 1 ? c.dims[c.rank - 1] : 1;
     g.depth = a.dims[a.rank - 1 - g.transpose_a];
+    return g;
+}
+
+tn_gemm tn_gemm_of_matmul(tn_job *job, tn_dtype dtype)
+{
+    tn_gemm g = tn_outline_of_matmul(job, dtype);
     g.a = read_operand(job, 0, dtype, g.transpose_a);
     g.b = read_operand(job, 1, dtype, g.transpose_b);
     return g;

@@ -16,7 +16,8 @@ typedef struct tn_gemm {
         *packed; /* Where the CPU keeps a float32 b that will be used again, or NULL. */
 
     /* Float32 only. */
-    const float *bias; /* By column. */
+    const struct tn_lines *b_lines; /* How the CPU reads a single b that is not stored so. */
+    const float *bias;              /* By column. */
     tn_unary_params activation;
 } tn_gemm;
 
@@ -32,7 +33,9 @@ static inline tn_status tn_multiply(tn_job *job, const tn_gemm *gemm)
 
 /* tn_input_as, except that float32 is left where it lies even if that is unaligned. */
 const void *tn_gemm_input(tn_job *job, int index, tn_dtype dtype);
-/* The product of a TN_MATMUL's first two inputs, without `c` or an epilogue. */
+/* The product of a TN_MATMUL's first two inputs, without any elements or an epilogue. */
+tn_gemm tn_outline_of_matmul(const tn_job *job, tn_dtype dtype);
+/* The same with `a` and `b`. */
 tn_gemm tn_gemm_of_matmul(tn_job *job, tn_dtype dtype);
 /* Whether its third input is one number for each column, to be added as it is. */
 bool tn_addend_is_bias(const tn_job *job, int64_t columns);

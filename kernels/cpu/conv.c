@@ -1,5 +1,6 @@
 /* Convolutions as implicit GEMM: matrix products whose im2col matrix is never stored whole. */
 #include "kernels/common/walk.h"
+#include "kernels/cpu/codes.h"
 #include "kernels/cpu/epilogue.h"
 #include "kernels/cpu/gemm_tiled.h"
 #include "kernels/cpu/winograd.h"
@@ -15,6 +16,14 @@ typedef struct convolution {
     tn_packed *packed; /* The filter, if pixels are the product's rows. */
     float *to;
 } convolution;
+
+/* One that is not stored as float32 is that only for this job. */
+static const tn_unaligned_float *filter_of(tn_job *job)
+{
+    const tn_tensor *filter = job->in[1];
+    return tn_tensor_root(filter)->deferred ? tn_float_copy(job, 1)->data
+                                            : tn_gemm_input(job, 1, TN_FLOAT32);
+}
 
 /* An item is one group of one image. */
 static tn_tiled_item group_item(const void *argument, int64_t index)
@@ -55,9 +64,10 @@ static void multiply(tn_job *job, const convolution *c, tn_tiled product)
 }
 
 /* [outputs, inputs * taps] @ [inputs * taps, pixels] */
-static void convolve_planes(tn_job *job, const convolution *c)
+static void convolve_planes(tn_job *job, convolution *c)
 {
     int64_t depth = c->inputs * c->taps;
+    c->filter = filter_of(job);
     multiply(job, c,
              (tn_tiled){.rows = c->outputs,
                         .a_stride = depth,
@@ -91,19 +101,25 @@ tn_tiled tn_product_of_pixels(tn_job *job, const tn_conv_params *p, const tn_ima
                       .adjacent_taps = p->groups == 1 && last->dilation == 1 ? last->size : 1};
 }
 
+static void pack_filter(tn_job *job, convolution *c, int slot, bool for_winograd)
+{
+    tn_matrix_layout layout = filter_layout(c->params, &c->x, &c->y);
+    c->packed = tn_packed_slot(job, slot, job->in[1]);
+    if (!tn_is_packed(c->packed, &layout, for_winograd))
+        tn_pack(job, c->packed, &layout, filter_of(job), for_winograd);
+}
+
 /* [pixels, taps * inputs] @ [taps * inputs, outputs] */
 static void convolve_pixels(tn_job *job, convolution *c)
 {
-    tn_matrix_layout filter = filter_layout(c->params, &c->x, &c->y);
-    c->packed = tn_packed_slot(job, 0, job->in[1]);
-    if (tn_winograd_pays(job, &c->x, &c->y)) {
-        tn_pack(job, c->packed, &filter, c->filter, true);
+    bool tries_winograd = tn_winograd_pays(job, &c->x, &c->y);
+    if (tries_winograd) {
+        pack_filter(job, c, 0, true);
         if (tn_convolve_by_winograd(job, &(tn_winograd){&c->params->window, &c->x, &c->y, c->from,
                                                         c->bias, c->packed, c->activation, c->to}))
             return;
-        c->packed = tn_packed_slot(job, 1, job->in[1]);
     }
-    tn_pack(job, c->packed, &filter, c->filter, false);
+    pack_filter(job, c, tries_winograd, false);
     multiply(job, c, tn_product_of_pixels(job, c->params, &c->x, &c->y));
 }
 
@@ -177,10 +193,9 @@ static tn_status run_conv(tn_job *job)
     c.inputs = c.x.channels / p->groups;
     c.outputs = c.y.channels / p->groups;
     c.taps = tn_window_taps(&p->window);
-    c.filter = tn_gemm_input(job, 1, TN_FLOAT32);
     c.bias = p->epilogue.normalises ? NULL : tn_input_as(job, 2, TN_FLOAT32);
     if (c.inputs == 1 && c.outputs == 1 && tn_can_run_depthwise(&p->window, &c.x, &c.y))
-        tn_run_depthwise(job, &p->window, (tn_depthwise){.weights = c.filter, .bias = c.bias},
+        tn_run_depthwise(job, &p->window, (tn_depthwise){.weights = filter_of(job), .bias = c.bias},
                          c.activation);
     else
         convolve(job, &c);

@@ -99,13 +99,10 @@ static tn_status run_self_attention(tn_job *job)
 {
     tn_dtype dtype = tn_real_dtype(job);
     const int64_t *weights = job->in[1]->shape.dims;
-    tn_gemm g = {dtype,
-                 tn_shape_span(job->in[0]->shape, 0, 2),
-                 weights[1],
-                 weights[0],
-                 tn_gemm_input(job, 0, dtype),
-                 tn_gemm_input(job, 1, dtype),
-                 .packed = dtype == TN_FLOAT32 ? tn_keep_packed(job, job->in[1]) : NULL};
+    tn_gemm g = {dtype, tn_shape_span(job->in[0]->shape, 0, 2), weights[1], weights[0],
+                 tn_gemm_input(job, 0, dtype)};
+    tn_lines lines;
+    tn_take_weights(job, &g, 1, &lines);
     g.c = tn_temporary(job, dtype, tn_dim_mul(g.rows, g.columns));
     if (g.rows > 0)
         TN_TRY(tn_multiply(job, &g));

@@ -4,6 +4,7 @@
 
 #include "kernels/common/walk.h"
 #include "kernels/cpu/gemm_tiled.h"
+#include "kernels/cpu/weights.h"
 
 tn_dtype tn_gemm_dtype(tn_dtype dtype)
 {
@@ -102,6 +103,30 @@ static tn_matrix_layout layout_of_b(const tn_gemm *g)
                               g->transpose_b ? g->depth : 1};
 }
 
+/* Packing pays unless the rows are few, and b is too large to stay in the cache. */
+static bool pays_to_pack(const tn_gemm *g)
+{
+    enum { CACHED = 1 << 16 };
+    tn_matrix_layout b = layout_of_b(g);
+    return g->depth * g->columns <= CACHED ||
+           !tn_has_few_rows(g->rows * (b.count == 1 ? tn_gemm_count(g) : 1), &b);
+}
+
+void tn_take_weights(tn_job *job, tn_gemm *g, int index, tn_lines *lines)
+{
+    const tn_tensor *b = job->in[index];
+    bool is_turned = false;
+    if (g->dtype != TN_FLOAT32 || !tn_lines_of_matrix(b, lines, &is_turned)) {
+        g->b = tn_gemm_input(job, index, g->dtype);
+    } else {
+        g->b = lines->elements;
+        g->b_lines = lines->encoding == TN_SINGLES ? NULL : lines;
+        g->transpose_b ^= is_turned;
+    }
+    if (g->dtype == TN_FLOAT32 && !g->b_lines && pays_to_pack(g))
+        g->packed = tn_keep_packed(job, b);
+}
+
 void tn_pack_ahead(tn_job *job, const tn_gemm *g)
 {
     tn_matrix_layout b = layout_of_b(g);
@@ -124,12 +149,16 @@ static void multiply_floats(tn_job *job, tn_gemm *g)
                   g->columns,
                   b,
                   g->packed != NULL,
+                  .b_lines = g->b_lines,
                   .activation = g->activation,
                   .item = tiled_item,
                   .argument = g};
     if (g->packed)
         tn_pack(job, g->packed, &p.b, g->b, false);
-    tn_multiply_tiled(job, &p);
+    if (!g->packed && tn_has_few_rows(g->rows, &b))
+        tn_multiply_few_rows(job, &p);
+    else
+        tn_multiply_tiled(job, &p);
 }
 
 tn_status tn_cpu_multiply(tn_job *job, const tn_gemm *g)

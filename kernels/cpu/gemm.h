@@ -10,6 +10,9 @@
 tn_dtype tn_gemm_dtype(tn_dtype dtype);
 /* The kernel's first place for a packed b, if that is the elements of a tensor that lasts. */
 tn_packed *tn_keep_packed(tn_job *job, const tn_tensor *source);
+/* That operand becomes the product's b, as it lies if that can be. `lines` is room to describe it.
+ */
+void tn_take_weights(tn_job *job, tn_gemm *gemm, int index, tn_lines *lines);
 /* Fills a float32 product's `packed` now, so that no multiplication has to. */
 void tn_pack_ahead(tn_job *job, const tn_gemm *gemm);
 

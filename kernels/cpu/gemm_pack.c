@@ -2,21 +2,35 @@
 
 #include "base/transpose.h"
 
-void tn_pack_panel(float *panel, const tn_matrix_layout *m, const tn_unaligned_float *b,
-                   int64_t depth, int columns)
+tn_lines tn_lines_of_floats(const tn_matrix_layout *m, const tn_unaligned_float *b)
+{
+    int64_t stride = tn_lies_by_columns(m) ? m->column_stride : m->row_stride;
+    return (tn_lines){TN_SINGLES, b, stride * (int64_t)sizeof(float)};
+}
+
+void tn_pack_panel(float *panel, const tn_matrix_layout *m, const tn_lines *b, int64_t row,
+                   int64_t rows, int64_t column)
+{
+    const tn_simd_table *simd = tn_simd();
+    int64_t width = simd->panel_width, columns = tn_min(width, m->columns - column);
+    if (tn_lies_by_columns(m))
+        simd->turn_lines(panel, width, b,
+                         &(tn_region){column, columns, row, rows, simd->lanes * b->stride});
+    else
+        simd->decode_lines(
+            panel, width, b,
+            &(tn_region){row, rows, column, columns, 2 * width * tn_encoded_bits(b->encoding) / 8});
+}
+
+/* Columns that are stored as [depth][taps]. */
+static void pack_filter_panel(float *panel, const tn_matrix_layout *m, const tn_unaligned_float *b,
+                              int64_t column)
 {
     int64_t width = tn_simd()->panel_width;
-    if (m->column_stride == 1) {
-        tn_simd()->pack_rows(panel, b, m->row_stride, m->taps * depth, columns);
-        return;
-    }
-    if (columns < width)
-        memset(panel, 0, (size_t)(m->taps * depth * width) * sizeof *panel);
-    if (m->taps == 1)
-        tn_transpose_words(panel, width, b, m->column_stride, depth, columns);
-    for (int64_t k = 0; m->taps > 1 && k < depth; k++)
-        tn_transpose_words(panel + k * width, depth * width, b + k * m->taps, m->column_stride,
-                           m->taps, columns);
+    for (int64_t k = 0; k < m->depth; k++)
+        tn_transpose_words(panel + k * width, m->depth * width,
+                           b + column * m->column_stride + k * m->taps, m->column_stride, m->taps,
+                           tn_min(width, m->columns - column));
 }
 
 typedef struct packing {
@@ -32,9 +46,14 @@ static void pack_panels(const void *argument, int64_t begin, int64_t end, int th
     for (int64_t i = begin, width = tn_simd()->panel_width; i < end; i++) {
         int64_t column = i % k->panels * width;
         float *panel = k->packed->panels + i * k->panel_size;
-        const tn_unaligned_float *b =
-            k->b + i / k->panels * m->matrix_stride + column * m->column_stride;
-        tn_pack_panel(panel, m, b, m->depth, (int)tn_min(width, m->columns - column));
+        const tn_unaligned_float *b = k->b + i / k->panels * m->matrix_stride;
+        tn_lines lines = tn_lines_of_floats(m, b);
+        if (column + width > m->columns)
+            memset(panel, 0, (size_t)k->panel_size * sizeof *panel);
+        if (m->taps > 1 && tn_lies_by_columns(m))
+            pack_filter_panel(panel, m, b, column);
+        else
+            tn_pack_panel(panel, m, &lines, 0, m->taps * m->depth, column);
         if (k->packed->is_winograd)
             tn_simd()->winograd_filter(panel, m->depth);
     }

@@ -34,8 +34,16 @@ void *tn_room_beside_panels(tn_job *job, const tn_packed *packed, int64_t count)
 /* Does nothing if that is done. Winograd's transform turns 3x3 taps into its points. */
 void tn_pack(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
              const tn_unaligned_float *b, bool for_winograd);
-/* From the element at `b` on. Only with a single tap may `depth` be less than the layout's. */
-void tn_pack_panel(float *panel, const tn_matrix_layout *m, const tn_unaligned_float *b,
-                   int64_t depth, int columns);
+/* Whether the lines of such a matrix are its columns. */
+static inline bool tn_lies_by_columns(const tn_matrix_layout *m)
+{
+    return m->column_stride != 1;
+}
+
+tn_lines tn_lines_of_floats(const tn_matrix_layout *m, const tn_unaligned_float *b);
+/* The panel that starts at that row and column. Past the last column's vector it is left as it is.
+ */
+void tn_pack_panel(float *panel, const tn_matrix_layout *m, const tn_lines *b, int64_t row,
+                   int64_t rows, int64_t column);
 
 #endif

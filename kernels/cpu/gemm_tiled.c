@@ -143,15 +143,14 @@ static void provide_panels(const schedule *s, block *k, int thread)
         return;
     }
     float *room = s->panels + thread * s->panel_floats;
+    tn_lines lines = tn_lines_of_b(p, &k->item);
     k->panels = room;
     for (int64_t j = k->first_column; j < k->first_column + k->columns; j += width) {
         if (p->b_sweep)
             s->simd->pack_windows(room, (const float *)k->item.b, p->b_sweep, k->first_depth,
                                   k->depth, j);
         else
-            tn_pack_panel(room, &p->b,
-                          k->item.b + k->first_depth * p->b.row_stride + j * p->b.column_stride,
-                          k->depth, (int)tn_min(width, p->b.columns - j));
+            tn_pack_panel(room, &p->b, &lines, k->first_depth, k->depth, j);
         room += k->panel_size;
     }
 }
@@ -201,7 +200,7 @@ static void plan_for_packing(schedule *s, int64_t tasks)
 {
     const tn_tiled *p = s->product;
     int64_t threads = tn_ceil_div(tasks, TASKS_PER_THREAD), width = s->simd->panel_width;
-    s->block_depth = tn_share(p->b.depth, tn_ceil_div(p->b.depth, PACKED_DEPTH), 1);
+    s->block_depth = tn_share(p->b.depth, tn_ceil_div(p->b.depth, PACKED_DEPTH), s->simd->lanes);
     int64_t parts = tn_ceil_div(p->b.columns, tn_clamp(CACHED / s->block_depth, width, 512));
     if (p->b.columns > p->rows)
         parts = tn_ceil_div(tn_max(parts, tasks), threads) * threads;

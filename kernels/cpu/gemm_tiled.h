@@ -20,7 +20,8 @@ struct tn_tiled {
     int64_t batch, rows;
     int64_t a_stride, c_stride;
     tn_matrix_layout b;
-    bool b_is_packed; /* By tn_pack. If not, there is a single tap. */
+    bool b_is_packed;        /* By tn_pack. If not, there is a single tap. */
+    const tn_lines *b_lines; /* Stands for the b of every item, if that is not floats. */
     bool bias_by_row;
     tn_unary_params activation;
     bool is_of_bytes;     /* As a tile may be. Then b is packed. */
@@ -36,6 +37,17 @@ struct tn_tiled {
 };
 
 void tn_multiply_tiled(tn_job *job, const tn_tiled *product);
+
+/* gemm_lines.c: with so few rows, b is read where it lies, since no packing would be earned back.
+ */
+bool tn_has_few_rows(int64_t rows, const tn_matrix_layout *b);
+void tn_multiply_few_rows(tn_job *job, const tn_tiled *product);
+
+static inline tn_lines tn_lines_of_b(const tn_tiled *p, const tn_tiled_item *item)
+{
+    return p->b_lines ? *p->b_lines : tn_lines_of_floats(&p->b, item->b);
+}
+
 /* c = a @ b, for dense matrices that fit in the cache. It stays on the caller's thread and
  * allocates nothing, so parallel work may call it. */
 void tn_multiply_serially(float *c, const float *a, int64_t rows, const tn_packed *b);

@@ -75,6 +75,14 @@ static void finish_floats(tn_job *job, float *y)
                  &(float_addition){y, scaled, p->alpha, &p->epilogue.activation});
 }
 
+static tn_gemm product_of_floats(tn_job *job, tn_lines *weights)
+{
+    tn_gemm g = tn_outline_of_matmul(job, TN_FLOAT32);
+    g.a = tn_gemm_input(job, 0, TN_FLOAT32);
+    tn_take_weights(job, &g, 1, weights);
+    return g;
+}
+
 static tn_status run_matmul(tn_job *job)
 {
     const tn_matmul_params *p = job->params;
@@ -82,8 +90,9 @@ static tn_status run_matmul(tn_job *job)
     /* A product of codes comes here in floats, though its result is of integers. */
     tn_dtype given = job->in[0]->dtype,
              dtype = tn_dtype_in(given, TN_FLOATS) ? given : tn_result_dtype(job, 0);
-    tn_gemm g = tn_gemm_of_matmul(job, tn_gemm_dtype(dtype));
-    g.packed = tn_keep_packed(job, job->in[1]);
+    tn_lines weights;
+    tn_gemm g = tn_fits_float32(dtype) ? product_of_floats(job, &weights)
+                                       : tn_gemm_of_matmul(job, tn_gemm_dtype(dtype));
     bool in_one_go = p->alpha == 1 && !p->epilogue.normalises &&
                      (g.dtype == TN_FLOAT32 ? !addend || tn_addend_is_bias(job, g.columns)
                                             : !addend && !p->epilogue.activation.kind);

@@ -1,6 +1,7 @@
 /* Kinds that are a strided copy, or a few. Those in kernels/gpu/movement.c serve the GPU too, so
  * they touch elements only through tn_walk_copy. */
 #include "kernels/cpu/elements.h"
+#include "kernels/cpu/weights.h"
 
 static int64_t element_size(const tn_tensor *tensor)
 {
@@ -19,6 +20,8 @@ static tn_status copy_from_input(tn_job *job, tn_walk *walk, int64_t offset)
 
 static tn_status run_transpose(tn_job *job)
 {
+    if (tn_defer_transpose(job))
+        return TN_OK;
     const tn_axes_params *p = job->params;
     int64_t strides[TN_MAX_RANK];
     tn_dense_strides(job->in[0]->shape, strides);

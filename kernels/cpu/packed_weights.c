@@ -3,6 +3,7 @@
 #include "graph/params/quantised.h"
 #include "kernels/cpu/elements.h"
 #include "kernels/cpu/gemm_tiled.h"
+#include "kernels/cpu/weights.h"
 
 /* The first code of a byte has its low bits. */
 static inline int code_at(const uint8_t *bytes, uint64_t index, uint64_t bits)
@@ -119,7 +120,8 @@ static tn_tiled_item only_item(const void *argument, int64_t index)
     return *(const tn_tiled_item *)argument;
 }
 
-static tn_status run_packed_matmul(tn_job *job)
+/* For any blocks, groups and levels. */
+static tn_status run_by_columns(tn_job *job)
 {
     enum { FLOATS_AT_ONCE = 1 << 19 };
     const tn_packed_matmul_params *p = job->params;
@@ -152,6 +154,44 @@ static tn_status run_packed_matmul(tn_job *job)
         tn_release_temporaries(runtime, kept);
     }
     return TN_OK;
+}
+
+static const float *zero_points_in_floats(tn_job *job, const unpacking *u)
+{
+    int64_t bits = u->params->packing.bits, columns = u->params->columns;
+    if (!u->packed_zero_points)
+        return u->zero_points;
+    float *y = tn_temporary(job, TN_FLOAT32, columns * u->blocks + TN_MOST_LANES), one = 1;
+    tn_lines lines = {.elements = u->packed_zero_points,
+                      .stride = tn_ceil_div(u->blocks * bits, 8),
+                      .scales = &one,
+                      .lines_per_scale = 1};
+    tn_describe_codes(&lines, bits, u->blocks, u->blocks);
+    tn_simd()->decode_lines(y, u->blocks, &lines, &(tn_region){0, columns, 0, u->blocks});
+    return y;
+}
+
+static tn_status run_packed_matmul(tn_job *job)
+{
+    const tn_packed_matmul_params *p = job->params;
+    tn_lines lines = {.middle = middle_code(p->packing), .lines_per_scale = 1};
+    if (p->levels || tn_job_input(job, TN_PACKED_GROUPS) ||
+        job->in[TN_PACKED_WEIGHTS]->count == 0 || p->depth < 2 ||
+        !tn_fits_float32(job->in[TN_PACKED_INPUT]->dtype) ||
+        !tn_describe_codes(&lines, p->packing.bits, p->packing.block, p->depth))
+        return run_by_columns(job);
+    unpacking u;
+    TN_TRY(start_unpacking(job, &u));
+    lines.elements = u.codes;
+    lines.stride = u.blocks * (p->packing.block * p->packing.bits / 8);
+    lines.scales = u.scales;
+    lines.zero_points = zero_points_in_floats(job, &u);
+    lines.scale_stride = u.blocks;
+    return tn_multiply(job, &(tn_gemm){TN_FLOAT32, tn_result_count(job, 0) / p->columns, p->columns,
+                                       p->depth, tn_gemm_input(job, TN_PACKED_INPUT, TN_FLOAT32),
+                                       u.codes, .transpose_b = true,
+                                       .c = tn_result_as(job, 0, TN_FLOAT32), .b_lines = &lines,
+                                       .bias = tn_input_as(job, TN_PACKED_BIAS, TN_FLOAT32)});
 }
 
 /* The code at those coordinates of a tensor that may be packed along its last axis. */
@@ -206,5 +246,6 @@ static tn_status run_packed_gather(tn_job *job)
 const tn_kernel_spec tn_packed_weight_kernels[] = {
     {TN_PACKED_GATHER, run_packed_gather},
     {TN_PACKED_MATMUL, run_packed_matmul},
+    {TN_PACKED_MATMUL, run_by_columns, TN_REFERENCE},
     {0},
 };

@@ -2,7 +2,7 @@
  * while it is in the cache. */
 #include "infer/shape_rules.h"
 #include "kernels/cpu/codes.h"
-#include "kernels/cpu/simd/simd.h"
+#include "kernels/cpu/weights.h"
 
 enum { CHUNK = 2048 };
 
@@ -155,6 +155,8 @@ static tn_status run_quantise(tn_job *job)
 
 static tn_status run_dequantise(tn_job *job)
 {
+    if (tn_defer_dequantise(job))
+        return TN_OK;
     coder c = {0};
     TN_TRY(lay_out(job, 1, tn_input_as(job, 1, TN_FLOAT32), &c.scales));
     TN_TRY(lay_out(job, 2, tn_input_as(job, 2, TN_FLOAT32), &c.zero_points));

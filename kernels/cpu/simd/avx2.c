@@ -31,6 +31,26 @@ INLINE vector evens(vector low, vector high)
     return __builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14);
 }
 
+INLINE vector odds(vector low, vector high)
+{
+    return __builtin_shufflevector(low, high, 1, 3, 5, 7, 9, 11, 13, 15);
+}
+
+INLINE words load_bytes(const uint8_t *from)
+{
+    return (words)_mm256_cvtepu8_epi32(_mm_loadu_si64(from));
+}
+
+INLINE words load_shorts(const uint8_t *from)
+{
+    return (words)_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)from));
+}
+
+INLINE vector load_halves(const uint8_t *from)
+{
+    return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from));
+}
+
 INLINE vector larger(vector bound, vector x)
 {
     return _mm256_max_ps(bound, x);

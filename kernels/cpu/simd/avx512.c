@@ -21,6 +21,27 @@ INLINE vector evens(vector low, vector high)
                                    30);
 }
 
+INLINE vector odds(vector low, vector high)
+{
+    return __builtin_shufflevector(low, high, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29,
+                                   31);
+}
+
+INLINE words load_bytes(const uint8_t *from)
+{
+    return (words)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)from));
+}
+
+INLINE words load_shorts(const uint8_t *from)
+{
+    return (words)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)from));
+}
+
+INLINE vector load_halves(const uint8_t *from)
+{
+    return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from));
+}
+
 INLINE vector larger(vector bound, vector x)
 {
     return _mm512_max_ps(bound, x);

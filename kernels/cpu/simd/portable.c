@@ -20,14 +20,50 @@ INLINE void store_first(float *to, vector v, int count)
         to[i] = v[i];
 }
 
-INLINE vector evens(vector low, vector high)
+INLINE vector every_other(vector low, vector high, int first)
 {
     vector v;
     for (int i = 0; i < LANES / 2; i++) {
-        v[i] = low[2 * i];
-        v[i + LANES / 2] = high[2 * i];
+        v[i] = low[2 * i + first];
+        v[i + LANES / 2] = high[2 * i + first];
     }
     return v;
+}
+
+INLINE vector evens(vector low, vector high)
+{
+    return every_other(low, high, 0);
+}
+
+INLINE vector odds(vector low, vector high)
+{
+    return every_other(low, high, 1);
+}
+
+INLINE words load_bytes(const uint8_t *from)
+{
+    words v;
+    for (int i = 0; i < LANES; i++)
+        v[i] = from[i];
+    return v;
+}
+
+INLINE words load_shorts(const uint8_t *from)
+{
+    uint16_t each[LANES];
+    memcpy(each, from, sizeof each);
+    words v;
+    for (int i = 0; i < LANES; i++)
+        v[i] = each[i];
+    return v;
+}
+
+INLINE vector load_halves(const uint8_t *from)
+{
+    uint16_t each[LANES];
+    float v[LANES];
+    tn_convert(TN_FLOAT32, v, TN_FLOAT16, memcpy(each, from, sizeof each), LANES);
+    return load(v);
 }
 
 INLINE vector larger(vector bound, vector x)

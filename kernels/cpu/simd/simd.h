@@ -30,6 +30,41 @@ typedef struct tn_tile {
     int64_t pace;      /* this many bytes for each row of the panel. */
 } tn_tile;
 
+typedef enum tn_encoding {
+    TN_SINGLES,
+    TN_HALVES,
+    TN_BFLOATS,
+    TN_CODES_8,
+    TN_CODES_4,
+    TN_CODES_2
+} tn_encoding;
+
+static inline int tn_encoded_bits(tn_encoding encoding)
+{
+    return encoding == TN_SINGLES ? 32 : encoding < TN_CODES_8 ? 16 : 8 >> (encoding - TN_CODES_8);
+}
+
+/* A matrix that becomes floats only in registers. Its lines, be they rows or columns, are dense and
+ * start at a whole byte. The first code of a byte has its low bits, and stands for
+ * ((code ^ sign) - zero point) * scale. */
+typedef struct tn_lines {
+    tn_encoding encoding;
+    const void *elements;
+    int64_t stride; /* In bytes. */
+
+    uint32_t sign;
+    const float *scales, *zero_points; /* Laid out alike. Without the latter, all are `middle`. */
+    float middle;
+    int64_t lines_per_scale, scale_stride;
+    int shift; /* Along a line, 2^shift codes share a scale: one, or whole vectors. */
+} tn_lines;
+
+/* Of those. `first` is a multiple of the lanes, if they hold codes. */
+typedef struct tn_region {
+    int64_t first_line, lines, first, count;
+    int64_t ahead; /* What lies so many bytes further on is fetched into the cache. */
+} tn_region;
+
 /* Winograd's F(2x2, 3x3) takes a patch of 4x4 pixels to as many points, and those to 2x2 pixels. */
 #define TN_WINOGRAD_POINTS 16
 
@@ -91,10 +126,17 @@ typedef struct tn_simd_table {
 
     void (*tile)(const tn_tile *tile), (*byte_tile)(const tn_tile *tile);
     void (*vnni_tile)(const tn_tile *tile); /* Becomes byte_tile where the processor has VNNI. */
-    /* A panel from `depth` rows of a matrix, with zeros past `columns`. */
-    void (*pack_rows)(float *panel, const tn_unaligned_float *b, int64_t stride, int64_t depth,
-                      int columns);
-    /* The same from an image of planes: row k is tap k % taps of plane k / taps. */
+    /* y[line * stride + i] = x[line][i], in whole vectors. */
+    void (*decode_lines)(float *y, int64_t stride, const tn_lines *x, const tn_region *region);
+    /* y[i] += sum(a[line] * x[line][i]) */
+    void (*combine_lines)(float *y, const tn_unaligned_float *a, const tn_lines *x,
+                          const tn_region *region);
+    /* y[line] = sum(a[i] * x[line][i]) */
+    void (*dot_lines)(float *y, const tn_unaligned_float *a, const tn_lines *x,
+                      const tn_region *region);
+    /* y[i * stride + line] = x[line][i], likewise in whole vectors. */
+    void (*turn_lines)(float *y, int64_t stride, const tn_lines *x, const tn_region *region);
+    /* A panel from an image of planes: row k is tap k % taps of plane k / taps. */
     void (*pack_windows)(float *panel, const float *image, const tn_sweep *sweep, int64_t first_row,
                          int64_t depth, int64_t first_pixel);
 

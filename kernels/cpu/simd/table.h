@@ -2,6 +2,7 @@
 #ifndef TN_KERNELS_CPU_SIMD_TABLE_H
 #define TN_KERNELS_CPU_SIMD_TABLE_H
 
+#include "kernels/cpu/simd/lines.h"
 #include "kernels/cpu/simd/maps.h"
 #include "kernels/cpu/simd/predicates.h"
 #include "kernels/cpu/simd/tiles.h"
@@ -64,7 +65,8 @@
     }, \
     {[TN_AND] = are_both, [TN_OR] = is_either, [TN_XOR] = is_only_one}, \
     select_words, scale_and_shift, sum, softmax, \
-    tile, byte_tile, VNNI_TILE, pack_rows, pack_windows, \
+    tile, byte_tile, VNNI_TILE, \
+    decode_lines, combine_lines, dot_lines, turn_lines, pack_windows, \
     winograd_filter, winograd_patch, winograd_result, \
     copy_rows, depthwise_plane, depthwise_pixels, \
 }

@@ -147,14 +147,4 @@ TILE_FUNCTIONS(vnni_tile, BY_VNNI)
 #define VNNI_TILE NULL
 #endif
 
-static void pack_rows(float *panel, const tn_unaligned_float *b, int64_t stride, int64_t depth,
-                      int columns)
-{
-    for (int64_t k = 0; k < depth; k++) {
-        __builtin_prefetch(b + k * stride + 2 * (int64_t)PANEL, 0, 2);
-        for (int64_t at = 0; at < PANEL; at += LANES)
-            store(panel + k * PANEL + at, load_some(b + k * stride + at, columns - at));
-    }
-}
-
 #endif

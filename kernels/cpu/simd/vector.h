@@ -23,6 +23,10 @@ INLINE vector load_masked(const tn_unaligned_float *from, unsigned bits);
 /* `count` is below LANES. */
 INLINE void store_first(float *to, vector v, int count);
 INLINE vector evens(vector low, vector high);
+INLINE vector odds(vector low, vector high);
+INLINE words load_bytes(const uint8_t *from);
+INLINE words load_shorts(const uint8_t *from);
+INLINE vector load_halves(const uint8_t *from);
 /* A NaN in `x` stays. */
 INLINE vector larger(vector bound, vector x);
 INLINE vector smaller(vector bound, vector x);

@@ -23,7 +23,7 @@ static int size_up_to(int high)
 }
 
 /* The second run reuses packed weights and plans. */
-static void assert_twins_agree(tn_model *model)
+static void assert_twins_agree_within(tn_model *model, double relative)
 {
     const tn_tensor *plain =
         first_output(model, &(tn_run_options){1, .kernel_label = TN_REFERENCE});
@@ -32,11 +32,16 @@ static void assert_twins_agree(tn_model *model)
     for (int run = 0; run < 2; run++) {
         assert_ok(tn_session_run(session));
         const tn_tensor *tuned = tn_session_output(session, 0);
-        tn_difference d = tn_compare(plain, tuned, (tn_tolerance){true, true, 1e-5, 1e-4});
+        tn_difference d = tn_compare(plain, tuned, (tn_tolerance){true, true, relative, 1e-4});
         if (tn_differs(&d))
             fail_msg("%s", tn_difference_text(model->arena, plain, tuned, &d));
     }
     tn_model_free(model);
+}
+
+static void assert_twins_agree(tn_model *model)
+{
+    assert_twins_agree_within(model, 1e-5);
 }
 
 static void convolutions_with_channels_last(void **state)
@@ -263,6 +268,80 @@ static void matrix_products(void **state)
     }
 }
 
+/* As few as in decoding, or enough for tiles. */
+static int any_rows(void)
+{
+    return between(0, 1) ? between(1, 3) : between(4, 20);
+}
+
+static void products_with_weights_as_they_lie(void **state)
+{
+    static const char *const dtypes[] = {"f32", "f16", "bf16"};
+    static const double last_bits[] = {1e-5, 0x1p-10, 0x1p-7};
+    for (int round = 0; round < ROUNDS; round++) {
+        int sizes[] = {between(30, 70), round < 3 ? 2300 : between(30, 420)}, turns = between(0, 1),
+            tb = between(0, 1), depth = sizes[round % 2], columns = sizes[!(round % 2)];
+        const char *dtype = dtypes[round % 3];
+        assert_twins_agree_within(
+            model_from(state,
+                       "a = input %s[%d,%d]; w = random %s[%d,%d]; t = Transpose(w)\n"
+                       "y = Gemm(a, %s, random %s[%d], transB=%d); output y",
+                       dtype, any_rows(), depth, dtype, tb ^ turns ? columns : depth,
+                       tb ^ turns ? depth : columns, turns ? "t" : "w", dtype, columns, tb),
+            last_bits[round % 3]);
+    }
+}
+
+/* The dequantised tensor is an output too, for whatever reads it as any other tensor. */
+static void products_with_dequantised_weights(void **state)
+{
+    static const char *const codes[] = {"random(0, 255) u8", "random(-128, 127) i8",
+                                        "random(0, 15) u4", "random(-8, 7) i4"};
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        int sizes[] = {between(33, 100), between(33, 100)}, axis = between(0, 1),
+            tb = between(0, 1), block = (int[]){0, 0, 7, 16, 32}[round % 5],
+            shared[] = {sizes[0], sizes[1]};
+        char shape[32] = "";
+        shared[axis] = (int)tn_ceil_div(sizes[axis], tn_max(block, 1));
+        if (block)
+            snprintf(shape, sizeof shape, "%d,%d", shared[0], shared[1]);
+        else if (round % 5)
+            snprintf(shape, sizeof shape, "%d", shared[axis]);
+        assert_twins_agree(model_from(
+            state,
+            "a = input f32[%d,%d]; q = %s[%d,%d]; s = random(0, 0.02) f32[%s]; z = %s[%s]\n"
+            "w = DequantizeLinear(q, s%s, axis=%d, block_size=%d)\n"
+            "y = Gemm(a, w, transB=%d); output %s",
+            any_rows(), sizes[tb], codes[round % 4], sizes[0], sizes[1], shape, codes[round % 4],
+            shape, between(0, 2) ? ", z" : "", axis, block, tb, round % 3 ? "y" : "w, y"));
+    }
+    for (int size = 1; size <= 3; size++)
+        assert_twins_agree(
+            model_from(state,
+                       "x = input f32[1,35,12,12]; q = random(-128, 127) i8[33,35,%d,%d]\n"
+                       "w = DequantizeLinear(q, random(0, 0.01) f32[33], random(-9, 9) i8[33], "
+                       "axis=0); y = Conv(x, w)",
+                       size, size));
+}
+
+static void products_with_packed_weights(void **state)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        int bits = 2 << round % 3, block = 16 << between(0, 2), depth = between(1, 450),
+            columns = size_up_to(100), blocks = (int)tn_ceil_div(depth, block);
+        assert_twins_agree(model_from(
+            state,
+            "a = input f32[%d,%d]; q = random(0, 255) u8[%d,%d,%d]; s = random(0, 0.1) f32[%d,%d]\n"
+            "packed = random(0, 255) u8[%d,%d]; floats = random(0, 3) f32[%d,%d]\n"
+            "y = com.microsoft.MatMulNBits(a, q, s%s, K=%d, N=%d, bits=%d, block_size=%d); output "
+            "y",
+            any_rows(), depth, columns, blocks, block * bits / 8, columns, blocks, columns,
+            (int)tn_ceil_div((int64_t)blocks * bits, 8), columns, blocks,
+            (const char *[]){"", ", packed", ", floats"}[between(0, 2)], depth, columns, bits,
+            block));
+    }
+}
+
 static void products_with_factors_and_any_addend(void **state)
 {
     static const char *const addends[] = {"7,19", "7,1", "1,19", "1"};
@@ -444,6 +523,9 @@ int main(void)
         model_test(transposed_convolutions),
         model_test(pools),
         model_test(matrix_products),
+        model_test(products_with_weights_as_they_lie),
+        model_test(products_with_dequantised_weights),
+        model_test(products_with_packed_weights),
         model_test(products_with_factors_and_any_addend),
         model_test(large_products_of_fed_matrices),
         model_test(recurrent_layers),
