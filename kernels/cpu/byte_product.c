@@ -6,6 +6,8 @@
  * Four codes along the depth make a word, and words are moved and packed as floats are. */
 #include "kernels/cpu/byte_product.h"
 
+#include "base/multiversion.h"
+#include "base/transpose.h"
 #include "graph/params/quantised.h"
 #include "kernels/cpu/images.h"
 
@@ -52,6 +54,7 @@ typedef struct wording {
     uint32_t *words;
     const uint8_t *codes;
     tn_fibres f;
+    int64_t outer_stride, plane_stride;
     uint8_t shift;
 } wording;
 
@@ -63,19 +66,20 @@ static void copy_fibres(const void *argument, int64_t begin, int64_t end, int th
         uint8_t *restrict y = (uint8_t *)(w.words + part * size);
         memset(y + 4 * (size - 1), 0, 4);
         for (int64_t i = 0; i < w.f.length; i++)
-            y[i] = w.codes[part * w.f.length + i] ^ w.shift;
+            y[i] = w.codes[part * w.outer_stride + i] ^ w.shift;
     }
 }
 
 /* Elsewhere it is four planes. */
-static void interleave_planes(const void *argument, int64_t begin, int64_t end, int thread)
+TN_MULTIVERSION static void interleave_planes(const void *argument, int64_t begin, int64_t end,
+                                              int thread)
 {
     const wording w = *(const wording *)argument;
     for (int64_t part = begin, size = words_for(w.f.length), n = w.f.inner; part < end; part++) {
         int64_t first = part % size * 4, planes = tn_min(w.f.length - first, 4);
         const uint8_t *x[4];
         for (int j = 0; j < 4; j++)
-            x[j] = w.codes + (part / size * w.f.length + first + j % planes) * n;
+            x[j] = w.codes + part / size * w.outer_stride + (first + j % planes) * w.plane_stride;
         uint8_t *restrict y = (uint8_t *)(w.words + part * n);
         for (int64_t i = 0; i < n; i++)
             for (int j = 0; j < 4; j++)
@@ -84,19 +88,37 @@ static void interleave_planes(const void *argument, int64_t begin, int64_t end, 
 }
 
 /* Each fibre's codes in words, with zeros to fill the last. */
+static const float *make_words(tn_job *job, wording w)
+{
+    int64_t size = words_for(w.f.length);
+    w.words = tn_temporary(job, TN_UINT32, w.f.outer * size * w.f.inner);
+    if (w.f.inner == 1 && w.plane_stride == 1)
+        tn_parallel(job, w.f.outer, size, copy_fibres, &w);
+    else
+        tn_parallel(job, w.f.outer * size, w.f.inner, interleave_planes, &w);
+    return (const float *)w.words;
+}
+
 static const float *as_words(tn_job *job, const tn_tensor *x, tn_fibres f, tn_dtype wanted)
 {
     const void *codes = tn_tensor_unaligned(x);
     if (x->dtype == wanted && f.inner == 1 && f.length % 4 == 0)
         return codes;
-    int64_t size = words_for(f.length);
-    wording w = {tn_temporary(job, TN_UINT32, f.outer * size * f.inner), codes, f,
-                 x->dtype == wanted ? 0 : SHIFT};
-    if (f.inner == 1)
-        tn_parallel(job, f.outer, size, copy_fibres, &w);
-    else
-        tn_parallel(job, f.outer * size, f.inner, interleave_planes, &w);
-    return (const float *)w.words;
+    return make_words(job, (wording){NULL, codes, f, f.length * f.inner, f.inner,
+                                     x->dtype == wanted ? 0 : SHIFT});
+}
+
+/* The words of a filter are HWIO. One that is OIHW is turned first, to have long planes. */
+static const float *words_of_weights(tn_job *job, const tn_tensor *b, tn_fibres f)
+{
+    const tn_coded_params *p = job->params;
+    if (p->kind != TN_CONV || ((const tn_conv_params *)p->params)->filter != TN_FILTER_OIHW)
+        return as_words(job, b, f, TN_INT8);
+    int64_t depth = f.outer * f.length;
+    uint8_t *turned = tn_temporary(job, TN_UINT8, b->count);
+    tn_transpose(1, turned, f.inner, tn_tensor_unaligned(b), depth, depth, f.inner);
+    return make_words(job, (wording){NULL, turned, f, f.inner, f.outer * f.inner,
+                                     b->dtype == TN_INT8 ? 0 : SHIFT});
 }
 
 static float *words_of_ones(tn_job *job, int64_t count)
@@ -111,7 +133,7 @@ static const uint32_t *pack_weights(tn_job *job, byte_product *m, const tn_tenso
     tn_matrix_layout layout = m->tiled.b;
     bool is_ready = tn_is_packed(packed, &layout, false);
     if (!is_ready)
-        tn_pack(job, packed, &layout, as_words(job, b, m->b_fibres, TN_INT8), false);
+        tn_pack(job, packed, &layout, words_of_weights(job, b, m->b_fibres), false);
     m->panels = packed->panels;
     m->panel_stride = packed->stride;
     if (is_ready)
@@ -130,8 +152,15 @@ static const uint32_t *pack_weights(tn_job *job, byte_product *m, const tn_tenso
     return packed->column_sums;
 }
 
+TN_MULTIVERSION static void subtract_multiples(uint32_t *restrict y, const uint32_t *x,
+                                               uint32_t factor, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        y[i] -= x[i] * factor;
+}
+
 /* c -= zb * sum(a), where the sums are a's product with a column of ones. */
-static void subtract_row_terms(tn_job *job, const byte_product *m, const uint32_t *restrict zb)
+static void subtract_row_terms(tn_job *job, const byte_product *m, const uint32_t *zb)
 {
     const tn_matrix_layout *b = &m->tiled.b;
     int64_t count = m->tiled.batch * m->tiled.rows;
@@ -143,9 +172,9 @@ static void subtract_row_terms(tn_job *job, const byte_product *m, const uint32_
     sums.bias = NULL;
     sums.c = tn_temporary(job, TN_UINT32, count);
     multiply(job, sums);
-    for (int64_t i = 0, n = b->columns; i < count; i++)
-        for (uint32_t j = 0, sum = sums.c[i], *restrict c = m->c + i * n; j < n; j++)
-            c[j] -= zb[i % b->count * n + j] * sum;
+    for (int64_t i = 0; i < count; i++)
+        subtract_multiples(m->c + i * b->columns, zb + i % b->count * b->columns, sums.c[i],
+                           b->columns);
 }
 
 static void multiply_by_weights(tn_job *job, byte_product *m)
@@ -193,12 +222,13 @@ static const float *padding_of(tn_job *job, const byte_product *m)
 
 static void convolve(tn_job *job, const tn_tensor *a, byte_product *m)
 {
-    const tn_conv_params *p = ((const tn_coded_params *)job->params)->params;
+    tn_conv_params hwio = *(const tn_conv_params *)((const tn_coded_params *)job->params)->params,
+                   *p = &hwio;
+    hwio.filter = TN_FILTER_HWIO;
     tn_images x = tn_images_of(&p->window, a->shape),
               y = tn_images_of(&p->window, tn_result_shape(job, 0));
     int64_t inputs = m->inputs = x.channels / p->groups, taps = tn_window_taps(&p->window);
-    m->b_fibres = p->filter == TN_FILTER_OIHW ? (tn_fibres){y.channels, inputs, taps}
-                                              : (tn_fibres){taps, inputs, y.channels};
+    m->b_fibres = (tn_fibres){taps, inputs, y.channels};
     tn_fibres f = {a->count / inputs / x.channel_stride, inputs, x.channel_stride};
     x.channels = p->groups * words_for(inputs);
     m->tiled = tn_product_of_pixels(job, p, &x, &y);

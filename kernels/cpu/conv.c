@@ -144,11 +144,12 @@ static void convolve_planes_as_pixels(tn_job *job, convolution c)
  * vectors, and there is Winograd's way. But the images must be turned, and the filter packed. */
 static bool pays_to_turn(const tn_job *job, const convolution *c)
 {
-    enum { FEWEST_CHANNELS = 32, FEWEST_TAPS = 9 };
+    enum { FEWEST_CHANNELS = 32, FEWEST_TAPS = 9, FEWEST_PIXELS = 1024 };
     bool is_costly = c->taps >= FEWEST_TAPS || c->y.pixels < tn_simd()->lanes;
+    bool earns_packing =
+        tn_stays_packed(job, job->in[1]) || c->y.batch * c->y.pixels >= FEWEST_PIXELS;
     return tn_winograd_pays(job, &c->x, &c->y) ||
-           (is_costly && tn_lasting_source(job->in[1]) &&
-            tn_min(c->inputs, c->outputs) >= FEWEST_CHANNELS);
+           (is_costly && earns_packing && tn_min(c->inputs, c->outputs) >= FEWEST_CHANNELS);
 }
 
 /* Each dialect pairs its filter layout with one layout of images; the others are rare. */

@@ -69,8 +69,7 @@ static void multiply_with_loops(tn_job *job, const tn_gemm *g)
 
 tn_packed *tn_keep_packed(tn_job *job, const tn_tensor *source)
 {
-    tn_packed *packed = tn_lasting_source(source) ? tn_packed_slot(job, 0, source) : NULL;
-    return packed && packed->source ? packed : NULL;
+    return tn_stays_packed(job, source) ? tn_packed_slot(job, 0, source) : NULL;
 }
 
 static tn_tiled_item tiled_item(const void *argument, int64_t index)

@@ -1,7 +1,5 @@
 #include "kernels/cpu/gemm_pack.h"
 
-#include "base/transpose.h"
-
 tn_lines tn_lines_of_floats(const tn_matrix_layout *m, const tn_unaligned_float *b)
 {
     int64_t stride = tn_lies_by_columns(m) ? m->column_stride : m->row_stride;
@@ -22,15 +20,23 @@ void tn_pack_panel(float *panel, const tn_matrix_layout *m, const tn_lines *b, i
             &(tn_region){row, rows, column, columns, 2 * width * tn_encoded_bits(b->encoding) / 8});
 }
 
-/* Columns that are stored as [depth][taps]. */
-static void pack_filter_panel(float *panel, const tn_matrix_layout *m, const tn_unaligned_float *b,
+/* Columns that are stored as [depth][taps] are turned as they are, and then each row is moved. */
+static void pack_filter_panel(float *panel, const tn_matrix_layout *m, const tn_lines *b,
                               int64_t column)
 {
-    int64_t width = tn_simd()->panel_width;
-    for (int64_t k = 0; k < m->depth; k++)
-        tn_transpose_words(panel + k * width, m->depth * width,
-                           b + column * m->column_stride + k * m->taps, m->column_stride, m->taps,
-                           tn_min(width, m->columns - column));
+    enum { ROWS = 96 };
+    _Alignas(64) float turned[ROWS * TN_WIDEST_PANEL];
+    const tn_simd_table *simd = tn_simd();
+    int64_t width = simd->panel_width, rows = m->taps * m->depth,
+            columns = tn_min(width, m->columns - column);
+    for (int64_t row = 0, k = 0, tap = 0; row < rows; row++) {
+        if (row % ROWS == 0)
+            tn_pack_panel(turned, m, b, row, tn_min(ROWS, rows - row), column);
+        memcpy(panel + (tap * m->depth + k) * width, turned + row % ROWS * width,
+               (size_t)columns * sizeof *panel);
+        tap = tap + 1 < m->taps ? tap + 1 : 0;
+        k += tap == 0;
+    }
 }
 
 typedef struct packing {
@@ -51,7 +57,7 @@ static void pack_panels(const void *argument, int64_t begin, int64_t end, int th
         if (column + width > m->columns)
             memset(panel, 0, (size_t)k->panel_size * sizeof *panel);
         if (m->taps > 1 && tn_lies_by_columns(m))
-            pack_filter_panel(panel, m, b, column);
+            pack_filter_panel(panel, m, &lines, column);
         else
             tn_pack_panel(panel, m, &lines, 0, m->taps * m->depth, column);
         if (k->packed->is_winograd)
@@ -59,20 +65,20 @@ static void pack_panels(const void *argument, int64_t begin, int64_t end, int th
     }
 }
 
-static bool pays_to_keep(const tn_kernel *kernel)
+bool tn_stays_packed(const tn_job *job, const tn_tensor *source)
 {
-    const tn_node *node = kernel->node;
+    const tn_node *node = job->kernel->node;
     bool may_repeat = node->guarded || tn_is(node, TN_RECURRENT);
     for (const tn_node *owner = node->graph->owner; owner; owner = owner->graph->owner)
         may_repeat |= owner->kind != TN_CALL || owner->guarded;
-    return may_repeat || !kernel->runtime->is_brief;
+    return tn_lasting_source(source) && (may_repeat || !job->kernel->runtime->is_brief);
 }
 
 tn_packed *tn_packed_slot(tn_job *job, int slot, const tn_tensor *source)
 {
     tn_packed *slots = tn_kernel_state(job->kernel, TN_PACKED_SLOTS * sizeof *slots),
               *packed = &slots[slot];
-    source = pays_to_keep(job->kernel) ? tn_lasting_source(source) : NULL;
+    source = tn_stays_packed(job, source) ? tn_lasting_source(source) : NULL;
     packed->is_filled &= source && source == packed->source;
     packed->source = source;
     return packed;

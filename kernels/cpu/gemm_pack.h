@@ -26,6 +26,8 @@ typedef struct tn_packed {
 
 #define TN_PACKED_SLOTS 6
 
+/* Whether what is packed from it would serve again. */
+bool tn_stays_packed(const tn_job *job, const tn_tensor *source);
 /* One of the places in the kernel's state, emptied unless it holds `source` and that lasts. */
 tn_packed *tn_packed_slot(tn_job *job, int slot, const tn_tensor *source);
 bool tn_is_packed(const tn_packed *packed, const tn_matrix_layout *layout, bool for_winograd);

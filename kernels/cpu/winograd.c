@@ -7,8 +7,9 @@
 #include "kernels/cpu/gemm_tiled.h"
 
 /* With fewer channels the transforms cost what they save, and with fewer patches, reading the
- * larger filter does. */
-enum { FEWEST_CHANNELS = 16, FEWEST_PATCHES = 30, MOST_BLOCK_PATCHES = 10 * TN_TILE_ROWS };
+ * larger filter does. It takes more to earn back a filter that is transformed for a single run. */
+enum { FEWEST_CHANNELS = 16, FEWEST_PATCHES = 30, FEWEST_PATCHES_ONCE = 120 };
+enum { MOST_BLOCK_PATCHES = 10 * TN_TILE_ROWS };
 
 /* A task takes a block of patches to points, and multiplies those by some of the panels. */
 typedef struct schedule {
@@ -42,7 +43,9 @@ bool tn_winograd_pays(const tn_job *job, const tn_images *x, const tn_images *y)
     for (const tn_window_axis *axis = p->window.axes; fits && axis < p->window.axes + 2; axis++)
         fits = axis->size == 3 && axis->stride == 1 && axis->dilation == 1;
     return fits && tn_min(x->channels, y->channels) >= FEWEST_CHANNELS &&
-           tn_min(y->sizes[0], y->sizes[1]) > 1 && patch_count(y) >= FEWEST_PATCHES;
+           tn_min(y->sizes[0], y->sizes[1]) > 1 &&
+           patch_count(y) >=
+               (tn_stays_packed(job, job->in[1]) ? FEWEST_PATCHES : FEWEST_PATCHES_ONCE);
 }
 
 /* Of a pixel's first channel; -1 outside the image. */

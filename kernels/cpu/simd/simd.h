@@ -7,6 +7,7 @@
 
 #define TN_TILE_ROWS 6
 #define TN_MOST_LANES 16
+#define TN_WIDEST_PANEL 64
 
 /* Weights may lie at any address in a mapped file. */
 typedef float tn_unaligned_float __attribute__((aligned(1), may_alias));
