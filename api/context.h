@@ -36,5 +36,7 @@ static inline tn_evaluator tn_evaluator_on(tn_runtime *runtime)
 
 /* Infers the whole model. The inference ends with the runtime. */
 tn_status tn_infer_with(tn_runtime *runtime, tn_model *model, tn_inference **inference);
+/* Brings the model up to date, and fails if a runtime that is to load it would not. */
+tn_status tn_prepare_to_save(tn_model *model, bool is_for_runtime);
 
 #endif

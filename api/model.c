@@ -84,7 +84,7 @@ static tn_status check_sources(const tn_model *model)
     return model->original ? check_sources(model->original) : TN_OK;
 }
 
-static tn_status prepare_to_save(tn_model *model, bool is_for_runtime)
+tn_status tn_prepare_to_save(tn_model *model, bool is_for_runtime)
 {
     TN_TRY(check_sources(model));
     tn_drop_cut_off_inputs(model->graph);
@@ -106,7 +106,7 @@ static tn_status save(tn_model *model, const char *path)
     tn_arena *arena = model->context->arena;
     if (tn_is_mapped(arena, path) && tn_is_array_file(arena, path))
         return tn_spare_inputs(model->context, path);
-    TN_TRY_AT(prepare_to_save(model, !tn_has_ending(path, ".tn")), "%s", path);
+    TN_TRY_AT(tn_prepare_to_save(model, !tn_has_ending(path, ".tn")), "%s", path);
     TN_TRY_AT(tn_write_model(model, path), "%s", path);
     return TN_OK;
 }
@@ -122,7 +122,7 @@ static tn_status encode(tn_arena **scratch, tn_model *model, void *(*allocate)(v
     const tn_encoded_model *encoded;
     size_t sizes[TN_MODEL_PARTS];
     TN_TRY(tn_model_check_weights(model));
-    TN_TRY(prepare_to_save(model, true));
+    TN_TRY(tn_prepare_to_save(model, true));
     *scratch = tn_arena_new(model->arena);
     TN_TRY(tn_encode_model(*scratch, model, "", &encoded, sizes));
     if (sizes[TN_DATA_PART] > 0)

@@ -65,6 +65,15 @@ tn_status tn_replace_file_with(tn_arena *arena, const char *path, tn_file_option
 /* The same, with these contents. */
 tn_status tn_write_file(tn_arena *arena, const char *path, tn_bytes contents);
 
+typedef tn_status (*tn_folder_writer)(const char *folder, void *argument);
+
+/* Has `write` fill a temporary folder, which takes the name only if all went well. A folder that is
+ * there goes with all in it; but an empty one stays, and gets the file `last` after all others. */
+tn_status tn_replace_folder(tn_arena *arena, const char *path, const char *last,
+                            tn_folder_writer write, void *argument);
+/* The names in a folder, in order, and then NULL. */
+tn_status tn_list_folder(tn_arena *arena, const char *folder, const char ***names);
+
 /* Signals that ask the process to end wait until the arena goes. */
 void tn_hold_interrupts(tn_arena *arena);
 /* Waits for others who have locked the folder, and holds the lock until the arena goes. */

@@ -171,6 +171,8 @@ struct tn_model {
     const char *absent_weights; /* Why a file of them was not read, or NULL. */
     int64_t file_size;
     bool is_part_of_file; /* Such as one signature of a SavedModel, which it must not replace. */
+    const struct tn_saved_source *saved; /* Which signature that is. */
+    bool stays_signature; /* It will be one again, so it keeps its inputs, and may keep state. */
     const void *origin;
     tn_trust trust;
     bool is_inferred, is_optimised;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "graph/params/state.h"
 #include "proto/detect.h"
 
 static bool lies_in(const char *real_path, const char *folder)
@@ -93,8 +94,13 @@ bool tn_shape_is_outdated(tn_shape declared, tn_shape inferred)
 
 bool tn_attr_is_private(const tn_attr *attr)
 {
-    return tn_streq(attr->name, "_need_infer_again") ||
-           (attr->kind == TN_ATTR_GRAPH && tn_streq(attr->name, TN_BODY));
+    static const char *const notes[] = {"_need_infer_again", TN_INITIAL_VALUE,     TN_UNWRITABLE,
+                                        TN_RUNS_ON_LOADING,  TN_WRITTEN_ELSEWHERE, TN_FROM_ASSET,
+                                        TN_FROM_CHECKPOINT};
+    for (int i = 0; *attr->name == '_' && i < TN_COUNT(notes); i++)
+        if (tn_streq(attr->name, notes[i]))
+            return true;
+    return (attr->kind == TN_ATTR_GRAPH && tn_streq(attr->name, TN_BODY));
 }
 
 tn_status tn_check_connected(const tn_graph *graph)

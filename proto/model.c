@@ -160,6 +160,46 @@ tn_status tn_read_model(tn_arena *parent, tn_ops *ops, const char *path, tn_load
     }
 }
 
+static tn_status read_signature_names(tn_arena *arena, const char *path, tn_load_options options,
+                                      tn_signature_names *names)
+{
+    const char *file;
+    tn_bytes contents = {0};
+    TN_TRY(find_file(arena, path, &file));
+    TN_TRY(tn_is_piped(file) ? TN_OK : tn_map_file(arena, file, &contents));
+    TN_TRY(contents.size ? tn_refuse_foreign_file(contents) : TN_OK);
+    tn_file_kind kind = contents.size ? tn_detect_model(file, contents) : (tn_file_kind){0};
+    if (kind.container != TN_SAVED_MODEL_FILE)
+        return tn_fail(TN_INVALID, "it is no SavedModel, so it cannot be written as one; name a "
+                                   "file for the output");
+    tn_message *message;
+    const TnTf__SavedGraph *graph;
+    TN_TRY_AT(tn_decode_message(arena, &tn_tf__saved_model__descriptor, kind.encoding, contents,
+                                &message),
+              "not a valid SavedModel");
+    TN_TRY(tn_choose_graph(arena, (const TnTf__SavedModel *)message, options.tags, &graph));
+    if (!options.signature)
+        *names = tn_signatures_of(arena, graph);
+    else if (tn_find_signature(graph, options.signature))
+        TN_PUSH(arena, *names, options.signature);
+    else
+        for (char *rest = tn_strdup(arena, options.signature); rest;)
+            TN_PUSH(arena, *names, strsep(&rest, ","));
+    return names->count ? TN_OK
+                        : tn_fail(TN_INVALID, "it has no signature; save it again with one, or "
+                                              "write a GraphDef of the --outputs that you want");
+}
+
+tn_status tn_list_signatures(tn_arena *arena, const char *path, tn_load_options options,
+                             const char *const **names)
+{
+    tn_signature_names found = {0};
+    TN_TRY(read_signature_names(arena, path, options, &found));
+    TN_PUSH(arena, found, NULL);
+    *names = found.at;
+    return TN_OK;
+}
+
 /* Text has no data file beside it. */
 static tn_status write_onnx(tn_serialiser *serialiser, const tn_model *model, const char *path,
                             tn_encoding encoding)

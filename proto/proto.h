@@ -17,6 +17,19 @@ tn_status tn_write_model(const tn_model *model, const char *path);
 /* The first of the `possible` contents that the name allows. */
 tn_status tn_choose_contents(const char *path, unsigned possible, tn_file_contents *chosen);
 
+/* saved_model/: a model for each signature. */
+
+/* Those under the tags, or those that the options list; then NULL. */
+tn_status tn_list_signatures(tn_arena *arena, const char *path, tn_load_options options,
+                             const char *const **names);
+const char *tn_signature_name(const tn_model *model);
+/* Whether it can be written as one. */
+tn_status tn_check_is_signature(const tn_model *model);
+tn_status tn_check_folder_for(tn_arena *arena, const tn_model *model, const char *path);
+/* `reserved` is as a serialiser's. */
+tn_status tn_write_saved_model(tn_arena *arena, tn_model *const *models, int count,
+                               const char *path, size_t reserved);
+
 /* stream.c: the binary encoding for a runtime that loads it from memory. An ONNX model that would
  * pass 2 GB has its weights in a second part, which it knows as `data_name`. */
 typedef struct tn_encoded_model tn_encoded_model;

@@ -174,6 +174,17 @@ tn_status tn_serialise(const tn_serialiser *serialiser, const char *path,
     return tn_replace_file_with(serialiser->arena, path, serialiser->file, fill_file, &job);
 }
 
+static void produce_bytes(const void *subject, ProtobufCBuffer *sink)
+{
+    const tn_bytes *bytes = subject;
+    sink->append(sink, bytes->size, bytes->data);
+}
+
+tn_status tn_serialise_bytes(const tn_serialiser *serialiser, const char *path, tn_bytes bytes)
+{
+    return tn_serialise(serialiser, path, produce_bytes, &bytes, bytes.size);
+}
+
 typedef struct comparison {
     ProtobufCBuffer base;
     tn_bytes rest;

@@ -37,6 +37,7 @@ void tn_produce(const tn_serialiser *serialiser, tn_producer_of_bytes produce, c
  * `size` is how much that is, or 0 if it is not known. */
 tn_status tn_serialise(const tn_serialiser *serialiser, const char *path,
                        tn_producer_of_bytes produce, const void *subject, size_t size);
+tn_status tn_serialise_bytes(const tn_serialiser *serialiser, const char *path, tn_bytes bytes);
 /* Whether the file holds just what tn_serialise would write. */
 bool tn_is_serialised(const tn_serialiser *serialiser, const char *path,
                       tn_producer_of_bytes produce, const void *subject, size_t size);

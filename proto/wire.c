@@ -69,6 +69,12 @@ static size_t put_shortest_varint(uint8_t *bytes, uint64_t value)
     return width;
 }
 
+void tn_add_varint(tn_text *bytes, uint64_t value)
+{
+    uint8_t varint[10];
+    tn_text_bytes(bytes, varint, put_shortest_varint(varint, value));
+}
+
 size_t tn_put_field_prefix(uint8_t *bytes, uint32_t number, size_t size)
 {
     size_t tag = put_shortest_varint(bytes, number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);

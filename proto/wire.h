@@ -18,6 +18,7 @@ typedef struct tn_wire_field {
 /* NULL, or what is wrong with the field. Its number is set even if its payload is cut off. */
 const char *tn_take_field(tn_bytes *rest, tn_wire_field *field);
 
+void tn_add_varint(tn_text *bytes, uint64_t value);
 /* Writes the tag and the length of a field of `size` bytes, and returns how long those are. */
 size_t tn_put_field_prefix(uint8_t *bytes, uint32_t number, size_t size);
 

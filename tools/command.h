@@ -132,8 +132,23 @@ tn_model *load_model(tn_context *context, const char *path, bool counterpart);
 tn_model *load_second_model(tn_context *context, const char *path, const tn_model *first);
 /* The same, but a file of weights that is absent gets only a warning. */
 tn_model *load_structure(tn_context *context, const char *path, bool counterpart);
+/* Applies the boundary options to a model that is loaded already. */
+void shape_model(tn_model *model, const char *path);
 /* With a progress line. */
 tn_status infer_model(tn_model *model);
+
+/* signatures.c */
+
+/* It may put another model in the place of the first. Gives the exit status. */
+typedef int (*model_optimiser)(tn_context *context, tn_model **model, const char *name,
+                               json_t *answer);
+
+/* Optimises each signature, and writes the SavedModel if all went well. */
+int optimise_signatures(tn_context *context, const char *path, json_t *answer,
+                        model_optimiser optimise);
+/* Warns of the signatures in the file that are none of these models. */
+void report_left_out(json_t *answer, tn_model *const *models, int count);
+void list_signatures(json_t *answer, const tn_model *model);
 
 /* census.c */
 
@@ -174,6 +189,8 @@ void report_cost_changes(json_t *answer, const tn_cost *before, const tn_cost *a
 extern const option_spec execution_options[];
 
 int thread_count(void);
+/* A value of --feed. */
+tn_status read_feed(const tn_model *model, const char *text, tn_feed_set *set);
 /* With `has_two_sides`, --device may name one for each side of a comparison. */
 tn_run_options run_options(tn_context *context, const tn_model *model, bool has_two_sides);
 bool names_two_devices(void);

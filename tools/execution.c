@@ -23,21 +23,19 @@ int thread_count(void)
     return (int)given_integer("threads", 0, 0, INT32_MAX);
 }
 
-static tn_feed_set load_feed(const tn_model *model, const char *text)
+tn_status read_feed(const tn_model *model, const char *text, tn_feed_set *set)
 {
-    tn_feed_set set;
     const held_file *held = find_held(text);
     if (held) {
-        check(tn_feeds_convert(model, held->arrays, held->array_count, &set), text);
-        set.name = text;
-        return set;
+        TN_TRY_AT(tn_feeds_convert(model, held->arrays, held->array_count, set), "%s", text);
+        set->name = text;
+        return TN_OK;
     }
     const char *name = NULL; /* A path may hold an equals sign too, as in runs/lr=0.1/x.npz. */
     const char *path = access(text, F_OK) == 0 ? text : split_assignment(text, &name);
     if (!*path)
         die(EXIT_BAD_INPUT, "--feed takes NAME=FILE.npy or FILE.npz, not '%s'", text);
-    check(tn_feeds_load(model, path, name && *name ? name : NULL, &set), NULL);
-    return set;
+    return tn_feeds_load(model, path, name && *name ? name : NULL, set);
 }
 
 static void add_feeds(const tn_model *model, tn_run_options *options)
@@ -49,7 +47,8 @@ static void add_feeds(const tn_model *model, tn_run_options *options)
     tn_named_tensor *common = allocate(count, sizeof *common);
     tn_feed_set *sets = allocate(count, sizeof *sets);
     for (size_t i = 0; i < count; i++) {
-        tn_feed_set set = load_feed(model, feeds[i]);
+        tn_feed_set set;
+        check(read_feed(model, feeds[i], &set), NULL);
         if (set.name)
             sets[options->feed_set_count++] = set;
         else

@@ -42,6 +42,7 @@ static int describe(tn_context *context, const char *const *paths, json_t *answe
     bool is_onnx = tn_model_format(model) == TN_ONNX;
     say(is_onnx ? "ONNX, opset %" PRId64 "\n" : "TensorFlow\n", tn_model_opset(model, ""));
 
+    list_signatures(answer, model);
     const tn_graph *graph = tn_model_graph(model);
     census c = take_census(model, true);
     json_t *stuck = json_array();

@@ -11,7 +11,8 @@ const option_spec boundary_options[] = {
      "x=1,seq,3"},
     {"const", 0, MANY_VALUES, "Turn an input into a constant", "flag=false"},
     {"freeze-defaults", 0, FLAG, "Turn each input that has a default into a constant"},
-    {"signature", 0, ONE_VALUE, "Of a SavedModel; by default, serving_default", "NAME"},
+    {"signature", 0, ONE_VALUE, "Of a SavedModel; by default serving_default, and all for a folder",
+     "NAME"},
     {"tags", 0, ONE_VALUE, "Of the SavedModel's graph; by default, serve", "a,b"},
     {0},
 };
@@ -111,6 +112,24 @@ static tn_status read_model(tn_context *context, const char *path, const tn_load
     return TN_OK;
 }
 
+static void apply_boundary(const source *s, const tn_model *first)
+{
+    apply_names(s, "outputs", tn_model_set_outputs);
+    apply_names(s, "drop-outputs", drop_outputs);
+    apply_names(s, "inputs", tn_model_set_inputs);
+    if (!first || (tn_model_format(first) == tn_model_format(s->model) && !is_given("map") &&
+                   !is_given("transposed")))
+        apply_assignments(s, "shape", tn_model_set_shape);
+    apply_assignments(s, "const", tn_model_set_constant);
+    if (is_given("freeze-defaults"))
+        check(tn_model_freeze_defaults(s->model), s->path);
+}
+
+void shape_model(tn_model *model, const char *path)
+{
+    apply_boundary(&(source){model, path}, NULL);
+}
+
 static tn_model *load(tn_context *context, const char *path, bool counterpart, bool needs_weights,
                       const tn_model *first)
 {
@@ -125,15 +144,7 @@ static tn_model *load(tn_context *context, const char *path, bool counterpart, b
         status = read_model(context, path, &options, &s.model);
     }
     check(status, NULL);
-    apply_names(&s, "outputs", tn_model_set_outputs);
-    apply_names(&s, "drop-outputs", drop_outputs);
-    apply_names(&s, "inputs", tn_model_set_inputs);
-    if (!first || (tn_model_format(first) == tn_model_format(s.model) && !is_given("map") &&
-                   !is_given("transposed")))
-        apply_assignments(&s, "shape", tn_model_set_shape);
-    apply_assignments(&s, "const", tn_model_set_constant);
-    if (is_given("freeze-defaults"))
-        check(tn_model_freeze_defaults(s.model), path);
+    apply_boundary(&s, first);
     progress(NULL);
     return s.model;
 }

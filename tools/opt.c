@@ -1,7 +1,8 @@
 #include "invocation.h"
 
 static const option_spec options[] = {
-    {"output", 'o', ONE_VALUE, "Where to write the result; without it, nothing is written", "FILE"},
+    {"output", 'o', ONE_VALUE, "Where to write the result, if at all; FOLDER/ for a SavedModel",
+     "FILE"},
     INCLUDE_OPTIONS(pipeline_options, NULL),
     {"skip", 0, MANY_VALUES, "Passes and rules that do not run", "pass,pass/rule"},
     {"max-growth", 0, ONE_VALUE,
@@ -171,11 +172,10 @@ static const char *reproducer_path(void)
     return reproducer || !output ? reproducer : sibling_of(output, ".fault.tn");
 }
 
-static void report(tn_context *context, json_t *answer, const outcome *o, const char *written)
+static void report(tn_context *context, json_t *answer, const outcome *o)
 {
     json_merge(answer, json_summary(&o->summary, &o->before, &o->after));
     add_verdict(answer, &o->verification);
-    json_put(answer, "output", json_text(written));
     if (is_given("time-passes"))
         print_times(&o->summary);
     print_changes(&o->before, &o->after);
@@ -190,23 +190,35 @@ static void report(tn_context *context, json_t *answer, const outcome *o, const 
         report_fault(context, answer, o->fault, reproducer_path());
     else if (o->verification.verdict == TN_FAILED)
         say("no patch was found at fault; a pass may have edited the graph without making one\n");
-    say("%s; %s%s\n", counted(o->summary.patches, "patch", "es"),
+}
+
+static void report_output(json_t *answer, const char *written)
+{
+    json_put(answer, "output", json_text(written));
+    say("%s; %s%s\n",
+        counted(json_integer_value(json_object_get(answer, "patches")), "patch", "es"),
         written ? "wrote " : "nothing was written", written ? printable(written) : "");
+}
+
+static bool wants_saved_model(void)
+{
+    return is_given("output") && tn_names_saved_model(given("output"));
 }
 
 static void check_options(void)
 {
     if (is_given("no-verify") && is_given("require-verified"))
         die(EXIT_BAD_INPUT, "--no-verify skips the check that --require-verified asks for");
-    check_output("output", TN_ANY_MODEL);
+    if (!wants_saved_model())
+        check_output("output", TN_ANY_MODEL);
     check_output("reproducer", TN_TEXT_FORM);
     check_output("counterexample", TN_ARRAYS);
     given_tolerance();
 }
 
-static int optimise(tn_context *context, const char *const *paths, json_t *answer)
+static int optimise_model(tn_context *context, tn_model **given_model, const char *path,
+                          json_t *answer)
 {
-    check_options();
     tn_optimise_options settings = {
         .passes = given_list("passes"),
         .skip = given_list("skip"),
@@ -219,7 +231,7 @@ static int optimise(tn_context *context, const char *const *paths, json_t *answe
         .time_passes = is_given("time-passes"),
         .observe = is_given("print-changed") || is_given("explain") ? observe : NULL,
     };
-    tn_model *model = load_model(context, paths[0], false), *original = NULL;
+    tn_model *model = *given_model, *original = NULL;
     tn_run_options run = run_options(context, model, false);
     settings.verify_each = !is_given("no-verify") || is_given("verify-each") ? &run : NULL;
     outcome o = {take_census(model, false)};
@@ -227,15 +239,15 @@ static int optimise(tn_context *context, const char *const *paths, json_t *answe
         check(tn_model_clone(model, &original), NULL);
 
     progress(settings.observe ? NULL : "optimising");
-    check(tn_optimise(model, &settings, &o.summary), paths[0]);
+    check(tn_optimise(model, &settings, &o.summary), path);
     if (o.summary.fault && needs_witness(&run)) {
         settings = quietly(settings);
         check(tn_model_clone(original, &model), NULL);
-        check(tn_optimise(model, &settings, &o.summary), paths[0]);
+        check(tn_optimise(model, &settings, &o.summary), path);
     }
     o.has_checked_patches = settings.verify_each;
     o.after = take_census(model, false);
-    check(tn_model_validate(model), paths[0]);
+    check(tn_model_validate(model), path);
     check_result(&o, original, model, &settings, run);
     o.has_costs = original && tn_model_cost(original, &o.costs[0]) == TN_OK &&
                   tn_model_cost(model, &o.costs[1]) == TN_OK;
@@ -243,13 +255,28 @@ static int optimise(tn_context *context, const char *const *paths, json_t *answe
     tn_verdict verdict = o.verification.verdict;
     int exit_status =
         verdict == TN_UNVERIFIED && !is_given("require-verified") ? 0 : exit_status_of(verdict);
-    const char *written = exit_status == 0 ? given("output") : NULL;
+    bool writes = exit_status == 0 && is_given("output") && !wants_saved_model();
+    *given_model = model;
     current->model = exit_status == 0 ? model : NULL;
     progress("writing");
-    if (written)
-        check(tn_model_save(model, written), NULL);
+    if (writes)
+        check(tn_model_save(model, given("output")), NULL);
     progress(NULL);
-    report(context, answer, &o, written);
+    report(context, answer, &o);
+    if (writes)
+        report_left_out(answer, &model, 1);
+    return exit_status;
+}
+
+static int optimise(tn_context *context, const char *const *paths, json_t *answer)
+{
+    check_options();
+    int exit_status =
+        wants_saved_model()
+            ? optimise_signatures(context, paths[0], answer, optimise_model)
+            : optimise_model(context, &(tn_model *){load_model(context, paths[0], false)}, paths[0],
+                             answer);
+    report_output(answer, exit_status == 0 ? given("output") : NULL);
     return exit_status;
 }
 

@@ -8,6 +8,14 @@
 #define TN_INITIAL_VALUE "_initial_value"
 /* On a node that would not work outside its SavedModel: the reason. */
 #define TN_UNWRITABLE "_unwritable"
+/* On a node that a SavedModel's loader runs once, before any signature. */
+#define TN_RUNS_ON_LOADING "_runs_on_loading"
+/* On a table's fill whose entries were read from the checkpoint. */
+#define TN_FROM_CHECKPOINT "_from_checkpoint"
+/* On a variable that another signature writes. */
+#define TN_WRITTEN_ELSEWHERE "_written_elsewhere"
+/* On a table's fill whose entries were read from an asset: that file's name. */
+#define TN_FROM_ASSET "_from_asset"
 
 typedef enum tn_list_query { TN_ASK_LENGTH, TN_ASK_ANY, TN_ASK_ITEM_SHAPE } tn_list_query;
 

@@ -35,6 +35,20 @@ bool tn_fills_table(const tn_node *node)
             starts_with(node->op_name, "LookupTableImport"));
 }
 
+static const char *word_or(const tn_node *node, const char *name, const char *otherwise)
+{
+    const tn_attr *attr = tn_own_attr(node, name);
+    return tn_attr_is(attr, TN_ATTR_STRING, false) && attr->strings[0].size ? attr->strings[0].data
+                                                                            : otherwise;
+}
+
+const char *tn_resource_identity(tn_arena *arena, const tn_node *node)
+{
+    return tn_format(arena, "%s %s", word_or(node, "container", ""),
+                     node->kind == TN_VARIABLE ? tn_variable_name(node)
+                                               : word_or(node, "shared_name", node->name));
+}
+
 void tn_find_within(tn_arena *arena, tn_node *node, tn_node_test test, tn_nodes *found)
 {
     if (test(node))
@@ -106,14 +120,6 @@ typedef struct orderer {
     bool *is_changed;
 } orderer;
 
-/* Nodes with one shared name make one resource. */
-static const char *name_of(const tn_node *maker)
-{
-    const tn_attr *shared = tn_own_attr(maker, "shared_name");
-    bool is_shared = tn_attr_is(shared, TN_ATTR_STRING, false) && shared->strings[0].size;
-    return is_shared ? shared->strings[0].data : maker->name;
-}
-
 static resources find_resources(tn_arena *arena, tn_graph *graph, tn_node_test makes)
 {
     resources all = {0};
@@ -123,7 +129,8 @@ static resources find_resources(tn_arena *arena, tn_graph *graph, tn_node_test m
         found.count = 0;
         tn_find_within(arena, node, makes, &found);
         for (int i = 0; i < found.count; i++) {
-            resource **r = (resource **)tn_map_slot(arena, &by_name, name_of(found.at[i]));
+            resource **r =
+                (resource **)tn_map_slot(arena, &by_name, tn_resource_identity(arena, found.at[i]));
             if (!*r)
                 TN_PUSH(arena, all, *r = TN_NEW(arena, resource));
             TN_PUSH(arena, (*r)->makers, node);

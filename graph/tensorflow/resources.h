@@ -15,6 +15,8 @@ bool tn_makes_fixed_table(const tn_node *node);
 bool tn_makes_resource(const tn_node *node);
 /* Its first operand is the table. */
 bool tn_fills_table(const tn_node *node);
+/* Equal for the nodes that stand for one variable or other resource. */
+const char *tn_resource_identity(tn_arena *arena, const tn_node *node);
 /* Appends the node if it passes the test, and those in its bodies that do. */
 void tn_find_within(tn_arena *arena, tn_node *node, tn_node_test test, tn_nodes *found);
 /* The node of the model's graph that it lies within, or itself. */

@@ -58,6 +58,28 @@ TN_API tn_status tn_model_clone(tn_model *model, tn_model **clone);
 /* Free its sessions and kernels first. */
 TN_API void tn_model_free(tn_model *model);
 
+/* A model is one signature of a SavedModel. These see all of them. */
+
+typedef struct tn_signature {
+    const char *tags, *name; /* As tn_load_options takes them. No name if the graph has none. */
+    bool is_loaded;          /* It is the one that the model was read from. */
+} tn_signature;
+
+/* All those in the model's file; none unless that is a SavedModel or a MetaGraphDef. */
+TN_API int tn_model_signatures(const tn_model *model, const tn_signature **signatures);
+/* A model for each signature under the tags, the default one first; or for those that
+ * `options->signature` lists, as in "a,b". Passes leave these models all their inputs, and the
+ * variables that any of them writes. The list belongs to the context. */
+TN_API tn_status tn_signatures_load(tn_context *context, const char *path,
+                                    const tn_load_options *options, tn_model ***models, int *count);
+/* Writes the models of one tn_signatures_load, or their clones, as a SavedModel. The folder appears
+ * whole or not at all. One that is there must be empty, or hold another SavedModel and no more. */
+TN_API tn_status tn_signatures_save(tn_model *const *models, int count, const char *path);
+/* Whether it ends in a slash, is a folder, or is called saved_model.pb or saved_model.pbtxt. */
+TN_API bool tn_names_saved_model(const char *path);
+/* Fails if tn_signatures_save would refuse the place, so that a caller knows before the work. */
+TN_API tn_status tn_check_saved_model_place(tn_model *model, const char *path);
+
 /* The version of a domain that an ONNX model imports, or 0. "" is the default domain. */
 TN_API int64_t tn_model_opset(const tn_model *model, const char *domain);
 /* A GraphDef's producer, which is a number, or ONNX's IR version. */

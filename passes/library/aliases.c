@@ -100,7 +100,7 @@ static void note_variable(tn_alias_table *table, const tn_node *node, tn_map *by
 {
     const tn_value *handle = node->outputs.at[0];
     tn_node **namesake = (tn_node **)tn_map_slot(table->arena, by_name, tn_variable_name(node));
-    if (tn_own_attr(node, TN_INITIAL_VALUE))
+    if (tn_own_attr(node, TN_INITIAL_VALUE) && !tn_own_attr(node, TN_WRITTEN_ELSEWHERE))
         set_for(table, handle)->saved = node;
     else
         obstruct(table, handle, node);

@@ -194,7 +194,7 @@ static tn_status freeze(tn_rewrite *rw, tn_graph *graph)
         return TN_OK;
     freezer f = {tn_find_aliases(rw->scratch, graph), {.scratch = rw->scratch}};
     const tn_node *saved = NULL;
-    TN_TRY(find_saved(&f, tn_option(rw, "keep-written") != NULL, &saved));
+    TN_TRY(find_saved(&f, tn_option(rw, "keep-written") || rw->model->stays_signature, &saved));
     if (!saved)
         return TN_OK;
     TN_TRY(freeze_all(&f));

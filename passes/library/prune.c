@@ -7,7 +7,7 @@ static bool stays_if_unneeded(const tn_node *node)
     const tn_graph *graph = node->graph;
     const tn_dialect *dialect = graph->model->dialect;
     if (node->kind == TN_INPUT)
-        return dialect->keeps_unused_inputs || graph != graph->model->graph;
+        return dialect->keeps_unused_inputs || graph->owner || graph->model->stays_signature;
     return dialect->runs_unneeded_nodes && !node->op;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "graph/builder.h"
+#include "graph/params/state.h"
 #include "graph/tensorflow/resources.h"
 #include "proto/saved_model/saved_model.h"
 #include "proto/wire.h"
@@ -26,23 +27,23 @@ static tn_status replace_by_string(tn_arena *arena, tn_node *old, const char *da
 }
 
 static tn_status name_asset(tn_arena *arena, tn_graph *graph, const TnTf__SavedAsset *asset,
-                            const tn_map *kept, tn_map *assets)
+                            const tn_map *kept, tn_assets *assets)
 {
     const char *name = tn_or_empty(asset->tensor_info ? asset->tensor_info->name : NULL);
     tn_node *node = tn_kept_node(graph, kept, name);
     if (!node || (node->kind != TN_INPUT && node->kind != TN_CONST))
         return TN_OK;
-    char *location = tn_format(arena, "assets/%s", tn_or_empty(asset->filename));
     char folder[PATH_MAX];
     if (!realpath(tn_folder_of(arena, graph->model->path), folder))
         return tn_fail_with_errno("open");
-    const char *path = tn_format(arena, "%s/%s", folder, location);
-    *tn_map_slot(arena, assets, path) = location;
+    assets->folder = tn_format(arena, "%s/assets/", folder);
+    const char *path = tn_format(arena, "%s%s", assets->folder, tn_or_empty(asset->filename));
+    *tn_map_slot(arena, &assets->files, path) = (char *)tn_or_empty(asset->filename);
     return replace_by_string(arena, node, path, strlen(path));
 }
 
 tn_status tn_name_assets(tn_arena *arena, tn_graph *graph, const TnTf__SavedGraph *message,
-                         const tn_map *kept, tn_map *assets)
+                         const tn_map *kept, tn_assets *assets)
 {
     for (size_t i = 0; i < message->n_asset_file_def; i++)
         TN_TRY(name_asset(arena, graph, message->asset_file_def[i], kept, assets));
@@ -61,18 +62,17 @@ tn_status tn_name_assets(tn_arena *arena, tn_graph *graph, const TnTf__SavedGrap
     return TN_OK;
 }
 
-/* NULL unless the value is an asset's path. */
-static const char *location_in(const tn_map *assets, const tn_value *value)
+const char *tn_asset_at(const tn_assets *assets, const tn_value *value)
 {
-    const tn_tensor *tensor = tn_trace_constant(value);
+    const tn_tensor *tensor = assets->folder ? tn_trace_constant(value) : NULL;
     tn_string path;
     if (!tensor || tensor->dtype != TN_STRING || tensor->count != 1)
         return NULL;
     tn_tensor_read(tensor, 0, 1, &path);
-    return path.size ? tn_map_get_bytes(assets, path.data, path.size) : NULL;
+    return path.size ? tn_map_get_bytes(&assets->files, path.data, path.size) : NULL;
 }
 
-static tn_status embed(tn_arena *arena, tn_node *reader, int operand, const char *location)
+static tn_status embed(tn_arena *arena, tn_node *reader, int operand, const char *file)
 {
     bool is_whole = tn_streq(reader->op_name, "ReadFile") && reader->outputs.count == 1;
     bool is_vocabulary = operand == 1 && strstr(reader->op_name, "InitializeTableFromTextFile");
@@ -80,9 +80,12 @@ static tn_status embed(tn_arena *arena, tn_node *reader, int operand, const char
         return tn_fail(TN_UNSUPPORTED,
                        "only a vocabulary, or what ReadFile reads, can be built in");
     tn_bytes contents;
-    TN_TRY(tn_map_part(reader->graph->model, location, &contents));
-    return is_whole ? replace_by_string(arena, reader, (const char *)contents.data, contents.size)
-                    : tn_embed_vocabulary(arena, reader, contents);
+    TN_TRY(tn_map_part(reader->graph->model, tn_format(arena, "assets/%s", file), &contents));
+    if (is_whole)
+        return replace_by_string(arena, reader, (const char *)contents.data, contents.size);
+    TN_TRY(tn_embed_vocabulary(arena, reader, contents));
+    tn_put_word(reader, TN_FROM_ASSET, file);
+    return TN_OK;
 }
 
 /* A path only passes through a node that tenon knows. */
@@ -91,17 +94,17 @@ static bool is_unknown(const tn_node *node)
     return node->kind == TN_OPAQUE;
 }
 
-void tn_embed_assets(tn_arena *arena, tn_graph *graph, const tn_map *assets)
+void tn_embed_assets(tn_arena *arena, tn_graph *graph, const tn_assets *assets)
 {
     tn_nodes readers = {0};
     TN_EACH_NODE (node, graph)
         tn_find_within(arena, node, is_unknown, &readers);
     for (int n = 0; n < readers.count; n++) {
         tn_node *reader = readers.at[n];
-        for (int i = 0; assets->count && !reader->removed && i < reader->inputs.count; i++) {
-            const char *location = location_in(assets, tn_input(reader, i));
-            if (location && embed(arena, reader, i, location) != TN_OK) {
-                tn_locate_error("%s", location);
+        for (int i = 0; !reader->removed && i < reader->inputs.count; i++) {
+            const char *file = tn_asset_at(assets, tn_input(reader, i));
+            if (file && embed(arena, reader, i, file) != TN_OK) {
+                tn_locate_error("assets/%s", file);
                 tn_mark_unwritable(reader);
             }
         }

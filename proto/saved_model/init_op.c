@@ -110,6 +110,20 @@ static void refuse_changing_tables(tn_arena *arena, tn_graph *graph, const bool 
     }
 }
 
+static bool may_set_up(const tn_node *node)
+{
+    return changes_table(node) || (node->kind == TN_OPAQUE && !tn_makes_resource(node));
+}
+
+/* A call has the mark too, in case it is never inlined. */
+static void mark_setup(tn_arena *arena, tn_graph *graph, const bool *is_setup)
+{
+    tn_nodes steps = find_among(arena, graph, is_setup, may_set_up);
+    for (int i = 0; i < steps.count; i++)
+        for (tn_node *node = steps.at[i]; node; node = node->graph->owner)
+            tn_put_bool(node, TN_RUNS_ON_LOADING, true);
+}
+
 static void remove_unneeded(tn_arena *arena, tn_graph *graph, int input_count)
 {
     tn_nodes roots = {0};
@@ -129,6 +143,7 @@ tn_status tn_absorb_init_op(tn_arena *arena, tn_graph *graph, tn_nodes initialis
         return TN_OK;
     const bool *is_setup = tn_mark_needed(arena, graph, initialisers.at, initialisers.count);
     refuse_changing_tables(arena, graph, is_setup);
+    mark_setup(arena, graph, is_setup);
     tn_await_setup(arena, graph, initialisers, tn_makes_resource);
 
     /* An init op that restores the checkpoint again leaves the variables as that has them. */

@@ -94,3 +94,36 @@ tn_node *tn_kept_node(const tn_graph *graph, const tn_map *kept, const char *nam
     const char *now = kept ? tn_map_get_bytes(kept, name, size) : name;
     return now ? tn_lookup_node(graph, now, kept ? strlen(now) : size) : NULL;
 }
+
+TnTf__Value *tn_add_raw_attr(tn_arena *arena, TnTf__Node *node, const char *name,
+                             TnTf__Value__ValueCase kind)
+{
+    TnTf__Attr *attr = TN_MESSAGE(arena, tn_tf__attr, NULL);
+    attr->key = (char *)name;
+    attr->value = TN_MESSAGE(arena, tn_tf__value, NULL);
+    attr->value->value_case = kind;
+    TN_APPEND(arena, node, attr, attr);
+    return attr->value;
+}
+
+void tn_add_raw_dtype(tn_arena *arena, TnTf__Node *node, const char *name, TnTf__DataType dtype)
+{
+    bool is_ref = dtype >= TN_TF__DATA_TYPE__DT_FLOAT_REF;
+    tn_add_raw_attr(arena, node, name, TN_TF__VALUE__VALUE_TYPE)->type =
+        dtype - (is_ref ? TN_TF__DATA_TYPE__DT_FLOAT_REF - TN_TF__DATA_TYPE__DT_FLOAT : 0);
+}
+
+void tn_drop_missing_classes(TnTf__Node *node, const tn_map *names)
+{
+    const size_t skipped = strlen("loc:@");
+    const TnTf__Value *classes = tn_raw_attr(node, "_class", TN_TF__VALUE__VALUE_LIST);
+    size_t kept = 0;
+    for (size_t i = 0; classes && i < classes->list->n_s; i++) {
+        ProtobufCBinaryData entry = classes->list->s[i];
+        if (entry.len >= skipped &&
+            tn_map_get_bytes(names, entry.data + skipped, entry.len - skipped))
+            classes->list->s[kept++] = entry;
+    }
+    if (classes)
+        classes->list->n_s = kept;
+}

@@ -53,15 +53,22 @@ static const char *listed_for(tracer *t, source result, size_t position)
     return tn_strndup(t->graph->arena, entry.data, entry.len);
 }
 
-/* Any op but a variable's that takes what was restored, such as LookupTableImport, has no key. */
+static bool is_restored(source s)
+{
+    return s.node && tn_streq(s.node->op, "RestoreV2");
+}
+
 static void trace_assignment(tracer *t, const frame *f, const TnTf__Node *node)
 {
     bool is_variable = tn_streq(node->op, "Assign") || tn_streq(node->op, "AssignVariableOp");
-    source value = source_of(f, node, 1);
+    bool is_table = strncmp(node->op, "LookupTableImport", strlen("LookupTableImport")) == 0;
+    source value = source_of(f, node, 1), second = source_of(f, node, 2);
     tn_restoration r = {source_of(f, node, 0).node};
-    if (!r.variable || !value.node || !tn_streq(value.node->op, "RestoreV2"))
+    if (!r.variable || !is_restored(value))
         return;
-    r.key = is_variable ? listed_for(t, value, 1) : NULL;
+    r.values_key = is_table && is_restored(second) ? listed_for(t, second, 1) : NULL;
+    r.import_op = node->op;
+    r.key = is_variable || r.values_key ? listed_for(t, value, 1) : NULL;
     r.slice = listed_for(t, value, 2);
     if (!is_variable || (r.key && r.slice))
         TN_PUSH(t->graph->arena, *t->found, r);

@@ -7,6 +7,24 @@
 
 #include "proto/tensorflow/graphdef.h"
 
+#define TN_DEFAULT_SIGNATURE "serving_default"
+
+typedef struct tn_assets {
+    const char *folder; /* Its absolute path, with a slash at the end; NULL if none is used. */
+    tn_map files;       /* From an absolute path to the name within that folder. */
+} tn_assets;
+
+/* What a model keeps of the file that it is a part of. */
+typedef struct tn_saved_source {
+    const TnTf__SavedGraph *graph;
+    const char *name; /* These three are NULL if the graph was read whole. */
+    const TnTf__SavedSignature *signature;
+    const struct tn_cut *cut;
+    bool has_folder; /* It is no bare MetaGraphDef. */
+    tn_assets assets;
+    TN_VEC(tn_signature) all;
+} tn_saved_source;
+
 /* read.c */
 
 /* `model->path` is that of saved_model.pb. */
@@ -22,6 +40,13 @@ tn_status tn_read_meta_graph(tn_model *model, const TnTf__SavedGraph *graph,
 /* The graph that has just these tags, which commas separate; if they are NULL, that for serving. */
 tn_status tn_choose_graph(tn_arena *arena, const TnTf__SavedModel *message, const char *tags,
                           const TnTf__SavedGraph **graph);
+/* With commas between them. */
+const char *tn_tags_of(tn_arena *arena, const TnTf__SavedGraph *graph);
+
+typedef TN_VEC(const char *) tn_signature_names;
+
+/* Those for users, in order, but the default one first. */
+tn_signature_names tn_signatures_of(tn_arena *arena, const TnTf__SavedGraph *graph);
 
 /* messages.c: a graph that is still messages. Only what the signature needs is converted, so no
  * training or saving op can get in the way. */
@@ -51,15 +76,43 @@ const TnTf__SavedCollection *tn_find_collection(const TnTf__SavedGraph *graph, c
 /* What has become of the node that `name` refers to, or NULL. `kept` is a cut's, or NULL. */
 tn_node *tn_kept_node(const tn_graph *graph, const tn_map *kept, const char *name);
 
+/* The value is the caller's to fill in. */
+TnTf__Value *tn_add_raw_attr(tn_arena *arena, TnTf__Node *node, const char *name,
+                             TnTf__Value__ValueCase kind);
+/* A ref stands for its plain dtype. */
+void tn_add_raw_dtype(tn_arena *arena, TnTf__Node *node, const char *name, TnTf__DataType dtype);
+/* Of the nodes that `_class` lists, in place, those that are not among the names. */
+void tn_drop_missing_classes(TnTf__Node *node, const tn_map *names);
+
+static inline ProtobufCBinaryData tn_raw_bytes(const char *text)
+{
+    return (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
+}
+
+/* ports.c */
+
+typedef TN_VEC(TnTf__SavedPort *) tn_saved_ports;
+
+TnTf__SavedPort *tn_new_port(tn_arena *arena, const char *key, TnTf__SavedTensor *tensor);
+/* The parts of a sparse tensor KEY are KEY/indices, KEY/values and KEY/dense_shape. Those of any
+ * other composite are KEY/0, KEY/1 and so on. */
+tn_saved_ports tn_split_ports(tn_arena *arena, TnTf__SavedPort *const *ports, size_t count);
+/* The reverse, for the composites among `old` that have all their parts in `dense`. */
+tn_saved_ports tn_join_ports(tn_arena *arena, tn_saved_ports dense, TnTf__SavedPort *const *old,
+                             size_t count);
+
 /* signature.c */
 
 typedef struct tn_signature_port {
-    const char *key, *node;
+    TnTf__SavedPort *port; /* A dense one. */
+    const char *node;
 } tn_signature_port;
+
+typedef TN_VEC(tn_signature_port) tn_signature_ports;
 
 typedef struct tn_cut {
     TnTf__Graph *message;
-    TN_VEC(tn_signature_port) outputs;
+    tn_signature_ports inputs, outputs;
     tn_map kept; /* From a node's old name to its new one. */
 } tn_cut;
 
@@ -81,11 +134,13 @@ void tn_mark_unwritable(tn_node *node);
 /* assets.c */
 
 /* Turns the tensors that a loader feeds with the assets' paths into constants. `kept` is NULL if
- * the graph was not cut. `assets` then leads from each path to the file's place in the model. */
+ * the graph was not cut. */
 tn_status tn_name_assets(tn_arena *arena, tn_graph *graph, const TnTf__SavedGraph *message,
-                         const tn_map *kept, tn_map *assets);
+                         const tn_map *kept, tn_assets *assets);
+/* The name of the asset whose path the value is, or NULL. */
+const char *tn_asset_at(const tn_assets *assets, const tn_value *value);
 /* Puts the contents in the place of the ops that read those files. */
-void tn_embed_assets(tn_arena *arena, tn_graph *graph, const tn_map *assets);
+void tn_embed_assets(tn_arena *arena, tn_graph *graph, const tn_assets *assets);
 
 /* vocabulary.c */
 
@@ -96,8 +151,10 @@ tn_status tn_embed_vocabulary(tn_arena *arena, tn_node *fill, tn_bytes text);
 
 typedef struct tn_restoration {
     const TnTf__Node *variable;
-    const char *key;   /* NULL if it is a lookup table, or another resource. */
+    const char *key;   /* NULL if it is neither a variable nor a table. */
     const char *slice; /* As RestoreV2 takes it: "", or such as "4 2 2,2:-". */
+    /* A table has two tensors, its keys and its values, and an op that takes them. */
+    const char *values_key, *import_op;
 } tn_restoration;
 
 typedef TN_VEC(tn_restoration) tn_restorations;

@@ -11,21 +11,23 @@ typedef struct cutter {
     tn_map claimed; /* The names that keys have taken. */
     tn_map renamed; /* From the name of a node that is an input or output itself, to its key's. */
     tn_map fed;     /* From any other tensor that is an input, to its new Placeholder's name. */
+    tn_map input_keys; /* To their nodes' names. */
     tn_raw_nodes needed, inputs, outputs;
 } cutter;
 
 static int by_key(const void *a, const void *b)
 {
-    return strcmp(tn_or_empty((*(TnTf__SavedPort *const *)a)->key),
-                  tn_or_empty((*(TnTf__SavedPort *const *)b)->key));
+    return strcmp((*(TnTf__SavedPort *const *)a)->key, (*(TnTf__SavedPort *const *)b)->key);
 }
 
 /* A map's order in the file is arbitrary. */
-static TnTf__SavedPort **sorted(tn_arena *arena, TnTf__SavedPort *const *ports, size_t count)
+static tn_saved_ports sorted(tn_arena *arena, TnTf__SavedPort *const *ports, size_t count)
 {
-    TnTf__SavedPort **copy = TN_DUP(arena, TnTf__SavedPort *, ports, count);
+    TnTf__SavedPort **copy = TN_ARRAY(arena, TnTf__SavedPort *, count);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = tn_new_port(arena, tn_or_empty(ports[i]->key), ports[i]->value);
     qsort(copy, count, sizeof *copy, by_key);
-    return copy;
+    return tn_split_ports(arena, copy, count);
 }
 
 /* `stem`, or else a variation that no node has. */
@@ -55,21 +57,10 @@ static tn_status find_source(const cutter *c, const TnTf__SavedPort *port, TnTf_
                              int *index)
 {
     if (!port->value || !port->value->name)
-        return tn_fail(TN_UNSUPPORTED, "it is a sparse, ragged or other composite tensor");
+        return tn_fail(TN_INVALID, "it names no tensor");
     *source = tn_raw_source(c->graph, port->value->name, index);
     return *source ? TN_OK
                    : tn_fail(TN_INVALID, "its tensor '%s' is not in the graph", port->value->name);
-}
-
-static TnTf__Value *add_attr(tn_arena *arena, TnTf__Node *node, const char *name,
-                             TnTf__Value__ValueCase kind)
-{
-    TnTf__Attr *attr = TN_MESSAGE(arena, tn_tf__attr, NULL);
-    attr->key = (char *)name;
-    attr->value = TN_MESSAGE(arena, tn_tf__value, NULL);
-    attr->value->value_case = kind;
-    TN_APPEND(arena, node, attr, attr);
-    return attr->value;
 }
 
 static TnTf__Node *new_node(tn_arena *arena, char *name, const char *op, const char *type_attr,
@@ -78,9 +69,7 @@ static TnTf__Node *new_node(tn_arena *arena, char *name, const char *op, const c
     TnTf__Node *node = TN_MESSAGE(arena, tn_tf__node, NULL);
     node->name = name;
     node->op = (char *)op;
-    bool is_ref = tensor->dtype >= TN_TF__DATA_TYPE__DT_FLOAT_REF;
-    add_attr(arena, node, type_attr, TN_TF__VALUE__VALUE_TYPE)->type =
-        tensor->dtype - (is_ref ? TN_TF__DATA_TYPE__DT_FLOAT_REF - TN_TF__DATA_TYPE__DT_FLOAT : 0);
+    tn_add_raw_dtype(arena, node, type_attr, tensor->dtype);
     return node;
 }
 
@@ -89,12 +78,14 @@ static void **fed_slot(cutter *c, const TnTf__Node *source, int index)
     return tn_map_slot(c->arena, &c->fed, tn_format(c->arena, "%s:%d", source->name, index));
 }
 
-static tn_status add_input(cutter *c, const TnTf__SavedPort *port)
+static tn_status add_input(cutter *c, TnTf__SavedPort *port)
 {
     int index;
     TnTf__Node *source;
     TN_TRY(find_source(c, port, &source, &index));
-    char *name = claim_key(c, tn_or_empty(port->key));
+    char *name = claim_key(c, port->key);
+    *tn_map_slot(c->arena, &c->input_keys, port->key) = name;
+    TN_PUSH(c->arena, c->cut->inputs, (tn_signature_port){port, name});
     if (strncmp(source->op, "Placeholder", strlen("Placeholder")) == 0 &&
         !tn_map_get(&c->renamed, source->name)) {
         *tn_map_slot(c->arena, &c->renamed, source->name) = name;
@@ -104,26 +95,27 @@ static tn_status add_input(cutter *c, const TnTf__SavedPort *port)
     }
     TnTf__Node *node = new_node(c->arena, name, "Placeholder", "dtype", port->value);
     if (port->value->tensor_shape)
-        add_attr(c->arena, node, "shape", TN_TF__VALUE__VALUE_SHAPE)->shape =
+        tn_add_raw_attr(c->arena, node, "shape", TN_TF__VALUE__VALUE_SHAPE)->shape =
             port->value->tensor_shape;
     *fed_slot(c, source, index) = name;
     TN_PUSH(c->arena, c->inputs, node);
     return TN_OK;
 }
 
-static tn_status add_output(cutter *c, const TnTf__SavedPort *port)
+static tn_status add_output(cutter *c, TnTf__SavedPort *port)
 {
     int index;
     TnTf__Node *source;
     TN_TRY(find_source(c, port, &source, &index));
-    const char *key = tn_or_empty(port->key), *input = tn_map_get(&c->renamed, source->name);
+    const char *key = port->key, *input = tn_map_get(&c->renamed, source->name);
     const char *fed = c->fed.count ? *fed_slot(c, source, index) : NULL;
     input = fed ? fed : input;
-    char *name = input && tn_streq(input, key) ? (char *)input : claim_key(c, key);
-    TN_PUSH(c->arena, c->cut->outputs, (tn_signature_port){key, name});
+    bool is_echo = input && input == tn_map_get(&c->input_keys, key);
+    char *name = is_echo ? (char *)input : claim_key(c, key);
+    TN_PUSH(c->arena, c->cut->outputs, (tn_signature_port){port, name});
     if (!fed)
         TN_PUSH(c->arena, c->needed, source);
-    if (name == input)
+    if (is_echo)
         return TN_OK;
     if (!input && index == 0 && tn_streq(source->name, name)) {
         *tn_map_slot(c->arena, &c->renamed, source->name) = name;
@@ -203,12 +195,12 @@ tn_status tn_cut_to_signature(const tn_raw_graph *graph, const TnTf__SavedSignat
                               tn_raw_nodes initialisers, tn_cut *cut)
 {
     cutter c = {graph, graph->arena, cut};
-    TnTf__SavedPort **inputs = sorted(c.arena, signature->inputs, signature->n_inputs);
-    for (size_t i = 0; i < signature->n_inputs; i++)
-        TN_TRY_AT(add_input(&c, inputs[i]), "input '%s'", tn_or_empty(inputs[i]->key));
-    TnTf__SavedPort **outputs = sorted(c.arena, signature->outputs, signature->n_outputs);
-    for (size_t i = 0; i < signature->n_outputs; i++)
-        TN_TRY_AT(add_output(&c, outputs[i]), "output '%s'", tn_or_empty(outputs[i]->key));
+    tn_saved_ports inputs = sorted(c.arena, signature->inputs, signature->n_inputs),
+                   outputs = sorted(c.arena, signature->outputs, signature->n_outputs);
+    for (int i = 0; i < inputs.count; i++)
+        TN_TRY_AT(add_input(&c, inputs.at[i]), "input '%s'", inputs.at[i]->key);
+    for (int i = 0; i < outputs.count; i++)
+        TN_TRY_AT(add_output(&c, outputs.at[i]), "output '%s'", outputs.at[i]->key);
     find_needed(&c, initialisers);
     emit_graph(&c);
     return TN_OK;

@@ -7,6 +7,8 @@
 enum { FOOTER_SIZE = 48, TRAILER_SIZE = 5, LONGEST_KEY = 1 << 14 };
 enum { UNCOMPRESSED, SNAPPY };
 
+static const uint8_t magic[] = {0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb};
+
 #ifdef __x86_64__
 /* Consumes all whole words. */
 __attribute__((target("sse4.2"))) static uint32_t crc_of_words(uint64_t state, tn_bytes *rest)
@@ -130,7 +132,6 @@ static tn_status read_block(tn_arena *arena, tn_bytes file, tn_bytes handle, uin
 
 tn_status tn_read_sstable(tn_arena *arena, tn_bytes file, tn_sstable_rows *rows)
 {
-    static const uint8_t magic[] = {0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb};
     if (file.size < FOOTER_SIZE ||
         memcmp(file.data + file.size - sizeof magic, magic, sizeof magic) != 0)
         return fail_damaged();
@@ -145,4 +146,43 @@ tn_status tn_read_sstable(tn_arena *arena, tn_bytes file, tn_sstable_rows *rows)
     for (int i = 0; i < blocks.count; i++)
         TN_TRY(read_block(arena, file, blocks.at[i].value, &end, rows));
     return TN_OK;
+}
+
+/* Appends a block, and gives its handle. No key shares bytes with the one before, so a reader may
+ * start at each. */
+static tn_bytes add_block(tn_text *file, const tn_sstable_row *rows, int count)
+{
+    size_t start = file->size;
+    uint32_t restarts = (uint32_t)tn_max(count, 1),
+             *offsets = TN_ARRAY(file->arena, uint32_t, restarts);
+    for (int i = 0; i < count; i++) {
+        offsets[i] = (uint32_t)(file->size - start);
+        tn_add_varint(file, 0);
+        tn_add_varint(file, rows[i].key.size);
+        tn_add_varint(file, rows[i].value.size);
+        tn_text_bytes(file, rows[i].key.data, rows[i].key.size);
+        tn_text_bytes(file, rows[i].value.data, rows[i].value.size);
+    }
+    tn_text_bytes(file, offsets, restarts * sizeof *offsets);
+    tn_text_bytes(file, &restarts, sizeof restarts);
+    tn_text handle = {file->arena};
+    tn_add_varint(&handle, start);
+    tn_add_varint(&handle, file->size - start);
+    tn_text_bytes(file, &(uint8_t){UNCOMPRESSED}, 1);
+    uint32_t crc =
+        tn_crc32c(0, (tn_bytes){(const uint8_t *)file->data + start, file->size - start});
+    tn_text_bytes(file, &(uint32_t){tn_masked_crc(crc)}, sizeof crc);
+    return (tn_bytes){(const uint8_t *)handle.data, handle.size};
+}
+
+tn_bytes tn_make_sstable(tn_arena *arena, tn_sstable_rows rows)
+{
+    tn_text file = {arena};
+    tn_sstable_row block = {TN_LAST(rows).key, add_block(&file, rows.at, rows.count)};
+    tn_bytes empty = add_block(&file, NULL, 0), index = add_block(&file, &block, 1);
+    uint8_t footer[FOOTER_SIZE] = {0};
+    memcpy(mempcpy(footer, empty.data, empty.size), index.data, index.size);
+    memcpy(footer + sizeof footer - sizeof magic, magic, sizeof magic);
+    tn_text_bytes(&file, footer, sizeof footer);
+    return (tn_bytes){(const uint8_t *)file.data, file.size};
 }

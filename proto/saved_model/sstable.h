@@ -18,5 +18,7 @@ typedef TN_VEC(tn_sstable_row) tn_sstable_rows;
 
 /* Values point into `file`, unless that is compressed. */
 tn_status tn_read_sstable(tn_arena *arena, tn_bytes file, tn_sstable_rows *rows);
+/* The file of at least one row. They must be in the order of their keys. */
+tn_bytes tn_make_sstable(tn_arena *arena, tn_sstable_rows rows);
 
 #endif

@@ -1,4 +1,6 @@
-/* A SavedModel may hold several graphs, each under a set of tags. */
+/* A SavedModel may hold several graphs, each under a set of tags, and with its signatures. */
+#include <stdlib.h>
+
 #include "proto/saved_model/saved_model.h"
 
 typedef struct tag_set {
@@ -48,16 +50,41 @@ static int64_t rank_of(tag_set tags, bool is_alone)
     return tags.count == 0 || (is_alone && !trains) ? 2 * tier : INT64_MAX;
 }
 
+const char *tn_tags_of(tn_arena *arena, const TnTf__SavedGraph *graph)
+{
+    tn_text text = {arena};
+    tag_set tags = tags_of(graph);
+    for (size_t i = 0; i < tags.count; i++)
+        tn_text_printf(&text, "%s%s", i ? "," : "", tags.at[i]);
+    return tn_strdup(arena, tn_text_string(&text));
+}
+
+static int by_precedence(const void *a, const void *b)
+{
+    const char *x = *(const char *const *)a, *y = *(const char *const *)b;
+    int order = tn_streq(y, TN_DEFAULT_SIGNATURE) - tn_streq(x, TN_DEFAULT_SIGNATURE);
+    return order ? order : strcmp(x, y);
+}
+
+tn_signature_names tn_signatures_of(tn_arena *arena, const TnTf__SavedGraph *graph)
+{
+    static const char internal[] = "__saved_model_";
+    tn_signature_names names = {0};
+    for (size_t i = 0; i < graph->n_signature_def; i++) {
+        const char *key = tn_or_empty(graph->signature_def[i]->key);
+        if (graph->signature_def[i]->value && strncmp(key, internal, strlen(internal)) != 0)
+            TN_PUSH(arena, names, key);
+    }
+    if (names.count > 1)
+        qsort(names.at, (size_t)names.count, sizeof *names.at, by_precedence);
+    return names;
+}
+
 static const char *describe(tn_arena *arena, const TnTf__SavedModel *message)
 {
     tn_text text = {arena};
-    for (size_t i = 0; i < message->n_meta_graphs; i++) {
-        tag_set tags = tags_of(message->meta_graphs[i]);
-        tn_text_add(&text, i ? ", '" : "'");
-        for (size_t k = 0; k < tags.count; k++)
-            tn_text_printf(&text, "%s%s", k ? "," : "", tags.at[k]);
-        tn_text_add(&text, "'");
-    }
+    for (size_t i = 0; i < message->n_meta_graphs; i++)
+        tn_text_printf(&text, "%s'%s'", i ? ", " : "", tn_tags_of(arena, message->meta_graphs[i]));
     return tn_text_string(&text);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "graph/builder.h"
+#include "graph/params/state.h"
 #include "graph/tensorflow/resources.h"
 #include "proto/saved_model/saved_model.h"
 
@@ -138,7 +139,10 @@ tn_status tn_embed_vocabulary(tn_arena *arena, tn_node *fill, tn_bytes text)
     TN_TRY(build_column(&v, int_or(fill, "value_index", INT64_MIN), value_dtype, &values));
 
     fill->op_name = tn_has_ending(fill->op_name, "V2") ? "InitializeTableV2" : "InitializeTable";
+    bool runs_on_loading = tn_own_attr(fill, TN_RUNS_ON_LOADING);
     fill->attrs.count = 0;
+    if (runs_on_loading)
+        tn_put_bool(fill, TN_RUNS_ON_LOADING, true);
     tn_put_dtype(fill, "Tkey", key_dtype);
     tn_put_dtype(fill, "Tval", value_dtype);
     tn_use_set(fill->inputs.at[1], keys);

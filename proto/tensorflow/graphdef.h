@@ -46,6 +46,7 @@ typedef struct tn_tf_writer {
     TN_VEC(TnTf__Function *) functions; /* Made from bodies. */
     tn_function_names names;
     TN_VEC(tn_attr) instances; /* Each a callee, under the name of the function made for it. */
+    bool has_loader;           /* Which restores variables, runs an init op and finds assets. */
 } tn_tf_writer;
 
 tn_status tn_tf_write_nodes(tn_tf_writer *writer, const tn_graph *graph, TnTf__Node ***nodes,

@@ -144,12 +144,14 @@ static tn_status check_names(const tn_node *node)
 
 static tn_status write_node(tn_tf_writer *w, const tn_node *node, TnTf__Node **written)
 {
-    if (tn_own_attr(node, TN_INITIAL_VALUE))
+    if (tn_own_attr(node, TN_INITIAL_VALUE) && !w->has_loader)
         return tn_fail(TN_UNSUPPORTED, "a GraphDef has no room for a variable's value; the pass "
                                        "'freeze' turns it into a constant");
     const tn_attr *obstacle = tn_own_attr(node, TN_UNWRITABLE);
-    if (tn_attr_is(obstacle, TN_ATTR_STRING, false))
-        return tn_fail(TN_UNSUPPORTED, "it would not work in a GraphDef: %s",
+    if (tn_attr_is(obstacle, TN_ATTR_STRING, false) &&
+        (!w->has_loader || node->kind == TN_VARIABLE))
+        return tn_fail(TN_UNSUPPORTED, "it would not work in %s: %s",
+                       w->has_loader ? "a new SavedModel" : "a GraphDef",
                        obstacle->strings[0].data);
     TN_TRY(node->origin ? TN_OK : check_names(node));
     TnTf__Node *message = *written = TN_MESSAGE(w->serialiser->arena, tn_tf__node, node->origin);

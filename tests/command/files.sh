@@ -8,7 +8,14 @@ echo 'x = input f32[2]; a = Neg(x); b = Relu(a); y = Identity(b)' >onnx.tn
 echo 'tensorflow; x = input f32[2]; a = Neg(x); b = Relu(a); y = Identity(b)' >tf.tn
 mkdir out
 
-for name in out/saved_model.pb out/saved_model.pbtxt x.json x.JSON x.onnxtxt x.tflite x.meta x.npz x.pb.gz new/; do
+for name in out/saved_model.pb out/saved_model.pbtxt new/; do
+    run 2 opt tf.tn -o "$name"
+    says "tf.tn: it is no SavedModel"
+    run 2 print tf.tn -o "$name"
+    says "$name: the name promises"
+    [[ ! -e $name ]] || fail "it wrote $name"
+done
+for name in x.json x.JSON x.onnxtxt x.tflite x.meta x.npz x.pb.gz; do
     for command in opt print; do
         run 2 "$command" tf.tn -o "$name"
         says "$name: the name promises"

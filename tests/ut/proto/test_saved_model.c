@@ -387,14 +387,95 @@ static void a_tables_readers_wait_for_what_fills_it(void **state)
         assert_written_as(*state, read_saved(*state, cases[i][0]), cases[i][1]);
 }
 
-static void a_table_from_the_checkpoint_is_refused(void **state)
+static void another_resource_from_the_checkpoint_is_refused(void **state)
 {
     put_checkpoint(*state, &(entry){BYTES("v"), VECTOR(2), BYTES("\1\2")}, 1);
-    assert_fails(try_saved(*state, SAVED(TABLE("table") NODE("load", "RestoreV2", "", "") NODE(
-                                             "import", "LookupTableImportV2",
-                                             "'table', 'load', 'load:1'", "") READER("'table'"),
-                                         READS "saver_def { restore_op_name: 'import' }")),
-                 TN_UNSUPPORTED, "'table' (HashTableV2): its contents are in the checkpoint");
+    assert_fails(
+        try_saved(*state, SAVED(TABLE("table") NODE("load", "RestoreV2", "", "")
+                                    NODE("import", "Deserialize", "'table', 'load', 'load:1'", "")
+                                        READER("'table'"),
+                                READS "saver_def { restore_op_name: 'import' }")),
+        TN_UNSUPPORTED, "'table' (HashTableV2): its contents are in the checkpoint");
+}
+
+/* Writes the one signature as if the format's limit were lower by `reserved`, and reads it back. */
+static tn_model *written_again(files *f, tn_model *model, size_t reserved)
+{
+    assert_ok(tn_write_saved_model(f->arena, &model, 1, files_path(f, "new/"), reserved));
+    return files_read(f, "new");
+}
+
+static const tn_tensor *constant_operand(const tn_node *node, int index)
+{
+    const tn_tensor *tensor;
+    assert_ok(tn_get_tensor(tn_input(node, index)->node, "value", &tensor));
+    return tensor;
+}
+
+#define STRINGS(name, strings) \
+    NODE(name, "Const", "", ATTR("value", "tensor { string_val: [" strings "] }"))
+
+static void a_table_goes_from_checkpoint_to_checkpoint(void **state)
+{
+    files *f = *state;
+    const entry columns[] = {{BYTES("k"), VECTOR(2), BYTES("\1\2")},
+                             {BYTES("v"), VECTOR(2), BYTES("\7\6")}};
+    put_checkpoint(f, columns, TN_COUNT(columns));
+    tn_model *model =
+        read_saved(f, SAVED(TABLE("table") STRINGS("keys", "'k', 'v'") STRINGS("slices", "")
+                                NODE("load", "RestoreV2", "'file', 'keys', 'slices'", "")
+                                    NODE("import", "LookupTableImportV2",
+                                         "'table', 'load', 'load:1'", "") READER("'table'"),
+                            READS "saver_def { restore_op_name: 'import' }"));
+    for (int round = 0; round < 2; round++) {
+        model = round ? written_again(f, model, 0) : model;
+        const tn_node *reader = tn_lookup_value(model->graph, "table")->uses->user;
+        reader = reader->controls.count ? reader->controls.at[0]->value->node : reader;
+        assert_string_equal(reader->op_name, "LookupTableImportV2");
+        assert_tensor(f, constant_operand(reader, 1), "uint8[2]", "1 2");
+        assert_tensor(f, constant_operand(reader, 2), "uint8[2]", "7 6");
+    }
+    assert_true(files_exist(f, "new/variables/variables.index"));
+}
+
+static void weights_past_the_limit_go_into_a_checkpoint(void **state)
+{
+    files *f = *state;
+    char weights[2001] = "";
+    for (int i = 0; i < 2000; i++)
+        weights[i] = (char)('a' + i % 26);
+    tn_model *model = read_saved(
+        f, tn_format(f->arena,
+                     SAVED(NODE("w", "Const", "",
+                                TYPE("dtype") ATTR("value", "tensor { dtype: DT_UINT8 tensor_shape "
+                                                            "{ dim { size: 2000 } } "
+                                                            "tensor_content: '%s' }"))
+                               IDENTITY("y", "w"),
+                           READS),
+                     weights));
+    written_again(f, model, 0);
+    assert_false(files_exist(f, "new/variables/variables.index"));
+    const tn_tensor *value = tensor_attr(written_again(f, model, INT32_MAX - 2000)->graph,
+                                         "w/weights", "_initial_value");
+    assert_int_equal(value->count, 2000);
+    assert_memory_equal(tn_tensor_data(value), weights, 2000);
+}
+
+static void strings_go_into_a_checkpoint(void **state)
+{
+    files *f = *state;
+    tn_model *model = read_saved(
+        f, SAVED(NODE("v", "VariableV2", "",
+                      ATTR("dtype", "type: DT_STRING") ATTR("shape", "shape { dim { size: 3 } }"))
+                     NODE("words", "Const", "",
+                          ATTR("dtype", "type: DT_STRING")
+                              ATTR("value", "tensor { dtype: DT_STRING tensor_shape { dim { size: "
+                                            "3 } } string_val: ['ab', '', 'c'] }"))
+                         NODE("fill", "Assign", "'v', 'words'", ATTR("T", "type: DT_STRING"))
+                             READER("'v'"),
+                 READS INIT_OP));
+    assert_tensor(f, tensor_attr(written_again(f, model, 0)->graph, "v", "_initial_value"),
+                  "string[3]", "\"ab\" \"\" \"c\"");
 }
 
 static void the_init_op_may_assign_a_variable(void **state)
@@ -427,13 +508,6 @@ static tn_model *read_vocabulary(files *f, const char *text, const char *dtype, 
                                                   "'table', 'path'", "%s") READER("'table'"),
                                          READS INIT_OP "asset_file_def " ASSET("words")),
                                    dtype, attrs));
-}
-
-static const tn_tensor *constant_operand(const tn_node *node, int index)
-{
-    const tn_tensor *tensor;
-    assert_ok(tn_get_tensor(tn_input(node, index)->node, "value", &tensor));
-    return tensor;
 }
 
 static void a_vocabulary_is_built_in(void **state)
@@ -501,7 +575,10 @@ int main(void)
         FILE_TEST(a_module_needs_no_version_and_no_restore_op),
         FILE_TEST(tags_choose_the_graph_and_train_is_never_guessed),
         FILE_TEST(a_tables_readers_wait_for_what_fills_it),
-        FILE_TEST(a_table_from_the_checkpoint_is_refused),
+        FILE_TEST(another_resource_from_the_checkpoint_is_refused),
+        FILE_TEST(a_table_goes_from_checkpoint_to_checkpoint),
+        FILE_TEST(weights_past_the_limit_go_into_a_checkpoint),
+        FILE_TEST(strings_go_into_a_checkpoint),
         FILE_TEST(the_init_op_may_assign_a_variable),
         FILE_TEST(a_vocabulary_is_built_in),
         FILE_TEST(an_asset_is_read_only_from_the_models_folder),

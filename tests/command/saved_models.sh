@@ -1,0 +1,113 @@
+#!/usr/bin/env bash
+# A SavedModel comes out as one: whole, with every signature, and in the place of nothing else.
+set -euo pipefail
+# shellcheck source=tests/command/common.sh
+source "$(dirname "$0")/common.sh"
+
+attr() { echo "attr { key: '$1' value { $2 } }"; }
+node() { echo "node { name: '$1' op: '$2' input: [$3] ${*:4} }"; }
+port() { echo "$1 { key: '$2' value { name: '$3' dtype: ${4:-DT_FLOAT} } }"; }
+signature() { echo "signature_def { key: '$1' value { method_name: 'a/method' ${*:2} } }"; }
+constant() {
+    node "$1" Const "" "$(attr dtype "type: $2")" "$(attr value "tensor { dtype: $2 $3 }")"
+}
+T=$(attr T 'type: DT_FLOAT')
+scalar="$(attr dtype 'type: DT_FLOAT') $(attr shape 'shape {}')"
+
+mkdir -p model/assets/more model/assets.extra
+printf 'zero\none\n' >model/assets/words
+echo kept >model/assets/more/notes
+echo kept >model/assets.extra/requests
+cat >model/saved_model.pbtxt <<END
+meta_graphs { meta_info_def { tags: 'serve' } graph_def { versions { producer: 1087 }
+$(node in Placeholder "" "$scalar") $(node spare Placeholder "" "$scalar")
+$(node count VariableV2 "" "$scalar") $(node weight VariableV2 "" "$scalar")
+$(constant two DT_FLOAT 'float_val: 2') $(constant large DT_FLOAT 'float_val: 12345')
+$(node set_count Assign "'count', 'two'" "$T") $(node set_weight Assign "'weight', 'large'" "$T")
+$(node scaled Mul "'in', 'weight'" "$T") $(node sum AddV2 "'scaled', 'count'" "$T")
+$(node step AssignAdd "'count', 'scaled'" "$T") $(node stepped Identity "'step'" "$T")
+$(constant path DT_STRING "string_val: 'words'")
+$(node table HashTableV2 "" "$(attr key_dtype 'type: DT_STRING') $(attr value_dtype 'type: DT_INT64')")
+$(node fill InitializeTableFromTextFileV2 "'table', 'path'" "$(attr key_index 'i: -2') $(attr value_index 'i: -1')")
+$(node size LookupTableSizeV2 "'table'") $(node init NoOp "'^fill', '^set_count', '^set_weight'")
+$(constant places DT_INT64 'tensor_shape { dim { size: 1 } dim { size: 1 } }')
+$(constant extent DT_INT64 'tensor_shape { dim { size: 1 } } int64_val: 4')
+$(constant entries DT_FLOAT 'tensor_shape { dim { size: 1 } } float_val: 5') }
+$(signature serving_default "$(port inputs x in:0) $(port inputs unused spare:0) $(port outputs y sum:0)")
+$(signature add "$(port inputs x in:0) $(port outputs total stepped:0)")
+$(signature echo "$(port inputs 'a b' in:0) $(port outputs 'a b' in:0)")
+$(signature words "$(port outputs size size:0 DT_INT64)")
+$(signature sparse "outputs { key: 's' value { dtype: DT_FLOAT coo_sparse { values_tensor_name:
+    'entries:0' indices_tensor_name: 'places:0' dense_shape_tensor_name: 'extent:0' } } }")
+collection_def { key: 'saved_model_main_op' value { node_list { value: 'init' } } }
+asset_file_def { tensor_info { name: 'path:0' } filename: 'words' } }
+meta_graphs { meta_info_def { tags: 'train' } graph_def {} }
+END
+
+run 0 info model
+says "signatures under the tags 'serve':" "  serving_default  (shown)" "  add" "tags 'train': none"
+run 0 opt model -o frozen.pb
+says "leaves out 'add', 'echo', 'sparse', 'words', the graph with the tags 'train'"
+
+run 0 opt model -o new/
+says "signature 'serving_default'" "signature 'words'" "wrote new/" "leaves out the graph with"
+diff -r model/assets new/assets && diff -r model/assets.extra new/assets.extra
+[[ -f new/variables/variables.index ]] || fail "what a signature writes is in no checkpoint"
+run 0 run new --const x=2
+says 24692
+run 0 run new --signature add --const x=3
+says 37037
+run 0 info new
+says "unused:0"
+run 0 run new --signature sparse
+says s/indices s/values s/dense_shape
+run 0 run new --signature echo --json
+says '"a_b:0"'
+
+cp -r new first
+run 0 opt model -o new --json
+says '"signatures"' '"output": "new"'
+diff -r first new
+
+run 0 opt model -o text/saved_model.pbtxt
+cp text/saved_model.pbtxt said
+says '"in:0"' '"sum:0"' a/method coo_sparse InitializeTableFromTextFileV2 saved_model_main_op
+never_says "$PWD"
+never_says '"^fill" input'
+[[ $(grep -c 12345 said) == 1 ]] || fail "a weight is stored more than once"
+
+# Once no signature writes it, a variable is a constant.
+run 0 opt model -o new/ --signature serving_default,words --const x=1
+says "leaves out 'add', 'echo', 'sparse'"
+[[ ! -e new/variables/variables.index ]] || fail "the old checkpoint is still there"
+run 0 run new
+says 12347
+run 2 opt model -o new/ --signature none
+says "it has no signature 'none'"
+run 2 opt model -o new/ --shape nothing=1
+
+mkdir empty papers
+echo precious >papers/thesis
+(cd empty && "$tenon" opt ../model -o saved_model.pb >/dev/null 2>&1 && [[ -f saved_model.pb ]])
+run 2 opt model -o papers
+says "holds no SavedModel"
+run 2 opt model -o papers/thesis/
+says "is no folder"
+run 2 opt model -o model/
+says "holds the input"
+run 2 opt model -o model/assets/copy/
+says "among the input's assets"
+run 2 opt model -o no/where/
+says "there is no folder 'no'"
+cp papers/thesis first/
+run 2 opt model -o first/
+says "'thesis' in it is no part of a SavedModel"
+grep -q precious papers/thesis first/thesis
+
+# A failure halfway leaves the old folder, and nothing else.
+cp -r new before
+ln -s ../../papers/thesis model/assets/stolen
+run 2 opt model -o new/
+says "assets/stolen: it lies outside the model's folder"
+diff -r before new
+[[ -z $(find . -name 'tenon-*') ]] || fail "a temporary folder is left"
