@@ -160,6 +160,9 @@ static tn_status run_dequantise(tn_job *job)
     coder c = {0};
     TN_TRY(lay_out(job, 1, tn_input_as(job, 1, TN_FLOAT32), &c.scales));
     TN_TRY(lay_out(job, 2, tn_input_as(job, 2, TN_FLOAT32), &c.zero_points));
+    if (c.zero_points.at && tn_width(tn_min_and_max(c.zero_points.at, job->in[2]->count)) == 0 &&
+        tn_dtype_in(job->in[2]->dtype, TN_INTEGERS | TN_NARROW_INTEGERS))
+        c.zero_points.at = NULL; /* Weights are mostly symmetric. */
     return recode(job, &c, decode);
 }
 

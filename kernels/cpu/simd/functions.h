@@ -23,24 +23,18 @@ INLINE vector with_sign_of(vector size, vector x)
     return (vector)((integers)size | ((integers)x & INT32_MIN));
 }
 
-INLINE vector power_of_two(integers exponent)
-{
-    return (vector)(((exponent + 127) & 255) << 23);
-}
-
 /* 2^n * e^r with |r| <= ln(2) / 2, and Taylor's series for e^r. Results that would be subnormal
  * are 0, since computing with those is very slow. */
 INLINE vector exponential(vector x)
 {
-    static const float series[] = {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};
-    const float rounder = 0x1.8p23F, ln2_high = 0x1.62e4p-1F, ln2_low = 0x1.7f7d1cp-20F,
+    static const float doubled[] = {2.0F / 720, 2.0F / 120, 2.0F / 24, 2.0F / 6, 1, 2, 2};
+    const float rounder = 0x1.8p23F + 126, ln2_high = 0x1.62e4p-1F, ln2_low = 0x1.7f7d1cp-20F,
                 lowest = -86.9F;
     vector bounded = clamp(x, lowest, 89), shifted = bounded * (float)M_LOG2E + rounder,
            n = shifted - rounder;
     vector r = bounded - n * ln2_high - n * ln2_low;
-    integers exponent = ((integers)shifted & 0x7fffff) - 0x400000;
-    return pick(x < lowest, splat(0),
-                2 * horner(r, series, TN_COUNT(series)) * power_of_two(exponent - 1));
+    vector half_power = (vector)((words)shifted << 23); /* The low bits were n - 1 + the bias. */
+    return pick(x < lowest, splat(0), horner(r, doubled, TN_COUNT(doubled)) * half_power);
 }
 
 INLINE vector hyperbolic_tangent(vector x)
@@ -147,9 +141,7 @@ INLINE vector sine(vector x, float phase, float (*library)(float))
 {
     integers is_far = magnitude(x) >= 0x1p17F;
     vector near = sinusoid(x, phase);
-    int32_t has_far = 0;
-    for (int i = 0; i < LANES; i++)
-        has_far |= is_far[i];
+    bool has_far = sum_of_lanes(pick(is_far, splat(1), splat(0))) > 0;
     return has_far ? pick(is_far, lane_by_lane(library, x), near) : near;
 }
 

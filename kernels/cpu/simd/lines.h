@@ -62,17 +62,8 @@ INLINE vector use_vector(float *y, const tn_unaligned_float *a, vector sum, vect
     else if (how == COMBINES)
         store_some(y, load_some(y, left) + sum * v, left);
     else
-        sum +=
-            load_some(a, left) * (left < LANES ? pick(mask_of(first_lanes(left)), v, splat(0)) : v);
+        sum += load_some(a, left) * first_or(v, left, splat(0));
     return sum;
-}
-
-INLINE float sum_of_lanes(vector v)
-{
-    UNROLLED
-    for (int lanes = LANES; lanes > 1; lanes /= 2)
-        v = evens(v, v) + odds(v, v);
-    return v[0];
 }
 
 /* Two vectors at a time, so that a dot product has two sums in flight. */

@@ -96,16 +96,16 @@ static void scale_and_shift(float *y, const float *x, const float *scales, const
         EACH_VECTOR(count, store_some(y + i, load_some(x + i, left) * scale + shift, left));
 }
 
+enum { SUMMED = 64 * LANES }; /* Lanes start afresh this often, to keep rounding small. */
+
 static double sum(const float *x, int64_t count)
 {
-    enum { BLOCK = 64 * LANES }; /* Lanes start afresh this often, to keep rounding small. */
     double total = 0;
-    for (int64_t done = 0; done < count; done += BLOCK) {
+    for (int64_t done = 0; done < count; done += SUMMED) {
         vector partial = {0};
-        const int64_t length = tn_min(BLOCK, count - done);
+        const int64_t length = tn_min(SUMMED, count - done);
         EACH_VECTOR(length, partial += load_some(x + done + i, left));
-        for (int lane = 0; lane < LANES; lane++)
-            total += partial[lane];
+        total += sum_of_lanes(partial);
     }
     return total;
 }
@@ -113,13 +113,21 @@ static double sum(const float *x, int64_t count)
 static void softmax(float *y, const float *x, int64_t count)
 {
     vector tops = splat(*x);
-    EACH_VECTOR(
-        count, tops = larger(tops, pick(mask_of(first_lanes(left)), load_some(x + i, left), tops)));
-    float top = tops[0];
-    for (int lane = 1; lane < LANES; lane++)
-        top = tops[lane] > top ? tops[lane] : top;
-    EACH_VECTOR(count, store_some(y + i, exponential(load_some(x + i, left) - top), left));
-    zip_mul(y, y, 1, &(float){(float)(1 / sum(y, count))}, 0, count);
+    EACH_VECTOR(count, tops = larger(tops, first_or(load_some(x + i, left), left, tops)));
+    UNROLLED for (int width = LANES; width > 1; width /= 2)
+        tops = larger(tops, exchanged(tops, width / 2));
+
+    double total = 0;
+    for (int64_t done = 0; done < count; done += SUMMED) {
+        vector partial = {0};
+        const int64_t length = tn_min(SUMMED, count - done);
+        EACH_VECTOR(length, vector power = exponential(load_some(x + done + i, left) - tops);
+                    store_some(y + done + i, power, left);
+                    partial += first_or(power, left, splat(0)));
+        total += sum_of_lanes(partial);
+    }
+    const float factor = 1 / (float)total;
+    EACH_VECTOR(count, store_some(y + i, load_some(y + i, left) * factor, left));
 }
 
 #endif

@@ -82,6 +82,12 @@ INLINE void store_some(float *to, vector v, int64_t left)
         store_first(to, v, (int)left);
 }
 
+/* The lanes of x that are left, and beyond them the other's. */
+INLINE vector first_or(vector x, int64_t left, vector other)
+{
+    return left >= LANES ? x : pick(mask_of(first_lanes(left)), x, other);
+}
+
 /* Runs the statement for each vector at `i`, with `left` a constant for the whole ones. */
 #define EACH_VECTOR(count, statement)                                        \
     do {                                                                     \
@@ -94,6 +100,22 @@ INLINE void store_some(float *to, vector v, int64_t left)
             statement;                                                       \
         }                                                                    \
     } while (0)
+
+/* Lane i gets lane i ^ distance. */
+INLINE vector exchanged(vector v, int distance)
+{
+    vector other;
+    UNROLLED for (int i = 0; i < LANES; i++)
+        other[i] = v[i ^ distance];
+    return other;
+}
+
+INLINE float sum_of_lanes(vector v)
+{
+    UNROLLED for (int width = LANES; width > 1; width /= 2)
+        v += exchanged(v, width / 2);
+    return v[0];
+}
 
 INLINE vector clamp(vector x, float low, float high)
 {
