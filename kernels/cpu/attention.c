@@ -1,7 +1,12 @@
 /* Scaled dot-product attention: softmax(q @ k^T * scale + mask) @ v. */
 #include "kernels/cpu/attention.h"
 
+#include "base/multiversion.h"
 #include "kernels/cpu/gemm.h"
+
+/* Scores are worked on in tiles of about this many, which stay in the cache. A tile with fewer rows
+ * would not pay for packing its keys. */
+enum { TILE_SCORES = 1 << 19, FEWEST_ROWS = 192 };
 
 static void copy_heads(tn_job *job, tn_dtype dtype, tn_heads h, void *to, tn_head_strides there,
                        const void *from, tn_head_strides here)
@@ -86,7 +91,8 @@ typedef struct scoring {
     const tn_attention_params *params;
     const tn_attention *attention;
     double scale;
-    void *scores;
+    void *scores; /* Of a tile. */
+    int64_t first_row;
     double *shown;   /* Or NULL. */
     double *scratch; /* For each thread a row, and room for a sink. */
     int64_t shown_keys;
@@ -129,19 +135,38 @@ static key_range visible_keys(const scoring *s, int64_t row)
     return seen;
 }
 
+TN_MULTIVERSION static void scale_scores(double *y, double scale, int64_t count)
+{
+    for (int64_t k = 0; k < count; k++)
+        y[k] *= scale;
+}
+
+/* Either addend may be NULL. Returns whether any score stays above -inf. */
+TN_MULTIVERSION static bool add_to_scores(double *restrict y, const double *first,
+                                          const double *second, key_range seen)
+{
+    int64_t open = 0;
+    for (int64_t k = seen.begin; k < seen.end; k++) {
+        double bias = (first ? first[k] : 0) + (second ? second[k] : 0);
+        y[k] += bias;
+        open += (bias != -INFINITY) & (y[k] != -INFINITY);
+    }
+    return open > 0;
+}
+
 /* Says whether the row has a softmax. */
 static bool mask_scores(const scoring *s, int64_t row, key_range seen, double *y)
 {
     const tn_attention *a = s->attention;
-    const double *first = addend_row(&a->addends[0], s->params->operands, row),
-                 *second = addend_row(&a->addends[1], s->params->operands, row);
-    bool sees_any = false;
-    for (int64_t k = 0; k < s->params->keys; k++) {
-        bool is_hidden = k < seen.begin || k >= seen.end;
-        double bias = is_hidden ? -INFINITY : (first ? first[k] : 0) + (second ? second[k] : 0);
-        y[k] += bias;
-        sees_any |= bias != -INFINITY && y[k] != -INFINITY;
-    }
+    int64_t keys = s->params->keys, begin = tn_min(seen.begin, keys),
+            end = tn_clamp(seen.end, begin, keys);
+    for (int64_t k = 0; k < begin; k++)
+        y[k] -= INFINITY;
+    for (int64_t k = end; k < keys; k++)
+        y[k] -= INFINITY;
+    bool sees_any = add_to_scores(y, addend_row(&a->addends[0], s->params->operands, row),
+                                  addend_row(&a->addends[1], s->params->operands, row),
+                                  (key_range){begin, end});
     return a->zeroes_blind_rows ? sees_any : seen.begin < seen.end;
 }
 
@@ -176,12 +201,11 @@ static void weigh_keys(const void *argument, int64_t begin, int64_t end, int thr
     tn_dtype dtype = s->attention->dtype;
     int64_t keys = s->params->keys;
     double *y = s->scratch + thread * (keys + 1), cap = s->params->cap;
-    for (int64_t row = begin; row < end; row++) {
-        void *scores = tn_real_at(dtype, s->scores, row * keys);
+    for (int64_t row = s->first_row + begin; row < s->first_row + end; row++) {
+        void *scores = tn_real_at(dtype, s->scores, (row - s->first_row) * keys);
         key_range seen = visible_keys(s, row);
         tn_convert(TN_FLOAT64, y, dtype, scores, keys);
-        for (int64_t k = 0; k < keys; k++)
-            y[k] *= s->scale;
+        scale_scores(y, s->scale, keys);
         show(s, TN_SCORES_SCALED, row, seen, y);
         for (int64_t k = 0; cap > 0 && k < keys; k++)
             y[k] = cap * tanh(y[k] / cap);
@@ -196,35 +220,75 @@ static void weigh_keys(const void *argument, int64_t begin, int64_t end, int thr
     }
 }
 
-tn_status tn_attend(tn_job *job, const tn_attention *a)
+/* A group is the heads that share keys, whose queries are the rows of one product. A tile is
+ * several groups, or some rows of one. */
+typedef struct tile {
+    int64_t first_group, groups, rows;
+} tile;
+
+static tn_status attend_tile(tn_job *job, const scoring *s, tile t, void *attended)
+{
+    const tn_attention_params *p = s->params;
+    tn_dtype dtype = s->attention->dtype;
+    void *const *operands = s->attention->operands;
+    int64_t size = p->operands[TN_QUERIES].size, value_size = p->operands[TN_VALUES].size,
+            first_key = t.first_group * p->keys;
+    tn_shape batch = TN_SHAPE_OF(t.groups);
+    if (p->keys > 0) {
+        TN_TRY(tn_multiply(job,
+                           &(tn_gemm){dtype, t.rows, p->keys, size,
+                                      tn_real_at(dtype, operands[TN_QUERIES], s->first_row * size),
+                                      tn_real_at(dtype, operands[TN_KEYS], first_key * size), false,
+                                      true, s->scores, batch, batch, batch}));
+        tn_parallel(job, t.groups * t.rows, 4 * p->keys, weigh_keys, s);
+    }
+    if (value_size == 0)
+        return TN_OK;
+    return tn_multiply(
+        job,
+        &(tn_gemm){dtype, t.rows, value_size, p->keys, s->scores,
+                   tn_real_at(dtype, operands[TN_VALUES], first_key * value_size), false, false,
+                   tn_real_at(dtype, attended, s->first_row * value_size), batch, batch, batch});
+}
+
+/* `attended` is by heads. */
+static tn_status attend_in_tiles(tn_job *job, const tn_attention *a, void *attended)
 {
     const tn_attention_params *p = job->params;
-    tn_heads q = p->operands[TN_QUERIES], y = q;
-    y.size = p->operands[TN_VALUES].size;
-    tn_dtype dtype = a->dtype;
-    int64_t queries = q.batch * q.heads * q.length;
+    tn_heads q = p->operands[TN_QUERIES];
+    int64_t key_heads = p->operands[TN_KEYS].heads, groups = q.batch * key_heads,
+            rows = q.heads / key_heads * q.length,
+            room = tn_max(TILE_SCORES / tn_max(p->keys, 1), FEWEST_ROWS);
+    tile most = {0, tn_clamp(room / tn_max(rows, 1), 1, groups),
+                 tn_ceil_div(rows, tn_max(tn_ceil_div(rows, room), 1))};
     scoring s = {p,
                  a,
                  p->has_scale ? p->scale : 1 / sqrt((double)q.size),
-                 tn_temporary(job, dtype, tn_dim_mul(queries, p->keys)),
-                 tn_optional_result(job, TN_SCORES),
-                 tn_temporary(job, TN_FLOAT64, tn_job_threads(job) * (p->keys + 1))};
+                 tn_temporary(job, a->dtype, tn_dim_mul(most.groups * most.rows, p->keys)),
+                 .shown = tn_optional_result(job, TN_SCORES),
+                 .scratch = tn_temporary(job, TN_FLOAT64, tn_job_threads(job) * (p->keys + 1))};
     s.shown_keys = s.shown ? tn_result_shape(job, TN_SCORES).dims[3] : 0;
 
-    /* The heads that share keys are the rows of one product. */
-    int64_t key_heads = p->operands[TN_KEYS].heads, rows = q.heads / key_heads * q.length;
-    tn_shape batch = TN_SHAPE_OF(q.batch * key_heads);
-    if (queries > 0 && p->keys > 0) {
-        TN_TRY(tn_multiply(job, &(tn_gemm){dtype, rows, p->keys, q.size, a->operands[TN_QUERIES],
-                                           a->operands[TN_KEYS], false, true, s.scores, batch,
-                                           batch, batch}));
-        tn_parallel(job, queries, 10 * p->keys, weigh_keys, &s);
+    int kept = job->kernel->runtime->temporaries.count;
+    for (int64_t group = 0; group < groups; group += most.groups) {
+        for (int64_t row = 0; row < rows; row += most.rows) {
+            s.first_row = group * rows + row;
+            tile t = {group, tn_min(most.groups, groups - group), tn_min(most.rows, rows - row)};
+            TN_TRY(attend_tile(job, &s, t, attended));
+            tn_release_temporaries(job->kernel->runtime, kept);
+        }
     }
+    return TN_OK;
+}
+
+tn_status tn_attend(tn_job *job, const tn_attention *a)
+{
+    const tn_heads *operands = ((const tn_attention_params *)job->params)->operands;
+    tn_heads y = operands[TN_QUERIES];
+    y.size = operands[TN_VALUES].size;
+    tn_dtype dtype = a->dtype;
     void *attended = tn_temporary(job, dtype, tn_heads_count(y));
-    if (tn_heads_count(y) > 0)
-        TN_TRY(tn_multiply(job, &(tn_gemm){dtype, rows, y.size, p->keys, s.scores,
-                                           a->operands[TN_VALUES], false, false, attended, batch,
-                                           batch, batch}));
+    TN_TRY(attend_in_tiles(job, a, attended));
     copy_heads(job, dtype, y, tn_result_as(job, TN_ATTENDED, dtype),
                tn_strides_of(y, tn_result_shape(job, TN_ATTENDED).rank), attended,
                tn_strides_of(y, 4));

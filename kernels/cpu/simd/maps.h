@@ -114,8 +114,8 @@ static void softmax(float *y, const float *x, int64_t count)
 {
     vector tops = splat(*x);
     EACH_VECTOR(count, tops = larger(tops, first_or(load_some(x + i, left), left, tops)));
-    UNROLLED for (int width = LANES; width > 1; width /= 2)
-        tops = larger(tops, exchanged(tops, width / 2));
+    UNROLLED for (int width = LANES; width > 1; width /= 2) tops =
+        larger(tops, exchanged(tops, width / 2));
 
     double total = 0;
     for (int64_t done = 0; done < count; done += SUMMED) {

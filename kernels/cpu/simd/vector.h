@@ -105,15 +105,13 @@ INLINE vector first_or(vector x, int64_t left, vector other)
 INLINE vector exchanged(vector v, int distance)
 {
     vector other;
-    UNROLLED for (int i = 0; i < LANES; i++)
-        other[i] = v[i ^ distance];
+    UNROLLED for (int i = 0; i < LANES; i++) other[i] = v[i ^ distance];
     return other;
 }
 
 INLINE float sum_of_lanes(vector v)
 {
-    UNROLLED for (int width = LANES; width > 1; width /= 2)
-        v += exchanged(v, width / 2);
+    UNROLLED for (int width = LANES; width > 1; width /= 2) v += exchanged(v, width / 2);
     return v[0];
 }
 

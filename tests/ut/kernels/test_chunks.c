@@ -3,6 +3,7 @@
 
 #include "graph/tensor.h"
 #include "models.h"
+#include "verify/compare.h"
 
 static const int32_t *integers_of(tn_model *model)
 {
@@ -62,10 +63,40 @@ static void each_element_meets_its_own_scale_and_zero_point(void **state)
     }
 }
 
+/* Several groups to a tile, and several tiles to a group. */
+static void attention_in_tiles_is_a_softmax_between_two_products(void **state)
+{
+    static const int sizes[][3] = {{5, 150, 900}, {1, 350, 1100}}; /* Key heads, queries, keys. */
+    for (int i = 0; i < TN_COUNT(sizes); i++) {
+        int heads = sizes[i][0], queries = sizes[i][1], keys = sizes[i][2];
+        char spelled_out[400];
+        snprintf(spelled_out, sizeof spelled_out,
+                 "g = Reshape(q, i64[0,-1,2,%d,4]); h = Unsqueeze(k, i64[2])\n"
+                 "t = Transpose(h, perm=[0,1,2,4,3]); s = MatMul(g, t); a = Add(s, m)\n"
+                 "w = Softmax(a); u = Unsqueeze(v, i64[2]); p = MatMul(w, u)\n"
+                 "y = Reshape(p, i64[1,-1,%d,3])",
+                 queries, queries);
+        const tn_tensor *y[2];
+        for (int k = 0; k < 2; k++)
+            y[k] =
+                first_output(model_from(state,
+                                        "onnx 23; q = const random(seed=1) f32[1,%d,%d,4]; m = "
+                                        "const random(seed=2) f32[%d,%d]\n"
+                                        "k = const random(seed=3) f32[1,%d,%d,4]; v = const "
+                                        "random(seed=4) f32[1,%d,%d,3]\n%s",
+                                        2 * heads, queries, queries, keys, heads, keys, heads, keys,
+                                        k ? spelled_out : "y = Attention(q, k, v, m, scale=1.0)"),
+                             &(tn_run_options){.threads = 2});
+        tn_difference d = tn_compare(y[1], y[0], (tn_tolerance){true, true, 1e-5, 1e-5});
+        assert_false(tn_differs(&d));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         model_test(elements_of_each_size_are_transposed),
+        model_test(attention_in_tiles_is_a_softmax_between_two_products),
         model_test(each_element_meets_its_own_scale_and_zero_point),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
