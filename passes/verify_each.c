@@ -1,6 +1,7 @@
 #include "passes/verify_each.h"
 
 #include "graph/text/text.h"
+#include "passes/library/library.h"
 
 enum { MOST_NODES_SHOWN = 20 };
 
@@ -25,13 +26,26 @@ static bool removes_dead_code(tn_nodes removed, tn_nodes added)
     return added.count == 0;
 }
 
+static bool edits_idle_controls(tn_rewrite *rw, const tn_graph *graph)
+{
+    tn_verify_each *verify_each = rw->verify_each;
+    if (rw->pass->spec != &tn_control_edges_pass)
+        return false;
+    if (verify_each->surveyed.pass != rw->pass || verify_each->surveyed.graph != graph) {
+        verify_each->surveyed = (tn_order_survey){rw->pass, graph};
+        TN_EACH_NODE (node, graph)
+            verify_each->surveyed.has_order |= tn_starts_order(node);
+    }
+    return !verify_each->surveyed.has_order;
+}
+
 const char *tn_settle_patch(tn_rewrite *rw, const tn_node *node, tn_nodes removed, tn_nodes added)
 {
     tn_verify_each *verify_each = rw->verify_each;
     if (verify_each->last_seen == rw->patches)
         return verify_each->doubt;
     bool is_structural = tn_is(node, TN_CONTROL) || (added.count > 0 && added.at[0] != node);
-    if (!is_structural && removes_dead_code(removed, added)) {
+    if ((!is_structural && removes_dead_code(removed, added)) || edits_idle_controls(rw, node->graph)) {
         verify_each->checked++;
         verify_each->proved++;
         return NULL;

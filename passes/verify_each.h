@@ -12,12 +12,20 @@ typedef struct tn_proposal {
     tn_nodes removed, added;
 } tn_proposal;
 
+/* Whether control edges meant anything in a graph when a pass began with it. */
+typedef struct tn_order_survey {
+    const tn_pass *pass;
+    const tn_graph *graph;
+    bool has_order;
+} tn_order_survey;
+
 typedef struct tn_verify_each {
     tn_site_checker checker;
     int64_t last_seen;       /* The number of the latest patch. */
     int64_t checked, proved; /* How many passed, and how many of those by a proof. */
     const char *doubt;       /* Why the latest is not proved, or NULL. */
     TN_VEC(tn_unchecked) unchecked;
+    tn_order_survey surveyed;
     tn_fault *fault;
     tn_nodes site; /* What the faulty patch would have removed, and the node that it was made at. */
 } tn_verify_each;

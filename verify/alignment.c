@@ -210,10 +210,10 @@ static void match_input(aligner *a, const tn_value *input)
 }
 
 /* A window has no control edges, and runs its nodes once. */
-static bool is_self_contained(const tn_nodes *nodes)
+static bool is_self_contained(const aligner *a, const tn_nodes *nodes)
 {
     for (int i = 0; i < nodes->count; i++)
-        if (tn_is_ordered(nodes->at[i]))
+        if (tn_is_ordered(a->level.congruence, nodes->at[i]))
             return false;
     return true;
 }
@@ -224,7 +224,7 @@ static bool add_site(aligner *a, tn_value *first, tn_value *second)
     if (!tn_find_site(a->level.congruence, first, second, &site))
         return false;
     a->result->gaps +=
-        !is_self_contained(&site.nodes[TN_FIRST]) || !is_self_contained(&site.nodes[TN_SECOND]);
+        !is_self_contained(a, &site.nodes[TN_FIRST]) || !is_self_contained(a, &site.nodes[TN_SECOND]);
     TN_PUSH(a->arena, a->result->sites, site);
     return true;
 }

@@ -160,15 +160,31 @@ bool tn_same_operation(const tn_node *a, const tn_node *b)
            has_attrs_of(a, b) && has_attrs_of(b, a);
 }
 
-static bool gives_order(const tn_node *source)
+bool tn_starts_order(const tn_node *node)
 {
-    return source->guarded || source->controls.count > 0 || tn_node_has_effects(source);
+    return node->guarded || tn_node_has_effects(node);
 }
 
-bool tn_is_ordered(const tn_node *node)
+typedef struct ordering {
+    const tn_graph *graph;
+    const bool *follows_start; /* By node id. */
+} ordering;
+
+static bool gives_order(tn_congruence *c, const tn_node *source)
 {
-    for (int i = 0; i < node->controls.count; i++)
-        if (gives_order(node->controls.at[i]->value->node))
+    ordering *o = tn_map_get_bytes(&c->orderings, &source->graph, sizeof(void *));
+    if (!o) {
+        o = TN_NEW(c->arena, ordering);
+        *o = (ordering){source->graph, tn_mark_dependants(c->arena, source->graph, tn_starts_order)};
+        *tn_map_slot_bytes(c->arena, &c->orderings, &o->graph, sizeof(void *)) = o;
+    }
+    return o->follows_start[source->id];
+}
+
+bool tn_is_ordered(tn_congruence *c, const tn_node *node)
+{
+    for (int i = 0; i < node->controls.count && !c->ignores_order; i++)
+        if (gives_order(c, node->controls.at[i]->value->node))
             return true;
     return false;
 }
@@ -178,7 +194,7 @@ static uint64_t order_hash(tn_congruence *c, const tn_node *node)
     uint64_t hash = 0;
     for (int i = 0; i < node->controls.count; i++) {
         const tn_value *done = node->controls.at[i]->value;
-        hash += gives_order(done->node) ? tn_mix((uintptr_t)tn_leader(c, done)) : 0;
+        hash += gives_order(c, done->node) ? tn_mix((uintptr_t)tn_leader(c, done)) : 0;
     }
     return hash;
 }
@@ -239,7 +255,7 @@ void tn_number_node(tn_congruence *c, tn_node *node)
          is_fixed = is_plain;
     for (int i = 0; is_fixed && i < node->inputs.count; i++)
         is_fixed = !tn_input(node, i) || tn_numbered_of(c, tn_input(node, i))->is_fixed;
-    bool copies = is_plain && is_copy(node) && (c->ignores_order || !tn_is_ordered(node));
+    bool copies = is_plain && is_copy(node) && !tn_is_ordered(c, node);
     const tn_node *first = is_plain ? first_like(c, node) : node;
     for (int i = 0; i < node->outputs.count; i++) {
         tn_numbered *n = tn_numbered_of(c, node->outputs.at[i]);

@@ -18,7 +18,7 @@ typedef struct tn_congruence {
     tn_evaluator evaluator;
     const tn_model *second; /* Or NULL: a model with symbols of its own. */
     bool ignores_order;     /* Control edges do not count, since the rewriter keeps them. */
-    tn_map numbered, by_hash;
+    tn_map numbered, by_hash, orderings;
     tn_map symbols; /* From the second model's to the first one's dims. */
 } tn_congruence;
 
@@ -40,8 +40,10 @@ tn_dim tn_common_dim(const tn_congruence *c, const tn_value *of, tn_dim dim);
 /* Of the op and its attributes, without bodies. */
 uint64_t tn_operation_hash(const tn_node *node);
 bool tn_same_operation(const tn_node *a, const tn_node *b);
-/* Whether it waits for a node that has effects or may never run. */
-bool tn_is_ordered(const tn_node *node);
+/* It has effects, or may never run. Control edges that lead back to no such node mean nothing. */
+bool tn_starts_order(const tn_node *node);
+/* Whether it has a control edge that does. */
+bool tn_is_ordered(tn_congruence *c, const tn_node *node);
 /* Whether those of their control edges come from congruent nodes. */
 bool tn_same_order(tn_congruence *c, const tn_node *a, const tn_node *b);
 

@@ -233,7 +233,7 @@ static tn_status verify(tn_verifier *v, const tn_run_options *all, tn_run_option
     tn_finding finding;
     TN_TRY(run_graphs(v, all, current, &finding));
     if (finding > TN_DIFFER &&
-        ((finding == TN_NOISY && tn_agree_when_widened(v, all)) || passes_by_sites(v, finding)))
+        (passes_by_sites(v, finding) || (finding == TN_NOISY && tn_agree_when_widened(v, all))))
         finding = TN_AGREE;
     if (v->comparison->finding)
         *v->comparison->finding = finding;
