@@ -4,24 +4,44 @@
 #include "api/sides.h"
 #include "api/stand_ins.h"
 
-/* tenon's kernels may run what the format's own runtime would not load. */
-static bool loses_validity(tn_model *a, const tn_model *b, tn_verification *verification)
+/* A runtime refuses a recorded size that it finds wrong, or else plans its memory by it. Those of a
+ * model that tenon has changed are renewed when it is written. */
+static tn_status check_recorded_shapes(const tn_model *model)
 {
-    if (tn_model_validate(b) != TN_INVALID)
-        return false;
-    const char *reason = tn_format(a->arena, "the second model is not valid: %s", tn_error());
-    *verification = (tn_verification){TN_FAILED, reason};
-    return tn_model_validate(a) == TN_OK;
+    if (model->is_optimised || model->shapes_stale)
+        return TN_OK;
+    TN_EACH_NODE (node, model->graph) {
+        for (int i = 0; i < node->outputs.count && node->understood && !node->unneeded; i++) {
+            const tn_value *value = node->outputs.at[i];
+            if (value->declared && !value->declared->contents && node->kind != TN_INPUT &&
+                tn_shape_differs(value->declared->shape, value->desc.shape))
+                return tn_fail(TN_INVALID, "'%s' is declared as %s, but is %s", value->name,
+                               tn_type_text(model->arena, value->desc.dtype, value->declared->shape),
+                               tn_type_text(model->arena, value->desc.dtype, value->desc.shape));
+        }
+    }
+    return TN_OK;
+}
+
+/* tenon's kernels may run what the format's own runtime would not load. */
+static bool loses_validity(const tn_model *a, const tn_model *b)
+{
+    return (tn_model_validate(a) == TN_OK && tn_model_validate(b) == TN_INVALID) ||
+           (check_recorded_shapes(a) == TN_OK && check_recorded_shapes(b) != TN_OK);
 }
 
 static tn_status compare(tn_runtime *runtime, tn_comparison comparison, tn_model *a, tn_model *b,
                          tn_verification *verification)
 {
     tn_inference *of_a, *of_b;
-    TN_TRY_AT(tn_infer_with(runtime, b, &of_b), "%s", *b->path ? b->path : "the second model");
     TN_TRY_AT(tn_infer_with(runtime, a, &of_a), "%s", *a->path ? a->path : "the first model");
-    if (loses_validity(a, b, verification))
+    tn_status status = tn_infer_with(runtime, b, &of_b);
+    if (status == TN_INFERSHAPE_FAILED || (status == TN_OK && loses_validity(a, b))) {
+        *verification = (tn_verification){
+            TN_FAILED, tn_format(a->arena, "the second model is not valid: %s", tn_error())};
         return TN_OK;
+    }
+    TN_TRY_AT(status, "%s", *b->path ? b->path : "the second model");
     comparison.arena = runtime->arena;
     comparison.pool = runtime->pool;
     comparison.inference = of_a;

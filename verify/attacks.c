@@ -36,7 +36,7 @@ static const attack mild[] = {
     {"ties among the inputs", TN_INPUTS_TIES, TN_IS_AIMED | TN_READS_INPUTS},
     {"tiny inputs", TN_INPUTS_SCALED, AIMED_FLOATS, 0x1p-9},
     {"large inputs", TN_INPUTS_LARGE, LARGE_FLOATS},
-    {"every setting of the flags", TN_INPUTS_WIDE, TN_IS_AIMED | TN_HAS_FLAGS, .rounds = 16},
+    {"every setting of the flags", TN_INPUTS_WIDE, TN_IS_AIMED | TN_HAS_FLAGS},
     {"other values for the inputs that have defaults", TN_INPUTS_USUAL, TN_HAS_DEFAULTS},
 };
 
@@ -92,9 +92,10 @@ static tn_status try_rounds(campaign *c, const attack *a, const tn_sizes *sizes,
                           .sizes = sizes,
                           .varies_defaults =
                               v->comparison->is_window || a->needs == TN_HAS_DEFAULTS};
-    int64_t drawn = 0;
+    int64_t drawn = 0, rounds = a->needs & TN_HAS_FLAGS ? 1 << tn_min(v->basis.flag_count, TN_MOST_FLAGS)
+                                                       : tn_max(a->rounds, 1);
     for (int i = 0; sizes && cost <= tn_min(c->budget, c->most_per_run) && *finding != TN_DIFFER &&
-                    (i < tn_max(a->rounds, 1) || (i < MOST_ROUNDS && drawn < ENOUGH_GENERATED));
+                    (i < rounds || (i < MOST_ROUNDS && drawn < ENOUGH_GENERATED));
          i++) {
         tn_verification earlier = *v->result;
         spec.round = c->round++;
@@ -222,6 +223,7 @@ static campaign start_campaign(tn_verifier *v, const tn_aim *aim)
     if (!aim->critical)
         return c;
     c.critical = *aim->critical;
+    c.traits |= c.critical.tests_finiteness ? TN_IS_POINTWISE : 0;
     c.critical.elements = safe_numbers(&c.critical.elements, c.traits);
     tn_size_hint spread = small;
     spread.spreads = true;

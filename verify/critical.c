@@ -130,11 +130,10 @@ static void note_bound(tn_critical *critical, const tn_node *node, bool is_data,
             note_size(critical, bound);
             continue;
         }
-        bool is_whole = !tn_dtype_in(operand->desc.dtype, TN_FLOATS);
         tn_add_number(&critical->elements, preimage(operand, bound));
-        tn_add_number(&critical->elements, preimage(operand, is_whole ? bound + 1 : 2 * bound));
-        if (is_whole)
-            tn_add_number(&critical->elements, preimage(operand, bound - 1));
+        tn_add_number(&critical->elements, preimage(operand, 2 * bound));
+        if (!tn_dtype_in(operand->desc.dtype, TN_FLOATS))
+            tn_add_number(&critical->elements, preimage(operand, bound + 1));
     }
 }
 
@@ -150,6 +149,8 @@ static void note_node(tn_critical *critical, const tn_node *node)
 {
     bool moves = tn_has_trait(node, TN_TRAIT_MOVES) || tn_is(node, TN_VIEW);
     critical->has_steps |= tn_has_trait(node, TN_TRAIT_STEPPED) || tn_is(node, TN_SELECT);
+    critical->tests_finiteness |=
+        node->kind == TN_IS_NAN || node->kind == TN_IS_INF || node->kind == TN_IS_FINITE;
     if (is_smooth(node))
         return;
     if (!moves)

@@ -18,6 +18,7 @@ typedef struct tn_critical {
     int dim_count;
     tn_dim dims[TN_MOST_CRITICAL]; /* The dynamic ones of the operands. */
     bool has_steps;                /* A last bit of an input may change a result by a step. */
+    bool tests_finiteness;
 } tn_critical;
 
 void tn_add_number(tn_numbers *numbers, double number);

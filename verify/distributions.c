@@ -106,7 +106,7 @@ static source flag_source(const tn_input_spec *spec, const tn_value *input,
 {
     const tn_tensor *given = tn_value_constant(tn_input(input->node, 0));
     bool is_swapped = given && given->count == 1 && tn_tensor_real(given, 0) != usage->sides[0];
-    int side = spec->round > 1 ? spec->round >> spec->earlier_flags % 4 & 1 : spec->round;
+    int side = spec->round > 1 ? spec->round >> spec->earlier_flags % TN_MOST_FLAGS & 1 : spec->round;
     return (source){CHOICE, .count = 1, &usage->sides[side != is_swapped]};
 }
 

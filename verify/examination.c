@@ -130,7 +130,7 @@ tn_aim tn_aim_at_sites(const tn_verifier *v)
         note_critical(v, critical, e->tally.suspects.at[i].site);
     for (int i = 0; i < tn_min(e->tally.unproved.count, TN_MOST_CRITICAL); i++)
         note_critical(v, critical, e->tally.unproved.at[i]);
-    if (e->alignment->gaps > 0)
+    if (e->alignment->gaps + e->tally.suspects.count > 0) /* They may decide whether it matters. */
         note_all_nodes(v, critical);
     tn_note_critical(critical, first, &first->graph->inputs);
     return e->tally.suspects.count > 0

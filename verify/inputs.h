@@ -26,6 +26,8 @@ typedef enum tn_input_mode {
     TN_INPUTS_NON_FINITE,
 } tn_input_mode;
 
+enum { TN_MOST_FLAGS = 8 }; /* That are set independently. */
+
 typedef struct tn_input_spec {
     const tn_run_options *options;
     tn_input_mode mode;

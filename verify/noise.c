@@ -6,6 +6,7 @@
 
 /* A difference may be this many times what a perturbation causes. */
 enum { MARGIN = 4 };
+enum { MANY = 1 << 16 }; /* Elements, which leave little to chance. */
 enum { NEAR_MISS = 16 }; /* Tolerances. */
 
 static const tn_tensor *perturbed_output(const tn_verifier *v, int side, const tn_mismatch *m,
@@ -21,7 +22,8 @@ static bool is_ill_conditioned(const tn_verifier *v, const tn_mismatch *m, bool 
 {
     static const tn_perturbation tries[] = {{1, 1}, {1, -1}, {2, 4}, {2, -4}};
     const tn_difference *seen = &m->difference;
-    for (int i = 0; i < TN_COUNT(tries); i++) {
+    int count = seen->count < MANY ? TN_COUNT(tries) : 2;
+    for (int i = 0; i < count; i++) {
         tn_perturbation p = tries[i];
         p.keeps_inputs = keeps_inputs;
         p.moves_exact_inputs = m->is_degenerate;
@@ -97,10 +99,13 @@ static bool is_overflow_or_saturation(const tn_verifier *v, const tn_mismatch *m
     bool is_sharp = v->comparison->is_window || v->criterion.leniency == TN_MAY_OVERFLOW;
     if (is_sharp && tn_dtype_size(m->expected->dtype) < sizeof(float))
         allow_rounding_of_one(&e); /* No perturbation moves a half that has rounded to 1. */
+    const tn_graph *second = v->comparison->second;
+    bool saturates = tn_may_have(second, TN_ERF) || tn_may_have(second, TN_TANH) || tn_may_have(second, TN_SIGMOID);
     for (int sign = 1; sign >= -1; sign -= 2) {
         add_noise(
             &e, TN_FIRST,
             (tn_perturbation){1, sign, .keeps_inputs = keeps_inputs, .clamps_overflow = true});
+        if (saturates)
         add_noise(
             &e, TN_SECOND,
             (tn_perturbation){1, 2 * sign, TN_EXACT_ALL_BUT_SATURATING, .keeps_inputs = true});
