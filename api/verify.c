@@ -11,6 +11,8 @@ static tn_status check_recorded_shapes(const tn_model *model)
     if (model->is_optimised || model->shapes_stale)
         return TN_OK;
     TN_EACH_NODE (node, model->graph) {
+        if (tn_is(node, TN_POOL) && tn_param(node, "ceil_mode").integer)
+            return TN_OK; /* ONNX's own inference counts a last window that runtimes leave out. */
         for (int i = 0; i < node->outputs.count && node->understood && !node->unneeded; i++) {
             const tn_value *value = node->outputs.at[i];
             if (value->declared && !value->declared->contents && node->kind != TN_INPUT &&

@@ -22,10 +22,13 @@ static tn_dim product_without(tn_shape shape, int skipped, bool skip_zeros)
     return product;
 }
 
-/* Beside a 0, TensorFlow solves for -1 as if the zeros on both sides were not there. */
+/* Beside a 0, TensorFlow solves for -1 as if the zeros on both sides were not there. ONNX
+ * Runtime refuses. */
 static tn_status solve_rest(tn_call *call, tn_shape x, tn_shape target, int rest, tn_dim *solved)
 {
     bool has_zero = product_without(target, rest, false) == 0;
+    if (has_zero && !call->inference && ((const tn_sizes_params *)call->params)->zero_copies)
+        return tn_fail(TN_INVALID, "beside a 0, the target's -1 could be any size");
     tn_dim total = product_without(x, -1, has_zero),
            others = product_without(target, rest, has_zero);
     *solved = tn_dim_div(total, others);

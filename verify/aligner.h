@@ -18,7 +18,7 @@ typedef struct tn_level {
     const tn_sketch *sketches[TN_SIDES]; /* NULL in a body. */
     tn_lineage *lineages;                /* By the second one's value id. */
     const tn_value **twins;              /* By the first one's. */
-    int *visits;                         /* The same: the latest search that reached it. */
+    int *visits[TN_SIDES];               /* By value id: the latest search that reached it. */
 } tn_level;
 
 /* candidates.c: the first graph's value that one of the second most likely stands for, when their

@@ -324,7 +324,7 @@ static const tn_value **align_graphs(const aligner *outer, tn_graph *const *grap
                   {first, second},
                   .lineages = TN_ARRAY(arena, tn_lineage, second->value_ids),
                   .twins = TN_ARRAY(arena, const tn_value *, first->value_ids),
-                  .visits = TN_ARRAY(arena, int, first->value_ids)},
+                  .visits = {TN_ARRAY(arena, int, first->value_ids), TN_ARRAY(arena, int, second->value_ids)}},
                  .is_claimed = TN_ARRAY(arena, bool, first->node_ids)};
     for (int side = 0; side < TN_SIDES && !first->owner; side++)
         a.level.sketches[side] = a.level.pair->sketches[side];

@@ -8,7 +8,7 @@
 
 /* How many elements each attack should draw, in several rounds if need be. */
 enum { ENOUGH_GENERATED = 96, MOST_ROUNDS = 8, MOST_ITERATIONS = 1000 };
-enum { MOST_DIMS = 6, MOST_SIZES = 8 };
+enum { MOST_DIMS = 6, MOST_SIZES = 8, LARGE_SIZE = 64 };
 
 typedef struct attack {
     const char *name;
@@ -62,11 +62,16 @@ static const attack fillers[] = {
 
 static const tn_size_hint small = {{[TN_IN_FRONT] = 2, [TN_IN_MIDDLE] = 3, [TN_AT_END] = 5}};
 
+/* In elements of all tensors. */
+typedef struct budget {
+    int64_t left, per_run;
+} budget;
+
 typedef struct campaign {
     tn_verifier *v;
     tn_critical critical;
     int traits, round;
-    int64_t budget, most_per_run; /* In elements of all tensors. */
+    budget for_values, for_sizes;
     const tn_sizes *usual_sizes;
 } campaign;
 
@@ -82,8 +87,9 @@ static tn_status try_rounds(campaign *c, const attack *a, const tn_sizes *sizes,
                             tn_finding *finding)
 {
     tn_verifier *v = c->v;
+    budget *b = a->hint.pinned ? &c->for_sizes : &c->for_values;
     int64_t cost =
-        sizes ? tn_survey(v->inference->model->graph, sizes, c->most_per_run).elements : 0;
+        sizes ? tn_survey(v->inference->model->graph, sizes, b->per_run).elements : 0;
     tn_input_spec spec = {.mode = a->mode,
                           .number = a->number,
                           .critical = &c->critical,
@@ -94,12 +100,12 @@ static tn_status try_rounds(campaign *c, const attack *a, const tn_sizes *sizes,
                               v->comparison->is_window || a->needs == TN_HAS_DEFAULTS};
     int64_t drawn = 0, rounds = a->needs & TN_HAS_FLAGS ? 1 << tn_min(v->basis.flag_count, TN_MOST_FLAGS)
                                                        : tn_max(a->rounds, 1);
-    for (int i = 0; sizes && cost <= tn_min(c->budget, c->most_per_run) && *finding != TN_DIFFER &&
+    for (int i = 0; sizes && cost <= tn_min(b->left, b->per_run) && *finding != TN_DIFFER &&
                     (i < rounds || (i < MOST_ROUNDS && drawn < ENOUGH_GENERATED));
          i++) {
         tn_verification earlier = *v->result;
         spec.round = c->round++;
-        c->budget -= cost;
+        b->left -= cost;
         TN_TRY(tn_test_input_set(v, spec, finding));
         v->result->largest_error =
             *finding == TN_NOISY ? earlier.largest_error : v->result->largest_error;
@@ -113,7 +119,7 @@ static tn_status try_attack(campaign *c, const attack *a, tn_finding *finding)
 {
     tn_verifier *v = c->v;
     const tn_comparison *t = v->comparison;
-    if (*finding != TN_AGREE || (a->needs & ~c->traits) || c->budget <= 0)
+    if (*finding != TN_AGREE || (a->needs & ~c->traits))
         return TN_OK;
     bool saw_nan = v->saw_nan;
     v->criterion.leniency = a->mode == TN_INPUTS_NON_FINITE ? TN_NON_FINITE_ALIKE : TN_MAY_OVERFLOW;
@@ -148,6 +154,8 @@ static void add_size(const campaign *c, attacks *plan, tn_dim dim, int64_t size)
 {
     attack a = {"unusual sizes", TN_INPUTS_WIDE, TN_IS_AIMED | TN_HAS_SYMBOLS,
                 .has_own_sizes = true, small};
+    for (int i = 0; size > LARGE_SIZE && i < TN_POSITIONS; i++)
+        a.hint.by_position[i] = 1;
     if (!tn_pin_size(&a.hint, dim, size))
         return;
     for (int i = 0; i < plan->count; i++)
@@ -165,9 +173,11 @@ static void plan_sizes(const campaign *c, attacks *plan)
     for (int d = 0; d < dims; d++)
         for (int64_t size = 1; size <= 4; size++)
             add_size(c, plan, c->critical.dims[d], size);
-    for (int i = 0; i < 2 * tn_min(sizes->count, MOST_SIZES); i++)
-        for (int d = 0; d < dims; d++)
-            add_size(c, plan, c->critical.dims[d], (int64_t)sizes->at[i / 2] + i % 2);
+    for (int i = 0; i < tn_min(sizes->count, MOST_SIZES); i++) {
+        int64_t size = (int64_t)sizes->at[i], near[] = {size, size + 1, size + 2, 2 * size + 1};
+        for (int j = 0; j < TN_COUNT(near) * dims; j++)
+            add_size(c, plan, c->critical.dims[j % dims], near[j / dims]);
+    }
     for (int d = 0; d < dims; d++)
         add_size(c, plan, c->critical.dims[d], 0);
 }
@@ -182,6 +192,23 @@ static void plan_fills(const campaign *c, attacks *plan)
         TN_PUSH(c->v->arena, *plan,
                 (attack){"one number throughout", TN_INPUTS_FILLED, TN_IS_AIMED | TN_READS_INPUTS,
                          numbers.at[i]});
+    static const double non_finite[] = {NAN, INFINITY, -INFINITY};
+    for (int i = 0; c->critical.tests_finiteness && i < TN_COUNT(non_finite); i++)
+        TN_PUSH(c->v->arena, *plan,
+                (attack){"one number throughout", TN_INPUTS_FILLED,
+                         TN_READS_FLOATS | TN_HAS_FIXED_SIZES | TN_KEEPS_NON_FINITE, non_finite[i]});
+}
+
+/* Each float input in turn is below all the others, as a threshold may need to be. */
+static void plan_signs(const campaign *c, attacks *plan, int needs)
+{
+    const tn_nodes *inputs = &c->v->inputs;
+    for (int i = 0, planned = 0; i < inputs->count && planned < MOST_ROUNDS; i++) {
+        const tn_value *input = tn_output(inputs->at[i], 0);
+        if (tn_dtype_in(input->desc.dtype, TN_FLOATS) && ++planned)
+            TN_PUSH(c->v->arena, *plan,
+                    (attack){"one input below zero", TN_INPUTS_ONE_NEGATIVE, needs, .negative = input});
+    }
 }
 
 /* Without numbers whose squares overflow, or that would make a tensor huge. */
@@ -212,27 +239,34 @@ static int traits_of_inputs(const tn_verifier *v)
            (basis->has_defaults && !v->comparison->options->feed_count ? TN_HAS_DEFAULTS : 0);
 }
 
+/* Small sizes cost less, and suit all attacks on values but those on defaults. */
+static const tn_sizes *cheapest_sizes(const campaign *c, int64_t cost)
+{
+    tn_size_hint spread = small;
+    spread.spreads = true;
+    bool is_worthwhile = (c->traits & TN_HAS_SYMBOLS) && !(c->traits & TN_HAS_DEFAULTS) &&
+                         cost > (c->v->comparison->is_window ? 1 << 11 : 1 << 16);
+    const tn_sizes *sizes = is_worthwhile ? choose_sizes(c->v, spread) : NULL;
+    return sizes ? sizes : c->usual_sizes;
+}
+
 static campaign start_campaign(tn_verifier *v, const tn_aim *aim)
 {
-    enum { FEW_ELEMENTS = 1 << 11 };
     const tn_graph *graph = v->inference->model->graph;
-    campaign c = {v, .round = 2, aim->budget, aim->budget / 8, &v->basis.sizes};
-    tn_graph_survey survey = tn_survey(graph, c.usual_sizes, aim->critical ? INT64_MAX : c.budget);
+    campaign c = {v, .round = 2, {aim->budget, aim->budget / 8}, {aim->budget, aim->budget / 2}, &v->basis.sizes};
+    tn_graph_survey survey = tn_survey(graph, c.usual_sizes, aim->critical ? INT64_MAX : aim->budget);
     c.traits = survey.traits | traits_of_inputs(v) | (aim->critical ? TN_IS_AIMED : 0) |
                (v->comparison->second->model->assumes_finite ? 0 : TN_KEEPS_NON_FINITE);
     if (!aim->critical)
         return c;
     c.critical = *aim->critical;
-    c.traits |= c.critical.tests_finiteness ? TN_IS_POINTWISE : 0;
     c.critical.elements = safe_numbers(&c.critical.elements, c.traits);
-    tn_size_hint spread = small;
-    spread.spreads = true;
-    const tn_sizes *sizes = (c.traits & TN_HAS_SYMBOLS) && !(c.traits & TN_HAS_DEFAULTS) &&
-                                    (survey.elements > FEW_ELEMENTS || !v->comparison->is_window)
-                                ? choose_sizes(v, spread)
-                                : NULL;
-    bool is_better = sizes && (v->comparison->is_window || survey.elements > c.most_per_run / 64);
-    c.usual_sizes = is_better ? sizes : c.usual_sizes;
+    c.usual_sizes = cheapest_sizes(&c, survey.elements);
+    int64_t cost = aim->runs ? tn_survey(graph, c.usual_sizes, INT64_MAX).elements : 0;
+    if (cost * aim->runs > aim->budget) {
+        c.for_values = (budget){cost * aim->runs, 2 * cost};
+        c.for_sizes = (budget){cost * aim->runs, cost * aim->runs / 2};
+    }
     return c;
 }
 
@@ -242,6 +276,7 @@ tn_status tn_attack(tn_verifier *v, const tn_aim *aim, tn_finding *finding)
     attacks plan = {0};
     add_all(v->arena, &plan, mild, TN_COUNT(mild));
     plan_fills(&c, &plan);
+    plan_signs(&c, &plan, TN_IS_AIMED | TN_READS_SEVERAL);
     plan_sizes(&c, &plan);
     add_all(v->arena, &plan, harsh, TN_COUNT(harsh));
     for (int is_late = !aim->culprit; is_late <= 1; is_late++)
@@ -253,14 +288,9 @@ tn_status tn_attack(tn_verifier *v, const tn_aim *aim, tn_finding *finding)
 
 tn_status tn_fill_outputs(tn_verifier *v, tn_finding *finding)
 {
-    campaign c = {v, .traits = traits_of_inputs(v), 1 << 10, INT64_MAX, INT64_MAX, &v->basis.sizes};
+    campaign c = {v, .traits = traits_of_inputs(v), 1 << 10, {INT64_MAX, INT64_MAX}, .usual_sizes = &v->basis.sizes};
     attacks plan = {0};
-    for (int i = 0; i < v->inputs.count && plan.count < MOST_ROUNDS;
-         i++) /* It may be a threshold. */
-        if (tn_dtype_in(tn_output(v->inputs.at[i], 0)->desc.dtype, TN_FLOATS))
-            TN_PUSH(v->arena, plan,
-                    (attack){"one input below zero", TN_INPUTS_ONE_NEGATIVE, TN_READS_FLOATS,
-                             .negative = tn_output(v->inputs.at[i], 0)});
+    plan_signs(&c, &plan, TN_READS_FLOATS);
     add_all(v->arena, &plan, fillers, TN_COUNT(fillers));
     for (int i = 0; i < plan.count && tn_unfilled_output(v); i++)
         TN_TRY(try_attack(&c, &plan.at[i], finding));

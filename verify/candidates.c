@@ -35,28 +35,40 @@ typedef struct neighbours {
     tn_value *at[MOST_NEAR];
 } neighbours;
 
-static void reach(const tn_level *l, neighbours *near, tn_value *value, int search)
+static void reach(int *visits, neighbours *near, tn_value *value, int search)
 {
-    if (near->count == MOST_NEAR || l->visits[value->id] == search || value->desc.elements ||
+    if (near->count == MOST_NEAR || visits[value->id] == search || value->desc.elements ||
         value->desc.constant)
         return;
-    l->visits[value->id] = search;
+    visits[value->id] = search;
     near->at[near->count++] = value;
 }
 
-/* What the first graph computes from the value's anchor, the nearest first. */
-static void find_neighbours(const tn_level *l, const tn_value *value, neighbours *near)
+/* What that side computes from `start`, the nearest first. It is searched once for each value. */
+static void find_neighbours(const tn_level *l, int side, const tn_value *start, const tn_value *value,
+                            neighbours *near)
 {
-    const tn_value *anchor = l->lineages[value->id].anchor;
     int search = value->id + 1, uses = 0;
     near->count = 0;
-    if (anchor && anchor->node->graph == l->graphs[TN_FIRST])
-        reach(l, near, (tn_value *)anchor, search);
+    if (start && start->node->graph == l->graphs[side])
+        reach(l->visits[side], near, (tn_value *)start, search);
     for (int next = 0; next < near->count; next++)
         for (const tn_use *use = near->at[next]->uses; use && uses++ < 4 * MOST_NEAR;
              use = use->next)
             for (int i = 0; i < tn_min(use->user->outputs.count, MOST_NEAR); i++)
-                reach(l, near, use->user->outputs.at[i], search);
+                reach(l->visits[side], near, use->user->outputs.at[i], search);
+}
+
+/* A residual that adds little leaves a tensor much as it was. */
+static bool has_better_match(const tn_level *l, const tn_value *first, const tn_value *value)
+{
+    neighbours later;
+    double distance = tn_distance_in(l, first, value);
+    find_neighbours(l, TN_SECOND, distance > 0 ? value : NULL, value, &later);
+    for (int i = 1; i < later.count; i++)
+        if (sketch_of(l, TN_SECOND, later.at[i]) && tn_distance_in(l, first, later.at[i]) < distance / 2)
+            return true;
+    return false;
 }
 
 static tn_value *by_value(const tn_level *l, const tn_value *value, tn_value *namesake,
@@ -75,6 +87,8 @@ static tn_value *by_value(const tn_level *l, const tn_value *value, tn_value *na
         best = distance < least ? candidate : best;
         least = fmin(least, distance);
     }
+    if (best && has_better_match(l, best, value))
+        return NULL;
     for (tn_value *next; best && (next = passed_on(l, TN_FIRST, best));)
         best = next;
     return best;
@@ -138,7 +152,7 @@ tn_value *tn_candidate_for(const tn_level *l, const tn_value *value)
         if (l->pair->unmatchable.at[i] == value)
             return NULL;
     neighbours near;
-    find_neighbours(l, value, &near);
+    find_neighbours(l, TN_FIRST, l->lineages[value->id].anchor, value, &near);
     tn_value *namesake = *value->name ? tn_lookup_value(l->graphs[TN_FIRST], value->name) : NULL,
              *match = by_value(l, value, namesake, &near);
     if (namesake && namesake->output_count > 0 && !value->node->graph->owner)

@@ -194,26 +194,40 @@ void tn_note_critical(tn_critical *critical, const tn_model *first, const tn_nod
         note_with_bodies(critical, first, nodes->at[i], &budget);
 }
 
-/* The table of the first node that looks something up in a constant one; or NULL. */
-static const tn_tensor *table_in(const tn_nodes *nodes)
+typedef struct constants {
+    int count;
+    const tn_value *at[MOST_READ];
+} constants;
+
+/* The first few that have more than one element, and are not multiplied out. */
+static constants constants_in(const tn_nodes *nodes)
 {
-    for (int i = 0; i < nodes->count; i++) {
-        const tn_node *node = nodes->at[i];
-        bool looks_up = node->kind == TN_GATHER || node->kind == TN_GATHER_ELEMENTS ||
-                        node->kind == TN_GATHER_ND || node->kind == TN_SLICE;
-        if (looks_up && tn_input(node, 0)->desc.constant)
-            return tn_input(node, 0)->desc.constant;
+    constants found = {0};
+    for (int n = 0; n < nodes->count; n++) {
+        const tn_node *node = nodes->at[n];
+        for (int i = 0; i < node->inputs.count && found.count < MOST_READ && !is_smooth(node); i++)
+            if (real_constant(tn_input(node, i)) && real_constant(tn_input(node, i))->count > 1)
+                found.at[found.count++] = tn_input(node, i);
     }
-    return NULL;
+    return found;
+}
+
+static void note_stray(tn_critical *critical, const tn_tensor *a, const tn_tensor *b)
+{
+    tn_difference d = tn_compare(a, b, (tn_tolerance){0});
+    if (d.count == 0)
+        return;
+    for (int64_t axis = a->shape.rank - 1, rest = d.worst; axis >= 0; rest /= a->shape.dims[axis--]) {
+        tn_add_number(&critical->elements, (double)(rest % a->shape.dims[axis]));
+        note_size(critical, (double)(rest % a->shape.dims[axis]));
+    }
+    tn_add_number(&critical->elements, tn_tensor_real(a, d.worst));
+    tn_add_number(&critical->elements, tn_tensor_real(b, d.worst));
 }
 
 void tn_note_strays(tn_critical *critical, const tn_nodes *first, const tn_nodes *second)
 {
-    const tn_tensor *a = table_in(first), *b = a ? table_in(second) : NULL;
-    tn_difference d = b ? tn_compare(a, b, (tn_tolerance){0}) : (tn_difference){0};
-    for (int64_t axis = d.count ? a->shape.rank - 1 : -1, rest = d.worst; axis >= 0;
-         rest /= a->shape.dims[axis--]) {
-        tn_add_number(&critical->elements, (double)(rest % a->shape.dims[axis]));
-        note_size(critical, (double)(rest % a->shape.dims[axis]));
-    }
+    constants a = constants_in(first), b = constants_in(second);
+    for (int i = 0; i < tn_min(a.count, b.count); i++)
+        note_stray(critical, a.at[i]->desc.constant, b.at[i]->desc.constant);
 }

@@ -24,7 +24,7 @@ typedef struct tn_critical {
 void tn_add_number(tn_numbers *numbers, double number);
 /* Dims are taken only from nodes of the `first` model. */
 void tn_note_critical(tn_critical *critical, const tn_model *first, const tn_nodes *nodes);
-/* Where the constants of one side differ from those of the other, as indices. */
+/* Where the constants of one side differ from those of the other, and what each has there. */
 void tn_note_strays(tn_critical *critical, const tn_nodes *first, const tn_nodes *second);
 
 #endif

@@ -96,13 +96,14 @@ static bool keeps_inputs(const tn_input_spec *spec, const tn_mismatch *m)
            (m->is_degenerate && (spec->critical->has_steps || isinf(m->difference.error)));
 }
 
-/* Far from the usual numbers the first graph may cancel to nothing where the second does not. But
- * to round large integers may be what it is for. */
+/* In 16 bits, or far from the usual numbers, the first graph may cancel or overflow where the second
+ * does not. But to round large integers, or to cast, may be what it is for. */
 static bool is_better_rounded(const tn_verifier *v, const tn_mismatch *m, const tn_input_spec *spec)
 {
-    bool may_be_large = spec->mode >= TN_INPUTS_TIES && (v->latest.generated_dtypes & TN_INTEGERS);
-    return spec->critical && !may_be_large && !m->difference.other_type &&
-           tn_is_on_own_kernels(v) && tn_is_nearer_truth(v, m);
+    bool may_be_large = spec->mode >= TN_INPUTS_TIES && (v->latest.generated_dtypes & TN_INTEGERS),
+         has_halves = !v->comparison->tolerance.has_rtol && v->criterion.tolerance.rtol > tn_default_rtol(TN_FLOAT32);
+    return (spec->critical ? !may_be_large : has_halves) && !m->difference.other_type &&
+           tn_is_on_own_kernels(v) && tn_is_nearer_truth(v, m) && (spec->critical || !tn_has_suspects(v));
 }
 
 /* What the sites show on equal operands overrules what the far end of the graphs suggests. For
@@ -123,9 +124,13 @@ static tn_status classify(tn_verifier *v, tn_mismatch *m, const tn_input_spec *s
     *diverging = blamed;
     if (blamed || *finding != TN_DIFFER)
         return TN_OK;
+    if (is_better_rounded(v, m, spec)) {
+        *finding = TN_AGREE;
+        return TN_OK;
+    }
     v->criterion.uses_local_scale = m->is_local; /* For the inner tensors too. */
     TN_TRY(tn_find_divergence(v, output, (tn_tensor_observer){0}, diverging));
-    if (tn_only_amplifies(v, *diverging, spec->critical) || is_better_rounded(v, m, spec)) {
+    if (tn_only_amplifies(v, *diverging, spec->critical)) {
         v->criterion.uses_local_scale = false;
         m->excuse = "only because a node that both models have amplifies their rounding";
         *finding = TN_NOISY;
@@ -285,6 +290,8 @@ tn_status tn_test_input_set(tn_verifier *v, tn_input_spec spec, tn_finding *find
         return status == TN_UNSUPPORTED ? TN_OK : status;
     tn_verification earlier = *v->result;
     TN_TRY(test_latest(v, &spec, finding));
+    if (*finding == TN_AGREE && v->result->largest_error > 1) /* It was the first graph's. */
+        v->result->largest_error = earlier.largest_error;
     if (*finding == TN_DIFFER && v->comparison->is_window)
         discard_if_impossible(v, earlier, finding);
     return TN_OK;

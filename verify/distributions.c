@@ -44,7 +44,7 @@ static source ties_of(const tn_input_spec *spec, source within, double *choices)
         double choice = spec->mode == TN_INPUTS_FILLED ? spec->number
                         : i < own->count               ? own->at[i]
                                                        : usual[i - own->count];
-        choices[i] = fmin(fmax(choice, within.low), within.high);
+        choices[i] = isinf(within.low) ? choice : fmin(fmax(choice, within.low), within.high);
     }
     return (source){CHOICE, .count = count, choices};
 }
@@ -172,7 +172,7 @@ static source source_for(const tn_input_spec *spec, const tn_value *input,
         strcasestr(input->name, "position"))
         return whole_numbers(0, LAST_POSITION);
     if (aims_at_ties(spec) && (dtype != TN_BOOL || mode == TN_INPUTS_FILLED))
-        return ties_of(spec, (source){.low = -INFINITY, INFINITY}, choices);
+        return ties_of(spec, is_real(dtype) || isfinite(spec->number) ? (source){.low = -INFINITY, INFINITY} : whole_numbers(0, 1), choices);
     return is_real(dtype) ? float_source(mode, spec->number)
                           : integer_source(mode, tensor, choices);
 }

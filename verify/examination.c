@@ -6,7 +6,8 @@
 
 enum { MOST_SUSPECTS = 16, MOST_BLAMED = 8, MOST_REALIGNMENTS = 2 };
 /* For attacks on the whole graphs, in elements. */
-enum { UNAIMED = 1 << 20, FOR_DOUBTS = 1 << 22, FOR_WITNESS = 1 << 30 };
+enum { UNAIMED = 1 << 20, FOR_DOUBTS = 1 << 23, FOR_WITNESS = 1 << 27 };
+enum { WITNESS_RUNS = 16 };
 
 static const tn_alignment *align(const tn_verifier *v, tn_values unmatchable)
 {
@@ -134,7 +135,7 @@ tn_aim tn_aim_at_sites(const tn_verifier *v)
         note_all_nodes(v, critical);
     tn_note_critical(critical, first, &first->graph->inputs);
     return e->tally.suspects.count > 0
-               ? (tn_aim){FOR_WITNESS, critical, e->tally.suspects.at[0].culprit}
+               ? (tn_aim){FOR_WITNESS, critical, e->tally.suspects.at[0].culprit, WITNESS_RUNS}
                : (tn_aim){FOR_DOUBTS, critical};
 }
 

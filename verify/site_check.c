@@ -4,8 +4,9 @@
 
 enum { HEAVY_WEIGHTS = 1 << 15 };
 /* What the attacks on a window may take, in elements. A proof leaves them only overflow and sizes
- * to find, and a window that has failed when it was narrower or smaller is worth more. */
-enum { AFTER_PROOF = 1 << 19, WITHOUT_PROOF = 1 << 22, WIDENED = 1 << 25, FOR_SUSPECT = 1 << 30 };
+ * to find, and a window that has failed at smaller sizes is worth more. */
+enum { AFTER_PROOF = 1 << 19, WITHOUT_PROOF = 1 << 25, FOR_SUSPECT = 1 << 27 };
+enum { SUSPECT_RUNS = 16 };
 
 typedef struct check {
     tn_site_checker *checker;
@@ -187,12 +188,11 @@ static tn_verification compare_sides(check *c, bool is_suspect)
     if (is_known && c->proof.is_proved)
         return result;
     tn_critical critical = is_known ? (tn_critical){0} : critical_of(c);
-    comparison.aim = (tn_aim){is_suspect             ? FOR_SUSPECT
-                              : is_known             ? 0
-                              : c->proof.is_proved   ? AFTER_PROOF
-                              : c->window.margin > 0 ? WIDENED
-                                                     : WITHOUT_PROOF,
-                              &critical, c->culprit};
+    comparison.aim = (tn_aim){is_suspect           ? FOR_SUSPECT
+                              : is_known           ? 0
+                              : c->proof.is_proved ? AFTER_PROOF
+                                                   : WITHOUT_PROOF,
+                              &critical, c->culprit, is_suspect ? SUSPECT_RUNS : 0};
     result = run_comparison(c, comparison);
     if (result.verdict == TN_PASSED && (result.samples > 2 || c->proof.is_proved) && !is_known)
         *tn_map_slot_bytes(checker->arena, &checker->attacked,

@@ -37,6 +37,7 @@ typedef struct tn_aim {
     int64_t budget;              /* In elements of all tensors in all runs; 0 for no attack. */
     const tn_critical *critical; /* NULL for only those attacks that suit any graph. */
     const char *culprit;         /* Or NULL: the name of those to try first. */
+    int runs;                    /* That the budget is raised to, for a large graph. */
 } tn_aim;
 
 /* Both models are inferred. */
