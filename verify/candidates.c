@@ -143,14 +143,11 @@ static tn_value *by_place(const tn_level *l, const tn_value *value, tn_value *na
     return NULL;
 }
 
-tn_value *tn_candidate_for(const tn_level *l, const tn_value *value)
+static tn_value *best_guess(const tn_level *l, const tn_value *value)
 {
     const tn_value *next = passed_on(l, TN_SECOND, value);
     if (next && next->node->kind != TN_IDENTITY && next->node->kind != TN_CAST)
         return NULL; /* The site ends after that one. */
-    for (int i = 0; i < l->pair->unmatchable.count; i++)
-        if (l->pair->unmatchable.at[i] == value)
-            return NULL;
     neighbours near;
     find_neighbours(l, TN_FIRST, l->lineages[value->id].anchor, value, &near);
     tn_value *namesake = *value->name ? tn_lookup_value(l->graphs[TN_FIRST], value->name) : NULL,
@@ -159,4 +156,13 @@ tn_value *tn_candidate_for(const tn_level *l, const tn_value *value)
         return namesake;
     bool is_ruled_out = l->pair->have_agreed && sketch_of(l, TN_SECOND, value);
     return match || is_ruled_out ? match : by_place(l, value, namesake, &near);
+}
+
+tn_value *tn_candidate_for(const tn_level *l, const tn_value *value)
+{
+    tn_value *guess = best_guess(l, value);
+    for (int i = 0; guess && i < l->pair->unmatchable.count; i++)
+        if (l->pair->unmatchable.at[i] == tn_leader(l->congruence, guess))
+            return NULL;
+    return guess;
 }

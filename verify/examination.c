@@ -4,7 +4,7 @@
 
 #include "verify/verifier.h"
 
-enum { MOST_SUSPECTS = 16, MOST_BLAMED = 8, MOST_REALIGNMENTS = 2 };
+enum { MOST_SUSPECTS = 16, MOST_BLAMED = 8, MOST_REALIGNMENTS = 3 };
 /* For attacks on the whole graphs, in elements. */
 enum { UNAIMED = 1 << 20, FOR_DOUBTS = 1 << 23, FOR_WITNESS = 1 << 27 };
 enum { WITNESS_RUNS = 16 };
@@ -43,7 +43,7 @@ static void note_critical(const tn_verifier *v, tn_critical *critical, const tn_
 
 static tn_tally check_sites(const tn_verifier *v, const tn_alignment *alignment, int most_suspects)
 {
-    tn_tally tally = {0};
+    tn_tally tally = {alignment};
     for (int i = 0; i < alignment->sites.count && tally.suspects.count < most_suspects; i++) {
         const tn_site *site = &alignment->sites.at[i];
         tn_arena *scratch = tn_arena_new(v->arena);
@@ -63,32 +63,28 @@ static tn_tally check_sites(const tn_verifier *v, const tn_alignment *alignment,
     return tally;
 }
 
+static int unchecked_in(const tn_tally *tally)
+{
+    return tally->alignment->sites.count + tally->alignment->gaps - tally->proved - tally->sampled;
+}
+
 /* A site may differ because its tensors were matched by chance, or a later one makes up for it, as
  * when a scale was moved. Without those matches the windows are larger, and may agree. */
-static void realign(const tn_verifier *v)
+static tn_tally realign(const tn_verifier *v, tn_tally narrow)
 {
-    tn_examination *e = v->examination;
     tn_values unmatchable = {0};
-    tn_tally tally = e->tally;
+    tn_tally tally = narrow;
     for (int round = 0; round < MOST_REALIGNMENTS && tally.suspects.count > 0; round++) {
+        if (tally.suspects.at[0].site->outputs[TN_FIRST].at[0]->output_count > 0)
+            return narrow;
         for (int i = 0; i < tally.suspects.count; i++) {
-            tn_value *value = tally.suspects.at[i].site->outputs[TN_SECOND].at[0];
             if (tally.suspects.at[i].is_proved)
-                return;
-            TN_PUSH(v->arena, unmatchable, value);
+                return narrow;
+            TN_PUSH(v->arena, unmatchable, tally.suspects.at[i].site->outputs[TN_FIRST].at[0]);
         }
-        if (unmatchable.at[unmatchable.count - tally.suspects.count]->output_count > 0)
-            return; /* Nothing comes after the first. */
-        const tn_alignment *alignment = align(v, unmatchable);
-        tally = check_sites(v, alignment, e->tally.suspects.count + 1);
-        e->are_suspects_mended =
-            tally.suspects.count == 0 && alignment->gaps <= e->alignment->gaps &&
-            tally.unproved.count - tally.sampled <= e->tally.unproved.count - e->tally.sampled;
-        if (e->are_suspects_mended && tally.sampled <= e->tally.sampled) {
-            e->alignment = alignment;
-            e->tally = tally;
-        }
+        tally = check_sites(v, align(v, unmatchable), narrow.suspects.count + 1);
     }
+    return tally.suspects.count == 0 && unchecked_in(&tally) < unchecked_in(&narrow) ? tally : narrow;
 }
 
 /* False if this comparison has no sites to check. */
@@ -102,7 +98,10 @@ static bool examine(const tn_verifier *v)
     const char *error = tn_strdup(v->arena, tn_error());
     e->checker = (tn_site_checker){v->arena, t->site_runner, t->pool, *t->options};
     e->tally = check_sites(v, alignment, MOST_SUSPECTS);
-    realign(v);
+    e->best = realign(v, e->tally);
+    if (e->best.sampled <= e->tally.sampled) /* Samples of a larger window are fewer. */
+        e->tally = e->best;
+    e->alignment = e->tally.alignment;
     tn_set_error("%s", error);
     return e->is_examined = true;
 }
@@ -183,7 +182,7 @@ static tn_verdict check_on_real_operands(const tn_verifier *v, const tn_site *si
 const tn_value *tn_blame_site(const tn_verifier *v, const tn_value *output)
 {
     const tn_examination *e = v->examination;
-    if (!tn_has_suspects(v) || e->are_suspects_mended)
+    if (!tn_has_suspects(v) || e->best.suspects.count == 0)
         return NULL;
     const bool *is_needed = tn_mark_needed(v->arena, output->node->graph, &output->node, 1);
     for (int i = 0; i < tn_min(e->tally.suspects.count, MOST_BLAMED); i++) {
@@ -198,8 +197,8 @@ const tn_value *tn_blame_site(const tn_verifier *v, const tn_value *output)
 bool tn_rests_on_sites(const tn_verifier *v, bool needs_proofs)
 {
     const tn_examination *e = v->examination;
-    return tn_is_on_own_kernels(v) && examine(v) && e->alignment->gaps == 0 &&
-           e->tally.proved + (needs_proofs ? 0 : e->tally.sampled) == e->alignment->sites.count;
+    return tn_is_on_own_kernels(v) && examine(v) && unchecked_in(&e->best) == 0 &&
+           !(needs_proofs && e->best.sampled > 0);
 }
 
 /* The node is run on equal operands too, so this does not rest on the alignment. */
@@ -225,23 +224,22 @@ bool tn_only_amplifies(const tn_verifier *v, const tn_value *diverging, bool is_
 
 void tn_report_sites(const tn_verifier *v)
 {
-    const tn_examination *e = v->examination;
+    const tn_tally *tally = &v->examination->best;
     tn_verification *result = v->result;
-    if (!e->is_examined)
+    if (!tally->alignment)
         return;
-    result->same_nodes = e->alignment->same_nodes;
-    result->proved_windows = e->tally.proved;
-    result->sampled_windows = e->tally.sampled;
-    result->unchecked_windows =
-        e->alignment->sites.count + e->alignment->gaps - e->tally.proved - e->tally.sampled;
-    result->is_proved =
-        result->verdict == TN_PASSED && e->tally.sampled + result->unchecked_windows == 0;
-    for (int i = e->tally.suspects.count - 1; i >= 0 && result->verdict != TN_FAILED; i--)
-        if (e->tally.suspects.at[i].difference)
+    result->same_nodes = tally->alignment->same_nodes;
+    result->proved_windows = tally->proved;
+    result->sampled_windows = tally->sampled;
+    result->unchecked_windows = unchecked_in(tally);
+    result->is_proved = result->verdict == TN_PASSED && tally->sampled + unchecked_in(tally) == 0;
+    for (int i = tally->suspects.count - 1; i >= 0 && result->verdict != TN_FAILED; i--) {
+        const tn_suspect *suspect = &tally->suspects.at[i];
+        if (suspect->difference)
             result->warning = tn_format(
                 v->comparison->inference->model->arena,
                 "the models differ around '%s', though no input of the whole was found that shows "
                 "it: %s",
-                e->tally.suspects.at[i].site->outputs[TN_FIRST].at[0]->name,
-                e->tally.suspects.at[i].difference);
+                suspect->site->outputs[TN_FIRST].at[0]->name, suspect->difference);
+    }
 }

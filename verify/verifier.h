@@ -15,6 +15,7 @@ typedef struct tn_suspect {
 
 /* What the sites of one alignment showed. */
 typedef struct tn_tally {
+    const tn_alignment *alignment;
     int proved, sampled;
     TN_VEC(tn_suspect) suspects;
     TN_VEC(const tn_site *) unproved; /* Apart from the suspects. */
@@ -29,7 +30,7 @@ typedef struct tn_examination {
     bool is_examined;
     tn_site_checker checker;
     tn_tally tally;
-    bool are_suspects_mended; /* Larger windows around them agree, though without a proof. */
+    tn_tally best; /* The same, unless larger windows around all suspects agree. */
 } tn_examination;
 
 typedef struct tn_verifier {

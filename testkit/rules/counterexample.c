@@ -4,7 +4,6 @@
 
 #include "graph/text/text.h"
 #include "testkit/rules/instance.h"
-#include "verify/inputs.h"
 
 static const tn_run_options one_thread = {.threads = 1};
 
@@ -69,57 +68,24 @@ static tn_decisions shrink(tn_arena *arena, const tn_subject *subject, tn_decisi
     return choices;
 }
 
-static tn_status write_feeds(tn_text *text, const tn_feeds *feeds)
-{
-    for (int i = 0; i < feeds->count; i++) {
-        tn_text_printf(text, "feed %s ", feeds->at[i].name);
-        TN_TRY(tn_text_whole_constant(text, feeds->at[i].tensor));
-        tn_text_add(text, "\n");
-    }
-    return TN_OK;
-}
-
-/* Gives the difference on these inputs, and adds them to the test; or NULL if there is none. */
-static const char *try_inputs(tn_model *before, tn_model *after, tn_input_spec spec, tn_text *test)
-{
-    tn_runtime *runtime = tn_runtime_for(before, 1);
-    tn_inference *inference;
-    tn_input_set set;
-    tn_verification result;
-    spec.pool = runtime->pool;
-    if (tn_infer_with(runtime, before, &inference) != TN_OK ||
-        tn_generate_inputs(runtime->arena, inference, &before->graph->inputs, &spec, &set) != TN_OK)
-        return NULL;
-    tn_run_options fed = {1, .feeds = set.feeds.at, .feed_count = set.feeds.count};
-    bool differs = tn_verify(before, after, &fed, (tn_tolerance){0}, &result) == TN_OK &&
-                   result.verdict == TN_FAILED && write_feeds(test, &set.feeds) == TN_OK;
-    for (int i = 0; i < set.feeds.count; i++)
-        tn_release(set.feeds.at[i].tensor);
-    return differs ? result.reason : NULL;
-}
-
-/* Inputs of the whole instance on which the rule changes the result, the most readable first. An
- * unsafe rule may change a NaN, so it starts with inputs that give none. */
+/* Adds to the test inputs of the whole instance on which the rule changes the result, and gives
+ * that difference; or NULL. */
 static const char *find_witness(tn_arena *arena, const tn_instance *instance, tn_text *test)
 {
-    enum { ROUNDS = 8 };
-    static const tn_input_mode modes[] = {
-        TN_INPUTS_POSITIVE, TN_INPUTS_TIES,  TN_INPUTS_USUAL,         TN_INPUTS_WIDE,
-        TN_INPUTS_SCALED,   TN_INPUTS_LARGE, TN_INPUTS_HUGE_INTEGERS, TN_INPUTS_NON_FINITE};
     tn_model *after = tn_model_copy(arena, instance->model);
     tn_optimise_options options = {instance->passes, instance->target, .threads = 1};
-    if (tn_run_passes(after, &options, &(tn_optimisation){0}, NULL) != TN_OK)
+    tn_verification result;
+    if (tn_run_passes(after, &options, &(tn_optimisation){0}, NULL) != TN_OK ||
+        tn_verify(instance->model, after, &one_thread, (tn_tolerance){0}, &result) != TN_OK ||
+        !result.counterexample)
         return NULL;
-    const char *difference = NULL;
-    int first = !after->assumes_finite, end = first + TN_COUNT(modes) - 1;
-    for (int i = first * ROUNDS; !difference && i < end * ROUNDS; i++) {
-        tn_dim size = 1 + (i + 1) % 3;
-        tn_input_spec spec = {&one_thread,      modes[i / ROUNDS],
-                              .number = 0x1p-9, &(tn_critical){.dim_count = 0},
-                              .round = i,       .hint = {{size, size, size}}};
-        difference = try_inputs(instance->model, after, spec, test);
+    for (int i = 0; i < result.counterexample_count; i++) {
+        tn_text_printf(test, "feed %s ", result.counterexample[i].name);
+        if (tn_text_whole_constant(test, result.counterexample[i].tensor) != TN_OK)
+            return NULL;
+        tn_text_add(test, "\n");
     }
-    return difference;
+    return result.reason;
 }
 
 void tn_describe_counterexample(tn_arena *arena, const tn_subject *subject, const char *path,

@@ -199,33 +199,33 @@ static void hundreds_of_unnamed_batch_dims_get_one_size(void **state)
     tn_session_free(session);
 }
 
+/* The tangent has no proof, so that the sites do not settle it. */
+#define PRODUCT(dtype) \
+    "x = input " dtype "[4000]; u = Tan(x); s = Exp(x); r = Reciprocal(s); t = Mul(x, r)\n"
+#define QUOTIENT(dtype)                                                    \
+    "x = input " dtype "[4000]; p = Sin(x); q = Cos(x); u = Div(p, q)\n" \
+    "s = Exp(x); t = Div(x, s)\n"
+#define SINE_OF(factor) "a = Mul(t, " factor "); y = Sin(a)"
+
 static void rounding_that_just_misses_is_settled_in_a_wider_dtype(void **state)
 {
-    const char *first = "x = input f16[4000]; s = Exp(x); r = Reciprocal(s); t = Mul(x, r)\n"
-                        "a = Mul(t, f16(30)); y = Sin(a)",
-               *second = "x = input f16[4000]; s = Exp(x); t = Div(x, s)\n"
-                         "a = Mul(t, f16(30)); y = Sin(a)";
-    tn_verification v = verify(state, first, second);
+    const char *first = PRODUCT("f16") SINE_OF("f16(30)");
+    tn_verification v = verify(state, first, QUOTIENT("f16") SINE_OF("f16(30)"));
     assert_verdict(v, TN_PASSED, "");
     assert_non_null(strstr(v.warning, "float32"));
     /* A fault that is no larger than the noise remains. */
-    assert_verdict(verify(state, first,
-                          "x = input f16[4000]; s = Exp(x); t = Div(x, s)\n"
-                          "a = Mul(t, f16(30.03125)); y = Sin(a)"),
-                   TN_UNVERIFIED, "last bits");
+    assert_verdict(verify(state, first, QUOTIENT("f16") SINE_OF("f16(30.03125)")), TN_UNVERIFIED,
+                   "last bits");
 }
 
 static void rounding_in_float32_is_settled_in_float64(void **state)
 {
-#define SINE_OF(factor) "a = Mul(t, f32(" factor ")); y = Sin(a)"
-#define QUOTIENT "x = input f32[4000]; s = Exp(x); t = Div(x, s)\n"
-    const char *first =
-        "x = input f32[4000]; s = Exp(x); r = Reciprocal(s); t = Mul(x, r)\n" SINE_OF("8192");
-    tn_verification v = verify(state, first, QUOTIENT SINE_OF("8192"));
+    const char *first = PRODUCT("f32") SINE_OF("f32(8192)");
+    tn_verification v = verify(state, first, QUOTIENT("f32") SINE_OF("f32(8192)"));
     assert_verdict(v, TN_PASSED, "");
     assert_non_null(strstr(v.warning, "float64"));
     /* The next float32 is a fault no larger than the noise. */
-    assert_verdict(verify(state, first, QUOTIENT SINE_OF("8192.0009765625")), TN_UNVERIFIED,
+    assert_verdict(verify(state, first, QUOTIENT("f32") SINE_OF("f32(8192.0009765625)")), TN_UNVERIFIED,
                    "last bits");
 }
 
