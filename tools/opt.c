@@ -148,11 +148,10 @@ static void check_result(outcome *o, tn_model *original, tn_model *model,
         return;
     run.runs_once =
         o->has_checked_patches && summary->checked == summary->patches && !is_given("plugin");
+    run.was_proved = run.runs_once && summary->proved == summary->patches;
     progress("verifying");
     check(tn_verify(original, model, &run, given_tolerance(), &o->verification), NULL);
-    o->verification.is_proved |= run.runs_once && o->verification.verdict == TN_PASSED &&
-                                 summary->proved == summary->patches;
-    run.runs_once = false;
+    run.runs_once = run.was_proved = false;
     progress("looking for the patch at fault");
     if (o->verification.verdict == TN_FAILED &&
         tn_find_fault(original, settings, &run, given_tolerance(), &o->fault) != TN_OK)

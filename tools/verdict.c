@@ -81,9 +81,9 @@ void add_verdict(json_t *answer, const tn_verification *v)
     json_put(answer, "sizes", json_text(v->sizes));
     if (is_aligned(v))
         json_put(answer, "basis",
-                 json_pack("{s:i, s:i, s:i, s:i}", "same_nodes", v->same_nodes, "proved_windows",
+                 json_pack("{s:i, s:i, s:i, s:i, s:o}", "same_nodes", v->same_nodes, "proved_windows",
                            v->proved_windows, "sampled_windows", v->sampled_windows,
-                           "unchecked_windows", v->unchecked_windows));
+                           "unchecked_windows", v->unchecked_windows, "doubt", json_text(v->doubt)));
     add_placement(answer, v->placement);
 }
 
@@ -101,6 +101,8 @@ static void print_basis(const tn_verification *v)
             counted(windows, "window", "s"), v->proved_windows, v->sampled_windows,
             v->unchecked_windows);
     say("\n");
+    if (v->doubt)
+        say("%s\n", printable(v->doubt));
 }
 
 void print_verdict(const tn_verification *v)

@@ -223,9 +223,9 @@ static bool add_site(aligner *a, tn_value *first, tn_value *second)
     tn_site site;
     if (!tn_find_site(a->level.congruence, first, second, &site))
         return false;
-    a->result->gaps +=
-        !is_self_contained(a, &site.nodes[TN_FIRST]) || !is_self_contained(a, &site.nodes[TN_SECOND]);
-    TN_PUSH(a->arena, a->result->sites, site);
+    a->result->gaps += site.reads_state || !is_self_contained(a, &site.nodes[TN_FIRST]) || !is_self_contained(a, &site.nodes[TN_SECOND]);
+    if (!site.reads_state)
+        TN_PUSH(a->arena, a->result->sites, site);
     return true;
 }
 

@@ -170,7 +170,7 @@ typedef struct ordering {
     const bool *follows_start; /* By node id. */
 } ordering;
 
-static bool gives_order(tn_congruence *c, const tn_node *source)
+bool tn_follows_order(tn_congruence *c, const tn_node *source)
 {
     ordering *o = tn_map_get_bytes(&c->orderings, &source->graph, sizeof(void *));
     if (!o) {
@@ -184,7 +184,7 @@ static bool gives_order(tn_congruence *c, const tn_node *source)
 bool tn_is_ordered(tn_congruence *c, const tn_node *node)
 {
     for (int i = 0; i < node->controls.count && !c->ignores_order; i++)
-        if (gives_order(c, node->controls.at[i]->value->node))
+        if (tn_follows_order(c, node->controls.at[i]->value->node))
             return true;
     return false;
 }
@@ -194,7 +194,7 @@ static uint64_t order_hash(tn_congruence *c, const tn_node *node)
     uint64_t hash = 0;
     for (int i = 0; i < node->controls.count; i++) {
         const tn_value *done = node->controls.at[i]->value;
-        hash += gives_order(c, done->node) ? tn_mix((uintptr_t)tn_leader(c, done)) : 0;
+        hash += tn_follows_order(c, done->node) ? tn_mix((uintptr_t)tn_leader(c, done)) : 0;
     }
     return hash;
 }

@@ -42,7 +42,9 @@ uint64_t tn_operation_hash(const tn_node *node);
 bool tn_same_operation(const tn_node *a, const tn_node *b);
 /* It has effects, or may never run. Control edges that lead back to no such node mean nothing. */
 bool tn_starts_order(const tn_node *node);
-/* Whether it has a control edge that does. */
+/* Whether it is such a node, or depends on one. */
+bool tn_follows_order(tn_congruence *c, const tn_node *source);
+/* Whether it has a control edge from one that does. */
 bool tn_is_ordered(tn_congruence *c, const tn_node *node);
 /* Whether those of their control edges come from congruent nodes. */
 bool tn_same_order(tn_congruence *c, const tn_node *a, const tn_node *b);

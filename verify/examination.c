@@ -53,6 +53,9 @@ static tn_tally check_sites(const tn_verifier *v, const tn_alignment *alignment,
             found.verdict == TN_FAILED && found.reason ? tn_strdup(v->arena, found.reason) : 0;
         tally.proved += found.is_proved;
         tally.sampled += found.verdict == TN_PASSED && !found.is_proved;
+        if (!found.is_proved && !found.may_differ && !tally.doubt)
+            tally.doubt = tn_format(v->arena, "the window of '%s' is %s: %s", site->outputs[TN_FIRST].at[0]->name,
+                                    found.verdict == TN_PASSED ? "not proved" : "one of those that cannot be checked", found.reason);
         if (found.may_differ)
             TN_PUSH(v->arena, tally.suspects,
                     (tn_suspect){site, difference, found.culprit, found.is_equal_over_reals});
@@ -232,6 +235,7 @@ void tn_report_sites(const tn_verifier *v)
     result->proved_windows = tally->proved;
     result->sampled_windows = tally->sampled;
     result->unchecked_windows = unchecked_in(tally);
+    result->doubt = tally->doubt ? tn_strdup(v->comparison->inference->model->arena, tally->doubt) : NULL;
     result->is_proved = result->verdict == TN_PASSED && tally->sampled + unchecked_in(tally) == 0;
     for (int i = tally->suspects.count - 1; i >= 0 && result->verdict != TN_FAILED; i--) {
         const tn_suspect *suspect = &tally->suspects.at[i];

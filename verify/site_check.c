@@ -1,11 +1,12 @@
 #include "verify/site_check.h"
 
 #include "verify/proof/proof.h"
+#include "verify/survey.h"
 
 enum { HEAVY_WEIGHTS = 1 << 15 };
 /* What the attacks on a window may take, in elements. A proof leaves them only overflow and sizes
  * to find, and a window that has failed at smaller sizes is worth more. */
-enum { AFTER_PROOF = 1 << 19, WITHOUT_PROOF = 1 << 25, FOR_SUSPECT = 1 << 27 };
+enum { AFTER_PROOF = 1 << 18, FOR_PATCH = 1 << 21, FOR_SITE = 1 << 25, FOR_SUSPECT = 1 << 27 };
 enum { SUSPECT_RUNS = 16 };
 
 typedef struct check {
@@ -113,6 +114,7 @@ static tn_verification prepare(check *c, tn_comparison *comparison, tn_inference
     tn_inference *before = tn_inference_new(c->scratch, w->before, c->whole->evaluator);
     *after = tn_inference_new(c->scratch, w->after, c->whole->evaluator);
     c->finding = TN_CANNOT_RUN;
+    c->proof = (tn_proof){0};
     if (tn_infer_graph(before, w->before->graph) != TN_OK)
         return (tn_verification){TN_UNVERIFIED};
     if (tn_infer_graph(*after, w->after->graph) != TN_OK)
@@ -134,26 +136,6 @@ static tn_verification prepare(check *c, tn_comparison *comparison, tn_inference
     return (tn_verification){TN_PASSED};
 }
 
-static const tn_value *behind_views(const tn_value *value)
-{
-    while (tn_is(value->node, TN_VIEW) || value->node->kind == TN_IDENTITY)
-        value = tn_input(value->node, 0);
-    return value;
-}
-
-/* Views keep the order of the elements, so equal shapes settle them at all sizes. */
-static bool are_equal_views(const tn_graph *before, const tn_graph *after)
-{
-    for (int i = 0; i < tn_graph_output_count(before); i++) {
-        const tn_value *a = tn_graph_output(before, i), *b = tn_graph_output(after, i),
-                       *x = behind_views(a), *y = behind_views(b);
-        if (x->node->kind != TN_INPUT || y->node->kind != TN_INPUT || !tn_streq(x->name, y->name) ||
-            !tn_shape_equal(a->desc.shape, b->desc.shape))
-            return false;
-    }
-    return true;
-}
-
 static tn_critical critical_of(const check *c)
 {
     tn_nodes nodes[TN_SIDES] = {0};
@@ -167,7 +149,32 @@ static tn_critical critical_of(const check *c)
     return critical;
 }
 
-/* A pattern is attacked once, and one that is proved does not run again. */
+/* Whether the second side has a kind that the first lacks, and that gives Inf or NaN far from the
+ * limits of the dtype. */
+static bool adds_singularity(const tn_graph *before, const tn_graph *after)
+{
+    static const tn_kind kinds[] = {TN_EXP,   TN_EXPM1, TN_LOG, TN_LOG1P,      TN_POW, TN_SQRT,
+                                    TN_RSQRT, TN_COSH,  TN_SINH, TN_RECIPROCAL, TN_DIV, TN_CAST};
+    for (int i = 0; i < TN_COUNT(kinds); i++)
+        if (tn_may_have(after, kinds[i]) && !tn_may_have(before, kinds[i]))
+            return true;
+    return false;
+}
+
+static tn_aim aim_for(const check *c, bool is_suspect, bool is_known)
+{
+    const tn_graph *before = c->window.before->graph;
+    bool is_patch = !c->site->congruence,
+         is_risky = !c->proof.is_proved || adds_singularity(before, c->window.after->graph);
+    if (is_suspect || (!is_known && !is_patch && c->proof.is_proved && is_risky))
+        return (tn_aim){FOR_SUSPECT, .culprit = c->culprit, SUSPECT_RUNS};
+    int64_t budget = is_known ? 0 : !is_risky ? AFTER_PROOF : is_patch ? FOR_PATCH : FOR_SITE;
+    bool is_too_heavy = c->proof.is_proved && budget > 0 &&
+                        tn_survey(before, c->checker->small_sizes, budget).elements > budget / 8;
+    return (tn_aim){is_too_heavy ? 0 : budget, .culprit = c->culprit};
+}
+
+/* A pattern is attacked once. A window that is proved runs only for that. */
 static tn_verification compare_sides(check *c, bool is_suspect)
 {
     tn_site_checker *checker = c->checker;
@@ -177,22 +184,16 @@ static tn_verification compare_sides(check *c, bool is_suspect)
     tn_verification result = prepare(c, &comparison, &of_after);
     if (result.verdict != TN_PASSED)
         return result;
-    comparison.sizes = is_heavy(before) ? checker->small_sizes : checker->sizes;
-    tn_claim claim = {comparison.inference, of_after,      checker->small_sizes, TN_SIZE_SETS,
-                      checker->runner,      checker->pool, checker->options.seed};
-    c->proof =
-        are_equal_views(before, after) ? (tn_proof){true, true} : tn_prove(c->scratch, &claim);
+    c->proof = tn_prove(c->scratch, &(tn_claim){comparison.inference, of_after});
 
     uint64_t pattern = pattern_of(pattern_of(c->proof.is_proved, before), after);
-    bool is_known = !is_suspect && tn_map_get_bytes(&checker->attacked, &pattern, sizeof pattern);
-    if (is_known && c->proof.is_proved)
+    bool is_known = tn_map_get_bytes(&checker->attacked, &pattern, sizeof pattern);
+    comparison.aim = aim_for(c, is_suspect, is_known);
+    if (c->proof.is_proved && comparison.aim.budget == 0)
         return result;
-    tn_critical critical = is_known ? (tn_critical){0} : critical_of(c);
-    comparison.aim = (tn_aim){is_suspect           ? FOR_SUSPECT
-                              : is_known           ? 0
-                              : c->proof.is_proved ? AFTER_PROOF
-                                                   : WITHOUT_PROOF,
-                              &critical, c->culprit, is_suspect ? SUSPECT_RUNS : 0};
+    tn_critical critical = comparison.aim.budget ? critical_of(c) : (tn_critical){0};
+    comparison.aim.critical = &critical;
+    comparison.sizes = c->proof.is_proved || is_heavy(before) ? checker->small_sizes : checker->sizes;
     result = run_comparison(c, comparison);
     if (result.verdict == TN_PASSED && (result.samples > 2 || c->proof.is_proved) && !is_known)
         *tn_map_slot_bytes(checker->arena, &checker->attacked,

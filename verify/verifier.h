@@ -17,6 +17,7 @@ typedef struct tn_suspect {
 typedef struct tn_tally {
     const tn_alignment *alignment;
     int proved, sampled;
+    const char *doubt; /* Why the first that is not proved is not. */
     TN_VEC(tn_suspect) suspects;
     TN_VEC(const tn_site *) unproved; /* Apart from the suspects. */
 } tn_tally;

@@ -212,7 +212,7 @@ static bool passes_by_sites(const tn_verifier *v, tn_finding finding)
 {
     tn_tolerance given = v->comparison->tolerance;
     bool is_noisy = finding == TN_NOISY;
-    if ((is_noisy && (given.has_rtol || given.has_atol)) || !tn_rests_on_sites(v, is_noisy))
+    if ((is_noisy && (given.has_rtol || given.has_atol)) || !tn_rests_on_sites(v, is_noisy && !v->comparison->options->was_proved))
         return false;
     *v->result = (tn_verification){
         TN_PASSED, .warning = tn_format(v->comparison->inference->model->arena,
@@ -240,6 +240,7 @@ static tn_status verify(tn_verifier *v, const tn_run_options *all, tn_run_option
     if (finding != TN_AGREE)
         conclude(v, finding == TN_DIFFER ? TN_FAILED : TN_UNVERIFIED);
     tn_report_sites(v);
+    v->result->is_proved |= finding == TN_AGREE && all->was_proved;
     return TN_OK;
 }
 

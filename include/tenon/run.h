@@ -113,8 +113,8 @@ typedef struct tn_run_options {
     int saved_count;
     bool keeps_inner_tensors; /* For tn_session_tensor. */
     /* For a comparison of models whose every difference has been checked as a patch: if one small
-     * run agrees, that is the verdict. */
-    bool runs_once;
+     * run agrees, that is the verdict. It is proved if all those patches were. */
+    bool runs_once, was_proved;
     tn_precision_mode precision;
 } tn_run_options;
 
@@ -211,6 +211,7 @@ typedef struct tn_verification {
      * each. One that is not proved is sampled, or else left to the runs of the whole. */
     bool is_proved; /* It passed, and all is the same in structure or proved. */
     int same_nodes, proved_windows, sampled_windows, unchecked_windows;
+    const char *doubt; /* What stood in the way of the first proof that is missing. */
     const char *sizes;                    /* Of the ordinary runs, such as "N=1; N=2". */
     const tn_precision_report *precision; /* NULL unless the second model is coarser. */
 } tn_verification;

@@ -2,18 +2,12 @@
 #ifndef TN_VERIFY_PROOF_PROOF_H
 #define TN_VERIFY_PROOF_PROOF_H
 
-#include "verify/runner.h"
 #include "verify/sizes.h"
 
 /* That two small models give the same outputs, in order, wherever the first has a result. Both are
  * inferred, and share their symbols and the names and types of their inputs. */
 typedef struct tn_claim {
     const tn_inference *before, *after;
-    const tn_sizes *sizes; /* Sets at which the graph around the window is valid. */
-    int size_count;
-    const tn_runner *runner; /* tenon's own, on the CPU. */
-    tn_pool *pool;
-    uint64_t seed;
 } tn_claim;
 
 typedef struct tn_proof {
