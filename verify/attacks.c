@@ -171,9 +171,9 @@ static void plan_sizes(const campaign *c, attacks *plan)
     const tn_numbers *sizes = &c->critical.sizes;
     int dims = (int)tn_min(c->critical.dim_count, MOST_DIMS);
     for (int d = 0; d < dims; d++)
-        for (int64_t size = 1; size <= 4; size++)
+        for (int64_t size = 1; size <= 4 && !c->critical.are_sizes_proved; size++)
             add_size(c, plan, c->critical.dims[d], size);
-    for (int i = 0; i < tn_min(sizes->count, MOST_SIZES); i++) {
+    for (int i = 0; i < tn_min(sizes->count, MOST_SIZES) && !c->critical.are_sizes_proved; i++) {
         int64_t size = (int64_t)sizes->at[i], near[] = {size, size + 1, size + 2, 2 * size + 1};
         for (int j = 0; j < TN_COUNT(near) * dims; j++)
             add_size(c, plan, c->critical.dims[j % dims], near[j / dims]);

@@ -19,6 +19,7 @@ typedef struct tn_critical {
     tn_dim dims[TN_MOST_CRITICAL]; /* The dynamic ones of the operands. */
     bool has_steps;                /* A last bit of an input may change a result by a step. */
     bool tests_finiteness;
+    bool are_sizes_proved; /* All but 0. */
 } tn_critical;
 
 void tn_add_number(tn_numbers *numbers, double number);

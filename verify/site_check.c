@@ -79,8 +79,8 @@ static uint64_t pattern_of(uint64_t hash, const tn_graph *graph)
             hash = tn_mix(hash + tn_dim_is_number(desc->shape.dims[i]));
         for (int i = 0; i < node->inputs.count; i++)
             hash = tn_mix(hash + (tn_input(node, i) ? (uint64_t)tn_input(node, i)->id : 0));
-        for (int i = 0; i < node->attrs.count && !is_source; i++)
-            hash = tn_mix(hash + tn_attr_hash(&node->attrs.at[i]));
+        for (const tn_attr *a = node->attrs.at; a < node->attrs.at + node->attrs.count && !is_source; a++)
+            hash = tn_mix(hash + (tn_streq(a->name, "group") ? 0 : tn_attr_hash(a)));
     }
     return hash;
 }
@@ -192,6 +192,7 @@ static tn_verification compare_sides(check *c, bool is_suspect)
     if (c->proof.is_proved && comparison.aim.budget == 0)
         return result;
     tn_critical critical = comparison.aim.budget ? critical_of(c) : (tn_critical){0};
+    critical.are_sizes_proved = c->proof.is_proved && c->proof.holds_at_all_sizes;
     comparison.aim.critical = &critical;
     comparison.sizes = c->proof.is_proved || is_heavy(before) ? checker->small_sizes : checker->sizes;
     result = run_comparison(c, comparison);
@@ -236,12 +237,31 @@ static tn_site_verdict unchecked(const char *reason)
     return (tn_site_verdict){TN_UNVERIFIED, .reason = reason};
 }
 
+static const int margins[] = {0, 1, 2, 4, 64};
+
+/* Where the margin is kept that sites with these ops last needed. */
+static const int **needed_margin(const check *c)
+{
+    uint64_t key = 0;
+    for (int side = 0; side < TN_SIDES; side++)
+        for (int i = 0; i < c->site->nodes[side].count; i++)
+            key = tn_mix(key + (uint64_t)side) + c->site->nodes[side].at[i]->kind;
+    return (const int **)tn_map_slot_bytes(c->checker->arena, &c->checker->margins,
+                                           TN_DUP(c->checker->arena, uint64_t, &key, 1), sizeof key);
+}
+
 /* A rule may rely on what produces its operands, as Relu(Relu(x)) -> Relu(x) does. So a window that
  * does not pass is widened. */
 static tn_site_verdict check_ever_wider(check *c)
 {
-    static const int margins[] = {0, 1, 2, 4, 64};
     tn_site_window *w = &c->window;
+    const int **needed = needed_margin(c);
+    if (*needed) {
+        w->margin = w->free_levels = **needed;
+        if (check_window(c).verdict == TN_PASSED && c->proof.is_proved)
+            return (tn_site_verdict){TN_PASSED, true};
+        *w = (tn_site_window){0};
+    }
     const char *difference = NULL; /* In the narrowest window that has its context. */
     tn_verification result = {TN_UNVERIFIED};
     for (int i = 0; i < TN_COUNT(margins) && !w->is_complete; i++) {
@@ -250,6 +270,7 @@ static tn_site_verdict check_ever_wider(check *c)
         w->margin = margins[i];
         w->free_levels = difference ? w->free_levels : margins[i];
         result = check_window(c);
+        *needed = result.verdict == TN_PASSED && c->proof.is_proved && i > 0 ? &margins[i] : NULL;
         if (result.verdict == TN_PASSED)
             return (tn_site_verdict){TN_PASSED, c->proof.is_proved, c->proof.obstacle};
         if (result.verdict != TN_FAILED && !tn_is_worth_retrying(c->finding))
