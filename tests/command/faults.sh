@@ -105,6 +105,25 @@ run 1 opt model.tn -o out.tn -p careless --verify-each "${plugins[@]}"
 says "1 could not be checked so: their windows pass lists"
 reproduces careless/share-like-operands
 
+# Each patch is checked by default. A wrong one comes with inputs of the whole model, and can be skipped.
+echo 'x = input f32[8]; i = Identity(x); m = Min(i, f32(500)); y = Min(m, f32(600))' >model.tn
+run 1 opt model.tn -p identity,wrong --counterexample found.npz "${plugins[@]}"
+says "is at fault: wrong/keep-outer-bound" "--skip wrong/keep-outer-bound" "are in found.npz"
+run 0 run model.tn --feed found.npz
+says 500
+run 0 opt model.tn -p identity,wrong --skip wrong/keep-outer-bound "${plugins[@]}"
+says "1 patch passed on its own: 1 proved" "proved equal"
+run 0 opt model.tn -p identity,wrong --skip wrong,identity "${plugins[@]}"
+says "0 patches;"
+run 2 opt model.tn --skip identity/bypass-idenity
+says "did you mean 'bypass-identity'"
+run 2 opt model.tn --skip idenity
+says "did you mean 'identity'"
+# Within a range that hides the fault, it is a warning.
+run 0 opt model.tn -p wrong --range x=0:1 "${plugins[@]}"
+says "warning: the models differ around 'y'"
+run 1 opt model.tn -p wrong --range x=0:1 --verify-each "${plugins[@]}"
+
 # An op that cannot run is the same in both models, and the patches around it are checked.
 echo 'x = input f32[4]; a = Identity(x); b = org.example.Mystery(a) -> f32[4]
     c = Identity(b); y = Exp(c)' >model.tn
