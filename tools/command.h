@@ -220,6 +220,7 @@ void add_placement(json_t *answer, tn_placement placement);
 void print_placement(tn_placement placement);
 void add_verdict(json_t *answer, const tn_verification *verification);
 /* Under --json, a verdict other than `passed` is a note. */
+const char *proofs_text(int64_t proved, int64_t bounded);
 void print_verdict(const tn_verification *verification);
 extern const option_spec counterexample_options[];
 /* Saves it, if it was asked for. */

@@ -52,6 +52,7 @@ static tn_tally check_sites(const tn_verifier *v, const tn_alignment *alignment,
         const char *difference =
             found.verdict == TN_FAILED && found.reason ? tn_strdup(v->arena, found.reason) : 0;
         tally.proved += found.is_proved;
+        tally.bounded += found.is_bounded;
         tally.sampled += found.verdict == TN_PASSED && !found.is_proved;
         if (!found.is_proved && !found.may_differ && !tally.doubt)
             tally.doubt = tn_format(v->arena, "the window of '%s' is %s: %s", site->outputs[TN_FIRST].at[0]->name,
@@ -233,6 +234,7 @@ void tn_report_sites(const tn_verifier *v)
         return;
     result->same_nodes = tally->alignment->same_nodes;
     result->proved_windows = tally->proved;
+    result->bounded_proofs = tally->bounded;
     result->sampled_windows = tally->sampled;
     result->unchecked_windows = unchecked_in(tally);
     result->doubt = tally->doubt ? tn_strdup(v->comparison->inference->model->arena, tally->doubt) : NULL;

@@ -114,7 +114,6 @@ static tn_verification prepare(check *c, tn_comparison *comparison, tn_inference
     tn_inference *before = tn_inference_new(c->scratch, w->before, c->whole->evaluator);
     *after = tn_inference_new(c->scratch, w->after, c->whole->evaluator);
     c->finding = TN_CANNOT_RUN;
-    c->proof = (tn_proof){0};
     if (tn_infer_graph(before, w->before->graph) != TN_OK)
         return (tn_verification){TN_UNVERIFIED};
     if (tn_infer_graph(*after, w->after->graph) != TN_OK)
@@ -174,19 +173,18 @@ static tn_aim aim_for(const check *c, bool is_suspect, bool is_known)
     return (tn_aim){is_too_heavy ? 0 : budget, .culprit = c->culprit};
 }
 
+static uint64_t pattern_of_window(const check *c)
+{
+    return pattern_of(pattern_of(c->proof.is_proved, c->window.before->graph), c->window.after->graph);
+}
+
 /* A pattern is attacked once. A window that is proved runs only for that. */
-static tn_verification compare_sides(check *c, bool is_suspect)
+static tn_verification attack(check *c, tn_comparison comparison, bool is_suspect)
 {
     tn_site_checker *checker = c->checker;
-    const tn_graph *before = c->window.before->graph, *after = c->window.after->graph;
-    tn_comparison comparison;
-    tn_inference *of_after;
-    tn_verification result = prepare(c, &comparison, &of_after);
-    if (result.verdict != TN_PASSED)
-        return result;
-    c->proof = tn_prove(c->scratch, &(tn_claim){comparison.inference, of_after});
-
-    uint64_t pattern = pattern_of(pattern_of(c->proof.is_proved, before), after);
+    const tn_graph *before = c->window.before->graph;
+    tn_verification result = {TN_PASSED};
+    uint64_t pattern = pattern_of_window(c);
     bool is_known = tn_map_get_bytes(&checker->attacked, &pattern, sizeof pattern);
     comparison.aim = aim_for(c, is_suspect, is_known);
     if (c->proof.is_proved && comparison.aim.budget == 0)
@@ -203,24 +201,47 @@ static tn_verification compare_sides(check *c, bool is_suspect)
     return stands_on_proof ? (tn_verification){TN_PASSED} : result;
 }
 
+/* Cuts the window out and infers both sides, at its real sizes or at smaller ones. Unless that
+ * passes, it gives the verdict. */
+static tn_verification open_window(check *c, bool downscales, tn_comparison *comparison)
+{
+    tn_site_window *w = &c->window;
+    tn_inference *after;
+    c->finding = TN_CANNOT_RUN;
+    w->is_downscaled = downscales;
+    if (tn_extract_window(c->scratch, c->site, w) != TN_OK)
+        return (tn_verification){TN_UNVERIFIED};
+    if (w->margin == 0 && w->lacks_context && !w->is_complete && c->site->nodes[TN_SECOND].count == 0)
+        return (tn_verification){TN_FAILED}; /* Only its producer defines the replacement. */
+    if (downscales && !w->is_downscaled)
+        return (tn_verification){TN_UNVERIFIED};
+    tn_verification result = prepare(c, comparison, &after);
+    if (result.verdict == TN_PASSED && !c->proof.is_proved) {
+        c->proof = tn_prove(c->scratch, &(tn_claim){comparison->inference, after});
+        c->proof.holds_at_all_sizes &= !downscales;
+    }
+    return result;
+}
+
 /* A downscaled window can pass, but only one at its real sizes can fail. */
 static tn_verification check_window(check *c)
 {
-    tn_site_window *w = &c->window;
-    c->finding = TN_CANNOT_RUN;
-    bool is_suspect = false;
-    for (w->is_downscaled = true;; w->is_downscaled = false) {
-        if (tn_extract_window(c->scratch, c->site, w) != TN_OK)
-            return (tn_verification){TN_UNVERIFIED};
-        if (w->margin == 0 && w->lacks_context && !w->is_complete &&
-            c->site->nodes[TN_SECOND].count == 0)
-            return (tn_verification){TN_FAILED}; /* Only its producer defines the replacement. */
-        tn_verification result = compare_sides(c, is_suspect);
-        if (!w->is_downscaled ||
-            (result.verdict == TN_PASSED && (c->proof.is_proved || !result.warning)))
-            return result;
-        is_suspect = result.verdict == TN_FAILED;
-    }
+    tn_comparison real, small;
+    c->proof = (tn_proof){0};
+    tn_verification result = open_window(c, false, &real);
+    uint64_t pattern = result.verdict == TN_PASSED ? pattern_of_window(c) : 0;
+    if (result.verdict != TN_PASSED ||
+        (c->proof.is_proved && tn_map_get_bytes(&c->checker->attacked, &pattern, sizeof pattern)))
+        return result;
+
+    const check at_real_sizes = *c;
+    result = open_window(c, true, &small);
+    result = result.verdict == TN_PASSED ? attack(c, small, false) : result;
+    if (result.verdict == TN_PASSED && (c->proof.is_proved || !result.warning))
+        return result;
+    c->window = at_real_sizes.window;
+    c->proof = at_real_sizes.proof;
+    return attack(c, real, result.verdict == TN_FAILED);
 }
 
 static const char *const why_unchecked[] = {
@@ -235,6 +256,12 @@ static const char *const why_unchecked[] = {
 static tn_site_verdict unchecked(const char *reason)
 {
     return (tn_site_verdict){TN_UNVERIFIED, .reason = reason};
+}
+
+static tn_site_verdict passed(const check *c)
+{
+    return (tn_site_verdict){TN_PASSED, c->proof.is_proved, c->proof.obstacle,
+                             .is_bounded = c->proof.is_proved && !c->proof.holds_at_all_sizes};
 }
 
 static const int margins[] = {0, 1, 2, 4, 64};
@@ -259,7 +286,7 @@ static tn_site_verdict check_ever_wider(check *c)
     if (*needed) {
         w->margin = w->free_levels = **needed;
         if (check_window(c).verdict == TN_PASSED && c->proof.is_proved)
-            return (tn_site_verdict){TN_PASSED, true};
+            return passed(c);
         *w = (tn_site_window){0};
     }
     const char *difference = NULL; /* In the narrowest window that has its context. */
@@ -272,7 +299,7 @@ static tn_site_verdict check_ever_wider(check *c)
         result = check_window(c);
         *needed = result.verdict == TN_PASSED && c->proof.is_proved && i > 0 ? &margins[i] : NULL;
         if (result.verdict == TN_PASSED)
-            return (tn_site_verdict){TN_PASSED, c->proof.is_proved, c->proof.obstacle};
+            return passed(c);
         if (result.verdict != TN_FAILED && !tn_is_worth_retrying(c->finding))
             break;
         if (!difference && result.verdict == TN_FAILED && !w->lacks_context)

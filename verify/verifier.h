@@ -16,7 +16,7 @@ typedef struct tn_suspect {
 /* What the sites of one alignment showed. */
 typedef struct tn_tally {
     const tn_alignment *alignment;
-    int proved, sampled;
+    int proved, sampled, bounded;
     const char *doubt; /* Why the first that is not proved is not. */
     TN_VEC(tn_suspect) suspects;
     TN_VEC(const tn_site *) unproved; /* Apart from the suspects. */

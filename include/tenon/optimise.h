@@ -61,7 +61,8 @@ typedef struct tn_optimisation {
     const tn_unchecked *unchecked;
     int unchecked_count;
     const tn_fault *fault;
-    int64_t proved; /* Among those that were checked. */
+    int64_t proved;         /* Among those that were checked, */
+    int64_t bounded_proofs; /* and among these, only at the sizes tried. */
 } tn_optimisation;
 
 /* Changes the model in place, and does not compare its outputs: keep a clone for tn_verify.

@@ -211,13 +211,14 @@ typedef struct tn_verification {
      * each. One that is not proved is sampled, or else left to the runs of the whole. */
     bool is_proved; /* It passed, and all is the same in structure or proved. */
     int same_nodes, proved_windows, sampled_windows, unchecked_windows;
+    int bounded_proofs; /* Of the proved ones: those that hold at the sizes tried, not at all. */
     const char *doubt; /* What stood in the way of the first proof that is missing. */
     const char *sizes;                    /* Of the ordinary runs, such as "N=1; N=2". */
     const tn_precision_report *precision; /* NULL unless the second model is coarser. */
 } tn_verification;
 
 /* Infers both models, and compares the outputs of `a` with the tensors of the same names in `b`, on
- * the same inputs. This is sampling, not proof. A difference is a verdict, not a failure of the
+ * the same inputs. Where the models differ, it proves or attacks that place. A difference is a verdict, not a failure of the
  * call. `b` may be NULL, for `a` on the second runtime or device, or for saved tensors. The
  * two may be of different formats. */
 TN_API tn_status tn_verify(tn_model *a, tn_model *b, const tn_run_options *options,
