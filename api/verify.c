@@ -17,9 +17,10 @@ static tn_status check_recorded_shapes(const tn_model *model)
             const tn_value *value = node->outputs.at[i];
             if (value->declared && !value->declared->contents && node->kind != TN_INPUT &&
                 tn_shape_differs(value->declared->shape, value->desc.shape))
-                return tn_fail(TN_INVALID, "'%s' is declared as %s, but is %s", value->name,
-                               tn_type_text(model->arena, value->desc.dtype, value->declared->shape),
-                               tn_type_text(model->arena, value->desc.dtype, value->desc.shape));
+                return tn_fail(
+                    TN_INVALID, "'%s' is declared as %s, but is %s", value->name,
+                    tn_type_text(model->arena, value->desc.dtype, value->declared->shape),
+                    tn_type_text(model->arena, value->desc.dtype, value->desc.shape));
         }
     }
     return TN_OK;

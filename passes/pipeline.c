@@ -225,6 +225,7 @@ tn_status tn_run_pipeline(tn_rewrite *rw, tn_pass_registry *registry, tn_optimis
                                  verify_each->unchecked.at,
                                  verify_each->unchecked.count,
                                  verify_each->fault,
-                                 verify_each->proved, verify_each->bounded};
+                                 verify_each->proved,
+                                 verify_each->bounded};
     return TN_OK;
 }

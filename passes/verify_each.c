@@ -45,7 +45,8 @@ const char *tn_settle_patch(tn_rewrite *rw, const tn_node *node, tn_nodes remove
     if (verify_each->last_seen == rw->patches)
         return verify_each->doubt;
     bool is_structural = tn_is(node, TN_CONTROL) || (added.count > 0 && added.at[0] != node);
-    if ((!is_structural && removes_dead_code(removed, added)) || edits_idle_controls(rw, node->graph)) {
+    if ((!is_structural && removes_dead_code(removed, added)) ||
+        edits_idle_controls(rw, node->graph)) {
         verify_each->checked++;
         verify_each->proved++;
         return NULL;

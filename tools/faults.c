@@ -29,9 +29,9 @@ void report_checks(json_t *answer, const tn_optimisation *summary)
     json_put(answer, "checked", json_integer(summary->checked));
     json_put(answer, "proved_patches", json_integer(summary->proved));
     json_put(answer, "bounded_proofs", json_integer(summary->bounded_proofs));
-    say("%s passed on %s own: %s, %" PRId64 " only sampled\n", counted(summary->checked, "patch", "es"),
-        summary->checked == 1 ? "its" : "their", proofs_text(summary->proved, summary->bounded_proofs),
-        summary->checked - summary->proved);
+    say("%s passed on %s own: %s, %" PRId64 " only sampled\n",
+        counted(summary->checked, "patch", "es"), summary->checked == 1 ? "its" : "their",
+        proofs_text(summary->proved, summary->bounded_proofs), summary->checked - summary->proved);
     for (int i = 0; i < summary->unchecked_count; i++) {
         json_put(unchecked, summary->unchecked[i].reason,
                  json_integer(summary->unchecked[i].count));

@@ -81,9 +81,10 @@ void add_verdict(json_t *answer, const tn_verification *v)
     json_put(answer, "sizes", json_text(v->sizes));
     if (is_aligned(v))
         json_put(answer, "basis",
-                 json_pack("{s:i, s:i, s:i, s:i, s:i, s:o}", "same_nodes", v->same_nodes, "proved_windows",
-                           v->proved_windows, "sampled_windows", v->sampled_windows,
-                           "unchecked_windows", v->unchecked_windows, "bounded_proofs", v->bounded_proofs, "doubt", json_text(v->doubt)));
+                 json_pack("{s:i, s:i, s:i, s:i, s:i, s:o}", "same_nodes", v->same_nodes,
+                           "proved_windows", v->proved_windows, "sampled_windows",
+                           v->sampled_windows, "unchecked_windows", v->unchecked_windows,
+                           "bounded_proofs", v->bounded_proofs, "doubt", json_text(v->doubt)));
     add_placement(answer, v->placement);
 }
 
@@ -94,8 +95,9 @@ int exit_status_of(tn_verdict verdict)
 
 const char *proofs_text(int64_t proved, int64_t bounded)
 {
-    return bounded > 0 ? formatted("%" PRId64 " proved (%" PRId64 " at the sizes tried)", proved, bounded)
-                       : formatted("%" PRId64 " proved", proved);
+    return bounded > 0
+               ? formatted("%" PRId64 " proved (%" PRId64 " at the sizes tried)", proved, bounded)
+               : formatted("%" PRId64 " proved", proved);
 }
 
 static void print_basis(const tn_verification *v)
@@ -104,8 +106,8 @@ static void print_basis(const tn_verification *v)
     say("the models have %s in common", counted(v->same_nodes, "node", "s"));
     if (windows > 0)
         say("; of %s where they differ, %s, %d only sampled, %d left to the runs",
-            counted(windows, "window", "s"), proofs_text(v->proved_windows, v->bounded_proofs), v->sampled_windows,
-            v->unchecked_windows);
+            counted(windows, "window", "s"), proofs_text(v->proved_windows, v->bounded_proofs),
+            v->sampled_windows, v->unchecked_windows);
     say("\n");
     if (v->doubt)
         say("%s\n", printable(v->doubt));

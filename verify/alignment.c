@@ -223,7 +223,8 @@ static bool add_site(aligner *a, tn_value *first, tn_value *second)
     tn_site site;
     if (!tn_find_site(a->level.congruence, first, second, &site))
         return false;
-    a->result->gaps += site.reads_state || !is_self_contained(a, &site.nodes[TN_FIRST]) || !is_self_contained(a, &site.nodes[TN_SECOND]);
+    a->result->gaps += site.reads_state || !is_self_contained(a, &site.nodes[TN_FIRST]) ||
+                       !is_self_contained(a, &site.nodes[TN_SECOND]);
     if (!site.reads_state)
         TN_PUSH(a->arena, a->result->sites, site);
     return true;
@@ -324,7 +325,8 @@ static const tn_value **align_graphs(const aligner *outer, tn_graph *const *grap
                   {first, second},
                   .lineages = TN_ARRAY(arena, tn_lineage, second->value_ids),
                   .twins = TN_ARRAY(arena, const tn_value *, first->value_ids),
-                  .visits = {TN_ARRAY(arena, int, first->value_ids), TN_ARRAY(arena, int, second->value_ids)}},
+                  .visits = {TN_ARRAY(arena, int, first->value_ids),
+                             TN_ARRAY(arena, int, second->value_ids)}},
                  .is_claimed = TN_ARRAY(arena, bool, first->node_ids)};
     for (int side = 0; side < TN_SIDES && !first->owner; side++)
         a.level.sketches[side] = a.level.pair->sketches[side];

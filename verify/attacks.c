@@ -88,8 +88,7 @@ static tn_status try_rounds(campaign *c, const attack *a, const tn_sizes *sizes,
 {
     tn_verifier *v = c->v;
     budget *b = a->hint.pinned ? &c->for_sizes : &c->for_values;
-    int64_t cost =
-        sizes ? tn_survey(v->inference->model->graph, sizes, b->per_run).elements : 0;
+    int64_t cost = sizes ? tn_survey(v->inference->model->graph, sizes, b->per_run).elements : 0;
     tn_input_spec spec = {.mode = a->mode,
                           .number = a->number,
                           .critical = &c->critical,
@@ -98,8 +97,9 @@ static tn_status try_rounds(campaign *c, const attack *a, const tn_sizes *sizes,
                           .sizes = sizes,
                           .varies_defaults =
                               v->comparison->is_window || a->needs == TN_HAS_DEFAULTS};
-    int64_t drawn = 0, rounds = a->needs & TN_HAS_FLAGS ? 1 << tn_min(v->basis.flag_count, TN_MOST_FLAGS)
-                                                       : tn_max(a->rounds, 1);
+    int64_t drawn = 0, rounds = a->needs & TN_HAS_FLAGS
+                                    ? 1 << tn_min(v->basis.flag_count, TN_MOST_FLAGS)
+                                    : tn_max(a->rounds, 1);
     for (int i = 0; sizes && cost <= tn_min(b->left, b->per_run) && *finding != TN_DIFFER &&
                     (i < rounds || (i < MOST_ROUNDS && drawn < ENOUGH_GENERATED));
          i++) {
@@ -196,7 +196,8 @@ static void plan_fills(const campaign *c, attacks *plan)
     for (int i = 0; c->critical.tests_finiteness && i < TN_COUNT(non_finite); i++)
         TN_PUSH(c->v->arena, *plan,
                 (attack){"one number throughout", TN_INPUTS_FILLED,
-                         TN_READS_FLOATS | TN_HAS_FIXED_SIZES | TN_KEEPS_NON_FINITE, non_finite[i]});
+                         TN_READS_FLOATS | TN_HAS_FIXED_SIZES | TN_KEEPS_NON_FINITE,
+                         non_finite[i]});
 }
 
 /* Each float input in turn is below all the others, as a threshold may need to be. */
@@ -206,8 +207,9 @@ static void plan_signs(const campaign *c, attacks *plan, int needs)
     for (int i = 0, planned = 0; i < inputs->count && planned < MOST_ROUNDS; i++) {
         const tn_value *input = tn_output(inputs->at[i], 0);
         if (tn_dtype_in(input->desc.dtype, TN_FLOATS) && ++planned)
-            TN_PUSH(c->v->arena, *plan,
-                    (attack){"one input below zero", TN_INPUTS_ONE_NEGATIVE, needs, .negative = input});
+            TN_PUSH(
+                c->v->arena, *plan,
+                (attack){"one input below zero", TN_INPUTS_ONE_NEGATIVE, needs, .negative = input});
     }
 }
 
@@ -253,8 +255,13 @@ static const tn_sizes *cheapest_sizes(const campaign *c, int64_t cost)
 static campaign start_campaign(tn_verifier *v, const tn_aim *aim)
 {
     const tn_graph *graph = v->inference->model->graph;
-    campaign c = {v, .round = 2, {aim->budget, aim->budget / 8}, {aim->budget, aim->budget / 2}, &v->basis.sizes};
-    tn_graph_survey survey = tn_survey(graph, c.usual_sizes, aim->critical ? INT64_MAX : aim->budget);
+    campaign c = {v,
+                  .round = 2,
+                  {aim->budget, aim->budget / 8},
+                  {aim->budget, aim->budget / 2},
+                  &v->basis.sizes};
+    tn_graph_survey survey =
+        tn_survey(graph, c.usual_sizes, aim->critical ? INT64_MAX : aim->budget);
     c.traits = survey.traits | traits_of_inputs(v) | (aim->critical ? TN_IS_AIMED : 0) |
                (v->comparison->second->model->assumes_finite ? 0 : TN_KEEPS_NON_FINITE);
     if (!aim->critical)
@@ -288,7 +295,11 @@ tn_status tn_attack(tn_verifier *v, const tn_aim *aim, tn_finding *finding)
 
 tn_status tn_fill_outputs(tn_verifier *v, tn_finding *finding)
 {
-    campaign c = {v, .traits = traits_of_inputs(v), 1 << 10, {INT64_MAX, INT64_MAX}, .usual_sizes = &v->basis.sizes};
+    campaign c = {v,
+                  .traits = traits_of_inputs(v),
+                  1 << 10,
+                  {INT64_MAX, INT64_MAX},
+                  .usual_sizes = &v->basis.sizes};
     attacks plan = {0};
     plan_signs(&c, &plan, TN_READS_FLOATS);
     add_all(v->arena, &plan, fillers, TN_COUNT(fillers));

@@ -45,8 +45,8 @@ static void reach(int *visits, neighbours *near, tn_value *value, int search)
 }
 
 /* What that side computes from `start`, the nearest first. It is searched once for each value. */
-static void find_neighbours(const tn_level *l, int side, const tn_value *start, const tn_value *value,
-                            neighbours *near)
+static void find_neighbours(const tn_level *l, int side, const tn_value *start,
+                            const tn_value *value, neighbours *near)
 {
     int search = value->id + 1, uses = 0;
     near->count = 0;
@@ -66,7 +66,8 @@ static bool has_better_match(const tn_level *l, const tn_value *first, const tn_
     double distance = tn_distance_in(l, first, value);
     find_neighbours(l, TN_SECOND, distance > 0 ? value : NULL, value, &later);
     for (int i = 1; i < later.count; i++)
-        if (sketch_of(l, TN_SECOND, later.at[i]) && tn_distance_in(l, first, later.at[i]) < distance / 2)
+        if (sketch_of(l, TN_SECOND, later.at[i]) &&
+            tn_distance_in(l, first, later.at[i]) < distance / 2)
             return true;
     return false;
 }

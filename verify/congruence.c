@@ -175,7 +175,8 @@ bool tn_follows_order(tn_congruence *c, const tn_node *source)
     ordering *o = tn_map_get_bytes(&c->orderings, &source->graph, sizeof(void *));
     if (!o) {
         o = TN_NEW(c->arena, ordering);
-        *o = (ordering){source->graph, tn_mark_dependants(c->arena, source->graph, tn_starts_order)};
+        *o =
+            (ordering){source->graph, tn_mark_dependants(c->arena, source->graph, tn_starts_order)};
         *tn_map_slot_bytes(c->arena, &c->orderings, &o->graph, sizeof(void *)) = o;
     }
     return o->follows_start[source->id];

@@ -217,7 +217,8 @@ static void note_stray(tn_critical *critical, const tn_tensor *a, const tn_tenso
     tn_difference d = tn_compare(a, b, (tn_tolerance){0});
     if (d.count == 0)
         return;
-    for (int64_t axis = a->shape.rank - 1, rest = d.worst; axis >= 0; rest /= a->shape.dims[axis--]) {
+    for (int64_t axis = a->shape.rank - 1, rest = d.worst; axis >= 0;
+         rest /= a->shape.dims[axis--]) {
         tn_add_number(&critical->elements, (double)(rest % a->shape.dims[axis]));
         note_size(critical, (double)(rest % a->shape.dims[axis]));
     }

@@ -96,14 +96,16 @@ static bool keeps_inputs(const tn_input_spec *spec, const tn_mismatch *m)
            (m->is_degenerate && (spec->critical->has_steps || isinf(m->difference.error)));
 }
 
-/* In 16 bits, or far from the usual numbers, the first graph may cancel or overflow where the second
- * does not. But to round large integers, or to cast, may be what it is for. */
+/* In 16 bits, or far from the usual numbers, the first graph may cancel or overflow where the
+ * second does not. But to round large integers, or to cast, may be what it is for. */
 static bool is_better_rounded(const tn_verifier *v, const tn_mismatch *m, const tn_input_spec *spec)
 {
     bool may_be_large = spec->mode >= TN_INPUTS_TIES && (v->latest.generated_dtypes & TN_INTEGERS),
-         has_halves = !v->comparison->tolerance.has_rtol && v->criterion.tolerance.rtol > tn_default_rtol(TN_FLOAT32);
+         has_halves = !v->comparison->tolerance.has_rtol &&
+                      v->criterion.tolerance.rtol > tn_default_rtol(TN_FLOAT32);
     return (spec->critical ? !may_be_large : has_halves) && !m->difference.other_type &&
-           tn_is_on_own_kernels(v) && tn_is_nearer_truth(v, m) && (spec->critical || !tn_has_suspects(v));
+           tn_is_on_own_kernels(v) && tn_is_nearer_truth(v, m) &&
+           (spec->critical || !tn_has_suspects(v));
 }
 
 /* What the sites show on equal operands overrules what the far end of the graphs suggests. For

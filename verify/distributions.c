@@ -106,7 +106,8 @@ static source flag_source(const tn_input_spec *spec, const tn_value *input,
 {
     const tn_tensor *given = tn_value_constant(tn_input(input->node, 0));
     bool is_swapped = given && given->count == 1 && tn_tensor_real(given, 0) != usage->sides[0];
-    int side = spec->round > 1 ? spec->round >> spec->earlier_flags % TN_MOST_FLAGS & 1 : spec->round;
+    int side =
+        spec->round > 1 ? spec->round >> spec->earlier_flags % TN_MOST_FLAGS & 1 : spec->round;
     return (source){CHOICE, .count = 1, &usage->sides[side != is_swapped]};
 }
 
@@ -172,7 +173,11 @@ static source source_for(const tn_input_spec *spec, const tn_value *input,
         strcasestr(input->name, "position"))
         return whole_numbers(0, LAST_POSITION);
     if (aims_at_ties(spec) && (dtype != TN_BOOL || mode == TN_INPUTS_FILLED))
-        return ties_of(spec, is_real(dtype) || isfinite(spec->number) ? (source){.low = -INFINITY, INFINITY} : whole_numbers(0, 1), choices);
+        return ties_of(spec,
+                       is_real(dtype) || isfinite(spec->number)
+                           ? (source){.low = -INFINITY, INFINITY}
+                           : whole_numbers(0, 1),
+                       choices);
     return is_real(dtype) ? float_source(mode, spec->number)
                           : integer_source(mode, tensor, choices);
 }

@@ -55,8 +55,10 @@ static tn_tally check_sites(const tn_verifier *v, const tn_alignment *alignment,
         tally.bounded += found.is_bounded;
         tally.sampled += found.verdict == TN_PASSED && !found.is_proved;
         if (!found.is_proved && !found.may_differ && !tally.doubt)
-            tally.doubt = tn_format(v->arena, "the window of '%s' is %s: %s", site->outputs[TN_FIRST].at[0]->name,
-                                    found.verdict == TN_PASSED ? "not proved" : "one of those that cannot be checked", found.reason);
+            tally.doubt = tn_format(
+                v->arena, "the window of '%s' is %s: %s", site->outputs[TN_FIRST].at[0]->name,
+                found.verdict == TN_PASSED ? "not proved" : "one of those that cannot be checked",
+                found.reason);
         if (found.may_differ)
             TN_PUSH(v->arena, tally.suspects,
                     (tn_suspect){site, difference, found.culprit, found.is_equal_over_reals});
@@ -88,7 +90,8 @@ static tn_tally realign(const tn_verifier *v, tn_tally narrow)
         }
         tally = check_sites(v, align(v, unmatchable), narrow.suspects.count + 1);
     }
-    return tally.suspects.count == 0 && unchecked_in(&tally) < unchecked_in(&narrow) ? tally : narrow;
+    return tally.suspects.count == 0 && unchecked_in(&tally) < unchecked_in(&narrow) ? tally
+                                                                                     : narrow;
 }
 
 /* False if this comparison has no sites to check. */
@@ -237,7 +240,8 @@ void tn_report_sites(const tn_verifier *v)
     result->bounded_proofs = tally->bounded;
     result->sampled_windows = tally->sampled;
     result->unchecked_windows = unchecked_in(tally);
-    result->doubt = tally->doubt ? tn_strdup(v->comparison->inference->model->arena, tally->doubt) : NULL;
+    result->doubt =
+        tally->doubt ? tn_strdup(v->comparison->inference->model->arena, tally->doubt) : NULL;
     result->is_proved = result->verdict == TN_PASSED && tally->sampled + unchecked_in(tally) == 0;
     for (int i = tally->suspects.count - 1; i >= 0 && result->verdict != TN_FAILED; i--) {
         const tn_suspect *suspect = &tally->suspects.at[i];

@@ -100,15 +100,16 @@ static bool is_overflow_or_saturation(const tn_verifier *v, const tn_mismatch *m
     if (is_sharp && tn_dtype_size(m->expected->dtype) < sizeof(float))
         allow_rounding_of_one(&e); /* No perturbation moves a half that has rounded to 1. */
     const tn_graph *second = v->comparison->second;
-    bool saturates = tn_may_have(second, TN_ERF) || tn_may_have(second, TN_TANH) || tn_may_have(second, TN_SIGMOID);
+    bool saturates = tn_may_have(second, TN_ERF) || tn_may_have(second, TN_TANH) ||
+                     tn_may_have(second, TN_SIGMOID);
     for (int sign = 1; sign >= -1; sign -= 2) {
         add_noise(
             &e, TN_FIRST,
             (tn_perturbation){1, sign, .keeps_inputs = keeps_inputs, .clamps_overflow = true});
         if (saturates)
-        add_noise(
-            &e, TN_SECOND,
-            (tn_perturbation){1, 2 * sign, TN_EXACT_ALL_BUT_SATURATING, .keeps_inputs = true});
+            add_noise(
+                &e, TN_SECOND,
+                (tn_perturbation){1, 2 * sign, TN_EXACT_ALL_BUT_SATURATING, .keeps_inputs = true});
     }
     tn_arena_free(e.arena);
     return !tn_differs(&e.remaining);

@@ -11,7 +11,8 @@ typedef struct tn_site {
     tn_nodes nodes[TN_SIDES];    /* What only that side computes on the way. */
     /* NULL in one graph. Otherwise an operand from outside these nodes stands for its leader. */
     tn_congruence *congruence;
-    bool reads_state; /* One side alone reads what may come from a variable, and so cannot be drawn. */
+    bool reads_state; /* One side alone reads what may come from a variable, and so cannot be drawn.
+                       */
 } tn_site;
 
 /* For a site in one graph: whether its outputs are congruent. */

@@ -79,7 +79,8 @@ static uint64_t pattern_of(uint64_t hash, const tn_graph *graph)
             hash = tn_mix(hash + tn_dim_is_number(desc->shape.dims[i]));
         for (int i = 0; i < node->inputs.count; i++)
             hash = tn_mix(hash + (tn_input(node, i) ? (uint64_t)tn_input(node, i)->id : 0));
-        for (const tn_attr *a = node->attrs.at; a < node->attrs.at + node->attrs.count && !is_source; a++)
+        for (const tn_attr *a = node->attrs.at;
+             a < node->attrs.at + node->attrs.count && !is_source; a++)
             hash = tn_mix(hash + (tn_streq(a->name, "group") ? 0 : tn_attr_hash(a)));
     }
     return hash;
@@ -152,7 +153,7 @@ static tn_critical critical_of(const check *c)
  * limits of the dtype. */
 static bool adds_singularity(const tn_graph *before, const tn_graph *after)
 {
-    static const tn_kind kinds[] = {TN_EXP,   TN_EXPM1, TN_LOG, TN_LOG1P,      TN_POW, TN_SQRT,
+    static const tn_kind kinds[] = {TN_EXP,   TN_EXPM1, TN_LOG,  TN_LOG1P,      TN_POW, TN_SQRT,
                                     TN_RSQRT, TN_COSH,  TN_SINH, TN_RECIPROCAL, TN_DIV, TN_CAST};
     for (int i = 0; i < TN_COUNT(kinds); i++)
         if (tn_may_have(after, kinds[i]) && !tn_may_have(before, kinds[i]))
@@ -175,7 +176,8 @@ static tn_aim aim_for(const check *c, bool is_suspect, bool is_known)
 
 static uint64_t pattern_of_window(const check *c)
 {
-    return pattern_of(pattern_of(c->proof.is_proved, c->window.before->graph), c->window.after->graph);
+    return pattern_of(pattern_of(c->proof.is_proved, c->window.before->graph),
+                      c->window.after->graph);
 }
 
 /* A pattern is attacked once. A window that is proved runs only for that. */
@@ -192,7 +194,8 @@ static tn_verification attack(check *c, tn_comparison comparison, bool is_suspec
     tn_critical critical = comparison.aim.budget ? critical_of(c) : (tn_critical){0};
     critical.are_sizes_proved = c->proof.is_proved && c->proof.holds_at_all_sizes;
     comparison.aim.critical = &critical;
-    comparison.sizes = c->proof.is_proved || is_heavy(before) ? checker->small_sizes : checker->sizes;
+    comparison.sizes =
+        c->proof.is_proved || is_heavy(before) ? checker->small_sizes : checker->sizes;
     result = run_comparison(c, comparison);
     if (result.verdict == TN_PASSED && (result.samples > 2 || c->proof.is_proved) && !is_known)
         *tn_map_slot_bytes(checker->arena, &checker->attacked,
@@ -211,7 +214,8 @@ static tn_verification open_window(check *c, bool downscales, tn_comparison *com
     w->is_downscaled = downscales;
     if (tn_extract_window(c->scratch, c->site, w) != TN_OK)
         return (tn_verification){TN_UNVERIFIED};
-    if (w->margin == 0 && w->lacks_context && !w->is_complete && c->site->nodes[TN_SECOND].count == 0)
+    if (w->margin == 0 && w->lacks_context && !w->is_complete &&
+        c->site->nodes[TN_SECOND].count == 0)
         return (tn_verification){TN_FAILED}; /* Only its producer defines the replacement. */
     if (downscales && !w->is_downscaled)
         return (tn_verification){TN_UNVERIFIED};
@@ -274,7 +278,8 @@ static const int **needed_margin(const check *c)
         for (int i = 0; i < c->site->nodes[side].count; i++)
             key = tn_mix(key + (uint64_t)side) + c->site->nodes[side].at[i]->kind;
     return (const int **)tn_map_slot_bytes(c->checker->arena, &c->checker->margins,
-                                           TN_DUP(c->checker->arena, uint64_t, &key, 1), sizeof key);
+                                           TN_DUP(c->checker->arena, uint64_t, &key, 1),
+                                           sizeof key);
 }
 
 /* A rule may rely on what produces its operands, as Relu(Relu(x)) -> Relu(x) does. So a window that

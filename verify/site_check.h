@@ -30,7 +30,7 @@ typedef struct tn_site_verdict {
     bool may_differ;          /* It failed, or would have but for nodes far outside the window. */
     bool is_equal_over_reals; /* Even so. */
     const char *culprit;      /* The attack that showed it, or NULL. Static. */
-    bool is_bounded; /* The proof holds at the sizes that were tried. */
+    bool is_bounded;          /* The proof holds at the sizes that were tried. */
 } tn_site_verdict;
 
 /* `whole` is the inference of the first side's model. */

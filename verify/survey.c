@@ -21,9 +21,11 @@ static void survey_value(tn_graph_survey *s, const tn_sizes *sizes, const tn_val
     tn_dim count = shape.rank < 0 ? TN_UNKNOWN : 1;
     for (int i = 0; i < shape.rank; i++)
         count = tn_dim_mul(count, tn_dim_at_sizes(sizes, shape.dims[i]));
-    bool is_table = value->desc.constant && value->use_count == 1 && value->uses->user->kind == TN_GATHER;
-    s->elements += !tn_dim_is_number(count) ? GUESSED_SIZE
-                                            : tn_clamp(count, 1, is_table ? GUESSED_SIZE : TN_LARGEST_SIZE);
+    bool is_table =
+        value->desc.constant && value->use_count == 1 && value->uses->user->kind == TN_GATHER;
+    s->elements += !tn_dim_is_number(count)
+                       ? GUESSED_SIZE
+                       : tn_clamp(count, 1, is_table ? GUESSED_SIZE : TN_LARGEST_SIZE);
     if (!tn_dim_is_number(count))
         s->traits &= ~TN_HAS_FIXED_SIZES;
     if (tn_dtype_info(value->desc.dtype)->epsilon > 1e-6)

@@ -212,7 +212,8 @@ static bool passes_by_sites(const tn_verifier *v, tn_finding finding)
 {
     tn_tolerance given = v->comparison->tolerance;
     bool is_noisy = finding == TN_NOISY;
-    if ((is_noisy && (given.has_rtol || given.has_atol)) || !tn_rests_on_sites(v, is_noisy && !v->comparison->options->was_proved))
+    if ((is_noisy && (given.has_rtol || given.has_atol)) ||
+        !tn_rests_on_sites(v, is_noisy && !v->comparison->options->was_proved))
         return false;
     *v->result = (tn_verification){
         TN_PASSED, .warning = tn_format(v->comparison->inference->model->arena,

@@ -212,15 +212,15 @@ typedef struct tn_verification {
     bool is_proved; /* It passed, and all is the same in structure or proved. */
     int same_nodes, proved_windows, sampled_windows, unchecked_windows;
     int bounded_proofs; /* Of the proved ones: those that hold at the sizes tried, not at all. */
-    const char *doubt; /* What stood in the way of the first proof that is missing. */
-    const char *sizes;                    /* Of the ordinary runs, such as "N=1; N=2". */
+    const char *doubt;  /* What stood in the way of the first proof that is missing. */
+    const char *sizes;  /* Of the ordinary runs, such as "N=1; N=2". */
     const tn_precision_report *precision; /* NULL unless the second model is coarser. */
 } tn_verification;
 
 /* Infers both models, and compares the outputs of `a` with the tensors of the same names in `b`, on
- * the same inputs. Where the models differ, it proves or attacks that place. A difference is a verdict, not a failure of the
- * call. `b` may be NULL, for `a` on the second runtime or device, or for saved tensors. The
- * two may be of different formats. */
+ * the same inputs. Where the models differ, it proves or attacks that place. A difference is a
+ * verdict, not a failure of the call. `b` may be NULL, for `a` on the second runtime or device, or
+ * for saved tensors. The two may be of different formats. */
 TN_API tn_status tn_verify(tn_model *a, tn_model *b, const tn_run_options *options,
                            tn_tolerance tolerance, tn_verification *verification);
 

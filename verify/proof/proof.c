@@ -141,13 +141,33 @@ static tn_proof prove_at_some_sizes(tn_arena *scratch, const tn_claim *claim)
     return (tn_proof){!obstacle, !obstacle && trials.at[0].sizes.own.count == 0, obstacle};
 }
 
+static const tn_value *behind_views(const tn_value *value)
+{
+    while (tn_is(value->node, TN_VIEW) || value->node->kind == TN_IDENTITY)
+        value = tn_input(value->node, 0);
+    return value;
+}
+
+/* Views keep the order of the elements, so equal shapes settle them, whatever lies between. */
+static bool are_views_of_one_input(const tn_graph *before, const tn_graph *after)
+{
+    for (int i = 0; i < tn_graph_output_count(before); i++) {
+        const tn_value *x = behind_views(tn_graph_output(before, i)),
+                       *y = behind_views(tn_graph_output(after, i));
+        if (x->node->kind != TN_INPUT || y->node->kind != TN_INPUT || !tn_streq(x->name, y->name))
+            return false;
+    }
+    return true;
+}
+
 tn_proof tn_prove(tn_arena *scratch, const tn_claim *claim)
 {
     if (claim->before->model->graph->result->inputs.count !=
         claim->after->model->graph->result->inputs.count)
         return (tn_proof){.obstacle = other_types};
     if (have_same_shapes(claim) && demands_no_more(claim) &&
-        !try_from(scratch, claim, &(tn_detail){TN_BY_TENSOR}, NULL).obstacle)
+        (are_views_of_one_input(claim->before->model->graph, claim->after->model->graph) ||
+         !try_from(scratch, claim, &(tn_detail){TN_BY_TENSOR}, NULL).obstacle))
         return (tn_proof){true, true};
     return prove_at_some_sizes(scratch, claim);
 }

@@ -202,7 +202,7 @@ static void hundreds_of_unnamed_batch_dims_get_one_size(void **state)
 /* The tangent has no proof, so that the sites do not settle it. */
 #define PRODUCT(dtype) \
     "x = input " dtype "[4000]; u = Tan(x); s = Exp(x); r = Reciprocal(s); t = Mul(x, r)\n"
-#define QUOTIENT(dtype)                                                    \
+#define QUOTIENT(dtype)                                                  \
     "x = input " dtype "[4000]; p = Sin(x); q = Cos(x); u = Div(p, q)\n" \
     "s = Exp(x); t = Div(x, s)\n"
 #define SINE_OF(factor) "a = Mul(t, " factor "); y = Sin(a)"
@@ -225,8 +225,8 @@ static void rounding_in_float32_is_settled_in_float64(void **state)
     assert_verdict(v, TN_PASSED, "");
     assert_non_null(strstr(v.warning, "float64"));
     /* The next float32 is a fault no larger than the noise. */
-    assert_verdict(verify(state, first, QUOTIENT("f32") SINE_OF("f32(8192.0009765625)")), TN_UNVERIFIED,
-                   "last bits");
+    assert_verdict(verify(state, first, QUOTIENT("f32") SINE_OF("f32(8192.0009765625)")),
+                   TN_UNVERIFIED, "last bits");
 }
 
 static void an_input_that_is_only_passed_on_need_not_be_drawn(void **state)
