@@ -101,6 +101,22 @@ static void multiply_tile(const schedule *s, const block *k, tn_tile *t, int64_t
     s->tile(t);
 }
 
+/* The first tiles of a block of encoded rows fetch the next block: each one cache line from half
+ * of its rows. */
+static void fetch_next_block(const tn_tiled *p, const block *k, int64_t turn, tn_tile *t)
+{
+    enum { CACHE_LINE = 64 };
+    const tn_lines *b = p->b_lines;
+    int64_t row = k->first_depth + k->depth < p->b.depth ? k->first_depth + k->depth : 0,
+            bits = tn_encoded_bits(b->encoding), column = k->first_column + (row ? 0 : k->columns),
+            along = turn / 2 * CACHE_LINE;
+    if (column == p->b.columns || along > k->columns * bits / 8)
+        return;
+    t->ahead = (const char *)b->elements + (row + turn % 2 * k->depth / 2) * b->stride +
+               column * bits / 8 + along;
+    t->pace = b->stride / 2;
+}
+
 /* The operand that comes from memory is the outer loop's, so that it is read only once, and its
  * next part is fetched bit by bit while the inner loop works on this one. */
 static void multiply_block(const schedule *s, const block *k)
@@ -109,8 +125,7 @@ static void multiply_block(const schedule *s, const block *k)
     tn_tile t = {.taps = p->b.taps,
                  .depth = k->depth,
                  .c_stride = p->c_stride,
-                 .accumulates = k->first_depth > 0,
-                 .pace = sizeof(float)};
+                 .accumulates = k->first_depth > 0};
     tn_activation_bounds(k->first_depth + k->depth == p->b.depth ? &p->activation
                                                                  : &(tn_unary_params){0},
                          &t.low, &t.high);
@@ -120,6 +135,9 @@ static void multiply_block(const schedule *s, const block *k)
     for (int64_t tile = 0; !p->b_is_packed && tile < tiles; tile++) {
         for (int64_t panel = 0; panel < panels; panel++) {
             t.ahead = k->pointers[tn_min((tile + 1) * TN_TILE_ROWS + panel, k->rows - 1)];
+            t.pace = sizeof(float);
+            if (p->b_lines && !tn_lies_by_columns(&p->b))
+                fetch_next_block(p, k, tile * panels + panel, &t);
             multiply_tile(s, k, &t, tile, panel);
         }
     }

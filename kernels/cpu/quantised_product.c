@@ -162,21 +162,92 @@ static result_axes axes_of(const tn_job *job)
     return (result_axes){p->result_scale && job->in[p->second]->shape.rank > 1 ? -2 : -1, -1};
 }
 
-/* One multiplier for each column, with the scales that are single taken into it. */
-static tn_status rescale(tn_job *job, const tn_tensor *y, float first_scale, result_axes axes)
+/* One for each column, with the scales that are single taken into it. */
+static tn_status find_multipliers(tn_job *job, float first_scale, const tn_tensor **multipliers)
 {
     const tn_coded_params *p = job->params;
     float alpha = p->kind == TN_MATMUL ? ((const tn_matmul_params *)p->params)->alpha : 1;
     if (p->scales[0] && is_single(job, p->scales[0]))
         first_scale = (float)tn_scalar_or(job, p->scales[0], 1);
-    else
-        TN_TRY(apply(job, y, TN_MUL, p->scales[0], axes.rows));
+    *multipliers = tn_float_copy(job, p->scales[1]);
+    tn_update_by(job, *multipliers, TN_MUL, alpha * first_scale);
+    return is_single(job, p->result_scale) ? apply(job, *multipliers, TN_DIV, p->result_scale, -1)
+                                           : TN_OK;
+}
 
-    const tn_tensor *multipliers = tn_float_copy(job, p->scales[1]);
-    tn_update_by(job, multipliers, TN_MUL, alpha * first_scale);
-    TN_TRY(apply(job, is_single(job, p->result_scale) ? multipliers : y, TN_DIV, p->result_scale,
-                 axes.rows));
+static tn_status rescale(tn_job *job, const tn_tensor *y, const tn_tensor *multipliers,
+                         result_axes axes)
+{
+    const tn_coded_params *p = job->params;
+    if (!is_single(job, p->scales[0]))
+        TN_TRY(apply(job, y, TN_MUL, p->scales[0], axes.rows));
+    if (!is_single(job, p->result_scale))
+        TN_TRY(apply(job, y, TN_DIV, p->result_scale, axes.rows));
     return apply_floats(job, y, TN_MUL, multipliers->data, multipliers->shape, axes.columns);
+}
+
+typedef struct requantising {
+    tn_rescaling how;
+    uint8_t *y;
+    const float *sums;
+    int64_t length, channels; /* A row has all the channels, or else one. */
+} requantising;
+
+static void requantise_rows(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const requantising *r = argument;
+    tn_rescaling how = r->how;
+    for (int64_t row = begin; row < end; row++) {
+        int64_t channel = how.step ? 0 : row % r->channels;
+        how.biases = r->how.biases + channel;
+        how.multipliers = r->how.multipliers + channel;
+        tn_simd()->requantise(r->y + row * r->length, r->sums + row * r->length, &how, r->length);
+    }
+}
+
+/* A number for each channel, from a vector of them, a single one, or none for zeros. NULL for any
+ * other shape. */
+static const float *by_channel(tn_job *job, const tn_tensor *x, int64_t channels)
+{
+    if (x && x->count != 1 && (x->shape.rank != 1 || x->count != channels))
+        return NULL;
+    float *values = tn_zeroed_temporary(job, TN_FLOAT32, channels);
+    if (x)
+        tn_tensor_read_as(x, 0, x->count, TN_FLOAT32, values);
+    for (int64_t i = 1; x && x->count == 1 && i < channels; i++)
+        values[i] = values[0];
+    return values;
+}
+
+/* The usual end of a layer, in one pass: to bytes, with nothing that varies but by channel. Returns
+ * whether the product is of that sort. */
+static bool requantise(tn_job *job, const tn_tensor *multipliers, int axis)
+{
+    const tn_coded_params *p = job->params;
+    const tn_tensor *sums = job->out[0], *bias = p->bias ? tn_job_input(job, p->bias) : NULL;
+    tn_dtype dtype = tn_result_dtype(job, 0);
+    axis += sums->shape.rank;
+    if ((dtype != TN_INT8 && dtype != TN_UINT8) ||
+        (sums->dtype != TN_INT32 && sums->dtype != TN_FLOAT32) || axis < 0 || sums->count == 0 ||
+        (bias && bias->dtype != TN_INT32) || !is_single(job, p->scales[0]) ||
+        !is_single(job, p->result_scale) || !is_single(job, p->result_scale + 1))
+        return false;
+    tn_fibres f = tn_fibres_of(sums->shape, axis, axis + 1);
+    tn_interval codes = tn_quantised_range(job, dtype);
+    requantising r = {{sums->dtype == TN_FLOAT32, by_channel(job, bias, f.length),
+                       by_channel(job, multipliers, f.length), f.inner == 1,
+                       (float)tn_scalar_or(job, p->result_scale + 1, 0), codes.low, codes.high},
+                      .sums = sums->data,
+                      .length = f.inner == 1 ? f.length : f.inner,
+                      .channels = f.length};
+    if (!r.how.biases || !r.how.multipliers)
+        return false;
+    tn_tensor *y = tn_temporary_tensor(job, dtype, sums->shape);
+    r.y = y->data;
+    tn_parallel(job, sums->count / r.length, r.length / 2, requantise_rows, &r);
+    tn_release(sums);
+    job->out[0] = tn_retain(y);
+    return true;
 }
 
 static bool is_scalar(const tn_job *job, int index)
@@ -213,14 +284,23 @@ static tn_status check_scales(const tn_job *job)
     return TN_OK;
 }
 
+static bool is_reference(const tn_job *job)
+{
+    return job->kernel->entry->spec->label != NULL;
+}
+
 static tn_status finish(tn_job *job, float first_scale)
 {
     const tn_coded_params *p = job->params;
     TN_TRY(check_scales(job));
-    const tn_tensor *y = tn_result_in_floats(job);
+    const tn_tensor *multipliers;
+    TN_TRY(find_multipliers(job, first_scale, &multipliers));
     result_axes axes = axes_of(job);
+    if (!is_reference(job) && requantise(job, multipliers, axes.columns))
+        return TN_OK;
+    const tn_tensor *y = tn_result_in_floats(job);
     TN_TRY(apply(job, y, TN_ADD, p->bias, axes.columns));
-    TN_TRY(rescale(job, y, first_scale, axes));
+    TN_TRY(rescale(job, y, multipliers, axes));
     if (tn_dtype_in(tn_result_dtype(job, 0), TN_FLOATS))
         return apply(job, y, TN_ADD, p->addend, axes.columns);
     tn_round_floats(y);

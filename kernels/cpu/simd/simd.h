@@ -66,6 +66,14 @@ typedef struct tn_region {
     int64_t ahead; /* What lies so many bytes further on is fetched into the cache. */
 } tn_region;
 
+/* code = saturate(round((sum + bias) * multiplier) + zero_point) */
+typedef struct tn_rescaling {
+    bool sums_are_floats; /* Or else int32. */
+    const float *biases, *multipliers;
+    int64_t step; /* Of those two. */
+    float zero_point, low, high;
+} tn_rescaling;
+
 /* Winograd's F(2x2, 3x3) takes a patch of 4x4 pixels to as many points, and those to 2x2 pixels. */
 #define TN_WINOGRAD_POINTS 16
 
@@ -127,6 +135,7 @@ typedef struct tn_simd_table {
 
     void (*tile)(const tn_tile *tile), (*byte_tile)(const tn_tile *tile);
     void (*vnni_tile)(const tn_tile *tile); /* Becomes byte_tile where the processor has VNNI. */
+    void (*requantise)(uint8_t *y, const void *sums, const tn_rescaling *how, int64_t count);
     /* y[line * stride + i] = x[line][i], in whole vectors. */
     void (*decode_lines)(float *y, int64_t stride, const tn_lines *x, const tn_region *region);
     /* y[i] += sum(a[line] * x[line][i]) */

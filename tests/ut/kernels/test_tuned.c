@@ -146,6 +146,27 @@ static void products_of_bytes(void **state)
     }
 }
 
+static void layers_from_bytes_to_bytes(void **state)
+{
+    for (int round = 0; round < ROUNDS / 2; round++) {
+        int inputs = size_up_to(40), groups = round % 3 ? 1 : inputs,
+            outputs = groups > 1 ? groups : size_up_to(70), scales = round % 4 ? outputs : 1;
+        const char *a = any_byte(), *b = any_byte();
+        assert_twins_agree(model_from(
+            state,
+            "x = %s[2,%d,%d,%d]; w = %s[%d,%d,3,3]; z = %s[]; zw = %s[%d]\n"
+            "y = QLinearConv(x, f32(0.02), z, w, random(0, 0.02) f32[%d], zw, f32(0.1), z, "
+            "random(-999, 999) i32[%d], group=%d, pads=[1,1,1,1])",
+            a, inputs, size_up_to(9), size_up_to(20), b, outputs, inputs / groups, a, b, scales,
+            scales, outputs, groups));
+        assert_twins_agree(model_from(
+            state,
+            "x = %s[%d,%d]; w = %s[%d,%d]; z = %s[]; zw = %s[%d]\n"
+            "y = QLinearMatMul(x, f32(0.02), z, w, random(0, 0.02) f32[%d], zw, f32(0.1), z)",
+            a, size_up_to(20), inputs, b, inputs, outputs, a, b, scales, scales));
+    }
+}
+
 /* Pairs of these products do not fit in 16 bits, nor the sums in a float32. */
 static void the_largest_bytes_are_summed_exactly(void **state)
 {
@@ -515,6 +536,7 @@ int main(void)
         model_test(an_infinite_pixel_stays_infinite_in_a_large_convolution),
         model_test(a_convolution_of_codes_is_exact),
         model_test(products_of_bytes),
+        model_test(layers_from_bytes_to_bytes),
         model_test(the_largest_bytes_are_summed_exactly),
         model_test(convolutions_that_lie_mostly_in_the_padding),
         model_test(depthwise_in_one_and_three_dimensions),
