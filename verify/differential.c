@@ -108,6 +108,17 @@ static bool is_better_rounded(const tn_verifier *v, const tn_mismatch *m, const 
            (spec->critical || !tn_has_suspects(v));
 }
 
+/* A Reshape takes a size that comes out as 0 for "copy". Where that bends the first graph's own
+ * result, there is nothing to keep. */
+static bool is_bent_by_zero(const tn_verifier *v, const tn_mismatch *m, const tn_input_spec *spec)
+{
+    tn_shape inferred = v->outputs.at[m->output]->desc.shape, seen = m->expected->shape;
+    for (int i = 0; spec->critical && m->expected->count == 0 && inferred.rank == seen.rank && i < seen.rank; i++)
+        if (tn_dim_differs(tn_dim_at_sizes(&v->latest.sizes, inferred.dims[i]), seen.dims[i]))
+            return true;
+    return false;
+}
+
 /* What the sites show on equal operands overrules what the far end of the graphs suggests. For
  * TN_DIFFER it sets `diverging`. */
 static tn_status classify(tn_verifier *v, tn_mismatch *m, const tn_input_spec *spec,
@@ -126,7 +137,7 @@ static tn_status classify(tn_verifier *v, tn_mismatch *m, const tn_input_spec *s
     *diverging = blamed;
     if (blamed || *finding != TN_DIFFER)
         return TN_OK;
-    if (is_better_rounded(v, m, spec)) {
+    if (is_bent_by_zero(v, m, spec) || is_better_rounded(v, m, spec)) {
         *finding = TN_AGREE;
         return TN_OK;
     }

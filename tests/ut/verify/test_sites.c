@@ -239,6 +239,14 @@ static void a_difference_that_no_input_reaches_is_a_warning(void **state)
     assert_says(v.warning, "differ around 'y'");
 }
 
+static void a_size_of_zero_that_bends_the_first_graph_is_passed_over(void **state)
+{
+    tn_verification v = verify(state, "x = input f32[N,2,1]",
+                               "s = Shape(x); t = Concat(i64[-1], s, axis=0); r = Reshape(x, t); y = Tan(r)",
+                               "r = Unsqueeze(x, i64[0]); s = Sin(r); c = Cos(r); y = Div(s, c)");
+    assert_int_equal(v.verdict, TN_PASSED);
+}
+
 static void attacks_keep_within_ranges(void **state)
 {
     pair p = {"", "x = input f32[N,8]", "y = GreaterOrEqual(x, f32(0.25))",
@@ -291,6 +299,7 @@ int main(void)
         model_test(an_input_that_takes_less_is_not_proved),
         model_test(bodies_are_aligned_too),
         model_test(a_difference_that_no_input_reaches_is_a_warning),
+        model_test(a_size_of_zero_that_bends_the_first_graph_is_passed_over),
         model_test(attacks_keep_within_ranges),
         model_test(a_fault_behind_noise_is_judged_on_equal_operands),
         model_test(control_edges_count_where_they_order_effects),
