@@ -104,8 +104,9 @@ static bool is_better_rounded(const tn_verifier *v, const tn_mismatch *m, const 
          has_halves = !v->comparison->tolerance.has_rtol &&
                       v->criterion.tolerance.rtol > tn_default_rtol(TN_FLOAT32);
     return (spec->critical ? !may_be_large : has_halves) && !m->difference.other_type &&
-           tn_is_on_own_kernels(v) && tn_is_nearer_truth(v, m) &&
-           (spec->critical || !tn_has_suspects(v));
+           (tn_is_on_own_kernels(v) ||
+            (!spec->critical && !v->programs[TN_FIRST].runner->is_foreign)) &&
+           tn_is_nearer_truth(v, m) && (spec->critical || !tn_has_suspects(v));
 }
 
 /* A Reshape takes a size that comes out as 0 for "copy". Where that bends the first graph's own
@@ -113,7 +114,9 @@ static bool is_better_rounded(const tn_verifier *v, const tn_mismatch *m, const 
 static bool is_bent_by_zero(const tn_verifier *v, const tn_mismatch *m, const tn_input_spec *spec)
 {
     tn_shape inferred = v->outputs.at[m->output]->desc.shape, seen = m->expected->shape;
-    for (int i = 0; spec->critical && m->expected->count == 0 && inferred.rank == seen.rank && i < seen.rank; i++)
+    for (int i = 0;
+         spec->critical && m->expected->count == 0 && inferred.rank == seen.rank && i < seen.rank;
+         i++)
         if (tn_dim_differs(tn_dim_at_sizes(&v->latest.sizes, inferred.dims[i]), seen.dims[i]))
             return true;
     return false;
@@ -139,6 +142,9 @@ static tn_status classify(tn_verifier *v, tn_mismatch *m, const tn_input_spec *s
         return TN_OK;
     if (is_bent_by_zero(v, m, spec) || is_better_rounded(v, m, spec)) {
         *finding = TN_AGREE;
+        if (!spec->critical)
+            v->result->warning = "an output of the first model is far from its result in float64, "
+                                 "which the second gives";
         return TN_OK;
     }
     v->criterion.uses_local_scale = m->is_local; /* For the inner tensors too. */

@@ -241,9 +241,10 @@ static void a_difference_that_no_input_reaches_is_a_warning(void **state)
 
 static void a_size_of_zero_that_bends_the_first_graph_is_passed_over(void **state)
 {
-    tn_verification v = verify(state, "x = input f32[N,2,1]",
-                               "s = Shape(x); t = Concat(i64[-1], s, axis=0); r = Reshape(x, t); y = Tan(r)",
-                               "r = Unsqueeze(x, i64[0]); s = Sin(r); c = Cos(r); y = Div(s, c)");
+    tn_verification v =
+        verify(state, "x = input f32[N,2,1]",
+               "s = Shape(x); t = Concat(i64[-1], s, axis=0); r = Reshape(x, t); y = Tan(r)",
+               "r = Unsqueeze(x, i64[0]); s = Sin(r); c = Cos(r); y = Div(s, c)");
     assert_int_equal(v.verdict, TN_PASSED);
 }
 
