@@ -44,7 +44,11 @@ def main() -> int:
     cases = [
         ("ResNet-50", torchvision.models.resnet50(), image),
         ("Swin-T", torchvision.models.swin_t(), image),
-        ("BERT", transformers.BertModel(transformers.BertConfig(**small), False), tokens),
+        (
+            "BERT",
+            transformers.BertModel(transformers.BertConfig(**small), False),
+            tokens,
+        ),
         ("ViT", transformers.ViTModel(transformers.ViTConfig(**small), False), image),
     ]
     agreements = [compare(tenon, *case) for case in cases]

@@ -2,6 +2,8 @@
  * colour of their side. Constants are lines in their users' boxes, and bodies are frames. */
 #include "graph/dot.h"
 
+#include <tenon/outline.h>
+
 #include "graph/text/text.h"
 
 enum { LONGEST_LABEL = 60, MOST_CONSTANTS_SHOWN = 6, MOST_ELEMENTS_SHOWN = 8 };
@@ -27,31 +29,6 @@ static const tn_tensor *inlined(const tn_value *value)
     return value && value->node->kind == TN_CONST && value->node->controls.count == 0
                ? value->desc.constant
                : NULL;
-}
-
-static bool same_operand(const tn_value *a, const tn_value *b)
-{
-    if (inlined(a) && inlined(b))
-        return tn_tensor_identical(inlined(a), inlined(b));
-    return a && b ? tn_streq(a->name, b->name) : a == b;
-}
-
-static const tn_node *twin_of(const tn_node *node, const tn_graph *other)
-{
-    const tn_value *namesake =
-        node->outputs.count ? tn_lookup_value(other, node->outputs.at[0]->name) : NULL;
-    const tn_node *twin =
-        namesake ? namesake->node : tn_lookup_node(other, node->name, strlen(node->name));
-    bool same =
-        twin && tn_streq(twin->op_name, node->op_name) && twin->inputs.count == node->inputs.count;
-    for (int i = 0; same && i < node->inputs.count; i++)
-        same = same_operand(tn_input(node, i), tn_input(twin, i));
-    for (int i = 0; same && node->kind != TN_INPUT && i < node->attrs.count; i++) {
-        const tn_attr *attr = &node->attrs.at[i], *its = tn_find_attr(twin, attr->name);
-        same = attr->name[0] == '_' || attr->kind == TN_ATTR_GRAPH ||
-               attr->kind == TN_ATTR_OPAQUE || (its && tn_attr_equal(attr, its));
-    }
-    return same ? twin : NULL;
 }
 
 /* One line of a label. DOT reads entities and backslashes even in quotes. */
@@ -215,8 +192,9 @@ static void prepare(picture *p, side sides[2], const tn_graph *a, const tn_graph
             p->compares ? TN_ARRAY(p->out->arena, const tn_node *, s->graph->node_ids) : NULL;
         TN_EACH_NODE (node, s->graph) {
             s->shown[node->id] = is_shown;
-            if (other)
-                s->twins[node->id] = twin_of(node, other);
+            const tn_node *twin;
+            if (other && tn_node_likeness(node, other, &twin) == TN_ALIKE)
+                s->twins[node->id] = twin;
         }
     }
 }

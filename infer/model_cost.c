@@ -88,14 +88,41 @@ static tn_dim as_named(void *context, tn_dim part)
     return tn_expr_of(part)->namesake ? tn_expr_of(part)->namesake : part;
 }
 
-/* An input with a default is a weight, as old exporters list those. So is a variable or a constant
- * that a body is given. */
-static bool is_fed(const tn_node *node)
+static bool runs_once(const tn_node *owner)
 {
-    if (node->kind != TN_CAPTURE && node->kind != TN_INPUT)
+    return owner->kind == TN_CALL || owner->kind == TN_IF || owner->kind == TN_CASE;
+}
+
+/* Whether a While hands that variable on as it got it. */
+static bool is_invariant(const tn_node *loop, int index)
+{
+    const tn_graph *body = tn_body(loop, "body");
+    const tn_value *next = tn_graph_output(body, index);
+    while (next && next->node->kind == TN_IDENTITY)
+        next = tn_input(next->node, 0);
+    return next == tn_graph_input(body, index);
+}
+
+/* The outer value that a body's input or capture always is, or NULL. */
+static const tn_value *outer_value(const tn_node *node)
+{
+    const tn_node *owner = node->graph->owner;
+    if (owner && node->kind == TN_CAPTURE)
+        return owner->captures.at[tn_int(node, "index")]->value;
+    for (int i = 0; owner && owner->understood && i < node->graph->inputs.count; i++)
+        if (node->graph->inputs.at[i] == node &&
+            (runs_once(owner) || (owner->kind == TN_WHILE && is_invariant(owner, i))))
+            return tn_input(owner, tn_first_argument(owner) + i);
+    return NULL;
+}
+
+/* An input with a default is a weight, as old exporters list those. */
+static bool is_fed(const bool *is_active_outside, const tn_node *node)
+{
+    if ((node->kind != TN_CAPTURE && node->kind != TN_INPUT) || tn_input(node, 0))
         return false;
-    const tn_desc *given = &node->outputs.at[0]->desc;
-    return !tn_input(node, 0) && !given->constant && given->dtype != TN_RESOURCE;
+    const tn_value *outer = outer_value(node);
+    return !outer || is_active_outside[outer->node->id];
 }
 
 static bool reads_activation(const bool *is_active, const tn_node *node)
@@ -159,7 +186,7 @@ static tn_dim trip_symbol(census *c, const void *loop)
 /* How often a node's bodies run for each time that it does; TN_UNKNOWN if only a run tells. */
 static tn_dim trips_of(census *c, tn_node *node)
 {
-    if (node->kind == TN_CALL || node->kind == TN_IF || node->kind == TN_CASE)
+    if (runs_once(node))
         return 1;
     if (!node->understood)
         return TN_UNKNOWN;
@@ -184,6 +211,7 @@ typedef struct walk {
     int *readers;       /* By value id: those still to run. */
     tn_dim *held;       /* By value id: its share of `live`. */
     tn_dim live;
+    const bool *is_active_outside;
 } walk;
 
 static void release(walk *w, const tn_value *value)
@@ -198,8 +226,9 @@ static void release(walk *w, const tn_value *value)
 static bool hold_results(walk *w, const tn_node *node)
 {
     bool are_known = true;
-    w->is_active[node->id] = is_fed(node) || reads_activation(w->is_active, node);
-    if (!w->is_active[node->id] || node->unneeded || (node->graph->owner && is_fed(node)))
+    bool enters = is_fed(w->is_active_outside, node);
+    w->is_active[node->id] = enters || reads_activation(w->is_active, node);
+    if (!w->is_active[node->id] || node->unneeded || (node->graph->owner && enters))
         return true;
     for (int i = 0; i < node->outputs.count; i++) {
         const tn_value *value = node->outputs.at[i];
@@ -230,17 +259,17 @@ static int64_t release_operands(walk *w, const tn_node *node)
     return parameters;
 }
 
-static tn_status count_graph(census *c, tn_graph *graph, tn_dim runs, tn_dim outer_bytes,
+static tn_status count_graph(census *c, tn_graph *graph, tn_dim runs, const walk *outer,
                              tn_dim *total);
 
 /* Of several branches, the costliest counts. */
-static tn_status count_bodies(census *c, tn_node *node, tn_dim runs, tn_dim live, tn_dim *total)
+static tn_status count_bodies(census *c, tn_node *node, tn_dim runs, const walk *w, tn_dim *total)
 {
     tn_dim trips = tn_dim_substitute(trips_of(c, node), as_named, NULL), all = 0;
     runs = tn_dim_mul(runs, is_known(trips) ? trips : trip_symbol(c, node));
     for (int i = 0; i < tn_node_body_count(node); i++) {
         tn_dim one = 0;
-        TN_TRY(count_graph(c, tn_node_body(node, i), runs, live, &one));
+        TN_TRY(count_graph(c, tn_node_body(node, i), runs, w, &one));
         all = node->kind == TN_IF || node->kind == TN_CASE ? tn_dim_max(all, one)
                                                            : tn_dim_add(all, one);
     }
@@ -248,7 +277,7 @@ static tn_status count_bodies(census *c, tn_node *node, tn_dim runs, tn_dim live
     return TN_OK;
 }
 
-static tn_status count_graph(census *c, tn_graph *graph, tn_dim runs, tn_dim outer_bytes,
+static tn_status count_graph(census *c, tn_graph *graph, tn_dim runs, const walk *outer,
                              tn_dim *total)
 {
     tn_nodes order;
@@ -260,7 +289,9 @@ static tn_status count_graph(census *c, tn_graph *graph, tn_dim runs, tn_dim out
     walk w = {TN_ARRAY(c->scratch, bool, graph->node_ids),
               TN_ARRAY(c->scratch, int64_t, graph->node_ids),
               TN_ARRAY(c->scratch, int, graph->value_ids),
-              TN_ARRAY(c->scratch, tn_dim, graph->value_ids), outer_bytes};
+              TN_ARRAY(c->scratch, tn_dim, graph->value_ids),
+              outer->live,
+              outer->is_active};
     int *rows = TN_ARRAY(c->scratch, int, order.count);
     for (int i = 0; i < graph->inputs.count; i++) /* The caller has them all from the start. */
         hold_results(&w, graph->inputs.at[i]);
@@ -279,7 +310,7 @@ static tn_status count_graph(census *c, tn_graph *graph, tn_dim runs, tn_dim out
         *total = tn_dim_add(*total, row.multiply_adds);
         note_live_bytes(c, w.live);
         if (tn_node_body_count(node) > 0)
-            TN_TRY(count_bodies(c, node, own_runs, w.live, total));
+            TN_TRY(count_bodies(c, node, own_runs, &w, total));
         int64_t parameters = parameters_of(node) + release_operands(&w, node);
         *(w.is_active[node->id] ? &row.parameters : &w.unapplied[node->id]) = parameters;
         rows[i] = c->nodes.count;
@@ -294,7 +325,7 @@ tn_status tn_count_cost(tn_arena *scratch, tn_model *model, tn_cost *cost)
 {
     census c = {scratch, model};
     *cost = (tn_cost){0};
-    TN_TRY(count_graph(&c, model->graph, 1, 0, &cost->multiply_adds));
+    TN_TRY(count_graph(&c, model->graph, 1, &(walk){0}, &cost->multiply_adds));
     cost->peak_bytes = peak_of(&c);
     cost->nodes = c.nodes.at;
     cost->node_count = c.nodes.count;

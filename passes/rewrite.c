@@ -206,9 +206,11 @@ void tn_record_patch(tn_rewrite *rw, const tn_node *node, tn_nodes removed, tn_n
     rw->recent_rules[rw->patches++ % TN_COUNT(rw->recent_rules)] = rw->rule;
     rw->pass->record->patches++;
     const char *doubt = rw->verify_each ? tn_settle_patch(rw, node, removed, added) : NULL;
+    bool is_bounded =
+        rw->verify_each && rw->verify_each->last_seen == rw->patches && rw->verify_each->is_bounded;
     report(rw, (tn_event){rw->patches, .node = node, .removed = (const tn_node *const *)removed.at,
                           .added = (const tn_node *const *)added.at, .removed_count = removed.count,
-                          .added_count = added.count, .doubt = doubt});
+                          .added_count = added.count, .doubt = doubt, .is_bounded = is_bounded});
 }
 
 tn_match tn_decline(tn_rewrite *rw, const char *format, ...)

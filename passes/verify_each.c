@@ -114,6 +114,7 @@ bool tn_verify_patch(tn_rewrite *rw, const tn_proposal *proposal)
         tn_check_site(&verify_each->checker, rw->scratch, rw->inference, &site);
     verify_each->proved += result.is_proved;
     verify_each->bounded += result.is_bounded;
+    verify_each->is_bounded = result.is_bounded;
     verify_each->doubt = result.is_proved ? NULL : result.reason;
     if (result.verdict == TN_UNVERIFIED)
         count_unchecked(rw, result.reason);

@@ -25,6 +25,7 @@ typedef struct tn_verify_each {
     int64_t checked, proved; /* How many passed, and how many of those by a proof. */
     int64_t bounded;
     const char *doubt; /* Why the latest is not proved, or NULL. */
+    bool is_bounded;   /* Of the latest proof. */
     TN_VEC(tn_unchecked) unchecked;
     tn_order_survey surveyed;
     tn_fault *fault;

@@ -21,6 +21,7 @@ static const promise promises[] = {
     {".tn", "tenon's text form", TN_TEXT_FORM},
     {".npy .npz", "NumPy arrays", TN_ARRAYS},
     {".dot .gv .svg", "a picture", TN_PICTURE},
+    {".html .htm", "a web page", TN_PICTURE},
     {".txt .text", "text", ANY_TEXT},
     {".json .onnxjson", "an ONNX model in JSON", TN_ONNX_JSON},
     {".onnxtxt .onnxtext", "ONNX's text syntax", TN_ONNX_SYNTAX},
@@ -32,12 +33,12 @@ static const promise promises[] = {
      "another tool's format"},
     {".gz .tgz .bz2 .xz .zst .zip .tar .7z", "an archive"},
     {".png .jpg .jpeg .gif .bmp .webp .pdf .ps .eps", "an image that is no SVG"},
-    {".csv .tsv .jsonl .yaml .yml .xml .html .pkl .pickle .mat .parquet", "another kind of file"},
+    {".csv .tsv .jsonl .yaml .yml .xml .pkl .pickle .mat .parquet", "another kind of file"},
 };
 
 static const char *const advice[] = {
     "a .pb file", "a .pbtxt file", "an .onnx file",
-    "a .tn file", "an .npz file",  "a .dot or an .svg file, as only DOT and SVG are drawn",
+    "a .tn file", "an .npz file",  "a .dot, an .svg or an .html file, as only those are drawn",
 };
 
 static bool is_among(const char *endings, const char *ending)

@@ -1,9 +1,10 @@
 pkg_check_modules(popt REQUIRED IMPORTED_TARGET popt)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c page/*.c)
 add_library(tn_subcommands OBJECT ${sources})
 target_include_directories(tn_subcommands PRIVATE ${tenon_SOURCE_DIR}/include)
 target_link_libraries(tn_subcommands PUBLIC PkgConfig::jansson)
+include(page/Page.cmake)
 
 file(GLOB sources CONFIGURE_DEPENDS program/*.c)
 add_executable(tenon ${sources})

@@ -146,6 +146,8 @@ typedef int (*model_optimiser)(tn_context *context, tn_model **model, const char
 /* Optimises each signature, and writes the SavedModel if all went well. */
 int optimise_signatures(tn_context *context, const char *path, json_t *answer,
                         model_optimiser optimise);
+/* Whether no earlier signature has a verdict as bad as that in the answer. */
+bool is_worst_so_far(const json_t *answer);
 /* Warns of the signatures in the file that are none of these models. */
 void report_left_out(json_t *answer, tn_model *const *models, int count);
 void list_signatures(json_t *answer, const tn_model *model);
@@ -175,7 +177,6 @@ json_t *json_census(const census *c);
 /* Figures that are expressions are sorted and drawn with each symbol at this size. */
 #define TYPICAL_SIZE 256
 
-tn_cost cost_of(tn_model *model);
 /* The totals alone. */
 json_t *json_cost(const tn_cost *cost);
 /* By op: the sums, and the most memory at any of its nodes. The costliest come first. */
@@ -250,6 +251,35 @@ tn_target given_target(void);
 void report_fault(tn_context *context, json_t *answer, const tn_fault *fault,
                   const char *reproducer_path);
 void report_checks(json_t *answer, const tn_optimisation *summary);
+
+/* page/page.c */
+
+typedef struct page page;
+
+extern const option_spec report_options[];
+
+bool names_page(const char *path);
+/* Looks for slips in --report. */
+void check_report(void);
+page *start_page(void);
+/* `b` may be NULL. */
+void show_models(page *p, tn_model *a, tn_model *b);
+/* The page opens there. */
+void show_tensor(page *p, const char *name);
+/* tn_optimise, whose patches take the place of those shown so far. The page may be NULL. */
+tn_status optimise_and_show(page *p, tn_model *model, tn_optimise_options settings,
+                            tn_optimisation *summary);
+/* Makes the patch after all, on a copy. */
+void show_rejected_patch(page *p, tn_model *original, tn_optimise_options settings, int64_t number);
+void show_error(page *p, const tn_tensor_error *error);
+/* The models, the answer's verdict and the counterexample. This page is then the report. */
+void show_comparison(page *p, tn_model *a, tn_model *b, const json_t *answer,
+                     const tn_verification *v);
+/* These end all pages. `a` and `b` are the models' files; the second may be NULL. If the front end
+ * holds the path, the page becomes the answer's `html`. */
+void write_page(page *p, const char *a, const char *b, const char *path);
+/* If there is one. */
+void write_report(const char *a, const char *b);
 
 /* output.c. Text from a model passes through these, so that it stays text. */
 

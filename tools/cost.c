@@ -13,13 +13,6 @@ typedef struct row {
     double weight; /* To sort by. */
 } row;
 
-tn_cost cost_of(tn_model *model)
-{
-    tn_cost cost;
-    check(tn_model_cost(model, &cost), NULL);
-    return cost;
-}
-
 static const char *short_count(int64_t number)
 {
     if (number < 10000)
@@ -213,7 +206,8 @@ static void print_totals(const tn_cost *cost)
 
 void report_cost(json_t *answer, tn_model *model)
 {
-    tn_cost cost = cost_of(model);
+    tn_cost cost;
+    check(tn_model_cost(model, &cost), NULL);
     json_merge(answer, json_cost(&cost));
     json_put(answer, "cost_by_op", json_op_costs(&cost));
     json_put(answer, "cost_by_node", json_node_costs(&cost));

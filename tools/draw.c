@@ -10,7 +10,7 @@ enum { MOST_SVG_LINES = 6000 };
 
 static const option_spec options[] = {
     {"output", 'o', ONE_VALUE,
-     "DOT, or with the ending .svg a picture by Graphviz; by default DOT on standard output",
+     "A page (.html), a picture by Graphviz (.svg) or DOT; by default DOT on standard output",
      "FILE"},
     {"around", 0, ONE_VALUE, "Only what is near this tensor", "TENSOR"},
     {"radius", 0, ONE_VALUE, "How many edges away is near; by default 3", "N"},
@@ -56,6 +56,20 @@ static bool wants_svg(const char *output)
     return ending && strcasecmp(ending, ".svg") == 0;
 }
 
+static void draw_page(const char *const *paths, tn_model *model, const tn_draw_options *settings,
+                      const char *output)
+{
+    const char *around = settings->around;
+    tn_value *centre = NULL;
+    if (around && (!settings->changed || tn_graph_find_value(tn_model_graph(settings->changed),
+                                                             around, &centre) != TN_OK))
+        check(tn_graph_find_value(tn_model_graph(model), around, &centre), paths[0]);
+    page *p = start_page();
+    show_models(p, model, settings->changed);
+    show_tensor(p, centre ? tn_value_name(centre) : NULL);
+    write_page(p, paths[0], paths[1], output);
+}
+
 static int draw(tn_context *context, const char *const *paths, json_t *answer)
 {
     const char *output = check_output("output", TN_PICTURE);
@@ -64,10 +78,13 @@ static int draw(tn_context *context, const char *const *paths, json_t *answer)
                                 .radius = (int)given_integer("radius", 3, 0, INT32_MAX)};
     tn_model *model = load_structure(context, paths[0], false);
     settings.changed = paths[1] ? load_structure(context, paths[1], true) : NULL;
-    const char *text;
+    const char *text = NULL;
     progress("drawing");
-    check(tn_model_draw(model, &settings, &text), paths[0]);
-    if (output)
+    if (names_page(output))
+        draw_page(paths, model, &settings, output);
+    else
+        check(tn_model_draw(model, &settings, &text), paths[0]);
+    if (output && text)
         check(tn_text_save(context, output, is_svg ? as_svg(text) : text), NULL);
     progress(NULL);
     if (!output)

@@ -41,6 +41,7 @@ typedef struct invocation {
     int array_count;
 
     const setting *settings;
+    page *page;           /* For --report. */
     bool is_stdout_taken; /* By an output file. */
     struct {
         char *text;

@@ -12,6 +12,7 @@ static const option_spec options[] = {
     {"reproducer", 0, ONE_VALUE,
      "Where to write a test of a patch that is wrong; by default OUTPUT.fault.tn", "FILE.tn"},
     INCLUDE_OPTIONS(counterexample_options, NULL),
+    INCLUDE_OPTIONS(report_options, NULL),
     {"require-verified", 0, FLAG,
      "Write nothing and end with status 3 if the check cannot be made"},
     {"stop-after", 0, ONE_VALUE, "Stop after this patch", "N"},
@@ -212,6 +213,7 @@ static void check_options(void)
         check_output("output", TN_ANY_MODEL);
     check_output("reproducer", TN_TEXT_FORM);
     check_output("counterexample", TN_ARRAYS);
+    check_report();
     given_tolerance();
 }
 
@@ -234,20 +236,21 @@ static int optimise_model(tn_context *context, tn_model **given_model, const cha
     tn_run_options run = run_options(context, model, false);
     settings.verify_each = !is_given("no-verify") || is_given("verify-each") ? &run : NULL;
     outcome o = {take_census(model, false)};
-    if (!is_given("no-verify"))
+    page *shown = is_given("report") ? start_page() : NULL;
+    if (!is_given("no-verify") || shown)
         check(tn_model_clone(model, &original), NULL);
 
     progress(settings.observe ? NULL : "optimising");
-    check(tn_optimise(model, &settings, &o.summary), path);
+    check(optimise_and_show(shown, model, settings, &o.summary), path);
     if (o.summary.fault && needs_witness(&run)) {
         settings = quietly(settings);
         check(tn_model_clone(original, &model), NULL);
-        check(tn_optimise(model, &settings, &o.summary), path);
+        check(optimise_and_show(shown, model, settings, &o.summary), path);
     }
     o.has_checked_patches = settings.verify_each;
     o.after = take_census(model, false);
     check(tn_model_validate(model), path);
-    check_result(&o, original, model, &settings, run);
+    check_result(&o, is_given("no-verify") ? NULL : original, model, &settings, run);
     o.has_costs = original && tn_model_cost(original, &o.costs[0]) == TN_OK &&
                   tn_model_cost(model, &o.costs[1]) == TN_OK;
 
@@ -264,6 +267,10 @@ static int optimise_model(tn_context *context, tn_model **given_model, const cha
     report(context, answer, &o);
     if (writes)
         report_left_out(answer, &model, 1);
+    if (shown && o.summary.fault)
+        show_rejected_patch(shown, original, quietly(settings), o.summary.fault->patch);
+    if (shown && is_worst_so_far(answer))
+        show_comparison(shown, original, model, answer, &o.verification);
     return exit_status;
 }
 
@@ -275,7 +282,9 @@ static int optimise(tn_context *context, const char *const *paths, json_t *answe
             ? optimise_signatures(context, paths[0], answer, optimise_model)
             : optimise_model(context, &(tn_model *){load_model(context, paths[0], false)}, paths[0],
                              answer);
-    report_output(answer, exit_status == 0 ? given("output") : NULL);
+    const char *written = exit_status == 0 ? given("output") : NULL;
+    report_output(answer, written);
+    write_report(paths[0], written);
     return exit_status;
 }
 

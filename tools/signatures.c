@@ -112,6 +112,16 @@ static int rank_of_verdict(const json_t *answer)
     return strcmp(verdict, "passed") == 0 ? 0 : strcmp(verdict, "failed") == 0 ? 2 : 1;
 }
 
+bool is_worst_so_far(const json_t *answer)
+{
+    const char *name;
+    json_t *part;
+    json_object_foreach (json_object_get(current->answer, "signatures"), name, part)
+        if (part != answer && rank_of_verdict(part) >= rank_of_verdict(answer))
+            return false;
+    return true;
+}
+
 /* The answer is that for the first signature with the worst verdict, and then those for all. */
 static void sum_up(json_t *answer)
 {

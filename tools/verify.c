@@ -7,13 +7,14 @@ static const option_spec options[] = {
     INCLUDE_OPTIONS(precision_options, NULL),
     INCLUDE_OPTIONS(counterpart_options, NULL),
     INCLUDE_OPTIONS(counterexample_options, NULL),
+    INCLUDE_OPTIONS(report_options, NULL),
     BOUNDARY_OPTIONS,
     EXECUTION_OPTIONS,
     TOLERANCE_OPTIONS,
     {0},
 };
 
-static void add_row(void *table, const tn_tensor_error *e)
+static void add_row(json_t *table, const tn_tensor_error *e)
 {
     json_put(table, e->name,
              json_pack("{s:I, s:I, s:o}", "elements", (json_int_t)e->count, "differing",
@@ -30,6 +31,21 @@ static void add_row(void *table, const tn_tensor_error *e)
         printable(e->name));
 }
 
+/* Either may be NULL. */
+typedef struct audience {
+    json_t *table;
+    page *page;
+} audience;
+
+static void observe(void *observer, const tn_tensor_error *e)
+{
+    const audience *to = observer;
+    if (to->table)
+        add_row(to->table, e);
+    if (to->page)
+        show_error(to->page, e);
+}
+
 static int verify(tn_context *context, const char *const *paths, json_t *answer)
 {
     if (!names_two_devices() && !names_two_runtimes() && !is_given("against") && !paths[1])
@@ -38,6 +54,8 @@ static int verify(tn_context *context, const char *const *paths, json_t *answer)
     if (is_given("against") && (paths[1] || names_two_devices() || names_two_runtimes()))
         die(EXIT_BAD_INPUT, "--against takes the place of a second model, runtime or device");
     check_output("counterexample", TN_ARRAYS);
+    check_report();
+    page *shown = is_given("report") ? start_page() : NULL;
     tn_model *a = load_model(context, paths[0], false),
              *b = paths[1] ? load_second_model(context, paths[1], a) : NULL;
     tn_run_options run = run_options(context, a, true);
@@ -48,8 +66,8 @@ static int verify(tn_context *context, const char *const *paths, json_t *answer)
         json_put(answer, "tensors", table);
     tn_verification verification;
     progress("verifying");
-    check(tn_verify_tensors(a, b, &run, given_tolerance(), table ? add_row : NULL, table,
-                            &verification),
+    check(tn_verify_tensors(a, b, &run, given_tolerance(), table || shown ? observe : NULL,
+                            &(audience){table, shown}, &verification),
           NULL);
     progress(NULL);
 
@@ -57,6 +75,9 @@ static int verify(tn_context *context, const char *const *paths, json_t *answer)
     add_verdict(answer, &verification);
     print_verdict(&verification);
     report_counterexample(context, answer, &verification);
+    if (shown)
+        show_comparison(shown, a, b, answer, &verification);
+    write_report(paths[0], paths[1]);
     return exit_status_of(verification.verdict);
 }
 

@@ -13,6 +13,7 @@ typedef struct tn_event {
     const tn_node *const *removed, *const *added;
     int removed_count, added_count;
     const char *doubt; /* With verify_each: why the patch is not proved, or NULL if it is. */
+    bool is_bounded;   /* Its proof holds at the sizes tried, and not at all. */
 } tn_event;
 
 typedef struct tn_optimise_options {

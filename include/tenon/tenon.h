@@ -19,6 +19,7 @@
 #include <tenon/model.h>
 #include <tenon/op.h>
 #include <tenon/optimise.h>
+#include <tenon/outline.h>
 #include <tenon/param.h>
 #include <tenon/pass.h>
 #include <tenon/plugin.h>

@@ -66,6 +66,10 @@ body='{ i = input i64[]; go = input bool[]; h = input f32[1,4]; n = MatMul(h, f3
 products $((5 * 16)) "x = input f32[1,4]; y = Loop(i64(5), bool(true), x, body=$body)"
 products '"16 * iterations_1"' "x = input f32[1,4]; m = input i64[]; y = Loop(m, bool(true), x, body=$body)"
 
+# Weights are no activations in a body either: this holds x, c, y and one product.
+costs peak_activation_bytes 49 'x = input f32[1,4]; c = input bool[]; w = Transpose(f32[4,4]{1})
+y = If(c, then_branch={ t = Neg(w); r = MatMul(x, t); output r }, else_branch={ s = Neg(x); output s })'
+
 # What is unknown is said, not taken for nothing.
 costs uncounted_nodes 2 'x = input f32[2,2]; a = MatMul(x, x); b = org.example.Mystery(a); y = MatMul(b, x)'
 run 0 info model.tn --cost

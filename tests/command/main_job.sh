@@ -58,5 +58,5 @@ run 0 draw odd.tn
 says 'a\"];b&amp;lt;\\N\n'
 
 # The README's table is real.
-run 0 opt model.pb --target tensorflow --no-verify
+run 0 opt model.pb --target tensorflow
 diff <(sed -n '/before  *after/,/^$/p' "${example%/examples/*}/README.md") <(sed '/^$/q' said)

@@ -81,7 +81,7 @@ slip "it has 2 elements, not 3" shapes model.tn --const k=1,2,3
 slip "--feed takes NAME=FILE.npy" run model.tn --feed x=
 slip "--output takes a file's name" print model.tn -o -
 slip "there is no folder 'missing'" opt model.tn -o missing/out.onnx
-slip "only DOT and SVG" draw model.tn -o picture.png
+slip "only those are drawn" draw model.tn -o picture.png
 slip "cannot be combined" print model.tn --types -o out.tn
 run 0 run large.tn --save large.npy
 slip "the input 'x' is float32[N,2]" run model.tn --feed large.npy

@@ -46,6 +46,12 @@ END
 
 run 0 info model
 says "signatures under the tags 'serve':" "  serving_default  (shown)" "  add" "tags 'train': none"
+
+# One page stands for all signatures.
+run 0 opt model/ -o reported/ --no-verify --report report.html --json
+never_says '"page"'
+grep -qE '"signature":"[a-z_]+"' report.html || fail "the page names no signature"
+
 run 0 opt model -o frozen.pb
 says "leaves out 'add', 'echo', 'sparse', 'words', the graph with the tags 'train'"
 

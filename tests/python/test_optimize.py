@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -151,6 +152,17 @@ def test_a_result_can_be_pickled(model):
 def test_a_models_names_stay_text_in_a_notebook():
     a, b = (f'x = input f32[2]\n"<b>" = {op}(x)' for op in ("Neg", "Abs"))
     assert "'<b>'" in repr(tenon.verify(a, b)) and "<b>" not in tenon.verify(a, b)._repr_html_()
+
+
+def test_a_notebook_shows_the_page(model, tmp_path, monkeypatch):
+    assert tenon.optimize(model).html is None
+    written = tenon.optimize(model, report=tmp_path / "report.html")
+    assert written.html == (tmp_path / "report.html").read_text() and written.report
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    for result in (tenon.optimize(model), tenon.verify(model, model)):
+        assert '"verdict":"passed"' in result.html and "html" not in result.json
+        assert result._repr_html_().startswith("<iframe") and "<script" not in result._repr_html_()
+    assert tenon.optimize(model, report=False).html is None
 
 
 def test_the_other_commands(model):

@@ -35,7 +35,8 @@ install(DIRECTORY ${tenon_SOURCE_DIR}/include DESTINATION tenon) # For plugins.
 
 # These libraries' code is in the wheel, and so must be their notices.
 foreach(library libbz2-dev libjansson-dev libminizip-dev libopenblas-dev libpcre2-dev libpopt-dev
-                libprotobuf-c-dev libsnappy-dev uthash-dev zlib1g-dev)
+                libprotobuf-c-dev libsnappy-dev node-dagre-layout node-graphlibrary node-lodash
+                uthash-dev zlib1g-dev)
   install(FILES /usr/share/doc/${library}/copyright OPTIONAL RENAME ${library}.txt
           DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
 endforeach()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeVar, Union
 
@@ -24,10 +25,19 @@ def _answer(command: str, arguments: Sequence[object], options: Mapping[str, obj
     return invocation.run(options)
 
 
+def _page_option(report: Path | bool | None) -> Path | bool | None:
+    """A notebook shows the page, so there it is made unless it is declined."""
+    return ("ipykernel" in sys.modules if report is None else report) or None
+
+
 def _result(kind: type[R], answer: Answer) -> R:
     result = kind(answer.json, answer.report, answer.exit_status)
     if isinstance(result, Verification):
         result.counterexample = answer.arrays
+        result.html = result.json.pop("html", None)
+        if "report" in result.json and os.path.isfile(result.json["report"]):
+            with open(result.json["report"], encoding="utf-8") as file:
+                result.html = file.read()
     return result
 
 
@@ -42,6 +52,7 @@ def optimize(
     shape: Shapes | None = None,
     feeds: Feeds | None = None,
     verify: bool = True,
+    report: Path | bool | None = None,
     **options: object,
 ) -> Optimization:
     """Optimises a model and checks the result, as `tenon opt` does. `model` is not changed.
@@ -55,10 +66,12 @@ def optimize(
         shape: Pins or frees dims, as in `{"x": [1, "seq", 3]}` or `{"batch": 1}`.
         feeds: Inputs for the check: a dict of arrays, a file, or a list of such sets.
         verify: False skips the check.
+        report: Where to write the page, or whether to make it for `html`. In a notebook it is made.
         options: Any other flag of `tenon opt --help`, as in `max_growth="10M"`.
     """
     options.update(output=output, passes=passes, skip=skip, rules=rules, target=target, shape=shape)
-    answer = _answer("opt", [model], {**options, "feeds": feeds, "verify": verify})
+    options.update(feeds=feeds, verify=verify, report=_page_option(report))
+    answer = _answer("opt", [model], options)
     result = _result(Optimization, answer)
     result._model, result._convert = answer.model, converter_for(model)
     if is_path(model) and output is not None and answer.model:
@@ -74,6 +87,7 @@ def verify(
     runtime: Runtime | None = None,
     rtol: float | None = None,
     atol: float | None = None,
+    report: Path | bool | None = None,
     **options: object,
 ) -> Verification:
     """Compares two models, as `tenon verify` does. A difference is a verdict, not an exception.
@@ -84,6 +98,7 @@ def verify(
     Args:
         feeds: A dict of arrays, a file, or a list of such sets. What is left out is drawn.
         runtime: Who runs the models, such as "onnxruntime". With two, `b` may be left out.
+        report: As for `optimize`.
         options: Any other flag of `tenon verify --help`, as in `range={"x": (0, 1)}`.
     """
     models = [side for side in (a, b) if side is not None and not callable(side)]
@@ -92,7 +107,7 @@ def verify(
     runtimes: object = runtime
     if callable(a) or callable(b):
         runtimes = [side if callable(side) else runtime or "tenon" for side in (a, b)]
-    options.update(feeds=feeds, runtime=runtimes, rtol=rtol, atol=atol)
+    options.update(feeds=feeds, runtime=runtimes, rtol=rtol, atol=atol, report=_page_option(report))
     return _result(Verification, _answer("verify", models, options))
 
 

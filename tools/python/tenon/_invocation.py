@@ -108,6 +108,8 @@ class Invocation:
                 yield from self._values(option, item)
         elif option == "runtime" and callable(value):
             yield self._hold("function", function=as_runner(value, self.context, self.worker))
+        elif option == "report" and value is True:
+            yield self._hold("report")
         elif option == "rules" and is_text(value):
             yield self._file("rules", value)
         elif isinstance(value, (str, int, float, os.PathLike, np.generic)):

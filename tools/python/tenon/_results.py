@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Callable
 from functools import cached_property
+from html import escape
 from typing import Any, Literal
 
 from ._errors import CheckError
@@ -39,7 +39,7 @@ class Result:
         return self._report
 
     def _repr_html_(self) -> str:
-        return f"<pre>{html.escape(self._report)}</pre>"
+        return f"<pre>{escape(self._report)}</pre>"
 
 
 class Verification(Result):
@@ -55,6 +55,14 @@ class Verification(Result):
     """Why it did not pass."""
     counterexample: dict[str, Any] | None
     """If it failed, the inputs that show it, as `tenon.run` takes them."""
+    html: str | None = None
+    """The report's page, if one was made."""
+
+    def _repr_html_(self) -> str:
+        if self.html is None:
+            return super()._repr_html_()
+        frame = 'title="tenon\'s report" sandbox="allow-scripts" width="100%" height="800"'
+        return f'<iframe {frame} style="border: 0" srcdoc="{escape(self.html)}"></iframe>'
 
 
 class Optimization(Verification):

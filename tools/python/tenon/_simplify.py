@@ -97,6 +97,7 @@ def simplify(
         "feeds": input_data,
         "rtol": check_rtol,
         "atol": check_atol,
+        "report": False,
     }
     result = optimize(
         model,
