@@ -107,9 +107,9 @@ static bool is_invariant(const tn_node *loop, int index)
 static const tn_value *outer_value(const tn_node *node)
 {
     const tn_node *owner = node->graph->owner;
-    if (owner && node->kind == TN_CAPTURE)
+    if (node->kind == TN_CAPTURE)
         return owner->captures.at[tn_int(node, "index")]->value;
-    for (int i = 0; owner && owner->understood && i < node->graph->inputs.count; i++)
+    for (int i = 0; owner->understood && i < node->graph->inputs.count; i++)
         if (node->graph->inputs.at[i] == node &&
             (runs_once(owner) || (owner->kind == TN_WHILE && is_invariant(owner, i))))
             return tn_input(owner, tn_first_argument(owner) + i);
@@ -121,7 +121,7 @@ static bool is_fed(const bool *is_active_outside, const tn_node *node)
 {
     if ((node->kind != TN_CAPTURE && node->kind != TN_INPUT) || tn_input(node, 0))
         return false;
-    const tn_value *outer = outer_value(node);
+    const tn_value *outer = is_active_outside ? outer_value(node) : NULL;
     return !outer || is_active_outside[outer->node->id];
 }
 
