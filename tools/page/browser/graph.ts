@@ -141,8 +141,12 @@ export function nodesOfModel(records: NodeRecord[]): GraphNode[] {
   return order;
 }
 
-/** What a patch's window reads from outside becomes its inputs. */
-export function nodesOfWindow(records: NodeRecord[]): GraphNode[] {
+/** What a patch's window reads from outside becomes its inputs. A constant shows in its reader. */
+export function nodesOfWindow(window: NodeRecord[]): GraphNode[] {
+  const read = new Set(window.flatMap((record) => tensorsOf(record[3]).map(({ name }) => name)));
+  const records = window.filter(
+    ([op, , , , outputs]) => text(op) !== "constant" || !read.has(text(outputs[0])),
+  );
   const all: GraphNode[] = [];
   const inputs = new Map<string, GraphNode>();
   addGraph(all, records, [], (tensor) => {
