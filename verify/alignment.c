@@ -276,17 +276,23 @@ static void match_value(aligner *a, tn_value *value, tn_lineage lineage)
         note_match(a, value);
 }
 
+/* Inference does not read a sparse constant, so it is paired like an op. */
+static bool is_source(const tn_node *node)
+{
+    return node->kind == TN_INPUT || node->kind == TN_CAPTURE ||
+           (node->kind == TN_CONST && tn_output(node, 0)->desc.constant);
+}
+
 static void match_node(aligner *a, tn_node *node)
 {
     const tn_value *result = node->outputs.count > 0 ? tn_output(node, 0) : node->done;
-    bool is_source = node->kind == TN_INPUT || node->kind == TN_CONST || node->kind == TN_CAPTURE;
     number_in_graph(a->level.congruence, node);
     if (node->kind == TN_INPUT && !node->graph->owner)
         match_input(a, result);
-    bool is_same = !is_source && result && is_matched(a, result);
+    bool is_same = !is_source(node) && result && is_matched(a, result);
     for (int i = 1; i < node->outputs.count; i++)
         is_same &= is_matched(a, node->outputs.at[i]);
-    tn_node *partner = is_source || is_same ? NULL : partner_of(a, node);
+    tn_node *partner = is_source(node) || is_same ? NULL : partner_of(a, node);
     if (partner)
         pair_nodes(a, partner, node);
     a->result->same_nodes += is_same || partner;
@@ -331,7 +337,7 @@ static const tn_value **align_graphs(const aligner *outer, tn_graph *const *grap
     for (int side = 0; side < TN_SIDES && !first->owner; side++)
         a.level.sketches[side] = a.level.pair->sketches[side];
     TN_EACH_NODE (node, first) {
-        bucket *b = node->kind == TN_CONST ? NULL : bucket_of(&a, node);
+        bucket *b = is_source(node) ? NULL : bucket_of(&a, node);
         if (b)
             TN_PUSH(arena, b->nodes, node);
     }

@@ -55,10 +55,11 @@ static tn_tally check_sites(const tn_verifier *v, const tn_alignment *alignment,
         tally.bounded += found.is_bounded;
         tally.sampled += found.verdict == TN_PASSED && !found.is_proved;
         if (!found.is_proved && !found.may_differ && !tally.doubt)
-            tally.doubt = tn_format(
-                v->arena, "the window of '%s' is %s: %s", site->outputs[TN_FIRST].at[0]->name,
-                found.verdict == TN_PASSED ? "not proved" : "one of those that cannot be checked",
-                found.reason);
+            tally.doubt =
+                tn_format(v->arena, "%s '%s': %s",
+                          found.verdict == TN_PASSED ? "there is no proof at"
+                                                     : "some places cannot be checked, such as",
+                          site->outputs[TN_FIRST].at[0]->name, found.reason);
         if (found.may_differ)
             TN_PUSH(v->arena, tally.suspects,
                     (tn_suspect){site, difference, found.culprit, found.is_equal_over_reals});

@@ -251,6 +251,31 @@ static bool take_one(const tn_symbolic_job *job)
     return true;
 }
 
+/* The function of a fibre and an index, spelled out. It is a choice among a few elements, or else
+ * x[0] + sum(is(index, k) * (x[k] - x[0])), in which `is` stays unknown. */
+static const tn_formula *pick(tn_prover *p, const tn_formula *const *fibre, int64_t length,
+                              const tn_formula *index, bool wraps)
+{
+    enum { MOST_CHOICES = 16 };
+    tn_algebra *a = &p->algebra;
+    const tn_formula **is = TN_ARRAY(a->arena, const tn_formula *, length),
+                     **steps = TN_ARRAY(a->arena, const tn_formula *, length), *choice = fibre[0];
+    for (int64_t k = 0; k < (length > MOST_CHOICES ? length : 1) && tn_spend(a, 1); k++) {
+        int64_t key[] = {TN_ONE_HOT, wraps, length, k};
+        is[k] = tn_uninterpreted(a, (tn_atom){TN_ATOM_FUNCTION, sizeof key, 1, key, &index}, false);
+        steps[k] = tn_minus(a, fibre[k], fibre[0]);
+    }
+    if (a->budget < 0)
+        return choice;
+    if (length > MOST_CHOICES)
+        choice = tn_plus(a, choice, tn_dot_product(a, is, steps, length));
+    for (int64_t k = 1; k < length && length <= MOST_CHOICES;
+         k++) /* There the first atom is the position. */
+        choice =
+            tn_if_positive(a, tn_minus(a, is[0], tn_literal(a, (double)k - 0.5)), fibre[k], choice);
+    return tn_restricted(a, choice, is[0]->domain);
+}
+
 /* By an index that is not known, an element is a function of that and of the fibre that it picks
  * from. */
 bool tn_define_gather(const tn_symbolic_job *job)
@@ -269,6 +294,8 @@ bool tn_define_gather(const tn_symbolic_job *job)
                      **fibre = tn_store(p, &(tn_symbolic){0}, TN_SHAPE_OF(f.length));
     if (!tn_store(p, y, y->shape))
         return false;
+    bool can_spell_out = tn_dtype_in(x->dtype, TN_FLOATS) && f.length > 0;
+    p->hides_constants |= can_spell_out;
     tn_key key = tn_key_of(p, TN_GATHER);
     TN_PUSH(p->algebra.arena, key, params->wraps);
     TN_PUSH(p->algebra.arena, key, x->dtype);
@@ -281,7 +308,9 @@ bool tn_define_gather(const tn_symbolic_job *job)
             operands[1] = tn_wrapped(&p->algebra, job->in[1]->dtype, indices[k]);
             y->formulas[(i / f.inner * picks + k) * f.inner + i % f.inner] =
                 tn_typed(&p->algebra, y->dtype,
-                         tn_tensor_atom(p, key, tn_scalar_shape(), operands, 2, false));
+                         can_spell_out && p->detail == TN_BY_ELEMENT
+                             ? pick(p, fibre, f.length, operands[1], params->wraps)
+                             : tn_tensor_atom(p, key, tn_scalar_shape(), operands, 2, false));
         }
     }
     return true;

@@ -211,6 +211,14 @@ static void equal_structure_covers_unknown_ops(void **state)
                      TN_UNVERIFIED);
 }
 
+static void sparse_constants_are_compared(void **state)
+{
+    const char *shared = "x = input f32[N,3]", *first = "y = MatMul(x, f32[3,4]{0:1.5,6:-2})";
+    assert_true(verify(state, shared, first, first).is_proved);
+    assert_int_equal(verify(state, shared, first, "y = MatMul(x, f32[3,4]{0:1.5,7:-2})").verdict,
+                     TN_FAILED);
+}
+
 static void an_input_that_takes_less_is_not_proved(void **state)
 {
     tn_verification v =
@@ -297,6 +305,7 @@ int main(void)
         model_test(the_verdict_says_what_it_rests_on),
         model_test(a_fault_is_located_whatever_the_tensors_are_called),
         model_test(equal_structure_covers_unknown_ops),
+        model_test(sparse_constants_are_compared),
         model_test(an_input_that_takes_less_is_not_proved),
         model_test(bodies_are_aligned_too),
         model_test(a_difference_that_no_input_reaches_is_a_warning),
