@@ -6,6 +6,7 @@
 
 /* Handing work to another thread costs about this many cycles, if it is awake and if not. */
 enum { WORTH_SHARING = 20000, WORTH_WAKING = 2000000, CHUNKS_PER_THREAD = 8 };
+enum { CONVERTED = 1024 }; /* Elements, as one piece of work. */
 
 tn_kernel *tn_job_kernel(const tn_job *job)
 {
@@ -64,12 +65,30 @@ static tn_tensor *room_beside(const tn_job *job, const tn_tensor *tensor, tn_dty
     return tn_pool_tensor(pool_in(job, memory), dtype, tensor->shape);
 }
 
-static tn_status convert(const tn_job *job, const tn_tensor *from, tn_tensor *to)
+typedef struct conversion {
+    const tn_tensor *from, *to;
+} conversion;
+
+static void convert_chunks(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const conversion *c = argument;
+    int64_t first = begin * CONVERTED, count = tn_min(end * CONVERTED, c->from->count) - first;
+    tn_tensor_read_as(c->from, first, count, c->to->dtype,
+                      (char *)c->to->data + first * tn_dtype_info(c->to->dtype)->size);
+}
+
+void tn_convert_on_host(tn_job *job, const tn_tensor *from, const tn_tensor *to)
+{
+    tn_parallel(job, tn_ceil_div(from->count, CONVERTED), CONVERTED / 4, convert_chunks,
+                &(conversion){from, to});
+}
+
+static tn_status convert(tn_job *job, const tn_tensor *from, tn_tensor *to)
 {
     tn_runtime *runtime = job->kernel->runtime;
     if (tn_is_on_device(from))
         return runtime->device->convert(runtime, from, to);
-    tn_tensor_read_as(from, 0, from->count, to->dtype, to->data);
+    tn_convert_on_host(job, from, to);
     return TN_OK;
 }
 

@@ -120,6 +120,8 @@ void tn_result_view(tn_job *job, int index, const tn_tensor *tensor);
 void *tn_result_in_place(tn_job *job, tn_dtype dtype);
 /* tn_temporary with a shape, which another kind's kernel can take as an operand. */
 tn_tensor *tn_temporary_tensor(tn_job *job, tn_dtype dtype, tn_shape shape);
+/* Fills `to` with the elements of `from`, in its own dtype. */
+void tn_convert_on_host(tn_job *job, const tn_tensor *from, const tn_tensor *to);
 /* Releases the latest temporaries until `kept` are left. */
 void tn_release_temporaries(tn_runtime *runtime, int kept);
 /* Fails with TN_UNSUPPORTED. */

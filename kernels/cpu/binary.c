@@ -1,4 +1,5 @@
 /* Elementwise kinds that broadcast their operands. */
+#include "base/multiversion.h"
 #include "kernels/common/walk.h"
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd/simd.h"
@@ -28,6 +29,16 @@ static void combine_floats(const void *argument, const tn_row *row)
     tn_simd()->binary[c->kind]((float *)c->y + row->starts[0], (const float *)c->a + row->starts[1],
                                row->steps[1], (const float *)c->b + row->starts[2], row->steps[2],
                                row->length);
+}
+
+/* The biases of quantised products make these sums large. */
+TN_MULTIVERSION static void add_words(const void *argument, const tn_row *row)
+{
+    const combination *c = argument;
+    uint32_t *y = (uint32_t *)c->y + row->starts[0];
+    const uint32_t *a = (const uint32_t *)c->a + row->starts[1], *b = (const uint32_t *)c->b + row->starts[2];
+    for (int64_t i = 0, count = row->length, left = row->steps[1], right = row->steps[2]; i < count; i++)
+        y[i] = a[left ? i : 0] + b[right ? i : 0];
 }
 
 static void test_row(const void *argument, const tn_row *row)
@@ -94,9 +105,10 @@ static tn_status combine(tn_job *job, const combination *c, tn_shape a, tn_shape
     tn_walk_broadcast(&walk, 2, b);
     if (c->dtype == TN_FLOAT32 && !c->test && combine_short_rows(job, c, &walk))
         return TN_OK;
-    tn_walk_rows(job, &walk, c->test || c->dtype == TN_FLOAT32 ? 1 : 4,
+    tn_walk_rows(job, &walk, c->test || tn_dtype_size(c->dtype) == 4 ? 1 : 4,
                  c->test                  ? test_row
                  : c->dtype == TN_FLOAT32 ? combine_floats
+                 : c->dtype == TN_INT32 ? add_words
                  : c->dtype == TN_STRING  ? compare_strings
                                           : combine_wide,
                  c);
@@ -108,6 +120,8 @@ static tn_dtype working_dtype(const tn_job *job, tn_kind kind, bool tuned)
     tn_dtype first = job->in[0]->dtype, last = job->in[job->in_count - 1]->dtype;
     if (tuned && tn_fits_float32(first) && tn_fits_float32(last) && tn_simd()->binary[kind])
         return TN_FLOAT32;
+    if (tuned && first == TN_INT32 && last == TN_INT32 && job->kernel->node->kind == TN_ADD)
+        return TN_INT32;
     if (tn_dtype_in(first, TN_COMPLEX) || kind == TN_MAKE_COMPLEX)
         return TN_COMPLEX128;
     return tn_dtype_in(last, TN_FLOATS) ? TN_FLOAT64 : tn_wide_dtype(first);

@@ -48,7 +48,7 @@ static void cast_numbers(tn_job *job, const cast *c)
     if (tn_dtype_in(c->to, are_integers ? TN_NARROW_FLOATS : TN_NARROW))
         tn_parallel(job, c->x->count, 30, narrow_range, c);
     else
-        tn_tensor_read_as(c->x, 0, c->x->count, c->to, c->y);
+        tn_convert_on_host(job, c->x, job->out[0]);
 }
 
 static int print_element(char *digits, size_t size, const tn_tensor *x, int64_t index)
