@@ -79,13 +79,10 @@ static void round_to(tn_dtype dtype, float *y, int64_t count)
     }
 }
 
-/* A quotient of 16-bit floats, rounded first to float32, still rounds to the right one. */
-static void encode(const coder *c, float *y, int64_t first, int64_t count)
+/* saturate(round(y) + zero_point), as floats. */
+static void round_to_codes(const coder *c, float *y, int64_t first, int64_t count)
 {
     tn_dtype dtype = c->y->dtype;
-    round_to(c->precision, y, count);
-    apply(y, TN_DIV, &c->scales, first, count);
-    round_to(c->precision, y, count);
     if (!tn_dtype_in(dtype, TN_NARROW_FLOATS)) {
         tn_simd()->unary[TN_ROUND](y, y, count, &(tn_unary_params){0});
         apply(y, TN_ADD, &c->zero_points, first, count);
@@ -98,15 +95,40 @@ static void encode(const coder *c, float *y, int64_t first, int64_t count)
         y[i] = tn_minifloat_value(dtype, tn_minifloat_bits(dtype, y[i], c->narrowing));
 }
 
-static void decode(const coder *c, float *y, int64_t first, int64_t count)
+/* A quotient of 16-bit floats, rounded first to float32, still rounds to the right one. */
+static void encode(const coder *c, void *results, float *y, int64_t first, int64_t count)
+{
+    static const float zero = 0, one = 1;
+    const coefficients *zero_points = &c->zero_points;
+    round_to(c->precision, y, count);
+    apply(y, TN_DIV, &c->scales, first, count);
+    round_to(c->precision, y, count);
+    bool is_single = zero_points->own.outer * zero_points->own.length * zero_points->own.inner == 1;
+    if (is_single && (c->y->dtype == TN_INT8 || c->y->dtype == TN_UINT8)) {
+        tn_rescaling how = {true, &zero, &one, 0, zero_points->at ? *zero_points->at : 0,
+                            c->codes.low, c->codes.high};
+        tn_simd()->requantise(results, y, &how, count);
+        return;
+    }
+    round_to_codes(c, y, first, count);
+    if (results != y)
+        tn_convert(c->y->dtype, results, TN_FLOAT32, y, count);
+}
+
+static void decode(const coder *c, void *results, float *y, int64_t first, int64_t count)
 {
     apply(y, TN_SUB, &c->zero_points, first, count);
     apply(y, TN_MUL, &c->scales, first, count);
+    if (results != y)
+        tn_convert(c->y->dtype, results, TN_FLOAT32, y, count);
 }
+
+/* Makes the results of one chunk, from its floats in `y`, which may be those results. */
+typedef void coding_step(const coder *c, void *results, float *y, int64_t first, int64_t count);
 
 typedef struct recoding {
     const coder *coder;
-    void (*step)(const coder *c, float *y, int64_t first, int64_t count);
+    coding_step *step;
 } recoding;
 
 static void recode_chunks(const void *argument, int64_t begin, int64_t end, int thread)
@@ -119,14 +141,11 @@ static void recode_chunks(const void *argument, int64_t begin, int64_t end, int 
         void *results = (char *)y->data + first * tn_dtype_info(y->dtype)->size;
         float *floats = y->dtype == TN_FLOAT32 ? results : room;
         tn_tensor_read_as(x, first, count, TN_FLOAT32, floats);
-        r->step(r->coder, floats, first, count);
-        if (floats == room)
-            tn_convert(y->dtype, results, TN_FLOAT32, room, count);
+        r->step(r->coder, results, floats, first, count);
     }
 }
 
-static tn_status recode(tn_job *job, coder *c,
-                        void (*step)(const coder *c, float *y, int64_t first, int64_t count))
+static tn_status recode(tn_job *job, coder *c, coding_step *step)
 {
     tn_dtype from = job->in[0]->dtype, to = tn_result_dtype(job, 0);
     if (!tn_dtype_in(from, TN_READ_AS_FLOATS) || !tn_dtype_in(to, TN_READ_AS_FLOATS))
