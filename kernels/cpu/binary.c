@@ -36,8 +36,10 @@ TN_MULTIVERSION static void add_words(const void *argument, const tn_row *row)
 {
     const combination *c = argument;
     uint32_t *y = (uint32_t *)c->y + row->starts[0];
-    const uint32_t *a = (const uint32_t *)c->a + row->starts[1], *b = (const uint32_t *)c->b + row->starts[2];
-    for (int64_t i = 0, count = row->length, left = row->steps[1], right = row->steps[2]; i < count; i++)
+    const uint32_t *a = (const uint32_t *)c->a + row->starts[1],
+                   *b = (const uint32_t *)c->b + row->starts[2];
+    for (int64_t i = 0, count = row->length, left = row->steps[1], right = row->steps[2]; i < count;
+         i++)
         y[i] = a[left ? i : 0] + b[right ? i : 0];
 }
 
@@ -108,7 +110,7 @@ static tn_status combine(tn_job *job, const combination *c, tn_shape a, tn_shape
     tn_walk_rows(job, &walk, c->test || tn_dtype_size(c->dtype) == 4 ? 1 : 4,
                  c->test                  ? test_row
                  : c->dtype == TN_FLOAT32 ? combine_floats
-                 : c->dtype == TN_INT32 ? add_words
+                 : c->dtype == TN_INT32   ? add_words
                  : c->dtype == TN_STRING  ? compare_strings
                                           : combine_wide,
                  c);

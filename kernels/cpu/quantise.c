@@ -105,8 +105,9 @@ static void encode(const coder *c, void *results, float *y, int64_t first, int64
     round_to(c->precision, y, count);
     bool is_single = zero_points->own.outer * zero_points->own.length * zero_points->own.inner == 1;
     if (is_single && (c->y->dtype == TN_INT8 || c->y->dtype == TN_UINT8)) {
-        tn_rescaling how = {true, &zero, &one, 0, zero_points->at ? *zero_points->at : 0,
-                            c->codes.low, c->codes.high};
+        tn_rescaling how = {
+            true,         &zero,        &one, 0, zero_points->at ? *zero_points->at : 0,
+            c->codes.low, c->codes.high};
         tn_simd()->requantise(results, y, &how, count);
         return;
     }

@@ -98,6 +98,16 @@ static void scale_and_shift(float *y, const float *x, const float *scales, const
 
 enum { SUMMED = 64 * LANES }; /* Lanes start afresh this often, to keep rounding small. */
 
+INLINE double wide_sum_of_lanes(vector v)
+{
+    double lanes[LANES];
+    for (int i = 0; i < LANES; i++)
+        lanes[i] = v[i];
+    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) for (int i = 0; i < half; i++)
+        lanes[i] += lanes[i + half];
+    return lanes[0];
+}
+
 static double sum(const float *x, int64_t count)
 {
     double total = 0;
@@ -105,7 +115,7 @@ static double sum(const float *x, int64_t count)
         vector partial = {0};
         const int64_t length = tn_min(SUMMED, count - done);
         EACH_VECTOR(length, partial += load_some(x + done + i, left));
-        total += sum_of_lanes(partial);
+        total += wide_sum_of_lanes(partial);
     }
     return total;
 }
@@ -124,9 +134,9 @@ static void softmax(float *y, const float *x, int64_t count)
         EACH_VECTOR(length, vector power = exponential(load_some(x + done + i, left) - tops);
                     store_some(y + done + i, power, left);
                     partial += first_or(power, left, splat(0)));
-        total += sum_of_lanes(partial);
+        total += wide_sum_of_lanes(partial);
     }
-    const float factor = 1 / (float)total;
+    const float factor = (float)(1 / total);
     EACH_VECTOR(count, store_some(y + i, load_some(y + i, left) * factor, left));
 }
 

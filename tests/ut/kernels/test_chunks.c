@@ -66,8 +66,9 @@ static void each_element_meets_its_own_scale_and_zero_point(void **state)
 static void sums_of_words_broadcast_and_wrap(void **state)
 {
     const int32_t *y = integers_of(model_from(
-        state, "r = Range(i32(0), i32(300), i32(1)); x = Reshape(r, i64[3,100])\n"
-               "b = const i32[3,1]{-1, 0, 2147483647}; s = Add(x, b); t = Add(b, s); y = Add(t, x)"));
+        state,
+        "r = Range(i32(0), i32(300), i32(1)); x = Reshape(r, i64[3,100])\n"
+        "b = const i32[3,1]{-1, 0, 2147483647}; s = Add(x, b); t = Add(b, s); y = Add(t, x)"));
     for (uint32_t i = 0; i < 300; i++)
         assert_int_equal((uint32_t)y[i], 2 * i - (i / 100 == 1 ? 0 : 2));
 }
