@@ -2,6 +2,7 @@
 #include "kernels/cpu/elements.h"
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/reals.h"
+#include "kernels/cpu/weights.h"
 
 /* Chains the choices of each group: from first[group] along next[choice] until a -1. */
 static void chain_choices(const int64_t *groups, int64_t choices, int64_t *first,
@@ -28,8 +29,7 @@ static tn_status run_grouped_matmul(tn_job *job)
             *next = first + group_count;
     chain_choices(groups, choices, first, group_count, next);
 
-    const void *x = tn_input_as(job, 0, dtype), *weights = tn_gemm_input(job, 1, dtype),
-               *bias = tn_input_as(job, 3, dtype);
+    const void *x = tn_input_as(job, 0, dtype), *bias = tn_input_as(job, 3, dtype);
     void *rows = tn_temporary(job, dtype, tn_dim_mul(choices, depth)),
          *y = tn_result_as(job, 0, dtype);
     tn_gemm g = {dtype,
@@ -39,12 +39,19 @@ static tn_status run_grouped_matmul(tn_job *job)
                  rows,
                  .transpose_b = ((const tn_matmul_params *)job->params)->transpose_b,
                  .c = tn_temporary(job, dtype, choices * columns)};
+    tn_lines lines;
+    bool is_narrow = dtype == TN_FLOAT32 && job->in[1]->dtype != dtype &&
+                     tn_min(depth, columns) > 1 && tn_lines_in_place(job->in[1], &lines);
+    const char *weights = is_narrow ? lines.elements : tn_gemm_input(job, 1, dtype);
+    int64_t group_size =
+        depth * columns * tn_dtype_info(is_narrow ? job->in[1]->dtype : dtype)->size;
+    g.b_lines = is_narrow ? &lines : NULL;
     for (int64_t group = 0; group < group_count; group++) {
         g.rows = 0;
         for (int64_t i = first[group]; i >= 0; i = next[i])
             tn_copy_reals(dtype, tn_real_at(dtype, rows, g.rows++ * depth),
                           tn_real_at(dtype, x, i / per_row * depth), depth);
-        g.b = tn_real_at(dtype, weights, group * depth * columns);
+        g.b = lines.elements = weights + group * group_size;
         if (g.rows > 0)
             TN_TRY(tn_multiply(job, &g));
         for (int64_t i = first[group], row = 0; i >= 0; i = next[i], row++) {

@@ -24,10 +24,14 @@ static void read_dequantised(const tn_deferred *self, int64_t first, int64_t cou
     }
 }
 
-static bool encoding_of_floats(tn_dtype dtype, tn_encoding *encoding)
+bool tn_lines_in_place(const tn_tensor *x, tn_lines *lines)
 {
-    *encoding = dtype == TN_FLOAT16 ? TN_HALVES : dtype == TN_BFLOAT16 ? TN_BFLOATS : TN_SINGLES;
-    return tn_fits_float32(dtype);
+    *lines = (tn_lines){x->dtype == TN_FLOAT16    ? TN_HALVES
+                        : x->dtype == TN_BFLOAT16 ? TN_BFLOATS
+                                                  : TN_SINGLES,
+                        tn_tensor_in_place(x),
+                        x->shape.dims[x->shape.rank - 1] * tn_dtype_info(x->dtype)->size};
+    return lines->elements && tn_fits_float32(x->dtype);
 }
 
 bool tn_lines_of_matrix(const tn_tensor *matrix, tn_lines *lines, bool *is_turned)
@@ -42,10 +46,7 @@ bool tn_lines_of_matrix(const tn_tensor *matrix, tn_lines *lines, bool *is_turne
         return true;
     }
     *is_turned = is_whole && root->transposed;
-    const tn_tensor *x = *is_turned ? root->transposed : matrix;
-    *lines = (tn_lines){.elements = tn_tensor_in_place(x),
-                        .stride = x->shape.dims[1] * tn_dtype_info(x->dtype)->size};
-    return lines->elements && encoding_of_floats(x->dtype, &lines->encoding);
+    return tn_lines_in_place(*is_turned ? root->transposed : matrix, lines);
 }
 
 bool tn_describe_codes(tn_lines *lines, int64_t bits, int64_t run, int64_t length)
@@ -57,11 +58,12 @@ bool tn_describe_codes(tn_lines *lines, int64_t bits, int64_t run, int64_t lengt
             (run >= TN_MOST_LANES && run == (int64_t)1 << lines->shift));
 }
 
-static bool is_read_only_as_weights(const tn_value *value)
+/* Any other reader would bring the elements into memory, and there they would stay. */
+static bool is_read_only_as_weights(const tn_value *value, int rank)
 {
     for (const tn_use *use = value->uses; use; use = use->next) {
         const tn_node *user = use->user;
-        if ((user->kind != TN_MATMUL && user->kind != TN_CONV) || user->inputs.count < 2 ||
+        if (user->kind != (rank == 2 ? TN_MATMUL : TN_CONV) || user->inputs.count < 2 ||
             user->inputs.at[1] != use)
             return false;
     }
@@ -75,7 +77,7 @@ static bool may_defer(const tn_job *job)
                !runtime->is_occasional && !runtime->preferred_label;
     for (int i = 0; i < job->in_count; i++)
         may &= !job->in[i] || job->in[i]->lasting;
-    return may && is_read_only_as_weights(tn_output(job->kernel->node, 0));
+    return may && is_read_only_as_weights(tn_output(job->kernel->node, 0), job->in[0]->shape.rank);
 }
 
 /* The result is made once, and is the kernel's plan. A kernel whose operands have changed since has

@@ -10,6 +10,8 @@
 bool tn_defer_transpose(tn_job *job);
 bool tn_defer_dequantise(tn_job *job);
 
+/* Along its last axis. False unless it holds floats of up to 32 bits, in one piece. */
+bool tn_lines_in_place(const tn_tensor *x, tn_lines *lines);
 /* False unless the matrix lies somewhere as lines: its rows, or its columns if it `is_turned`. */
 bool tn_lines_of_matrix(const tn_tensor *matrix, tn_lines *lines, bool *is_turned);
 /* Fills in the encoding of codes, and how `run` of them along a line of `length` share a scale.

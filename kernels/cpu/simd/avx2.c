@@ -2,7 +2,7 @@
 
 #define LANES 8
 #define TILE_VECTORS 2
-#define VNNI "%{vex%} vpdpbusd"
+#define VNNI(sum, a, b) __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b))
 #include "kernels/cpu/simd/vector.h"
 
 INLINE vector load_masked(const tn_unaligned_float *from, unsigned bits)

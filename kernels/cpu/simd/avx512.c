@@ -2,7 +2,7 @@
 
 #define LANES 16
 #define TILE_VECTORS 4
-#define VNNI "vpdpbusd"
+#define VNNI(sum, a, b) __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
 #include "kernels/cpu/simd/vector.h"
 
 INLINE vector load_masked(const tn_unaligned_float *from, unsigned bits)

@@ -40,22 +40,22 @@ INLINE vector odds(vector low, vector high)
     return every_other(low, high, 1);
 }
 
+INLINE words load_widened(const uint8_t *from, size_t size)
+{
+    uint32_t each[LANES] = {0};
+    for (size_t i = 0; i < LANES; i++)
+        memcpy(&each[i], from + i * size, size);
+    return (words)load((const void *)each);
+}
+
 INLINE words load_bytes(const uint8_t *from)
 {
-    words v;
-    for (int i = 0; i < LANES; i++)
-        v[i] = from[i];
-    return v;
+    return load_widened(from, 1);
 }
 
 INLINE words load_shorts(const uint8_t *from)
 {
-    uint16_t each[LANES];
-    memcpy(each, from, sizeof each);
-    words v;
-    for (int i = 0; i < LANES; i++)
-        v[i] = each[i];
-    return v;
+    return load_widened(from, 2);
 }
 
 INLINE vector load_halves(const uint8_t *from)

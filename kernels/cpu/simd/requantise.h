@@ -21,7 +21,11 @@ INLINE void requantise_vector(uint8_t *y, const float *sums, const tn_rescaling 
 static void requantise(uint8_t *restrict y, const void *sums, const tn_rescaling *how,
                        int64_t count)
 {
-    EACH_VECTOR(count, requantise_vector(y, sums, how, i, left));
+    if (count < LANES)
+        requantise_vector(y, sums, how, 0, count);
+    /* The last vector overlaps the one before, which is cheaper than storing a part. */
+    for (int64_t i = 0; count >= LANES && i < count; i += LANES)
+        requantise_vector(y, sums, how, tn_min(i, count - LANES), LANES);
 }
 
 #endif

@@ -41,7 +41,7 @@ INLINE vector plus_product(vector sum, const tn_unaligned_float *a, vector b, co
     words x = four + (words){0};
 #ifdef VNNI
     if (how == BY_VNNI) {
-        __asm__(VNNI " %2, %1, %0" : "+v"(sum) : "v"(x), "v"(b));
+        VNNI(sum, x, b);
         return sum;
     }
 #endif

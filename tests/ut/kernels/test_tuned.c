@@ -311,6 +311,13 @@ static void products_with_weights_as_they_lie(void **state)
                        tb ^ turns ? depth : columns, turns ? "t" : "w", dtype, columns, tb),
             last_bits[round % 3]);
     }
+    for (int tb = 0; tb < 2; tb++)
+        assert_twins_agree_within(
+            model_from(state,
+                       "onnx 29; x = input f16[9,%d]; w = random f16[3,40,70]\n"
+                       "y = GroupedMatMul(x, w, i64[9,1]{0,2,2,2,1,2,2,1,2}, transB=%d)",
+                       tb ? 70 : 40, tb),
+            last_bits[1]);
 }
 
 /* The dequantised tensor is an output too, for whatever reads it as any other tensor. */
