@@ -162,7 +162,7 @@ static tn_status try_attacks(tn_verifier *v, tn_finding *finding)
     const char *reason = tn_strdup(v->arena, tn_error());
     tn_aim aim = t->is_window ? t->aim : tn_aim_at_sites(v);
     tn_finding own = TN_AGREE;
-    TN_TRY(aim.budget > 0 ? tn_attack(v, &aim, &own) : TN_OK);
+    TN_TRY(aim.budget > 0 ? tn_run_attacks(v, &aim, &own) : TN_OK);
     if (own == TN_DIFFER)
         *finding = own;
     else

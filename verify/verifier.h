@@ -117,7 +117,7 @@ bool tn_is_nearer_truth(const tn_verifier *v, const tn_mismatch *m);
 /* attacks.c: both leave the finding TN_AGREE or TN_DIFFER, if it was TN_AGREE. */
 
 /* Tries unusual inputs, as far as the budget goes. */
-tn_status tn_attack(tn_verifier *v, const tn_aim *aim, tn_finding *finding);
+tn_status tn_run_attacks(tn_verifier *v, const tn_aim *aim, tn_finding *finding);
 /* Tries other numbers and sizes, on any graph, while an output has only been empty. */
 tn_status tn_fill_outputs(tn_verifier *v, tn_finding *finding);
 
