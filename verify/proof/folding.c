@@ -47,7 +47,10 @@ static bool is_worth_following(const tn_symbolic_job *job)
     enum { MOST_FOLLOWED = 1 << 14 };
     const tn_symbolic *y = job->out[0];
     bool has_formulas =
-        tn_is(job->node, TN_UNARY) || tn_is(job->node, TN_BINARY) || job->node->kind == TN_BIAS_ADD;
+        tn_is(job->node, TN_UNARY) || tn_is(job->node, TN_BINARY) ||
+        job->node->kind == TN_BIAS_ADD ||
+        (job->node->kind == TN_MATMUL && job->prover->detail == TN_BY_ELEMENT &&
+         tn_count_of(job->in[0]->shape) * tn_count_of(job->in[1]->shape) <= MOST_FOLLOWED);
     for (int i = 0; i < job->node->inputs.count; i++)
         has_formulas |= job->in[i] && job->in[i]->formulas &&
                         (tn_is(job->node, TN_VIEW) || job->node->kind == TN_IDENTITY);
