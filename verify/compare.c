@@ -165,7 +165,7 @@ static void compare_exactly(comparison *c, chunk *want, chunk *got, int64_t firs
     double errors[CHUNK];
     for (int64_t i = 0; size == 1 && i < count; i++) /* Codes and masks are the large ones. */
         errors[i] = want->raw[i] == got->raw[i] ? 0 : INFINITY;
-    for (int64_t i = 0; size > 1 && i < count; i++)
+    for (int64_t i = 0; size != 1 && i < count; i++)
         errors[i] = same_element(dtype, want->raw + i * size, got->raw + i * size) ? 0 : INFINITY;
     note_errors(&c->found, errors, count, first, 1);
 }

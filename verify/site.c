@@ -101,7 +101,7 @@ bool tn_find_site(tn_congruence *c, tn_value *first, tn_value *second, tn_site *
     for (int i; is_small(&w) && (i = next_to_open(&w)) >= 0;) {
         operand o = w.frontier.at[i];
         w.frontier.at[i] = TN_POP(w.frontier);
-        take_node(&w, o.sides >> 1, o.numbered->value->node);
+        take_node(&w, (int)(o.sides >> 1), o.numbered->value->node);
     }
     for (const operand *o = w.frontier.at; o < w.frontier.at + w.frontier.count; o++)
         site->reads_state |= o->sides != BOTH && tn_follows_order(c, o->numbered->value->node);

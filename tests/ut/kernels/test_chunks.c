@@ -58,7 +58,8 @@ static void each_element_meets_its_own_scale_and_zero_point(void **state)
                 if (block || a == axis)
                     k = k * own[a] + i / strides[a] % dims[a] / (a == axis && block ? block : 1);
             int x = i % 101, scale = 1 + k % 3, zero = k % 5;
-            assert_int_equal(y[i], decodes ? (x - zero) * scale : lrint((double)x / scale) + zero);
+            assert_int_equal(y[i],
+                             decodes ? (x - zero) * scale : (int)lrint((double)x / scale) + zero);
         }
     }
 }
