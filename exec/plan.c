@@ -4,6 +4,7 @@
 #include "graph/frames.h"
 #include "graph/function.h"
 #include "graph/ports.h"
+#include "graph/tensorflow/resources.h"
 
 typedef struct planner {
     tn_executor *e;
@@ -250,9 +251,37 @@ void tn_skip_defaults(tn_executor *e)
     }
 }
 
+/* A frozen GraphDef leaves it to the caller to fill its tables first, so the plan does. Marks what
+ * that takes, by node id; NULL if nothing. */
+static const bool *add_table_fills(tn_executor *e)
+{
+    tn_arena *arena = e->runtime->arena;
+    if (e->graph->owner || !tn_may_have(e->graph, TN_TABLE))
+        return NULL;
+    tn_nodes all = tn_find_plain_fills(arena, e->graph, &(tn_nodes){0});
+    const bool *needed = tn_mark_needed(arena, e->graph, e->roots.at, e->roots.count);
+    int first = e->roots.count;
+    for (int i = 0; i < all.count; i++)
+        if (tn_fills_table(all.at[i]) &&
+            needed[tn_outermost(tn_trace_source(tn_input(all.at[i], 0))->node)->id])
+            TN_PUSH(arena, e->roots, all.at[i]);
+    return tn_mark_needed(arena, e->graph, e->roots.at + first, e->roots.count - first);
+}
+
+static void move_to_front(tn_arena *arena, tn_frame *frame, const bool *marks)
+{
+    const tn_turn *old = TN_DUP(arena, tn_turn, frame->turns.at, frame->turns.count);
+    tn_turn *next = frame->turns.at;
+    for (int round = 0; round < 2; round++)
+        for (int i = 0; i < frame->turns.count; i++)
+            if (marks[old[i].node->id] == (round == 0))
+                *next++ = old[i];
+}
+
 static tn_status plan(tn_executor *e)
 {
     tn_arena *arena = e->runtime->arena;
+    const bool *is_setup = add_table_fills(e);
     planner p = {e, arena, tn_mark_needed(arena, e->graph, e->roots.at, e->roots.count),
                  needed_without_defaults(e, true)};
     p.needed_if_fed = p.needed_if_fed ? p.needed_if_fed : p.needed;
@@ -263,6 +292,8 @@ static tn_status plan(tn_executor *e)
             return tn_fail(TN_INVALID, "the output '%s' lies inside the frame '%s'",
                            tn_node_label(e->roots.at[i]),
                            schedule.frame_of[e->roots.at[i]->id]->name);
+    if (is_setup)
+        move_to_front(arena, schedule.root, is_setup);
     TN_TRY(add_frame(&p, schedule.root));
     find_last_uses(e);
     if (!tn_streq(e->device, TN_CPU))

@@ -13,6 +13,7 @@ typedef enum tn_resource_role {
     TN_RESOURCE_DATASET,  /* The tensors whose rows are its elements. */
     TN_RESOURCE_VARIABLE, /* Its value is the one item. */
     TN_RESOURCE_REF,      /* The one item is a variable's handle. */
+    TN_RESOURCE_TABLE,    /* Its name leads to it. */
 } tn_resource_role;
 
 /* What a handle stands for. */
@@ -27,7 +28,7 @@ typedef struct tn_resource {
     tn_shape promised;
     tn_dim dims[TN_MAX_RANK];
 
-    const char *name; /* Of a variable. */
+    const char *name; /* Of a variable or a table. */
     const tn_tensor *initial;
 } tn_resource;
 

@@ -240,3 +240,13 @@ uint64_t tn_tensor_whole_hash(const tn_tensor *tensor)
     }
     return hash;
 }
+
+tn_string tn_element_bytes(const tn_tensor *tensor, int64_t index)
+{
+    const char *elements = tn_tensor_data(tensor);
+    size_t size = tn_dtype_size(tensor->dtype);
+    if (tensor->dtype != TN_STRING)
+        return (tn_string){elements + (size_t)index * size, size};
+    tn_string string = ((const tn_string *)elements)[index];
+    return string.size ? string : (tn_string){"", 0};
+}

@@ -103,6 +103,9 @@ const void *tn_tensor_unaligned(const tn_tensor *tensor);
 /* All the elements of a type under a byte, as a file has them; there, if it has. */
 tn_bytes tn_tensor_packed(tn_arena *arena, const tn_tensor *tensor);
 
+/* A string, or a number as it lies in memory. Its `data` is never NULL. */
+tn_string tn_element_bytes(const tn_tensor *tensor, int64_t index);
+
 int64_t tn_tensor_bytes(const tn_tensor *tensor);
 /* Less, if the last element repeats. */
 int64_t tn_tensor_stored_bytes(const tn_tensor *tensor);

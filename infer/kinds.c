@@ -347,6 +347,12 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     [TN_VARIABLE_QUERY] = {tn_infer_variable_query, ANY_RANK},
     [TN_VARIABLE_READ] = {tn_infer_variable_read, ANY_RANK, &variable_read},
 
+    /* Lookup tables */
+    [TN_TABLE] = {tn_infer_table, ANY_RANK},
+    [TN_TABLE_FIND] = {tn_infer_table_find, ANY_RANK},
+    [TN_TABLE_SIZE] = {tn_infer_variable_query, ANY_RANK},
+    [TN_TABLE_UPDATE] = {tn_infer_nothing, ANY_RANK},
+
     /* Maps */
     [TN_MAP_TO_DENSE] = {tn_infer_dense, ANY_RANK},
     [TN_ZIP_MAP] = {tn_infer_zip_map, ANY_RANK},
@@ -367,12 +373,37 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
 
     /* Text */
     [TN_COUNT_NGRAMS] = {tn_infer_ngrams, 0, &ngrams},
+    [TN_FORMAT_NUMBER] = {tn_same_shape},
+    [TN_HASH_BUCKET] = {tn_same_shape},
+    [TN_JOIN_NGRAMS] = {tn_infer_joined_ngrams, ANY_RANK},
     [TN_MURMUR_HASH] = {tn_same_shape, 0, &hash},
+    [TN_PARSE_NUMBER] = {tn_same_shape},
+    [TN_PARSE_RECORDS] = {tn_infer_records, ANY_RANK},
+    [TN_REDUCE_JOIN] = {tn_infer_reduce_join},
     [TN_REGEX_MATCH] = {tn_same_shape},
+    [TN_REGEX_REPLACE] = {tn_same_shape},
+    [TN_SPARSE_SPLIT] = {tn_infer_sparse_split, ANY_RANK},
+    [TN_STRING_CASE] = {tn_same_shape},
     [TN_STRING_CONCAT] = {tn_infer_broadcast},
+    [TN_STRING_JOIN] = {tn_infer_string_join},
+    [TN_STRING_LENGTH] = {tn_same_shape},
     [TN_STRING_NORMALISE] = {tn_infer_normalised_strings, 0, &wording},
     [TN_STRING_SPLIT] = {tn_infer_tokens, 0, &delimiter},
+    [TN_STRING_STRIP] = {tn_same_shape},
+    [TN_SUBSTRING] = {tn_infer_broadcast},
     [TN_TOKENISE] = {tn_infer_tokens, 0, &tokens},
+
+    /* Sparse and ragged tensors */
+    [TN_BINCOUNT] = {tn_infer_bincount, ANY_RANK},
+    [TN_FILL_EMPTY_ROWS] = {tn_infer_fill_empty_rows, ANY_RANK},
+    [TN_RAGGED_GATHER] = {tn_infer_ragged_gather, ANY_RANK},
+    [TN_RAGGED_RANGE] = {tn_infer_ragged_range, ANY_RANK},
+    [TN_RAGGED_TO_DENSE] = {tn_infer_ragged_to_dense, ANY_RANK},
+    [TN_RAGGED_TO_SPARSE] = {tn_infer_ragged_to_sparse, ANY_RANK},
+    [TN_SPARSE_CROSS] = {tn_infer_sparse_cross, ANY_RANK},
+    [TN_SPARSE_MATMUL] = {tn_infer_sparse_matmul, ANY_RANK},
+    [TN_SPARSE_REORDER] = {tn_infer_sparse_reorder, ANY_RANK},
+    [TN_SPARSE_RESHAPE] = {tn_infer_sparse_reshape, ANY_RANK},
 
     /* Elementwise, one operand */
     [TN_UNARY] = {tn_infer_unary, ANY_RANK | ELEMENTWISE, &unary, .elements = tn_unary_elements},
@@ -451,6 +482,8 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
     [TN_DROPOUT] = {tn_infer_dropout, ANY_RANK},
     [TN_MULTINOMIAL] = {tn_infer_multinomial, ANY_RANK, &draw, .cost = tn_last_axis_cost},
     [TN_RANDOM] = {tn_infer_random, ANY_RANK, &draw},
+    [TN_RANDOM_KEY] = {tn_infer_random_key, ANY_RANK},
+    [TN_STATELESS_RANDOM] = {tn_infer_random, ANY_RANK},
 
     /* Quantisation by a scale and a zero point */
     [TN_DEQUANTISE] = {tn_infer_quantise, ANY_RANK, &quantise},

@@ -35,3 +35,12 @@ tn_status tn_infer_dropout(tn_call *call)
     tn_set_result_shape(call, 1, call->in[0]->shape);
     return tn_same_shape(call);
 }
+
+tn_status tn_infer_random_key(tn_call *call)
+{
+    tn_set_result_shape(call, 0, TN_SHAPE_OF(1));
+    tn_set_result_shape(call, 1, TN_SHAPE_OF(2));
+    if (call->out_count > 2)
+        tn_set_result_shape(call, 2, tn_scalar_shape());
+    return TN_OK;
+}

@@ -68,6 +68,8 @@ tn_status tn_demand_single(tn_call *call, int index);
 tn_status tn_demand_joined(tn_call *call, int index, tn_shape head, tn_shape tail);
 /* Gives a result such a shape. */
 void tn_result_joined(tn_call *call, int index, tn_shape head, tn_shape tail);
+/* A sparse tensor's indices, values and shape are the results from `first` on, `stride` apart. */
+void tn_sparse_results(tn_call *call, int first, int stride, tn_dim rank);
 /* The operands of a product's epilogue, for that many channels. */
 tn_status tn_demand_epilogue(tn_call *call, const tn_epilogue *epilogue, tn_dim *channels);
 /* Sizes a TN_VARIABLE_READ for a value of that shape, by way of the call `then` of its other kind.

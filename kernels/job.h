@@ -27,7 +27,7 @@ typedef struct tn_runtime {
     bool is_occasional; /* Kernels are far apart, so the other threads are asleep or not there. */
     tn_tensors temporaries;
     tn_tensors variables; /* Their handles. */
-    tn_map variables_by_name;
+    tn_map variables_by_name, tables;
 
     bool allows_tf32;
     tn_placement placement;

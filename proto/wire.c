@@ -3,8 +3,6 @@
 #include "proto/wire.h"
 
 enum {
-    LONGEST_VARINT = 10,
-    LONGEST_PREFIX = 5, /* Of a tag or a length. */
     LARGE_FIELD = 256,
     /* Protobuf reserves this number, so no file has it. A reference travels as such a field. */
     REFERENCE_FIELD = 19000,
@@ -21,40 +19,6 @@ typedef struct walker {
     size_t removed;    /* By how much that is shorter. */
 } walker;
 
-bool tn_take_bytes(tn_bytes *rest, uint64_t size, tn_bytes *taken)
-{
-    if (size > rest->size)
-        return false;
-    *taken = (tn_bytes){rest->data, size};
-    *rest = (tn_bytes){rest->data + size, rest->size - size};
-    return true;
-}
-
-static inline bool take_varint(tn_bytes *rest, uint64_t *value)
-{
-    if (rest->size && *rest->data < 0x80) {
-        *value = *rest->data++;
-        rest->size--;
-        return true;
-    }
-    uint64_t sum = 0;
-    for (size_t i = 0; i < rest->size && i < LONGEST_VARINT; i++) {
-        sum |= (uint64_t)(rest->data[i] & 0x7f) << 7 * i;
-        if (rest->data[i] < 0x80) {
-            *rest = (tn_bytes){rest->data + i + 1, rest->size - i - 1};
-            *value = sum;
-            return true;
-        }
-    }
-    return false;
-}
-
-bool tn_take_varint(tn_bytes *rest, uint64_t *value)
-{
-    *value = 0;
-    return take_varint(rest, value);
-}
-
 /* Pads with empty groups, as the encoding allows. */
 static void put_varint(char *bytes, size_t width, uint64_t value)
 {
@@ -69,50 +33,10 @@ static size_t put_shortest_varint(uint8_t *bytes, uint64_t value)
     return width;
 }
 
-void tn_add_varint(tn_text *bytes, uint64_t value)
-{
-    uint8_t varint[10];
-    tn_text_bytes(bytes, varint, put_shortest_varint(varint, value));
-}
-
 size_t tn_put_field_prefix(uint8_t *bytes, uint32_t number, size_t size)
 {
     size_t tag = put_shortest_varint(bytes, number << 3 | PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED);
     return tag + put_shortest_varint(bytes + tag, size);
-}
-
-__attribute__((always_inline)) static inline const char *take_field(tn_bytes *rest,
-                                                                    tn_wire_field *field)
-{
-    static const char cut_off[] = "a field is cut off, as in a truncated file";
-    uint64_t tag, size;
-    *field = (tn_wire_field){.start = rest->data};
-    if (!take_varint(rest, &tag))
-        return rest->size < LONGEST_VARINT ? cut_off : "no field starts here";
-    if (tag >> 3 == 0 || tag > UINT32_MAX || rest->data - field->start > LONGEST_PREFIX)
-        return "no field starts here";
-    *field = (tn_wire_field){(uint32_t)(tag >> 3), tag & 7, field->start, rest->data, {rest->data}};
-
-    switch (field->type) {
-    case PROTOBUF_C_WIRE_TYPE_VARINT:
-        return take_varint(rest, &size) ? NULL : cut_off;
-    case PROTOBUF_C_WIRE_TYPE_32BIT:
-        return tn_take_bytes(rest, sizeof(int32_t), &field->payload) ? NULL : cut_off;
-    case PROTOBUF_C_WIRE_TYPE_64BIT:
-        return tn_take_bytes(rest, sizeof(int64_t), &field->payload) ? NULL : cut_off;
-    case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED:
-        return take_varint(rest, &size) && rest->data - field->after_tag <= LONGEST_PREFIX &&
-                       tn_take_bytes(rest, size, &field->payload)
-                   ? NULL
-                   : cut_off;
-    default:
-        return "no field starts here";
-    }
-}
-
-const char *tn_take_field(tn_bytes *rest, tn_wire_field *field)
-{
-    return take_field(rest, field);
 }
 
 /* Most fields are numbered from 1 without a gap. */
@@ -220,7 +144,7 @@ static tn_status walk(walker *w, const tn_schema *schema, tn_bytes message, int 
     bool seen_weights = false;
     for (tn_bytes rest = message; rest.size;) {
         tn_wire_field found;
-        const char *fault = take_field(&rest, &found);
+        const char *fault = tn_take_field(&rest, &found);
         if (fault || found.number == REFERENCE_FIELD)
             return tn_fail(TN_INVALID, "byte %zu: %s", offset_of(w, found.start),
                            fault ? fault : "a field has a reserved number");

@@ -5,6 +5,8 @@
 
 #include "graph/control.h"
 #include "graph/params/movement.h"
+#include "graph/params/text.h"
+#include "graph/tensorflow/resources.h"
 #include "verify/typical_features.h"
 
 enum { MOST_COLUMNS = 1 << 16 };
@@ -211,7 +213,7 @@ static bool learn_from(tn_arena *arena, const tn_node *node, int operand, tn_col
 {
     const tn_value *x = tn_input(node, operand), *result = tn_output(node, 0);
     bool is_string = x->desc.dtype == TN_STRING, has_keys = false;
-    if (is_string && node->kind == TN_CAST && result->desc.dtype != TN_STRING) {
+    if (is_string && (node->kind == TN_CAST || node->kind == TN_PARSE_NUMBER) && result->desc.dtype != TN_STRING) {
         learn(arena, columns, numerals_for(result->desc.dtype), true);
         return true;
     }
@@ -222,24 +224,82 @@ static bool learn_from(tn_arena *arena, const tn_node *node, int operand, tn_col
         learn(arena, columns, words_of_attr(&node->attrs.at[i], is_string), is_closed);
         has_keys |= holds_keys(&node->attrs.at[i]);
     }
-    for (int i = 0; i < node->inputs.count; i++)
+    for (int i = 0; i < node->inputs.count && node->kind != TN_SPARSE_SPLIT; i++)
         learn(arena, columns,
               words_of_constant(node, tn_value_constant(tn_input(node, i)), is_string), false);
 
-    bool splits = node->kind == TN_TOKENISE || node->kind == TN_STRING_SPLIT;
+    bool splits = node->kind == TN_TOKENISE || node->kind == TN_STRING_SPLIT || node->kind == TN_SPARSE_SPLIT;
     for (int i = 0; splits && i < columns.origins.count; i++)
         if (columns.origins.at[i])
             columns.origins.at[i]->is_text = true;
     return has_keys;
 }
 
-static void follow_node(tn_arena *arena, tn_columns *all, const tn_node *node)
+/* The values of each feature are a column of their own. */
+static void parsed(tn_arena *arena, tn_columns *all, const tn_node *node)
+{
+    const tn_record_params *p = node->params;
+    tn_vocabulary *features = TN_ARRAY(arena, tn_vocabulary, p->count);
+    tn_columns from = operand_columns(all, node, 0);
+    for (int i = 0; i < from.origins.count; i++) {
+        if (from.origins.at[i] && !from.origins.at[i]->record) {
+            from.origins.at[i]->record = p;
+            from.origins.at[i]->features = features;
+        }
+    }
+    for (int i = 0; i < p->count; i++)
+        TN_PUSH(arena, all[tn_output(node, p->features[i].values)->id].origins, &features[i]);
+}
+
+static const char *table_of(tn_arena *arena, const tn_node *user)
+{
+    return tn_resource_identity(arena, tn_trace_source(tn_input(user, 0))->node);
+}
+
+/* From each table to the constant keys that it is filled with. */
+static tn_map find_table_keys(tn_arena *arena, const tn_graph *graph)
+{
+    tn_map keys = {0};
+    tn_nodes fills = {0};
+    TN_EACH_NODE (node, graph)
+        tn_find_within(arena, node, tn_fills_table, &fills);
+    for (int i = 0; i < fills.count; i++) {
+        const tn_value *given = tn_input(fills.at[i], 1);
+        const tn_tensor *constant = tn_trace_constant(given);
+        if (fills.at[i]->kind == TN_TABLE_UPDATE && (constant || tn_value_constant(given)))
+            *tn_map_slot(arena, &keys, table_of(arena, fills.at[i])) =
+                (void *)(constant ? constant : tn_value_constant(given));
+    }
+    return keys;
+}
+
+/* Which operand has the values of a sparse or ragged tensor that the node passes on, or -1. They
+ * are its second result, if it has several. */
+static int values_operand(const tn_node *node)
+{
+    return node->kind == TN_SPARSE_SPLIT ? 0
+           : node->kind == TN_SPARSE_TO_DENSE ? 2
+           : node->kind == TN_FILL_EMPTY_ROWS || node->kind == TN_SPARSE_REORDER || node->kind == TN_RAGGED_TO_DENSE ? 1 : -1;
+}
+
+static void follow_node(tn_arena *arena, const tn_map *table_keys, tn_columns *all, const tn_node *node)
 {
     bool is_resolved = node->params || !tn_has_trait(node, TN_TRAIT_MOVES);
     if (node->kind == TN_CONCAT && node->params) {
         all[tn_output(node, 0)->id] = concatenated(arena, all, node);
     } else if (node->kind == TN_SPLIT && node->params) {
         split(arena, all, node);
+    } else if (node->kind == TN_PARSE_RECORDS && node->params) {
+        parsed(arena, all, node);
+    } else if (node->kind == TN_TABLE_FIND) {
+        const tn_tensor *keys = tn_map_get(table_keys, table_of(arena, node));
+        if (keys)
+            learn(arena, operand_columns(all, node, 1), words_of_tensor(keys), false);
+    } else if (values_operand(node) >= 0) {
+        tn_columns from = operand_columns(all, node, values_operand(node));
+        if (node->kind == TN_SPARSE_SPLIT)
+            learn_from(arena, node, 0, from);
+        all[tn_output(node, node->outputs.count > 1)->id] = (tn_columns){from.origins};
     } else if (is_resolved) {
         bool looks_up = false;
         for (int i = 0; i < tn_min(node->inputs.count, 3) && !tn_has_trait(node, TN_TRAIT_MOVES);
@@ -259,7 +319,7 @@ static tn_columns passed_in(const tn_columns *outer, const tn_node *owner, int e
     return is_there ? outer[tn_edge(owner, edge)->value->id] : (tn_columns){0};
 }
 
-static tn_columns *follow_graph(tn_arena *arena, const tn_graph *graph, const tn_columns *outer)
+static tn_columns *follow_graph(tn_arena *arena, const tn_map *table_keys, const tn_graph *graph, const tn_columns *outer)
 {
     const tn_node *owner = graph->owner;
     tn_columns *all = TN_ARRAY(arena, tn_columns, graph->value_ids);
@@ -275,18 +335,23 @@ static tn_columns *follow_graph(tn_arena *arena, const tn_graph *graph, const tn
         return all;
     for (int i = 0; i < sorted.count; i++) {
         const tn_node *node = sorted.at[i];
-        for (int b = 0; b < tn_node_body_count(node); b++)
-            follow_graph(arena, tn_node_body(node, b), all);
+        for (int b = 0; b < tn_node_body_count(node); b++) {
+            const tn_graph *body = tn_node_body(node, b);
+            const tn_columns *inner = follow_graph(arena, table_keys, body, all);
+            for (int k = 0; node->kind == TN_CALL && k < tn_min(node->outputs.count, body->outlets.count); k++)
+                all[tn_output(node, k)->id] = inner[tn_graph_output(body, k)->id];
+        }
         if (node->kind == TN_CAPTURE && outer)
             all[tn_output(node, 0)->id] =
                 passed_in(outer, owner, owner->inputs.count + (int)tn_int(node, "index"));
         else if (node->kind != TN_INPUT && node->outputs.count > 0 && !tn_is(node, TN_CONTROL))
-            follow_node(arena, all, node);
+            follow_node(arena, table_keys, all, node);
     }
     return all;
 }
 
 const tn_columns *tn_find_vocabularies(tn_arena *arena, const tn_graph *graph)
 {
-    return follow_graph(arena, graph, NULL);
+    tn_map table_keys = graph->owner ? (tn_map){0} : find_table_keys(arena, graph);
+    return follow_graph(arena, &table_keys, graph, NULL);
 }

@@ -16,6 +16,9 @@ typedef struct tn_vocabulary {
     TN_VEC(tn_words) lists;
     bool is_closed; /* The graph refuses any other word. */
     bool is_text;   /* It splits the strings into words. */
+    /* If it parses them as records: the features, and a vocabulary for each. */
+    const struct tn_record_params *record;
+    struct tn_vocabulary *features;
 } tn_vocabulary;
 
 /* The input columns that a tensor's elements were moved from. NULL stands for none. */

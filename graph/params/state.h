@@ -1,4 +1,4 @@
-/* Parameters of the kinds that work on lists and variables. */
+/* Parameters of the kinds that work on lists, variables and tables. */
 #ifndef TN_GRAPH_PARAMS_STATE_H
 #define TN_GRAPH_PARAMS_STATE_H
 
@@ -64,6 +64,21 @@ typedef struct tn_read_params {
     tn_kind kind;
     void *params;
 } tn_read_params;
+
+/* TN_TABLE */
+typedef struct tn_hash_table_params {
+    tn_dtype key_dtype, value_dtype;
+    tn_shape value_shape;
+    bool is_fixed;  /* It is filled once. */
+    bool is_shared; /* With the nodes that have its name. */
+} tn_hash_table_params;
+
+/* TN_TABLE_UPDATE */
+typedef enum tn_table_update {
+    TN_REPLACE_ENTRIES,
+    TN_INSERT_ENTRIES,
+    TN_REMOVE_ENTRIES
+} tn_table_update;
 
 /* Gives each operand and result the part that its name in the op's row stands for. */
 tn_status tn_decode_list(tn_call *call);

@@ -19,6 +19,9 @@ extern const tn_op_spec tn_tf_nn_ops[];
 extern const tn_op_spec tn_tf_fused_ops[];
 extern const tn_op_spec tn_tf_list_ops[];
 extern const tn_op_spec tn_tf_variable_ops[];
+extern const tn_op_spec tn_tf_table_ops[];
+extern const tn_op_spec tn_tf_text_ops[];
+extern const tn_op_spec tn_tf_sparse_ops[];
 extern const tn_op_spec tn_tf_sampling_ops[];
 extern const tn_op_spec tn_tf_signal_ops[];
 

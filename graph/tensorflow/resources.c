@@ -17,20 +17,19 @@ static bool is_unknown_source(const tn_node *node)
 
 bool tn_makes_fixed_table(const tn_node *node)
 {
-    return is_unknown_source(node) && (starts_with(node->op_name, "HashTable") ||
-                                       tn_streq(node->op_name, "AnonymousHashTable"));
+    return (node->kind == TN_TABLE && starts_with(node->op_name, "HashTable")) ||
+           (is_unknown_source(node) && tn_streq(node->op_name, "AnonymousHashTable"));
 }
 
 bool tn_makes_resource(const tn_node *node)
 {
-    return node->kind == TN_OPAQUE &&
-           (strstr(node->op_name, "HashTable") ||
-            (is_unknown_source(node) && tn_own_attr(node, "shared_name")));
+    return node->kind == TN_TABLE || (node->kind == TN_OPAQUE && strstr(node->op_name, "HashTable")) ||
+           (is_unknown_source(node) && tn_own_attr(node, "shared_name"));
 }
 
 bool tn_fills_table(const tn_node *node)
 {
-    return node->kind == TN_OPAQUE && tn_input(node, 0) &&
+    return (node->kind == TN_TABLE_UPDATE || node->kind == TN_OPAQUE) && tn_input(node, 0) &&
            (starts_with(node->op_name, "InitializeTable") ||
             starts_with(node->op_name, "LookupTableImport"));
 }
@@ -104,6 +103,35 @@ const tn_tensor *tn_trace_constant(const tn_value *value)
 }
 
 /* Ordering */
+
+static bool fills_fixed_table(const tn_node *node)
+{
+    return tn_fills_table(node) && tn_makes_fixed_table(tn_trace_source(tn_input(node, 0))->node);
+}
+
+/* Whether it needs a feed or a checkpoint, or what follows may not run. */
+static bool sets_condition(const tn_node *node)
+{
+    return node->kind == TN_INPUT || node->kind == TN_SWITCH || node->kind == TN_ENTER ||
+           tn_streq(node->op_name, "RestoreV2");
+}
+
+tn_nodes tn_find_plain_fills(tn_arena *arena, tn_graph *graph, tn_nodes *fills)
+{
+    tn_nodes initialisers = {0};
+    if (!tn_may_have(graph, TN_TABLE) && !tn_may_have(graph, TN_OPAQUE) && !graph->may_have_bodies)
+        return initialisers;
+    bool *is_conditional = NULL;
+    TN_EACH_NODE (node, graph) {
+        int count = fills->count;
+        tn_find_within(arena, node, fills_fixed_table, fills);
+        if (fills->count > count && !is_conditional)
+            is_conditional = tn_mark_dependants(arena, graph, sets_condition);
+        if (fills->count > count && !is_conditional[node->id])
+            TN_PUSH(arena, initialisers, node);
+    }
+    return initialisers;
+}
 
 /* The nodes of the model's graph that make one resource, themselves or in a body. */
 typedef struct resource {
@@ -210,16 +238,6 @@ tn_nodes tn_await_setup(tn_arena *arena, tn_graph *graph, tn_nodes initialisers,
 
 /* Repeated entries */
 
-static tn_string element_of(const tn_tensor *tensor, int64_t index)
-{
-    const char *elements = tn_tensor_data(tensor);
-    size_t size = tn_dtype_size(tensor->dtype);
-    if (tensor->dtype != TN_STRING)
-        return (tn_string){elements + (size_t)index * size, size};
-    tn_string string = ((const tn_string *)elements)[index];
-    return string.size ? string : (tn_string){"", 0};
-}
-
 static bool is_plain_vector(const tn_tensor *tensor)
 {
     return tensor && tensor->shape.rank == 1 &&
@@ -252,9 +270,9 @@ bool tn_drop_repeated_entries(tn_arena *arena, tn_node *fill)
     bool *repeats = TN_ARRAY(arena, bool, keys->count);
     int64_t count = 0;
     for (int64_t i = 0; i < keys->count; i++) {
-        tn_string key = element_of(keys, i), value = element_of(values, i);
+        tn_string key = tn_element_bytes(keys, i), value = tn_element_bytes(values, i);
         bool **first = (bool **)tn_map_slot_bytes(arena, &firsts, key.data, key.size);
-        tn_string earlier = *first ? element_of(values, *first - repeats) : value;
+        tn_string earlier = *first ? tn_element_bytes(values, *first - repeats) : value;
         repeats[i] = *first && earlier.size == value.size &&
                      memcmp(earlier.data, value.data, value.size) == 0;
         *first = *first ? *first : &repeats[i];

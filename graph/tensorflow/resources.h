@@ -1,4 +1,4 @@
-/* Lookup tables and other resources, which nodes that tenon does not know make, fill and read.
+/* Lookup tables and other resources.
  *
  * TensorFlow leaves it to the caller to run an initialiser first. A GraphDef works without that
  * once each reader waits for the fill, which does nothing when it runs again. */
@@ -26,6 +26,10 @@ tn_node *tn_outermost(tn_node *node);
 const tn_value *tn_trace_source(const tn_value *value);
 /* The constant, or the variable's initial value, that it comes from; else NULL. */
 const tn_tensor *tn_trace_constant(const tn_value *value);
+
+/* The nodes of the model's graph that fill a fixed table, themselves or in a body, and need no feed,
+ * checkpoint or condition. `fills` gets the nodes that do it, also those that need one. */
+tn_nodes tn_find_plain_fills(tn_arena *arena, tn_graph *graph, tn_nodes *fills);
 
 /* The setup is `initialisers` and all that they depend on. Any other node that takes a resource
  * from a node that passes `makes` gets control edges from what the setup does with that resource.

@@ -38,7 +38,7 @@ tn_status tn_regex_compile(tn_arena *arena, tn_string pattern, bool is_whole, tn
                                &error, &(PCRE2_SIZE){0}, NULL);
     if (!made->code)
         return fail_in_pcre(TN_UNSUPPORTED, "tenon cannot read its pattern", error);
-    made->found = pcre2_match_data_create(1, NULL);
+    made->found = pcre2_match_data_create(TN_REGEX_GROUPS, NULL);
     *regex = made;
     return made->found ? TN_OK : tn_fail(TN_NO_MEMORY, "out of memory");
 }
@@ -57,5 +57,23 @@ tn_status tn_regex_find(tn_regex *regex, tn_string text, size_t start, tn_string
     const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(regex->found);
     if (outcome >= 0 && (!regex->is_whole || ends[1] == text.size))
         *match = (tn_string){data + ends[0], ends[1] - ends[0]};
+    return TN_OK;
+}
+
+tn_status tn_regex_capture(tn_regex *regex, tn_string text, size_t start,
+                           tn_string groups[TN_REGEX_GROUPS])
+{
+    const char *data = text.size ? text.data : "";
+    int outcome = pcre2_match(regex->code, (PCRE2_SPTR)data, text.size, start,
+                              start > 0 ? PCRE2_NO_UTF_CHECK : 0, regex->found, NULL);
+    if (outcome < 0 && outcome != PCRE2_ERROR_NOMATCH)
+        return fail_in_pcre(TN_UNSUPPORTED, "tenon cannot match its pattern", outcome);
+    uint32_t last = 0;
+    pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &last);
+    const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(regex->found);
+    for (size_t i = 0; i < TN_REGEX_GROUPS; i++, ends += 2)
+        groups[i] = outcome < 0 || i > last                       ? (tn_string){0}
+                    : ends[0] == PCRE2_UNSET || ends[1] < ends[0] ? (tn_string){data, 0}
+                                                 : (tn_string){data + ends[0], ends[1] - ends[0]};
     return TN_OK;
 }

@@ -115,16 +115,64 @@ static tn_status drop_stop_words(tn_job *job, normaliser *n, tn_tensor *words)
                                   (tn_shape){given.shape.rank, dims + 2 - given.shape.rank});
 }
 
-static tn_status run_normalise(tn_job *job)
+static tn_status load_unicode(tn_job *job, normaliser *n)
 {
-    const tn_wording_params *p = job->params;
-    normaliser *n = tn_kernel_state(job->kernel, sizeof *n);
     if (!n->unicode) {
         n->unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
         if (!n->unicode)
             return tn_fail(TN_UNSUPPORTED, "the locale C.UTF-8 is not installed");
         tn_arena_defer(job->kernel->runtime->arena, free_locale, n->unicode);
     }
+    return TN_OK;
+}
+
+/* In Unicode's full mapping these become several letters, or depend on their neighbours. */
+static bool has_special_casing(tn_string s, tn_letter_case letter_case)
+{
+    static const char *const starts[][12] = {
+        [TN_LOWER_CASE] = {"\u0130", "\u03a3"},
+        [TN_UPPER_CASE] = {"\u00df", "\u0149", "\u01f0", "\u0390", "\u03b0", "\u0587", "\xe1\xba",
+                           "\xe1\xbd", "\xe1\xbe", "\xe1\xbf", "\xef\xac"}};
+    for (const char *const *start = starts[letter_case]; *start; start++)
+        if (memmem(s.data, s.size, *start, strlen(*start)))
+            return true;
+    return false;
+}
+
+static tn_status run_case(tn_job *job)
+{
+    const tn_character_params *p = job->params;
+    const tn_tensor *x = job->in[0];
+    tn_string *y = tn_result_as(job, 0, TN_STRING);
+    normaliser *n = tn_kernel_state(job->kernel, sizeof *n);
+    if (p->is_unicode) {
+        tn_tensor changed;
+        for (int64_t i = 0; i < x->count; i++)
+            if (has_special_casing(tn_element_bytes(x, i), p->letter_case))
+                return tn_fail(TN_UNSUPPORTED, "tenon changes case only letter by letter");
+        TN_TRY(load_unicode(job, n));
+        TN_TRY(in_case(job, n, x, p->letter_case, &changed));
+        tn_copy(y, changed.data, (size_t)x->count * sizeof *y);
+        return TN_OK;
+    }
+    char first = p->letter_case == TN_LOWER_CASE ? 'A' : 'a';
+    for (int64_t i = 0; i < x->count; i++) {
+        tn_string s = tn_element_bytes(x, i);
+        int kept = job->kernel->runtime->temporaries.count;
+        char *room = tn_temporary(job, TN_UINT8, (int64_t)s.size + 1);
+        for (size_t k = 0; k < s.size; k++)
+            room[k] = (char)(s.data[k] ^ (s.data[k] >= first && s.data[k] < first + 26 ? 'a' - 'A' : 0));
+        y[i] = tn_pool_string(job->kernel->runtime->pool, room, s.size);
+        tn_release_temporaries(job->kernel->runtime, kept);
+    }
+    return TN_OK;
+}
+
+static tn_status run_normalise(tn_job *job)
+{
+    const tn_wording_params *p = job->params;
+    normaliser *n = tn_kernel_state(job->kernel, sizeof *n);
+    TN_TRY(load_unicode(job, n));
     tn_tensor words;
     TN_TRY(in_case(job, n, job->in[0], p->letter_case, &words));
     TN_TRY(p->stop_words ? drop_stop_words(job, n, &words) : TN_OK);
@@ -170,6 +218,7 @@ static tn_status run_hash(tn_job *job)
 
 const tn_kernel_spec tn_string_kernels[] = {
     {TN_MURMUR_HASH, run_hash},
+    {TN_STRING_CASE, run_case},
     {TN_STRING_CONCAT, run_concat},
     {TN_STRING_NORMALISE, run_normalise},
     {0},

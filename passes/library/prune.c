@@ -69,7 +69,7 @@ static tn_status prune(tn_rewrite *rw, tn_graph *graph)
             drop_unused_captures(rw, node);
         if (stays_if_unneeded(node))
             TN_PUSH(rw->scratch, roots, node);
-        if (!graph->owner && (!node->op || node->may_have_bodies))
+        if (!graph->owner && (!node->op || node->kind == TN_TABLE_UPDATE || node->may_have_bodies))
             tn_find_within(rw->scratch, node, tn_fills_table, &fills);
     }
 

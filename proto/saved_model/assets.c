@@ -88,17 +88,18 @@ static tn_status embed(tn_arena *arena, tn_node *reader, int operand, const char
     return TN_OK;
 }
 
-/* A path only passes through a node that tenon knows. */
-static bool is_unknown(const tn_node *node)
+/* Through the others a path only passes. */
+static bool may_use_path(const tn_node *node)
 {
-    return node->kind == TN_OPAQUE;
+    return node->inputs.count > 0 && node->kind != TN_IDENTITY && !tn_is(node, TN_CONTROL) &&
+           node->kind != TN_VARIABLE_READ && node->kind != TN_VARIABLE_ASSIGN;
 }
 
 void tn_embed_assets(tn_arena *arena, tn_graph *graph, const tn_assets *assets)
 {
     tn_nodes readers = {0};
     TN_EACH_NODE (node, graph)
-        tn_find_within(arena, node, is_unknown, &readers);
+        tn_find_within(arena, node, may_use_path, &readers);
     for (int n = 0; n < readers.count; n++) {
         tn_node *reader = readers.at[n];
         for (int i = 0; !reader->removed && i < reader->inputs.count; i++) {
@@ -106,6 +107,7 @@ void tn_embed_assets(tn_arena *arena, tn_graph *graph, const tn_assets *assets)
             if (file && embed(arena, reader, i, file) != TN_OK) {
                 tn_locate_error("assets/%s", file);
                 tn_mark_unwritable(reader);
+                tn_node_make_opaque(reader); /* So that it is not folded. */
             }
         }
         if (tn_fills_table(reader))

@@ -47,8 +47,7 @@ static bool restores(const tn_node *node)
 
 static bool changes_table(const tn_node *node)
 {
-    return tn_fills_table(node) || strstr(node->op_name, "LookupTableInsert") ||
-           strstr(node->op_name, "LookupTableRemove");
+    return tn_fills_table(node) || node->kind == TN_TABLE_UPDATE;
 }
 
 /* `marks`, by node id, chooses among the nodes of the model's graph. */

@@ -139,6 +139,8 @@ tn_status tn_embed_vocabulary(tn_arena *arena, tn_node *fill, tn_bytes text)
     TN_TRY(build_column(&v, int_or(fill, "value_index", INT64_MIN), value_dtype, &values));
 
     fill->op_name = tn_has_ending(fill->op_name, "V2") ? "InitializeTableV2" : "InitializeTable";
+    fill->op = tn_ops_find(fill->graph->model->ops, TN_TENSORFLOW, "", fill->op_name, 0);
+    tn_node_set_kind(fill, TN_TABLE_UPDATE);
     bool runs_on_loading = tn_own_attr(fill, TN_RUNS_ON_LOADING);
     fill->attrs.count = 0;
     if (runs_on_loading)
@@ -147,5 +149,5 @@ tn_status tn_embed_vocabulary(tn_arena *arena, tn_node *fill, tn_bytes text)
     tn_put_dtype(fill, "Tval", value_dtype);
     tn_use_set(fill->inputs.at[1], keys);
     tn_node_push_input(fill, values);
-    return TN_OK;
+    return tn_check_node(fill);
 }

@@ -55,7 +55,7 @@ grep -qE '"signature":"[a-z_]+"' report.html || fail "the page names no signatur
 run 0 opt model -o frozen.pb
 says "leaves out 'add', 'echo', 'sparse', 'words', the graph with the tags 'train'"
 
-run 0 opt model -o new/
+run 0 opt model -o new/ --require-verified
 says "signature 'serving_default'" "signature 'words'" "wrote new/" "leaves out the graph with"
 diff -r model/assets new/assets && diff -r model/assets.extra new/assets.extra
 [[ -f new/variables/variables.index ]] || fail "what a signature writes is in no checkpoint"
@@ -63,6 +63,8 @@ run 0 run new --const x=2
 says 24692
 run 0 run new --signature add --const x=3
 says 37037
+run 0 run new --signature words --save size.npy
+od -An -j128 -td8 size.npy | grep -qx " *2"
 run 0 info new
 says "unused:0"
 run 0 run new --signature sparse
@@ -117,3 +119,18 @@ run 2 opt model -o new/
 says "assets/stolen: it lies outside the model's folder"
 diff -r before new
 [[ -z $(find . -name 'tenon-*') ]] || fail "a temporary folder is left"
+
+# With no feed, a verification reaches each entry of a table: as a word, in a text, and in a record.
+lookup() {
+    echo "tensorflow; x = input string[N]; $2
+        table = HashTableV2(key_dtype=string, value_dtype=i64)
+        fill = LookupTableImportV2(table, string[\"rare\", \"rarer\", \"rarest\"], i64[1, 2, $1])
+        y = LookupTableFindV2(table, $3, i64(0)); output y"
+}
+for case in ';x' 'lower = StringLower(x); pieces = StringSplitV2(lower, string(""));pieces:1' \
+    'parts = ParseExample(x, string[0]{}, string("word"), Nsparse=1, Ndense=0, sparse_types=[string], Tdense=[], dense_shapes=[]);parts:1'; do
+    lookup 3 "${case%;*}" "${case##*;}" >right.tn
+    lookup 4 "${case%;*}" "${case##*;}" >wrong.tn
+    run 0 opt right.tn --require-verified
+    run 1 verify right.tn wrong.tn
+done
