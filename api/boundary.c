@@ -2,6 +2,7 @@
 #include "api/context.h"
 #include "api/cut.h"
 #include "api/literals.h"
+#include "graph/inputs.h"
 #include "graph/ports.h"
 #include "verify/inputs.h"
 
@@ -46,15 +47,16 @@ tn_status tn_model_set_outputs(tn_model *model, const char *const *names, int co
     TN_GUARDED(set_outputs(model, names, count));
 }
 
-/* Puts a new source in the place of a value, under its name. */
-static void supplant(tn_value *old, tn_value *source)
+/* Puts a new source in the place of a value. */
+static void supplant(tn_value *old, tn_value *source, bool takes_its_name)
 {
     tn_node *node = old->node;
     tn_node_move_before(source->node, node);
     tn_move_uses(old, source);
     if (node->done && node->outputs.count == 1)
         tn_move_uses(node->done, tn_node_done(source->node));
-    tn_swap_names(old, source);
+    if (takes_its_name)
+        tn_swap_names(old, source);
     if (tn_node_use_count(node) == 0)
         tn_node_remove(node);
 }
@@ -73,20 +75,29 @@ static tn_dtype dtype_at_cut(const tn_value *value)
     return dtype;
 }
 
+/* Where nodes have the names, only a first output's can pass on, if no output needs the node's. */
+static bool takes_name(const tn_value *value)
+{
+    bool takes = value->index == 0;
+    for (int i = 1; i < value->node->outputs.count; i++)
+        takes &= value->node->outputs.at[i]->output_count == 0;
+    return takes || !value->node->graph->model->dialect->names_nodes;
+}
+
 static tn_status cut_at(tn_model *model, const char *name, tn_value **input)
 {
     TN_TRY(find_output(model->graph, name, input));
     tn_value *value = *input;
     if (value->node->kind == TN_INPUT)
         return TN_OK;
-    if (model->dialect->names_nodes && value->index != 0)
-        return tn_fail(TN_UNSUPPORTED, "a Placeholder cannot be called '%s'; cut at a first output",
-                       name);
-    for (int i = 1; model->dialect->names_nodes && i < value->node->outputs.count; i++)
-        if (value->node->outputs.at[i]->output_count > 0)
-            return tn_fail(TN_UNSUPPORTED,
-                           "a Placeholder cannot take the name '%s', which the output '%s' needs",
-                           value->node->name, value->node->outputs.at[i]->name);
+    bool keeps_name = takes_name(value);
+    const char *stem = keeps_name ? tn_value_stem(value)
+                                  : tn_format(model->arena, "%s" TN_CUT_OUTPUT "%d",
+                                              value->node->name, value->index);
+    if (!keeps_name && (value->output_count > 0 || tn_lookup_value(model->graph, stem)))
+        return tn_fail(TN_UNSUPPORTED, "a Placeholder cannot be called '%s', and %s", name,
+                       value->output_count > 0 ? "an output needs that name"
+                                               : "the name that would stand for it is taken");
     tn_dtype dtype = dtype_at_cut(value);
     if (!dtype)
         return tn_fail(TN_UNSUPPORTED, "the dtype of '%s' is not known", name);
@@ -97,9 +108,8 @@ static tn_status cut_at(tn_model *model, const char *name, tn_value **input)
         if (expr && (expr->form != TN_FORM_SYMBOL || expr->inner_symbol))
             ((tn_dim *)shape.dims)[i] = TN_UNKNOWN;
     }
-    TN_TRY(tn_add_input(model->graph, tn_unused_name(model->graph, tn_value_stem(value)), dtype,
-                        shape, input));
-    supplant(value, *input);
+    TN_TRY(tn_add_input(model->graph, tn_unused_name(model->graph, stem), dtype, shape, input));
+    supplant(value, *input, keeps_name);
     return TN_OK;
 }
 
@@ -111,9 +121,13 @@ static tn_status cut(tn_model *model, const char *const *names, int count)
     tn_graph *graph = model->graph;
     int node_ids = graph->node_ids;
     tn_nodes named = {0};
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < 2 * count; i++) { /* First outputs come last, as they take the node's name. */
+        int index;
         tn_value *input;
-        TN_TRY(cut_at(model, names[i], &input));
+        tn_split_port(names[i % count], &index);
+        if ((index == 0 || !model->dialect->names_nodes) != (i >= count))
+            continue;
+        TN_TRY(cut_at(model, names[i % count], &input));
         TN_PUSH(model->arena, named, input->node);
     }
     if (graph->node_ids > node_ids && tn_edge_count(graph->result) > 0)
@@ -131,7 +145,7 @@ static tn_status freeze(tn_value *input, const tn_tensor *tensor)
     tn_graph *graph = input->node->graph;
     tn_value *constant, *fallback = tn_input(input->node, 0);
     TN_TRY(tn_add_const(graph, tn_unused_name(graph, tn_value_stem(input)), tensor, &constant));
-    supplant(input, constant);
+    supplant(input, constant, true);
     if (fallback && tn_node_use_count(fallback->node) == 0)
         tn_node_remove(fallback->node);
     return TN_OK;

@@ -18,4 +18,8 @@ tn_structure tn_structure_of(const tn_desc *desc);
 /* What is known of an optional with that value. Unless it `may_be_filled`, it holds nothing. */
 const tn_contents *tn_optional_of(tn_arena *arena, tn_desc value, bool may_be_filled);
 
+/* A Placeholder cannot be called "split:1". So the input that takes that tensor's place is
+ * "split/output_1", and tn_lookup_value finds it under both names. */
+#define TN_CUT_OUTPUT "/output_"
+
 #endif

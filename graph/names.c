@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "graph/dialect.h"
+#include "graph/inputs.h"
 
 static bool names_nodes(const tn_graph *graph)
 {
@@ -58,12 +59,24 @@ tn_node *tn_lookup_node(const tn_graph *graph, const char *name, size_t size)
     return node_is_called(node, name, size) ? node : NULL;
 }
 
+static tn_value *input_cut_at(const tn_graph *graph, const char *name, size_t size, int index)
+{
+    char own[1024];
+    int length = snprintf(own, sizeof own, "%.*s" TN_CUT_OUTPUT "%d", (int)size, name, index);
+    const tn_node *input =
+        (size_t)length < sizeof own ? tn_lookup_node(graph, own, (size_t)length) : NULL;
+    return input && input->kind == TN_INPUT ? tn_output(input, 0) : NULL;
+}
+
 tn_value *tn_lookup_value(const tn_graph *graph, const char *name)
 {
     if (names_nodes(graph)) {
         int index;
-        const tn_node *node = tn_lookup_node(graph, name, tn_split_port(name, &index));
-        return node ? tn_output(node, index) : NULL;
+        size_t size = tn_split_port(name, &index);
+        const tn_node *node = tn_lookup_node(graph, name, size);
+        tn_value *value = node ? tn_output(node, index) : NULL,
+                 *input = value && value->uses ? NULL : input_cut_at(graph, name, size, index);
+        return input ? input : value;
     }
     tn_value *value = tn_map_get(&graph->names, name);
     return value_is_called(value, name) ? value : NULL;

@@ -28,6 +28,10 @@ tn_dtype tn_port_dtype(const tn_node *node, tn_port port, const tn_desc *const *
 /* What signatures and attributes say of a value's dtype, without inference. */
 tn_dtype tn_stated_dtype(const tn_value *value);
 
+/* For an op without a row: which output is at `index` within the argument of that name, by the
+ * format's schema; -1 if that does not tell. */
+int tn_place_of_output(const tn_node *node, const char *name, int index);
+
 /* Fills in the type and count attributes that follow from the inputs, where the dialect has any. */
 void tn_imply_attrs(tn_node *node);
 /* Adds nameless outputs until there are `count`. A few bytes can ask for thousands, so there is a

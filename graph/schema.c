@@ -136,3 +136,17 @@ tn_dtype tn_opaque_dtype(const tn_value *value)
                ? dtype
                : dtype_stated_by_user(value);
 }
+
+int tn_place_of_output(const tn_node *node, const char *name, int index)
+{
+    const tn_schema *schema = tn_schema_of(node);
+    int64_t first = 0;
+    for (int i = 0; schema && i < schema->signature.outputs.count; i++) {
+        const tn_arg *arg = &schema->signature.outputs.at[i];
+        tn_node view = tn_node_under(node, schema);
+        if (tn_streq(arg->name, name))
+            return first + index < TN_MAX_OUTPUTS ? (int)(first + index) : -1;
+        first += tn_arg_width(&view, arg);
+    }
+    return -1;
+}

@@ -79,6 +79,8 @@ static tn_status validate_types(const tn_node *node)
         if (!input || !input->desc.dtype)
             continue;
         tn_port port = tn_port_at(node, &node->op->inputs, i);
+        if (port.arg && !port.arg->type_var && !types_are_listed(node->graph->model))
+            continue;
         TN_TRY(tn_check_port(port, i, input->desc.dtype, tn_port_dtype(node, port, NULL)));
         TN_TRY(validate_port(node, port, input));
     }

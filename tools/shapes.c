@@ -29,14 +29,38 @@ static void explain(json_t *causes, const tn_value *value, int axis)
     say(": %s\n", printable(cause.reason));
 }
 
-static void show(json_t *tensors, const tn_value *value)
+static void show(json_t *tensors, const char *name, const tn_value *value)
 {
     if (current->wants_answer)
-        json_put(tensors, tn_value_name(value),
+        json_put(tensors, name,
                  json_described(tn_value_dtype(value), tn_value_shape(value)));
     if (current->report)
-        say("%s  %s\n", printable(tn_value_name(value)),
+        say("%s  %s\n", printable(name),
             type_text(tn_value_dtype(value), tn_value_shape(value)));
+}
+
+typedef struct listing {
+    json_t *tensors;
+    bool opens_calls;
+    const char *wanted; /* Or NULL for all. */
+    tn_value *found;
+} listing;
+
+/* TensorFlow 2 has all its layers within calls. They get the names that inlining would give. */
+static void list_graph(listing *l, const tn_graph *graph, const char *prefix)
+{
+    TN_EACH_NODE (node, graph) {
+        if (l->opens_calls && tn_is(node, TN_CALL) && tn_node_body_count(node) == 1)
+            list_graph(l, tn_node_body(node, 0), formatted("%s%s/", prefix, tn_node_name(node)));
+        for (int i = 0; i < tn_output_count(node) && !(*prefix && tn_is(node, TN_INPUT)); i++) {
+            tn_value *value = tn_output(node, i);
+            const char *name = *prefix ? formatted("%s%s", prefix, tn_value_name(value)) : tn_value_name(value);
+            if (!l->wanted && *name)
+                show(l->tensors, name, value);
+            else if (l->wanted && *prefix && strcmp(name, l->wanted) == 0)
+                show(l->tensors, name, l->found = value);
+        }
+    }
 }
 
 static json_t *trace(const tn_value *value)
@@ -56,18 +80,19 @@ static int list_shapes(tn_context *context, const char *const *paths, json_t *an
 {
     tn_model *model = load_structure(context, paths[0], false);
     check(infer_model(model), paths[0]);
-    tn_value *asked = NULL;
-    if (is_given("why"))
-        check(tn_graph_find_value(tn_model_graph(model), given("why"), &asked), paths[0]);
-
-    json_t *tensors = json_object();
-    json_put(answer, "tensors", tensors);
-    TN_EACH_NODE (node, tn_model_graph(model))
-        for (int i = 0; i < tn_output_count(node); i++)
-            if (asked ? tn_output(node, i) == asked : *tn_value_name(tn_output(node, i)))
-                show(tensors, tn_output(node, i));
+    const tn_graph *graph = tn_model_graph(model);
+    const char *asked = given("why");
+    listing l = {json_object(), tn_model_format(model) == TN_TENSORFLOW,
+                 !asked || strchr(asked, ':') ? asked : formatted("%s:0", asked)};
+    json_put(answer, "tensors", l.tensors);
+    if (asked && tn_graph_find_value(graph, asked, &l.found) == TN_OK)
+        show(l.tensors, tn_value_name(l.found), l.found);
+    else
+        list_graph(&l, graph, "");
+    if (asked && !l.found)
+        check(tn_graph_find_value(graph, asked, &l.found), paths[0]);
     if (asked)
-        json_put(answer, "why", trace(asked));
+        json_put(answer, "why", trace(l.found));
     return 0;
 }
 

@@ -24,7 +24,7 @@ static tn_status decode_update(tn_call *call)
 
 #define TABLE                                                                              \
     "container: string = ''; shared_name: string = ''; use_node_name_sharing: bool = false; " \
-    "key_dtype: type; value_dtype: type"
+    "key_dtype?: type; value_dtype?: type"
 #define MAKER(op, attrs)                                                                         \
     {op, TN_TABLE, "", "table_handle: Ref(string)", attrs, decode_table, .flags = TN_STATEFUL},  \
         {op "V2", TN_TABLE, "", "table_handle: resource", attrs, decode_table, .flags = TN_STATEFUL}
@@ -35,7 +35,7 @@ static tn_status decode_update(tn_call *call)
 const tn_op_spec tn_tf_table_ops[] = {
     MAKER("HashTable", TABLE),
     MAKER("MutableHashTable", TABLE),
-    MAKER("MutableHashTableOfTensors", TABLE "; value_shape: shape"),
+    MAKER("MutableHashTableOfTensors", TABLE "; value_shape: shape = []"),
     USER("InitializeTable", TN_TABLE_UPDATE, "; keys: Tkey; values: Tval", "", decode_update),
     USER("LookupTableImport", TN_TABLE_UPDATE, "; keys: Tin; values: Tout", "", decode_update),
     USER("LookupTableInsert", TN_TABLE_UPDATE, "; keys: Tin; values: Tout", "", decode_update),

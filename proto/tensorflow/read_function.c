@@ -46,7 +46,7 @@ static bool comes_first(const tn_node *node, const char *output)
     return first;
 }
 
-/* Only the op's definition could say which of its outputs a name means. */
+/* Only the op's definition can say which of its outputs a name means. */
 static tn_status find_opaque_output(tn_node *node, reference r, tn_value **value)
 {
     int index = (int)tn_max(r.index, 0);
@@ -56,9 +56,10 @@ static tn_status find_opaque_output(tn_node *node, reference r, tn_value **value
         if ((*value)->port && tn_streq((*value)->port, port))
             return TN_OK;
     }
-    const tn_value *there = tn_output(node, index);
-    bool is_placed = comes_first(node, r.output) && !(there && there->port);
-    TN_TRY(tn_tf_demand_output(node, is_placed ? index : node->outputs.count, value));
+    int place = comes_first(node, r.output) ? index : tn_place_of_output(node, r.output, index);
+    const tn_value *there = place >= 0 ? tn_output(node, place) : NULL;
+    bool is_placed = place >= 0 && !(there && there->port);
+    TN_TRY(tn_tf_demand_output(node, is_placed ? place : node->outputs.count, value));
     (*value)->port = port;
     (*value)->is_misplaced = !is_placed;
     return TN_OK;

@@ -134,3 +134,33 @@ for case in ';x' 'lower = StringLower(x); pieces = StringSplitV2(lower, string("
     run 0 opt right.tn --require-verified
     run 1 verify right.tn wrong.tn
 done
+
+# A cut at any output of a node, whose name goes on working in what is written.
+echo 'tensorflow; x = input f32[2]; parts = Unpack(x, num=2); y = Sub(parts:0, parts:1)' >parts.tn
+run 0 run parts.tn --inputs parts,parts:1 --const parts=5 --const parts:1=3
+says 2
+run 0 opt parts.tn --inputs parts:1 -o cut.pb --require-verified
+run 0 run cut.pb --const x=50,1 --const parts:1=3
+says 47
+run 0 verify parts.tn cut.pb --inputs parts:1
+
+cat >calls.pbtxt <<END
+$(node x Placeholder "" "$(attr dtype 'type: DT_FLOAT') $(attr shape 'shape { dim { size: 7 } }')")
+$(node call PartitionedCall "'x'" "$(attr f "func { name: 'F' }")" \
+    "$(attr Tin 'list { type: DT_FLOAT }') $(attr Tout 'list { type: DT_FLOAT }')")
+library { function { ret { key: 'b' value: 'layer:activations:0' }
+    signature { name: 'F' input_arg { name: 'a' type: DT_FLOAT } output_arg { name: 'b' type: DT_FLOAT } }
+    node_def { name: 'layer' op: 'Relu' input: 'a' $T } } }
+END
+run 0 shapes calls.pbtxt
+says "call/layer:0  float32[7]"
+run 0 shapes calls.pbtxt --why call/layer
+says "call/layer:0" "every dim follows"
+run 2 shapes calls.pbtxt --why call/none
+
+# TensorFlow 2.22 may give an item's shape in int64.
+echo 'tensorflow producer 2600; x = input f32[2,3]; list = TensorListFromTensor(x, i64[3])
+    y = TensorListGetItem(list, i32(1), i64[3], element_dtype=f32)' >newest.tn
+run 0 print newest.tn -o newest.pb
+run 0 opt newest.pb -o newer.pb --require-verified
+run 0 check newest.pb

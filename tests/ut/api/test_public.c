@@ -63,8 +63,10 @@ static void an_unknown_op_can_be_cut_at_any_output(void **state)
     tn_model *model = tn_test_parse(state, "tensorflow; m = Mystery(); y = Neg(m, T=f32)");
     tn_assert_ok(tn_model_set_outputs(model, (const char *[]){"y", "m:2"}, 2));
     assert_string_equal(tn_value_name(tn_graph_output(tn_model_graph(model), 1)), "m:2");
-    tn_assert_fails(tn_model_set_inputs(model, (const char *[]){"m:1"}, 1), TN_UNSUPPORTED,
-                    "cut at a first output");
+    tn_assert_fails(tn_model_set_inputs(model, (const char *[]){"m:2"}, 1), TN_UNSUPPORTED,
+                    "an output needs that name");
+    tn_assert_ok(tn_model_set_inputs(model, (const char *[]){"m"}, 1));
+    assert_string_equal(tn_value_name(tn_graph_input(tn_model_graph(model), 0)), "m/output_0:0");
 }
 
 static void a_constant_takes_its_shape_from_the_input_or_the_text(void **state)
