@@ -121,7 +121,8 @@ static tn_status cut(tn_model *model, const char *const *names, int count)
     tn_graph *graph = model->graph;
     int node_ids = graph->node_ids;
     tn_nodes named = {0};
-    for (int i = 0; i < 2 * count; i++) { /* First outputs come last, as they take the node's name. */
+    for (int i = 0; i < 2 * count;
+         i++) { /* First outputs come last, as they take the node's name. */
         int index;
         tn_value *input;
         tn_split_port(names[i % count], &index);

@@ -45,7 +45,7 @@ static inline bool tn_take_varint(tn_bytes *rest, uint64_t *value)
 
 /* NULL, or what is wrong with the field. Its number is set even if its payload is cut off. */
 __attribute__((always_inline)) static inline const char *tn_take_field(tn_bytes *rest,
-                                                                    tn_wire_field *field)
+                                                                       tn_wire_field *field)
 {
     static const char cut_off[] = "a field is cut off, as in a truncated file";
     uint64_t tag, size;
@@ -80,7 +80,8 @@ static inline void tn_add_varint(tn_text *bytes, uint64_t value)
     tn_text_bytes(bytes, &(uint8_t){(uint8_t)value}, 1);
 }
 
-static inline void tn_add_sized_field(tn_text *bytes, uint32_t number, const void *data, size_t size)
+static inline void tn_add_sized_field(tn_text *bytes, uint32_t number, const void *data,
+                                      size_t size)
 {
     tn_add_varint(bytes, number << 3 | TN_SIZED_FIELD);
     tn_add_varint(bytes, size);

@@ -89,11 +89,15 @@ tn_shape_rule tn_infer_slice, tn_infer_slice_update, tn_infer_split;
 tn_shape_rule tn_infer_input, tn_infer_const, tn_infer_capture, tn_infer_nothing, tn_infer_identity,
     tn_infer_routed, tn_infer_merge, tn_infer_exit;
 /* sparse.c */
-tn_shape_rule tn_infer_bincount, tn_infer_fill_empty_rows, tn_infer_sparse_cross, tn_infer_sparse_matmul, tn_infer_sparse_reorder, tn_infer_sparse_reshape, tn_infer_ragged_gather, tn_infer_ragged_range, tn_infer_ragged_to_dense, tn_infer_ragged_to_sparse;
+tn_shape_rule tn_infer_bincount, tn_infer_fill_empty_rows, tn_infer_sparse_cross,
+    tn_infer_sparse_matmul, tn_infer_sparse_reorder, tn_infer_sparse_reshape,
+    tn_infer_ragged_gather, tn_infer_ragged_range, tn_infer_ragged_to_dense,
+    tn_infer_ragged_to_sparse;
 /* tables.c */
 tn_shape_rule tn_infer_table, tn_infer_table_find;
 /* text.c */
-tn_shape_rule tn_infer_normalised_strings, tn_infer_tokens, tn_infer_ngrams, tn_infer_string_join, tn_infer_reduce_join, tn_infer_sparse_split, tn_infer_joined_ngrams, tn_infer_records;
+tn_shape_rule tn_infer_normalised_strings, tn_infer_tokens, tn_infer_ngrams, tn_infer_string_join,
+    tn_infer_reduce_join, tn_infer_sparse_split, tn_infer_joined_ngrams, tn_infer_records;
 /* variables.c */
 tn_shape_rule tn_infer_variable, tn_infer_variable_assign, tn_infer_variable_read,
     tn_infer_variable_query;

@@ -134,7 +134,8 @@ tn_status tn_infer_ragged_gather(tn_call *call)
     int index_rank = call->in[depth + 1]->shape.rank;
     TN_TRY(demand_ragged(call, 0, depth, depth));
     if (index_rank >= 0 && last != depth + index_rank - 1)
-        return tn_fail(TN_INVALID, "the result has %d splits, not %d", depth + index_rank - 1, last);
+        return tn_fail(TN_INVALID, "the result has %d splits, not %d", depth + index_rank - 1,
+                       last);
     for (int i = 0; i < last; i++)
         tn_set_result_shape(call, i, TN_SHAPE_OF(tn_data_dependent_dim(call)));
     tn_shape values = call->in[depth]->shape;
@@ -157,7 +158,8 @@ tn_status tn_infer_ragged_range(tn_call *call)
         has_vector |= shape.rank == 1;
         TN_TRY(shape.rank == 1 ? tn_demand_equal(call, &rows, shape.dims[0]) : TN_OK);
     }
-    tn_set_result_shape(call, 0, TN_SHAPE_OF(has_vector || is_known ? tn_dim_add(rows, 1) : TN_UNKNOWN));
+    tn_set_result_shape(call, 0,
+                        TN_SHAPE_OF(has_vector || is_known ? tn_dim_add(rows, 1) : TN_UNKNOWN));
     tn_set_result_shape(call, 1, TN_SHAPE_OF(tn_data_dependent_dim(call)));
     return TN_OK;
 }

@@ -96,7 +96,9 @@ tn_status tn_infer_records(tn_call *call)
         } else if (f->form == TN_RAGGED_FEATURE) {
             tn_set_result_shape(call, f->values, TN_SHAPE_OF(tn_data_dependent_dim(call)));
             tn_set_result_shape(call, f->values + f->stride,
-                                TN_SHAPE_OF(batch.rank > 0 ? tn_dim_add(batch.dims[0], 1) : batch.rank == 0 ? 0 : TN_UNKNOWN));
+                                TN_SHAPE_OF(batch.rank > 0    ? tn_dim_add(batch.dims[0], 1)
+                                            : batch.rank == 0 ? 0
+                                                              : TN_UNKNOWN));
         } else if (batch.rank >= 0) {
             tn_shape shape = tn_shape_copy(call->arena, f->shape);
             if (tn_feature_is_padded(f))

@@ -150,6 +150,8 @@ int optimise_signatures(tn_context *context, const char *path, json_t *answer,
 bool is_worst_so_far(const json_t *answer);
 /* Warns of the signatures in the file that are none of these models. */
 void report_left_out(json_t *answer, tn_model *const *models, int count);
+/* If both are SavedModels. The second may be NULL. */
+void warn_of_other_signatures(const tn_model *a, const tn_model *b);
 void list_signatures(json_t *answer, const tn_model *model);
 
 /* census.c */

@@ -32,11 +32,9 @@ static void explain(json_t *causes, const tn_value *value, int axis)
 static void show(json_t *tensors, const char *name, const tn_value *value)
 {
     if (current->wants_answer)
-        json_put(tensors, name,
-                 json_described(tn_value_dtype(value), tn_value_shape(value)));
+        json_put(tensors, name, json_described(tn_value_dtype(value), tn_value_shape(value)));
     if (current->report)
-        say("%s  %s\n", printable(name),
-            type_text(tn_value_dtype(value), tn_value_shape(value)));
+        say("%s  %s\n", printable(name), type_text(tn_value_dtype(value), tn_value_shape(value)));
 }
 
 typedef struct listing {
@@ -54,7 +52,8 @@ static void list_graph(listing *l, const tn_graph *graph, const char *prefix)
             list_graph(l, tn_node_body(node, 0), formatted("%s%s/", prefix, tn_node_name(node)));
         for (int i = 0; i < tn_output_count(node) && !(*prefix && tn_is(node, TN_INPUT)); i++) {
             tn_value *value = tn_output(node, i);
-            const char *name = *prefix ? formatted("%s%s", prefix, tn_value_name(value)) : tn_value_name(value);
+            const char *name =
+                *prefix ? formatted("%s%s", prefix, tn_value_name(value)) : tn_value_name(value);
             if (!l->wanted && *name)
                 show(l->tensors, name, value);
             else if (l->wanted && *prefix && strcmp(name, l->wanted) == 0)

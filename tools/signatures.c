@@ -82,6 +82,17 @@ void report_left_out(json_t *answer, tn_model *const *models, int count)
              tn_names_saved_model(given("output")) ? "" : "; -o FOLDER/ writes a SavedModel");
 }
 
+void warn_of_other_signatures(const tn_model *a, const tn_model *b)
+{
+    const tn_signature *all;
+    tn_signature own = signature_of(a);
+    int others = 0;
+    for (int i = b && tn_model_signatures(b, &all) ? tn_model_signatures(a, &all) : 0; i-- > 0;)
+        others += !all[i].is_loaded && strcmp(all[i].tags, own.tags) == 0;
+    if (others > 0 && !is_given("signature"))
+        warn("only the signature '%s' is compared; --signature names another", printable(own.name));
+}
+
 void list_signatures(json_t *answer, const tn_model *model)
 {
     const tn_signature *all;

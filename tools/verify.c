@@ -58,6 +58,7 @@ static int verify(tn_context *context, const char *const *paths, json_t *answer)
     page *shown = is_given("report") ? start_page() : NULL;
     tn_model *a = load_model(context, paths[0], false),
              *b = paths[1] ? load_second_model(context, paths[1], a) : NULL;
+    warn_of_other_signatures(a, b);
     tn_run_options run = run_options(context, a, true);
     add_counterparts(context, a, &run);
     run.precision = given_precision();

@@ -213,7 +213,8 @@ static bool learn_from(tn_arena *arena, const tn_node *node, int operand, tn_col
 {
     const tn_value *x = tn_input(node, operand), *result = tn_output(node, 0);
     bool is_string = x->desc.dtype == TN_STRING, has_keys = false;
-    if (is_string && (node->kind == TN_CAST || node->kind == TN_PARSE_NUMBER) && result->desc.dtype != TN_STRING) {
+    if (is_string && (node->kind == TN_CAST || node->kind == TN_PARSE_NUMBER) &&
+        result->desc.dtype != TN_STRING) {
         learn(arena, columns, numerals_for(result->desc.dtype), true);
         return true;
     }
@@ -228,7 +229,8 @@ static bool learn_from(tn_arena *arena, const tn_node *node, int operand, tn_col
         learn(arena, columns,
               words_of_constant(node, tn_value_constant(tn_input(node, i)), is_string), false);
 
-    bool splits = node->kind == TN_TOKENISE || node->kind == TN_STRING_SPLIT || node->kind == TN_SPARSE_SPLIT;
+    bool splits =
+        node->kind == TN_TOKENISE || node->kind == TN_STRING_SPLIT || node->kind == TN_SPARSE_SPLIT;
     for (int i = 0; splits && i < columns.origins.count; i++)
         if (columns.origins.at[i])
             columns.origins.at[i]->is_text = true;
@@ -277,12 +279,16 @@ static tn_map find_table_keys(tn_arena *arena, const tn_graph *graph)
  * are its second result, if it has several. */
 static int values_operand(const tn_node *node)
 {
-    return node->kind == TN_SPARSE_SPLIT ? 0
+    return node->kind == TN_SPARSE_SPLIT      ? 0
            : node->kind == TN_SPARSE_TO_DENSE ? 2
-           : node->kind == TN_FILL_EMPTY_ROWS || node->kind == TN_SPARSE_REORDER || node->kind == TN_RAGGED_TO_DENSE ? 1 : -1;
+           : node->kind == TN_FILL_EMPTY_ROWS || node->kind == TN_SPARSE_REORDER ||
+                   node->kind == TN_RAGGED_TO_DENSE
+               ? 1
+               : -1;
 }
 
-static void follow_node(tn_arena *arena, const tn_map *table_keys, tn_columns *all, const tn_node *node)
+static void follow_node(tn_arena *arena, const tn_map *table_keys, tn_columns *all,
+                        const tn_node *node)
 {
     bool is_resolved = node->params || !tn_has_trait(node, TN_TRAIT_MOVES);
     if (node->kind == TN_CONCAT && node->params) {
@@ -319,7 +325,8 @@ static tn_columns passed_in(const tn_columns *outer, const tn_node *owner, int e
     return is_there ? outer[tn_edge(owner, edge)->value->id] : (tn_columns){0};
 }
 
-static tn_columns *follow_graph(tn_arena *arena, const tn_map *table_keys, const tn_graph *graph, const tn_columns *outer)
+static tn_columns *follow_graph(tn_arena *arena, const tn_map *table_keys, const tn_graph *graph,
+                                const tn_columns *outer)
 {
     const tn_node *owner = graph->owner;
     tn_columns *all = TN_ARRAY(arena, tn_columns, graph->value_ids);
@@ -338,7 +345,8 @@ static tn_columns *follow_graph(tn_arena *arena, const tn_map *table_keys, const
         for (int b = 0; b < tn_node_body_count(node); b++) {
             const tn_graph *body = tn_node_body(node, b);
             const tn_columns *inner = follow_graph(arena, table_keys, body, all);
-            for (int k = 0; node->kind == TN_CALL && k < tn_min(node->outputs.count, body->outlets.count); k++)
+            for (int k = 0;
+                 node->kind == TN_CALL && k < tn_min(node->outputs.count, body->outlets.count); k++)
                 all[tn_output(node, k)->id] = inner[tn_graph_output(body, k)->id];
         }
         if (node->kind == TN_CAPTURE && outer)

@@ -90,7 +90,8 @@ static tn_string draw_record(tn_arena *arena, chance *c, const tn_vocabulary *v,
     tn_text entries = {arena}, record = {arena};
     for (int i = 0; i < v->record->count; i++) {
         const tn_feature *f = &v->record->features[i];
-        bool is_padded = tn_feature_is_padded(f), is_free = is_padded || f->form != TN_DENSE_FEATURE;
+        bool is_padded = tn_feature_is_padded(f),
+             is_free = is_padded || f->form != TN_DENSE_FEATURE;
         if (!f->key.data || (!f->is_required && mode != TN_INPUTS_POSITIVE && below(c, 6) == 0))
             continue;
         tn_dim count = tn_dim_mul(tn_shape_span(f->shape, is_padded, f->shape.rank),
@@ -104,7 +105,8 @@ static tn_string draw_record(tn_arena *arena, chance *c, const tn_vocabulary *v,
         tn_add_sized_field(&entries, 1, entry.data, entry.size);
     }
     tn_add_sized_field(&record, 1, entries.data, entries.size);
-    tn_text_bytes(&record, "\x12\x01-", 3); /* A field to be ignored, since NumPy drops a last NUL. */
+    tn_text_bytes(&record, "\x12\x01-",
+                  3); /* A field to be ignored, since NumPy drops a last NUL. */
     return (tn_string){tn_text_string(&record), record.size};
 }
 

@@ -96,13 +96,18 @@ typedef struct tn_phrase_params {
     bool keeps_short; /* A row that has no n-gram becomes one. */
 } tn_phrase_params;
 
-typedef enum tn_feature_form { TN_SPARSE_FEATURE, TN_DENSE_FEATURE, TN_RAGGED_FEATURE } tn_feature_form;
+typedef enum tn_feature_form {
+    TN_SPARSE_FEATURE,
+    TN_DENSE_FEATURE,
+    TN_RAGGED_FEATURE
+} tn_feature_form;
 
 typedef struct tn_feature {
     tn_feature_form form;
     tn_string key; /* Without `data` if inference does not know it. */
     tn_dtype dtype;
-    int values; /* Which result. Its indices are `stride` before; its shape or splits as far after. */
+    int values; /* Which result. Its indices are `stride` before; its shape or splits as far after.
+                 */
     int stride;
     /* Of a dense one. */
     tn_shape shape;

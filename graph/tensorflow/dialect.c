@@ -1,13 +1,23 @@
 #include "graph/tensorflow/ops.h"
 
 static const tn_op_spec *const op_tables[] = {
-    tn_tf_structure_ops, tn_tf_elementwise_ops,
-    tn_tf_reduction_ops, tn_tf_random_ops,
-    tn_tf_quantised_ops, tn_tf_movement_ops,
-    tn_tf_list_ops,      tn_tf_variable_ops,
-    tn_tf_indexing_ops,  tn_tf_nn_ops,
-    tn_tf_fused_ops,     tn_tf_sampling_ops,
-    tn_tf_signal_ops, tn_tf_table_ops, tn_tf_text_ops, tn_tf_sparse_ops,    NULL,
+    tn_tf_structure_ops,
+    tn_tf_elementwise_ops,
+    tn_tf_reduction_ops,
+    tn_tf_random_ops,
+    tn_tf_quantised_ops,
+    tn_tf_movement_ops,
+    tn_tf_list_ops,
+    tn_tf_variable_ops,
+    tn_tf_indexing_ops,
+    tn_tf_nn_ops,
+    tn_tf_fused_ops,
+    tn_tf_sampling_ops,
+    tn_tf_signal_ops,
+    tn_tf_table_ops,
+    tn_tf_text_ops,
+    tn_tf_sparse_ops,
+    NULL,
 };
 
 static const tn_recipe *const recipes[] = {tn_tf_elementwise_recipes, tn_tf_movement_recipes,

@@ -23,7 +23,8 @@ bool tn_makes_fixed_table(const tn_node *node)
 
 bool tn_makes_resource(const tn_node *node)
 {
-    return node->kind == TN_TABLE || (node->kind == TN_OPAQUE && strstr(node->op_name, "HashTable")) ||
+    return node->kind == TN_TABLE ||
+           (node->kind == TN_OPAQUE && strstr(node->op_name, "HashTable")) ||
            (is_unknown_source(node) && tn_own_attr(node, "shared_name"));
 }
 

@@ -27,8 +27,8 @@ const tn_value *tn_trace_source(const tn_value *value);
 /* The constant, or the variable's initial value, that it comes from; else NULL. */
 const tn_tensor *tn_trace_constant(const tn_value *value);
 
-/* The nodes of the model's graph that fill a fixed table, themselves or in a body, and need no feed,
- * checkpoint or condition. `fills` gets the nodes that do it, also those that need one. */
+/* The nodes of the model's graph that fill a fixed table, themselves or in a body, and need no
+ * feed, checkpoint or condition. `fills` gets the nodes that do it, also those that need one. */
 tn_nodes tn_find_plain_fills(tn_arena *arena, tn_graph *graph, tn_nodes *fills);
 
 /* The setup is `initialisers` and all that they depend on. Any other node that takes a resource

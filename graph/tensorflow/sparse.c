@@ -21,11 +21,12 @@ static tn_status decode_partitions(tn_call *call)
     if (types->count != call->in_count - FIRST_PARTITION)
         return tn_fail(TN_INVALID, "each partition must have a type");
     bool has_row_ids = tn_streq(types->strings[0].data, "FIRST_DIM_SIZE");
-    *TN_PARAMS(call, tn_partition_params) =
-        (tn_partition_params){FIRST_PARTITION + has_row_ids, types->count - has_row_ids, has_row_ids};
+    *TN_PARAMS(call, tn_partition_params) = (tn_partition_params){
+        FIRST_PARTITION + has_row_ids, types->count - has_row_ids, has_row_ids};
     for (int i = has_row_ids; i < types->count; i++)
         if (!tn_streq(types->strings[i].data, has_row_ids ? "VALUE_ROWIDS" : "ROW_SPLITS"))
-            return tn_fail(TN_UNSUPPORTED, "tenon takes partitions that are all splits, or all ids");
+            return tn_fail(TN_UNSUPPORTED,
+                           "tenon takes partitions that are all splits, or all ids");
     return types->count > has_row_ids ? TN_OK : tn_fail(TN_INVALID, "it has no partition");
 }
 
@@ -41,7 +42,8 @@ static tn_status decode_cross(tn_call *call)
     const tn_node *node = call->node;
     tn_cross_params *p = TN_PARAMS(call, tn_cross_params);
     *p = (tn_cross_params){(int)tn_int(node, "N"), tn_int(node, "hashed_output"),
-                           (uint64_t)tn_int(node, "num_buckets"), (uint64_t)tn_int(node, "hash_key")};
+                           (uint64_t)tn_int(node, "num_buckets"),
+                           (uint64_t)tn_int(node, "hash_key")};
     if (tn_find_attr(node, "sparse_types")->count != p->sparse_count || call->in_count == 0)
         return tn_fail(TN_INVALID, "it needs columns, and values for each sparse one");
     return tn_dtype_attr(node, "out_type") == (p->is_hashed ? TN_INT64 : TN_STRING)
@@ -56,8 +58,10 @@ static tn_status decode_product(tn_call *call)
     return TN_OK;
 }
 
-#define BINS "size: Tidx; weights: T", "output: T", \
-    "Tidx: {int32, int64}; T: {int32, int64, float, double}; binary_output: bool = false", decode_bincount
+#define BINS                                                                                   \
+    "size: Tidx; weights: T", "output: T",                                                     \
+        "Tidx: {int32, int64}; T: {int32, int64, float, double}; binary_output: bool = false", \
+        decode_bincount
 #define SPLITS "Tsplits: {int32, int64} = DT_INT64"
 
 const tn_op_spec tn_tf_sparse_ops[] = {
@@ -71,7 +75,8 @@ const tn_op_spec tn_tf_sparse_ops[] = {
      "params_nested_splits: PARAMS_RAGGED_RANK * Tsplits; params_dense_values: Tvalues; "
      "indices: Tindices",
      "output_nested_splits: OUTPUT_RAGGED_RANK * Tsplits; output_dense_values: Tvalues",
-     "Tindices: {int32, int64}; PARAMS_RAGGED_RANK: int >= 1; OUTPUT_RAGGED_RANK: int >= 0; " SPLITS,
+     "Tindices: {int32, int64}; PARAMS_RAGGED_RANK: int >= 1; OUTPUT_RAGGED_RANK: int >= "
+     "0; " SPLITS,
      decode_nesting},
     {"RaggedRange", TN_RAGGED_RANGE, "starts: T; limits: T; deltas: T",
      "rt_nested_splits: Tsplits; rt_dense_values: T", "T: type = DT_INT32; " SPLITS},
@@ -95,10 +100,13 @@ const tn_op_spec tn_tf_sparse_ops[] = {
      decode_cross},
     {"SparseFillEmptyRows", TN_FILL_EMPTY_ROWS,
      "indices: int64; values: T; dense_shape: int64; default_value: T",
-     "output_indices: int64; output_values: T; empty_row_indicator: bool; reverse_index_map: int64"},
-    {"SparseReorder", TN_SPARSE_REORDER, "input_indices: int64; input_values: T; input_shape: int64",
+     "output_indices: int64; output_values: T; empty_row_indicator: bool; reverse_index_map: "
+     "int64"},
+    {"SparseReorder", TN_SPARSE_REORDER,
+     "input_indices: int64; input_values: T; input_shape: int64",
      "output_indices: int64; output_values: T"},
-    {"SparseReshape", TN_SPARSE_RESHAPE, "input_indices: int64; input_shape: int64; new_shape: int64",
+    {"SparseReshape", TN_SPARSE_RESHAPE,
+     "input_indices: int64; input_shape: int64; new_shape: int64",
      "output_indices: int64; output_shape: int64"},
     {"SparseTensorDenseMatMul", TN_SPARSE_MATMUL,
      "a_indices: Tindices; a_values: T; a_shape: int64; b: T", "product: T",

@@ -5,7 +5,8 @@
 static tn_status decode_table(tn_call *call)
 {
     const tn_node *node = call->node;
-    const tn_attr *shape = tn_find_attr_def(node->op, "value_shape") ? tn_find_attr(node, "value_shape") : NULL;
+    const tn_attr *shape =
+        tn_find_attr_def(node->op, "value_shape") ? tn_find_attr(node, "value_shape") : NULL;
     *TN_PARAMS(call, tn_hash_table_params) = (tn_hash_table_params){
         tn_dtype_attr(node, "key_dtype"), tn_dtype_attr(node, "value_dtype"),
         shape ? shape->shapes[0] : tn_scalar_shape(), strstr(node->op_name, "Mutable") == NULL,
@@ -22,15 +23,20 @@ static tn_status decode_update(tn_call *call)
     return TN_OK;
 }
 
-#define TABLE                                                                              \
+#define TABLE                                                                                 \
     "container: string = ''; shared_name: string = ''; use_node_name_sharing: bool = false; " \
     "key_dtype?: type; value_dtype?: type"
-#define MAKER(op, attrs)                                                                         \
-    {op, TN_TABLE, "", "table_handle: Ref(string)", attrs, decode_table, .flags = TN_STATEFUL},  \
-        {op "V2", TN_TABLE, "", "table_handle: resource", attrs, decode_table, .flags = TN_STATEFUL}
-#define USER(op, kind, inputs, outputs, decode)                                                 \
+#define MAKER(op, attrs)                                                                           \
+    {op, TN_TABLE, "", "table_handle: Ref(string)", attrs, decode_table, .flags = TN_STATEFUL},    \
+    {                                                                                              \
+        op "V2", TN_TABLE, "", "table_handle: resource", attrs, decode_table, .flags = TN_STATEFUL \
+    }
+#define USER(op, kind, inputs, outputs, decode)                                                  \
     {op, kind, "table_handle: Ref(string)" inputs, outputs, NULL, decode, .flags = TN_STATEFUL}, \
-        {op "V2", kind, "table_handle: resource" inputs, outputs, NULL, decode, .flags = TN_STATEFUL}
+    {                                                                                            \
+        op "V2", kind, "table_handle: resource" inputs, outputs, NULL, decode,                   \
+            .flags = TN_STATEFUL                                                                 \
+    }
 
 const tn_op_spec tn_tf_table_ops[] = {
     MAKER("HashTable", TABLE),
@@ -41,7 +47,8 @@ const tn_op_spec tn_tf_table_ops[] = {
     USER("LookupTableInsert", TN_TABLE_UPDATE, "; keys: Tin; values: Tout", "", decode_update),
     {"LookupTableRemoveV2", TN_TABLE_UPDATE, "table_handle: resource; keys: Tin", "", NULL,
      decode_update, .flags = TN_STATEFUL},
-    USER("LookupTableFind", TN_TABLE_FIND, "; keys: Tin; default_value: Tout", "values: Tout", NULL),
+    USER("LookupTableFind", TN_TABLE_FIND, "; keys: Tin; default_value: Tout", "values: Tout",
+         NULL),
     USER("LookupTableSize", TN_TABLE_SIZE, "", "size: int64", NULL),
     {0},
 };

@@ -12,7 +12,7 @@ static tn_status decode_hash(tn_call *call)
     tn_list key = tn_ints(call->node, "key");
     tn_bucket_params *p = TN_PARAMS(call, tn_bucket_params);
     p->count = (uint64_t)tn_int(call->node, "num_buckets");
-    p->function = key.count >= 0                                  ? TN_SIPHASH
+    p->function = key.count >= 0                               ? TN_SIPHASH
                   : tn_has_ending(call->node->op_name, "Fast") ? TN_FARMHASH
                                                                : TN_MURMURHASH_64;
     if (key.count >= 0 && key.count != TN_COUNT(p->key))
@@ -51,7 +51,8 @@ static tn_status decode_case(tn_call *call)
 
 static tn_status decode_unit(tn_call *call)
 {
-    TN_PARAMS(call, tn_character_params)->is_unicode = !tn_streq(tn_word(call->node, "unit"), "BYTE");
+    TN_PARAMS(call, tn_character_params)->is_unicode =
+        !tn_streq(tn_word(call->node, "unit"), "BYTE");
     return TN_OK;
 }
 
@@ -86,8 +87,8 @@ static tn_status decode_split(tn_call *call)
 {
     bool is_set = tn_streq(call->node->op_name, "StringSplit");
     int64_t most = tn_int(call->node, "maxsplit");
-    *TN_PARAMS(call, tn_separator_params) =
-        (tn_separator_params){is_set, tn_int(call->node, "skip_empty"), most >= 0 ? most : INT64_MAX};
+    *TN_PARAMS(call, tn_separator_params) = (tn_separator_params){
+        is_set, tn_int(call->node, "skip_empty"), most >= 0 ? most : INT64_MAX};
     return TN_OK;
 }
 
@@ -96,9 +97,10 @@ static tn_status decode_ngrams(tn_call *call)
     enum { WIDEST = 1 << 10 };
     const tn_node *node = call->node;
     tn_phrase_params *p = TN_PARAMS(call, tn_phrase_params);
-    *p = (tn_phrase_params){tn_ints(node, "ngram_widths"),  string_attr(node, "separator"),
-                            string_attr(node, "left_pad"),  string_attr(node, "right_pad"),
-                            tn_int(node, "pad_width"),      tn_int(node, "preserve_short_sequences")};
+    *p =
+        (tn_phrase_params){tn_ints(node, "ngram_widths"), string_attr(node, "separator"),
+                           string_attr(node, "left_pad"), string_attr(node, "right_pad"),
+                           tn_int(node, "pad_width"),     tn_int(node, "preserve_short_sequences")};
     for (int i = 0; i < p->widths.count; i++)
         if (p->widths.at[i] < 1)
             return tn_fail(TN_INVALID, "an n-gram's width must be positive");
@@ -178,13 +180,14 @@ static tn_status decode_records(tn_call *call)
 #define HASH(name) name ": string", "output: int64"
 #define UNIT "unit: {'BYTE', 'UTF8_CHAR'} = 'BYTE'"
 #define PIECES "indices: int64; values: string; shape: int64"
-#define FEATURES(n) \
+#define FEATURES(n)                                                                              \
     "sparse_indices: " n " * int64; sparse_values: sparse_types; sparse_shapes: " n " * int64; " \
     "dense_values: Tdense"
 #define FEATURE_TYPES "sparse_types: list(type); Tdense: list(type); dense_shapes: list(shape)"
 
 const tn_op_spec tn_tf_text_ops[] = {
-    {"StringToHashBucket", TN_HASH_BUCKET, HASH("string_tensor"), "num_buckets: int >= 1", decode_hash},
+    {"StringToHashBucket", TN_HASH_BUCKET, HASH("string_tensor"), "num_buckets: int >= 1",
+     decode_hash},
     {"StringToHashBucketFast", TN_HASH_BUCKET, HASH("input"), "num_buckets: int >= 1", decode_hash},
     {"StringToHashBucketStrong", TN_HASH_BUCKET, HASH("input"),
      "num_buckets: int >= 1; key: list(int)", decode_hash},

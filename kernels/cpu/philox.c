@@ -112,10 +112,12 @@ static void draw_normals(stream s, tn_dtype dtype, bool is_truncated, double *y,
 static tn_status draw_integers(tn_job *job, stream s, int64_t count)
 {
     const tn_tensor *low = job->in[job->in_count - 2], *high = job->in[job->in_count - 1];
-    if (low->count != 1 || high->count != 1 || tn_tensor_integer(low, 0) >= tn_tensor_integer(high, 0))
+    if (low->count != 1 || high->count != 1 ||
+        tn_tensor_integer(low, 0) >= tn_tensor_integer(high, 0))
         return tn_fail(TN_INVALID, "the bounds must be scalars, and the lower below the upper");
     uint64_t least = (uint64_t)tn_tensor_integer(low, 0),
-             range = (uint64_t)tn_tensor_integer(high, 0) - least, *y = tn_result_as(job, 0, TN_INT64);
+             range = (uint64_t)tn_tensor_integer(high, 0) - least,
+             *y = tn_result_as(job, 0, TN_INT64);
     for (int64_t i = 0; i < count; i++)
         y[i] = least + (low->dtype == TN_INT64 ? next_pair(&s) : next_word(&s)) % range;
     return TN_OK;
@@ -129,7 +131,8 @@ static tn_status run_draw(tn_job *job)
     stream s;
     TN_TRY(job->in[1]->dtype == TN_UINT64 ? stream_of_key(job, &s) : stream_of_seed(job, 1, &s));
     if (distribution == TN_UNIFORM_INTEGERS)
-        return dtype == TN_INT32 || dtype == TN_INT64 ? draw_integers(job, s, count) : tn_refuse_dtype(dtype);
+        return dtype == TN_INT32 || dtype == TN_INT64 ? draw_integers(job, s, count)
+                                                      : tn_refuse_dtype(dtype);
     double *y = tn_result_as(job, 0, TN_FLOAT64);
     for (int64_t i = 0; distribution == TN_UNIFORM && i < count; i++)
         y[i] = uniform(&s, dtype);

@@ -16,12 +16,14 @@ static tn_status read_ragged(tn_job *job, tn_partition_params p, int values, rag
     tn_dim *dims = TN_ARRAY(job->call->arena, tn_dim, p.count + flat.rank);
     for (int i = 0; i < p.count; i++) {
         const tn_tensor *own = job->in[p.first + i], *outer = job->in[p.first + i - p.has_row_ids];
-        int64_t items = i + 1 < p.count ? job->in[p.first + i + 1]->count - !p.has_row_ids : flat.dims[0];
+        int64_t items =
+            i + 1 < p.count ? job->in[p.first + i + 1]->count - !p.has_row_ids : flat.dims[0];
         if (p.has_row_ids && (own->count != items || (i == 0 && outer->count != 1)))
             return tn_fail(TN_INVALID, "input %d does not give each item a row", p.first + i);
         TN_TRY(p.has_row_ids
                    ? tn_splits_of_rows(job, tn_input_as(job, p.first + i, TN_INT64), 1, items,
-                                       i ? outer->count : tn_tensor_integer(outer, 0), &r->levels[i], NULL)
+                                       i ? outer->count : tn_tensor_integer(outer, 0),
+                                       &r->levels[i], NULL)
                    : tn_read_splits(job, p.first + i, items, &r->levels[i]));
         for (int64_t row = 0; row < r->levels[i].rows; row++)
             dims[i + 1] = tn_max(dims[i + 1], r->levels[i].at[row + 1] - r->levels[i].at[row]);
@@ -81,7 +83,8 @@ static tn_status run_to_dense(tn_job *job)
     const tn_tensor *fallback = job->in[2];
     int inner = shape.rank - fallback->shape.rank;
     if (fallback->count != 1 &&
-        (inner <= r.depth || !tn_shape_equal(fallback->shape, (tn_shape){fallback->shape.rank, shape.dims + inner})))
+        (inner <= r.depth ||
+         !tn_shape_equal(fallback->shape, (tn_shape){fallback->shape.rank, shape.dims + inner})))
         return tn_fail(TN_UNSUPPORTED, "tenon takes a default only as a scalar or whole");
     TN_TRY(tn_choose_result_shape(job, 0, shape));
     walker w = {&r, shape, place_element, .to = tn_result_as(job, 0, TN_UNTYPED)};
@@ -101,11 +104,14 @@ static tn_status run_to_sparse(tn_job *job)
     ragged r;
     TN_TRY(read_nested(job, &r));
     for (int i = 0; i < r.depth; i++)
-        if (r.levels[i].at[r.levels[i].rows] != (i + 1 < r.depth ? r.levels[i + 1].rows : r.values->shape.dims[0]))
+        if (r.levels[i].at[r.levels[i].rows] !=
+            (i + 1 < r.depth ? r.levels[i + 1].rows : r.values->shape.dims[0]))
             return tn_fail(TN_INVALID, "the splits in input %d leave items over", i);
     TN_TRY(tn_choose_result_shape(job, 0, TN_SHAPE_OF(r.values->count, r.shape.rank)));
-    walk(&(walker){&r, r.shape, list_index, .to = tn_result_as(job, 0, TN_INT64)}, 0, 0, r.shape.dims[0]);
-    TN_TRY(tn_give_result(job, 1, TN_SHAPE_OF(r.values->count), r.values->dtype, tn_tensor_data(r.values)));
+    walk(&(walker){&r, r.shape, list_index, .to = tn_result_as(job, 0, TN_INT64)}, 0, 0,
+         r.shape.dims[0]);
+    TN_TRY(tn_give_result(job, 1, TN_SHAPE_OF(r.values->count), r.values->dtype,
+                          tn_tensor_data(r.values)));
     return tn_give_result(job, 2, TN_SHAPE_OF(r.shape.rank), TN_INT64, r.shape.dims);
 }
 
@@ -125,7 +131,8 @@ static tn_status descend(tn_job *job, tn_splits level, int result, const int64_t
         for (int64_t k = ends[i]; k < ends[i + 1]; k++)
             items[k] = level.at[rows[i]] + k - ends[i];
     *picked = items;
-    return result < 0 ? TN_OK : tn_give_result(job, result, TN_SHAPE_OF(row_count + 1), TN_INT64, ends);
+    return result < 0 ? TN_OK
+                      : tn_give_result(job, result, TN_SHAPE_OF(row_count + 1), TN_INT64, ends);
 }
 
 static tn_status run_gather(tn_job *job)
@@ -151,7 +158,8 @@ static tn_status run_gather(tn_job *job)
     int64_t width = tn_shape_span(shape, 1, shape.rank);
     char *y = tn_result_as(job, last, TN_UNTYPED);
     for (int64_t i = 0; i < count; i++)
-        tn_tensor_read(r.values, picked[i] * width, width, y + i * width * tn_dtype_size(r.values->dtype));
+        tn_tensor_read(r.values, picked[i] * width, width,
+                       y + i * width * tn_dtype_size(r.values->dtype));
     return TN_OK;
 }
 
@@ -166,7 +174,8 @@ static tn_status run_range(tn_job *job)
         return tn_refuse_dtype(job->in[0]->dtype);
     int64_t rows = tn_result_count(job, 0) - 1, *ends = tn_zeroed_result(job, 0, TN_INT64);
     for (int64_t row = 0; row < rows; row++) {
-        __int128 span = (__int128)bound_of(job, 1, row) - bound_of(job, 0, row), step = bound_of(job, 2, row);
+        __int128 span = (__int128)bound_of(job, 1, row) - bound_of(job, 0, row),
+                 step = bound_of(job, 2, row);
         if (step == 0)
             return tn_fail(TN_INVALID, "the step is 0");
         __int128 length = (span + step - (step > 0 ? 1 : -1)) / step;
@@ -178,7 +187,8 @@ static tn_status run_range(tn_job *job)
     uint64_t *y = tn_result_as(job, 1, TN_INT64);
     for (int64_t row = 0; row < rows; row++)
         for (int64_t i = ends[row]; i < ends[row + 1]; i++)
-            y[i] = (uint64_t)bound_of(job, 0, row) + (uint64_t)(i - ends[row]) * (uint64_t)bound_of(job, 2, row);
+            y[i] = (uint64_t)bound_of(job, 0, row) +
+                   (uint64_t)(i - ends[row]) * (uint64_t)bound_of(job, 2, row);
     return TN_OK;
 }
 
@@ -197,7 +207,8 @@ static tn_status rows_of_values(tn_job *job, int64_t count, int64_t *rows, int64
         while (splits.at && row < splits.rows && splits.at[row + 1] <= i)
             row++;
         if (!splits.at)
-            row = p->grouping == TN_BY_ROW ? i / x.dims[1] : tn_tensor_integer(job->in[0], i * x.dims[1]);
+            row = p->grouping == TN_BY_ROW ? i / x.dims[1]
+                                           : tn_tensor_integer(job->in[0], i * x.dims[1]);
         if (row < 0 || row >= *rows)
             return tn_fail(TN_INVALID, "value %" PRId64 " is in no row", i);
     }
@@ -209,11 +220,14 @@ static tn_status run_bincount(tn_job *job)
 {
     const tn_bincount_params *p = job->params;
     const tn_tensor *size = job->in[job->in_count - 2], *weights = job->in[job->in_count - 1];
-    int64_t count = job->in[p->values]->count, rows = 1, *ids = tn_zeroed_temporary(job, TN_INT64, count);
+    int64_t count = job->in[p->values]->count, rows = 1,
+            *ids = tn_zeroed_temporary(job, TN_INT64, count);
     int64_t bins = size->count == 1 ? tn_tensor_integer(size, 0) : -1;
     int rank = tn_result_shape(job, 0).rank;
-    if (bins < 0 || (weights->count && weights->count != count) || (p->grouping == TN_BY_INDICES && !job->in[2]->count))
-        return tn_fail(TN_INVALID, "it needs a size that is not negative, and a weight for each value or none");
+    if (bins < 0 || (weights->count && weights->count != count) ||
+        (p->grouping == TN_BY_INDICES && !job->in[2]->count))
+        return tn_fail(TN_INVALID,
+                       "it needs a size that is not negative, and a weight for each value or none");
     TN_TRY(rank == 2 ? rows_of_values(job, count, &rows, ids) : TN_OK);
     TN_TRY(tn_choose_result_shape(job, 0, rank == 2 ? TN_SHAPE_OF(rows, bins) : TN_SHAPE_OF(bins)));
     const int64_t *values = tn_input_as(job, p->values, TN_INT64);
@@ -228,13 +242,14 @@ static tn_status run_bincount(tn_job *job)
         if (bin && p->is_binary)
             memcpy(bin, one, sizeof one);
         else if (bin)
-            tn_combine(TN_ADD, wide, bin, bin, weights->count ? addends + i * sizeof one : one, (int64_t[3]){0}, 1);
+            tn_combine(TN_ADD, wide, bin, bin, weights->count ? addends + i * sizeof one : one,
+                       (int64_t[3]){0}, 1);
     }
     return TN_OK;
 }
 
 const tn_kernel_spec tn_ragged_kernels[] = {
-    {TN_BINCOUNT, run_bincount},        {TN_RAGGED_GATHER, run_gather},
-    {TN_RAGGED_RANGE, run_range},       {TN_RAGGED_TO_DENSE, run_to_dense},
+    {TN_BINCOUNT, run_bincount},          {TN_RAGGED_GATHER, run_gather},
+    {TN_RAGGED_RANGE, run_range},         {TN_RAGGED_TO_DENSE, run_to_dense},
     {TN_RAGGED_TO_SPARSE, run_to_sparse}, {0},
 };

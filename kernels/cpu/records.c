@@ -44,7 +44,8 @@ static tn_status index_record(tn_arena *arena, tn_bytes record, tn_map *features
 static tn_status add_items(tn_job *job, column *c, tn_bytes items)
 {
     if (c->feature->dtype == TN_STRING) {
-        tn_string s = tn_pool_string(job->kernel->runtime->pool, (const char *)items.data, items.size);
+        tn_string s =
+            tn_pool_string(job->kernel->runtime->pool, (const char *)items.data, items.size);
         tn_text_bytes(&c->values, &s, sizeof s);
         return TN_OK;
     }
@@ -118,7 +119,10 @@ static tn_status give_dense(tn_job *job, const column *c, tn_splits rows)
     const char *defaults = tn_tensor_data(fallback);
     for (int64_t row = 0; row < rows.rows; row++)
         for (int64_t i = 0, at = rows.at[row]; i < width; i++, at++)
-            y = mempcpy(y, at < rows.at[row + 1] ? c->values.data + at * size : defaults + (is_padded ? 0 : i * size), size);
+            y = mempcpy(y,
+                        at < rows.at[row + 1] ? c->values.data + at * size
+                                              : defaults + (is_padded ? 0 : i * size),
+                        size);
     return TN_OK;
 }
 
@@ -128,9 +132,12 @@ static tn_status give_column(tn_job *job, const column *c)
     tn_splits rows = tn_splits_of(c->ends);
     if (f->form == TN_DENSE_FEATURE)
         return give_dense(job, c, rows);
-    TN_TRY(tn_give_result(job, f->values, TN_SHAPE_OF(rows.at[rows.rows]), f->dtype, c->values.data));
+    TN_TRY(
+        tn_give_result(job, f->values, TN_SHAPE_OF(rows.at[rows.rows]), f->dtype, c->values.data));
     if (f->form == TN_RAGGED_FEATURE)
-        return tn_give_result(job, f->values + f->stride, TN_SHAPE_OF(job->in[0]->shape.rank ? rows.rows + 1 : 0), TN_INT64, rows.at);
+        return tn_give_result(job, f->values + f->stride,
+                              TN_SHAPE_OF(job->in[0]->shape.rank ? rows.rows + 1 : 0), TN_INT64,
+                              rows.at);
     return tn_give_indices(job, f->values - f->stride, f->values + f->stride, rows,
                            job->in[0]->shape.rank + 1);
 }
@@ -144,7 +151,8 @@ static tn_status run_records(tn_job *job)
     for (int i = 0; i < p->count; i++) {
         if (!tn_list_field_of(p->features[i].dtype))
             return tn_refuse_dtype(p->features[i].dtype);
-        columns[i] = (column){&p->features[i], {arena}, .is_given = TN_ARRAY(arena, bool, job->in[0]->count)};
+        columns[i] = (column){
+            &p->features[i], {arena}, .is_given = TN_ARRAY(arena, bool, job->in[0]->count)};
     }
     for (int64_t i = 0; i < job->in[0]->count; i++)
         TN_TRY_AT(add_record(job, scratch, columns, i), "record %" PRId64, i);

@@ -72,8 +72,9 @@ tn_status tn_regex_capture(tn_regex *regex, tn_string text, size_t start,
     pcre2_pattern_info(regex->code, PCRE2_INFO_CAPTURECOUNT, &last);
     const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(regex->found);
     for (size_t i = 0; i < TN_REGEX_GROUPS; i++, ends += 2)
-        groups[i] = outcome < 0 || i > last                       ? (tn_string){0}
-                    : ends[0] == PCRE2_UNSET || ends[1] < ends[0] ? (tn_string){data, 0}
-                                                 : (tn_string){data + ends[0], ends[1] - ends[0]};
+        groups[i] = outcome < 0 || i > last ? (tn_string){0}
+                    : ends[0] == PCRE2_UNSET || ends[1] < ends[0]
+                        ? (tn_string){data, 0}
+                        : (tn_string){data + ends[0], ends[1] - ends[0]};
     return TN_OK;
 }

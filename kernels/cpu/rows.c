@@ -6,9 +6,10 @@ tn_status tn_read_splits(tn_job *job, int operand, int64_t items, tn_splits *spl
     bool rises = splits->rows >= 0 && splits->at[0] == 0 && splits->at[splits->rows] <= items;
     for (int64_t i = 0; rises && i < splits->rows; i++)
         rises = splits->at[i] <= splits->at[i + 1];
-    return rises ? TN_OK
-                 : tn_fail(TN_INVALID, "the splits in input %d must rise from 0 to at most %" PRId64,
-                           operand, items);
+    return rises
+               ? TN_OK
+               : tn_fail(TN_INVALID, "the splits in input %d must rise from 0 to at most %" PRId64,
+                         operand, items);
 }
 
 tn_status tn_splits_of_rows(tn_job *job, const int64_t *ids, int64_t step, int64_t items,

@@ -115,7 +115,8 @@ static tn_status run_matmul(tn_job *job)
     const tn_adjoint_params *p = job->params;
     if (!tn_dtype_in(job->in[1]->dtype, TN_FLOATS))
         return tn_refuse_dtype(job->in[1]->dtype);
-    const int64_t *indices = tn_input_as(job, 0, TN_INT64), *a_shape = tn_input_as(job, 2, TN_INT64);
+    const int64_t *indices = tn_input_as(job, 0, TN_INT64),
+                  *a_shape = tn_input_as(job, 2, TN_INT64);
     const double *a = tn_input_as(job, 1, TN_FLOAT64), *b = tn_input_as(job, 3, TN_FLOAT64);
     int64_t rows = a_shape[p->of_sparse], depth = job->in[3]->shape.dims[p->of_dense],
             columns = job->in[3]->shape.dims[!p->of_dense];
@@ -193,7 +194,8 @@ static void cross(tn_job *job, const column *columns, int64_t row, int64_t numbe
     if (p->is_hashed)
         *(uint64_t *)y = hash % (p->buckets ? p->buckets : INT64_MAX);
     else
-        *(tn_string *)y = tn_pool_string(job->kernel->runtime->pool, tn_text_string(text), text->size);
+        *(tn_string *)y =
+            tn_pool_string(job->kernel->runtime->pool, tn_text_string(text), text->size);
 }
 
 static tn_status run_cross(tn_job *job)
@@ -224,7 +226,10 @@ static tn_status run_cross(tn_job *job)
 }
 
 const tn_kernel_spec tn_sparse_kernels[] = {
-    {TN_FILL_EMPTY_ROWS, run_fill_empty_rows}, {TN_SPARSE_CROSS, run_cross},
-    {TN_SPARSE_MATMUL, run_matmul},            {TN_SPARSE_REORDER, run_reorder},
-    {TN_SPARSE_RESHAPE, run_reshape},          {0},
+    {TN_FILL_EMPTY_ROWS, run_fill_empty_rows},
+    {TN_SPARSE_CROSS, run_cross},
+    {TN_SPARSE_MATMUL, run_matmul},
+    {TN_SPARSE_REORDER, run_reorder},
+    {TN_SPARSE_RESHAPE, run_reshape},
+    {0},
 };

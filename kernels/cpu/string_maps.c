@@ -60,7 +60,9 @@ static tn_status format_number(tn_job *job, mapper *m, int64_t index)
     bool is_real = tn_dtype_in(x->dtype, TN_FLOATS);
     char format[16];
     snprintf(format, sizeof format, is_real ? "%%%s*.*%c" : "%%%s*ll%c", p->flag,
-             is_real ? p->notation : tn_dtype_in(x->dtype, TN_SIGNED) ? 'd' : 'u');
+             is_real                            ? p->notation
+             : tn_dtype_in(x->dtype, TN_SIGNED) ? 'd'
+                                                : 'u');
     if (is_real)
         tn_text_printf(&m->text, format, p->width, p->precision, tn_tensor_real(x, index));
     else if (tn_dtype_in(x->dtype, TN_INTEGERS) && x->dtype != TN_BOOL)

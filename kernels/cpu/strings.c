@@ -161,7 +161,8 @@ static tn_status run_case(tn_job *job)
         int kept = job->kernel->runtime->temporaries.count;
         char *room = tn_temporary(job, TN_UINT8, (int64_t)s.size + 1);
         for (size_t k = 0; k < s.size; k++)
-            room[k] = (char)(s.data[k] ^ (s.data[k] >= first && s.data[k] < first + 26 ? 'a' - 'A' : 0));
+            room[k] =
+                (char)(s.data[k] ^ (s.data[k] >= first && s.data[k] < first + 26 ? 'a' - 'A' : 0));
         y[i] = tn_pool_string(job->kernel->runtime->pool, room, s.size);
         tn_release_temporaries(job->kernel->runtime, kept);
     }

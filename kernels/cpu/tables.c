@@ -137,7 +137,8 @@ static tn_status insert(tn_job *job, table *t, int64_t index)
     tn_copy(e->value, (const char *)tn_tensor_data(values) + (size_t)index * t->value_bytes,
             t->value_bytes);
     tn_string *strings = values->dtype == TN_STRING ? (tn_string *)e->value : NULL;
-    for (size_t i = 0; strings && i < t->value_bytes / sizeof *strings; i++) /* Feeds are borrowed. */
+    for (size_t i = 0; strings && i < t->value_bytes / sizeof *strings;
+         i++) /* Feeds are borrowed. */
         strings[i] = tn_pool_string(job->kernel->runtime->pool, strings[i].data, strings[i].size);
     return TN_OK;
 }

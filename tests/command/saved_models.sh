@@ -72,6 +72,11 @@ says s/indices s/values s/dense_shape
 run 0 run new --signature echo --json
 says '"a_b:0"'
 
+run 0 verify model new
+says "only the signature 'serving_default' is compared"
+run 0 verify model new --signature add
+never_says "only the signature"
+
 cp -r new first
 run 0 opt model -o new --json
 says '"signatures"' '"output": "new"'

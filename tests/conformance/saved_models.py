@@ -177,7 +177,9 @@ def main() -> None:
     parser.add_argument("cases", nargs="+", type=Path, help="folders with SavedModels in them")
     parser.add_argument("--checks", default=",".join(CHECKS))
     args = parser.parse_args()
-    folders = [file.parent for root in args.cases for file in sorted(root.glob("**/saved_model.pb"))]
+    folders = [
+        file.parent for root in args.cases for file in sorted(root.glob("**/saved_model.pb"))
+    ]
     if not folders:
         sys.exit("no SavedModels there; make.py writes them")
     passed = failed = 0

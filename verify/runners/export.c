@@ -113,7 +113,8 @@ static tn_status add_initialiser(const exporter *e, tn_node *variable, const tn_
 static bool may_change_variables(const tn_graph *graph)
 {
     TN_EACH_NODE (node, graph) {
-        bool may = node->kind == TN_VARIABLE_ASSIGN || node->kind == TN_TABLE_UPDATE || node->kind == TN_OPAQUE;
+        bool may = node->kind == TN_VARIABLE_ASSIGN || node->kind == TN_TABLE_UPDATE ||
+                   node->kind == TN_OPAQUE;
         for (int i = 0; i < tn_node_body_count(node) && !may; i++)
             may = may_change_variables(tn_node_body(node, i));
         if (may)

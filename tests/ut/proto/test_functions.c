@@ -87,8 +87,8 @@ static void the_outputs_of_an_unknown_op_are_placed_only_where_that_is_certain(v
         *state, schema, CALLING("n:output:1", "node_def { name: 'n' op: 'Odd' input: 'a' }"));
     assert_false(tn_graph_output(body_of(model, "y"), 0)->is_misplaced);
     assert_int_equal(tn_graph_output(body_of(model, "y"), 0)->index, 1);
-    model = files_read_encoded(
-        *state, schema, CALLING("n:v:0", "node_def { name: 'n' op: 'Svd' input: 'a' }"));
+    model = files_read_encoded(*state, schema,
+                               CALLING("n:v:0", "node_def { name: 'n' op: 'Svd' input: 'a' }"));
     assert_false(tn_graph_output(body_of(model, "y"), 0)->is_misplaced);
     assert_int_equal(tn_graph_output(body_of(model, "y"), 0)->index, 2);
 }

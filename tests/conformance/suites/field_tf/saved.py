@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
+import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
@@ -164,3 +165,42 @@ def saved_feature_columns() -> Saved:
         [{"records": np.array([record(0.7, b"a", b"bc"), record(0.3, b"d")])}],
         ["y"],
     )
+
+
+def saved_text_vectorization() -> Saved:
+    """Keras turns text into n-grams and looks them up, for two signatures with one embedding."""
+    keras.utils.set_random_seed(0)
+    words = keras.layers.TextVectorization(40, ngrams=2, output_sequence_length=8)
+    words.adapt(["The quick, brown fox!", "jumps over the lazy dog.", "the dog sleeps"])
+    x = keras.Input([1], dtype="string")
+    mean = keras.layers.GlobalAveragePooling1D()(keras.layers.Embedding(40, 4)(words(x)))
+    model = keras.Model(x, [keras.layers.Dense(3)(mean), mean])
+    archive, specs = keras.export.ExportArchive(), [tf.TensorSpec([None, 1], tf.string, "x")]
+    archive.track(model)
+    archive.add_endpoint("serve", lambda x: {"y": model(x)[0]}, specs)
+    archive.add_endpoint("embed", lambda x: {"mean": model(x)[1]}, specs)
+    texts = np.array([[b"The lazy DOG, again"], [b""], [b"a brown  fox."]])
+    return lambda folder: archive.write_out(folder, verbose=False), [{"x": texts}], ["y"]
+
+
+def saved_signatures_share_state() -> Saved:
+    """What one signature writes, in a variable or a table, another reads, so it is no constant."""
+    module = tf.Module()
+    module.scale, module.weights = tf.Variable(3.0), tf.Variable(noise(1, 3, 2))
+    module.table = tf.lookup.experimental.MutableHashTable(tf.int64, tf.float32, -1.0)
+    module.table.insert(i64([1, 2]), f32([10, 20]))
+
+    def serve(x: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"y": x @ module.weights * module.scale + module.table.lookup(i64([2, 3])), "x": x}
+
+    def learn(x: tf.Tensor) -> dict[str, tf.Tensor]:
+        module.table.insert(i64([3]), [module.scale.assign_add(tf.reduce_sum(x @ module.weights))])
+        return {"size": module.table.size()}
+
+    specs = [tf.TensorSpec([None, 3], tf.float32, "x")]
+    signatures = {
+        name: tf.function(function, input_signature=specs, autograph=False)
+        for name, function in (("serving_default", serve), ("learn", learn))
+    }
+    feeds = [{"x": noise(2, 2, 3)}]
+    return lambda folder: tf.saved_model.save(module, folder, signatures), feeds, ["y", "x"]
