@@ -149,7 +149,6 @@ tn_finding tn_classify_mismatch(const tn_verifier *v, tn_mismatch *m, bool are_i
             return TN_NOISY;
         }
         m->excuse = "only where a model overflows, or cancels against 1";
-        m->is_near_miss = tn_dtype_size(m->expected->dtype) < sizeof(float);
         return is_overflow_or_saturation(v, m, are_inputs_exact) ? TN_NOISY : TN_DIFFER;
     }
     if (is_cancellation(v, m))

@@ -74,8 +74,7 @@ typedef struct tn_mismatch {
     const tn_tensor *expected, *actual;
     tn_difference difference;
     bool is_local;      /* It is within the whole tensor's tolerance, but not the local one. */
-    bool is_near_miss;  /* It is a few times the tolerance, or 16 bits overflow: a wider dtype may
-                           tell. */
+    bool is_near_miss;  /* The first graph amplifies rounding to a few times the tolerance. */
     bool is_degenerate; /* An input holds one number throughout. */
     const char *excuse; /* Why it is taken for noise, if it is. */
 } tn_mismatch;
