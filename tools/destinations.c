@@ -50,6 +50,11 @@ const char *check_output(const char *option, unsigned contents)
 const char *sibling_of(const char *path, const char *suffix)
 {
     struct stat facts;
+    if (tn_names_saved_model(path)) { /* Beside the folder. */
+        bool is_file = strncmp(basename(formatted("%s", path)), "saved_model.pb",
+                               strlen("saved_model.pb")) == 0;
+        return formatted("%s%s", dirname(formatted("%s%s", path, is_file ? "" : "/.")), suffix);
+    }
     bool is_stream = current->is_stdout_taken ||
                      strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
                      (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode));

@@ -34,9 +34,9 @@ static tn_status decode_format(tn_call *call)
         return tn_fail(TN_UNSUPPORTED, "tenon writes no number of more than %d bytes", LONGEST);
     *TN_PARAMS(call, tn_format_params) =
         (tn_format_params){fill, (int)tn_max(width, 0), (int)tn_max(precision, -1),
-                           tn_int(node, "shortest")     ? 'g'
-                           : tn_int(node, "scientific") ? 'e'
-                                                        : 'f'};
+                           (char)(tn_int(node, "shortest")     ? 'g'
+                                  : tn_int(node, "scientific") ? 'e'
+                                                               : 'f')};
     return TN_OK;
 }
 

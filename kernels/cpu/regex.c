@@ -63,7 +63,7 @@ tn_status tn_regex_find(tn_regex *regex, tn_string text, size_t start, tn_string
 tn_status tn_regex_capture(tn_regex *regex, tn_string text, size_t start,
                            tn_string groups[TN_REGEX_GROUPS])
 {
-    const char *data = text.size ? text.data : "";
+    const char *data = text.data;
     int outcome = pcre2_match(regex->code, (PCRE2_SPTR)data, text.size, start,
                               start > 0 ? PCRE2_NO_UTF_CHECK : 0, regex->found, NULL);
     if (outcome < 0 && outcome != PCRE2_ERROR_NOMATCH)

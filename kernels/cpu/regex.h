@@ -16,8 +16,8 @@ tn_status tn_regex_find(tn_regex *regex, tn_string text, size_t start, tn_string
 
 enum { TN_REGEX_GROUPS = 10 };
 
-/* The same for the match that Perl would prefer, which is group 0. A group that the pattern does
- * not have has no `data`. */
+/* The same, in a text that has `data`, for the match that Perl would prefer, which is group 0. A
+ * group that the pattern does not have has no `data`. */
 tn_status tn_regex_capture(tn_regex *regex, tn_string text, size_t start,
                            tn_string groups[TN_REGEX_GROUPS]);
 

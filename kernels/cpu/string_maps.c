@@ -158,7 +158,8 @@ static tn_status add_rewrite(mapper *m, tn_string rewrite, const tn_string *grou
 {
     for (size_t i = 0; i < rewrite.size; i++) {
         bool is_escape = rewrite.data[i] == '\\';
-        char c = (i += is_escape) < rewrite.size ? rewrite.data[i] : '\0';
+        i += is_escape;
+        char c = (char)(i < rewrite.size ? rewrite.data[i] : 0);
         if (!is_escape || c == '\\')
             tn_text_bytes(&m->text, &c, 1);
         else if (c >= '0' && c <= '9' && groups[c - '0'].data)

@@ -59,7 +59,9 @@ static tn_status find_or_create(tn_job *job, table **found)
 static tn_status run_table(tn_job *job)
 {
     table **t = (table **)tn_kernel_state(job->kernel, sizeof(table *));
-    TN_TRY(*t ? TN_OK : find_or_create(job, t));
+    tn_status status = *t ? TN_OK : find_or_create(job, t);
+    if (!*t)
+        return status;
     if (tn_result_dtype(job, 0) == TN_STRING) {
         tn_string *pair = tn_result_as(job, 0, TN_STRING);
         pair[0] = (tn_string){"", 0};

@@ -127,3 +127,8 @@ void tn_drop_missing_classes(TnTf__Node *node, const tn_map *names)
     if (classes)
         classes->list->n_s = kept;
 }
+
+char *tn_raw_node_name(tn_arena *arena, const char *tensor, int *index)
+{
+    return tn_strndup(arena, tensor, tn_split_port(tensor, index));
+}

@@ -275,7 +275,8 @@ static void list_signatures(tn_arena *arena, const TnTf__SavedModel *file, tn_sa
         for (int k = 0; k < names.count; k++)
             TN_PUSH(arena, source->all,
                     (tn_signature){tags, names.at[k],
-                                   graph == source->graph && tn_streq(names.at[k], source->name)});
+                                   graph == source->graph &&
+                                       tn_streq(names.at[k], tn_or_empty(source->name))});
     }
 }
 

@@ -76,6 +76,8 @@ const TnTf__SavedCollection *tn_find_collection(const TnTf__SavedGraph *graph, c
 /* What has become of the node that `name` refers to, or NULL. `kept` is a cut's, or NULL. */
 tn_node *tn_kept_node(const tn_graph *graph, const tn_map *kept, const char *name);
 
+/* Splits "a:1". */
+char *tn_raw_node_name(tn_arena *arena, const char *tensor, int *index);
 /* The value is the caller's to fill in. */
 TnTf__Value *tn_add_raw_attr(tn_arena *arena, TnTf__Node *node, const char *name,
                              TnTf__Value__ValueCase kind);

@@ -26,16 +26,43 @@ typedef struct tn_saved_writer {
     tn_saved_values restored, constants;
 } tn_saved_writer;
 
-/* merge.c */
+/* new_nodes.c */
 
 /* `stem`, or a variation that is neither taken nor reserved. */
 char *tn_saved_name(tn_saved_writer *w, const char *stem);
+char *tn_claim_saved_name(tn_saved_writer *w, const char *stem, bool may_be_reserved);
 /* Appends a node to the graph. The inputs end with NULL. */
 TnTf__Node *tn_saved_node(tn_saved_writer *w, char *name, const char *op, ...)
     __attribute__((sentinel));
 TnTf__Node *tn_saved_constant(tn_saved_writer *w, const char *stem, const tn_tensor *tensor);
 /* A constant of one string. */
 TnTf__Node *tn_saved_word(tn_saved_writer *w, const char *stem, const char *word);
+
+/* merge.c */
+
+typedef struct tn_merged_node {
+    TnTf__Node *message; /* Its own, or the earlier one that stands for it. */
+    bool is_shared, is_new;
+} tn_merged_node;
+
+typedef struct tn_merger {
+    tn_saved_writer *w;
+    const tn_model *model;
+    int number;
+    tn_map inputs; /* From a node's name in the cut to its port. */
+    /* By node id. */
+    tn_merged_node *members;
+    const bool *is_setup, *follows_setup;
+} tn_merger;
+
+tn_status tn_merge_nodes(tn_merger *m);
+/* For an input of the signature in the file, its port, and the name of its node there; else NULL.
+ */
+const TnTf__SavedPort *tn_port_of_input(const tn_merger *m, const tn_node *node);
+const char *tn_public_name(const tn_merger *m, const tn_node *node);
+
+/* signature_write.c */
+
 /* Adds the graph and the signature of each model. */
 tn_status tn_merge_signatures(tn_saved_writer *w, tn_model *const *models, int count);
 

@@ -51,6 +51,7 @@ def long(values: Any, shape: Any = None) -> tf.Tensor:
 
 
 def strings() -> Iterator[Case]:
+    attrs: dict[str, Any]
     lengths = 0, 1, 3, 4, 7, 8, 16, 17, 32, 33, 64, 65, 128, 150
     words = t([("pack my box, é! " * 10).encode()[:length] for length in lengths])
     buckets = {"num_buckets": 2**62 - 57}
@@ -141,6 +142,7 @@ def record(**features: list[Any]) -> bytes:
 
 
 def records() -> Iterator[Case]:
+    attrs: dict[str, Any]
     full = record(
         w=[b"a", b""], f=[1.5, 2], i=[-1, 300, 2], ids=[1, 2, 3, 4], w2=[b"x"], f2=[7]
     )
@@ -176,6 +178,7 @@ def records() -> Iterator[Case]:
 
 
 def sparse() -> Iterator[Case]:
+    attrs: dict[str, Any]
     at, values, shape = long([[2, 1], [0, 2], [2, 0]]), t([1.0, 2, 3]), long([4, 3])
     yield case(
         "SparseFillEmptyRows",
