@@ -110,9 +110,12 @@ if(TENON_PYTHON)
   set_tests_properties(python PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300)
 endif()
 
-# To say which rules are proved, it tests each on instances of its pattern.
-add_test(NAME docs.lists COMMAND ${tenon_SOURCE_DIR}/scripts/update-docs --check $<TARGET_FILE:tenon>)
-set_tests_properties(docs.lists PROPERTIES COST 100)
+# To say which rules are proved, it tests each on instances of its pattern. Under the sanitizers that
+# takes minutes, and the tests of the passes reach the same code.
+if(NOT TENON_SANITIZE)
+  add_test(NAME docs.lists COMMAND ${tenon_SOURCE_DIR}/scripts/update-docs --check $<TARGET_FILE:tenon>)
+  set_tests_properties(docs.lists PROPERTIES COST 100)
+endif()
 
 file(GLOB pass_tests CONFIGURE_DEPENDS passes/*.tn)
 add_test(NAME fuzz COMMAND tenon fuzz --target tenon --rounds 2000 ${pass_tests})

@@ -51,7 +51,7 @@ static void pair_symbols(tn_congruence *c, const tn_value *value, tn_shape first
 
 void tn_merge(tn_congruence *c, const tn_value *value, const tn_value *into)
 {
-    tn_value *leader = tn_numbered_of(c, value)->leader = tn_leader(c, into);
+    tn_value *leader = tn_numbered_of(c, value)->leader = tn_numbered_of(c, into)->leader;
     if (value->node->graph->model == c->second && leader->node->graph->model != c->second)
         pair_symbols(c, value, leader->desc.shape);
 }

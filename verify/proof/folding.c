@@ -49,7 +49,8 @@ static bool is_worth_following(const tn_symbolic_job *job)
     bool has_formulas =
         tn_is(job->node, TN_UNARY) || tn_is(job->node, TN_BINARY) ||
         job->node->kind == TN_BIAS_ADD ||
-        (job->node->kind == TN_MATMUL && job->prover->detail == TN_BY_ELEMENT &&
+        (job->node->kind == TN_MATMUL && job->prover->detail == TN_BY_ELEMENT && job->in[0] &&
+         job->in[1] &&
          tn_count_of(job->in[0]->shape) * tn_count_of(job->in[1]->shape) <= MOST_FOLLOWED);
     for (int i = 0; i < job->node->inputs.count; i++)
         has_formulas |= job->in[i] && job->in[i]->formulas &&
