@@ -15,7 +15,7 @@ static tn_status add_model(tn_context *context, const char *path, tn_load_option
         if (tn_streq(name, tn_signature_name(models->at[i])))
             return TN_OK;
     options.signature = name;
-    TN_TRY(tn_model_load_with(context, path, &options, &model));
+    TN_TRY_AT(tn_model_load_with(context, path, &options, &model), "signature '%s'", name);
     TN_PUSH(context->arena, *models, model);
     model->stays_signature = true;
     TN_TRY_AT(tn_check_is_signature(model), "%s", path);

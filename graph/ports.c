@@ -273,6 +273,12 @@ static void name_unknown_dims(tn_node *node)
     attr->shapes = TN_DUP(arena, tn_shape, &shape, 1);
 }
 
+static bool is_of_strings(const tn_node *node)
+{
+    const tn_attr *dtype = tn_own_attr(node, "T");
+    return tn_attr_is(dtype, TN_ATTR_DTYPE, false) && dtype->ints[0] == TN_STRING;
+}
+
 tn_status tn_check_node(tn_node *node)
 {
     for (int i = 0; node->op && !node->checked && i < node->attrs.count; i++)
@@ -288,6 +294,8 @@ tn_status tn_check_node(tn_node *node)
     TN_TRY(tn_check_outputs(node));
     if (node->kind == TN_GELU_TANH && tn_input(node, 1)) /* FastGelu, with its optional bias. */
         tn_node_set_kind(node, TN_BIASED_ACTIVATION);
+    if (node->kind == TN_ADD && node->inputs.count == 2 && is_of_strings(node))
+        tn_node_set_kind(node, TN_STRING_CONCAT);
     if (node->kind == TN_INPUT && node->graph == node->graph->model->graph)
         name_unknown_dims(node);
     node->checked = true;

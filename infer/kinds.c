@@ -260,12 +260,6 @@ enum {
     BILINEAR = TN_TRAIT_LINEAR_IN_FIRST | TN_TRAIT_LINEAR_IN_SECOND,
 };
 
-/* Adding strings joins them. */
-static unsigned add_lacks(const tn_node *node)
-{
-    return tn_value_dtype(tn_output(node, 0)) == TN_STRING ? COMMUTATIVE : 0;
-}
-
 /* CastLike only looks at the dtype of its second operand. */
 static unsigned cast_lacks(const tn_node *node)
 {
@@ -427,7 +421,7 @@ const tn_kind_row tn_kinds[TN_KIND_COUNT] = {
 
     /* Elementwise with broadcasting; more than two operands are folded from the left */
     [TN_BINARY] = {tn_infer_broadcast, ANY_RANK | ELEMENTWISE, .elements = tn_binary_elements},
-    [TN_ADD] = {.traits = MONOID, .lacks = add_lacks},
+    [TN_ADD] = {.traits = MONOID},
     [TN_AND] = {.traits = MONOID | IDEMPOTENT},
     [TN_BIT_AND] = {.traits = MONOID | IDEMPOTENT},
     [TN_BIT_OR] = {.traits = MONOID | IDEMPOTENT},

@@ -196,19 +196,21 @@ static tn_status restore_by_name(const reader *r)
     const char *index = tn_format(r->raw.arena, "%s.index", r->variables);
     bool has_none = tn_check_has_folder(r->model, index) == TN_OK &&
                     access(tn_beside(r->raw.arena, r->model->path, index), F_OK) != 0;
-    if (has_none || !tn_may_have(r->model->graph, TN_VARIABLE))
+    if ((has_none && !r->source->signature) || !tn_may_have(r->model->graph, TN_VARIABLE))
         return TN_OK;
-    tn_checkpoint checkpoint;
-    TN_TRY(open_checkpoint(r, &checkpoint));
+    tn_checkpoint checkpoint = {0};
+    TN_TRY(has_none ? TN_OK : open_checkpoint(r, &checkpoint));
     for (size_t i = 0; i < r->raw.message->n_node; i++) {
         const char *name = r->raw.message->node[i]->name;
         tn_node *node = tn_kept_node(r->model->graph, r->kept, name);
-        if (!node || node->kind != TN_VARIABLE || tn_own_attr(node, TN_INITIAL_VALUE))
+        if (!node || node->kind != TN_VARIABLE || tn_own_attr(node, TN_INITIAL_VALUE) ||
+            (has_none && tn_own_attr(node, TN_UNWRITABLE)))
             continue;
         if (r->model->absent_weights || tn_map_get(&checkpoint.entries, name)) {
             TN_TRY_NODE(give_value(&checkpoint, &(tn_restoration){NULL, name, ""}, node), node);
         } else {
-            tn_set_error("the checkpoint has no tensor of its name");
+            tn_set_error("%s", has_none ? "the model has no checkpoint to give it a value"
+                                        : "the checkpoint has no tensor of its name");
             tn_mark_unwritable(node);
         }
     }

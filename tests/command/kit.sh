@@ -92,8 +92,11 @@ y = Mul(s, s:1)
 END
 
 run 0 opt split.tn --inputs s
-run 3 opt split.tn --inputs s --outputs y,s:1
-says "the output 's:1' needs"
+run 0 opt split.tn --inputs s --outputs y,s:1 -o both.pb --require-verified
+run 0 info both.pb
+says s/output_0:0
+run 3 opt split.tn --inputs s:1 --outputs y,s:1
+says "an output needs that name"
 
 for shape in 1,6 '[1, 6]' -1,6 None,6 batch,6; do
     run 0 shapes split.tn --shape "x=$shape"

@@ -99,6 +99,13 @@ run 2 opt model -o new/ --signature none
 says "it has no signature 'none'"
 run 2 opt model -o new/ --shape nothing=1
 
+mkdir valueless
+sed "s/, '^set_weight'//" model/saved_model.pbtxt >valueless/saved_model.pbtxt
+for output in none.pb none/; do
+    run 3 opt valueless -o "$output" --signature serving_default --no-verify
+    says "'weight'" "no checkpoint to give it a value"
+done
+
 mkdir empty papers
 echo precious >papers/thesis
 (cd empty && "$tenon" opt ../model -o saved_model.pb >/dev/null 2>&1 && [[ -f saved_model.pb ]])
