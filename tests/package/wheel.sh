@@ -15,7 +15,7 @@ python3 -m venv venv
 venv/bin/pip install --quiet "$wheel" ml_dtypes onnx onnxruntime pytest
 package=$(venv/bin/python -c 'import tenon; print(tenon.__path__[0])')
 gcc -shared -fPIC -I "$package/include" "$root/examples/pass/max_to_relu.c" -o max_to_relu.so
-TENON=$work/venv/bin/tenon TENON_PLUGINS=$work venv/bin/python -B -m pytest -q -p no:cacheprovider "$root/tests/python"
+TENON=$work/venv/bin/tenon TENON_PLUGINS=$work timeout 300 venv/bin/python -B -m pytest -q -p no:cacheprovider "$root/tests/python"
 
 [[ $bare ]] || exit 0
 [[ -d $bare ]] || debootstrap --variant=minbase --include=python3 bookworm "$bare" >/dev/null

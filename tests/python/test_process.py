@@ -31,6 +31,7 @@ def test_threads_do_not_meet(model):
 
 
 def test_ctrl_c_stops_a_call():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
     timer = threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT])  # It needs the GIL.
     with pytest.raises(KeyboardInterrupt):
         timer.start()
