@@ -66,7 +66,7 @@ static tn_status write_arrays(tn_arena *arena, const char *path, const tn_named_
         return tn_write_tensor_protos(arena, path, arrays, count);
     if (!tn_has_ending(path, ".npy"))
         return tn_write_npz(arena, path, spread);
-    if (count > 1)
+    if (count != 1)
         return tn_fail(TN_INVALID, "an .npy file holds one array, not %d; use .npz", count);
     tn_npy npy;
     TN_TRY(tn_encode_npy(arena, arrays[0].tensor, &npy));
