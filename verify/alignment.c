@@ -2,8 +2,6 @@
  * follows them is the same in structure again, and each site stays small. */
 #include <math.h>
 
-#include <tenon/param.h>
-
 #include "verify/aligner.h"
 #include "verify/runner.h"
 
@@ -130,11 +128,10 @@ static bool have_equal_operands(const aligner *a, const tn_node *first, const tn
 
 static bool can_pair(const aligner *a, const tn_node *first, const tn_node *second)
 {
-    bool commutes = first->inputs.count == 2 && tn_has_trait(first, TN_TRAIT_COMMUTATIVE);
     return !a->is_claimed[first->id] && tn_same_operation(first, second) &&
            have_like_bodies(first, second) &&
            (have_equal_operands(a, first, second, 0) ||
-            (commutes && have_equal_operands(a, first, second, 1)));
+            (tn_commutes(first) && have_equal_operands(a, first, second, 1)));
 }
 
 /* For a node that is congruent to none: one with effects, bodies, a back edge or folded weights. */

@@ -205,7 +205,7 @@ bool tn_same_order(tn_congruence *c, const tn_node *a, const tn_node *b)
     return c->ignores_order || order_hash(c, a) == order_hash(c, b);
 }
 
-static bool commutes(const tn_node *node)
+bool tn_commutes(const tn_node *node)
 {
     return node->inputs.count == 2 && tn_has_trait(node, TN_TRAIT_COMMUTATIVE);
 }
@@ -221,13 +221,13 @@ static bool same_operands(tn_congruence *c, const tn_node *a, const tn_node *b, 
 static bool are_congruent(tn_congruence *c, const tn_node *a, const tn_node *b)
 {
     return tn_same_operation(a, b) && tn_same_order(c, a, b) &&
-           (same_operands(c, a, b, 0) || (commutes(a) && same_operands(c, a, b, 1)));
+           (same_operands(c, a, b, 0) || (tn_commutes(a) && same_operands(c, a, b, 1)));
 }
 
 static const tn_node *first_like(tn_congruence *c, tn_node *node)
 {
     uint64_t hash = tn_operation_hash(node);
-    for (int i = 0, ordered = !commutes(node); i < node->inputs.count; i++)
+    for (int i = 0, ordered = !tn_commutes(node); i < node->inputs.count; i++)
         hash += tn_mix((uintptr_t)tn_leader(c, tn_input(node, i)) + (uint64_t)(ordered * i));
     for (uint64_t i = 0; i < MOST_COLLISIONS; i++) {
         void **slot = slot_at(c, (hash + i) << 1 | 1);

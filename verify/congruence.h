@@ -40,6 +40,8 @@ tn_dim tn_common_dim(const tn_congruence *c, const tn_value *of, tn_dim dim);
 /* Of the op and its attributes, without bodies. */
 uint64_t tn_operation_hash(const tn_node *node);
 bool tn_same_operation(const tn_node *a, const tn_node *b);
+/* Whether it has two operands, in either order. */
+bool tn_commutes(const tn_node *node);
 /* It has effects, or may never run. Control edges that lead back to no such node mean nothing. */
 bool tn_starts_order(const tn_node *node);
 /* Whether it is such a node, or depends on one. */

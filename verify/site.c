@@ -19,12 +19,18 @@ typedef struct walk {
 
 static void read_value(walk *w, int side, const tn_value *value);
 
+static bool is_among(const tn_nodes *nodes, const tn_node *node)
+{
+    for (int i = 0; i < nodes->count; i++)
+        if (nodes->at[i] == node)
+            return true;
+    return false;
+}
+
 static void take_node(walk *w, int side, tn_node *node)
 {
     tn_nodes *nodes = &w->site->nodes[node->graph->model == w->c->second];
-    bool is_new = true;
-    for (int i = 0; i < nodes->count; i++)
-        is_new &= nodes->at[i] != node;
+    bool is_new = !is_among(nodes, node);
     if (is_new)
         TN_PUSH(w->c->arena, *nodes, node);
     if (!is_new && node->graph->model == w->c->second)
@@ -106,14 +112,6 @@ bool tn_find_site(tn_congruence *c, tn_value *first, tn_value *second, tn_site *
     for (const operand *o = w.frontier.at; o < w.frontier.at + w.frontier.count; o++)
         site->reads_state |= o->sides != BOTH && tn_follows_order(c, o->numbered->value->node);
     return is_small(&w);
-}
-
-static bool is_among(const tn_nodes *nodes, const tn_node *node)
-{
-    for (int i = 0; i < nodes->count; i++)
-        if (nodes->at[i] == node)
-            return true;
-    return false;
 }
 
 /* The value's producer, after those of its operands that are new. */
