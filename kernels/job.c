@@ -2,6 +2,7 @@
 #include "kernels/job.h"
 
 #include "base/text.h"
+#include "kernels/cpu/simd/simd.h"
 #include "kernels/resource.h"
 
 /* Handing work to another thread costs about this many cycles, if it is awake and if not. */
@@ -198,15 +199,31 @@ int tn_job_threads(const tn_job *job)
     return tn_threads_count(job->kernel->runtime->threads);
 }
 
+typedef struct task {
+    tn_work work;
+    const void *argument;
+} task;
+
+static void work_portably(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const task *t = argument;
+    bool was_portable = tn_use_portable_simd(true);
+    t->work(t->argument, begin, end, thread);
+    tn_use_portable_simd(was_portable);
+}
+
 void tn_parallel(tn_job *job, int64_t count, int64_t cost, tn_work work, const void *argument)
 {
+    const tn_runtime *runtime = job->kernel->runtime;
     int64_t threads = tn_job_threads(job),
-            least = tn_ceil_div(job->kernel->runtime->is_occasional ? WORTH_WAKING : WORTH_SHARING,
-                                tn_max(cost, 1));
+            least =
+                tn_ceil_div(runtime->is_occasional ? WORTH_WAKING : WORTH_SHARING, tn_max(cost, 1));
+    task t = runtime->is_reproducible ? (task){work_portably, &(task){work, argument}}
+                                      : (task){work, argument};
     if (threads > 1 && count > least)
-        tn_threads_run(job->kernel->runtime->threads, count,
-                       tn_max(least / 2, tn_ceil_div(count, threads * CHUNKS_PER_THREAD)), work,
-                       argument);
+        tn_threads_run(runtime->threads, count,
+                       tn_max(least / 2, tn_ceil_div(count, threads * CHUNKS_PER_THREAD)), t.work,
+                       t.argument);
     else if (count > 0)
         work(argument, 0, count, 0);
 }
@@ -286,7 +303,9 @@ tn_status tn_job_run(tn_job *job)
         job->out[i] = NULL;
 
     job->kernel->failure = TN_OK;
+    bool was_portable = tn_use_portable_simd(runtime->is_reproducible);
     tn_status status = run_guarded(job);
+    tn_use_portable_simd(was_portable);
     if (tn_job_status(job) != TN_OK)
         status = tn_fail(tn_job_status(job), "%s", job->kernel->complaint);
     if (!job->kernel->device.keeps_temporaries)

@@ -24,7 +24,8 @@ typedef struct tn_runtime {
     int64_t most_steps;     /* Of one run; likewise. */
     double steps;           /* Since the run began. */
     bool is_brief;          /* It runs too few times for keeping packed weights to pay. */
-    bool is_occasional; /* Kernels are far apart, so the other threads are asleep or not there. */
+    bool is_occasional;   /* Kernels are far apart, so the other threads are asleep or not there. */
+    bool is_reproducible; /* No bit of a result depends on the instruction set or the threads. */
     tn_tensors temporaries;
     tn_tensors variables; /* Their handles. */
     tn_map variables_by_name, tables;

@@ -152,7 +152,7 @@ tn_status tn_evaluate_call(void *runtime, tn_call *call, tn_arena *arena, const 
     own.steps = 0;
     own.arena = tn_arena_new(own.arena);
     own.temporaries = (tn_tensors){0};
-    own.is_occasional = true;
+    own.is_occasional = own.is_reproducible = true;
     int count = call->in_count + call->node->captures.count;
     const tn_tensor **inputs = TN_ARRAY(own.arena, const tn_tensor *, count);
     for (int i = 0; i < count; i++)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 static tn_simd_table chosen;
+static _Thread_local bool is_portable;
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -50,5 +51,12 @@ const tn_simd_table *tn_simd(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose);
-    return &chosen;
+    return is_portable ? &tn_simd_portable : &chosen;
+}
+
+bool tn_use_portable_simd(bool uses)
+{
+    bool used = is_portable;
+    is_portable = uses;
+    return used;
 }

@@ -171,6 +171,8 @@ typedef struct tn_simd_table {
 
 /* The widest that this processor runs. The environment variable TENON_SIMD may name a narrower. */
 const tn_simd_table *tn_simd(void);
+/* Has that give the portable table on this thread, or no longer. Returns the former setting. */
+bool tn_use_portable_simd(bool uses);
 
 extern const tn_simd_table tn_simd_portable, tn_simd_avx2, tn_simd_avx512;
 
