@@ -1,5 +1,5 @@
-/* What the kernels of attention share. Queries, keys and values are worked on *by heads*: as dense
- * arrays of [batch, heads, length, size], in float32 or float64. */
+/* What the kernels of attention share. Queries, keys and values are read where they lie, in float32
+ * or float64. *By heads* is as a dense array of [batch, heads, length, size]. */
 #ifndef TN_KERNELS_CPU_ATTENTION_H
 #define TN_KERNELS_CPU_ATTENTION_H
 
@@ -29,25 +29,37 @@ static inline int64_t tn_heads_count(tn_heads h)
     return h.batch * h.heads * h.length * h.size;
 }
 
+typedef struct tn_head_array {
+    void *elements;
+    tn_head_strides strides;
+} tn_head_array;
+
+static inline void *tn_head_at(tn_dtype dtype, tn_head_array x, int64_t entry, int64_t head,
+                               int64_t step)
+{
+    return tn_real_at(dtype, x.elements,
+                      entry * x.strides.batch + head * x.strides.head + step * x.strides.step);
+}
+
+void tn_copy_heads(tn_job *job, tn_dtype dtype, tn_heads h, tn_head_array to, tn_head_array from);
 /* A temporary copy, by heads. */
-void *tn_by_heads(tn_job *job, tn_dtype dtype, const void *from, tn_heads h,
-                  tn_head_strides strides);
-/* The same of an input of rank 3 or 4. */
-void *tn_input_by_heads(tn_job *job, int index, tn_dtype dtype, tn_heads h);
-/* The same of queries, keys and values that lie side by side in each row of `from`. */
-void tn_unpack_heads(tn_job *job, tn_dtype dtype, const void *from, void *operands[3]);
+tn_head_array tn_by_heads(tn_job *job, tn_dtype dtype, tn_heads h, tn_head_array from);
+/* An input of rank 3 or 4. */
+tn_head_array tn_input_heads(tn_job *job, int index, tn_dtype dtype, tn_heads h);
+/* Queries, keys and values that lie side by side in each row of `from`. */
+void tn_unpack_heads(tn_job *job, tn_dtype dtype, const void *from, tn_head_array operands[3]);
 
 /* Is added to the scores, to which it broadcasts. Keys past its last axis are hidden. */
 typedef struct tn_score_addend {
     tn_shape shape;
-    const double *elements; /* NULL for none. */
+    const void *elements; /* NULL for none. */
 } tn_score_addend;
 
-static inline tn_score_addend tn_addend_of(tn_job *job, int index)
+static inline tn_score_addend tn_addend_of(tn_job *job, int index, tn_dtype dtype)
 {
     const tn_tensor *given = tn_job_input(job, index);
     return (tn_score_addend){given ? given->shape : tn_scalar_shape(),
-                             tn_input_as(job, index, TN_FLOAT64)};
+                             tn_input_as(job, index, dtype)};
 }
 
 /* Where a batch entry stands among the keys. */
@@ -59,7 +71,7 @@ typedef struct tn_key_span {
 
 typedef struct tn_attention {
     tn_dtype dtype;
-    void *operands[3]; /* By heads. */
+    tn_head_array operands[3];
     tn_key_span *spans;
     tn_score_addend addends[2];
     const double *sinks;       /* By head, or NULL: a further score, whose value is zero. */
@@ -76,10 +88,10 @@ void tn_extend_cache(tn_job *job, tn_attention *a, int which, void *present, con
                      int64_t past_length);
 /* The same for both, from the inputs `first_past` and the next to TN_PRESENT_KEYS and the next. */
 void tn_extend_caches(tn_job *job, tn_attention *a, int first_past);
-/* Makes TN_ATTENDED, and TN_SCORES if it is wanted. */
+/* attention_tiles.c: makes TN_ATTENDED, and TN_SCORES if it is wanted. */
 tn_status tn_attend(tn_job *job, const tn_attention *a);
 
-/* fused_attention.c: the rest of a TN_SELF_ATTENTION, given input @ weights without the bias. */
+/* fused_attention.c: the rest of a TN_SELF_ATTENTION, given input @ weights + bias. */
 tn_status tn_attend_projected(tn_job *job, tn_dtype dtype, const void *projected);
 
 /* rotary.c */
@@ -91,7 +103,6 @@ typedef struct tn_rotation {
 } tn_rotation;
 
 /* In place. */
-tn_status tn_rotate(tn_job *job, const tn_rotation *r, tn_dtype dtype, void *x, tn_heads h,
-                    tn_head_strides strides);
+tn_status tn_rotate(tn_job *job, const tn_rotation *r, tn_dtype dtype, tn_head_array x, tn_heads h);
 
 #endif

@@ -1,8 +1,9 @@
-/* ONNX Runtime's Attention, MultiHeadAttention and GroupQueryAttention. Each lays out its operands
- * by heads, and leaves the rest to tn_attend. */
+/* ONNX Runtime's Attention, MultiHeadAttention and GroupQueryAttention. Each finds its operands,
+ * and leaves the rest to tn_attend. */
 #include <float.h>
 
 #include "kernels/cpu/attention.h"
+#include "kernels/cpu/codes.h"
 #include "kernels/cpu/gemm.h"
 
 /* The input has the biases of queries, keys and values in a row. The first `count` get theirs. */
@@ -11,14 +12,13 @@ static void add_biases(tn_job *job, tn_attention *a, int index, int count)
     const tn_heads *h = ((const tn_attention_params *)job->params)->operands;
     const void *bias = tn_input_as(job, index, a->dtype);
     for (int i = 0; bias && i < count; i++) {
-        int64_t size = h[i].size;
-        for (int64_t row = 0; size > 0 && row < h[i].batch * h[i].heads * h[i].length; row++) {
-            void *y = tn_real_at(a->dtype, a->operands[i], row * size);
-            tn_combine_reals(TN_ADD, a->dtype, y, y,
-                             tn_real_at(a->dtype, bias, row / h[i].length % h[i].heads * size), 1,
-                             size);
-        }
-        bias = tn_real_at(a->dtype, bias, h[i].heads * size);
+        int64_t width = h[i].heads * h[i].size;
+        tn_head_array y = {tn_temporary(job, a->dtype, tn_heads_count(h[i])),
+                           tn_side_by_side(h[i], width)};
+        tn_copy_heads(job, a->dtype, h[i], y, a->operands[i]);
+        tn_add_to_rows(a->dtype, y.elements, bias, h[i].batch * h[i].length, width);
+        a->operands[i] = y;
+        bias = tn_real_at(a->dtype, bias, width);
     }
 }
 
@@ -37,7 +37,7 @@ static bool is_padding(const tn_tensor *mask, const int32_t *at, int64_t batch, 
 
 /* Padding and causality are finite scores, so a query that has only padding to see still attends.
  * As in ONNX Runtime, the last query has no future, however many keys there are. */
-static tn_status penalise_keys(tn_job *job, tn_dim dims[4], tn_score_addend *addend)
+static tn_status penalise_keys(tn_job *job, tn_dtype dtype, tn_score_addend *addend)
 {
     const tn_multi_head_params *p = job->params;
     const tn_tensor *mask = tn_job_input(job, p->padding);
@@ -53,9 +53,9 @@ static tn_status penalise_keys(tn_job *job, tn_dim dims[4], tn_score_addend *add
     const int32_t *at = tn_input_as(job, p->padding, TN_INT32);
     int64_t keys = p->attention.keys, past = keys - p->attention.operands[TN_KEYS].length,
             batch = mask ? q.batch : 1, rows = p->causal || mask->shape.rank == 3 ? q.length : 1;
-    memcpy(dims, (tn_dim[]){batch, 1, rows, keys}, 4 * sizeof *dims);
-    double *y = tn_temporary(job, TN_FLOAT64, tn_dim_mul(batch * rows, keys));
-    *addend = (tn_score_addend){{4, dims}, y};
+    const tn_tensor *penalties =
+        tn_temporary_tensor(job, TN_FLOAT32, TN_SHAPE_OF(batch, 1, rows, keys));
+    float *y = penalties->data;
     for (int64_t row = 0; row < batch * rows; row++) {
         int64_t entry = row / rows, query = row % rows,
                 future = p->causal && query < rows - 1 ? past + query + 1 : keys;
@@ -64,14 +64,15 @@ static tn_status penalise_keys(tn_job *job, tn_dim dims[4], tn_score_addend *add
                    : mask && is_padding(mask, at, batch, entry, query, key) ? p->padding_score
                                                                             : 0;
     }
+    *addend = (tn_score_addend){penalties->shape, tn_converted(job, penalties, dtype)->data};
     return TN_OK;
 }
 
 static tn_status attend_with_padding(tn_job *job, tn_attention *a)
 {
-    tn_dim dims[4];
-    TN_TRY(penalise_keys(job, dims, &a->addends[0]));
-    a->addends[1] = tn_addend_of(job, ((const tn_multi_head_params *)job->params)->score_bias);
+    TN_TRY(penalise_keys(job, a->dtype, &a->addends[0]));
+    a->addends[1] =
+        tn_addend_of(job, ((const tn_multi_head_params *)job->params)->score_bias, a->dtype);
     return tn_attend(job, a);
 }
 
@@ -80,7 +81,6 @@ tn_status tn_attend_projected(tn_job *job, tn_dtype dtype, const void *projected
     const tn_multi_head_params *p = job->params;
     tn_attention a = tn_start_attention(job, dtype);
     tn_unpack_heads(job, dtype, projected, a.operands);
-    add_biases(job, &a, 2, 3);
 
     const tn_tensor *given = tn_job_input(job, p->past);
     if (given || tn_result_wanted(job, 1)) {
@@ -104,24 +104,28 @@ static tn_status run_self_attention(tn_job *job)
     tn_lines lines;
     tn_take_weights(job, &g, 1, &lines);
     g.c = tn_temporary(job, dtype, tn_dim_mul(g.rows, g.columns));
+    const void *bias = tn_input_as(job, 2, dtype);
+    g.bias = dtype == TN_FLOAT32 ? bias : NULL;
     if (g.rows > 0)
         TN_TRY(tn_multiply(job, &g));
+    if (bias && !g.bias)
+        tn_add_to_rows(dtype, g.c, bias, g.rows, g.columns);
     return tn_attend_projected(job, dtype, g.c);
 }
 
 /* One that is left out is interleaved with those before it: [batch, length, heads, count, size]. */
-static void *read_heads(tn_job *job, int which, tn_dtype dtype)
+static tn_head_array read_heads(tn_job *job, int which, tn_dtype dtype)
 {
     tn_heads h = ((const tn_attention_params *)job->params)->operands[which];
     int holder = which;
     while (!tn_job_input(job, holder))
         holder--;
     if (job->in[holder]->shape.rank < 5)
-        return tn_input_by_heads(job, which, dtype, h);
+        return tn_input_heads(job, which, dtype, h);
     int64_t group = job->in[holder]->shape.dims[3] * h.size;
-    return tn_by_heads(
-        job, dtype, tn_real_at(dtype, tn_input_as(job, holder, dtype), (which - holder) * h.size),
-        h, (tn_head_strides){h.length * h.heads * group, group, h.heads * group});
+    return (tn_head_array){
+        tn_real_at(dtype, tn_input_as(job, holder, dtype), (which - holder) * h.size),
+        {h.length * h.heads * group, group, h.heads * group}};
 }
 
 static tn_status run_multi_head(tn_job *job)
@@ -155,7 +159,7 @@ static tn_status locate_entries(tn_job *job, tn_key_span *spans)
     return TN_OK;
 }
 
-static tn_status rotate_queries_and_keys(tn_job *job, const tn_attention *a)
+static tn_status rotate_queries_and_keys(tn_job *job, tn_attention *a)
 {
     const tn_group_query_params *p = job->params;
     const tn_heads *h = p->attention.operands;
@@ -172,8 +176,10 @@ static tn_status rotate_queries_and_keys(tn_job *job, const tn_attention *a)
     }
     tn_rotation r = {TN_GROUPED_COSINES, job->in[TN_GROUPED_COSINES]->shape.dims[1], p->interleaved,
                      rows};
-    for (int i = TN_QUERIES; i <= TN_KEYS; i++)
-        TN_TRY(tn_rotate(job, &r, a->dtype, a->operands[i], h[i], tn_strides_of(h[i], 4)));
+    for (int i = TN_QUERIES; i <= TN_KEYS; i++) {
+        a->operands[i] = tn_by_heads(job, a->dtype, h[i], a->operands[i]);
+        TN_TRY(tn_rotate(job, &r, a->dtype, a->operands[i], h[i]));
+    }
     return TN_OK;
 }
 
@@ -186,12 +192,12 @@ static tn_status run_group_query(tn_job *job)
     if (!tn_job_input(job, TN_KEYS))
         tn_unpack_heads(job, a.dtype, tn_input_as(job, 0, a.dtype), a.operands);
     for (int i = 0; tn_job_input(job, TN_KEYS) && i < 3; i++)
-        a.operands[i] = tn_input_by_heads(job, i, a.dtype, h[i]);
+        a.operands[i] = tn_input_heads(job, i, a.dtype, h[i]);
     if (p->rotates)
         TN_TRY(rotate_queries_and_keys(job, &a));
     tn_extend_caches(job, &a, TN_GROUPED_PAST_KEYS);
 
-    a.addends[0] = tn_addend_of(job, TN_GROUPED_SCORE_BIAS);
+    a.addends[0] = tn_addend_of(job, TN_GROUPED_SCORE_BIAS, a.dtype);
     a.shows_hidden_as_zero = true;
     a.sinks = tn_input_as(job, TN_GROUPED_SINKS, TN_FLOAT64);
     if (p->has_sinks && !a.sinks)

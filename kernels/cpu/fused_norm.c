@@ -3,13 +3,6 @@
 #include "kernels/cpu/elements.h"
 #include "kernels/cpu/layer_norm.h"
 
-/* The sum is a result if the node has that one. */
-static void *room_for_sum(tn_job *job, int result, tn_dtype dtype)
-{
-    return tn_result_wanted(job, result) ? tn_result_as(job, result, dtype)
-                                         : tn_temporary(job, dtype, tn_result_count(job, 0));
-}
-
 /* Over the last axis. The offset follows the scale, if the norm centres and has one. */
 static tn_rowwise_norm describe_norm(tn_job *job, tn_dtype dtype, int scale, bool centres)
 {
@@ -30,17 +23,11 @@ static tn_status run_skip_norm(tn_job *job)
     const tn_node *node = job->kernel->node;
     tn_dtype dtype = tn_norm_dtype(job, job->in[0]->dtype);
     tn_rowwise_norm s = describe_norm(job, dtype, TN_SKIP_SCALE, node->kind == TN_SKIP_LAYER_NORM);
-    const void *x = tn_input_as(job, 0, dtype), *skip = tn_input_as(job, TN_SKIP, dtype),
-               *bias = tn_input_as(job, tn_skip_bias(node), dtype);
-    void *sum = room_for_sum(job, TN_SKIP_SUM, dtype);
-    for (int64_t at = 0; at < job->in[0]->count; at += s.length) {
-        void *row = tn_real_at(dtype, sum, at);
-        tn_combine_reals(TN_ADD, dtype, row, tn_real_at(dtype, x, at),
-                         tn_real_at(dtype, skip, at % job->in[TN_SKIP]->count), 1, s.length);
-        if (bias)
-            tn_combine_reals(TN_ADD, dtype, row, row, bias, 1, s.length);
-    }
-    s.x = sum;
+    s.x = tn_input_as(job, 0, dtype);
+    s.skip = tn_input_as(job, TN_SKIP, dtype);
+    s.bias = tn_input_as(job, tn_skip_bias(node), dtype);
+    s.skip_count = job->in[TN_SKIP]->count;
+    s.sum = tn_result_wanted(job, TN_SKIP_SUM) ? tn_result_as(job, TN_SKIP_SUM, dtype) : NULL;
     s.means = tn_optional_result(job, TN_SKIP_MEAN);
     s.reciprocals = tn_optional_result(job, TN_SKIP_RECIPROCAL);
     return tn_normalise_rows(job, &s, tn_result_count(job, TN_SKIP_MEAN));
@@ -118,7 +105,9 @@ static tn_status run_embed_norm(tn_job *job)
     tn_rowwise_norm s = describe_norm(job, dtype, TN_EMBED_SCALE, true);
     s.scales = vector_of(job, TN_EMBED_SCALE, dtype);
     s.shifts = vector_of(job, TN_EMBED_OFFSET, dtype);
-    void *sum = room_for_sum(job, TN_EMBED_SUM, dtype);
+    void *sum = tn_result_wanted(job, TN_EMBED_SUM)
+                    ? tn_result_as(job, TN_EMBED_SUM, dtype)
+                    : tn_temporary(job, dtype, tn_result_count(job, 0));
     s.x = memset(sum, 0, (size_t)tn_result_count(job, 0) * tn_dtype_size(dtype));
     for (int i = 0; i < TN_COUNT(ids); i++)
         TN_TRY(add_embeddings(job, ids[i], dtype, sum));

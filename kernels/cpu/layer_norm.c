@@ -2,19 +2,6 @@
  * input itself. */
 #include "kernels/cpu/layer_norm.h"
 
-static double squared_distance(const float *x, float centre, int64_t count)
-{
-    enum { CHUNK = 1024 };
-    float squares[CHUNK];
-    double total = 0;
-    for (int64_t done = 0; done < count; done += CHUNK) {
-        int64_t size = tn_min(CHUNK, count - done);
-        tn_simd()->binary[TN_SQUARED_DIFFERENCE](squares, x + done, 1, &centre, 0, size);
-        total += tn_simd()->sum(squares, size);
-    }
-    return total;
-}
-
 static void keep_statistics(const tn_rowwise_norm *s, int64_t row, double mean, double reciprocal)
 {
     if (s->means)
@@ -23,47 +10,80 @@ static void keep_statistics(const tn_rowwise_norm *s, int64_t row, double mean, 
         s->reciprocals[row] = reciprocal;
 }
 
+static const void *row_of(const tn_rowwise_norm *s, int64_t row)
+{
+    int64_t at = row * s->length;
+    const void *x = tn_real_at(s->dtype, s->x, at);
+    if (!s->skip)
+        return x;
+    void *sum = tn_real_at(s->dtype, s->sum ? s->sum : s->y, at);
+    tn_combine_reals(TN_ADD, s->dtype, sum, x,
+                     tn_real_at(s->dtype, s->skip, at % tn_max(s->skip_count, 1)), 1, s->length);
+    if (s->bias)
+        tn_combine_reals(TN_ADD, s->dtype, sum, sum, s->bias, 1, s->length);
+    return sum;
+}
+
+static void scale_floats(const tn_rowwise_norm *s, int64_t row, const float *x, float mean,
+                         float reciprocal)
+{
+    const tn_simd_table *simd = tn_simd();
+    int64_t n = s->length, first = s->period == n ? 0 : row * n % s->period / s->run;
+    const float *scales = (const float *)s->scales + first,
+                *shifts = (const float *)s->shifts + first;
+    float *y = (float *)s->y + row * n;
+    if (s->run == 1) {
+        simd->standardise(y, x, mean, reciprocal, scales, shifts, n);
+        return;
+    }
+    simd->binary[TN_SUB](y, x, 1, &mean, 0, n);
+    for (int64_t k = 0; k < n / s->run; k++)
+        simd->scale_and_shift(y + k * s->run, y + k * s->run, &(float){scales[k] * reciprocal},
+                              &shifts[k], 0, s->run);
+}
+
+/* A few short rows take each step together, so that none waits for its own sums. */
 static void normalise_floats(const void *argument, int64_t begin, int64_t end, int thread)
 {
+    enum { TOGETHER = 4, SHORT = 1024 };
     const tn_rowwise_norm *s = argument;
     const tn_simd_table *simd = tn_simd();
-    for (int64_t row = begin, n = s->length; row < end; row++) {
-        const float *x = (const float *)s->x + row * n;
-        float *y = (float *)s->y + row * n;
-        float mean = s->centres ? (float)(simd->sum(x, n) / (double)n) : 0,
-              reciprocal = (float)(1 / sqrt(squared_distance(x, mean, n) / (double)n + s->epsilon));
-        keep_statistics(s, row, mean, reciprocal);
-
-        int64_t first = row * n % s->period / s->run;
-        const float *scales = (const float *)s->scales + first,
-                    *shifts = (const float *)s->shifts + first;
-        simd->binary[TN_SUB](y, x, 1, &mean, 0, n);
-        if (s->run == 1) {
-            simd->binary[TN_MUL](y, y, 1, &reciprocal, 0, n);
-            simd->scale_and_shift(y, y, scales, shifts, 1, n);
+    for (int64_t n = s->length, rows; begin < end; begin += rows) {
+        const float *x[TOGETHER];
+        float means[TOGETHER], reciprocals[TOGETHER];
+        rows = tn_min(n <= SHORT ? TOGETHER : 1, end - begin);
+        for (int64_t r = 0; r < rows; r++) {
+            x[r] = row_of(s, begin + r);
+            means[r] = s->centres ? (float)(simd->sum(x[r], n) / (double)n) : 0;
         }
-        for (int64_t k = 0; s->run > 1 && k < n / s->run; k++)
-            simd->scale_and_shift(y + k * s->run, y + k * s->run, &(float){scales[k] * reciprocal},
-                                  &shifts[k], 0, s->run);
+        for (int64_t r = 0; r < rows; r++)
+            reciprocals[r] =
+                (float)(1 /
+                        sqrt(simd->squared_distance(x[r], means[r], n) / (double)n + s->epsilon));
+        for (int64_t r = 0; r < rows; r++) {
+            keep_statistics(s, begin + r, means[r], reciprocals[r]);
+            scale_floats(s, begin + r, x[r], means[r], reciprocals[r]);
+        }
     }
 }
 
 static void normalise_doubles(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const tn_rowwise_norm *s = argument;
-    const double *x = s->x, *scales = s->scales, *shifts = s->shifts;
+    const double *scales = s->scales, *shifts = s->shifts;
     for (int64_t row = begin, n = s->length; row < end; row++) {
+        const double *x = row_of(s, row);
         double mean = 0, squares = 0;
-        for (int64_t i = row * n; s->centres && i < (row + 1) * n; i++)
+        for (int64_t i = 0; s->centres && i < n; i++)
             mean += x[i];
         mean /= (double)n;
-        for (int64_t i = row * n; i < (row + 1) * n; i++)
+        for (int64_t i = 0; i < n; i++)
             squares += (x[i] - mean) * (x[i] - mean);
         double reciprocal = 1 / sqrt(squares / (double)n + s->epsilon);
         keep_statistics(s, row, mean, reciprocal);
-        for (int64_t i = row * n; i < (row + 1) * n; i++) {
-            int64_t k = i % s->period / s->run;
-            ((double *)s->y)[i] = (x[i] - mean) * reciprocal * scales[k] + shifts[k];
+        for (int64_t i = 0; i < n; i++) {
+            int64_t k = (row * n + i) % s->period / s->run;
+            ((double *)s->y)[row * n + i] = (x[i] - mean) * reciprocal * scales[k] + shifts[k];
         }
     }
 }

@@ -14,6 +14,11 @@ typedef struct tn_rowwise_norm {
     const void *x, *scales, *shifts;
     void *y;
     double *means, *reciprocals; /* By row, or NULL. */
+
+    /* With a `skip`, x + skip + bias takes the place of x. The bias and the sum may be NULL. */
+    const void *skip, *bias;
+    int64_t skip_count;
+    void *sum;
 } tn_rowwise_norm;
 
 /* Fills in `y`, which is the first result. */

@@ -354,6 +354,9 @@ static tn_status run_attention(tn_job *job)
     const tn_tensor *projected = NULL;
     tn_status status =
         run_product(&(tn_job){job->kernel, &call, &coded, job->in_count, job->in, &projected});
+    if (status == TN_OK && tn_job_input(job, 2))
+        tn_add_to_rows(TN_FLOAT32, projected->data, tn_input_as(job, 2, TN_FLOAT32), x[0] * x[1],
+                       projected->shape.dims[2]);
     if (status == TN_OK)
         status = tn_attend_projected(job, TN_FLOAT32, projected->data);
     tn_release(projected);

@@ -28,6 +28,14 @@ static inline void tn_copy_reals(tn_dtype dtype, void *y, const void *x, int64_t
     tn_copy(y, x, (size_t)count * tn_dtype_size(dtype));
 }
 
+static inline void tn_fill_reals(tn_dtype dtype, void *y, float value, int64_t count)
+{
+    for (int64_t i = 0; dtype == TN_FLOAT32 && i < count; i++)
+        ((float *)y)[i] = value;
+    for (int64_t i = 0; dtype == TN_FLOAT64 && i < count; i++)
+        ((double *)y)[i] = value;
+}
+
 /* y = kind(a, b), for TN_ADD, TN_SUB or TN_MUL. A step of 0 repeats b. */
 static inline void tn_combine_reals(tn_kind kind, tn_dtype dtype, void *y, const void *a,
                                     const void *b, int64_t step, int64_t count)
@@ -36,6 +44,13 @@ static inline void tn_combine_reals(tn_kind kind, tn_dtype dtype, void *y, const
         tn_simd()->binary[kind](y, a, 1, b, step, count);
     else
         tn_combine(kind, dtype, y, a, b, (int64_t[]){1, 1, step}, count);
+}
+
+static inline void tn_add_to_rows(tn_dtype dtype, void *y, const void *bias, int64_t rows,
+                                  int64_t width)
+{
+    for (int64_t row = 0; width > 0 && row < rows; row++, y = tn_real_at(dtype, y, width))
+        tn_combine_reals(TN_ADD, dtype, y, y, bias, 1, width);
 }
 
 /* In place. */

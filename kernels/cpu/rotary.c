@@ -1,34 +1,43 @@
 /* Rotary embeddings (RoPE): each pair (a, b) of a head becomes (a cos - b sin, a sin + b cos). */
+#include "base/multiversion.h"
 #include "kernels/cpu/attention.h"
 
-tn_status tn_rotate(tn_job *job, const tn_rotation *r, tn_dtype dtype, void *x, tn_heads h,
-                    tn_head_strides strides)
+#define ROTATE(name, real)                                                          \
+    TN_MULTIVERSION static void name(void *head, const void *angles, int64_t pairs, \
+                                     bool interleaved)                              \
+    {                                                                               \
+        const real *cosines = angles, *sines = cosines + pairs;                     \
+        real *restrict x = head;                                                    \
+        for (int64_t i = 0; interleaved && i < pairs; i++) {                        \
+            real a = x[2 * i], b = x[2 * i + 1];                                    \
+            x[2 * i] = a * cosines[i] - b * sines[i];                               \
+            x[2 * i + 1] = a * sines[i] + b * cosines[i];                           \
+        }                                                                           \
+        for (int64_t i = 0; !interleaved && i < pairs; i++) {                       \
+            real a = x[i], b = x[i + pairs];                                        \
+            x[i] = a * cosines[i] - b * sines[i];                                   \
+            x[i + pairs] = a * sines[i] + b * cosines[i];                           \
+        }                                                                           \
+    }
+
+ROTATE(rotate_floats, float)
+ROTATE(rotate_doubles, double)
+
+tn_status tn_rotate(tn_job *job, const tn_rotation *r, tn_dtype dtype, tn_head_array x, tn_heads h)
 {
     const tn_tensor *table = job->in[r->cosines];
-    int64_t pairs = r->pairs, rows = tn_shape_span(table->shape, 0, table->shape.rank - 1),
-            apart = r->interleaved ? 1 : pairs;
-    double *head = tn_temporary(job, TN_FLOAT64, 4 * pairs), *cosines = head + 2 * pairs,
-           *sines = cosines + pairs;
-    void *stored = tn_temporary(job, table->dtype, pairs);
+    int64_t pairs = r->pairs, rows = tn_shape_span(table->shape, 0, table->shape.rank - 1);
+    void *angles = tn_temporary(job, dtype, 2 * pairs);
     for (int64_t token = 0; token < h.batch * h.length; token++) {
         int64_t row = r->rows[token];
         if (row < 0 || row >= rows)
             return tn_fail(TN_INVALID, "the position %" PRId64 " is out of range", row);
-        for (int i = 0; i < 2; i++) { /* The tables are long, and few of their rows are needed. */
-            tn_tensor_read(job->in[r->cosines + i], row * pairs, pairs, stored);
-            tn_convert(TN_FLOAT64, cosines + i * pairs, table->dtype, stored, pairs);
-        }
-        int64_t first = token / h.length * strides.batch + token % h.length * strides.step;
-        for (int64_t n = 0; n < h.heads; n++) {
-            void *at = tn_real_at(dtype, x, first + n * strides.head);
-            tn_convert(TN_FLOAT64, head, dtype, at, 2 * pairs);
-            for (int64_t i = 0; i < pairs; i++) {
-                double *pair = head + (r->interleaved ? 2 * i : i), a = pair[0], b = pair[apart];
-                pair[0] = a * cosines[i] - b * sines[i];
-                pair[apart] = a * sines[i] + b * cosines[i];
-            }
-            tn_convert(dtype, at, TN_FLOAT64, head, 2 * pairs);
-        }
+        for (int i = 0; i < 2; i++) /* The tables are long, and few of their rows are needed. */
+            tn_tensor_read_as(job->in[r->cosines + i], row * pairs, pairs, dtype,
+                              tn_real_at(dtype, angles, i * pairs));
+        for (int64_t n = 0, entry = token / h.length, step = token % h.length; n < h.heads; n++)
+            (dtype == TN_FLOAT32 ? rotate_floats : rotate_doubles)(
+                tn_head_at(dtype, x, entry, n, step), angles, pairs, r->interleaved);
     }
     return TN_OK;
 }
@@ -53,10 +62,11 @@ static tn_status run_rotary(tn_job *job)
     void *y = tn_result_as(job, 0, dtype);
     tn_copy_reals(dtype, y, tn_input_as(job, 0, dtype), job->in[0]->count);
     return tn_rotate(job, &(tn_rotation){p->cosines, p->rotated / 2, p->interleaved, rows}, dtype,
-                     y, h, tn_strides_of(h, job->in[0]->shape.rank));
+                     (tn_head_array){y, tn_strides_of(h, job->in[0]->shape.rank)}, h);
 }
 
 const tn_kernel_spec tn_rotary_kernels[] = {
     {TN_ROTARY_EMBEDDING, run_rotary},
+    {TN_ROTARY_EMBEDDING, run_rotary, TN_REFERENCE},
     {0},
 };

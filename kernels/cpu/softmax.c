@@ -42,8 +42,10 @@ typedef struct float_fibres {
 static void softmax_rows(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const float_fibres *s = argument;
-    for (int64_t row = begin, length = s->fibres.length; row < end; row++)
-        tn_simd()->softmax(s->y + row * length, s->x + row * length, length);
+    for (int64_t row = begin, length = s->fibres.length; row < end; row += TN_SOFTMAX_ROWS)
+        tn_simd()->softmax(
+            s->y + row * length, s->x + row * length,
+            &(tn_softmax_rows){tn_min(TN_SOFTMAX_ROWS, end - row), length, length, 1});
 }
 
 static void log_softmax_rows(const void *argument, int64_t begin, int64_t end, int thread)

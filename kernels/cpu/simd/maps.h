@@ -96,48 +96,4 @@ static void scale_and_shift(float *y, const float *x, const float *scales, const
         EACH_VECTOR(count, store_some(y + i, load_some(x + i, left) * scale + shift, left));
 }
 
-enum { SUMMED = 64 * LANES }; /* Lanes start afresh this often, to keep rounding small. */
-
-INLINE double wide_sum_of_lanes(vector v)
-{
-    double lanes[LANES];
-    for (int i = 0; i < LANES; i++)
-        lanes[i] = v[i];
-    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) for (int i = 0; i < half; i++)
-        lanes[i] += lanes[i + half];
-    return lanes[0];
-}
-
-static double sum(const float *x, int64_t count)
-{
-    double total = 0;
-    for (int64_t done = 0; done < count; done += SUMMED) {
-        vector partial = {0};
-        const int64_t length = tn_min(SUMMED, count - done);
-        EACH_VECTOR(length, partial += load_some(x + done + i, left));
-        total += wide_sum_of_lanes(partial);
-    }
-    return total;
-}
-
-static void softmax(float *y, const float *x, int64_t count)
-{
-    vector tops = splat(*x);
-    EACH_VECTOR(count, tops = larger(tops, first_or(load_some(x + i, left), left, tops)));
-    UNROLLED for (int width = LANES; width > 1; width /= 2) tops =
-        larger(tops, exchanged(tops, width / 2));
-
-    double total = 0;
-    for (int64_t done = 0; done < count; done += SUMMED) {
-        vector partial = {0};
-        const int64_t length = tn_min(SUMMED, count - done);
-        EACH_VECTOR(length, vector power = exponential(load_some(x + done + i, left) - tops);
-                    store_some(y + done + i, power, left);
-                    partial += first_or(power, left, splat(0)));
-        total += wide_sum_of_lanes(partial);
-    }
-    const float factor = (float)(1 / total);
-    EACH_VECTOR(count, store_some(y + i, load_some(y + i, left) * factor, left));
-}
-
 #endif

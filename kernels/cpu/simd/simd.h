@@ -74,6 +74,15 @@ typedef struct tn_rescaling {
     float zero_point, low, high;
 } tn_rescaling;
 
+#define TN_SOFTMAX_ROWS 6
+
+/* y = softmax(x * scale + bias) by row. Rows go together so that their reductions overlap. */
+typedef struct tn_softmax_rows {
+    int64_t rows, count, stride;
+    float scale;
+    const float *biases[TN_SOFTMAX_ROWS]; /* Any may be NULL. */
+} tn_softmax_rows;
+
 /* Winograd's F(2x2, 3x3) takes a patch of 4x4 pixels to as many points, and those to 2x2 pixels. */
 #define TN_WINOGRAD_POINTS 16
 
@@ -131,7 +140,11 @@ typedef struct tn_simd_table {
     void (*scale_and_shift)(float *y, const float *x, const float *scales, const float *shifts,
                             int64_t step, int64_t count);
     double (*sum)(const float *x, int64_t count);
-    void (*softmax)(float *y, const float *x, int64_t count);
+    void (*softmax)(float *y, const float *x, const tn_softmax_rows *rows);
+    /* sum((x - centre)^2), and y = (x - mean) * factor * scales + shifts */
+    double (*squared_distance)(const float *x, float centre, int64_t count);
+    void (*standardise)(float *y, const float *x, float mean, float factor, const float *scales,
+                        const float *shifts, int64_t count);
 
     void (*tile)(const tn_tile *tile), (*byte_tile)(const tn_tile *tile);
     void (*vnni_tile)(const tn_tile *tile); /* Becomes byte_tile where the processor has VNNI. */

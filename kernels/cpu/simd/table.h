@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/simd/lines.h"
 #include "kernels/cpu/simd/maps.h"
+#include "kernels/cpu/simd/norms.h"
 #include "kernels/cpu/simd/predicates.h"
 #include "kernels/cpu/simd/requantise.h"
 #include "kernels/cpu/simd/tiles.h"
@@ -65,7 +66,7 @@
         [TN_NOT_EQUAL] = is_not_equal, \
     }, \
     {[TN_AND] = are_both, [TN_OR] = is_either, [TN_XOR] = is_only_one}, \
-    select_words, scale_and_shift, sum, softmax, \
+    select_words, scale_and_shift, sum, softmax, squared_distance, standardise, \
     tile, byte_tile, VNNI_TILE, requantise, \
     decode_lines, combine_lines, dot_lines, turn_lines, pack_windows, \
     winograd_filter, winograd_patch, winograd_result, \

@@ -389,6 +389,26 @@ static void large_products_of_fed_matrices(void **state)
         "a = input f32[1030,40]; b = input f32[256,1030]; y = Gemm(a, b, transA=1, transB=1)"));
 }
 
+static void attention_with_masks_caches_and_groups(void **state)
+{
+    for (int round = 0; round < ROUNDS / 2; round++) {
+        int key_heads = between(1, 2), heads = key_heads * between(1, 3), queries = size_up_to(120),
+            keys = size_up_to(150), past = size_up_to(40), size = size_up_to(70),
+            value_size = size_up_to(70), caches = round % 2, causal = between(0, 1);
+        assert_twins_agree(model_from(
+            state,
+            "onnx 23; q = input f32[2,%d,%d]; k = input f32[2,%d,%d]; v = input f32[2,%d,%d]\n"
+            "mask = input %s[%d,1,%d,%d]; pk = input f32[2,%d,%d,%d]; pv = input f32[2,%d,%d,%d]\n"
+            "y%s = Attention(q, k, v, %s%s, q_num_heads=%d, kv_num_heads=%d, is_causal=%d, "
+            "softcap=%d.0); output y",
+            queries, heads * size, keys, key_heads * size, keys, key_heads * value_size,
+            round % 3 ? "f32" : "bool", between(1, 2), between(0, 1) ? queries : 1,
+            keys + caches * past, key_heads, past, size, key_heads, past, value_size,
+            caches ? ", k2, v2" : "", round % 5 ? "mask" : "_", caches ? ", pk, pv" : "", heads,
+            key_heads, causal, round % 7 == 0));
+    }
+}
+
 /* Small steps stay on one thread, with the directions side by side. Large ones are shared. */
 static void recurrent_layers(void **state)
 {
@@ -557,6 +577,7 @@ int main(void)
         model_test(products_with_packed_weights),
         model_test(products_with_factors_and_any_addend),
         model_test(large_products_of_fed_matrices),
+        model_test(attention_with_masks_caches_and_groups),
         model_test(recurrent_layers),
         model_test(transpositions_put_each_element_in_its_place),
         model_test(elementwise_kinds_and_reductions),
