@@ -23,24 +23,59 @@ typedef struct byte_product {
     const float *a, *panels;
     int64_t panel_stride; /* Between groups. */
     const uint32_t *bias;
-    uint32_t *c;
+    const uint32_t *zb, *row_sums; /* The latter are NULL if all zb are 0. */
+    const tn_rescaling *how;       /* NULL to leave the sums. */
+    void *c;
 } byte_product;
 
 static tn_tiled_item group_item(const void *argument, int64_t index)
 {
     const byte_product *m = argument;
     const tn_tiled *t = &m->tiled;
-    int64_t image = index / t->b.count, group = index % t->b.count, column = group * t->b.columns;
+    int64_t image = index / t->b.count, group = index % t->b.count;
     return (tn_tiled_item){m->a + image * m->image_size + group * t->b.depth,
-                           m->panels + group * m->panel_stride,
-                           (float *)m->c + image * t->rows * t->c_stride + column,
-                           m->bias ? (const float *)m->bias + column : NULL};
+                           m->panels + group * m->panel_stride, NULL,
+                           m->bias ? (const float *)m->bias + group * t->b.columns : NULL};
+}
+
+static tn_dtype dtype_of(const tn_rescaling *how)
+{
+    return !how ? TN_INT32 : how->gives_floats ? TN_FLOAT32 : how->low < 0 ? TN_INT8 : TN_UINT8;
+}
+
+TN_MULTIVERSION static void subtract_multiples(uint32_t *restrict y, const uint32_t *x,
+                                               uint32_t factor, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        y[i] -= x[i] * factor;
+}
+
+static void take_tile(const void *argument, int64_t index, int64_t row, const tn_sums *tile)
+{
+    const byte_product *m = argument;
+    int64_t groups = m->tiled.b.count, group = groups > 1 ? index % groups : 0,
+            stride = m->tiled.c_stride, size = m->how && !m->how->gives_floats ? 1 : 4;
+    tn_sums s = *tile;
+    s.first += group * m->tiled.b.columns;
+    row += (groups > 1 ? index / groups : index) * m->tiled.rows;
+    char *c = (char *)m->c + (row * stride + s.first) * size;
+    for (int64_t r = 0; r < s.rows; r++) {
+        uint32_t *sums = (uint32_t *)s.elements + r * s.stride;
+        if (m->row_sums)
+            subtract_multiples(sums, m->zb + s.first, m->row_sums[(row + r) * groups + group],
+                               s.columns);
+        if (!m->how)
+            memcpy(c + r * stride * size, sums, (size_t)(s.columns * size));
+    }
+    if (m->how)
+        tn_simd()->rescale(c, stride, &s, m->how);
 }
 
 static void multiply(tn_job *job, byte_product m)
 {
     m.tiled.b_is_packed = m.tiled.is_of_bytes = true;
     m.tiled.item = group_item;
+    m.tiled.take_tile = take_tile;
     m.tiled.argument = &m;
     tn_multiply_tiled(job, &m.tiled);
 }
@@ -58,15 +93,27 @@ typedef struct wording {
     uint8_t shift;
 } wording;
 
-/* Where the fibres are dense, a part is one of them. */
+/* Where the fibres are dense, a part is one of them. Whole words follow each other. */
+TN_MULTIVERSION static void shift_codes(const void *argument, int64_t begin, int64_t end,
+                                        int thread)
+{
+    const wording w = *(const wording *)argument;
+    uint8_t *restrict y = (uint8_t *)w.words;
+    for (int64_t i = begin * w.f.length; i < end * w.f.length; i++)
+        y[i] = w.codes[i] ^ w.shift;
+}
+
 static void copy_fibres(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const wording w = *(const wording *)argument;
+    int64_t whole = w.f.length / 4 * 4, rest = w.f.length - whole;
     for (int64_t part = begin, size = words_for(w.f.length); part < end; part++) {
+        const uint8_t *x = w.codes + part * w.outer_stride;
         uint8_t *restrict y = (uint8_t *)(w.words + part * size);
-        memset(y + 4 * (size - 1), 0, 4);
-        for (int64_t i = 0; i < w.f.length; i++)
-            y[i] = w.codes[part * w.outer_stride + i] ^ w.shift;
+        for (int64_t i = 0; i < whole; i++)
+            y[i] = x[i] ^ w.shift;
+        for (int64_t i = 0; rest > 0 && i < 4; i++)
+            y[whole + i] = i < rest ? x[whole + i] ^ w.shift : 0;
     }
 }
 
@@ -93,7 +140,8 @@ static const float *make_words(tn_job *job, wording w)
     int64_t size = words_for(w.f.length);
     w.words = tn_temporary(job, TN_UINT32, w.f.outer * size * w.f.inner);
     if (w.f.inner == 1 && w.plane_stride == 1)
-        tn_parallel(job, w.f.outer, size, copy_fibres, &w);
+        tn_parallel(job, w.f.outer, size,
+                    w.f.length % 4 || w.outer_stride != w.f.length ? copy_fibres : shift_codes, &w);
     else
         tn_parallel(job, w.f.outer * size, w.f.inner, interleave_planes, &w);
     return (const float *)w.words;
@@ -143,7 +191,10 @@ static const uint32_t *pack_weights(tn_job *job, byte_product *m, const tn_tenso
     layout.depth *= layout.taps;
     layout.taps = 1;
     packed->column_sums = tn_room_beside_panels(job, packed, layout.count * layout.columns);
-    multiply(job, (byte_product){{.batch = layout.count, .rows = 1, .b = layout},
+    multiply(job, (byte_product){{.batch = layout.count,
+                                  .rows = 1,
+                                  .c_stride = layout.count * layout.columns,
+                                  .b = layout},
                                  .a = words_of_ones(job, layout.count * layout.depth),
                                  .panels = m->panels,
                                  .panel_stride = m->panel_stride,
@@ -152,49 +203,56 @@ static const uint32_t *pack_weights(tn_job *job, byte_product *m, const tn_tenso
     return packed->column_sums;
 }
 
-TN_MULTIVERSION static void subtract_multiples(uint32_t *restrict y, const uint32_t *x,
-                                               uint32_t factor, int64_t count)
+/* They are a's product with a column of ones. */
+static const uint32_t *sum_rows(tn_job *job, byte_product m)
 {
-    for (int64_t i = 0; i < count; i++)
-        y[i] -= x[i] * factor;
+    const tn_matrix_layout *b = &m.tiled.b;
+    m.tiled.b.columns = 1;
+    m.tiled.c_stride = b->count;
+    m.panels = words_of_ones(job, b->taps * b->depth * tn_simd()->panel_width);
+    m.panel_stride = 0;
+    m.bias = NULL;
+    m.how = NULL;
+    m.c = tn_temporary(job, TN_UINT32, m.tiled.batch * m.tiled.rows);
+    multiply(job, m);
+    return m.c;
 }
 
-/* c -= zb * sum(a), where the sums are a's product with a column of ones. */
-static void subtract_row_terms(tn_job *job, const byte_product *m, const uint32_t *zb)
+/* The zero point of each column, plus `shift`. */
+static int32_t *zero_points_of_b(tn_job *job, int64_t columns, int shift)
 {
-    const tn_matrix_layout *b = &m->tiled.b;
-    int64_t count = m->tiled.batch * m->tiled.rows;
-    byte_product sums = *m;
-    sums.tiled.b.columns = 1;
-    sums.tiled.c_stride = b->count;
-    sums.panels = words_of_ones(job, b->taps * b->depth * tn_simd()->panel_width);
-    sums.panel_stride = 0;
-    sums.bias = NULL;
-    sums.c = tn_temporary(job, TN_UINT32, count);
-    multiply(job, sums);
-    for (int64_t i = 0; i < count; i++)
-        subtract_multiples(m->c + i * b->columns, zb + i % b->count * b->columns, sums.c[i],
-                           b->columns);
+    int index = ((const tn_coded_params *)job->params)->zero_points[1];
+    const int32_t *given = index ? tn_input_as(job, index, TN_INT32) : NULL;
+    bool varies = given && job->in[index]->count > 1;
+    int32_t *zb = tn_temporary(job, TN_INT32, columns), first = given ? *given : 0;
+    for (int64_t j = 0; j < columns; j++)
+        zb[j] = (varies ? given[j] : first) + shift;
+    return zb;
+}
+
+/* Returns whether any zb is not 0. */
+TN_MULTIVERSION static bool find_biases(uint32_t *restrict y, uint32_t za, uint32_t depth,
+                                        const uint32_t *zb, const uint32_t *sums, int64_t count)
+{
+    uint32_t any = 0;
+    for (int64_t j = 0; j < count; j++) {
+        any |= zb[j];
+        y[j] = za * (depth * zb[j] - sums[j]);
+    }
+    return any != 0;
 }
 
 static void multiply_by_weights(tn_job *job, byte_product *m)
 {
-    const tn_coded_params *p = job->params;
-    const tn_tensor *b = job->in[p->second];
-    const int32_t *given = p->zero_points[1] ? tn_input_as(job, p->zero_points[1], TN_INT32) : NULL;
-    int64_t columns = m->tiled.c_stride, step = given && job->in[p->zero_points[1]]->count > 1;
-    const uint32_t *sums = pack_weights(job, m, b), za = m->za,
-                   depth = (uint32_t)(m->tiled.b.taps * m->inputs),
-                   shift = b->dtype == TN_UINT8 ? SHIFT : 0;
-    uint32_t *zb = tn_temporary(job, TN_UINT32, 2 * columns), *bias = zb + columns, any = 0;
-    for (int64_t j = 0; j < columns; j++) {
-        any |= zb[j] = (given ? (uint32_t)given[j * step] : 0) - shift;
-        bias[j] = za * (depth * zb[j] - sums[j]);
-    }
+    const tn_tensor *b = job->in[((const tn_coded_params *)job->params)->second];
+    int64_t columns = m->tiled.c_stride;
+    const uint32_t *sums = pack_weights(job, m, b);
+    uint32_t *bias = tn_temporary(job, TN_UINT32, columns);
+    m->zb = (const uint32_t *)zero_points_of_b(job, columns, b->dtype == TN_UINT8 ? -SHIFT : 0);
+    if (find_biases(bias, m->za, (uint32_t)(m->tiled.b.taps * m->inputs), m->zb, sums, columns))
+        m->row_sums = sum_rows(job, *m);
     m->bias = bias;
     multiply(job, *m);
-    if (any)
-        subtract_row_terms(job, m, zb);
 }
 
 static void multiply_matrices(tn_job *job, const tn_tensor *a, byte_product *m)
@@ -209,7 +267,7 @@ static void multiply_matrices(tn_job *job, const tn_tensor *a, byte_product *m)
     m->inputs = depth;
     m->b_fibres = transposed ? (tn_fibres){columns, depth, 1} : (tn_fibres){1, depth, columns};
     m->a = as_words(job, a, (tn_fibres){m->tiled.rows, depth, 1}, TN_UINT8);
-    m->c = tn_result_as(job, 0, TN_INT32);
+    m->c = tn_result_as(job, 0, dtype_of(m->how));
     multiply_by_weights(job, m);
 }
 
@@ -235,7 +293,8 @@ static void convolve(tn_job *job, const tn_tensor *a, byte_product *m)
     m->tiled.padding = m->za ? padding_of(job, m) : NULL;
     m->image_size = x.channels * x.pixels;
     m->a = as_words(job, a, f, TN_UINT8);
-    void *result = m->c = tn_result_as(job, 0, TN_INT32);
+    tn_dtype dtype = dtype_of(m->how);
+    void *result = m->c = tn_result_as(job, 0, dtype);
     if (p->window.channels_last) {
         multiply_by_weights(job, m);
         return;
@@ -243,16 +302,46 @@ static void convolve(tn_job *job, const tn_tensor *a, byte_product *m)
     float *pixels = tn_temporary(job, TN_UINT32, x.batch * m->image_size);
     tn_transpose_floats(job, pixels, m->a, x.batch, x.channels, x.pixels);
     m->a = pixels;
-    m->c = tn_temporary(job, TN_INT32, tn_result_count(job, 0));
+    m->c = tn_temporary(job, dtype, tn_result_count(job, 0));
     multiply_by_weights(job, m);
-    tn_transpose_floats(job, result, m->c, y.batch, y.pixels, y.channels);
+    int64_t size = y.pixels * y.channels;
+    tn_walk walk = {
+        3, {{y.batch, {size, size}}, {y.channels, {y.pixels, 1}}, {y.pixels, {1, y.channels}}}};
+    tn_walk_copy(job, &walk, tn_dtype_size(dtype), result, m->c);
 }
 
-void tn_multiply_bytes(tn_job *job, const tn_tensor *a, int zero_point)
+/* With one filter, OIHW, for each channel. */
+static void convolve_depthwise(tn_job *job, int zero_point, const tn_rescaling *how)
 {
-    byte_product m = {.za = (uint32_t)(zero_point + (a->dtype == TN_INT8 ? SHIFT : 0))};
-    (((const tn_coded_params *)job->params)->kind == TN_CONV ? convolve : multiply_matrices)(job, a,
-                                                                                             &m);
+    const tn_coded_params *p = job->params;
+    const tn_conv_params *c = p->params;
+    int64_t taps = tn_window_taps(&c->window), channels = c->groups;
+    const int32_t *given = tn_input_as(job, p->second, TN_INT32),
+                  *zb = zero_points_of_b(job, channels, 0);
+    int32_t *weights = tn_temporary(job, TN_INT32, taps * channels);
+    tn_transpose_words(weights, channels, given, taps, taps, channels);
+    for (int64_t tap = 0; tap < taps; tap++)
+        subtract_multiples((uint32_t *)weights + tap * channels, (const uint32_t *)zb, 1, channels);
+    tn_run_byte_windows(job, &c->window, weights, zero_point, how);
+}
+
+static bool is_depthwise(const tn_job *job)
+{
+    const tn_coded_params *p = job->params;
+    const tn_conv_params *c = p->params;
+    return p->kind == TN_CONV && c->groups > 1 &&
+           job->in[0]->shape.dims[tn_channel_axis(&c->window)] == c->groups;
+}
+
+void tn_multiply_bytes(tn_job *job, const tn_tensor *a, int zero_point, const tn_rescaling *how)
+{
+    byte_product m = {.za = (uint32_t)(zero_point + (a->dtype == TN_INT8 ? SHIFT : 0)), .how = how};
+    if (is_depthwise(job))
+        convolve_depthwise(job, zero_point, how);
+    else if (((const tn_coded_params *)job->params)->kind == TN_CONV)
+        convolve(job, a, &m);
+    else
+        multiply_matrices(job, a, &m);
 }
 
 /* Bytes, with a zero point of their dtype: a single one, or a vector of `length`. */
@@ -264,7 +353,7 @@ static bool holds_bytes(const tn_job *job, int index, int zero_point, int64_t le
                    (z->count == 1 || (z->shape.rank == 1 && z->count == length))));
 }
 
-bool tn_suits_bytes(const tn_job *job)
+bool tn_suits_bytes(const tn_job *job, bool is_rescaled)
 {
     const tn_coded_params *p = job->params;
     const tn_tensor *a = job->in[0], *b = job->in[p->second];
@@ -275,8 +364,10 @@ bool tn_suits_bytes(const tn_job *job)
         const tn_conv_params *c = p->params;
         tn_images x = tn_images_of(&c->window, a->shape);
         columns = tn_result_shape(job, 0).dims[tn_channel_axis(&c->window)];
-        /* With one input to a group, a depthwise kernel in floats is faster. */
-        if (!tn_can_sweep(&c->window, &x) || x.channels == c->groups)
+        bool has_windows = is_rescaled && columns == c->groups && c->filter == TN_FILTER_OIHW &&
+                           tn_suits_byte_windows(job, &c->window);
+        /* With one input to a group, the depthwise kernel in floats is faster than tiles. */
+        if (!tn_can_sweep(&c->window, &x) || (is_depthwise(job) && !has_windows))
             return false;
     } else {
         const tn_matmul_params *m = p->params;

@@ -129,7 +129,8 @@ tn_interval tn_min_and_max(const float *x, int64_t count)
     widen_lanes(lows, highs, rest, 1);
     tn_interval seen = {0, 0};
     for (int i = 0; i < LANES; i++)
-        seen = (tn_interval){fminf(seen.low, lows[i]), fmaxf(seen.high, highs[i])};
+        seen = (tn_interval){lows[i] < seen.low ? lows[i] : seen.low,
+                             highs[i] > seen.high ? highs[i] : seen.high};
     return seen;
 }
 

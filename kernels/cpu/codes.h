@@ -36,5 +36,7 @@ typedef struct tn_coding {
 tn_coding tn_dynamic_coding(const float *x, int64_t count);
 /* The same, and gives y = code - zero point. */
 tn_coding tn_quantise_dynamically(float *y, const float *x, int64_t count);
+/* quantise.c: the same of the first operand, and gives the codes. */
+tn_coding tn_quantise_input(tn_job *job, const tn_tensor *y);
 
 #endif

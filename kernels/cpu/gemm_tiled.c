@@ -28,6 +28,7 @@ typedef struct pieces {
 } pieces;
 
 typedef struct block {
+    int64_t index;
     tn_tiled_item item;
     int64_t first_row, rows, first_column, columns, first_depth, depth;
     const tn_unaligned_float **pointers; /* [row tile][tap][row] */
@@ -93,12 +94,16 @@ static void multiply_tile(const schedule *s, const block *k, tn_tile *t, int64_t
         t->depth = k->pieces[tile].size;
     }
     t->b = k->panels + panel * k->panel_size;
-    t->c = k->item.c + row * p->c_stride + column;
+    _Alignas(64) float sums[TN_TILE_ROWS * TN_WIDEST_PANEL];
+    t->c = p->take_tile ? sums : k->item.c + row * p->c_stride + column;
     t->rows = (int)tn_min(TN_TILE_ROWS, k->rows - r);
     t->columns = (int)tn_min(width, k->columns - panel * width);
     t->row_bias = bias && p->bias_by_row ? bias + row : NULL;
     t->column_bias = bias && !p->bias_by_row ? bias + column : NULL;
     s->tile(t);
+    if (p->take_tile)
+        p->take_tile(p->argument, k->index, row,
+                     &(tn_sums){sums, t->rows, t->columns, TN_WIDEST_PANEL, column});
 }
 
 /* The first tiles of a block of encoded rows fetch the next block: each one cache line from half
@@ -124,7 +129,7 @@ static void multiply_block(const schedule *s, const block *k)
     const tn_tiled *p = s->product;
     tn_tile t = {.taps = p->b.taps,
                  .depth = k->depth,
-                 .c_stride = p->c_stride,
+                 .c_stride = p->take_tile ? TN_WIDEST_PANEL : p->c_stride,
                  .accumulates = k->first_depth > 0};
     tn_activation_bounds(k->first_depth + k->depth == p->b.depth ? &p->activation
                                                                  : &(tn_unary_params){0},
@@ -178,7 +183,8 @@ static void run_tasks(const void *argument, int64_t begin, int64_t end, int thre
     const schedule *s = argument;
     const tn_tiled *p = s->product;
     for (int64_t task = begin; task < end; task++) {
-        block k = {p->item(p->argument, task / (s->row_blocks * s->column_blocks))};
+        int64_t index = task / (s->row_blocks * s->column_blocks);
+        block k = {index, p->item(p->argument, index)};
         k.first_row = task / s->column_blocks % s->row_blocks * s->block_rows;
         k.first_column = task % s->column_blocks * s->block_columns;
         k.rows = tn_min(s->block_rows, p->rows - k.first_row);

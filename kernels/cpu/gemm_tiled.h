@@ -33,6 +33,8 @@ struct tn_tiled {
     int64_t adjacent_taps;   /* Of a_sweep: each run of so many reads one stretch of `a`. */
 
     tn_tiled_item (*item)(const void *argument, int64_t index);
+    /* Or NULL. With a packed b, it takes each tile while that is hot, and there is no c. */
+    void (*take_tile)(const void *argument, int64_t index, int64_t row, const tn_sums *tile);
     const void *argument;
 };
 

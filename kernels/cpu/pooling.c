@@ -1,6 +1,7 @@
 /* MaxPool, AveragePool and LpPool. */
 #include <math.h>
 
+#include "kernels/cpu/byte_product.h"
 #include "kernels/cpu/images.h"
 
 enum { MOSTLY_PADDING = 256 }; /* Taps of a window for each pixel of the image. */
@@ -123,6 +124,12 @@ static tn_status run_tuned(tn_job *job)
         !tn_can_run_depthwise(&o.params->window, &o.x, &o.y) || o.params->power != 0 ||
         tn_result_wanted(job, 1) || tn_window_taps(&o.params->window) / MOSTLY_PADDING > o.x.pixels)
         return run_plain(job);
+    if (are_codes && tn_suits_byte_windows(job, &o.params->window)) {
+        tn_run_byte_windows(
+            job, &o.params->window, NULL, 0,
+            &(tn_rescaling){.multipliers = &(float){1}, .low = INT8_MIN, .high = UINT8_MAX});
+        return TN_OK;
+    }
     float *factors = o.takes_maximum ? NULL : tn_temporary(job, TN_FLOAT32, o.y.pixels);
     for (int64_t pixel = 0; factors && pixel < o.y.pixels; pixel++)
         factors[pixel] = (float)(1 / tn_counted_taps(o.params, &o.x, &o.y, pixel));

@@ -4,7 +4,7 @@
 #include "kernels/cpu/codes.h"
 #include "kernels/cpu/weights.h"
 
-enum { CHUNK = 2048 };
+enum { CHUNK = 2048, SURVEYED = 2 * CHUNK };
 
 /* Scales or zero points: a single one, a vector along the axis, or a tensor of the data's rank with
  * one for each block. */
@@ -98,19 +98,9 @@ static void round_to_codes(const coder *c, float *y, int64_t first, int64_t coun
 /* A quotient of 16-bit floats, rounded first to float32, still rounds to the right one. */
 static void encode(const coder *c, void *results, float *y, int64_t first, int64_t count)
 {
-    static const float zero = 0, one = 1;
-    const coefficients *zero_points = &c->zero_points;
     round_to(c->precision, y, count);
     apply(y, TN_DIV, &c->scales, first, count);
     round_to(c->precision, y, count);
-    bool is_single = zero_points->own.outer * zero_points->own.length * zero_points->own.inner == 1;
-    if (is_single && (c->y->dtype == TN_INT8 || c->y->dtype == TN_UINT8)) {
-        tn_rescaling how = {
-            true,         &zero,        &one, 0, zero_points->at ? *zero_points->at : 0,
-            c->codes.low, c->codes.high};
-        tn_simd()->requantise(results, y, &how, count);
-        return;
-    }
     round_to_codes(c, y, first, count);
     if (results != y)
         tn_convert(c->y->dtype, results, TN_FLOAT32, y, count);
@@ -159,10 +149,49 @@ static tn_status recode(tn_job *job, coder *c, coding_step *step)
     return TN_OK;
 }
 
+typedef struct byte_coder {
+    const float *x;
+    const tn_tensor *y;
+    float scale;
+    tn_rescaling how;
+} byte_coder;
+
+static void encode_byte_chunks(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const byte_coder *c = argument;
+    const tn_simd_table *simd = tn_simd();
+    _Alignas(64) float quotients[CHUNK];
+    for (int64_t first = begin * CHUNK; first < end * CHUNK; first += CHUNK) {
+        int64_t count = tn_min(CHUNK, c->y->count - first);
+        simd->binary[TN_DIV](quotients, c->x + first, 1, &c->scale, 0, count);
+        simd->rescale((uint8_t *)c->y->data + first, 0, &(tn_sums){quotients, 1, count}, &c->how);
+    }
+}
+
+/* The usual case: int8 or uint8, with a single scale. */
+static void encode_bytes(tn_job *job, const float *x, const tn_tensor *y, tn_coding coding)
+{
+    tn_interval codes = tn_quantised_range(job, y->dtype);
+    byte_coder c = {x,
+                    y,
+                    coding.scale,
+                    {true, .multipliers = &(float){1}, .zero_point = coding.zero_point,
+                     .low = codes.low, .high = codes.high}};
+    tn_parallel(job, tn_ceil_div(y->count, CHUNK), CHUNK, encode_byte_chunks, &c);
+}
+
 static tn_status run_quantise(tn_job *job)
 {
     const tn_quantise_params *p = job->params;
     tn_dtype dtype = tn_result_dtype(job, 0);
+    if ((dtype == TN_INT8 || dtype == TN_UINT8) && job->in[0]->dtype == TN_FLOAT32 &&
+        !p->precision && job->in[1]->count == 1 &&
+        (!tn_job_input(job, 2) || job->in[2]->count == 1)) {
+        tn_result_as(job, 0, dtype);
+        encode_bytes(job, tn_tensor_data(job->in[0]), job->out[0],
+                     (tn_coding){(float)tn_scalar_or(job, 1, 1), (float)tn_scalar_or(job, 2, 0)});
+        return TN_OK;
+    }
     coder c = {.precision = p->precision, .narrowing = {!p->overflows, TN_ROUND_NEAREST}};
     const tn_tensor *scales = tn_float_copy(job, 1);
     round_to(c.precision, scales->data, scales->count);
@@ -186,16 +215,38 @@ static tn_status run_dequantise(tn_job *job)
     return recode(job, &c, decode);
 }
 
+typedef struct survey {
+    const float *x;
+    int64_t count;
+    tn_interval *ranges; /* By chunk. */
+} survey;
+
+static void find_ranges(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const survey *s = argument;
+    for (int64_t i = begin; i < end; i++)
+        s->ranges[i] =
+            tn_min_and_max(s->x + i * SURVEYED, tn_min(SURVEYED, s->count - i * SURVEYED));
+}
+
+tn_coding tn_quantise_input(tn_job *job, const tn_tensor *y)
+{
+    int64_t chunks = tn_ceil_div(y->count, SURVEYED);
+    survey s = {tn_input_as(job, 0, TN_FLOAT32), y->count,
+                TN_TEMPORARIES(job, tn_interval, chunks)};
+    tn_parallel(job, chunks, SURVEYED, find_ranges, &s);
+    tn_coding coding = tn_dynamic_coding((const float *)s.ranges, 2 * chunks);
+    encode_bytes(job, s.x, y, coding);
+    return coding;
+}
+
 static tn_status run_dynamic_quantise(tn_job *job)
 {
-    int64_t count = job->in[0]->count;
-    tn_coding chosen = tn_dynamic_coding(tn_input_as(job, 0, TN_FLOAT32), count);
+    tn_result_as(job, 0, TN_UINT8);
+    tn_coding chosen = tn_quantise_input(job, job->out[0]);
     *(float *)tn_result_as(job, 1, TN_FLOAT32) = chosen.scale;
     *(float *)tn_result_as(job, 2, TN_FLOAT32) = chosen.zero_point;
-    coder c = {.scales = single(&chosen.scale, count),
-               .zero_points = single(&chosen.zero_point, count),
-               .codes = {0, UINT8_MAX}};
-    return recode(job, &c, encode);
+    return TN_OK;
 }
 
 const tn_kernel_spec tn_quantise_kernels[] = {

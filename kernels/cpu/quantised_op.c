@@ -7,6 +7,7 @@
  *   ReduceMean    round(sum(a) * (sa / (sy * n))) + zy
  *   Softmax       round(softmax(a * sa) * floor(1 / sy)) + zy
  *   any other     round(f(a * sa, ...) / sy) + zy */
+#include "base/multiversion.h"
 #include "kernels/cpu/codes.h"
 
 static float scalar(const tn_job *job, int64_t index)
@@ -72,7 +73,7 @@ static void rescale(tn_job *job, const tn_tensor *y)
         tn_update_by(job, y, TN_DIV, sy);
 }
 
-static tn_status run_quantised_op(tn_job *job)
+static tn_status run_in_floats(tn_job *job)
 {
     const tn_coded_params *p = job->params;
     const tn_tensor **operands = TN_TEMPORARIES(job, const tn_tensor *, p->operands.count);
@@ -92,7 +93,53 @@ static tn_status run_quantised_op(tn_job *job)
     return TN_OK;
 }
 
+/* Signed codes are shifted by 128, and their zero points with them. */
+typedef struct byte_sum {
+    const uint8_t *a, *b;
+    uint8_t *y;
+    uint8_t shift;
+    float za, zb, a_factor, b_factor, zy;
+    tn_interval codes;
+} byte_sum;
+
+TN_MULTIVERSION static void add_bytes(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const byte_sum s = *(const byte_sum *)argument;
+    uint8_t *restrict y = s.y;
+    for (int64_t i = begin; i < end; i++) {
+        float sum = ((float)(s.a[i] ^ s.shift) - s.za) * s.a_factor +
+                    ((float)(s.b[i] ^ s.shift) - s.zb) * s.b_factor + s.zy;
+        union {
+            float real;
+            uint32_t bits;
+        } rounded = {tn_saturate(sum, s.codes) + 0x1.8p23F};
+        y[i] = (uint8_t)rounded.bits;
+    }
+}
+
+/* The Add of a residual connection takes one pass. */
+static tn_status run_quantised_op(tn_job *job)
+{
+    const tn_coded_params *p = job->params;
+    tn_dtype dtype = tn_result_dtype(job, 0);
+    if (p->kind != TN_ADD || (dtype != TN_INT8 && dtype != TN_UINT8))
+        return run_in_floats(job);
+    int64_t a = p->operands.at[0], b = p->operands.at[1], count = tn_result_count(job, 0);
+    if (job->in[a]->count != count || job->in[b]->count != count || job->in[a]->dtype != dtype ||
+        job->in[b]->dtype != dtype)
+        return run_in_floats(job);
+    float shift = dtype == TN_INT8 ? 128 : 0, sy = scalar(job, p->result_scale);
+    byte_sum s = {tn_tensor_data(job->in[a]),       tn_tensor_data(job->in[b]),
+                  tn_result_as(job, 0, dtype),      (uint8_t)shift,
+                  scalar(job, a + 2) + shift,       scalar(job, b + 2) + shift,
+                  scalar(job, a + 1) / sy,          scalar(job, b + 1) / sy,
+                  scalar(job, p->result_scale + 1), tn_quantised_range(job, dtype)};
+    tn_parallel(job, count, 1, add_bytes, &s);
+    return TN_OK;
+}
+
 const tn_kernel_spec tn_quantised_op_kernels[] = {
+    {TN_QUANTISED_OP, run_in_floats, TN_REFERENCE},
     {TN_QUANTISED_OP, run_quantised_op},
     {0},
 };

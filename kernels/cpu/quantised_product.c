@@ -186,6 +186,73 @@ static tn_status rescale(tn_job *job, const tn_tensor *y, const tn_tensor *multi
     return apply_floats(job, y, TN_MUL, multipliers->data, multipliers->shape, axes.columns);
 }
 
+/* A number for each channel, from a vector of them or a single one. */
+static const float *by_channel(tn_job *job, const tn_tensor *x, int64_t channels)
+{
+    if (!x)
+        return NULL;
+    if (x->count == channels && x->dtype == TN_FLOAT32)
+        return tn_tensor_data(x);
+    float *values = tn_temporary(job, TN_FLOAT32, channels);
+    tn_tensor_read_as(x, 0, x->count, TN_FLOAT32, values);
+    if (x->count == 1)
+        tn_fill_reals(TN_FLOAT32, values, *values, channels);
+    return values;
+}
+
+static const tn_tensor *operand(const tn_job *job, int index)
+{
+    return index ? tn_job_input(job, index) : NULL;
+}
+
+static tn_fibres channels_of(const tn_job *job)
+{
+    tn_shape y = tn_result_shape(job, 0);
+    int axis = y.rank + axes_of(job).columns;
+    return tn_fibres_of(y, axis, axis + 1);
+}
+
+/* The usual end of a layer is to bytes or floats, with nothing that varies but by channel. */
+static bool ends_by_channel(const tn_job *job)
+{
+    const tn_coded_params *p = job->params;
+    const tn_tensor *bias = operand(job, p->bias);
+    tn_dtype dtype = tn_result_dtype(job, 0);
+    bool does = p->scales[1] && !job->kernel->entry->spec->label &&
+                (dtype == TN_INT8 || dtype == TN_UINT8 || tn_fits_float32(dtype)) &&
+                tn_result_count(job, 0) > 0 && job->in[p->second]->shape.rank > 1 &&
+                (!bias || bias->dtype == TN_INT32) && is_single(job, p->scales[0]) &&
+                is_single(job, p->result_scale) &&
+                (!p->result_scale || is_single(job, p->result_scale + 1));
+    const int vectors[] = {p->scales[1], p->bias, p->addend};
+    for (int i = 0; does && i < TN_COUNT(vectors); i++) {
+        const tn_tensor *x = operand(job, vectors[i]);
+        does = !x || x->count == 1 || (x->shape.rank == 1 && x->count == channels_of(job).length);
+    }
+    return does;
+}
+
+static tn_status find_rescaling(tn_job *job, float first_scale, tn_rescaling *how)
+{
+    const tn_coded_params *p = job->params;
+    const tn_tensor *multipliers;
+    TN_TRY(find_multipliers(job, first_scale, &multipliers));
+    int64_t channels = channels_of(job).length;
+    tn_dtype dtype = tn_result_dtype(job, 0);
+    *how = (tn_rescaling){.gives_floats = tn_fits_float32(dtype),
+                          .multipliers = by_channel(job, multipliers, channels),
+                          .biases = by_channel(job, operand(job, p->bias), channels),
+                          .addends = by_channel(job, operand(job, p->addend), channels),
+                          .step = 1};
+    if (!how->gives_floats) {
+        tn_interval codes = tn_quantised_range(job, dtype);
+        how->zero_point = (float)tn_scalar_or(job, p->result_scale + 1, 0);
+        how->low = codes.low;
+        how->high = codes.high;
+    }
+    return TN_OK;
+}
+
 typedef struct requantising {
     tn_rescaling how;
     uint8_t *y;
@@ -196,58 +263,27 @@ typedef struct requantising {
 static void requantise_rows(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const requantising *r = argument;
-    tn_rescaling how = r->how;
-    for (int64_t row = begin; row < end; row++) {
-        int64_t channel = how.step ? 0 : row % r->channels;
-        how.biases = r->how.biases + channel;
-        how.multipliers = r->how.multipliers + channel;
-        tn_simd()->requantise(r->y + row * r->length, r->sums + row * r->length, &how, r->length);
-    }
+    for (int64_t row = begin; row < end; row++)
+        tn_simd()->rescale(r->y + row * r->length, 0,
+                           &(tn_sums){r->sums + row * r->length, 1, r->length,
+                                      .first = r->how.step ? 0 : row % r->channels},
+                           &r->how);
 }
 
-/* A number for each channel, from a vector of them, a single one, or none for zeros. NULL for any
- * other shape. */
-static const float *by_channel(tn_job *job, const tn_tensor *x, int64_t channels)
+/* From sums in float32 to bytes, in one pass. */
+static tn_status requantise(tn_job *job, float first_scale)
 {
-    if (x && x->count != 1 && (x->shape.rank != 1 || x->count != channels))
-        return NULL;
-    float *values = tn_zeroed_temporary(job, TN_FLOAT32, channels);
-    if (x)
-        tn_tensor_read_as(x, 0, x->count, TN_FLOAT32, values);
-    for (int64_t i = 1; x && x->count == 1 && i < channels; i++)
-        values[i] = values[0];
-    return values;
-}
-
-/* The usual end of a layer, in one pass: to bytes, with nothing that varies but by channel. Returns
- * whether the product is of that sort. */
-static bool requantise(tn_job *job, const tn_tensor *multipliers, int axis)
-{
-    const tn_coded_params *p = job->params;
-    const tn_tensor *sums = job->out[0], *bias = p->bias ? tn_job_input(job, p->bias) : NULL;
-    tn_dtype dtype = tn_result_dtype(job, 0);
-    axis += sums->shape.rank;
-    if ((dtype != TN_INT8 && dtype != TN_UINT8) ||
-        (sums->dtype != TN_INT32 && sums->dtype != TN_FLOAT32) || axis < 0 || sums->count == 0 ||
-        (bias && bias->dtype != TN_INT32) || !is_single(job, p->scales[0]) ||
-        !is_single(job, p->result_scale) || !is_single(job, p->result_scale + 1))
-        return false;
-    tn_fibres f = tn_fibres_of(sums->shape, axis, axis + 1);
-    tn_interval codes = tn_quantised_range(job, dtype);
-    requantising r = {{sums->dtype == TN_FLOAT32, by_channel(job, bias, f.length),
-                       by_channel(job, multipliers, f.length), f.inner == 1,
-                       (float)tn_scalar_or(job, p->result_scale + 1, 0), codes.low, codes.high},
-                      .sums = sums->data,
-                      .length = f.inner == 1 ? f.length : f.inner,
-                      .channels = f.length};
-    if (!r.how.biases || !r.how.multipliers)
-        return false;
-    tn_tensor *y = tn_temporary_tensor(job, dtype, sums->shape);
-    r.y = y->data;
+    const tn_tensor *sums = job->out[0];
+    tn_fibres f = channels_of(job);
+    tn_tensor *y = tn_temporary_tensor(job, tn_result_dtype(job, 0), sums->shape);
+    requantising r = {{0}, y->data, sums->data, f.inner == 1 ? f.length : f.inner, f.length};
+    TN_TRY(find_rescaling(job, first_scale, &r.how));
+    r.how.sums_are_floats = true;
+    r.how.step = f.inner == 1;
     tn_parallel(job, sums->count / r.length, r.length / 2, requantise_rows, &r);
     tn_release(sums);
     job->out[0] = tn_retain(y);
-    return true;
+    return TN_OK;
 }
 
 static bool is_scalar(const tn_job *job, int index)
@@ -284,20 +320,16 @@ static tn_status check_scales(const tn_job *job)
     return TN_OK;
 }
 
-static bool is_reference(const tn_job *job)
-{
-    return job->kernel->entry->spec->label != NULL;
-}
-
 static tn_status finish(tn_job *job, float first_scale)
 {
     const tn_coded_params *p = job->params;
     TN_TRY(check_scales(job));
+    if (ends_by_channel(job) && job->out[0]->dtype == TN_FLOAT32 &&
+        !tn_dtype_in(tn_result_dtype(job, 0), TN_FLOATS))
+        return requantise(job, first_scale);
     const tn_tensor *multipliers;
     TN_TRY(find_multipliers(job, first_scale, &multipliers));
     result_axes axes = axes_of(job);
-    if (!is_reference(job) && requantise(job, multipliers, axes.columns))
-        return TN_OK;
     const tn_tensor *y = tn_result_in_floats(job);
     TN_TRY(apply(job, y, TN_ADD, p->bias, axes.columns));
     TN_TRY(rescale(job, y, multipliers, axes));
@@ -328,18 +360,22 @@ static tn_status run_in_floats(tn_job *job)
 static tn_status run_product(tn_job *job)
 {
     const tn_coded_params *p = job->params;
-    if (!tn_suits_bytes(job))
+    bool is_rescaled = ends_by_channel(job);
+    if (!tn_suits_bytes(job, is_rescaled))
         return run_in_floats(job);
     const tn_tensor *a = job->in[0];
     tn_coding coding = {1, p->zero_points[0] ? (float)tn_scalar_or(job, p->zero_points[0], 0) : 0};
     if (p->quantises_first) {
-        a = tn_float_copy(job, 0);
-        coding = tn_quantise_dynamically(a->data, a->data, a->count);
-        tn_update_by(job, a, TN_ADD, coding.zero_point);
-        a = tn_converted(job, a, TN_UINT8);
+        a = tn_temporary_tensor(job, TN_UINT8, a->shape);
+        coding = tn_quantise_input(job, a);
     }
-    tn_multiply_bytes(job, a, (int)coding.zero_point);
-    return p->scales[1] ? finish(job, coding.scale) : TN_OK;
+    tn_rescaling how;
+    if (is_rescaled) {
+        TN_TRY(check_scales(job));
+        TN_TRY(find_rescaling(job, coding.scale, &how));
+    }
+    tn_multiply_bytes(job, a, (int)coding.zero_point, is_rescaled ? &how : NULL);
+    return p->scales[1] && !is_rescaled ? finish(job, coding.scale) : TN_OK;
 }
 
 /* A TN_SELF_ATTENTION whose projection is such a product. */

@@ -46,6 +46,14 @@ INLINE words load_shorts(const uint8_t *from)
     return (words)_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)from));
 }
 
+INLINE void store_bytes(uint8_t *to, words v, int64_t left)
+{
+    __m256i fours = _mm256_shuffle_epi8((__m256i)v, _mm256_set1_epi32(0x0c080400));
+    __m128i bytes =
+        _mm_unpacklo_epi32(_mm256_castsi256_si128(fours), _mm256_extracti128_si256(fours, 1));
+    memcpy(to, &bytes, (size_t)left);
+}
+
 INLINE vector load_halves(const uint8_t *from)
 {
     return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from));

@@ -37,6 +37,12 @@ INLINE words load_shorts(const uint8_t *from)
     return (words)_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)from));
 }
 
+INLINE void store_bytes(uint8_t *to, words v, int64_t left)
+{
+    __m128i bytes = _mm512_cvtepi32_epi8((__m512i)v);
+    memcpy(to, &bytes, (size_t)left);
+}
+
 INLINE vector load_halves(const uint8_t *from)
 {
     return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from));

@@ -58,6 +58,12 @@ INLINE words load_shorts(const uint8_t *from)
     return load_widened(from, 2);
 }
 
+INLINE void store_bytes(uint8_t *to, words v, int64_t left)
+{
+    for (int i = 0; i < left; i++)
+        to[i] = (uint8_t)v[i];
+}
+
 INLINE vector load_halves(const uint8_t *from)
 {
     uint16_t each[LANES];

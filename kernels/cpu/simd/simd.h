@@ -66,13 +66,29 @@ typedef struct tn_region {
     int64_t ahead; /* What lies so many bytes further on is fetched into the cache. */
 } tn_region;
 
-/* code = saturate(round((sum + bias) * multiplier) + zero_point) */
+/* With x = (sum + bias) * multiplier, a code is saturate(round(x) + zero_point), and a float is
+ * x + addend. */
 typedef struct tn_rescaling {
     bool sums_are_floats; /* Or else int32. */
-    const float *biases, *multipliers;
-    int64_t step; /* Of those two. */
+    bool gives_floats;
+    const float *multipliers, *biases, *addends; /* The last two may be NULL. */
+    int64_t step;                                /* Of those three. */
     float zero_point, low, high;
 } tn_rescaling;
+
+/* Some rows of sums, whose first has the coefficients from `first` on. Strides are in elements. */
+typedef struct tn_sums {
+    const void *elements;
+    int64_t rows, columns, stride, first;
+} tn_sums;
+
+/* The taps of one window that lie on an image of bytes, whose channels come last. */
+typedef struct tn_byte_window {
+    const uint8_t **pixels;
+    const int32_t **weights; /* NULL to take the maximum. */
+    int64_t taps;
+    uint32_t sign, zero_point; /* A byte stands for (byte ^ sign) - zero_point. */
+} tn_byte_window;
 
 #define TN_SOFTMAX_ROWS 6
 
@@ -148,7 +164,9 @@ typedef struct tn_simd_table {
 
     void (*tile)(const tn_tile *tile), (*byte_tile)(const tn_tile *tile);
     void (*vnni_tile)(const tn_tile *tile); /* Becomes byte_tile where the processor has VNNI. */
-    void (*requantise)(uint8_t *y, const void *sums, const tn_rescaling *how, int64_t count);
+    void (*rescale)(void *y, int64_t stride, const tn_sums *sums, const tn_rescaling *how);
+    /* For a vector of channels, or more. */
+    void (*byte_window)(int32_t *sums, const tn_byte_window *window, int64_t channels);
     /* y[line * stride + i] = x[line][i], in whole vectors. */
     void (*decode_lines)(float *y, int64_t stride, const tn_lines *x, const tn_region *region);
     /* y[i] += sum(a[line] * x[line][i]) */

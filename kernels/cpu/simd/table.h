@@ -2,11 +2,11 @@
 #ifndef TN_KERNELS_CPU_SIMD_TABLE_H
 #define TN_KERNELS_CPU_SIMD_TABLE_H
 
+#include "kernels/cpu/simd/bytes.h"
 #include "kernels/cpu/simd/lines.h"
 #include "kernels/cpu/simd/maps.h"
 #include "kernels/cpu/simd/norms.h"
 #include "kernels/cpu/simd/predicates.h"
-#include "kernels/cpu/simd/requantise.h"
 #include "kernels/cpu/simd/tiles.h"
 #include "kernels/cpu/simd/windows.h"
 #include "kernels/cpu/simd/winograd.h"
@@ -67,7 +67,7 @@
     }, \
     {[TN_AND] = are_both, [TN_OR] = is_either, [TN_XOR] = is_only_one}, \
     select_words, scale_and_shift, sum, softmax, squared_distance, standardise, \
-    tile, byte_tile, VNNI_TILE, requantise, \
+    tile, byte_tile, VNNI_TILE, rescale, byte_window, \
     decode_lines, combine_lines, dot_lines, turn_lines, pack_windows, \
     winograd_filter, winograd_patch, winograd_result, \
     copy_rows, depthwise_plane, depthwise_pixels, \

@@ -26,6 +26,8 @@ INLINE vector evens(vector low, vector high);
 INLINE vector odds(vector low, vector high);
 INLINE words load_bytes(const uint8_t *from);
 INLINE words load_shorts(const uint8_t *from);
+/* The low byte of each lane that is left. */
+INLINE void store_bytes(uint8_t *to, words v, int64_t left);
 INLINE vector load_halves(const uint8_t *from);
 /* A NaN in `x` stays. */
 INLINE vector larger(vector bound, vector x);

@@ -167,6 +167,38 @@ static void layers_from_bytes_to_bytes(void **state)
     }
 }
 
+static void layers_of_bytes_with_channels_last(void **state)
+{
+    for (int round = 0; round < ROUNDS / 2; round++) {
+        int inputs = between(12, 90), groups = round % 2 ? 1 : inputs,
+            outputs = groups > 1 ? groups : size_up_to(70), scales = round % 3 ? outputs : 1;
+        const char *a = any_byte(), *b = any_byte();
+        assert_twins_agree(model_from(
+            state,
+            "x = %s[2,%d,%d,%d]; w = %s[%d,%d,3,3]; z = %s[]; zw = %s[%d]\n"
+            "c = com.microsoft.QLinearConv(x, f32(0.02), z, w, random(0, 0.02) f32[%d], zw, "
+            "f32(0.1), z, random(-999, 999) i32[%d], group=%d, pads=[1,1,1,1], channels_last=1)\n"
+            "m = com.microsoft.NhwcMaxPool(c, kernel_shape=[2,3], pads=[1,1,0,1])\n"
+            "y = com.microsoft.QLinearAdd(c, f32(0.1), z, m, f32(0.05), %s[], f32(0.2), z)",
+            a, size_up_to(9), size_up_to(20), inputs, b, outputs, inputs / groups, a, b, scales,
+            scales, outputs, groups, a));
+    }
+}
+
+static void products_of_bytes_that_give_floats(void **state)
+{
+    for (int round = 0; round < ROUNDS / 2; round++) {
+        int rows = size_up_to(40), columns = size_up_to(140), depth = size_up_to(300),
+            scales = round % 3 ? columns : 1;
+        const char *b = any_byte();
+        assert_twins_agree(model_from(state,
+                                      "a = input f32[2,%d,%d]; b = %s[%d,%d]; zb = %s[%d]\n"
+                                      "y = com.microsoft.DynamicQuantizeMatMul(a, b, random(0, "
+                                      "0.02) f32[%d], zb, random f32[%d])",
+                                      rows, depth, b, depth, columns, b, scales, scales, columns));
+    }
+}
+
 /* Pairs of these products do not fit in 16 bits, nor the sums in a float32. */
 static void the_largest_bytes_are_summed_exactly(void **state)
 {
@@ -564,6 +596,8 @@ int main(void)
         model_test(a_convolution_of_codes_is_exact),
         model_test(products_of_bytes),
         model_test(layers_from_bytes_to_bytes),
+        model_test(layers_of_bytes_with_channels_last),
+        model_test(products_of_bytes_that_give_floats),
         model_test(the_largest_bytes_are_summed_exactly),
         model_test(convolutions_that_lie_mostly_in_the_padding),
         model_test(depthwise_in_one_and_three_dimensions),
