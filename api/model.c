@@ -116,8 +116,7 @@ tn_status tn_model_save(tn_model *model, const char *path)
     TN_GUARDED(save(model, path));
 }
 
-static tn_status encode(tn_arena **scratch, tn_model *model, void *(*allocate)(void *, size_t),
-                        void *allocator)
+static tn_status encode(tn_arena **scratch, tn_model *model, tn_buffers buffers)
 {
     const tn_encoded_model *encoded;
     size_t sizes[TN_MODEL_PARTS];
@@ -127,26 +126,27 @@ static tn_status encode(tn_arena **scratch, tn_model *model, void *(*allocate)(v
     TN_TRY(tn_encode_model(*scratch, model, "", &encoded, sizes));
     if (sizes[TN_DATA_PART] > 0)
         return tn_fail(TN_INVALID, "it is over 2 GB, which only files can hold; save it to a path");
-    void *buffer = allocate(allocator, sizes[TN_MESSAGE_PART]);
-    if (!buffer)
-        return tn_fail(TN_NO_MEMORY, "out of memory: there is no room for the model's bytes");
-    tn_pack_model(encoded, buffer, sizes[TN_MESSAGE_PART]);
-    return TN_OK;
+    return tn_pack_model(encoded, buffers);
 }
 
-static tn_status try_encode(tn_arena **scratch, tn_model *model, void *(*allocate)(void *, size_t),
-                            void *allocator)
+static tn_status try_encode(tn_arena **scratch, tn_model *model, tn_buffers buffers)
 {
-    TN_GUARDED(encode(scratch, model, allocate, allocator));
+    TN_GUARDED(encode(scratch, model, buffers));
+}
+
+tn_status tn_model_save_parts(tn_model *model, size_t size,
+                              void *(*allocate)(void *allocator, size_t size), void *allocator)
+{
+    tn_arena *scratch = NULL;
+    tn_status status = try_encode(&scratch, model, (tn_buffers){size, allocate, allocator});
+    tn_arena_free(scratch);
+    return status;
 }
 
 tn_status tn_model_save_bytes(tn_model *model, void *(*allocate)(void *allocator, size_t size),
                               void *allocator)
 {
-    tn_arena *scratch = NULL;
-    tn_status status = try_encode(&scratch, model, allocate, allocator);
-    tn_arena_free(scratch);
-    return status;
+    return tn_model_save_parts(model, SIZE_MAX, allocate, allocator);
 }
 
 static tn_status copy(tn_model *model, tn_model **clone)

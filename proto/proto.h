@@ -39,8 +39,15 @@ tn_status tn_encode_model(tn_arena *arena, const tn_model *model, const char *da
                           const tn_encoded_model **encoded, size_t sizes[TN_MODEL_PARTS]);
 /* Errors are left in the file's indicator. */
 void tn_stream_model(const tn_encoded_model *encoded, tn_model_part part, FILE *file);
-/* The message part, into a buffer of its size. */
-void tn_pack_model(const tn_encoded_model *encoded, void *buffer, size_t size);
+
+typedef struct tn_buffers {
+    size_t size; /* That each should have. */
+    void *(*allocate)(void *allocator, size_t size);
+    void *allocator;
+} tn_buffers;
+
+/* The message part, as messages that give it when they are merged. */
+tn_status tn_pack_model(const tn_encoded_model *encoded, tn_buffers buffers);
 /* Whether an output of its ONNX file has become an inner tensor. */
 bool tn_lost_an_output(const tn_model *model);
 

@@ -55,10 +55,45 @@ void tn_stream_model(const tn_encoded_model *encoded, tn_model_part part, FILE *
                &encoded->layout, &(stream){{append_plain}, file}.base, &(int){0});
 }
 
-void tn_pack_model(const tn_encoded_model *encoded, void *buffer, size_t size)
+static tn_status pack_into(tn_buffers buffers, const tn_serialiser *serialiser,
+                           const tn_message *message)
 {
-    ProtobufCBufferSimple sink = {{protobuf_c_buffer_simple_append}, size, .data = buffer};
-    tn_produce(&encoded->serialiser, pack, &encoded->layout, &sink.base, &(int){0});
+    size_t size = protobuf_c_message_get_packed_size(message);
+    ProtobufCBufferSimple sink = {
+        {protobuf_c_buffer_simple_append}, size, .data = buffers.allocate(buffers.allocator, size)};
+    if (!sink.data)
+        return tn_fail(TN_NO_MEMORY, "out of memory: there is no room for the model's bytes");
+    tn_produce(serialiser, pack, &(tn_data_layout){(tn_message *)message}, &sink.base, &(int){0});
+    return TN_OK;
+}
+
+/* A merge appends to lists. So the later messages hold only further initialisers, or a GraphDef's
+ * nodes. */
+tn_status tn_pack_model(const tn_encoded_model *encoded, tn_buffers buffers)
+{
+    const tn_serialiser *serialiser = &encoded->serialiser;
+    const tn_message *whole = encoded->layout.message;
+    tn_message *part = tn_message_like(serialiser->arena, whole->descriptor, whole), *graph = part;
+    TnOnnx__Model *model = (TnOnnx__Model *)TN_ORIGIN(tn_onnx__model, part);
+    if (model)
+        graph = TN_MESSAGE(serialiser->arena, tn_onnx__graph, model->graph);
+    const tn_proto_field *list = tn_field_named(graph, model ? "initializer" : "node");
+    const tn_items all = tn_field_items(graph, list);
+    const tn_message **items = all.at;
+    if (all.count == 0 || protobuf_c_message_get_packed_size(whole) <= buffers.size)
+        return pack_into(buffers, serialiser, whole);
+    for (size_t first = 0, end = 0;; first = end) {
+        if (model)
+            model->graph = (TnOnnx__Graph *)graph;
+        for (size_t size = 0; end < all.count && (size < buffers.size || end == first);)
+            size += protobuf_c_message_get_packed_size(items[end++]);
+        tn_field_set(graph, list, items + first, end - first);
+        TN_TRY(pack_into(buffers, serialiser, part));
+        if (end == all.count)
+            return TN_OK;
+        protobuf_c_message_init(graph->descriptor, graph);
+        protobuf_c_message_init(part->descriptor, part);
+    }
 }
 
 bool tn_lost_an_output(const tn_model *model)

@@ -53,6 +53,11 @@ TN_API tn_status tn_model_save(tn_model *model, const char *path);
 TN_API tn_status tn_model_save_bytes(tn_model *model,
                                      void *(*allocate)(void *allocator, size_t size),
                                      void *allocator);
+/* The same as messages of about `size` bytes, or of one tensor, which give the model when they are
+ * merged in order. Each is complete when `allocate` is next called, or at the end. */
+TN_API tn_status tn_model_save_parts(tn_model *model, size_t size,
+                                     void *(*allocate)(void *allocator, size_t size),
+                                     void *allocator);
 /* Cheap: the weights are shared. Either may be freed first. */
 TN_API tn_status tn_model_clone(tn_model *model, tn_model **clone);
 /* Free its sessions and kernels first. */

@@ -52,6 +52,15 @@ def test_a_proto_is_read_as_its_bytes_are(model, unknown_field):
     assert tenon.optimize(model, passes=[]).model == onnx.load_from_string(whole) == model
 
 
+def test_a_large_proto_crosses_in_parts_and_stays_the_same(model):
+    for i, size in enumerate([300_000, 3, 200_000, 100_000, 7]):
+        tensor = onnx.numpy_helper.from_array(np.arange(size, dtype=np.float32) + i, f"k{i}")
+        tensor.doc_string = "of a tensor"
+        model.graph.initializer.append(tensor)
+    model.graph.initializer[1].MergeFromString(b"\xf8\x07\x01")  # An unknown field.
+    assert tenon.optimize(model, passes=[]).model == model
+
+
 def test_text_comes_back_as_text():
     assert "y = Neg(x)" in tenon.optimize("x = input f32[2]\ni = Identity(x)\ny = Neg(i)").model
 

@@ -65,7 +65,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "tn_context_interrupt": (None, c_void_p),
     "tn_model_load_bytes": (_STATUS, c_void_p, c_char_p, c_size_t, c_void_p, c_void_p),
     "tn_model_save": (_STATUS, c_void_p, c_char_p),
-    "tn_model_save_bytes": (_STATUS, c_void_p, Allocator, c_void_p),
+    "tn_model_save_parts": (_STATUS, c_void_p, c_size_t, Allocator, c_void_p),
     "tn_model_print": (_STATUS, c_void_p, c_uint, c_void_p),
     "tn_dtype_name": (c_char_p, c_int),
     "tn_tensor_borrow": (_STATUS, c_void_p, c_int, Shape, c_void_p, c_void_p),

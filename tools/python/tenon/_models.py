@@ -6,11 +6,12 @@ import ctypes
 import io
 import mmap
 import os
+import sys
 import textwrap
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Protocol, Union, cast
+from typing import Any, Protocol, Union
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Message(Protocol):
 Path = Union[str, "os.PathLike[str]"]
 ModelLike = Union[Path, bytes, bytearray, memoryview, io.BytesIO, Message, "Model"]
 
+_PART_SIZE = 1 << 20  # Parts reuse memory that is in the cache, where the whole would touch new.
 _new_bytes = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.c_ssize_t)(
     ("PyBytes_FromStringAndSize", ctypes.pythonapi)
 )
@@ -48,39 +50,43 @@ class Model:
     def __init__(self, context: Context, handle: int | None) -> None:
         self._context, self._handle, self._lock = context, handle, threading.Lock()
 
-    def _call(self, function: Any, *arguments: object) -> None:
+    def _call(self, function: Any, *arguments: object, worker: Worker | None = None) -> None:
         def job() -> None:
             with self._lock:
                 function(self._handle, *arguments)
 
-        Worker().run(job)
+        (worker or Worker()).run(job)
 
-    def _encoded(self, allocate: Callable[[int], Any]) -> Any:
-        buffers: list[Any] = []
+    def _encode(self, part_size: int, take: Callable[[bytes], object]) -> None:
+        """This thread takes each part while the next one is made."""
+        worker = Worker()
+        parts: list[bytes] = []
 
         def give_buffer(_: object, size: int) -> int | None:
+            if parts:
+                worker.tell(partial(take, parts.pop()))
             try:
-                buffers.append(allocate(size))
+                parts.append(_new_bytes(None, size))
             except MemoryError:
                 return None
-            return address_of(buffers[0])
+            return address_of(parts[0])
 
-        self._call(lib.tn_model_save_bytes, Allocator(give_buffer), None)
-        return buffers.pop()
+        self._call(lib.tn_model_save_parts, part_size, Allocator(give_buffer), None, worker=worker)
+        take(parts.pop())
 
     def save(self, path: Path) -> None:
         """Writes it as the path's ending says, with external data if it had or needs any."""
         self._call(lib.tn_model_save, encode(path))
 
     def __bytes__(self) -> bytes:
-        return cast(bytes, self._encoded(lambda size: _new_bytes(None, size)))
+        whole: list[bytes] = []
+        self._encode(sys.maxsize, whole.append)
+        return whole[0]
 
     def to_proto(self, message_type: Any) -> Any:
         """As an `onnx.ModelProto` or a `tf.compat.v1.GraphDef`, whichever class is given."""
-        # NumPy asks for huge pages, which fill several times as fast.
-        array = self._encoded(lambda size: np.empty(size, np.uint8))
         message = message_type()
-        message.ParseFromString(array.data)
+        self._encode(_PART_SIZE, message.MergeFromString)
         return message
 
     def _text(self, flags: int) -> str:

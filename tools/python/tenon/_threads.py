@@ -27,6 +27,10 @@ class Worker:
             self._replies.put(None)
         return reply
 
+    def tell(self, function: Callable[[], object]) -> None:
+        """The same without waiting, for a job that never asks."""
+        self._requests.put(function)
+
     def run(self, job: Callable[[], T], interrupt: Callable[[], None] = lambda: None) -> T:
         """Gives what `job` does. An exception in this thread calls `interrupt`."""
         results: list[T] = []
