@@ -72,6 +72,10 @@ tn_tensor *tn_tensor_copy(tn_arena *arena, const tn_tensor *tensor)
 void tn_tensor_read_as(const tn_tensor *tensor, int64_t first, int64_t count, tn_dtype dtype,
                        void *elements)
 {
+    if (dtype == tensor->dtype) {
+        tn_tensor_read(tensor, first, count, elements);
+        return;
+    }
     const char *data = tn_tensor_in_place(tensor);
     int64_t given_size = tn_dtype_info(tensor->dtype)->size, size = tn_dtype_info(dtype)->size;
     if (data) {

@@ -79,8 +79,7 @@ tn_tensor *tn_tensor_reshaped(tn_arena *arena, const tn_tensor *tensor, tn_shape
 /* Element i times factors[i / run % count], of floats. Float32 is computed only when read. */
 tn_tensor *tn_tensor_scaled(tn_arena *arena, const tn_tensor *tensor, const double *factors,
                             int64_t count, int64_t run);
-/* A matrix's transpose, computed only when read. NULL unless its elements are of four bytes, and
- * in place. */
+/* A matrix's transpose, computed only when read. NULL unless it holds reals, in place. */
 tn_tensor *tn_tensor_transposed(tn_arena *arena, const tn_tensor *matrix);
 /* A run of the elements, from `first` on, without a copy. NULL unless they are in place. */
 tn_tensor *tn_tensor_part(tn_arena *arena, const tn_tensor *whole, int64_t first, tn_shape shape);

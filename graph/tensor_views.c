@@ -58,7 +58,7 @@ tn_tensor *tn_tensor_scaled(tn_arena *arena, const tn_tensor *tensor, const doub
 
 tn_tensor *tn_tensor_transposed(tn_arena *arena, const tn_tensor *matrix)
 {
-    if (matrix->shape.rank != 2 || tn_dtype_size(matrix->dtype) != sizeof(int32_t) ||
+    if (matrix->shape.rank != 2 || !tn_dtype_in(matrix->dtype, TN_REALS) ||
         !tn_tensor_in_place(matrix))
         return NULL;
     const tn_dim *dims = matrix->shape.dims;

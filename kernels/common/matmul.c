@@ -2,11 +2,27 @@
 
 #include <complex.h>
 
+bool tn_runs_often(const tn_job *job)
+{
+    const tn_node *node = job->kernel->node;
+    bool may_repeat = node->guarded || tn_is(node, TN_RECURRENT);
+    for (const tn_node *owner = node->graph->owner; owner; owner = owner->graph->owner)
+        may_repeat |= owner->guarded ||
+                      (owner->kind != TN_CALL && owner->kind != TN_IF && owner->kind != TN_CASE);
+    return may_repeat || !job->kernel->runtime->is_brief;
+}
+
 const void *tn_gemm_input(tn_job *job, int index, tn_dtype dtype)
 {
-    return dtype == TN_FLOAT32 && job->in[index]->dtype == dtype
-               ? tn_tensor_unaligned(job->in[index])
-               : tn_input_as(job, index, dtype);
+    const tn_tensor *x = job->in[index];
+    if (dtype != TN_FLOAT32 || x->dtype != dtype)
+        return tn_input_as(job, index, dtype);
+    if (tn_tensor_in_place(x) || tn_runs_often(job) || !tn_uses_host_memory(job))
+        return tn_tensor_unaligned(x);
+    /* Weights that are computed when read would otherwise stay in memory. */
+    tn_tensor *copy = tn_temporary_tensor(job, dtype, x->shape);
+    tn_convert_on_host(job, x, copy);
+    return copy->data;
 }
 
 static tn_shape batch_of(tn_shape shape)

@@ -33,6 +33,8 @@ static inline tn_status tn_multiply(tn_job *job, const tn_gemm *gemm)
 
 /* tn_input_as, except that float32 is left where it lies even if that is unaligned. */
 const void *tn_gemm_input(tn_job *job, int index, tn_dtype dtype);
+/* Often enough to keep what it derives from its weights. */
+bool tn_runs_often(const tn_job *job);
 /* The product of a TN_MATMUL's first two inputs, without any elements or an epilogue. */
 tn_gemm tn_outline_of_matmul(const tn_job *job, tn_dtype dtype);
 /* The same with `a` and `b`. */

@@ -1,5 +1,7 @@
 #include "kernels/cpu/gemm_pack.h"
 
+#include "kernels/common/matmul.h"
+
 tn_lines tn_lines_of_floats(const tn_matrix_layout *m, const tn_unaligned_float *b)
 {
     int64_t stride = tn_lies_by_columns(m) ? m->column_stride : m->row_stride;
@@ -67,11 +69,7 @@ static void pack_panels(const void *argument, int64_t begin, int64_t end, int th
 
 bool tn_stays_packed(const tn_job *job, const tn_tensor *source)
 {
-    const tn_node *node = job->kernel->node;
-    bool may_repeat = node->guarded || tn_is(node, TN_RECURRENT);
-    for (const tn_node *owner = node->graph->owner; owner; owner = owner->graph->owner)
-        may_repeat |= owner->kind != TN_CALL || owner->guarded;
-    return tn_lasting_source(source) && (may_repeat || !job->kernel->runtime->is_brief);
+    return tn_lasting_source(source) && tn_runs_often(job);
 }
 
 tn_packed *tn_packed_slot(tn_job *job, int slot, const tn_tensor *source)

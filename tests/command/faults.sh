@@ -203,3 +203,18 @@ is_fuzzed careless
 # Six dynamic dims get small sizes.
 echo 'x = input f32[?,?,?,?,?,?]; i = Identity(x); y = Exp(i)' >model.tn
 run 0 opt model.tn --max-memory 16M --require-verified
+
+# Weights that are transposed or rescaled stay in their file, in the check too.
+for dtype in f16 f32; do
+    {
+        echo "x0 = input ${dtype}[N,512]"
+        for i in {1..24}; do
+            echo "t$i = Transpose(random(-0.07, 0.07) ${dtype}[512,512]); p$i = MatMul(x$((i - 1)), t$i)"
+            [[ $dtype == f16 ]] || echo "q$i = Mul(p$i, random(1, 2) f32[512]); x$i = Tanh(q$i)"
+            [[ $dtype == f32 ]] || echo "x$i = Tanh(p$i)"
+        done
+    } >model.tn
+    run 0 print model.tn -o model.onnx
+    run 0 opt model.onnx -o out.onnx --max-memory 10M --require-verified --threads 1
+    says "proved equal, and the outputs agree"
+done
