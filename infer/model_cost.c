@@ -12,6 +12,11 @@
  * some of these trials, in which each symbol has a size from 1 to 2^LARGEST_POWER. */
 enum { TRIALS = 64, LARGEST_POWER = 12 };
 
+typedef struct trial_sizes {
+    const tn_expr *symbol;
+    float at[TRIALS]; /* 0 until it is needed. */
+} trial_sizes;
+
 typedef struct census {
     tn_arena *scratch;
     tn_model *model;
@@ -21,6 +26,7 @@ typedef struct census {
     tn_map tried;       /* The dims that have been held against the peaks. */
     tn_dim peaks[TRIALS], most_fixed;
     double peak_values[TRIALS];
+    trial_sizes sizes[61]; /* A cache, by the symbol's id. */
     bool overflows;
 } census;
 
@@ -43,11 +49,22 @@ double tn_dim_at(tn_dim dim, double (*size_of)(const void *, const tn_expr *), c
     return value;
 }
 
+typedef struct trial {
+    census *census;
+    int number;
+} trial;
+
 /* All are 1 in the first trial. In the others, multiples of an irrational number spread them. */
-static double size_in_trial(const void *trial, const tn_expr *symbol)
+static double size_in_trial(const void *context, const tn_expr *symbol)
 {
-    double share = fmod(*(const int *)trial * sqrt(2.5 + symbol->id), 1);
-    return round(exp2(LARGEST_POWER * share));
+    const trial *t = context;
+    trial_sizes *known = &t->census->sizes[symbol->id % TN_COUNT(t->census->sizes)];
+    if (known->symbol != symbol)
+        *known = (trial_sizes){symbol};
+    float *size = &known->at[t->number];
+    if (*size == 0)
+        *size = (float)round(exp2(LARGEST_POWER * fmod(t->number * sqrt(2.5 + symbol->id), 1)));
+    return *size;
 }
 
 static void note_live_bytes(census *c, tn_dim bytes)
@@ -59,11 +76,11 @@ static void note_live_bytes(census *c, tn_dim bytes)
         return;
     *tn_map_slot_bytes(c->scratch, &c->tried, TN_DUP(c->scratch, tn_dim, &bytes, 1), sizeof bytes) =
         c;
-    for (int trial = 0; trial < TRIALS; trial++) {
-        double value = tn_dim_at(bytes, size_in_trial, &trial);
-        if (value > c->peak_values[trial]) {
-            c->peak_values[trial] = value;
-            c->peaks[trial] = bytes;
+    for (int i = 0; i < TRIALS; i++) {
+        double value = tn_dim_at(bytes, size_in_trial, &(trial){c, i});
+        if (value > c->peak_values[i]) {
+            c->peak_values[i] = value;
+            c->peaks[i] = bytes;
         }
     }
 }
@@ -71,8 +88,8 @@ static void note_live_bytes(census *c, tn_dim bytes)
 static tn_dim peak_of(const census *c)
 {
     tn_dim peak = 0;
-    for (int trial = 0; trial < TRIALS; trial++)
-        peak = tn_dim_max(peak, c->peak_values[trial] > (double)c->most_fixed ? c->peaks[trial]
+    for (int i = 0; i < TRIALS; i++)
+        peak = tn_dim_max(peak, c->peak_values[i] > (double)c->most_fixed ? c->peaks[i]
                                                                               : c->most_fixed);
     return c->overflows ? TN_UNKNOWN : peak;
 }
