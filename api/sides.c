@@ -44,8 +44,10 @@ static tn_status choose_runners(tn_runtime *runtime, sides *s)
         runners[TN_FIRST] = tn_with_borrowed_noise(runtime->arena, runners[TN_FIRST], own);
     const char *device = devices[TN_FIRST] ? devices[TN_FIRST] : TN_CPU;
     bool is_own = !runners[TN_FIRST]->is_foreign && tn_streq(device, TN_CPU);
-    if (!s->differ && tn_streq(device, devices[TN_SECOND] ? devices[TN_SECOND] : TN_CPU))
-        s->comparison.site_runner = is_own ? runners[TN_FIRST] : tn_tenon_runner(runtime, NULL);
+    if (s->differ || !tn_streq(device, devices[TN_SECOND] ? devices[TN_SECOND] : TN_CPU))
+        return TN_OK;
+    s->comparison.site_runner = is_own ? runners[TN_FIRST] : tn_tenon_runner(runtime, NULL);
+    runners[TN_SECOND] = is_own ? runners[TN_FIRST] : runners[TN_SECOND];
     return TN_OK;
 }
 

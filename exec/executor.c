@@ -32,6 +32,7 @@ void tn_executor_start(tn_executor *e)
         instruction->carried = NULL;
     }
     e->next = 0;
+    e->has_results = false;
     if (!e->graph->owner)
         e->runtime->steps = 0;
 }
@@ -65,6 +66,10 @@ const tn_tensor *tn_take_operand(tn_executor *e, const tn_instruction *instructi
 
 static tn_status compute(tn_executor *e, tn_instruction *instruction)
 {
+    if (e->has_results) {
+        e->has_results = false;
+        return TN_OK;
+    }
     if (!instruction->handler)
         return tn_kernel_launch(&instruction->kernel, e->operands, instruction->last_use,
                                 e->results);

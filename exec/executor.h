@@ -49,6 +49,7 @@ struct tn_executor {
 
     int next;                              /* The index of an instruction. */
     const tn_tensor **operands, **results; /* Room for those of any instruction. */
+    bool has_results;                      /* The next one's are there already. */
 };
 
 /* Plans what `fetches` need, and the graph's control outputs. The graph must be inferred. It
@@ -76,5 +77,21 @@ tn_status tn_executor_run(tn_executor *executor);
 
 /* One of the fetches, after a run. */
 const tn_tensor *tn_executor_fetch(const tn_executor *executor, const tn_value *value);
+
+/* lockstep.c */
+
+typedef struct tn_lockstep {
+    tn_executor *executors[2];
+    /* By the second one's instruction: the index of its like in the first, or -1. NULL if they
+     * cannot run side by side. */
+    const int *twins;
+} tn_lockstep;
+
+/* Nodes that `are_alike` must give equal results on equal operands. */
+tn_lockstep tn_plan_lockstep(tn_executor *first, tn_executor *second,
+                             bool (*are_alike)(const tn_node *a, const tn_node *b));
+/* Finishes both runs, with the results that each would have alone. Their steps count together. */
+tn_status tn_finish_lockstep(const tn_lockstep *lockstep, tn_watcher watch,
+                             void *const contexts[2]);
 
 #endif

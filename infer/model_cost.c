@@ -89,8 +89,8 @@ static tn_dim peak_of(const census *c)
 {
     tn_dim peak = 0;
     for (int i = 0; i < TRIALS; i++)
-        peak = tn_dim_max(peak, c->peak_values[i] > (double)c->most_fixed ? c->peaks[i]
-                                                                              : c->most_fixed);
+        peak = tn_dim_max(peak,
+                          c->peak_values[i] > (double)c->most_fixed ? c->peaks[i] : c->most_fixed);
     return c->overflows ? TN_UNKNOWN : peak;
 }
 

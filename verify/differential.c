@@ -213,11 +213,22 @@ static tn_status run_side(const tn_verifier *v, const outcome *o, int side)
                : tn_run_program(program, &request, o->results[side]);
 }
 
+static bool run_together(const tn_verifier *v, const outcome *o)
+{
+    tn_run_request request = tn_latest_request(v);
+    return v->pair &&
+           v->programs[TN_FIRST].runner->run_both(
+               v->pair, &request, o->sketches[TN_FIRST] ? tn_take_sketch : NULL,
+               (void *[]){o->sketches[TN_FIRST], o->sketches[TN_SECOND]}, o->results) == TN_OK;
+}
+
 /* Inputs that the caller gave are bad input if the first graph refuses them. */
 static tn_status run_both(tn_verifier *v, const outcome *o, tn_finding *finding)
 {
     const tn_comparison *t = v->comparison;
     bool is_fed = !v->latest.is_generated && !t->is_window;
+    if (run_together(v, o))
+        return TN_OK;
     tn_status status = run_side(v, o, TN_FIRST);
     if (status == TN_UNSUPPORTED || (status == TN_INVALID && !is_fed)) {
         *finding = status == TN_INVALID ? TN_REFUSED : TN_CANNOT_RUN;
@@ -290,6 +301,7 @@ static void discard_if_impossible(tn_verifier *v, tn_verification earlier, tn_fi
     const char *reason = tn_strdup(v->arena, tn_error());
     if (!tn_meets_preconditions(v)) {
         *v->result = earlier;
+        *v->comparison->needs_surroundings = true;
         *finding = TN_REFUSED;
         reason = "the drawn inputs break what the graph demands outside the window";
     }

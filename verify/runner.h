@@ -44,6 +44,11 @@ struct tn_runner {
      * it, noise is measured by perturbing the inputs alone. */
     tn_status (*run_perturbed)(void *state, const tn_run_request *request, tn_tensor_hook hook,
                                void *context, const tn_tensor **results);
+    /* Prepares for run_both, on two of its states. NULL if these must run one after the other. */
+    void *(*pair)(void *first, void *second);
+    /* What two runs would give, in less time. If it fails, only those can tell why. */
+    tn_status (*run_both)(void *pair, const tn_run_request *request, tn_tensor_hook hook,
+                          void *const contexts[2], const tn_tensor **const results[2]);
     /* One that rounds less. Without it, a window that is only just off stays unchecked. */
     const tn_runner *reference;
 

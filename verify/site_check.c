@@ -49,6 +49,31 @@ static const int **needed_margin(const tn_window_check *c)
                                            sizeof key);
 }
 
+static bool has_product(const tn_nodes *nodes)
+{
+    for (int i = 0; i < nodes->count; i++)
+        if (nodes->at[i]->kind == TN_CONV || nodes->at[i]->kind == TN_MATMUL)
+            return true;
+    return false;
+}
+
+/* A proof in a wider window costs far less than finding that a narrow one differs, unless it goes
+ * through weights. */
+static bool passes_in_haste(tn_window_check *c)
+{
+    tn_site_window *w = &c->window;
+    bool has_passed = false;
+    c->is_hasty = !has_product(&c->site->nodes[TN_FIRST]);
+    for (int i = 0; c->is_hasty && i < TN_COUNT(margins) - 1; i++) {
+        w->margin = margins[i];
+        has_passed = tn_check_window(c).verdict == TN_PASSED;
+        c->is_hasty = !has_passed && !c->proof.is_proved && !w->is_complete;
+    }
+    c->is_hasty = false;
+    *w = (tn_site_window){0};
+    return has_passed;
+}
+
 /* A rule may rely on what produces its operands, as Relu(Relu(x)) -> Relu(x) does. So a window that
  * does not pass is widened. */
 static tn_site_verdict check_ever_wider(tn_window_check *c)
@@ -61,6 +86,8 @@ static tn_site_verdict check_ever_wider(tn_window_check *c)
             return passed(c);
         *w = (tn_site_window){0};
     }
+    if (passes_in_haste(c))
+        return passed(c);
     const char *difference = NULL; /* In the narrowest window that has its context. */
     tn_verification result = {TN_UNVERIFIED};
     for (int i = 0; i < TN_COUNT(margins) && !w->is_complete; i++) {

@@ -16,6 +16,7 @@ typedef struct tn_site_checker {
     /* Of the model's symbols, so that windows keep its constraints. Heavy ones get smaller ones. */
     tn_sizes sizes[TN_SIZE_SETS], small_sizes[TN_SIZE_SETS];
     bool has_sizes;
+    tn_map passed;   /* Windows, by their fingerprints. */
     tn_map attacked; /* The patterns of windows that have withstood the attacks. */
     tn_map margins;  /* By the ops of a site: how wide its window had to be for a proof. */
 } tn_site_checker;

@@ -5,7 +5,7 @@
 tn_status tn_take_sketch(void *sketches, const tn_value *value, const tn_tensor *tensor)
 {
     tn_sketch *sketch = (tn_sketch *)sketches + value->id;
-    if (tensor->count == 0 || !tn_dtype_in(tensor->dtype, TN_REALS))
+    if (tensor->count == 0 || value->desc.elements || !tn_dtype_in(tensor->dtype, TN_REALS))
         return TN_OK;
     sketch->type =
         tn_hash(tensor->dtype, tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(tn_dim)) | 1;

@@ -39,6 +39,7 @@ typedef struct tn_verifier {
     const tn_comparison *comparison;
     tn_verification *result;
     tn_program programs[TN_SIDES];   /* Their fetches correspond in order. */
+    void *pair;                      /* Or NULL: for their runner's run_both. */
     tn_values outputs, counterparts; /* The first one's, and the second one's. */
     tn_examination *examination;
 

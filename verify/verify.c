@@ -88,8 +88,11 @@ static tn_status load_both(tn_verifier *v)
     const tn_comparison *t = v->comparison;
     TN_TRY(tn_load_program(v->arena, t->runners[TN_FIRST], t->inference->model->graph, v->outputs,
                            &v->programs[TN_FIRST]));
-    return tn_load_program(v->arena, t->runners[TN_SECOND], t->second, v->counterparts,
-                           &v->programs[TN_SECOND]);
+    const tn_runner *runner = t->runners[TN_SECOND];
+    TN_TRY(tn_load_program(v->arena, runner, t->second, v->counterparts, &v->programs[TN_SECOND]));
+    if (!t->is_window && runner == t->runners[TN_FIRST] && runner->pair)
+        v->pair = runner->pair(v->programs[TN_FIRST].state, v->programs[TN_SECOND].state);
+    return TN_OK;
 }
 
 /* The second graph may read an input that the first has but does not need. */

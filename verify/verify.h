@@ -59,8 +59,9 @@ typedef struct tn_comparison {
         *originals[TN_SIDES]; /* and its values, by side and id; NULL for new ones. */
     const tn_sizes *sizes;    /* Or NULL: for each set, symbols that have theirs already. */
     tn_aim aim;
-    const char **culprit; /* Or NULL. It gets the name of an attack that shows a difference. */
-    tn_finding *finding;  /* Or NULL. It is set if the graphs could be loaded. */
+    const char **culprit;     /* Or NULL. It gets the name of an attack that shows a difference. */
+    bool *needs_surroundings; /* Set if a window differs on inputs that its graph rules out. */
+    tn_finding *finding;      /* Or NULL. It is set if the graphs could be loaded. */
 } tn_comparison;
 
 /* Running out of memory leaves it unverified. */

@@ -1,5 +1,6 @@
 #include "verify/window_check.h"
 
+#include "verify/fingerprint.h"
 #include "verify/survey.h"
 
 enum { HEAVY_WEIGHTS = 1 << 15 };
@@ -33,28 +34,6 @@ static void inherit_constraints(const tn_inference *whole, tn_inference *window)
     }
     for (int i = 0; has_inner_sizes && i < whole->constraints.count; i++)
         TN_PUSH(window->arena, window->constraints, whole->constraints.at[i]);
-}
-
-/* Of all but fixed sizes and weights, on which no attack's result depends. */
-static uint64_t pattern_of(uint64_t hash, const tn_graph *graph)
-{
-    TN_EACH_NODE (node, graph) {
-        const tn_desc *desc = node->outputs.count ? &node->outputs.at[0]->desc : &(tn_desc){0};
-        bool is_source = node->kind == TN_CONST || node->kind == TN_INPUT;
-        hash = tn_hash(hash + desc->dtype, node->op_name, strlen(node->op_name));
-        int64_t most_read = tn_dtype_in(desc->dtype, TN_FLOATS) ? 1 : 2 * TN_MAX_RANK;
-        hash += desc->constant && desc->constant->count <= most_read
-                    ? tn_tensor_hash(desc->constant)
-                    : (uint64_t)desc->shape.rank;
-        for (int i = 0; node->kind == TN_INPUT && i < desc->shape.rank; i++)
-            hash = tn_mix(hash + tn_dim_is_number(desc->shape.dims[i]));
-        for (int i = 0; i < node->inputs.count; i++)
-            hash = tn_mix(hash + (tn_input(node, i) ? (uint64_t)tn_input(node, i)->id : 0));
-        for (const tn_attr *a = node->attrs.at;
-             a < node->attrs.at + node->attrs.count && !is_source; a++)
-            hash = tn_mix(hash + (tn_streq(a->name, "group") ? 0 : tn_attr_hash(a)));
-    }
-    return hash;
 }
 
 /* A tuned kernel's rounding may explain that much, so the reference runner decides. */
@@ -103,7 +82,8 @@ static tn_verification prepare(tn_window_check *c, tn_comparison *comparison, tn
                                   .whole = c->whole,
                                   .originals = {w->originals[TN_FIRST], w->originals[TN_SECOND]},
                                   .finding = &c->finding,
-                                  .culprit = &c->culprit};
+                                  .culprit = &c->culprit,
+                                  .needs_surroundings = &c->needs_surroundings};
     return (tn_verification){TN_PASSED};
 }
 
@@ -147,19 +127,13 @@ static tn_aim aim_for(const tn_window_check *c, bool is_suspect, bool is_known)
     return (tn_aim){is_too_heavy ? 0 : budget, .culprit = c->culprit};
 }
 
-static uint64_t pattern_of_window(const tn_window_check *c)
-{
-    return pattern_of(pattern_of(c->proof.is_proved, c->window.before->graph),
-                      c->window.after->graph);
-}
-
 /* A pattern is attacked once. A window that is proved runs only for that. */
 static tn_verification attack(tn_window_check *c, tn_comparison comparison, bool is_suspect)
 {
     tn_site_checker *checker = c->checker;
     const tn_graph *before = c->window.before->graph;
     tn_verification result = {TN_PASSED};
-    uint64_t pattern = pattern_of_window(c);
+    uint64_t pattern = tn_pattern_of(&c->window, c->proof.is_proved);
     bool is_known = tn_map_get_bytes(&checker->attacked, &pattern, sizeof pattern);
     comparison.aim = aim_for(c, is_suspect, is_known);
     if (c->proof.is_proved && comparison.aim.budget == 0)
@@ -177,12 +151,10 @@ static tn_verification attack(tn_window_check *c, tn_comparison comparison, bool
     return stands_on_proof ? (tn_verification){TN_PASSED} : result;
 }
 
-/* Cuts the window out and infers both sides, at its real sizes or at smaller ones. Unless that
- * passes, it gives the verdict. */
-static tn_verification open_window(tn_window_check *c, bool downscales, tn_comparison *comparison)
+/* At its real sizes or at smaller ones. Unless that passes, it gives the verdict. */
+static tn_verification cut_window(tn_window_check *c, bool downscales)
 {
     tn_site_window *w = &c->window;
-    tn_inference *after;
     c->finding = TN_CANNOT_RUN;
     w->is_downscaled = downscales;
     if (tn_extract_window(c->scratch, c->site, w) != TN_OK)
@@ -190,35 +162,77 @@ static tn_verification open_window(tn_window_check *c, bool downscales, tn_compa
     if (w->margin == 0 && w->lacks_context && !w->is_complete &&
         c->site->nodes[TN_SECOND].count == 0)
         return (tn_verification){TN_FAILED}; /* Only its producer defines the replacement. */
-    if (downscales && !w->is_downscaled)
-        return (tn_verification){TN_UNVERIFIED};
+    return (tn_verification){downscales && !w->is_downscaled ? TN_UNVERIFIED : TN_PASSED};
+}
+
+static tn_verification infer_and_prove(tn_window_check *c, tn_comparison *comparison)
+{
+    tn_inference *after;
     tn_verification result = prepare(c, comparison, &after);
     if (result.verdict == TN_PASSED && !c->proof.is_proved) {
-        c->proof = tn_prove(c->scratch, &(tn_claim){comparison->inference, after});
-        c->proof.holds_at_all_sizes &= !downscales;
+        c->proof = tn_prove(c->scratch, &(tn_claim){comparison->inference, after, c->is_hasty});
+        c->proof.holds_at_all_sizes &= !c->window.is_downscaled;
     }
     return result;
 }
 
 /* A downscaled window can pass, but only one at its real sizes can fail. */
-tn_verification tn_check_window(tn_window_check *c)
+static tn_verification check_new_window(tn_window_check *c)
 {
     tn_comparison real, small;
-    c->proof = (tn_proof){0};
-    tn_verification result = open_window(c, false, &real);
-    uint64_t pattern = result.verdict == TN_PASSED ? pattern_of_window(c) : 0;
-    if (result.verdict != TN_PASSED ||
-        (c->proof.is_proved && tn_map_get_bytes(&c->checker->attacked, &pattern, sizeof pattern)))
+    tn_verification result = infer_and_prove(c, &real);
+    if (result.verdict != TN_PASSED)
         return result;
+    uint64_t pattern = tn_pattern_of(&c->window, c->proof.is_proved);
+    if (c->proof.is_proved && tn_map_get_bytes(&c->checker->attacked, &pattern, sizeof pattern))
+        return result;
+    if (c->is_hasty && !c->proof.is_proved)
+        return (tn_verification){TN_UNVERIFIED};
 
     const tn_window_check at_real_sizes = *c;
-    result = open_window(c, true, &small);
+    result = cut_window(c, true);
+    result = result.verdict == TN_PASSED ? infer_and_prove(c, &small) : result;
     result = result.verdict == TN_PASSED ? attack(c, small, false) : result;
     if (result.verdict == TN_PASSED && (c->proof.is_proved || !result.warning))
         return result;
     c->window = at_real_sizes.window;
     c->proof = at_real_sizes.proof;
     return attack(c, real, result.verdict == TN_FAILED);
+}
+
+typedef struct passed_window {
+    uint64_t fingerprint;
+    tn_proof proof;
+} passed_window;
+
+static void remember(tn_site_checker *checker, passed_window window)
+{
+    passed_window *kept = TN_DUP(checker->arena, passed_window, &window, 1);
+    if (kept->proof.obstacle)
+        kept->proof.obstacle = tn_strdup(checker->arena, kept->proof.obstacle);
+    *tn_map_slot_bytes(checker->arena, &checker->passed, &kept->fingerprint, sizeof(uint64_t)) =
+        kept;
+}
+
+/* Each layer of a model has the same windows. */
+tn_verification tn_check_window(tn_window_check *c)
+{
+    c->proof = (tn_proof){0};
+    c->needs_surroundings = false;
+    tn_verification result = cut_window(c, false);
+    if (result.verdict != TN_PASSED)
+        return result;
+    uint64_t fingerprint = tn_fingerprint_of(&c->window);
+    const passed_window *known =
+        tn_map_get_bytes(&c->checker->passed, &fingerprint, sizeof fingerprint);
+    if (known) {
+        c->proof = known->proof;
+        return result;
+    }
+    result = check_new_window(c);
+    if (result.verdict == TN_PASSED && fingerprint && !c->needs_surroundings)
+        remember(c->checker, (passed_window){fingerprint, c->proof});
+    return result;
 }
 
 tn_site_verdict tn_check_window_on(tn_site_checker *checker, tn_arena *scratch, tn_inference *whole,

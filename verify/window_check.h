@@ -11,11 +11,13 @@ typedef struct tn_window_check {
     tn_inference *whole;
     const tn_site *site;
     tn_site_window window;
+    bool is_hasty; /* It gives up on a window that has no proof for all sizes at once. */
 
     /* Of the latest window. */
     tn_finding finding;
     tn_proof proof;
     const char *culprit;
+    bool needs_surroundings; /* To rule out inputs on which it differs. */
 } tn_window_check;
 
 /* Cuts the window out with the margin that it asks for. */

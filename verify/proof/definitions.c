@@ -1,6 +1,22 @@
 /* Which definition serves which kind. */
+#include "graph/params/rnn.h"
 #include "infer/kinds.h"
 #include "verify/proof/prover.h"
+
+/* An unknown function, but an initial state of zeros is the same as none. */
+static bool define_recurrent(const tn_symbolic_job *job)
+{
+    for (int i = TN_RNN_HIDDEN; i <= TN_RNN_CELL; i++) {
+        tn_symbolic *state = tn_symbolic_input(job, i);
+        const tn_formula **formulas = state ? tn_formulas_of(job->prover, state) : NULL;
+        bool is_zero = state != NULL;
+        for (int64_t k = 0; is_zero && k < tn_count_of(state->stored); k++)
+            is_zero = tn_is_zero(formulas[k]);
+        if (is_zero)
+            job->in[i] = NULL;
+    }
+    return false;
+}
 
 /* By kind or family. A kind that only moves elements needs no row. */
 static tn_definition *const definitions[TN_KIND_COUNT] = {
@@ -43,6 +59,7 @@ static tn_definition *const definitions[TN_KIND_COUNT] = {
     [TN_GROUP_NORM] = tn_define_group_norm,
     [TN_LAYER_NORM] = tn_define_layer_norm,
     [TN_SKIP_LAYER_NORM] = tn_define_skip_norm,
+    [TN_RECURRENT] = define_recurrent,
     [TN_SOFTMAX] = tn_define_softmax,
 };
 

@@ -169,5 +169,5 @@ tn_proof tn_prove(tn_arena *scratch, const tn_claim *claim)
         (are_views_of_one_input(claim->before->model->graph, claim->after->model->graph) ||
          !try_from(scratch, claim, &(tn_detail){TN_BY_TENSOR}, NULL).obstacle))
         return (tn_proof){true, true};
-    return prove_at_some_sizes(scratch, claim);
+    return claim->needs_all_sizes ? (tn_proof){0} : prove_at_some_sizes(scratch, claim);
 }

@@ -8,6 +8,7 @@
  * inferred, and share their symbols and the names and types of their inputs. */
 typedef struct tn_claim {
     const tn_inference *before, *after;
+    bool needs_all_sizes; /* So no time goes into single ones. */
 } tn_claim;
 
 typedef struct tn_proof {

@@ -180,10 +180,17 @@ static const tn_formula *apply(tn_algebra *a, tn_leaf_function *function, const 
     return tn_restricted(a, z, tn_both_domains(a, x->domain, y ? y->domain : NULL));
 }
 
+static bool is_plain(const tn_formula *x)
+{
+    return !x->breakpoint && !x->domain;
+}
+
 const tn_formula *tn_between_breakpoints(tn_algebra *a, tn_leaf_function *function,
                                          const tn_formula *x, const tn_formula *y,
                                          const void *context)
 {
+    if (is_plain(x) && (!y || is_plain(y)) && a->budget >= 0)
+        return function(a, x, y, context);
     if ((int64_t)leaves_of(x) * leaves_of(y) > MOST_LEAVES) {
         x = tn_as_polynomial(a, x);
         y = y ? tn_as_polynomial(a, y) : NULL;

@@ -2,6 +2,7 @@
 
 #include "exec/executor.h"
 #include "kernels/resource.h"
+#include "verify/congruence.h"
 
 typedef struct settings {
     tn_runtime *base;
@@ -73,17 +74,20 @@ static void stop(void *state)
     tn_executor_reset(state);
 }
 
-static tn_status run_perturbed(void *state, const tn_run_request *request, tn_tensor_hook hook,
-                               void *context, const tn_tensor **results)
+static tn_status end_run(tn_executor *executor, tn_status status, const tn_tensor **results)
 {
-    tn_executor *executor = state;
-    tn_status status = start(executor, request);
-    if (status == TN_OK)
-        status = tn_executor_finish(executor, hook, context);
     for (int i = 0; status == TN_OK && i < executor->fetches.count; i++)
         results[i] = tn_retain(tn_executor_fetch(executor, executor->fetches.at[i]));
     stop(executor);
     return status;
+}
+
+static tn_status run_perturbed(void *state, const tn_run_request *request, tn_tensor_hook hook,
+                               void *context, const tn_tensor **results)
+{
+    tn_status status = start(state, request);
+    return end_run(state, status == TN_OK ? tn_executor_finish(state, hook, context) : status,
+                   results);
 }
 
 static tn_status run(void *state, const tn_run_request *request, const tn_tensor **results)
@@ -91,10 +95,29 @@ static tn_status run(void *state, const tn_run_request *request, const tn_tensor
     return run_perturbed(state, request, NULL, NULL, results);
 }
 
+static void *pair(void *first, void *second)
+{
+    tn_lockstep lockstep = tn_plan_lockstep(first, second, tn_same_operation);
+    return lockstep.twins ? TN_DUP(lockstep.executors[1]->runtime->arena, tn_lockstep, &lockstep, 1)
+                          : NULL;
+}
+
+static tn_status run_both(void *pair, const tn_run_request *request, tn_tensor_hook hook,
+                          void *const contexts[2], const tn_tensor **const results[2])
+{
+    const tn_lockstep *lockstep = pair;
+    tn_status status = start(lockstep->executors[0], request);
+    status = status == TN_OK ? start(lockstep->executors[1], request) : status;
+    status = status == TN_OK ? tn_finish_lockstep(lockstep, hook, contexts) : status;
+    end_run(lockstep->executors[0], status, results[0]);
+    return end_run(lockstep->executors[1], status, results[1]);
+}
+
 static tn_runner *new_runner(settings s)
 {
     static const tn_tracer tracer = {start, next_node, advance, stop};
-    tn_runner runner = {load, run, TN_DUP(s.base->arena, settings, &s, 1), &tracer, run_perturbed};
+    tn_runner runner = {
+        load, run, TN_DUP(s.base->arena, settings, &s, 1), &tracer, run_perturbed, pair, run_both};
     return TN_DUP(s.base->arena, tn_runner, &runner, 1);
 }
 

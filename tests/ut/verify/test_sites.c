@@ -88,6 +88,10 @@ static const pair differing[] = {
      "a = input f32[N,64]; b = input f32[N,64]; p = ReduceMin(a); q = ReduceMax(b); "
      "c = Greater(p, f32(0)); f = Less(q, f32(0)); g = And(c, f)",
      "y = Where(g, a, b)", "y = Identity(b)"},
+    {"a window like the one before it but for one element",
+     "x = input f32[N,3]; z = input f32[N,3]; k = const f32[3]{1e6,1e6,1e6}",
+     "a = Min(x, k); b = Min(z, f32[3]{1e6,1e6,2e6}); y = Concat(a, b, axis=0)",
+     "m = Min(x, k); a = Min(m, k); n = Min(z, k); b = Min(n, k); y = Concat(a, b, axis=0)"},
     {"a mask that is all false",
      "x = input f32[N,64]; m = input bool[N,64]; f = Cast(m, to=1); s = ReduceSum(f, i64[1]); "
      "t = Mul(x, f); u = ReduceSum(t, i64[1])",
