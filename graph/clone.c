@@ -17,9 +17,9 @@ tn_node *tn_node_copy(tn_graph *graph, const tn_node *node, const char *name)
     tn_node *copy = tn_node_new(graph, name, node->op_name, node->domain);
     if (!node->op)
         tn_node_make_opaque(copy);
-    if (node->kind == TN_CALL) { /* Its name may not say which function, or that it is one. */
+    if (node->op != copy->op) { /* The name may not say which function, or which opset's row. */
         copy->op = node->op;
-        copy->kind = node->kind;
+        tn_node_set_kind(copy, node->kind);
     }
     copy->device = node->device;
     copy->origin = node->origin;

@@ -66,7 +66,7 @@ static tn_status check_made(const tn_patch *p, const tn_node *node)
 
 const char *tn_find_defect(const tn_patch *p)
 {
-    for (int i = 0; i < p->made->count; i++)
+    for (int i = 0; i < p->made->count && !p->rw->defers_validity; i++)
         if (check_made(p, p->made->at[i]) != TN_OK)
             return tn_format(p->arena, "the new %s: %s", p->made->at[i]->op_name, tn_error());
     return NULL;

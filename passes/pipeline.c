@@ -27,7 +27,7 @@ tn_status tn_pass_set(tn_pass *pass, const char *name, const char *value)
     tn_suggestions suggestions = {name};
     bool known = tn_streq(name, TN_AFTER_SUBGRAPH);
     for (const tn_option_spec *option = pass->spec->options; option && option->name; option++) {
-        known |= tn_streq(option->name, name);
+        known |= tn_streq(option->name, name) || *option->name == '<'; /* As <N> stands for any. */
         tn_suggest(&suggestions, option->name);
     }
     if (!known)
@@ -206,6 +206,7 @@ static tn_status run_stages(pipeline *p)
 tn_status tn_run_pipeline(tn_rewrite *rw, tn_pass_registry *registry, tn_optimisation *summary)
 {
     pipeline p = {rw};
+    rw->registry = registry;
     TN_TRY(parse_skips(&p, registry, rw->options.skip));
     TN_TRY(parse(&p, registry,
                  rw->options.passes ? rw->options.passes : tn_default_passes(rw->options.target)));

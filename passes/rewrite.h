@@ -37,6 +37,7 @@ struct tn_rewrite {
     tn_model *model;
     tn_inference *inference;
     tn_optimise_options options;
+    struct tn_pass_registry *registry; /* While a pipeline runs. */
     int64_t patches;
     struct tn_verify_each *verify_each; /* NULL unless each patch is checked. */
     int64_t spare_bytes;                /* What is left of the growth allowed. */
@@ -46,8 +47,10 @@ struct tn_rewrite {
     const void *rule_context;
     tn_node *node;
     bool after_subgraph;
-    bool repeats_sweep;  /* Then the rules that decline have been heard already. */
-    bool ignores_limits; /* The pass was asked for nodes that the runtime's CPU may refuse. */
+    bool repeats_sweep;   /* Then the rules that decline have been heard already. */
+    bool ignores_limits;  /* The pass was asked for nodes that the runtime's CPU may refuse. */
+    bool defers_validity; /* The pass goes on to mend the new nodes that the opset refuses. */
+    bool ascends;         /* It is taking the model to a later opset. */
     tn_builder builder;
     tn_requests requests;        /* For the manager to act on after the visit. */
     tn_status failure;           /* Of a call that had no status to return. */

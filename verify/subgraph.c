@@ -167,10 +167,6 @@ static tn_status copy_unconnected(copier *c, const tn_node *node, tn_node **copy
     bool names_nodes = c->graph->model->dialect->names_nodes;
     *copy = tn_node_copy(c->graph, node,
                          names_nodes ? tn_unused_name(c->graph, node->name) : node->name);
-    if (node->op && c->chosen->congruence) { /* It may come from a model of another opset. */
-        (*copy)->op = node->op;
-        tn_node_set_kind(*copy, node->kind);
-    }
     tn_node_remove_attr(*copy, "_output_shapes");
     tn_node_remove_attr(*copy, "_class");
     for (int i = 0; i < node->outputs.count; i++) {

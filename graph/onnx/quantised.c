@@ -15,7 +15,7 @@ static tn_status decode_precision(tn_call *call, tn_dtype *precision)
 {
     const tn_node *node = call->node;
     tn_dtype scale = tn_operand_dtype(call, 1);
-    bool follows_scale = tn_model_opset(node->graph->model, node->domain) >= 23;
+    bool follows_scale = node->op->spec->since >= 23;
     *precision = follows_scale && tn_dtype_in(scale, TN_FLOATS) ? scale : TN_FLOAT32;
     TN_TRY(tn_onnx_dtype_attr(node, "precision", precision));
     if (!tn_dtype_in(*precision, TN_FLOATS & ~TN_ONLY(TN_FLOAT64)))
@@ -51,6 +51,9 @@ static tn_status decode_product(tn_call *call)
 }
 
 #define SCALING "axis: int = 1; block_size: int >= 0 = 0; output_dtype: int = 0; "
+#define QUANTISE                                                    \
+    TN_QUANTISE, "x: T1; y_scale: T2; y_zero_point?: T3", "y: any", \
+        SCALING "precision: int = 0; saturate: int = 1", decode_quantise
 #define CONV                                                                    \
     "auto_pad: string = 'NOTSET'; dilations?: list(int); group: int >= 1 = 1; " \
     "kernel_shape?: list(int); pads?: list(int); strides?: list(int)"
@@ -64,8 +67,8 @@ const tn_op_spec tn_onnx_quantised_ops[] = {
      decode_dequantise, 10, TN_NEVER_FOLD},
     {"DynamicQuantizeLinear", TN_DYNAMIC_QUANTISE, "x: T",
      "y: uint8; y_scale: float; y_zero_point: uint8", .since = 11},
-    {"QuantizeLinear", TN_QUANTISE, "x: T1; y_scale: T2; y_zero_point?: T3", "y: any",
-     SCALING "precision: int = 0; saturate: int = 1", decode_quantise, 10, TN_NEVER_FOLD},
+    {"QuantizeLinear", QUANTISE, 10, TN_NEVER_FOLD},
+    {"QuantizeLinear", QUANTISE, 23, TN_NEVER_FOLD},
 
     {"DequantizeLinear", TN_DEQUANTISE, "x: T1; x_scale: T2; x_zero_point?: T1", "y: T2",
      "axis: int = 1", decode_dequantise, .flags = TN_NEVER_FOLD, .domain = TN_ORT_DOMAIN},

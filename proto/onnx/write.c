@@ -110,6 +110,31 @@ static void write_opset(tn_arena *arena, TnOnnx__Model *message, tn_opset opset)
     TN_SET(message->opset_import[at - 1], version, opset.version);
 }
 
+static bool is_converted(const tn_model *model)
+{
+    const TnOnnx__Model *origin = model->origin;
+    bool is = false;
+    for (size_t i = 0; i < origin->n_opset_import; i++)
+        if (!*tn_plain_domain(origin->opset_import[i]->domain))
+            is = origin->opset_import[i]->version != tn_model_opset(model, "");
+    return is;
+}
+
+/* Once the model is converted, a function that is still called holds in the new opset too. */
+static TnOnnx__Function *keep_function(tn_arena *arena, const tn_model *model,
+                                       const TnOnnx__Function *origin)
+{
+    TnOnnx__Function *function = TN_MESSAGE(arena, tn_onnx__function, origin);
+    function->n_opset_import = 0;
+    for (size_t i = 0; i < origin->n_opset_import; i++) {
+        TnOnnx__Opset *opset = TN_MESSAGE(arena, tn_onnx__opset, origin->opset_import[i]);
+        if (!*tn_plain_domain(opset->domain) && is_converted(model))
+            opset->version = tn_model_opset(model, "");
+        TN_APPEND(arena, function, opset_import, opset);
+    }
+    return function;
+}
+
 tn_status tn_onnx_write_model(tn_serialiser *serialiser, const tn_model *model,
                               TnOnnx__Model **message)
 {
@@ -126,7 +151,7 @@ tn_status tn_onnx_write_model(tn_serialiser *serialiser, const tn_model *model,
 
     written->n_functions = 0;
     for (size_t i = 0; origin && i < origin->n_functions; i++)
-        TN_APPEND(arena, written, functions, origin->functions[i]);
+        TN_APPEND(arena, written, functions, keep_function(arena, model, origin->functions[i]));
 
     tn_scope scope = {serialiser, model->graph, .library = &(tn_written_library){written}};
     TN_TRY(tn_scope_write_graph(&scope));

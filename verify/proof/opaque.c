@@ -86,18 +86,11 @@ const tn_formula *tn_unscaled_whole(tn_prover *p, tn_symbolic *x, const tn_formu
     return tn_whole_formula(p, &copy);
 }
 
-static int64_t opset_of(const tn_node *node)
-{
-    return tn_model_opset(node->graph->model, node->domain);
-}
-
 int tn_function_number(tn_prover *p, const tn_node *node)
 {
-    for (int i = 0; i < p->functions.count && tn_spend(&p->algebra, 1); i++) {
-        const tn_node *known = p->functions.at[i];
-        if (tn_same_operation(known, node) && opset_of(known) == opset_of(node))
+    for (int i = 0; i < p->functions.count && tn_spend(&p->algebra, 1); i++)
+        if (tn_same_operation(p->functions.at[i], node))
             return i;
-    }
     TN_PUSH(p->algebra.arena, p->functions, node);
     return p->functions.count - 1;
 }

@@ -1,0 +1,140 @@
+/* A dtype that an op takes only in later opsets: op(x) -> Cast(op(Cast(x, wider))). */
+#include "graph/schema.h"
+#include "infer/shape_rules.h"
+#include "passes/library/lowering/lowering.h"
+
+static bool is_among(const tn_node *node, const tn_kind *kinds, int count)
+{
+    bool is = false;
+    for (int i = 0; i < count; i++)
+        is |= tn_is(node, kinds[i]);
+    return is;
+}
+
+/* Whether its results are among its operands' elements, or only depend on their order. */
+static bool only_picks(const tn_node *node)
+{
+    static const tn_kind kinds[] = {TN_ARG_EXTREME, TN_CLIP,       TN_COMPRESS,
+                                    TN_EQUAL,       TN_GREATER,    TN_GREATER_EQUAL,
+                                    TN_LESS,        TN_LESS_EQUAL, TN_MAXIMUM,
+                                    TN_MINIMUM,     TN_PAD,        TN_MAX_POOL,
+                                    TN_RELU,        TN_REDUCE_MAX, TN_REDUCE_MIN,
+                                    TN_SELECT,      TN_SIGN,       TN_TOP_K,
+                                    TN_NON_ZERO,    TN_GATHER_ND,  TN_SCATTER_ELEMENTS,
+                                    TN_VIEW};
+    return tn_has_trait(node, TN_TRAIT_MOVES) || is_among(node, kinds, TN_COUNT(kinds));
+}
+
+/* Whether the low bits of its results are the same in a wider integer. */
+static bool wraps_alike(const tn_node *node)
+{
+    static const tn_kind kinds[] = {TN_ADD,    TN_SUB,      TN_MUL,        TN_DIV,
+                                    TN_MATMUL, TN_CUMULATE, TN_SCATTER_ND, TN_DEQUANTISE};
+    return is_among(node, kinds, TN_COUNT(kinds));
+}
+
+/* Sizes, and constants like them, are far below 2^53. */
+static bool holds_only_sizes(tn_rewrite *rw, const tn_node *node, tn_dtype dtype)
+{
+    bool does = true;
+    for (int i = 0; i < node->inputs.count; i++) {
+        const tn_value *x = tn_input(node, i);
+        if (!x || tn_value_dtype(x) != dtype)
+            continue;
+        tn_list known = tn_known_list(rw, x);
+        does &= known.count >= 0;
+        for (int k = 0; k < known.count; k++)
+            does &= known.at[k] != TN_UNKNOWN &&
+                    (!tn_dim_is_number(known.at[k]) || known.at[k] == (int32_t)known.at[k]);
+    }
+    return does;
+}
+
+static bool can_carry(tn_rewrite *rw, const tn_node *node, tn_dtype dtype, tn_dtype carrier)
+{
+    enum { FLOAT32_HOLDS = 16, FLOAT64_HOLDS = 32 };
+    int bits = dtype == TN_BOOL ? 1 : tn_dtype_bits(dtype);
+    bool is_quantiser = node->kind == TN_QUANTISE || node->kind == TN_DEQUANTISE;
+    if (tn_dtype_in(dtype, TN_FLOATS))
+        return carrier == TN_FLOAT32 && bits < tn_dtype_bits(carrier) && !is_quantiser &&
+               node->kind != TN_CAST && node->kind != TN_BITCAST && node->kind != TN_RANDOM;
+    if (!tn_dtype_in(dtype, TN_REALS | TN_NARROW_INTEGERS))
+        return false;
+    if (tn_dtype_in(carrier, TN_INTEGERS))
+        return bits < tn_dtype_bits(carrier) && (only_picks(node) || wraps_alike(node)) &&
+               (tn_dtype_in(carrier, TN_SIGNED) || dtype == TN_BOOL) &&
+               (!is_quantiser || carrier == TN_INT8);
+    return only_picks(node) && (bits <= (carrier == TN_FLOAT32 ? FLOAT32_HOLDS : FLOAT64_HOLDS) ||
+                                (carrier == TN_FLOAT64 && holds_only_sizes(rw, node, dtype)));
+}
+
+static bool allows(const tn_attr_def *def, tn_dtype dtype)
+{
+    return !def ||
+           tn_attr_allowed(
+               def, &(tn_attr){.kind = TN_ATTR_DTYPE, .count = 1, .ints = (int64_t[]){dtype}});
+}
+
+static const tn_attr_def *find_def(const tn_attr_defs *defs, const char *name)
+{
+    for (int i = 0; name && i < defs->count; i++)
+        if (tn_streq(defs->at[i].value.name, name))
+            return &defs->at[i];
+    return NULL;
+}
+
+/* The narrowest that the schema allows, and if possible the runtime too. TN_UNTYPED if the input is
+ * fine as it is, or nothing helps. */
+static tn_dtype choose_carrier(tn_rewrite *rw, const tn_node *node, const tn_schema *schema,
+                               int index)
+{
+    static const tn_dtype carriers[] = {TN_UINT8, TN_INT8,    TN_INT32,
+                                        TN_INT64, TN_FLOAT32, TN_FLOAT64};
+    const tn_node view = tn_node_under(node, schema);
+    const tn_arg *arg = tn_port_at(&view, &view.op->inputs, index).arg;
+    arg = arg || !tn_is_moved(node, index) ? arg : view.op->inputs.at;
+    tn_dtype dtype = tn_value_dtype(tn_input(node, index)), chosen = TN_UNTYPED;
+    if (!arg || !dtype)
+        return TN_UNTYPED;
+    if (!arg->type_var)
+        return arg->dtype == TN_INT64 && dtype == TN_INT32 ? TN_INT64 : TN_UNTYPED;
+    const tn_attr_def *valid = find_def(&view.op->attrs, arg->type_var),
+                      *runs = find_def(&schema->kernel_types, arg->type_var);
+    for (int i = TN_COUNT(carriers) - 1; i >= 0 && !allows(valid, dtype); i--)
+        if (allows(valid, carriers[i]) && can_carry(rw, node, dtype, carriers[i]) &&
+            (!chosen || allows(runs, carriers[i]) || !allows(runs, chosen)))
+            chosen = carriers[i];
+    return chosen;
+}
+
+/* An older Cast may not take the dtype either. */
+static tn_value *convert(tn_rewrite *rw, tn_value *x, tn_dtype dtype)
+{
+    const tn_tensor *constant = x->desc.constant;
+    if (!constant || tn_is_too_large_to_expand(constant))
+        return tn_emit_cast(rw, x, dtype);
+    return tn_make_constant(rw, dtype, constant->shape,
+                            tn_tensor_converted(rw->scratch, constant, dtype));
+}
+
+tn_match tn_widen_dtypes(tn_rewrite *rw, tn_node *node)
+{
+    const tn_schema *schema = tn_schema_of(node);
+    if (!schema || !node->op || schema->spec.since > tn_opset_of(rw) || tn_is(node, TN_CONTROL))
+        return TN_NO_MATCH;
+    tn_value **inputs = TN_ARRAY(rw->scratch, tn_value *, node->inputs.count + 1);
+    bool widens = false;
+    for (int i = 0; i < node->inputs.count; i++) {
+        inputs[i] = tn_input(node, i);
+        tn_dtype carrier = inputs[i] ? choose_carrier(rw, node, schema, i) : TN_UNTYPED;
+        inputs[i] = carrier ? convert(rw, inputs[i], carrier) : inputs[i];
+        widens |= carrier != TN_UNTYPED;
+    }
+    if (!widens)
+        return TN_NO_MATCH;
+    const tn_value *wide = tn_rebuild(rw, node, inputs, node->inputs.count);
+    tn_value **results = TN_ARRAY(rw->scratch, tn_value *, node->outputs.count);
+    for (int i = 0; wide && i < node->outputs.count; i++)
+        results[i] = tn_emit_cast(rw, tn_output(wide->node, i), tn_value_dtype(tn_output(node, i)));
+    return tn_replace_all(rw, node, results);
+}
