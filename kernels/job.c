@@ -6,7 +6,7 @@
 #include "kernels/resource.h"
 
 /* Handing work to another thread costs about this many cycles, if it is awake and if not. */
-enum { WORTH_SHARING = 20000, WORTH_WAKING = 2000000, CHUNKS_PER_THREAD = 8 };
+enum { WORTH_SHARING = 12000, WORTH_WAKING = 2000000, CHUNKS_PER_THREAD = 8 };
 enum { CONVERTED = 1024 }; /* Elements, as one piece of work. */
 
 tn_kernel *tn_job_kernel(const tn_job *job)

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* Buffers come in four sizes to each doubling, and serve requests down to a quarter of theirs. */
-enum { STEPS = 4, SMALLEST = 64, CLASSES = STEPS * 40, SLACK = 2 * STEPS };
+enum { STEPS = 4, SMALLEST = 64, CLASSES = STEPS * 40, SLACK = 2 * STEPS, CACHE_LINE = 64 };
 
 /* Under AddressSanitizer, a released tensor is poisoned until it is used again. Reuse would hide
  * a stale pointer, so the latest small ones are held back. */
@@ -14,6 +14,7 @@ enum { QUARANTINE = 16, LARGEST_QUARANTINED = 4096 };
 typedef struct pooled {
     tn_tensor tensor;
     tn_pool *pool;
+    char *buffer;
     struct pooled *next_free;
     tn_resource *resource;             /* Kept for the next use, without a role. */
     const struct pooled *counted_base; /* Any other base is its owner's to free, at any time. */
@@ -70,8 +71,8 @@ static pooled *take(tn_pool *pool, int size_class, int largest_class)
     fresh->pool = pool;
     fresh->size_class = size_class;
     if (size_class < CLASSES)
-        fresh->tensor.data = pool->device ? pool->allocate(pool->device, capacity_of(size_class))
-                                          : tn_alloc_data(pool->arena, capacity_of(size_class));
+        fresh->buffer = pool->device ? pool->allocate(pool->device, capacity_of(size_class))
+                                     : tn_alloc_data(pool->arena, capacity_of(size_class));
     return fresh;
 }
 
@@ -90,8 +91,13 @@ tn_tensor *tn_pool_tensor(tn_pool *pool, tn_dtype dtype, tn_shape shape)
     size_t size = (size_t)tn_shape_span(shape, 0, shape.rank) * tn_dtype_size(dtype);
     int size_class = class_for(size);
     pooled *p = take(pool, size_class, (int)tn_min(size_class + SLACK, CLASSES - 1));
+    p->tensor.data = p->buffer;
     if (!pool->device) {
-        ASAN_POISON_MEMORY_REGION(p->tensor.data, capacity_of(p->size_class));
+        /* In the middle, so that two threads meet where they did in the buffer's last tensor, and
+         * neither has to take cache lines from the other. */
+        p->tensor.data =
+            p->buffer + (capacity_of(p->size_class) - size) / 2 / CACHE_LINE * CACHE_LINE;
+        ASAN_POISON_MEMORY_REGION(p->buffer, capacity_of(p->size_class));
         ASAN_UNPOISON_MEMORY_REGION(p->tensor.data, size);
     }
     return describe(p, dtype, shape);
@@ -166,7 +172,7 @@ static pooled *poison(pooled *p)
     tn_pool *pool = p->pool;
     size_t size = p->size_class < CLASSES ? capacity_of(p->size_class) : 0;
     if (!pool->device)
-        ASAN_POISON_MEMORY_REGION(p->tensor.data, size);
+        ASAN_POISON_MEMORY_REGION(p->buffer, size);
     ASAN_POISON_MEMORY_REGION(&p->tensor, sizeof p->tensor);
     if (pool->device || size > LARGEST_QUARANTINED)
         return p;

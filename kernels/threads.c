@@ -7,30 +7,32 @@
 /* Kernels follow each other within microseconds, and waking a sleeper takes tens of them. */
 enum { SPINS_BEFORE_SLEEP = 20000, SPINS_BEFORE_YIELD = 200 };
 
+/* Each thread starts on a share of its own, which is likely in its cache from the kernel before,
+ * and then helps with the others'. All that it needs to start lies together, since a cache line
+ * takes as long to reach another core as a small kernel's chunk does to run. */
 typedef struct worker {
+    atomic_llong unclaimed; /* Chunks. The fields below hold still until those claimed are done. */
+    int64_t end, chunk, begin;
+    tn_work work;
+    const void *argument;
+
     tn_threads *team;
     pthread_t thread;
-    /* Each thread starts on a share of its own, which is likely in its cache from the kernel
-     * before, and then helps with the others'. */
-    atomic_llong next;
-    int64_t end;
     char keeps_cache_lines_apart[64];
 } worker;
 
 struct tn_threads {
-    int count, started;
+    int count;
+    atomic_int started;
     worker *workers; /* The first is the caller. */
     tn_scheduler scheduler;
     pthread_mutex_t lock;
     pthread_cond_t wake;
-    atomic_uint round;  /* Odd while there is work. */
-    atomic_int working; /* Threads that may be reading the fields below. */
     atomic_int sleeping;
     atomic_bool ending;
-
-    int64_t chunk;
-    tn_work work;
-    const void *argument;
+    char keeps_cache_lines_apart[64];
+    atomic_llong pending; /* Chunks that are not done, and the scheduler's tasks. */
+    char likewise[64];
 };
 
 static void relax(int spins)
@@ -44,23 +46,36 @@ static void relax(int spins)
 
 static void take_part(tn_threads *t, int self)
 {
-    for (int i = 0; i < t->started; i++) {
-        worker *share = &t->workers[(self + i) % t->started];
-        for (int64_t begin; (begin = atomic_fetch_add(&share->next, t->chunk)) < share->end;)
-            t->work(t->argument, begin, tn_min(begin + t->chunk, share->end), self);
+    for (int i = 0, count = t->started; i < count; i++) {
+        worker *w = &t->workers[(self + i) % count];
+        int64_t done = 0;
+        for (int64_t left; w->unclaimed > 0 && (left = atomic_fetch_sub(&w->unclaimed, 1)) > 0;
+             done++) {
+            int64_t begin = w->begin + (tn_ceil_div(w->end - w->begin, w->chunk) - left) * w->chunk;
+            w->work(w->argument, begin, tn_min(begin + w->chunk, w->end), self);
+        }
+        if (done > 0)
+            atomic_fetch_sub(&t->pending, done);
     }
 }
 
-static void await_round_after(tn_threads *t, unsigned seen)
+static bool is_called(const worker *self)
 {
+    return self->unclaimed > 0 || self->team->ending;
+}
+
+/* It may return early. */
+static void await_work(const worker *self)
+{
+    tn_threads *t = self->team;
     for (int spins = 0; spins < SPINS_BEFORE_SLEEP; spins++) {
-        if (atomic_load(&t->round) != seen)
+        if (is_called(self))
             return;
         relax(spins);
     }
     pthread_mutex_lock(&t->lock);
     atomic_fetch_add(&t->sleeping, 1);
-    while (atomic_load(&t->round) == seen)
+    if (!is_called(self))
         pthread_cond_wait(&t->wake, &t->lock);
     atomic_fetch_sub(&t->sleeping, 1);
     pthread_mutex_unlock(&t->lock);
@@ -69,22 +84,13 @@ static void await_round_after(tn_threads *t, unsigned seen)
 static void *serve(void *argument)
 {
     worker *self = argument;
-    tn_threads *t = self->team;
-    for (unsigned seen = 0;;) {
-        await_round_after(t, seen);
-        seen = atomic_load(&t->round);
-        if (atomic_load(&t->ending))
-            return NULL;
-        atomic_fetch_add(&t->working, 1);
-        if (seen % 2 == 1 && atomic_load(&t->round) == seen)
-            take_part(t, (int)(self - t->workers));
-        atomic_fetch_sub(&t->working, 1);
-    }
+    for (tn_threads *t = self->team; !t->ending; await_work(self))
+        take_part(t, (int)(self - t->workers));
+    return NULL;
 }
 
-static void announce(tn_threads *t)
+static void wake_sleepers(tn_threads *t)
 {
-    atomic_fetch_add(&t->round, 1);
     if (atomic_load(&t->sleeping) > 0) {
         pthread_mutex_lock(&t->lock);
         pthread_cond_broadcast(&t->wake);
@@ -96,7 +102,7 @@ static void end_threads(void *threads)
 {
     tn_threads *t = threads;
     atomic_store(&t->ending, true);
-    announce(t);
+    wake_sleepers(t);
     for (int i = 1; i < t->started && !t->scheduler.schedule; i++)
         pthread_join(t->workers[i].thread, NULL);
 }
@@ -144,32 +150,30 @@ static void run_task(void *argument)
     worker *self = argument;
     tn_threads *t = self->team;
     take_part(t, (int)(self - t->workers));
-    atomic_fetch_sub(&t->working, 1);
-}
-
-static void schedule_tasks(tn_threads *t)
-{
-    atomic_store(&t->working, t->started - 1);
-    for (int i = 1; i < t->started; i++)
-        t->scheduler.schedule(t->scheduler.context, run_task, &t->workers[i]);
+    atomic_fetch_sub(&t->pending, 1);
 }
 
 void tn_threads_run(tn_threads *t, int64_t count, int64_t chunk, tn_work work, const void *argument)
 {
     if (!t->started)
         start_workers(t);
-    t->chunk = chunk;
-    t->work = work;
-    t->argument = argument;
-    for (int i = 0; i < t->started; i++) {
-        atomic_store(&t->workers[i].next, count * i / t->started);
-        t->workers[i].end = count * (i + 1) / t->started;
+    int64_t threads = t->started, tasks = t->scheduler.schedule ? threads - 1 : 0, chunks = 0;
+    for (int64_t i = 0; i < threads; i++)
+        chunks += tn_ceil_div(count * (i + 1) / threads - count * i / threads, chunk);
+    atomic_store_explicit(&t->pending, chunks + tasks, memory_order_relaxed);
+    for (int64_t i = threads - 1; i >= 0; i--) {
+        worker *w = &t->workers[i];
+        w->begin = count * i / threads;
+        w->end = count * (i + 1) / threads;
+        w->chunk = chunk;
+        w->work = work;
+        w->argument = argument;
+        atomic_store(&w->unclaimed, tn_ceil_div(w->end - w->begin, chunk));
     }
-    announce(t);
-    if (t->scheduler.schedule)
-        schedule_tasks(t);
+    wake_sleepers(t);
+    for (int64_t i = 1; i <= tasks; i++)
+        t->scheduler.schedule(t->scheduler.context, run_task, &t->workers[i]);
     take_part(t, 0);
-    atomic_fetch_add(&t->round, 1);
-    for (int spins = 0; atomic_load(&t->working) > 0; spins++)
+    for (int spins = 0; atomic_load(&t->pending) > 0; spins++)
         relax(spins);
 }

@@ -4,7 +4,7 @@
 #include "kernels/cpu/cpu.h"
 #include "kernels/cpu/simd/simd.h"
 
-enum { SHORT_ROW = 64, LONGEST_PERIOD = 768 };
+enum { SHORT_ROW = 256, LONGEST_PERIOD = 1024 };
 
 typedef struct combination {
     tn_kind kind;

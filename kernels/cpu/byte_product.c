@@ -179,9 +179,9 @@ static const uint32_t *pack_weights(tn_job *job, byte_product *m, const tn_tenso
 {
     tn_packed *packed = tn_packed_slot(job, 0, b);
     tn_matrix_layout layout = m->tiled.b;
-    bool is_ready = tn_is_packed(packed, &layout, false);
+    bool is_ready = tn_is_packed(packed, &layout, TN_PLAIN_SUM);
     if (!is_ready)
-        tn_pack(job, packed, &layout, words_of_weights(job, b, m->b_fibres), false);
+        tn_pack(job, packed, &layout, words_of_weights(job, b, m->b_fibres), TN_PLAIN_SUM);
     m->panels = packed->panels;
     m->panel_stride = packed->stride;
     if (is_ready)

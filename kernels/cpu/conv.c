@@ -11,7 +11,7 @@ typedef struct convolution {
     tn_images x, y;          /* In the layout in which it is computed. */
     int64_t inputs, outputs; /* Channels in a group. */
     int64_t taps;
-    const float *from, *bias;
+    const float *from, *bias, *addend;
     const tn_unaligned_float *filter;
     tn_packed *packed; /* The filter, if pixels are the product's rows. */
     float *to;
@@ -101,25 +101,26 @@ tn_tiled tn_product_of_pixels(tn_job *job, const tn_conv_params *p, const tn_ima
                       .adjacent_taps = p->groups == 1 && last->dilation == 1 ? last->size : 1};
 }
 
-static void pack_filter(tn_job *job, convolution *c, int slot, bool for_winograd)
+static void pack_filter(tn_job *job, convolution *c, int slot, tn_winograd_form form)
 {
     tn_matrix_layout layout = filter_layout(c->params, &c->x, &c->y);
     c->packed = tn_packed_slot(job, slot, job->in[1]);
-    if (!tn_is_packed(c->packed, &layout, for_winograd))
-        tn_pack(job, c->packed, &layout, filter_of(job), for_winograd);
+    if (!tn_is_packed(c->packed, &layout, form))
+        tn_pack(job, c->packed, &layout, filter_of(job), form);
 }
 
 /* [pixels, taps * inputs] @ [taps * inputs, outputs] */
 static void convolve_pixels(tn_job *job, convolution *c)
 {
-    bool tries_winograd = tn_winograd_pays(job, &c->x, &c->y);
-    if (tries_winograd) {
-        pack_filter(job, c, 0, true);
+    tn_winograd_form form = tn_best_form(job, &c->x, &c->y);
+    if (form) {
+        pack_filter(job, c, 0, form);
         if (tn_convolve_by_winograd(job, &(tn_winograd){&c->params->window, &c->x, &c->y, c->from,
-                                                        c->bias, c->packed, c->activation, c->to}))
+                                                        c->bias, c->addend, c->packed,
+                                                        c->activation, c->to}))
             return;
     }
-    pack_filter(job, c, tries_winograd, false);
+    pack_filter(job, c, form != TN_PLAIN_SUM, TN_PLAIN_SUM);
     multiply(job, c, tn_product_of_pixels(job, c->params, &c->x, &c->y));
 }
 
@@ -148,16 +149,16 @@ static bool pays_to_turn(const tn_job *job, const convolution *c)
     bool is_costly = c->taps >= FEWEST_TAPS || c->y.pixels < tn_simd()->lanes;
     bool earns_packing =
         tn_stays_packed(job, job->in[1]) || c->y.batch * c->y.pixels >= FEWEST_PIXELS;
-    return tn_winograd_pays(job, &c->x, &c->y) ||
+    return tn_best_form(job, &c->x, &c->y) ||
            (is_costly && earns_packing && tn_min(c->inputs, c->outputs) >= FEWEST_CHANNELS);
 }
 
-/* Each dialect pairs its filter layout with one layout of images; the others are rare. */
+/* With channels first, only ONNX's layout of filters is common. */
 bool tn_conv_suits_tuned(const tn_job *job, const tn_images *wide)
 {
     const tn_conv_params *p = job->params;
     return tn_fits_float32(job->in[1]->dtype) && job->in[1]->count > 0 &&
-           p->window.channels_last == (p->filter != TN_FILTER_OIHW) &&
+           (p->window.channels_last || p->filter == TN_FILTER_OIHW) &&
            tn_can_sweep(&p->window, wide);
 }
 
@@ -168,6 +169,20 @@ static void normalise_result(tn_job *job, const tn_conv_params *p, const tn_imag
     for (int64_t at = 0; at < job->out[0]->count; at += images->channels)
         tn_simd()->scale_and_shift(y + at, y + at, map.scales, map.shifts, 1, images->channels);
     tn_activate(&p->epilogue.activation, y, job->out[0]->count);
+}
+
+/* With channels last, it is packed as a matrix of [taps, channels]. */
+static const tn_unaligned_float *depthwise_filter(tn_job *job, const convolution *c)
+{
+    if (!c->params->window.channels_last)
+        return filter_of(job);
+    bool taps_last = c->params->filter == TN_FILTER_OIHW;
+    tn_matrix_layout layout = {
+        1, 1, c->taps, c->y.channels, 0, taps_last ? 1 : c->y.channels, taps_last ? c->taps : 1};
+    tn_packed *packed = tn_packed_slot(job, 0, job->in[1]);
+    if (!tn_is_packed(packed, &layout, TN_PLAIN_SUM))
+        tn_pack(job, packed, &layout, filter_of(job), TN_PLAIN_SUM);
+    return packed->panels;
 }
 
 static void convolve(tn_job *job, convolution *c)
@@ -196,7 +211,8 @@ static tn_status run_conv(tn_job *job)
     c.taps = tn_window_taps(&p->window);
     c.bias = p->epilogue.normalises ? NULL : tn_input_as(job, 2, TN_FLOAT32);
     if (c.inputs == 1 && c.outputs == 1 && tn_can_run_depthwise(&p->window, &c.x, &c.y))
-        tn_run_depthwise(job, &p->window, (tn_depthwise){.weights = filter_of(job), .bias = c.bias},
+        tn_run_depthwise(job, &p->window,
+                         (tn_depthwise){.weights = depthwise_filter(job, &c), .bias = c.bias},
                          c.activation);
     else
         convolve(job, &c);

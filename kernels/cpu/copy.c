@@ -1,8 +1,15 @@
 /* Strided copies, and transpositions in blocks that stay in the cache. */
 #include "base/transpose.h"
 #include "kernels/cpu/cpu.h"
+#include "kernels/cpu/simd/simd.h"
 
-enum { BLOCK_BYTES = 512, BLOCK_ROWS = 4096, TILE_ROWS = 64, CACHE_LINE = 64 };
+enum {
+    BLOCK_BYTES = 512,
+    BLOCK_ROWS = 4096,
+    TILE_ROWS = 64,
+    CACHE_LINE = 64,
+    LONGEST_SHORT_RUN = 512
+};
 enum { LARGEST_CACHED = 1 << 20 }; /* In bytes. */
 
 typedef struct copier {
@@ -48,6 +55,15 @@ static void copy_run(const copier *c, int64_t to_at, int64_t to_step, int64_t fr
 static void copy_row(const void *argument, const tn_row *row)
 {
     copy_run(argument, row->starts[0], row->steps[0], row->starts[1], row->steps[1], row->length);
+}
+
+/* Each element of the walk is a short run of words, which would not earn a call of its own. */
+static void copy_short_runs(const void *argument, const tn_row *row)
+{
+    const copier *c = argument;
+    tn_simd()->copy_rows((float *)c->to + row->starts[0], row->steps[0],
+                         (const tn_unaligned_float *)c->from + row->starts[1], row->steps[1],
+                         row->length, c->columns.size, 1);
 }
 
 /* Through a tile in the cache, so that memory is written in long runs. */
@@ -113,6 +129,13 @@ void tn_cpu_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *
     int last = walk->rank - 1, dense = last;
     for (int i = 0; i < last && walk->axes[last].strides[1] > TN_TRANSPOSED_STRIP; i++)
         dense = walk->axes[i].strides[1] == 1 ? i : dense;
+    const tn_walk_axis *run = &walk->axes[last];
+    if (last > 0 && size == sizeof(float) && run->strides[0] == 1 && run->strides[1] == 1 &&
+        run->size <= LONGEST_SHORT_RUN && count > 0) {
+        c.columns = take_axis(walk, last);
+        tn_walk_rows(job, walk, c.columns.size / 2 + 2, copy_short_runs, &c);
+        return;
+    }
     if (dense == last || count == 0) {
         tn_walk_rows(job, walk, 1, copy_row, &c);
         return;

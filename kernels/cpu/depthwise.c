@@ -22,14 +22,21 @@ typedef struct padded_plane {
     TN_VEC(row_copy) copies;
 } padded_plane;
 
+/* What follows from the shapes. */
+typedef struct depthwise_plan {
+    padded_plane plane;     /* With channels first. */
+    const int32_t *sources; /* With channels last. */
+    float *factors;
+} depthwise_plan;
+
 typedef struct depthwise_work {
     tn_depthwise depthwise;
     const tn_unary_params *activation;
+    const tn_window *window;
     tn_images x, y;
     const float *from;
     float *to;
-    const tn_sweep *sweep;
-    const padded_plane *plane;
+    const depthwise_plan *plan;
     float *room; /* A padded plane for each thread. */
 } depthwise_work;
 
@@ -99,15 +106,24 @@ static void plan_copies(tn_arena *arena, padded_plane *p)
     }
 }
 
-static const padded_plane *plane_of(tn_job *job, const tn_window *window, const depthwise_work *w)
+static const depthwise_plan *plan_of(tn_job *job, const depthwise_work *w)
 {
-    if (!job->kernel->plan) {
-        padded_plane p = measure_plane(window, &w->x, &w->y);
-        p.sweep = sweep_plane(job->call->arena, &p);
-        plan_copies(job->call->arena, &p);
-        job->kernel->plan = TN_DUP(job->call->arena, padded_plane, &p, 1);
+    if (job->kernel->plan)
+        return job->kernel->plan;
+    tn_arena *arena = job->call->arena;
+    depthwise_plan *plan = TN_NEW(arena, depthwise_plan);
+    if (w->window->channels_last) {
+        plan->sources = tn_row_sources(arena, w->window, &w->x, &w->y);
+    } else {
+        plan->plane = measure_plane(w->window, &w->x, &w->y);
+        plan->plane.sweep = sweep_plane(arena, &plan->plane);
+        plan_copies(arena, &plan->plane);
     }
-    return job->kernel->plan;
+    if (!w->depthwise.weights && !w->depthwise.takes_maximum)
+        plan->factors = TN_ARRAY(arena, float, w->y.pixels);
+    for (int64_t pixel = 0; plan->factors && pixel < w->y.pixels; pixel++)
+        plan->factors[pixel] = (float)(1 / tn_counted_taps(job->params, &w->x, &w->y, pixel));
+    return job->kernel->plan = plan;
 }
 
 static void pad_plane(const padded_plane *p, float *to, const float *from)
@@ -120,27 +136,39 @@ static void pad_plane(const padded_plane *p, float *to, const float *from)
 static void depthwise_planes(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const depthwise_work *w = argument;
-    float *room = w->room + thread * w->plane->size;
-    for (int64_t i = 0; i < w->plane->size; i++)
+    const padded_plane *p = &w->plan->plane;
+    float *room = w->room + thread * p->size;
+    for (int64_t i = 0; i < p->size; i++)
         room[i] = w->depthwise.takes_maximum ? -INFINITY : 0;
     for (int64_t plane = begin; plane < end; plane++) {
         float *y = w->to + plane * w->y.pixels;
-        pad_plane(w->plane, room, w->from + plane * w->x.pixels);
-        tn_simd()->depthwise_plane(y, room, &w->depthwise, &w->plane->sweep, plane % w->x.channels);
+        pad_plane(p, room, w->from + plane * w->x.pixels);
+        tn_simd()->depthwise_plane(y, room, &w->depthwise, &p->sweep, plane % w->x.channels);
     }
     tn_finish_activation(w->activation, w->to + begin * w->y.pixels, (end - begin) * w->y.pixels);
 }
 
-static void depthwise_pixels(const void *argument, int64_t begin, int64_t end, int thread)
+/* An item is a strip of a row. */
+static void depthwise_strips(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const depthwise_work *w = argument;
-    int64_t pixels = w->y.pixels, channels = w->y.channels;
-    for (int64_t image = begin / pixels; image * pixels < end; image++)
-        tn_simd()->depthwise_pixels(w->to + image * pixels * channels,
-                                    w->from + image * w->x.pixels * channels, &w->depthwise,
-                                    w->sweep, channels, tn_max(begin - image * pixels, 0),
-                                    tn_min(end - image * pixels, pixels));
-    tn_finish_activation(w->activation, w->to + begin * channels, (end - begin) * channels);
+    int last = w->window->rank - 1;
+    int64_t width = w->y.sizes[last], strips = tn_ceil_div(width, TN_STRIP_PIXELS),
+            rows = w->y.pixels / width, channels = w->y.channels;
+    tn_pixel_row r = {.window_rows = tn_window_rows(w->window),
+                      .width = w->x.sizes[last],
+                      .channels = channels,
+                      .axis = w->window->axes[last]};
+    for (int64_t row = begin / strips; row * strips < end; row++) {
+        r.image = w->from + row / rows * w->x.pixels * channels;
+        r.sources = w->plan->sources + row % rows * r.window_rows;
+        r.factors = w->plan->factors ? w->plan->factors + row % rows * width : NULL;
+        r.y = w->to + row * width * channels;
+        r.begin = tn_max(begin - row * strips, 0) * TN_STRIP_PIXELS;
+        r.end = tn_min((end - row * strips) * TN_STRIP_PIXELS, width);
+        tn_simd()->depthwise_row(&w->depthwise, &r);
+        tn_finish_activation(w->activation, r.y + r.begin * channels, (r.end - r.begin) * channels);
+    }
 }
 
 void tn_run_depthwise(tn_job *job, const tn_window *window, tn_depthwise depthwise,
@@ -149,19 +177,20 @@ void tn_run_depthwise(tn_job *job, const tn_window *window, tn_depthwise depthwi
     tn_activation_bounds(activation, &depthwise.low, &depthwise.high);
     depthwise_work w = {depthwise,
                         activation,
+                        window,
                         tn_images_of(window, job->in[0]->shape),
                         tn_images_of(window, tn_result_shape(job, 0)),
                         tn_input_as(job, 0, TN_FLOAT32),
                         tn_result_as(job, 0, TN_FLOAT32)};
-    int64_t taps = tn_window_taps(window);
+    w.plan = plan_of(job, &w);
+    w.depthwise.factors = w.plan->factors;
+    int64_t taps = tn_window_taps(window), width = w.y.sizes[window->rank - 1];
     if (window->channels_last) {
-        w.sweep = tn_sweep_of(job, window, &w.x, &w.y);
-        tn_parallel(job, w.y.batch * w.y.pixels, taps * (w.y.channels / 4 + 2), depthwise_pixels,
-                    &w);
+        tn_parallel(job, w.y.batch * w.y.pixels / width * tn_ceil_div(width, TN_STRIP_PIXELS),
+                    (taps + 8) * (w.y.channels / 2 + 4), depthwise_strips, &w);
         return;
     }
-    w.plane = plane_of(job, window, &w);
-    w.room = tn_temporary(job, TN_FLOAT32, tn_job_threads(job) * w.plane->size);
-    tn_parallel(job, w.y.batch * w.y.channels, w.x.pixels + taps * w.plane->sweep.vectors,
+    w.room = tn_temporary(job, TN_FLOAT32, tn_job_threads(job) * w.plan->plane.size);
+    tn_parallel(job, w.y.batch * w.y.channels, w.x.pixels + taps * w.plan->plane.sweep.vectors,
                 depthwise_planes, &w);
 }

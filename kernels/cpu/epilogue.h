@@ -26,6 +26,15 @@ static inline void tn_finish_activation(const tn_unary_params *activation, float
         tn_activate(activation, y, count);
 }
 
+static inline void tn_finish_rows(const tn_unary_params *activation, float *y, int64_t stride,
+                                  int64_t rows, int64_t columns)
+{
+    if (tn_activation_bounds(activation, &(float){0}, &(float){0}))
+        return;
+    for (int64_t r = 0, joined = columns == stride ? rows : 1; r < rows; r += joined)
+        tn_activate(activation, y + r * stride, joined * columns);
+}
+
 typedef struct tn_statistics {
     const double *scale, *offset, *mean, *variance;
     double epsilon;

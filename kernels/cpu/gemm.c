@@ -105,7 +105,7 @@ static tn_matrix_layout layout_of_b(const tn_gemm *g)
 /* Packing pays unless the rows are few, and b is too large to stay in the cache. */
 static bool pays_to_pack(const tn_gemm *g)
 {
-    enum { CACHED = 1 << 16 };
+    enum { CACHED = 1 << 17 };
     tn_matrix_layout b = layout_of_b(g);
     return g->depth * g->columns <= CACHED ||
            !tn_has_few_rows(g->rows * (b.count == 1 ? tn_gemm_count(g) : 1), &b);
@@ -129,7 +129,7 @@ void tn_take_weights(tn_job *job, tn_gemm *g, int index, tn_lines *lines)
 void tn_pack_ahead(tn_job *job, const tn_gemm *g)
 {
     tn_matrix_layout b = layout_of_b(g);
-    tn_pack(job, g->packed, &b, g->b, false);
+    tn_pack(job, g->packed, &b, g->b, TN_PLAIN_SUM);
 }
 
 static void multiply_floats(tn_job *job, tn_gemm *g)
@@ -153,7 +153,7 @@ static void multiply_floats(tn_job *job, tn_gemm *g)
                   .item = tiled_item,
                   .argument = g};
     if (g->packed)
-        tn_pack(job, g->packed, &p.b, g->b, false);
+        tn_pack(job, g->packed, &p.b, g->b, TN_PLAIN_SUM);
     if (!g->packed && tn_has_few_rows(g->rows, &b))
         tn_multiply_few_rows(job, &p);
     else

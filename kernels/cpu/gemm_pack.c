@@ -41,6 +41,16 @@ static void pack_filter_panel(float *panel, const tn_matrix_layout *m, const tn_
     }
 }
 
+static void transform_panel(float *panel, const tn_packed *packed, int64_t columns)
+{
+    const tn_simd_table *simd = tn_simd();
+    const tn_matrix_layout *m = &packed->layout;
+    int64_t tight = tn_ceil_div(columns, simd->lanes) * simd->lanes;
+    if (tight < simd->panel_width)
+        simd->copy_rows(panel, tight, panel, simd->panel_width, m->taps * m->depth, tight, 1);
+    simd->winograd_filter(packed->form, panel, m->depth * tight);
+}
+
 typedef struct packing {
     const tn_packed *packed;
     const tn_unaligned_float *b;
@@ -62,8 +72,8 @@ static void pack_panels(const void *argument, int64_t begin, int64_t end, int th
             pack_filter_panel(panel, m, &lines, column);
         else
             tn_pack_panel(panel, m, &lines, 0, m->taps * m->depth, column);
-        if (k->packed->is_winograd)
-            tn_simd()->winograd_filter(panel, m->depth);
+        if (k->packed->form)
+            transform_panel(panel, k->packed, tn_min(width, m->columns - column));
     }
 }
 
@@ -88,21 +98,21 @@ void *tn_room_beside_panels(tn_job *job, const tn_packed *packed, int64_t count)
                           : tn_temporary(job, TN_FLOAT32, count);
 }
 
-bool tn_is_packed(const tn_packed *packed, const tn_matrix_layout *layout, bool for_winograd)
+bool tn_is_packed(const tn_packed *packed, const tn_matrix_layout *layout, tn_winograd_form form)
 {
-    return packed->is_filled && packed->is_winograd == for_winograd &&
+    return packed->is_filled && packed->form == form &&
            memcmp(&packed->layout, layout, sizeof *layout) == 0;
 }
 
 void tn_pack(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
-             const tn_unaligned_float *b, bool for_winograd)
+             const tn_unaligned_float *b, tn_winograd_form form)
 {
-    if (tn_is_packed(packed, layout, for_winograd))
+    if (tn_is_packed(packed, layout, form))
         return;
-    int64_t width = tn_simd()->panel_width, taps = for_winograd ? TN_WINOGRAD_POINTS : layout->taps;
+    int64_t width = tn_simd()->panel_width, taps = form ? tn_winograd_points(form) : layout->taps;
     packing k = {packed, b, tn_ceil_div(layout->columns, width), taps * layout->depth * width};
     packed->is_filled = false;
-    packed->is_winograd = for_winograd;
+    packed->form = form;
     packed->layout = *layout;
     packed->stride = k.panels * k.panel_size;
     if (packed->arena)

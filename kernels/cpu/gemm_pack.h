@@ -17,7 +17,8 @@ typedef struct tn_matrix_layout {
 typedef struct tn_packed {
     const tn_tensor *source; /* If it lasts. */
     tn_matrix_layout layout;
-    bool is_filled, is_winograd;
+    bool is_filled;
+    tn_winograd_form form;
     int64_t stride; /* Between the matrices' panels. */
     float *panels;
     uint32_t *column_sums; /* Of bytes. */
@@ -30,12 +31,13 @@ typedef struct tn_packed {
 bool tn_stays_packed(const tn_job *job, const tn_tensor *source);
 /* One of the places in the kernel's state, emptied unless it holds `source` and that lasts. */
 tn_packed *tn_packed_slot(tn_job *job, int slot, const tn_tensor *source);
-bool tn_is_packed(const tn_packed *packed, const tn_matrix_layout *layout, bool for_winograd);
+bool tn_is_packed(const tn_packed *packed, const tn_matrix_layout *layout, tn_winograd_form form);
 /* Room for four-byte elements, which lasts as long as the panels do. */
 void *tn_room_beside_panels(tn_job *job, const tn_packed *packed, int64_t count);
-/* Does nothing if that is done. Winograd's transform turns 3x3 taps into its points. */
+/* Does nothing if that is done. A form of Winograd's turns the taps into its points, and makes the
+ * last panel tight. */
 void tn_pack(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
-             const tn_unaligned_float *b, bool for_winograd);
+             const tn_unaligned_float *b, tn_winograd_form form);
 /* Whether the lines of such a matrix are its columns. */
 static inline bool tn_lies_by_columns(const tn_matrix_layout *m)
 {

@@ -7,7 +7,10 @@
 enum { CACHED = 48 << 10, PACKED_DEPTH = 384, TASKS_PER_THREAD = 4 };
 
 /* Of rows, in a block whose panels are packed already. */
-enum { FEWEST_TILES = 10, MOST_TILES = 20 };
+enum { FEWEST_TILES = 10, MOST_TILES = 24 };
+
+/* Threads divide the rows if each gets so many, and there are at most so many columns to a row. */
+enum { FEWEST_OWN_ROWS = 20, WIDEST_SHARED = 16 };
 
 /* The result is cut into blocks, and each is a task for one thread. */
 typedef struct schedule {
@@ -15,6 +18,7 @@ typedef struct schedule {
     const tn_simd_table *simd;
     int64_t block_rows, block_columns, block_depth;
     int64_t row_blocks, column_blocks;
+    bool by_columns; /* Threads divide the columns between them, and not the rows. */
     int64_t pointer_count, panel_floats; /* What a thread needs. */
     const tn_unaligned_float **pointers;
     float *panels;
@@ -37,11 +41,32 @@ typedef struct block {
     pieces pieces[MOST_TILES]; /* By row tile, under a sweep. */
 } block;
 
-static bool tap_is_inside(const schedule *s, int64_t row, int64_t tap)
+/* A bit for each row of a tile, and perhaps for more. */
+static unsigned rows_inside(const schedule *s, int64_t first, int64_t tap)
 {
     const tn_sweep *sweep = s->product->a_sweep;
-    int64_t vector = row >> __builtin_ctz((unsigned)s->simd->lanes);
-    return sweep->masks[vector * sweep->taps + tap] >> (row & (s->simd->lanes - 1)) & 1;
+    int64_t lanes = s->simd->lanes, lane = first & (lanes - 1),
+            end = tn_min(first + TN_TILE_ROWS, sweep->pixels);
+    const uint16_t *mask = sweep->masks + (first >> __builtin_ctzll(lanes)) * sweep->taps + tap;
+    unsigned bits = 0;
+    for (int64_t at = 0; first - lane + at < end; at += lanes, mask += sweep->taps)
+        bits |= (unsigned)*mask << at;
+    return bits >> lane;
+}
+
+static int64_t point_at_windows(const schedule *s, const block *k, int64_t first, int64_t rows,
+                                const tn_unaligned_float **to)
+{
+    const tn_tiled *p = s->product;
+    const tn_sweep *sweep = p->a_sweep;
+    const int64_t stride = p->a_stride, joined = p->adjacent_taps, taps = sweep->taps;
+    const tn_unaligned_float *corners[TN_TILE_ROWS];
+    for (int64_t r = 0; r < TN_TILE_ROWS; r++)
+        corners[r] = k->item.a + sweep->origins[first + tn_min(r, rows - 1)] * stride;
+    for (int64_t tap = 0; tap < taps; tap += joined, to += TN_TILE_ROWS)
+        for (int64_t r = 0, shift = sweep->shifts[tap] * stride; r < TN_TILE_ROWS; r++)
+            to[r] = corners[r] + shift;
+    return joined;
 }
 
 /* If no window of the tile touches the padding, taps that lie side by side are read as one.
@@ -51,22 +76,19 @@ static int64_t point_at_taps(const schedule *s, const block *k, int64_t first, i
 {
     const tn_tiled *p = s->product;
     const tn_sweep *sweep = p->a_sweep;
-    bool is_inside = true;
-    for (int64_t row = first; row < first + rows; row++)
-        is_inside &= tap_is_inside(s, row, 0) && tap_is_inside(s, row, sweep->taps - 1);
-    int64_t joined = is_inside ? p->adjacent_taps : 1;
+    unsigned all = (1U << rows) - 1;
+    if ((rows_inside(s, first, 0) & rows_inside(s, first, sweep->taps - 1) & all) == all)
+        return point_at_windows(s, k, first, rows, to);
 
-    for (int64_t tap = 0; tap < sweep->taps; tap += joined, to += TN_TILE_ROWS) {
-        bool reads_any = p->padding != NULL;
+    for (int64_t tap = 0; tap < sweep->taps; tap++, to += TN_TILE_ROWS) {
+        unsigned inside = rows_inside(s, first, tap) & all;
         for (int64_t r = 0; r < rows; r++) {
-            bool reads = is_inside || tap_is_inside(s, first + r, tap);
             int64_t pixel = (int64_t)sweep->origins[first + r] + sweep->shifts[tap];
-            to[r] = reads ? k->item.a + pixel * p->a_stride : s->padding;
-            reads_any |= reads;
+            to[r] = inside >> r & 1 ? k->item.a + pixel * p->a_stride : s->padding;
         }
-        to[0] = reads_any ? to[0] : NULL;
+        to[0] = inside || p->padding ? to[0] : NULL;
     }
-    return joined;
+    return 1;
 }
 
 static void point_at_rows(const schedule *s, block *k)
@@ -77,15 +99,18 @@ static void point_at_rows(const schedule *s, block *k)
                                        k->pointers + r * p->b.taps);
         k->pieces[r / TN_TILE_ROWS] = (pieces){p->b.taps / joined, k->depth * joined};
     }
-    for (int64_t r = 0; !p->a_sweep && r < k->rows; r++)
-        k->pointers[r] = k->item.a + (k->first_row + r) * p->a_stride + k->first_depth;
+    const tn_unaligned_float **to = k->pointers, *a = k->item.a + k->first_depth;
+    for (int64_t r = 0, first = k->first_row, stride = p->a_stride, rows = p->a_sweep ? 0 : k->rows;
+         r < rows; r++)
+        to[r] = a + (first + r) * stride;
 }
 
 static void multiply_tile(const schedule *s, const block *k, tn_tile *t, int64_t tile,
                           int64_t panel)
 {
     const tn_tiled *p = s->product;
-    const float *bias = k->first_depth + k->depth == p->b.depth ? k->item.bias : NULL;
+    bool is_last = k->first_depth + k->depth == p->b.depth;
+    const float *bias = is_last ? k->item.bias : NULL;
     int64_t width = s->simd->panel_width, r = tile * TN_TILE_ROWS;
     int64_t row = k->first_row + r, column = k->first_column + panel * width;
     t->a = k->pointers + r * p->b.taps;
@@ -96,6 +121,7 @@ static void multiply_tile(const schedule *s, const block *k, tn_tile *t, int64_t
     t->b = k->panels + panel * k->panel_size;
     _Alignas(64) float sums[TN_TILE_ROWS * TN_WIDEST_PANEL];
     t->c = p->take_tile ? sums : k->item.c + row * p->c_stride + column;
+    t->addend = is_last && k->item.addend ? k->item.addend + (t->c - k->item.c) : NULL;
     t->rows = (int)tn_min(TN_TILE_ROWS, k->rows - r);
     t->columns = (int)tn_min(width, k->columns - panel * width);
     t->row_bias = bias && p->bias_by_row ? bias + row : NULL;
@@ -122,6 +148,16 @@ static void fetch_next_block(const tn_tiled *p, const block *k, int64_t turn, tn
     t->pace = b->stride / 2;
 }
 
+/* How many whole tiles after this one are in the same pieces. */
+static int64_t tiles_alike(const tn_tiled *p, const block *k, int64_t tile)
+{
+    int64_t end = tile + 1;
+    while (end < k->rows / TN_TILE_ROWS &&
+           (!p->a_sweep || k->pieces[end].count == k->pieces[tile].count))
+        end++;
+    return end - tile - 1;
+}
+
 /* The operand that comes from memory is the outer loop's, so that it is read only once, and its
  * next part is fetched bit by bit while the inner loop works on this one. */
 static void multiply_block(const schedule *s, const block *k)
@@ -130,7 +166,8 @@ static void multiply_block(const schedule *s, const block *k)
     tn_tile t = {.taps = p->b.taps,
                  .depth = k->depth,
                  .c_stride = p->take_tile ? TN_WIDEST_PANEL : p->c_stride,
-                 .accumulates = k->first_depth > 0};
+                 .accumulates = k->first_depth > 0,
+                 .a_step = TN_TILE_ROWS * p->b.taps};
     tn_activation_bounds(k->first_depth + k->depth == p->b.depth ? &p->activation
                                                                  : &(tn_unary_params){0},
                          &t.low, &t.high);
@@ -149,8 +186,9 @@ static void multiply_block(const schedule *s, const block *k)
     int64_t part = k->panel_size / tiles;
     t.pace = tn_ceil_div(width * (int64_t)sizeof(float), tiles);
     for (int64_t panel = 0; p->b_is_packed && panel < panels; panel++) {
-        for (int64_t tile = 0; tile < tiles; tile++) {
+        for (int64_t tile = 0; tile < tiles; tile += 1 + t.repeats) {
             t.ahead = k->panels + (panel + 1) * k->panel_size + tile * part;
+            t.repeats = p->take_tile ? 0 : tiles_alike(p, k, tile);
             multiply_tile(s, k, &t, tile, panel);
         }
     }
@@ -182,11 +220,15 @@ static void run_tasks(const void *argument, int64_t begin, int64_t end, int thre
 {
     const schedule *s = argument;
     const tn_tiled *p = s->product;
+    block k;
     for (int64_t task = begin; task < end; task++) {
-        int64_t index = task / (s->row_blocks * s->column_blocks);
-        block k = {index, p->item(p->argument, index)};
-        k.first_row = task / s->column_blocks % s->row_blocks * s->block_rows;
-        k.first_column = task % s->column_blocks * s->block_columns;
+        k.index = task / (s->row_blocks * s->column_blocks);
+        k.item = p->item(p->argument, k.index);
+        k.first_depth = 0;
+        k.first_row =
+            (s->by_columns ? task : task / s->column_blocks) % s->row_blocks * s->block_rows;
+        k.first_column =
+            (s->by_columns ? task / s->row_blocks : task) % s->column_blocks * s->block_columns;
         k.rows = tn_min(s->block_rows, p->rows - k.first_row);
         k.columns = tn_min(s->block_columns, p->b.columns - k.first_column);
         k.pointers = s->pointers + thread * s->pointer_count;
@@ -197,25 +239,29 @@ static void run_tasks(const void *argument, int64_t begin, int64_t end, int thre
             multiply_block(s, &k);
             k.first_depth += k.depth;
         } while (k.first_depth < p->b.depth);
-        for (int64_t r = 0; p->activation.kind && r < k.rows; r++)
-            tn_finish_activation(&p->activation,
-                                 k.item.c + (k.first_row + r) * p->c_stride + k.first_column,
-                                 k.columns);
+        tn_finish_rows(&p->activation, k.item.c + k.first_row * p->c_stride + k.first_column,
+                       p->c_stride, k.rows, k.columns);
     }
 }
 
-/* Blocks of rows stay in the cache while the panels pass by. Columns are split for more tasks. */
+/* Blocks of rows stay in the cache while the panels pass by. Columns are split for more tasks.
+ * Threads that divide the rows find those in their own caches, but each reads all the panels. */
 static void plan_for_packed(schedule *s, int64_t tasks)
 {
     const tn_tiled *p = s->product;
+    int64_t threads = tn_ceil_div(tasks, TASKS_PER_THREAD), width = s->simd->panel_width;
     int64_t most_rows =
         tn_clamp(CACHED / tn_max(p->b.depth, 1), FEWEST_TILES * (int64_t)TN_TILE_ROWS,
                  MOST_TILES * (int64_t)TN_TILE_ROWS);
+    int64_t blocks = tn_ceil_div(p->rows, most_rows);
+    s->by_columns =
+        p->rows < threads * FEWEST_OWN_ROWS || p->b.taps * p->b.columns > WIDEST_SHARED * p->rows;
+    s->by_columns &= p->b.columns > width;
     s->block_depth = p->b.depth;
-    s->block_rows = tn_share(p->rows, tn_ceil_div(p->rows, most_rows), TN_TILE_ROWS);
+    s->block_rows = tn_share(p->rows, s->by_columns ? blocks : tn_share(blocks, 1, threads),
+                             p->rows < FEWEST_TILES * (int64_t)TN_TILE_ROWS ? 1 : TN_TILE_ROWS);
     s->block_columns =
-        tn_share(p->b.columns, tn_ceil_div(tasks, tn_ceil_div(p->rows, s->block_rows)),
-                 s->simd->panel_width);
+        tn_share(p->b.columns, tn_ceil_div(tasks, tn_ceil_div(p->rows, s->block_rows)), width);
 }
 
 /* Blocks of panels stay while the rows pass by. Splitting the rows repeats the packing, so that
@@ -245,15 +291,34 @@ void tn_multiply_tiled(tn_job *job, const tn_tiled *p)
     s.row_blocks = tn_ceil_div(p->rows, s.block_rows);
     s.column_blocks = tn_ceil_div(p->b.columns, s.block_columns);
 
-    s.pointer_count = s.block_rows * p->b.taps + 8; /* Threads get cache lines of their own. */
+    /* Threads get cache lines of their own. */
+    s.pointer_count = tn_share(s.block_rows, 1, TN_TILE_ROWS) * p->b.taps + 8;
     s.pointers = TN_TEMPORARIES(job, const tn_unaligned_float *, (threads * s.pointer_count));
     s.panels = tn_temporary(job, TN_FLOAT32, threads * s.panel_floats);
     s.padding =
         p->a_sweep && !p->padding ? tn_zeroed_temporary(job, TN_FLOAT32, p->b.depth) : p->padding;
     s.tile = p->is_of_bytes ? s.simd->byte_tile : s.simd->tile;
     int64_t cost =
-        s.block_rows * s.block_columns / s.simd->panel_width * (p->b.taps * p->b.depth + 8);
+        s.block_rows * s.block_columns / s.simd->lanes * (p->b.taps * p->b.depth + 8) / 2;
     tn_parallel(job, p->batch * s.row_blocks * s.column_blocks, cost, run_tasks, &s);
+}
+
+void tn_multiply_rows(const tn_tile *tile, int64_t rows)
+{
+    tn_tile t = *tile;
+    int64_t whole = rows / TN_TILE_ROWS;
+    t.rows = TN_TILE_ROWS;
+    t.repeats = whole - 1;
+    t.a_step = TN_TILE_ROWS * t.taps;
+    if (whole > 0)
+        tn_simd()->tile(&t);
+    t.rows = (int)(rows % TN_TILE_ROWS);
+    if (t.rows == 0)
+        return;
+    t.a += whole * t.a_step;
+    t.c += whole * TN_TILE_ROWS * t.c_stride;
+    t.ahead = (const char *)t.ahead + whole * t.taps * t.depth * t.pace;
+    tn_simd()->tile(&t);
 }
 
 void tn_multiply_serially(float *c, const float *a, int64_t rows, const tn_packed *b)

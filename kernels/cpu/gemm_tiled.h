@@ -12,10 +12,12 @@ typedef struct tn_tiled tn_tiled;
 typedef struct tn_tiled_item {
     const tn_unaligned_float *a, *b;
     float *c;
-    const float *bias; /* Or NULL. */
+    const float *bias;   /* Or NULL. */
+    const float *addend; /* Or NULL. It lies as c does. */
 } tn_tiled_item;
 
-/* c[rows, columns] = activation(a[rows, taps * depth] @ b[taps * depth, columns] + bias) */
+/* c[rows, columns] = activation(a[rows, taps * depth] @ b[taps * depth, columns] + bias + addend)
+ */
 struct tn_tiled {
     int64_t batch, rows;
     int64_t a_stride, c_stride;
@@ -49,6 +51,9 @@ static inline tn_lines tn_lines_of_b(const tn_tiled *p, const tn_tiled_item *ite
 {
     return p->b_lines ? *p->b_lines : tn_lines_of_floats(&p->b, item->b);
 }
+
+/* A tile of floats with any number of rows. Its pointers are [row tile][tap][row]. */
+void tn_multiply_rows(const tn_tile *tile, int64_t rows);
 
 /* c = a @ b, for dense matrices that fit in the cache. It stays on the caller's thread and
  * allocates nothing, so parallel work may call it. */

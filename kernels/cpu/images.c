@@ -38,6 +38,22 @@ int64_t tn_tap_source(const tn_window *window, const tn_images *x, const tn_imag
     return source;
 }
 
+int64_t tn_window_rows(const tn_window *window)
+{
+    return tn_window_taps(window) / window->axes[window->rank - 1].size;
+}
+
+int32_t *tn_row_sources(tn_arena *arena, const tn_window *window, const tn_images *x,
+                        const tn_images *y)
+{
+    tn_window down = *window;
+    int64_t taps = tn_window_rows(window), count = y->pixels / y->sizes[--down.rank] * taps;
+    int32_t *sources = TN_ARRAY(arena, int32_t, count);
+    for (int64_t i = 0; i < count; i++)
+        sources[i] = (int32_t)tn_tap_source(&down, x, y, i / taps, i % taps);
+    return sources;
+}
+
 bool tn_can_sweep(const tn_window *window, const tn_images *x)
 {
     double padded = 1;

@@ -26,6 +26,12 @@ int64_t tn_window_taps(const tn_window *window);
 int64_t tn_tap_source(const tn_window *window, const tn_images *x, const tn_images *y,
                       int64_t pixel, int64_t tap);
 
+/* A row runs along the last spatial axis. */
+int64_t tn_window_rows(const tn_window *window);
+/* By row of `y` and row of the window, the row of `x`; -1 in the padding. */
+int32_t *tn_row_sources(tn_arena *arena, const tn_window *window, const tn_images *x,
+                        const tn_images *y);
+
 /* What an average pool divides by: the window's taps that count. */
 double tn_counted_taps(const tn_pool_params *params, const tn_images *x, const tn_images *y,
                        int64_t pixel);
@@ -36,7 +42,8 @@ bool tn_can_sweep(const tn_window *window, const tn_images *x);
 const tn_sweep *tn_sweep_of(tn_job *job, const tn_window *window, const tn_images *x,
                             const tn_images *y);
 
-/* depthwise.c: a depthwise convolution or a pool of float32 images, and then an activation. */
+/* depthwise.c: a depthwise convolution or a pool of float32 images, and then an activation.
+ * It finds an average's factors itself. */
 bool tn_can_run_depthwise(const tn_window *window, const tn_images *x, const tn_images *y);
 void tn_run_depthwise(tn_job *job, const tn_window *window, tn_depthwise depthwise,
                       const tn_unary_params *activation);

@@ -130,11 +130,7 @@ static tn_status run_tuned(tn_job *job)
             &(tn_rescaling){.multipliers = &(float){1}, .low = INT8_MIN, .high = UINT8_MAX});
         return TN_OK;
     }
-    float *factors = o.takes_maximum ? NULL : tn_temporary(job, TN_FLOAT32, o.y.pixels);
-    for (int64_t pixel = 0; factors && pixel < o.y.pixels; pixel++)
-        factors[pixel] = (float)(1 / tn_counted_taps(o.params, &o.x, &o.y, pixel));
-    tn_run_depthwise(job, &o.params->window,
-                     (tn_depthwise){.takes_maximum = o.takes_maximum, .factors = factors},
+    tn_run_depthwise(job, &o.params->window, (tn_depthwise){.takes_maximum = o.takes_maximum},
                      &(tn_unary_params){0});
     return TN_OK;
 }

@@ -30,9 +30,9 @@ static void sum_columns(const void *argument, int64_t begin, int64_t end, int th
         const float *x = r->x + at / inner * length * inner + at % inner;
         double totals[BLOCK] = {0};
         for (int64_t first = 0; first < length; first += BLOCK) {
-            float partial[BLOCK] = {0};
-            for (int64_t row = first; row < tn_min(first + BLOCK, length); row++)
-                tn_simd()->binary[TN_ADD](partial, partial, 1, x + row * inner, 1, width);
+            float partial[BLOCK];
+            tn_simd()->sum_rows(partial, x + first * inner, inner, tn_min(BLOCK, length - first),
+                                width);
             for (int64_t i = 0; i < width; i++)
                 totals[i] += partial[i];
         }
@@ -80,6 +80,38 @@ static void reduce_strips(const void *argument, int64_t begin, int64_t end, int 
         r, begin * STRIP, tn_min(end * STRIP, r->fibres.outer * r->fibres.inner), thread);
 }
 
+typedef struct banding {
+    const reduction *r;
+    int64_t bands;
+    float *sums;
+} banding;
+
+static void sum_bands(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const banding *b = argument;
+    tn_fibres f = b->r->fibres;
+    for (int64_t i = begin; i < end; i++) {
+        int64_t first = f.length * i / b->bands;
+        tn_simd()->sum_rows(b->sums + i * f.inner, b->r->x + first * f.inner, f.inner,
+                            f.length * (i + 1) / b->bands - first, f.inner);
+    }
+}
+
+/* Columns are first summed in bands of rows, which is how threads divided them when they were made.
+ */
+static void shorten_columns(tn_job *job, reduction *r)
+{
+    enum { BAND = 64 };
+    tn_fibres *f = &r->fibres;
+    if (r->extreme || f->inner == 1 || f->length < BAND / 2)
+        return;
+    banding b = {r, 2 * tn_ceil_div(f->length, 2 * (int64_t)BAND)};
+    b.sums = tn_temporary(job, TN_FLOAT32, f->outer * b.bands * f->inner);
+    tn_parallel(job, f->outer * b.bands, f->length / b.bands * f->inner / 2, sum_bands, &b);
+    r->x = b.sums;
+    f->length = b.bands;
+}
+
 static void reduce_fibres(tn_job *job, const reduction *r)
 {
     tn_fibres f = r->fibres;
@@ -104,6 +136,7 @@ static void reduce_axes(tn_job *job, reduction r, tn_axis_set axes, float *resul
         r.fibres.outer = outer;
         r.divisor = averages ? (double)r.fibres.length : 1;
         r.y = axes ? tn_temporary(job, TN_FLOAT32, outer * r.fibres.inner) : result;
+        shorten_columns(job, &r);
         reduce_fibres(job, &r);
     }
 }

@@ -1,5 +1,6 @@
-/* 3x3 convolutions by Winograd's F(2x2, 3x3): 16 multiplications in place of 36. Unlike the larger
- * forms it computes each pixel from its own window alone, and rounds about as a plain sum does. */
+/* Convolutions by Winograd's minimal filtering. F(2x2, 3x3) takes 16 multiplications in place of
+ * 36, computes each pixel from its own window alone, and rounds about as a plain sum does. The
+ * larger forms save more, but a pixel gets rounding errors from all of its patch. */
 #ifndef TN_KERNELS_CPU_WINOGRAD_H
 #define TN_KERNELS_CPU_WINOGRAD_H
 
@@ -10,14 +11,16 @@
 typedef struct tn_winograd {
     const tn_window *window;
     const tn_images *x, *y;
-    const float *from, *bias;
+    const float *from, *bias, *addend;
     const tn_packed *filter;
     const tn_unary_params *activation;
     float *to;
 } tn_winograd;
 
-bool tn_winograd_pays(const tn_job *job, const tn_images *x, const tn_images *y);
-/* False if a sum was not finite. The result is then void, since Inf - Inf may have made a NaN. */
+/* The fastest for the job's convolution, which may be the plain sum. */
+tn_winograd_form tn_best_form(const tn_job *job, const tn_images *x, const tn_images *y);
+/* False if the result is void: a sum was not finite, where Inf - Inf may have made a NaN, or one
+ * patch was so far above the others that its errors could drown their like. */
 bool tn_convolve_by_winograd(tn_job *job, const tn_winograd *convolution);
 
 #endif

@@ -45,15 +45,32 @@ INLINE vector hyperbolic_tangent(vector x)
                 with_sign_of(far, x));
 }
 
-/* For x >= 0: t * e^(-x^2) * P(t - 1/2) with t = 2 / (2 + x). P is a least-squares fit of the
- * relative error at Chebyshev's points. */
+/* For t in [-127, 128], whose ends give 0 and infinity. It is quicker than `exponential`, but
+ * loses what rounding t lost. The series is a minimax fit of 2^r for |r| <= 1/2. */
+INLINE vector power_of_two(vector t)
+{
+    static const float fit[] = {0.0013264739F, 0.00967151672F, 0.0555073358F,
+                                0.240222424F,  0.693147004F,   1};
+    const float rounder = 0x1.8p23F + 127;
+    vector shifted = t + rounder;
+    return horner(t - (shifted - rounder), fit, TN_COUNT(fit)) * (vector)((words)shifted << 23);
+}
+
+/* erfc(x) for x >= 0, as e^(-x^2) * P(x) / Q(x): a minimax fit of the relative error, up to where
+ * the power is 0. */
 INLINE vector gaussian_tail(vector x)
 {
-    static const float fit[] = {0.00978405128F, -0.0656857769F, 0.0464921849F, 0.0969507969F,
-                                -0.10290731F,   -0.171994993F,  0.145739663F,  0.558942445F,
-                                0.687160981F,   0.510791359F};
-    vector t = 2 / (2 + x);
-    return t * horner(t - 0.5F, fit, TN_COUNT(fit)) * exponential(-x * x);
+    static const float p[] = {0.0873479806F, 0.451084633F, 0.990580359F, 1},
+                       q[] = {0.154854638F, 0.798664047F, 1.84219475F, 2.11895082F, 1};
+    x = smaller(splat(9.38F), x);
+    return horner(x, p, TN_COUNT(p)) / horner(x, q, TN_COUNT(q)) *
+           power_of_two(-(float)M_LOG2E * x * x);
+}
+
+/* x * logistic(t * ln(2)) */
+INLINE vector gated(vector x, vector t)
+{
+    return x / (1 + power_of_two(clamp(-t, -100, 128)));
 }
 
 INLINE vector error_function(vector x)

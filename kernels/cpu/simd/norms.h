@@ -30,6 +30,21 @@ INLINE double sum_about(const float *x, float centre, int64_t count, const bool 
     return total;
 }
 
+INLINE vector sum_down(const float *x, int64_t rows, int64_t stride, int64_t left)
+{
+    vector odd = rows % 2 ? load_some(x + (rows - 1) * stride, left) : splat(0), even = {0};
+    for (int64_t row = 0; row + 1 < rows; row += 2) {
+        even += load_some(x + row * stride, left);
+        odd += load_some(x + (row + 1) * stride, left);
+    }
+    return even + odd;
+}
+
+static void sum_rows(float *y, const float *x, int64_t stride, int64_t rows, int64_t count)
+{
+    EACH_VECTOR(count, store_some(y + i, sum_down(x + i, rows, stride, left), left));
+}
+
 static double sum(const float *x, int64_t count)
 {
     return sum_about(x, 0, count, false);

@@ -3,7 +3,7 @@
 #ifndef TN_KERNELS_CPU_SIMD_SIMD_H
 #define TN_KERNELS_CPU_SIMD_SIMD_H
 
-#include "graph/params/elementwise.h"
+#include "graph/params/nn.h"
 
 #define TN_TILE_ROWS 6
 #define TN_MOST_LANES 16
@@ -27,8 +27,12 @@ typedef struct tn_tile {
     bool accumulates;                    /* Onto c. */
     const float *row_bias, *column_bias; /* Either may be NULL. */
     float low, high;
-    const void *ahead; /* Is fetched into the cache meanwhile, */
-    int64_t pace;      /* this many bytes for each row of the panel. */
+    const void *ahead;   /* Is fetched into the cache meanwhile, */
+    int64_t pace;        /* this many bytes for each row of the panel. */
+    bool is_tight;       /* The panel is only as wide as the vectors that hold its columns. */
+    const float *addend; /* Or NULL. It lies as c does, and is added after the bias. */
+    int64_t repeats;     /* So many more tiles of TN_TILE_ROWS rows follow below, */
+    int64_t a_step;      /* whose pointers lie this far apart. */
 } tn_tile;
 
 typedef enum tn_encoding {
@@ -99,14 +103,48 @@ typedef struct tn_softmax_rows {
     const float *biases[TN_SOFTMAX_ROWS]; /* Any may be NULL. */
 } tn_softmax_rows;
 
-/* Winograd's F(2x2, 3x3) takes a patch of 4x4 pixels to as many points, and those to 2x2 pixels. */
-#define TN_WINOGRAD_POINTS 16
+/* Winograd's F(pixels, taps) takes a patch of the input to as many points, multiplies each by one
+ * of the filter's, and takes the products to that many pixels of the result. */
+typedef enum tn_winograd_form {
+    TN_PLAIN_SUM,
+    TN_F2X2_3X3,
+    TN_F4X4_3X3,
+    TN_F2X2_5X5,
+    TN_F4_3,
+    TN_F2_7,
+    TN_WINOGRAD_FORMS
+} tn_winograd_form;
 
+#define TN_MOST_POINTS 36
+
+/* Of a line, or of each side of a square. */
+typedef struct tn_winograd_sizes {
+    int pixels, taps, points;
+    bool is_square;
+} tn_winograd_sizes;
+
+static inline tn_winograd_sizes tn_winograd_sizes_of(tn_winograd_form form)
+{
+    static const tn_winograd_sizes sizes[] = {
+        [TN_F2X2_3X3] = {2, 3, 4, true}, [TN_F4X4_3X3] = {4, 3, 6, true},
+        [TN_F2X2_5X5] = {2, 5, 6, true}, [TN_F4_3] = {4, 3, 6},
+        [TN_F2_7] = {2, 7, 8},
+    };
+    return sizes[form];
+}
+
+static inline int64_t tn_winograd_points(tn_winograd_form form)
+{
+    tn_winograd_sizes f = tn_winograd_sizes_of(form);
+    return f.is_square ? f.points * f.points : f.points;
+}
+
+/* Some channels of one patch, from `first` on. */
 typedef struct tn_winograd_result {
-    const float *points; /* [point][panel_width] */
+    float *points; /* [point][columns], in whole vectors. */
     int64_t point_stride;
-    float *pixels[4]; /* NULL for one that is past the image's edge. */
-    int columns;
+    float *const *pixels;
+    int64_t first, columns;
     const float *bias; /* Or NULL. */
     float low, high;
 } tn_winograd_result;
@@ -139,6 +177,20 @@ typedef struct tn_depthwise {
     float low, high;
 } tn_depthwise;
 
+/* A depthwise kernel takes so many neighbours at once. */
+#define TN_STRIP_PIXELS 8
+
+/* Part of a row of the result, along the last spatial axis, with the channels last. */
+typedef struct tn_pixel_row {
+    const float *image;
+    const int32_t *sources; /* For each row of the window, that of the image; -1 in the padding. */
+    int64_t window_rows, width, channels;
+    tn_window_axis axis;
+    float *y;             /* The whole row. */
+    const float *factors; /* Likewise. */
+    int64_t begin, end;
+} tn_pixel_row;
+
 typedef void (*tn_simd_test)(uint8_t *y, const void *a, int64_t a_step, const void *b,
                              int64_t b_step, int64_t count);
 
@@ -156,6 +208,7 @@ typedef struct tn_simd_table {
     void (*scale_and_shift)(float *y, const float *x, const float *scales, const float *shifts,
                             int64_t step, int64_t count);
     double (*sum)(const float *x, int64_t count);
+    void (*sum_rows)(float *y, const float *x, int64_t stride, int64_t rows, int64_t count);
     void (*softmax)(float *y, const float *x, const tn_softmax_rows *rows);
     /* sum((x - centre)^2), and y = (x - mean) * factor * scales + shifts */
     double (*squared_distance)(const float *x, float centre, int64_t count);
@@ -181,23 +234,22 @@ typedef struct tn_simd_table {
     void (*pack_windows)(float *panel, const float *image, const tn_sweep *sweep, int64_t first_row,
                          int64_t depth, int64_t first_pixel);
 
-    /* In place: a panel's 3x3 taps, each `depth` deep, become points. */
-    void (*winograd_filter)(float *panel, int64_t depth);
-    /* The points need room for whole vectors. */
-    void (*winograd_patch)(float *points, int64_t point_stride, const float *const *pixels,
-                           int64_t channels);
-    /* Returns whether all the sums were finite. */
-    bool (*winograd_result)(const tn_winograd_result *result);
+    /* In place: a panel's taps, each of that size, become points. */
+    void (*winograd_filter)(tn_winograd_form form, float *panel, int64_t size);
+    /* For a vector of channels, or more. */
+    void (*winograd_patch)(tn_winograd_form form, float *points, int64_t point_stride,
+                           const float *const *pixels, int64_t channels);
+    /* Returns the sum of the results' magnitudes, before the bias. */
+    float (*winograd_result)(tn_winograd_form form, const tn_winograd_result *result);
 
     /* Takes `count` elements, `step` apart, of each row. */
-    void (*copy_rows)(float *to, int64_t to_stride, const float *from, int64_t from_stride,
-                      int64_t rows, int64_t count, int64_t step);
+    void (*copy_rows)(float *to, int64_t to_stride, const tn_unaligned_float *from,
+                      int64_t from_stride, int64_t rows, int64_t count, int64_t step);
     /* One plane; its weights are [taps]. */
     void (*depthwise_plane)(float *y, const float *x, const tn_depthwise *depthwise,
                             const tn_padded_sweep *sweep, int64_t channel);
-    /* Some pixels of an image whose channels come last; the weights are [taps][channels]. */
-    void (*depthwise_pixels)(float *y, const float *x, const tn_depthwise *depthwise,
-                             const tn_sweep *sweep, int64_t channels, int64_t begin, int64_t end);
+    /* The weights are panels of [taps][channels]. */
+    void (*depthwise_row)(const tn_depthwise *depthwise, const tn_pixel_row *row);
 } tn_simd_table;
 
 /* The widest that this processor runs. The environment variable TENON_SIMD may name a narrower. */

@@ -66,11 +66,11 @@
         [TN_NOT_EQUAL] = is_not_equal, \
     }, \
     {[TN_AND] = are_both, [TN_OR] = is_either, [TN_XOR] = is_only_one}, \
-    select_words, scale_and_shift, sum, softmax, squared_distance, standardise, \
+    select_words, scale_and_shift, sum, sum_rows, softmax, squared_distance, standardise, \
     tile, byte_tile, VNNI_TILE, rescale, byte_window, \
     decode_lines, combine_lines, dot_lines, turn_lines, pack_windows, \
     winograd_filter, winograd_patch, winograd_result, \
-    copy_rows, depthwise_plane, depthwise_pixels, \
+    copy_rows, depthwise_plane, depthwise_row, \
 }
 /* clang-format on */
 

@@ -4,20 +4,6 @@
 
 #include "kernels/cpu/simd/vector.h"
 
-INLINE vector tile_start(const tn_tile *t, int64_t row, int64_t column)
-{
-    return t->accumulates ? load_some(t->c + row * t->c_stride + column, t->columns - column)
-                          : splat(0);
-}
-
-/* It comes last, as an Add would, so that it is not lost among large terms that cancel. */
-INLINE vector tile_bias(const tn_tile *t, int64_t row, int64_t column)
-{
-    if (t->column_bias)
-        return load_some(t->column_bias + column, t->columns - column);
-    return splat(t->row_bias ? t->row_bias[row] : 0);
-}
-
 typedef vector tile_sums[TN_TILE_ROWS][TILE_VECTORS];
 typedef enum arithmetic { OF_FLOATS, OF_BYTES, BY_VNNI } arithmetic;
 
@@ -57,50 +43,70 @@ INLINE void tile_step(tile_sums sums, const tn_unaligned_float *const *a, const 
     for (int r = 0; r < rows; r++) {
         UNROLLED
         for (int64_t v = 0; v < vectors; v++)
-            sums[r][v] = plus_product(sums[r][v], a[r] + k, load(b + k * PANEL + v * LANES), how);
+            sums[r][v] = plus_product(sums[r][v], a[r] + k, load(b + v * LANES), how);
     }
+}
+
+#define EACH_SUM \
+    UNROLLED for (int64_t r = 0; r < rows; r++) UNROLLED for (int64_t v = 0; v < vectors; v++)
+#define ADD_TO_SUMS(term) EACH_SUM sums[r][v] = plus(sums[r][v], term, how)
+#define COLUMNS_LEFT (v < vectors - 1 ? LANES : columns - v * LANES)
+
+/* The bias comes last, as an Add would, so that it is not lost among large terms that cancel. */
+INLINE void finish_tile(const tn_tile *t, int64_t first, tile_sums sums, const int rows,
+                        const int vectors, const arithmetic how)
+{
+    const int64_t columns = t->columns, stride = t->c_stride;
+    const float low = t->low, high = t->high;
+    float *c = t->c + first * stride;
+    if (t->column_bias)
+        ADD_TO_SUMS(load_some(t->column_bias + v * LANES, COLUMNS_LEFT));
+    if (t->row_bias)
+        ADD_TO_SUMS(splat(t->row_bias[first + r]));
+    if (t->addend)
+        ADD_TO_SUMS(load_some(t->addend + (first + r) * stride + v * LANES, COLUMNS_LEFT));
+    EACH_SUM store_some(c + r * stride + v * LANES,
+                        how == OF_FLOATS ? clamp(sums[r][v], low, high) : sums[r][v], COLUMNS_LEFT);
 }
 
 /* Inlined for each size, so that the sums are registers. A small tile has too few of them to hide
  * the latency of an addition, so it keeps a second set for the odd steps. */
-INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors, const arithmetic how)
+INLINE void one_tile(const tn_tile *t, int64_t number, const int rows, const int vectors,
+                     const arithmetic how)
 {
     const bool is_small = rows * vectors <= TN_TILE_ROWS;
-    tile_sums sums, odd_sums = {0};
-    UNROLLED
-    for (int r = 0; r < rows; r++) {
-        UNROLLED
-        for (int64_t v = 0; v < vectors; v++)
-            sums[r][v] = tile_start(t, r, v * LANES);
-    }
+    const int64_t columns = t->columns;
+    tile_sums sums, odd_sums;
+    EACH_SUM sums[r][v] = odd_sums[r][v] = splat(0);
+    if (t->accumulates)
+        EACH_SUM sums[r][v] =
+            load_some(t->c + (number * rows + r) * t->c_stride + v * LANES, COLUMNS_LEFT);
 
-    const char *ahead = t->ahead;
+    const char *ahead = (const char *)t->ahead + number * t->taps * t->depth * t->pace;
+    const int64_t width = t->is_tight ? vectors * LANES : PANEL;
     for (int64_t tap = 0, depth = t->depth, pace = t->pace; tap < t->taps; tap++) {
-        const tn_unaligned_float *const *a = t->a + tap * TN_TILE_ROWS;
-        const float *b = t->b + tap * depth * PANEL;
+        const tn_unaligned_float *const *a = t->a + number * t->a_step + tap * TN_TILE_ROWS;
+        const float *b = t->b + tap * depth * width;
         if (!a[0])
             continue;
-        for (int64_t k = 0; k < depth - 1; k += 2, ahead += 2 * pace) {
+        for (int64_t k = 0; k < depth - 1; k += 2, b += 2 * width, ahead += 2 * pace) {
             __builtin_prefetch(ahead, 0, 2);
             tile_step(sums, a, b, k, rows, vectors, how);
-            tile_step(is_small ? odd_sums : sums, a, b, k + 1, rows, vectors, how);
+            tile_step(is_small ? odd_sums : sums, a, b + width, k + 1, rows, vectors, how);
         }
         if (depth % 2)
             tile_step(sums, a, b, depth - 1, rows, vectors, how);
     }
 
-    const tn_tile out = *t; /* A copy, which the stores cannot change. */
-    UNROLLED
-    for (int r = 0; r < rows; r++) {
-        UNROLLED
-        for (int64_t v = 0; v < vectors; v++) {
-            vector sum = is_small ? plus(sums[r][v], odd_sums[r][v], how) : sums[r][v];
-            sum = plus(sum, tile_bias(&out, r, v * LANES), how);
-            store_some(out.c + r * out.c_stride + v * LANES,
-                       how == OF_FLOATS ? clamp(sum, out.low, out.high) : sum,
-                       v < vectors - 1 ? LANES : out.columns - v * LANES);
-        }
-    }
+    if (is_small)
+        ADD_TO_SUMS(odd_sums[r][v]);
+    finish_tile(t, number * rows, sums, rows, vectors, how);
+}
+
+INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors, const arithmetic how)
+{
+    for (int64_t number = 0; number <= (rows == TN_TILE_ROWS ? t->repeats : 0); number++)
+        one_tile(t, number, rows, vectors, how);
 }
 
 INLINE void tile_of_rows(const tn_tile *t, const int rows, const arithmetic how)

@@ -9,7 +9,7 @@
 #include "kernels/cpu/simd/simd.h"
 
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED _Pragma("GCC unroll 24")
 
 enum { PANEL = LANES * TILE_VECTORS, ALL_LANES = (1 << LANES) - 1 };
 

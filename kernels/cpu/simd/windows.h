@@ -63,8 +63,8 @@ INLINE vector depthwise_step(const depthwise_mode mode, vector total, vector x, 
     return mode == WEIGHS ? total + x * weight : mode == ADDS ? total + x : maximum(total, x);
 }
 
-static void copy_rows(float *to, int64_t to_stride, const float *from, int64_t from_stride,
-                      int64_t rows, int64_t count, int64_t step)
+static void copy_rows(float *to, int64_t to_stride, const tn_unaligned_float *from,
+                      int64_t from_stride, int64_t rows, int64_t count, int64_t step)
 {
     for (int64_t row = 0; row < rows; row++, to += to_stride, from += from_stride) {
         int64_t at = 0;
@@ -118,57 +118,116 @@ static void depthwise_plane(float *y, const float *x, const tn_depthwise *s,
         plane_in_mode(y, x, *s, *sweep, channel, TAKES_MAXIMUM);
 }
 
-/* `vectors` of one pixel's channels from `first` on; only the last may be short. */
-INLINE void pixel_channels(float *y, const float *x, const tn_depthwise *st, const tn_sweep *s,
-                           int64_t channels, uint64_t pixel, int64_t first, const int vectors,
-                           const int64_t last, const depthwise_mode mode)
+/* Bit i is set if that many steps from `column` is inside the row. */
+INLINE uint32_t columns_inside(const tn_pixel_row *row, int64_t column, int64_t step)
 {
-    vector totals[4];
-    for (int64_t v = 0; v < vectors; v++)
-        totals[v] = st->bias ? load_some(st->bias + first + v * LANES, last)
-                             : splat(mode == TAKES_MAXIMUM ? -INFINITY : 0);
-    const uint16_t *masks = s->masks + pixel / LANES * s->taps;
-    for (int64_t tap = 0; tap < s->taps; tap++) {
-        if (!(masks[tap] >> pixel % LANES & 1))
+    int64_t low = tn_max(-column, 0), high = tn_max(row->width - column, 0);
+    if (step > 1) {
+        low = low ? tn_ceil_div(low, step) : 0;
+        high = high < TN_STRIP_PIXELS * step ? tn_ceil_div(high, step) : TN_STRIP_PIXELS;
+    }
+    return first_lanes(tn_min(high, 31)) & ~first_lanes(tn_min(low, 31));
+}
+
+/* Keeps the compiler from working out, and spilling, all that follows from a variable. */
+#define OPAQUE(variable) __asm__("" : "+r"(variable))
+
+/* A run of taps that lie side by side shares the pixels that it reads. */
+INLINE void add_run(vector *totals, const float *x, int64_t step, uint32_t inside,
+                    const float *weights, int64_t left, const int run, const int stride,
+                    const depthwise_mode mode)
+{
+    enum { LONGEST_RUN = 7 };
+    vector w[LONGEST_RUN];
+    UNROLLED
+    for (int64_t tap = 0; tap < run; tap++)
+        w[tap] = mode == WEIGHS ? load(weights + tap * PANEL) : splat(0);
+    OPAQUE(inside);
+    UNROLLED
+    for (int i = 0; i < (TN_STRIP_PIXELS - 1) * stride + run; i++, x += step) {
+        OPAQUE(x);
+        if (__builtin_expect(!(inside >> i & 1), 0))
             continue;
-        const float *from = x + ((int64_t)s->origins[pixel] + s->shifts[tap]) * channels + first;
-        for (int64_t v = 0; v < vectors; v++)
-            totals[v] = depthwise_step(
-                mode, totals[v], load_some(from + v * LANES, last),
-                mode == WEIGHS ? load_some(st->weights + tap * channels + first + v * LANES, last)
-                               : splat(0));
-    }
-    for (int64_t v = 0; v < vectors; v++)
-        store_some(
-            y + pixel * channels + first + v * LANES,
-            clamp(st->factors ? totals[v] * st->factors[pixel] : totals[v], st->low, st->high),
-            last);
-}
-
-INLINE void pixels_in_mode(float *y, const float *x, const tn_depthwise st, const tn_sweep s,
-                           int64_t channels, int64_t begin, int64_t end, const depthwise_mode mode)
-{
-    enum { TWO = 2 * LANES, FOUR = 4 * LANES };
-    for (int64_t pixel = begin; pixel < end; pixel++) {
-        int64_t first = 0;
-        for (; first + FOUR <= channels; first += FOUR)
-            pixel_channels(y, x, &st, &s, channels, pixel, first, 4, LANES, mode);
-        for (; first + TWO <= channels; first += TWO)
-            pixel_channels(y, x, &st, &s, channels, pixel, first, 2, LANES, mode);
-        for (; first < channels; first += LANES)
-            pixel_channels(y, x, &st, &s, channels, pixel, first, 1, channels - first, mode);
+        const vector pixel = load_some(x, left);
+        UNROLLED
+        for (int p = 0; p < TN_STRIP_PIXELS; p++)
+            if (i >= p * stride && i < p * stride + run)
+                totals[p] = depthwise_step(mode, totals[p], pixel, w[i - p * stride]);
     }
 }
 
-static void depthwise_pixels(float *y, const float *x, const tn_depthwise *s, const tn_sweep *sweep,
-                             int64_t channels, int64_t begin, int64_t end)
+/* A vector of channels, for a strip of pixels from `first` on. A run is a whole row of the window,
+ * or else one tap, which steps by the axis's stride. */
+INLINE void strip_channels(const tn_depthwise *d, const tn_pixel_row *row, int64_t first,
+                           int64_t channel, int64_t left, const int run, const int stride,
+                           const depthwise_mode mode)
 {
-    if (mode_of(s) == WEIGHS)
-        pixels_in_mode(y, x, *s, *sweep, channels, begin, end, WEIGHS);
-    else if (mode_of(s) == ADDS)
-        pixels_in_mode(y, x, *s, *sweep, channels, begin, end, ADDS);
-    else
-        pixels_in_mode(y, x, *s, *sweep, channels, begin, end, TAKES_MAXIMUM);
+    const int64_t size = run > 1 ? run : row->axis.size, step = run > 1 ? 1 : row->axis.stride,
+                  channels = row->channels, lane = channel & (PANEL - 1);
+    vector totals[TN_STRIP_PIXELS];
+    UNROLLED
+    for (int p = 0; p < TN_STRIP_PIXELS; p++)
+        totals[p] = d->bias ? load_some(d->bias + channel, left)
+                            : splat(mode == TAKES_MAXIMUM ? -INFINITY : 0);
+    for (int64_t tap = 0; tap < size; tap += run) {
+        const int64_t column =
+            first * row->axis.stride + tap * row->axis.dilation - row->axis.before;
+        const uint32_t inside = columns_inside(row, column, step);
+        int64_t weight = (channel - lane) * row->window_rows * size + tap * PANEL + lane;
+        for (int64_t r = 0; r < row->window_rows; r++, weight += size * PANEL)
+            if (row->sources[r] >= 0)
+                add_run(totals,
+                        row->image + ((row->sources[r] * row->width + column) * channels + channel),
+                        step * channels, inside,
+                        mode == WEIGHS ? (const float *)d->weights + weight : NULL, left, run,
+                        stride, mode);
+    }
+    float *y = row->y + first * channels + channel;
+    int64_t count = row->end - first;
+    OPAQUE(count);
+    UNROLLED
+    for (int p = 0; p < TN_STRIP_PIXELS; p++, y += channels) {
+        OPAQUE(y);
+        if (p < count)
+            store_some(y,
+                       clamp(mode == ADDS ? totals[p] * row->factors[first + p] : totals[p], d->low,
+                             d->high),
+                       left);
+    }
+}
+
+#define ROW_FUNCTION(name, run, stride, mode)                                            \
+    static void name(const tn_depthwise *depthwise, const tn_pixel_row *given)           \
+    {                                                                                    \
+        const tn_depthwise d = *depthwise; /* Copies, which the stores cannot change. */ \
+        const tn_pixel_row row = *given;                                                 \
+        for (int64_t first = row.begin; first < row.end; first += TN_STRIP_PIXELS)       \
+            EACH_VECTOR(row.channels,                                                    \
+                        strip_channels(&d, &row, first, i, left, run, stride, mode));    \
+    }
+
+ROW_FUNCTION(weigh_taps, 1, 1, WEIGHS)
+ROW_FUNCTION(add_taps, 1, 1, ADDS)
+ROW_FUNCTION(compare_taps, 1, 1, TAKES_MAXIMUM)
+ROW_FUNCTION(weigh_3, 3, 1, WEIGHS)
+ROW_FUNCTION(weigh_5, 5, 1, WEIGHS)
+ROW_FUNCTION(weigh_7, 7, 1, WEIGHS)
+ROW_FUNCTION(weigh_3_by_2, 3, 2, WEIGHS)
+ROW_FUNCTION(weigh_5_by_2, 5, 2, WEIGHS)
+ROW_FUNCTION(weigh_7_by_2, 7, 2, WEIGHS)
+
+static void depthwise_row(const tn_depthwise *d, const tn_pixel_row *row)
+{
+    typedef void (*function)(const tn_depthwise *, const tn_pixel_row *);
+    static const function any[] = {
+        [WEIGHS] = weigh_taps, [ADDS] = add_taps, [TAKES_MAXIMUM] = compare_taps};
+    static const function runs[][2] = {[3] = {weigh_3, weigh_3_by_2},
+                                       [5] = {weigh_5, weigh_5_by_2},
+                                       [7] = {weigh_7, weigh_7_by_2}};
+    const tn_window_axis *a = &row->axis;
+    bool has_run = d->weights && a->dilation == 1 && a->stride <= 2 && a->size < TN_COUNT(runs) &&
+                   runs[a->size][0];
+    (has_run ? runs[a->size][a->stride - 1] : any[mode_of(d)])(d, row);
 }
 
 #endif

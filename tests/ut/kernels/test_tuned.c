@@ -98,6 +98,35 @@ static void convolutions_of_three_by_three(void **state)
     }
 }
 
+static void convolutions_in_the_larger_forms_of_winograd(void **state)
+{
+    static const int kernels[][2] = {{3, 3}, {5, 5}, {1, 3}, {3, 1}, {1, 7}, {7, 1}};
+    for (int round = 0; round < 2 * TN_COUNT(kernels); round++) {
+        const int *kernel = kernels[round / 2];
+        int inputs = between(30, 40), outputs = between(40, 70);
+        assert_twins_agree(model_from(
+            state,
+            "tensorflow; x = input f32[2,%d,%d,%d]\n"
+            "y = _FusedConv2D(x, random(-0.3, 0.3) f32[%d,%d,%d,%d], random f32[%d], num_args=1, "
+            "fused_ops=['BiasAdd','Elu'], strides=[1,1,1,1], padding='%s')",
+            between(15, 18), between(15, 18), inputs, kernel[0], kernel[1], inputs, outputs,
+            outputs, round % 2 ? "SAME" : "VALID"));
+    }
+    assert_twins_agree(
+        model_from(state, "x = input f32[2,40,131]; y = Conv(x, random f32[70,40,3], pads=[2,0])"));
+}
+
+/* Its patch has pixels whose windows do not hold it. */
+static void a_huge_pixel_does_not_drown_its_neighbours(void **state)
+{
+    tn_model *model = model_from(
+        state, "x = Expand(f32(1), i64[1,32,24,24]); w = Expand(f32(1), i64[32,32,3,3])\n"
+               "spike = Pad(f32[1,1,1,1]{1e9}, i64[0,0,3,3,0,31,20,20])\n"
+               "z = Add(x, spike); y = Conv(z, w); output y");
+    const float *y = tn_tensor_data(first_output(model, NULL));
+    assert_float_equal(y[0], 32 * 9, 1e-3F);
+}
+
 static void an_infinite_pixel_stays_infinite_in_a_large_convolution(void **state)
 {
     assert_twins_agree(model_from(state, "x = input f32[1,16,12,12]\n"
@@ -244,12 +273,12 @@ static void convolutions_in_one_and_three_dimensions(void **state)
 static void depthwise_convolutions(void **state)
 {
     for (int round = 0; round < ROUNDS; round++) {
-        int channels = size_up_to(140), kernel = between(1, 5), stride = between(1, 3);
+        int channels = size_up_to(140), kernel = between(1, 7), stride = between(1, 3);
         assert_twins_agree(model_from(state,
                                       "tensorflow; x = input f32[2,%d,%d,%d]\n"
                                       "y = DepthwiseConv2dNative(x, random f32[%d,%d,%d,%d], "
                                       "strides=[1,%d,%d,1], padding='SAME')",
-                                      between(1, 9), between(1, 12), channels, kernel, kernel,
+                                      between(1, 9), between(1, 20), channels, kernel, kernel,
                                       channels, round % 6 ? 1 : 2, stride, stride));
         channels = between(1, 6);
         assert_twins_agree(model_from(state,
@@ -279,6 +308,9 @@ static void transposed_convolutions(void **state)
                                       inputs, 4 * stride, 5 * stride, outputs, outputs, inputs,
                                       stride, stride));
     }
+    assert_twins_agree(model_from(state, "tensorflow; x = input f32[1,2,53,5]\n"
+                                         "y = Conv2DBackpropInput(i32[1,6,109,70], random "
+                                         "f32[3,4,70,5], x, strides=[1,2,2,1], padding='VALID')"));
 }
 
 static void pools(void **state)
@@ -592,6 +624,8 @@ int main(void)
         model_test(convolutions_with_channels_last),
         model_test(convolutions_with_channels_first),
         model_test(convolutions_of_three_by_three),
+        model_test(convolutions_in_the_larger_forms_of_winograd),
+        model_test(a_huge_pixel_does_not_drown_its_neighbours),
         model_test(an_infinite_pixel_stays_infinite_in_a_large_convolution),
         model_test(a_convolution_of_codes_is_exact),
         model_test(products_of_bytes),
