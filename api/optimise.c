@@ -21,6 +21,8 @@ static tn_rewrite *start_rewrite(tn_model *model, const tn_optimise_options *opt
     tn_runtime *runtime = tn_runtime_for(model, options->threads);
     *arena = runtime->arena;
     tn_rewrite *rw = tn_rewrite_new(runtime->arena, model, tn_evaluator_on(runtime), options);
+    rw->runner = tn_tenon_runner(runtime, NULL);
+    rw->pool = runtime->pool;
     if (options->verify_each)
         rw->verify_each = start_verify_each(runtime, options->verify_each);
     return rw;

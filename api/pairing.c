@@ -1,13 +1,12 @@
 /* Which input and output of the second model goes with each of the first, and the nodes that make
  * up for another name, layout or integer dtype. */
-#include <ctype.h>
-
 #include "api/fault.h"
 #include "api/runtimes.h"
 #include "api/stand_ins.h"
 #include "graph/dialect.h"
 #include "graph/params/elementwise.h"
 #include "graph/params/movement.h"
+#include "graph/renaming.h"
 #include "verify/layout.h"
 
 typedef struct pair {
@@ -199,14 +198,6 @@ static tn_status make_pairs(pairing *p)
 
 /* Adapting the second graph */
 
-static bool suits_tensorflow(const char *name)
-{
-    for (const char *c = name; *c; c++)
-        if (!isalnum((unsigned char)*c) && !strchr(c == name ? "." : "._-/>", *c))
-            return false;
-    return true;
-}
-
 /* Whoever has the name gives it up. */
 static tn_status take_name(const pairing *p, tn_value *value, const char *name)
 {
@@ -217,8 +208,8 @@ static tn_status take_name(const pairing *p, tn_value *value, const char *name)
     if (graph->model->dialect->names_nodes) {
         int index;
         const char *stem = tn_strndup(graph->model->arena, name, tn_split_port(name, &index));
-        if (index > 0 ||
-            (!suits_tensorflow(stem) && !tn_is_own_runtime(tn_runtime_of_side(options, TN_SECOND))))
+        if (index > 0 || (!tn_suits_tensorflow(stem) &&
+                          !tn_is_own_runtime(tn_runtime_of_side(options, TN_SECOND))))
             return tn_fail(TN_UNSUPPORTED,
                            "a node of the second model cannot be called '%s'; give the models in "
                            "the other order",

@@ -3,6 +3,7 @@
 
 #include "api/sides.h"
 #include "api/stand_ins.h"
+#include "graph/renaming.h"
 
 /* A runtime refuses a recorded size that it finds wrong, or else plans its memory by it. Those of a
  * model that tenon has changed are renewed when it is written. */
@@ -83,6 +84,48 @@ static tn_status verify(tn_comparison comparison, tn_model *a, tn_model *b,
     return status;
 }
 
+/* With the names that `a` has, and in its arena. */
+static tn_status copy_named_like(tn_model *a, const tn_model *model, tn_model **copy)
+{
+    *copy = tn_model_like(a->arena, model);
+    (*copy)->origin = model->origin;
+    tn_graph_copy((*copy)->graph, model->graph);
+    return tn_undo_renamings(*copy, a->renamings);
+}
+
+/* What other passes did before a conversion is held to the strict tolerance. */
+static tn_status verify_in_two_steps(tn_comparison comparison, tn_model *a, tn_model *b,
+                                     tn_verification *verification)
+{
+    tn_model *exact;
+    tn_verification first;
+    tn_comparison strict = {.options = comparison.options, .tolerance = comparison.tolerance};
+    TN_TRY(copy_named_like(a, b->before_lowering, &exact));
+    TN_TRY(verify(strict, a, exact, &first));
+    *verification = first;
+    if (first.verdict == TN_FAILED)
+        return TN_OK;
+    TN_TRY(verify(comparison, exact, b, verification));
+    if (verification->verdict == TN_PASSED) {
+        verification->verdict = first.verdict;
+        verification->reason = first.reason;
+        verification->warning = verification->warning ? verification->warning : first.warning;
+    }
+    return TN_OK;
+}
+
+/* A clone of `a` remembers the passes that were not meant to keep its names or its precision. */
+static tn_status verify_any(tn_comparison comparison, tn_model *a, tn_model *b,
+                            tn_verification *verification)
+{
+    bool is_clone = b && a->dims == b->dims;
+    if (is_clone && a->renamings != b->renamings && comparison.options->pair_count == 0)
+        TN_TRY(copy_named_like(a, b, &b));
+    return is_clone && b->before_lowering && !a->lowered_to
+               ? verify_in_two_steps(comparison, a, b, verification)
+               : verify(comparison, a, b, verification);
+}
+
 tn_status tn_verify_tensors(tn_model *a, tn_model *b, const tn_run_options *options,
                             tn_tolerance tolerance,
                             void (*observe)(void *observer, const tn_tensor_error *error),
@@ -91,7 +134,7 @@ tn_status tn_verify_tensors(tn_model *a, tn_model *b, const tn_run_options *opti
     tn_comparison comparison = {.options = options ? options : &(tn_run_options){0},
                                 .tolerance = tolerance,
                                 .each_tensor = {observe, observer}};
-    TN_GUARDED(verify(comparison, a, b, verification));
+    TN_GUARDED(verify_any(comparison, a, b, verification));
 }
 
 tn_status tn_verify(tn_model *a, tn_model *b, const tn_run_options *options, tn_tolerance tolerance,

@@ -155,6 +155,20 @@ const tn_tensor *tn_executor_fetch(const tn_executor *e, const tn_value *value)
     return e->slots[value->id];
 }
 
+/* A body's inputs and captures, which no instruction computes. */
+static tn_status watch_sources(const tn_executor *e)
+{
+    const tn_nodes sources[] = {e->graph->inputs, e->captures};
+    for (int k = 0; k < TN_COUNT(sources); k++) {
+        for (int i = 0; i < sources[k].count; i++) {
+            const tn_value *value = sources[k].at[i]->outputs.at[0];
+            if (e->slots[value->id])
+                TN_TRY(e->runtime->watch_bodies(e->runtime->watcher, value, e->slots[value->id]));
+        }
+    }
+    return TN_OK;
+}
+
 tn_status tn_run_body(tn_executor *e, const tn_tensor *const *arguments,
                       const tn_tensor *const *captures, const tn_tensor **results)
 {
@@ -174,7 +188,8 @@ tn_status tn_run_body(tn_executor *e, const tn_tensor *const *arguments,
         tn_set_slot(e, capture->outputs.at[0]->id, tn_retain(captures[tn_int(capture, "index")]));
     }
 
-    TN_TRY(tn_executor_finish(e, NULL, NULL));
+    TN_TRY(e->runtime->watch_bodies ? watch_sources(e) : TN_OK);
+    TN_TRY(tn_executor_finish(e, e->runtime->watch_bodies, e->runtime->watcher));
     for (int i = 0; i < e->fetches.count; i++)
         results[i] = tn_retain(tn_executor_fetch(e, e->fetches.at[i]));
     for (int i = 0; i < e->fetches.count; i++)

@@ -179,7 +179,10 @@ struct tn_model {
     bool shapes_stale;   /* The inputs were changed, so the shapes in the file no longer hold. */
     bool shapes_wanted;  /* Inferred shapes are to be written where the format has room. */
     bool assumes_finite; /* An unsafe pass has run, which need not keep NaN and Inf. */
-    tn_model *original;  /* A clone shares its weights and symbols. */
+    tn_dtype lowered_to; /* What a pass has converted its float32 to, if any has. */
+    const tn_model *before_lowering;     /* A copy from then, if other passes had changed it. */
+    const struct tn_renaming *renamings; /* Of its inputs and outputs, the latest first. */
+    tn_model *original;                  /* A clone shares its weights and symbols. */
     int references;
 };
 

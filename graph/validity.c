@@ -179,6 +179,16 @@ tn_status tn_check_kernel(const tn_node *node)
     return TN_OK;
 }
 
+bool tn_schema_allows(const tn_schema *schema, const char *variable, tn_dtype dtype,
+                      bool heeds_kernel)
+{
+    for (int i = 0; heeds_kernel && i < schema->kernel_types.count; i++)
+        if (tn_streq(schema->kernel_types.at[i].value.name, variable) &&
+            !allows(&schema->kernel_types.at[i], dtype))
+            return false;
+    return allows(tn_find_attr_def(&schema->signature, variable), dtype);
+}
+
 static tn_status check_limits(const tn_node *node, bool only_strict)
 {
     for (const tn_limit *limit = node->graph->model->dialect->limits;

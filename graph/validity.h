@@ -17,6 +17,10 @@ tn_status tn_check_limits(const tn_node *node);
 /* The same for the strict ones alone. */
 tn_status tn_check_strict_limits(const tn_node *node);
 
+/* Whether the schema, and if `heeds_kernel` the CPU's kernel, let a type variable be that dtype. */
+bool tn_schema_allows(const tn_schema *schema, const char *variable, tn_dtype dtype,
+                      bool heeds_kernel);
+
 /* A row of a dialect's limits. `check` gets nodes that inference has understood. */
 typedef struct tn_limit {
     tn_kind kind; /* Or a family. */

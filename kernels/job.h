@@ -30,6 +30,10 @@ typedef struct tn_runtime {
     tn_tensors variables; /* Their handles. */
     tn_map variables_by_name, tables;
 
+    /* Or NULL. It gets each tensor of each body that runs. */
+    tn_status (*watch_bodies)(void *watcher, const tn_value *value, const tn_tensor *tensor);
+    void *watcher;
+
     bool allows_tf32;
     tn_placement placement;
 

@@ -125,6 +125,16 @@ static tn_status parse(pipeline *p, tn_pass_registry *registry, const char *text
     return TN_OK;
 }
 
+/* Feeds and the options of other passes go by the old names. */
+static void put_renaming_last(pipeline *p)
+{
+    tn_pass **given = TN_DUP(p->rw->arena, tn_pass *, p->passes.at, p->passes.count);
+    for (int renames = 0, placed = 0; renames < 2; renames++)
+        for (int i = 0; i < p->passes.count; i++)
+            if ((given[i]->spec == &tn_rename_pass) == renames)
+                p->passes.at[placed++] = given[i];
+}
+
 static tn_status infer_all(pipeline *p)
 {
     double start = tn_seconds();
@@ -211,6 +221,7 @@ tn_status tn_run_pipeline(tn_rewrite *rw, tn_pass_registry *registry, tn_optimis
     TN_TRY(parse(&p, registry,
                  rw->options.passes ? rw->options.passes : tn_default_passes(rw->options.target)));
     rw->model->assumes_finite |= rw->options.passes && strstr(rw->options.passes, "unsafe");
+    put_renaming_last(&p);
     TN_TRY(infer_all(&p));
     tn_status status = run_stages(&p); /* A pass may fail because its patch was found wrong. */
     TN_TRY(rw->verify_each && rw->verify_each->fault ? TN_OK : status);
@@ -227,6 +238,7 @@ tn_status tn_run_pipeline(tn_rewrite *rw, tn_pass_registry *registry, tn_optimis
                                  verify_each->unchecked.count,
                                  verify_each->fault,
                                  verify_each->proved,
-                                 verify_each->bounded};
+                                 verify_each->bounded,
+                                 rw->mixed_precision};
     return TN_OK;
 }

@@ -38,6 +38,9 @@ struct tn_rewrite {
     tn_inference *inference;
     tn_optimise_options options;
     struct tn_pass_registry *registry; /* While a pipeline runs. */
+    const struct tn_runner *runner;    /* For a pass that runs the whole model, */
+    struct tn_pool *pool;              /* and for the inputs of that. */
+    const tn_mixed_precision *mixed_precision;
     int64_t patches;
     struct tn_verify_each *verify_each; /* NULL unless each patch is checked. */
     int64_t spare_bytes;                /* What is left of the growth allowed. */

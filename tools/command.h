@@ -239,6 +239,7 @@ tn_precision_mode given_precision(void);
 void print_layer(const tn_layer_error *layer, bool is_first);
 /* The report may be NULL. */
 void report_precision(json_t *answer, const tn_precision_report *report);
+void report_mixed_precision(json_t *answer, const tn_mixed_precision *report);
 
 /* pipeline.c */
 

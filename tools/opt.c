@@ -182,6 +182,8 @@ static void report(tn_context *context, json_t *answer, const outcome *o)
     if (o->has_costs)
         report_cost_changes(answer, &o->costs[0], &o->costs[1]);
     say("\n");
+    report_mixed_precision(answer, o->summary.mixed_precision);
+    report_precision(answer, o->verification.precision);
     if (o->has_checked_patches)
         report_checks(answer, &o->summary);
     print_verdict(&o->verification);
@@ -234,6 +236,7 @@ static int optimise_model(tn_context *context, tn_model **given_model, const cha
     };
     tn_model *model = *given_model, *original = NULL;
     tn_run_options run = run_options(context, model, false);
+    settings.calibration = &run;
     settings.verify_each = !is_given("no-verify") || is_given("verify-each") ? &run : NULL;
     outcome o = {take_census(model, false)};
     page *shown = is_given("report") ? start_page() : NULL;

@@ -4,6 +4,7 @@
 #include "command.h"
 
 enum { MOST_SHOWN = 10 }; /* Layers, and outputs. */
+enum { MOST_KEPT_SHOWN = 5 };
 
 const option_spec precision_options[] = {
     {"precision", 0, ONE_VALUE, "Whether B is meant to be coarser; by default its graph decides",
@@ -93,4 +94,60 @@ void report_precision(json_t *answer, const tn_precision_report *report)
              json_pack("{s:o, s:o, s:o}", "kind", json_text(report->kind), "first_non_finite",
                        json_text(first ? first->name : NULL), "layers", layers));
     print_report(report);
+}
+
+/* A few nodes for each cause; all of them with --explain. */
+static void print_kept(json_t *by_cause)
+{
+    const char *cause;
+    json_t *nodes;
+    json_object_foreach (by_cause, cause, nodes) {
+        size_t count = json_array_size(nodes),
+               shown = is_given("explain") || count <= MOST_KEPT_SHOWN ? count : MOST_KEPT_SHOWN;
+        say("  %s: %s\n", cause, counted((int64_t)count, "node", "s"));
+        for (size_t i = 0; i < shown; i++) {
+            const char *node, *op, *reason;
+            json_unpack(json_array_get(nodes, i), "{s:s, s:s, s:s}", "node", &node, "op", &op,
+                        "reason", &reason);
+            say("    '%s' (%s): %s\n", printable(node), printable(op), printable(reason));
+        }
+        if (shown < count)
+            say("    and %zu more, which --explain lists\n", count - shown);
+    }
+}
+
+void report_mixed_precision(json_t *answer, const tn_mixed_precision *r)
+{
+    if (!r)
+        return;
+    json_t *kept = json_array(), *by_cause = json_object();
+    for (const tn_kept_node *k = r->kept; k < r->kept + r->kept_count; k++) {
+        json_t *node =
+            json_pack("{s:o, s:o, s:s, s:o}", "node", json_text(k->node), "op", json_text(k->op),
+                      "cause", k->cause, "reason", json_text(k->reason));
+        if (!json_object_get(by_cause, k->cause))
+            json_put(by_cause, k->cause, json_array());
+        json_array_append(json_object_get(by_cause, k->cause), node);
+        json_array_append_new(kept, node);
+    }
+    const char *dtype = tn_dtype_name(r->dtype);
+    json_put(answer, "mixed_precision",
+             json_pack("{s:s, s:i, s:i, s:i, s:I, s:I, s:o, s:b, s:o}", "dtype", dtype, "converted",
+                       r->converted, "casts", r->casts, "masks", r->masks, "weight_bytes",
+                       (json_int_t)r->weight_bytes, "converted_bytes",
+                       (json_int_t)r->converted_bytes, "error", json_finite(r->error), "drawn",
+                       r->is_drawn, "kept", kept));
+    say("in %s: %s and %.1f%% of the weights' bytes, with %s; the outputs are off by %.2g\n", dtype,
+        counted(r->converted, "node", "s"),
+        r->weight_bytes ? 100.0 * (double)r->converted_bytes / (double)r->weight_bytes : 0,
+        counted(r->casts, "cast", "s"), r->error);
+    if (r->masks > 0)
+        say("raised to fit: %s\n", counted(r->masks, "mask constant", "s"));
+    if (r->kept_count > 0)
+        say("kept in float32:\n");
+    print_kept(by_cause);
+    json_decref(by_cause);
+    if (r->is_drawn)
+        say("that is for drawn inputs; real ones may reach further, so give some with --feed\n");
+    say("\n");
 }

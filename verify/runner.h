@@ -11,6 +11,7 @@ typedef struct tn_run_request {
     int64_t max_iterations; /* Of one loop; 0 for the default. */
     tn_pool *pool;          /* For a runner that has none of its own to make results in. */
     bool allows_gaps;       /* An inner tensor that the runner cannot give is left NULL. */
+    bool hooks_bodies;      /* The hook of `run_perturbed` also gets the tensors within bodies. */
 } tn_run_request;
 
 /* Gets a value of the main graph as it is computed, in host memory, and may retain it. */

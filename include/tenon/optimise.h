@@ -28,6 +28,8 @@ typedef struct tn_optimise_options {
     void *observer;
     const tn_run_options *verify_each; /* If not NULL, each patch is checked before it lands. */
     const char *skip; /* Passes and rules that do not run, such as "cse,arithmetic/drop-expand". */
+    const tn_run_options
+        *calibration; /* The feeds, ranges and seed for `float16` and `bfloat16`. */
 } tn_optimise_options;
 
 /* A patch that changes results. */
@@ -51,6 +53,24 @@ typedef struct tn_pass_record {
     double seconds;
 } tn_pass_record;
 
+/* A node that `float16` or `bfloat16` left in float32. */
+typedef struct tn_kept_node {
+    const char *node, *op;
+    const char *cause; /* One word, such as "overflow". */
+    const char *reason;
+} tn_kept_node;
+
+typedef struct tn_mixed_precision {
+    tn_dtype dtype;
+    int converted, casts; /* Nodes that now compute in it; casts that were added. */
+    const tn_kept_node *kept;
+    int kept_count;
+    int masks;                             /* Constants whose huge negative numbers were raised. */
+    int64_t weight_bytes, converted_bytes; /* Of all float constants; of those in that dtype. */
+    double error;  /* |a - b| / |a| of the worst output, on the inputs that it ran on, */
+    bool is_drawn; /* and whether some of those were drawn. */
+} tn_mixed_precision;
+
 /* It belongs to the model. */
 typedef struct tn_optimisation {
     int64_t patches;
@@ -64,6 +84,8 @@ typedef struct tn_optimisation {
     const tn_fault *fault;
     int64_t proved;         /* Among those that were checked, */
     int64_t bounded_proofs; /* and among these, only at the sizes tried. */
+
+    const tn_mixed_precision *mixed_precision; /* NULL unless `float16` or `bfloat16` ran. */
 } tn_optimisation;
 
 /* Changes the model in place, and does not compare its outputs: keep a clone for tn_verify.

@@ -145,3 +145,18 @@ printf 'tensorflow\nx = input f32[8,16]; m = MatMul(x, random(-1, 1, seed=1) f32
 sed 's/f32/f16/g' a.tn >b.tn
 run 0 verify a.tn b.tn
 says "  m:0 (MatMul)"
+
+# `opt` converts for its feeds, and says what it kept. 300^2 is past 65504.
+echo 'x = input f32[1,2]; h = MatMul(x, f32[[1,0],[0,1]]); s = Mul(h, h); y = Sqrt(s)' >m.tn
+echo 'x = const f32[[300,1]]' >x.tn
+run 0 run x.tn --save x.npz
+run 0 opt m.tn -p float16 --require-verified
+says "in float16: 3 nodes" "with 2 casts" "that is for drawn inputs" "the second model is float16"
+run 0 opt m.tn -p float16 --feed x.npz -o half.onnx --require-verified
+says "'s' (Mul): 's' reaches 9e+04" "'y' (Sqrt): 's' reaches 9e+04"
+never_says "drawn inputs"
+run 0 check half.onnx
+run 0 opt m.tn -p default,float16 --feed x.npz --json
+says '"verdict": "passed"' '"mixed_precision": {"dtype": "float16", "converted": 1, "casts": 2' \
+    '{"node": "y", "op": "Sqrt", "cause": "overflow"'
+run 1 opt m.tn -p float16 --rtol 1e-6 --atol 0

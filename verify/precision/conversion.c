@@ -171,11 +171,14 @@ static tn_status verify_conversion(tn_comparison comparison, tn_conversion *c,
     return TN_OK;
 }
 
-/* A copy that passes have changed must keep its precision. */
+/* A copy that passes have changed must keep its precision, unless one was asked to lower it. */
 static tn_lowering lowering_in(const tn_comparison *comparison)
 {
     const tn_model *first = comparison->inference->model;
     tn_precision_mode asked = comparison->options->precision;
+    tn_dtype lowered_to = comparison->second->model->lowered_to;
+    if (asked != TN_SAME_PRECISION && lowered_to && lowered_to != first->lowered_to)
+        return (tn_lowering){tn_dtype_name(lowered_to), true};
     if (asked == TN_SAME_PRECISION || (!asked && first->dims == comparison->second->model->dims))
         return (tn_lowering){0};
     tn_lowering found = tn_lowering_of(comparison->arena, first->graph, comparison->second);

@@ -85,9 +85,13 @@ static tn_status end_run(tn_executor *executor, tn_status status, const tn_tenso
 static tn_status run_perturbed(void *state, const tn_run_request *request, tn_tensor_hook hook,
                                void *context, const tn_tensor **results)
 {
+    tn_runtime *runtime = ((tn_executor *)state)->runtime;
+    runtime->watch_bodies = request->hooks_bodies ? hook : NULL;
+    runtime->watcher = context;
     tn_status status = start(state, request);
-    return end_run(state, status == TN_OK ? tn_executor_finish(state, hook, context) : status,
-                   results);
+    status = status == TN_OK ? tn_executor_finish(state, hook, context) : status;
+    runtime->watch_bodies = NULL;
+    return end_run(state, status, results);
 }
 
 static tn_status run(void *state, const tn_run_request *request, const tn_tensor **results)

@@ -1,0 +1,161 @@
+/* Runs of the model as it is, and of conversions. */
+#include <math.h>
+
+#include "passes/precision/plan.h"
+#include "verify/precision/conversion.h"
+
+static void note_magnitudes(tn_planned_value *v, const tn_tensor *tensor)
+{
+    v->was_seen = true;
+    float largest = tn_tensor_largest(tensor);
+    if (largest < TN_LEAST_MASK) {
+        v->largest = fmaxf(v->largest, largest);
+        v->largest_unmasked = fmaxf(v->largest_unmasked, largest);
+        return;
+    }
+    float x[1024];
+    for (int64_t first = 0; first < tensor->count; first += TN_COUNT(x)) {
+        int64_t count = tn_min(TN_COUNT(x), tensor->count - first);
+        tn_tensor_read(tensor, first, count, x);
+        for (int64_t i = 0; i < count; i++) {
+            float size = isfinite(x[i]) ? fabsf(x[i]) : 0;
+            v->largest = fmaxf(v->largest, size);
+            v->largest_unmasked = fmaxf(v->largest_unmasked, size < TN_LEAST_MASK ? size : 0);
+        }
+    }
+}
+
+static tn_status watch(void *plan, const tn_value *value, const tn_tensor *tensor)
+{
+    tn_planned_value *v = tensor->dtype == TN_FLOAT32 ? tn_value_in_plan(plan, value) : NULL;
+    if (v && !(v->was_seen && value->desc.constant))
+        note_magnitudes(v, tensor);
+    return TN_OK;
+}
+
+static tn_status load(const tn_precision_plan *plan, tn_arena *arena, tn_graph *graph,
+                      tn_program *program)
+{
+    tn_values fetches = {0};
+    for (int i = 0; i < graph->outlets.count; i++)
+        TN_PUSH(arena, fetches, tn_graph_output(graph, i));
+    return tn_load_program(arena, plan->rw->runner, graph, fetches, program);
+}
+
+static tn_status take_sample(tn_precision_plan *plan, const tn_program *program,
+                             const tn_input_spec *spec, tn_input_set *set)
+{
+    tn_nodes inputs = {0};
+    for (int i = 0; i < program->nodes.count; i++)
+        if (program->nodes.at[i]->kind == TN_INPUT)
+            TN_PUSH(plan->arena, inputs, program->nodes.at[i]);
+    TN_TRY(tn_generate_inputs(plan->arena, plan->rw->inference, &inputs, spec, set));
+    tn_sample sample = {
+        {set->feeds, spec->options->max_iterations, spec->pool, .hooks_bodies = true},
+        TN_ARRAY(plan->arena, const tn_tensor *, program->fetches.count)};
+    TN_TRY(program->runner->run_perturbed(program->state, &sample.request, watch, plan,
+                                          sample.outputs));
+    for (int i = 0; i < set->feeds.count; i++)
+        watch(plan, tn_lookup_value(program->graph, set->feeds.at[i].name),
+              set->feeds.at[i].tensor);
+    TN_PUSH(plan->arena, plan->samples, sample);
+    plan->is_drawn |= set->is_generated;
+    return TN_OK;
+}
+
+/* What is drawn gets a second run, with other sizes and the opposite flags. */
+static tn_status sample_feed_set(tn_precision_plan *plan, const tn_program *program,
+                                 const tn_run_options *options)
+{
+    static const tn_input_mode modes[] = {TN_INPUTS_USUAL, TN_INPUTS_POSITIVE, TN_INPUTS_COUNT};
+    tn_input_spec spec = {options, .count = 2, .pool = plan->rw->pool};
+    tn_input_set first = {0};
+    tn_status status = TN_INVALID;
+    for (int i = 0; i < TN_COUNT(modes) && status == TN_INVALID; i++) {
+        spec.mode = modes[i];
+        status = take_sample(plan, program, &spec, &first);
+    }
+    if (status != TN_OK || !first.is_generated)
+        return status;
+    spec.round = 1;
+    spec.hint = tn_hint_for(TN_OTHER_SIZES, &first.sizes);
+    spec.hint.spreads = true;
+    status = take_sample(plan, program, &spec, &(tn_input_set){0});
+    return status == TN_INVALID || status == TN_UNSUPPORTED ? TN_OK : status;
+}
+
+tn_status tn_take_samples(tn_precision_plan *plan)
+{
+    const tn_optimise_options *own = &plan->rw->options;
+    tn_run_options given = own->calibration   ? *own->calibration
+                           : own->verify_each ? *own->verify_each
+                                              : (tn_run_options){0};
+    given.seed++; /* So the check draws other inputs than those that the choice was made for. */
+    tn_program program;
+    TN_TRY(tn_check_feeds_and_ranges(plan->arena, plan->rw->model->graph, &given));
+    TN_TRY(load(plan, plan->arena, plan->rw->model->graph, &program));
+    for (int i = 0; i < tn_feed_set_count(&given); i++) {
+        tn_run_options options = tn_with_feed_set(plan->arena, &given, i);
+        TN_TRY(sample_feed_set(plan, &program, &options));
+    }
+    for (int i = 0; i < plan->floats.count; i++) {
+        const tn_value *value = plan->floats.at[i]->value,
+                       *fallback = value->node->kind == TN_INPUT ? tn_input(value->node, 0) : NULL;
+        const tn_tensor *constant = (fallback ? fallback : value)->desc.constant;
+        if (constant)
+            watch(plan, value, constant);
+    }
+    return TN_OK;
+}
+
+static void compare_output(const tn_precision_plan *plan, const tn_tensor *exact,
+                           const tn_tensor *actual, int sample, tn_trial *trial)
+{
+    tn_moments m = tn_moments_of((tn_coded_tensor){exact}, (tn_coded_tensor){actual});
+    double excess = tn_excess_of(&m, (tn_grain){plan->allowed_error});
+    if (!m.is_known) {
+        tn_difference d =
+            tn_compare(exact, actual, (tn_tolerance){true, .rtol = plan->allowed_error});
+        excess = d.other_type ? INFINITY : d.error;
+    }
+    if (excess > trial->excess)
+        *trial = (tn_trial){excess, trial->error, sample};
+    trial->error = fmax(trial->error, m.aa > 0 && !m.is_discrete ? sqrt(m.noise / m.aa) : 0);
+}
+
+static tn_status run_conversion(tn_precision_plan *plan, tn_arena *arena, const bool *is_half,
+                                int only, tn_trial *trial)
+{
+    tn_model *copy = tn_model_like(arena, plan->rw->model);
+    tn_graph_copy(copy->graph, plan->rw->model->graph);
+    TN_TRY(tn_convert_graph(plan, is_half, copy->graph, &(int){0}));
+    TN_TRY(
+        tn_infer_graph(tn_inference_new(arena, copy, plan->rw->inference->evaluator), copy->graph));
+    tn_program program;
+    TN_TRY(load(plan, arena, copy->graph, &program));
+    const tn_tensor **outputs = TN_ARRAY(arena, const tn_tensor *, program.fetches.count);
+    for (int s = 0; s < plan->samples.count; s++) {
+        if (only != TN_ALL_SAMPLES && s != only)
+            continue;
+        tn_status status = tn_run_program(&program, &plan->samples.at[s].request, outputs);
+        trial->worst_sample = status == TN_OK ? trial->worst_sample : s;
+        TN_TRY(status);
+        for (int i = 0; i < program.fetches.count; i++)
+            compare_output(plan, plan->samples.at[s].outputs[i], outputs[i], s, trial);
+        tn_release_results(&program, outputs);
+    }
+    return TN_OK;
+}
+
+tn_status tn_try_conversion(tn_precision_plan *plan, const bool *is_half, int sample,
+                            tn_trial *trial)
+{
+    tn_arena *arena = tn_arena_new(plan->arena);
+    *trial = (tn_trial){0};
+    tn_status status = run_conversion(plan, arena, is_half, sample, trial);
+    tn_arena_free(arena);
+    if (status != TN_INVALID && status != TN_UNSUPPORTED && status != TN_INFERSHAPE_FAILED)
+        return status;
+    trial->excess = trial->error = INFINITY;
+    return TN_OK;
+}
