@@ -243,7 +243,8 @@ static tn_status find_rescaling(tn_job *job, float first_scale, tn_rescaling *ho
                           .multipliers = by_channel(job, multipliers, channels),
                           .biases = by_channel(job, operand(job, p->bias), channels),
                           .addends = by_channel(job, operand(job, p->addend), channels),
-                          .step = 1};
+                          .step = 1,
+                          .low = -INFINITY};
     if (!how->gives_floats) {
         tn_interval codes = tn_quantised_range(job, dtype);
         how->zero_point = (float)tn_scalar_or(job, p->result_scale + 1, 0);

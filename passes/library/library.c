@@ -27,5 +27,7 @@ const tn_pass_spec *const tn_builtin_passes[] = {TN_BUILTIN_PASSES(ADDRESS) NULL
 
 const char *tn_default_passes(tn_target target)
 {
+    if (target == TN_TARGET_TENON)
+        return PORTABLE ",integers,transposes,prune,remap";
     return target == TN_TARGET_PORTABLE ? PORTABLE : PORTABLE ",remap";
 }

@@ -1,6 +1,5 @@
 /* Nodes that work element by element. */
 #include "graph/params/nn.h"
-#include "graph/params/quantised.h"
 #include "verify/proof/prover.h"
 
 static const tn_formula *call_by_number(tn_algebra *a, const tn_formula *const *xs,
@@ -115,59 +114,4 @@ bool tn_define_fused_activation(const tn_symbolic_job *job)
                      job->node->kind == TN_GATED_ACTIVATION
                          ? tn_symbolic_binary(p, TN_MUL, tn_symbolic_unary(p, job->params, x), y)
                          : tn_symbolic_unary(p, job->params, tn_symbolic_binary(p, TN_ADD, x, y)));
-}
-
-/* A code is some function of x / scale and the zero point, unless their sum is a code already. */
-static const tn_formula *quantise(tn_algebra *a, const tn_formula *const *xs, const void *context)
-{
-    const tn_symbolic_job *job = context;
-    const tn_quantise_params *params = job->params;
-    tn_dtype codes = job->out[0]->dtype;
-    int32_t key[] = {TN_QUANTISE, codes, params->precision, params->overflows};
-    const tn_formula *operands[] = {tn_over(a, tn_wrapped(a, job->in[0]->dtype, xs[0]), xs[1]),
-                                    xs[2]};
-    const tn_formula *sum = tn_plus(a, operands[0], tn_wrapped(a, codes, xs[2]));
-    if (sum->count == 1 && sum->summands->monomial->fits == codes &&
-        tn_balls_meet(sum->summands->coefficient, (tn_ball){1}))
-        return tn_restricted(
-            a, tn_as_value_of(a, codes, tn_atom_formula(a, sum->summands->monomial)), sum->domain);
-    return tn_typed(
-        a, codes,
-        tn_uninterpreted(a, (tn_atom){TN_ATOM_FUNCTION, sizeof key, 2, key, operands}, true));
-}
-
-static const tn_formula *dequantise(tn_algebra *a, const tn_formula *const *xs, const void *context)
-{
-    tn_dtype codes = ((const tn_symbolic_job *)context)->in[0]->dtype;
-    return tn_times(a, tn_minus(a, tn_wrapped(a, codes, xs[0]), tn_wrapped(a, codes, xs[2])),
-                    xs[1]);
-}
-
-/* With one scale, or one for each channel. */
-bool tn_define_quantise(const tn_symbolic_job *job)
-{
-    tn_prover *p = job->prover;
-    const tn_quantise_params *params = job->params;
-    tn_symbolic *xs[] = {job->in[0], job->in[1], tn_symbolic_input(job, 2)};
-    bool encodes = job->node->kind == TN_QUANTISE;
-    int rank = xs[0]->shape.rank;
-    if (!params || params->block || !tn_dtype_in(xs[1]->dtype, TN_FLOATS) ||
-        !tn_dtype_in(encodes ? job->out[0]->dtype : xs[0]->dtype, TN_INTEGERS))
-        return false;
-    int64_t axis = params->axis < 0 ? params->axis + rank : params->axis;
-    xs[2] = xs[2] ? xs[2] : tn_symbolic_scalar(p, TN_INT32, &tn_zero);
-    for (int i = 1; i <= 2; i++) {
-        tn_shape shape = xs[i]->shape;
-        if (tn_count_of(shape) == 1)
-            xs[i] = tn_symbolic_view(p, xs[i], tn_scalar_shape());
-        else if (shape.rank == 1 && axis >= 0 && axis < rank &&
-                 shape.dims[0] == xs[0]->shape.dims[axis])
-            xs[i] = tn_symbolic_along(p, xs[i], axis, rank);
-        else
-            return false;
-    }
-    p->algebra.precision = tn_precision_of(xs[1]->dtype);
-    return tn_assign(
-        p, job->out[0],
-        tn_map_formulas(p, encodes ? quantise : dequantise, job, job->out[0]->dtype, xs, 3));
 }

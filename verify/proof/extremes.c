@@ -91,6 +91,21 @@ static const tn_formula *under_rising_function(const contest *c)
                          : tn_binary_formula(c->a, f->function.kind, c->dtype, x, f->operands[1]);
 }
 
+/* The integer dtype of which each is one atom, if there is such. */
+static tn_dtype common_dtype(const tn_formula *const *xs, int count)
+{
+    tn_dtype dtype = TN_UNTYPED;
+    for (int i = 0; i < count; i++) {
+        const tn_formula *x = xs[i];
+        if (x->breakpoint || x->count != 1 ||
+            !tn_balls_meet(x->summands->coefficient, (tn_ball){1}) || !x->summands->monomial ||
+            (i > 0 && x->summands->monomial->fits != dtype))
+            return TN_UNTYPED;
+        dtype = x->summands->monomial->fits;
+    }
+    return tn_dtype_in(dtype, TN_INTEGERS) ? dtype : TN_UNTYPED;
+}
+
 /* max(s x + t, s y + t, ...) = s max(x, y, ...) + t, with min for a negative s. */
 static const tn_formula *as_atom(const contest *c)
 {
@@ -104,7 +119,7 @@ static const tn_formula *as_atom(const contest *c)
     tn_kind kind = is_maximum ? TN_MAXIMUM : TN_MINIMUM;
     const tn_formula *y =
         tn_uninterpreted(a, (tn_atom){TN_ATOM_FUNCTION, sizeof kind, count, &kind, xs}, true);
-    return tn_plus(a, tn_times(a, y, scale), shift);
+    return tn_plus(a, tn_times(a, tn_typed(a, common_dtype(xs, count), y), scale), shift);
 }
 
 const tn_formula *tn_extreme_formula(tn_algebra *a, tn_kind kind, tn_dtype dtype,

@@ -342,6 +342,28 @@ static tn_weights filter_rows(const tn_symbolic_job *job, int axis)
                                         : 1};
 }
 
+/* ONNX's convolutions have their channels first, and those that have them last are read so. */
+static bool define_turned(const tn_symbolic_job *job)
+{
+    tn_prover *p = job->prover;
+    tn_conv_params *params = TN_DUP(p->algebra.arena, tn_conv_params, job->params, 1);
+    params->window.channels_last = false;
+    tn_shape shape = job->out[0]->shape;
+    tn_dim there[TN_MAX_RANK] = {0}, back[TN_MAX_RANK], dims[TN_MAX_RANK];
+    for (int i = 0; i < shape.rank; i++) {
+        there[i] = i == 0 ? 0 : i == 1 ? shape.rank - 1 : i - 1;
+        back[there[i]] = i;
+        dims[i] = shape.dims[there[i]];
+    }
+    tn_symbolic_job turned = *job;
+    tn_symbolic *y = tn_symbolic_new(p, job->out[0]->dtype, (tn_shape){shape.rank, dims});
+    turned.params = params;
+    turned.in = TN_DUP(p->algebra.arena, tn_symbolic *, job->in, job->node->inputs.count);
+    turned.in[0] = tn_symbolic_transpose(p, job->in[0], there);
+    turned.out = &y;
+    return tn_define_conv(&turned) && tn_assign(p, job->out[0], tn_symbolic_transpose(p, y, back));
+}
+
 bool tn_define_conv(const tn_symbolic_job *job)
 {
     tn_prover *p = job->prover;
@@ -350,6 +372,9 @@ bool tn_define_conv(const tn_symbolic_job *job)
     int axis = tn_channel_axis(&params->window);
     if (!is_plain(job, params->input))
         return false;
+    if (!job->call && params->window.channels_last && params->filter == TN_FILTER_OIHW &&
+        job->node->inputs.count <= 3)
+        return define_turned(job);
     product c = start_product(p, job->in[params->input], job->in[1], job->out[0]->shape,
                               axis - params->window.rank - 2, filter_rows(job, axis));
     if (job->call)

@@ -202,7 +202,7 @@ tn_definition tn_define_uninterpreted;
 /* elementwise.c */
 
 tn_definition tn_define_unary, tn_define_binary, tn_define_cast, tn_define_clip, tn_define_select,
-    tn_define_bias_add, tn_define_quantise, tn_define_fused_activation;
+    tn_define_bias_add, tn_define_fused_activation;
 
 /* movement.c */
 
@@ -232,6 +232,10 @@ tn_definition tn_define_batch_norm, tn_define_layer_norm, tn_define_skip_norm, t
 tn_symbolic *tn_symbolic_matmul(tn_prover *p, tn_symbolic *x, tn_symbolic *w, bool transpose_w,
                                 tn_shape result);
 tn_definition tn_define_matmul, tn_define_conv;
+
+/* quantised.c */
+
+tn_definition tn_define_quantise, tn_define_quantised_op, tn_define_quantised_product;
 
 /* einsum.c */
 

@@ -35,8 +35,9 @@ INLINE void rescale_columns(void *y, int64_t stride, const tn_sums *s, const tn_
             x = (how.sums_are_floats ? x : __builtin_convertvector((integers)x, vector)) +
                 biases[v];
             if (how.gives_floats) {
-                store_some((float *)y + row * stride + column, x * multipliers[v] + addends[v],
-                           left);
+                /* The bound also keeps the product rounded, as a Mul before an Add would be. */
+                store_some((float *)y + row * stride + column,
+                           larger(low, x * multipliers[v]) + addends[v], left);
                 continue;
             }
             /* With the bound in that place, a NaN becomes the lowest code. */

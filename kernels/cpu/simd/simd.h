@@ -71,7 +71,7 @@ typedef struct tn_region {
 } tn_region;
 
 /* With x = (sum + bias) * multiplier, a code is saturate(round(x) + zero_point), and a float is
- * x + addend. */
+ * max(x, low) + addend. */
 typedef struct tn_rescaling {
     bool sums_are_floats; /* Or else int32. */
     bool gives_floats;
