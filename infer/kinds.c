@@ -168,7 +168,7 @@ LAYOUT(selection, selection, {FIELD(selection, axis)}, {FIELD(selection, flatten
 LAYOUT(non_zero, non_zero, {FIELD(non_zero, by_axis)});
 
 /* Neural networks */
-LAYOUT_WITH(tn_start_window, conv, conv, CONVOLUTION, EPILOGUE(conv));
+LAYOUT_WITH(tn_start_window, conv, conv, CONVOLUTION, EPILOGUE(conv), {NAMED("adds", conv, epilogue.adds), VARIANT(false)});
 LAYOUT_WITH(tn_start_window, conv_transpose, conv, CONVOLUTION, {FIELD(conv, has_sizes)},
        {NAMED("output_padding", conv, extra)});
 LAYOUT_WITH(tn_start_window, deform_conv, deform, CONVOLUTION, {FIELD(deform, offset_groups)});

@@ -109,7 +109,14 @@ static tn_status convolve(tn_call *call, tn_conv_params *p, const tn_epilogue *e
 tn_status tn_infer_conv(tn_call *call)
 {
     tn_conv_params *p = call->params;
-    return convolve(call, p, &p->epilogue);
+    TN_TRY(convolve(call, p, &p->epilogue));
+    if (!p->epilogue.adds)
+        return TN_OK;
+    tn_shape residual, y = call->out[0].shape;
+    TN_TRY(tn_operand_with_rank(call, TN_RESIDUAL_OPERAND, y.rank, &residual));
+    for (int i = 0; i < y.rank; i++)
+        TN_TRY_AT(tn_demand_equal(call, &(tn_dim){y.dims[i]}, residual.dims[i]), "the residual");
+    return TN_OK;
 }
 
 static tn_dim taps_of(const tn_window *window)

@@ -181,17 +181,30 @@ void tn_result_view(tn_job *job, int index, const tn_tensor *tensor)
                           : tn_pool_view(job->kernel->runtime->pool, tensor, shape);
 }
 
+static void *take_over(tn_job *job, int index, tn_dtype dtype)
+{
+    const tn_tensor *input = job->in[index];
+    if (!input || !job->last_use || !job->last_use[index] || input->dtype != dtype ||
+        input->count != tn_result_count(job, 0) || !tn_is_sole_reference(input))
+        return NULL;
+    tn_result_view(job, 0, input);
+    return (void *)tn_tensor_data(input);
+}
+
+void *tn_result_over(tn_job *job, int index, tn_dtype dtype)
+{
+    for (int i = 0; i < job->in_count; i++)
+        if (i != index && job->in[i] == job->in[index])
+            return NULL;
+    return take_over(job, index, dtype);
+}
+
 void *tn_result_in_place(tn_job *job, tn_dtype dtype)
 {
-    for (int i = 0; job->last_use && i < tn_min(job->in_count, 2); i++) {
-        const tn_tensor *input = job->in[i];
-        if (input && job->last_use[i] && input->dtype == dtype &&
-            input->count == tn_result_count(job, 0) && tn_is_sole_reference(input)) {
-            tn_result_view(job, 0, input);
-            return (void *)tn_tensor_data(input);
-        }
-    }
-    return tn_result_as(job, 0, dtype);
+    void *room = NULL;
+    for (int i = 0; !room && i < tn_min(job->in_count, 2); i++)
+        room = take_over(job, i, dtype);
+    return room ? room : tn_result_as(job, 0, dtype);
 }
 
 int tn_job_threads(const tn_job *job)

@@ -123,6 +123,8 @@ void tn_result_view(tn_job *job, int index, const tn_tensor *tensor);
 /* tn_result_as for the first result, in the buffer of an input of its size that is no longer
  * needed, if there is one. For kernels that read each element before they write it. */
 void *tn_result_in_place(tn_job *job, tn_dtype dtype);
+/* The same in that input's buffer, if no other input shares it; else NULL. */
+void *tn_result_over(tn_job *job, int index, tn_dtype dtype);
 /* tn_temporary with a shape, which another kind's kernel can take as an operand. */
 tn_tensor *tn_temporary_tensor(tn_job *job, tn_dtype dtype, tn_shape shape);
 /* Fills `to` with the elements of `from`, in its own dtype. */

@@ -50,10 +50,17 @@ static tn_status decode_activation(const tn_node *node, tn_unary_params *functio
 
 static tn_status decode_conv(tn_call *call)
 {
-    if (tn_has_operand(call, 3))
-        return tn_fail(TN_UNSUPPORTED, "tenon has no convolution that adds a tensor");
     TN_TRY(tn_onnx_decode_conv(call));
-    return decode_activation(call->node, &((tn_conv_params *)call->params)->epilogue.activation);
+    tn_epilogue *epilogue = &((tn_conv_params *)call->params)->epilogue;
+    epilogue->adds = tn_has_operand(call, TN_RESIDUAL_OPERAND);
+    return decode_activation(call->node, &epilogue->activation);
+}
+
+static tn_status decode_batch_norm(tn_call *call)
+{
+    *TN_PARAMS(call, tn_batch_norm_params) =
+        (tn_batch_norm_params){tn_int(call->node, "axis"), tn_float(call->node, "epsilon")};
+    return TN_OK;
 }
 
 static tn_status decode_gemm(tn_call *call)
@@ -83,12 +90,19 @@ static tn_status decode_gelu(tn_call *call)
 }
 
 #define UNARY "X: T", "Y: T"
-#define CONV                                                                                       \
-    TN_CONV, "X: T; W: T; B?: T; Z?: T", "Y: T",                                                   \
-        "auto_pad: string = 'NOTSET'; dilations?: list(int); group: int >= 1 = 1; kernel_shape?: " \
-        "list(int); pads?: list(int); strides?: list(int); activation?: string; "                  \
-        "activation_params?: list(float)",                                                         \
+#define WINDOW \
+    "auto_pad: string = 'NOTSET'; dilations?: list(int); pads?: list(int); strides?: list(int); "
+#define CONV(more)                                                                    \
+    TN_CONV, "X: T; W: T; B?: T; Z?: T", "Y: T",                                      \
+        WINDOW "group: int >= 1 = 1; kernel_shape?: list(int); activation?: string; " \
+               "activation_params?: list(float)" more,                                \
         decode_conv
+#define LAYOUT "; channels_last: int = 0"
+#define POOL                                                                                   \
+    UNARY,                                                                                     \
+        WINDOW                                                                                 \
+        "kernel_shape: list(int) >= 1; ceil_mode: int = 0; count_include_pad: int = 0" LAYOUT, \
+        tn_onnx_decode_pool
 #define GEMM                                                                                 \
     TN_MATMUL, "A: T; B: T; C?: T", "Y: T",                                                  \
         "alpha: float = 1; beta: float = 1; transA: int = 0; transB: int = 0; activation?: " \
@@ -98,7 +112,7 @@ static tn_status decode_gelu(tn_call *call)
 #define NORM "axis: int; epsilon: float", tn_decode_layer_norm
 
 const tn_op_spec tn_onnx_fused_ops[] = {
-    {"FusedConv", CONV, .domain = ORT},
+    {"FusedConv", CONV(""), .domain = ORT},
     {"FusedGemm", GEMM, .domain = ORT},
     {"FusedMatMul", TN_MATMUL, "A: T; B: T", "Y: T",
      "alpha: float = 1; transA: int = 0; transB: int = 0; transBatchA: int = 0; "
@@ -111,7 +125,11 @@ const tn_op_spec tn_onnx_fused_ops[] = {
     {"BiasGelu", TN_BIASED_ACTIVATION, "A: T; B: T", "C: T", "", decode_gelu, .domain = ORT},
     {"QuickGelu", TN_SWISH, UNARY, "alpha: float = 1.702", tn_decode_coefficients, .domain = ORT},
 
-    {"FusedConv", CONV, .domain = TENON},
+    {"AveragePool", TN_AVERAGE_POOL, POOL, .domain = TENON},
+    {"BatchNorm", TN_BATCH_NORM, "X: T; scale: T; B: T; mean: T; var: T", "Y: T",
+     "axis: int >= 0; epsilon: float", decode_batch_norm, .domain = TENON},
+    {"MaxPool", TN_MAX_POOL, POOL, .domain = TENON},
+    {"FusedConv", CONV(LAYOUT), .domain = TENON},
     {"FusedMatMul", GEMM, .domain = TENON},
     {"HardSwish", TN_HARD_SWISH, UNARY, .domain = TENON},
     {"LayerNorm", TN_LAYER_NORM, "X: T; Scale: T; B: T", "Y: T", NORM, .domain = TENON},
@@ -149,10 +167,23 @@ static tn_node *start_product(tn_builder *b, const tn_epilogue *epilogue, tn_val
 static tn_value *fuse_conv(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_conv_params *p = params;
-    tn_node *node = start_product(b, &p->epilogue, inputs, count);
+    bool fits = !p->window.channels_last || b->recipe->target == TN_TARGET_TENON;
+    tn_node *node = fits ? start_product(b, &p->epilogue, inputs, count) : NULL;
     if (!node)
         return NULL;
     tn_onnx_put_conv(node, p);
+    return tn_build_end(b, node, 1);
+}
+
+static tn_value *build_batch_norm(tn_builder *b, const void *params, tn_value *const *inputs,
+                                  int count)
+{
+    const tn_batch_norm_params *p = params;
+    if (p->training)
+        return NULL;
+    tn_node *node = tn_build_start_own(b, inputs, count);
+    tn_put_int(node, "axis", p->axis);
+    tn_put_float(node, "epsilon", p->epsilon);
     return tn_build_end(b, node, 1);
 }
 
@@ -192,6 +223,9 @@ const tn_recipe tn_onnx_fused_recipes[] = {
     {TN_GELU_TANH, NULL, TN_TARGET_ONNXRUNTIME, "FastGelu", .domain = ORT},
     {TN_SWISH, tn_build_with_coefficients, TN_TARGET_ONNXRUNTIME, "QuickGelu", .domain = ORT},
 
+    {TN_AVERAGE_POOL, tn_onnx_build_pool, TN_TARGET_TENON, "AveragePool", .domain = TENON},
+    {TN_MAX_POOL, tn_onnx_build_pool, TN_TARGET_TENON, "MaxPool", .domain = TENON},
+    {TN_BATCH_NORM, build_batch_norm, TN_TARGET_TENON, "BatchNorm", .domain = TENON},
     {TN_CONV, fuse_conv, TN_TARGET_TENON, "FusedConv", .domain = TENON},
     {TN_MATMUL, fuse_matmul, TN_TARGET_TENON, "FusedMatMul", .domain = TENON},
     {TN_GELU, NULL, TN_TARGET_TENON, "Gelu", .domain = ORT},

@@ -72,7 +72,7 @@ static tn_status decode_deform_conv(tn_call *call)
     return TN_OK;
 }
 
-static tn_status decode_pool(tn_call *call)
+tn_status tn_onnx_decode_pool(tn_call *call)
 {
     const tn_node *node = call->node;
     tn_pool_params *p = TN_PARAMS(call, tn_pool_params);
@@ -85,7 +85,7 @@ static tn_status decode_pool(tn_call *call)
 
 static tn_status decode_global_pool(tn_call *call)
 {
-    TN_TRY(decode_pool(call));
+    TN_TRY(tn_onnx_decode_pool(call));
     tn_window *window = &((tn_pool_params *)call->params)->window;
     for (int i = 0; i < window->rank; i++) {
         window->axes[i].size = tn_operand_shape(call, 0).dims[tn_spatial_axis(window, i)];
@@ -167,11 +167,11 @@ const tn_op_spec tn_onnx_nn_ops[] = {
      "output: T", "transB: int = 0", decode_grouped_matmul, 29},
     {"MatMul", TN_MATMUL, "A: T; B: T", "Y: T", "", decode_matmul, 1},
 
-    {"AveragePool", TN_AVERAGE_POOL, "X: T", "Y: T", POOL "count_include_pad: int = 0", decode_pool,
-     1},
+    {"AveragePool", TN_AVERAGE_POOL, "X: T", "Y: T", POOL "count_include_pad: int = 0",
+     tn_onnx_decode_pool, 1},
     {"MaxPool", TN_MAX_POOL, "X: T", "Y: T; Indices?: int64", POOL "storage_order: int = 0",
-     decode_pool, 1},
-    {"LpPool", TN_LP_POOL, "X: T", "Y: T", POOL "p: int >= 1 = 2", decode_pool, 2},
+     tn_onnx_decode_pool, 1},
+    {"LpPool", TN_LP_POOL, "X: T", "Y: T", POOL "p: int >= 1 = 2", tn_onnx_decode_pool, 2},
     {"GlobalLpPool", TN_LP_POOL, "X: T", "Y: T", "p: int >= 1 = 2", decode_global_pool, 2},
     {"MaxUnpool", TN_UNPOOL, "X: T; I: int64; output_shape?: int64", "output: T",
      STEPS "kernel_shape: list(int) >= 1", decode_unpool, 9},

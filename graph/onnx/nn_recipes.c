@@ -25,6 +25,8 @@ static void put_window(tn_node *node, const tn_window *window)
         pads[i] = window->axes[i].before;
         pads[rank + i] = window->axes[i].after;
     }
+    if (window->channels_last)
+        tn_put_int(node, "channels_last", 1);
     if (tn_list_is_concrete((tn_list){rank, sizes}))
         tn_put_ints(node, "kernel_shape", sizes, rank);
     put_unless_all(node, "strides", strides, rank, 1);
@@ -66,10 +68,10 @@ static tn_value *build_conv_transpose(tn_builder *b, const void *params, tn_valu
     return tn_build_end(b, node, 1);
 }
 
-static tn_value *build_pool(tn_builder *b, const void *params, tn_value *const *inputs, int count)
+tn_value *tn_onnx_build_pool(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_pool_params *p = params;
-    if (p->window.channels_last)
+    if (p->window.channels_last && !b->recipe->domain)
         return NULL;
     tn_node *node = tn_build_start_own(b, inputs, count);
     put_window(node, &p->window);
@@ -142,8 +144,8 @@ const tn_recipe tn_onnx_nn_recipes[] = {
     {TN_BATCH_NORM, build_batch_norm, .since = 7},
     {TN_CONV, build_conv},
     {TN_CONV_TRANSPOSE, build_conv_transpose},
-    {TN_AVERAGE_POOL, build_pool, .op = "AveragePool", 7},
-    {TN_MAX_POOL, build_pool, .op = "MaxPool"},
+    {TN_AVERAGE_POOL, tn_onnx_build_pool, .op = "AveragePool", 7},
+    {TN_MAX_POOL, tn_onnx_build_pool, .op = "MaxPool"},
     {TN_SOFTMAX, build_softmax},
     {TN_LAYER_NORM, tn_build_layer_norm, .op = "LayerNormalization", 17},
     {TN_RMS_NORM, tn_build_layer_norm, .op = "RMSNormalization", 23},

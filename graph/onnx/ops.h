@@ -48,7 +48,9 @@ extern const tn_limit tn_onnx_limits[];
 
 /* What fused ops have in common with the plain ones. */
 tn_status tn_onnx_decode_conv(tn_call *call);
+tn_status tn_onnx_decode_pool(tn_call *call);
 tn_status tn_onnx_decode_gemm(tn_call *call);
+tn_value *tn_onnx_build_pool(tn_builder *b, const void *params, tn_value *const *inputs, int count);
 void tn_onnx_put_conv(tn_node *node, const tn_conv_params *params);
 void tn_onnx_put_gemm(tn_node *node, const tn_matmul_params *params);
 

@@ -47,12 +47,16 @@ typedef struct tn_epilogue {
     bool normalises; /* Scale, offset, mean and variance follow, in place of an optional bias. */
     float epsilon;
     tn_unary_params activation;
+    bool adds; /* Of a convolution: a residual follows the bias, and is added before the activation.
+                */
 } tn_epilogue;
+
+enum { TN_RESIDUAL_OPERAND = 3 };
 
 /* At most a bias. */
 static inline bool tn_epilogue_is_bare(const tn_epilogue *epilogue)
 {
-    return !epilogue->normalises && !epilogue->activation.kind;
+    return !epilogue->normalises && !epilogue->adds && !epilogue->activation.kind;
 }
 
 typedef enum tn_filter_layout {

@@ -77,16 +77,20 @@ static tn_status decode_epilogue(const tn_call *call, tn_epilogue *epilogue)
     const char *first = ops->count > 0 ? ops->strings[0].data : "";
     epilogue->normalises = tn_streq(first, "FusedBatchNorm");
     epilogue->epsilon = tn_float(call->node, "epsilon");
-    for (const tn_tf_activation *row = tn_tf_activations; row->name && ops->count == 2; row++)
-        if (tn_streq(row->name, ops->strings[1].data))
+    epilogue->adds = call->node->kind == TN_CONV && !epilogue->normalises && ops->count > 1 &&
+                     tn_streq(ops->strings[1].data, "Add");
+    int last = 1 + epilogue->adds;
+    for (const tn_tf_activation *row = tn_tf_activations; row->name && ops->count == last + 1;
+         row++)
+        if (tn_streq(row->name, ops->strings[last].data))
             epilogue->activation = row->function;
     if (epilogue->activation.kind == TN_LEAKY_RELU)
         epilogue->activation.alpha = tn_float(call->node, "leakyrelu_alpha");
 
     if (!(epilogue->normalises || tn_streq(first, "BiasAdd")) ||
-        (ops->count > 1 && !epilogue->activation.kind))
+        (ops->count > last && !epilogue->activation.kind))
         return tn_fail(TN_UNSUPPORTED, "tenon cannot run these fused_ops");
-    if (call->in_count != (epilogue->normalises ? 6 : 3))
+    if (call->in_count != (epilogue->normalises ? 6 : 3 + epilogue->adds))
         return tn_fail(TN_INVALID, "%s does not take %d arguments", first, call->in_count - 2);
     return TN_OK;
 }

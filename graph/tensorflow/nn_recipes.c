@@ -192,15 +192,18 @@ static tn_node *start_fused(tn_builder *b, const char *op, const tn_epilogue *ep
         (b->recipe->target == TN_TARGET_TENON ||
          ((b->recipe->kind == TN_CONV ? activation->after_conv : activation->after_matmul) &&
           b->graph->model->version >= activation->since));
-    if (!third(inputs, count) || epilogue->normalises || (epilogue->activation.kind && !runs))
+    if (!third(inputs, count) || epilogue->normalises || (epilogue->activation.kind && !runs) ||
+        (epilogue->adds && (count <= TN_RESIDUAL_OPERAND || b->recipe->target != TN_TARGET_TENON)))
         return NULL;
 
-    tn_node *node = tn_build_start(b, op, "", inputs, 3);
-    const char *last = activation ? activation->name : "";
-    tn_string names[] = {{"BiasAdd", strlen("BiasAdd")}, {last, strlen(last)}};
+    int arguments = 1 + epilogue->adds;
+    tn_node *node = tn_build_start(b, op, "", inputs, 2 + arguments);
+    tn_string names[] = {{"BiasAdd", strlen("BiasAdd")}, {"Add", strlen("Add")}, {0}};
+    if (activation)
+        names[arguments] = (tn_string){activation->name, strlen(activation->name)};
     tn_put_attr(node, tn_attr_list(tn_arena_of(node), "fused_ops", TN_ATTR_STRING, names,
-                                   activation ? 2 : 1));
-    tn_put_int(node, "num_args", 1);
+                                   arguments + (activation != NULL)));
+    tn_put_int(node, "num_args", arguments);
     if (epilogue->activation.kind == TN_LEAKY_RELU)
         tn_put_float(node, "leakyrelu_alpha", epilogue->activation.alpha);
     return node;
@@ -218,9 +221,10 @@ static tn_value *fuse_any_conv(tn_builder *b, const void *params, tn_value *cons
     if (!node)
         return NULL;
     put_window(node, &p->window);
+    const int64_t dtypes[] = {tn_value_dtype(inputs[2]), tn_value_dtype(inputs[2])};
     if (!depthwise)
-        tn_put_attr(node, tn_attr_list(tn_arena_of(node), "TArgs", TN_ATTR_DTYPE,
-                                       &(int64_t){tn_value_dtype(inputs[2])}, 1));
+        tn_put_attr(node, tn_attr_list(tn_arena_of(node), "TArgs", TN_ATTR_DTYPE, dtypes,
+                                       1 + p->epilogue.adds));
     return tn_build_end(b, node, 1);
 }
 

@@ -31,10 +31,11 @@ static tn_tiled_item group_item(const void *argument, int64_t index)
     const convolution *c = argument;
     int64_t image = index / c->params->groups, group = index % c->params->groups;
     const tn_unaligned_float *x = c->from + tn_image_index(&c->x, image, group * c->inputs, 0);
+    int64_t first = tn_image_index(&c->y, image, group * c->outputs, 0);
     return (tn_tiled_item){c->packed ? x : c->filter + group * c->outputs * c->inputs * c->taps,
                            c->packed ? c->packed->panels + group * c->packed->stride : x,
-                           c->to + tn_image_index(&c->y, image, group * c->outputs, 0),
-                           c->bias ? c->bias + group * c->outputs : NULL};
+                           c->to + first, c->bias ? c->bias + group * c->outputs : NULL,
+                           c->addend ? c->addend + first : NULL};
 }
 
 /* A 1x1 convolution without stride or padding: output pixel i reads only input pixel i. */
@@ -162,13 +163,20 @@ bool tn_conv_suits_tuned(const tn_job *job, const tn_images *wide)
            tn_can_sweep(&p->window, wide);
 }
 
-static void normalise_result(tn_job *job, const tn_conv_params *p, const tn_images *images)
+/* What the inner loops have left of the epilogue. */
+static void finish_result(tn_job *job, const tn_epilogue *epilogue, const tn_images *images)
 {
-    tn_channel_map map = tn_normalising_map(job, 2, p->epilogue.epsilon);
     float *y = job->out[0]->data;
-    for (int64_t at = 0; at < job->out[0]->count; at += images->channels)
-        tn_simd()->scale_and_shift(y + at, y + at, map.scales, map.shifts, 1, images->channels);
-    tn_activate(&p->epilogue.activation, y, job->out[0]->count);
+    int64_t count = job->out[0]->count;
+    if (epilogue->normalises) {
+        tn_channel_map map = tn_normalising_map(job, 2, epilogue->epsilon);
+        for (int64_t at = 0; at < count; at += images->channels)
+            tn_simd()->scale_and_shift(y + at, y + at, map.scales, map.shifts, 1, images->channels);
+    }
+    if (epilogue->adds)
+        tn_simd()->binary[TN_ADD](y, y, 1, tn_input_as(job, TN_RESIDUAL_OPERAND, TN_FLOAT32), 1,
+                                  count);
+    tn_activate(&epilogue->activation, y, count);
 }
 
 /* With channels last, it is packed as a matrix of [taps, channels]. */
@@ -188,7 +196,11 @@ static const tn_unaligned_float *depthwise_filter(tn_job *job, const convolution
 static void convolve(tn_job *job, convolution *c)
 {
     c->from = tn_input_as(job, 0, TN_FLOAT32);
-    c->to = tn_result_as(job, 0, TN_FLOAT32);
+    /* Winograd's way writes before it adds, and may have to start again. */
+    c->to = c->addend && !tn_best_form(job, &c->x, &c->y)
+                ? tn_result_over(job, TN_RESIDUAL_OPERAND, TN_FLOAT32)
+                : NULL;
+    c->to = c->to ? c->to : tn_result_as(job, 0, TN_FLOAT32);
     if (c->params->window.channels_last)
         convolve_pixels(job, c);
     else if (pays_to_turn(job, c))
@@ -200,8 +212,7 @@ static void convolve(tn_job *job, convolution *c)
 static tn_status run_conv(tn_job *job)
 {
     const tn_conv_params *p = job->params;
-    convolution c = {p, p->epilogue.normalises ? &(tn_unary_params){0} : &p->epilogue.activation,
-                     tn_images_of(&p->window, job->in[0]->shape),
+    convolution c = {p, &p->epilogue.activation, tn_images_of(&p->window, job->in[0]->shape),
                      tn_images_of(&p->window, tn_result_shape(job, 0))};
     if (!tn_conv_suits_tuned(job, &c.x) || (p->epilogue.normalises && !p->window.channels_last))
         return tn_run_reference_conv(job);
@@ -210,14 +221,24 @@ static tn_status run_conv(tn_job *job)
     c.outputs = c.y.channels / p->groups;
     c.taps = tn_window_taps(&p->window);
     c.bias = p->epilogue.normalises ? NULL : tn_input_as(job, 2, TN_FLOAT32);
-    if (c.inputs == 1 && c.outputs == 1 && tn_can_run_depthwise(&p->window, &c.x, &c.y))
+    bool is_depthwise =
+        c.inputs == 1 && c.outputs == 1 && tn_can_run_depthwise(&p->window, &c.x, &c.y);
+    bool finishes_later =
+        p->epilogue.normalises || (p->epilogue.adds && (is_depthwise || !p->window.channels_last));
+    const tn_unary_params none = {0};
+    if (finishes_later)
+        c.activation = &none;
+    else if (p->epilogue.adds)
+        c.addend = tn_input_as(job, TN_RESIDUAL_OPERAND, TN_FLOAT32);
+
+    if (is_depthwise)
         tn_run_depthwise(job, &p->window,
                          (tn_depthwise){.weights = depthwise_filter(job, &c), .bias = c.bias},
                          c.activation);
     else
         convolve(job, &c);
-    if (p->epilogue.normalises)
-        normalise_result(job, p, &c.y);
+    if (finishes_later)
+        finish_result(job, &p->epilogue, &c.y);
     return TN_OK;
 }
 

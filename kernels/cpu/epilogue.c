@@ -47,11 +47,13 @@ void tn_apply_epilogue(tn_job *job, const tn_epilogue *epilogue, bool adds_bias,
         epilogue->normalises ? tn_read_statistics(job, 2, epilogue->epsilon) : (tn_statistics){0};
     const double *bias =
         adds_bias && !epilogue->normalises ? tn_input_as(job, 2, TN_FLOAT64) : NULL;
+    const double *residual =
+        epilogue->adds ? tn_input_as(job, TN_RESIDUAL_OPERAND, TN_FLOAT64) : NULL;
     for (int64_t i = 0; i < fibres.outer * fibres.length * fibres.inner; i++) {
         int64_t channel = i / fibres.inner % fibres.length;
         double x = epilogue->normalises ? tn_normalise(&statistics, channel, y[i])
                    : bias               ? y[i] + bias[channel]
                                         : y[i];
-        y[i] = tn_apply_unary(&epilogue->activation, x);
+        y[i] = tn_apply_unary(&epilogue->activation, residual ? x + residual[i] : x);
     }
 }

@@ -1,4 +1,5 @@
-/* The epilogue of a fused MatMul or Conv: a bias or a batch norm, and then an activation. */
+/* The epilogue of a fused MatMul or Conv: a bias or a batch norm, a residual, and then an
+ * activation. */
 #ifndef TN_KERNELS_CPU_EPILOGUE_H
 #define TN_KERNELS_CPU_EPILOGUE_H
 

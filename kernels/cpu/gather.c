@@ -19,6 +19,20 @@ static void gather_slices(const void *argument, int64_t begin, int64_t end, int 
     }
 }
 
+/* An item is a row, each of whose indices picks one word. */
+static void gather_words(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const gathering g = *(const gathering *)argument;
+    for (int64_t row = begin, size = sizeof(float); row < end; row++) {
+        const int64_t *indices = g.indices + row / g.rows_per_batch * g.picks;
+        const char *x = g.x + row * g.length * size;
+        char *y = g.y + row * g.picks * size;
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < g.picks; i++)
+            memcpy(y + i * size, x + indices[i] * size, (size_t)size);
+    }
+}
+
 static tn_status run_gather(tn_job *job)
 {
     const tn_axis_params *p = job->params;
@@ -33,7 +47,10 @@ static tn_status run_gather(tn_job *job)
                    job->in[1]->count / batches,
                    fibres.outer / batches};
     TN_TRY(tn_read_indices(job, 1, fibres.length, p->wraps, &g.indices));
-    tn_parallel(job, fibres.outer * g.picks, 20 + g.size / 4, gather_slices, &g);
+    if (g.size == sizeof(float))
+        tn_parallel(job, fibres.outer, 20 + g.picks, gather_words, &g);
+    else
+        tn_parallel(job, fibres.outer * g.picks, 20 + g.size / 4, gather_slices, &g);
     return TN_OK;
 }
 

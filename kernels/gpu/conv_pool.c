@@ -119,7 +119,7 @@ static tn_status run_conv(tn_job *job)
     float *y = tn_result_as(job, 0, TN_FLOAT32), *padded = NULL;
     tn_kind activation = p->epilogue.activation.kind;
     tn_gpu_convolution c = {.transposed = transposed, .x = x, .y = y};
-    if (!transposed && (!activation || activation == TN_RELU)) {
+    if (!transposed && !p->epilogue.adds && (!activation || activation == TN_RELU)) {
         c.bias = bias;
         c.rectifies = activation == TN_RELU;
     }

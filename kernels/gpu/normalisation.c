@@ -27,6 +27,11 @@ void tn_gpu_apply_epilogue(tn_job *job, const tn_epilogue *epilogue, const float
     l.x[2] = bias;
     if (epilogue->normalises)
         add_statistics(job, &l, 2, epilogue->epsilon);
+    if (epilogue->adds) { /* As a second bias, with each element its own channel. */
+        tn_queue(job, &l);
+        l = by_channel((tn_fibres){1, fibres.outer * fibres.length * fibres.inner, 1}, y, y);
+        l.x[2] = tn_input_as(job, TN_RESIDUAL_OPERAND, TN_FLOAT32);
+    }
     l.kind = epilogue->activation.kind;
     l.alpha = epilogue->activation.alpha;
     l.beta = epilogue->activation.beta;

@@ -104,25 +104,16 @@ static tn_value *make_like(tn_rewrite *rw, const char *op, const tn_node *like, 
     return tn_build_end(&rw->builder, node, 1);
 }
 
-/* The order that moves the channels of an image to the end, or back. */
-static tn_shape channel_order(tn_rewrite *rw, int rank, bool to_end)
-{
-    tn_dim *order = tn_scratch(rw, (size_t)rank, sizeof *order);
-    for (int i = 1; i < rank; i++)
-        order[i] = 1 + (i - 1 + (to_end ? 1 : rank - 2)) % (rank - 1);
-    return (tn_shape){rank, order};
-}
-
 /* T(op(T(x), ...)) */
 static tn_value *make_channels_last(tn_rewrite *rw, const char *op, const tn_node *like,
                                     const char *more, tn_value **inputs, int count)
 {
     int rank = tn_output_shape(like).rank;
-    if (rank < 3)
+    if (rank < 3 || rank > 2 + TN_MAX_SPATIAL)
         return NULL;
-    inputs[0] = tn_make_transpose(rw, inputs[0], channel_order(rw, rank, true));
+    inputs[0] = tn_make_transpose(rw, inputs[0], tn_channel_order(rank, true));
     return tn_make_transpose(rw, make_like(rw, op, like, more, inputs, count),
-                             channel_order(rw, rank, false));
+                             tn_channel_order(rank, false));
 }
 
 static bool is_stock(const tn_node *node)

@@ -25,9 +25,12 @@ const tn_pass_spec *const tn_builtin_passes[] = {TN_BUILTIN_PASSES(ADDRESS) NULL
     "rules,inline,dead-branch,fill-tables,control-edges,prune,freeze=keep-written,control-edges," \
     "infershape," SIMPLIFY "freeze,control-edges,share-sizes," SIMPLIFY "control-edges,prune,sums"
 
+/* tenon's kernels are fastest with channels last, where a convolution also takes in a residual. */
+#define CHANNELS_LAST ",prune,layout=nhwc,prune," SIMPLIFY "prune,remap"
+
 const char *tn_default_passes(tn_target target)
 {
     if (target == TN_TARGET_TENON)
-        return PORTABLE ",integers,transposes,prune,remap";
+        return PORTABLE ",integers,transposes,prune,remap" CHANNELS_LAST;
     return target == TN_TARGET_PORTABLE ? PORTABLE : PORTABLE ",remap";
 }

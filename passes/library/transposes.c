@@ -17,15 +17,26 @@ bool tn_is_in_order(tn_shape order)
     return true;
 }
 
+tn_shape tn_channel_order(int rank, bool to_last)
+{
+    static const tn_dim orders[][2][5] = {[3] = {{0, 2, 1}, {0, 2, 1}},
+                                          {{0, 3, 1, 2}, {0, 2, 3, 1}},
+                                          {{0, 4, 1, 2, 3}, {0, 2, 3, 4, 1}}};
+    return (tn_shape){rank, orders[rank][to_last]};
+}
+
 tn_value *tn_make_transpose(tn_rewrite *rw, tn_value *x, tn_shape order)
 {
     const tn_argument *perm = TN_ARGUMENTS({"perm", tn_integers(order.dims, order.rank)});
     return tn_is_in_order(order) ? x : tn_make_kind(rw, TN_TRANSPOSE, NULL, perm, &x, 1);
 }
 
-static bool changes_layout(const tn_rewrite *rw)
+/* Whether it is one that a change of layout puts after a layer. */
+static bool changes_layout(const tn_rewrite *rw, const tn_node *transpose)
 {
-    return tn_option(rw, "nchw") || tn_option(rw, "nhwc");
+    bool last = tn_option(rw, "nhwc");
+    return (last || tn_option(rw, "nchw")) &&
+           tn_shape_equal(tn_order_of(transpose), tn_channel_order(4, !last));
 }
 
 /* A Transpose with other users stays for them. A change of layout takes that risk: those users
@@ -33,7 +44,8 @@ static bool changes_layout(const tn_rewrite *rw)
 const tn_node *tn_sinkable(const tn_rewrite *rw, const tn_value *value)
 {
     const tn_node *transpose = tn_made_by(value, TN_TRANSPOSE);
-    return transpose && (tn_is_fusable(transpose) || changes_layout(rw)) ? transpose : NULL;
+    return transpose && (tn_is_fusable(transpose) || changes_layout(rw, transpose)) ? transpose
+                                                                                    : NULL;
 }
 
 static bool is_elementwise(const tn_node *node)
@@ -41,7 +53,7 @@ static bool is_elementwise(const tn_node *node)
     return tn_node_is_understood(node) && tn_has_trait(node, TN_TRAIT_ELEMENTWISE);
 }
 
-static bool lets_transposes_pass(const tn_node *node)
+bool tn_lets_transposes_pass(const tn_node *node)
 {
     return is_elementwise(node) || tn_is(node, TN_CONCAT) || tn_is(node, TN_PAD) ||
            tn_is(node, TN_REVERSE) || tn_is(node, TN_SLICE);
@@ -49,9 +61,12 @@ static bool lets_transposes_pass(const tn_node *node)
 
 bool tn_is_worth_sinking(const tn_rewrite *rw, const tn_node *node)
 {
-    for (int i = 0; i < FARTHEST_LOOK && node && (i == 0 || lets_transposes_pass(node)); i++)
+    for (int i = 0; i < tn_input_count(node); i++)
+        if (tn_input(node, i) && changes_layout(rw, tn_value_node(tn_input(node, i))))
+            return true;
+    for (int i = 0; i < FARTHEST_LOOK && node && (i == 0 || tn_lets_transposes_pass(node)); i++)
         node = tn_sole_user(node);
-    return tn_is(node, TN_TRANSPOSE) || changes_layout(rw);
+    return tn_is(node, TN_TRANSPOSE);
 }
 
 /* `x` as it would be before a Transpose of that order. */
@@ -109,15 +124,20 @@ static tn_value *untransposed(tn_rewrite *rw, const tn_node *node, tn_value *ope
     return shape.rank == order.rank && (*spare)-- > 0 ? make_inverse(rw, operand, order) : NULL;
 }
 
-/* A Transpose that would go if the node read its operand instead. */
+/* A Transpose that would go if the node read its operand instead. One that is not broadcast comes
+ * first. */
 static const tn_node *find_sinkable(const tn_rewrite *rw, const tn_node *node)
 {
+    const tn_node *found = NULL;
     for (int i = 0; i < tn_input_count(node); i++) {
         const tn_node *transpose = tn_sinkable(rw, tn_input(node, i));
-        if (transpose && tn_order_of(transpose).rank > 0 && !tn_constant_input(transpose, 0))
+        if (!transpose || tn_order_of(transpose).rank == 0 || tn_constant_input(transpose, 0))
+            continue;
+        if (tn_shape_equal(tn_output_shape(transpose), tn_output_shape(node)))
             return transpose;
+        found = found ? found : transpose;
     }
-    return NULL;
+    return found;
 }
 
 tn_match tn_sink_through_elementwise(tn_rewrite *rw, tn_node *node)

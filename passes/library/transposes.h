@@ -8,6 +8,9 @@
 tn_shape tn_order_of(const tn_node *node);
 /* Whether it moves nothing. */
 bool tn_is_in_order(tn_shape order);
+/* That moves the channels of an image to the end, or back. The rank is 3 to 5. */
+tn_shape tn_channel_order(int rank, bool to_last);
+bool tn_lets_transposes_pass(const tn_node *node);
 /* The Transpose behind a value, if its user may go first; else NULL. */
 const tn_node *tn_sinkable(const tn_rewrite *rw, const tn_value *value);
 /* Whether a Transpose after the node would soon meet another. */

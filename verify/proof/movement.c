@@ -276,6 +276,31 @@ static const tn_formula *pick(tn_prover *p, const tn_formula *const *fibre, int6
     return tn_restricted(a, choice, is[0]->domain);
 }
 
+/* For all sizes, an unknown function of the operand with that axis first, wherever it lay. */
+static bool take_several(const tn_symbolic_job *job)
+{
+    tn_prover *p = job->prover;
+    const tn_axis_params *params = job->params;
+    tn_symbolic *y = job->out[0];
+    if (job->in[1]->shape.rank != 1)
+        return false;
+    tn_dim to_front[TN_MAX_RANK], back[TN_MAX_RANK], dims[TN_MAX_RANK];
+    for (int i = 0; i < y->shape.rank; i++) {
+        to_front[i] = i == 0 ? params->axis : i - (i <= params->axis);
+        back[to_front[i]] = i;
+        dims[i] = y->shape.dims[to_front[i]];
+    }
+    tn_key key = tn_key_of(p, TN_GATHER);
+    TN_PUSH(p->algebra.arena, key, params->wraps);
+    TN_PUSH(p->algebra.arena, key, y->shape.rank);
+    const tn_formula *operands[] = {
+        tn_whole_formula(p, tn_symbolic_transpose(p, job->in[0], to_front)),
+        tn_whole_formula(p, job->in[1])};
+    tn_symbolic *taken = tn_symbolic_new(p, y->dtype, (tn_shape){y->shape.rank, dims});
+    tn_store_atom(p, taken, tn_tensor_atom(p, key, taken->shape, operands, 2, false));
+    return tn_assign(p, y, tn_symbolic_transpose(p, taken, back));
+}
+
 /* By an index that is not known, an element is a function of that and of the fibre that it picks
  * from. */
 bool tn_define_gather(const tn_symbolic_job *job)
@@ -284,7 +309,7 @@ bool tn_define_gather(const tn_symbolic_job *job)
     const tn_axis_params *params = job->params;
     tn_symbolic *x = job->in[0], *y = job->out[0];
     if (!job->call)
-        return !params->batch_dims && take_one(job);
+        return !params->batch_dims && (take_one(job) || take_several(job));
     if (job->in[1]->constant || params->batch_dims)
         return tn_define_movement(job);
     tn_fibres f = tn_fibres_of(x->shape, params->axis, params->axis + 1);

@@ -110,6 +110,8 @@ static bool finish(const tn_symbolic_job *job, tn_symbolic *y, int axis,
 {
     if (epilogue->normalises)
         y = tn_symbolic_batch_norm(job->prover, y, job->in + 2, axis, epilogue->epsilon);
+    if (epilogue->adds)
+        y = tn_symbolic_binary(job->prover, TN_ADD, y, job->in[TN_RESIDUAL_OPERAND]);
     return tn_assign(job->prover, job->out[0],
                      tn_symbolic_unary(job->prover, &epilogue->activation, y));
 }
@@ -360,6 +362,9 @@ static bool define_turned(const tn_symbolic_job *job)
     turned.params = params;
     turned.in = TN_DUP(p->algebra.arena, tn_symbolic *, job->in, job->node->inputs.count);
     turned.in[0] = tn_symbolic_transpose(p, job->in[0], there);
+    if (params->epilogue.adds)
+        turned.in[TN_RESIDUAL_OPERAND] =
+            tn_symbolic_transpose(p, job->in[TN_RESIDUAL_OPERAND], there);
     turned.out = &y;
     return tn_define_conv(&turned) && tn_assign(p, job->out[0], tn_symbolic_transpose(p, y, back));
 }
@@ -373,7 +378,7 @@ bool tn_define_conv(const tn_symbolic_job *job)
     if (!is_plain(job, params->input))
         return false;
     if (!job->call && params->window.channels_last && params->filter == TN_FILTER_OIHW &&
-        job->node->inputs.count <= 3)
+        job->node->inputs.count <= 3 + params->epilogue.adds)
         return define_turned(job);
     product c = start_product(p, job->in[params->input], job->in[1], job->out[0]->shape,
                               axis - params->window.rank - 2, filter_rows(job, axis));

@@ -116,6 +116,22 @@ static void convolutions_in_the_larger_forms_of_winograd(void **state)
         model_from(state, "x = input f32[2,40,131]; y = Conv(x, random f32[70,40,3], pads=[2,0])"));
 }
 
+/* The residual's buffer becomes the result's, unless it is the input's too. */
+static void convolutions_with_a_residual(void **state)
+{
+    for (int round = 0; round < ROUNDS / 2; round++) {
+        int last = round % 3 > 0, channels = between(0, 1) ? between(30, 70) : between(1, 9),
+            groups = round % 4 ? 1 : channels, size = 1 + 2 * between(0, 1), side = between(3, 14);
+        assert_twins_agree(model_from(
+            state,
+            "given = input f32[2,%d,%d,%d]; x = Neg(given); z = Sin(given)\n"
+            "y = tenon.FusedConv(x, random(-0.3, 0.3) f32[%d,%d,%d,%d], random f32[%d], %s, "
+            "group=%d, auto_pad='SAME_UPPER', activation='%s', channels_last=%d); output y",
+            last ? side : channels, side, last ? channels : side, channels, channels / groups, size,
+            size, channels, round % 5 ? "z" : "x", groups, round % 2 ? "Relu" : "HardSwish", last));
+    }
+}
+
 /* Its patch has pixels whose windows do not hold it. */
 static void a_huge_pixel_does_not_drown_its_neighbours(void **state)
 {
@@ -625,6 +641,7 @@ int main(void)
         model_test(convolutions_with_channels_first),
         model_test(convolutions_of_three_by_three),
         model_test(convolutions_in_the_larger_forms_of_winograd),
+        model_test(convolutions_with_a_residual),
         model_test(a_huge_pixel_does_not_drown_its_neighbours),
         model_test(an_infinite_pixel_stays_infinite_in_a_large_convolution),
         model_test(a_convolution_of_codes_is_exact),
