@@ -115,12 +115,11 @@ static tn_status validate_constant(const tn_node *node)
     return validate_port(&view, (tn_port){view.op->outputs.at}, node->outputs.at[0]);
 }
 
-/* A node keeps its row while the model is converted. */
-static bool is_in_its_opset(const tn_node *node, int64_t opset)
+bool tn_changes_row(const tn_node *node)
 {
     const tn_model *model = node->graph->model;
-    return node->op ==
-           tn_ops_find(model->ops, model->dialect->format, node->domain, node->op_name, opset);
+    return node->op != tn_ops_find(model->ops, model->dialect->format, node->domain, node->op_name,
+                                   tn_model_opset(model, node->domain));
 }
 
 tn_status tn_validate_node(const tn_node *node)
@@ -133,7 +132,7 @@ tn_status tn_validate_node(const tn_node *node)
     if (schema && opset > 0 && schema->spec.since > opset)
         return tn_fail(TN_INVALID, "it needs opset %d, and the model has %" PRId64,
                        schema->spec.since, opset);
-    if (schema && node->op && node->op->spec->since && !is_in_its_opset(node, opset))
+    if (schema && node->op && node->op->spec->since && tn_changes_row(node))
         return tn_fail(TN_INVALID, "opset %" PRId64 " has another version of it", opset);
     if (schema)
         return validate_against(node, schema);

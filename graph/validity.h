@@ -7,6 +7,8 @@
 /* Holds a node against its schema, with the dtypes that inference has found. TN_INVALID if it
  * breaks that, and TN_NOT_FOUND if a domain whose ops are all listed has no such op. */
 tn_status tn_validate_node(const tn_node *node);
+/* Whether the model's opset has another row for its op, as it may while it is being converted. */
+bool tn_changes_row(const tn_node *node);
 /* Whether its schema holds for every file. A runtime's own ops change without a new version. */
 bool tn_has_fixed_schema(const tn_node *node);
 

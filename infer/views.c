@@ -27,7 +27,7 @@ static tn_dim product_without(tn_shape shape, int skipped, bool skip_zeros)
 static tn_status solve_rest(tn_call *call, tn_shape x, tn_shape target, int rest, tn_dim *solved)
 {
     bool has_zero = product_without(target, rest, false) == 0;
-    if (has_zero && !call->inference && ((const tn_sizes_params *)call->params)->zero_copies)
+    if (has_zero && !call->inference && tn_model_format(tn_node_model(call->node)) == TN_ONNX)
         return tn_fail(TN_INVALID, "beside a 0, the target's -1 could be any size");
     tn_dim total = product_without(x, -1, has_zero),
            others = product_without(target, rest, has_zero);

@@ -252,7 +252,7 @@ static int optimise_model(tn_context *context, tn_model **given_model, const cha
     }
     o.has_checked_patches = settings.verify_each;
     o.after = take_census(model, false);
-    check(tn_model_validate(model), path);
+    check(o.summary.fault ? TN_OK : tn_model_validate(model), path); /* It may be half converted. */
     check_result(&o, is_given("no-verify") ? NULL : original, model, &settings, run);
     o.has_costs = original && tn_model_cost(original, &o.costs[0]) == TN_OK &&
                   tn_model_cost(model, &o.costs[1]) == TN_OK;

@@ -67,10 +67,12 @@ static void sample_points(const void *argument, int64_t begin, int64_t end, int 
         for (int i = 0; i < g->rank; i++) {
             /* In float, where the runtimes settle ties between two nearest pixels. */
             float size = (float)g->x.sizes[i];
-            double at = g->grid[(point + 1) * g->rank - 1 - i] + 1,
-                   x = g->params->aligns_corners ? at / 2 * (size - 1) : (at * size - 1) / 2;
-            add_axis(&n, g->params, g->params->interpolation == TN_NEAREST ? (float)x : x,
-                     g->x.sizes[i]);
+            double at = g->grid[(point + 1) * g->rank - 1 - i] + 1;
+            bool corners = g->params->aligns_corners;
+            double x = g->params->interpolation == TN_NEAREST
+                           ? ((float)at * (size - (float)corners) - (float)!corners) / 2
+                           : (at * (size - (float)corners) - !corners) / 2;
+            add_axis(&n, g->params, x, g->x.sizes[i]);
         }
         for (int64_t c = 0, image = point / g->y.pixels; c < g->y.channels; c++)
             g->to[tn_image_index(&g->y, image, c, point % g->y.pixels)] =

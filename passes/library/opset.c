@@ -88,12 +88,13 @@ static tn_status check_node(const tn_legaliser *legaliser, const tn_node *node)
     return (legaliser->rw->ascends ? tn_check_from_earlier : tn_check_from_later)(node);
 }
 
-static tn_status move_to(tn_rewrite *rw, int64_t opset)
+static tn_status take_step(tn_rewrite *rw, int64_t wanted)
 {
-    int64_t former = tn_opset_of(rw);
+    int64_t former = tn_opset_of(rw), opset = rw->ascends ? wanted : former - 1;
     TN_TRY(tn_model_import(rw->model, "", opset));
     rw->model->version = tn_max(rw->model->version, ir_version_of_opset(opset));
-    return tn_legalise(&(tn_legaliser){rw, check_node, .revises = true, &former});
+    return tn_legalise(
+        &(tn_legaliser){rw, check_node, .revises = true, .is_last = opset == wanted, &former});
 }
 
 static tn_status read_opset(const tn_rewrite *rw, int64_t *opset)
@@ -123,14 +124,26 @@ static tn_status convert(tn_rewrite *rw, tn_graph *graph)
     rw->options.has_stop_after = false;
     rw->ascends = wanted > tn_opset_of(rw);
     while (tn_opset_of(rw) != wanted && !tn_is_stopped(rw))
-        TN_TRY_AT(move_to(rw, rw->ascends ? wanted : tn_opset_of(rw) - 1), "cannot reach %" PRId64,
-                  wanted);
+        TN_TRY_AT(take_step(rw, wanted), "cannot reach %" PRId64, wanted);
     if (!rw->ascends)
         rw->model->version = tn_min(rw->model->version, oldest_ir_version(rw->model));
     rw->options.has_stop_after = has_stop_after;
     rw->ascends = false;
     rw->model->omits_unused_functions = true;
     return TN_OK;
+}
+
+static bool is_worth_evaluating(const tn_node *node)
+{
+    enum { MOST_ELEMENTS = 1 << 18 };
+    tn_shape shape = tn_output_shape(node);
+    bool is = node->understood && shape.rank >= 0 && tn_node_is_pure(node) &&
+              !tn_is(node, TN_CONTROL) && !(node->op->spec->flags & TN_NEVER_FOLD) &&
+              node->kind != TN_FILL && tn_dtype_in(tn_value_dtype(tn_output(node, 0)), TN_REALS) &&
+              tn_dim_at_most(tn_shape_span(shape, 0, shape.rank), MOST_ELEMENTS);
+    for (int i = 0; i < node->inputs.count; i++)
+        is &= !tn_input(node, i) || tn_constant_input(node, i);
+    return is;
 }
 
 /* As an initialiser, which may have any dtype and is never sparse here. */
@@ -143,14 +156,15 @@ static tn_match fold_node(tn_rewrite *rw, tn_node *node)
         return tn_replace(
             rw, node,
             tn_make_constant(rw, sparse->dtype, sparse->shape, tn_tensor_unaligned(sparse)));
-    tn_value **constants = TN_ARRAY(rw->scratch, tn_value *, node->outputs.count);
-    for (int i = 0; i < node->outputs.count; i++) {
-        const tn_tensor *known = node->outputs.at[i]->desc.constant;
-        if (!known)
-            return TN_NO_MATCH;
-        constants[i] = tn_share_constant(rw, known, known->shape);
-    }
-    return tn_replace_all(rw, node, constants);
+    const tn_tensor **results =
+        TN_ARRAY(rw->scratch, const tn_tensor *, tn_call_new(rw->scratch, node).out_count);
+    results[0] = tn_output(node, 0)->desc.constant;
+    if (node->outputs.count > 1 ||
+        (!results[0] &&
+         (!is_worth_evaluating(node) ||
+          tn_evaluate_node(rw->inference, node, rw->model->arena, results) != TN_OK)))
+        return TN_NO_MATCH;
+    return tn_replace(rw, node, tn_share_constant(rw, results[0], results[0]->shape));
 }
 
 const tn_pass_spec tn_opset_pass = {
@@ -158,6 +172,9 @@ const tn_pass_spec tn_opset_pass = {
     "Converts an ONNX model to a newer or older opset",
     (const tn_rule[]){{"widen-dtypes", TN_ANY_KIND, tn_widen_dtypes,
                        "op(x) -> Cast(op(Cast(x))), if the opset's op takes only a wider dtype"},
+                      {"axes-into-shape", TN_ANY_KIND, tn_move_axes_into_shape,
+                       "A Squeeze, an Unsqueeze or a reduction with computed axes -> Reshapes with "
+                       "computed sizes"},
                       {"revise", TN_ANY_KIND, tn_revise, "op(x) -> the opset's version of that op"},
                       {"fold", TN_ANY_KIND, fold_node, "op(x) -> its result, if that is constant"},
                       {0}},

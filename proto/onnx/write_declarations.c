@@ -232,7 +232,9 @@ void tn_scope_write_outputs(tn_scope *s)
         const tn_value *value = tn_graph_output(s->graph, i);
         TnOnnx__ValueInfo *info = info_like(s, outlet.origin ? outlet.origin : value->origin,
                                             output_name(s, value, outlet.label, &taken));
-        if (!outlet.origin || s->graph->model->shapes_stale ||
+        bool needs_type =
+            !info->type && tn_is_structure(value->node, "const"); /* For the checker. */
+        if (!outlet.origin || needs_type || s->graph->model->shapes_stale ||
             misleads_readers(s, info, value, &read))
             describe_as_inferred(s, info, value);
         TN_APPEND(s->serialiser->arena, s->message, output, info);

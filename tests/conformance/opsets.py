@@ -89,7 +89,8 @@ def with_constants(case: Case, folder: Path) -> Case:
 def by_tenon(case: Case, opset: int, out: Path, args: argparse.Namespace) -> str | None:
     command = [args.tenon, "opt", case.path, "-p", f"opset={opset}", "-o", out, *args.flag]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    return f"status {done.returncode}: {done.stderr or done.stdout}" if done.returncode else None
+    said = done.stderr or done.stdout[done.stdout.find("failed") :]
+    return f"status {done.returncode}: {said}" if done.returncode else None
 
 
 def by_onnx(case: Case, opset: int, out: Path, args: argparse.Namespace) -> str | None:
@@ -108,7 +109,8 @@ def judge(case: Case, out: Path) -> tuple[list[str], str | None]:
     fault = disagreement(in_runtime, out, case)
     if not fault:
         return ["converted", "valid", "agrees", "runtime"], None
-    ran = not disagreement(in_runtime, case.path, case)
+    is_too_new = "ValidateOpsetForDomain" in fault
+    ran = not is_too_new and not disagreement(in_runtime, case.path, case)
     if not disagreement(in_reference, out, case):
         return ["converted", "valid", "agrees"], f"not in the runtime: {fault}" if ran else None
     if ran or not disagreement(in_reference, case.path, case):
@@ -130,7 +132,7 @@ def try_case(case: Case, args: argparse.Namespace) -> Counter[tuple[str, int, st
                 columns, remark = ([], refusal) if refusal else judge(case, out)
                 counts.update((who, opset, column) for column in columns)
                 if who == "tenon" and remark and (args.verbose or "faulty" in columns):
-                    print(f"{name} to {opset}: {' '.join(remark.split())[:400]}", flush=True)
+                    print(f"{name} to {opset}: {' '.join(remark.split())[:500]}", flush=True)
                 out.unlink(missing_ok=True)
     return counts
 

@@ -1,4 +1,5 @@
-/* A dtype that an op takes only in later opsets: op(x) -> Cast(op(Cast(x, wider))). */
+/* A dtype that an op takes only in later opsets, or an integer that the runtime has no kernel for:
+ * op(x) -> Cast(op(Cast(x, wider))). */
 #include "graph/schema.h"
 #include "infer/shape_rules.h"
 #include "passes/library/lowering/lowering.h"
@@ -33,21 +34,35 @@ static bool wraps_alike(const tn_node *node)
     return is_among(node, kinds, TN_COUNT(kinds));
 }
 
-/* Sizes, and constants like them, are far below 2^53. */
-static bool holds_only_sizes(tn_rewrite *rw, const tn_node *node, tn_dtype dtype)
+/* Whether it is far below 2^53: sizes, indices, and a few sums and differences of such. */
+static bool is_modest(tn_rewrite *rw, const tn_value *x, int depth)
 {
-    bool does = true;
-    for (int i = 0; i < node->inputs.count; i++) {
-        const tn_value *x = tn_input(node, i);
-        if (!x || tn_value_dtype(x) != dtype)
-            continue;
-        tn_list known = tn_known_list(rw, x);
-        does &= known.count >= 0;
-        for (int k = 0; k < known.count; k++)
-            does &= known.at[k] != TN_UNKNOWN &&
-                    (!tn_dim_is_number(known.at[k]) || known.at[k] == (int32_t)known.at[k]);
+    const tn_node *node = x->node;
+    const tn_tensor *constant = x->desc.constant;
+    tn_list known = constant ? tn_no_list() : tn_known_list(rw, x);
+    bool is = constant || known.count >= 0;
+    for (int64_t i = 0; is && i < (constant ? constant->count : known.count); i++) {
+        tn_dim item = constant ? tn_tensor_integer(constant, i) : known.at[i];
+        is = item == (int32_t)item || (!constant && item != TN_UNKNOWN && !tn_dim_is_number(item));
     }
-    return does;
+    if (is || node->kind == TN_NON_ZERO ||
+        tn_dtype_in(tn_value_dtype(x), TN_ONLY(TN_BOOL) | TN_ONLY(TN_INT32)))
+        return true;
+    is = depth > 0 && (node->kind == TN_ADD || node->kind == TN_SUB || node->kind == TN_CAST ||
+                       tn_is(node, TN_VIEW));
+    for (int i = 0; is && i < (tn_is(node, TN_BINARY) ? node->inputs.count : 1); i++)
+        is = is_modest(rw, tn_input(node, i), depth - 1);
+    return is;
+}
+
+static bool has_modest_operands(tn_rewrite *rw, const tn_node *node, tn_dtype dtype)
+{
+    enum { MOST_STEPS_BACK = 6 };
+    bool has = true;
+    for (int i = 0; has && i < node->inputs.count; i++)
+        has = !tn_input(node, i) || tn_value_dtype(tn_input(node, i)) != dtype ||
+              is_modest(rw, tn_input(node, i), MOST_STEPS_BACK);
+    return has;
 }
 
 static bool can_carry(tn_rewrite *rw, const tn_node *node, tn_dtype dtype, tn_dtype carrier)
@@ -61,11 +76,12 @@ static bool can_carry(tn_rewrite *rw, const tn_node *node, tn_dtype dtype, tn_dt
     if (!tn_dtype_in(dtype, TN_REALS | TN_NARROW_INTEGERS))
         return false;
     if (tn_dtype_in(carrier, TN_INTEGERS))
-        return bits < tn_dtype_bits(carrier) && (only_picks(node) || wraps_alike(node)) &&
+        return bits < tn_dtype_bits(carrier) + (node->kind == TN_SELECT) &&
+               (only_picks(node) || wraps_alike(node)) &&
                (tn_dtype_in(carrier, TN_SIGNED) || dtype == TN_BOOL) &&
                (!is_quantiser || carrier == TN_INT8);
     return only_picks(node) && (bits <= (carrier == TN_FLOAT32 ? FLOAT32_HOLDS : FLOAT64_HOLDS) ||
-                                (carrier == TN_FLOAT64 && holds_only_sizes(rw, node, dtype)));
+                                (carrier == TN_FLOAT64 && has_modest_operands(rw, node, dtype)));
 }
 
 static bool allows(const tn_attr_def *def, tn_dtype dtype)
@@ -100,10 +116,16 @@ static tn_dtype choose_carrier(tn_rewrite *rw, const tn_node *node, const tn_sch
         return arg->dtype == TN_INT64 && dtype == TN_INT32 ? TN_INT64 : TN_UNTYPED;
     const tn_attr_def *valid = find_def(&view.op->attrs, arg->type_var),
                       *runs = find_def(&schema->kernel_types, arg->type_var);
-    for (int i = TN_COUNT(carriers) - 1; i >= 0 && !allows(valid, dtype); i--)
-        if (allows(valid, carriers[i]) && can_carry(rw, node, dtype, carriers[i]) &&
-            (!chosen || allows(runs, carriers[i]) || !allows(runs, chosen)))
-            chosen = carriers[i];
+    bool is_valid = allows(valid, dtype);
+    if (is_valid && (allows(runs, dtype) || tn_dtype_in(dtype, TN_FLOATS)))
+        return TN_UNTYPED;
+    for (int i = 0; i < TN_COUNT(carriers); i++) {
+        if (!allows(valid, carriers[i]) || !can_carry(rw, node, dtype, carriers[i]))
+            continue;
+        if (allows(runs, carriers[i]))
+            return carriers[i];
+        chosen = chosen || is_valid ? chosen : carriers[i];
+    }
     return chosen;
 }
 
@@ -133,8 +155,6 @@ tn_match tn_widen_dtypes(tn_rewrite *rw, tn_node *node)
     if (!widens)
         return TN_NO_MATCH;
     const tn_value *wide = tn_rebuild(rw, node, inputs, node->inputs.count);
-    tn_value **results = TN_ARRAY(rw->scratch, tn_value *, node->outputs.count);
-    for (int i = 0; wide && i < node->outputs.count; i++)
-        results[i] = tn_emit_cast(rw, tn_output(wide->node, i), tn_value_dtype(tn_output(node, i)));
-    return tn_replace_all(rw, node, results);
+    return tn_replace_first(rw, node, wide ? wide->node->outputs.at : NULL,
+                            wide ? node->outputs.count : 0);
 }

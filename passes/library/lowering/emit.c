@@ -1,5 +1,6 @@
 #include "passes/library/lowering/emit.h"
 
+#include "graph/schema.h"
 #include "passes/library/transposes.h"
 #include "passes/rules/rules.h"
 
@@ -43,6 +44,19 @@ static tn_value *build(tn_rewrite *rw, tn_kind kind, const void *params, tn_valu
     return settle(rw, kind, tn_build(&rw->builder, kind, params, inputs, count));
 }
 
+/* Such a node is spelled out in turn. */
+static bool take_later_row(tn_node *node)
+{
+    const tn_model *model = node->graph->model;
+    const tn_schema *first = tn_schema_of(node);
+    if (first)
+        node->op =
+            tn_ops_find(model->ops, model->dialect->format, "", node->op_name, first->spec.since);
+    if (node->op)
+        tn_node_set_kind(node, node->op->spec->kind);
+    return node->op;
+}
+
 tn_value *tn_emit(tn_rewrite *rw, const char *op, const tn_argument *attrs, tn_value *const *inputs,
                   int count)
 {
@@ -51,8 +65,8 @@ tn_value *tn_emit(tn_rewrite *rw, const char *op, const tn_argument *attrs, tn_v
         if (!inputs[i])
             return NULL;
     tn_node *node = tn_build_start(b, op, "", inputs, count);
-    if (!node->op)
-        return tn_give_up(rw, tn_format(rw->scratch, "the file's version has no %s", op));
+    if (!node->op && !take_later_row(node))
+        return tn_give_up(rw, tn_format(rw->scratch, "the format has no %s", op));
     for (; attrs && attrs->name && b->status == TN_OK; attrs++)
         b->status = tn_put_datum(node, attrs->name, attrs->datum);
     return settle(rw, node->kind, tn_build_end(b, node, 1));
@@ -96,6 +110,25 @@ tn_value *tn_emit_cast(tn_rewrite *rw, tn_value *x, tn_dtype dtype)
                                            : build(rw, TN_CAST, &(tn_cast_params){dtype}, &x, 1);
 }
 
+tn_value *tn_emit_widened(tn_rewrite *rw, tn_value *x)
+{
+    bool is_narrow =
+        x && tn_dtype_in(tn_value_dtype(x), TN_ONLY(TN_FLOAT16) | TN_ONLY(TN_BFLOAT16));
+    return is_narrow ? tn_emit_cast(rw, x, TN_FLOAT32) : x;
+}
+
+tn_value *tn_emit_optional(tn_rewrite *rw, tn_kind kind, tn_value *x, tn_value *optional)
+{
+    return x && optional
+               ? tn_emit_binary(rw, kind, x, tn_emit_cast(rw, optional, tn_value_dtype(x)))
+               : x;
+}
+
+tn_value *tn_emit_softmax(tn_rewrite *rw, tn_value *x, int64_t axis, bool log)
+{
+    return build(rw, TN_SOFTMAX, &(tn_softmax_params){axis, .log = log}, &x, 1);
+}
+
 tn_value *tn_emit_reduce(tn_rewrite *rw, tn_kind kind, tn_value *x, tn_axis_set axes, bool keeps)
 {
     tn_reduce_params params = {tn_list_axes(axes, (tn_dim[TN_MAX_RANK]){0}), .keep_dims = keeps};
@@ -131,6 +164,14 @@ tn_value *tn_emit_size(tn_rewrite *rw, tn_value *x, int64_t axis)
     return tn_emit_sizes(rw, x, TN_LIST_OF(axis));
 }
 
+tn_value *tn_emit_count(tn_rewrite *rw, tn_value *x, int first, int end)
+{
+    tn_value *count = first < end ? tn_emit_size(rw, x, first) : tn_emit_list(rw, TN_LIST_OF(1));
+    for (int axis = first + 1; axis < end; axis++)
+        count = tn_emit_binary(rw, TN_MUL, count, tn_emit_size(rw, x, axis));
+    return count;
+}
+
 tn_list tn_span(tn_rewrite *rw, int64_t first, int64_t end)
 {
     int count = (int)tn_max(end - first, 0);
@@ -154,6 +195,30 @@ tn_value *tn_emit_iota(tn_rewrite *rw, tn_value *size)
                                  tn_emit_scalar(rw, size, 1)));
     tn_value *ones = tn_emit_expand(rw, tn_make_filled(rw, TN_FLOAT32, tn_scalar_shape(), 1), size);
     return tn_emit_squeeze(rw, tn_emit(rw, "NonZero", NULL, &ones, 1), TN_LIST_OF(0));
+}
+
+tn_value *tn_emit_indices(tn_rewrite *rw, tn_value *x, int axis, int rank)
+{
+    return tn_emit_along(rw, tn_emit_iota(rw, tn_emit_size(rw, x, axis)), axis, rank);
+}
+
+tn_value *tn_emit_position(tn_rewrite *rw, tn_value *position, tn_value *x, int axis,
+                           tn_value *index)
+{
+    tn_value *size = tn_emit_squeeze(rw, tn_emit_size(rw, x, axis), TN_LIST_OF(0));
+    index = tn_emit_cast(rw, index, rw->model->dialect->size_dtype);
+    return axis ? tn_emit_binary(rw, TN_ADD, tn_emit_binary(rw, TN_MUL, position, size), index)
+                : index;
+}
+
+tn_value *tn_emit_flattened(tn_rewrite *rw, tn_value *x, int count)
+{
+    if (tn_rank_of(x) < 0)
+        return tn_give_up(rw, "its rank is not known");
+    tn_value *rows = count == tn_rank_of(x) ? tn_emit_list(rw, TN_LIST_OF(-1))
+                                            : tn_emit_count(rw, x, 0, count),
+             *rest = tn_emit_sizes(rw, x, tn_span(rw, count, tn_rank_of(x)));
+    return tn_emit_reshape(rw, x, tn_emit_concat(rw, 0, TN_INPUTS(rows, rest)));
 }
 
 tn_value *tn_emit_wrapped(tn_rewrite *rw, tn_value *index, tn_value *size)

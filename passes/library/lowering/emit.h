@@ -19,12 +19,17 @@ static inline int tn_rank_of(const tn_value *x)
     return x ? x->desc.shape.rank : -1;
 }
 
+static inline tn_axis_set tn_axes_between(int64_t first, int64_t end)
+{
+    return first < end ? ((tn_axis_set)2 << (end - 1)) - ((tn_axis_set)1 << first) : 0;
+}
+
 /* Makes what follows give NULL, and the patch decline for that reason. */
 tn_value *tn_give_up(tn_rewrite *rw, const char *reason);
 /* The elements of a small integer tensor, if inference knows them. */
 tn_list tn_known_list(tn_rewrite *rw, const tn_value *x);
 
-/* A native op, with `attrs` as in tn_make_kind. */
+/* A native op, which may be from a later opset, with `attrs` as in tn_make_kind. */
 tn_value *tn_emit(tn_rewrite *rw, const char *op, const tn_argument *attrs, tn_value *const *inputs,
                   int count);
 
@@ -38,6 +43,11 @@ tn_value *tn_emit_scalar(tn_rewrite *rw, const tn_value *like, double number);
 tn_value *tn_emit_select(tn_rewrite *rw, tn_value *condition, tn_value *a, tn_value *b);
 /* `x` itself, if it has that dtype. */
 tn_value *tn_emit_cast(tn_rewrite *rw, tn_value *x, tn_dtype dtype);
+/* Floats of 16 bits as float32, which is how the kernels that sum compute. */
+tn_value *tn_emit_widened(tn_rewrite *rw, tn_value *x);
+/* The optional operand is cast to the dtype of `x`; without it, this is `x`. */
+tn_value *tn_emit_optional(tn_rewrite *rw, tn_kind kind, tn_value *x, tn_value *optional);
+tn_value *tn_emit_softmax(tn_rewrite *rw, tn_value *x, int64_t axis, bool log);
 tn_value *tn_emit_reduce(tn_rewrite *rw, tn_kind kind, tn_value *x, tn_axis_set axes, bool keeps);
 tn_value *tn_emit_matmul(tn_rewrite *rw, tn_value *a, tn_value *b);
 
@@ -48,10 +58,17 @@ tn_value *tn_emit_shape(tn_rewrite *rw, tn_value *x);
 /* The sizes of those axes, and of one. */
 tn_value *tn_emit_sizes(tn_rewrite *rw, tn_value *x, tn_list axes);
 tn_value *tn_emit_size(tn_rewrite *rw, tn_value *x, int64_t axis);
+/* The product of the sizes from `first` up to `end`. */
+tn_value *tn_emit_count(tn_rewrite *rw, tn_value *x, int first, int end);
 /* [first, ..., end - 1], for the rule's turn. */
 tn_list tn_span(tn_rewrite *rw, int64_t first, int64_t end);
 /* [0, ..., size - 1]. */
 tn_value *tn_emit_iota(tn_rewrite *rw, tn_value *size);
+/* The indices of `x` along an axis, to broadcast in that rank. */
+tn_value *tn_emit_indices(tn_rewrite *rw, tn_value *x, int axis, int rank);
+/* A step towards a flat index: position * the size of that axis of `x` + index. */
+tn_value *tn_emit_position(tn_rewrite *rw, tn_value *position, tn_value *x, int axis,
+                           tn_value *index);
 /* index < 0 ? index + size : index */
 tn_value *tn_emit_wrapped(tn_rewrite *rw, tn_value *index, tn_value *size);
 /* For the first operand of the node whose turn it is: `rows` lists with an item for each of `axes`,
@@ -73,6 +90,8 @@ tn_value *tn_emit_squeeze(tn_rewrite *rw, tn_value *x, tn_list axes);
 tn_value *tn_emit_along(tn_rewrite *rw, tn_value *vector, int64_t axis, int rank);
 /* In any opset, a 0 in `shape` is a size. */
 tn_value *tn_emit_reshape(tn_rewrite *rw, tn_value *x, tn_value *shape);
+/* The first `count` axes as one. */
+tn_value *tn_emit_flattened(tn_rewrite *rw, tn_value *x, int count);
 /* `x` broadcast against `shape`. */
 tn_value *tn_emit_expand(tn_rewrite *rw, tn_value *x, tn_value *shape);
 

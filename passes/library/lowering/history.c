@@ -2,7 +2,6 @@
 #include "graph/function.h"
 #include "graph/params/attention.h"
 #include "graph/params/quantised.h"
-#include "graph/validity.h"
 #include "passes/library/lowering/lowering.h"
 
 static bool always(const tn_node *node)
@@ -128,10 +127,36 @@ static bool is_no_matrix(const tn_node *node)
 
 static bool has_short_mask(const tn_node *node)
 {
-    tn_shape mask = tn_input_shape(node, TN_ATTENTION_MASK);
+    const tn_value *mask = tn_input(node, TN_ATTENTION_MASK);
     const tn_attention_params *p = node->params;
-    return tn_input(node, TN_ATTENTION_MASK) &&
-           !(p && mask.rank > 0 && tn_dim_at_most(p->keys, mask.dims[mask.rank - 1]));
+    int last = tn_rank_of(mask) - 1;
+    return mask && !(p && last >= 0 && tn_dim_at_most(p->keys, mask->desc.shape.dims[last]));
+}
+
+/* ceil((size + padding - window) / stride) + 1 would count it. */
+static bool drops_last_window(const tn_node *node)
+{
+    const tn_pool_params *p = node->params;
+    bool does = false;
+    for (int i = 0; p && p->window.rounds_up && i < p->window.rank; i++) {
+        const tn_window_axis *a = &p->window.axes[i];
+        tn_dim padded =
+                   tn_dim_add(tn_input_shape(node, 0).dims[i + 2], tn_dim_add(a->before, a->after)),
+               steps =
+                   tn_dim_ceil_div(tn_dim_sub(padded, (a->size - 1) * a->dilation + 1), a->stride);
+        does |= tn_dim_at_most(tn_output_shape(node).dims[i + 2], steps);
+    }
+    return does;
+}
+
+static bool has_empty_part(const tn_node *node)
+{
+    const tn_tensor *sizes = tn_constant_input(node, 1);
+    tn_list stated = tn_ints(node, "split");
+    bool has = false;
+    for (int64_t i = 0; i < (sizes ? sizes->count : stated.count); i++)
+        has |= (sizes ? tn_tensor_integer(sizes, i) : stated.at[i]) <= 0;
+    return has;
 }
 
 static bool is_floor_mod_of_floats(const tn_node *node)
@@ -180,6 +205,8 @@ static const feature features[] = {
 
     {NULL, 11, 0, has_negative_axis, .name = "a negative axis", TN_ANY_KIND},
     {NULL, 8, 0, broadcasts, .name = "broadcasting in this op", TN_BINARY},
+    {NULL, 22, 0, drops_last_window, .name = "leaving out a window that starts in the padding",
+     TN_POOL},
     USE("Attention", 24, 0, has_short_mask, "a mask that may be shorter than the keys"),
     USE("BatchNormalization", 14, 14, is_training, "this form of training"),
     USE("DequantizeLinear", 13, 0, is_per_axis, "a scale for each index"),
@@ -212,6 +239,7 @@ static const feature features[] = {
     WORD("ScatterND", 18, 0, "reduction", "max"),
     WORD("ScatterND", 18, 0, "reduction", "min"),
     WORD("ScatterND", 29, 0, "reduction", "mean"),
+    USE("Split", 13, 0, has_empty_part, "an empty part"), /* For ONNX Runtime. */
     USE("Split", 0, 18, is_split_by_count, "parts without sizes or a number"),
 };
 

@@ -1,4 +1,4 @@
-/* Upsample, and the versions of Resize. */
+/* Upsample, the versions of Resize, and its definition. */
 #include <math.h>
 
 #include "graph/params/sampling.h"
@@ -163,4 +163,82 @@ tn_match tn_revise_resize(tn_rewrite *rw, tn_node *node)
     if (opset < WITH_RESIZE && tn_streq(node->op_name, "Resize") && !all_scales(node->params, true))
         return tn_decline(rw, "an Upsample needs scales of at least 1");
     return tn_replace_by_draft(rw, node, draft);
+}
+
+/* Row i is what pixel i adds to each pixel of the result: the kernel resizes an identity matrix. */
+static const float *find_weights(tn_rewrite *rw, tn_node *node, int index, int64_t from, int64_t to)
+{
+    tn_resize_params p = *(const tn_resize_params *)node->params;
+    p.factors[0] = p.factors[index];
+    p.axes = TN_LIST_OF(1);
+    tn_tensor *identity = tn_tensor_new(rw->scratch, TN_FLOAT32, TN_SHAPE_OF(from, from));
+    for (int64_t i = 0; i < from * from; i++)
+        ((float *)identity->data)[i] = i % (from + 1) == 0 ? 1 : 0;
+    tn_call call = tn_describe_call(rw->scratch, node);
+    call.in_count = 1;
+    call.in[0] = &(tn_desc){TN_FLOAT32, .shape = identity->shape, .constant = identity};
+    call.out[0] = (tn_desc){TN_FLOAT32, .shape = TN_SHAPE_OF(from, to)};
+    call.params = &p;
+    call.complete = true;
+    const tn_tensor *weights = NULL;
+    const tn_evaluator *e = &rw->inference->evaluator;
+    if (rw->builder.status == TN_OK)
+        rw->builder.status = e->evaluate(e->context, &call, rw->scratch, &weights);
+    return rw->builder.status == TN_OK ? tn_tensor_data(weights) : NULL;
+}
+
+/* Each round gathers, for every pixel of the result, the next pixel that has a weight in it. */
+static tn_value *resample(tn_rewrite *rw, tn_value *x, int64_t axis, const float *weights,
+                          int64_t from, int64_t to)
+{
+    tn_dim *next = TN_ARRAY(rw->scratch, tn_dim, to), *places = TN_ARRAY(rw->scratch, tn_dim, to);
+    float *shares = TN_ARRAY(rw->scratch, float, to);
+    for (tn_value *sum = NULL;;) {
+        bool has_any = false, are_whole = true;
+        for (int64_t i = 0; i < to; i++) {
+            while (next[i] < from && weights[next[i] * to + i] == 0)
+                next[i]++;
+            shares[i] = next[i] < from ? weights[next[i] * to + i] : 0;
+            places[i] = next[i] < from ? next[i]++ : places[i];
+            has_any |= shares[i] != 0;
+            are_whole &= shares[i] == 1;
+        }
+        if (!has_any)
+            return sum;
+        tn_value *term = tn_emit_gather(rw, x, axis, tn_emit_list(rw, (tn_list){(int)to, places}));
+        if (!are_whole)
+            term = tn_emit_optional(
+                rw, TN_MUL, term,
+                tn_emit_along(rw, tn_make_constant(rw, TN_FLOAT32, TN_SHAPE_OF(to), shares), axis,
+                              tn_rank_of(x)));
+        sum = tn_emit_optional(rw, TN_ADD, term, sum);
+    }
+}
+
+tn_match tn_lower_resize(tn_rewrite *rw, tn_node *node)
+{
+    enum { LONGEST_AXIS = 4096 };
+    const tn_resize_params *p = node->params;
+    tn_value *y = tn_input(node, 0);
+    tn_dtype dtype = tn_value_dtype(tn_output(node, 0));
+    if (!p || p->alignment == TN_ALIGN_REGION || (p->by_scales && !p->scales))
+        return tn_decline_unresolved(rw);
+    if (p->interpolation != TN_NEAREST && !tn_dtype_in(dtype, TN_FLOATS))
+        return tn_decline(rw, "it interpolates integers");
+    y = p->interpolation == TN_NEAREST
+            ? y
+            : tn_emit_cast(rw, y, dtype == TN_FLOAT64 ? dtype : TN_FLOAT32);
+    for (int i = 0; i < p->axes.count; i++) {
+        int64_t axis = p->axes.at[i];
+        tn_dim from = tn_input_shape(node, 0).dims[axis], to = tn_output_shape(node).dims[axis];
+        if (tn_dim_equal(from, to) && (!p->by_scales || p->factors[i] == 1) &&
+            p->aspect == TN_STRETCH)
+            continue;
+        if (!tn_list_is_concrete(TN_LIST_OF(from, to)) || tn_min(from, to) < 1 ||
+            tn_max(from, to) > LONGEST_AXIS)
+            return tn_decline(rw, "only fixed sizes up to %d are spelled out", LONGEST_AXIS);
+        const float *weights = find_weights(rw, node, i, from, to);
+        y = weights ? resample(rw, y, axis, weights, from, to) : NULL;
+    }
+    return tn_replace_first(rw, node, &y, 1);
 }

@@ -15,12 +15,6 @@ static tn_value *result_of(tn_rewrite *rw, const tn_node *draft, int index)
     return made ? tn_output(made, index) : NULL;
 }
 
-/* Whether the model's opset gives the node's op another row. */
-static bool changes_row(const tn_rewrite *rw, const tn_node *node)
-{
-    return node->op != tn_ops_find(rw->model->ops, TN_ONNX, "", node->op_name, tn_opset_of(rw));
-}
-
 static bool has_attr_now(const tn_node *node, const char *name)
 {
     const tn_schema *schema = tn_schema_of(node);
@@ -41,7 +35,7 @@ static tn_match revise_softmax(tn_rewrite *rw, tn_node *node)
     int64_t axis = tn_int(node, "axis");
     axis += axis < 0 && rank > 0 ? rank : 0;
     tn_put_int(draft, "axis", tn_int(node, "axis"));
-    if (!changes_row(rw, node) || axis == -1 ||
+    if (!tn_changes_row(node) || axis == -1 ||
         (rank >= 0 && tn_shape_span(x->desc.shape, (int)axis + 1, rank) == 1))
         return tn_replace_by_draft(rw, node, draft);
 
@@ -61,8 +55,11 @@ static tn_match revise_clip(tn_rewrite *rw, tn_node *node)
     static const char *const names[] = {"min", "max"};
     const float largest_float16 = 65504;
     tn_dtype dtype = tn_value_dtype(tn_input(node, 0));
+    const tn_clip_params *p = node->kind == TN_CLIP ? node->params : NULL;
+    if (p && p->clamp.alpha > p->clamp.beta) /* ONNX Runtime refuses such attributes. */
+        return TN_NO_MATCH;
     tn_node *draft = tn_draft(rw, node);
-    for (int i = 0; dtype != TN_FLOAT32 && changes_row(rw, node) && i < TN_COUNT(names); i++) {
+    for (int i = 0; dtype != TN_FLOAT32 && tn_changes_row(node) && i < TN_COUNT(names); i++) {
         if (rw->ascends)
             tn_put_float(draft, names[i], tn_float(node, names[i]));
         else if (!tn_input(node, i + 1))
@@ -77,7 +74,7 @@ static tn_match revise_reduce(tn_rewrite *rw, tn_node *node)
 {
     tn_node *draft = tn_draft(rw, node);
     const tn_value *axes = tn_input(node, 1);
-    if (!changes_row(rw, node) || rw->ascends)
+    if (!tn_changes_row(node) || rw->ascends)
         return tn_replace_by_draft(rw, node, draft);
     bool has_none = !axes || (tn_rank_of(axes) == 1 && axes->desc.shape.dims[0] == 0);
     tn_node_remove_attr(draft, "noop_with_empty_axes");
@@ -176,7 +173,7 @@ static tn_match revise_indices(tn_rewrite *rw, tn_node *node)
     bool is_old = tn_opset_of(rw) < WITH_NEGATIVE_INDICES;
     if (node->kind == TN_SCATTER_ELEMENTS)
         draft->op_name = is_old ? "Scatter" : "ScatterElements";
-    if (is_old && !rw->ascends && (node->kind == TN_GATHER || changes_row(rw, node))) {
+    if (is_old && !rw->ascends && (node->kind == TN_GATHER || tn_changes_row(node))) {
         tn_value *size = tn_emit_size(rw, tn_input(node, 0), tn_int(node, "axis"));
         tn_set_operand(draft, 1, tn_emit_wrapped(rw, tn_input(node, 1), size));
     }
@@ -187,12 +184,15 @@ static tn_match revise_indices(tn_rewrite *rw, tn_node *node)
 static tn_match revise_one_hot(tn_rewrite *rw, tn_node *node)
 {
     tn_node *draft = tn_draft(rw, node);
-    if (changes_row(rw, node)) {
+    if (tn_changes_row(node)) {
         tn_value *indices = tn_emit_cast(rw, tn_input(node, 0), TN_INT64),
                  *depth = tn_emit_cast(rw, tn_input(node, 1), TN_INT64);
-        tn_value *moved =
-            tn_emit_wrapped(rw, indices, rw->ascends ? tn_emit_unary(rw, TN_NEG, depth) : depth);
-        tn_set_operand(draft, 0, moved);
+        indices = rw->ascends ? indices : tn_emit_wrapped(rw, indices, depth);
+        tn_value *is_outside = tn_emit_with(rw, TN_LESS, indices, 0);
+        tn_set_operand(draft, 0,
+                       tn_emit_select(rw, is_outside,
+                                      tn_emit_squeeze(rw, depth, tn_span(rw, 0, tn_rank_of(depth))),
+                                      indices));
     }
     return tn_replace_by_draft(rw, node, draft);
 }
@@ -239,26 +239,33 @@ static tn_match revise_matmul(tn_rewrite *rw, tn_node *node)
     tn_node *draft = tn_draft(rw, node);
     if (!tn_streq(node->op_name, "Gemm"))
         return TN_NO_MATCH;
-    if (!rw->ascends && tn_input_shape(node, 0).rank != 2 && changes_row(rw, node))
+    if (!rw->ascends && tn_input_shape(node, 0).rank != 2 && tn_changes_row(node))
         return TN_NO_MATCH;
     if (!tn_input(node, 2) && tn_opset_of(rw) < WITH_OPTIONAL_BIAS)
         tn_set_operand(draft, 2, tn_emit_scalar(rw, tn_input(node, 0), 0));
     return tn_replace_by_draft(rw, node, draft);
 }
 
-/* Before opset 12 the two are floats of one dtype. */
+/* Before opset 12 the two are floats of one dtype. Those would round a power of integers. */
 static tn_match revise_power(tn_rewrite *rw, tn_node *node)
 {
-    tn_dtype dtype = tn_value_dtype(tn_input(node, 0));
-    double number;
-    bool is_small = tn_is_uniform(tn_input(node, 1), &number) && fabs(number) <= INT8_MAX &&
-                    number * 2 == floor(number * 2);
-    if (dtype == TN_BFLOAT16 || tn_dtype_bits(dtype) > tn_dtype_bits(TN_FLOAT64))
-        return TN_NO_MATCH;
-    tn_dtype common = tn_dtype_in(dtype, TN_FLOATS) && is_small ? dtype : TN_FLOAT64;
-    tn_value *power = tn_emit_binary(rw, TN_POW, tn_emit_cast(rw, tn_input(node, 0), common),
-                                     tn_emit_cast(rw, tn_input(node, 1), common));
-    return tn_replace(rw, node, tn_emit_cast(rw, power, dtype));
+    enum { MOST_FACTORS = 16 };
+    tn_value *x = tn_input(node, 0), *exponent = tn_input(node, 1), *y = x;
+    double number = NAN;
+    bool is_small = tn_is_uniform(exponent, &number) && fabs(number) <= MOST_FACTORS &&
+                    number * 2 == floor(number * 2),
+         is_float = tn_dtype_in(tn_value_dtype(x), TN_FLOATS);
+    if (!is_float && !tn_dtype_in(tn_value_dtype(exponent), TN_FLOATS)) {
+        if (!is_small || number < 1 || !tn_shape_equal(x->desc.shape, tn_output_shape(node)))
+            return TN_NO_MATCH;
+        for (int i = 1; i < (int)number; i++)
+            y = tn_emit_binary(rw, TN_MUL, y, x);
+        return tn_replace(rw, node, y);
+    }
+    tn_dtype common = is_float && is_small ? tn_value_dtype(x) : TN_FLOAT64;
+    y = tn_emit_binary(rw, TN_POW, tn_emit_cast(rw, x, common), tn_emit_cast(rw, exponent, common));
+    return y && tn_check_signature(y->node) != TN_OK ? TN_NO_MATCH
+                                                     : tn_replace_first(rw, node, &y, 1);
 }
 
 /* Before opset 8, the operands of an op that takes any number have one shape. */
@@ -297,7 +304,8 @@ static tn_match revise_pool(tn_rewrite *rw, tn_node *node)
     }
     if (p && !dilates)
         tn_node_remove_attr(draft, "dilations");
-    if (p && p->window.rounds_up && !has_attr_now(node, "ceil_mode")) {
+    bool is_only_fault = tn_check_signature(node) == TN_OK;
+    if (p && p->window.rounds_up && (is_only_fault || !has_attr_now(node, "ceil_mode"))) {
         if (grows && !tn_list_is_concrete((tn_list){2 * rank, pads}))
             return tn_decline(rw, "the padding in its place would depend on the input's size");
         if (grows && p->counts_padding && is_padded)
@@ -375,11 +383,11 @@ static tn_match revise_roi_align(tn_rewrite *rw, tn_node *node)
 {
     static const char name[] = "coordinate_transformation_mode", old[] = "output_half_pixel";
     tn_node *draft = tn_draft(rw, node);
-    if (changes_row(rw, node) && rw->ascends)
+    if (tn_changes_row(node) && rw->ascends)
         tn_put_word(draft, name, old);
-    else if (changes_row(rw, node) && tn_streq(tn_word(node, name), old))
+    else if (tn_changes_row(node) && tn_streq(tn_word(node, name), old))
         tn_node_remove_attr(draft, name);
-    else if (changes_row(rw, node))
+    else if (tn_changes_row(node))
         return tn_decline(rw, "the older op has no 'half_pixel'");
     return tn_replace_by_draft(rw, node, draft);
 }
@@ -388,7 +396,7 @@ static tn_match revise_roi_align(tn_rewrite *rw, tn_node *node)
 static tn_match revise_fourier(tn_rewrite *rw, tn_node *node)
 {
     tn_node *draft = tn_draft(rw, node);
-    if (changes_row(rw, node) && !tn_input(node, 2))
+    if (tn_changes_row(node) && !tn_input(node, 2))
         tn_put_int(draft, "axis", rw->ascends ? tn_int(node, "axis") : -2);
     return tn_replace_by_draft(rw, node, draft);
 }
@@ -432,6 +440,18 @@ static tn_match revise_cast(tn_rewrite *rw, tn_node *node)
     return tn_replace_by_draft(rw, node, draft);
 }
 
+/* From opset 29 on, Hamming's coefficients are attributes, whose defaults are rounder. */
+static tn_match revise_window(tn_rewrite *rw, tn_node *node)
+{
+    const double alpha = 25.0 / 46;
+    if (!rw->ascends)
+        return TN_NO_MATCH;
+    tn_node *draft = tn_draft(rw, node);
+    tn_put_float(draft, "alpha", (float)alpha);
+    tn_put_float(draft, "beta", (float)(1 - alpha));
+    return tn_replace_by_draft(rw, node, draft);
+}
+
 static tn_match revise_range(tn_rewrite *rw, tn_node *node)
 {
     tn_node *draft = tn_draft(rw, node);
@@ -445,7 +465,7 @@ static tn_match revise_scan(tn_rewrite *rw, tn_node *node)
     static const char *const old = "directions", *const fresh = "scan_input_directions";
     static const char *const absent[] = {"scan_input_axes", "scan_output_axes",
                                          "scan_output_directions"};
-    if (!changes_row(rw, node))
+    if (!tn_changes_row(node))
         return TN_NO_MATCH;
     tn_node *draft = tn_draft(rw, node);
     tn_list directions = tn_ints(node, rw->ascends ? old : fresh);
@@ -510,6 +530,7 @@ static tn_match (*const revisions[TN_KIND_COUNT])(tn_rewrite *, tn_node *) = {
     [TN_CLAMP] = revise_clip,
     [TN_CLIP] = revise_clip,
     [TN_CONST] = leave_to_definition,
+    [TN_COSINE_WINDOW] = revise_window,
     [TN_DEQUANTISE] = revise_quantiser,
     [TN_DROPOUT] = revise_dropout,
     [TN_FOURIER] = revise_fourier,

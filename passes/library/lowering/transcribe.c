@@ -111,11 +111,11 @@ static tn_status move_attrs(const transcript *t)
 }
 
 /* Before opset 11 these count from the first axis alone. */
-static tn_status count_from_first(const transcript *t)
+static void count_from_first(const transcript *t)
 {
     static const char *const names[] = {"axis", "axes"};
     bool adds_axes = t->node->kind == TN_UNSQUEEZE || t->node->kind == TN_ONE_HOT;
-    int rank = adds_axes ? tn_output_shape(t->rw->node).rank : tn_input_shape(t->node, 0).rank;
+    int rank = tn_rank_of(adds_axes ? tn_output(t->rw->node, 0) : tn_input(t->node, 0));
     for (int i = 0; rank >= 0 && i < TN_COUNT(names); i++) {
         const tn_attr *attr = tn_own_attr(t->node, names[i]);
         if (!attr)
@@ -126,7 +126,6 @@ static tn_status count_from_first(const transcript *t)
         tn_put_attr(t->node,
                     (tn_attr){attr->name, TN_ATTR_INT, attr->is_list, attr->count, {axes}});
     }
-    return TN_OK;
 }
 
 /* Those that are left out stay so, and unused ones go if the op has no place for them. */
@@ -160,10 +159,11 @@ static tn_status transcribe(transcript *t, const char *op)
     TN_TRY(move_attrs(t));
     for (int i = 0; i < t->draft->captures.count; i++)
         tn_node_push_capture(t->node, t->draft->captures.at[i]->value);
+    t->node->may_have_bodies = t->draft->may_have_bodies;
     for (int i = 0; i < tn_node_body_count(t->node); i++)
         tn_node_body(t->node, i)->owner = t->node;
     if (tn_opset_of(rw) < WITH_NEGATIVE_AXES)
-        TN_TRY(count_from_first(t));
+        count_from_first(t);
     return end_with_outputs(t);
 }
 
@@ -178,8 +178,12 @@ tn_node *tn_transcribe(tn_rewrite *rw, const tn_node *draft, const char *op)
 tn_match tn_replace_first(tn_rewrite *rw, tn_node *node, tn_value *const *values, int count)
 {
     tn_value **all = TN_ARRAY(rw->scratch, tn_value *, node->outputs.count);
-    for (int i = 0; i < tn_min(count, node->outputs.count); i++)
-        all[i] = values[i];
+    for (int i = 0; i < tn_min(count, node->outputs.count); i++) {
+        const tn_value *old = tn_output(node, i);
+        bool differs =
+            values[i] && old->use_count > 0 && tn_value_dtype(old) && tn_value_dtype(values[i]);
+        all[i] = differs ? tn_emit_cast(rw, values[i], tn_value_dtype(old)) : values[i];
+    }
     return tn_replace_all(rw, node, all);
 }
 
