@@ -13,7 +13,7 @@ endif()
 
 set(tuned ${vectorised} -ffp-contract=fast)
 set_source_files_properties(cpu/attention_scores.c cpu/binary.c cpu/byte_product.c cpu/codes.c cpu/packed_weights.c
-                            cpu/quantise.c cpu/quantised_op.c cpu/resize.c cpu/rotary.c PROPERTIES COMPILE_OPTIONS "${vectorised}")
+                            cpu/quantise.c cpu/resize.c cpu/rotary.c PROPERTIES COMPILE_OPTIONS "${vectorised}")
 set_source_files_properties(${simd}/portable.c PROPERTIES COMPILE_OPTIONS "${tuned}")
 set_source_files_properties(${simd}/avx2.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx2;-mfma;-mf16c")
 set_source_files_properties(${simd}/avx512.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx512bw;-mfma")

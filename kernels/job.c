@@ -207,21 +207,28 @@ void *tn_result_in_place(tn_job *job, tn_dtype dtype)
     return room ? room : tn_result_as(job, 0, dtype);
 }
 
+/* Reproducible work is planned for so many threads, however many then share it. */
+enum { FIXED_SHARES = 4 };
+
 int tn_job_threads(const tn_job *job)
 {
-    return tn_threads_count(job->kernel->runtime->threads);
+    const tn_runtime *runtime = job->kernel->runtime;
+    return runtime->is_reproducible ? FIXED_SHARES : tn_threads_count(runtime->threads);
 }
 
 typedef struct task {
+    int64_t count;
     tn_work work;
     const void *argument;
 } task;
 
-static void work_portably(const void *argument, int64_t begin, int64_t end, int thread)
+static void do_fixed_shares(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const task *t = argument;
     bool was_portable = tn_use_portable_simd(true);
-    t->work(t->argument, begin, end, thread);
+    for (int64_t i = begin, size = tn_ceil_div(t->count, FIXED_SHARES); i < end; i++)
+        if (i * size < t->count)
+            t->work(t->argument, i * size, tn_min((i + 1) * size, t->count), (int)i);
     tn_use_portable_simd(was_portable);
 }
 
@@ -231,12 +238,13 @@ void tn_parallel(tn_job *job, int64_t count, int64_t cost, tn_work work, const v
     int64_t threads = tn_job_threads(job),
             least =
                 tn_ceil_div(runtime->is_occasional ? WORTH_WAKING : WORTH_SHARING, tn_max(cost, 1));
-    task t = runtime->is_reproducible ? (task){work_portably, &(task){work, argument}}
-                                      : (task){work, argument};
-    if (threads > 1 && count > least)
+    if (runtime->is_reproducible && count > least)
+        tn_threads_run(runtime->threads, FIXED_SHARES, 1, do_fixed_shares,
+                       &(task){count, work, argument});
+    else if (threads > 1 && count > least)
         tn_threads_run(runtime->threads, count,
-                       tn_max(least / 2, tn_ceil_div(count, threads * CHUNKS_PER_THREAD)), t.work,
-                       t.argument);
+                       tn_max(least / 2, tn_ceil_div(count, threads * CHUNKS_PER_THREAD)), work,
+                       argument);
     else if (count > 0)
         work(argument, 0, count, 0);
 }

@@ -147,7 +147,9 @@ static tn_node *start_product(tn_builder *b, const tn_epilogue *epilogue, tn_val
         if (row->kind == epilogue->activation.kind &&
             (runs_all || (is_conv ? row->after_conv : row->after_gemm)))
             found = row;
-    if (tn_value_dtype(inputs[0]) != TN_FLOAT32 || epilogue->normalises ||
+    tn_dtype_set dtypes =
+        runs_all && !is_conv ? TN_FLOATS & ~TN_ONLY(TN_FLOAT64) : TN_ONLY(TN_FLOAT32);
+    if (!tn_dtype_in(tn_value_dtype(inputs[0]), dtypes) || epilogue->normalises ||
         (!found && (epilogue->activation.kind || !runs_all)))
         return NULL;
 

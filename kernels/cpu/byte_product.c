@@ -26,6 +26,7 @@ typedef struct byte_product {
     const uint32_t *zb, *row_sums; /* The latter are NULL if all zb are 0. */
     const tn_rescaling *how;       /* NULL to leave the sums. */
     void *c;
+    const tn_simd_table *simd;
 } byte_product;
 
 static tn_tiled_item group_item(const void *argument, int64_t index)
@@ -53,13 +54,14 @@ TN_MULTIVERSION static void subtract_multiples(uint32_t *restrict y, const uint3
 static void take_tile(const void *argument, int64_t index, int64_t row, const tn_sums *tile)
 {
     const byte_product *m = argument;
-    int64_t groups = m->tiled.b.count, group = groups > 1 ? index % groups : 0,
-            stride = m->tiled.c_stride, size = m->how && !m->how->gives_floats ? 1 : 4;
+    int64_t groups = m->tiled.b.count, image = index < groups ? 0 : index / groups,
+            group = index - image * groups, stride = m->tiled.c_stride,
+            size = m->how && !m->how->gives_floats ? 1 : 4;
     tn_sums s = *tile;
     s.first += group * m->tiled.b.columns;
-    row += (groups > 1 ? index / groups : index) * m->tiled.rows;
+    row += image * m->tiled.rows;
     char *c = (char *)m->c + (row * stride + s.first) * size;
-    for (int64_t r = 0; r < s.rows; r++) {
+    for (int64_t r = 0; (m->row_sums || !m->how) && r < s.rows; r++) {
         uint32_t *sums = (uint32_t *)s.elements + r * s.stride;
         if (m->row_sums)
             subtract_multiples(sums, m->zb + s.first, m->row_sums[(row + r) * groups + group],
@@ -68,12 +70,13 @@ static void take_tile(const void *argument, int64_t index, int64_t row, const tn
             memcpy(c + r * stride * size, sums, (size_t)(s.columns * size));
     }
     if (m->how)
-        tn_simd()->rescale(c, stride, &s, m->how);
+        m->simd->rescale(c, stride, &s, m->how);
 }
 
 static void multiply(tn_job *job, byte_product m)
 {
     m.tiled.b_is_packed = m.tiled.is_of_bytes = true;
+    m.simd = tn_simd();
     m.tiled.item = group_item;
     m.tiled.take_tile = take_tile;
     m.tiled.argument = &m;
@@ -103,17 +106,24 @@ TN_MULTIVERSION static void shift_codes(const void *argument, int64_t begin, int
         y[i] = w.codes[i] ^ w.shift;
 }
 
+/* A fibre's last word is read whole and masked, unless that would pass the end of the codes. */
 static void copy_fibres(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const wording w = *(const wording *)argument;
-    int64_t whole = w.f.length / 4 * 4, rest = w.f.length - whole;
-    for (int64_t part = begin, size = words_for(w.f.length); part < end; part++) {
+    int64_t size = words_for(w.f.length), last = 4 * (size - 1), rest = w.f.length - last;
+    uint32_t shift = w.shift * 0x01010101U, mask = 0, word;
+    memset(&mask, UINT8_MAX, (size_t)rest);
+    for (int64_t part = begin; part < end; part++) {
         const uint8_t *x = w.codes + part * w.outer_stride;
-        uint8_t *restrict y = (uint8_t *)(w.words + part * size);
-        for (int64_t i = 0; i < whole; i++)
-            y[i] = x[i] ^ w.shift;
-        for (int64_t i = 0; rest > 0 && i < 4; i++)
-            y[whole + i] = i < rest ? x[whole + i] ^ w.shift : 0;
+        uint32_t *restrict y = w.words + part * size;
+        for (int64_t i = 0; i < size - 1; i++)
+            y[i] = *(const uint32_t *)memcpy(&word, x + 4 * i, sizeof word) ^ shift;
+        word = 0;
+        if (part + 3 < w.f.outer)
+            memcpy(&word, x + last, sizeof word);
+        else
+            memcpy(&word, x + last, (size_t)rest);
+        y[size - 1] = (word ^ shift) & mask;
     }
 }
 

@@ -119,8 +119,10 @@ void tn_take_weights(tn_job *job, tn_gemm *g, int index, tn_lines *lines)
         g->b = tn_gemm_input(job, index, g->dtype);
     } else {
         g->b = lines->elements;
-        g->b_lines = lines->encoding == TN_SINGLES ? NULL : lines;
         g->transpose_b ^= is_turned;
+        if (lines->encoding == TN_SINGLES && !pays_to_pack(g))
+            tn_narrow_weights(job, b, lines);
+        g->b_lines = lines->encoding == TN_SINGLES ? NULL : lines;
     }
     if (g->dtype == TN_FLOAT32 && !g->b_lines && pays_to_pack(g))
         g->packed = tn_keep_packed(job, b);

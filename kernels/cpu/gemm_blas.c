@@ -71,8 +71,7 @@ typedef struct division {
 static void multiply_parts(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const division *d = argument;
-    for (int64_t i = begin; i < end; i++)
-        multiply_rows(d->gemm, d->rows * i / d->parts, d->rows * (i + 1) / d->parts);
+    multiply_rows(d->gemm, d->rows * begin / d->parts, d->rows * end / d->parts);
 }
 
 static bool is_limited(int resource)
@@ -103,13 +102,8 @@ tn_status tn_multiply_with_blas(tn_job *job, const tn_gemm *g)
         return tn_fail(TN_UNSUPPORTED, "a matrix is too large for OpenBLAS");
 
     /* Parallelism has one owner, and the host may have left OpenBLAS its own threads. Each part
-     * packs b again, so there are no more than threads. But where a part ends decides how its
-     * last rows are summed. */
-    enum { ROWS_IN_A_PART = 256 };
-    division d = {g, tn_gemm_count(g) * g->rows, tn_job_threads(job)};
-    if (job->kernel->runtime->is_reproducible)
-        d.parts = tn_ceil_div(d.rows, ROWS_IN_A_PART);
-    d.parts = blas.threads() > 1 ? 1 : d.parts;
+     * packs b again, so there are no more than threads. */
+    division d = {g, tn_gemm_count(g) * g->rows, blas.threads() > 1 ? 1 : tn_job_threads(job)};
     tn_parallel(job, d.parts, d.rows / d.parts * g->columns / 8 * g->depth, multiply_parts, &d);
     return TN_OK;
 }

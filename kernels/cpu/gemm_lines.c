@@ -4,7 +4,7 @@
 #include "kernels/cpu/gemm_tiled.h"
 
 /* In elements. A block of b stays in the first-level cache while each row passes by. */
-enum { MOST_ROWS = 3, SHORTEST_LINE = 32, MOST_COLUMNS = 2048, BLOCK = 4096, BITS_AHEAD = 8 << 12 };
+enum { MOST_ROWS = 3, SHORTEST_LINE = 32, MOST_COLUMNS = 2048, BLOCK = 4096, BITS_AHEAD = 8 << 11 };
 
 typedef struct schedule {
     const tn_tiled *product;
@@ -23,12 +23,13 @@ static void multiply_part(const tn_tiled *p, tn_tiled_item item, int64_t column,
     bool by_columns = tn_lies_by_columns(&p->b);
     tn_region r = by_columns ? (tn_region){column, columns, 0, p->b.depth}
                              : (tn_region){0, p->b.depth, column, columns};
-    r.ahead = tn_ceil_div(BITS_AHEAD, r.count * tn_encoded_bits(b.encoding)) * b.stride;
     for (int64_t row = 0; !by_columns && row < p->rows; row++)
         memset(item.c + row * p->c_stride + column, 0, (size_t)columns * sizeof(float));
 
     int64_t end = r.first_line + r.lines,
-            step = p->rows > 1 ? tn_ceil_div(BLOCK, r.count) : r.lines;
+            step = p->rows > 1 ? tn_share(BLOCK / r.count, 1, TN_LINES_TOGETHER) : r.lines;
+    r.ahead = b.stride *
+              (p->rows > 1 ? step : tn_ceil_div(BITS_AHEAD, r.count * tn_encoded_bits(b.encoding)));
     for (; r.first_line < end; r.first_line += step) {
         r.lines = tn_min(step, end - r.first_line);
         for (int64_t row = 0; row < p->rows; row++) {

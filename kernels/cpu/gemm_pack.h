@@ -22,6 +22,8 @@ typedef struct tn_packed {
     int64_t stride; /* Between the matrices' panels. */
     float *panels;
     uint32_t *column_sums; /* Of bytes. */
+    int64_t uses;          /* These two are tn_narrow_weights'. */
+    tn_lines narrow;
     tn_arena *arena;
 } tn_packed;
 

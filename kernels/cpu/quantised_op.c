@@ -7,8 +7,8 @@
  *   ReduceMean    round(sum(a) * (sa / (sy * n))) + zy
  *   Softmax       round(softmax(a * sa) * floor(1 / sy)) + zy
  *   any other     round(f(a * sa, ...) / sy) + zy */
-#include "base/multiversion.h"
 #include "kernels/cpu/codes.h"
+#include "kernels/cpu/simd/simd.h"
 
 static float scalar(const tn_job *job, int64_t index)
 {
@@ -93,28 +93,20 @@ static tn_status run_in_floats(tn_job *job)
     return TN_OK;
 }
 
-/* Signed codes are shifted by 128, and their zero points with them. */
-typedef struct byte_sum {
+typedef struct addition {
     const uint8_t *a, *b;
     uint8_t *y;
-    uint8_t shift;
-    float za, zb, a_factor, b_factor, zy;
-    tn_interval codes;
-} byte_sum;
+    int64_t count;
+    tn_byte_sum how;
+} addition;
 
-TN_MULTIVERSION static void add_bytes(const void *argument, int64_t begin, int64_t end, int thread)
+/* The last vector takes what is left over too. */
+static void add_vectors(const void *argument, int64_t begin, int64_t end, int thread)
 {
-    const byte_sum s = *(const byte_sum *)argument;
-    uint8_t *restrict y = s.y;
-    for (int64_t i = begin; i < end; i++) {
-        float sum = ((float)(s.a[i] ^ s.shift) - s.za) * s.a_factor +
-                    ((float)(s.b[i] ^ s.shift) - s.zb) * s.b_factor + s.zy;
-        union {
-            float real;
-            uint32_t bits;
-        } rounded = {tn_saturate(sum, s.codes) + 0x1.8p23F};
-        y[i] = (uint8_t)rounded.bits;
-    }
+    const addition *s = argument;
+    int64_t at = begin * TN_MOST_LANES;
+    end = end == s->count / TN_MOST_LANES ? s->count : end * TN_MOST_LANES;
+    tn_simd()->add_bytes(s->y + at, s->a + at, s->b + at, &s->how, end - at);
 }
 
 /* The Add of a residual connection takes one pass. */
@@ -125,16 +117,19 @@ static tn_status run_quantised_op(tn_job *job)
     if (p->kind != TN_ADD || (dtype != TN_INT8 && dtype != TN_UINT8))
         return run_in_floats(job);
     int64_t a = p->operands.at[0], b = p->operands.at[1], count = tn_result_count(job, 0);
-    if (job->in[a]->count != count || job->in[b]->count != count || job->in[a]->dtype != dtype ||
-        job->in[b]->dtype != dtype)
+    if (count < TN_MOST_LANES || job->in[a]->count != count || job->in[b]->count != count ||
+        job->in[a]->dtype != dtype || job->in[b]->dtype != dtype)
         return run_in_floats(job);
     float shift = dtype == TN_INT8 ? 128 : 0, sy = scalar(job, p->result_scale);
-    byte_sum s = {tn_tensor_data(job->in[a]),       tn_tensor_data(job->in[b]),
-                  tn_result_as(job, 0, dtype),      (uint8_t)shift,
-                  scalar(job, a + 2) + shift,       scalar(job, b + 2) + shift,
-                  scalar(job, a + 1) / sy,          scalar(job, b + 1) / sy,
-                  scalar(job, p->result_scale + 1), tn_quantised_range(job, dtype)};
-    tn_parallel(job, count, 1, add_bytes, &s);
+    tn_interval codes = tn_quantised_range(job, dtype);
+    addition s = {tn_tensor_data(job->in[a]),
+                  tn_tensor_data(job->in[b]),
+                  tn_result_as(job, 0, dtype),
+                  count,
+                  {(uint32_t)shift, scalar(job, a + 2) + shift, scalar(job, b + 2) + shift,
+                   scalar(job, a + 1) / sy, scalar(job, b + 1) / sy,
+                   scalar(job, p->result_scale + 1), codes.low, codes.high}};
+    tn_parallel(job, count / TN_MOST_LANES, TN_MOST_LANES, add_vectors, &s);
     return TN_OK;
 }
 

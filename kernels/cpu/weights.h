@@ -18,4 +18,7 @@ bool tn_lines_of_matrix(const tn_tensor *matrix, tn_lines *lines, bool *is_turne
  * False if tn_lines cannot say that. */
 bool tn_describe_codes(tn_lines *lines, int64_t bits, int64_t run, int64_t length);
 
+/* narrow_weights.c: may point the lines of a float32 matrix at a copy in 16 bits. */
+void tn_narrow_weights(tn_job *job, const tn_tensor *weights, tn_lines *lines);
+
 #endif

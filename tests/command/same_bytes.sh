@@ -10,6 +10,7 @@ nodes=(
     'MatMul(random f32[301,700], random f32[700,203])'
     'MatMul(random f64[301,500], random f64[500,203])'
     'Conv(random f32[1,32,70,70], random f32[40,32,3,3], random f32[40], pads=[1,1,1,1])'
+    'Conv(random f32[1,40,7,7], random f32[40,40,3,3], pads=[1,1,1,1])'
     'Gemm(random f32[1,300], random f32[70,300], random f32[70], transB=1)'
     'MatMul(random f32[2,300], random f32[300,70])'
     'MatMul(random f16[9,300], random f16[300,70])'

@@ -60,6 +60,26 @@ static void rescale(void *y, int64_t stride, const tn_sums *sums, const tn_resca
         rescale_columns(y, stride, sums, how, tn_min(i, columns - LANES), 1, LANES);
 }
 
+/* Rounded on its own: no multiply-add is fused across a bound. */
+INLINE vector scaled_bytes(const uint8_t *x, uint32_t sign, float zero_point, float factor)
+{
+    vector codes = __builtin_convertvector((integers)(load_bytes(x) ^ sign), vector);
+    return larger(splat(-INFINITY), (codes - zero_point) * factor);
+}
+
+static void add_bytes(uint8_t *y, const uint8_t *a, const uint8_t *b, const tn_byte_sum *how,
+                      int64_t count)
+{
+    const tn_byte_sum s = *how;
+    for (int64_t i = 0; i < count; i += LANES) {
+        int64_t at = tn_min(i, count - LANES);
+        vector x = scaled_bytes(a + at, s.sign, s.za, s.a_factor) +
+                   scaled_bytes(b + at, s.sign, s.zb, s.b_factor) + s.zy;
+        store_bytes(y + at, (words)(smaller(larger(x, splat(s.low)), splat(s.high)) + ROUNDER),
+                    LANES);
+    }
+}
+
 INLINE void window_channels(int32_t *sums, tn_byte_window w, int64_t i, const int vectors)
 {
     vector totals[TILE_VECTORS];

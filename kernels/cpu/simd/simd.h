@@ -64,7 +64,10 @@ typedef struct tn_lines {
     int shift; /* Along a line, 2^shift codes share a scale: one, or whole vectors. */
 } tn_lines;
 
-/* Of those. `first` is a multiple of the lanes, if they hold codes. */
+/* So many share their loads of the other operand, and have sums in flight side by side. */
+#define TN_LINES_TOGETHER 4
+
+/* Of lines. `first` is a multiple of the lanes, if they hold codes. */
 typedef struct tn_region {
     int64_t first_line, lines, first, count;
     int64_t ahead; /* What lies so many bytes further on is fetched into the cache. */
@@ -85,6 +88,13 @@ typedef struct tn_sums {
     const void *elements;
     int64_t rows, columns, stride, first;
 } tn_sums;
+
+/* code = saturate(round((a - za) * a_factor + (b - zb) * b_factor + zy)). A byte is first xored
+ * with `sign`, and the zero points of a and b are shifted with it. */
+typedef struct tn_byte_sum {
+    uint32_t sign;
+    float za, zb, a_factor, b_factor, zy, low, high;
+} tn_byte_sum;
 
 /* The taps of one window that lie on an image of bytes, whose channels come last. */
 typedef struct tn_byte_window {
@@ -220,6 +230,9 @@ typedef struct tn_simd_table {
     void (*rescale)(void *y, int64_t stride, const tn_sums *sums, const tn_rescaling *how);
     /* For a vector of channels, or more. */
     void (*byte_window)(int32_t *sums, const tn_byte_window *window, int64_t channels);
+    /* For a vector of bytes, or more. */
+    void (*add_bytes)(uint8_t *y, const uint8_t *a, const uint8_t *b, const tn_byte_sum *how,
+                      int64_t count);
     /* y[line * stride + i] = x[line][i], in whole vectors. */
     void (*decode_lines)(float *y, int64_t stride, const tn_lines *x, const tn_region *region);
     /* y[i] += sum(a[line] * x[line][i]) */

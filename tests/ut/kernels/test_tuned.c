@@ -400,6 +400,35 @@ static void products_with_weights_as_they_lie(void **state)
             last_bits[1]);
 }
 
+/* From the second run on, the first two are read from a copy in 16 bits. */
+static void weights_that_came_from_16_bits_give_the_same_bits_in_every_run(void **state)
+{
+    static const char *const origins[] = {"bf16", "f16", "f32"};
+    for (int round = 0; round < 2 * TN_COUNT(origins); round++) {
+        int tb = round % 2;
+        tn_model *model = model_from(state,
+                                     "a = input f32[%d,401]; w = Cast(random %s[401,401], to=1)\n"
+                                     "y = Gemm(a, w, transB=%d); output y",
+                                     1 + tb, origins[round / 2], tb);
+        assert_ok(tn_optimise(model,
+                              &(tn_optimise_options){.passes = "constant-fold",
+                                                     .has_max_growth = true,
+                                                     .max_growth = 1 << 20},
+                              NULL));
+        const tn_tensor *first = first_output(model, NULL);
+        tn_session *session = NULL;
+        assert_ok(tn_session_create(model, NULL, &session));
+        size_t used = 0;
+        for (int run = 0; run < 3; run++) {
+            assert_ok(tn_session_run(session));
+            assert_true(tn_tensor_identical(first, tn_session_output(session, 0)));
+            used = run ? used : tn_arena_used(model->arena);
+        }
+        assert_int_equal(tn_arena_used(model->arena) - used >= (size_t)2 * 401 * 401, round < 4);
+        tn_model_free(model);
+    }
+}
+
 /* The dequantised tensor is an output too, for whatever reads it as any other tensor. */
 static void products_with_dequantised_weights(void **state)
 {
@@ -435,8 +464,9 @@ static void products_with_dequantised_weights(void **state)
 static void products_with_packed_weights(void **state)
 {
     for (int round = 0; round < ROUNDS; round++) {
-        int bits = 2 << round % 3, block = 16 << between(0, 2), depth = between(1, 450),
-            columns = size_up_to(100), blocks = (int)tn_ceil_div(depth, block);
+        int bits = 2 << round % 3, block = 16 << between(0, 2),
+            depth = round % 2 ? between(1, 450) : 8 * between(1, 120), columns = size_up_to(100),
+            blocks = (int)tn_ceil_div(depth, block);
         assert_twins_agree(model_from(
             state,
             "a = input f32[%d,%d]; q = random(0, 255) u8[%d,%d,%d]; s = random(0, 0.1) f32[%d,%d]\n"
@@ -658,6 +688,7 @@ int main(void)
         model_test(pools),
         model_test(matrix_products),
         model_test(products_with_weights_as_they_lie),
+        model_test(weights_that_came_from_16_bits_give_the_same_bits_in_every_run),
         model_test(products_with_dequantised_weights),
         model_test(products_with_packed_weights),
         model_test(products_with_factors_and_any_addend),
