@@ -30,7 +30,7 @@ static tn_status name_asset(tn_arena *arena, tn_graph *graph, const TnTf__SavedA
                             const tn_map *kept, tn_assets *assets)
 {
     const char *name = tn_or_empty(asset->tensor_info ? asset->tensor_info->name : NULL);
-    tn_node *node = tn_kept_node(graph, kept, name);
+    tn_node *node = tn_node_if_kept(graph, kept, name);
     if (!node || (node->kind != TN_INPUT && node->kind != TN_CONST))
         return TN_OK;
     char folder[PATH_MAX];

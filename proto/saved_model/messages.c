@@ -88,7 +88,7 @@ const TnTf__SavedCollection *tn_find_collection(const TnTf__SavedGraph *graph, c
     return NULL;
 }
 
-tn_node *tn_kept_node(const tn_graph *graph, const tn_map *kept, const char *name)
+tn_node *tn_node_if_kept(const tn_graph *graph, const tn_map *kept, const char *name)
 {
     size_t size = tn_split_port(name, &(int){0});
     const char *now = kept ? tn_map_get_bytes(kept, name, size) : name;

@@ -135,7 +135,7 @@ static tn_status find_restorations(reader *r, const char *restore_op)
 static const tn_restoration *restoration_at(const reader *r, size_t index, tn_node **node)
 {
     const TnTf__Node *old = r->raw.message->node[index];
-    *node = r->restored.count ? tn_kept_node(r->model->graph, r->kept, old->name) : NULL;
+    *node = r->restored.count ? tn_node_if_kept(r->model->graph, r->kept, old->name) : NULL;
     return *node && has_state(r->raw.arena, *node)
                ? tn_map_get(&r->restored, identity_of(r->raw.arena, old))
                : NULL;
@@ -202,7 +202,7 @@ static tn_status restore_by_name(const reader *r)
     TN_TRY(has_none ? TN_OK : open_checkpoint(r, &checkpoint));
     for (size_t i = 0; i < r->raw.message->n_node; i++) {
         const char *name = r->raw.message->node[i]->name;
-        tn_node *node = tn_kept_node(r->model->graph, r->kept, name);
+        tn_node *node = tn_node_if_kept(r->model->graph, r->kept, name);
         if (!node || node->kind != TN_VARIABLE || tn_own_attr(node, TN_INITIAL_VALUE) ||
             (has_none && tn_own_attr(node, TN_UNWRITABLE)))
             continue;
@@ -222,7 +222,7 @@ static void keep_identities(const reader *r)
 {
     for (size_t i = 0; i < r->raw.message->n_node; i++) {
         const TnTf__Node *old = r->raw.message->node[i];
-        tn_node *node = tn_kept_node(r->model->graph, r->kept, old->name);
+        tn_node *node = tn_node_if_kept(r->model->graph, r->kept, old->name);
         if (node && (node->kind == TN_VARIABLE || tn_makes_resource(node)) &&
             !tn_streq(node->name, old->name) && identity_of(r->raw.arena, old) == old->name)
             tn_put_word(node, "shared_name", old->name);
@@ -248,7 +248,7 @@ static tn_status read_signature(reader *r)
     tn_nodes initialisers = {0};
     TN_TRY(restore_tables(r, &initialisers));
     for (int i = 0; i < raw_initialisers.count; i++) {
-        tn_node *node = tn_kept_node(graph, r->kept, raw_initialisers.at[i]->name);
+        tn_node *node = tn_node_if_kept(graph, r->kept, raw_initialisers.at[i]->name);
         if (node)
             TN_PUSH(arena, initialisers, node);
     }

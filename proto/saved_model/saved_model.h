@@ -74,7 +74,7 @@ void tn_add_dependencies(const tn_raw_graph *graph, const tn_map *cut, tn_raw_no
 const TnTf__SavedSignature *tn_find_signature(const TnTf__SavedGraph *graph, const char *name);
 const TnTf__SavedCollection *tn_find_collection(const TnTf__SavedGraph *graph, const char *name);
 /* What has become of the node that `name` refers to, or NULL. `kept` is a cut's, or NULL. */
-tn_node *tn_kept_node(const tn_graph *graph, const tn_map *kept, const char *name);
+tn_node *tn_node_if_kept(const tn_graph *graph, const tn_map *kept, const char *name);
 
 /* Splits "a:1". */
 char *tn_raw_node_name(tn_arena *arena, const char *tensor, int *index);
