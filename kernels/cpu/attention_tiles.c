@@ -4,7 +4,7 @@
 #include "kernels/cpu/gemm.h"
 #include "kernels/cpu/gemm_tiled.h"
 
-enum { BLOCK_SCORES = 32 << 10, FEWEST_ROWS = 24, MOST_ROWS = 96, KEYS_IN_A_PANEL = 96 };
+enum { BLOCK_SCORES = 32 << 10, FEWEST_ROWS = 24, MOST_ROWS = 96, KEYS_IN_A_PANEL = 128 };
 
 typedef struct schedule {
     tn_scoring scoring;
@@ -14,6 +14,7 @@ typedef struct schedule {
     int64_t keys, key_heads, group_rows;
     int64_t block_rows, blocks; /* Of a group. */
     int64_t stride;             /* Between rows of scores. */
+    int64_t pace;               /* At which a block's tiles fetch the next panel. */
     struct room *rooms;
 } schedule;
 
@@ -44,14 +45,10 @@ static void multiply_by_panel(const schedule *s, const block *b, tn_tile t)
     t.taps = 1;
     t.low = -INFINITY;
     t.high = INFINITY;
-    int64_t size = t.depth * s->simd->panel_width, tiles = tn_ceil_div(b->rows, TN_TILE_ROWS);
-    t.pace = b->packs ? 0 : s->simd->panel_width * (int64_t)sizeof(float) / tiles;
-    for (int64_t r = 0; r < b->rows; r += TN_TILE_ROWS, t.c += TN_TILE_ROWS * t.c_stride) {
-        t.a = b->lines + r;
-        t.rows = (int)tn_min(TN_TILE_ROWS, b->rows - r);
-        t.ahead = (const char *)(t.b + size) + r / TN_TILE_ROWS * t.depth * t.pace;
-        s->simd->tile(&t);
-    }
+    t.a = b->lines;
+    t.ahead = t.b + t.depth * s->simd->panel_width;
+    t.pace = b->packs ? 0 : s->pace;
+    tn_multiply_rows(&t, b->rows);
 }
 
 static void score(const schedule *s, const room *own, block *b, float *scores)
@@ -90,8 +87,9 @@ static void mix_values(const schedule *s, const room *own, block *b)
                 s->simd->decode_lines(
                     panel, width, &values,
                     &(tn_region){key, depth, column, count, s->simd->lanes * values.stride});
-            for (int64_t r = 0; r < b->rows; r++)
-                b->lines[r] = own->weights + r * s->stride + key;
+            const float *weights = own->weights + key;
+            for (int64_t r = 0, rows = b->rows, stride = s->stride; r < rows; r++)
+                b->lines[r] = weights + r * stride;
             multiply_by_panel(s, b,
                               (tn_tile){.b = panel,
                                         .depth = depth,
@@ -143,6 +141,8 @@ static void attend_in_floats(tn_job *job, schedule *s)
     int64_t most_rows = tn_clamp(BLOCK_SCORES / tn_max(s->keys, 1), FEWEST_ROWS, MOST_ROWS);
     s->block_rows = tn_share(s->group_rows, tn_ceil_div(s->group_rows, most_rows), TN_TILE_ROWS);
     s->blocks = tn_ceil_div(s->group_rows, s->block_rows);
+    s->pace =
+        tn_ceil_div(s->simd->panel_width * (int64_t)sizeof(float), s->block_rows / TN_TILE_ROWS);
     /* An odd number of cache lines, so that the rows fall into different sets. */
     s->stride = (tn_ceil_div(s->keys, TN_MOST_LANES) | 1) * TN_MOST_LANES;
     s->rooms = TN_TEMPORARIES(job, room, tn_job_threads(job));

@@ -81,8 +81,8 @@ INLINE float exponentiate_row(float *y, float top, int64_t count)
     for (; count > 0; count -= SUMMED, y += SUMMED) {
         vector partial = {0};
         const int64_t length = tn_min(SUMMED, count);
-        EACH_VECTOR(length, vector power = exponential(
-                                first_or(load_some(y + i, left) - top, left, splat(-INFINITY)));
+        EACH_VECTOR(length, vector t = (load_some(y + i, left) - top) * (float)M_LOG2E;
+                    vector power = first_or(power_of_two(larger(splat(-127), t)), left, splat(0));
                     store_some(y + i, power, left); partial += power);
         total += sum_of_lanes(partial);
     }
