@@ -18,7 +18,7 @@ import torch
 import transformers as hf
 
 
-class Step(torch.nn.Module):
+class Step(torch.nn.Module):  # type: ignore[misc]
     """The next logits and cache, from tokens and a cache."""
 
     def __init__(self, llama: Any) -> None:
