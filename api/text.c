@@ -23,7 +23,7 @@ tn_status tn_model_parse(tn_context *context, const char *text, tn_model **model
 static tn_status print(const tn_model *model, unsigned flags, const char **text)
 {
     TN_TRY(tn_model_check_weights(model));
-    tn_text out = {model->arena};
+    tn_text out = {model->arena, .is_unshared = true};
     if (tn_has_cut_off_inputs(model->graph)) { /* The copy goes with the model, as the text does. */
         tn_model *copy = tn_model_like(model->arena, model);
         tn_graph_copy(copy->graph, model->graph);
@@ -77,7 +77,7 @@ static tn_status infer_for_picture(tn_model *model)
 
 static tn_status draw(tn_model *model, const tn_draw_options *options, const char **dot)
 {
-    tn_text text = {model->arena};
+    tn_text text = {model->arena, .is_unshared = true};
     TN_TRY(infer_for_picture(model));
     TN_TRY(infer_for_picture(options->changed));
     TN_TRY(tn_write_dot(&text, model, options->changed, options->around, options->radius));

@@ -10,7 +10,8 @@
 enum {
     ALIGNMENT = 16,
     CACHE_LINE = 64,
-    FIRST_BLOCK = 512,
+    ROOM_WITHIN = 256,
+    FIRST_BLOCK = 1 << 10,
     PAGE = 4 << 10,
     SMALLEST_POPULATED = 64 << 10,
     LARGEST_IN_PAGES = 256 << 10, /* Twice as many pages take as long to get as one huge page. */
@@ -38,6 +39,7 @@ struct tn_arena {
     tn_arena *root;
     atomic_size_t used; /* These three are kept in the root. */
     atomic_bool is_interrupted;
+    bool is_within_parent; /* Until it has a block, it fills the bytes that follow it. */
     size_t limit;
 };
 
@@ -133,10 +135,18 @@ static void free_blocks(tn_arena *arena, block *list)
     }
 }
 
+static char *start_of_room(tn_arena *arena)
+{
+    return arena->blocks             ? (char *)(arena->blocks + 1)
+           : arena->is_within_parent ? (char *)(arena + 1)
+                                     : NULL;
+}
+
 static void start_filling(tn_arena *arena)
 {
-    arena->next = (char *)(arena->blocks + 1);
-    arena->end = (char *)arena->blocks + arena->blocks->size;
+    arena->next = start_of_room(arena);
+    arena->end =
+        arena->blocks ? (char *)arena->blocks + arena->blocks->size : arena->next + ROOM_WITHIN;
     ASAN_POISON_MEMORY_REGION(arena->next, (size_t)(arena->end - arena->next));
 }
 
@@ -206,13 +216,28 @@ void *tn_memdup(tn_arena *arena, const void *items, size_t count, size_t size)
     return copy;
 }
 
-tn_arena *tn_arena_new(tn_arena *parent)
+/* The system moves a large block without copying it. */
+void *tn_enlarge(tn_arena *arena, void *data, size_t used, size_t size)
 {
-    if (parent)
-        tn_arena_poll(parent);
-    tn_arena *arena = calloc(1, sizeof *arena);
-    if (!arena)
-        fail_to_allocate(sizeof *arena);
+    block *latest = arena->large;
+    if (!latest || data != (char *)latest + CACHE_LINE || size > PTRDIFF_MAX) {
+        void *larger = tn_alloc_data(arena, size);
+        tn_copy(larger, data, used);
+        return larger;
+    }
+    size_t added = CACHE_LINE + size - latest->size;
+    check_limit(arena->root, added);
+    latest = realloc(latest, CACHE_LINE + size);
+    if (!latest)
+        fail_to_allocate(size);
+    latest->size += added;
+    arena->root->used += added;
+    arena->large = latest;
+    return (char *)latest + CACHE_LINE;
+}
+
+static tn_arena *adopt(tn_arena *parent, tn_arena *arena)
+{
     arena->root = parent ? parent->root : arena;
     arena->limit = SIZE_MAX;
     if (parent) {
@@ -225,11 +250,30 @@ tn_arena *tn_arena_new(tn_arena *parent)
     return arena;
 }
 
+tn_arena *tn_arena_new(tn_arena *parent)
+{
+    if (parent)
+        tn_arena_poll(parent);
+    tn_arena *arena = calloc(1, sizeof *arena);
+    if (!arena)
+        fail_to_allocate(sizeof *arena);
+    return adopt(parent, arena);
+}
+
+tn_arena *tn_arena_within(tn_arena *parent)
+{
+    tn_arena *arena = allocate(parent, sizeof *arena + ROOM_WITHIN, ALIGNMENT);
+    *arena = (tn_arena){.is_within_parent = true};
+    start_filling(arena);
+    return adopt(parent, arena);
+}
+
 static void destroy(tn_arena *arena)
 {
     tn_arena_clear(arena);
     free_blocks(arena, arena->blocks);
-    free(arena);
+    if (!arena->is_within_parent)
+        free(arena);
 }
 
 __attribute__((noinline)) static void release_contents(tn_arena *arena)
@@ -246,15 +290,15 @@ __attribute__((noinline)) static void release_contents(tn_arena *arena)
     if (arena->blocks) {
         free_blocks(arena, arena->blocks->next);
         arena->blocks->next = NULL;
-        start_filling(arena);
     }
+    if (arena->next)
+        start_filling(arena);
 }
 
 /* Scratch arenas are cleared all the time, and are mostly empty. */
 void tn_arena_clear(tn_arena *arena)
 {
-    bool is_filled = arena->blocks && arena->next != (char *)(arena->blocks + 1);
-    if (is_filled || arena->large || arena->first_child)
+    if (arena->next != start_of_room(arena) || arena->large || arena->first_child)
         release_contents(arena);
 }
 

@@ -15,6 +15,8 @@
 typedef struct tn_arena tn_arena;
 
 tn_arena *tn_arena_new(tn_arena *parent);
+/* For many small ones that last as long as their parent: it and its first bytes lie in that. */
+tn_arena *tn_arena_within(tn_arena *parent);
 void tn_arena_free(tn_arena *arena);
 /* Releases the contents, children included, and keeps a block for reuse. */
 void tn_arena_clear(tn_arena *arena);
@@ -41,6 +43,9 @@ void *tn_alloc_unset(tn_arena *arena, size_t size) __attribute__((returns_nonnul
 /* Room for tensor data: not zeroed, and on a cache line unless small. */
 void *tn_alloc_data(tn_arena *arena, size_t size) __attribute__((returns_nonnull));
 void *tn_memdup(tn_arena *arena, const void *items, size_t count, size_t size)
+    __attribute__((returns_nonnull));
+/* Moves the `used` bytes of an allocation to a larger one. The old one may be gone after that. */
+void *tn_enlarge(tn_arena *arena, void *data, size_t used, size_t size)
     __attribute__((returns_nonnull));
 
 #define TN_NEW(arena, type) ((type *)tn_alloc(arena, 1, sizeof(type)))

@@ -6,6 +6,12 @@
 #define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)tn_hash(0, key, size))
 #include <uthash.h>
 
+/* Each body of a model has maps of a few entries. */
+#undef HASH_INITIAL_NUM_BUCKETS
+#undef HASH_INITIAL_NUM_BUCKETS_LOG2
+#define HASH_INITIAL_NUM_BUCKETS 8U
+#define HASH_INITIAL_NUM_BUCKETS_LOG2 3U
+
 enum { LARGEST_BATCH = 512 };
 
 typedef struct tn_map_entry {

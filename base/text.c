@@ -22,8 +22,9 @@ static char *reserve(tn_text *text, size_t size)
 {
     if (!text->data || text->size + size >= text->capacity) {
         size_t capacity = 2 * text->capacity + size + 1;
-        char *larger = tn_alloc_data(text->arena, capacity);
-        if (text->data)
+        char *larger = text->is_unshared ? tn_enlarge(text->arena, text->data, text->size, capacity)
+                                         : tn_alloc_data(text->arena, capacity);
+        if (text->data && !text->is_unshared)
             memcpy(larger, text->data, text->size);
         text->data = larger;
         text->capacity = capacity;

@@ -20,6 +20,7 @@ typedef struct tn_text {
     tn_arena *arena;
     char *data;
     size_t size, capacity;
+    bool is_unshared; /* Nothing points into it while it grows, so its earlier room may go. */
 } tn_text;
 
 void tn_text_bytes(tn_text *text, const void *bytes, size_t size);

@@ -71,7 +71,7 @@ static tn_status plan_bodies(tn_executor *e, tn_instruction *instruction)
     const tn_node *node = instruction->kernel.node;
     TN_TRY(tn_check_bodies(node));
     instruction->bodies = TN_ARRAY(e->runtime->arena, tn_executor *, tn_node_body_count(node));
-    instruction->scratch = tn_arena_new(e->runtime->arena);
+    instruction->scratch = tn_arena_within(e->runtime->arena);
     for (int i = 0; i < tn_node_body_count(node); i++) {
         tn_graph *body = tn_node_body(node, i);
         tn_status status = body->is_deferred ? TN_OK : plan_body(e, body, &instruction->bodies[i]);

@@ -56,7 +56,7 @@ tn_status tn_kernel_init(tn_kernel *kernel, tn_runtime *runtime, tn_node *node, 
         TN_TRY(open_accelerator(runtime, row, &kernel->runtime));
     int count = node->inputs.count + node->captures.count;
     kernel->call = tn_call_new(runtime->arena, node);
-    kernel->call.arena = tn_arena_new(runtime->arena);
+    kernel->call.arena = tn_arena_within(runtime->arena);
     kernel->operands = TN_ARRAY(runtime->arena, tn_desc, count);
     kernel->sources = TN_ARRAY(runtime->arena, const tn_tensor *, count);
     kernel->values = TN_ARRAY(runtime->arena, const tn_tensor *, count);

@@ -215,7 +215,7 @@ static tn_status unpack(walker *w, tn_arena *arena, const tn_schema *schema, tn_
 
 tn_status tn_unpack(tn_arena *arena, const tn_schema *schema, tn_bytes bytes, tn_message **message)
 {
-    walker w = {bytes, {tn_arena_new(arena)}};
+    walker w = {bytes, {tn_arena_new(arena), .is_unshared = true}};
     tn_status status = unpack(&w, arena, schema, message);
     tn_arena_free(w.remainder.arena);
     return status;

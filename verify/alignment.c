@@ -85,6 +85,22 @@ static bucket *bucket_of(aligner *a, const tn_node *node)
     return *tn_map_slot_bytes(a->arena, &a->buckets, &b->outline, sizeof outline) = b;
 }
 
+/* Inference does not read a sparse constant, so it is paired like an op. */
+static bool is_source(const tn_node *node)
+{
+    return node->kind == TN_INPUT || node->kind == TN_CAPTURE ||
+           (node->kind == TN_CONST && tn_output(node, 0)->desc.constant);
+}
+
+static void fill_buckets(aligner *a)
+{
+    TN_EACH_NODE (node, a->level.graphs[TN_FIRST]) {
+        bucket *b = is_source(node) ? NULL : bucket_of(a, node);
+        if (b)
+            TN_PUSH(a->arena, b->nodes, node);
+    }
+}
+
 static bool are_equal(const aligner *a, const tn_value *first, const tn_value *second)
 {
     tn_congruence *c = a->level.congruence;
@@ -143,6 +159,8 @@ static tn_node *partner_of(aligner *a, const tn_node *node)
                        result && *result->name ? tn_lookup_value(graph, result->name) : NULL;
     if (namesake && can_pair(a, namesake->node, node))
         return namesake->node;
+    if (a->buckets.count == 0)
+        fill_buckets(a);
     bucket *b = bucket_of(a, node);
     while (b->first_free < b->nodes.count && a->is_claimed[b->nodes.at[b->first_free]->id])
         b->first_free++;
@@ -273,13 +291,6 @@ static void match_value(aligner *a, tn_value *value, tn_lineage lineage)
         note_match(a, value);
 }
 
-/* Inference does not read a sparse constant, so it is paired like an op. */
-static bool is_source(const tn_node *node)
-{
-    return node->kind == TN_INPUT || node->kind == TN_CAPTURE ||
-           (node->kind == TN_CONST && tn_output(node, 0)->desc.constant);
-}
-
 static void match_node(aligner *a, tn_node *node)
 {
     const tn_value *result = node->outputs.count > 0 ? tn_output(node, 0) : node->done;
@@ -333,11 +344,6 @@ static const tn_value **align_graphs(const aligner *outer, tn_graph *const *grap
                  .is_claimed = TN_ARRAY(arena, bool, first->node_ids)};
     for (int side = 0; side < TN_SIDES && !first->owner; side++)
         a.level.sketches[side] = a.level.pair->sketches[side];
-    TN_EACH_NODE (node, first) {
-        bucket *b = is_source(node) ? NULL : bucket_of(&a, node);
-        if (b)
-            TN_PUSH(arena, b->nodes, node);
-    }
 
     const bool *is_needed = tn_mark_fetched(arena, second, outputs[TN_SECOND]);
     tn_nodes nodes = in_order(arena, second);

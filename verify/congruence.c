@@ -105,15 +105,37 @@ static tn_value *leader_by_content(tn_congruence *c, tn_value *value)
     return value;
 }
 
+/* A table by value id would be too large for a patch, and a map of single values too scattered for
+ * a whole graph. */
+typedef struct page {
+    struct page_key {
+        const tn_graph *graph;
+        int64_t number;
+    } key;
+    tn_numbered entries[];
+} page;
+
+static tn_numbered *entry_for(tn_congruence *c, const tn_value *value)
+{
+    const tn_graph *graph = value->node->graph;
+    int size = graph->owner ? 4 : 16;
+    struct page_key key = {graph, value->id / size};
+    page *p = tn_map_get_bytes(&c->pages, &key, sizeof key);
+    if (!p) {
+        p = tn_alloc(c->arena, 1, sizeof *p + (size_t)size * sizeof *p->entries);
+        p->key = key;
+        *tn_map_slot_bytes(c->arena, &c->pages, &p->key, sizeof key) = p;
+    }
+    return &p->entries[value->id % size];
+}
+
 tn_numbered *tn_numbered_of(tn_congruence *c, const tn_value *value)
 {
-    tn_numbered *n = tn_map_get_bytes(&c->numbered, &value, sizeof(void *));
-    if (n)
-        return n;
-    n = TN_NEW(c->arena, tn_numbered);
-    *n = (tn_numbered){value, leader_by_content(c, (tn_value *)value), (int)c->numbered.count,
-                       value->desc.constant != NULL};
-    return *tn_map_slot_bytes(c->arena, &c->numbered, &n->value, sizeof(void *)) = n;
+    tn_numbered *n = entry_for(c, value);
+    if (!n->value)
+        *n = (tn_numbered){value, leader_by_content(c, (tn_value *)value), c->count++,
+                           value->desc.constant != NULL};
+    return n;
 }
 
 /* TensorFlow's notes to itself start with an underscore. */

@@ -314,6 +314,11 @@ tn_status tn_test_input_set(tn_verifier *v, tn_input_spec spec, tn_finding *find
     spec.pool = v->comparison->pool;
     spec.repeats = v->comparison->is_window;
     spec.omits_optionals = spec.options->feed_count > 0;
+    if (v->inference == v->comparison->inference) {
+        v->columns =
+            v->columns ? v->columns : tn_find_vocabularies(v->arena, v->inference->model->graph);
+        spec.columns = v->columns;
+    }
     tn_release_latest(v);
     tn_status status = tn_generate_inputs(v->arena, v->inference, &v->inputs, &spec, &v->latest);
     *finding = status == TN_UNSUPPORTED ? TN_NO_INPUTS : TN_AGREE;

@@ -58,7 +58,8 @@ static tn_status generate_feeds(tn_arena *arena, const tn_input_spec *spec, tn_v
                                 tn_input_set *set)
 {
     tn_arena *scratch = tn_arena_new(arena);
-    const tn_columns *columns = tn_find_vocabularies(scratch, inputs.at[0]->node->graph);
+    const tn_columns *columns =
+        spec->columns ? spec->columns : tn_find_vocabularies(scratch, inputs.at[0]->node->graph);
     tn_status status = TN_OK;
     for (int i = 0; i < inputs.count && status == TN_OK; i++)
         status = generate_feed(arena, spec, inputs.at[i], columns[inputs.at[i]->id], set);

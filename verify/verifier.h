@@ -45,6 +45,7 @@ typedef struct tn_verifier {
 
     const tn_inference *inference; /* That inputs are made for: the comparison's, or with ranks. */
     tn_nodes inputs;
+    const tn_columns *columns;  /* Of the comparison's first graph, once inputs were drawn. */
     tn_input_set basis, latest; /* The first that both graphs ran on, and the last one. */
 
     tn_criterion criterion;
