@@ -33,7 +33,20 @@ COMMANDS = {
     "reduce": "reduce {model} -o {folder}/small.{ending} --threads 1 -- false {{}}",
     "draw": "draw {model}",
     "diff": "draw {model} {out}",
+    "cost": "info {model} --cost",
+    "report": "opt {model} --report {folder}/report.html --threads 1",
+    "page": "draw {model} -o {folder}/page.html",
+    "rules": "opt {model} --rules {folder}/own.rules -p own --threads 1",
+    "opset": "opt {model} -p opset=21 --threads 1",
+    "lower": "opt {model} -p lower=BatchNormalization:Softmax:Relu:Split --threads 1",
+    "float16": "opt {model} -p float16 --threads 1",
+    "rename": "opt {model} -p rename={input}=renamed --threads 1",
 }
+
+RULES = """pass own
+rule drop-identity  Identity(x) becomes x
+rule spell-relu  Relu(x) becomes Max(x, 0)
+"""
 
 
 def limit() -> None:
@@ -67,6 +80,10 @@ def measure_all(
         [tenon, "print", text, "-o", model], check=True, stdout=subprocess.DEVNULL, timeout=120
     )
     places = {"text": text, "model": model, "out": out, "folder": folder, "ending": ending}
+    places["input"] = (
+        next(line for line in generate(n) if " = input" in line).split(" = input")[0].split()[-1]
+    )
+    (folder / "own.rules").write_text(RULES)
     return {
         c: measure([tenon, *(word.format(**places) for word in COMMANDS[c].split())], folder)
         for c in commands
