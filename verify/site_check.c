@@ -58,20 +58,19 @@ static bool has_product(const tn_nodes *nodes)
 }
 
 /* A proof in a wider window costs far less than finding that a narrow one differs, unless it goes
- * through weights. */
-static bool passes_in_haste(tn_window_check *c)
+ * through weights. Gives the margin at which it passed, or NULL. */
+static const int *pass_in_haste(tn_window_check *c)
 {
-    tn_site_window *w = &c->window;
-    bool has_passed = false;
+    const int *found = NULL;
     c->is_hasty = !has_product(&c->site->nodes[TN_FIRST]);
     for (int i = 0; c->is_hasty && i < TN_COUNT(margins) - 1; i++) {
-        w->margin = margins[i];
-        has_passed = tn_check_window(c).verdict == TN_PASSED;
-        c->is_hasty = !has_passed && !c->proof.is_proved && !w->is_complete;
+        c->window.margin = margins[i];
+        found = tn_check_window(c).verdict == TN_PASSED ? &margins[i] : NULL;
+        c->is_hasty = !found && !c->proof.is_proved && !c->window.is_complete;
     }
     c->is_hasty = false;
-    *w = (tn_site_window){0};
-    return has_passed;
+    c->window = (tn_site_window){0};
+    return found;
 }
 
 /* A rule may rely on what produces its operands, as Relu(Relu(x)) -> Relu(x) does. So a window that
@@ -79,15 +78,19 @@ static bool passes_in_haste(tn_window_check *c)
 static tn_site_verdict check_ever_wider(tn_window_check *c)
 {
     tn_site_window *w = &c->window;
+    size_t known_kinds = c->checker->margins.count;
     const int **needed = needed_margin(c);
+    const int *found = c->checker->margins.count > known_kinds ? pass_in_haste(c) : NULL;
+    if (found) {
+        *needed = *found > 0 && c->proof.is_proved ? found : NULL;
+        return passed(c);
+    }
     if (*needed) {
         w->margin = w->free_levels = **needed;
         if (tn_check_window(c).verdict == TN_PASSED && c->proof.is_proved)
             return passed(c);
         *w = (tn_site_window){0};
     }
-    if (passes_in_haste(c))
-        return passed(c);
     const char *difference = NULL; /* In the narrowest window that has its context. */
     tn_verification result = {TN_UNVERIFIED};
     for (int i = 0; i < TN_COUNT(margins) && !w->is_complete; i++) {

@@ -39,7 +39,8 @@ static bool agree(tn_prover *p, tn_symbolic *before, tn_symbolic *after, int dep
     const tn_symbolic *compared = tn_map_formulas(p, compare_elements, &(bool *){&do_agree},
                                                   TN_BOOL, (tn_symbolic *[]){before, after}, 2);
     do_agree &= tn_count_of(compared->stored) > 0;
-    const tn_parts *parts = before->parts ? before->parts : after->parts;
+    bool is_finer = !before->parts || (after->parts && after->parts->count > before->parts->count);
+    const tn_parts *parts = is_finer ? after->parts : before->parts;
     if (do_agree || depth == DEEPEST || !fit(parts, before) || !fit(parts, after))
         return do_agree;
     for (int i = 0; i < parts->count; i++)
