@@ -292,6 +292,16 @@ static void control_edges_count_where_they_order_effects(void **state)
     assert_false(verify(state, shared, "a = Assert(c, x); y = Abs(x, ^a)", "y = Abs(x)").is_proved);
 }
 
+static void a_copy_that_waits_is_matched_with_its_operand(void **state)
+{
+    tn_verification v = verify(
+        state, "tensorflow; x = input f32[4]; c = input bool[]; a = Assert(c, x); r = Abs(x)",
+        "e = ExpandDims(r, i32(0)); s = Squeeze(e); t = Minimum(s, f32(5)); y = Neg(t, ^a)",
+        "i = Identity(r, ^a); e = ExpandDims(i, i32(0)); s = Squeeze(e); t = Minimum(s, f32(5)); "
+        "y = Neg(t, ^a)");
+    assert_int_equal(v.same_nodes, 6); /* All but the copy. */
+}
+
 static void a_second_model_that_a_runtime_would_refuse_fails(void **state)
 {
     const char *shared = "x = input f32[2,3]";
@@ -317,6 +327,7 @@ int main(void)
         model_test(attacks_keep_within_ranges),
         model_test(a_fault_behind_noise_is_judged_on_equal_operands),
         model_test(control_edges_count_where_they_order_effects),
+        model_test(a_copy_that_waits_is_matched_with_its_operand),
         model_test(a_second_model_that_a_runtime_would_refuse_fails),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
