@@ -156,7 +156,8 @@ static tn_value *best_guess(const tn_level *l, const tn_value *value)
     if (namesake && namesake->output_count > 0 && !value->node->graph->owner)
         return namesake;
     tn_value *copied = /* A control edge has kept it from being congruent. */
-        value->node->kind == TN_IDENTITY ? tn_leader(l->congruence, tn_input(value->node, 0)) : NULL;
+        value->node->kind == TN_IDENTITY ? tn_leader(l->congruence, tn_input(value->node, 0))
+                                         : NULL;
     if (!namesake && copied && copied->node->graph == l->graphs[TN_FIRST])
         return copied;
     bool is_ruled_out = l->pair->have_agreed && sketch_of(l, TN_SECOND, value);

@@ -18,7 +18,7 @@ typedef struct tn_congruence {
     tn_evaluator evaluator;
     const tn_model *second; /* Or NULL: a model with symbols of its own. */
     bool ignores_order;     /* Control edges do not count, since the rewriter keeps them. */
-    int count; /* Of values that are numbered. */
+    int count;              /* Of values that are numbered. */
     tn_map pages, by_hash, orderings;
     tn_map symbols; /* From the second model's to the first one's dims. */
 } tn_congruence;

@@ -36,8 +36,8 @@ typedef struct tn_input_spec {
     const tn_critical *critical; /* For the modes from TN_INPUTS_TIES on. */
     const tn_value *negative;
     const tn_columns *columns; /* Or NULL: what tn_find_vocabularies gives for the graph. */
-    int earlier_flags; /* Among the inputs. Each follows its own bit of the round. */
-    int round;         /* Each has numbers of its own, and the first two have opposite flags. */
+    int earlier_flags;         /* Among the inputs. Each follows its own bit of the round. */
+    int round; /* Each has numbers of its own, and the first two have opposite flags. */
     tn_size_hint hint;
     const tn_sizes *sizes; /* Or NULL: symbols that have theirs already. */
     bool varies_defaults;  /* Otherwise only a flag leaves its default, after the first round. */

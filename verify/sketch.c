@@ -11,7 +11,8 @@ tn_status tn_take_sketch(void *sketches, const tn_value *value, const tn_tensor 
         tn_hash(tensor->dtype, tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(tn_dim)) | 1;
     const float *floats = tensor->dtype == TN_FLOAT32 ? tn_tensor_root(tensor)->data : NULL;
     for (uint64_t i = 0; i < TN_SKETCHED; i++) {
-        uint64_t index = (tensor->count > TN_SKETCHED ? tn_mix(i + 1) : i) % (uint64_t)tensor->count;
+        uint64_t index =
+            (tensor->count > TN_SKETCHED ? tn_mix(i + 1) : i) % (uint64_t)tensor->count;
         float element = floats ? floats[index] : (float)tn_tensor_real(tensor, (int64_t)index);
         sketch->elements[i] = isfinite(element) ? element : 0;
     }

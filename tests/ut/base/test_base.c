@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
+#include "base/text.h"
 
 static void allocations_are_zeroed_aligned_and_apart(void **state)
 {
@@ -219,12 +220,39 @@ static void an_interrupt_leaves_no_half_of_a_file(void **state)
     assert_int_equal(rmdir(folder), 0);
 }
 
+static void an_arena_within_another_is_cleared_and_grows_like_any(void **state)
+{
+    tn_arena *inner = tn_arena_within(unit_arena);
+    char *first = tn_strdup(inner, "first"), *neighbour = tn_strdup(unit_arena, "neighbour");
+    tn_arena_clear(inner);
+    assert_ptr_equal(tn_strdup(inner, "again"), first);
+    for (int i = 0; i < 100; i++)
+        memset(tn_alloc(inner, 1, 100), 1, 100);
+    assert_string_equal(first, "again");
+    assert_string_equal(neighbour, "neighbour");
+    tn_arena_free(inner);
+}
+
+static void a_text_that_nothing_points_into_leaves_no_large_copies(void **state)
+{
+    enum { WORDS = 1 << 18, SIZE = 4 * WORDS };
+    size_t before = tn_arena_used(unit_arena);
+    tn_text text = {unit_arena, .is_unshared = true};
+    for (int32_t i = 0; i < WORDS; i++)
+        tn_text_bytes(&text, &i, sizeof i);
+    for (int32_t i = 0; i < WORDS; i += 1001)
+        assert_memory_equal(text.data + sizeof i * i, &i, sizeof i);
+    assert_true(tn_arena_used(unit_arena) - before < text.capacity + SIZE / 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         arena_test(allocations_are_zeroed_aligned_and_apart),
         arena_test(a_map_keeps_each_value_in_its_place_as_it_grows),
         arena_test(children_go_first_then_cleanups_latest_first),
+        arena_test(an_arena_within_another_is_cleared_and_grows_like_any),
+        arena_test(a_text_that_nothing_points_into_leaves_no_large_copies),
         arena_test(running_out_of_memory_is_a_status),
         arena_test(the_scanner_reads_words_numbers_and_strings),
         arena_test(the_scanner_stays_within_its_text_and_says_where_it_failed),
