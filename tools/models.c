@@ -123,6 +123,7 @@ static void apply_boundary(const source *s, const tn_model *first)
     apply_assignments(s, "const", tn_model_set_constant);
     if (is_given("freeze-defaults"))
         check(tn_model_freeze_defaults(s->model), s->path);
+    check(tn_model_free_batch(s->model), s->path);
 }
 
 void shape_model(tn_model *model, const char *path)

@@ -130,6 +130,9 @@ TN_API tn_status tn_model_set_inputs(tn_model *model, const char *const *names, 
 /* `dims` is such as "1,past+seq,?": numbers, names, expressions, and ? for a dim without a name. ""
  * is a scalar. If `name` is no input's but a dim's, `dims` is what that is in all inputs. */
 TN_API tn_status tn_model_set_shape(tn_model *model, const char *name, const char *dims);
+/* After the shapes are set: if the first dim that they made dynamic has its old size baked into the
+ * graph, gives the model a new graph that does not. TN_INVALID names a node that forbids it. */
+TN_API tn_status tn_model_free_batch(tn_model *model);
 /* Turns an input into a constant. `value` is such as "false", "0.5" or "1,2,3". */
 TN_API tn_status tn_model_set_constant(tn_model *model, const char *input, const char *value);
 /* Turns each input that has a default into that, as old exporters' weights need. */
