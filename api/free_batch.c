@@ -26,9 +26,11 @@ static tn_model *copy_at_old_size(freeing *f, tn_arena *arena)
     for (int i = 0; i < copy->graph->inputs.count; i++) {
         tn_shape shape = tn_shape_copy(copy->arena, f->inputs[i]);
         for (int axis = 0; axis < shape.rank; axis++)
-            ((tn_dim *)shape.dims)[axis] = tn_dim_substitute(shape.dims[axis], put_old_size, &f->batch);
+            ((tn_dim *)shape.dims)[axis] =
+                tn_dim_substitute(shape.dims[axis], put_old_size, &f->batch);
         if (!tn_shape_same(shape, f->inputs[i]))
-            tn_put_attr(copy->graph->inputs.at[i], tn_attr_of(copy->arena, "shape", TN_ATTR_SHAPE, &shape));
+            tn_put_attr(copy->graph->inputs.at[i],
+                        tn_attr_of(copy->arena, "shape", TN_ATTR_SHAPE, &shape));
     }
     return copy;
 }
@@ -94,10 +96,11 @@ static tn_status compare_outputs(const freeing *f, tn_model *fixed, tn_session *
                                         tn_session_output(sessions[1], i), f->output_axes[i]);
         tn_difference d = tn_compare(apart, tn_session_output(sessions[2], i), (tn_tolerance){0});
         if (tn_differs(&d))
-            TN_TRY_NODE(tn_fail(TN_INVALID,
-                                "%s cannot be dynamic: this output would depend on the other entries",
-                                tn_dim_text(fixed->arena, f->batch.symbol)),
-                        tn_graph_output(fixed->graph, i)->node);
+            TN_TRY_NODE(
+                tn_fail(TN_INVALID,
+                        "%s cannot be dynamic: this output would depend on the other entries",
+                        tn_dim_text(fixed->arena, f->batch.symbol)),
+                tn_graph_output(fixed->graph, i)->node);
     }
     return TN_OK;
 }
@@ -144,7 +147,8 @@ static bool is_right_as_it_is(freeing *f, const tn_batch_trace *trace)
     for (int i = 0; i < f->model->graph->outlets.count; i++) {
         tn_shape shape = tn_graph_output(f->model->graph, i)->desc.shape;
         int axis = axis_of_batch(f, shape);
-        f->output_axes[i] = axis >= 0 && shape.dims[axis] == f->batch.symbol ? axis : f->output_axes[i];
+        f->output_axes[i] =
+            axis >= 0 && shape.dims[axis] == f->batch.symbol ? axis : f->output_axes[i];
     }
     return holds_batch_as_traced(f, trace) || check_independent(f, f->model) == TN_OK;
 }
@@ -181,7 +185,8 @@ static tn_status check_still_runs(freeing *f)
     if (trades_batch_for_old_size(f))
         return TN_INVALID;
     tn_session *sessions[3] = {0};
-    tn_status status = run_apart_and_joined(f, copy_at_old_size(f, f->runtime->arena), f->model, sessions);
+    tn_status status =
+        run_apart_and_joined(f, copy_at_old_size(f, f->runtime->arena), f->model, sessions);
     bool is_refused = status == TN_INVALID && sessions[2];
     free_sessions(sessions);
     if (is_refused)

@@ -1,5 +1,9 @@
 /* A rule may rely on what the graph demands outside its window: that a length is valid for the op
  * that reads it, or that a later Reshape fixes a size. Inputs that break that show no fault. */
+#include <math.h>
+
+#include <tenon/param.h>
+
 #include "verify/trace.h"
 #include "verify/verifier.h"
 
@@ -9,6 +13,7 @@ typedef struct observation {
     tn_sizes sizes;         /* The input set's, and those that kernels chose. */
     tn_constraints demands; /* That a dim of the whole graph has the size that was seen. */
     bool has_other_rank;
+    bool has_tie;  /* At an ArgMax, which an unsafe pass assumes away. */
     bool is_empty; /* An input is. Inference takes no size for the 0 that a Reshape copies for. */
 } observation;
 
@@ -19,9 +24,37 @@ static bool is_from_outside(const observation *r, tn_shape own, int axis, tn_dim
            !tn_dim_is_number(tn_dim_at_sizes(&r->v->latest.sizes, own.dims[axis]));
 }
 
+/* Whether the best of some row is there twice, or may be a NaN. */
+static bool has_tie(const tn_node *arg_extreme, const tn_tensor *x)
+{
+    int axis = (int)tn_param(arg_extreme, "axis").integer;
+    if (!tn_dtype_in(x->dtype, TN_FLOATS) || axis >= x->shape.rank)
+        return false;
+    int64_t length = x->shape.dims[axis], stride = tn_shape_span(x->shape, axis + 1, x->shape.rank);
+    for (int64_t row = 0; length > 0 && row < x->count / length; row++) {
+        double best = 0;
+        bool is_tied = false;
+        for (int64_t i = 0; i < length; i++) {
+            double own = tn_tensor_real(x, (row / stride * length + i) * stride + row % stride);
+            own = arg_extreme->kind == TN_ARG_MAX ? own : -own;
+            if (isnan(own))
+                return true;
+            is_tied = i > 0 && own <= best && (is_tied || own == best);
+            best = i == 0 || own > best ? own : best;
+        }
+        if (is_tied)
+            return true;
+    }
+    return false;
+}
+
 static tn_status note_sizes(void *context, const tn_value *value, const tn_tensor *tensor)
 {
     observation *r = context;
+    TN_EACH_USE (use, value)
+        r->has_tie |= r->v->comparison->second->model->assumes_finite &&
+                      tn_is(use->user, TN_ARG_EXTREME) && value->node->kind != TN_INPUT &&
+                      has_tie(use->user, tensor);
     const tn_value *original = r->originals[value->id];
     tn_shape shape = original ? original->desc.shape : tn_unknown_shape();
     if (shape.rank != tensor->shape.rank) {
@@ -81,6 +114,6 @@ bool tn_meets_preconditions(const tn_verifier *v)
     for (int i = 0; i < v->latest.feeds.count; i++)
         r.is_empty |= v->latest.feeds.at[i].tensor->count == 0;
     return old_nodes_run(&r, TN_FIRST) && old_nodes_run(&r, TN_SECOND) && !r.has_other_rank &&
-           tn_may_hold(&r.sizes, r.demands.at, r.demands.count) &&
+           !r.has_tie && tn_may_hold(&r.sizes, r.demands.at, r.demands.count) &&
            tn_may_hold(&r.sizes, t->whole->constraints.at, t->whole->constraints.count);
 }

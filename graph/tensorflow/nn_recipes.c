@@ -68,7 +68,8 @@ static bool is_conv_2d(const tn_conv_params *p)
            p->window.padding != TN_PADDING_SAME_LOWER;
 }
 
-/* SAME is what every release has, and what kernels are tuned for. */
+/* SAME is what every release has, and what kernels are tuned for. But with a dilation, tf2onnx
+ * makes of it what ONNX Runtime refuses. */
 static tn_window same_if_possible(tn_window window, tn_shape x)
 {
     bool is_same = has_explicit_padding(&window) && x.rank == window.rank + 2;
@@ -88,7 +89,11 @@ static tn_value *build_conv(tn_builder *b, const void *params, tn_value *const *
 {
     const tn_conv_params *p = params;
     bool depthwise = p->filter == TN_FILTER_HWCM;
-    tn_window window = same_if_possible(p->window, inputs[0]->desc.shape);
+    bool stays_explicit = !depthwise && b->graph->model->version >= TN_TF_1_14 &&
+                          p->window.rank == 2 &&
+                          (p->window.axes[0].dilation > 1 || p->window.axes[1].dilation > 1);
+    tn_window window =
+        stays_explicit ? p->window : same_if_possible(p->window, inputs[0]->desc.shape);
     if (!is_conv_2d(p) || !tn_epilogue_is_bare(&p->epilogue) ||
         (has_explicit_padding(&window) &&
          b->graph->model->version < (depthwise ? TN_TF_2_4 : TN_TF_1_14)))

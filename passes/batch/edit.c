@@ -47,13 +47,15 @@ static tn_value *with_batch_at(editor *e, tn_value *sizes, int at, int64_t facto
         return NULL;
     tn_dtype dtype = sizes->desc.dtype;
     int count = (int)sizes->desc.shape.dims[0];
-    tn_value *size = dtype == e->size->desc.dtype
-                         ? e->size
-                         : tn_make_kind(rw, TN_CAST, NULL,
-                                        TN_ARGUMENTS({"to", tn_keyword(tn_dtype_name(dtype))}),
-                                        &e->size, 1);
-    tn_value *others = tn_make(rw, TN_MUL, TN_INPUTS(sizes, make_one_hot(e, dtype, count, at, 0, 1)));
-    tn_value *own = tn_make(rw, TN_MUL, TN_INPUTS(size, make_one_hot(e, dtype, count, at, factor, 0)));
+    tn_value *size =
+        dtype == e->size->desc.dtype
+            ? e->size
+            : tn_make_kind(rw, TN_CAST, NULL,
+                           TN_ARGUMENTS({"to", tn_keyword(tn_dtype_name(dtype))}), &e->size, 1);
+    tn_value *others =
+        tn_make(rw, TN_MUL, TN_INPUTS(sizes, make_one_hot(e, dtype, count, at, 0, 1)));
+    tn_value *own =
+        tn_make(rw, TN_MUL, TN_INPUTS(size, make_one_hot(e, dtype, count, at, factor, 0)));
     return tn_make(rw, TN_ADD, TN_INPUTS(others, own));
 }
 
@@ -72,7 +74,8 @@ static tn_value *make_repeated(editor *e, const tn_node *node, tn_value *x, int 
     }
     if (!x || (part == 1 && tn_has_trait(node, TN_TRAIT_ELEMENTWISE)))
         return x;
-    tn_value *ones = make_one_hot(e, e->rw->model->dialect->size_dtype, x->desc.shape.rank, 0, 1, 1),
+    tn_value *ones =
+                 make_one_hot(e, e->rw->model->dialect->size_dtype, x->desc.shape.rank, 0, 1, 1),
              *repeats = with_batch_at(e, ones, axis, 1);
     return repeats ? make_op(e, "Tile", TN_INPUTS(x, repeats)) : NULL;
 }
@@ -80,7 +83,8 @@ static tn_value *make_repeated(editor *e, const tn_node *node, tn_value *x, int 
 static bool edit_operands(editor *e, tn_node *node, const int *axes)
 {
     for (int i = 0; i < node->inputs.count; i++) {
-        tn_value *repeated = axes[i] >= 0 ? make_repeated(e, node, tn_input(node, i), axes[i]) : NULL;
+        tn_value *repeated =
+            axes[i] >= 0 ? make_repeated(e, node, tn_input(node, i), axes[i]) : NULL;
         if (axes[i] >= 0 && !repeated)
             return false;
         if (repeated)
@@ -101,7 +105,8 @@ static bool edit_sizes(editor *e, tn_node *node, const tn_batch_place *place)
     if (at >= 0 && node->kind == TN_EXPAND && e->rw->model->dialect->format == TN_ONNX) {
         tn_value *others =
             tn_make(e->rw, TN_MUL, TN_INPUTS(sizes, make_one_hot(e, TN_INT64, count, at, 0, 1)));
-        sizes = tn_make(e->rw, TN_ADD, TN_INPUTS(others, make_one_hot(e, TN_INT64, count, at, 1, 0)));
+        sizes =
+            tn_make(e->rw, TN_ADD, TN_INPUTS(others, make_one_hot(e, TN_INT64, count, at, 1, 0)));
     } else if (at >= 0) {
         sizes = with_batch_at(e, sizes, at, factor);
     }
@@ -147,11 +152,12 @@ static tn_status edit_node(editor *e, int order, const int *axes)
     tn_batch_edit edit = e->trace->edits[order];
     tn_start_afresh(e->rw, node);
     bool is_done =
-        !axes                   ? true
-        : edit == TN_EDIT_VIEW  ? substitute(e, node, tn_make_reshape(e->rw, tn_input(node, 0), place->shape))
+        !axes ? true
+        : edit == TN_EDIT_VIEW
+            ? substitute(e, node, tn_make_reshape(e->rw, tn_input(node, 0), place->shape))
         : edit == TN_EDIT_INDICES ? substitute(e, node, make_gather_from_each(e, node))
-        : edit == TN_EDIT_SIZES ? edit_sizes(e, node, place)
-                                : edit_operands(e, node, axes);
+        : edit == TN_EDIT_SIZES   ? edit_sizes(e, node, place)
+                                  : edit_operands(e, node, axes);
     if (!is_done)
         TN_TRY_NODE(tn_fail(TN_INVALID, "%s cannot be dynamic: %s",
                             tn_dim_text(e->rw->arena, e->trace->batch.symbol),

@@ -31,7 +31,8 @@ static tn_dim exact_quotient(tn_dim dim, tn_dim divisor)
     tn_dim some = tn_dim_substitute(divisor, put_prime, NULL);
     if (some == 0)
         return 0;
-    tn_dim quotient = tn_dim_div(some == divisor ? dim : tn_dim_substitute(dim, put_prime, NULL), some);
+    tn_dim quotient =
+        tn_dim_div(some == divisor ? dim : tn_dim_substitute(dim, put_prime, NULL), some);
     return tn_dim_equal(tn_dim_mul(quotient, divisor), dim) ? quotient : 0;
 }
 
@@ -128,7 +129,8 @@ static tn_status describe_operands(const tn_batch_trace *t, tn_call *call, const
                       !tn_dim_equal(place->shape.dims[axis], first->shape.dims[first->axis])))
             return tn_fail(TN_INVALID, "it combines different entries");
         TN_TRY(place ? TN_OK : check_repeatable(t, operand, axis, like));
-        tn_desc desc = {operand->desc.dtype, .shape = tn_shape_copy(call->arena, operand->desc.shape)};
+        tn_desc desc = {operand->desc.dtype,
+                        .shape = tn_shape_copy(call->arena, operand->desc.shape)};
         ((tn_dim *)desc.shape.dims)[axis] = first->shape.dims[first->axis];
         call->in[i] = TN_DUP(call->arena, tn_desc, &desc, 1);
     }
@@ -177,7 +179,8 @@ int tn_sizes_operand(const tn_node *node)
     enum { ONNX_SIZES = 3 };
     bool is_onnx = node->graph->model->dialect->format == TN_ONNX;
     const tn_value *sizes = node->kind == TN_RESIZE && is_onnx ? tn_input(node, ONNX_SIZES) : NULL;
-    if (sizes && tn_shape_equal(sizes->desc.shape, TN_SHAPE_OF(tn_output(node, 0)->desc.shape.rank)))
+    if (sizes &&
+        tn_shape_equal(sizes->desc.shape, TN_SHAPE_OF(tn_output(node, 0)->desc.shape.rank)))
         return ONNX_SIZES;
     if (node->kind == TN_EXPAND && node->inputs.count == 2)
         return 1;
@@ -212,7 +215,8 @@ static tn_status reshape(const tn_batch_trace *t, const tn_node *node, int choic
     for (int rank = 0; rank <= 3; rank++) {
         for (int axis = 0; axis < to.rank; axis++) {
             tn_dim outer = exact_quotient(before, tn_shape_span(to, 0, axis));
-            if (outer != 0 && exact_quotient(to.dims[axis], tn_dim_mul(outer, t->batch.size)) != 0 &&
+            if (outer != 0 &&
+                exact_quotient(to.dims[axis], tn_dim_mul(outer, t->batch.size)) != 0 &&
                 rank_of_place(to.dims[axis], outer, t->batch.size, axis == from->axis) == rank &&
                 choice-- == 0) {
                 put_batch(t, y, axis, outer, order);
@@ -302,7 +306,9 @@ static int find_other_choice(const tn_batch_trace *t, int order, const int *choi
     int latest = -1;
     for (int i = -1; i < node->inputs.count; i++) {
         const tn_batch_place *place = i < 0 ? NULL : place_of(t, tn_input(node, i));
-        int chooser = place ? place->chooser : i < 0 && t->edits[order] == TN_EDIT_VIEW ? order : -1;
+        int chooser = place                                      ? place->chooser
+                      : i < 0 && t->edits[order] == TN_EDIT_VIEW ? order
+                                                                 : -1;
         if (chooser <= latest)
             continue;
         tn_batch_place *own = &t->places[tn_output(t->sorted.at[chooser], 0)->id], kept = *own;
@@ -343,8 +349,9 @@ tn_status tn_trace_batch(tn_batch_trace *t, const tn_shape *inputs)
             continue;
         if (order > farthest) {
             farthest = (int)order;
-            reason = tn_format(arena, "node '%s' (%s): %s cannot be dynamic: %s", tn_node_label(node),
-                               node->op_name, tn_dim_text(arena, t->batch.symbol), tn_error());
+            reason =
+                tn_format(arena, "node '%s' (%s): %s cannot be dynamic: %s", tn_node_label(node),
+                          node->op_name, tn_dim_text(arena, t->batch.symbol), tn_error());
         }
         int chooser = find_other_choice(t, (int)order, choices);
         if (chooser < 0 || steps > (int64_t)MOST_SWEEPS * t->sorted.count)

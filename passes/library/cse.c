@@ -11,6 +11,18 @@ static bool is_candidate(const tn_node *node)
     return first && kind != TN_INPUT && kind != TN_UNCONNECTED && tn_has_trait(node, TN_TRAIT_PURE);
 }
 
+/* Why a later tool wants one for each user, or NULL. */
+static const char *why_apart(const tn_rewrite *rw, const tn_node *node)
+{
+    if (tn_rewrite_target(rw) != TN_TARGET_PORTABLE)
+        return NULL;
+    if (tn_is(node, TN_QUANTISE) || tn_is(node, TN_DEQUANTISE) || tn_is(node, TN_FAKE_QUANTISE))
+        return "TensorRT fuses a layer only with quantisers of its own";
+    if (tn_is(node, TN_LIST_NEW) && tn_model_format(tn_node_model(node)) == TN_TENSORFLOW)
+        return "tf2onnx takes each list for one loop's output";
+    return NULL;
+}
+
 /* Nodes of one hash lie under a sequence of keys. One may have changed since, or be gone. */
 static tn_match share_equal_node(tn_rewrite *rw, tn_node *node)
 {
@@ -22,7 +34,8 @@ static tn_match share_equal_node(tn_rewrite *rw, tn_node *node)
         if (twin == node)
             return TN_NO_MATCH;
         if (tn_can_stand_for(twin, node))
-            return tn_replace_all(rw, node, tn_outputs(twin));
+            return why_apart(rw, node) ? tn_decline(rw, "%s", why_apart(rw, node))
+                                       : tn_replace_all(rw, node, tn_outputs(twin));
         if (!vacant && tn_node_is_removed(twin))
             vacant = slot;
     }

@@ -26,6 +26,10 @@ static inline bool tn_is_too_large_to_expand(const tn_tensor *constant)
     return tn_tensor_bytes(constant) - tn_tensor_stored_bytes(constant) > (int64_t)64 << 20;
 }
 
+/* loops.c. tf.while_loop puts a counter and a limit before its variables, and tf2onnx goes by that.
+ * So for the portable target both stay, and no variable is replaced by the counter. */
+bool tn_starts_with_counter(const tn_rewrite *rw, const tn_node *node);
+
 /* Recognising nodes: match.c */
 
 /* Whether the node has exactly two operands, which broadcast against each other. */

@@ -46,6 +46,15 @@ static int first_variable(const tn_node *loop)
     return loop->kind == TN_LOOP ? 2 : 0;
 }
 
+bool tn_starts_with_counter(const tn_rewrite *rw, const tn_node *node)
+{
+    bool does = node->kind == TN_WHILE && tn_rewrite_target(rw) == TN_TARGET_PORTABLE &&
+                node->inputs.count > 2;
+    for (int i = 0; does && i < 2; i++)
+        does = tn_input(node, i)->desc.dtype == TN_INT32 && tn_input(node, i)->desc.shape.rank == 0;
+    return does;
+}
+
 static update update_in_body(const tn_node *loop, int index)
 {
     const tn_graph *body = tn_body(loop, "body");
@@ -81,13 +90,74 @@ static tn_match share_variables(tn_rewrite *rw, tn_node *loop)
 {
     if (!loop->understood || loop->inputs.count > TN_MOST_SIBLINGS)
         return TN_NO_MATCH;
-    for (int twin = first_variable(loop); twin < loop->inputs.count; twin++)
-        for (int kept = first_variable(loop); kept < twin; kept++)
+    for (int later = first_variable(loop); later < loop->inputs.count; later++) {
+        for (int earlier = first_variable(loop); earlier < later; earlier++) {
+            bool yields = earlier == 0 && tn_starts_with_counter(rw, loop);
+            int kept = yields ? later : earlier, twin = yields ? earlier : later;
             if (tn_input(loop, kept) && tn_input(loop, kept) == tn_input(loop, twin) &&
                 keep_in_step(update_in_body(loop, kept), update_in_body(loop, twin)) &&
                 is_read(loop, twin))
                 return read_one_of_twins(rw, loop, kept, twin);
+        }
+    }
     return TN_NO_MATCH;
+}
+
+/* Whether a node of the body computes with nothing but that input and constants. */
+static bool would_fold(const tn_value *input)
+{
+    TN_EACH_USE (use, input) {
+        bool folds = use->user->kind != TN_OUTPUT && use->user->kind != TN_IDENTITY;
+        for (int i = 0; folds && i < use->user->inputs.count; i++)
+            folds = tn_input(use->user, i) == input || tn_constant_input(use->user, i);
+        if (folds)
+            return true;
+    }
+    return false;
+}
+
+/* A function cannot read outer tensors, so a GraphDef hands a loop its weights as variables. */
+static tn_match copy_constant_in(tn_rewrite *rw, tn_node *loop)
+{
+    enum { SMALL = 4096 };
+    for (int i = 0; loop->understood && i < loop->inputs.count; i++) {
+        const tn_tensor *constant = tn_constant_input(loop, i);
+        update u = update_in_body(loop, i);
+        if (!constant || constant->count > SMALL || !changes_nothing(u) || !would_fold(u.from))
+            continue;
+        if (loop->guarded || tn_node_has_effects(loop))
+            return tn_decline(rw, "it has effects, or its operands decide whether it runs");
+        tn_node *copy = tn_build_start_copy(&rw->builder, loop);
+        tn_graph *body = tn_body(copy, "body");
+        tn_value *input = tn_graph_input(body, i),
+                 *own = tn_build_const(&(tn_builder){body, input->node, .scratch = rw->scratch},
+                                       constant);
+        if (own)
+            tn_move_uses(input, own);
+        tn_use_set(body->result->inputs.at[i], input);
+        return own && tn_build_end(&rw->builder, copy, loop->outputs.count)
+                   ? tn_replace_all(rw, loop, copy->outputs.at)
+                   : tn_decline(rw, "%s", tn_error());
+    }
+    return TN_NO_MATCH;
+}
+
+/* tf2onnx drops this request as it reads a SavedModel. In a GraphDef it has the loop lowered, and
+ * then cannot convert its lists. */
+static tn_match keep_functional(tn_rewrite *rw, tn_node *loop)
+{
+    static const char request[] = "_lower_using_switch_merge";
+    bool has_lists = false;
+    for (int i = 0; i < loop->inputs.count; i++)
+        has_lists |= tn_input(loop, i)->desc.dtype == TN_VARIANT;
+    if (!has_lists || !tn_own_attr(loop, request) || !rw->model->saved ||
+        rw->model->stays_signature || tn_rewrite_target(rw) != TN_TARGET_PORTABLE ||
+        tn_is_stopped(rw))
+        return TN_NO_MATCH;
+    tn_node_remove_attr(loop, request);
+    loop->graph->is_edited = true;
+    tn_record_patch(rw, loop, (tn_nodes){&loop, 1}, (tn_nodes){&loop, 1});
+    return TN_MATCHED;
 }
 
 /* The loops of TensorFlow 1 */
@@ -223,6 +293,10 @@ const tn_pass_spec tn_loops_pass = {
     (const tn_rule[]){
         {"share-while-variables", TN_WHILE, share_variables, "Two that start alike and step alike"},
         {"share-loop-variables", TN_LOOP, share_variables, "The same for an ONNX Loop"},
+        {"copy-constant-in", TN_WHILE, copy_constant_in,
+         "A small constant that never changes goes into the body, if it then folds"},
+        {"keep-functional", TN_WHILE, keep_functional,
+         "A SavedModel's loop over lists is not to be lowered in a GraphDef, as tf2onnx needs"},
         {"share-frame-variables", TN_NEXT_ITERATION, share_frame_variable,
          "The same for a loop of Merge and Switch"},
         {"enter-as-constant", TN_NEXT_ITERATION, enter_as_constant,

@@ -47,7 +47,7 @@ static bool find_kept(const trimmer *t)
 {
     const tn_node *node = t->node;
     for (int i = 0; i < node->outputs.count; i++)
-        t->keeps_result[i] = node->outputs.at[i]->use_count > 0;
+        t->keeps_result[i] |= node->outputs.at[i]->use_count > 0;
     for (int i = 0; i < node->inputs.count; i++)
         if (i < t->first_input + tn_first_argument(node) || !tn_input(node, i) ||
             (t->is_loop && t->keeps_result[i - t->first_input]) ||
@@ -150,6 +150,8 @@ static tn_match trim(tn_rewrite *rw, tn_node *node)
                  .first_output = counts,
                  .keeps_result = TN_ARRAY(rw->scratch, bool, node->outputs.count),
                  .keeps_operand = TN_ARRAY(rw->scratch, bool, node->inputs.count)};
+    if (tn_starts_with_counter(rw, node))
+        t.keeps_result[0] = t.keeps_result[1] = true;
     if (!find_kept(&t))
         return TN_NO_MATCH;
     if (node->guarded || tn_node_has_effects(node))
