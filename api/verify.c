@@ -4,6 +4,7 @@
 #include "api/sides.h"
 #include "api/stand_ins.h"
 #include "graph/renaming.h"
+#include "graph/validity.h"
 
 /* A runtime refuses a recorded size that it finds wrong, or else plans its memory by it. Those of a
  * model that tenon has changed are renewed when it is written. */
@@ -34,6 +35,40 @@ static bool loses_validity(const tn_model *a, const tn_model *b)
            (check_recorded_shapes(a) == TN_OK && check_recorded_shapes(b) != TN_OK);
 }
 
+/* Enters the ops of the nodes that the format's runtime has no kernel for. Gives one that is new.
+ */
+static const tn_node *note_stranded(tn_arena *arena, tn_map *ops, const tn_graph *graph)
+{
+    const tn_node *found = NULL;
+    TN_EACH_NODE (node, graph) {
+        void **slot =
+            tn_check_kernel(node) == TN_OK ? NULL : tn_map_slot(arena, ops, node->op_name);
+        if (slot && !*slot)
+            found = *slot = node;
+        for (int i = 0; i < tn_node_body_count(node); i++) {
+            const tn_node *inner = note_stranded(arena, ops, tn_node_body(node, i));
+            found = inner ? inner : found;
+        }
+    }
+    return found;
+}
+
+/* A runtime may have an op in one opset and not in another. */
+static void warn_of_lost_kernel(tn_arena *scratch, const tn_model *a, const tn_model *b,
+                                tn_verification *v)
+{
+    tn_map ops = {0};
+    if (a->dialect != b->dialect || tn_model_opset(a, "") == tn_model_opset(b, ""))
+        return;
+    note_stranded(scratch, &ops, a->graph);
+    const tn_node *node = note_stranded(scratch, &ops, b->graph);
+    if (node && tn_check_kernel(node) != TN_OK)
+        v->warning =
+            tn_format(a->arena, "%s%sin opset %" PRId64 ", node '%s' (%s): %s",
+                      v->warning ? v->warning : "", v->warning ? "; " : "", tn_model_opset(b, ""),
+                      tn_node_label(node), node->op_name, tn_error());
+}
+
 static tn_status compare(tn_runtime *runtime, tn_comparison comparison, tn_model *a, tn_model *b,
                          tn_verification *verification)
 {
@@ -51,6 +86,7 @@ static tn_status compare(tn_runtime *runtime, tn_comparison comparison, tn_model
     comparison.inference = of_a;
     comparison.second = b->graph;
     TN_TRY(tn_verify_on_runtimes(runtime, &comparison, verification));
+    warn_of_lost_kernel(runtime->arena, a, b, verification);
     verification->placement = runtime->placement;
     if (verification->placement.cpu_ops)
         verification->placement.cpu_ops = tn_strdup(a->arena, verification->placement.cpu_ops);

@@ -76,7 +76,7 @@ add_test(NAME command.kit COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/kit.sh $<T
 test_plugin(wrong_rules command/wrong_rules.c)
 test_plugin(careless_rules command/careless_rules.c)
 test_plugin(fatal_rules command/fatal_rules.c)
-foreach(script bad_input check collections cost declarations main_job faults encodings feeds files free_batch fuzz help page precision reduce rename reports rules same_bytes saved_models)
+foreach(script bad_input check collections cost declarations main_job faults encodings feeds files free_batch fuzz help opset page precision reduce rename reports rules same_bytes saved_models)
   add_test(NAME command.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/command/${script}.sh
                                           $<TARGET_FILE:tenon> ${CMAKE_CURRENT_BINARY_DIR}/plugins)
 endforeach()

@@ -124,7 +124,7 @@ static void note_bound(tn_critical *critical, const tn_node *node, bool is_data,
 {
     for (int i = 0; i < tn_min(node->inputs.count, MOST_READ); i++) {
         const tn_value *operand = tn_input(node, i);
-        if (!operand || operand->desc.constant)
+        if (!operand || operand->desc.constant || (node->kind == TN_SELECT && i == 0))
             continue;
         if (!is_data || comes_from_sizes(operand)) {
             note_size(critical, bound);

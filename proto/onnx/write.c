@@ -113,7 +113,7 @@ static void write_opset(tn_arena *arena, TnOnnx__Model *message, tn_opset opset)
 static bool is_converted(const tn_model *model)
 {
     const TnOnnx__Model *origin = model->origin;
-    bool is = false;
+    bool is = tn_model_opset(model, "") > 0; /* Perhaps only its functions import one. */
     for (size_t i = 0; i < origin->n_opset_import; i++)
         if (!*tn_plain_domain(origin->opset_import[i]->domain))
             is = origin->opset_import[i]->version != tn_model_opset(model, "");

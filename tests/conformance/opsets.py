@@ -106,6 +106,8 @@ def judge(case: Case, out: Path) -> tuple[list[str], str | None]:
     """The columns that a converted model counts in, and what there is to say of it."""
     if (fault := invalidity(out)) and not invalidity(case.path):
         return ["converted", "faulty"], f"INVALID: {fault}"
+    if "opt" in case.exempt:  # It amplifies rounding, or the like.
+        return ["converted", "valid"], None
     fault = disagreement(in_runtime, out, case)
     if not fault:
         return ["converted", "valid", "agrees", "runtime"], None

@@ -136,8 +136,9 @@ bool tn_define_resize(const tn_symbolic_job *job)
     bool repeats = params->by_scales && params->scales && params->alignment != TN_ALIGN_CORNERS;
     for (int i = 0; repeats && i < params->scale_count; i++)
         repeats = params->scales[i] == rintf(params->scales[i]);
-    return params->interpolation == TN_NEAREST && params->alignment != TN_ALIGN_REGION &&
-           (repeats ? tn_define_movement : tn_define_fixed_movement)(job);
+    return (params->interpolation == TN_NEAREST && params->alignment != TN_ALIGN_REGION &&
+            (repeats ? tn_define_movement : tn_define_fixed_movement)(job)) ||
+           tn_define_interpolation(job);
 }
 
 bool tn_define_scatter(const tn_symbolic_job *job)

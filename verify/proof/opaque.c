@@ -95,15 +95,13 @@ int tn_function_number(tn_prover *p, const tn_node *node)
     return p->functions.count - 1;
 }
 
-bool tn_define_uninterpreted(const tn_symbolic_job *job)
+bool tn_define_function(const tn_symbolic_job *job, tn_key key, int operand_count)
 {
     tn_prover *p = job->prover;
     tn_arena *arena = p->algebra.arena;
     const tn_node *node = job->node;
     TN_VEC(const tn_formula *) operands = {0};
-    tn_key key = tn_key_of(p, TN_OPAQUE);
-    TN_PUSH(arena, key, tn_function_number(p, node));
-    for (int i = 0; i < node->inputs.count; i++) {
+    for (int i = 0; i < operand_count; i++) {
         if (!job->in[i])
             continue;
         TN_PUSH(arena, key, i * (TN_MAX_RANK + 1) + job->in[i]->shape.rank);
@@ -117,4 +115,11 @@ bool tn_define_uninterpreted(const tn_symbolic_job *job)
         tn_store_atom(p, job->out[i], tn_tensor_atom(p, key, job->out[i]->shape, &call, 1, false));
     }
     return true;
+}
+
+bool tn_define_uninterpreted(const tn_symbolic_job *job)
+{
+    tn_key key = tn_key_of(job->prover, TN_OPAQUE);
+    TN_PUSH(job->prover->algebra.arena, key, tn_function_number(job->prover, job->node));
+    return tn_define_function(job, key, job->node->inputs.count);
 }

@@ -197,7 +197,13 @@ const tn_formula **tn_elements_of_atom(tn_prover *p, const tn_formula *atom, tn_
 void tn_store_atom(tn_prover *p, tn_symbolic *y, const tn_formula *atom);
 /* The same number for nodes with the same op and attributes. */
 int tn_function_number(tn_prover *p, const tn_node *node);
+/* The results as those of a function that `key` names, on the first operands. */
+bool tn_define_function(const tn_symbolic_job *job, tn_key key, int operand_count);
 tn_definition tn_define_uninterpreted;
+
+/* parameters.c */
+
+tn_definition tn_define_top_k, tn_define_grid_sample, tn_define_roi_align, tn_define_interpolation;
 
 /* elementwise.c */
 

@@ -99,7 +99,7 @@ static const tn_attr_def *find_def(const tn_attr_defs *defs, const char *name)
     return NULL;
 }
 
-/* The narrowest that the schema allows, and if possible the runtime too. TN_UNTYPED if the input is
+/* The narrowest that the schema and the runtime allow. TN_UNTYPED if the input is
  * fine as it is, or nothing helps. */
 static tn_dtype choose_carrier(tn_rewrite *rw, const tn_node *node, const tn_schema *schema,
                                int index)
@@ -109,24 +109,20 @@ static tn_dtype choose_carrier(tn_rewrite *rw, const tn_node *node, const tn_sch
     const tn_node view = tn_node_under(node, schema);
     const tn_arg *arg = tn_port_at(&view, &view.op->inputs, index).arg;
     arg = arg || !tn_is_moved(node, index) ? arg : view.op->inputs.at;
-    tn_dtype dtype = tn_value_dtype(tn_input(node, index)), chosen = TN_UNTYPED;
+    tn_dtype dtype = tn_value_dtype(tn_input(node, index));
     if (!arg || !dtype)
         return TN_UNTYPED;
     if (!arg->type_var)
         return arg->dtype == TN_INT64 && dtype == TN_INT32 ? TN_INT64 : TN_UNTYPED;
     const tn_attr_def *valid = find_def(&view.op->attrs, arg->type_var),
                       *runs = find_def(&schema->kernel_types, arg->type_var);
-    bool is_valid = allows(valid, dtype);
-    if (is_valid && (allows(runs, dtype) || tn_dtype_in(dtype, TN_FLOATS)))
+    if (allows(valid, dtype) && (allows(runs, dtype) || tn_dtype_in(dtype, TN_FLOATS)))
         return TN_UNTYPED;
-    for (int i = 0; i < TN_COUNT(carriers); i++) {
-        if (!allows(valid, carriers[i]) || !can_carry(rw, node, dtype, carriers[i]))
-            continue;
-        if (allows(runs, carriers[i]))
+    for (int i = 0; i < TN_COUNT(carriers); i++)
+        if (allows(valid, carriers[i]) && allows(runs, carriers[i]) &&
+            can_carry(rw, node, dtype, carriers[i]))
             return carriers[i];
-        chosen = chosen || is_valid ? chosen : carriers[i];
-    }
-    return chosen;
+    return TN_UNTYPED;
 }
 
 /* An older Cast may not take the dtype either. */

@@ -344,7 +344,9 @@ tn_value *tn_emit_reshape(tn_rewrite *rw, tn_value *x, tn_value *shape)
 
     bool copies = is_onnx(rw) && may_copy_zeros(x->desc.shape, target);
     if (!copies && is_onnx(rw) && tn_opset_of(rw) < WITH_ALLOWZERO) {
-        tn_value *zeros = tn_emit_cast(rw, tn_emit_cast(rw, shape, TN_BOOL), TN_INT64);
+        /* onnx's inference would see through a Cast to bool and back. */
+        tn_value *zeros = tn_emit_cast(
+            rw, tn_emit_unary(rw, TN_NOT, tn_emit_with(rw, TN_EQUAL, shape, 0)), TN_INT64);
         x = tn_emit_expand(rw, tn_emit_reshape(rw, x, tn_emit_list(rw, TN_LIST_OF(-1))), zeros);
         copies = true;
     }

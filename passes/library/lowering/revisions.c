@@ -1,6 +1,5 @@
 /* The ops whose versions differ in more than where they keep their parameters. Each stays the same
  * op here. What is no match goes on to the definitions of `lower`. */
-#include <float.h>
 #include <math.h>
 
 #include "graph/params/attention.h"
@@ -49,22 +48,19 @@ static tn_match revise_softmax(tn_rewrite *rw, tn_node *node)
     return tn_replace(rw, node, tn_emit_reshape(rw, result_of(rw, draft, 0), tn_emit_shape(rw, x)));
 }
 
-/* A bound that is left out is the largest float32 as an attribute, and else the dtype's. */
+/* A bound that is left out is the largest float32 as an attribute, and none as an input. */
 static tn_match revise_clip(tn_rewrite *rw, tn_node *node)
 {
     static const char *const names[] = {"min", "max"};
-    const float largest_float16 = 65504;
-    tn_dtype dtype = tn_value_dtype(tn_input(node, 0));
     const tn_clip_params *p = node->kind == TN_CLIP ? node->params : NULL;
     if (p && p->clamp.alpha > p->clamp.beta) /* ONNX Runtime refuses such attributes. */
         return TN_NO_MATCH;
     tn_node *draft = tn_draft(rw, node);
-    for (int i = 0; dtype != TN_FLOAT32 && tn_changes_row(node) && i < TN_COUNT(names); i++) {
+    for (int i = 0; tn_changes_row(node) && i < TN_COUNT(names); i++) {
         if (rw->ascends)
             tn_put_float(draft, names[i], tn_float(node, names[i]));
         else if (!tn_input(node, i + 1))
-            tn_put_float(draft, names[i],
-                         (i ? 1.0F : -1.0F) * (dtype == TN_FLOAT16 ? largest_float16 : INFINITY));
+            tn_put_float(draft, names[i], i ? INFINITY : -INFINITY);
     }
     return tn_replace_by_draft(rw, node, draft);
 }
