@@ -144,7 +144,8 @@ bool tn_define_resize(const tn_symbolic_job *job)
 bool tn_define_scatter(const tn_symbolic_job *job)
 {
     const tn_index_params *params = job->params;
-    return !params->combine && !params->from_zeros && tn_define_movement(job);
+    return (!params->combine && !params->from_zeros && tn_define_movement(job)) ||
+           tn_define_scatter_as_function(job);
 }
 
 bool tn_define_transpose(const tn_symbolic_job *job)

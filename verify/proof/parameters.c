@@ -1,6 +1,7 @@
 /* Kinds that are not spelled out, but that several ops or versions of an op stand for. Each is a
  * function that goes by its parameters, wherever a node keeps them. The results' shapes count too.
  */
+#include "graph/params/indexing.h"
 #include "graph/params/sampling.h"
 #include "verify/proof/prover.h"
 
@@ -39,6 +40,14 @@ bool tn_define_roi_align(const tn_symbolic_job *job)
     const tn_region_params *p = job->params;
     return define_by(job, 3,
                      NUMBERS(p->half_pixel, p->takes_maximum, p->scale, (double)p->samples));
+}
+
+bool tn_define_scatter_as_function(const tn_symbolic_job *job)
+{
+    const tn_index_params *p = job->params;
+    return !p->from_zeros &&
+           define_by(job, 3,
+                     NUMBERS(p->indices, p->wraps, p->skips_bad, p->combine, (double)p->axis));
 }
 
 bool tn_define_interpolation(const tn_symbolic_job *job)

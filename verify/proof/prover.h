@@ -203,7 +203,8 @@ tn_definition tn_define_uninterpreted;
 
 /* parameters.c */
 
-tn_definition tn_define_top_k, tn_define_grid_sample, tn_define_roi_align, tn_define_interpolation;
+tn_definition tn_define_top_k, tn_define_grid_sample, tn_define_roi_align, tn_define_interpolation,
+    tn_define_scatter_as_function;
 
 /* elementwise.c */
 
