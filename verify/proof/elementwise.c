@@ -75,7 +75,8 @@ bool tn_define_clip(const tn_symbolic_job *job)
     tn_symbolic *y = job->in[0];
     for (int i = 1; i <= 2; i++) {
         int bound = low_wins ? 3 - i : i;
-        const tn_tensor *given = tn_constant_input(job->node, bound);
+        const tn_tensor *given =
+            tn_input(job->node, bound) ? tn_input(job->node, bound)->desc.constant : NULL;
         if (y && y->dtype == TN_FLOAT32 && given && given->count == 1 &&
             tn_tensor_real(given, 0) == (bound == 1 ? -FLT_MAX : FLT_MAX))
             continue; /* It is none, as in a TN_CLAMP. */
