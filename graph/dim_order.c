@@ -79,6 +79,8 @@ bool tn_dim_at_most(tn_dim a, tn_dim b)
 {
     if (a == TN_UNKNOWN || b == TN_UNKNOWN)
         return false;
+    if (tn_dim_is_number(a) && tn_dim_is_number(b))
+        return a <= b;
     if (tn_dim_range(a).high <= tn_dim_range(b).low)
         return true;
     return never_negative(tn_dim_sub(b, a), PROOF_DEPTH);
@@ -93,6 +95,8 @@ bool tn_dim_below(tn_dim a, tn_dim b)
 
 bool tn_dim_differs(tn_dim a, tn_dim b)
 {
+    if (tn_dim_is_number(a) && tn_dim_is_number(b))
+        return a != b;
     return a != b && (tn_dim_below(a, b) || tn_dim_below(b, a));
 }
 

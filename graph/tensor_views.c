@@ -240,7 +240,7 @@ const void *tn_tensor_data(const tn_tensor *tensor)
 {
     const void *in_place = tn_tensor_in_place(tensor);
     if (in_place &&
-        (uintptr_t)in_place % (size_t)tn_clamp(tn_dtype_info(tensor->dtype)->size, 1, 8) == 0)
+        ((uintptr_t)in_place & (tn_clamp(tn_dtype_info(tensor->dtype)->size, 1, 8) - 1)) == 0)
         return in_place;
 
     tn_tensor *root = (tn_tensor *)tn_tensor_root(tensor); /* Only its cache changes. */

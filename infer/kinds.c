@@ -169,7 +169,7 @@ LAYOUT(non_zero, non_zero, {FIELD(non_zero, by_axis)});
 
 /* Neural networks */
 LAYOUT_WITH(tn_start_window, conv, conv, CONVOLUTION, EPILOGUE(conv), {NAMED("adds", conv, epilogue.adds), VARIANT(false)});
-LAYOUT_WITH(tn_start_window, conv_transpose, conv, CONVOLUTION, {FIELD(conv, has_sizes)},
+LAYOUT_WITH(tn_start_window, conv_transpose, conv, CONVOLUTION, EPILOGUE(conv), {FIELD(conv, has_sizes)},
        {NAMED("output_padding", conv, extra)});
 LAYOUT_WITH(tn_start_window, deform_conv, deform, CONVOLUTION, {FIELD(deform, offset_groups)});
 LAYOUT(grouped_matmul, matmul, {FIELD(matmul, transpose_b), VARIANT(false)});

@@ -6,7 +6,7 @@
 #include "kernels/resource.h"
 
 /* Handing work to another thread costs about this many cycles, if it is awake and if not. */
-enum { WORTH_SHARING = 12000, WORTH_WAKING = 2000000, CHUNKS_PER_THREAD = 8 };
+enum { WORTH_SHARING = 12000, WORTH_WAKING = 2000000, CHUNKS_PER_THREAD = 4 };
 enum { CONVERTED = 1024 }; /* Elements, as one piece of work. */
 
 tn_kernel *tn_job_kernel(const tn_job *job)
@@ -286,23 +286,31 @@ static tn_status check_resolved(const tn_job *job)
 }
 
 /* So that no kernel need think of empty results, or of sizes and axes that stayed unknown. */
-static tn_status run_unless_empty(tn_job *job)
+static tn_status check_results(const tn_job *job, bool *idle)
 {
     const tn_node *node = job->kernel->node;
-    bool idle = node->outputs.count > 0 && !(node->op->spec->flags & TN_STATEFUL);
+    *idle = node->outputs.count > 0 && !(node->op->spec->flags & TN_STATEFUL);
     for (int i = 0; i < job->call->out_count; i++) {
         const tn_desc *out = &job->call->out[i];
         int64_t count = 1;
         if (tn_shape_is_concrete(out->shape))
             TN_TRY(tn_count_elements(out->dtype, out->shape, &count));
-        idle &= count == 0 || i >= node->outputs.count;
+        *idle &= count == 0 || i >= node->outputs.count;
     }
-    if (node->outputs.count > 0)
-        TN_TRY(check_resolved(job));
-    TN_TRY(tn_spend_steps(job->kernel->runtime, job->kernel->steps));
-    for (int i = 0; idle && i < node->outputs.count; i++)
+    return node->outputs.count > 0 ? check_resolved(job) : TN_OK;
+}
+
+static tn_status run_unless_empty(tn_job *job)
+{
+    tn_kernel *kernel = job->kernel;
+    bool idle = false;
+    if (!kernel->has_run)
+        TN_TRY(check_results(job, &idle));
+    kernel->has_run = !idle && job->call->complete;
+    TN_TRY(tn_spend_steps(kernel->runtime, kernel->steps));
+    for (int i = 0; idle && i < kernel->node->outputs.count; i++)
         tn_result_as(job, i, TN_UNTYPED);
-    return idle ? TN_OK : job->kernel->entry->spec->run(job);
+    return idle ? TN_OK : kernel->entry->spec->run(job);
 }
 
 static tn_status run_guarded(tn_job *job)

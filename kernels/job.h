@@ -62,7 +62,7 @@ struct tn_kernel {
     tn_desc *operands;
     const tn_tensor **sources; /* Of lasting operands, when it was resolved. */
     const tn_tensor **values;  /* The operands, with what refs among them lead to. */
-    bool resolved;
+    bool resolved, has_run;    /* The latter since then, so that its results need no checks. */
     double steps;
     void *plan; /* What a kernel derived from the shapes. It lives in the call's arena. */
     const tn_tensor **results; /* Of tn_kernel_run. */

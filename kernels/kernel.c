@@ -82,7 +82,7 @@ static tn_status resolve(tn_kernel *kernel, const tn_tensor *const *inputs)
     tn_call *call = &kernel->call;
     tn_arena_clear(call->arena);
     kernel->plan = NULL;
-    kernel->resolved = false;
+    kernel->resolved = kernel->has_run = false;
     for (int i = 0; i < call->in_count + kernel->node->captures.count; i++) {
         const tn_tensor *input = inputs[i];
         if (input)

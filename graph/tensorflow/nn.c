@@ -67,7 +67,8 @@ static tn_status decode_window(const tn_node *node, tn_window *window)
                        window);
 }
 
-static tn_status decode_epilogue(const tn_call *call, tn_epilogue *epilogue)
+/* Its arguments follow so many operands. */
+static tn_status decode_epilogue(const tn_call *call, int operands, tn_epilogue *epilogue)
 {
     const tn_attr *ops = tn_find_attr_def(call->node->op, "fused_ops")
                              ? tn_find_attr(call->node, "fused_ops")
@@ -90,8 +91,9 @@ static tn_status decode_epilogue(const tn_call *call, tn_epilogue *epilogue)
     if (!(epilogue->normalises || tn_streq(first, "BiasAdd")) ||
         (ops->count > last && !epilogue->activation.kind))
         return tn_fail(TN_UNSUPPORTED, "tenon cannot run these fused_ops");
-    if (call->in_count != (epilogue->normalises ? 6 : 3 + epilogue->adds))
-        return tn_fail(TN_INVALID, "%s does not take %d arguments", first, call->in_count - 2);
+    if (call->in_count != operands + (epilogue->normalises ? 4 : 1 + epilogue->adds))
+        return tn_fail(TN_INVALID, "%s does not take %d arguments", first,
+                       call->in_count - operands);
     return TN_OK;
 }
 
@@ -103,7 +105,7 @@ static tn_status decode_conv(tn_call *call)
     if (*filter_format && !tn_streq(filter_format, "HWIO"))
         return tn_fail(TN_UNSUPPORTED, "tenon has no filter_format '%s'", filter_format);
     TN_TRY(decode_window(call->node, &p->window));
-    return decode_epilogue(call, &p->epilogue);
+    return decode_epilogue(call, 2, &p->epilogue);
 }
 
 static tn_status decode_depthwise(tn_call *call)
@@ -120,14 +122,16 @@ static tn_status decode_conv_transpose(tn_call *call)
     *p = (tn_conv_params){.filter = depthwise ? TN_FILTER_HWCM : TN_FILTER_HWIO,
                           .groups = TN_UNKNOWN,
                           .input = 2,
-                          .bias = TN_NO_PORT,
+                          .bias = call->in_count > 3 ? 3 : TN_NO_PORT,
                           .has_sizes = true,
                           .sizes = tn_operand_list(call, 0)};
     TN_TRY(decode_window(call->node, &p->window));
     for (int i = 0; depthwise && i < p->window.rank; i++)
         if (p->window.axes[i].dilation > 1)
             return tn_fail(TN_UNSUPPORTED, "TensorFlow's CPU kernel ignores these dilations");
-    return TN_OK;
+    TN_TRY(decode_epilogue(call, 3, &p->epilogue));
+    return p->epilogue.normalises ? tn_fail(TN_UNSUPPORTED, "tenon cannot run these fused_ops")
+                                  : TN_OK;
 }
 
 static tn_status decode_pool(tn_call *call)
@@ -162,7 +166,7 @@ static tn_status decode_matmul(tn_call *call)
     p->transpose_a = tn_int(call->node, "transpose_a");
     p->transpose_b = tn_int(call->node, "transpose_b");
     p->matrices_only = true;
-    return decode_epilogue(call, &p->epilogue);
+    return decode_epilogue(call, 2, &p->epilogue);
 }
 
 static tn_status demand_rank(const tn_call *call, int operand, int least, int most)
@@ -259,6 +263,9 @@ const tn_op_spec tn_tf_nn_ops[] = {
      CONV FUSED, decode_depthwise},
     {"Conv2DBackpropInput", TN_CONV_TRANSPOSE, "input_sizes: int32; filter: T; out_backprop: T",
      "output: T", CONV, decode_conv_transpose},
+    {"_TenonConv2DBackpropInput", TN_CONV_TRANSPOSE,
+     "input_sizes: int32; filter: T; out_backprop: T; args: num_args * T", "output: T", CONV FUSED,
+     decode_conv_transpose},
     {"DepthwiseConv2dNativeBackpropInput", TN_CONV_TRANSPOSE,
      "input_sizes: int32; filter: T; out_backprop: T", "output: T", CONV, decode_conv_transpose},
     {"Conv3D", TN_CONV, "input: T; filter: T", "output: T", CONV_3D, decode_conv},

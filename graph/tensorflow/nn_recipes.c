@@ -197,12 +197,14 @@ static tn_node *start_fused(tn_builder *b, const char *op, const tn_epilogue *ep
         (b->recipe->target == TN_TARGET_TENON ||
          ((b->recipe->kind == TN_CONV ? activation->after_conv : activation->after_matmul) &&
           b->graph->model->version >= activation->since));
-    if (!third(inputs, count) || epilogue->normalises || (epilogue->activation.kind && !runs) ||
+    int operands = b->recipe->kind == TN_CONV_TRANSPOSE ? 3 : 2;
+    if (count <= operands || !inputs[operands] || epilogue->normalises ||
+        (epilogue->activation.kind && !runs) ||
         (epilogue->adds && (count <= TN_RESIDUAL_OPERAND || b->recipe->target != TN_TARGET_TENON)))
         return NULL;
 
     int arguments = 1 + epilogue->adds;
-    tn_node *node = tn_build_start(b, op, "", inputs, 2 + arguments);
+    tn_node *node = tn_build_start(b, op, "", inputs, operands + arguments);
     tn_string names[] = {{"BiasAdd", strlen("BiasAdd")}, {"Add", strlen("Add")}, {0}};
     if (activation)
         names[arguments] = (tn_string){activation->name, strlen(activation->name)};
@@ -230,6 +232,20 @@ static tn_value *fuse_any_conv(tn_builder *b, const void *params, tn_value *cons
     if (!depthwise)
         tn_put_attr(node, tn_attr_list(tn_arena_of(node), "TArgs", TN_ATTR_DTYPE, dtypes,
                                        1 + p->epilogue.adds));
+    return tn_build_end(b, node, 1);
+}
+
+/* The sizes come first, as the op has them. */
+static tn_value *fuse_conv_transpose(tn_builder *b, const void *params, tn_value *const *inputs,
+                                     int count)
+{
+    const tn_conv_params *p = params;
+    tn_node *node = is_conv_2d(p) && p->filter == TN_FILTER_HWIO
+                        ? start_fused(b, b->recipe->op, &p->epilogue, inputs, count)
+                        : NULL;
+    if (!node)
+        return NULL;
+    put_window(node, &p->window);
     return tn_build_end(b, node, 1);
 }
 
@@ -273,6 +289,7 @@ const tn_recipe tn_tf_nn_recipes[] = {
     /* Today's op needs TArgs, and releases before 2.8 refuse an attribute that they do not know. */
     {TN_CONV, fuse_stock_conv, TN_TARGET_TENSORFLOW, .since = TN_TF_2_8},
     {TN_CONV, fuse_any_conv, TN_TARGET_TENON},
+    {TN_CONV_TRANSPOSE, fuse_conv_transpose, TN_TARGET_TENON, "_TenonConv2DBackpropInput"},
     {TN_MATMUL, build_matmul},
     {TN_MATMUL, fuse_stock_matmul, TN_TARGET_TENSORFLOW, .since = TN_TF_1_14},
     {TN_MATMUL, fuse_any_matmul, TN_TARGET_TENON},

@@ -91,29 +91,37 @@ static bool combine_short_rows(tn_job *job, const combination *c, tn_walk *walk)
     return true;
 }
 
+static tn_row_function row_function(const combination *c)
+{
+    return c->test                  ? test_row
+           : c->dtype == TN_FLOAT32 ? combine_floats
+           : c->dtype == TN_INT32   ? add_words
+           : c->dtype == TN_STRING  ? compare_strings
+                                    : combine_wide;
+}
+
 static tn_status combine(tn_job *job, const combination *c, tn_shape a, tn_shape b)
 {
     if (c->dtype == tn_wide_dtype(c->dtype) && !tn_can_combine(c->kind, c->dtype))
         return tn_refuse_dtype(job->in[0]->dtype);
     bool divides_integers =
         tn_binary_functions[c->kind].divides && tn_dtype_in(c->dtype, TN_INTEGERS);
-    for (int64_t i = 0, count = tn_shape_span(b, 0, b.rank); divides_integers && i < count; i++)
+    int64_t count = job->out[0]->count, b_count = tn_shape_span(b, 0, b.rank);
+    for (int64_t i = 0; divides_integers && i < b_count; i++)
         if (((const uint64_t *)c->b)[i] == 0)
             return tn_fail(TN_INVALID, "integer division by zero");
 
+    if (count <= LONGEST_PERIOD && tn_shape_span(a, 0, a.rank) == count && b_count == count) {
+        row_function(c)(c, &(tn_row){.steps = (const int64_t[]){1, 1, 1}, .length = count});
+        return TN_OK; /* Setting up a walk would take longer. */
+    }
     tn_walk walk;
     tn_walk_init(&walk, tn_result_shape(job, 0));
     tn_walk_broadcast(&walk, 1, a);
     tn_walk_broadcast(&walk, 2, b);
     if (c->dtype == TN_FLOAT32 && !c->test && combine_short_rows(job, c, &walk))
         return TN_OK;
-    tn_walk_rows(job, &walk, c->test || tn_dtype_size(c->dtype) == 4 ? 1 : 4,
-                 c->test                  ? test_row
-                 : c->dtype == TN_FLOAT32 ? combine_floats
-                 : c->dtype == TN_INT32   ? add_words
-                 : c->dtype == TN_STRING  ? compare_strings
-                                          : combine_wide,
-                 c);
+    tn_walk_rows(job, &walk, c->test || tn_dtype_size(c->dtype) == 4 ? 1 : 4, row_function(c), c);
     return TN_OK;
 }
 

@@ -130,8 +130,13 @@ void tn_cpu_copy(tn_job *job, tn_walk *walk, size_t size, void *to, const void *
     for (int i = 0; i < last && walk->axes[last].strides[1] > TN_TRANSPOSED_STRIP; i++)
         dense = walk->axes[i].strides[1] == 1 ? i : dense;
     const tn_walk_axis *run = &walk->axes[last];
-    if (last > 0 && size == sizeof(float) && run->strides[0] == 1 && run->strides[1] == 1 &&
-        run->size <= LONGEST_SHORT_RUN && count > 0) {
+    bool has_short_runs =
+        count > 0 && run->strides[0] == 1 && run->strides[1] == 1 && run->size <= LONGEST_SHORT_RUN;
+    if (has_short_runs && last == 0) {
+        memcpy(to, from, (size_t)count * size);
+        return;
+    }
+    if (has_short_runs && size == sizeof(float)) {
         c.columns = take_axis(walk, last);
         tn_walk_rows(job, walk, c.columns.size / 2 + 2, copy_short_runs, &c);
         return;

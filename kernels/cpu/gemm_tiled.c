@@ -10,7 +10,7 @@ enum { CACHED = 48 << 10, PACKED_DEPTH = 384, TASKS_PER_THREAD = 4 };
 enum { FEWEST_TILES = 10, MOST_TILES = 24 };
 
 /* Threads divide the rows if each gets so many, and there are at most so many columns to a row. */
-enum { FEWEST_OWN_ROWS = 20, WIDEST_SHARED = 16 };
+enum { FEWEST_OWN_ROWS = 20, WIDEST_SHARED = 24 };
 
 /* The result is cut into blocks, and each is a task for one thread. */
 typedef struct schedule {
@@ -259,7 +259,7 @@ static void plan_for_packed(schedule *s, int64_t tasks)
     s->by_columns &= p->b.columns > width;
     s->block_depth = p->b.depth;
     s->block_rows = tn_share(p->rows, s->by_columns ? blocks : tn_share(blocks, 1, threads),
-                             p->rows < FEWEST_TILES * (int64_t)TN_TILE_ROWS ? 1 : TN_TILE_ROWS);
+                             blocks <= threads ? 1 : TN_TILE_ROWS);
     s->block_columns =
         tn_share(p->b.columns, tn_ceil_div(tasks, tn_ceil_div(p->rows, s->block_rows)), width);
 }

@@ -77,7 +77,7 @@ static tn_value *scale_side(tn_rewrite *rw, const tn_tensor *weights, const side
 static const char *read_chain(tn_rewrite *rw, const tn_node *product, const tn_node *last,
                               tn_channels channels, tn_affine *total)
 {
-    if (product->kind != TN_CONV_TRANSPOSE && !tn_is_bilinear(product))
+    if (product->kind == TN_CONV_TRANSPOSE ? tn_has_activation(product) : !tn_is_bilinear(product))
         return "the product already has an activation";
     const tn_matmul_params *matmul = product->kind == TN_MATMUL ? product->params : NULL;
     const tn_tensor *bias = tn_value_constant(own_bias(product));
@@ -106,6 +106,8 @@ static tn_value *rebuild(tn_rewrite *rw, const tn_node *product, tn_value *weigh
         return tn_remake(rw, product, TN_ARGUMENTS({"beta", tn_number(1)}), inputs, bias ? 3 : 2);
     if (!bias || bias_index(product) == 2)
         return tn_rebuild(rw, product, inputs, bias ? 3 : 2);
+    if (own_bias(product))
+        return tn_rebuild(rw, product, TN_INPUTS(inputs[0], weights, tn_input(product, 2), bias));
     return tn_build(&rw->builder, TN_BIAS_ADD, &(tn_bias_add_params){channels.axis},
                     TN_INPUTS(tn_rebuild(rw, product, inputs, 2), bias));
 }

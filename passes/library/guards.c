@@ -236,12 +236,6 @@ static tn_datum on_stacked_rows(tn_rewrite *rw, const tn_datum *given)
         y ? y : tn_remake(rw, NODE, TN_ARGUMENTS({"matrices_only", tn_integer(0)}), &rows, 1));
 }
 
-static bool is_unactivated(const tn_node *product)
-{
-    const tn_conv_params *conv = product->kind == TN_CONV ? product->params : NULL;
-    return conv && conv->epilogue.adds ? !conv->epilogue.activation.kind : tn_is_bilinear(product);
-}
-
 /* clang-format off */
 FUNCTION(may_round, unless(tn_find_step(NODE)))
 FUNCTION(may_merge, unless(tn_find_magnifier(NODE)))
@@ -250,7 +244,7 @@ FUNCTION(before_view, tn_integer(tn_is(tn_sole_user(NODE), TN_VIEW)))
 FUNCTION(covers, tn_integer(tn_shape_equal(A.value->desc.shape, B.value->desc.shape)))
 FUNCTION(computed, tn_integer(!tn_has_constant_params(NODE)))
 FUNCTION(is_bare, tn_integer(tn_is_bilinear(NODE)))
-FUNCTION(unactivated, tn_integer(is_unactivated(NODE)))
+FUNCTION(unactivated, tn_integer(tn_product_behind(A.value) && !tn_has_activation(NODE)))
 FUNCTION(never_negative, tn_integer(tn_is_never_negative(A.value)))
 FUNCTION(zero_fill, tn_integer(tn_param_is(NODE, "mode", "constant") && tn_number_of(tn_param(NODE, "value")) == 0))
 FUNCTION(either, list_of(rw, set_of(A.list) ^ set_of(B.list)))

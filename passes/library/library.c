@@ -5,8 +5,7 @@ const tn_pass_spec tn_arithmetic_pass = {"arithmetic", .text = tn_arithmetic_rul
                    tn_pads_pass = {"pads", .text = tn_pads_rules},
                    tn_products_pass = {"products", .text = tn_products_rules},
                    tn_reductions_pass = {"reductions", .text = tn_reductions_rules},
-                   tn_recurrences_pass = {"recurrences", .text = tn_recurrences_rules},
-                   tn_remap_pass = {"remap", .text = tn_remap_rules};
+                   tn_recurrences_pass = {"recurrences", .text = tn_recurrences_rules};
 
 #define ADDRESS(name) &tn_##name##_pass,
 const tn_pass_spec *const tn_builtin_passes[] = {TN_BUILTIN_PASSES(ADDRESS) NULL};

@@ -39,6 +39,8 @@ bool tn_is_binary(const tn_node *node);
 tn_node *tn_product_behind(const tn_value *value);
 /* The same for one without an activation, also through a bias that is a node of its own. */
 tn_node *tn_biased_product_behind(const tn_value *value);
+/* Of such a product, which is understood. */
+bool tn_has_activation(const tn_node *product);
 /* Whether the result is proportional to each of its first two operands, apart from a bias. */
 bool tn_is_bilinear(const tn_node *node);
 

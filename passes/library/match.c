@@ -22,8 +22,16 @@ tn_node *tn_biased_product_behind(const tn_value *value)
     tn_node *product =
         tn_product_behind(is_bias ? tn_input(node, tn_constant_input(node, 0) != NULL) : value);
     if (!product || product->kind == TN_CONV_TRANSPOSE)
-        return product;
+        return product && !tn_has_activation(product) ? product : NULL;
     return tn_is_bilinear(product) && !(is_bias && tn_input(product, 2)) ? product : NULL;
+}
+
+bool tn_has_activation(const tn_node *product)
+{
+    const tn_epilogue *epilogue = product->kind == TN_MATMUL
+                                      ? &((const tn_matmul_params *)product->params)->epilogue
+                                      : &((const tn_conv_params *)product->params)->epilogue;
+    return epilogue->activation.kind;
 }
 
 bool tn_is_bilinear(const tn_node *node)

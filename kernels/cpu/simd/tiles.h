@@ -92,6 +92,8 @@ INLINE void one_tile(const tn_tile *t, int64_t number, const int rows, const int
         for (int64_t k = 0; k < depth - 1; k += 2, b += 2 * width, ahead += 2 * pace) {
             __builtin_prefetch(ahead, 0, 2);
             tile_step(sums, a, b, k, rows, vectors, how);
+            if (vectors > 2)
+                __builtin_prefetch(ahead + pace, 0, 2);
             tile_step(is_small ? odd_sums : sums, a, b + width, k + 1, rows, vectors, how);
         }
         if (depth % 2)
