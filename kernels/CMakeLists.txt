@@ -12,7 +12,7 @@ if(TENON_FUZZ) # Tracing each comparison of an inner loop costs more than it fin
 endif()
 
 set(tuned ${vectorised} -ffp-contract=fast)
-set_source_files_properties(cpu/attention_scores.c cpu/binary.c cpu/byte_product.c cpu/codes.c cpu/packed_weights.c
+set_source_files_properties(cpu/attention_scores.c cpu/binary.c cpu/byte_product.c cpu/byte_words.c cpu/codes.c cpu/packed_weights.c
                             cpu/quantise.c cpu/resize.c cpu/rotary.c PROPERTIES COMPILE_OPTIONS "${vectorised}")
 set_source_files_properties(${simd}/portable.c PROPERTIES COMPILE_OPTIONS "${tuned}")
 set_source_files_properties(${simd}/avx2.c PROPERTIES COMPILE_OPTIONS "${tuned};-mavx2;-mfma;-mf16c")

@@ -1,17 +1,15 @@
 /* The tile takes `a` unsigned and `b` signed, so codes of the other sort are shifted by 128, and
  * their zero points with them. Then, over a depth of n,
  *
- *   sum((a - za) * (b - zb)) = sum(a * b) - za * (sum(b) - n * zb) - zb * sum(a)
- *
- * Four codes along the depth make a word, and words are moved and packed as floats are. */
+ *   sum((a - za) * (b - zb)) = sum(a * b) - za * (sum(b) - n * zb) - zb * sum(a) */
 #include "kernels/cpu/byte_product.h"
 
 #include "base/multiversion.h"
 #include "base/transpose.h"
 #include "graph/params/quantised.h"
-#include "kernels/cpu/images.h"
+#include "kernels/cpu/byte_words.h"
 
-enum { SHIFT = 128, DEEPEST = INT32_MAX / (UINT8_MAX * UINT8_MAX) };
+enum { DEEPEST = INT32_MAX / (UINT8_MAX * UINT8_MAX) };
 
 /* A MatMul has a single image, tap and group. */
 typedef struct byte_product {
@@ -83,100 +81,11 @@ static void multiply(tn_job *job, byte_product m)
     tn_multiply_tiled(job, &m.tiled);
 }
 
-static int64_t words_for(int64_t codes)
-{
-    return tn_ceil_div(codes, 4);
-}
-
-typedef struct wording {
-    uint32_t *words;
-    const uint8_t *codes;
-    tn_fibres f;
-    int64_t outer_stride, plane_stride;
-    uint8_t shift;
-} wording;
-
-/* Where the fibres are dense, a part is one of them. Whole words follow each other. */
-TN_MULTIVERSION static void shift_codes(const void *argument, int64_t begin, int64_t end,
-                                        int thread)
-{
-    const wording w = *(const wording *)argument;
-    uint8_t *restrict y = (uint8_t *)w.words;
-    for (int64_t i = begin * w.f.length; i < end * w.f.length; i++)
-        y[i] = w.codes[i] ^ w.shift;
-}
-
-/* A fibre's last word is read whole and masked, unless that would pass the end of the codes. */
-static void copy_fibres(const void *argument, int64_t begin, int64_t end, int thread)
-{
-    const wording w = *(const wording *)argument;
-    int64_t size = words_for(w.f.length), last = 4 * (size - 1), rest = w.f.length - last;
-    uint32_t shift = w.shift * 0x01010101U, mask = 0, word;
-    memset(&mask, UINT8_MAX, (size_t)rest);
-    for (int64_t part = begin; part < end; part++) {
-        const uint8_t *x = w.codes + part * w.outer_stride;
-        uint32_t *restrict y = w.words + part * size;
-        for (int64_t i = 0; i < size - 1; i++)
-            y[i] = *(const uint32_t *)memcpy(&word, x + 4 * i, sizeof word) ^ shift;
-        word = 0;
-        if (part + 3 < w.f.outer)
-            memcpy(&word, x + last, sizeof word);
-        else
-            memcpy(&word, x + last, (size_t)rest);
-        y[size - 1] = (word ^ shift) & mask;
-    }
-}
-
-/* Elsewhere it is four planes. */
-TN_MULTIVERSION static void interleave_planes(const void *argument, int64_t begin, int64_t end,
-                                              int thread)
-{
-    const wording w = *(const wording *)argument;
-    for (int64_t part = begin, size = words_for(w.f.length), n = w.f.inner; part < end; part++) {
-        int64_t first = part % size * 4, planes = tn_min(w.f.length - first, 4);
-        const uint8_t *x[4];
-        for (int j = 0; j < 4; j++)
-            x[j] = w.codes + part / size * w.outer_stride + (first + j % planes) * w.plane_stride;
-        uint8_t *restrict y = (uint8_t *)(w.words + part * n);
-        for (int64_t i = 0; i < n; i++)
-            for (int j = 0; j < 4; j++)
-                y[4 * i + j] = (x[j][i] ^ w.shift) & (j < planes ? UINT8_MAX : 0);
-    }
-}
-
-/* Each fibre's codes in words, with zeros to fill the last. */
-static const float *make_words(tn_job *job, wording w)
-{
-    int64_t size = words_for(w.f.length);
-    w.words = tn_temporary(job, TN_UINT32, w.f.outer * size * w.f.inner);
-    if (w.f.inner == 1 && w.plane_stride == 1)
-        tn_parallel(job, w.f.outer, size,
-                    w.f.length % 4 || w.outer_stride != w.f.length ? copy_fibres : shift_codes, &w);
-    else
-        tn_parallel(job, w.f.outer * size, w.f.inner, interleave_planes, &w);
-    return (const float *)w.words;
-}
-
-static const float *as_words(tn_job *job, const tn_tensor *x, tn_fibres f, tn_dtype wanted)
-{
-    const void *codes = tn_tensor_unaligned(x);
-    if (x->dtype == wanted && f.inner == 1 && f.length % 4 == 0)
-        return codes;
-    return make_words(job, (wording){NULL, codes, f, f.length * f.inner, f.inner,
-                                     x->dtype == wanted ? 0 : SHIFT});
-}
-
-/* The words of a filter are HWIO. One that is OIHW is turned first, to have long planes. */
 static const float *words_of_weights(tn_job *job, const tn_tensor *b, tn_fibres f)
 {
     const tn_coded_params *p = job->params;
-    if (p->kind != TN_CONV || ((const tn_conv_params *)p->params)->filter != TN_FILTER_OIHW)
-        return as_words(job, b, f, TN_INT8);
-    int64_t depth = f.outer * f.length;
-    uint8_t *turned = tn_temporary(job, TN_UINT8, b->count);
-    tn_transpose(1, turned, f.inner, tn_tensor_unaligned(b), depth, depth, f.inner);
-    return make_words(job, (wording){NULL, turned, f, f.inner, f.outer * f.inner,
-                                     b->dtype == TN_INT8 ? 0 : SHIFT});
+    bool is_oihw = p->kind == TN_CONV && ((const tn_conv_params *)p->params)->filter == TN_FILTER_OIHW;
+    return is_oihw ? tn_words_of_filter(job, b, f) : tn_as_words(job, b, f, TN_INT8);
 }
 
 static float *words_of_ones(tn_job *job, int64_t count)
@@ -258,7 +167,7 @@ static void multiply_by_weights(tn_job *job, byte_product *m)
     int64_t columns = m->tiled.c_stride;
     const uint32_t *sums = pack_weights(job, m, b);
     uint32_t *bias = tn_temporary(job, TN_UINT32, columns);
-    m->zb = (const uint32_t *)zero_points_of_b(job, columns, b->dtype == TN_UINT8 ? -SHIFT : 0);
+    m->zb = (const uint32_t *)zero_points_of_b(job, columns, b->dtype == TN_UINT8 ? -TN_BYTE_SHIFT : 0);
     if (find_biases(bias, m->za, (uint32_t)(m->tiled.b.taps * m->inputs), m->zb, sums, columns))
         m->row_sums = sum_rows(job, *m);
     m->bias = bias;
@@ -270,13 +179,13 @@ static void multiply_matrices(tn_job *job, const tn_tensor *a, byte_product *m)
     const tn_coded_params *p = job->params;
     bool transposed = ((const tn_matmul_params *)p->params)->transpose_b;
     const tn_dim *b = job->in[p->second]->shape.dims;
-    int64_t depth = b[transposed], columns = b[!transposed], size = words_for(depth);
+    int64_t depth = b[transposed], columns = b[!transposed], size = tn_words_for(depth);
     m->tiled =
         (tn_tiled){1, a->count / depth, size, columns,
                    .b = {1, 1, size, columns, 0, transposed ? 1 : columns, transposed ? size : 1}};
     m->inputs = depth;
     m->b_fibres = transposed ? (tn_fibres){columns, depth, 1} : (tn_fibres){1, depth, columns};
-    m->a = as_words(job, a, (tn_fibres){m->tiled.rows, depth, 1}, TN_UINT8);
+    m->a = tn_as_words(job, a, (tn_fibres){m->tiled.rows, depth, 1}, TN_UINT8);
     m->c = tn_result_as(job, 0, dtype_of(m->how));
     multiply_by_weights(job, m);
 }
@@ -288,6 +197,26 @@ static const float *padding_of(tn_job *job, const byte_product *m)
     return memset(pixel, (int)m->za, (size_t)m->inputs);
 }
 
+/* Three channels would waste a quarter of each word, and their taps are too short for a tile. */
+static bool pays_to_unfold(const tn_conv_params *p, const tn_images *x)
+{
+    enum { FEW_CHANNELS = 8 };
+    return p->window.channels_last && p->groups == 1 && x->channels < FEW_CHANNELS &&
+           p->window.axes[p->window.rank - 1].dilation == 1;
+}
+
+/* The taps along the last axis become channels. */
+static void unfold(tn_job *job, const tn_tensor *a, byte_product *m, tn_window *window, tn_images *x,
+                   const tn_images *y)
+{
+    int last = window->rank - 1;
+    m->a = tn_words_of_window_rows(job, a, &window->axes[last], y->sizes[last], (uint8_t)m->za);
+    m->inputs *= window->axes[last].size;
+    window->axes[last] = (tn_window_axis){.size = 1, .stride = 1, .dilation = 1};
+    x->pixels = x->pixels / x->sizes[last] * y->sizes[last];
+    x->sizes[last] = y->sizes[last];
+}
+
 static void convolve(tn_job *job, const tn_tensor *a, byte_product *m)
 {
     tn_conv_params hwio = *(const tn_conv_params *)((const tn_coded_params *)job->params)->params,
@@ -295,14 +224,16 @@ static void convolve(tn_job *job, const tn_tensor *a, byte_product *m)
     hwio.filter = TN_FILTER_HWIO;
     tn_images x = tn_images_of(&p->window, a->shape),
               y = tn_images_of(&p->window, tn_result_shape(job, 0));
-    int64_t inputs = m->inputs = x.channels / p->groups, taps = tn_window_taps(&p->window);
-    m->b_fibres = (tn_fibres){taps, inputs, y.channels};
-    tn_fibres f = {a->count / inputs / x.channel_stride, inputs, x.channel_stride};
-    x.channels = p->groups * words_for(inputs);
+    m->inputs = x.channels / p->groups;
+    if (pays_to_unfold(p, &x))
+        unfold(job, a, m, &p->window, &x, &y);
+    else
+        m->a = tn_as_words(job, a, (tn_fibres){a->count / m->inputs / x.channel_stride, m->inputs, x.channel_stride}, TN_UINT8);
+    m->b_fibres = (tn_fibres){tn_window_taps(&p->window), m->inputs, y.channels};
+    x.channels = p->groups * tn_words_for(m->inputs);
     m->tiled = tn_product_of_pixels(job, p, &x, &y);
     m->tiled.padding = m->za ? padding_of(job, m) : NULL;
     m->image_size = x.channels * x.pixels;
-    m->a = as_words(job, a, f, TN_UINT8);
     tn_dtype dtype = dtype_of(m->how);
     void *result = m->c = tn_result_as(job, 0, dtype);
     if (p->window.channels_last) {
@@ -345,7 +276,7 @@ static bool is_depthwise(const tn_job *job)
 
 void tn_multiply_bytes(tn_job *job, const tn_tensor *a, int zero_point, const tn_rescaling *how)
 {
-    byte_product m = {.za = (uint32_t)(zero_point + (a->dtype == TN_INT8 ? SHIFT : 0)), .how = how};
+    byte_product m = {.za = (uint32_t)(zero_point + (a->dtype == TN_INT8 ? TN_BYTE_SHIFT : 0)), .how = how};
     if (is_depthwise(job))
         convolve_depthwise(job, zero_point, how);
     else if (((const tn_coded_params *)job->params)->kind == TN_CONV)

@@ -111,6 +111,14 @@ static bool pays_to_pack(const tn_gemm *g)
            !tn_has_few_rows(g->rows * (b.count == 1 ? tn_gemm_count(g) : 1), &b);
 }
 
+/* A tile widens its panel of float16 anew. With many rows it is cheaper to do so once for all. */
+static bool pays_to_pack_halves(const tn_gemm *g)
+{
+    enum { MOST_ROWS = 144 };
+    return g->b_lines->encoding == TN_HALVES && tn_simd()->half_tile &&
+           g->rows * tn_gemm_count(g) <= MOST_ROWS;
+}
+
 void tn_take_weights(tn_job *job, tn_gemm *g, int index, tn_lines *lines)
 {
     const tn_tensor *b = job->in[index];
@@ -124,7 +132,7 @@ void tn_take_weights(tn_job *job, tn_gemm *g, int index, tn_lines *lines)
             tn_narrow_weights(job, b, lines);
         g->b_lines = lines->encoding == TN_SINGLES ? NULL : lines;
     }
-    if (g->dtype == TN_FLOAT32 && !g->b_lines && pays_to_pack(g))
+    if (g->dtype == TN_FLOAT32 && pays_to_pack(g) && (!g->b_lines || pays_to_pack_halves(g)))
         g->packed = tn_keep_packed(job, b);
 }
 
@@ -154,7 +162,9 @@ static void multiply_floats(tn_job *job, tn_gemm *g)
                   .activation = g->activation,
                   .item = tiled_item,
                   .argument = g};
-    if (g->packed)
+    if (g->packed && g->b_lines)
+        tn_pack_halves(job, g->packed, &p.b, g->b_lines);
+    else if (g->packed)
         tn_pack(job, g->packed, &p.b, g->b, TN_PLAIN_SUM);
     if (!g->packed && tn_has_few_rows(g->rows, &b))
         tn_multiply_few_rows(job, &p);

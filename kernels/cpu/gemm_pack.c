@@ -104,6 +104,20 @@ bool tn_is_packed(const tn_packed *packed, const tn_matrix_layout *layout, tn_wi
            memcmp(&packed->layout, layout, sizeof *layout) == 0;
 }
 
+static void renew(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
+                  tn_winograd_form form, int64_t stride)
+{
+    packed->is_filled = false;
+    packed->form = form;
+    packed->layout = *layout;
+    packed->stride = stride;
+    if (packed->arena)
+        tn_arena_clear(packed->arena);
+    else if (packed->source)
+        packed->arena = tn_arena_new(job->kernel->runtime->arena);
+    packed->panels = tn_room_beside_panels(job, packed, layout->count * stride);
+}
+
 void tn_pack(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
              const tn_unaligned_float *b, tn_winograd_form form)
 {
@@ -111,15 +125,39 @@ void tn_pack(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
         return;
     int64_t width = tn_simd()->panel_width, taps = form ? tn_winograd_points(form) : layout->taps;
     packing k = {packed, b, tn_ceil_div(layout->columns, width), taps * layout->depth * width};
-    packed->is_filled = false;
-    packed->form = form;
-    packed->layout = *layout;
-    packed->stride = k.panels * k.panel_size;
-    if (packed->arena)
-        tn_arena_clear(packed->arena);
-    else if (packed->source)
-        packed->arena = tn_arena_new(job->kernel->runtime->arena);
-    packed->panels = tn_room_beside_panels(job, packed, layout->count * packed->stride);
+    renew(job, packed, layout, form, k.panels * k.panel_size);
     tn_parallel(job, layout->count * k.panels, k.panel_size, pack_panels, &k);
+    packed->is_filled = true;
+}
+
+typedef struct half_packing {
+    const tn_packed *packed;
+    const tn_lines *b;
+} half_packing;
+
+static void pack_half_panels(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    enum { ROWS = 96 };
+    const half_packing *k = argument;
+    const tn_matrix_layout *m = &k->packed->layout;
+    _Alignas(64) float wide[ROWS * TN_WIDEST_PANEL] = {0};
+    for (int64_t i = begin, width = tn_simd()->panel_width; i < end; i++) {
+        for (int64_t row = 0; row < m->depth; row += ROWS) {
+            int64_t rows = tn_min(ROWS, m->depth - row);
+            tn_pack_panel(wide, m, k->b, row, rows, i * width);
+            tn_convert(TN_FLOAT16, (uint16_t *)k->packed->panels + (i * m->depth + row) * width,
+                       TN_FLOAT32, wide, rows * width);
+        }
+    }
+}
+
+void tn_pack_halves(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
+                    const tn_lines *b)
+{
+    if (tn_is_packed(packed, layout, TN_PLAIN_SUM))
+        return;
+    int64_t width = tn_simd()->panel_width, panels = tn_ceil_div(layout->columns, width);
+    renew(job, packed, layout, TN_PLAIN_SUM, panels * layout->depth * width / 2);
+    tn_parallel(job, panels, layout->depth * width, pack_half_panels, &(half_packing){packed, b});
     packed->is_filled = true;
 }

@@ -40,6 +40,9 @@ void *tn_room_beside_panels(tn_job *job, const tn_packed *packed, int64_t count)
  * last panel tight. */
 void tn_pack(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
              const tn_unaligned_float *b, tn_winograd_form form);
+/* The same for one matrix of float16, whose panels stay in that dtype. */
+void tn_pack_halves(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
+                    const tn_lines *b);
 /* Whether the lines of such a matrix are its columns. */
 static inline bool tn_lies_by_columns(const tn_matrix_layout *m)
 {

@@ -9,6 +9,8 @@ enum { CACHED = 48 << 10, PACKED_DEPTH = 384, TASKS_PER_THREAD = 4 };
 /* Of rows, in a block whose panels are packed already. */
 enum { FEWEST_TILES = 10, MOST_TILES = 24 };
 
+enum { TAKEN_TILES = 8 }; /* At once, by take_tile. */
+
 /* Threads divide the rows if each gets so many, and there are at most so many columns to a row. */
 enum { FEWEST_OWN_ROWS = 20, WIDEST_SHARED = 24 };
 
@@ -119,7 +121,7 @@ static void multiply_tile(const schedule *s, const block *k, tn_tile *t, int64_t
         t->depth = k->pieces[tile].size;
     }
     t->b = k->panels + panel * k->panel_size;
-    _Alignas(64) float sums[TN_TILE_ROWS * TN_WIDEST_PANEL];
+    _Alignas(64) float sums[TAKEN_TILES * TN_TILE_ROWS * TN_WIDEST_PANEL];
     t->c = p->take_tile ? sums : k->item.c + row * p->c_stride + column;
     t->addend = is_last && k->item.addend ? k->item.addend + (t->c - k->item.c) : NULL;
     t->rows = (int)tn_min(TN_TILE_ROWS, k->rows - r);
@@ -129,7 +131,7 @@ static void multiply_tile(const schedule *s, const block *k, tn_tile *t, int64_t
     s->tile(t);
     if (p->take_tile)
         p->take_tile(p->argument, k->index, row,
-                     &(tn_sums){sums, t->rows, t->columns, TN_WIDEST_PANEL, column});
+                     &(tn_sums){sums, t->rows * (1 + t->repeats), t->columns, TN_WIDEST_PANEL, column});
 }
 
 /* The first tiles of a block of encoded rows fetch the next block: each one cache line from half
@@ -148,11 +150,23 @@ static void fetch_next_block(const tn_tiled *p, const block *k, int64_t turn, tn
     t->pace = b->stride / 2;
 }
 
+static bool has_half_panels(const tn_tiled *p)
+{
+    return p->b_is_packed && p->b_lines;
+}
+
+/* In floats. */
+static int64_t row_of_panel(const schedule *s)
+{
+    return s->simd->panel_width >> has_half_panels(s->product);
+}
+
 /* How many whole tiles after this one are in the same pieces. */
 static int64_t tiles_alike(const tn_tiled *p, const block *k, int64_t tile)
 {
-    int64_t end = tile + 1;
-    while (end < k->rows / TN_TILE_ROWS &&
+    int64_t end = tile + 1,
+            last = tn_min(k->rows / TN_TILE_ROWS, p->take_tile ? tile + TAKEN_TILES : INT64_MAX);
+    while (end < last &&
            (!p->a_sweep || k->pieces[end].count == k->pieces[tile].count))
         end++;
     return end - tile - 1;
@@ -184,11 +198,11 @@ static void multiply_block(const schedule *s, const block *k)
         }
     }
     int64_t part = k->panel_size / tiles;
-    t.pace = tn_ceil_div(width * (int64_t)sizeof(float), tiles);
+    t.pace = tn_ceil_div(row_of_panel(s) * (int64_t)sizeof(float), tiles);
     for (int64_t panel = 0; p->b_is_packed && panel < panels; panel++) {
         for (int64_t tile = 0; tile < tiles; tile += 1 + t.repeats) {
             t.ahead = k->panels + (panel + 1) * k->panel_size + tile * part;
-            t.repeats = p->take_tile ? 0 : tiles_alike(p, k, tile);
+            t.repeats = tiles_alike(p, k, tile);
             multiply_tile(s, k, &t, tile, panel);
         }
     }
@@ -198,7 +212,7 @@ static void provide_panels(const schedule *s, block *k, int thread)
 {
     const tn_tiled *p = s->product;
     int64_t width = s->simd->panel_width;
-    k->panel_size = p->b.taps * k->depth * width;
+    k->panel_size = p->b.taps * k->depth * row_of_panel(s);
     if (p->b_is_packed) {
         k->panels = (const float *)k->item.b + k->first_column / width * k->panel_size;
         return;
@@ -297,7 +311,7 @@ void tn_multiply_tiled(tn_job *job, const tn_tiled *p)
     s.panels = tn_temporary(job, TN_FLOAT32, threads * s.panel_floats);
     s.padding =
         p->a_sweep && !p->padding ? tn_zeroed_temporary(job, TN_FLOAT32, p->b.depth) : p->padding;
-    s.tile = p->is_of_bytes ? s.simd->byte_tile : s.simd->tile;
+    s.tile = p->is_of_bytes ? s.simd->byte_tile : has_half_panels(p) ? s.simd->half_tile : s.simd->tile;
     int64_t cost =
         s.block_rows * s.block_columns / s.simd->lanes * (p->b.taps * p->b.depth + 8) / 2;
     tn_parallel(job, p->batch * s.row_blocks * s.column_blocks, cost, run_tasks, &s);

@@ -22,7 +22,7 @@ struct tn_tiled {
     int64_t batch, rows;
     int64_t a_stride, c_stride;
     tn_matrix_layout b;
-    bool b_is_packed;        /* By tn_pack. If not, there is a single tap. */
+    bool b_is_packed;        /* By tn_pack, or tn_pack_halves. If not, there is a single tap. */
     const tn_lines *b_lines; /* Stands for the b of every item, if that is not floats. */
     bool bias_by_row;
     tn_unary_params activation;
@@ -35,7 +35,7 @@ struct tn_tiled {
     int64_t adjacent_taps;   /* Of a_sweep: each run of so many reads one stretch of `a`. */
 
     tn_tiled_item (*item)(const void *argument, int64_t index);
-    /* Or NULL. With a packed b, it takes each tile while that is hot, and there is no c. */
+    /* Or NULL. With a packed b, it takes tiles while they are hot, and there is no c. */
     void (*take_tile)(const void *argument, int64_t index, int64_t row, const tn_sums *tile);
     const void *argument;
 };

@@ -97,25 +97,6 @@ static tn_dtype exact_dtype(tn_job *job, const tn_tensor *const factors[2])
     return width * heaviest_column(job, factors[1]) < 0x1p24 ? TN_FLOAT32 : TN_FLOAT64;
 }
 
-/* From OIHW, since the tuned kernels pair HWIO with images whose channels come last. */
-static const tn_tensor *as_hwio(tn_job *job, const tn_tensor *filter)
-{
-    tn_shape from = filter->shape;
-    tn_dim dims[TN_MAX_RANK];
-    for (int i = 0; i < from.rank; i++)
-        dims[i < 2 ? from.rank - 1 - i : i - 2] = from.dims[i];
-    const tn_tensor *turned = tn_temporary_tensor(job, filter->dtype, (tn_shape){from.rank, dims});
-
-    int64_t inputs = from.dims[1], taps = tn_shape_span(from, 2, from.rank);
-    tn_walk walk;
-    tn_walk_init(&walk, TN_SHAPE_OF(taps, inputs, from.dims[0]));
-    walk.axes[0].strides[1] = 1;
-    walk.axes[1].strides[1] = taps;
-    walk.axes[2].strides[1] = inputs * taps;
-    tn_walk_copy(job, &walk, tn_dtype_size(filter->dtype), turned->data, filter->data);
-    return turned;
-}
-
 /* Leaves the sums, in floats, as the first result. */
 static tn_status multiply(tn_job *job, const tn_tensor *const factors[2])
 {
@@ -132,10 +113,6 @@ static tn_status multiply(tn_job *job, const tn_tensor *const factors[2])
         plain.matmul.alpha = 1;
     } else {
         plain.conv = *(const tn_conv_params *)p->params;
-        if (plain.conv.window.channels_last && plain.conv.filter == TN_FILTER_OIHW) {
-            plain.conv.filter = TN_FILTER_HWIO;
-            operands[1] = as_hwio(job, operands[1]);
-        }
     }
     return tn_cpu_kernel_for(p->kind)->run(
         &(tn_job){job->kernel, job->call, &plain, 2, operands, job->out});

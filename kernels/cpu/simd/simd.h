@@ -227,6 +227,7 @@ typedef struct tn_simd_table {
 
     void (*tile)(const tn_tile *tile), (*byte_tile)(const tn_tile *tile);
     void (*vnni_tile)(const tn_tile *tile); /* Becomes byte_tile where the processor has VNNI. */
+    void (*half_tile)(const tn_tile *tile); /* Its panel is in float16. Not every set has one. */
     void (*rescale)(void *y, int64_t stride, const tn_sums *sums, const tn_rescaling *how);
     /* For a vector of channels, or more. */
     void (*byte_window)(int32_t *sums, const tn_byte_window *window, int64_t channels);

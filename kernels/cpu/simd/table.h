@@ -67,7 +67,7 @@
     }, \
     {[TN_AND] = are_both, [TN_OR] = is_either, [TN_XOR] = is_only_one}, \
     select_words, scale_and_shift, sum, sum_rows, softmax, squared_distance, standardise, \
-    tile, byte_tile, VNNI_TILE, rescale, byte_window, add_bytes, \
+    tile, byte_tile, X86_TILES, rescale, byte_window, add_bytes, \
     decode_lines, combine_lines, dot_lines, turn_lines, pack_windows, \
     winograd_filter, winograd_patch, winograd_result, \
     copy_rows, depthwise_plane, depthwise_row, \

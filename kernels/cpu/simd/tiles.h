@@ -5,11 +5,11 @@
 #include "kernels/cpu/simd/vector.h"
 
 typedef vector tile_sums[TN_TILE_ROWS][TILE_VECTORS];
-typedef enum arithmetic { OF_FLOATS, OF_BYTES, BY_VNNI } arithmetic;
+typedef enum arithmetic { OF_FLOATS, OF_HALVES, OF_BYTES, BY_VNNI } arithmetic;
 
 INLINE vector plus(vector a, vector b, const arithmetic how)
 {
-    return how == OF_FLOATS ? a + b : (vector)((words)a + (words)b);
+    return how < OF_BYTES ? a + b : (vector)((words)a + (words)b);
 }
 
 INLINE shorts signed_high_bytes(words x)
@@ -20,7 +20,7 @@ INLINE shorts signed_high_bytes(words x)
 /* sum + a * b. Bytes are widened first, since x86's own product of their pairs saturates. */
 INLINE vector plus_product(vector sum, const tn_unaligned_float *a, vector b, const arithmetic how)
 {
-    if (how == OF_FLOATS)
+    if (how < OF_BYTES)
         return sum + *a * b;
     uint32_t four;
     memcpy(&four, a, sizeof four);
@@ -43,7 +43,8 @@ INLINE void tile_step(tile_sums sums, const tn_unaligned_float *const *a, const 
     for (int r = 0; r < rows; r++) {
         UNROLLED
         for (int64_t v = 0; v < vectors; v++)
-            sums[r][v] = plus_product(sums[r][v], a[r] + k, load(b + v * LANES), how);
+            sums[r][v] = plus_product(sums[r][v], a[r] + k,
+                how == OF_HALVES ? load_halves((const uint8_t *)(b + v * LANES / 2)) : load(b + v * LANES), how);
     }
 }
 
@@ -66,7 +67,7 @@ INLINE void finish_tile(const tn_tile *t, int64_t first, tile_sums sums, const i
     if (t->addend)
         ADD_TO_SUMS(load_some(t->addend + (first + r) * stride + v * LANES, COLUMNS_LEFT));
     EACH_SUM store_some(c + r * stride + v * LANES,
-                        how == OF_FLOATS ? clamp(sums[r][v], low, high) : sums[r][v], COLUMNS_LEFT);
+                        how < OF_BYTES ? clamp(sums[r][v], low, high) : sums[r][v], COLUMNS_LEFT);
 }
 
 /* Inlined for each size, so that the sums are registers. A small tile has too few of them to hide
@@ -83,7 +84,7 @@ INLINE void one_tile(const tn_tile *t, int64_t number, const int rows, const int
             load_some(t->c + (number * rows + r) * t->c_stride + v * LANES, COLUMNS_LEFT);
 
     const char *ahead = (const char *)t->ahead + number * t->taps * t->depth * t->pace;
-    const int64_t width = t->is_tight ? vectors * LANES : PANEL;
+    const int64_t width = how == OF_HALVES ? PANEL / 2 : t->is_tight ? vectors * LANES : PANEL;
     for (int64_t tap = 0, depth = t->depth, pace = t->pace; tap < t->taps; tap++) {
         const tn_unaligned_float *const *a = t->a + number * t->a_step + tap * TN_TILE_ROWS;
         const float *b = t->b + tap * depth * width;
@@ -150,9 +151,10 @@ TILE_FUNCTIONS(tile, OF_FLOATS)
 TILE_FUNCTIONS(byte_tile, OF_BYTES)
 #ifdef VNNI
 TILE_FUNCTIONS(vnni_tile, BY_VNNI)
-#define VNNI_TILE vnni_tile
+TILE_FUNCTIONS(half_tile, OF_HALVES)
+#define X86_TILES vnni_tile, half_tile
 #else
-#define VNNI_TILE NULL
+#define X86_TILES NULL, NULL
 #endif
 
 #endif
