@@ -84,7 +84,8 @@ static void multiply(tn_job *job, byte_product m)
 static const float *words_of_weights(tn_job *job, const tn_tensor *b, tn_fibres f)
 {
     const tn_coded_params *p = job->params;
-    bool is_oihw = p->kind == TN_CONV && ((const tn_conv_params *)p->params)->filter == TN_FILTER_OIHW;
+    bool is_oihw =
+        p->kind == TN_CONV && ((const tn_conv_params *)p->params)->filter == TN_FILTER_OIHW;
     return is_oihw ? tn_words_of_filter(job, b, f) : tn_as_words(job, b, f, TN_INT8);
 }
 
@@ -167,7 +168,8 @@ static void multiply_by_weights(tn_job *job, byte_product *m)
     int64_t columns = m->tiled.c_stride;
     const uint32_t *sums = pack_weights(job, m, b);
     uint32_t *bias = tn_temporary(job, TN_UINT32, columns);
-    m->zb = (const uint32_t *)zero_points_of_b(job, columns, b->dtype == TN_UINT8 ? -TN_BYTE_SHIFT : 0);
+    m->zb =
+        (const uint32_t *)zero_points_of_b(job, columns, b->dtype == TN_UINT8 ? -TN_BYTE_SHIFT : 0);
     if (find_biases(bias, m->za, (uint32_t)(m->tiled.b.taps * m->inputs), m->zb, sums, columns))
         m->row_sums = sum_rows(job, *m);
     m->bias = bias;
@@ -206,8 +208,8 @@ static bool pays_to_unfold(const tn_conv_params *p, const tn_images *x)
 }
 
 /* The taps along the last axis become channels. */
-static void unfold(tn_job *job, const tn_tensor *a, byte_product *m, tn_window *window, tn_images *x,
-                   const tn_images *y)
+static void unfold(tn_job *job, const tn_tensor *a, byte_product *m, tn_window *window,
+                   tn_images *x, const tn_images *y)
 {
     int last = window->rank - 1;
     m->a = tn_words_of_window_rows(job, a, &window->axes[last], y->sizes[last], (uint8_t)m->za);
@@ -228,7 +230,10 @@ static void convolve(tn_job *job, const tn_tensor *a, byte_product *m)
     if (pays_to_unfold(p, &x))
         unfold(job, a, m, &p->window, &x, &y);
     else
-        m->a = tn_as_words(job, a, (tn_fibres){a->count / m->inputs / x.channel_stride, m->inputs, x.channel_stride}, TN_UINT8);
+        m->a = tn_as_words(
+            job, a,
+            (tn_fibres){a->count / m->inputs / x.channel_stride, m->inputs, x.channel_stride},
+            TN_UINT8);
     m->b_fibres = (tn_fibres){tn_window_taps(&p->window), m->inputs, y.channels};
     x.channels = p->groups * tn_words_for(m->inputs);
     m->tiled = tn_product_of_pixels(job, p, &x, &y);
@@ -276,7 +281,8 @@ static bool is_depthwise(const tn_job *job)
 
 void tn_multiply_bytes(tn_job *job, const tn_tensor *a, int zero_point, const tn_rescaling *how)
 {
-    byte_product m = {.za = (uint32_t)(zero_point + (a->dtype == TN_INT8 ? TN_BYTE_SHIFT : 0)), .how = how};
+    byte_product m = {.za = (uint32_t)(zero_point + (a->dtype == TN_INT8 ? TN_BYTE_SHIFT : 0)),
+                      .how = how};
     if (is_depthwise(job))
         convolve_depthwise(job, zero_point, how);
     else if (((const tn_coded_params *)job->params)->kind == TN_CONV)

@@ -76,7 +76,9 @@ static const tn_tensor *as_hwio(tn_job *job, const tn_tensor *oihw)
     int64_t outputs = oihw->shape.dims[0], inputs = oihw->shape.dims[1],
             taps = oihw->count / outputs / inputs;
     const tn_tensor *hwio = tn_temporary_tensor(job, oihw->dtype, TN_SHAPE_OF(oihw->count));
-    tn_walk walk = {3, {{taps, {inputs * outputs, 1}}, {inputs, {outputs, taps}}, {outputs, {1, inputs * taps}}}};
+    tn_walk walk = {
+        3,
+        {{taps, {inputs * outputs, 1}}, {inputs, {outputs, taps}}, {outputs, {1, inputs * taps}}}};
     tn_walk_copy(job, &walk, 1, hwio->data, tn_tensor_unaligned(oihw));
     return hwio;
 }
@@ -110,12 +112,14 @@ static void unfold_rows(const void *argument, int64_t begin, int64_t end, int th
     for (int64_t row = begin; row < end; row++) {
         const uint8_t *x = u.codes + row * u.width;
         uint32_t *y = u.words + row * u.columns * size;
-        for (int64_t column = 0, at = -u.before; column < u.columns; column++, at += u.stride, y += size) {
+        for (int64_t column = 0, at = -u.before; column < u.columns;
+             column++, at += u.stride, y += size) {
             bool is_inside = at >= 0 && at + 4 * size <= u.width;
             for (int64_t i = 0; is_inside && i < size; i++)
                 y[i] = *(const uint32_t *)memcpy(&word, x + at + 4 * i, sizeof word) ^ shift;
             for (int64_t i = 0; !is_inside && i < 4 * size; i++)
-                ((uint8_t *)y)[i] = at + i >= 0 && at + i < u.width ? x[at + i] ^ u.shift : u.padding;
+                ((uint8_t *)y)[i] =
+                    at + i >= 0 && at + i < u.width ? x[at + i] ^ u.shift : u.padding;
             y[size - 1] &= mask;
         }
     }

@@ -130,8 +130,9 @@ static void multiply_tile(const schedule *s, const block *k, tn_tile *t, int64_t
     t->column_bias = bias && !p->bias_by_row ? bias + column : NULL;
     s->tile(t);
     if (p->take_tile)
-        p->take_tile(p->argument, k->index, row,
-                     &(tn_sums){sums, t->rows * (1 + t->repeats), t->columns, TN_WIDEST_PANEL, column});
+        p->take_tile(
+            p->argument, k->index, row,
+            &(tn_sums){sums, t->rows * (1 + t->repeats), t->columns, TN_WIDEST_PANEL, column});
 }
 
 /* The first tiles of a block of encoded rows fetch the next block: each one cache line from half
@@ -166,8 +167,7 @@ static int64_t tiles_alike(const tn_tiled *p, const block *k, int64_t tile)
 {
     int64_t end = tile + 1,
             last = tn_min(k->rows / TN_TILE_ROWS, p->take_tile ? tile + TAKEN_TILES : INT64_MAX);
-    while (end < last &&
-           (!p->a_sweep || k->pieces[end].count == k->pieces[tile].count))
+    while (end < last && (!p->a_sweep || k->pieces[end].count == k->pieces[tile].count))
         end++;
     return end - tile - 1;
 }
@@ -311,7 +311,9 @@ void tn_multiply_tiled(tn_job *job, const tn_tiled *p)
     s.panels = tn_temporary(job, TN_FLOAT32, threads * s.panel_floats);
     s.padding =
         p->a_sweep && !p->padding ? tn_zeroed_temporary(job, TN_FLOAT32, p->b.depth) : p->padding;
-    s.tile = p->is_of_bytes ? s.simd->byte_tile : has_half_panels(p) ? s.simd->half_tile : s.simd->tile;
+    s.tile = p->is_of_bytes       ? s.simd->byte_tile
+             : has_half_panels(p) ? s.simd->half_tile
+                                  : s.simd->tile;
     int64_t cost =
         s.block_rows * s.block_columns / s.simd->lanes * (p->b.taps * p->b.depth + 8) / 2;
     tn_parallel(job, p->batch * s.row_blocks * s.column_blocks, cost, run_tasks, &s);

@@ -43,8 +43,11 @@ INLINE void tile_step(tile_sums sums, const tn_unaligned_float *const *a, const 
     for (int r = 0; r < rows; r++) {
         UNROLLED
         for (int64_t v = 0; v < vectors; v++)
-            sums[r][v] = plus_product(sums[r][v], a[r] + k,
-                how == OF_HALVES ? load_halves((const uint8_t *)(b + v * LANES / 2)) : load(b + v * LANES), how);
+            sums[r][v] =
+                plus_product(sums[r][v], a[r] + k,
+                             how == OF_HALVES ? load_halves((const uint8_t *)(b + v * LANES / 2))
+                                              : load(b + v * LANES),
+                             how);
     }
 }
 

@@ -215,15 +215,16 @@ static void layers_from_bytes_to_bytes(void **state)
 static void layers_of_bytes_with_channels_last(void **state)
 {
     for (int round = 0; round < ROUNDS / 2; round++) {
-        int inputs = round % 4 == 1 ? between(1, 7) : between(12, 90), groups = round % 2 ? 1 : inputs,
-            outputs = groups > 1 ? groups : size_up_to(70), scales = round % 3 ? outputs : 1;
+        int inputs = round % 4 == 1 ? between(1, 7) : between(12, 90),
+            groups = round % 2 ? 1 : inputs, outputs = groups > 1 ? groups : size_up_to(70),
+            scales = round % 3 ? outputs : 1;
         const char *a = any_byte(), *b = any_byte();
         assert_twins_agree(model_from(
             state,
             "x = %s[2,%d,%d,%d]; w = %s[%d,%d,3,3]; z = %s[]; zw = %s[%d]\n"
             "c = com.microsoft.QLinearConv(x, f32(0.02), z, w, random(0, 0.02) f32[%d], zw, "
             "f32(0.1), z, random(-999, 999) i32[%d], group=%d, pads=[1,2,1,1], strides=[1,%d], "
- "channels_last=1)\n"
+            "channels_last=1)\n"
             "m = com.microsoft.NhwcMaxPool(c, kernel_shape=[2,3], pads=[1,1,0,1])\n"
             "y = com.microsoft.QLinearAdd(c, f32(0.1), z, m, f32(0.05), %s[], f32(0.2), z)",
             a, size_up_to(9), size_up_to(20), inputs, b, outputs, inputs / groups, a, b, scales,
