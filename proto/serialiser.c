@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/write_behind.h"
 #include "proto/wire.h"
 
 enum {
     SMALLEST_DEFERRED = 4 << 10,
     CHUNK_BYTES = 512 << 10,
     MAPPED_PIECE = 4 << 20,
+    WORTH_A_THREAD = 4 << 20,
 };
 
 ProtobufCBinaryData tn_defer_bytes(tn_serialiser *serialiser, const tn_tensor *tensor)
@@ -100,14 +102,11 @@ tn_bytes tn_gather_bytes(const tn_serialiser *serialiser, ProtobufCBinaryData by
     return (tn_bytes){(const uint8_t *)buffer->data, buffer->size};
 }
 
-enum { FLUSHED_AT_ONCE = 4 << 20 };
-
 typedef struct file_sink {
     ProtobufCBuffer base;
     FILE *file;
+    tn_write_behind *writer; /* Or NULL. */
     int error;
-    bool is_synced; /* The disk then starts on each part while the next is made. */
-    size_t unflushed;
 } file_sink;
 
 static void append_to_file(ProtobufCBuffer *base, size_t size, const uint8_t *bytes)
@@ -115,14 +114,12 @@ static void append_to_file(ProtobufCBuffer *base, size_t size, const uint8_t *by
     file_sink *sink = (file_sink *)base;
     if (size == 0 || sink->error)
         return;
-    if (size == 1) /* Tags and lengths: most of the calls. */
+    if (sink->writer)
+        sink->error = tn_write_later(sink->writer, bytes, size);
+    else if (size == 1) /* Tags and lengths: most of the calls. */
         sink->error = putc_unlocked(*bytes, sink->file) == EOF ? errno : 0;
     else
         sink->error = fwrite_unlocked(bytes, size, 1, sink->file) == 1 ? 0 : errno;
-    if (sink->is_synced && (sink->unflushed += size) >= FLUSHED_AT_ONCE) {
-        (void)sync_file_range(fileno(sink->file), 0, 0, SYNC_FILE_RANGE_WRITE);
-        sink->unflushed = 0;
-    }
 }
 
 typedef struct resolver {
@@ -155,15 +152,29 @@ typedef struct save_job {
     bool is_synced;
 } save_job;
 
-/* Space that is reserved at once fills twice as fast. */
+static tn_status produce_into(const save_job *job, file_sink *sink)
+{
+    tn_produce(job->serialiser, job->produce, job->subject, &sink->base, &sink->error);
+    return TN_OK;
+}
+
+static tn_status try_produce(const save_job *job, file_sink *sink)
+{
+    TN_GUARDED(produce_into(job, sink));
+}
+
+/* Space that is reserved at once fills twice as fast. A pipe takes no reservation. */
 static tn_status fill_file(FILE *file, void *argument)
 {
     const save_job *job = argument;
-    file_sink sink = {{append_to_file}, file, .is_synced = job->is_synced};
-    (void)fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)job->size);
-    tn_produce(job->serialiser, job->produce, job->subject, &sink.base, &sink.error);
-    errno = sink.error;
-    return errno ? tn_fail_with_errno("write") : TN_OK;
+    file_sink sink = {{append_to_file}, file};
+    bool is_pipe = fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)job->size) != 0 &&
+                   errno == ESPIPE;
+    if (job->size >= WORTH_A_THREAD && !is_pipe)
+        sink.writer = tn_start_writing(job->serialiser->arena, fileno(file), job->is_synced);
+    tn_status status = try_produce(job, &sink);
+    errno = sink.writer ? tn_finish_writing(sink.writer) : sink.error;
+    return errno ? tn_fail_with_errno("write") : status;
 }
 
 tn_status tn_serialise(const tn_serialiser *serialiser, const char *path,

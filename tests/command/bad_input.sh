@@ -100,3 +100,16 @@ for name in out.pb out.pbtxt out.tn out.npy out.npz; do
 done
 run 2 print kept.pb -o /dev/full
 says "No space left"
+
+# So does one on the thread that writes a large file. A pipe gets the same bytes without that.
+echo 'x = input f32[N,1200]; t = Transpose(random f32[1100,1200]); y = MatMul(x, t)' >large.tn
+run 0 opt large.tn --no-verify -o large.onnx
+"$tenon" print large.onnx -o /dev/stdout | cmp - large.onnx
+echo old >full/out.onnx
+(
+    ulimit -f 3000
+    run 2 print large.onnx -o full/out.onnx
+    says "cannot write it: File too large"
+)
+[[ $(cat full/*) == old ]]
+rm full/out.onnx
