@@ -54,11 +54,10 @@ static bool are_identical(const tn_tensor *a, const tn_tensor *b)
     if (!a || !b || a->dtype != b->dtype || !tn_shape_equal(a->shape, b->shape) ||
         !tn_dtype_in(a->dtype, TN_NUMBERS))
         return !a && !b;
-    const void *x = tn_tensor_in_place(a), *y = tn_tensor_in_place(b);
+    if (tn_tensor_in_place(a) && tn_tensor_in_place(b))
+        return tn_tensor_identical(a, b);
     a = tn_tensor_root(a);
     b = tn_tensor_root(b);
-    if (x && y)
-        return x == y || memcmp(x, y, (size_t)tn_tensor_bytes(a)) == 0;
     return a == b || (a->transposed && are_identical(a->transposed, b->transposed));
 }
 

@@ -1,6 +1,7 @@
 #include "graph/tensor.h"
 
 #include "base/text.h"
+#include "base/transpose.h"
 
 enum { LARGEST_ELEMENT = 16, CHUNK_BYTES = 4096, HASHED_ELEMENTS = 256 };
 
@@ -193,10 +194,38 @@ static bool same_elements(tn_dtype dtype, const void *a, const void *b, int64_t 
     return true;
 }
 
+/* Tile by tile, since a run of a transpose takes one element from each cache line. */
+static bool is_transpose(const tn_tensor *matrix, const char *elements)
+{
+    enum { SIDE = 64 };
+    int64_t tile[SIDE * SIDE], size = tn_dtype_info(matrix->dtype)->size,
+                               width = matrix->shape.dims[0], height = matrix->shape.dims[1];
+    const char *source = tn_tensor_in_place(matrix);
+    for (int64_t row = 0; row < height; row += SIDE) {
+        for (int64_t column = 0; column < width; column += SIDE) {
+            int64_t rows = tn_min(SIDE, height - row), columns = tn_min(SIDE, width - column);
+            tn_transpose(size, tile, SIDE, source + (column * height + row) * size, height, rows,
+                         columns);
+            for (int64_t i = 0; i < rows; i++)
+                if (memcmp((char *)tile + i * SIDE * size,
+                           elements + ((row + i) * width + column) * size,
+                           (size_t)(columns * size)) != 0)
+                    return false;
+        }
+    }
+    return true;
+}
+
 bool tn_tensor_identical(const tn_tensor *a, const tn_tensor *b)
 {
     if (a->dtype != b->dtype || !tn_shape_equal(a->shape, b->shape))
         return false;
+    const void *x = tn_tensor_in_place(a), *y = tn_tensor_in_place(b);
+    const tn_tensor *turned = tn_tensor_root(x ? b : a)->transposed;
+    if (x && y)
+        return x == y || same_elements(a->dtype, x, y, a->count);
+    if (turned && (x || y))
+        return is_transpose(turned, x ? x : y);
     int64_t count = tn_max(distinct_prefix(a), distinct_prefix(b)),
             step = CHUNK_BYTES / LARGEST_ELEMENT;
     _Alignas(LARGEST_ELEMENT) char left[CHUNK_BYTES] = {0}, right[CHUNK_BYTES] = {0};

@@ -9,10 +9,22 @@
 
 enum {
     SMALLEST_DEFERRED = 4 << 10,
-    CHUNK_BYTES = 512 << 10,
+    CHUNK_BYTES = 256 << 10,
+    LARGEST_CHUNK = 16 << 20,
+    CACHE_LINE = 64,
     MAPPED_PIECE = 4 << 20,
     WORTH_A_THREAD = 4 << 20,
 };
+
+/* How much of it is computed at a time. A transpose takes whole cache lines of each source row. */
+static int64_t chunk_bytes_for(const tn_tensor *tensor)
+{
+    const tn_tensor *root = tn_tensor_root(tensor);
+    while (root->scaling)
+        root = tn_tensor_root(root->scaling->source);
+    int64_t band = root->transposed ? CACHE_LINE * root->shape.dims[1] : CHUNK_BYTES;
+    return band > CHUNK_BYTES ? tn_min(band, LARGEST_CHUNK) : CHUNK_BYTES - CHUNK_BYTES % band;
+}
 
 ProtobufCBinaryData tn_defer_bytes(tn_serialiser *serialiser, const tn_tensor *tensor)
 {
@@ -29,8 +41,11 @@ ProtobufCBinaryData tn_defer_bytes(tn_serialiser *serialiser, const tn_tensor *t
         const void *key = tn_memdup(serialiser->arena, &bytes, 1, sizeof bytes);
         *tn_map_slot_bytes(serialiser->arena, &serialiser->deferred, key, sizeof bytes) =
             (void *)tensor;
-        serialiser->chunk =
-            serialiser->chunk ? serialiser->chunk : tn_alloc_data(serialiser->arena, CHUNK_BYTES);
+        size_t needed = (size_t)tn_max(chunk_bytes_for(tensor), CHUNK_BYTES);
+        if (needed > serialiser->chunk_bytes) {
+            serialiser->chunk = tn_enlarge(serialiser->arena, serialiser->chunk, 0, needed);
+            serialiser->chunk_bytes = needed;
+        }
     }
     return (ProtobufCBinaryData){size, (uint8_t *)bytes};
 }
@@ -55,10 +70,7 @@ static void send_computed(const tn_serialiser *serialiser, const tn_tensor *tens
     if (is_mapped)
         tn_bring_in(read);
 
-    /* Transposing goes fastest by whole rows. */
-    int64_t size = tn_dtype_info(tensor->dtype)->size, step = CHUNK_BYTES / size,
-            rows = 4 * (tensor->shape.rank > 0 ? tensor->shape.dims[tensor->shape.rank - 1] : 1);
-    step -= rows < step ? step % rows : 0;
+    int64_t size = tn_dtype_info(tensor->dtype)->size, step = chunk_bytes_for(tensor) / size;
     for (int64_t done = 0; done < tensor->count; done += step) {
         int64_t count = tn_min(step, tensor->count - done);
         tn_tensor_read(tensor, done, count, serialiser->chunk);
@@ -168,8 +180,8 @@ static tn_status fill_file(FILE *file, void *argument)
 {
     const save_job *job = argument;
     file_sink sink = {{append_to_file}, file};
-    bool is_pipe = fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)job->size) != 0 &&
-                   errno == ESPIPE;
+    bool is_pipe =
+        fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)job->size) != 0 && errno == ESPIPE;
     if (job->size >= WORTH_A_THREAD && !is_pipe)
         sink.writer = tn_start_writing(job->serialiser->arena, fileno(file), job->is_synced);
     tn_status status = try_produce(job, &sink);

@@ -15,6 +15,7 @@ typedef struct tn_serialiser {
     tn_file_options file;
     tn_map deferred; /* The tensors whose address stands for their bytes. */
     char *chunk;
+    size_t chunk_bytes;
     size_t reserved; /* Of a message's room. It lets a test reach the limit with a small file. */
 } tn_serialiser;
 

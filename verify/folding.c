@@ -4,13 +4,19 @@
 #include "verify/compare.h"
 #include "verify/congruence.h"
 
-enum { MOST_NODES = 256, FOLDING_ULPS = 4 };
+enum { MOST_NODES = 256, FOLDING_ULPS = 4, FEWEST_DEFERRED = 1 << 16 };
 
 typedef struct folding {
     tn_arena *arena;
     tn_evaluator evaluator;
     int nodes;
 } folding;
+
+static bool turns_matrix(const tn_node *node)
+{
+    tn_shape perm = node->kind == TN_TRANSPOSE ? tn_param(node, "perm").list : (tn_shape){0};
+    return perm.rank == 2 && perm.dims[0] == 1;
+}
 
 /* NULL if it is not computed from constants alone, or is too much work. */
 static const tn_tensor *fold(folding *f, const tn_value *value)
@@ -32,6 +38,12 @@ static const tn_tensor *fold(folding *f, const tn_value *value)
         operands[i] = (tn_desc){tensor->dtype, .shape = tensor->shape, .constant = tensor};
         call.in[i] = &operands[i];
     }
+    const tn_tensor *turned = /* Large weights take no memory so. */
+        turns_matrix(node) && operands[0].constant->count >= FEWEST_DEFERRED
+            ? tn_tensor_transposed(f->arena, operands[0].constant)
+            : NULL;
+    if (turned)
+        return turned;
     const tn_tensor **results = TN_ARRAY(f->arena, const tn_tensor *, call.out_count);
     bool has_run = tn_resolve_call(&call) == TN_OK && tn_cost_of(&call) <= 0x1p30 &&
                    f->evaluator.evaluate(f->evaluator.context, &call, f->arena, results) == TN_OK;
@@ -41,10 +53,8 @@ static const tn_tensor *fold(folding *f, const tn_value *value)
 /* A matrix that is transposed only when it is read is the transpose by definition. */
 static bool is_deferred_transpose(const tn_value *value, const tn_tensor *tensor)
 {
-    const tn_node *node = value->node;
-    tn_shape perm = node->kind == TN_TRANSPOSE ? tn_param(node, "perm").list : (tn_shape){0};
-    return tensor && tensor->transposed && perm.rank == 2 && perm.dims[0] == 1 &&
-           tensor->transposed == tn_input(node, 0)->desc.constant;
+    return tensor && tensor->transposed && turns_matrix(value->node) &&
+           tensor->transposed == tn_input(value->node, 0)->desc.constant;
 }
 
 static bool agree(const tn_tensor *a, const tn_tensor *b, bool may_round)
@@ -52,7 +62,7 @@ static bool agree(const tn_tensor *a, const tn_tensor *b, bool may_round)
     if (tn_tensor_identical(a, b))
         return true;
     double epsilon = tn_dtype_in(a->dtype, TN_FLOATS) ? tn_dtype_info(a->dtype)->epsilon : 0;
-    if (!may_round || epsilon == 0)
+    if (!may_round || epsilon == 0 || a->transposed || b->transposed)
         return false;
     tn_difference d = tn_compare(a, b, (tn_tolerance){true, true, FOLDING_ULPS * epsilon, 0});
     return !tn_differs(&d);

@@ -217,4 +217,6 @@ for dtype in f16 f32; do
     run 0 print model.tn -o model.onnx
     run 0 opt model.onnx -o out.onnx --max-memory 10M --require-verified --threads 1
     says "proved equal, and the outputs agree"
+    run 0 verify model.onnx out.onnx --max-memory 20M --threads 1
+    says "proved equal, and the outputs agree"
 done

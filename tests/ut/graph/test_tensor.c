@@ -54,6 +54,23 @@ static void any_stretch_of_joined_parts_can_be_read(void **state)
     assert_null(tn_tensor_part(unit_arena, rotated, 0, TN_SHAPE_OF(100)));
 }
 
+static void a_transpose_is_compared_in_every_element(void **state)
+{
+    enum { HIGH = 70, WIDE = 131 }; /* Several tiles, and parts of some. */
+    tn_tensor *matrix = tn_tensor_new(unit_arena, TN_INT16, TN_SHAPE_OF(HIGH, WIDE)),
+              *plain = tn_tensor_new(unit_arena, TN_INT16, TN_SHAPE_OF(WIDE, HIGH));
+    int16_t *from = matrix->data, *to = plain->data;
+    for (int i = 0; i < HIGH * WIDE; i++)
+        from[i] = to[i % WIDE * HIGH + i / WIDE] = (int16_t)i;
+    const tn_tensor *turned = tn_tensor_transposed(unit_arena, matrix);
+    assert_true(tn_tensor_identical(turned, plain) && tn_tensor_identical(plain, turned));
+    for (int i = HIGH * WIDE - 1; i >= 0; i -= 53) {
+        to[i] ^= 1;
+        assert_false(tn_tensor_identical(turned, plain) || tn_tensor_identical(plain, turned));
+        to[i] ^= 1;
+    }
+}
+
 static void scalings_along_different_axes_all_apply(void **state)
 {
     const double factors[] = {1, 2, 0.5};
@@ -102,6 +119,7 @@ int main(void)
         arena_test(any_stretch_of_joined_parts_can_be_read),
         arena_test(the_largest_magnitude_is_found_in_place_or_not),
         arena_test(the_whole_hash_follows_the_elements_however_they_are_stored),
+        arena_test(a_transpose_is_compared_in_every_element),
         arena_test(scalings_along_different_axes_all_apply),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
