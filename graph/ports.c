@@ -292,8 +292,8 @@ tn_status tn_check_node(tn_node *node)
     TN_TRY(tn_check_attrs(node));
     TN_TRY(tn_check_inputs(node));
     TN_TRY(tn_check_outputs(node));
-    if (node->kind == TN_GELU_TANH && tn_input(node, 1)) /* FastGelu, with its optional bias. */
-        tn_node_set_kind(node, TN_BIASED_ACTIVATION);
+    if (node->op->spec->kind == TN_GELU_TANH) /* FastGelu's bias is optional. */
+        tn_node_set_kind(node, tn_input(node, 1) ? TN_BIASED_ACTIVATION : TN_GELU_TANH);
     if (node->kind == TN_ADD && node->inputs.count == 2 && is_of_strings(node))
         tn_node_set_kind(node, TN_STRING_CONCAT);
     if (node->kind == TN_INPUT && node->graph == node->graph->model->graph)

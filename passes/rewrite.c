@@ -195,7 +195,7 @@ bool tn_is_stopped(const tn_rewrite *rw)
 
 static void report(const tn_rewrite *rw, tn_event event)
 {
-    event.pass = rw->pass->spec->name;
+    event.pass = rw->pass->record->name;
     event.rule = rw->rule;
     if (rw->options.observe)
         rw->options.observe(rw->options.observer, &event);

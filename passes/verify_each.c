@@ -82,7 +82,7 @@ void tn_reject_patch(tn_rewrite *rw, const tn_proposal *p, const char *differenc
     tn_arena *arena = rw->model->arena;
     tn_verify_each *verify_each = rw->verify_each;
     tn_event patch = {rw->patches + 1,
-                      rw->pass->spec->name,
+                      rw->pass->record->name,
                       rw->rule,
                       NULL,
                       p->root,

@@ -89,9 +89,8 @@ static tn_value *stretched(tn_rewrite *rw, const factor *f, const factor *other,
         may_differ |=
             !tn_dim_equal(own, other->x->desc.shape.dims[place]) && !tn_dim_differs(own, 1);
     }
-    return may_differ && rw->model->dialect->format == TN_ONNX
-               ? tn_emit_expand(rw, f->x, tn_emit_concat(rw, 0, sizes, f->subscripts.rank))
-               : f->x;
+    return may_differ ? tn_emit_expand(rw, f->x, tn_emit_concat(rw, 0, sizes, f->subscripts.rank))
+                      : f->x;
 }
 
 /* As [batch..., rows, columns], where `rows` axes go into the first of the two. */

@@ -353,7 +353,7 @@ tn_value *tn_emit_reshape(tn_rewrite *rw, tn_value *x, tn_value *shape)
     return build(rw, TN_RESHAPE, &(tn_sizes_params){.zero_copies = copies}, TN_INPUTS(x, shape));
 }
 
-/* Before Expand, an axis of size 1 is tiled 1 + (size == 1) * (wanted - 1) times. */
+/* Without Expand, an axis of size 1 is tiled 1 + (size == 1) * (wanted - 1) times. */
 tn_value *tn_emit_expand(tn_rewrite *rw, tn_value *x, tn_value *shape)
 {
     enum { WITH_EXPAND = 8 };
@@ -365,10 +365,12 @@ tn_value *tn_emit_expand(tn_rewrite *rw, tn_value *x, tn_value *shape)
     x = tn_emit_unsqueeze(rw, x, tn_span(rw, 0, length - tn_rank_of(x)));
     if (tn_rank_of(x) <= 0)
         return x;
-    tn_value *ones = tn_make_filled(rw, TN_INT64, TN_SHAPE_OF(tn_rank_of(x) - length), 1);
+    tn_value *ones =
+        tn_make_filled(rw, tn_value_dtype(shape), TN_SHAPE_OF(tn_rank_of(x) - length), 1);
     shape = tn_emit_concat(rw, 0, TN_INPUTS(ones, shape));
     tn_value *stretches = tn_emit_with(rw, TN_EQUAL, tn_emit_shape(rw, x), 1);
-    tn_value *more = tn_emit_binary(rw, TN_MUL, tn_emit_cast(rw, stretches, TN_INT64),
-                                    tn_emit_with(rw, TN_SUB, shape, 1));
+    tn_value *more =
+        tn_emit_binary(rw, TN_MUL, tn_emit_cast(rw, stretches, rw->model->dialect->size_dtype),
+                       tn_emit_with(rw, TN_SUB, shape, 1));
     return tn_emit(rw, "Tile", NULL, TN_INPUTS(x, tn_emit_with(rw, TN_ADD, more, 1)));
 }

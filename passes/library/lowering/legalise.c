@@ -86,9 +86,7 @@ static tn_status legalise_node(const walk *w, tn_node *node, int depth)
 /* Its patches count as those of the running pass. */
 static tn_pass *borrow(const walk *w, const tn_pass_spec *spec)
 {
-    tn_pass_spec *renamed = TN_DUP(w->arena, tn_pass_spec, spec, 1);
-    renamed->name = w->own->spec->name;
-    tn_pass *pass = spec == w->own->spec ? w->own : tn_pass_new(w->arena, renamed);
+    tn_pass *pass = spec == w->own->spec ? w->own : tn_pass_new(w->arena, spec);
     pass->record = w->own->record;
     return pass;
 }

@@ -51,7 +51,7 @@ static tn_match state_modes(tn_rewrite *rw, tn_node *node)
     tn_value *x = tn_input(node, 0), *scales = tn_input(node, 1);
     scales =
         scales ? scales : tn_make_constant(rw, TN_FLOAT32, TN_SHAPE_OF(p->scale_count), p->scales);
-    bool grows = tn_streq(node->op_name, "Upsample") || all_scales(p, true);
+    bool grows = p->scales ? all_scales(p, true) : tn_streq(node->op_name, "Upsample");
     if (grows || all_scales(p, false) || p->interpolation != TN_NEAREST)
         return tn_replace(rw, node, resize_with_modes(rw, p, x, scales, grows ? "floor" : "ceil"));
     x = resize_with_modes(rw, p, x, tn_emit_with(rw, TN_MINIMUM, scales, 1), "ceil");

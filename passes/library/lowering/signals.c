@@ -27,8 +27,9 @@ static tn_value *transform(tn_rewrite *rw, tn_value *x, const tn_fourier_params 
                 turns = i / columns % from[1] - i % to.at[1]; /* Of a quarter, between the parts. */
         double angle = (p->inverse ? 2 : -2) * M_PI * (double)(j * k % length) / (double)length;
         int times = mirrors ? (2 * j <= length) + (j > 0 && 2 * j < length) : j < length;
-        basis[i] = (turns ? (double)-turns * sin(angle) : cos(angle)) * times /
-                   (p->inverse ? (double)length : 1);
+        double wave = turns ? (double)-turns * sin(angle) : cos(angle);
+        wave = 4 * j * k % length == 0 ? rint(wave) : wave; /* sin(pi) is 0. */
+        basis[i] = wave * times / (p->inverse ? (double)length : 1);
     }
     tn_value *outer = tn_emit_sizes(rw, x, tn_span(rw, 0, rank - 2)),
              *matrix = tn_build_const(
