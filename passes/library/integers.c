@@ -27,6 +27,13 @@ static bool are_moderate(const tn_tensor *scales)
     return are;
 }
 
+/* A scalar counts as one element. */
+static bool is_vector_of(const tn_value *x, int64_t count)
+{
+    tn_shape shape = tn_value_shape(x);
+    return shape.rank == 0 ? count == 1 : tn_shape_equal(shape, TN_SHAPE_OF(count));
+}
+
 /* Of a Q or DQ between float32 and those dtypes, with one scale or else one along that axis. */
 static bool read_coding(const tn_node *node, tn_dtype_set dtypes, int axis, coding *c)
 {
@@ -40,7 +47,7 @@ static bool read_coding(const tn_node *node, tn_dtype_set dtypes, int axis, codi
     tn_shape shape = tn_value_shape(c->codes);
     if (!tn_dtype_in(tn_value_dtype(c->codes), dtypes) || p->block || p->precision ||
         tn_value_dtype(ends[!encodes]) != TN_FLOAT32 || !are_moderate(scales) ||
-        (c->zero_point && !tn_shape_equal(tn_value_shape(c->zero_point), scales->shape)))
+        (c->zero_point && !is_vector_of(c->zero_point, scales->count)))
         return false;
     return scales->count == 1 ||
            (axis != ONE_SCALE && axis < shape.rank && shape.dims[axis] == scales->count &&
@@ -277,6 +284,38 @@ static tn_match sink_through_add(tn_rewrite *rw, tn_node *add)
     return tn_replace(rw, add, tn_make_transpose(rw, sum, tn_order_of(a)));
 }
 
+/* The same for any elementwise op that stays in floats. Its other operands are single numbers. */
+static tn_match sink_through_floats(tn_rewrite *rw, tn_node *quantise)
+{
+    coding c;
+    const tn_node *op = tn_made_only_for(tn_input(quantise, 0), tn_input(quantise, 0)->node->kind);
+    if (!op || !tn_has_trait(op, TN_TRAIT_ELEMENTWISE) || !quantise->understood ||
+        !read_coding(quantise, BYTES, ONE_SCALE, &c))
+        return TN_NO_MATCH;
+    tn_shape order = {0};
+    for (int i = 0; i < op->inputs.count; i++) {
+        if (!tn_input(op, i) || is_vector_of(tn_input(op, i), 1))
+            continue;
+        tn_shape own =
+            is_dequantised(op, i, ONE_SCALE, &c) ? tn_order_of(c.codes->node) : (tn_shape){0};
+        if (own.rank == 0 || (order.rank > 0 && !tn_shape_equal(own, order)))
+            return TN_NO_MATCH;
+        order = own;
+    }
+    if (order.rank == 0)
+        return TN_NO_MATCH;
+    tn_value **inputs = tn_scratch(rw, (size_t)op->inputs.count, sizeof(tn_value *));
+    for (int i = 0; i < op->inputs.count; i++) {
+        tn_value *x = tn_input(op, i);
+        inputs[i] = !x || is_vector_of(x, 1)
+                        ? x
+                        : tn_rebuild_with(rw, x->node, 0, tn_input(tn_input(x->node, 0)->node, 0));
+    }
+    tn_value *codes =
+        tn_rebuild_with(rw, quantise, 0, tn_rebuild(rw, op, inputs, op->inputs.count));
+    return tn_replace(rw, quantise, tn_make_transpose(rw, codes, order));
+}
+
 static tn_match turn_layer(tn_rewrite *rw, tn_node *node)
 {
     bool is_conv = tn_streq(node->op_name, "QLinearConv");
@@ -303,6 +342,8 @@ const tn_pass_spec tn_integers_pass = {
             {"integer-addend", TN_ADD, fuse_addend, "MatMulIntegerToFloat(...) + b -> one op"},
             {"sink-through-integer-add", TN_QUANTISED_OP, sink_through_add,
              "QLinearAdd(T(a), T(b)) -> T(QLinearAdd(a, b))"},
+            {"sink-through-quantisers", TN_QUANTISE, sink_through_floats,
+             "Q(f(DQ(T(x)), ...)) -> T(Q(f(DQ(x), ...))) for an elementwise f"},
             {"integer-channels-last", TN_ANY_KIND, turn_layer,
              "f(x) -> T(f(T(x))) for a convolution or a MaxPool of codes"},
             {0},
