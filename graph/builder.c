@@ -113,7 +113,7 @@ tn_value *tn_build_list(tn_builder *b, tn_list list)
     return tn_build_ints(b, dtype, TN_SHAPE_OF(list.count), list.at);
 }
 
-static const tn_recipe *find_recipe(const tn_builder *b, tn_target target, tn_kind kind)
+const tn_recipe *tn_find_recipe(const tn_builder *b, tn_target target, tn_kind kind)
 {
     const tn_model *model = b->graph->model;
     int64_t version = model->dialect->newest_opset ? tn_model_opset(model, "") : model->version;
@@ -163,7 +163,7 @@ tn_value *tn_build(tn_builder *b, tn_kind kind, const void *params, tn_value *co
 {
     if (b->status != TN_OK || (count > 0 && !inputs[0]))
         return NULL;
-    const tn_recipe *recipe = find_recipe(b, TN_TARGET_PORTABLE, kind);
+    const tn_recipe *recipe = tn_find_recipe(b, TN_TARGET_PORTABLE, kind);
     if (recipe && recipe->build && !params && has_params(b->graph->model, kind)) {
         b->status = tn_fail(TN_INVALID, "a node of this kind needs parameters; make it by its op");
         return NULL;
@@ -177,7 +177,7 @@ tn_value *tn_build(tn_builder *b, tn_kind kind, const void *params, tn_value *co
 tn_value *tn_build_fused(tn_builder *b, tn_target target, tn_kind kind, const void *params,
                          tn_value *const *inputs, int count)
 {
-    const tn_recipe *recipe = target == TN_TARGET_PORTABLE ? NULL : find_recipe(b, target, kind);
+    const tn_recipe *recipe = target == TN_TARGET_PORTABLE ? NULL : tn_find_recipe(b, target, kind);
     /* A function has imports of its own, which rules leave as they are. */
     if (!recipe || b->status != TN_OK || (recipe->domain && tn_lies_in_function(b->graph)))
         return NULL;

@@ -29,6 +29,8 @@ typedef struct tn_recipe {
     const char *domain;
 } tn_recipe;
 
+const tn_recipe *tn_find_recipe(const tn_builder *builder, tn_target target, tn_kind kind);
+
 /* With public ops. A kind without a recipe needs no parameters, and gets its first row. */
 tn_value *tn_build(tn_builder *builder, tn_kind kind, const void *params, tn_value *const *inputs,
                    int count);

@@ -123,6 +123,8 @@ bool tn_dim_simpler(tn_dim a, tn_dim b);
 bool tn_dim_mentions(tn_dim dim, tn_dim symbol);
 /* Rebuilds a dim from the inside out, putting `replace(part)` for each expression in it. */
 tn_dim tn_dim_substitute(tn_dim dim, tn_dim (*replace)(void *context, tn_dim part), void *context);
+/* With one symbol for all dims to which the file gives one name. */
+tn_dim tn_dim_as_named(tn_dim dim);
 
 /* A shape from a file or a caller, in which -1 is unknown, and anything less an unknown rank. */
 tn_shape tn_shape_from_sizes(tn_arena *arena, int rank, const int64_t *sizes);

@@ -228,3 +228,13 @@ const tn_node *tn_dim_lost_at(tn_dim dim)
     const tn_expr *expr = tn_expr_of(dim);
     return expr && expr->inner_symbol ? expr->inner_symbol->node : NULL;
 }
+
+static tn_dim as_named(void *context, tn_dim part)
+{
+    return tn_expr_of(part)->namesake ? tn_expr_of(part)->namesake : part;
+}
+
+tn_dim tn_dim_as_named(tn_dim dim)
+{
+    return tn_dim_substitute(dim, as_named, NULL);
+}

@@ -151,8 +151,23 @@ static tn_dim simpler_equal(const tn_inference *inference, tn_dim dim)
     return dim;
 }
 
+/* n + a = n + b says that a = b. */
+static void cancel_common_terms(tn_inference *inference, tn_dim *a, tn_dim *b)
+{
+    const tn_expr *x = tn_expr_of(*a), *y = tn_expr_of(*b);
+    if (!x || !y || x->form != TN_FORM_SUM || y->form != TN_FORM_SUM)
+        return;
+    const tn_expr *gap = tn_expr_of(tn_simplify_dim(inference, tn_dim_sub(*a, *b)));
+    if (gap && gap->form == TN_FORM_SUM && gap->count == 2 && gap->constant == 0 &&
+        gap->terms[0].factor == -gap->terms[1].factor) {
+        *a = gap->terms[0].operand;
+        *b = gap->terms[1].operand;
+    }
+}
+
 void tn_equate(tn_inference *inference, tn_dim a, tn_dim b)
 {
+    cancel_common_terms(inference, &a, &b);
     tn_narrow(inference, tn_dim_sub(a, b), (tn_range){0, 0});
     tn_narrow(inference, a, known_range(inference, b));
     tn_narrow(inference, b, known_range(inference, a));

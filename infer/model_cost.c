@@ -99,12 +99,6 @@ static bool is_known(tn_dim dim)
     return dim != TN_UNKNOWN && !tn_dim_lost_at(dim);
 }
 
-/* Dims to which the file gives one name count as one, though no rewrite may rely on that. */
-static tn_dim as_named(void *context, tn_dim part)
-{
-    return tn_expr_of(part)->namesake ? tn_expr_of(part)->namesake : part;
-}
-
 static bool runs_once(const tn_node *owner)
 {
     return owner->kind == TN_CALL || owner->kind == TN_IF || owner->kind == TN_CASE;
@@ -174,7 +168,7 @@ static tn_dim bytes_of(const tn_value *value)
         return 0;
     if (d->dtype == TN_UNTYPED || d->shape.rank < 0)
         return TN_UNKNOWN;
-    tn_dim count = tn_dim_substitute(tn_shape_span(d->shape, 0, d->shape.rank), as_named, NULL);
+    tn_dim count = tn_dim_as_named(tn_shape_span(d->shape, 0, d->shape.rank));
     return tn_dim_mul((tn_dim)tn_dtype_size(tn_without_ref(d->dtype)), count);
 }
 
@@ -187,7 +181,7 @@ static tn_dim multiply_adds_of(census *c, tn_node *node)
     call.params = (void *)node->params;
     for (int i = 0; i < node->outputs.count; i++)
         call.out[i] = node->outputs.at[i]->desc;
-    return tn_dim_substitute(products(&call), as_named, NULL);
+    return tn_dim_as_named(products(&call));
 }
 
 static tn_dim trip_symbol(census *c, const void *loop)
@@ -282,7 +276,7 @@ static tn_status count_graph(census *c, tn_graph *graph, tn_dim runs, const walk
 /* Of several branches, the costliest counts. */
 static tn_status count_bodies(census *c, tn_node *node, tn_dim runs, const walk *w, tn_dim *total)
 {
-    tn_dim trips = tn_dim_substitute(trips_of(c, node), as_named, NULL), all = 0;
+    tn_dim trips = tn_dim_as_named(trips_of(c, node)), all = 0;
     runs = tn_dim_mul(runs, is_known(trips) ? trips : trip_symbol(c, node));
     for (int i = 0; i < tn_node_body_count(node); i++) {
         tn_dim one = 0;

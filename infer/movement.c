@@ -39,7 +39,9 @@ tn_status tn_infer_expand(tn_call *call)
     const tn_sizes_params *p = call->params;
     if (p->sizes.count < 0)
         return tn_only_rank(call, TN_UNKNOWN_RANK);
-    tn_shape target = {p->sizes.count, p->sizes.at}, both = target;
+    tn_dim *sizes = TN_DUP(call->arena, tn_dim, p->sizes.at, p->sizes.count);
+    TN_TRY(tn_equate_repeated_heads(call, call->in[0]->shape, sizes, p->sizes.count));
+    tn_shape target = {p->sizes.count, sizes}, both = target;
     TN_TRY(tn_demand_broadcast(call, &both, call->in[0]->shape));
     if (!p->two_way && tn_shape_differs(both, target))
         return tn_fail(TN_INVALID, "the input does not broadcast to the target");

@@ -34,6 +34,11 @@ tn_status tn_check_dynamic_dims(const tn_call *call, tn_constraint c);
 /* Fails if a reshape has that size in its place. With a -1 it would run, but mix the batch up. */
 tn_status tn_check_dynamic_batch(const tn_call *call, tn_shape x, tn_shape target);
 
+/* exported_heads.c: each may put the operand's sizes in the place of their namesakes in a target.
+ */
+tn_status tn_equate_reshaped_heads(tn_call *call, tn_shape x, tn_dim *target, int rank, int rest);
+tn_status tn_equate_repeated_heads(tn_call *call, tn_shape x, tn_dim *target, int rank);
+
 /* For a size that the node's shape function could not tell. It has a name if data decides it. */
 tn_dim tn_symbol_for_unknown(const tn_node *node);
 

@@ -81,6 +81,7 @@ tn_status tn_infer_reshape(tn_call *call)
         return TN_OK;
 
     tn_shape target = call->out[0].shape;
+    TN_TRY(tn_equate_reshaped_heads(call, x, dims, target.rank, rest));
     if (rest >= 0)
         TN_TRY_AT(solve_rest(call, x, target, rest, &dims[rest]), "cannot reshape");
     if (call->inference && rest > 0)

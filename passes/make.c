@@ -75,6 +75,12 @@ tn_value *tn_make_best(tn_rewrite *rw, tn_kind kind, const void *params, tn_valu
     return own ? own : made;
 }
 
+bool tn_can_make(const tn_rewrite *rw, tn_kind kind)
+{
+    return tn_find_recipe(&rw->builder, TN_TARGET_PORTABLE, kind) ||
+           tn_find_recipe(&rw->builder, tn_rewrite_target(rw), kind);
+}
+
 static bool can_start_from(tn_rewrite *rw, const tn_node *like)
 {
     if (like && !like->understood)

@@ -1,4 +1,4 @@
-/* A Reshape to symbolic dims, whose target is computed in the graph. */
+/* A Reshape or an Expand to symbolic dims, whose target is computed in the graph. */
 #include "graph/params/movement.h"
 #include "passes/rewrite.h"
 
@@ -7,6 +7,7 @@ enum { MOST_HOLDERS = 64 };
 /* The tensors whose sizes may be read, the best first. */
 typedef struct sizes {
     tn_builder *builder;
+    tn_inference *inference;
     tn_value *holders[MOST_HOLDERS], *shapes[MOST_HOLDERS];
     int count;
 } sizes;
@@ -21,12 +22,14 @@ static void add_holder(sizes *s, tn_value *value)
 }
 
 /* None lies across the border of a branch or a loop of TensorFlow 1. */
-static void find_holders(sizes *s, tn_value *x)
+static void find_holders(sizes *s, tn_value *x, tn_value *const *also, int count)
 {
     const tn_graph *graph = x->node->graph;
     add_holder(s, x);
     for (int i = 0; !x->node->guarded && i < tn_min(graph->inputs.count, MOST_HOLDERS / 2); i++)
         add_holder(s, tn_graph_input(graph, i));
+    for (int i = 0; i < count; i++)
+        add_holder(s, also[i]);
     for (int i = 0; i < s->count; i++) {
         const tn_node *node = s->holders[i]->node;
         for (int k = 0; !tn_is(node, TN_CONTROL) && k < node->inputs.count; k++)
@@ -47,7 +50,8 @@ static tn_value *read_size(sizes *s, tn_dim dim)
     for (int i = 0; i < s->count; i++) {
         tn_shape shape = s->holders[i]->desc.shape;
         for (int axis = 0; axis < shape.rank; axis++) {
-            if (!tn_dim_equal(shape.dims[axis], dim))
+            if (!tn_dim_equal(shape.dims[axis], dim) &&
+                !tn_dim_equal(tn_simplify_dim(s->inference, shape.dims[axis]), dim))
                 continue;
             if (!s->shapes[i])
                 s->shapes[i] =
@@ -97,14 +101,12 @@ static bool may_copy_for_zero(tn_shape from, tn_shape to)
     return true;
 }
 
-tn_value *tn_make_reshape(tn_rewrite *rw, tn_value *x, tn_shape shape)
+tn_value *tn_make_sizes(tn_rewrite *rw, tn_shape shape, tn_value *x, tn_value *const *holders,
+                        int count)
 {
     tn_builder *b = &rw->builder;
-    tn_value *view = shape.rank <= TN_MAX_RANK ? tn_make_view(rw, x, shape) : NULL;
-    if (view || !x || shape.rank < 1 || shape.rank > TN_MAX_RANK || b->status != TN_OK)
-        return view;
-    sizes s = {b};
-    find_holders(&s, x);
+    sizes s = {b, rw->inference};
+    find_holders(&s, x, holders, count);
     tn_value *parts[TN_MAX_RANK];
     for (int i = 0; i < shape.rank; i++) {
         parts[i] = make_size(&s, shape.dims[i]);
@@ -112,7 +114,25 @@ tn_value *tn_make_reshape(tn_rewrite *rw, tn_value *x, tn_shape shape)
             b->status = tn_fail(TN_UNSUPPORTED, "the size %s cannot be computed here",
                                 tn_dim_text(rw->scratch, shape.dims[i]));
     }
-    tn_value *target = tn_build(b, TN_CONCAT, &(tn_concat_params){0}, parts, shape.rank);
+    return tn_build(b, TN_CONCAT, &(tn_concat_params){0}, parts, shape.rank);
+}
+
+tn_value *tn_make_expand(tn_rewrite *rw, tn_value *x, tn_shape shape, tn_value *const *holders,
+                         int count)
+{
+    if (!x || rw->model->dialect->format != TN_ONNX)
+        return NULL;
+    tn_value *target = tn_make_sizes(rw, shape, x, holders, count);
+    return tn_make_op(rw, "Expand", NULL, TN_INPUTS(x, target));
+}
+
+tn_value *tn_make_reshape(tn_rewrite *rw, tn_value *x, tn_shape shape)
+{
+    tn_builder *b = &rw->builder;
+    tn_value *view = shape.rank <= TN_MAX_RANK ? tn_make_view(rw, x, shape) : NULL;
+    if (view || !x || shape.rank < 1 || shape.rank > TN_MAX_RANK || b->status != TN_OK)
+        return view;
+    tn_value *target = tn_make_sizes(rw, shape, x, NULL, 0);
     if (may_copy_for_zero(x->desc.shape, shape))
         view =
             tn_build(b, TN_RESHAPE, &(tn_sizes_params){.zero_copies = true}, TN_INPUTS(x, target));

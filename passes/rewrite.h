@@ -74,6 +74,15 @@ void tn_turn_to(tn_rewrite *rw, tn_node *node);
 /* tn_make_kind, with the kind's struct of parameters. */
 tn_value *tn_make_best(tn_rewrite *rw, tn_kind kind, const void *params, tn_value *const *inputs,
                        int count);
+/* Whether the format or the target has a recipe for the kind. */
+bool tn_can_make(const tn_rewrite *rw, tn_kind kind);
+/* A vector of dims, read from x, the graph's inputs, `holders` or what comes shortly before them.
+ */
+tn_value *tn_make_sizes(tn_rewrite *rw, tn_shape shape, tn_value *x, tn_value *const *holders,
+                        int count);
+/* x broadcast against a shape, whose sizes may also be read from `holders`. Only ONNX has that. */
+tn_value *tn_make_expand(tn_rewrite *rw, tn_value *x, tn_shape shape, tn_value *const *holders,
+                         int count);
 
 /* Moves the uses of `old`, and queues their nodes to be inferred again. */
 void tn_hand_over(tn_rewrite *rw, tn_value *old, tn_value *fresh);

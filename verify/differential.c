@@ -98,15 +98,27 @@ static bool keeps_inputs(const tn_input_spec *spec, const tn_mismatch *m)
 
 /* In 16 bits, or far from the usual numbers, the first graph may cancel or overflow where the
  * second does not. But to round large integers, or to cast, may be what it is for. */
-static bool is_better_rounded(const tn_verifier *v, const tn_mismatch *m, const tn_input_spec *spec)
+static tn_finding judge_rounding(const tn_verifier *v, const tn_mismatch *m,
+                                 const tn_input_spec *spec)
 {
     bool may_be_large = spec->mode >= TN_INPUTS_TIES && (v->latest.generated_dtypes & TN_INTEGERS),
          has_halves = !v->comparison->tolerance.has_rtol &&
                       v->criterion.tolerance.rtol > tn_default_rtol(TN_FLOAT32);
-    return (spec->critical ? !may_be_large : has_halves) && !m->difference.other_type &&
-           (tn_is_on_own_kernels(v) ||
-            (!spec->critical && !v->programs[TN_FIRST].runner->is_foreign)) &&
-           tn_is_nearer_truth(v, m) && (spec->critical || !tn_has_suspects(v));
+    bool may_be_better =
+        (spec->critical ? !may_be_large : has_halves) && !m->difference.other_type &&
+        (tn_is_on_own_kernels(v) || (!spec->critical && !v->programs[TN_FIRST].runner->is_foreign));
+    tn_finding finding = may_be_better ? tn_hold_against_float64(v, m) : TN_DIFFER;
+    if (spec->critical)
+        return finding == TN_AGREE ? TN_AGREE : TN_DIFFER;
+    return finding == TN_DIFFER || tn_has_suspects(v) ? TN_DIFFER : finding;
+}
+
+/* Attention as one op does not round its scores to 16 bits, as the nodes that spell it out do. */
+static bool keeps_scores_wide(const tn_verifier *v, const tn_mismatch *m)
+{
+    const tn_graph *second = v->comparison->second;
+    return !m->difference.other_type && tn_dtype_size(m->expected->dtype) < sizeof(float) &&
+           (tn_may_have(second, TN_ATTENTION) || tn_may_have(second, TN_MULTI_HEAD_ATTENTION));
 }
 
 /* A Reshape takes a size that comes out as 0 for "copy". Where that bends the first graph's own
@@ -131,6 +143,9 @@ static tn_status classify(tn_verifier *v, tn_mismatch *m, const tn_input_spec *s
     m->is_degenerate = spec->mode == TN_INPUTS_FILLED || spec->mode == TN_INPUTS_MIXED;
     bool are_inputs_exact = keeps_inputs(spec, m);
     *finding = tn_classify_mismatch(v, m, are_inputs_exact);
+    if (v->comparison->is_window && *finding != TN_AGREE && keeps_scores_wide(v, m) &&
+        tn_hold_against_float64(v, m) != TN_DIFFER)
+        *finding = TN_AGREE;
     if (v->comparison->is_window || *finding == TN_AGREE)
         return TN_OK;
     const tn_value *blamed = *finding == TN_NOISY ? tn_blame_site(v, output) : NULL;
@@ -140,13 +155,14 @@ static tn_status classify(tn_verifier *v, tn_mismatch *m, const tn_input_spec *s
     *diverging = blamed;
     if (blamed || *finding != TN_DIFFER)
         return TN_OK;
-    if (is_bent_by_zero(v, m, spec) || is_better_rounded(v, m, spec)) {
-        *finding = TN_AGREE;
-        if (!spec->critical)
-            v->result->warning = "an output of the first model is far from its result in float64, "
-                                 "which the second gives";
+    *finding = is_bent_by_zero(v, m, spec) ? TN_AGREE : judge_rounding(v, m, spec);
+    if (*finding == TN_AGREE && !spec->critical)
+        v->result->warning = "an output of the first model is far from its result in float64, "
+                             "which the second gives";
+    if (*finding == TN_NOISY)
+        m->excuse = "the first model is much farther from its own result in float64";
+    if (*finding != TN_DIFFER)
         return TN_OK;
-    }
     v->criterion.uses_local_scale = m->is_local; /* For the inner tensors too. */
     TN_TRY(tn_find_divergence(v, output, (tn_tensor_observer){0}, diverging));
     if (tn_only_amplifies(v, *diverging, spec->critical)) {

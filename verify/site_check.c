@@ -102,7 +102,8 @@ static tn_site_verdict check_ever_wider(tn_window_check *c)
         *needed = result.verdict == TN_PASSED && c->proof.is_proved && i > 0 ? &margins[i] : NULL;
         if (result.verdict == TN_PASSED)
             return passed(c);
-        if (result.verdict != TN_FAILED && !tn_is_worth_retrying(c->finding))
+        bool may_be_proved = c->finding == TN_NOISY && i > 0;
+        if (result.verdict != TN_FAILED && !tn_is_worth_retrying(c->finding) && !may_be_proved)
             break;
         if (!difference && result.verdict == TN_FAILED && !w->lacks_context)
             difference = result.reason;

@@ -183,19 +183,13 @@ static tn_dim dim_of_input(const tn_graph *graph, const char *word, int rank, in
     return TN_UNKNOWN;
 }
 
-/* The symbol that the file's name stands for. */
-static tn_dim name_of(tn_dim dim)
-{
-    return tn_expr_of(dim) && tn_expr_of(dim)->namesake ? tn_expr_of(dim)->namesake : dim;
-}
-
 /* Whether another input's dim is called so, as an encoder's states are like its mask's. */
 static bool is_shared(const tn_graph *graph, const tn_value *mask, tn_dim dim)
 {
     for (int i = 0; i < graph->inputs.count; i++) {
         const tn_value *input = tn_graph_input(graph, i);
         for (int axis = 0; input != mask && axis < input->desc.shape.rank; axis++)
-            if (name_of(input->desc.shape.dims[axis]) == name_of(dim))
+            if (tn_dim_as_named(input->desc.shape.dims[axis]) == tn_dim_as_named(dim))
                 return true;
     }
     return false;

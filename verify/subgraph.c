@@ -15,6 +15,7 @@ typedef struct selection {
     int limit;
     bool stops_at_products;
     tn_congruence *congruence; /* Or NULL. */
+    tn_inference *whole;
 } selection;
 
 /* The maps go by address, since a site may lie in two graphs. */
@@ -158,8 +159,14 @@ static tn_status copy_source(copier *c, const tn_value *value)
     tn_value **copy = (tn_value **)slot_of(arena, &c->copies, value);
     if (value->desc.constant)
         return tn_add_const(c->graph, name, own_header(arena, value->desc.constant), copy);
+    tn_shape shape = value->desc.shape;
+    tn_dim dims[TN_MAX_RANK];
+    for (int i = 0; i < shape.rank; i++)
+        dims[i] =
+            c->chosen->whole ? tn_simplify_dim(c->chosen->whole, shape.dims[i]) : shape.dims[i];
     return tn_add_input(c->graph, name, tn_value_dtype(value),
-                        tn_downscale_shape(arena, &c->downscaling, value->desc.shape), copy);
+                        tn_downscale_shape(arena, &c->downscaling, (tn_shape){shape.rank, dims}),
+                        copy);
 }
 
 static tn_status copy_unconnected(copier *c, const tn_node *node, tn_node **copy)
@@ -250,7 +257,8 @@ static tn_values shared_inputs(const selection *chosen, const cone *before, cons
 
 static selection select_site(tn_arena *arena, const tn_site *site, const tn_site_window *window)
 {
-    selection chosen = {arena, .limit = MOST_CONTEXT, .congruence = site->congruence};
+    selection chosen = {arena, .limit = MOST_CONTEXT, .congruence = site->congruence,
+                        .whole = window->whole};
     for (int side = 0; side < TN_SIDES; side++)
         for (int i = 0; i < site->nodes[side].count; i++, chosen.limit++)
             include(&chosen, site->nodes[side].at[i]);

@@ -3,6 +3,7 @@
 #ifndef TN_VERIFY_SUBGRAPH_H
 #define TN_VERIFY_SUBGRAPH_H
 
+#include "infer/infer.h"
 #include "verify/site.h"
 
 typedef struct tn_site_window {
@@ -10,6 +11,7 @@ typedef struct tn_site_window {
      * would only blunt the drawn inputs: beyond `free_levels`, the margin stops at one. */
     int margin, free_levels; /* Of producers to take along. */
     bool is_downscaled;      /* It is cleared if the inputs keep their sizes after all. */
+    tn_inference *whole;     /* If not NULL, inputs have one dim where it knows two to be equal. */
 
     tn_model *before, *after;
     const tn_value **originals[2]; /* Of each one's values, by id; NULL for those of new nodes. */

@@ -111,9 +111,9 @@ tn_finding tn_classify_mismatch(const tn_verifier *v, tn_mismatch *m, bool are_i
 
 /* After noise: whether both graphs pass in a wider float dtype. If so, that becomes the result. */
 bool tn_agree_when_widened(const tn_verifier *v, const tn_run_options *options);
-/* Whether the second graph's output is what the first one gives in float64, on the latest inputs.
- */
-bool tn_is_nearer_truth(const tn_verifier *v, const tn_mismatch *m);
+/* On the latest inputs: TN_AGREE if the second graph's output is what the first one gives in
+ * float64, and TN_NOISY if it is much nearer to that than the first one's own. */
+tn_finding tn_hold_against_float64(const tn_verifier *v, const tn_mismatch *m);
 
 /* attacks.c: both leave the finding TN_AGREE or TN_DIFFER, if it was TN_AGREE. */
 

@@ -215,8 +215,9 @@ static bool passes_by_sites(const tn_verifier *v, tn_finding finding)
 {
     tn_tolerance given = v->comparison->tolerance;
     bool is_noisy = finding == TN_NOISY;
+    bool was_proved = is_noisy && v->comparison->options->was_proved && tn_is_on_own_kernels(v);
     if ((is_noisy && (given.has_rtol || given.has_atol)) ||
-        !tn_rests_on_sites(v, is_noisy && !v->comparison->options->was_proved))
+        !(was_proved || tn_rests_on_sites(v, is_noisy)))
         return false;
     *v->result = (tn_verification){
         TN_PASSED, .warning = tn_format(v->comparison->inference->model->arena,

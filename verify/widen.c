@@ -1,5 +1,7 @@
 /* A deep model may amplify a harmless change of rounding to just past the tolerance. Then both
  * graphs are compared again in a wider dtype, where a fault remains and rounding does not. */
+#include <math.h>
+
 #include "verify/runners/foreign.h"
 #include "verify/verifier.h"
 #include "verify/wide_copy.h"
@@ -76,20 +78,28 @@ bool tn_agree_when_widened(const tn_verifier *v, const tn_run_options *options)
     return agree;
 }
 
-bool tn_is_nearer_truth(const tn_verifier *v, const tn_mismatch *m)
+tn_finding tn_hold_against_float64(const tn_verifier *v, const tn_mismatch *m)
 {
+    enum { MARGIN = 4 };
     const tn_program *first = &v->programs[TN_FIRST];
     tn_arena *scratch = tn_arena_new(v->arena);
     tn_run_request request = tn_latest_request(v);
     const tn_runner *runner = tn_float64_runner(scratch, first->runner, v->inference->evaluator);
     const tn_tensor *exact = NULL;
     tn_program program;
-    tn_difference d = {.other_type = true};
+    tn_finding finding = TN_DIFFER;
     if (tn_load_program(scratch, runner, first->graph, (tn_values){&v->outputs.at[m->output], 1},
                         &program) == TN_OK &&
-        tn_run_program(&program, &request, &exact) == TN_OK)
-        d = tn_compare_by(exact, m->actual, (tn_criterion){v->criterion.tolerance});
+        tn_run_program(&program, &request, &exact) == TN_OK) {
+        tn_criterion criterion = {v->criterion.tolerance};
+        tn_difference first_off = tn_compare_by(exact, m->expected, criterion),
+                      second_off = tn_compare_by(exact, m->actual, criterion);
+        bool is_nearer = !second_off.other_type && isfinite(second_off.error) &&
+                         second_off.error * MARGIN <= first_off.error &&
+                         second_off.count <= first_off.count;
+        finding = !tn_differs(&second_off) ? TN_AGREE : is_nearer ? TN_NOISY : TN_DIFFER;
+    }
     tn_release(exact);
     tn_arena_free(scratch);
-    return !tn_differs(&d);
+    return finding;
 }

@@ -157,6 +157,7 @@ static tn_verification cut_window(tn_window_check *c, bool downscales)
     tn_site_window *w = &c->window;
     c->finding = TN_CANNOT_RUN;
     w->is_downscaled = downscales;
+    w->whole = c->whole;
     if (tn_extract_window(c->scratch, c->site, w) != TN_OK)
         return (tn_verification){TN_UNVERIFIED};
     if (w->margin == 0 && w->lacks_context && !w->is_complete &&

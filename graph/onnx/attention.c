@@ -86,9 +86,10 @@ static tn_status refuse_lone_past(const tn_call *call, int past)
 
 static tn_status decode_multi_head(tn_call *call)
 {
-    TN_TRY(refuse_lone_past(call, 6));
+    TN_TRY(refuse_lone_past(call, TN_MULTI_HEAD_PAST_KEYS));
     TN_TRY(tn_onnx_refuse_operands(call, 8));
-    return tn_onnx_decode_multi_head(call, 4, 5, 6);
+    return tn_onnx_decode_multi_head(call, TN_MULTI_HEAD_PADDING, TN_MULTI_HEAD_SCORE_BIAS,
+                                     TN_MULTI_HEAD_PAST_KEYS);
 }
 
 static tn_status decode_group_query(tn_call *call)
@@ -143,7 +144,7 @@ static tn_status decode_causal_conv(tn_call *call)
 static tn_status decode_rotary(tn_call *call)
 {
     const tn_node *node = call->node;
-    bool is_runtimes = *tn_plain_domain(node->domain);
+    bool is_runtimes = tn_streq(node->domain, TN_ORT_DOMAIN);
     *TN_PARAMS(call, tn_rotary_params) =
         (tn_rotary_params){{.heads = tn_max(tn_int(node, "num_heads"), 0)},
                            tn_int(node, "rotary_embedding_dim"),
@@ -179,6 +180,9 @@ const tn_op_spec tn_onnx_attention_ops[] = {
      decode_attention, 25},
     {"RotaryEmbedding", TN_ROTARY_EMBEDDING,
      "X: T; cos_cache: T; sin_cache: T; position_ids?: int64", "Y: T", ROTARY, decode_rotary, 23},
+    {"Attention", ATTENTION, decode_attention, .domain = "tenon"},
+    {"RotaryEmbedding", TN_ROTARY_EMBEDDING, "X: T; cos_cache: T; sin_cache: T", "Y: T", ROTARY,
+     decode_rotary, .domain = "tenon"},
     {"FlexAttention", TN_ATTENTION, "Q: T; K: T; V: T", "Y: T",
      "scale?: float; softmax_precision?: int", decode_flex_attention, .domain = "ai.onnx.preview"},
     {"LinearAttention", LINEAR, "output: T; present_state: any; states?: any",

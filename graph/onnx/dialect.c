@@ -11,7 +11,8 @@ static const tn_op_spec *const op_tables[] = {
 };
 
 static const tn_recipe *const recipes[] = {tn_onnx_elementwise_recipes, tn_onnx_movement_recipes,
-                                           tn_onnx_nn_recipes, tn_onnx_fused_recipes, NULL};
+                                           tn_onnx_nn_recipes,          tn_onnx_fused_recipes,
+                                           tn_onnx_attention_recipes,   NULL};
 
 const tn_dialect tn_onnx_dialect = {
     .format = TN_ONNX,

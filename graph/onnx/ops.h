@@ -41,6 +41,7 @@ extern const tn_recipe tn_onnx_elementwise_recipes[];
 extern const tn_recipe tn_onnx_movement_recipes[];
 extern const tn_recipe tn_onnx_nn_recipes[];
 extern const tn_recipe tn_onnx_fused_recipes[];
+extern const tn_recipe tn_onnx_attention_recipes[];
 
 extern const char tn_onnx_schemas[];
 extern const size_t tn_onnx_schemas_size;

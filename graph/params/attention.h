@@ -39,6 +39,12 @@ typedef struct tn_attention_params {
     tn_score_stage shown; /* In the result TN_SCORES. */
 } tn_attention_params;
 
+/* Whether every query sees every key, and no score is capped. */
+static inline bool tn_is_plain_attention(const tn_attention_params *p)
+{
+    return p->left < 0 && p->right < 0 && p->cap == 0;
+}
+
 /* TN_SELF_ATTENTION, whose first operands are an input, the weights that project it to queries,
  * keys and values side by side, and their bias. Its past and present hold keys and values together.
  * Also TN_MULTI_HEAD_ATTENTION, which is given the three, then the bias, and has them apart. */
@@ -50,7 +56,12 @@ typedef struct tn_multi_head_params {
     tn_list widths; /* Of the three projections. Without it, they are alike. */
 } tn_multi_head_params;
 
-enum { TN_MULTI_HEAD_BIAS = 3 };
+enum {
+    TN_MULTI_HEAD_BIAS = 3,
+    TN_MULTI_HEAD_PADDING,
+    TN_MULTI_HEAD_SCORE_BIAS,
+    TN_MULTI_HEAD_PAST_KEYS,
+};
 
 /* The operands of TN_GROUP_QUERY_ATTENTION, after queries, keys and values. Those three may lie
  * side by side in the first. */

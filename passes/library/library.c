@@ -22,7 +22,8 @@ const tn_pass_spec *const tn_builtin_passes[] = {TN_BUILTIN_PASSES(ADDRESS) NULL
  * product once it has an activation. */
 #define PORTABLE                                                                                  \
     "rules,inline,dead-branch,fill-tables,control-edges,prune,freeze=keep-written,control-edges," \
-    "infershape," SIMPLIFY "freeze,control-edges,share-sizes," SIMPLIFY "control-edges,prune,sums"
+    "infershape," SIMPLIFY "freeze,control-edges,share-sizes," SIMPLIFY                           \
+    "rotary,attention,control-edges,prune,sums"
 
 /* tenon's kernels are fastest with channels last, where a convolution also takes in a residual. */
 #define CHANNELS_LAST ",prune,layout=nhwc,prune," SIMPLIFY "prune,remap"

@@ -12,7 +12,7 @@
     P(prune) P(freeze) P(control_edges) P(identity) P(constant_fold) P(cse) \
     P(fold_affine) P(share_sizes) P(views) P(slices) P(pads) P(transposes) \
     P(arithmetic) P(merge_affine) P(products) P(activations) P(norms) P(reductions) \
-    P(recurrences) P(sums) P(layout) P(strip) P(integers) P(remap) \
+    P(rotary) P(attention) P(recurrences) P(sums) P(layout) P(strip) P(integers) P(remap) \
     P(opset) P(lower) P(float16) P(bfloat16) P(rename)
 /* clang-format on */
 #define TN_DECLARE_PASS(name)                   \

@@ -66,6 +66,9 @@ static tn_definition *const definitions[TN_KIND_COUNT] = {
     [TN_SKIP_LAYER_NORM] = tn_define_skip_norm,
     [TN_RECURRENT] = define_recurrent,
     [TN_SOFTMAX] = tn_define_softmax,
+    [TN_ATTENTION] = tn_define_attention,
+    [TN_MULTI_HEAD_ATTENTION] = tn_define_multi_head_attention,
+    [TN_ROTARY_EMBEDDING] = tn_define_rotary,
 };
 
 bool tn_has_known_elements(const tn_desc *desc)

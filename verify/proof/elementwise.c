@@ -25,6 +25,10 @@ static bool define_by_number(const tn_symbolic_job *job, int count)
 
 bool tn_define_unary(const tn_symbolic_job *job)
 {
+    tn_prover *p = job->prover;
+    /* Elsewhere the test may be what defines a result where its operand is not. */
+    if (job->node->kind == TN_IS_NAN && tn_input(job->node, 0)->node->kind == TN_SOFTMAX)
+        return tn_assign(p, job->out[0], tn_symbolic_scalar(p, TN_BOOL, &tn_zero));
     if (job->in[0]->dtype != job->out[0]->dtype)
         return job->node->inputs.count == 1 && define_by_number(job, 1);
     return tn_assign(job->prover, job->out[0],

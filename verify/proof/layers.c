@@ -117,13 +117,19 @@ bool tn_define_group_norm(const tn_symbolic_job *job)
     return tn_assign(p, job->out[0], tn_symbolic_view(p, y, shape));
 }
 
+tn_symbolic *tn_symbolic_softmax(tn_prover *p, tn_symbolic *x, tn_axis_set axes)
+{
+    tn_symbolic *e = OF(TN_EXP, x);
+    return DIV(e, tn_symbolic_reduce(p, TN_REDUCE_SUM, e, axes));
+}
+
 bool tn_define_softmax(const tn_symbolic_job *job)
 {
     tn_prover *p = job->prover;
     const tn_softmax_params *params = job->params;
-    tn_symbolic *x = job->in[0], *e = OF(TN_EXP, x);
+    tn_symbolic *x = job->in[0];
     tn_axis_set axes =
         axes_from(params->axis, params->flattens ? x->shape.rank : (int)params->axis + 1);
-    tn_symbolic *y = DIV(e, tn_symbolic_reduce(p, TN_REDUCE_SUM, e, axes));
+    tn_symbolic *y = tn_symbolic_softmax(p, x, axes);
     return tn_assign(p, job->out[0], params->log ? OF(TN_LOG, y) : y);
 }

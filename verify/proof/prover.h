@@ -231,6 +231,7 @@ tn_definition tn_define_reduce, tn_define_pool;
 /* (x - mean) / sqrt(variance + epsilon) * scale + offset, from those four in the usual order. */
 tn_symbolic *tn_symbolic_batch_norm(tn_prover *p, tn_symbolic *x, tn_symbolic *const *statistics,
                                     int64_t axis, float epsilon);
+tn_symbolic *tn_symbolic_softmax(tn_prover *p, tn_symbolic *x, tn_axis_set axes);
 tn_definition tn_define_batch_norm, tn_define_layer_norm, tn_define_skip_norm, tn_define_group_norm,
     tn_define_softmax;
 
@@ -247,6 +248,10 @@ tn_definition tn_define_quantise, tn_define_quantised_op, tn_define_quantised_pr
 /* einsum.c */
 
 tn_definition tn_define_einsum;
+
+/* attention.c */
+
+tn_definition tn_define_attention, tn_define_multi_head_attention, tn_define_rotary;
 
 /* weights.c */
 

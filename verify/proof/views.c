@@ -68,6 +68,7 @@ static bool move_source(tn_prover *p, tn_symbolic *x, const tn_motion *m, tn_sym
         tn_shape_equal(without_leading_ones(x->shape), without_leading_ones(y->shape))) {
         y->formulas = x->formulas;
         y->stored = x->stored;
+        y->parts = x->made_by ? NULL : x->parts;
         return true;
     }
     tn_key key = tn_key_of(p, TN_VIEW);
@@ -131,14 +132,33 @@ static int part_at(const tn_parts *parts, tn_dim position)
     return low;
 }
 
+/* If the view only regroups the axes before that of the parts. */
+static tn_symbolic *view_parts(tn_prover *p, tn_parts parts, const tn_motion *m)
+{
+    int from = m->from.rank + parts.axis, to = m->to.rank + parts.axis;
+    if (to < 0 || !tn_shape_equal(tn_shape_part(m->from, from, m->from.rank),
+                                  tn_shape_part(m->to, to, m->to.rank)))
+        return NULL;
+    tn_dim dims[TN_MAX_RANK];
+    tn_copy(dims, m->to.dims, (size_t)m->to.rank * sizeof *dims);
+    parts.at = TN_DUP(p->algebra.arena, tn_symbolic *, parts.at, parts.count);
+    for (int i = 0; i < parts.count; i++) {
+        dims[to] = tn_length_of_part(&parts, i);
+        parts.at[i] = tn_symbolic_view(p, parts.at[i], (tn_shape){m->to.rank, dims});
+    }
+    return tn_symbolic_concat(p, parts, m->to);
+}
+
 /* A transpose goes to each part, and a slice to the one that it lies in. NULL for any other motion.
  */
 static tn_symbolic *move_parts(tn_prover *p, const tn_symbolic *x, const tn_motion *m)
 {
     tn_parts parts = *x->parts;
     int rank = m->from.rank, axis = rank + parts.axis;
-    if (is_view(m) || x->shape.rank != rank)
+    if (x->shape.rank != rank)
         return NULL;
+    if (is_view(m))
+        return view_parts(p, parts, m);
     if (m->order) {
         parts.at = TN_DUP(p->algebra.arena, tn_symbolic *, parts.at, parts.count);
         for (int i = 0; i < parts.count; i++)

@@ -1,0 +1,49 @@
+/* Scaled dot-product attention, softmax(q @ k^T * scale + mask) @ v, as it is found in a graph. */
+#ifndef TN_PASSES_LIBRARY_ATTENTION_H
+#define TN_PASSES_LIBRARY_ATTENTION_H
+
+#include "graph/params/attention.h"
+#include "passes/library/heads.h"
+
+enum { TN_MOST_MASKS = 4 };
+
+/* What is added to the scores: `addend`, or with a condition Select(condition, 0, addend). */
+typedef struct tn_score_mask {
+    tn_value *addend, *condition;
+    bool hides_if_true; /* Then it is Select(condition, addend, 0). */
+    tn_shape frame;     /* The scores' shape at that point. It ends in [queries, keys]. */
+} tn_score_mask;
+
+typedef struct tn_attention_block {
+    tn_headed operands[3], result;
+    tn_shape scores;  /* As the last product takes them. */
+    bool is_reshaped; /* On the way, they had another shape. */
+    double scale;
+    tn_score_mask masks[TN_MOST_MASKS];
+    int mask_count;
+    bool zeroes_blind_rows; /* A query whose scores are all -inf gets zeros, and not NaN. */
+    tn_node *caches[2];     /* The Concats that append keys and values to the past, if any. */
+} tn_attention_block;
+
+/* attention_match.c */
+
+/* From the product with the values. NULL if it is found; else why not, or "" if it is no attention.
+ */
+const char *tn_find_attention(tn_rewrite *rw, const tn_node *product, tn_attention_block *block);
+/* Each changes the keys and values only if both have that form. They become the heads that are
+ * repeated for a group of queries; and the new steps, which lie side by side, of a cache. */
+void tn_find_groups(tn_rewrite *rw, tn_attention_block *block);
+void tn_find_cache(tn_rewrite *rw, tn_attention_block *block);
+
+/* attention_mask.c */
+
+/* False only if it is certain that no element is that number. */
+bool tn_may_have_element(const tn_value *value, double number);
+/* The sum of the masks, with rank 4 or, unless `needs_rank_4`, less. It broadcasts to the scores.
+ */
+tn_value *tn_make_score_mask(tn_rewrite *rw, const tn_attention_block *block, bool needs_rank_4);
+/* The same mask without the dtype's lowest number, which ONNX Runtime's Attention takes for -inf.
+ */
+tn_value *tn_raise_off_lowest(tn_rewrite *rw, tn_value *mask);
+
+#endif
