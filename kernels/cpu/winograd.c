@@ -67,13 +67,17 @@ static tiling tiling_of(const tn_window *window, tn_winograd_form form, const tn
 }
 
 /* In multiply-adds for each weight of a tap or a point. A weight takes about as long to come from
- * memory as to serve FETCH patches, and to be packed as PACK. A point's transform costs TRANSFORM
- * for each channel. */
-static double cost_of(int64_t points, int64_t patches, double inverse_channels, bool stays_packed)
+ * memory as to serve FETCH patches, and longer if all threads read the one panel. Packing it costs
+ * PACK, and transforming a point TRANSFORM for each channel. */
+static double cost_of(int64_t points, int64_t patches, const tn_images *x, const tn_images *y,
+                      bool transforms, bool stays_packed)
 {
-    enum { FETCH = 24, PACK = 240, TRANSFORM = 16 };
-    return (double)points * ((double)(tn_max(patches, FETCH) + (stays_packed ? 0 : PACK)) +
-                             (double)patches * TRANSFORM * inverse_channels);
+    enum { FETCH = 24, SHARED_FETCH = 32, PACK = 240, TRANSFORM = 16 };
+    int64_t fetch = y->channels > TN_WIDEST_PANEL ? FETCH : SHARED_FETCH;
+    double each =
+        transforms ? TRANSFORM / (double)x->channels + TRANSFORM / (double)y->channels : 0;
+    return (double)points *
+           ((double)(tn_max(patches, fetch) + (stays_packed ? 0 : PACK)) + (double)patches * each);
 }
 
 tn_winograd_form tn_best_form(const tn_job *job, const tn_images *x, const tn_images *y)
@@ -89,12 +93,13 @@ tn_winograd_form tn_best_form(const tn_job *job, const tn_images *x, const tn_im
     tn_winograd_form best = TN_PLAIN_SUM,
                      last = job->kernel->runtime->is_brief ? TN_F2X2_3X3 : TN_WINOGRAD_FORMS - 1;
     bool stays_packed = can && tn_stays_packed(job, job->in[1]);
-    double least = cost_of(tn_window_taps(&p->window), y->batch * y->pixels, 0, stays_packed);
+    double least =
+        cost_of(tn_window_taps(&p->window), y->batch * y->pixels, x, y, false, stays_packed);
     for (tn_winograd_form form = TN_F2X2_3X3; can && form <= last; form++) {
         if (!fits(&p->window, tn_winograd_sizes_of(form)))
             continue;
-        double cost = cost_of(tn_winograd_points(form), tiling_of(&p->window, form, y).patches,
-                              1 / (double)x->channels + 1 / (double)y->channels, stays_packed);
+        double cost = cost_of(tn_winograd_points(form), tiling_of(&p->window, form, y).patches, x,
+                              y, true, stays_packed);
         best = cost < least ? form : best;
         least = fmin(cost, least);
     }
@@ -215,7 +220,7 @@ static void run_tasks(const void *argument, int64_t begin, int64_t end, int thre
  * its panels. */
 static void plan(schedule *s, int64_t threads)
 {
-    enum { CACHED = 96 << 10, LARGE_FILTER = 512 << 10, CACHE_LINE = 16 };
+    enum { CACHED = 128 << 10, LARGE_FILTER = 512 << 10, CACHE_LINE = 16 };
     int64_t depth = s->c.x->channels, outputs = s->c.y->channels, patches = s->t.patches,
             width = tn_min(s->simd->panel_width, tn_share(outputs, 1, CACHE_LINE));
     bool is_large = depth * outputs * s->points > LARGE_FILTER;

@@ -132,12 +132,13 @@ INLINE uint32_t columns_inside(const tn_pixel_row *row, int64_t column, int64_t 
 /* Keeps the compiler from working out, and spilling, all that follows from a variable. */
 #define OPAQUE(variable) __asm__("" : "+r"(variable))
 
+enum { LONGEST_RUN = 7 };
+
 /* A run of taps that lie side by side shares the pixels that it reads. */
 INLINE void add_run(vector *totals, const float *x, int64_t step, uint32_t inside,
                     const float *weights, int64_t left, const int run, const int stride,
                     const depthwise_mode mode)
 {
-    enum { LONGEST_RUN = 7 };
     vector w[LONGEST_RUN];
     UNROLLED
     for (int64_t tap = 0; tap < run; tap++)
@@ -215,19 +216,25 @@ ROW_FUNCTION(weigh_7, 7, 1, WEIGHS)
 ROW_FUNCTION(weigh_3_by_2, 3, 2, WEIGHS)
 ROW_FUNCTION(weigh_5_by_2, 5, 2, WEIGHS)
 ROW_FUNCTION(weigh_7_by_2, 7, 2, WEIGHS)
+ROW_FUNCTION(add_3, 3, 1, ADDS)
+ROW_FUNCTION(compare_3_by_2, 3, 2, TAKES_MAXIMUM)
 
 static void depthwise_row(const tn_depthwise *d, const tn_pixel_row *row)
 {
     typedef void (*function)(const tn_depthwise *, const tn_pixel_row *);
     static const function any[] = {
         [WEIGHS] = weigh_taps, [ADDS] = add_taps, [TAKES_MAXIMUM] = compare_taps};
-    static const function runs[][2] = {[3] = {weigh_3, weigh_3_by_2},
-                                       [5] = {weigh_5, weigh_5_by_2},
-                                       [7] = {weigh_7, weigh_7_by_2}};
+    /* By mode, size and stride. */
+    static const function runs[][LONGEST_RUN + 1][2] = {
+        [WEIGHS][3] = {weigh_3, weigh_3_by_2},       [WEIGHS][5] = {weigh_5, weigh_5_by_2},
+        [WEIGHS][7] = {weigh_7, weigh_7_by_2},       [ADDS][3] = {add_3},
+        [TAKES_MAXIMUM][3] = {NULL, compare_3_by_2},
+    };
     const tn_window_axis *a = &row->axis;
-    bool has_run = d->weights && a->dilation == 1 && a->stride <= 2 && a->size < TN_COUNT(runs) &&
-                   runs[a->size][0];
-    (has_run ? runs[a->size][a->stride - 1] : any[mode_of(d)])(d, row);
+    function run = a->dilation == 1 && a->stride <= 2 && a->size <= LONGEST_RUN
+                       ? runs[mode_of(d)][a->size][a->stride - 1]
+                       : NULL;
+    (run ? run : any[mode_of(d)])(d, row);
 }
 
 #endif
