@@ -1,4 +1,5 @@
-/* Float32 matrix products: tenon's time as a share of OpenBLAS's, on one thread each. */
+/* Float32 matrix products: tenon's time as a share of OpenBLAS's, on one thread each, and how near
+ * it comes to the processor's peak. */
 #include <cblas.h>
 #include <math.h>
 #include <stdio.h>
@@ -26,6 +27,26 @@ static double seconds(void)
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* In flop/s: of independent multiply-adds on the widest vectors, which stay in registers. */
+static double peak(void)
+{
+    typedef float vector __attribute__((vector_size(__BIGGEST_ALIGNMENT__)));
+    enum { CHAINS = 12, STEPS = 200000 };
+    static volatile float unknown = 0.5F;
+    vector sums[CHAINS], factor = unknown - (vector){0};
+    for (int i = 0; i < CHAINS; i++)
+        sums[i] = factor * (float)i;
+    double start = seconds();
+    for (int step = 0; step < STEPS; step++) {
+#pragma GCC unroll 12
+        for (int i = 0; i < CHAINS; i++)
+            sums[i] = sums[i] * factor + factor;
+    }
+    for (int i = 0; i < CHAINS; i++)
+        unknown = sums[i][0] / 2;
+    return 2.0 * CHAINS * STEPS * sizeof(vector) / sizeof(float) / (seconds() - start);
 }
 
 static tn_tensor *matrix(tn_context *context, int rows, int columns)
@@ -66,7 +87,8 @@ static void race(tn_context *context, problem p)
               *c = matrix(context, p.rows, p.columns);
     tn_session *sessions[] = {plan_product(context, a, b, true),
                               plan_product(context, a, b, false)};
-    double best[] = {INFINITY, INFINITY, INFINITY};
+    double best[] = {INFINITY, INFINITY, INFINITY}, most = 0,
+           flops = 2.0 * p.rows * p.depth * p.columns;
     for (int i = 0; i < 3 * REPEATS; i++) {
         double start = seconds();
         if (i % 3 < 2)
@@ -76,9 +98,11 @@ static void race(tn_context *context, problem p)
                         tn_tensor_data(a), p.depth, tn_tensor_data(b), p.columns, 0,
                         (float *)tn_tensor_data(c), p.columns);
         best[i % 3] = fmin(best[i % 3], seconds() - start);
+        most = i % 3 == 2 ? fmax(most, peak()) : most;
     }
-    printf("%6d %6d %7d %10.2f %8.2f %17.0f\n", p.rows, p.depth, p.columns, best[0] / best[2],
-           best[1] / best[2], 2e-9 * p.rows * p.depth * p.columns / best[2]);
+    printf("%6d %6d %7d %10.2f %8.2f %17.0f %14.0f %9.2f\n", p.rows, p.depth, p.columns,
+           best[0] / best[2], best[1] / best[2], 1e-9 * flops / best[2], 1e-9 * flops / best[0],
+           flops / best[0] / most);
 }
 
 int main(void)
@@ -89,7 +113,8 @@ int main(void)
     tn_context *context;
     check(tn_context_create(&context));
     openblas_set_num_threads(1);
-    printf("OpenBLAS for %s\n  rows  depth columns constant b    fed b  OpenBLAS GFLOP/s\n",
+    printf("OpenBLAS for %s\n  rows  depth columns constant b    fed b  OpenBLAS GFLOP/s  tenon "
+           "GFLOP/s   of peak\n",
            openblas_get_corename());
     for (size_t i = 0; i < sizeof problems / sizeof *problems; i++)
         race(context, problems[i]);

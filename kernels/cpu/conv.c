@@ -113,15 +113,16 @@ static void pack_filter(tn_job *job, convolution *c, int slot, tn_winograd_form 
 /* [pixels, taps * inputs] @ [taps * inputs, outputs] */
 static void convolve_pixels(tn_job *job, convolution *c)
 {
-    tn_winograd_form form = tn_best_form(job, &c->x, &c->y);
-    if (form) {
-        pack_filter(job, c, 0, form);
+    int slot = 0;
+    for (tn_winograd_form form = tn_best_form(job, &c->x, &c->y); form;
+         form = tn_safer_form(form)) {
+        pack_filter(job, c, slot++, form);
         if (tn_convolve_by_winograd(job, &(tn_winograd){&c->params->window, &c->x, &c->y, c->from,
                                                         c->bias, c->addend, c->packed,
                                                         c->activation, c->to}))
             return;
     }
-    pack_filter(job, c, form != TN_PLAIN_SUM, TN_PLAIN_SUM);
+    pack_filter(job, c, slot, TN_PLAIN_SUM);
     multiply(job, c, tn_product_of_pixels(job, c->params, &c->x, &c->y));
 }
 

@@ -103,7 +103,8 @@ static const tn_packed *pack_filter(tn_job *job, const gathering *g)
 
 static void gather(tn_job *job, const tn_images *x, const tn_images *y)
 {
-    const tn_conv_params *p = job->params;
+    tn_conv_params trimmed = *(const tn_conv_params *)job->params, *p = &trimmed;
+    p->window = tn_trimmed_window(&p->window, x, y);
     int64_t width = y->sizes[p->window.rank - 1], taps = tn_window_taps(&p->window),
             panels = tn_ceil_div(y->channels, tn_simd()->panel_width);
     gathering g = {p, *x, *y, y->batch * y->pixels / width, tn_window_rows(&p->window)};

@@ -182,6 +182,8 @@ void tn_run_depthwise(tn_job *job, const tn_window *window, tn_depthwise depthwi
                         tn_images_of(window, tn_result_shape(job, 0)),
                         tn_input_as(job, 0, TN_FLOAT32),
                         tn_result_as(job, 0, TN_FLOAT32)};
+    const tn_window trimmed = tn_trimmed_window(window, &w.x, &w.y);
+    w.window = window = &trimmed;
     w.plan = plan_of(job, &w);
     w.depthwise.factors = w.plan->factors;
     int64_t taps = tn_window_taps(window), width = w.y.sizes[window->rank - 1];

@@ -38,6 +38,16 @@ int64_t tn_tap_source(const tn_window *window, const tn_images *x, const tn_imag
     return source;
 }
 
+tn_window tn_trimmed_window(const tn_window *window, const tn_images *x, const tn_images *y)
+{
+    tn_window trimmed = *window;
+    for (int i = window->rank - 1; i > 0 && x->sizes[i] == 1 && y->sizes[i] == 1 &&
+                                   window->axes[i].size == 1 && window->axes[i].before == 0;
+         i--)
+        trimmed.rank = i;
+    return trimmed;
+}
+
 int64_t tn_window_rows(const tn_window *window)
 {
     return tn_window_taps(window) / window->axes[window->rank - 1].size;

@@ -26,6 +26,8 @@ int64_t tn_window_taps(const tn_window *window);
 int64_t tn_tap_source(const tn_window *window, const tn_images *x, const tn_images *y,
                       int64_t pixel, int64_t tap);
 
+/* Without last axes of one pixel and one tap, as when a sequence is stored as a column. */
+tn_window tn_trimmed_window(const tn_window *window, const tn_images *x, const tn_images *y);
 /* A row runs along the last spatial axis. */
 int64_t tn_window_rows(const tn_window *window);
 /* By row of `y` and row of the window, the row of `x`; -1 in the padding. */

@@ -89,9 +89,11 @@ tn_winograd_form tn_best_form(const tn_job *job, const tn_images *x, const tn_im
     for (int i = 0; i < p->window.rank; i++)
         can &= p->window.axes[i].stride == 1 && p->window.axes[i].dilation == 1;
 
-    /* A check must round as little as it can. */
-    tn_winograd_form best = TN_PLAIN_SUM,
-                     last = job->kernel->runtime->is_brief ? TN_F2X2_3X3 : TN_WINOGRAD_FORMS - 1;
+    /* A check, and constant folding, must round as little as they can. */
+    const tn_runtime *runtime = job->kernel->runtime;
+    tn_winograd_form best = TN_PLAIN_SUM, last = runtime->is_brief || runtime->is_occasional
+                                                     ? TN_F2X2_3X3
+                                                     : TN_WINOGRAD_FORMS - 1;
     bool stays_packed = can && tn_stays_packed(job, job->in[1]);
     double least =
         cost_of(tn_window_taps(&p->window), y->batch * y->pixels, x, y, false, stays_packed);

@@ -22,5 +22,10 @@ tn_winograd_form tn_best_form(const tn_job *job, const tn_images *x, const tn_im
 /* False if the result is void: a sum was not finite, where Inf - Inf may have made a NaN, or one
  * patch was so far above the others that its errors could drown their like. */
 bool tn_convolve_by_winograd(tn_job *job, const tn_winograd *convolution);
+/* What to try after that. */
+static inline tn_winograd_form tn_safer_form(tn_winograd_form form)
+{
+    return form == TN_F4X4_3X3 ? TN_F2X2_3X3 : TN_PLAIN_SUM;
+}
 
 #endif

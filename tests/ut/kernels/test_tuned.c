@@ -326,6 +326,9 @@ static void transposed_convolutions(void **state)
                                       inputs, 4 * stride, 5 * stride, outputs, outputs, inputs,
                                       stride, stride));
     }
+    assert_twins_agree(model_from(state, "tensorflow; x = input f32[2,9,1,5]\n"
+                                         "y = Conv2DBackpropInput(i32[2,18,1,7], random "
+                                         "f32[3,1,7,5], x, strides=[1,2,1,1], padding='SAME')"));
     assert_twins_agree(model_from(state, "tensorflow; x = input f32[1,2,53,5]\n"
                                          "y = Conv2DBackpropInput(i32[1,6,109,70], random "
                                          "f32[3,4,70,5], x, strides=[1,2,2,1], padding='VALID')"));
@@ -333,6 +336,8 @@ static void transposed_convolutions(void **state)
 
 static void pools(void **state)
 {
+    assert_twins_agree(model_from(state, "tensorflow; x = input f32[2,21,1,19]; y = AvgPool(x, "
+                                         "ksize=[1,3,1,1], strides=[1,1,1,1], padding='SAME')"));
     for (int round = 0; round < ROUNDS; round++) {
         assert_twins_agree(model_from(
             state,
