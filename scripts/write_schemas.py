@@ -99,7 +99,8 @@ def loads(schema: Any, opset: int, dtype: str, allowed: Constraints) -> bool:
         choices = allowed.get(arg.type_str) or onnx_dtypes([arg.type_str])
         return int(codes[next((d for d in (dtype, "f32", "i64") if d in choices), "f32")])
 
-    required = [arg for arg in schema.inputs if arg.option.name != "Optional"]
+    # Without its bounds, a Clip expands to an Identity.
+    required = [arg for arg in schema.inputs if arg.option.name != "Optional" or schema.name == "Clip"]
     inputs = [onnx.helper.make_tensor_value_info(f"x{i}", code(arg), [2, 2]) for i, arg in enumerate(required)]
     node = onnx.helper.make_node(schema.name, [x.name for x in inputs], ["y"])
     graph = onnx.helper.make_graph([node], "g", inputs, [onnx.ValueInfoProto(name="y")])

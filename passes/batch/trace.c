@@ -77,8 +77,8 @@ static bool repeats_along(const tn_tensor *constant, int axis, int64_t times)
     int64_t block = tn_shape_span(constant->shape, axis, constant->shape.rank), run = block / times;
     for (int64_t i = 0; i < constant->count && times > 1; i++) {
         int64_t first = i - i % block + i % run;
-        if (memcmp(&(double){tn_tensor_real(constant, i)},
-                   &(double){tn_tensor_real(constant, first)}, sizeof(double)) != 0)
+        tn_string own = tn_element_bytes(constant, i), model = tn_element_bytes(constant, first);
+        if (own.size != model.size || memcmp(own.data, model.data, own.size) != 0)
             return false;
     }
     return true;
@@ -91,8 +91,7 @@ static tn_status check_repeatable(const tn_batch_trace *t, const tn_value *opera
     const tn_tensor *constant = operand->desc.constant;
     if (place->outer != 1 ||
         !tn_dim_equal(operand->desc.shape.dims[axis], like->desc.shape.dims[place->axis]) ||
-        (constant && tn_dtype_in(constant->dtype, TN_NUMBERS) &&
-         !repeats_along(constant, axis, t->batch.size)))
+        (constant && !repeats_along(constant, axis, t->batch.size)))
         return tn_fail(TN_INVALID, "'%s' is not the same for each entry", tn_value_stem(operand));
     return TN_OK;
 }

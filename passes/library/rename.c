@@ -33,17 +33,17 @@ static tn_status rename_boundary(tn_rewrite *rw, tn_graph *graph)
                                        "which cannot be renamed; write a GraphDef");
     tn_new_names names = {0};
     char *rest = settings_as_written(rw);
+    const char *last = "";
     for (char *old = strsep(&rest, "="), *next; old; old = next) {
         char *fresh = strsep(&rest, "=");
         next = rest ? split_off_old_name(graph, fresh) : NULL;
         if (!*old || !fresh || !*fresh || (rest && !next))
             return tn_fail(TN_INVALID, "give pairs of names, as in rename=old=new:old2=new2");
-        TN_PUSH(rw->scratch, names, (tn_new_name){old, fresh});
+        TN_PUSH(rw->scratch, names, (tn_new_name){old, last = fresh});
     }
     TN_TRY(tn_rename_boundary(rw->model, names));
     TN_TRY(tn_infer_graph(rw->inference, graph));
-    tn_value *first = tn_lookup_boundary(graph, names.at[0].fresh);
-    tn_record_patch(rw, first->node, (tn_nodes){0}, (tn_nodes){0});
+    tn_record_patch(rw, tn_lookup_boundary(graph, last)->node, (tn_nodes){0}, (tn_nodes){0});
     return TN_OK;
 }
 

@@ -70,7 +70,7 @@ static tn_value *make_counterpart(conversion *c, tn_builder *b, const tn_planned
                                   tn_value *value, tn_dtype dtype)
 {
     enum { SMALL = 1024 };
-    if (!tn_follows_readers(v) || v->literal->count >= SMALL) {
+    if (!v->literal || !tn_follows_readers(v) || v->literal->count >= SMALL) {
         c->casts++;
         return tn_build(b, TN_CAST, &(tn_cast_params){dtype}, &value, 1);
     }
@@ -108,7 +108,8 @@ static tn_status convert_value(conversion *c, const tn_planned_value *v)
     for (const tn_reader *r = v->readers.at; r < v->readers.at + v->readers.count; r++)
         if (reads_half(c, *r) != is_half)
             tn_use_set(tn_edge(c->nodes.at[r->node->index], r->edge), other);
-    if (other->output_count > 0 && !node->graph->owner) {
+    bool goes_by_position = node->graph->owner && node->graph->model->dialect->names_nodes;
+    if (other->output_count > 0 && !goes_by_position) {
         const char *stem = tn_value_stem(value);
         tn_rename_value(value, tn_unused_name(node->graph, tn_format(tn_arena_of(node), "%s/%s",
                                                                      stem, tn_dtype_name(half))));

@@ -1,6 +1,7 @@
 /* What must stay in float32, also where the samples' outputs would not show it. */
 #include <math.h>
 
+#include "graph/validity.h"
 #include "passes/library/library.h"
 #include "passes/precision/plan.h"
 #include "verify/precision/conversion.h"
@@ -105,8 +106,12 @@ void tn_keep_by_structure(tn_precision_plan *plan)
     for (const tn_planned_node *n = plan->nodes; n < plan->nodes + plan->node_count; n++) {
         if (tn_is_quantiser(n->node))
             keep_around_quantiser(plan, n);
-        if (model->dialect->format == TN_TENSORFLOW && plan->heeds_kernels && adds_up(n->node))
+        if (model->dialect->format != TN_TENSORFLOW || !plan->heeds_kernels)
+            continue;
+        if (adds_up(n->node))
             tn_keep_unit(plan, n->unit, "runtime", "tensorflow would round each partial sum");
+        if (!tn_has_fixed_schema(n->node))
+            tn_keep_unit(plan, n->unit, "runtime", "tensorflow's fused kernels may refuse to run");
     }
     for (int i = 0; i < model->graph->outlets.count && model->dialect->names_nodes; i++) {
         const tn_value *output = tn_graph_output(model->graph, i);

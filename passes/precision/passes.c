@@ -43,6 +43,12 @@ static tn_status keep_named(tn_precision_plan *plan, const char *name)
     return is_found ? TN_OK : tn_fail_unknown("node or op", &suggestions);
 }
 
+static bool computes(const tn_node *node)
+{
+    return !tn_has_trait(node, TN_TRAIT_MOVES) && !tn_is(node, TN_VIEW) && node->kind != TN_SHAPE &&
+           node->kind != TN_IDENTITY && node->kind != TN_CAST;
+}
+
 /* In a model without products, weights or halves, the fewest casts would be none. */
 static void want_something(tn_precision_plan *plan)
 {
@@ -52,8 +58,8 @@ static void want_something(tn_precision_plan *plan)
     for (const tn_planned_node *n = plan->nodes; n < plan->nodes + plan->node_count; n++)
         has_preference |=
             tn_output(n->node, 0) && tn_dtype_in(tn_output(n->node, 0)->desc.dtype, TN_HALVES);
-    for (int i = 0; i < plan->units.count && !has_preference; i++)
-        plan->units.at[i].wants_half = true;
+    for (const tn_planned_node *n = plan->nodes; n < plan->nodes + plan->node_count; n++)
+        plan->units.at[n->unit].wants_half |= !has_preference && computes(n->node);
 }
 
 /* Returns how many masks are left. A huge number that only looks like one changes the outputs. */

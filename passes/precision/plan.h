@@ -65,6 +65,7 @@ typedef struct tn_precision_plan {
     TN_VEC(tn_unit) units;
 
     TN_VEC(tn_sample) samples;
+    int64_t tensors_seen;
     bool is_drawn;
     tn_widening narrowing; /* Each constant is converted once, for all trials. */
 } tn_precision_plan;

@@ -27,6 +27,7 @@ static void note_magnitudes(tn_planned_value *v, const tn_tensor *tensor)
 
 static tn_status watch(void *plan, const tn_value *value, const tn_tensor *tensor)
 {
+    ((tn_precision_plan *)plan)->tensors_seen++;
     tn_planned_value *v = tensor->dtype == TN_FLOAT32 ? tn_value_in_plan(plan, value) : NULL;
     if (v && !(v->was_seen && value->desc.constant))
         note_magnitudes(v, tensor);
@@ -58,6 +59,8 @@ static tn_status take_sample(tn_precision_plan *plan, const tn_program *program,
     for (int i = 0; i < set->feeds.count; i++)
         watch(plan, tn_lookup_value(program->graph, set->feeds.at[i].name),
               set->feeds.at[i].tensor);
+    /* In halves a loop may never end. It had fewer iterations than there were tensors. */
+    sample.request.max_iterations = 2 * plan->tensors_seen;
     TN_PUSH(plan->arena, plan->samples, sample);
     plan->is_drawn |= set->is_generated;
     return TN_OK;

@@ -109,6 +109,12 @@ static bool is_bound_by_half(const tn_planned_node *n, const char *variable)
     return false;
 }
 
+/* In ONNX, a variable that no operand binds may have one's dtype by default. */
+static bool may_follow_operands(const tn_precision_plan *plan, const tn_node *node, const char *variable)
+{
+    return !node->graph->model->dialect->types_are_attrs && allows_half(plan, node, variable);
+}
+
 /* Returns whether the first float32 operand and the first result can follow the unit. */
 static bool attach_ports(const tn_precision_plan *plan, tn_planned_node *n)
 {
@@ -130,7 +136,7 @@ static bool attach_ports(const tn_precision_plan *plan, tn_planned_node *n)
         bool is_chosen = node->kind == TN_CAST || node->kind == TN_FILL;
         if (is_bound_by_half(n, variable) || (is_chosen && allows_half(plan, node, variable)))
             n->outputs[i].unit = n->unit;
-        else if (i == 0 && (variable || !attaches_any))
+        else if (i == 0 ? variable || !attaches_any : may_follow_operands(plan, node, variable))
             return false;
     }
     return true;

@@ -160,3 +160,10 @@ run 0 opt m.tn -p default,float16 --feed x.npz --json
 says '"verdict": "passed"' '"mixed_precision": {"dtype": "float16", "converted": 1, "casts": 2' \
     '{"node": "y", "op": "Sqrt", "cause": "overflow"'
 run 1 opt m.tn -p float16 --rtol 1e-6 --atol 0
+
+# A function's result keeps its name when a cast comes before it.
+echo 'function F(a) -> (out) { p = MatMul(a, f32[[1,2],[3,4]]); out = Relu(p); output out }
+    x = input f32[1,2]; y = F(x)' >m.tn
+run 0 print m.tn -o m.onnx
+run 0 opt m.onnx -p float16 -o half.onnx --require-verified
+run 0 check half.onnx
