@@ -154,7 +154,7 @@ static void check_result(outcome *o, tn_model *original, tn_model *model,
     check(tn_verify(original, model, &run, given_tolerance(), &o->verification), NULL);
     run.runs_once = run.was_proved = false;
     progress("looking for the patch at fault");
-    if (o->verification.verdict == TN_FAILED &&
+    if (o->verification.verdict == TN_FAILED && !o->verification.precision &&
         tn_find_fault(original, settings, &run, given_tolerance(), &o->fault) != TN_OK)
         o->fault = NULL; /* The verdict stands without it. */
 }
@@ -190,6 +190,8 @@ static void report(tn_context *context, json_t *answer, const outcome *o)
     report_counterexample(context, answer, &o->verification);
     if (o->fault)
         report_fault(context, answer, o->fault, reproducer_path());
+    else if (o->verification.verdict == TN_FAILED && o->verification.precision)
+        say("the conversion is at fault; give it such inputs with --feed, or nodes with keep=NAME\n");
     else if (o->verification.verdict == TN_FAILED)
         say("no patch was found at fault; a pass may have edited the graph without making one\n");
 }
