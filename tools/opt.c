@@ -191,7 +191,8 @@ static void report(tn_context *context, json_t *answer, const outcome *o)
     if (o->fault)
         report_fault(context, answer, o->fault, reproducer_path());
     else if (o->verification.verdict == TN_FAILED && o->verification.precision)
-        say("the conversion is at fault; give it such inputs with --feed, or nodes with keep=NAME\n");
+        say("the conversion is at fault; give it such inputs with --feed, or nodes with "
+            "keep=NAME\n");
     else if (o->verification.verdict == TN_FAILED)
         say("no patch was found at fault; a pass may have edited the graph without making one\n");
 }

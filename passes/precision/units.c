@@ -110,7 +110,8 @@ static bool is_bound_by_half(const tn_planned_node *n, const char *variable)
 }
 
 /* In ONNX, a variable that no operand binds may have one's dtype by default. */
-static bool may_follow_operands(const tn_precision_plan *plan, const tn_node *node, const char *variable)
+static bool may_follow_operands(const tn_precision_plan *plan, const tn_node *node,
+                                const char *variable)
 {
     return !node->graph->model->dialect->types_are_attrs && allows_half(plan, node, variable);
 }

@@ -232,9 +232,10 @@ static tn_grain grain_of_node(const tn_node *node)
     return tn_is_quantiser(node) ? (tn_grain){grain.of_floats, error_of_codes(node), 1} : grain;
 }
 
-tn_grain *tn_grains_of(tn_arena *arena, tn_nodes sorted, const bool *is_cut)
+/* Returns whether the back edge of a TensorFlow 1 loop became coarser. */
+static bool spread_grains(tn_nodes sorted, const bool *is_cut, tn_grain *grains)
 {
-    tn_grain *grains = TN_ARRAY(arena, tn_grain, sorted.at[0]->graph->value_ids);
+    bool goes_round = false;
     for (int n = 0; n < sorted.count; n++) {
         const tn_node *node = sorted.at[n];
         tn_grain before = {0}, own = grain_of_node(node);
@@ -249,9 +250,20 @@ tn_grain *tn_grains_of(tn_arena *arena, tn_nodes sorted, const bool *is_cut)
             before.of_floats > tn_default_rtol(TN_FLOAT32))
             own.of_floats = AT_STEPS;
         own.quantisers += before.quantisers;
+        own = tn_coarser_grain(before, own);
+        goes_round |= node->kind == TN_NEXT_ITERATION &&
+                      own.of_floats > grains[node->outputs.at[0]->id].of_floats;
         for (int i = 0; i < node->outputs.count; i++)
-            grains[node->outputs.at[i]->id] = tn_coarser_grain(before, own);
+            grains[node->outputs.at[i]->id] = own;
     }
+    return goes_round;
+}
+
+tn_grain *tn_grains_of(tn_arena *arena, tn_nodes sorted, const bool *is_cut)
+{
+    tn_grain *grains = TN_ARRAY(arena, tn_grain, sorted.at[0]->graph->value_ids);
+    for (bool again = true; again;)
+        again = spread_grains(sorted, is_cut, grains);
     return grains;
 }
 
