@@ -160,7 +160,7 @@ static tn_status copy_source(copier *c, const tn_value *value)
     if (value->desc.constant)
         return tn_add_const(c->graph, name, own_header(arena, value->desc.constant), copy);
     tn_shape shape = value->desc.shape;
-    tn_dim dims[TN_MAX_RANK];
+    tn_dim *dims = TN_ARRAY(arena, tn_dim, tn_max(shape.rank, 0)); /* The input keeps them. */
     for (int i = 0; i < shape.rank; i++)
         dims[i] =
             c->chosen->whole ? tn_simplify_dim(c->chosen->whole, shape.dims[i]) : shape.dims[i];
