@@ -160,10 +160,8 @@ tn_match tn_lower_quantiser(tn_rewrite *rw, tn_node *node)
                          zero);
     float codes = ldexpf(1, tn_dtype_bits(p->dtype)),
           low = tn_dtype_in(p->dtype, TN_SIGNED) ? -codes / 2 : 0;
-    x = tn_emit_select(rw, tn_emit_with(rw, TN_GREATER, x, low), /* NaN gives the lowest code. */
-                       tn_emit_with(rw, TN_MINIMUM, x, low + codes - 1),
-                       tn_emit_scalar(rw, x, low));
-    return tn_replace_first(rw, node, &x, 1);
+    return tn_replace_first(
+        rw, node, TN_INPUTS(tn_emit_within(rw, x, low, tn_emit_scalar(rw, x, low + codes - 1))));
 }
 
 /* It has max(ceil((limit - start) / delta), 0) elements. */

@@ -172,8 +172,10 @@ tn_match tn_lower_attention(tn_rewrite *rw, tn_node *node)
     tn_value *best =
         tn_emit_reduce(rw, TN_REDUCE_MAX, may_be_blind ? bias : NULL,
                        tn_axes_between(tn_max(tn_rank_of(bias) - 1, 0), tn_rank_of(bias)), true);
-    tn_value *y = attend(rw, &a, bias, tn_emit_with(rw, TN_EQUAL, best, -INFINITY),
-                         tn_input_shape(node, 0).rank);
+    tn_value *y =
+        attend(rw, &a, bias,
+               tn_emit(rw, "IsInf", TN_ARGUMENTS({"detect_positive", tn_integer(0)}), &best, 1),
+               tn_input_shape(node, 0).rank);
     return tn_replace_first(
         rw, node, TN_INPUTS(y, a.operands[TN_KEYS], a.operands[TN_VALUES], a.stages[p->shown]));
 }

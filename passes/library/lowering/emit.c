@@ -89,6 +89,15 @@ tn_value *tn_emit_scalar(tn_rewrite *rw, const tn_value *like, double number)
     return scalar || !like ? scalar : tn_give_up(rw, "its dtype is not known, or is no number's");
 }
 
+tn_value *tn_emit_numbers(tn_rewrite *rw, const tn_value *like, tn_shape shape,
+                          const double *numbers)
+{
+    if (!tn_emit_scalar(rw, like, 0))
+        return NULL;
+    return tn_build_const(&rw->builder, tn_tensor_from(rw->model->arena, tn_value_dtype(like),
+                                                       shape, TN_FLOAT64, numbers));
+}
+
 tn_value *tn_emit_with(tn_rewrite *rw, tn_kind kind, tn_value *x, double number)
 {
     bool is_idle = kind == TN_MUL || kind == TN_DIV   ? number == 1
@@ -100,6 +109,12 @@ tn_value *tn_emit_with(tn_rewrite *rw, tn_kind kind, tn_value *x, double number)
 tn_value *tn_emit_select(tn_rewrite *rw, tn_value *condition, tn_value *a, tn_value *b)
 {
     return tn_emit(rw, is_onnx(rw) ? "Where" : "SelectV2", NULL, TN_INPUTS(condition, a, b));
+}
+
+tn_value *tn_emit_within(tn_rewrite *rw, tn_value *x, double low, tn_value *high)
+{
+    return tn_emit_select(rw, tn_emit_with(rw, TN_GREATER, x, low),
+                          tn_emit_binary(rw, TN_MINIMUM, x, high), tn_emit_scalar(rw, x, low));
 }
 
 tn_value *tn_emit_cast(tn_rewrite *rw, tn_value *x, tn_dtype dtype)

@@ -40,7 +40,11 @@ tn_value *tn_emit_binary(tn_rewrite *rw, tn_kind kind, tn_value *a, tn_value *b)
 /* The second operand is a scalar in the dtype of the first. */
 tn_value *tn_emit_with(tn_rewrite *rw, tn_kind kind, tn_value *x, double number);
 tn_value *tn_emit_scalar(tn_rewrite *rw, const tn_value *like, double number);
+tn_value *tn_emit_numbers(tn_rewrite *rw, const tn_value *like, tn_shape shape,
+                          const double *numbers);
 tn_value *tn_emit_select(tn_rewrite *rw, tn_value *condition, tn_value *a, tn_value *b);
+/* A clamp that gives `low` for NaN, so that the result can be cast to an integer. */
+tn_value *tn_emit_within(tn_rewrite *rw, tn_value *x, double low, tn_value *high);
 /* `x` itself, if it has that dtype. */
 tn_value *tn_emit_cast(tn_rewrite *rw, tn_value *x, tn_dtype dtype);
 /* Floats of 16 bits as float32, which is how the kernels that sum compute. */

@@ -166,18 +166,19 @@ tn_match tn_revise_resize(tn_rewrite *rw, tn_node *node)
 }
 
 /* Row i is what pixel i adds to each pixel of the result: the kernel resizes an identity matrix. */
-static const float *find_weights(tn_rewrite *rw, tn_node *node, int index, int64_t from, int64_t to)
+static const double *find_weights(tn_rewrite *rw, tn_node *node, int index, int64_t from,
+                                  int64_t to)
 {
     tn_resize_params p = *(const tn_resize_params *)node->params;
     p.factors[0] = p.factors[index];
     p.axes = TN_LIST_OF(1);
-    tn_tensor *identity = tn_tensor_new(rw->scratch, TN_FLOAT32, TN_SHAPE_OF(from, from));
+    tn_tensor *identity = tn_tensor_new(rw->scratch, TN_FLOAT64, TN_SHAPE_OF(from, from));
     for (int64_t i = 0; i < from * from; i++)
-        ((float *)identity->data)[i] = i % (from + 1) == 0 ? 1 : 0;
+        ((double *)identity->data)[i] = i % (from + 1) == 0 ? 1 : 0;
     tn_call call = tn_describe_call(rw->scratch, node);
     call.in_count = 1;
-    call.in[0] = &(tn_desc){TN_FLOAT32, .shape = identity->shape, .constant = identity};
-    call.out[0] = (tn_desc){TN_FLOAT32, .shape = TN_SHAPE_OF(from, to)};
+    call.in[0] = &(tn_desc){TN_FLOAT64, .shape = identity->shape, .constant = identity};
+    call.out[0] = (tn_desc){TN_FLOAT64, .shape = TN_SHAPE_OF(from, to)};
     call.params = &p;
     call.complete = true;
     const tn_tensor *weights = NULL;
@@ -188,11 +189,11 @@ static const float *find_weights(tn_rewrite *rw, tn_node *node, int index, int64
 }
 
 /* Each round gathers, for every pixel of the result, the next pixel that has a weight in it. */
-static tn_value *resample(tn_rewrite *rw, tn_value *x, int64_t axis, const float *weights,
+static tn_value *resample(tn_rewrite *rw, tn_value *x, int64_t axis, const double *weights,
                           int64_t from, int64_t to)
 {
     tn_dim *next = TN_ARRAY(rw->scratch, tn_dim, to), *places = TN_ARRAY(rw->scratch, tn_dim, to);
-    float *shares = TN_ARRAY(rw->scratch, float, to);
+    double *shares = TN_ARRAY(rw->scratch, double, to);
     for (tn_value *sum = NULL;;) {
         bool has_any = false, are_whole = true;
         for (int64_t i = 0; i < to; i++) {
@@ -207,10 +208,10 @@ static tn_value *resample(tn_rewrite *rw, tn_value *x, int64_t axis, const float
             return sum;
         tn_value *term = tn_emit_gather(rw, x, axis, tn_emit_list(rw, (tn_list){(int)to, places}));
         if (!are_whole)
-            term = tn_emit_optional(
-                rw, TN_MUL, term,
-                tn_emit_along(rw, tn_make_constant(rw, TN_FLOAT32, TN_SHAPE_OF(to), shares), axis,
-                              tn_rank_of(x)));
+            term =
+                tn_emit_optional(rw, TN_MUL, term,
+                                 tn_emit_along(rw, tn_emit_numbers(rw, x, TN_SHAPE_OF(to), shares),
+                                               axis, tn_rank_of(x)));
         sum = tn_emit_optional(rw, TN_ADD, term, sum);
     }
 }
@@ -237,7 +238,7 @@ tn_match tn_lower_resize(tn_rewrite *rw, tn_node *node)
         if (!tn_list_is_concrete(TN_LIST_OF(from, to)) || tn_min(from, to) < 1 ||
             tn_max(from, to) > LONGEST_AXIS)
             return tn_decline(rw, "only fixed sizes up to %d are spelled out", LONGEST_AXIS);
-        const float *weights = find_weights(rw, node, i, from, to);
+        const double *weights = find_weights(rw, node, i, from, to);
         y = weights ? resample(rw, y, axis, weights, from, to) : NULL;
     }
     return tn_replace_first(rw, node, &y, 1);

@@ -51,7 +51,10 @@ static taps find_taps(tn_rewrite *rw, const tn_grid_params *p, tn_value *at, tn_
     tn_value *x = tn_emit_binary(rw, TN_MUL, tn_emit_with(rw, TN_ADD, at, 1),
                                  tn_emit_with(rw, TN_SUB, size, p->aligns_corners));
     x = tn_emit_with(rw, TN_DIV, tn_emit_with(rw, TN_SUB, x, !p->aligns_corners), 2);
-    tn_value *below = tn_emit_unary(rw, p->interpolation == TN_NEAREST ? TN_ROUND : TN_FLOOR, x);
+    x = p->interpolation == TN_NEAREST ? tn_emit_unary(rw, TN_ROUND, x) : x;
+    x = p->border == TN_BORDER_MIRROR ? mirrored(rw, p, x, size) : x;
+    x = tn_emit_within(rw, x, -MOST_TAPS, tn_emit_with(rw, TN_ADD, size, MOST_TAPS));
+    tn_value *below = tn_emit_unary(rw, TN_FLOOR, x);
     taps t = {p->interpolation == TN_NEAREST ? 1 : p->interpolation == TN_LINEAR ? 2 : MOST_TAPS};
     for (int i = 0; i < t.count; i++) {
         int offset = i - (t.count == MOST_TAPS);

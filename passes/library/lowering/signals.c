@@ -32,9 +32,7 @@ static tn_value *transform(tn_rewrite *rw, tn_value *x, const tn_fourier_params 
         basis[i] = wave * times / (p->inverse ? (double)length : 1);
     }
     tn_value *outer = tn_emit_sizes(rw, x, tn_span(rw, 0, rank - 2)),
-             *matrix = tn_build_const(
-                 &rw->builder, tn_tensor_from(rw->model->arena, tn_value_dtype(x),
-                                              TN_SHAPE_OF(rows, columns), TN_FLOAT64, basis));
+             *matrix = tn_emit_numbers(rw, x, TN_SHAPE_OF(rows, columns), basis);
     x = tn_emit_reshape(
         rw, x, tn_emit_concat(rw, 0, TN_INPUTS(outer, tn_emit_list(rw, TN_LIST_OF(rows)))));
     return tn_emit_reshape(rw, tn_emit_matmul(rw, x, matrix),
