@@ -39,7 +39,7 @@ COMMANDS = {
     "rules": "opt {model} --rules {folder}/own.rules -p own --threads 1",
     "opset": "opt {model} -p opset=21 --threads 1",
     "lower": "opt {model} -p lower=BatchNormalization:Split --threads 1",
-    "float16": "opt {model} -p float16=error=1e30 --threads 1",
+    "float16": "opt {model} -p float16 --threads 1",
     "rename": "opt {model} -p rename={input}=renamed --threads 1",
 }
 
