@@ -39,18 +39,43 @@ static tn_status load(const tn_precision_plan *plan, tn_arena *arena, tn_graph *
 {
     tn_values fetches = {0};
     for (int i = 0; i < graph->outlets.count; i++)
-        TN_PUSH(arena, fetches, tn_graph_output(graph, i));
+        if (tn_graph_output(graph, i)->node->kind != TN_INPUT)
+            TN_PUSH(arena, fetches, tn_graph_output(graph, i));
     return tn_load_program(arena, plan->rw->runner, graph, fetches, program);
 }
 
+/* A language model's largest numbers are at its special and its commonest tokens. Those mostly have
+ * the first ids, which a draw hardly meets. */
+static void put_special_tokens(const tn_graph *graph, const tn_input_spec *spec, tn_input_set *set)
+{
+    enum { FIRST_IDS = 16, SPACING = 2 };
+    for (int k = spec->options->feed_count; k < set->feeds.count; k++) {
+        const tn_tensor *ids = set->feeds.at[k].tensor;
+        bool are_tokens = tn_dtype_in(ids->dtype, TN_INDICES) &&
+                          tn_usage_of(&set->sizes, tn_lookup_value(graph, set->feeds.at[k].name)).is_index;
+        double largest = 0;
+        for (int64_t i = 0; are_tokens && i < ids->count; i++)
+            largest = fmax(largest, tn_tensor_real(ids, i));
+        for (int64_t i = 0; largest >= FIRST_IDS && i < ids->count; i += SPACING)
+            tn_convert(ids->dtype, (char *)ids->data + i * (int64_t)tn_dtype_size(ids->dtype), TN_INT64,
+                       &(int64_t){i / SPACING % FIRST_IDS}, 1);
+    }
+}
+
+/* `guess` is for inputs without a rank. TN_NOT_FOUND if there is no such guess. */
 static tn_status take_sample(tn_precision_plan *plan, const tn_program *program,
-                             const tn_input_spec *spec, tn_input_set *set)
+                             const tn_input_spec *spec, int guess, tn_input_set *set)
 {
     tn_nodes inputs = {0};
     for (int i = 0; i < program->nodes.count; i++)
         if (program->nodes.at[i]->kind == TN_INPUT)
             TN_PUSH(plan->arena, inputs, program->nodes.at[i]);
-    TN_TRY(tn_generate_inputs(plan->arena, plan->rw->inference, &inputs, spec, set));
+    const tn_inference *inference = plan->rw->inference;
+    tn_status status = tn_guess_ranks(plan->arena, spec->options, guess, &inference, &inputs);
+    TN_TRY(status == TN_NOT_FOUND && guess == 0 ? TN_OK : status);
+    TN_TRY(tn_generate_inputs(plan->arena, inference, &inputs, spec, set));
+    if (spec->round > 0)
+        put_special_tokens(program->graph, spec, set);
     tn_sample sample = {
         {set->feeds, spec->options->max_iterations, spec->pool, .hooks_bodies = true},
         TN_ARRAY(plan->arena, const tn_tensor *, program->fetches.count)};
@@ -66,7 +91,7 @@ static tn_status take_sample(tn_precision_plan *plan, const tn_program *program,
     return TN_OK;
 }
 
-/* What is drawn gets a second run, with other sizes and the opposite flags. */
+/* What is drawn gets a second run, with other sizes, the opposite flags and special tokens. */
 static tn_status sample_feed_set(tn_precision_plan *plan, const tn_program *program,
                                  const tn_run_options *options)
 {
@@ -74,16 +99,20 @@ static tn_status sample_feed_set(tn_precision_plan *plan, const tn_program *prog
     tn_input_spec spec = {options, .count = 2, .pool = plan->rw->pool};
     tn_input_set first = {0};
     tn_status status = TN_INVALID;
-    for (int i = 0; i < TN_COUNT(modes) && status == TN_INVALID; i++) {
-        spec.mode = modes[i];
-        status = take_sample(plan, program, &spec, &first);
+    int guess = 0;
+    for (int i = 0; status == TN_INVALID || status == TN_INFERSHAPE_FAILED; i++) {
+        spec.mode = modes[i % TN_COUNT(modes)];
+        guess = i / TN_COUNT(modes);
+        status = take_sample(plan, program, &spec, guess, &first);
     }
+    if (status == TN_NOT_FOUND)
+        return TN_INVALID; /* With the last run's message. */
     if (status != TN_OK || !first.is_generated)
         return status;
     spec.round = 1;
     spec.hint = tn_hint_for(TN_OTHER_SIZES, &first.sizes);
     spec.hint.spreads = true;
-    status = take_sample(plan, program, &spec, &(tn_input_set){0});
+    status = take_sample(plan, program, &spec, guess, &(tn_input_set){0});
     return status == TN_INVALID || status == TN_UNSUPPORTED ? TN_OK : status;
 }
 

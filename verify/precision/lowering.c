@@ -210,6 +210,8 @@ static tn_grain grain_of_dtype(const tn_value *value)
 /* An exact tensor is rounded once more when it is put there. */
 static tn_grain grain_at_cut(const tn_value *value, tn_grain its)
 {
+    if (tn_dtype_in(value->desc.dtype, TN_HANDLES))
+        return its; /* A list is not put back. */
     bool has_codes = its.quantisers > 0 && tn_bits_in(value->desc.dtype) <= 16 &&
                      tn_dtype_in(value->desc.dtype, TN_INTEGERS | TN_NARROW);
     return has_codes ? (tn_grain){0, its.of_codes, 1} : grain_of_dtype(value);
