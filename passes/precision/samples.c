@@ -51,14 +51,15 @@ static void put_special_tokens(const tn_graph *graph, const tn_input_spec *spec,
     enum { FIRST_IDS = 16, SPACING = 2 };
     for (int k = spec->options->feed_count; k < set->feeds.count; k++) {
         const tn_tensor *ids = set->feeds.at[k].tensor;
-        bool are_tokens = tn_dtype_in(ids->dtype, TN_INDICES) &&
-                          tn_usage_of(&set->sizes, tn_lookup_value(graph, set->feeds.at[k].name)).is_index;
+        bool are_tokens =
+            tn_dtype_in(ids->dtype, TN_INDICES) &&
+            tn_usage_of(&set->sizes, tn_lookup_value(graph, set->feeds.at[k].name)).is_index;
         double largest = 0;
         for (int64_t i = 0; are_tokens && i < ids->count; i++)
             largest = fmax(largest, tn_tensor_real(ids, i));
         for (int64_t i = 0; largest >= FIRST_IDS && i < ids->count; i += SPACING)
-            tn_convert(ids->dtype, (char *)ids->data + i * (int64_t)tn_dtype_size(ids->dtype), TN_INT64,
-                       &(int64_t){i / SPACING % FIRST_IDS}, 1);
+            tn_convert(ids->dtype, (char *)ids->data + i * (int64_t)tn_dtype_size(ids->dtype),
+                       TN_INT64, &(int64_t){i / SPACING % FIRST_IDS}, 1);
     }
 }
 

@@ -37,7 +37,7 @@ net() {
     h = MatMul(s, random(-1, 1, seed=2) $1[32,32]); t = Tanh(h)
     $3"
 }
-net f32 'x = input f32[N,32]; start = Mul(x, f32(0.5))' 'y = Neg(t)' -3e38 >exact.tn
+net f32 'onnx 22; x = input f32[N,32]; start = Mul(x, f32(0.5))' 'y = Neg(t)' -3e38 >exact.tn
 for half in f16:10:float16 bf16:16:bfloat16; do
     IFS=: read -r dtype code name <<<"$half"
     net "$dtype" "onnx 22"$'\n'"x = input ${dtype}[N,32]; start = Mul(x, $dtype(0.5))" 'y = Neg(t)' -1e4 >bare.tn
@@ -167,3 +167,8 @@ echo 'function F(a) -> (out) { p = MatMul(a, f32[[1,2],[3,4]]); out = Relu(p); o
 run 0 print m.tn -o m.onnx
 run 0 opt m.onnx -p float16 -o half.onnx --require-verified
 run 0 check half.onnx
+
+# Drawn tokens include the first ids.
+echo 'ids = input i64[1,32]; e = Gather(f32[50000]{1,1,1,300,1,...}, ids); s = Mul(e, e); y = Sqrt(s)' >m.tn
+run 0 opt m.tn -p float16
+says "'s' reaches 9e+04"
