@@ -74,19 +74,20 @@ INLINE float score_row(float *y, const float *x, float scale, const float *bias,
     return tops[0];
 }
 
-/* y = exp(y - top). Returns the sum. */
-INLINE float exponentiate_row(float *y, float top, int64_t count)
+/* y = exp(y - top). Returns the sum. Its error moves a whole row one way, which is enough to tip a
+ * quantiser further on, so neither it nor the powers take a quicker route. */
+INLINE double exponentiate_row(float *y, float top, int64_t count)
 {
     double total = 0;
     for (; count > 0; count -= SUMMED, y += SUMMED) {
         vector partial = {0};
         const int64_t length = tn_min(SUMMED, count);
-        EACH_VECTOR(length, vector t = (load_some(y + i, left) - top) * (float)M_LOG2E;
-                    vector power = first_or(power_of_two(larger(splat(-127), t)), left, splat(0));
+        EACH_VECTOR(length, vector power = exponential(
+                                first_or(load_some(y + i, left) - top, left, splat(-INFINITY)));
                     store_some(y + i, power, left); partial += power);
-        total += sum_of_lanes(partial);
+        total += wide_sum_of_lanes(partial);
     }
-    return (float)total;
+    return total;
 }
 
 static void softmax(float *y, const float *x, const tn_softmax_rows *s)
@@ -96,7 +97,7 @@ static void softmax(float *y, const float *x, const tn_softmax_rows *s)
     for (int64_t r = 0; r < rows; r++)
         by_row[r] = score_row(y + r * stride, x + r * stride, s->scale, s->biases[r], count);
     for (int64_t r = 0; r < rows; r++)
-        by_row[r] = 1 / exponentiate_row(y + r * stride, by_row[r], count);
+        by_row[r] = (float)(1 / exponentiate_row(y + r * stride, by_row[r], count));
     for (int64_t r = 0; r < rows; r++, y += stride) {
         const float factor = by_row[r];
         EACH_VECTOR(count, store_some(y + i, load_some(y + i, left) * factor, left));
