@@ -73,8 +73,13 @@ static tn_value *for_each_head(tn_rewrite *rw, const attention *a, int which)
     if (tn_dim_equal(a->params->operands[which].heads, a->params->operands[TN_QUERIES].heads))
         return x;
     tn_value *heads = tn_emit_size(rw, a->operands[TN_QUERIES], 1),
-             *group = tn_emit_binary(rw, TN_DIV, heads, tn_emit_size(rw, x, 1));
-    return tn_emit_gather(rw, x, 1, tn_emit_binary(rw, TN_DIV, tn_emit_iota(rw, heads), group));
+             *group = tn_emit_binary(rw, TN_DIV, heads, tn_emit_size(rw, x, 1)),
+             *repeats = tn_emit_concat(rw, 0, TN_INPUTS(group, tn_emit_list(rw, TN_LIST_OF(1, 1)))),
+             *shape = tn_emit_concat(
+                 rw, 0,
+                 TN_INPUTS(tn_emit_size(rw, x, 0), heads, tn_emit_sizes(rw, x, TN_LIST_OF(2, 3))));
+    return tn_emit_reshape(rw, tn_emit_expand(rw, tn_emit_unsqueeze(rw, x, TN_LIST_OF(2)), repeats),
+                           shape);
 }
 
 /* cap * tanh(q @ k^T * scale / cap) */
@@ -143,8 +148,22 @@ static tn_value *mask_as_bias(tn_rewrite *rw, const tn_node *node, const attenti
     return mask ? tn_emit_cast(rw, mask, tn_value_dtype(like)) : NULL;
 }
 
+/* Exporters' masks mostly choose between 0 and the lowest finite number. */
+static bool is_finite(const tn_value *x, int depth)
+{
+    const tn_node *node = x->node;
+    double number;
+    if (tn_is_uniform(x, &number) || depth == 0)
+        return depth > 0 && isfinite(number);
+    if (node->kind == TN_SELECT)
+        return is_finite(tn_input(node, 1), depth - 1) && is_finite(tn_input(node, 2), depth - 1);
+    return (tn_is(node, TN_VIEW) || node->kind == TN_EXPAND || node->kind == TN_SLICE) &&
+           is_finite(tn_input(node, 0), depth - 1);
+}
+
 tn_match tn_lower_attention(tn_rewrite *rw, tn_node *node)
 {
+    enum { MOST_STEPS_BACK = 6 };
     const tn_attention_params *p = node->params;
     tn_value *past = tn_input(node, TN_PAST_KEYS), *counts = tn_input(node, TN_KEY_COUNTS);
     if (!p || (past && counts))
@@ -166,7 +185,7 @@ tn_match tn_lower_attention(tn_rewrite *rw, tn_node *node)
     tn_value *lead = leads(rw, &a, offset);
     if (p->left >= 0)
         bias = hide(rw, &a, bias, tn_emit_with(rw, TN_LESS, lead, (double)-p->left), -INFINITY);
-    bool may_be_blind = bias;
+    bool may_be_blind = bias && !is_finite(bias, MOST_STEPS_BACK);
     if (p->right >= 0)
         bias = hide(rw, &a, bias, tn_emit_with(rw, TN_GREATER, lead, (double)p->right), -INFINITY);
     tn_value *best =

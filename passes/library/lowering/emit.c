@@ -201,7 +201,7 @@ tn_value *tn_emit_iota(tn_rewrite *rw, tn_value *size)
 {
     enum { WITH_RANGE = 11 };
     tn_list known = tn_known_list(rw, size);
-    if (tn_list_is_concrete(known) && known.at[0] <= MOST_LISTED_INDICES)
+    if (known.count == 1 && tn_dim_is_number(known.at[0]) && known.at[0] <= MOST_LISTED_INDICES)
         return tn_emit_list(rw, tn_span(rw, 0, known.at[0]));
     if (!is_onnx(rw) || tn_opset_of(rw) >= WITH_RANGE)
         return tn_emit(rw, "Range", NULL,

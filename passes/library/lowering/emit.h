@@ -21,7 +21,8 @@ static inline int tn_rank_of(const tn_value *x)
 
 static inline tn_axis_set tn_axes_between(int64_t first, int64_t end)
 {
-    return first < end ? ((tn_axis_set)2 << (end - 1)) - ((tn_axis_set)1 << first) : 0;
+    return 0 <= first && first < end ? ((tn_axis_set)2 << (end - 1)) - ((tn_axis_set)1 << first)
+                                     : 0;
 }
 
 /* Makes what follows give NULL, and the patch decline for that reason. */

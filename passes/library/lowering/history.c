@@ -159,6 +159,11 @@ static bool has_empty_part(const tn_node *node)
     return has;
 }
 
+static bool leaves_out_axes(const tn_node *node)
+{
+    return !tn_own_attr(node, "axes");
+}
+
 static bool is_floor_mod_of_floats(const tn_node *node)
 {
     return !tn_int(node, "fmod") && tn_dtype_in(tn_value_dtype(tn_input(node, 0)), TN_FLOATS);
@@ -179,9 +184,9 @@ typedef struct feature {
     {                                                                 \
         op, since, until, NULL, attr, word, "the " attr " '" word "'" \
     }
-#define USE(op, since, until, applies, what)    \
-    {                                           \
-        op, since, until, applies, .name = what \
+#define USE(op, since, until, applies, what)      \
+    {                                             \
+        op, since, until, applies, .name = (what) \
     }
 #define WHOLE(op, since, until) USE(op, since, until, always, "this op")
 #define ALIGNMENT "coordinate_transformation_mode"
@@ -225,6 +230,8 @@ static const feature features[] = {
     USE("Loop", 11, 0, carries_nothing, "a loop without variables"),
     USE("Loop", 13, 0, passes_sequence, "a sequence in this op"),
     USE("Loop", 16, 0, passes_optional, "an optional in this op"),
+    /* onnx's checker loses the default between these two. */
+    USE("MeanVarianceNormalization", 29, 13, leaves_out_axes, "leaving out the axes"),
     USE("Mod", 28, 0, is_floor_mod_of_floats, "this remainder of floats"),
     USE("OptionalGetElement", 18, 0, reads_no_optional, "an input that is no optional"),
     USE("OptionalHasElement", 18, 0, reads_no_optional, "an input that is no optional"),

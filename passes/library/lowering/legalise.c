@@ -46,6 +46,16 @@ static tn_status rewrite(const walk *w, tn_node *node, int depth, bool may_stay_
     return node->removed || tn_is_stopped(rw) ? TN_OK : tn_fail(TN_UNSUPPORTED, "%s", reason);
 }
 
+/* The node is valid, so it may stay. */
+static tn_status seek_kernel(const walk *w, tn_node *node, int depth)
+{
+    const char *reason = "";
+    bool is_integer_relu =
+        node->kind == TN_RELU && tn_dtype_in(tn_value_dtype(tn_input(node, 0)), TN_INTEGERS);
+    TN_TRY(try_rules(w, w->widening, node, depth, &reason));
+    return is_integer_relu ? try_rules(w, w->definitions, node, depth, &reason) : TN_OK;
+}
+
 static tn_status legalise_graph(const walk *w, tn_graph *graph)
 {
     tn_nodes sorted;
@@ -79,7 +89,7 @@ static tn_status legalise_node(const walk *w, tn_node *node, int depth)
     if (is_misfit || l->check(l, node) != TN_OK)
         TN_TRY_NODE(rewrite(w, node, depth, is_misfit || l->revises), node);
     else if (l->is_last && (depth > 0 || l->revises) && tn_check_kernel(node) != TN_OK)
-        TN_TRY_NODE(try_rules(w, w->widening, node, depth, &(const char *){""}), node);
+        TN_TRY_NODE(seek_kernel(w, node, depth), node);
     return TN_OK;
 }
 

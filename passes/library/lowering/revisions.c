@@ -513,8 +513,11 @@ static tn_match leave_to_definition(tn_rewrite *rw, tn_node *node)
 static tn_match revise_axes_norm(tn_rewrite *rw, tn_node *node)
 {
     enum { WITH_AXES = 9 };
-    return node->op->spec->since < WITH_AXES || tn_opset_of(rw) < WITH_AXES ? TN_NO_MATCH
-                                                                            : as_it_is(rw, node);
+    if (node->op->spec->since < WITH_AXES || tn_opset_of(rw) < WITH_AXES)
+        return TN_NO_MATCH;
+    tn_node *draft = tn_draft(rw, node);
+    tn_put_attr(draft, *tn_find_attr(node, "axes"));
+    return tn_replace_by_draft(rw, node, draft);
 }
 
 /* By kind or family. */

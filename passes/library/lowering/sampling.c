@@ -105,7 +105,7 @@ tn_match tn_lower_grid_sample(tn_rewrite *rw, tn_node *node)
     if (!p || !x || !grid || last > TN_MAX_SPATIAL + 1 ||
         !tn_dtype_in(tn_value_dtype(x), TN_FLOATS))
         return tn_decline_unresolved(rw);
-    taps all[TN_MAX_SPATIAL];
+    taps all[TN_MAX_SPATIAL] = {0};
     tn_dim inwards[TN_MAX_RANK] = {0}, outwards[TN_MAX_RANK] = {0, last};
     for (int axis = 1; axis < last; axis++) {
         tn_value *at = tn_emit_gather(
