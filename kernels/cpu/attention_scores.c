@@ -113,11 +113,10 @@ static void weigh_plainly(const tn_scoring *s, double *scratch, tn_query q, void
         y[k] = cap * tanh(y[k] / cap);
     show(s, TN_SCORES_CAPPED, q, y);
 
+    tn_fill_reals(TN_FLOAT64, wide_bias, 0, keys);
     const void *bias = bias_of(s, q, wide_bias + keys);
     if (bias)
         tn_convert(TN_FLOAT64, wide_bias, a->dtype, bias, keys);
-    else
-        tn_fill_reals(TN_FLOAT64, wide_bias, 0, keys);
     bool sees_any = add_to_scores(y, wide_bias, keys);
     show(s, TN_SCORES_MASKED, q, y);
 

@@ -33,9 +33,10 @@ typedef struct tn_scoring {
 } tn_scoring;
 
 tn_scoring tn_start_scoring(tn_job *job, const tn_attention *a);
-/* For so many queries, whose rows are `stride` apart. In float64 the weights may be the scores. In
- * float32 they start TN_SOFTMAX_ROWS or more before, since a row that gives NaN is read again. */
-void tn_weigh_keys(const tn_scoring *s, int thread, tn_query first, int64_t rows, int64_t stride,
+/* For so many queries from q on, whose rows are `stride` apart. In float64 the weights may be the
+ * scores. In float32 they start TN_SOFTMAX_ROWS or more before, since a row that gives NaN is read
+ * again. */
+void tn_weigh_keys(const tn_scoring *s, int thread, tn_query q, int64_t rows, int64_t stride,
                    void *weights, const void *scores);
 
 #endif

@@ -51,9 +51,10 @@ static void make_copy(tn_job *job, tn_packed *kept, const void *wide, int64_t co
 {
     static const tn_dtype dtypes[] = {TN_BFLOAT16, TN_FLOAT16};
     for (int i = 0; i < TN_COUNT(dtypes); i++) {
-        narrowing n = {wide, count, dtypes[i], NULL, &(atomic_bool){true}};
+        atomic_bool is_exact = true;
+        narrowing n = {wide, count, dtypes[i], NULL, &is_exact};
         tn_parallel(job, tn_ceil_div(count, CHUNK), CHUNK, narrow_chunks, &n);
-        if (!*n.is_exact)
+        if (!is_exact)
             continue;
         kept->arena = kept->arena ? kept->arena : tn_arena_new(job->kernel->runtime->arena);
         if (try_to_allocate(kept->arena, (size_t)count * sizeof *n.narrow, &n.narrow) == TN_OK) {

@@ -7,7 +7,7 @@
                                      bool interleaved)                              \
     {                                                                               \
         const real *cosines = angles, *sines = cosines + pairs;                     \
-        real *restrict x = head;                                                    \
+        __typeof__(real) *restrict x = head;                                        \
         for (int64_t i = 0; interleaved && i < pairs; i++) {                        \
             real a = x[2 * i], b = x[2 * i + 1];                                    \
             x[2 * i] = a * cosines[i] - b * sines[i];                               \

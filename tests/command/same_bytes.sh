@@ -41,15 +41,29 @@ done
     done
 } >model.tn
 
-fold() {
-    run 0 opt model.tn -o "$1" --no-verify --max-growth=100M "${@:2}"
+# same_bytes MODEL: leaves the result in first.onnx.
+same_bytes() {
+    local set threads=1
+    TENON_SIMD=portable run 0 opt "$1" -o first.onnx --no-verify --max-growth=100M --threads=1
+    for set in avx2 avx2-vnni avx512 avx512-vnni; do
+        TENON_SIMD=$set run 0 opt "$1" -o other.onnx --no-verify --max-growth=100M --threads=$((threads += 1))
+        cmp first.onnx other.onnx || fail "the bytes differ under $set"
+    done
+    run 0 print first.onnx
 }
 
-TENON_SIMD=portable fold first.onnx --threads=1
-run 0 print first.onnx
-grep -q ' = [A-Z]' said && fail 'a node is left'
-threads=1
-for set in avx2 avx2-vnni avx512 avx512-vnni; do
-    TENON_SIMD=$set fold other.onnx --threads=$((threads += 1))
-    cmp first.onnx other.onnx || fail "the bytes differ under $set"
-done
+same_bytes model.tn
+if grep -q ' = [A-Z]' said; then
+    fail 'a node is left'
+fi
+
+# Weights that are rewritten, and not folded.
+cat >layers.tn <<'END'
+x = input f32[1,20,5,5]; v = random(0.5, 2) f32[20]
+c = Conv(x, random f32[20,20,1,1], random f32[20]); y = BatchNormalization(c, v, v, v, v)
+a = input f32[3,300]; m = Mul(a, random(0.5, 2) f32[300]); s = Add(m, random f32[300])
+z = Gemm(s, random f32[300,70], random f32[70])
+END
+same_bytes layers.tn
+never_says 'BatchNormalization('
+never_says 'Add('
