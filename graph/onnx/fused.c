@@ -181,7 +181,7 @@ static tn_value *build_batch_norm(tn_builder *b, const void *params, tn_value *c
                                   int count)
 {
     const tn_batch_norm_params *p = params;
-    if (p->training)
+    if (p->training || tn_value_dtype(inputs[0]) != TN_FLOAT32)
         return NULL;
     tn_node *node = tn_build_start_own(b, inputs, count);
     tn_put_int(node, "axis", p->axis);

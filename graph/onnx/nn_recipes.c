@@ -71,7 +71,7 @@ static tn_value *build_conv_transpose(tn_builder *b, const void *params, tn_valu
 tn_value *tn_onnx_build_pool(tn_builder *b, const void *params, tn_value *const *inputs, int count)
 {
     const tn_pool_params *p = params;
-    if (p->window.channels_last && !b->recipe->domain)
+    if (b->recipe->domain ? tn_value_dtype(inputs[0]) != TN_FLOAT32 : p->window.channels_last)
         return NULL;
     tn_node *node = tn_build_start_own(b, inputs, count);
     put_window(node, &p->window);

@@ -136,9 +136,9 @@ typedef struct tn_winograd_sizes {
 static inline tn_winograd_sizes tn_winograd_sizes_of(tn_winograd_form form)
 {
     static const tn_winograd_sizes sizes[] = {
-        [TN_F2X2_3X3] = {2, 3, 4, true}, [TN_F4X4_3X3] = {4, 3, 6, true},
-        [TN_F2X2_5X5] = {2, 5, 6, true}, [TN_F4_3] = {4, 3, 6},
-        [TN_F2_7] = {2, 7, 8},
+        [TN_PLAIN_SUM] = {1, 1, 1},      [TN_F2X2_3X3] = {2, 3, 4, true},
+        [TN_F4X4_3X3] = {4, 3, 6, true}, [TN_F2X2_5X5] = {2, 5, 6, true},
+        [TN_F4_3] = {4, 3, 6},           [TN_F2_7] = {2, 7, 8},
     };
     return sizes[form];
 }
