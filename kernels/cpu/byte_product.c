@@ -32,9 +32,10 @@ static tn_tiled_item group_item(const void *argument, int64_t index)
     const byte_product *m = argument;
     const tn_tiled *t = &m->tiled;
     int64_t image = index / t->b.count, group = index % t->b.count;
-    return (tn_tiled_item){m->a + image * m->image_size + group * t->b.depth,
-                           m->panels + group * m->panel_stride, NULL,
-                           m->bias ? (const float *)m->bias + group * t->b.columns : NULL};
+    return (tn_tiled_item){
+        m->a + image * m->image_size + group * t->b.depth, m->panels + group * m->panel_stride,
+        t->take_tile ? NULL : (float *)m->c + image * t->rows * t->c_stride + group * t->b.columns,
+        m->bias ? (const float *)m->bias + group * t->b.columns : NULL};
 }
 
 static tn_dtype dtype_of(const tn_rescaling *how)
@@ -76,7 +77,7 @@ static void multiply(tn_job *job, byte_product m)
     m.tiled.b_is_packed = m.tiled.is_of_bytes = true;
     m.simd = tn_simd();
     m.tiled.item = group_item;
-    m.tiled.take_tile = take_tile;
+    m.tiled.take_tile = m.how || m.row_sums ? take_tile : NULL;
     m.tiled.argument = &m;
     tn_multiply_tiled(job, &m.tiled);
 }
