@@ -529,8 +529,8 @@ static tn_status skim_body(reader *r, tn_text_rule *own)
             tn_ast op = {TN_AST_OP};
             TN_TRY(read_head(r, &op));
             tn_note_op(r->s.arena, own, op, depth == 0);
-        } else {
-            r->s.next++;
+        } else { /* What stands in quotes names no kind. */
+            r->s.next = 1 + (first == '"' ? strchr(r->s.next + 1, '"') : r->s.next);
         }
     }
     const char *next = strstr(r->s.next, "\nrule ");
