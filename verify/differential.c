@@ -108,7 +108,7 @@ static tn_finding judge_rounding(const tn_verifier *v, const tn_mismatch *m,
         (spec->critical ? !may_be_large : has_halves) && !m->difference.other_type &&
         (tn_is_on_own_kernels(v) || (!spec->critical && !v->programs[TN_FIRST].runner->is_foreign));
     tn_finding finding = may_be_better ? tn_hold_against_float64(v, m) : TN_DIFFER;
-    if (spec->critical)
+    if (spec->critical && (finding == TN_AGREE || !has_halves))
         return finding == TN_AGREE ? TN_AGREE : TN_DIFFER;
     return finding == TN_DIFFER || tn_has_suspects(v) ? TN_DIFFER : finding;
 }

@@ -21,12 +21,12 @@ static const attention_op
     multi_head = {TN_MULTI_HEAD_ATTENTION, TN_MULTI_HEAD_SCORE_BIAS, TN_MULTI_HEAD_PAST_KEYS,
                   .mixes_ranks = true};
 
+/* ONNX Runtime's standard op is faster than its own. */
 static const attention_op *op_for(const tn_rewrite *rw)
 {
-    tn_target target = tn_rewrite_target(rw);
-    return target == TN_TARGET_TENON         ? &own
-           : target == TN_TARGET_ONNXRUNTIME ? &multi_head
-                                             : &standard;
+    if (tn_rewrite_target(rw) == TN_TARGET_TENON)
+        return &own;
+    return tn_can_make(rw, TN_ATTENTION) ? &standard : &multi_head;
 }
 
 static int step_axis(const tn_value *x)

@@ -32,5 +32,7 @@ const char *tn_default_passes(tn_target target)
 {
     if (target == TN_TARGET_TENON)
         return PORTABLE ",integers,transposes,prune,remap" CHANNELS_LAST;
+    if (target == TN_TARGET_ONNXRUNTIME)
+        return PORTABLE ",remap,onnxruntime";
     return target == TN_TARGET_PORTABLE ? PORTABLE : PORTABLE ",remap";
 }

@@ -13,7 +13,7 @@
     P(fold_affine) P(share_sizes) P(views) P(slices) P(pads) P(transposes) \
     P(arithmetic) P(merge_affine) P(products) P(activations) P(norms) P(reductions) \
     P(rotary) P(attention) P(recurrences) P(sums) P(layout) P(strip) P(integers) P(remap) \
-    P(opset) P(lower) P(float16) P(bfloat16) P(rename)
+    P(onnxruntime) P(opset) P(lower) P(float16) P(bfloat16) P(rename)
 /* clang-format on */
 #define TN_DECLARE_PASS(name)                   \
     extern const tn_pass_spec tn_##name##_pass; \

@@ -149,6 +149,25 @@ static bool find_heads(tn_rewrite *rw, tn_value *const *tables, tn_headed *x)
            tn_dim_is_number(tn_extent_of(rw, *x, TN_HEAD_AXIS));
 }
 
+/* ONNX Runtime's own op takes matrices for tables, and then the row of each step or of the first. */
+static void index_rows(tn_rewrite *rw, tn_value **operands)
+{
+    const tn_dim *d = operands[1]->desc.shape.dims;
+    tn_value *positions = tn_make_indices(rw, &(int64_t){0}, 1);
+    tn_dim rows = tn_dim_mul(d[0], d[1]);
+    if (d[0] != 1) {
+        tn_value *count = tn_make_view(rw, tn_make_sizes(rw, TN_SHAPE_OF(rows), operands[1], NULL, 0),
+                                       tn_scalar_shape());
+        tn_value *range = tn_make_op(rw, "Range", NULL,
+                                     TN_INPUTS(tn_make_filled(rw, TN_INT64, tn_scalar_shape(), 0), count,
+                                               tn_make_filled(rw, TN_INT64, tn_scalar_shape(), 1)));
+        positions = tn_make_reshape(rw, range, TN_SHAPE_OF(d[0], d[1]));
+    }
+    for (int i = 1; i < 3; i++)
+        operands[i] = tn_make_reshape(rw, operands[i], TN_SHAPE_OF(rows, d[2]));
+    operands[3] = positions;
+}
+
 /* The op broadcasts neither its input nor, in ONNX Runtime, its tables. */
 static tn_match replace_by_rotary(tn_rewrite *rw, tn_node *root, tn_value *input,
                                   tn_value *const *tables)
@@ -162,18 +181,24 @@ static tn_match replace_by_rotary(tn_rewrite *rw, tn_node *root, tn_value *input
     x.value = input;
     x = tn_before_transposes(x);
     int rank = tn_lies_side_by_side(x) ? 3 : 4;
-    tn_value *operands[3] = {tn_make_heads(rw, x, rank)};
+    tn_value *operands[4] = {tn_make_heads(rw, x, rank)};
     for (int i = 0; i < 2; i++)
         operands[1 + i] = make_table(rw, tables[i], result, last_size(input) / 2);
     operands[0] = tn_stretch(rw, operands[0],
                              (tn_stretching[]){{rank - 2, operands[1], 1}, {0, operands[1], 0}}, 2);
+    bool is_standard = tn_find_recipe(&rw->builder, TN_TARGET_PORTABLE, TN_ROTARY_EMBEDDING),
+         takes_rows = !is_standard && tn_rewrite_target(rw) == TN_TARGET_ONNXRUNTIME,
+         shares_tables = takes_rows ? operands[1] && operands[1]->desc.shape.dims[0] == 1
+                                    : tn_rewrite_target(rw) == TN_TARGET_TENON;
     for (int i = 1; i < 3; i++)
         operands[i] = tn_stretch(rw, operands[i],
                                  (tn_stretching[]){{1, operands[0], rank - 2}, {0, operands[0], 0}},
-                                 tn_rewrite_target(rw) == TN_TARGET_TENON ? 1 : 2);
+                                 shares_tables ? 1 : 2);
+    if (takes_rows && operands[1] && operands[2])
+        index_rows(rw, operands);
     tn_rotary_params params = {{.heads = tn_extent_of(rw, result, TN_HEAD_AXIS)}};
-    tn_value *y = operands[1] && operands[2]
-                      ? tn_make_best(rw, TN_ROTARY_EMBEDDING, &params, operands, 3)
+    tn_value *y = operands[1] && operands[2] && (!takes_rows || operands[3])
+                      ? tn_make_best(rw, TN_ROTARY_EMBEDDING, &params, operands, 3 + takes_rows)
                       : NULL;
     return tn_replace(rw, root, tn_unmake_heads(rw, y, result));
 }

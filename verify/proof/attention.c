@@ -110,14 +110,39 @@ bool tn_define_multi_head_attention(const tn_symbolic_job *job)
            attend(job, tn_symbolic_input(job, params->score_bias), params->past);
 }
 
+static bool is_number(const tn_value *x, double number)
+{
+    const tn_tensor *constant = x->desc.constant;
+    return constant && constant->count == 1 && tn_tensor_real(constant, 0) == number;
+}
+
+/* [batch, length] of tables whose rows are read in order; no rank if they may not be. */
+static tn_shape steps_of_tables(const tn_symbolic_job *job)
+{
+    const tn_rotary_params *params = job->params;
+    const tn_value *positions = tn_input(job->node, params->positions);
+    const tn_dim *table = job->in[params->cosines]->shape.dims;
+    if (!positions)
+        return (tn_shape){2, table};
+    const tn_node *range = tn_is(positions->node, TN_VIEW) ? tn_input(positions->node, 0)->node : NULL;
+    tn_shape steps = params->takes_offset
+                         ? (tn_shape){2, TN_DUP(job->prover->algebra.arena, tn_dim, ((tn_dim[]){1, params->input.length}), 2)}
+                         : job->in[params->positions]->shape;
+    bool counts_up = params->takes_offset ? is_number(positions, 0)
+                                          : range && range->kind == TN_RANGE &&
+                                                is_number(tn_input(range, 0), 0) && is_number(tn_input(range, 2), 1);
+    return counts_up && tn_dim_equal(tn_count_of(steps), table[0]) ? steps : tn_unknown_shape();
+}
+
 /* (a, b) -> (a cos - b sin, a sin + b cos), on the halves of each head. */
 bool tn_define_rotary(const tn_symbolic_job *job)
 {
     tn_prover *p = job->prover;
     const tn_rotary_params *params = job->params;
     tn_heads h = params->input;
+    tn_shape steps = steps_of_tables(job);
     if (params->interleaved || params->rotated != h.size || !tn_dim_is_number(h.size) ||
-        tn_symbolic_input(job, params->positions))
+        steps.rank != 2)
         return false;
     tn_symbolic *x = by_heads(p, job->in[0], h), *halves[2], *tables[2];
     for (int i = 0; i < 2; i++) {
@@ -125,9 +150,8 @@ bool tn_define_rotary(const tn_symbolic_job *job)
         tn_take_all(x->shape, taken);
         taken[3] = (tn_slice_axis){i * h.size / 2, 1, h.size / 2};
         halves[i] = tn_symbolic_slice(p, x, taken);
-        const tn_dim *d = job->in[params->cosines + i]->shape.dims;
-        tables[i] =
-            tn_symbolic_view(p, job->in[params->cosines + i], TN_SHAPE_OF(d[0], 1, d[1], d[2]));
+        tables[i] = tn_symbolic_view(p, job->in[params->cosines + i],
+                                     TN_SHAPE_OF(steps.dims[0], 1, steps.dims[1], h.size / 2));
     }
     return assign_heads(p, job->out[0],
                         joined(p, SUB(MUL(halves[0], tables[0]), MUL(halves[1], tables[1])),
