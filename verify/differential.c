@@ -96,29 +96,33 @@ static bool keeps_inputs(const tn_input_spec *spec, const tn_mismatch *m)
            (m->is_degenerate && (spec->critical->has_steps || isinf(m->difference.error)));
 }
 
-/* In 16 bits, or far from the usual numbers, the first graph may cancel or overflow where the
- * second does not. But to round large integers, or to cast, may be what it is for. */
-static tn_finding judge_rounding(const tn_verifier *v, const tn_mismatch *m,
-                                 const tn_input_spec *spec)
+static bool has_halves(const tn_verifier *v)
 {
-    bool may_be_large = spec->mode >= TN_INPUTS_TIES && (v->latest.generated_dtypes & TN_INTEGERS),
-         has_halves = !v->comparison->tolerance.has_rtol &&
-                      v->criterion.tolerance.rtol > tn_default_rtol(TN_FLOAT32);
-    bool may_be_better =
-        (spec->critical ? !may_be_large : has_halves) && !m->difference.other_type &&
-        (tn_is_on_own_kernels(v) || (!spec->critical && !v->programs[TN_FIRST].runner->is_foreign));
-    tn_finding finding = may_be_better ? tn_hold_against_float64(v, m) : TN_DIFFER;
-    if (spec->critical && (finding == TN_AGREE || !has_halves))
-        return finding == TN_AGREE ? TN_AGREE : TN_DIFFER;
-    return finding == TN_DIFFER || tn_has_suspects(v) ? TN_DIFFER : finding;
+    return !v->comparison->tolerance.has_rtol && v->criterion.tolerance.rtol > tn_default_rtol(TN_FLOAT32);
 }
 
 /* Attention as one op does not round its scores to 16 bits, as the nodes that spell it out do. */
 static bool keeps_scores_wide(const tn_verifier *v, const tn_mismatch *m)
 {
     const tn_graph *second = v->comparison->second;
-    return !m->difference.other_type && tn_dtype_size(m->expected->dtype) < sizeof(float) &&
+    return !m->difference.other_type && has_halves(v) && tn_is_on_own_kernels(v) &&
            (tn_may_have(second, TN_ATTENTION) || tn_may_have(second, TN_MULTI_HEAD_ATTENTION));
+}
+
+/* In 16 bits, or far from the usual numbers, the first graph may cancel or overflow where the
+ * second does not. But to round large integers, or to cast, may be what it is for. */
+static tn_finding judge_rounding(const tn_verifier *v, const tn_mismatch *m,
+                                 const tn_input_spec *spec)
+{
+    bool may_be_large = spec->mode >= TN_INPUTS_TIES && (v->latest.generated_dtypes & TN_INTEGERS);
+    bool may_be_better =
+        (spec->critical ? !may_be_large : has_halves(v)) && !m->difference.other_type &&
+        (tn_is_on_own_kernels(v) || (!spec->critical && !v->programs[TN_FIRST].runner->is_foreign));
+    bool is_expected = keeps_scores_wide(v, m);
+    tn_finding finding = may_be_better || is_expected ? tn_hold_against_float64(v, m) : TN_DIFFER;
+    if (spec->critical)
+        return finding == TN_AGREE || is_expected ? finding : TN_DIFFER;
+    return finding == TN_DIFFER || tn_has_suspects(v) ? TN_DIFFER : finding;
 }
 
 /* A Reshape takes a size that comes out as 0 for "copy". Where that bends the first graph's own

@@ -129,7 +129,8 @@ tn_aim tn_aim_at_sites(const tn_verifier *v)
 {
     const tn_examination *e = v->examination;
     const tn_model *first = v->comparison->inference->model;
-    if ((v->comparison->options->runs_once && !e->is_examined) || !examine(v))
+    const tn_run_options *options = v->comparison->options;
+    if ((options->runs_once && (options->was_proved || !e->is_examined)) || !examine(v))
         return (tn_aim){UNAIMED};
     if (e->tally.suspects.count + e->tally.unproved.count + e->alignment->gaps == 0)
         return (tn_aim){e->tally.proved > 0 || !tn_is_on_own_kernels(v) ? UNAIMED : 0};

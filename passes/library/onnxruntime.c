@@ -55,7 +55,7 @@ static tn_value *make_unsigned_zero(tn_rewrite *rw, const tn_node *node)
 {
     const tn_tensor *zero = tn_constant_input(node, 2);
     if (!zero || zero->dtype != TN_INT8 || zero->count != 1 || tn_tensor_real(zero, 0) == 0 ||
-        tn_has_attr(node, "output_dtype"))
+        tn_int(node, "output_dtype"))
         return NULL;
     return tn_make_filled(rw, TN_UINT8, zero->shape, tn_tensor_real(zero, 0) + 128);
 }
