@@ -165,6 +165,12 @@ static tn_status classify(tn_verifier *v, tn_mismatch *m, const tn_input_spec *s
                              "which the second gives";
     if (*finding == TN_NOISY)
         m->excuse = "the first model is much farther from its own result in float64";
+    if (*finding == TN_DIFFER && !spec->critical && keeps_scores_wide(v, m) &&
+        m->difference.error <= TN_NEAR_MISS && !tn_has_suspects(v)) {
+        m->excuse = "little more than 16-bit scores are rounded";
+        m->is_near_miss = true;
+        *finding = TN_NOISY;
+    }
     if (*finding != TN_DIFFER)
         return TN_OK;
     v->criterion.uses_local_scale = m->is_local; /* For the inner tensors too. */

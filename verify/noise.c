@@ -7,7 +7,6 @@
 /* A difference may be this many times what a perturbation causes. */
 enum { MARGIN = 4 };
 enum { MANY = 1 << 16 }; /* Elements, which leave little to chance. */
-enum { NEAR_MISS = 16 }; /* Tolerances. */
 
 static const tn_tensor *perturbed_output(const tn_verifier *v, int side, const tn_mismatch *m,
                                          tn_perturbation perturbation)
@@ -145,7 +144,7 @@ tn_finding tn_classify_mismatch(const tn_verifier *v, tn_mismatch *m, bool are_i
         m->excuse = "little more than it does when the first model's numbers change in their last "
                     "bits";
         if (is_ill_conditioned(v, m, are_inputs_exact)) {
-            m->is_near_miss = m->difference.error <= NEAR_MISS;
+            m->is_near_miss = m->difference.error <= TN_NEAR_MISS;
             return TN_NOISY;
         }
         m->excuse = "only where a model overflows, or cancels against 1";

@@ -70,6 +70,8 @@ static inline bool tn_is_on_own_kernels(const tn_verifier *v)
     return v->comparison->site_runner == v->comparison->runners[TN_FIRST];
 }
 
+enum { TN_NEAR_MISS = 16 }; /* Tolerances. */
+
 /* An output that differs. */
 typedef struct tn_mismatch {
     int output;

@@ -112,6 +112,8 @@ static bool is_implied(const tn_claim *claim, tn_constraint c)
 {
     tn_dim a = simplified(claim, c.a), b = simplified(claim, c.b);
     bool is = c.relation == TN_IS_AT_MOST ? tn_dim_at_most(a, b) : tn_dim_equal(a, b);
+    if (c.relation == TN_IS_BROADCASTABLE) /* One may have come of broadcasting the other. */
+        is |= tn_dim_equal(tn_dim_broadcast(a, b), a) || tn_dim_equal(tn_dim_broadcast(a, b), b);
     for (int i = 0; i < claim->before->constraints.count && !is; i++) {
         tn_constraint known = claim->before->constraints.at[i];
         is = known.relation == c.relation &&
