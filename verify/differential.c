@@ -101,12 +101,13 @@ static bool has_halves(const tn_verifier *v)
     return !v->comparison->tolerance.has_rtol && v->criterion.tolerance.rtol > tn_default_rtol(TN_FLOAT32);
 }
 
-/* Attention as one op does not round its scores to 16 bits, as the nodes that spell it out do. */
-static bool keeps_scores_wide(const tn_verifier *v, const tn_mismatch *m)
+/* Attention and norms as one op do not round their inner results to 16 bits, as the nodes that spell
+ * them out do. */
+static bool has_wide_layers(const tn_verifier *v, const tn_mismatch *m)
 {
     const tn_graph *second = v->comparison->second;
     return !m->difference.other_type && has_halves(v) && tn_is_on_own_kernels(v) &&
-           (tn_may_have(second, TN_ATTENTION) || tn_may_have(second, TN_MULTI_HEAD_ATTENTION));
+           (tn_may_have(second, TN_LAYER_NORM) || tn_may_have(second, TN_ATTENTION) || tn_may_have(second, TN_MULTI_HEAD_ATTENTION));
 }
 
 /* In 16 bits, or far from the usual numbers, the first graph may cancel or overflow where the
@@ -118,7 +119,7 @@ static tn_finding judge_rounding(const tn_verifier *v, const tn_mismatch *m,
     bool may_be_better =
         (spec->critical ? !may_be_large : has_halves(v)) && !m->difference.other_type &&
         (tn_is_on_own_kernels(v) || (!spec->critical && !v->programs[TN_FIRST].runner->is_foreign));
-    bool is_expected = keeps_scores_wide(v, m);
+    bool is_expected = has_wide_layers(v, m);
     tn_finding finding = may_be_better || is_expected ? tn_hold_against_float64(v, m) : TN_DIFFER;
     if (spec->critical)
         return finding == TN_AGREE || is_expected ? finding : TN_DIFFER;
@@ -147,7 +148,7 @@ static tn_status classify(tn_verifier *v, tn_mismatch *m, const tn_input_spec *s
     m->is_degenerate = spec->mode == TN_INPUTS_FILLED || spec->mode == TN_INPUTS_MIXED;
     bool are_inputs_exact = keeps_inputs(spec, m);
     *finding = tn_classify_mismatch(v, m, are_inputs_exact);
-    if (v->comparison->is_window && *finding != TN_AGREE && keeps_scores_wide(v, m) &&
+    if (v->comparison->is_window && *finding != TN_AGREE && has_wide_layers(v, m) &&
         tn_hold_against_float64(v, m) != TN_DIFFER)
         *finding = TN_AGREE;
     if (v->comparison->is_window || *finding == TN_AGREE)
@@ -165,9 +166,9 @@ static tn_status classify(tn_verifier *v, tn_mismatch *m, const tn_input_spec *s
                              "which the second gives";
     if (*finding == TN_NOISY)
         m->excuse = "the first model is much farther from its own result in float64";
-    if (*finding == TN_DIFFER && !spec->critical && keeps_scores_wide(v, m) &&
+    if (*finding == TN_DIFFER && !spec->critical && has_wide_layers(v, m) &&
         m->difference.error <= TN_NEAR_MISS && !tn_has_suspects(v)) {
-        m->excuse = "little more than 16-bit scores are rounded";
+        m->excuse = "little more than the rounding inside a layer explains";
         m->is_near_miss = true;
         *finding = TN_NOISY;
     }

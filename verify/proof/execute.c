@@ -26,8 +26,9 @@ static void describe_results(const tn_symbolic_job *job)
     for (int i = 0; i < job->node->outputs.count; i++) {
         const tn_desc *desc = &job->node->outputs.at[i]->desc;
         tn_symbolic *y = job->out[i] = tn_symbolic_new(p, desc->dtype, desc->shape);
-        for (int axis = 0; p->sizes && axis < y->shape.rank; axis++)
-            ((tn_dim *)y->shape.dims)[axis] = tn_dim_at_sizes(p->sizes, y->shape.dims[axis]);
+        tn_dim *dims = (tn_dim *)y->shape.dims;
+        for (int axis = 0; axis < y->shape.rank; axis++)
+            dims[axis] = p->sizes ? tn_dim_at_sizes(p->sizes, dims[axis]) : tn_simplify_dim(p->equalities, dims[axis]);
     }
 }
 

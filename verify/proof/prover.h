@@ -71,6 +71,7 @@ typedef struct tn_prover {
     tn_detail detail;
     const tn_sizes *sizes; /* From TN_BY_PATCH on. */
     tn_evaluator evaluator;
+    tn_inference *equalities; /* Of the first side, which says what dims are one. */
     const char *obstacle;
     int motions;
     bool hides_constants; /* So the next level would see more. */
