@@ -98,7 +98,7 @@ static bool is_skipped(const pipeline *p, const tn_pass_spec *spec)
     return false;
 }
 
-static tn_status parse(pipeline *p, tn_pass_registry *registry, const char *text)
+static tn_status parse(pipeline *p, tn_pass_registry *registry, const char *text, bool is_default)
 {
     char *rest = tn_strdup(p->rw->arena, text);
     for (char *item; (item = strsep(&rest, ", "));) {
@@ -109,10 +109,10 @@ static tn_status parse(pipeline *p, tn_pass_registry *registry, const char *text
                            : tn_streq(item, "rules") ? registry->loaded
                                                      : NULL;
         if (list) {
-            TN_TRY(parse(p, registry, list));
+            TN_TRY(parse(p, registry, list, tn_streq(item, "default")));
             continue;
         }
-        TN_TRY(tn_find_pass_to_run(registry, strsep(&item, "="), &spec));
+        TN_TRY((is_default ? tn_find_built_in_pass : tn_find_pass_to_run)(registry, strsep(&item, "="), &spec));
         if (is_skipped(p, spec))
             continue;
         append(p, spec);
@@ -219,7 +219,7 @@ tn_status tn_run_pipeline(tn_rewrite *rw, tn_pass_registry *registry, tn_optimis
     rw->registry = registry;
     TN_TRY(parse_skips(&p, registry, rw->options.skip));
     TN_TRY(parse(&p, registry,
-                 rw->options.passes ? rw->options.passes : tn_default_passes(rw->options.target)));
+                 rw->options.passes ? rw->options.passes : "default", false));
     rw->model->assumes_finite |= rw->options.passes && strstr(rw->options.passes, "unsafe");
     put_renaming_last(&p);
     TN_TRY(infer_all(&p));

@@ -1,5 +1,9 @@
 /* The passes of a context. */
+#include "passes/library/library.h"
 #include "passes/rules/rules.h"
+
+#define INDEX(name) INDEX_OF_##name,
+enum { TN_BUILTIN_PASSES(INDEX) BUILT_IN_COUNT };
 
 tn_pass_registry *tn_pass_registry_new(tn_arena *arena, tn_ops *ops)
 {
@@ -9,6 +13,7 @@ tn_pass_registry *tn_pass_registry_new(tn_arena *arena, tn_ops *ops)
     return TN_DUP(arena, tn_pass_registry, &registry, 1);
 }
 
+/* A user's pass hides a built-in one of its name, so that a new release cannot take the name away. */
 static int index_of(const tn_pass_registry *registry, const char *name)
 {
     int index = registry->specs.count - 1;
@@ -29,7 +34,7 @@ tn_status tn_add_pass(tn_pass_registry *registry, const tn_pass_spec *spec)
         if (!rule->name || rule->kind > TN_ANY_KIND)
             return tn_fail(TN_INVALID, "each rule of the pass %s needs a name and a kind",
                            spec->name);
-    if (index_of(registry, spec->name) >= 0)
+    if (index_of(registry, spec->name) >= BUILT_IN_COUNT)
         return tn_fail(TN_INVALID, "the pass %s is already registered", spec->name);
     TN_PUSH(registry->arena, registry->specs, spec);
     return TN_OK;
@@ -120,6 +125,13 @@ tn_status tn_find_pass_to_run(tn_pass_registry *registry, const char *name,
     for (int i = 0; i < registry->specs.count; i++)
         tn_suggest(&suggestions, registry->specs.at[i]->name);
     return tn_fail_unknown("pass", &suggestions);
+}
+
+tn_status tn_find_built_in_pass(tn_pass_registry *registry, const char *name, const tn_pass_spec **spec)
+{
+    tn_pass_registry built_in = *registry;
+    built_in.specs.count = BUILT_IN_COUNT;
+    return skim_pass(registry, index_of(&built_in, name), spec);
 }
 
 tn_status tn_find_pass_spec(tn_pass_registry *registry, const char *name, const tn_pass_spec **spec)

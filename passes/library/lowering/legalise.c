@@ -107,7 +107,7 @@ tn_status tn_legalise(const tn_legaliser *legaliser)
     tn_rewrite *rw = legaliser->rw;
     const tn_rewrite before = *rw;
     const tn_pass_spec *definitions;
-    TN_TRY(tn_find_pass_to_run(rw->registry, tn_lower_pass.name, &definitions));
+    TN_TRY(tn_find_built_in_pass(rw->registry, tn_lower_pass.name, &definitions));
     const tn_pass_spec widening = {tn_opset_pass.name,
                                    .rules = (const tn_rule[]){tn_opset_pass.rules[0], {0}}};
     walk w = {legaliser, tn_arena_new(rw->arena), rw->pass};

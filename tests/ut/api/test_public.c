@@ -50,9 +50,10 @@ static void a_malformed_pass_is_refused(void **state)
     } cases[] = {
         {{"a,b", .rules = rules}, "needs a name"},
         {{"idle"}, "either on nodes or on whole graphs"},
-        {{"cse", .rules = rules}, "already registered"},
+        {{"taken", .rules = rules}, "already registered"},
         {{"mine", .rules = nameless}, "each rule"},
     };
+    tn_assert_ok(tn_register_pass(tn_test_context(state), &cases[2].spec));
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         tn_assert_fails(tn_register_pass(tn_test_context(state), &cases[i].spec), TN_INVALID,
                         cases[i].complaint);

@@ -141,8 +141,8 @@ static void a_text_with_an_error_adds_no_pass(void **state)
 {
     tn_context *context = tn_test_context(state);
     tn_assert_fails(
-        tn_parse_rules(context, "pass a rule r Abs(x) becomes x pass cse rule r Abs(x) becomes x"),
-        TN_INVALID, "the pass cse is already registered");
+        tn_parse_rules(context, "pass a rule r Abs(x) becomes x pass a rule r Abs(x) becomes x"),
+        TN_INVALID, "the pass a is already registered");
     tn_assert_ok(tn_parse_rules(context, "pass a rule r Abs(x) becomes x"));
 }
 
