@@ -31,7 +31,8 @@ tn_status tn_find_pass_spec(tn_pass_registry *registry, const char *name,
 tn_status tn_find_pass_to_run(tn_pass_registry *registry, const char *name,
                               const tn_pass_spec **spec);
 /* The same for one that must exist, whatever the user has registered. */
-tn_status tn_find_built_in_pass(tn_pass_registry *registry, const char *name, const tn_pass_spec **spec);
+tn_status tn_find_built_in_pass(tn_pass_registry *registry, const char *name,
+                                const tn_pass_spec **spec);
 
 tn_pass *tn_pass_new(tn_arena *arena, const tn_pass_spec *spec);
 tn_status tn_pass_set(tn_pass *pass, const char *name, const char *value);

@@ -112,7 +112,8 @@ static tn_status parse(pipeline *p, tn_pass_registry *registry, const char *text
             TN_TRY(parse(p, registry, list, tn_streq(item, "default")));
             continue;
         }
-        TN_TRY((is_default ? tn_find_built_in_pass : tn_find_pass_to_run)(registry, strsep(&item, "="), &spec));
+        TN_TRY((is_default ? tn_find_built_in_pass
+                           : tn_find_pass_to_run)(registry, strsep(&item, "="), &spec));
         if (is_skipped(p, spec))
             continue;
         append(p, spec);
@@ -218,8 +219,7 @@ tn_status tn_run_pipeline(tn_rewrite *rw, tn_pass_registry *registry, tn_optimis
     pipeline p = {rw};
     rw->registry = registry;
     TN_TRY(parse_skips(&p, registry, rw->options.skip));
-    TN_TRY(parse(&p, registry,
-                 rw->options.passes ? rw->options.passes : "default", false));
+    TN_TRY(parse(&p, registry, rw->options.passes ? rw->options.passes : "default", false));
     rw->model->assumes_finite |= rw->options.passes && strstr(rw->options.passes, "unsafe");
     put_renaming_last(&p);
     TN_TRY(infer_all(&p));

@@ -13,7 +13,8 @@ tn_pass_registry *tn_pass_registry_new(tn_arena *arena, tn_ops *ops)
     return TN_DUP(arena, tn_pass_registry, &registry, 1);
 }
 
-/* A user's pass hides a built-in one of its name, so that a new release cannot take the name away. */
+/* A user's pass hides a built-in one of its name, so that a new release cannot take the name away.
+ */
 static int index_of(const tn_pass_registry *registry, const char *name)
 {
     int index = registry->specs.count - 1;
@@ -127,7 +128,8 @@ tn_status tn_find_pass_to_run(tn_pass_registry *registry, const char *name,
     return tn_fail_unknown("pass", &suggestions);
 }
 
-tn_status tn_find_built_in_pass(tn_pass_registry *registry, const char *name, const tn_pass_spec **spec)
+tn_status tn_find_built_in_pass(tn_pass_registry *registry, const char *name,
+                                const tn_pass_spec **spec)
 {
     tn_pass_registry built_in = *registry;
     built_in.specs.count = BUILT_IN_COUNT;

@@ -163,7 +163,8 @@ static tn_value *best_guess(const tn_level *l, const tn_value *value)
     bool is_ruled_out = l->pair->have_agreed && sketch_of(l, TN_SECOND, value);
     /* An Expand that stretched nothing has no place of its own. */
     const tn_value *anchor = l->lineages[value->id].anchor;
-    is_ruled_out |= !namesake && value->node->kind == TN_EXPAND && anchor && sketch_of(l, TN_SECOND, value) &&
+    is_ruled_out |= !namesake && value->node->kind == TN_EXPAND && anchor &&
+                    sketch_of(l, TN_SECOND, value) &&
                     tn_distance_in(l, anchor, value) <= l->pair->rtol;
     return match || is_ruled_out ? match : by_place(l, value, namesake, &near);
 }

@@ -98,16 +98,18 @@ static bool keeps_inputs(const tn_input_spec *spec, const tn_mismatch *m)
 
 static bool has_halves(const tn_verifier *v)
 {
-    return !v->comparison->tolerance.has_rtol && v->criterion.tolerance.rtol > tn_default_rtol(TN_FLOAT32);
+    return !v->comparison->tolerance.has_rtol &&
+           v->criterion.tolerance.rtol > tn_default_rtol(TN_FLOAT32);
 }
 
-/* Attention and norms as one op do not round their inner results to 16 bits, as the nodes that spell
- * them out do. */
+/* Attention and norms as one op do not round their inner results to 16 bits, as the nodes that
+ * spell them out do. */
 static bool has_wide_layers(const tn_verifier *v, const tn_mismatch *m)
 {
     const tn_graph *second = v->comparison->second;
     return !m->difference.other_type && has_halves(v) && tn_is_on_own_kernels(v) &&
-           (tn_may_have(second, TN_LAYER_NORM) || tn_may_have(second, TN_ATTENTION) || tn_may_have(second, TN_MULTI_HEAD_ATTENTION));
+           (tn_may_have(second, TN_LAYER_NORM) || tn_may_have(second, TN_ATTENTION) ||
+            tn_may_have(second, TN_MULTI_HEAD_ATTENTION));
 }
 
 /* In 16 bits, or far from the usual numbers, the first graph may cancel or overflow where the

@@ -41,8 +41,9 @@ static tn_value *build_rotary(tn_builder *b, const void *params, tn_value *const
     bool is_runtimes = b->recipe->target == TN_TARGET_ONNXRUNTIME;
     if (is_runtimes && count != 4)
         return NULL;
-    tn_node *node = is_runtimes ? tn_build_start_own(b, TN_INPUTS(inputs[0], inputs[3], inputs[1], inputs[2]))
-                                : tn_build_start_own(b, inputs, count);
+    tn_node *node =
+        is_runtimes ? tn_build_start_own(b, TN_INPUTS(inputs[0], inputs[3], inputs[1], inputs[2]))
+                    : tn_build_start_own(b, inputs, count);
     if (inputs[0]->desc.shape.rank == 3)
         tn_put_int(node, "num_heads", p->input.heads);
     if (p->interleaved)
@@ -57,7 +58,8 @@ const tn_recipe tn_onnx_attention_recipes[] = {
     {TN_ROTARY_EMBEDDING, build_rotary, .op = "RotaryEmbedding", 23},
     {TN_MULTI_HEAD_ATTENTION, build_multi_head, TN_TARGET_ONNXRUNTIME, "MultiHeadAttention",
      .domain = TN_ORT_DOMAIN},
-    {TN_ROTARY_EMBEDDING, build_rotary, TN_TARGET_ONNXRUNTIME, "RotaryEmbedding", .domain = TN_ORT_DOMAIN},
+    {TN_ROTARY_EMBEDDING, build_rotary, TN_TARGET_ONNXRUNTIME, "RotaryEmbedding",
+     .domain = TN_ORT_DOMAIN},
     {TN_ATTENTION, build_attention, TN_TARGET_TENON, "Attention", .domain = "tenon"},
     {TN_ROTARY_EMBEDDING, build_rotary, TN_TARGET_TENON, "RotaryEmbedding", .domain = "tenon"},
     {0},

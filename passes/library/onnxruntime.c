@@ -1,4 +1,5 @@
-/* The rules of onnxruntime.rules that look ahead to a norm, have several results, or change a dtype. */
+/* The rules of onnxruntime.rules that look ahead to a norm, have several results, or change a
+ * dtype. */
 #include "passes/library/library.h"
 
 static bool is_residual(const tn_node *add)
@@ -7,17 +8,20 @@ static bool is_residual(const tn_node *add)
            !tn_constant_input(add, 1) && tn_dtype_in(tn_value_dtype(tn_output(add, 0)), TN_FLOATS);
 }
 
-/* When it loads a model, the runtime would make a SkipLayerNormalization of an Add and a norm, written
- * out or not. That takes twice as long as the two. */
+/* When it loads a model, the runtime would make a SkipLayerNormalization of an Add and a norm,
+ * written out or not. That takes twice as long as the two. */
 static tn_match keep_residual_apart(tn_rewrite *rw, tn_node *add)
 {
     bool is_normalised = false;
     int seen = 0;
-    for (const tn_use *use = tn_output(add, 0)->uses; use && seen++ < TN_MOST_SIBLINGS; use = use->next)
+    for (const tn_use *use = tn_output(add, 0)->uses; use && seen++ < TN_MOST_SIBLINGS;
+         use = use->next)
         is_normalised |= use->user->kind == TN_LAYER_NORM || use->user->kind == TN_REDUCE_MEAN;
-    if (!is_normalised || !tn_streq(add->op_name, "Add") || !is_residual(add) || tn_option(rw, "skip_norm"))
+    if (!is_normalised || !tn_streq(add->op_name, "Add") || !is_residual(add) ||
+        tn_option(rw, "skip_norm"))
         return TN_NO_MATCH;
-    return tn_replace(rw, add, tn_make_op(rw, "Sum", NULL, TN_INPUTS(tn_input(add, 0), tn_input(add, 1))));
+    return tn_replace(rw, add,
+                      tn_make_op(rw, "Sum", NULL, TN_INPUTS(tn_input(add, 0), tn_input(add, 1))));
 }
 
 static bool is_row_of(const tn_value *x, const tn_value *weights)
@@ -37,12 +41,13 @@ static tn_match fuse_skip_norm(tn_rewrite *rw, tn_node *norm)
         !is_row_of(sum, tn_input(norm, 1)) || !is_row_of(sum, tn_input(norm, 2)))
         return tn_decline(rw, "a term is broadcast, or the weights are no constant rows");
     bool returns_sum = sum->use_count > 1;
-    tn_node *fused = tn_make_node(
-        rw, "com.microsoft",
-        norm->kind == TN_RMS_NORM ? "SkipSimplifiedLayerNormalization" : "SkipLayerNormalization",
-        tn_format(rw->scratch, "epsilon: float = %.9g", p->epsilon), returns_sum ? TN_SKIP_SUM + 1 : 1,
-        TN_INPUTS(tn_input(add, 0), tn_input(add, 1), tn_input(norm, 1),
-                  tn_input(norm, 2) ? tn_input(norm, 2) : tn_no_input()));
+    tn_node *fused = tn_make_node(rw, "com.microsoft",
+                                  norm->kind == TN_RMS_NORM ? "SkipSimplifiedLayerNormalization"
+                                                            : "SkipLayerNormalization",
+                                  tn_format(rw->scratch, "epsilon: float = %.9g", p->epsilon),
+                                  returns_sum ? TN_SKIP_SUM + 1 : 1,
+                                  TN_INPUTS(tn_input(add, 0), tn_input(add, 1), tn_input(norm, 1),
+                                            tn_input(norm, 2) ? tn_input(norm, 2) : tn_no_input()));
     if (tn_replace(rw, norm, fused ? tn_output(fused, 0) : NULL) != TN_MATCHED)
         return TN_NO_MATCH;
     if (returns_sum && fused)
@@ -67,7 +72,8 @@ static tn_match make_codes_unsigned(tn_rewrite *rw, tn_node *dequantise)
     const tn_node *quantise = tn_made_only_for(tn_input(dequantise, 0), TN_QUANTISE);
     if (!quantise || tn_constant_input(quantise, 0))
         return TN_NO_MATCH;
-    tn_value *first = make_unsigned_zero(rw, quantise), *second = make_unsigned_zero(rw, dequantise);
+    tn_value *first = make_unsigned_zero(rw, quantise),
+             *second = make_unsigned_zero(rw, dequantise);
     if (!first || !second)
         return TN_NO_MATCH;
     return tn_replace(rw, dequantise,
@@ -80,9 +86,11 @@ const tn_pass_spec tn_onnxruntime_pass = {
     "onnxruntime",
     .rules =
         (const tn_rule[]){
-            {"keep-residual-apart", TN_ADD, keep_residual_apart, "LayerNorm(Add(a, b)) -> LayerNorm(Sum(a, b))"},
+            {"keep-residual-apart", TN_ADD, keep_residual_apart,
+             "LayerNorm(Add(a, b)) -> LayerNorm(Sum(a, b))"},
             {"fuse-skip-norm", TN_LAYER_NORM, fuse_skip_norm,
-             "Norm(a + b) -> SkipLayerNormalization(a, b), or its form for RMSNorm; with skip_norm"},
+             "Norm(a + b) -> SkipLayerNormalization(a, b), or its form for RMSNorm; with "
+             "skip_norm"},
             {"unsigned-codes", TN_DEQUANTISE, make_codes_unsigned,
              "DQ(Q(x, s, z), s, z) in int8 -> the same in uint8, with z + 128"},
             {0},

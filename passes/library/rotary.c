@@ -149,18 +149,20 @@ static bool find_heads(tn_rewrite *rw, tn_value *const *tables, tn_headed *x)
            tn_dim_is_number(tn_extent_of(rw, *x, TN_HEAD_AXIS));
 }
 
-/* ONNX Runtime's own op takes matrices for tables, and then the row of each step or of the first. */
+/* ONNX Runtime's own op takes matrices for tables, and then the row of each step or of the first.
+ */
 static void index_rows(tn_rewrite *rw, tn_value **operands)
 {
     const tn_dim *d = operands[1]->desc.shape.dims;
     tn_value *positions = tn_make_indices(rw, &(int64_t){0}, 1);
     tn_dim rows = tn_dim_mul(d[0], d[1]);
     if (d[0] != 1) {
-        tn_value *count = tn_make_view(rw, tn_make_sizes(rw, TN_SHAPE_OF(rows), operands[1], NULL, 0),
-                                       tn_scalar_shape());
-        tn_value *range = tn_make_op(rw, "Range", NULL,
-                                     TN_INPUTS(tn_make_filled(rw, TN_INT64, tn_scalar_shape(), 0), count,
-                                               tn_make_filled(rw, TN_INT64, tn_scalar_shape(), 1)));
+        tn_value *count = tn_make_view(
+            rw, tn_make_sizes(rw, TN_SHAPE_OF(rows), operands[1], NULL, 0), tn_scalar_shape());
+        tn_value *range =
+            tn_make_op(rw, "Range", NULL,
+                       TN_INPUTS(tn_make_filled(rw, TN_INT64, tn_scalar_shape(), 0), count,
+                                 tn_make_filled(rw, TN_INT64, tn_scalar_shape(), 1)));
         positions = tn_make_reshape(rw, range, TN_SHAPE_OF(d[0], d[1]));
     }
     for (int i = 1; i < 3; i++)

@@ -124,13 +124,16 @@ static tn_shape steps_of_tables(const tn_symbolic_job *job)
     const tn_dim *table = job->in[params->cosines]->shape.dims;
     if (!positions)
         return (tn_shape){2, table};
-    const tn_node *range = tn_is(positions->node, TN_VIEW) ? tn_input(positions->node, 0)->node : NULL;
+    const tn_node *range =
+        tn_is(positions->node, TN_VIEW) ? tn_input(positions->node, 0)->node : NULL;
     tn_shape steps = params->takes_offset
-                         ? (tn_shape){2, TN_DUP(job->prover->algebra.arena, tn_dim, ((tn_dim[]){1, params->input.length}), 2)}
+                         ? (tn_shape){2, TN_DUP(job->prover->algebra.arena, tn_dim,
+                                                ((tn_dim[]){1, params->input.length}), 2)}
                          : job->in[params->positions]->shape;
-    bool counts_up = params->takes_offset ? is_number(positions, 0)
-                                          : range && range->kind == TN_RANGE &&
-                                                is_number(tn_input(range, 0), 0) && is_number(tn_input(range, 2), 1);
+    bool counts_up = params->takes_offset
+                         ? is_number(positions, 0)
+                         : range && range->kind == TN_RANGE && is_number(tn_input(range, 0), 0) &&
+                               is_number(tn_input(range, 2), 1);
     return counts_up && tn_dim_equal(tn_count_of(steps), table[0]) ? steps : tn_unknown_shape();
 }
 

@@ -28,7 +28,8 @@ static void describe_results(const tn_symbolic_job *job)
         tn_symbolic *y = job->out[i] = tn_symbolic_new(p, desc->dtype, desc->shape);
         tn_dim *dims = (tn_dim *)y->shape.dims;
         for (int axis = 0; axis < y->shape.rank; axis++)
-            dims[axis] = p->sizes ? tn_dim_at_sizes(p->sizes, dims[axis]) : tn_simplify_dim(p->equalities, dims[axis]);
+            dims[axis] = p->sizes ? tn_dim_at_sizes(p->sizes, dims[axis])
+                                  : tn_simplify_dim(p->equalities, dims[axis]);
     }
 }
 

@@ -187,7 +187,8 @@ static tn_symbolic *unstretched(tn_symbolic *x)
     for (const tn_elementwise *step; rank > 2 && (step = x->made_by) && !step->function;) {
         x = step->operands[0];
         if (x->shape.rank != rank || x->dtype != least->dtype ||
-            !tn_shape_equal(tn_shape_part(x->shape, rank - 2, rank), tn_shape_part(least->shape, rank - 2, rank)))
+            !tn_shape_equal(tn_shape_part(x->shape, rank - 2, rank),
+                            tn_shape_part(least->shape, rank - 2, rank)))
             break;
         least = tn_shape_equal(x->shape, least->shape) ? least : x;
     }
@@ -198,17 +199,21 @@ tn_symbolic *tn_symbolic_matmul(tn_prover *p, tn_symbolic *x, tn_symbolic *w, bo
                                 tn_shape result)
 {
     tn_symbolic *stacks[] = {unstretched(x), unstretched(w)};
-    if (!tn_has_sizes(p) && w->shape.rank > 1 && x->shape.rank > 1 && (stacks[0] != x || stacks[1] != w)) {
+    if (!tn_has_sizes(p) && w->shape.rank > 1 && x->shape.rank > 1 &&
+        (stacks[0] != x || stacks[1] != w)) {
         tn_dim dims[TN_MAX_RANK];
         for (int back = 1; back <= result.rank; back++) {
             tn_dim *size = &dims[result.rank - back];
             *size = back > 2 ? 1 : result.dims[result.rank - back];
             for (int i = 0; i < 2 && back > 2; i++)
                 if (back <= stacks[i]->shape.rank)
-                    *size = tn_dim_broadcast(*size, stacks[i]->shape.dims[stacks[i]->shape.rank - back]);
+                    *size = tn_dim_broadcast(*size,
+                                             stacks[i]->shape.dims[stacks[i]->shape.rank - back]);
         }
         tn_symbolic *y = tn_symbolic_new(p, x->dtype, result);
-        tn_assign(p, y, tn_symbolic_matmul(p, stacks[0], stacks[1], transpose_w, (tn_shape){result.rank, dims}));
+        tn_assign(p, y,
+                  tn_symbolic_matmul(p, stacks[0], stacks[1], transpose_w,
+                                     (tn_shape){result.rank, dims}));
         return y;
     }
     tn_shape shape = w->shape;

@@ -63,8 +63,11 @@ static const char *compare(tn_prover *p, tn_symbolic *before, tn_symbolic *after
 static attempt try_at(tn_arena *scratch, const tn_claim *claim, tn_detail detail,
                       const tn_sizes *sizes)
 {
-    tn_prover p = {
-        {tn_arena_new(scratch), .budget = BUDGET}, detail, sizes, claim->before->evaluator, (tn_inference *)claim->before};
+    tn_prover p = {{tn_arena_new(scratch), .budget = BUDGET},
+                   detail,
+                   sizes,
+                   claim->before->evaluator,
+                   (tn_inference *)claim->before};
     const tn_graph *first = claim->before->model->graph, *second = claim->after->model->graph;
     tn_symbolic **before = tn_execute_symbolically(&p, first),
                 **after = before ? tn_execute_symbolically(&p, second) : NULL;
