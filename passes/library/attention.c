@@ -101,6 +101,17 @@ static void replace_caches(tn_rewrite *rw, const tn_attention_block *b, const tn
     }
 }
 
+/* As when a decoder reads its encoder's states: not the queries' own steps, with or without a past.
+ */
+static bool has_long_memory(tn_rewrite *rw, const tn_attention_block *b)
+{
+    enum { MOST_KEYS = 256 };
+    tn_dim queries = tn_extent_of(rw, b->operands[TN_QUERIES], TN_STEP_AXIS),
+           keys = tn_extent_of(rw, b->operands[TN_KEYS], TN_STEP_AXIS);
+    return tn_dim_is_number(keys) ? keys > MOST_KEYS && !tn_dim_at_most(keys, queries)
+                                  : !tn_dim_at_most(queries, keys);
+}
+
 static tn_match fuse_attention(tn_rewrite *rw, tn_node *product)
 {
     const attention_op *op = op_for(rw);
@@ -110,6 +121,8 @@ static tn_match fuse_attention(tn_rewrite *rw, tn_node *product)
         return *obstacle ? tn_decline(rw, "%s", obstacle) : TN_NO_MATCH;
     if (!tn_can_make(rw, op->kind))
         return tn_decline(rw, "neither the file's version nor the target has an op for it");
+    if (op == &multi_head && has_long_memory(rw, &b))
+        return tn_decline(rw, "the target's op is slower on many keys from another sequence");
     if (op->groups_heads)
         tn_find_groups(rw, &b);
     else if (tn_extent_of(rw, b.operands[TN_KEYS], TN_HEAD_AXIS) !=
