@@ -106,8 +106,8 @@ static void replace_caches(tn_rewrite *rw, const tn_attention_block *b, const tn
 static bool has_long_memory(tn_rewrite *rw, const tn_attention_block *b)
 {
     enum { MOST_KEYS = 256 };
-    tn_dim queries = tn_extent_of(rw, b->operands[TN_QUERIES], TN_STEP_AXIS),
-           keys = tn_extent_of(rw, b->operands[TN_KEYS], TN_STEP_AXIS);
+    tn_dim queries = tn_dim_as_named(tn_extent_of(rw, b->operands[TN_QUERIES], TN_STEP_AXIS)),
+           keys = tn_dim_as_named(tn_extent_of(rw, b->operands[TN_KEYS], TN_STEP_AXIS));
     return tn_dim_is_number(keys) ? keys > MOST_KEYS && !tn_dim_at_most(keys, queries)
                                   : !tn_dim_at_most(queries, keys);
 }
