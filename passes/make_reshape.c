@@ -120,7 +120,7 @@ tn_value *tn_make_sizes(tn_rewrite *rw, tn_shape shape, tn_value *x, tn_value *c
 tn_value *tn_make_expand(tn_rewrite *rw, tn_value *x, tn_shape shape, tn_value *const *holders,
                          int count)
 {
-    if (!x || rw->model->dialect->format != TN_ONNX)
+    if (!x || rw->model->dialect->format != TN_ONNX || !tn_can_make(rw, TN_EXPAND))
         return NULL;
     tn_value *target = tn_make_sizes(rw, shape, x, holders, count);
     return tn_make_op(rw, "Expand", NULL, TN_INPUTS(x, target));

@@ -47,6 +47,17 @@ static void broadcast_operands(tn_rewrite *rw, tn_value **x, tn_value *mask)
                        &(tn_stretching){step_axis(x[TN_QUERIES]), mask, step_axis(mask)}, 1);
 }
 
+/* Nor a single key against the values, as a mask or an Einsum did. */
+static void broadcast_steps(tn_rewrite *rw, const tn_attention_block *b, tn_value **x)
+{
+    bool may_differ = b->is_einsum || tn_extent_of(rw, b->operands[TN_KEYS], TN_STEP_AXIS) == 1 ||
+                      tn_dim_is_number(tn_extent_of(rw, b->operands[TN_VALUES], TN_STEP_AXIS));
+    for (int i = TN_KEYS; may_differ && i <= TN_VALUES; i++) {
+        tn_value *other = x[TN_KEYS + TN_VALUES - i];
+        x[i] = tn_stretch(rw, x[i], &(tn_stretching){step_axis(x[i]), other, step_axis(other)}, 1);
+    }
+}
+
 static tn_value *fit_mask(tn_rewrite *rw, const attention_op *op, tn_value *mask, tn_value *queries,
                           tn_value *keys)
 {
@@ -56,14 +67,20 @@ static tn_value *fit_mask(tn_rewrite *rw, const attention_op *op, tn_value *mask
                       op->broadcasts_mask ? 1 : 2);
 }
 
+/* MultiHeadAttention takes values of another size only side by side, and so not as a past. */
+static bool has_one_head_size(tn_rewrite *rw, const tn_attention_block *b)
+{
+    return tn_extent_of(rw, b->operands[TN_KEYS], TN_SIZE_AXIS) ==
+           tn_extent_of(rw, b->operands[TN_VALUES], TN_SIZE_AXIS);
+}
+
 static tn_value *make_attention(tn_rewrite *rw, const attention_op *op, const tn_attention_block *b,
                                 tn_value *mask)
 {
     const tn_headed *x = b->operands;
     bool are_flat = tn_lies_side_by_side(x[TN_KEYS]) && tn_lies_side_by_side(x[TN_VALUES]);
     if (op->mixes_ranks)
-        are_flat |= tn_extent_of(rw, x[TN_KEYS], TN_SIZE_AXIS) !=
-                    tn_extent_of(rw, x[TN_VALUES], TN_SIZE_AXIS);
+        are_flat |= !has_one_head_size(rw, b);
     else
         are_flat &= tn_lies_side_by_side(x[TN_QUERIES]);
     tn_value *operands[TN_MULTI_HEAD_PAST_KEYS + 2] = {0};
@@ -71,6 +88,7 @@ static tn_value *make_attention(tn_rewrite *rw, const attention_op *op, const tn
         operands[i] =
             tn_make_heads(rw, x[i], are_flat || (op->mixes_ranks && i == TN_QUERIES) ? 3 : 4);
     broadcast_operands(rw, operands, mask);
+    broadcast_steps(rw, b, operands);
     if (!operands[TN_QUERIES] || !operands[TN_KEYS] || !operands[TN_VALUES])
         return NULL;
 
@@ -89,13 +107,13 @@ static tn_value *make_attention(tn_rewrite *rw, const attention_op *op, const tn
     return tn_make_best(rw, op->kind, &params, operands, op->past + 2);
 }
 
-/* The op's present keys and values take the place of the Concats, unless they have a larger batch.
- */
+/* The op's present keys and values take the place of the Concats, unless they have a larger batch,
+ * or a node that the op may wait for still reads those. */
 static void replace_caches(tn_rewrite *rw, const tn_attention_block *b, const tn_node *attention)
 {
     for (int i = 0; i < 2 && b->caches[i]; i++) {
         tn_value *present = tn_output(attention, TN_PRESENT_KEYS + i);
-        if (!b->caches[i]->removed &&
+        if (!b->caches[i]->removed && !tn_count_inner_readers(tn_output(b->caches[i], 0)) &&
             tn_are_same_shape(rw, tn_output_shape(b->caches[i]), present->desc.shape))
             tn_replace(rw, b->caches[i], present);
     }
@@ -129,7 +147,8 @@ static tn_match fuse_attention(tn_rewrite *rw, tn_node *product)
              tn_extent_of(rw, b.result, TN_HEAD_AXIS))
         return tn_decline(rw, "the target's op has as many heads of keys as of queries");
     if (rw->model->dialect->format == TN_ONNX &&
-        (op->mixes_ranks || tn_lies_side_by_side(b.operands[TN_QUERIES])))
+        (op->mixes_ranks ? has_one_head_size(rw, &b)
+                         : tn_lies_side_by_side(b.operands[TN_QUERIES])))
         tn_find_cache(rw, &b);
 
     tn_value *mask = b.mask_count ? tn_make_score_mask(rw, &b, op->mixes_ranks) : NULL;

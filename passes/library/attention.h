@@ -7,10 +7,10 @@
 
 enum { TN_MOST_MASKS = 4 };
 
-/* What is added to the scores: `addend`, or with a condition Select(condition, 0, addend). */
+/* `addend` is added to the scores, or with a condition they become Select(condition, s, addend). */
 typedef struct tn_score_mask {
     tn_value *addend, *condition;
-    bool hides_if_true; /* Then it is Select(condition, addend, 0). */
+    bool hides_if_true; /* Then it is Select(condition, addend, s). */
     tn_shape frame;     /* The scores' shape at that point. It ends in [queries, keys]. */
 } tn_score_mask;
 
@@ -18,6 +18,7 @@ typedef struct tn_attention_block {
     tn_headed operands[3], result;
     tn_shape scores;  /* As the last product takes them. */
     bool is_reshaped; /* On the way, they had another shape. */
+    bool is_einsum;   /* The last product, which then broadcasts its summed axis too. */
     double scale;
     tn_score_mask masks[TN_MOST_MASKS];
     int mask_count;
@@ -34,12 +35,17 @@ const char *tn_find_attention(tn_rewrite *rw, const tn_node *product, tn_attenti
  * repeated for a group of queries; and the new steps, which lie side by side, of a cache. */
 void tn_find_groups(tn_rewrite *rw, tn_attention_block *block);
 void tn_find_cache(tn_rewrite *rw, tn_attention_block *block);
+/* Up to 2, and not counting the graph's outputs. */
+int tn_count_inner_readers(const tn_value *x);
 
 /* attention_mask.c */
 
 /* False only if it is certain that no element is that number. */
 bool tn_may_have_element(const tn_value *value, double number);
-/* The sum of the masks, with rank 4 or, unless `needs_rank_4`, less. It broadcasts to the scores.
+/* True only if it is certain that the condition hides the first key from no query. */
+bool tn_shows_first_key(const tn_value *condition, bool hides_if_true);
+/* The masks as one addend, with rank 4 or, unless `needs_rank_4`, less. It broadcasts to the
+ * scores.
  */
 tn_value *tn_make_score_mask(tn_rewrite *rw, const tn_attention_block *block, bool needs_rank_4);
 /* The same mask without the dtype's lowest number, which ONNX Runtime's Attention takes for -inf.

@@ -30,36 +30,61 @@ bool tn_may_have_element(const tn_value *value, double number)
     return may_hold(value, number, 0);
 }
 
-static tn_value *make_addend(tn_rewrite *rw, const tn_score_mask *mask)
+bool tn_shows_first_key(const tn_value *condition, bool hides_if_true)
 {
-    if (!mask->condition)
-        return mask->addend;
-    tn_value *choices[2] = {tn_make_filled(rw, tn_value_dtype(mask->addend), tn_scalar_shape(), 0),
-                            mask->addend};
-    return tn_make(
-        rw, TN_SELECT,
-        TN_INPUTS(mask->condition, choices[mask->hides_if_true], choices[!mask->hides_if_true]));
+    while (!condition->desc.constant) {
+        const tn_node *node = condition->node;
+        const tn_slice_axis *taken =
+            tn_made_by(condition, TN_SLICE) ? ((const tn_slice_params *)node->params)->taken : NULL;
+        int last = condition->desc.shape.rank - 1;
+        bool keeps_first = taken && last >= 0 && tn_input_shape(node, 0).rank == last + 1 &&
+                           taken[last].start == 0;
+        if (!keeps_first && !tn_made_by(condition, TN_EXPAND) && !tn_made_by(condition, TN_NOT) &&
+            !(tn_made_by(condition, TN_CAST) && condition->desc.dtype == TN_BOOL))
+            return false;
+        hides_if_true ^= node->kind == TN_NOT;
+        condition = tn_input(node, 0);
+    }
+    const tn_tensor *table = condition->desc.constant;
+    int64_t keys = table->shape.rank ? table->shape.dims[table->shape.rank - 1] : 1;
+    bool shows = !tn_is_too_large_to_expand(table);
+    for (int64_t i = 0; shows && i < table->count; i += keys)
+        shows = (tn_tensor_real(table, i) != 0) != hides_if_true;
+    return shows;
 }
 
 /* The scores may be masked in another shape, as Swin's are by window. */
-static tn_value *reframe(tn_rewrite *rw, tn_value *addend, tn_shape from, tn_shape to,
-                         tn_value *holder)
+static tn_value *reframe(tn_rewrite *rw, tn_value *x, tn_shape from,
+                         const tn_attention_block *block)
 {
-    if (!addend || addend->desc.shape.rank <= 2 || tn_are_same_shape(rw, from, to))
-        return addend;
-    return tn_make_reshape(rw, tn_make_expand(rw, addend, from, &holder, 1), to);
+    if (!block->is_reshaped || x->desc.shape.rank <= 2 ||
+        tn_are_same_shape(rw, from, block->scores))
+        return x;
+    tn_value *queries = block->operands[TN_QUERIES].value;
+    return tn_make_reshape(rw, tn_make_expand(rw, x, from, &queries, 1), block->scores);
+}
+
+/* A fill takes the place of the earlier terms too. */
+static tn_value *apply_mask(tn_rewrite *rw, const tn_attention_block *block,
+                            const tn_score_mask *mask, tn_value *earlier)
+{
+    tn_value *term = reframe(rw, mask->addend, mask->frame, block);
+    if (!mask->condition)
+        return earlier ? tn_make(rw, TN_ADD, TN_INPUTS(earlier, term)) : term;
+    tn_value *choices[2] = {
+        earlier ? earlier : tn_make_filled(rw, tn_value_dtype(mask->addend), tn_scalar_shape(), 0),
+        term};
+    return tn_make(rw, TN_SELECT,
+                   TN_INPUTS(reframe(rw, mask->condition, mask->frame, block),
+                             choices[mask->hides_if_true], choices[!mask->hides_if_true]));
 }
 
 tn_value *tn_make_score_mask(tn_rewrite *rw, const tn_attention_block *block, bool needs_rank_4)
 {
     tn_shape scores = block->scores;
-    tn_value *sum = NULL, *queries = block->operands[TN_QUERIES].value;
+    tn_value *sum = NULL;
     for (int i = block->mask_count - 1; i >= 0; i--) {
-        const tn_score_mask *mask = &block->masks[i];
-        tn_value *addend = make_addend(rw, mask);
-        if (block->is_reshaped)
-            addend = reframe(rw, addend, mask->frame, scores, queries);
-        sum = sum ? tn_make(rw, TN_ADD, TN_INPUTS(sum, addend)) : addend;
+        sum = apply_mask(rw, block, &block->masks[i], sum);
         if (!sum || sum->desc.shape.rank < 0)
             return NULL;
     }

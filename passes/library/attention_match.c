@@ -96,12 +96,14 @@ static const tn_node *find_softmax(const tn_value *p, tn_attention_block *block)
     return NULL;
 }
 
-/* A number so far below 0 that adding a score to it gives it again. */
-static bool absorbs_scores(const tn_value *value)
+/* Whether adding the fill does what filling it in did. No finite float16 absorbs a score in the
+ * op's float32, so there each query must keep a key that outweighs it. */
+static bool may_add_fill(const tn_score_mask *mask)
 {
     double number;
-    return tn_is_uniform(value, &number) &&
-           number <= (value->desc.dtype == TN_FLOAT16 ? -65504 : -1e30);
+    return tn_is_uniform(mask->addend, &number) &&
+           (number <= -1e30 || (mask->addend->desc.dtype == TN_FLOAT16 && number == -65504 &&
+                                tn_shows_first_key(mask->condition, mask->hides_if_true)));
 }
 
 static bool read_queries_and_keys(const tn_node *node, tn_attention_block *block)
@@ -146,7 +148,7 @@ static bool read_scores(tn_rewrite *rw, const tn_value *scores, tn_attention_blo
             tn_value *addend = tn_input(node, first + !side);
             b.masks[b.mask_count++] =
                 (tn_score_mask){addend, first ? tn_input(node, 0) : NULL, side, scores->desc.shape};
-            is_found = (!first || absorbs_scores(addend)) &&
+            is_found = (!first || may_add_fill(&b.masks[b.mask_count - 1])) &&
                        read_scores(rw, tn_input(node, first + side), &b, depth + 1);
         }
     } else {
@@ -177,6 +179,8 @@ static const char *find_misfit(tn_rewrite *rw, const tn_attention_block *b)
         if (tn_value_dtype(x[i].value) != dtype || !tn_dtype_in(dtype, TN_FLOATS) ||
             x[i].value->desc.shape.rank != b->result.value->desc.shape.rank)
             return "its operands differ in dtype or rank";
+    if (dtype == TN_FLOAT64)
+        return "the op would round the scale to float32";
     tn_dim heads = tn_extent_of(rw, x[TN_QUERIES], TN_HEAD_AXIS),
            key_heads = tn_extent_of(rw, x[TN_KEYS], TN_HEAD_AXIS),
            size = tn_extent_of(rw, x[TN_QUERIES], TN_SIZE_AXIS),
@@ -198,7 +202,9 @@ const char *tn_find_attention(tn_rewrite *rw, const tn_node *product, tn_attenti
     if (!read_contraction(product, &c) || c.scale != 1)
         return "";
     for (int side = 0; side < 2; side++) {
-        *block = (tn_attention_block){.scores = c.operands[side]->desc.shape, .scale = 1};
+        *block = (tn_attention_block){.scores = c.operands[side]->desc.shape,
+                                      .is_einsum = product->kind == TN_EINSUM,
+                                      .scale = 1};
         const tn_node *softmax = find_softmax(c.operands[side], block);
         const tn_subscripts *scores = &c.labels[side], *values = &c.labels[!side];
         const int *ends = scores->labels + scores->rank - 2;
@@ -273,17 +279,23 @@ static bool is_only_returned(const tn_node *node)
                               tn_output(node, 0)->uses->user == result);
 }
 
+int tn_count_inner_readers(const tn_value *x)
+{
+    int readers = 0;
+    for (const tn_use *use = x->uses; use && readers < 2; use = use->next)
+        readers += !is_only_returned(use->user);
+    return readers;
+}
+
 /* Nothing but the attention and the graph's outputs may read it: another node could be what the
  * attention waits for. */
 static tn_node *find_append(tn_headed x)
 {
     tn_node *concat = tn_made_by(x.value, TN_CONCAT);
-    int readers = 0;
-    for (const tn_use *use = x.value->uses; use && readers < 2; use = use->next)
-        readers += !is_only_returned(use->user);
     bool is_plain = memcmp(x.order, tn_plain_heads(x.value).order, sizeof x.order) == 0;
-    return concat && readers == 1 && is_plain && x.value->desc.shape.rank == TN_HEADS_RANK &&
-                   concat->inputs.count == 2 && tn_input_shape(concat, 1).rank == TN_HEADS_RANK &&
+    return concat && tn_count_inner_readers(x.value) == 1 && is_plain &&
+                   x.value->desc.shape.rank == TN_HEADS_RANK && concat->inputs.count == 2 &&
+                   tn_input_shape(concat, 1).rank == TN_HEADS_RANK &&
                    tn_param(concat, "axis").integer == TN_STEP_AXIS
                ? concat
                : NULL;

@@ -119,7 +119,7 @@ static tn_value *first_holder(tn_rewrite *rw, tn_value *x, tn_dim size)
 tn_value *tn_stretch(tn_rewrite *rw, tn_value *x, const tn_stretching *stretchings, int count)
 {
     tn_dim dims[TN_HEADS_RANK] = {1, 1, 1, 1};
-    tn_value *holders[TN_HEADS_RANK];
+    tn_value *holders[2 * TN_HEADS_RANK];
     int holder_count = 0;
     for (const tn_stretching *s = stretchings; x && s < stretchings + count; s++) {
         if (!s->other)
@@ -129,7 +129,12 @@ tn_value *tn_stretch(tn_rewrite *rw, tn_value *x, const tn_stretching *stretchin
         if (tn_are_same_size(rw, tn_dim_broadcast(own, size), own))
             continue;
         dims[s->axis] = size;
-        holders[holder_count++] = first_holder(rw, s->other, size);
+        /* The length of a cache is read from its parts, since the op may replace the Concat. */
+        tn_value *holder = first_holder(rw, s->other, size);
+        const tn_node *concat = tn_made_by(holder, TN_CONCAT);
+        bool has_parts = concat && concat->inputs.count == 2;
+        for (int i = 0; i <= has_parts; i++)
+            holders[holder_count++] = has_parts ? tn_input(concat, i) : holder;
     }
     return holder_count
                ? tn_make_expand(rw, x, (tn_shape){x->desc.shape.rank, dims}, holders, holder_count)
