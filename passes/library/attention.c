@@ -156,7 +156,7 @@ static tn_match fuse_attention(tn_rewrite *rw, tn_node *product)
         tn_may_have_element(mask, -INFINITY))
         return tn_decline(rw, "the target's op gives NaN for a query that sees no key");
     tn_value *attended = mask || !b.mask_count ? make_attention(rw, op, &b, mask) : NULL;
-    if (tn_replace(rw, product, tn_unmake_heads(rw, attended, b.result)) != TN_MATCHED)
+    if (tn_replace(rw, product, tn_unmake_heads(rw, attended, b.result)) != TN_MATCHED || !attended)
         return TN_NO_MATCH;
     replace_caches(rw, &b, attended->node);
     return TN_MATCHED;

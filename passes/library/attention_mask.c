@@ -82,12 +82,11 @@ static tn_value *apply_mask(tn_rewrite *rw, const tn_attention_block *block,
 tn_value *tn_make_score_mask(tn_rewrite *rw, const tn_attention_block *block, bool needs_rank_4)
 {
     tn_shape scores = block->scores;
-    tn_value *sum = NULL;
-    for (int i = block->mask_count - 1; i >= 0; i--) {
+    tn_value *sum = apply_mask(rw, block, &block->masks[block->mask_count - 1], NULL);
+    for (int i = block->mask_count - 2; sum && i >= 0; i--)
         sum = apply_mask(rw, block, &block->masks[i], sum);
-        if (!sum || sum->desc.shape.rank < 0)
-            return NULL;
-    }
+    if (!sum || sum->desc.shape.rank < 0)
+        return NULL;
     tn_shape shape = sum->desc.shape;
     bool lacks_heads = scores.rank == 3 && shape.rank == 3;
     if (!lacks_heads && !needs_rank_4 && shape.rank >= 2)
