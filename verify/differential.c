@@ -128,6 +128,19 @@ static tn_finding judge_rounding(const tn_verifier *v, const tn_mismatch *m,
     return finding == TN_DIFFER || tn_has_suspects(v) ? TN_DIFFER : finding;
 }
 
+/* A Softmax over nothing but -inf is not defined. Attention as one op gives zeros there. */
+static bool differs_only_where_undefined(const tn_verifier *v, const tn_mismatch *m)
+{
+    const tn_graph *first = v->programs[TN_FIRST].graph;
+    if (m->difference.other_type || !tn_may_have(first, TN_SOFTMAX) ||
+        !tn_may_have(v->comparison->second, TN_ATTENTION) || tn_may_have(first, TN_ATTENTION))
+        return false;
+    tn_criterion criterion = v->criterion;
+    criterion.leniency = TN_MAY_OVERFLOW;
+    tn_difference rest = tn_compare_by(m->expected, m->actual, criterion);
+    return !m->is_local && !tn_differs(&rest);
+}
+
 /* A Reshape takes a size that comes out as 0 for "copy". Where that bends the first graph's own
  * result, there is nothing to keep. */
 static bool is_bent_by_zero(const tn_verifier *v, const tn_mismatch *m, const tn_input_spec *spec)
@@ -149,7 +162,8 @@ static tn_status classify(tn_verifier *v, tn_mismatch *m, const tn_input_spec *s
     const tn_value *output = *diverging = v->outputs.at[m->output];
     m->is_degenerate = spec->mode == TN_INPUTS_FILLED || spec->mode == TN_INPUTS_MIXED;
     bool are_inputs_exact = keeps_inputs(spec, m);
-    *finding = tn_classify_mismatch(v, m, are_inputs_exact);
+    *finding = differs_only_where_undefined(v, m) ? TN_AGREE
+                                                  : tn_classify_mismatch(v, m, are_inputs_exact);
     if (v->comparison->is_window && *finding != TN_AGREE && has_wide_layers(v, m) &&
         tn_hold_against_float64(v, m) != TN_DIFFER)
         *finding = TN_AGREE;
