@@ -50,9 +50,8 @@ static void broadcast_operands(tn_rewrite *rw, tn_value **x, tn_value *mask)
 /* Nor a single key against the values, as a mask or an Einsum did. */
 static void broadcast_steps(tn_rewrite *rw, const tn_attention_block *b, tn_value **x)
 {
-    bool may_differ = b->is_einsum || tn_extent_of(rw, b->operands[TN_KEYS], TN_STEP_AXIS) == 1 ||
-                      tn_dim_is_number(tn_extent_of(rw, b->operands[TN_VALUES], TN_STEP_AXIS));
-    for (int i = TN_KEYS; may_differ && i <= TN_VALUES; i++) {
+    int last = b->is_einsum ? TN_VALUES : b->mask_count > 0 ? TN_KEYS : TN_QUERIES;
+    for (int i = TN_KEYS; i <= last; i++) {
         tn_value *other = x[TN_KEYS + TN_VALUES - i];
         x[i] = tn_stretch(rw, x[i], &(tn_stretching){step_axis(x[i]), other, step_axis(other)}, 1);
     }
