@@ -223,6 +223,11 @@ const char *tn_find_attention(tn_rewrite *rw, const tn_node *product, tn_attenti
         take_out_scales(&block->operands[TN_QUERIES], &block->scale);
         take_out_scales(&block->operands[TN_KEYS], &block->scale);
         *v = tn_before_transposes(*v);
+        tn_dim keys = block->scores.dims[block->scores.rank - 1],
+               steps = tn_extent_of(rw, *v, TN_STEP_AXIS);
+        if (product->kind == TN_EINSUM && steps != 1 && !tn_dim_differs(keys, 1) &&
+            !tn_are_same_size(rw, keys, steps))
+            return "the Einsum may give a single key's weight to every value";
         return find_misfit(rw, block);
     }
     return "";
