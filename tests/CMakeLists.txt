@@ -37,19 +37,24 @@ foreach(file IN LISTS files)
   add_test(NAME ${name} COMMAND tenon test ${CMAKE_CURRENT_SOURCE_DIR}/${file})
 endforeach()
 
-# The plain run takes the widest instruction set that the processor has.
-foreach(set portable avx2 avx2-vnni avx512)
-  add_test(NAME kernels.tuned.${set} COMMAND kernels.tuned)
-  set_tests_properties(kernels.tuned.${set} PROPERTIES ENVIRONMENT TENON_SIMD=${set})
-endforeach()
-
 # Few processors have AVX-512, so its sizes are also tried in portable code.
-add_executable(kernels.tuned.wide ut/kernels/test_tuned.c ../kernels/cpu/simd/portable.c)
-target_link_libraries(kernels.tuned.wide PRIVATE test_helpers)
-target_compile_definitions(kernels.tuned.wide PRIVATE LANES=16 TILE_VECTORS=4)
-target_compile_options(kernels.tuned.wide PRIVATE -O0 -Wno-psabi)
-add_test(NAME kernels.tuned.wide COMMAND kernels.tuned.wide)
-set_tests_properties(kernels.tuned.wide PROPERTIES ENVIRONMENT TENON_SIMD=portable)
+add_library(wide_simd OBJECT ../kernels/cpu/simd/portable.c)
+target_link_libraries(wide_simd PRIVATE test_helpers)
+target_compile_definitions(wide_simd PRIVATE LANES=16 TILE_VECTORS=4)
+target_compile_options(wide_simd PRIVATE -O0 -Wno-psabi)
+
+foreach(family bytes convolutions elementwise products)
+  set(program kernels.tuned_${family})
+  # The plain run takes the widest instruction set that the processor has.
+  foreach(set portable avx2 avx2-vnni avx512)
+    add_test(NAME ${program}.${set} COMMAND ${program})
+    set_tests_properties(${program}.${set} PROPERTIES ENVIRONMENT TENON_SIMD=${set})
+  endforeach()
+  add_executable(${program}.wide ut/kernels/test_tuned_${family}.c $<TARGET_OBJECTS:wide_simd>)
+  target_link_libraries(${program}.wide PRIVATE test_helpers)
+  add_test(NAME ${program}.wide COMMAND ${program}.wide)
+  set_tests_properties(${program}.wide PROPERTIES ENVIRONMENT TENON_SIMD=portable)
+endforeach()
 
 add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${tenon_BINARY_DIR})
 add_test(NAME package.passes COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/passes.sh ${tenon_BINARY_DIR})
