@@ -4,12 +4,10 @@
 #include "base/min_cut.h"
 #include "passes/precision/plan.h"
 
-enum { MOST_TRIALS = 64 };
-
-static int vertex_of(const tn_precision_plan *plan, int unit)
+static int vertex_of(const tn_precision_plan *plan, int first, int unit)
 {
     const tn_unit *u = &plan->units.at[unit];
-    return u->cause ? TN_SINK : u->wants_half ? TN_SOURCE : TN_SINK + unit;
+    return u->cause || unit < first ? TN_SINK : u->wants_half ? TN_SOURCE : TN_SINK + unit;
 }
 
 /* One in a branch or a loop may run many times. */
@@ -20,8 +18,8 @@ static int64_t cost_of_cast(const tn_value *value)
 }
 
 /* A value takes one cast unless all its ports agree. So they all lead into one arc, and that leads
- * back to each. */
-static bool *with_fewest_casts(const tn_precision_plan *plan)
+ * back to each. The units before the first stay in float32. */
+static bool *with_fewest_casts(const tn_precision_plan *plan, int first)
 {
     tn_arena *arena = tn_arena_new(plan->arena);
     tn_arcs arcs = {0};
@@ -31,8 +29,9 @@ static bool *with_fewest_casts(const tn_precision_plan *plan)
         int in = vertices++, out = vertices++;
         TN_PUSH(arena, arcs, (tn_arc){in, out, cost_of_cast(v->value)});
         for (int k = -1; k < v->readers.count && !tn_follows_readers(v); k++) {
-            int port = vertex_of(
-                plan, k < 0 ? v->unit : v->readers.at[k].node->edge_units[v->readers.at[k].edge]);
+            int port = vertex_of(plan, first,
+                                 k < 0 ? v->unit
+                                       : v->readers.at[k].node->edge_units[v->readers.at[k].edge]);
             TN_PUSH(arena, arcs, (tn_arc){port, in, TN_UNCUTTABLE});
             TN_PUSH(arena, arcs, (tn_arc){out, port, TN_UNCUTTABLE});
         }
@@ -40,106 +39,123 @@ static bool *with_fewest_casts(const tn_precision_plan *plan)
     const bool *with_source = tn_min_cut(arena, vertices, arcs);
     bool *is_half = TN_ARRAY(plan->arena, bool, plan->units.count);
     for (int unit = 0; unit < plan->units.count; unit++)
-        is_half[unit] = with_source[vertex_of(plan, unit)];
+        is_half[unit] = with_source[vertex_of(plan, first, unit)];
     tn_arena_free(arena);
     return is_half;
 }
 
-/* A run of the candidates, and the excess with halves in those alone. */
-typedef struct block {
-    int first, count;
-    double excess;
-} block;
-
-typedef struct search {
-    tn_precision_plan *plan;
-    TN_VEC(int) candidates;
-    TN_VEC(block) blocks;
-    int sample, trials;
-} search;
-
-static tn_status add_block(search *s, int first, int count)
+/* By unit, what is lost if it stays: shares of the weights and of the nodes, which add up to 1. */
+static double *worth_of_units(const tn_precision_plan *plan, const bool *is_half)
 {
-    bool *is_half = TN_ARRAY(s->plan->arena, bool, s->plan->units.count);
-    for (int i = first; i < first + count; i++)
-        is_half[s->candidates.at[i]] = true;
-    tn_trial trial;
-    TN_TRY(tn_try_conversion(s->plan, is_half, s->sample, &trial));
-    s->trials++;
-    TN_PUSH(s->plan->arena, s->blocks, (block){first, count, trial.excess});
-    return TN_OK;
-}
-
-/* Independent errors add in their squares. */
-static double predicted_excess(const search *s)
-{
-    double sum = 0;
-    for (int i = 0; i < s->blocks.count; i++)
-        sum = hypot(sum, s->blocks.at[i].excess);
-    return sum;
-}
-
-static block take_worst(search *s)
-{
-    block *worst = s->blocks.at;
-    for (block *b = worst; b < s->blocks.at + s->blocks.count; b++)
-        worst = b->excess > worst->excess ? b : worst;
-    block taken = *worst;
-    *worst = TN_POP(s->blocks);
-    return taken;
-}
-
-static void keep_block(const search *s, block b)
-{
-    tn_precision_plan *plan = s->plan;
-    const char *whose =
-        b.count == 1 ? "it alone" : tn_format(plan->arena, "it and %d neighbours", b.count - 1);
-    const char *reason = isinf(b.excess)
-                             ? tn_format(plan->arena, "%s would spoil an output", whose)
-                             : tn_format(plan->arena, "%s would put an output off by %.2g", whose,
-                                         b.excess * plan->allowed_error);
-    for (int i = b.first; i < b.first + b.count; i++)
-        tn_keep_unit(plan, s->candidates.at[i], "accuracy", reason);
-}
-
-/* Halves the worst block until it is one unit, and keeps that; and so on until the rest should do.
- * Once the trials are spent, it keeps whole blocks. */
-static tn_status keep_worst(search *s, double measured)
-{
-    double predicted = predicted_excess(s),
-           goal = 0.9 * (isfinite(measured) && predicted < measured ? predicted / measured : 1);
-    for (bool has_kept = false; s->blocks.count > 0 && (!has_kept || predicted_excess(s) > goal);) {
-        block b = take_worst(s);
-        if (b.count > 1 && s->trials < MOST_TRIALS) {
-            TN_TRY(add_block(s, b.first, b.count / 2));
-            TN_TRY(add_block(s, b.first + b.count / 2, b.count - b.count / 2));
-        } else {
-            keep_block(s, b);
-            has_kept = true;
-        }
+    double *worth = TN_ARRAY(plan->arena, double, plan->units.count), weights = 0, units = 0;
+    for (int i = 0; i < plan->floats.count; i++) {
+        const tn_planned_value *v = plan->floats.at[i];
+        const tn_reader *r = v->readers.at;
+        int unit = v->unit || v->readers.count == 0 ? v->unit : r->node->edge_units[r->edge];
+        double count = v->literal && is_half[unit] ? (double)v->literal->count : 0;
+        worth[unit] += count;
+        weights += count;
     }
+    for (int unit = 0; unit < plan->units.count; unit++)
+        units += is_half[unit];
+    for (int unit = 0; unit < plan->units.count; unit++)
+        if (is_half[unit])
+            worth[unit] = weights > 0 ? (worth[unit] / weights + 1 / units) / 2 : 1 / units;
+    return worth;
+}
+
+static bool is_culprit(const tn_planned_value *v, const double *worth)
+{
+    enum { OUT_OF_PROPORTION = 8 };
+    double lost = worth[v->unit];
+    for (const tn_reader *r = v->readers.at; r < v->readers.at + v->readers.count; r++)
+        lost += worth[r->node->edge_units[r->edge]];
+    return lost > 0 && v->blame > fmin(OUT_OF_PROPORTION * lost, 1.0 / 3);
+}
+
+/* Keeps the few values that most of the error comes from, if there are such. */
+static bool keep_culprits(tn_precision_plan *plan, const bool *is_half, const tn_trial *trial)
+{
+    const double *worth = worth_of_units(plan, is_half);
+    double share = 0;
+    for (int i = 0; i < plan->traced.count; i++)
+        share += is_culprit(plan->traced.at[i], worth) ? plan->traced.at[i]->blame : 0;
+    for (int i = 0; share > 0.5 && i < plan->traced.count; i++) {
+        const tn_planned_value *v = plan->traced.at[i];
+        if (!is_culprit(v, worth))
+            continue;
+        const char *name = tn_value_stem(v->value);
+        tn_keep_value(plan, v, "accuracy",
+                      isinf(trial->excess)
+                          ? tn_format(plan->arena, "rounding '%s' would spoil an output", name)
+                          : tn_format(plan->arena,
+                                      "rounding '%s' would put an output off by about %.1g", name,
+                                      sqrt(v->blame) * trial->excess * plan->allowed_error));
+    }
+    return share > 0.5;
+}
+
+/* The first of the last units that are worth at most that. */
+static int first_within(const tn_precision_plan *plan, const double *worth, double share)
+{
+    int first = plan->units.count;
+    while (first > 0 && (share -= worth[first - 1]) >= 0)
+        first--;
+    return first;
+}
+
+/* Where all nodes add to the error, the early ones stay: their errors have the longest to grow, and
+ * one cut needs few casts. The excess is taken to be proportional to the share that is converted,
+ * or at best to its root. */
+static tn_status keep_early_units(tn_precision_plan *plan, const bool **is_half, tn_trial *best)
+{
+    enum { MOST_TRIALS = 4 };
+    const double least_gain = 0.1, *worth = worth_of_units(plan, *is_half);
+    const char *reason =
+        isinf(best->excess)
+            ? "with the nodes after it, it would spoil an output"
+            : tn_format(plan->arena, "the errors of many nodes would add up to %.2g",
+                        best->excess * plan->allowed_error);
+    double borne = 0, too_much = 1, excess = best->excess;
+    int kept = plan->units.count;
+    *best = (tn_trial){0};
+    *is_half = TN_ARRAY(plan->arena, bool, plan->units.count);
+    for (int i = 0; i < MOST_TRIALS; i++) {
+        double share = borne > 0 ? fmin(sqrt(borne * too_much), borne / pow(best->excess, 2))
+                                 : too_much * pow(isinf(excess) ? 0.4 : 0.7 / excess, 1 + 0.5 * i);
+        int first = first_within(plan, worth, share);
+        if (first == kept || (borne > 0 && share - borne < least_gain))
+            break;
+        const bool *halves = with_fewest_casts(plan, first);
+        tn_trial trial;
+        TN_TRY(tn_try_conversion(plan, halves, 0, &trial));
+        if ((excess = trial.excess) > 1) {
+            too_much = share;
+            continue;
+        }
+        borne = share;
+        kept = first;
+        *best = trial;
+        *is_half = halves;
+    }
+    for (int unit = 0; unit < kept; unit++)
+        if (worth[unit] > 0)
+            tn_keep_unit(plan, unit, "accuracy", reason);
     return TN_OK;
 }
 
+/* A gross error hides lesser ones, so culprits are sought again while that helps. */
 tn_status tn_choose_halves(tn_precision_plan *plan, const bool **is_half, tn_trial *trial)
 {
-    search s = {plan};
-    for (bool is_first = true;; is_first = false) {
-        *is_half = with_fewest_casts(plan);
-        TN_TRY(tn_try_conversion(plan, *is_half, TN_ALL_SAMPLES, trial));
-        for (int unit = 0; is_first && unit < plan->units.count; unit++)
-            if ((*is_half)[unit] && plan->units.at[unit].leader == unit)
-                TN_PUSH(plan->arena, s.candidates, unit);
-        if (is_first && s.candidates.count > 0)
-            TN_PUSH(plan->arena, s.blocks, (block){0, s.candidates.count, trial->excess});
-        if (trial->excess <= 1 || s.blocks.count == 0)
+    enum { MOST_ROUNDS = 3 };
+    double most_to_blame = INFINITY;
+    for (int round = 1;; round++) {
+        *is_half = with_fewest_casts(plan, 0);
+        TN_TRY(tn_try_conversion(plan, *is_half, most_to_blame, trial));
+        if (trial->excess <= 1)
             return TN_OK;
-        bool is_stale = !is_first && s.sample != trial->worst_sample && s.trials < MOST_TRIALS;
-        s.sample = trial->worst_sample;
-        for (int i = 0; is_stale && i < s.blocks.count; i++) {
-            TN_TRY(add_block(&s, s.blocks.at[i].first, s.blocks.at[i].count));
-            s.blocks.at[i].excess = fmax(s.blocks.at[i].excess, TN_POP(s.blocks).excess);
-        }
-        TN_TRY(keep_worst(&s, trial->excess));
+        if (trial->excess > most_to_blame || !keep_culprits(plan, *is_half, trial))
+            return keep_early_units(plan, is_half, trial);
+        most_to_blame = round < MOST_ROUNDS ? trial->excess / 2 : 0;
     }
 }

@@ -13,8 +13,8 @@ static void keep_readers(tn_precision_plan *plan, const tn_planned_value *v, con
         tn_keep_unit(plan, r->node->edge_units[r->edge], cause, reason);
 }
 
-static void keep_value(tn_precision_plan *plan, const tn_planned_value *v, const char *cause,
-                       const char *reason)
+void tn_keep_value(tn_precision_plan *plan, const tn_planned_value *v, const char *cause,
+                   const char *reason)
 {
     tn_keep_unit(plan, v->unit, cause, reason);
     keep_readers(plan, v, cause, reason);
@@ -144,7 +144,7 @@ static void keep_after_epsilon(tn_precision_plan *plan, const tn_planned_value *
     TN_PUSH(plan->arena, pending, epsilon);
     while (pending.count > 0) {
         const tn_planned_value *v = TN_POP(pending);
-        keep_value(plan, v, "underflow", reason);
+        tn_keep_value(plan, v, "underflow", reason);
         for (const tn_reader *r = v->readers.at; r < v->readers.at + v->readers.count; r++) {
             if (!is_reached[r->node->index] && has_one_variable(r->node->node) &&
                 r->node->outputs[0].value->desc.dtype == TN_FLOAT32)
@@ -154,8 +154,21 @@ static void keep_after_epsilon(tn_precision_plan *plan, const tn_planned_value *
     }
 }
 
+/* A sum passes on the absolute error, which for a subnormal is that of the least normal number. So
+ * nothing is lost where a branch that is scaled almost to nothing joins a larger tensor. */
+static bool is_absorbed(const tn_planned_value *v, float least_normal, int depth)
+{
+    const tn_planned_node *n = depth > 0 && v->readers.count == 1 ? v->readers.at[0].node : NULL;
+    if (!n || n->node->outputs.count != 1)
+        return false;
+    bool is_sum = n->node->kind == TN_ADD || n->node->kind == TN_SUB;
+    return (is_sum && n->outputs[0].largest >= least_normal) ||
+           ((is_sum || !tn_computes(n->node)) && is_absorbed(n->outputs, least_normal, depth - 1));
+}
+
 void tn_keep_by_range(tn_precision_plan *plan)
 {
+    enum { DEEPEST = 4 };
     float headroom = plan->is_drawn ? 16 : 2; /* For inputs that go further than the samples. */
     bool is_narrow = plan->half == TN_FLOAT16;
     float most = is_narrow ? 65504 : 0x1.fep127F, least_normal = is_narrow ? 0x1p-14F : 0x1p-126F;
@@ -165,15 +178,16 @@ void tn_keep_by_range(tn_precision_plan *plan)
         const char *name = tn_value_stem(v->value);
         float largest = v->is_mask ? v->largest_unmasked : v->largest;
         if (!v->was_seen && v->readers.count > 0 && !v->value->node->unneeded)
-            keep_value(plan, v, "unseen", "it did not run on these inputs");
+            tn_keep_value(plan, v, "unseen", "it did not run on these inputs");
         else if (largest > (v->literal ? most : most / headroom))
-            keep_value(plan, v, "overflow",
-                       tn_format(plan->arena, "'%s' reaches %.3g", name, largest));
-        else if (largest == 0 || largest >= least_normal)
+            tn_keep_value(plan, v, "overflow",
+                          tn_format(plan->arena, "'%s' reaches %.3g", name, largest));
+        else if (largest == 0 || largest >= least_normal ||
+                 (!v->value->desc.constant && !v->literal && is_absorbed(v, least_normal, DEEPEST)))
             v->is_within_range = true;
         else if (!v->literal)
-            keep_value(plan, v, "underflow",
-                       tn_format(plan->arena, "'%s' is at most %.3g", name, largest));
+            tn_keep_value(plan, v, "underflow",
+                          tn_format(plan->arena, "'%s' is at most %.3g", name, largest));
         else if (v->literal->count == 1)
             keep_after_epsilon(plan, v, is_reached);
     }

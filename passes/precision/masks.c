@@ -5,8 +5,6 @@
 
 #include "passes/precision/plan.h"
 
-typedef TN_VEC(tn_planned_value *) values;
-
 static bool holds_mask(const tn_tensor *literal)
 {
     if (!literal || tn_tensor_largest(literal) < TN_LEAST_MASK)
@@ -44,7 +42,7 @@ static bool exponentiates(const tn_node *node)
 }
 
 /* The tensors that masks reach. */
-static void mark_carriers(const tn_precision_plan *plan, values reached)
+static void mark_carriers(const tn_precision_plan *plan, tn_planned_values reached)
 {
     while (reached.count > 0) {
         tn_planned_value *v = TN_POP(reached);
@@ -60,7 +58,7 @@ static void mark_carriers(const tn_precision_plan *plan, values reached)
 /* Carriers that meet are raised together, or not at all. */
 typedef struct group {
     const tn_precision_plan *plan;
-    values members; /* They are unmarked as they join. */
+    tn_planned_values members; /* They are unmarked as they join. */
     bool is_exponentiated, leaks;
 } group;
 
@@ -117,12 +115,13 @@ static const tn_tensor *raised(const tn_precision_plan *plan, const tn_tensor *l
 
 int tn_find_masks(tn_precision_plan *plan)
 {
-    values sources = {0}, confirmed = {0};
+    tn_planned_values sources = {0}, confirmed = {0};
     for (int i = 0; i < plan->floats.count; i++)
         if (holds_mask(plan->floats.at[i]->literal))
             TN_PUSH(plan->arena, sources, plan->floats.at[i]);
-    mark_carriers(plan, (values){TN_DUP(plan->arena, tn_planned_value *, sources.at, sources.count),
-                                 sources.count, sources.count});
+    mark_carriers(plan, (tn_planned_values){
+                            TN_DUP(plan->arena, tn_planned_value *, sources.at, sources.count),
+                            sources.count, sources.count});
     for (int i = 0; i < sources.count; i++) {
         group g = {plan};
         admit(&g, sources.at[i]);

@@ -43,12 +43,6 @@ static tn_status keep_named(tn_precision_plan *plan, const char *name)
     return is_found ? TN_OK : tn_fail_unknown("node or op", &suggestions);
 }
 
-static bool computes(const tn_node *node)
-{
-    return !tn_has_trait(node, TN_TRAIT_MOVES) && !tn_is(node, TN_VIEW) && node->kind != TN_SHAPE &&
-           node->kind != TN_IDENTITY && node->kind != TN_CAST;
-}
-
 /* In a model without products, weights or halves, the fewest casts would be none. */
 static void want_something(tn_precision_plan *plan)
 {
@@ -59,7 +53,7 @@ static void want_something(tn_precision_plan *plan)
         has_preference |=
             tn_output(n->node, 0) && tn_dtype_in(tn_output(n->node, 0)->desc.dtype, TN_HALVES);
     for (const tn_planned_node *n = plan->nodes; n < plan->nodes + plan->node_count; n++)
-        plan->units.at[n->unit].wants_half |= !has_preference && computes(n->node);
+        plan->units.at[n->unit].wants_half |= !has_preference && tn_computes(n->node);
 }
 
 /* Returns how many masks are left. A huge number that only looks like one changes the outputs. */
@@ -67,8 +61,7 @@ static tn_status confirm_masks(tn_precision_plan *plan, int *masks)
 {
     tn_trial trial = {0};
     if (*masks > 0)
-        TN_TRY(tn_try_conversion(plan, TN_ARRAY(plan->arena, bool, plan->units.count),
-                                 TN_ALL_SAMPLES, &trial));
+        TN_TRY(tn_try_conversion(plan, TN_ARRAY(plan->arena, bool, plan->units.count), 0, &trial));
     for (int i = 0; i < plan->floats.count && trial.excess > 0.5; i++) {
         plan->floats.at[i]->is_mask = false;
         plan->floats.at[i]->raised = NULL;

@@ -20,6 +20,7 @@ typedef struct tn_unit {
 } tn_unit;
 
 typedef struct tn_planned_node tn_planned_node;
+typedef struct tn_trace tn_trace;
 
 typedef struct tn_reader {
     tn_planned_node *node;
@@ -35,7 +36,11 @@ typedef struct tn_planned_value {
 
     bool was_seen, is_mask, is_within_range;
     float largest, largest_unmasked; /* Finite magnitudes, in all runs. */
+    tn_trace *trace;
+    double blame; /* The share of an output's squared error that is due to its rounding. */
 } tn_planned_value;
+
+typedef TN_VEC(tn_planned_value *) tn_planned_values;
 
 struct tn_planned_node {
     const tn_node *node;
@@ -61,10 +66,13 @@ typedef struct tn_precision_plan {
     tn_planned_node *nodes;
     int node_count;
     tn_map by_node;
-    TN_VEC(tn_planned_value *) floats; /* Those that are float32. */
+    tn_planned_values floats; /* Those that are float32. */
     TN_VEC(tn_unit) units;
 
+    tn_program exact;
     TN_VEC(tn_sample) samples;
+    const tn_sample *traced_sample;
+    tn_planned_values traced; /* In the order of its run. */
     int64_t tensors_seen;
     bool is_drawn;
     tn_widening narrowing; /* Each constant is converted once, for all trials. */
@@ -82,6 +90,8 @@ tn_planned_value *tn_value_in_plan(const tn_precision_plan *plan, const tn_value
 void tn_keep_unit(tn_precision_plan *plan, int unit, const char *cause, const char *reason);
 /* For weights whose readers are kept. */
 void tn_store_weights_as_halves(tn_precision_plan *plan);
+/* Its results are new numbers. */
+bool tn_computes(const tn_node *node);
 /* A constant that takes whichever dtype its readers have. */
 bool tn_follows_readers(const tn_planned_value *v);
 
@@ -92,6 +102,9 @@ int tn_find_masks(tn_precision_plan *plan);
 
 /* hazards.c */
 
+/* With its readers, so that it is not rounded. */
+void tn_keep_value(tn_precision_plan *plan, const tn_planned_value *v, const char *cause,
+                   const char *reason);
 /* What the graph alone shows to need float32. */
 void tn_keep_by_structure(tn_precision_plan *plan);
 /* What the samples show to. */
@@ -105,13 +118,23 @@ tn_status tn_take_samples(tn_precision_plan *plan);
 typedef struct tn_trial {
     double excess; /* Of the worst output, as a share of the allowed error. */
     double error;
-    int worst_sample;
+    const tn_sample *worst_sample;
+    const tn_value *worst_output; /* NULL if the run failed. */
 } tn_trial;
 
-enum { TN_ALL_SAMPLES = -1 };
-/* Converts a copy of the model, and runs that. If it does not run, the excess is infinite. */
-tn_status tn_try_conversion(tn_precision_plan *plan, const bool *is_half, int sample,
+/* Converts a copy of the model, and runs that. If it does not run, the excess is infinite. One
+ * above 1 and up to `most_to_blame` is shared out among the values. */
+tn_status tn_try_conversion(tn_precision_plan *plan, const bool *is_half, double most_to_blame,
                             tn_trial *trial);
+
+/* blame.c: from the tensors of both runs of one sample. */
+
+void tn_forget_traces(tn_precision_plan *plan);
+/* A tn_tensor_hook for the plan. */
+tn_status tn_trace_exact(void *context, const tn_value *value, const tn_tensor *tensor);
+void tn_trace_converted(tn_planned_value *v, const tn_tensor *tensor);
+/* Without an output, it starts from the tensor that is furthest off. */
+void tn_share_out_blame(tn_precision_plan *plan, const bool *is_half, const tn_value *output);
 
 /* choice.c: by unit, whether it gets halves. More are kept until the outputs are accurate. */
 tn_status tn_choose_halves(tn_precision_plan *plan, const bool **is_half, tn_trial *trial);

@@ -124,12 +124,11 @@ tn_status tn_take_samples(tn_precision_plan *plan)
                            : own->verify_each ? *own->verify_each
                                               : (tn_run_options){0};
     given.seed++; /* So the check draws other inputs than those that the choice was made for. */
-    tn_program program;
     TN_TRY(tn_check_feeds_and_ranges(plan->arena, plan->rw->model->graph, &given));
-    TN_TRY(load(plan, plan->arena, plan->rw->model->graph, &program));
+    TN_TRY(load(plan, plan->arena, plan->rw->model->graph, &plan->exact));
     for (int i = 0; i < tn_feed_set_count(&given); i++) {
         tn_run_options options = tn_with_feed_set(plan->arena, &given, i);
-        TN_TRY(sample_feed_set(plan, &program, &options));
+        TN_TRY(sample_feed_set(plan, &plan->exact, &options));
     }
     for (int i = 0; i < plan->floats.count; i++) {
         const tn_value *value = plan->floats.at[i]->value,
@@ -141,9 +140,10 @@ tn_status tn_take_samples(tn_precision_plan *plan)
     return TN_OK;
 }
 
-static void compare_output(const tn_precision_plan *plan, const tn_tensor *exact,
-                           const tn_tensor *actual, int sample, tn_trial *trial)
+static void compare_output(const tn_precision_plan *plan, const tn_sample *sample, int index,
+                           const tn_tensor *actual, tn_trial *trial)
 {
+    const tn_tensor *exact = sample->outputs[index];
     tn_moments m = tn_moments_of((tn_coded_tensor){exact}, (tn_coded_tensor){actual});
     double excess = tn_excess_of(&m, (tn_grain){plan->allowed_error});
     if (!m.is_known) {
@@ -152,43 +152,106 @@ static void compare_output(const tn_precision_plan *plan, const tn_tensor *exact
         excess = d.other_type ? INFINITY : d.error;
     }
     if (excess > trial->excess)
-        *trial = (tn_trial){excess, trial->error, sample};
+        *trial = (tn_trial){excess, trial->error, sample, plan->exact.fetches.at[index]};
     trial->error = fmax(trial->error, m.aa > 0 && !m.is_discrete ? sqrt(m.noise / m.aa) : 0);
 }
 
-static tn_status run_conversion(tn_precision_plan *plan, tn_arena *arena, const bool *is_half,
-                                int only, tn_trial *trial)
-{
-    tn_model *copy = tn_model_like(arena, plan->rw->model);
-    tn_graph_copy(copy->graph, plan->rw->model->graph);
-    TN_TRY(tn_convert_graph(plan, is_half, copy->graph, &(int){0}));
-    TN_TRY(
-        tn_infer_graph(tn_inference_new(arena, copy, plan->rw->inference->evaluator), copy->graph));
+/* A converted copy of the model. */
+typedef struct candidate {
+    tn_precision_plan *plan;
+    tn_arena *arena;
+    tn_nodes nodes; /* By the index in the plan. */
+    tn_map planned; /* By those. */
     tn_program program;
-    TN_TRY(load(plan, arena, copy->graph, &program));
-    const tn_tensor **outputs = TN_ARRAY(arena, const tn_tensor *, program.fetches.count);
-    for (int s = 0; s < plan->samples.count; s++) {
-        if (only != TN_ALL_SAMPLES && s != only)
-            continue;
-        tn_status status = tn_run_program(&program, &plan->samples.at[s].request, outputs);
-        trial->worst_sample = status == TN_OK ? trial->worst_sample : s;
+    const tn_tensor **outputs;
+} candidate;
+
+static tn_status run_candidate(candidate *c, const bool *is_half, tn_trial *trial)
+{
+    tn_precision_plan *plan = c->plan;
+    tn_model *copy = tn_model_like(c->arena, plan->rw->model);
+    tn_graph_copy(copy->graph, plan->rw->model->graph);
+    c->nodes = tn_list_all_nodes(c->arena, copy->graph);
+    TN_TRY(tn_convert_graph(plan, is_half, copy->graph, &(int){0}));
+    TN_TRY(tn_infer_graph(tn_inference_new(c->arena, copy, plan->rw->inference->evaluator),
+                          copy->graph));
+    TN_TRY(load(plan, c->arena, copy->graph, &c->program));
+    c->outputs = TN_ARRAY(c->arena, const tn_tensor *, c->program.fetches.count);
+    for (const tn_sample *s = plan->samples.at; s < plan->samples.at + plan->samples.count; s++) {
+        tn_status status = tn_run_program(&c->program, &s->request, c->outputs);
+        *trial = status == TN_OK ? *trial : (tn_trial){.worst_sample = s};
         TN_TRY(status);
-        for (int i = 0; i < program.fetches.count; i++)
-            compare_output(plan, plan->samples.at[s].outputs[i], outputs[i], s, trial);
-        tn_release_results(&program, outputs);
+        for (int i = 0; i < c->program.fetches.count; i++)
+            compare_output(plan, s, i, c->outputs[i], trial);
+        tn_release_results(&c->program, c->outputs);
     }
     return TN_OK;
 }
 
-tn_status tn_try_conversion(tn_precision_plan *plan, const bool *is_half, int sample,
+static tn_status trace_sample(candidate *c, const tn_sample *sample)
+{
+    tn_precision_plan *plan = c->plan;
+    const tn_program *exact = &plan->exact;
+    if (plan->traced_sample == sample)
+        return TN_OK;
+    plan->traced_sample = sample;
+    tn_forget_traces(plan);
+    for (int i = 0; i < plan->floats.count; i++)
+        if (plan->floats.at[i]->value->node->kind == TN_CONST && plan->floats.at[i]->literal)
+            tn_trace_exact(plan, plan->floats.at[i]->value, plan->floats.at[i]->literal);
+    for (int i = 0; i < sample->request.feeds.count; i++)
+        tn_trace_exact(plan, tn_lookup_value(exact->graph, sample->request.feeds.at[i].name),
+                       sample->request.feeds.at[i].tensor);
+    TN_TRY(exact->runner->run_perturbed(exact->state, &sample->request, tn_trace_exact, plan,
+                                        c->outputs));
+    tn_release_results(exact, c->outputs);
+    return TN_OK;
+}
+
+static tn_status watch_candidate(void *context, const tn_value *value, const tn_tensor *tensor)
+{
+    const candidate *c = context;
+    tn_planned_node *n =
+        tn_map_get_bytes(&c->planned, (const void *)&value->node, sizeof(const tn_node *));
+    if (n)
+        tn_trace_converted(&n->outputs[value->index], tensor);
+    return TN_OK;
+}
+
+static bool is_fault_of_graph(tn_status status)
+{
+    return status == TN_INVALID || status == TN_UNSUPPORTED || status == TN_INFERSHAPE_FAILED;
+}
+
+/* A run that fails has shown its tensors up to there. */
+static tn_status find_blame(candidate *c, const bool *is_half, const tn_trial *trial)
+{
+    TN_TRY(trace_sample(c, trial->worst_sample));
+    c->planned.expected = c->nodes.count;
+    for (int i = 0; i < c->nodes.count; i++)
+        *tn_map_slot_bytes(c->arena, &c->planned, (const void *)&c->nodes.at[i],
+                           sizeof(const tn_node *)) = &c->plan->nodes[i];
+    tn_status status = c->program.runner->run_perturbed(
+        c->program.state, &trial->worst_sample->request, watch_candidate, c, c->outputs);
+    if (status == TN_OK)
+        tn_release_results(&c->program, c->outputs);
+    tn_share_out_blame(c->plan, is_half, trial->worst_output);
+    return is_fault_of_graph(status) ? TN_OK : status;
+}
+
+tn_status tn_try_conversion(tn_precision_plan *plan, const bool *is_half, double most_to_blame,
                             tn_trial *trial)
 {
-    tn_arena *arena = tn_arena_new(plan->arena);
+    candidate c = {plan, tn_arena_new(plan->arena)};
     *trial = (tn_trial){0};
-    tn_status status = run_conversion(plan, arena, is_half, sample, trial);
-    tn_arena_free(arena);
-    if (status != TN_INVALID && status != TN_UNSUPPORTED && status != TN_INFERSHAPE_FAILED)
-        return status;
-    trial->excess = trial->error = INFINITY;
-    return TN_OK;
+    tn_status status = run_candidate(&c, is_half, trial);
+    if (is_fault_of_graph(status)) {
+        trial->excess = trial->error = INFINITY;
+        status = TN_OK;
+    }
+    if (status == TN_OK && trial->excess > 1 && trial->excess <= most_to_blame &&
+        trial->worst_sample)
+        status = find_blame(&c, is_half, trial);
+    tn_arena_free(c.arena);
+    return status;
 }

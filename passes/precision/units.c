@@ -59,6 +59,12 @@ bool tn_follows_readers(const tn_planned_value *v)
     return v->literal && v->value->node->kind == TN_CONST && v->unit == TN_FIXED;
 }
 
+bool tn_computes(const tn_node *node)
+{
+    return !tn_has_trait(node, TN_TRAIT_MOVES) && !tn_is(node, TN_VIEW) && node->kind != TN_SHAPE &&
+           node->kind != TN_IDENTITY && node->kind != TN_CAST;
+}
+
 static int new_unit(tn_precision_plan *plan)
 {
     TN_PUSH(plan->arena, plan->units, (tn_unit){plan->units.count});

@@ -161,6 +161,14 @@ says '"verdict": "passed"' '"mixed_precision": {"dtype": "float16", "converted":
     '{"node": "y", "op": "Sqrt", "cause": "overflow"'
 run 1 opt m.tn -p float16 --rtol 1e-6 --atol 0
 
+# Where each node adds a little to the error, the last ones are converted.
+{
+    echo 'x0 = input f32[4]'
+    for i in $(seq 1000); do echo "x$i = Sin(x$((i - 1)))"; done
+} >m.tn
+run 0 opt m.tn -p float16 --require-verified
+says "'x1' (Sin): the errors of many nodes would add up to" "with 2 casts"
+
 # A function's result keeps its name when a cast comes before it.
 echo 'function F(a) -> (out) { p = MatMul(a, f32[[1,2],[3,4]]); out = Relu(p); output out }
     x = input f32[1,2]; y = F(x)' >m.tn
