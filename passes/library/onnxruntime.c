@@ -1,5 +1,7 @@
 /* The rules of onnxruntime.rules that look ahead to a norm, have several results, or change a
  * dtype. */
+#include <math.h>
+
 #include "passes/library/library.h"
 
 static bool is_residual(const tn_node *add)
@@ -55,14 +57,70 @@ static tn_match fuse_skip_norm(tn_rewrite *rw, tn_node *norm)
     return TN_MATCHED;
 }
 
-/* The node's zero point plus 128, if it is one int8 other than 0; else NULL. */
-static tn_value *make_unsigned_zero(tn_rewrite *rw, const tn_node *node)
+static bool has_signed_offset(const tn_node *node)
 {
     const tn_tensor *zero = tn_constant_input(node, 2);
-    if (!zero || zero->dtype != TN_INT8 || zero->count != 1 || tn_tensor_real(zero, 0) == 0 ||
-        tn_int(node, "output_dtype"))
+    return zero && zero->dtype == TN_INT8 && zero->count == 1 && tn_tensor_real(zero, 0) != 0 &&
+           !tn_int(node, "output_dtype");
+}
+
+/* Without VNNI, x86 adds two products of a uint8 and an int8 in 16 bits, and saturates.
+ * 2 * 255 * 64 fits. */
+static bool may_saturate(const tn_node *dequantise)
+{
+    const tn_tensor *codes = tn_constant_input(dequantise, 0);
+    if (tn_value_dtype(tn_input(dequantise, 0)) != TN_INT8)
+        return false;
+    if (!codes || tn_is_too_large_to_expand(codes))
+        return true;
+    for (int64_t i = 0; i < codes->count; i++)
+        if (fabs(tn_tensor_real(codes, i)) > 64)
+            return true;
+    return false;
+}
+
+static tn_value *make_unsigned(tn_rewrite *rw, const tn_tensor *codes)
+{
+    if (!codes || tn_is_too_large_to_expand(codes))
         return NULL;
-    return tn_make_filled(rw, TN_UINT8, zero->shape, tn_tensor_real(zero, 0) + 128);
+    uint8_t *bytes = tn_scratch(rw, (size_t)codes->count, 1);
+    tn_tensor_read(codes, 0, codes->count, bytes);
+    for (int64_t i = 0; i < codes->count; i++)
+        bytes[i] ^= 0x80;
+    return tn_make_constant(rw, TN_UINT8, codes->shape, bytes);
+}
+
+/* Products of two uint8 are exact everywhere. Returns whether the node is safe from then on. */
+static bool make_weights_unsigned(tn_rewrite *rw, const tn_node *node, const tn_node *activations)
+{
+    tn_node *weights = node->kind == TN_CONV || node->kind == TN_MATMUL
+                           ? tn_made_by(tn_input(node, 1), TN_DEQUANTISE)
+                           : NULL;
+    if (!weights || weights == activations || !may_saturate(weights))
+        return true;
+    tn_value *codes = make_unsigned(rw, tn_constant_input(weights, 0)),
+             *zero = tn_input(weights, 2)
+                         ? make_unsigned(rw, tn_constant_input(weights, 2))
+                         : tn_make_filled(rw, TN_UINT8, tn_input_shape(weights, 1), 128);
+    return codes && zero &&
+           tn_replace(rw, weights,
+                      tn_rebuild(rw, weights, TN_INPUTS(codes, tn_input(weights, 1), zero))) ==
+               TN_MATCHED;
+}
+
+/* The runtime makes a pair with one reader unsigned by itself. Around any other it would have
+ * computed in floats, and so those layers must not begin to saturate. */
+static bool keep_layers_exact(tn_rewrite *rw, const tn_node *quantise, const tn_node *dequantise)
+{
+    if (tn_output(dequantise, 0)->use_count == 1 || tn_option(rw, "vnni"))
+        return true;
+    const tn_node *layer = tn_input(quantise, 0)->node;
+    while (layer->kind == TN_RELU || layer->kind == TN_CLIP)
+        layer = tn_input(layer, 0)->node;
+    bool are_exact = make_weights_unsigned(rw, layer, dequantise);
+    TN_EACH_USE (use, tn_output(dequantise, 0))
+        are_exact = are_exact && make_weights_unsigned(rw, use->user, dequantise);
+    return are_exact;
 }
 
 /* On x86 the runtime fuses a layer with its quantisers only if their codes are unsigned. TensorRT
@@ -70,12 +128,13 @@ static tn_value *make_unsigned_zero(tn_rewrite *rw, const tn_node *node)
 static tn_match make_codes_unsigned(tn_rewrite *rw, tn_node *dequantise)
 {
     const tn_node *quantise = tn_made_only_for(tn_input(dequantise, 0), TN_QUANTISE);
-    if (!quantise || tn_constant_input(quantise, 0))
+    if (!quantise || tn_constant_input(quantise, 0) || !has_signed_offset(quantise) ||
+        !has_signed_offset(dequantise))
         return TN_NO_MATCH;
-    tn_value *first = make_unsigned_zero(rw, quantise),
-             *second = make_unsigned_zero(rw, dequantise);
-    if (!first || !second)
-        return TN_NO_MATCH;
+    if (!keep_layers_exact(rw, quantise, dequantise))
+        return tn_decline(rw, "without VNNI, the sums of a layer next to it could saturate");
+    tn_value *first = make_unsigned(rw, tn_constant_input(quantise, 2)),
+             *second = make_unsigned(rw, tn_constant_input(dequantise, 2));
     return tn_replace(rw, dequantise,
                       tn_rebuild(rw, dequantise,
                                  TN_INPUTS(tn_rebuild_with(rw, quantise, 2, first),
