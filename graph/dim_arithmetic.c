@@ -180,8 +180,9 @@ tn_dim tn_dim_mul(tn_dim a, tn_dim b)
 tn_dim tn_dim_product(const tn_dim *dims, int count)
 {
     tn_dim product = 1;
-    for (int i = 0; i < count; i++)
-        product = tn_dim_mul(product, dims[i]);
+    for (int i = 0; i < count; i++) /* The executor asks for each tensor, and has only numbers. */
+        product = (uint64_t)(product | dims[i]) < INT32_MAX ? product * dims[i]
+                                                            : tn_dim_mul(product, dims[i]);
     return product;
 }
 

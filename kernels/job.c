@@ -5,8 +5,11 @@
 #include "kernels/cpu/simd/simd.h"
 #include "kernels/resource.h"
 
-/* Handing work to another thread costs about this many cycles, if it is awake and if not. */
-enum { WORTH_SHARING = 12000, WORTH_WAKING = 2000000, CHUNKS_PER_THREAD = 4 };
+/* Handing out work costs about this many cycles: for each thread if they are awake, and if not. */
+enum { WORTH_SHARING = 1500, WORTH_WAKING = 2000000 };
+/* A thread that takes a chunk of another's share takes its data along, and the next kernel fetches
+ * that back. So a chunk has this many cycles or more. */
+enum { WORTH_MOVING = 150000, CHUNKS_PER_THREAD = 4 };
 enum { CONVERTED = 1024 }; /* Elements, as one piece of work. */
 
 tn_kernel *tn_job_kernel(const tn_job *job)
@@ -236,15 +239,15 @@ void tn_parallel(tn_job *job, int64_t count, int64_t cost, tn_work work, const v
 {
     const tn_runtime *runtime = job->kernel->runtime;
     int64_t threads = tn_job_threads(job),
-            least =
-                tn_ceil_div(runtime->is_occasional ? WORTH_WAKING : WORTH_SHARING, tn_max(cost, 1));
+            least = tn_ceil_div(runtime->is_occasional ? WORTH_WAKING : WORTH_SHARING * threads,
+                                tn_max(cost, 1)),
+            chunk = tn_max(tn_ceil_div(WORTH_MOVING, tn_max(cost, 1)),
+                           tn_ceil_div(count, threads * CHUNKS_PER_THREAD));
     if (runtime->is_reproducible && count > least)
         tn_threads_run(runtime->threads, FIXED_SHARES, 1, do_fixed_shares,
                        &(task){count, work, argument});
     else if (threads > 1 && count > least)
-        tn_threads_run(runtime->threads, count,
-                       tn_max(least / 2, tn_ceil_div(count, threads * CHUNKS_PER_THREAD)), work,
-                       argument);
+        tn_threads_run(runtime->threads, count, chunk, work, argument);
     else if (count > 0)
         work(argument, 0, count, 0);
 }

@@ -26,6 +26,7 @@ typedef struct tn_runtime {
     bool is_brief;          /* It runs too few times for keeping packed weights to pay. */
     bool is_occasional;   /* Kernels are far apart, so the other threads are asleep or not there. */
     bool is_reproducible; /* No bit of a result depends on the instruction set or the threads. */
+    struct tn_forecast *latest_forecast; /* That of the last product that ran. */
     tn_tensors temporaries;
     tn_tensors variables; /* Their handles. */
     tn_map variables_by_name, tables;
@@ -65,6 +66,7 @@ struct tn_kernel {
     bool resolved, has_run;    /* The latter since then, so that its results need no checks. */
     double steps;
     void *plan; /* What a kernel derived from the shapes. It lives in the call's arena. */
+    struct tn_forecast *forecast;
     const tn_tensor **results; /* Of tn_kernel_run. */
 
     /* The first tn_job_fail of the job in progress, and its message. */

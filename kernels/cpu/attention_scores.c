@@ -42,7 +42,7 @@ typedef struct key_range {
     int64_t begin, end;
 } key_range;
 
-static key_range visible_keys(const tn_scoring *s, tn_query q)
+static inline key_range visible_keys(const tn_scoring *s, tn_query q)
 {
     const tn_attention_params *p = s->params;
     tn_key_span span = s->attention->spans[q.entry];
@@ -56,7 +56,8 @@ static key_range visible_keys(const tn_scoring *s, tn_query q)
 
 /* The sum of the addends, and -inf for hidden keys. It is put in `room` unless it lies somewhere.
  * NULL if there is nothing to add. */
-static const void *bias_of(const tn_scoring *s, tn_query q, void *room)
+static inline __attribute__((always_inline)) const void *bias_of(const tn_scoring *s, tn_query q,
+                                                                 void *room)
 {
     tn_dtype dtype = s->attention->dtype;
     key_range seen = visible_keys(s, q);
@@ -130,12 +131,20 @@ static void weigh_plainly(const tn_scoring *s, double *scratch, tn_query q, void
     tn_convert(a->dtype, weights, TN_FLOAT64, y, keys);
 }
 
-static void weigh_floats(const tn_scoring *s, float *scratch, tn_query q, tn_softmax_rows *rows,
-                         float *weights, const float *scores)
+/* Returns the query that follows. */
+static tn_query weigh_floats(const tn_scoring *s, double *scratch, tn_query first, int64_t count,
+                             int64_t stride, float *weights, const float *scores)
 {
-    for (int64_t r = 0; r < rows->rows; r++, q = tn_next_query(s->params->operands, q))
-        rows->biases[r] = bias_of(s, q, scratch + r * rows->count);
-    tn_simd()->softmax(weights, scores, rows);
+    const tn_heads *queries = &s->params->operands[TN_QUERIES];
+    tn_softmax_rows rows = {count, s->params->keys, stride, (float)s->scale};
+    tn_query q = first;
+    for (int64_t r = 0; r < count; r++, q = tn_next_query(queries, q))
+        rows.biases[r] = bias_of(s, q, (float *)scratch + r * rows.count);
+    tn_simd()->softmax(weights, scores, &rows);
+    for (int64_t r = 0; r < count; r++, first = tn_next_query(queries, first))
+        if (isnan(weights[r * stride]))
+            weigh_plainly(s, scratch, first, weights + r * stride, scores + r * stride);
+    return q;
 }
 
 void tn_weigh_keys(const tn_scoring *s, int thread, tn_query q, int64_t rows, int64_t stride,
@@ -146,15 +155,14 @@ void tn_weigh_keys(const tn_scoring *s, int thread, tn_query q, int64_t rows, in
     double *scratch = s->scratch + thread * scratch_size(keys);
     bool is_tuned =
         dtype == TN_FLOAT32 && !s->attention->sinks && !s->shown && !(s->params->cap > 0);
-    for (int64_t r = 0; keys > 0 && r < rows; r++, q = tn_next_query(s->params->operands, q)) {
+    for (int64_t r = 0; keys > 0 && r < rows; r += is_tuned ? TN_SOFTMAX_ROWS : 1) {
         void *to = tn_real_at(dtype, weights, r * stride);
         const void *from = tn_real_at(dtype, scores, r * stride);
-        if (is_tuned && r % TN_SOFTMAX_ROWS == 0)
-            weigh_floats(s, (float *)scratch, q,
-                         &(tn_softmax_rows){tn_min(TN_SOFTMAX_ROWS, rows - r), keys, stride,
-                                            (float)s->scale},
-                         to, from);
-        if (!is_tuned || isnan(*(float *)to))
+        if (is_tuned) {
+            q = weigh_floats(s, scratch, q, tn_min(TN_SOFTMAX_ROWS, rows - r), stride, to, from);
+        } else {
             weigh_plainly(s, scratch, q, to, from);
+            q = tn_next_query(s->params->operands, q);
+        }
     }
 }

@@ -148,9 +148,21 @@ static void depthwise_planes(const void *argument, int64_t begin, int64_t end, i
     tn_finish_activation(w->activation, w->to + begin * w->y.pixels, (end - begin) * w->y.pixels);
 }
 
-/* An item is a strip of a row. */
+/* How many channels at a time keep the rows of a window in the first-level cache, from where the
+ * next rows of the result read them again. All of them, if even one panel's would not. */
+static int64_t block_of_channels(const tn_pixel_row *r)
+{
+    enum { CACHED = 6 << 10 }; /* In floats. */
+    int64_t most = CACHED / ((r->window_rows + 1) * r->width);
+    return r->window_rows == 1 || most < TN_WIDEST_PANEL / 3
+               ? r->channels
+               : tn_max(most / TN_WIDEST_PANEL, 1) * TN_WIDEST_PANEL;
+}
+
+/* An item is a strip of a row. A band of rows goes through one block of channels after another. */
 static void depthwise_strips(const void *argument, int64_t begin, int64_t end, int thread)
 {
+    enum { BAND_ROWS = 14 };
     const depthwise_work *w = argument;
     int last = w->window->rank - 1;
     int64_t width = w->y.sizes[last], strips = tn_ceil_div(width, TN_STRIP_PIXELS),
@@ -159,15 +171,23 @@ static void depthwise_strips(const void *argument, int64_t begin, int64_t end, i
                       .width = w->x.sizes[last],
                       .channels = channels,
                       .axis = w->window->axes[last]};
-    for (int64_t row = begin / strips; row * strips < end; row++) {
-        r.image = w->from + row / rows * w->x.pixels * channels;
-        r.sources = w->plan->sources + row % rows * r.window_rows;
-        r.factors = w->plan->factors ? w->plan->factors + row % rows * width : NULL;
-        r.y = w->to + row * width * channels;
-        r.begin = tn_max(begin - row * strips, 0) * TN_STRIP_PIXELS;
-        r.end = tn_min((end - row * strips) * TN_STRIP_PIXELS, width);
-        tn_simd()->depthwise_row(&w->depthwise, &r);
-        tn_finish_activation(w->activation, r.y + r.begin * channels, (r.end - r.begin) * channels);
+    int64_t block = block_of_channels(&r), band = block < channels ? BAND_ROWS : 1;
+    for (int64_t top = begin / strips; top * strips < end; top += band) {
+        for (r.first_channel = 0; r.first_channel < channels; r.first_channel += block) {
+            r.end_channel = tn_min(r.first_channel + block, channels);
+            for (int64_t row = top; row < top + band && row * strips < end; row++) {
+                r.image = w->from + row / rows * w->x.pixels * channels;
+                r.sources = w->plan->sources + row % rows * r.window_rows;
+                r.factors = w->plan->factors ? w->plan->factors + row % rows * width : NULL;
+                r.y = w->to + row * width * channels;
+                r.begin = tn_max(begin - row * strips, 0) * TN_STRIP_PIXELS;
+                r.end = tn_min((end - row * strips) * TN_STRIP_PIXELS, width);
+                tn_simd()->depthwise_row(&w->depthwise, &r);
+                if (r.end_channel == channels)
+                    tn_finish_activation(w->activation, r.y + r.begin * channels,
+                                         (r.end - r.begin) * channels);
+            }
+        }
     }
 }
 

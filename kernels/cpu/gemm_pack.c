@@ -98,6 +98,18 @@ void *tn_room_beside_panels(tn_job *job, const tn_packed *packed, int64_t count)
                           : tn_temporary(job, TN_FLOAT32, count);
 }
 
+tn_forecast tn_exchange_forecast(tn_job *job, tn_forecast own)
+{
+    tn_kernel *kernel = job->kernel;
+    tn_runtime *runtime = kernel->runtime;
+    if (runtime->latest_forecast && runtime->latest_forecast != kernel->forecast)
+        *runtime->latest_forecast = own;
+    if (!kernel->forecast)
+        kernel->forecast = TN_NEW(runtime->arena, tn_forecast);
+    runtime->latest_forecast = kernel->forecast;
+    return *kernel->forecast;
+}
+
 bool tn_is_packed(const tn_packed *packed, const tn_matrix_layout *layout, tn_winograd_form form)
 {
     return packed->is_filled && packed->form == form &&

@@ -43,6 +43,18 @@ void tn_pack(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
 /* The same for one matrix of float16, whose panels stay in that dtype. */
 void tn_pack_halves(tn_job *job, tn_packed *packed, const tn_matrix_layout *layout,
                     const tn_lines *b);
+
+/* Where each thread starts on a product's panels. It is only ever prefetched, so it may be stale.
+ */
+typedef struct tn_forecast {
+    const float *first;
+    int64_t stride; /* From one thread to the next. */
+} tn_forecast;
+
+/* Tells the product that ran before this one what follows it, and returns what followed this one
+ * the last time. So weights can come from memory while the product before is still at work. */
+tn_forecast tn_exchange_forecast(tn_job *job, tn_forecast own);
+
 /* Whether the lines of such a matrix are its columns. */
 static inline bool tn_lies_by_columns(const tn_matrix_layout *m)
 {

@@ -7,12 +7,12 @@
 enum { CACHED = 48 << 10, PACKED_DEPTH = 384, TASKS_PER_THREAD = 4 };
 
 /* Of rows, in a block whose panels are packed already. */
-enum { FEWEST_TILES = 10, MOST_TILES = 24 };
+enum { FEWEST_TILES = 18, MOST_TILES = 24 };
 
 enum { TAKEN_TILES = 8 }; /* At once, by take_tile. */
 
 /* Threads divide the rows if each gets so many, and there are at most so many columns to a row. */
-enum { FEWEST_OWN_ROWS = 20, WIDEST_SHARED = 24 };
+enum { FEWEST_OWN_ROWS = 20, WIDEST_SHARED = 10 };
 
 /* The result is cut into blocks, and each is a task for one thread. */
 typedef struct schedule {
@@ -20,12 +20,15 @@ typedef struct schedule {
     const tn_simd_table *simd;
     int64_t block_rows, block_columns, block_depth;
     int64_t row_blocks, column_blocks;
-    bool by_columns; /* Threads divide the columns between them, and not the rows. */
+    int64_t row_shares; /* The rows are cut into so many equal parts, and those into blocks. */
+    bool by_columns;    /* Threads divide the columns between them, and not the rows. */
     int64_t pointer_count, panel_floats; /* What a thread needs. */
     const tn_unaligned_float **pointers;
     float *panels;
     const float *padding;
     void (*tile)(const tn_tile *tile);
+    int64_t tasks, threads;
+    tn_forecast forecast;
 } schedule;
 
 /* Of the depth. */
@@ -40,6 +43,7 @@ typedef struct block {
     const tn_unaligned_float **pointers; /* [row tile][tap][row] */
     const float *panels;
     int64_t panel_size;
+    const float *sequel; /* If these panels are the thread's last, its next product's first. */
     pieces pieces[MOST_TILES]; /* By row tile, under a sweep. */
 } block;
 
@@ -200,8 +204,10 @@ static void multiply_block(const schedule *s, const block *k)
     int64_t part = k->panel_size / tiles;
     t.pace = tn_ceil_div(row_of_panel(s) * (int64_t)sizeof(float), tiles);
     for (int64_t panel = 0; p->b_is_packed && panel < panels; panel++) {
+        const float *next =
+            panel + 1 == panels && k->sequel ? k->sequel : k->panels + (panel + 1) * k->panel_size;
         for (int64_t tile = 0; tile < tiles; tile += 1 + t.repeats) {
-            t.ahead = k->panels + (panel + 1) * k->panel_size + tile * part;
+            t.ahead = next + tile * part;
             t.repeats = tiles_alike(p, k, tile);
             multiply_tile(s, k, &t, tile, panel);
         }
@@ -230,6 +236,13 @@ static void provide_panels(const schedule *s, block *k, int thread)
     }
 }
 
+static void take_rows(const schedule *s, block *k, int64_t row_block)
+{
+    int64_t rows = s->product->rows, each = s->row_blocks / s->row_shares, share = row_block / each;
+    k->first_row = rows * share / s->row_shares + row_block % each * s->block_rows;
+    k->rows = tn_min(s->block_rows, rows * (share + 1) / s->row_shares - k->first_row);
+}
+
 static void run_tasks(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const schedule *s = argument;
@@ -239,13 +252,16 @@ static void run_tasks(const void *argument, int64_t begin, int64_t end, int thre
         k.index = task / (s->row_blocks * s->column_blocks);
         k.item = p->item(p->argument, k.index);
         k.first_depth = 0;
-        k.first_row =
-            (s->by_columns ? task : task / s->column_blocks) % s->row_blocks * s->block_rows;
+        take_rows(s, &k, (s->by_columns ? task : task / s->column_blocks) % s->row_blocks);
         k.first_column =
             (s->by_columns ? task / s->row_blocks : task) % s->column_blocks * s->block_columns;
-        k.rows = tn_min(s->block_rows, p->rows - k.first_row);
         k.columns = tn_min(s->block_columns, p->b.columns - k.first_column);
+        bool ends_share = task + 1 == s->tasks * (thread + 1) / s->threads;
+        k.sequel = ends_share && s->forecast.first ? s->forecast.first + thread * s->forecast.stride
+                                                   : NULL;
         k.pointers = s->pointers + thread * s->pointer_count;
+        if (k.rows <= 0)
+            continue;
         do {
             k.depth = tn_min(s->block_depth, p->b.depth - k.first_depth);
             provide_panels(s, &k, thread);
@@ -267,15 +283,15 @@ static void plan_for_packed(schedule *s, int64_t tasks)
     int64_t most_rows =
         tn_clamp(CACHED / tn_max(p->b.depth, 1), FEWEST_TILES * (int64_t)TN_TILE_ROWS,
                  MOST_TILES * (int64_t)TN_TILE_ROWS);
-    int64_t blocks = tn_ceil_div(p->rows, most_rows);
     s->by_columns =
         p->rows < threads * FEWEST_OWN_ROWS || p->b.taps * p->b.columns > WIDEST_SHARED * p->rows;
     s->by_columns &= p->b.columns > width;
     s->block_depth = p->b.depth;
-    s->block_rows = tn_share(p->rows, s->by_columns ? blocks : tn_share(blocks, 1, threads),
-                             blocks <= threads ? 1 : TN_TILE_ROWS);
-    s->block_columns =
-        tn_share(p->b.columns, tn_ceil_div(tasks, tn_ceil_div(p->rows, s->block_rows)), width);
+    s->row_shares = s->by_columns ? 1 : tn_clamp(p->rows, 1, threads);
+    int64_t share = tn_ceil_div(p->rows, s->row_shares);
+    s->block_rows = tn_share(share, tn_ceil_div(share, most_rows), TN_TILE_ROWS);
+    s->block_columns = tn_share(
+        p->b.columns, tn_ceil_div(tasks, s->row_shares * tn_ceil_div(share, s->block_rows)), width);
 }
 
 /* Blocks of panels stay while the rows pass by. Splitting the rows repeats the packing, so that
@@ -296,13 +312,21 @@ static void plan_for_packing(schedule *s, int64_t tasks)
     s->panel_floats = s->block_depth * s->block_columns;
 }
 
+static tn_forecast first_panels(const schedule *s)
+{
+    const tn_tiled *p = s->product;
+    int64_t own = s->by_columns ? s->column_blocks / s->threads * s->block_columns : 0;
+    return (tn_forecast){(const float *)p->item(p->argument, 0).b,
+                         own / s->simd->panel_width * p->b.taps * p->b.depth * row_of_panel(s)};
+}
+
 void tn_multiply_tiled(tn_job *job, const tn_tiled *p)
 {
     int64_t threads = tn_job_threads(job);
-    schedule s = {p, tn_simd()};
+    schedule s = {p, tn_simd(), .row_shares = 1, .threads = threads};
     (p->b_is_packed ? plan_for_packed : plan_for_packing)(
         &s, threads == 1 ? 1 : tn_ceil_div(threads * TASKS_PER_THREAD, p->batch));
-    s.row_blocks = tn_ceil_div(p->rows, s.block_rows);
+    s.row_blocks = s.row_shares * tn_ceil_div(tn_ceil_div(p->rows, s.row_shares), s.block_rows);
     s.column_blocks = tn_ceil_div(p->b.columns, s.block_columns);
 
     /* Threads get cache lines of their own. */
@@ -314,9 +338,12 @@ void tn_multiply_tiled(tn_job *job, const tn_tiled *p)
     s.tile = p->is_of_bytes       ? s.simd->byte_tile
              : has_half_panels(p) ? s.simd->half_tile
                                   : s.simd->tile;
+    s.tasks = p->batch * s.row_blocks * s.column_blocks;
+    if (p->b_is_packed)
+        s.forecast = tn_exchange_forecast(job, first_panels(&s));
     int64_t cost =
         s.block_rows * s.block_columns / s.simd->lanes * (p->b.taps * p->b.depth + 8) / 2;
-    tn_parallel(job, p->batch * s.row_blocks * s.column_blocks, cost, run_tasks, &s);
+    tn_parallel(job, s.tasks, cost, run_tasks, &s);
 }
 
 void tn_multiply_rows(const tn_tile *tile, int64_t rows)

@@ -126,30 +126,75 @@ static tn_status run_reverse(tn_job *job)
     return take_slices(job, taken);
 }
 
-/* Copies `rows` rows of `width` elements between arrays whose rows are that far apart. */
-static void copy_block(tn_job *job, int64_t size, int64_t rows, int64_t width, void *to,
-                       int64_t to_stride, const void *from, int64_t from_stride)
+/* Rows of `width` elements, in arrays where they lie that far apart. */
+typedef struct block {
+    char *to;
+    const char *from;
+    int64_t width, to_stride, from_stride;
+} block;
+
+/* Those that wait to be copied. All have so many rows, of elements of that size. */
+typedef struct blocks {
+    int64_t rows, size;
+    int count;
+    block at[8];
+} blocks;
+
+static tn_walk *walk_block(tn_walk *walk, const block *b, int64_t rows)
 {
+    walk->rank = 2;
+    walk->axes[0] = (tn_walk_axis){rows, {b->to_stride, b->from_stride}};
+    walk->axes[1] = (tn_walk_axis){b->width, {1, 1}};
+    return walk;
+}
+
+static void copy_rows_of_blocks(const void *argument, int64_t begin, int64_t end, int thread)
+{
+    const blocks *all = argument;
     tn_walk walk;
-    walk.rank = 2;
-    walk.axes[0] = (tn_walk_axis){rows, {to_stride, from_stride}};
-    walk.axes[1] = (tn_walk_axis){width, {1, 1}};
-    tn_walk_copy(job, &walk, (size_t)size, to, from);
+    for (const block *b = all->at; b < all->at + all->count; b++)
+        tn_cpu_copy(NULL, walk_block(&walk, b, end - begin), (size_t)all->size,
+                    b->to + begin * b->to_stride * all->size,
+                    b->from + begin * b->from_stride * all->size);
+}
+
+/* With enough rows, a thread takes the same ones of every block, and the threads meet only once. */
+static void flush_blocks(tn_job *job, blocks *all)
+{
+    enum { FEWEST_OWN_ROWS = 8 };
+    tn_walk walk;
+    int64_t cost = 0;
+    for (int i = 0; i < all->count; i++)
+        cost += all->at[i].width / 2 + 2;
+    if (tn_uses_host_memory(job) && all->rows >= FEWEST_OWN_ROWS * (int64_t)tn_job_threads(job))
+        tn_parallel(job, all->rows, cost, copy_rows_of_blocks, all);
+    else
+        for (const block *b = all->at; b < all->at + all->count; b++)
+            tn_walk_copy(job, walk_block(&walk, b, all->rows), (size_t)all->size, b->to, b->from);
+    all->count = 0;
+}
+
+static void add_block(tn_job *job, blocks *all, block added)
+{
+    if (all->count == TN_COUNT(all->at))
+        flush_blocks(job, all);
+    all->at[all->count++] = added;
 }
 
 static tn_status run_concat(tn_job *job)
 {
     const tn_concat_params *p = job->params;
-    int64_t rows = tn_shape_span(tn_result_shape(job, 0), 0, (int)p->axis),
-            stride = tn_result_count(job, 0) / rows;
+    blocks all = {tn_shape_span(tn_result_shape(job, 0), 0, (int)p->axis),
+                  element_size(job->in[p->first])};
+    int64_t stride = tn_result_count(job, 0) / all.rows;
     char *y = tn_result_as(job, 0, TN_UNTYPED);
     for (int k = 0; k < p->count; k++) {
         const tn_tensor *part = job->in[p->first + k];
-        int64_t width = part->count / rows;
-        copy_block(job, element_size(part), rows, width, y, stride, tn_tensor_unaligned(part),
-                   width);
-        y += width * element_size(part);
+        int64_t width = part->count / all.rows;
+        add_block(job, &all, (block){y, tn_tensor_unaligned(part), width, stride, width});
+        y += width * all.size;
     }
+    flush_blocks(job, &all);
     return TN_OK;
 }
 
@@ -157,14 +202,15 @@ static tn_status run_split(tn_job *job)
 {
     const tn_split_params *p = job->params;
     const tn_tensor *x = job->in[p->data];
-    int64_t rows = tn_max(tn_shape_span(x->shape, 0, (int)p->axis), 1);
+    blocks all = {tn_max(tn_shape_span(x->shape, 0, (int)p->axis), 1), element_size(x)};
     const char *from = tn_tensor_unaligned(x);
     for (int k = 0; k < job->call->out_count; k++) {
-        int64_t width = tn_result_count(job, k) / rows;
-        copy_block(job, element_size(x), rows, width, tn_result_as(job, k, x->dtype), width, from,
-                   x->count / rows);
-        from += width * element_size(x);
+        int64_t width = tn_result_count(job, k) / all.rows;
+        add_block(job, &all,
+                  (block){tn_result_as(job, k, x->dtype), from, width, width, x->count / all.rows});
+        from += width * all.size;
     }
+    flush_blocks(job, &all);
     return TN_OK;
 }
 

@@ -18,14 +18,19 @@ static inline double *tn_optional_result(tn_job *job, int index)
     return tn_result_wanted(job, index) ? tn_result_as(job, index, TN_FLOAT64) : NULL;
 }
 
+static inline int64_t tn_real_size(tn_dtype dtype)
+{
+    return dtype == TN_FLOAT32 ? sizeof(float) : sizeof(double);
+}
+
 static inline void *tn_real_at(tn_dtype dtype, const void *x, int64_t index)
 {
-    return (char *)x + index * (int64_t)tn_dtype_size(dtype);
+    return (char *)x + index * tn_real_size(dtype);
 }
 
 static inline void tn_copy_reals(tn_dtype dtype, void *y, const void *x, int64_t count)
 {
-    tn_copy(y, x, (size_t)count * tn_dtype_size(dtype));
+    tn_copy(y, x, (size_t)(count * tn_real_size(dtype)));
 }
 
 static inline void tn_fill_reals(tn_dtype dtype, void *y, float value, int64_t count)

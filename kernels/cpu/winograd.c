@@ -263,6 +263,9 @@ bool tn_convolve_by_winograd(tn_job *job, const tn_winograd *c)
     schedule s = {*c, tn_simd(), tiling_of(c->window, c->filter->form, c->y),
                   tn_winograd_points(c->filter->form)};
     plan(&s, threads);
+    int64_t panel_size = s.points * c->x->channels * s.simd->panel_width;
+    tn_exchange_forecast(
+        job, (tn_forecast){c->filter->panels, s.parts > 1 ? s.panels / s.parts * panel_size : 0});
     s.room = tn_temporary(job, TN_FLOAT32, threads * s.room_size);
     s.zeros = tn_zeroed_temporary(job, TN_FLOAT32, c->x->channels);
     s.magnitudes = tn_zeroed_temporary(job, TN_UINT8, threads * (int64_t)sizeof(magnitudes));

@@ -62,46 +62,68 @@ static void standardise(float *y, const float *x, float mean, float factor, cons
                     y + i, z * load_some(scales + i, left) + load_some(shifts + i, left), left));
 }
 
-/* y = x * scale + bias. Returns the largest. */
-INLINE float score_row(float *y, const float *x, float scale, const float *bias, int64_t count)
+#define EACH_ROW UNROLLED for (int64_t r = 0; r < rows; r++)
+
+/* y = x * scale + bias, and the largest of each row in all lanes. */
+INLINE void score_rows(vector *tops, float *y, const float *x, const tn_softmax_rows *s,
+                       const float *const *biases, const int rows)
 {
-    vector tops = splat(-INFINITY);
-    EACH_VECTOR(count, vector z = load_some(x + i, left) * scale;
-                z += bias ? load_some(bias + i, left) : splat(-0.0F); store_some(y + i, z, left);
-                tops = larger(tops, first_or(z, left, tops)));
-    UNROLLED for (int width = LANES; width > 1; width /= 2) tops =
-        larger(tops, exchanged(tops, width / 2));
-    return tops[0];
+    const int64_t count = s->count, stride = s->stride;
+    const float scale = s->scale;
+    EACH_ROW tops[r] = splat(-INFINITY);
+    EACH_VECTOR(
+        count, EACH_ROW {
+            vector z = load_some(x + r * stride + i, left) * scale;
+            z += biases[r] ? load_some(biases[r] + i, left) : splat(-0.0F);
+            store_some(y + r * stride + i, z, left);
+            tops[r] = larger(tops[r], first_or(z, left, tops[r]));
+        });
+    UNROLLED for (int width = LANES; width > 1; width /= 2) EACH_ROW tops[r] =
+        larger(tops[r], exchanged(tops[r], width / 2));
 }
 
-/* y = exp(y - top). Returns the sum. Its error moves a whole row one way, which is enough to tip a
+/* y = exp(y - top), and the sums. A sum's error moves a whole row one way, which is enough to tip a
  * quantiser further on, so neither it nor the powers take a quicker route. */
-INLINE double exponentiate_row(float *y, float top, int64_t count)
+INLINE void exponentiate_rows(double *totals, float *y, const vector *tops, int64_t count,
+                              int64_t stride, const int rows)
 {
-    double total = 0;
+    EACH_ROW totals[r] = 0;
     for (; count > 0; count -= SUMMED, y += SUMMED) {
-        vector partial = {0};
+        vector partial[TN_SOFTMAX_ROWS] = {0};
         const int64_t length = tn_min(SUMMED, count);
-        EACH_VECTOR(length, vector power = exponential(
-                                first_or(load_some(y + i, left) - top, left, splat(-INFINITY)));
-                    store_some(y + i, power, left); partial += power);
-        total += wide_sum_of_lanes(partial);
+        EACH_VECTOR(
+            length, EACH_ROW {
+                vector z = load_some(y + r * stride + i, left) - tops[r];
+                vector power = exponential(first_or(z, left, splat(-INFINITY)));
+                store_some(y + r * stride + i, power, left);
+                partial[r] += power;
+            });
+        EACH_ROW totals[r] += wide_sum_of_lanes(partial[r]);
     }
-    return total;
+}
+
+INLINE void softmax_rows(float *y, const float *x, const tn_softmax_rows *s, int64_t first,
+                         const int rows)
+{
+    const int64_t count = s->count, stride = s->stride;
+    vector tops[TN_SOFTMAX_ROWS];
+    double totals[TN_SOFTMAX_ROWS];
+    float factors[TN_SOFTMAX_ROWS];
+    y += first * stride;
+    score_rows(tops, y, x + first * stride, s, s->biases + first, rows);
+    exponentiate_rows(totals, y, tops, count, stride, rows);
+    EACH_ROW factors[r] = (float)(1 / totals[r]);
+    EACH_VECTOR(count, EACH_ROW store_some(y + r * stride + i,
+                                           load_some(y + r * stride + i, left) * factors[r], left));
 }
 
 static void softmax(float *y, const float *x, const tn_softmax_rows *s)
 {
-    const int64_t rows = s->rows, count = s->count, stride = s->stride;
-    float by_row[TN_SOFTMAX_ROWS];
-    for (int64_t r = 0; r < rows; r++)
-        by_row[r] = score_row(y + r * stride, x + r * stride, s->scale, s->biases[r], count);
-    for (int64_t r = 0; r < rows; r++)
-        by_row[r] = (float)(1 / exponentiate_row(y + r * stride, by_row[r], count));
-    for (int64_t r = 0; r < rows; r++, y += stride) {
-        const float factor = by_row[r];
-        EACH_VECTOR(count, store_some(y + i, load_some(y + i, left) * factor, left));
-    }
+    if (s->rows == TN_SOFTMAX_ROWS)
+        softmax_rows(y, x, s, 0, TN_SOFTMAX_ROWS);
+    else
+        for (int64_t r = 0; r < s->rows; r++)
+            softmax_rows(y, x, s, r, 1);
 }
 
 #endif

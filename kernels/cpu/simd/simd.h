@@ -199,6 +199,7 @@ typedef struct tn_pixel_row {
     float *y;             /* The whole row. */
     const float *factors; /* Likewise. */
     int64_t begin, end;
+    int64_t first_channel, end_channel; /* The first is at the start of a panel. */
 } tn_pixel_row;
 
 typedef void (*tn_simd_test)(uint8_t *y, const void *a, int64_t a_step, const void *b,

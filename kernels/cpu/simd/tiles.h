@@ -79,6 +79,7 @@ INLINE void one_tile(const tn_tile *t, int64_t number, const int rows, const int
                      const arithmetic how)
 {
     const bool is_small = rows * vectors <= TN_TILE_ROWS;
+    const bool fetches = rows > 2; /* Fewer rows read the panel as fast as the cache can give it. */
     const int64_t columns = t->columns;
     tile_sums sums, odd_sums;
     EACH_SUM sums[r][v] = odd_sums[r][v] = splat(0);
@@ -94,9 +95,10 @@ INLINE void one_tile(const tn_tile *t, int64_t number, const int rows, const int
         if (!a[0])
             continue;
         for (int64_t k = 0; k < depth - 1; k += 2, b += 2 * width, ahead += 2 * pace) {
-            __builtin_prefetch(ahead, 0, 2);
+            if (fetches)
+                __builtin_prefetch(ahead, 0, 2);
             tile_step(sums, a, b, k, rows, vectors, how);
-            if (vectors > 2)
+            if (fetches && vectors > 2)
                 __builtin_prefetch(ahead + pace, 0, 2);
             tile_step(is_small ? odd_sums : sums, a, b + width, k + 1, rows, vectors, how);
         }

@@ -45,6 +45,15 @@ INLINE vector pick(integers mask, vector yes, vector no)
     return (vector)((mask & (integers)yes) | (~mask & (integers)no));
 }
 
+/* Keeps the compiler from loading it anew for each use. */
+INLINE vector in_register(vector x)
+{
+#ifdef __AVX2__
+    __asm__("" : "+v"(x));
+#endif
+    return x;
+}
+
 INLINE unsigned first_lanes(int64_t count)
 {
     return (1U << count) - 1;

@@ -132,44 +132,53 @@ INLINE uint32_t columns_inside(const tn_pixel_row *row, int64_t column, int64_t 
 /* Keeps the compiler from working out, and spilling, all that follows from a variable. */
 #define OPAQUE(variable) __asm__("" : "+r"(variable))
 
-enum { LONGEST_RUN = 7 };
+/* A strip takes so many vectors of channels, if its sums then still fit in the registers. */
+enum { LONGEST_RUN = 7, STRIP_VECTORS = TILE_VECTORS / 2 };
+
+typedef vector strip_sums[TN_STRIP_PIXELS][STRIP_VECTORS];
+
+#define EACH_OF_STRIP UNROLLED for (int64_t v = 0; v < vectors; v++)
 
 /* A run of taps that lie side by side shares the pixels that it reads. */
-INLINE void add_run(vector *totals, const float *x, int64_t step, uint32_t inside,
-                    const float *weights, int64_t left, const int run, const int stride,
-                    const depthwise_mode mode)
+INLINE void add_run(strip_sums totals, const float *x, int64_t step, uint32_t inside,
+                    const float *weights, const int vectors, int64_t left, const int run,
+                    const int stride, const depthwise_mode mode)
 {
-    vector w[LONGEST_RUN];
+    vector w[LONGEST_RUN][STRIP_VECTORS];
     UNROLLED
     for (int64_t tap = 0; tap < run; tap++)
-        w[tap] = mode == WEIGHS ? load(weights + tap * PANEL) : splat(0);
+        EACH_OF_STRIP w[tap][v] =
+            mode == WEIGHS ? load(weights + tap * PANEL + v * LANES) : splat(0);
     OPAQUE(inside);
     UNROLLED
     for (int i = 0; i < (TN_STRIP_PIXELS - 1) * stride + run; i++, x += step) {
         OPAQUE(x);
         if (__builtin_expect(!(inside >> i & 1), 0))
             continue;
-        const vector pixel = load_some(x, left);
-        UNROLLED
-        for (int p = 0; p < TN_STRIP_PIXELS; p++)
-            if (i >= p * stride && i < p * stride + run)
-                totals[p] = depthwise_step(mode, totals[p], pixel, w[i - p * stride]);
+        EACH_OF_STRIP
+        {
+            const vector pixel = in_register(load_some(x + v * LANES, left));
+            UNROLLED
+            for (int p = 0; p < TN_STRIP_PIXELS; p++)
+                if (i >= p * stride && i < p * stride + run)
+                    totals[p][v] = depthwise_step(mode, totals[p][v], pixel, w[i - p * stride][v]);
+        }
     }
 }
 
-/* A vector of channels, for a strip of pixels from `first` on. A run is a whole row of the window,
+/* Vectors of channels, for a strip of pixels from `first` on. A run is a whole row of the window,
  * or else one tap, which steps by the axis's stride. */
 INLINE void strip_channels(const tn_depthwise *d, const tn_pixel_row *row, int64_t first,
-                           int64_t channel, int64_t left, const int run, const int stride,
-                           const depthwise_mode mode)
+                           int64_t channel, const int vectors, int64_t left, const int run,
+                           const int stride, const depthwise_mode mode)
 {
     const int64_t size = run > 1 ? run : row->axis.size, step = run > 1 ? 1 : row->axis.stride,
                   channels = row->channels, lane = channel & (PANEL - 1);
-    vector totals[TN_STRIP_PIXELS];
+    strip_sums totals;
     UNROLLED
     for (int p = 0; p < TN_STRIP_PIXELS; p++)
-        totals[p] = d->bias ? load_some(d->bias + channel, left)
-                            : splat(mode == TAKES_MAXIMUM ? -INFINITY : 0);
+        EACH_OF_STRIP totals[p][v] = d->bias ? load_some(d->bias + channel + v * LANES, left)
+                                             : splat(mode == TAKES_MAXIMUM ? -INFINITY : 0);
     for (int64_t tap = 0; tap < size; tap += run) {
         const int64_t column =
             first * row->axis.stride + tap * row->axis.dilation - row->axis.before;
@@ -180,8 +189,8 @@ INLINE void strip_channels(const tn_depthwise *d, const tn_pixel_row *row, int64
                 add_run(totals,
                         row->image + ((row->sources[r] * row->width + column) * channels + channel),
                         step * channels, inside,
-                        mode == WEIGHS ? (const float *)d->weights + weight : NULL, left, run,
-                        stride, mode);
+                        mode == WEIGHS ? (const float *)d->weights + weight : NULL, vectors, left,
+                        run, stride, mode);
     }
     float *y = row->y + first * channels + channel;
     int64_t count = row->end - first;
@@ -189,22 +198,32 @@ INLINE void strip_channels(const tn_depthwise *d, const tn_pixel_row *row, int64
     UNROLLED
     for (int p = 0; p < TN_STRIP_PIXELS; p++, y += channels) {
         OPAQUE(y);
-        if (p < count)
-            store_some(y,
-                       clamp(mode == ADDS ? totals[p] * row->factors[first + p] : totals[p], d->low,
-                             d->high),
-                       left);
+        if (p >= count)
+            continue;
+        const float factor = mode == ADDS ? row->factors[first + p] : 1;
+        EACH_OF_STRIP store_some(y + v * LANES, clamp(totals[p][v] * factor, d->low, d->high),
+                                 left);
     }
 }
 
-#define ROW_FUNCTION(name, run, stride, mode)                                            \
-    static void name(const tn_depthwise *depthwise, const tn_pixel_row *given)           \
-    {                                                                                    \
-        const tn_depthwise d = *depthwise; /* Copies, which the stores cannot change. */ \
-        const tn_pixel_row row = *given;                                                 \
-        for (int64_t first = row.begin; first < row.end; first += TN_STRIP_PIXELS)       \
-            EACH_VECTOR(row.channels,                                                    \
-                        strip_channels(&d, &row, first, i, left, run, stride, mode));    \
+INLINE void row_in_mode(const tn_depthwise d, const tn_pixel_row row, const int run,
+                        const int stride, const depthwise_mode mode)
+{
+    const int64_t width = (int64_t)STRIP_VECTORS * LANES;
+    for (int64_t first = row.begin; first < row.end; first += TN_STRIP_PIXELS) {
+        int64_t channel = row.first_channel;
+        for (; channel + width <= row.end_channel; channel += width)
+            strip_channels(&d, &row, first, channel, STRIP_VECTORS, LANES, run, stride, mode);
+        EACH_VECTOR(row.end_channel - channel,
+                    strip_channels(&d, &row, first, channel + i, 1, left, run, stride, mode));
+    }
+}
+
+/* It passes copies, which the stores cannot change. */
+#define ROW_FUNCTION(name, run, stride, mode)                        \
+    static void name(const tn_depthwise *d, const tn_pixel_row *row) \
+    {                                                                \
+        row_in_mode(*d, *row, run, stride, mode);                    \
     }
 
 ROW_FUNCTION(weigh_taps, 1, 1, WEIGHS)
