@@ -2,12 +2,6 @@
 
 #include "base/multiversion.h"
 
-/* A thread's scratch has rows of biases, or else a row of biases and two in float64. */
-static int64_t scratch_size(int64_t keys)
-{
-    return TN_SOFTMAX_ROWS / 2 * (keys + 8);
-}
-
 static tn_head_array spread(const tn_score_addend *addend)
 {
     tn_shape shape = addend->shape;
@@ -20,13 +14,13 @@ static tn_head_array spread(const tn_score_addend *addend)
 tn_scoring tn_start_scoring(tn_job *job, const tn_attention *a)
 {
     const tn_attention_params *p = job->params;
-    tn_scoring s = {p,
-                    a,
-                    p->has_scale ? p->scale : 1 / sqrt((double)p->operands[TN_QUERIES].size),
-                    .covered_keys = p->keys,
-                    .shown = tn_optional_result(job, TN_SCORES),
-                    .scratch =
-                        tn_temporary(job, TN_FLOAT64, tn_job_threads(job) * scratch_size(p->keys))};
+    tn_scoring s = {
+        p,
+        a,
+        p->has_scale ? p->scale : 1 / sqrt((double)p->operands[TN_QUERIES].size),
+        .covered_keys = p->keys,
+        .shown = tn_optional_result(job, TN_SCORES),
+        .scratch = tn_rooms_for_threads(job, TN_SOFTMAX_ROWS / 2 * (p->keys + 8), sizeof(double))};
     s.shown_keys = s.shown ? tn_result_shape(job, TN_SCORES).dims[3] : 0;
     for (int i = 0, count = 0; i < TN_COUNT(a->addends); i++) {
         const tn_score_addend *addend = &a->addends[i];
@@ -152,7 +146,7 @@ void tn_weigh_keys(const tn_scoring *s, int thread, tn_query q, int64_t rows, in
 {
     tn_dtype dtype = s->attention->dtype;
     int64_t keys = s->params->keys;
-    double *scratch = s->scratch + thread * scratch_size(keys);
+    double *scratch = tn_room_of(s->scratch, thread);
     bool is_tuned =
         dtype == TN_FLOAT32 && !s->attention->sinks && !s->shown && !(s->params->cap > 0);
     for (int64_t r = 0; keys > 0 && r < rows; r += is_tuned ? TN_SOFTMAX_ROWS : 1) {

@@ -29,7 +29,7 @@ typedef struct tn_scoring {
     int64_t covered_keys;     /* By the addends. */
     double *shown;            /* Or NULL. */
     int64_t shown_keys;
-    double *scratch; /* For each thread. */
+    tn_rooms scratch; /* Rows of biases, or else a row of biases and two in float64. */
 } tn_scoring;
 
 tn_scoring tn_start_scoring(tn_job *job, const tn_attention *a);

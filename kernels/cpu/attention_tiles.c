@@ -123,16 +123,21 @@ static void attend_blocks(const void *argument, int64_t begin, int64_t end, int 
     }
 }
 
-static room make_room(tn_job *job, const schedule *s)
+static room *make_rooms(tn_job *job, const schedule *s)
 {
     int64_t width = s->simd->panel_width, size = s->result_heads.size;
     bool keeps = s->blocks > 1;
-    return (room){
-        tn_temporary(job, TN_FLOAT32, (keeps ? s->keys + width : width) * s->queries.size),
-        tn_temporary(job, TN_FLOAT32,
-                     width * (keeps ? s->keys * tn_ceil_div(size, width) : KEYS_IN_A_PANEL)),
-        tn_temporary(job, TN_FLOAT32, (s->block_rows + TN_SOFTMAX_ROWS) * s->stride),
-        tn_temporary(job, TN_FLOAT32, s->block_rows * size), -1};
+    int64_t keys = (keeps ? tn_share(s->keys, 1, width) : width) * s->queries.size,
+            values = width * (keeps ? s->keys * tn_ceil_div(size, width) : KEYS_IN_A_PANEL),
+            weights = (s->block_rows + TN_SOFTMAX_ROWS) * s->stride;
+    tn_rooms all =
+        tn_rooms_for_threads(job, keys + values + weights + s->block_rows * size, sizeof(float));
+    room *rooms = TN_TEMPORARIES(job, room, tn_job_threads(job));
+    for (int i = 0; i < tn_job_threads(job); i++) {
+        float *x = tn_room_of(all, i);
+        rooms[i] = (room){x, x + keys, x + keys + values, x + keys + values + weights, -1};
+    }
+    return rooms;
 }
 
 /* On the micro-kernel, with each block a task. */
@@ -145,9 +150,7 @@ static void attend_in_floats(tn_job *job, schedule *s)
         tn_ceil_div(s->simd->panel_width * (int64_t)sizeof(float), s->block_rows / TN_TILE_ROWS);
     /* An odd number of cache lines, so that the rows fall into different sets. */
     s->stride = (tn_ceil_div(s->keys, TN_MOST_LANES) | 1) * TN_MOST_LANES;
-    s->rooms = TN_TEMPORARIES(job, room, tn_job_threads(job));
-    for (int i = 0; i < tn_job_threads(job); i++)
-        s->rooms[i] = make_room(job, s);
+    s->rooms = make_rooms(job, s);
     tn_parallel(job, s->queries.batch * s->key_heads * s->blocks,
                 s->block_rows * s->keys * (s->queries.size + s->result_heads.size + 32) / 16,
                 attend_blocks, s);

@@ -14,7 +14,7 @@ typedef struct gathering {
     const float *from, *bias, *zeros;
     const tn_packed *filter;
     float *to;
-    const tn_unaligned_float **pointers; /* For each thread. */
+    tn_rooms pointers;
 } gathering;
 
 /* By row of `y` and row of the window, the row of `x` that reaches it; or -1. */
@@ -64,7 +64,7 @@ static void gather_rows(const void *argument, int64_t begin, int64_t end, int th
     const tn_unary_params *activation = &g->params->epilogue.activation;
     int64_t stride = window->axes[window->rank - 1].stride, width = g->y.sizes[window->rank - 1],
             channels = g->y.channels, panel = tn_simd()->panel_width, taps = g->filter->layout.taps;
-    const tn_unaligned_float **pointers = g->pointers + thread * taps * GATHERED;
+    const tn_unaligned_float **pointers = tn_room_of(g->pointers, thread);
     tn_tile t = {pointers, .taps = taps, .depth = g->x.channels, .c_stride = stride * channels,
                  .ahead = pointers};
     tn_activation_bounds(activation, &t.low, &t.high);
@@ -114,8 +114,7 @@ static void gather(tn_job *job, const tn_images *x, const tn_images *y)
     g.zeros = tn_zeroed_temporary(job, TN_FLOAT32, x->channels);
     g.filter = pack_filter(job, &g);
     g.to = tn_result_as(job, 0, TN_FLOAT32);
-    g.pointers =
-        TN_TEMPORARIES(job, const tn_unaligned_float *, (tn_job_threads(job) * taps * GATHERED));
+    g.pointers = tn_rooms_for_threads(job, taps * GATHERED, sizeof(float *));
     tn_parallel(job, panels * g.rows, width * taps * (x->channels / 2 + 1), gather_rows, &g);
 }
 

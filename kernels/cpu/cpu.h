@@ -8,6 +8,7 @@
 #define TN_KERNELS_CPU_CPU_H
 
 #include "kernels/common/operands.h"
+#include "kernels/cpu/rooms.h"
 
 /* Each table ends with an empty row. */
 extern const tn_kernel_spec tn_unary_kernels[];

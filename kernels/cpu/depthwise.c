@@ -37,7 +37,7 @@ typedef struct depthwise_work {
     const float *from;
     float *to;
     const depthwise_plan *plan;
-    float *room; /* A padded plane for each thread. */
+    tn_rooms padded_planes;
 } depthwise_work;
 
 static padded_plane measure_plane(const tn_window *window, const tn_images *x, const tn_images *y)
@@ -137,7 +137,7 @@ static void depthwise_planes(const void *argument, int64_t begin, int64_t end, i
 {
     const depthwise_work *w = argument;
     const padded_plane *p = &w->plan->plane;
-    float *room = w->room + thread * p->size;
+    float *room = tn_room_of(w->padded_planes, thread);
     for (int64_t i = 0; i < p->size; i++)
         room[i] = w->depthwise.takes_maximum ? -INFINITY : 0;
     for (int64_t plane = begin; plane < end; plane++) {
@@ -212,7 +212,7 @@ void tn_run_depthwise(tn_job *job, const tn_window *window, tn_depthwise depthwi
                     (taps + 8) * (w.y.channels / 2 + 4), depthwise_strips, &w);
         return;
     }
-    w.room = tn_temporary(job, TN_FLOAT32, tn_job_threads(job) * w.plan->plane.size);
+    w.padded_planes = tn_rooms_for_threads(job, w.plan->plane.size, sizeof(float));
     tn_parallel(job, w.y.batch * w.y.channels, w.x.pixels + taps * w.plan->plane.sweep.vectors,
                 depthwise_planes, &w);
 }

@@ -6,7 +6,7 @@
 /* An array by label. It does not vary along a label whose stride is 0. */
 typedef struct term {
     const void *data;
-    const tn_tensor *source; /* If the data are still an input's. */
+    const tn_tensor *source; /* The input or the product that has the data, if one has. */
     int64_t strides[TN_MAX_LABELS];
     tn_axis_set labels;
 } term;
@@ -88,9 +88,11 @@ static tn_status contract(const summer *s, term *a, term b, tn_axis_set kept)
     g.a = a->data;
     g.b = b.data;
     g.packed = s->job->in_count == 2 ? tn_keep_packed(s->job, b.source) : NULL;
-    g.c = tn_temporary(s->job, s->dtype, count * g.rows * g.columns);
+    tn_tensor *product =
+        tn_temporary_tensor(s->job, s->dtype, TN_SHAPE_OF(count, g.rows, g.columns));
+    g.c = product->data;
 
-    *a = (term){g.c, .labels = shared | rows | columns};
+    *a = (term){g.c, product, .labels = shared | rows | columns};
     for (int64_t i = result.rank - 1, stride = 1; i >= 0;
          stride *= s->params->sizes[result.labels[i--]])
         a->strides[result.labels[i]] = stride;
@@ -120,8 +122,10 @@ static tn_status run_einsum(tn_job *job)
     }
 
     tn_walk walk;
-    walk_in_order(&s, &total, &p->result, &walk);
-    tn_walk_copy(job, &walk, tn_dtype_size(s.dtype), tn_result_as(job, 0, s.dtype), total.data);
+    if (walk_in_order(&s, &total, &p->result, &walk) && job->in_count > 1)
+        tn_result_view(job, 0, total.source);
+    else
+        tn_walk_copy(job, &walk, tn_dtype_size(s.dtype), tn_result_as(job, 0, s.dtype), total.data);
     return TN_OK;
 }
 

@@ -16,11 +16,6 @@ static const tn_fft *plans_for(tn_job *job, tn_list lengths)
     return job->kernel->plan;
 }
 
-static double complex *scratch_for(tn_job *job, const tn_fft *fft)
-{
-    return tn_temporary(job, TN_COMPLEX128, tn_job_threads(job) * fft->room);
-}
-
 /* The first input, whose last axis may hold the two parts of each number. */
 static const double complex *complex_input(tn_job *job, bool in_pairs)
 {
@@ -33,14 +28,15 @@ typedef struct transform {
     int64_t to;
     bool inverse, mirrors; /* The input has only the frequencies from 0 up. */
     const double complex *x;
-    double complex *y, *scratch;
+    double complex *y;
+    tn_rooms scratch;
 } transform;
 
 static void transform_fibres(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const transform *t = argument;
     int64_t n = t->fft->length, inner = t->from.inner;
-    double complex *z = t->scratch + thread * t->fft->room;
+    double complex *z = tn_room_of(t->scratch, thread);
     for (int64_t fibre = begin; fibre < end; fibre++) {
         int64_t slice = fibre / inner, lane = fibre % inner;
         for (int64_t k = 0; k < n; k++)
@@ -73,7 +69,7 @@ static tn_status run_fourier(tn_job *job)
         bool in_pairs = p->in_parts && !t.mirrors;
         t.y = last ? tn_result_as(job, 0, in_pairs ? TN_FLOAT64 : TN_COMPLEX128)
                    : tn_temporary(job, TN_COMPLEX128, tn_shape_span(shape, 0, shape.rank));
-        t.scratch = scratch_for(job, t.fft);
+        t.scratch = tn_rooms_for_threads(job, t.fft->room, sizeof *t.y);
         tn_parallel(job, t.from.outer * t.from.inner, 40 * t.fft->room, transform_fibres, &t);
     }
     return TN_OK;
@@ -86,14 +82,15 @@ typedef struct framing {
     int64_t signal_stride, stride; /* Between signals, and between samples. */
     const double *window;          /* Or NULL. */
     const double complex *x;
-    double complex *y, *scratch;
+    double complex *y;
+    tn_rooms scratch;
 } framing;
 
 static void transform_frames(const void *argument, int64_t begin, int64_t end, int thread)
 {
     const framing *f = argument;
     const tn_frames_params *p = f->params;
-    double complex *z = f->scratch + thread * f->fft->room;
+    double complex *z = tn_room_of(f->scratch, thread);
     for (int64_t frame = begin; frame < end; frame++) {
         const double complex *x =
             f->x + frame / f->frames * f->signal_stride + frame % f->frames * p->step * f->stride;
@@ -111,7 +108,7 @@ static void transform_signals(tn_job *job, framing *f)
     f->fft = plans_for(job, (tn_list){1, &f->params->padded});
     f->frames = y.dims[1];
     f->bins = y.dims[2];
-    f->scratch = scratch_for(job, f->fft);
+    f->scratch = tn_rooms_for_threads(job, f->fft->room, sizeof *f->y);
     tn_parallel(job, y.dims[0] * f->frames, 40 * f->fft->room, transform_frames, f);
 }
 

@@ -22,9 +22,7 @@ typedef struct schedule {
     int64_t row_blocks, column_blocks;
     int64_t row_shares; /* The rows are cut into so many equal parts, and those into blocks. */
     bool by_columns;    /* Threads divide the columns between them, and not the rows. */
-    int64_t pointer_count, panel_floats; /* What a thread needs. */
-    const tn_unaligned_float **pointers;
-    float *panels;
+    tn_rooms pointers, panels;
     const float *padding;
     void (*tile)(const tn_tile *tile);
     int64_t tasks, threads;
@@ -223,7 +221,7 @@ static void provide_panels(const schedule *s, block *k, int thread)
         k->panels = (const float *)k->item.b + k->first_column / width * k->panel_size;
         return;
     }
-    float *room = s->panels + thread * s->panel_floats;
+    float *room = tn_room_of(s->panels, thread);
     tn_lines lines = tn_lines_of_b(p, &k->item);
     k->panels = room;
     for (int64_t j = k->first_column; j < k->first_column + k->columns; j += width) {
@@ -259,7 +257,7 @@ static void run_tasks(const void *argument, int64_t begin, int64_t end, int thre
         bool ends_share = task + 1 == s->tasks * (thread + 1) / s->threads;
         k.sequel = ends_share && s->forecast.first ? s->forecast.first + thread * s->forecast.stride
                                                    : NULL;
-        k.pointers = s->pointers + thread * s->pointer_count;
+        k.pointers = tn_room_of(s->pointers, thread);
         if (k.rows <= 0)
             continue;
         do {
@@ -309,7 +307,6 @@ static void plan_for_packing(schedule *s, int64_t tasks)
     s->block_rows = tn_share(
         p->rows, tn_max(parts < tasks && parts % threads ? threads : 1, tn_ceil_div(p->rows, 4096)),
         TN_TILE_ROWS);
-    s->panel_floats = s->block_depth * s->block_columns;
 }
 
 static tn_forecast first_panels(const schedule *s)
@@ -329,10 +326,10 @@ void tn_multiply_tiled(tn_job *job, const tn_tiled *p)
     s.row_blocks = s.row_shares * tn_ceil_div(tn_ceil_div(p->rows, s.row_shares), s.block_rows);
     s.column_blocks = tn_ceil_div(p->b.columns, s.block_columns);
 
-    /* Threads get cache lines of their own. */
-    s.pointer_count = tn_share(s.block_rows, 1, TN_TILE_ROWS) * p->b.taps + 8;
-    s.pointers = TN_TEMPORARIES(job, const tn_unaligned_float *, (threads * s.pointer_count));
-    s.panels = tn_temporary(job, TN_FLOAT32, threads * s.panel_floats);
+    s.pointers = tn_rooms_for_threads(job, tn_share(s.block_rows, 1, TN_TILE_ROWS) * p->b.taps,
+                                      sizeof(float *));
+    if (!p->b_is_packed)
+        s.panels = tn_rooms_for_threads(job, s.block_depth * s.block_columns, sizeof(float));
     s.padding =
         p->a_sweep && !p->padding ? tn_zeroed_temporary(job, TN_FLOAT32, p->b.depth) : p->padding;
     s.tile = p->is_of_bytes       ? s.simd->byte_tile

@@ -14,7 +14,7 @@ typedef struct recurrence {
     double scale;
     double *y, *states;
     double *all_states; /* Or NULL. */
-    double *scratch;    /* A value for each thread. */
+    tn_rooms scratch;   /* A value each. */
 } recurrence;
 
 /* For the head of that number among `count`, of which several may share one. */
@@ -57,7 +57,7 @@ static void recur(const void *argument, int64_t begin, int64_t end, int thread)
         int64_t head = item % heads, first = item / heads * r->steps;
         double *state = r->states + item * rows * columns;
         for (int64_t token = first; token < first + r->steps; token++) {
-            update_state(r, token, head, state, r->scratch + thread * columns);
+            update_state(r, token, head, state, tn_room_of(r->scratch, thread));
             if (r->all_states)
                 tn_copy_reals(TN_FLOAT64, r->all_states + (token * heads + head) * rows * columns,
                               state, rows * columns);
@@ -94,7 +94,7 @@ static tn_status run_linear_attention(tn_job *job)
                     tn_zeroed_result(job, 0, TN_FLOAT64),
                     tn_zeroed_result(job, TN_PRESENT_STATE, TN_FLOAT64),
                     tn_optional_result(job, TN_ALL_STATES),
-                    tn_temporary(job, TN_FLOAT64, tn_job_threads(job) * v->size)};
+                    tn_rooms_for_threads(job, v->size, sizeof(double))};
     if (tn_job_input(job, TN_PAST_STATE))
         tn_copy_reals(TN_FLOAT64, r.states, tn_input_as(job, TN_PAST_STATE, TN_FLOAT64),
                       job->in[TN_PAST_STATE]->count);

@@ -129,8 +129,7 @@ typedef struct batch {
     int64_t features;
     double *scores;
     int64_t *winners;
-    int64_t room; /* Of each thread's scratch. */
-    double *scratch;
+    tn_rooms scratch;
 } batch;
 
 static void predict_rows(const void *argument, int64_t begin, int64_t end, int thread)
@@ -139,7 +138,7 @@ static void predict_rows(const void *argument, int64_t begin, int64_t end, int t
     for (int64_t i = begin; i < end; i++)
         b->winners[i] =
             predict(b->p, b->x + i * b->features, b->scores + i * (b->p->targets + b->p->is_binary),
-                    b->scratch + thread * b->room);
+                    tn_room_of(b->scratch, thread));
 }
 
 static tn_status run_predictor(tn_job *job)
@@ -152,8 +151,8 @@ static tn_status run_predictor(tn_job *job)
                x.dims[x.rank - 1],
                tn_zeroed_result(job, p->labels != NULL, TN_FLOAT64),
                tn_temporary(job, TN_INT64, samples),
-               p->svm.count > 0 ? tn_svm_room(&p->svm) : p->targets};
-    b.scratch = tn_temporary(job, TN_FLOAT64, b.room * tn_job_threads(job));
+               tn_rooms_for_threads(job, p->svm.count > 0 ? tn_svm_room(&p->svm) : p->targets,
+                                    sizeof(double))};
     tn_parallel(job, samples, tn_work_per_sample(p), predict_rows, &b);
 
     char *labels = p->labels ? tn_result_as(job, 0, TN_UNTYPED) : NULL;

@@ -17,7 +17,6 @@ typedef struct tiling {
 typedef struct magnitudes {
     int64_t largest, sum, count;
     bool has_overflowed;
-    char keeps_cache_lines_apart[64];
 } magnitudes;
 
 /* A task takes a block of patches to points, and multiplies those by some of the panels. */
@@ -27,7 +26,7 @@ typedef struct schedule {
     tiling t;
     int64_t points, blocks, block_patches, parts, panels;
     int64_t patch_stride, point_stride, product_stride, room_size;
-    float *room;
+    tn_rooms rooms;
     const float *zeros;     /* Stands in for a pixel in the padding. */
     magnitudes *magnitudes; /* By thread. */
 } schedule;
@@ -38,7 +37,7 @@ typedef struct block {
     float *products; /* [point][patch][column] */
     float *spare;    /* Takes the pixels past the image's edge. */
     float *pixels[MOST_BLOCK_PATCHES][MOST_PIXELS];
-    magnitudes *magnitudes;
+    magnitudes magnitudes; /* The thread's. */
 } block;
 
 static int64_t taps_along(const tn_window *window, int axis)
@@ -174,7 +173,7 @@ static void note_magnitude(magnitudes *m, float size)
     m->has_overflowed |= !isfinite(size);
 }
 
-static void compute_panel(const schedule *s, const block *k, int64_t panel)
+static void compute_panel(const schedule *s, block *k, int64_t panel)
 {
     const tn_winograd *c = &s->c;
     int64_t width = s->simd->panel_width, first = panel * width,
@@ -188,7 +187,7 @@ static void compute_panel(const schedule *s, const block *k, int64_t panel)
         tn_activation_bounds(c->addend ? none : c->activation, &r.low, &r.high) && !c->addend;
     for (int64_t i = 0; i < k->count; i++, r.points += tight) {
         r.pixels = k->pixels[i];
-        note_magnitude(k->magnitudes, s->simd->winograd_result(c->filter->form, &r));
+        note_magnitude(&k->magnitudes, s->simd->winograd_result(c->filter->form, &r));
         for (int64_t j = 0; !is_done && j < s->t.pixels[0] * s->t.pixels[1]; j++) {
             float *y = r.pixels[j] + first;
             if (c->addend && r.pixels[j] != k->spare)
@@ -202,11 +201,11 @@ static void run_tasks(const void *argument, int64_t begin, int64_t end, int thre
 {
     const schedule *s = argument;
     block k;
-    k.points = s->room + thread * s->room_size;
+    k.points = tn_room_of(s->rooms, thread);
     k.products = k.points + s->points * s->point_stride;
     k.spare = k.products + s->points * s->product_stride;
-    k.magnitudes = &s->magnitudes[thread];
-    for (int64_t task = begin; task < end && !k.magnitudes->has_overflowed; task++) {
+    k.magnitudes = s->magnitudes[thread];
+    for (int64_t task = begin; task < end && !k.magnitudes.has_overflowed; task++) {
         int64_t part = task / s->blocks;
         k.first = task % s->blocks * s->block_patches;
         k.count = tn_min(s->block_patches, s->t.patches - k.first);
@@ -215,6 +214,7 @@ static void run_tasks(const void *argument, int64_t begin, int64_t end, int thre
              panel++)
             compute_panel(s, &k, panel);
     }
+    s->magnitudes[thread] = k.magnitudes;
 }
 
 /* A block's points should stay in the second-level cache, but a large filter, which comes from
@@ -266,7 +266,7 @@ bool tn_convolve_by_winograd(tn_job *job, const tn_winograd *c)
     int64_t panel_size = s.points * c->x->channels * s.simd->panel_width;
     tn_exchange_forecast(
         job, (tn_forecast){c->filter->panels, s.parts > 1 ? s.panels / s.parts * panel_size : 0});
-    s.room = tn_temporary(job, TN_FLOAT32, threads * s.room_size);
+    s.rooms = tn_rooms_for_threads(job, s.room_size, sizeof(float));
     s.zeros = tn_zeroed_temporary(job, TN_FLOAT32, c->x->channels);
     s.magnitudes = tn_zeroed_temporary(job, TN_UINT8, threads * (int64_t)sizeof(magnitudes));
     tn_parallel(job, s.blocks * s.parts,
