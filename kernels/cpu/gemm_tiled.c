@@ -12,7 +12,7 @@ enum { FEWEST_TILES = 18, MOST_TILES = 24 };
 enum { TAKEN_TILES = 8 }; /* At once, by take_tile. */
 
 /* Threads divide the rows if each gets so many, and there are at most so many columns to a row. */
-enum { FEWEST_OWN_ROWS = 20, WIDEST_SHARED = 10 };
+enum { FEWEST_OWN_ROWS = 20, WIDEST_SHARED = 16 };
 
 /* The result is cut into blocks, and each is a task for one thread. */
 typedef struct schedule {

@@ -228,7 +228,7 @@ static void plan(schedule *s, int64_t threads)
     bool is_large = depth * outputs * s->points > LARGE_FILTER;
     int64_t most = is_large ? MOST_BLOCK_PATCHES
                             : tn_clamp(CACHED / s->points / (depth + width),
-                                       3 * (int64_t)TN_TILE_ROWS, MOST_BLOCK_PATCHES);
+                                       5 * (int64_t)TN_TILE_ROWS, MOST_BLOCK_PATCHES);
     s->panels = tn_ceil_div(outputs, s->simd->panel_width);
     s->parts = is_large && patches <= most ? tn_min(threads, s->panels) : 1;
     s->blocks = tn_share(tn_ceil_div(patches, most), 1, tn_ceil_div(threads, s->parts));
