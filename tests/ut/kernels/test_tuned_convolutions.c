@@ -161,6 +161,21 @@ static void depthwise_convolutions(void **state)
     }
 }
 
+/* Several bands of rows and blocks of channels, with an activation that comes after them. */
+static void depthwise_convolutions_of_many_channels(void **state)
+{
+    for (int round = 0; round < ROUNDS / 6; round++) {
+        int channels = between(130, 230), kernel = 3 + 2 * (round % 3);
+        assert_twins_agree(model_from(
+            state,
+            "x = input f32[2,%d,%d,%d]\n"
+            "y = tenon.FusedConv(x, random f32[%d,1,%d,%d], random f32[%d], group=%d, "
+            "strides=[%d,1], auto_pad='SAME_UPPER', activation='HardSwish', channels_last=1)",
+            between(15, 31), between(12, 21), channels, channels, kernel, kernel, channels,
+            channels, between(1, 2)));
+    }
+}
+
 static void transposed_convolutions(void **state)
 {
     for (int round = 0; round < ROUNDS / 2; round++) {
@@ -224,6 +239,7 @@ int main(void)
         model_test(depthwise_in_one_and_three_dimensions),
         model_test(convolutions_in_one_and_three_dimensions),
         model_test(depthwise_convolutions),
+        model_test(depthwise_convolutions_of_many_channels),
         model_test(transposed_convolutions),
         model_test(pools),
     };
