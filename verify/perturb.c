@@ -157,16 +157,25 @@ static bool may_overflow(const tn_node *node)
 
 typedef struct perturbed_run {
     tn_perturbation perturbation;
-    bool *has_moved; /* By value id. */
+    tn_arena *arena;
+    tn_map has_moved; /* For each graph or body, by value id. */
 } perturbed_run;
 
+static bool *has_moved(perturbed_run *run, const tn_value *value)
+{
+    tn_graph *const *graph = &value->node->graph;
+    void **flags = tn_map_slot_bytes(run->arena, &run->has_moved, (const void *)graph, sizeof(tn_graph *));
+    *flags = *flags ? *flags : TN_ARRAY(run->arena, bool, (*graph)->value_ids);
+    return (bool *)*flags + value->id;
+}
+
 /* 1 + tiny gives a 1 that looks exact. Sums of inputs that are kept are taken as they look. */
-static bool may_absorb(const perturbed_run *run, const tn_node *node)
+static bool may_absorb(perturbed_run *run, const tn_node *node)
 {
     if ((node->kind != TN_ADD && node->kind != TN_SUB) || run->perturbation.keeps_inputs)
         return false;
     for (int i = 0; i < node->inputs.count; i++)
-        if (run->has_moved[tn_input(node, i)->id])
+        if (*has_moved(run, tn_input(node, i)))
             return true;
     return false;
 }
@@ -176,7 +185,7 @@ static bool is_perturbed(const tn_perturbation *p, const tn_node *node)
 {
     if (p->exact == TN_EXACT_ALL_BUT_SATURATING)
         return saturates(node);
-    return node->kind != TN_INPUT && (node->kind != TN_CAST || p->exact == TN_EXACT_MASKS);
+    return node->kind != TN_INPUT && node->kind != TN_CAPTURE && (node->kind != TN_CAST || p->exact == TN_EXACT_MASKS);
 }
 
 static tn_status perturb_result(void *context, const tn_value *value, const tn_tensor *tensor)
@@ -184,14 +193,14 @@ static tn_status perturb_result(void *context, const tn_value *value, const tn_t
     perturbed_run *run = context;
     const tn_perturbation *p = &run->perturbation;
     const tn_node *node = value->node;
-    const tn_tensor *held = p->held ? p->held[value->id] : NULL;
+    const tn_tensor *held = p->held && !node->graph->owner ? p->held[value->id] : NULL;
     if (held && tn_is_sole_reference(tensor) && tn_shape_equal(held->shape, tensor->shape))
         tn_tensor_read(held, 0, held->count, (void *)tn_tensor_data(tensor));
     if (!tn_dtype_in(tensor->dtype, TN_FLOATS | TN_COMPLEX) || !tn_is_sole_reference(tensor) ||
         !is_perturbed(p, node))
         return TN_OK;
     reals r = reals_of(tensor);
-    run->has_moved[value->id] = /* exp(tiny) is a 1 that looks exact. */
+    *has_moved(run, value) = /* exp(tiny) is a 1 that looks exact. */
         perturb(p, tn_mix((uint64_t)value->id), r,
                 saturates(node) || node->kind == TN_EXP || may_absorb(run, node));
     if (p->clamps_overflow && may_overflow(node))
@@ -211,7 +220,7 @@ static tn_feeds perturb_feeds(tn_arena *arena, perturbed_run *run, const tn_grap
         if (input && tn_dtype_in(feed.tensor->dtype, TN_FLOATS | TN_COMPLEX) && !p->keeps_inputs) {
             tn_tensor *copy = tn_pool_tensor(request->pool, feed.tensor->dtype, feed.tensor->shape);
             tn_tensor_read(feed.tensor, 0, copy->count, copy->data);
-            run->has_moved[input->id] =
+            *has_moved(run, input) =
                 perturb(p, ~(uint64_t)i, reals_of(copy), p->moves_exact_inputs);
             if (p->clamps_overflow) /* An infinity that was fed is no overflow. */
                 replace_infinities(reals_of(copy), NAN);
@@ -228,8 +237,9 @@ const tn_tensor *tn_run_perturbed(tn_arena *arena, const tn_program *program,
                                   tn_run_request request, tn_perturbation perturbation, int fetch)
 {
     const tn_runner *runner = program->runner;
-    perturbed_run run = {perturbation, TN_ARRAY(arena, bool, program->graph->value_ids)};
+    perturbed_run run = {perturbation, arena};
     const tn_tensor **results = TN_ARRAY(arena, const tn_tensor *, program->fetches.count);
+    request.hooks_bodies = true;
     request.feeds = perturb_feeds(arena, &run, program->graph, &request);
     tn_status status = runner->run_perturbed ? runner->run_perturbed(program->state, &request,
                                                                      perturb_result, &run, results)

@@ -73,7 +73,7 @@ bool tn_agree_when_widened(const tn_verifier *v, const tn_run_options *options)
             TN_PASSED, .samples = wide.samples, .largest_error = wide.largest_error,
             .warning = tn_format(model->arena,
                                  "that is with both models computing in %s; as it is, the first "
-                                 "amplifies rounding to %.2g times the tolerance",
+                                 "amplifies rounding to %.3g times the tolerance",
                                  tn_dtype_label(w.wide), v->result->largest_error)};
     return agree;
 }

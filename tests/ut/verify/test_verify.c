@@ -229,6 +229,30 @@ static void rounding_in_float32_is_settled_in_float64(void **state)
                    TN_UNVERIFIED, "last bits");
 }
 
+/* Scores of about 200 are rounded to an eighth, which the Softmax brings out. */
+#define WEIGHTS_OF(scores)                                                                    \
+    "function F(a) -> (b) { w = const random(20, 30) f16[1,64]; " scores "; b = Softmax(s); " \
+    "output b }\nx = input f16[64,1]; g = Greater(x, f16(0)); c = Cast(g, to=10)\n" \
+    "t = Add(c, f16(9)); y = F(t)"
+
+static void rounding_within_a_function_is_noise_too(void **state)
+{
+    assert_verdict(verify(state, WEIGHTS_OF("p = Mul(a, w); s = Mul(p, f16(0.9))"),
+                               WEIGHTS_OF("p = Mul(a, f16(0.9)); s = Mul(p, w)")), TN_PASSED, "");
+}
+
+#define LARGE_HALVES "onnx 23\nx = input f16[8,16]; z = Mul(x, f16(400)); "
+#define NORMED LARGE_HALVES "e = RMSNormalization(z, f16[16]{1}, epsilon=1e-9); s = Sign(e); "
+
+static void an_overflow_that_a_fused_norm_avoids_is_settled_in_float32(void **state)
+{
+    const char *first = LARGE_HALVES "q = Mul(z, z); m = ReduceMean(q, i64[-1]); r = Sqrt(m); n = Div(z, r); y = Abs(n)";
+    tn_verification v = verify(state, first, NORMED "y = Mul(s, e)");
+    assert_verdict(v, TN_PASSED, "");
+    assert_non_null(strstr(v.warning, "float32"));
+    assert_int_not_equal(verify(state, first, NORMED "y = Abs(s)").verdict, TN_PASSED);
+}
+
 static void an_input_that_is_only_passed_on_need_not_be_drawn(void **state)
 {
     const char *idle = "idle = input variant[]; x = input f32[3]; y = Neg(x)\noutput idle, y";
@@ -615,6 +639,8 @@ int main(void)
         model_test(hundreds_of_unnamed_batch_dims_get_one_size),
         model_test(rounding_that_just_misses_is_settled_in_a_wider_dtype),
         model_test(rounding_in_float32_is_settled_in_float64),
+        model_test(rounding_within_a_function_is_noise_too),
+        model_test(an_overflow_that_a_fused_norm_avoids_is_settled_in_float32),
         model_test(an_input_that_is_only_passed_on_need_not_be_drawn),
         model_test(a_missing_output_or_another_dtype_fails),
         model_test(what_cannot_be_checked_is_unverified),
