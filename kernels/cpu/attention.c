@@ -115,6 +115,8 @@ static tn_status run_attention(tn_job *job)
     }
     a.addends[0] = read_mask(job, a.dtype);
     a.zeroes_blind_rows = true;
+    if (tn_dtype_size(job->in[0]->dtype) == 2)
+        a.sum_dtype = job->in[0]->dtype;
     return tn_attend(job, &a);
 }
 

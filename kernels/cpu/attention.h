@@ -75,6 +75,7 @@ typedef struct tn_attention {
     tn_key_span *spans;
     tn_score_addend addends[2];
     const double *sinks;       /* By head, or NULL: a further score, whose value is zero. */
+    tn_dtype sum_dtype;        /* Of scores and mask, if it has 16 bits; else none. */
     bool zeroes_blind_rows;    /* Where all scores are -inf the result is zeros, and not NaN. */
     bool shows_hidden_as_zero; /* In TN_SCORES, and not as -inf. */
 } tn_attention;

@@ -83,6 +83,28 @@ TN_MULTIVERSION static bool add_to_scores(double *restrict y, const double *bias
     return open > 0;
 }
 
+/* The standard op adds its mask in its own dtype. In 16 bits that shows only where a query is all
+ * padding: the mask then swallows the scores, and the keys weigh alike. */
+static bool is_swallowed(const tn_scoring *s, const void *bias)
+{
+    bool is = s->attention->sum_dtype && bias;
+    for (int64_t k = 0; is && k < s->params->keys; k++)
+        is = (s->attention->dtype == TN_FLOAT32 ? ((const float *)bias)[k] : ((const double *)bias)[k]) < -256;
+    return is;
+}
+
+static bool round_scores(const tn_scoring *s, double *y)
+{
+    bool sees_any = false;
+    for (int64_t k = 0; k < s->params->keys; k++) {
+        uint16_t half;
+        tn_convert(s->attention->sum_dtype, &half, TN_FLOAT64, &y[k], 1);
+        tn_convert(TN_FLOAT64, &y[k], s->attention->sum_dtype, &half, 1);
+        sees_any |= y[k] != -INFINITY;
+    }
+    return sees_any;
+}
+
 static void show(const tn_scoring *s, tn_score_stage stage, tn_query q, const double *y)
 {
     if (!s->shown || s->params->shown != stage)
@@ -113,6 +135,8 @@ static void weigh_plainly(const tn_scoring *s, double *scratch, tn_query q, void
     if (bias)
         tn_convert(TN_FLOAT64, wide_bias, a->dtype, bias, keys);
     bool sees_any = add_to_scores(y, wide_bias, keys);
+    if (is_swallowed(s, bias))
+        sees_any = round_scores(s, y);
     show(s, TN_SCORES_MASKED, q, y);
 
     key_range seen = visible_keys(s, q);
@@ -135,6 +159,8 @@ static tn_query weigh_floats(const tn_scoring *s, double *scratch, tn_query firs
     for (int64_t r = 0; r < count; r++, q = tn_next_query(queries, q))
         rows.biases[r] = bias_of(s, q, (float *)scratch + r * rows.count);
     tn_simd()->softmax(weights, scores, &rows);
+    for (int64_t r = 0; s->attention->sum_dtype && r < count; r++) /* NaN has it redone. */
+        weights[r * stride] = is_swallowed(s, rows.biases[r]) ? NAN : weights[r * stride];
     for (int64_t r = 0; r < count; r++, first = tn_next_query(queries, first))
         if (isnan(weights[r * stride]))
             weigh_plainly(s, scratch, first, weights + r * stride, scores + r * stride);
