@@ -106,11 +106,20 @@ static bool is_capped(const tn_call *call, tn_dim a, tn_dim b)
     return has_b;
 }
 
+/* As a batch that has the heads in it. */
+static bool is_multiple(tn_dim a)
+{
+    const tn_expr *sum = tn_expr_of(a);
+    return sum && sum->form == TN_FORM_SUM && sum->count == 1 && sum->constant == 0 &&
+           sum->terms[0].factor > 1;
+}
+
 /* Whether `a` can be 1 only if `b` is too. */
 static bool never_stretches(const tn_call *call, tn_dim a, tn_dim b)
 {
-    return tn_dim_differs(a, 1) || tn_knows_at_most(call, 2, a) || is_capped(call, a, b) ||
-           is_capped(call, b, a) || (tn_knows_at_most(call, a, b) && tn_knows_at_most(call, b, a));
+    return tn_dim_differs(a, 1) || is_multiple(a) || tn_knows_at_most(call, 2, a) ||
+           is_capped(call, a, b) || is_capped(call, b, a) ||
+           (tn_knows_at_most(call, a, b) && tn_knows_at_most(call, b, a));
 }
 
 static tn_status broadcast_dim(tn_call *call, tn_dim *a, tn_dim b)

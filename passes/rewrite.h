@@ -54,6 +54,7 @@ struct tn_rewrite {
     bool ignores_limits;  /* The pass was asked for nodes that the runtime's CPU may refuse. */
     bool defers_validity; /* The pass goes on to mend the new nodes that the opset refuses. */
     bool ascends;         /* It is taking the model to a later opset. */
+    bool has_named_opset; /* The pass `opset` has run. */
     tn_builder builder;
     tn_requests requests;        /* For the manager to act on after the visit. */
     tn_status failure;           /* Of a call that had no status to return. */

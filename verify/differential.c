@@ -200,12 +200,12 @@ static tn_status classify(tn_verifier *v, tn_mismatch *m, const tn_input_spec *s
     return TN_OK;
 }
 
-/* Too much for a comparison in a wider dtype to settle. Not so if it is the first graph that is off,
- * as where its x * x overflows and a norm as one op does not. */
+/* Too much for a comparison in a wider dtype to settle. Not so if it is the first graph that is
+ * off, as where its x * x overflows and a norm as one op does not. */
 static bool is_gross(const tn_verifier *v, const tn_mismatch *m)
 {
-    return !m->is_near_miss &&
-           (v->comparison->is_window || !has_wide_layers(v, m) || tn_hold_against_float64(v, m) == TN_DIFFER);
+    return !m->is_near_miss && (v->comparison->is_window || !has_wide_layers(v, m) ||
+                                tn_hold_against_float64(v, m) == TN_DIFFER);
 }
 
 /* Noise in one output is the finding only if no other one differs. */

@@ -164,7 +164,8 @@ typedef struct perturbed_run {
 static bool *has_moved(perturbed_run *run, const tn_value *value)
 {
     tn_graph *const *graph = &value->node->graph;
-    void **flags = tn_map_slot_bytes(run->arena, &run->has_moved, (const void *)graph, sizeof(tn_graph *));
+    void **flags =
+        tn_map_slot_bytes(run->arena, &run->has_moved, (const void *)graph, sizeof(tn_graph *));
     *flags = *flags ? *flags : TN_ARRAY(run->arena, bool, (*graph)->value_ids);
     return (bool *)*flags + value->id;
 }
@@ -185,7 +186,8 @@ static bool is_perturbed(const tn_perturbation *p, const tn_node *node)
 {
     if (p->exact == TN_EXACT_ALL_BUT_SATURATING)
         return saturates(node);
-    return node->kind != TN_INPUT && node->kind != TN_CAPTURE && (node->kind != TN_CAST || p->exact == TN_EXACT_MASKS);
+    return node->kind != TN_INPUT && node->kind != TN_CAPTURE &&
+           (node->kind != TN_CAST || p->exact == TN_EXACT_MASKS);
 }
 
 static tn_status perturb_result(void *context, const tn_value *value, const tn_tensor *tensor)

@@ -1,4 +1,4 @@
-/* Attention without windows or a cap, and the rotary embedding of whole heads. */
+/* Attention without windows, and the rotary embedding of whole heads. */
 #include "graph/onnx/ops.h"
 #include "graph/params/attention.h"
 
@@ -7,16 +7,24 @@ static tn_value *end_attention(tn_builder *b, tn_node *node, const tn_attention_
 {
     if (p->has_scale)
         tn_put_float(node, "scale", p->scale);
-    return tn_build_end(b, node, tn_input(node, past) ? 3 : 1);
+    bool has_past = tn_input(node, past);
+    tn_value *attended = tn_build_end(b, node, p->shown ? TN_SCORES + 1 : has_past ? TN_SCORES : 1);
+    for (int i = TN_PRESENT_KEYS; attended && p->shown && !has_past && i < TN_SCORES; i++)
+        tn_output(node, i)->name = "";
+    return attended;
 }
 
 static tn_value *build_attention(tn_builder *b, const void *params, tn_value *const *inputs,
                                  int count)
 {
     const tn_attention_params *p = params;
-    if (!tn_is_plain_attention(p))
+    if (p->left >= 0 || p->right >= 0)
         return NULL;
     tn_node *node = tn_build_start_own(b, inputs, count);
+    if (p->cap > 0)
+        tn_put_float(node, "softcap", p->cap);
+    if (p->shown)
+        tn_put_int(node, "qk_matmul_output_mode", p->shown);
     if (inputs[0]->desc.shape.rank == 3) {
         tn_put_int(node, "q_num_heads", p->operands[TN_QUERIES].heads);
         tn_put_int(node, "kv_num_heads", p->operands[TN_KEYS].heads);

@@ -89,7 +89,8 @@ static bool is_swallowed(const tn_scoring *s, const void *bias)
 {
     bool is = s->attention->sum_dtype && bias;
     for (int64_t k = 0; is && k < s->params->keys; k++)
-        is = (s->attention->dtype == TN_FLOAT32 ? ((const float *)bias)[k] : ((const double *)bias)[k]) < -256;
+        is = (s->attention->dtype == TN_FLOAT32 ? ((const float *)bias)[k]
+                                                : ((const double *)bias)[k]) < -256;
     return is;
 }
 

@@ -11,22 +11,35 @@ typedef struct attention_op {
     bool mixes_ranks;     /* The queries have rank 3, whatever that of the keys and values. */
     bool broadcasts_mask; /* Over the queries too. */
     bool zeroes_blind_rows, blinds_at_lowest;
+    bool gives_weights; /* At no loss of speed. */
 } attention_op;
 
 static const attention_op
     standard = {TN_ATTENTION,         TN_ATTENTION_MASK,         TN_PAST_KEYS,
-                .groups_heads = true, .zeroes_blind_rows = true, .blinds_at_lowest = true},
+                .groups_heads = true, .zeroes_blind_rows = true, .blinds_at_lowest = true,
+                .gives_weights = true},
     own = {TN_ATTENTION,         TN_ATTENTION_MASK,       TN_PAST_KEYS,
            .groups_heads = true, .broadcasts_mask = true, .zeroes_blind_rows = true},
     multi_head = {TN_MULTI_HEAD_ATTENTION, TN_MULTI_HEAD_SCORE_BIAS, TN_MULTI_HEAD_PAST_KEYS,
                   .mixes_ranks = true};
 
-/* ONNX Runtime's standard op is faster than its own. */
-static const attention_op *op_for(const tn_rewrite *rw)
+static bool may_be_empty(tn_rewrite *rw, const tn_attention_block *b)
+{
+    for (int i = TN_QUERIES; i <= TN_KEYS; i++)
+        if (!tn_dim_below(0, tn_extent_of(rw, b->operands[i], TN_BATCH_AXIS)) ||
+            !tn_dim_below(0, tn_extent_of(rw, b->operands[i], TN_STEP_AXIS)))
+            return true;
+    return false;
+}
+
+/* ONNX Runtime's standard op is faster than its own, but refuses an empty batch or sequence. Who
+ * names an opset asks for its ops all the same. */
+static const attention_op *op_for(const tn_rewrite *rw, bool may_be_empty)
 {
     if (tn_rewrite_target(rw) == TN_TARGET_TENON)
         return &own;
-    return tn_can_make(rw, TN_ATTENTION) ? &standard : &multi_head;
+    bool is_safe = !may_be_empty || rw->has_named_opset || tn_option(rw, "nonempty");
+    return is_safe && tn_can_make(rw, TN_ATTENTION) ? &standard : &multi_head;
 }
 
 static int step_axis(const tn_value *x)
@@ -86,6 +99,8 @@ static tn_value *make_attention(tn_rewrite *rw, const attention_op *op, const tn
     for (int i = 0; i < 3; i++)
         operands[i] =
             tn_make_heads(rw, x[i], are_flat || (op->mixes_ranks && i == TN_QUERIES) ? 3 : 4);
+    for (int i = TN_QUERIES; i <= TN_KEYS; i++)
+        operands[i] = tn_zero_hidden_steps(rw, b, i, operands[i]);
     broadcast_operands(rw, operands, mask);
     broadcast_steps(rw, b, operands);
     if (!operands[TN_QUERIES] || !operands[TN_KEYS] || !operands[TN_VALUES])
@@ -97,12 +112,15 @@ static tn_value *make_attention(tn_rewrite *rw, const attention_op *op, const tn
             tn_stretch(rw, tn_input(b->caches[i], 0), &(tn_stretching){0, operands[TN_KEYS], 0}, 1);
     if (mask && !(operands[op->mask] = fit_mask(rw, op, mask, operands[TN_QUERIES], keys)))
         return NULL;
-    tn_multi_head_params params = {{{{.heads = tn_extent_of(rw, x[TN_QUERIES], TN_HEAD_AXIS)},
-                                     {.heads = tn_extent_of(rw, x[TN_KEYS], TN_HEAD_AXIS)}},
-                                    .left = -1,
-                                    .right = -1,
-                                    .has_scale = true,
-                                    .scale = (float)b->scale}};
+    tn_multi_head_params params = {
+        {{{.heads = tn_extent_of(rw, x[TN_QUERIES], TN_HEAD_AXIS)},
+          {.heads = tn_extent_of(rw, x[TN_KEYS], TN_HEAD_AXIS)}},
+         .left = -1,
+         .right = -1,
+         .has_scale = true,
+         .scale = (float)b->scale,
+         .cap = (float)b->cap,
+         .shown = b->shared_weights ? TN_SCORES_NORMALISED : TN_SCORES_SCALED}};
     return tn_make_best(rw, op->kind, &params, operands, op->past + 2);
 }
 
@@ -129,35 +147,69 @@ static bool has_long_memory(tn_rewrite *rw, const tn_attention_block *b)
                                   : !tn_dim_at_most(queries, keys);
 }
 
+static const char *find_lack(tn_rewrite *rw, const attention_op *op, const tn_attention_block *b)
+{
+    if (!tn_can_make(rw, op->kind))
+        return tn_can_make(rw, TN_ATTENTION)
+                   ? "ONNX Runtime's op refuses an empty batch or sequence; if there is none, use "
+                     "attention=nonempty"
+                   : "neither the file's version nor the target has an op for it";
+    if (b->cap > 0 && op == &multi_head)
+        return "the target's op cannot cap its scores";
+    if (b->cap > 0 && !tn_option(rw, "softcap"))
+        return "on a CPU the op caps scores more slowly than the nodes; for a GPU, use "
+               "attention=softcap";
+    if (!op->gives_weights && b->shared_weights)
+        return "its weights have another reader, and the target has no fast op that gives them";
+    if (op == &multi_head && has_long_memory(rw, b))
+        return "the target's op is slower on many keys from another sequence";
+    return NULL;
+}
+
+static bool has_weak_fill(const tn_attention_block *b)
+{
+    bool has = false;
+    for (int i = 0; i < b->mask_count; i++)
+        has |= b->masks[i].is_weak;
+    return has;
+}
+
+static void replace_weights(tn_rewrite *rw, tn_value *weights, const tn_node *attention)
+{
+    if (!weights || weights->node->removed)
+        return;
+    tn_turn_to(rw, weights->node);
+    tn_replace(rw, weights->node,
+               tn_unmake_heads(rw, tn_output(attention, TN_SCORES), tn_plain_heads(weights)));
+}
+
 static tn_match fuse_attention(tn_rewrite *rw, tn_node *product)
 {
-    const attention_op *op = op_for(rw);
     tn_attention_block b;
     const char *obstacle = tn_find_attention(rw, product, &b);
-    if (obstacle)
+    const attention_op *op = obstacle ? NULL : op_for(rw, may_be_empty(rw, &b));
+    obstacle = op ? find_lack(rw, op, &b) : obstacle;
+    if (!op || obstacle)
         return *obstacle ? tn_decline(rw, "%s", obstacle) : TN_NO_MATCH;
-    if (!tn_can_make(rw, op->kind))
-        return tn_decline(rw, "neither the file's version nor the target has an op for it");
-    if (op == &multi_head && has_long_memory(rw, &b))
-        return tn_decline(rw, "the target's op is slower on many keys from another sequence");
     if (op->groups_heads)
         tn_find_groups(rw, &b);
     else if (tn_extent_of(rw, b.operands[TN_KEYS], TN_HEAD_AXIS) !=
              tn_extent_of(rw, b.result, TN_HEAD_AXIS))
         return tn_decline(rw, "the target's op has as many heads of keys as of queries");
-    if (rw->model->dialect->format == TN_ONNX &&
+    if (rw->model->dialect->format == TN_ONNX && !has_weak_fill(&b) &&
         (op->mixes_ranks ? has_one_head_size(rw, &b)
                          : tn_lies_side_by_side(b.operands[TN_QUERIES])))
         tn_find_cache(rw, &b);
 
     tn_value *mask = b.mask_count ? tn_make_score_mask(rw, &b, op->mixes_ranks) : NULL;
-    if (mask && b.zeroes_blind_rows && !op->zeroes_blind_rows &&
-        tn_may_have_element(mask, -INFINITY))
-        return tn_decline(rw, "the target's op gives NaN for a query that sees no key");
     tn_value *attended = mask || !b.mask_count ? make_attention(rw, op, &b, mask) : NULL;
-    if (tn_replace(rw, product, tn_unmake_heads(rw, attended, b.result)) != TN_MATCHED || !attended)
+    bool needs_guard = attended && mask && b.zeroes_blind_rows && !op->zeroes_blind_rows &&
+                       tn_may_have_element(mask, -INFINITY);
+    tn_value *y = needs_guard ? tn_zero_blind_rows(rw, attended, mask) : attended;
+    if (tn_replace(rw, product, tn_unmake_heads(rw, y, b.result)) != TN_MATCHED || !attended)
         return TN_NO_MATCH;
     replace_caches(rw, &b, attended->node);
+    replace_weights(rw, b.shared_weights, attended->node);
     return TN_MATCHED;
 }
 
@@ -197,7 +249,7 @@ static tn_match measure_operands(tn_rewrite *rw, tn_node *shape)
     const tn_desc *sizes = &tn_output(shape, 0)->desc;
     if ((product->kind != TN_MATMUL && product->kind != TN_EINSUM) || !tn_is_bilinear(product) ||
         !sizes->elements || sizes->shape.rank != 1 || tn_constant_input(product, 1) ||
-        !tn_can_make(rw, op_for(rw)->kind) || !leads_to_softmax(tn_output(product, 0), 3))
+        !tn_can_make(rw, op_for(rw, true)->kind) || !leads_to_softmax(tn_output(product, 0), 3))
         return TN_NO_MATCH;
     tn_value *made = tn_make_sizes(rw, (tn_shape){(int)sizes->shape.dims[0], sizes->elements},
                                    tn_input(product, 0), &(tn_value *){tn_input(product, 1)}, 1);
@@ -214,5 +266,11 @@ const tn_pass_spec tn_attention_pass = {
          "Shape(q @ k^T) -> the same sizes, read from q and k"},
         {"expand-before-projection", TN_EXPAND, expand_before_projection,
          "Expand(x @ w + b) -> Expand(x) @ w + b, along the batch of an attention's operand"},
+        {0},
+    },
+    .options = (const tn_option_spec[]){
+        {"nonempty",
+         "Takes it that no batch or sequence is empty, which ONNX Runtime's Attention refuses"},
+        {"softcap", "Also fuses scores that a tanh caps, which is slower on a CPU"},
         {0},
     }};

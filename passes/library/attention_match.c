@@ -71,7 +71,7 @@ static bool keeps_matrices(tn_shape from, tn_shape to)
 /* Through views, Casts to narrower floats, and Select(IsNaN(p), 0, p) as PyTorch writes it. */
 static const tn_node *find_softmax(const tn_value *p, tn_attention_block *block)
 {
-    for (int users = 1; p->use_count == users;) {
+    for (int users = p->use_count; p->use_count == users;) {
         const tn_node *node = tn_made_by(p, TN_SOFTMAX), *test;
         if (node)
             return node;
@@ -121,7 +121,29 @@ static bool read_queries_and_keys(const tn_node *node, tn_attention_block *block
     return size_label(&c.labels[first], x[TN_QUERIES]) == size_label(&c.labels[!first], x[TN_KEYS]);
 }
 
-/* From the Softmax's operand to the first product. A scale must come before every mask. */
+static bool read_scores(tn_rewrite *rw, const tn_value *scores, tn_attention_block *block,
+                        int depth);
+
+/* Of an Add or a Select, either of whose operands may be the scores. */
+static bool read_masked_scores(tn_rewrite *rw, const tn_node *node, tn_attention_block *block,
+                               int depth)
+{
+    int first = node->kind == TN_SELECT;
+    for (int side = 0; side < 2; side++) {
+        tn_attention_block b = *block;
+        tn_score_mask *mask = &b.masks[b.mask_count++];
+        *mask = (tn_score_mask){tn_input(node, first + !side), first ? tn_input(node, 0) : NULL,
+                                side, .frame = tn_output_shape(node)};
+        mask->is_weak = first && !may_add_fill(mask);
+        if (read_scores(rw, tn_input(node, first + side), &b, depth + 1)) {
+            *block = b;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* From the Softmax's operand to the first product. Scales and a cap must come before every mask. */
 static bool read_scores(tn_rewrite *rw, const tn_value *scores, tn_attention_block *block,
                         int depth)
 {
@@ -129,34 +151,26 @@ static bool read_scores(tn_rewrite *rw, const tn_value *scores, tn_attention_blo
     const tn_node *node = scores->node;
     if (depth == DEEPEST || !node->understood || !tn_is_fusable(node))
         return false;
-    tn_attention_block b = *block;
     double factor;
     const tn_value *scaled = tn_scaled_by(node, &factor);
-    bool may_mask = b.scale == 1 && b.mask_count < TN_MOST_MASKS, is_found = false;
     if (scaled) {
-        b.scale *= factor;
-        is_found = read_scores(rw, scaled, &b, depth + 1);
-    } else if (tn_is(node, TN_VIEW)) {
-        b.is_reshaped = true;
-        is_found = keeps_matrices(tn_input_shape(node, 0), scores->desc.shape) &&
-                   read_scores(rw, tn_input(node, 0), &b, depth + 1);
-    } else if (may_mask &&
-               (node->kind == TN_SELECT || (node->kind == TN_ADD && tn_is_binary(node)))) {
-        int first = node->kind == TN_SELECT;
-        for (int side = 0; side < 2 && !is_found; side++) {
-            b = *block;
-            tn_value *addend = tn_input(node, first + !side);
-            b.masks[b.mask_count++] =
-                (tn_score_mask){addend, first ? tn_input(node, 0) : NULL, side, scores->desc.shape};
-            is_found = (!first || may_add_fill(&b.masks[b.mask_count - 1])) &&
-                       read_scores(rw, tn_input(node, first + side), &b, depth + 1);
-        }
-    } else {
-        is_found = read_queries_and_keys(node, &b) &&
-                   (!b.is_reshaped || tn_are_same_shape(rw, scores->desc.shape, b.scores));
+        block->scale *= factor;
+        return read_scores(rw, scaled, block, depth + 1);
     }
-    *block = is_found ? b : *block;
-    return is_found;
+    if (node->kind == TN_TANH && block->cap == 0 && block->scale > 0) {
+        block->cap = block->scale;
+        return read_scores(rw, tn_input(node, 0), block, depth + 1);
+    }
+    if (tn_is(node, TN_VIEW)) {
+        block->is_reshaped = true;
+        return keeps_matrices(tn_input_shape(node, 0), scores->desc.shape) &&
+               read_scores(rw, tn_input(node, 0), block, depth + 1);
+    }
+    if (node->kind == TN_SELECT || (node->kind == TN_ADD && tn_is_binary(node)))
+        return block->scale == 1 && block->cap == 0 && block->mask_count < TN_MOST_MASKS &&
+               read_masked_scores(rw, node, block, depth);
+    return read_queries_and_keys(node, block) &&
+           (!block->is_reshaped || tn_are_same_shape(rw, scores->desc.shape, block->scores));
 }
 
 static void take_out_scales(tn_headed *x, double *scale)
@@ -169,6 +183,71 @@ static void take_out_scales(tn_headed *x, double *scale)
         *scale *= factor;
         x->value = unscaled;
     }
+}
+
+/* Zeroing the keys of a long past would cost more than the fill did. */
+static const char *find_misfit_of_fills(tn_rewrite *rw, const tn_attention_block *b)
+{
+    for (const tn_score_mask *m = b->masks; m < b->masks + b->mask_count; m++)
+        if (m->is_weak &&
+            (b->is_reshaped || !tn_is_uniform(m->addend, &(double){0}) ||
+             !tn_hides_whole_steps(m) ||
+             !tn_are_same_size(rw, tn_extent_of(rw, b->operands[TN_QUERIES], TN_STEP_AXIS),
+                               tn_extent_of(rw, b->operands[TN_KEYS], TN_STEP_AXIS))))
+            return "a score could outweigh what is filled in, which hides more than the padding of "
+                   "one sequence";
+    return NULL;
+}
+
+enum { MOST_NEAR = 128 };
+
+typedef struct neighbourhood {
+    const tn_node *at[MOST_NEAR];
+    int count;
+} neighbourhood;
+
+static bool is_within(const neighbourhood *n, const tn_node *node)
+{
+    for (int i = 0; i < n->count; i++)
+        if (n->at[i] == node)
+            return true;
+    return false;
+}
+
+/* Adds what its nodes wait for, short of the border. Returns whether all of that fits. */
+static bool add_ancestors(neighbourhood *n, const neighbourhood *border)
+{
+    for (int next = 0; next < n->count; next++) {
+        for (int i = 0; i < tn_edge_count(n->at[next]); i++) {
+            const tn_node *source = tn_edge_source(n->at[next], i);
+            if (!source || tn_edge_count(source) == 0 || is_within(n, source) ||
+                is_within(border, source))
+                continue;
+            if (n->count == MOST_NEAR)
+                return false;
+            n->at[n->count++] = source;
+        }
+    }
+    return true;
+}
+
+/* The op gives the weights, and so cannot wait for them. Values and keys soon meet in one ancestor.
+ */
+static const char *find_misfit_of_weights(const tn_attention_block *b)
+{
+    const tn_value *weights = b->shared_weights;
+    if (!weights)
+        return NULL;
+    int seen = 0;
+    for (const tn_use *use = weights->uses; use && seen++ < TN_MOST_SIBLINGS; use = use->next)
+        if (use->user->kind == TN_SHAPE)
+            return "the shape of its weights is read";
+    neighbourhood earlier = {{b->operands[TN_KEYS].value->node}, 1},
+                  values = {{b->operands[TN_VALUES].value->node}, 1};
+    add_ancestors(&earlier, &(neighbourhood){0});
+    return add_ancestors(&values, &earlier) && !is_within(&values, weights->node)
+               ? NULL
+               : "the values may depend on the weights";
 }
 
 static const char *find_misfit(tn_rewrite *rw, const tn_attention_block *b)
@@ -193,7 +272,10 @@ static const char *find_misfit(tn_rewrite *rw, const tn_attention_block *b)
         tn_extent_of(rw, b->result, TN_HEAD_AXIS) != heads ||
         tn_extent_of(rw, x[TN_KEYS], TN_SIZE_AXIS) != size)
         return "the heads are broadcast";
-    return (float)b->scale > 0 && isfinite((float)b->scale) ? NULL : "its scale is not positive";
+    if (!((float)b->scale > 0) || !isfinite((float)b->scale) || !isfinite((float)b->cap))
+        return "its scale is not positive";
+    const char *misfit = find_misfit_of_fills(rw, b);
+    return misfit ? misfit : find_misfit_of_weights(b);
 }
 
 const char *tn_find_attention(tn_rewrite *rw, const tn_node *product, tn_attention_block *block)
@@ -202,9 +284,11 @@ const char *tn_find_attention(tn_rewrite *rw, const tn_node *product, tn_attenti
     if (!read_contraction(product, &c) || c.scale != 1)
         return "";
     for (int side = 0; side < 2; side++) {
-        *block = (tn_attention_block){.scores = c.operands[side]->desc.shape,
-                                      .is_einsum = product->kind == TN_EINSUM,
-                                      .scale = 1};
+        *block = (tn_attention_block){
+            .scores = c.operands[side]->desc.shape,
+            .is_einsum = product->kind == TN_EINSUM,
+            .scale = 1,
+            .shared_weights = c.operands[side]->use_count > 1 ? c.operands[side] : NULL};
         const tn_node *softmax = find_softmax(c.operands[side], block);
         const tn_subscripts *scores = &c.labels[side], *values = &c.labels[!side];
         const int *ends = scores->labels + scores->rank - 2;

@@ -103,16 +103,29 @@ static bool has_size(tn_rewrite *rw, const tn_value *x, tn_dim size)
     return false;
 }
 
-/* The earliest tensor on the way to x with that size. All layers then read it from the same. */
+static tn_value *earlier_holder(tn_rewrite *rw, const tn_value *x, tn_dim size)
+{
+    for (int i = 0; !tn_is(x->node, TN_CONTROL) && i < x->node->inputs.count; i++)
+        if (has_size(rw, tn_input(x->node, i), size))
+            return tn_input(x->node, i);
+    return NULL;
+}
+
+/* The earliest tensor on the way to x with that size. All layers then read it from the same. It is
+ * noted along the way, so that each layer walks back only to the one before. */
 static tn_value *first_holder(tn_rewrite *rw, tn_value *x, tn_dim size)
 {
-    enum { MOST_STEPS = 1024 };
-    for (int i = 0, steps = 0; i < x->node->inputs.count && steps < MOST_STEPS; i++, steps++) {
-        if (!tn_is(x->node, TN_CONTROL) && has_size(rw, tn_input(x->node, i), size)) {
-            x = tn_input(x->node, i);
-            i = -1;
-        }
+    TN_VEC(void **) notes = {0};
+    for (tn_value *earlier = x; earlier;) {
+        x = earlier;
+        void **note = tn_pass_slot(rw, tn_mix((uintptr_t)x) + (uint64_t)size);
+        tn_value *known = *note;
+        TN_PUSH(rw->scratch, notes, note);
+        earlier =
+            known && known != x && !known->node->removed ? known : earlier_holder(rw, x, size);
     }
+    while (notes.count > 0)
+        *TN_POP(notes) = x;
     return x;
 }
 

@@ -118,6 +118,7 @@ static tn_status convert(tn_rewrite *rw, tn_graph *graph)
     if (graph->owner)
         return TN_OK;
     TN_TRY(read_opset(rw, &wanted));
+    rw->has_named_opset = true;
     if (wanted == tn_opset_of(rw))
         return TN_OK;
     bool has_stop_after = rw->options.has_stop_after;

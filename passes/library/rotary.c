@@ -1,5 +1,5 @@
 /* Rotary embeddings as one op. The halves (a, b) of a head become (a cos - b sin, b cos + a sin).
- */
+ * Or a and b are interleaved: its even and its odd elements. */
 #include "graph/params/attention.h"
 #include "passes/library/heads.h"
 
@@ -77,8 +77,8 @@ static int symmetry_of(tn_rewrite *rw, const tn_value *x, int64_t size, int dept
     return tn_is(node, TN_UNARY) ? symmetry == 1 : symmetry;
 }
 
-/* Where along the last axis of x a part begins; -1 if it is no such part. */
-static tn_dim start_within(const tn_value *part, const tn_value *x)
+/* Where along the last axis of x a part with that step begins; -1 if it is no such part. */
+static tn_dim start_within(const tn_value *part, const tn_value *x, int step)
 {
     const tn_node *node = part->node;
     int last = x->desc.shape.rank - 1;
@@ -87,11 +87,12 @@ static tn_dim start_within(const tn_value *part, const tn_value *x)
                         tn_shape_part(x->desc.shape, 0, last)))
         return -1;
     if (node->kind == TN_SPLIT)
-        return node->outputs.count == 2 ? part->index * last_size(tn_output(node, 0)) : -1;
+        return node->outputs.count == 2 && step == 1 ? part->index * last_size(tn_output(node, 0))
+                                                     : -1;
     const tn_slice_axis *taken =
         node->kind == TN_SLICE ? ((const tn_slice_params *)node->params)->taken : NULL;
     for (int i = 0; taken && i <= last; i++)
-        if (taken[i].step != 1)
+        if (taken[i].step != (i == last ? step : 1))
             return -1;
     return taken ? taken[last].start : -1;
 }
@@ -113,8 +114,8 @@ static int swap_of(tn_rewrite *rw, const tn_value *y, const tn_value *x)
     if (!joins_halves(node) || last_size(y) != size)
         return 0;
     const tn_node *negation = tn_made_by(tn_input(node, 0), TN_NEG);
-    bool swaps = start_within(tn_input(negation ? negation : node, 0), x) == size / 2 &&
-                 start_within(tn_input(node, 1), x) == 0;
+    bool swaps = start_within(tn_input(negation ? negation : node, 0), x, 1) == size / 2 &&
+                 start_within(tn_input(node, 1), x, 1) == 0;
     return !swaps ? 0 : negation ? -1 : 1;
 }
 
@@ -172,7 +173,7 @@ static void index_rows(tn_rewrite *rw, tn_value **operands)
 
 /* The op broadcasts neither its input nor, in ONNX Runtime, its tables. */
 static tn_match replace_by_rotary(tn_rewrite *rw, tn_node *root, tn_value *input,
-                                  tn_value *const *tables)
+                                  tn_value *const *tables, bool is_interleaved)
 {
     tn_headed result = tn_plain_heads(tn_output(root, 0));
     if (!tn_can_make(rw, TN_ROTARY_EMBEDDING))
@@ -198,7 +199,8 @@ static tn_match replace_by_rotary(tn_rewrite *rw, tn_node *root, tn_value *input
                                  shares_tables ? 1 : 2);
     if (takes_rows && operands[1] && operands[2])
         index_rows(rw, operands);
-    tn_rotary_params params = {{.heads = tn_extent_of(rw, result, TN_HEAD_AXIS)}};
+    tn_rotary_params params = {{.heads = tn_extent_of(rw, result, TN_HEAD_AXIS)},
+                               .interleaved = is_interleaved};
     tn_value *y = operands[1] && operands[2] && (!takes_rows || operands[3])
                       ? tn_make_best(rw, TN_ROTARY_EMBEDDING, &params, operands, 3 + takes_rows)
                       : NULL;
@@ -222,6 +224,65 @@ static bool find_products(const tn_node *node, const tn_node **products)
     return true;
 }
 
+/* The node behind x = View([..., pairs, 2]). */
+static const tn_node *before_pairing(tn_rewrite *rw, const tn_value *x)
+{
+    const tn_node *view = tn_made_by(x, TN_VIEW);
+    tn_shape from = view ? tn_input_shape(view, 0) : tn_unknown_shape();
+    int last = x->desc.shape.rank - 1;
+    return last >= 0 && from.rank == last + 2 && from.dims[last + 1] == 2 &&
+                   tn_are_same_shape(rw, tn_shape_part(from, 0, last),
+                                     tn_shape_part(x->desc.shape, 0, last))
+               ? tn_input(view, 0)->node
+               : NULL;
+}
+
+/* From [..., pairs, 1] to [..., pairs], if a view made it so. */
+static const tn_value *before_stacking(tn_rewrite *rw, const tn_value *x)
+{
+    const tn_node *view = tn_made_by(x, TN_VIEW);
+    return view && last_size(x) == 1 &&
+                   tn_are_same_shape(rw, tn_input_shape(view, 0),
+                                     tn_shape_part(x->desc.shape, 0, x->desc.shape.rank - 1))
+               ? tn_input(view, 0)
+               : NULL;
+}
+
+/* Whether y is (-b, a) interleaved, for the even elements a and the odd ones b of x. */
+static bool swaps_neighbours(tn_rewrite *rw, const tn_value *y, const tn_value *x)
+{
+    const tn_node *stack = before_pairing(rw, y);
+    if (!stack || stack->kind != TN_CONCAT || !stack->understood || !joins_halves(stack))
+        return false;
+    const tn_value *first = before_stacking(rw, tn_input(stack, 0)),
+                   *a = before_stacking(rw, tn_input(stack, 1));
+    const tn_node *negation = first ? tn_made_by(first, TN_NEG) : NULL;
+    return a && negation && last_size(y) == last_size(x) && start_within(a, x, 2) == 0 &&
+           start_within(tn_input(negation, 0), x, 2) == 1;
+}
+
+/* One element of each pair, if the graph shows them to be equal; else NULL. */
+static tn_value *make_unpaired(tn_rewrite *rw, tn_value *table, int64_t pairs)
+{
+    const tn_node *repeat = last_size(table) == 2 * pairs ? before_pairing(rw, table) : NULL;
+    if (!repeat || !repeat->understood || (repeat->kind != TN_EXPAND && repeat->kind != TN_TILE))
+        return NULL;
+    tn_value *once = tn_input(repeat, 0);
+    tn_shape shape = tn_shape_part(tn_output_shape(repeat), 0, table->desc.shape.rank);
+    return once->desc.shape.rank == shape.rank + 1 && last_size(once) == 1 &&
+                   tn_are_same_shape(rw, tn_shape_part(once->desc.shape, 0, shape.rank), shape)
+               ? tn_make_reshape(rw, once, shape)
+               : NULL;
+}
+
+static tn_match fuse_interleaved(tn_rewrite *rw, tn_node *sum, tn_value *x, tn_value **tables)
+{
+    for (int i = 0; i < 2; i++)
+        if (!(tables[i] = make_unpaired(rw, tables[i], last_size(x) / 2)))
+            return tn_decline(rw, "the two of a pair may be turned by different angles");
+    return replace_by_rotary(rw, sum, x, tables, true);
+}
+
 /* x * cos + (-b, a) * sin. The sign may have gone into the table. */
 static tn_match fuse_rotary(tn_rewrite *rw, tn_node *sum)
 {
@@ -236,9 +297,11 @@ static tn_match fuse_rotary(tn_rewrite *rw, tn_node *sum)
                  *tables[] = {tn_input(straight, !first), tn_input(crossed, !second)};
         const tn_node *signing = tn_made_by(swapped, TN_MUL);
         tn_value *signs = signing && tn_constant_input(signing, 1) ? tn_input(signing, 1) : NULL;
-        int swap = x->desc.shape.rank == TN_HEADS_RANK && last_size(x) == size
-                       ? swap_of(rw, signs ? tn_input(signing, 0) : swapped, x)
-                       : 0;
+        if (x->desc.shape.rank != TN_HEADS_RANK || last_size(x) != size)
+            continue;
+        if (swaps_neighbours(rw, swapped, x))
+            return fuse_interleaved(rw, sum, x, tables);
+        int swap = swap_of(rw, signs ? tn_input(signing, 0) : swapped, x);
         if (!swap)
             continue;
         tables[1] = signs ? tn_make(rw, TN_MUL, TN_INPUTS(tables[1], signs)) : tables[1];
@@ -246,7 +309,7 @@ static tn_match fuse_rotary(tn_rewrite *rw, tn_node *sum)
             symmetry_of(rw, tables[0], size, 0) != 1 ||
             symmetry_of(rw, tables[1], size, 0) != -swap)
             return tn_decline(rw, "the two halves may be turned by different angles");
-        return replace_by_rotary(rw, sum, x, tables);
+        return replace_by_rotary(rw, sum, x, tables, false);
     }
     return TN_NO_MATCH;
 }
@@ -273,9 +336,9 @@ static tn_match fuse_rotary_halves(tn_rewrite *rw, tn_node *concat)
                  *x = tn_data_input(a->node, 0);
         if (x && x->desc.shape.rank == TN_HEADS_RANK && last_size(x) == 2 * pairs &&
             last_size(a) == pairs && last_size(b) == pairs && last_size(tables[0]) == pairs &&
-            start_within(a, x) == 0 && start_within(b, x) == pairs &&
+            start_within(a, x, 1) == 0 && start_within(b, x, 1) == pairs &&
             multiplies(second[k], b, tables[0]) && multiplies(second[!k], a, tables[1]))
-            return replace_by_rotary(rw, concat, x, tables);
+            return replace_by_rotary(rw, concat, x, tables, false);
     }
     return TN_NO_MATCH;
 }
@@ -284,7 +347,8 @@ const tn_pass_spec tn_rotary_pass = {
     "rotary", "Turns rotary embeddings that are written out into one op",
     (const tn_rule[]){
         {"fuse-rotary", TN_ADD, fuse_rotary,
-         "x * cos + Concat(-b, a) * sin -> RotaryEmbedding(x, cos, sin), for x = Concat(a, b)"},
+         "x * cos + Concat(-b, a) * sin -> RotaryEmbedding(x, cos, sin), for x = Concat(a, b), or "
+         "interleaved"},
         {"fuse-rotary-halves", TN_CONCAT, fuse_rotary_halves,
          "Concat(a * cos - b * sin, b * cos + a * sin) -> the same"},
         {0},

@@ -1,10 +1,6 @@
 /* Attention and rotary embeddings, by their definitions. */
 #include "graph/params/attention.h"
-#include "verify/proof/prover.h"
-
-#define ADD(x, y) tn_symbolic_binary(p, TN_ADD, x, y)
-#define SUB(x, y) tn_symbolic_binary(p, TN_SUB, x, y)
-#define MUL(x, y) tn_symbolic_binary(p, TN_MUL, x, y)
+#include "verify/proof/notation.h"
 
 static const tn_dim swap_middle[] = {0, 2, 1, 3};
 
@@ -64,8 +60,9 @@ static bool attend(const tn_symbolic_job *job, tn_symbolic *mask, int first_past
     const tn_attention_params *params = job->params;
     const tn_heads *h = params->operands;
     tn_dtype dtype = job->out[0]->dtype;
-    if (!tn_is_plain_attention(params) || job->node->outputs.count > TN_SCORES ||
-        job->in[TN_VALUES]->dtype != dtype ||
+    bool shows = job->node->outputs.count > TN_SCORES;
+    if (params->left >= 0 || params->right >= 0 ||
+        (shows && params->shown != TN_SCORES_NORMALISED) || job->in[TN_VALUES]->dtype != dtype ||
         !tn_shape_is_concrete(TN_SHAPE_OF(h->heads, h->size, h[TN_KEYS].heads)) ||
         (mask &&
          (mask->dtype != dtype ||
@@ -89,11 +86,18 @@ static bool attend(const tn_symbolic_job *job, tn_symbolic *mask, int first_past
     tn_symbolic *scores =
         MUL(tn_symbolic_matmul(p, x[TN_QUERIES], x[TN_KEYS], true, shape_of(result, dims)),
             rounded(p, dtype, params->has_scale ? params->scale : 1 / sqrt((double)h->size)));
+    if (params->cap > 0) {
+        tn_symbolic *cap = rounded(p, dtype, params->cap);
+        scores = MUL(OF(TN_TANH, DIV(scores, cap)), cap);
+    }
     scores = ADD(scores, mask ? MUL(mask, rounded(p, dtype, 1)) : NULL);
+    tn_symbolic *weights = tn_symbolic_softmax(p, scores, (tn_axis_set)1 << 3);
+    if (shows)
+        tn_assign(p, job->out[TN_SCORES], weights);
     result.size = h[TN_VALUES].size;
-    return assign_heads(p, job->out[0],
-                        tn_symbolic_matmul(p, tn_symbolic_softmax(p, scores, (tn_axis_set)1 << 3),
-                                           x[TN_VALUES], false, shape_of(result, dims)));
+    return assign_heads(
+        p, job->out[0],
+        tn_symbolic_matmul(p, weights, x[TN_VALUES], false, shape_of(result, dims)));
 }
 
 bool tn_define_attention(const tn_symbolic_job *job)
@@ -137,27 +141,44 @@ static tn_shape steps_of_tables(const tn_symbolic_job *job)
     return counts_up && tn_dim_equal(tn_count_of(steps), table[0]) ? steps : tn_unknown_shape();
 }
 
-/* (a, b) -> (a cos - b sin, a sin + b cos), on the halves of each head. */
+/* a * (1, 0) + b * (0, 1) along a new last axis, which then joins the one before. */
+static tn_symbolic *interleaved(tn_prover *p, tn_symbolic *const *parts, tn_shape shape)
+{
+    const tn_dim *d = parts[0]->shape.dims;
+    tn_symbolic *sum = NULL;
+    for (int i = 0; i < 2; i++) {
+        tn_symbolic *unit = tn_symbolic_new(p, parts[i]->dtype, TN_SHAPE_OF(2));
+        const tn_formula **formulas = tn_store(p, unit, unit->shape);
+        for (int k = 0; formulas && k < 2; k++)
+            formulas[k] = k == i ? &tn_one : &tn_zero;
+        sum = ADD(MUL(tn_symbolic_view(p, parts[i], TN_SHAPE_OF(d[0], d[1], d[2], d[3], 1)), unit),
+                  sum);
+    }
+    return tn_symbolic_view(p, sum, shape);
+}
+
+/* (a, b) -> (a cos - b sin, a sin + b cos), on the halves of each head or on its neighbours. */
 bool tn_define_rotary(const tn_symbolic_job *job)
 {
     tn_prover *p = job->prover;
     const tn_rotary_params *params = job->params;
     tn_heads h = params->input;
     tn_shape steps = steps_of_tables(job);
-    if (params->interleaved || params->rotated != h.size || !tn_dim_is_number(h.size) ||
-        steps.rank != 2)
+    if (params->rotated != h.size || !tn_dim_is_number(h.size) || steps.rank != 2)
         return false;
     tn_symbolic *x = by_heads(p, job->in[0], h), *halves[2], *tables[2];
     for (int i = 0; i < 2; i++) {
         tn_slice_axis taken[4];
         tn_take_all(x->shape, taken);
-        taken[3] = (tn_slice_axis){i * h.size / 2, 1, h.size / 2};
+        taken[3] = params->interleaved ? (tn_slice_axis){i, 2, h.size / 2}
+                                       : (tn_slice_axis){i * h.size / 2, 1, h.size / 2};
         halves[i] = tn_symbolic_slice(p, x, taken);
         tables[i] = tn_symbolic_view(p, job->in[params->cosines + i],
                                      TN_SHAPE_OF(steps.dims[0], 1, steps.dims[1], h.size / 2));
     }
+    tn_symbolic *turned[] = {SUB(MUL(halves[0], tables[0]), MUL(halves[1], tables[1])),
+                             ADD(MUL(halves[0], tables[1]), MUL(halves[1], tables[0]))};
     return assign_heads(p, job->out[0],
-                        joined(p, SUB(MUL(halves[0], tables[0]), MUL(halves[1], tables[1])),
-                               ADD(MUL(halves[0], tables[1]), MUL(halves[1], tables[0])), -1,
-                               x->shape));
+                        params->interleaved ? interleaved(p, turned, x->shape)
+                                            : joined(p, turned[0], turned[1], -1, x->shape));
 }

@@ -1,12 +1,6 @@
 /* Normalisations and Softmax, by their definitions. */
 #include "graph/params/nn.h"
-#include "verify/proof/prover.h"
-
-#define ADD(x, y) tn_symbolic_binary(p, TN_ADD, x, y)
-#define SUB(x, y) tn_symbolic_binary(p, TN_SUB, x, y)
-#define MUL(x, y) tn_symbolic_binary(p, TN_MUL, x, y)
-#define DIV(x, y) tn_symbolic_binary(p, TN_DIV, x, y)
-#define OF(kind, x) tn_symbolic_unary(p, &(tn_unary_params){kind}, x)
+#include "verify/proof/notation.h"
 
 static tn_axis_set axes_from(int64_t first, int rank)
 {

@@ -111,12 +111,28 @@ static bool have_same_shapes(const tn_claim *claim)
     return have;
 }
 
+static bool is_size_of_input(const tn_claim *claim, tn_dim dim)
+{
+    const tn_graph *graph = claim->before->model->graph;
+    for (int i = 0; i < graph->inputs.count; i++) {
+        tn_shape shape = tn_graph_input(graph, i)->desc.shape;
+        for (int axis = 0; axis < shape.rank; axis++)
+            if (tn_dim_equal(shape.dims[axis], dim))
+                return true;
+    }
+    return false;
+}
+
 static bool is_implied(const tn_claim *claim, tn_constraint c)
 {
     tn_dim a = simplified(claim, c.a), b = simplified(claim, c.b);
     bool is = c.relation == TN_IS_AT_MOST ? tn_dim_at_most(a, b) : tn_dim_equal(a, b);
-    if (c.relation == TN_IS_BROADCASTABLE) /* One may have come of broadcasting the other. */
-        is |= tn_dim_equal(tn_dim_broadcast(a, b), a) || tn_dim_equal(tn_dim_broadcast(a, b), b);
+    if (c.relation == TN_IS_BROADCASTABLE) { /* They may have been broadcast before. */
+        tn_dim both = tn_dim_broadcast(a, b);
+        is |= tn_dim_equal(both, a) || tn_dim_equal(both, b) ||
+              (tn_expr_of(both) && tn_expr_of(both)->form == TN_FORM_BROADCAST &&
+               is_size_of_input(claim, both));
+    }
     for (int i = 0; i < claim->before->constraints.count && !is; i++) {
         tn_constraint known = claim->before->constraints.at[i];
         is = known.relation == c.relation &&

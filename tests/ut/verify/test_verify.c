@@ -232,13 +232,14 @@ static void rounding_in_float32_is_settled_in_float64(void **state)
 /* Scores of about 200 are rounded to an eighth, which the Softmax brings out. */
 #define WEIGHTS_OF(scores)                                                                    \
     "function F(a) -> (b) { w = const random(20, 30) f16[1,64]; " scores "; b = Softmax(s); " \
-    "output b }\nx = input f16[64,1]; g = Greater(x, f16(0)); c = Cast(g, to=10)\n" \
+    "output b }\nx = input f16[64,1]; g = Greater(x, f16(0)); c = Cast(g, to=10)\n"           \
     "t = Add(c, f16(9)); y = F(t)"
 
 static void rounding_within_a_function_is_noise_too(void **state)
 {
     assert_verdict(verify(state, WEIGHTS_OF("p = Mul(a, w); s = Mul(p, f16(0.9))"),
-                               WEIGHTS_OF("p = Mul(a, f16(0.9)); s = Mul(p, w)")), TN_PASSED, "");
+                          WEIGHTS_OF("p = Mul(a, f16(0.9)); s = Mul(p, w)")),
+                   TN_PASSED, "");
 }
 
 #define LARGE_HALVES "onnx 23\nx = input f16[8,16]; z = Mul(x, f16(400)); "
@@ -246,7 +247,8 @@ static void rounding_within_a_function_is_noise_too(void **state)
 
 static void an_overflow_that_a_fused_norm_avoids_is_settled_in_float32(void **state)
 {
-    const char *first = LARGE_HALVES "q = Mul(z, z); m = ReduceMean(q, i64[-1]); r = Sqrt(m); n = Div(z, r); y = Abs(n)";
+    const char *first = LARGE_HALVES
+        "q = Mul(z, z); m = ReduceMean(q, i64[-1]); r = Sqrt(m); n = Div(z, r); y = Abs(n)";
     tn_verification v = verify(state, first, NORMED "y = Mul(s, e)");
     assert_verdict(v, TN_PASSED, "");
     assert_non_null(strstr(v.warning, "float32"));
