@@ -36,6 +36,12 @@ INLINE vector odds(vector low, vector high)
     return __builtin_shufflevector(low, high, 1, 3, 5, 7, 9, 11, 13, 15);
 }
 
+INLINE vector interleaved(vector a, vector b, bool high)
+{
+    return high ? __builtin_shufflevector(a, b, 4, 12, 5, 13, 6, 14, 7, 15)
+                : __builtin_shufflevector(a, b, 0, 8, 1, 9, 2, 10, 3, 11);
+}
+
 INLINE words load_bytes(const uint8_t *from)
 {
     return (words)_mm256_cvtepu8_epi32(_mm_loadu_si64(from));

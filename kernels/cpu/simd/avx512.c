@@ -27,6 +27,14 @@ INLINE vector odds(vector low, vector high)
                                    31);
 }
 
+INLINE vector interleaved(vector a, vector b, bool high)
+{
+    return high ? __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14,
+                                          30, 15, 31)
+                : __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7,
+                                          23);
+}
+
 INLINE words load_bytes(const uint8_t *from)
 {
     return (words)_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)from));

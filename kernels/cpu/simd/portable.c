@@ -48,6 +48,14 @@ INLINE words load_widened(const uint8_t *from, size_t size)
     return (words)load((const void *)each);
 }
 
+INLINE vector interleaved(vector a, vector b, bool high)
+{
+    vector v;
+    for (int i = 0; i < LANES; i++)
+        v[i] = (i % 2 ? b : a)[high * LANES / 2 + i / 2];
+    return v;
+}
+
 INLINE words load_bytes(const uint8_t *from)
 {
     return load_widened(from, 1);

@@ -24,6 +24,8 @@ INLINE vector load_masked(const tn_unaligned_float *from, unsigned bits);
 INLINE void store_first(float *to, vector v, int count);
 INLINE vector evens(vector low, vector high);
 INLINE vector odds(vector low, vector high);
+/* a[i], b[i], a[i + 1], b[i + 1], ... from the low or the high half of each. */
+INLINE vector interleaved(vector a, vector b, bool high);
 INLINE words load_bytes(const uint8_t *from);
 INLINE words load_shorts(const uint8_t *from);
 /* The low byte of each lane that is left. */
