@@ -102,14 +102,23 @@ static bool has_halves(const tn_verifier *v)
            v->criterion.tolerance.rtol > tn_default_rtol(TN_FLOAT32);
 }
 
+static bool may_have_anywhere(const tn_graph *graph, tn_kind kind)
+{
+    bool may = tn_may_have(graph, kind);
+    TN_EACH_NODE (node, graph)
+        for (int i = 0; !may && i < tn_node_body_count(node); i++)
+            may = may_have_anywhere(tn_node_body(node, i), kind);
+    return may;
+}
+
 /* Attention and norms as one op do not round their inner results to 16 bits, as the nodes that
  * spell them out do. */
 static bool has_wide_layers(const tn_verifier *v, const tn_mismatch *m)
 {
     const tn_graph *second = v->comparison->second;
     return !m->difference.other_type && has_halves(v) && tn_is_on_own_kernels(v) &&
-           (tn_may_have(second, TN_LAYER_NORM) || tn_may_have(second, TN_ATTENTION) ||
-            tn_may_have(second, TN_MULTI_HEAD_ATTENTION));
+           (may_have_anywhere(second, TN_LAYER_NORM) || may_have_anywhere(second, TN_ATTENTION) ||
+            may_have_anywhere(second, TN_MULTI_HEAD_ATTENTION));
 }
 
 /* In 16 bits, or far from the usual numbers, the first graph may cancel or overflow where the
@@ -132,8 +141,8 @@ static tn_finding judge_rounding(const tn_verifier *v, const tn_mismatch *m,
 static bool differs_only_where_undefined(const tn_verifier *v, const tn_mismatch *m)
 {
     const tn_graph *first = v->programs[TN_FIRST].graph;
-    if (m->difference.other_type || !tn_may_have(first, TN_SOFTMAX) ||
-        !tn_may_have(v->comparison->second, TN_ATTENTION) || tn_may_have(first, TN_ATTENTION))
+    if (m->difference.other_type || !may_have_anywhere(first, TN_SOFTMAX) ||
+        !may_have_anywhere(v->comparison->second, TN_ATTENTION) || may_have_anywhere(first, TN_ATTENTION))
         return false;
     tn_criterion criterion = v->criterion;
     criterion.leniency = TN_MAY_OVERFLOW;
