@@ -138,9 +138,12 @@ tn_numbered *tn_numbered_of(tn_congruence *c, const tn_value *value)
     return n;
 }
 
-/* TensorFlow's notes to itself start with an underscore. */
-static bool is_meaningful(const tn_attr *attr)
+/* TensorFlow's notes to itself start with an underscore. How far iterations overlap changes
+ * nothing. */
+static bool is_meaningful(const tn_node *node, const tn_attr *attr)
 {
+    if (node->kind == TN_ENTER && tn_streq(attr->name, "parallel_iterations"))
+        return false;
     return attr->kind != TN_ATTR_GRAPH && (attr->name[0] != '_' || tn_streq(attr->name, "_kernel"));
 }
 
@@ -149,7 +152,7 @@ uint64_t tn_operation_hash(const tn_node *node)
     uint64_t hash = mix_in(node->kind, (uint64_t)node->inputs.count);
     for (int i = 0; node->op && node->kind != TN_CALL && i < node->op->attrs.count; i++) {
         const tn_attr *attr = tn_find_attr(node, node->op->attrs.at[i].value.name);
-        hash = mix_in(hash, attr && is_meaningful(attr) ? tn_attr_hash(attr) : 0);
+        hash = mix_in(hash, attr && is_meaningful(node, attr) ? tn_attr_hash(attr) : 0);
     }
     return hash;
 }
@@ -157,7 +160,7 @@ uint64_t tn_operation_hash(const tn_node *node)
 static bool has_attrs_of(const tn_node *a, const tn_node *b)
 {
     for (const tn_attr *attr = b->attrs.at; attr < b->attrs.at + b->attrs.count; attr++) {
-        const tn_attr *other = is_meaningful(attr) ? tn_find_attr(a, attr->name) : attr;
+        const tn_attr *other = is_meaningful(b, attr) ? tn_find_attr(a, attr->name) : attr;
         if (other != attr && !(other && tn_attr_equal(attr, other)))
             return false;
         if (attr->kind == TN_ATTR_FUNCTION && a->graph->model->library != b->graph->model->library)

@@ -142,7 +142,8 @@ static bool differs_only_where_undefined(const tn_verifier *v, const tn_mismatch
 {
     const tn_graph *first = v->programs[TN_FIRST].graph;
     if (m->difference.other_type || !may_have_anywhere(first, TN_SOFTMAX) ||
-        !may_have_anywhere(v->comparison->second, TN_ATTENTION) || may_have_anywhere(first, TN_ATTENTION))
+        !may_have_anywhere(v->comparison->second, TN_ATTENTION) ||
+        may_have_anywhere(first, TN_ATTENTION))
         return false;
     tn_criterion criterion = v->criterion;
     criterion.leniency = TN_MAY_OVERFLOW;

@@ -8,6 +8,8 @@ typedef struct sweep {
     const bool *follows_effect; /* By node id: it has one, or something before it does. */
     const tn_node **awaited_by; /* By node id: the latest node seen to wait for it. */
     tn_map pivots; /* By condition: the Identity that ties nodes to that side of a Switch. */
+    tn_map
+        unbarred; /* By name: the loops whose iterations no longer wait for all their variables. */
 } sweep;
 
 /* Only a Merge can take these in every iteration of a loop. */
@@ -63,7 +65,17 @@ static bool is_tied_by(const tn_use *narrowest, const tn_value *value)
     return tn_is_alive_with(narrowest ? narrowest->value : NULL, value);
 }
 
-static bool drop_needless(const sweep *s, tn_node *node)
+static void note_barrier(sweep *s, const tn_node *node, const tn_node *source)
+{
+    for (int i = 0; node->kind == TN_NO_OP && source->kind == TN_MERGE && i < source->inputs.count;
+         i++) {
+        const tn_node *enter = tn_producer(source, i, TN_ENTER);
+        if (enter)
+            *tn_map_slot(s->rw->scratch, &s->unbarred, tn_word(enter, "frame_name")) = s;
+    }
+}
+
+static bool drop_needless(sweep *s, tn_node *node)
 {
     for (int i = 0; i < node->inputs.count && node->kind != TN_MERGE; i++)
         if (tn_input(node, i))
@@ -78,10 +90,12 @@ static bool drop_needless(const sweep *s, tn_node *node)
             edge != narrowest && (s->awaited_by[source->id] == node ||
                                   (only_ties(s, source) && is_tied_by(narrowest, edge->value)));
         s->awaited_by[source->id] = node;
-        if (is_needless)
+        if (is_needless) {
+            note_barrier(s, node, source);
             tn_node_drop_control(node, i);
-        else
+        } else {
             i++;
+        }
     }
     return node->controls.count < count;
 }
@@ -146,6 +160,24 @@ static void tidy(sweep *s, tn_node *node)
         tn_record_patch(s->rw, node, (tn_nodes){&node, 1}, (tn_nodes){&node, 1});
 }
 
+/* A loop that TensorFlow has lowered starts an iteration when all its variables are there. Without
+ * that the counter would run far ahead, and handing so much work between threads costs a third
+ * more. */
+static void limit_overlap(const sweep *s, tn_graph *graph)
+{
+    enum { MOST_AT_ONCE = 2 };
+    tn_nodes enters = {0};
+    TN_EACH_NODE (node, graph) {
+        if (node->kind != TN_ENTER || tn_int(node, "parallel_iterations") <= MOST_AT_ONCE ||
+            !tn_map_get(&s->unbarred, tn_word(node, "frame_name")))
+            continue;
+        tn_put_int(node, "parallel_iterations", MOST_AT_ONCE);
+        TN_PUSH(s->rw->scratch, enters, node);
+    }
+    if (enters.count > 0)
+        tn_record_patch(s->rw, enters.at[0], enters, enters);
+}
+
 static tn_status run(tn_rewrite *rw, tn_graph *graph)
 {
     bool any = graph->result->controls.count > 0;
@@ -162,6 +194,8 @@ static tn_status run(tn_rewrite *rw, tn_graph *graph)
         tidy(&s, node);
         tn_update_condition(node); /* An earlier pass may have left it stale. */
     }
+    if (s.unbarred.count > 0 && !tn_is_stopped(rw))
+        limit_overlap(&s, graph);
     if (graph->owner && !tn_is_stopped(rw))
         tidy(&s, graph->result); /* A function's control outputs have no names to keep. */
     return TN_OK;
