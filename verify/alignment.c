@@ -363,7 +363,8 @@ static const tn_value **align_graphs(const aligner *outer, tn_graph *const *grap
 tn_alignment tn_align(tn_arena *arena, const tn_graph_pair *pair)
 {
     tn_congruence *c = TN_NEW(arena, tn_congruence);
-    *c = (tn_congruence){arena, pair->evaluator, pair->graphs[TN_SECOND]->model};
+    *c = (tn_congruence){arena, pair->evaluator, pair->graphs[TN_SECOND]->model,
+                         .equalities = pair->equalities};
     number_all(c, pair->graphs[TN_FIRST]);
     tn_alignment result = {0};
     result.twins = align_graphs(&(aligner){arena, &result, {c, pair}}, pair->graphs, pair->outputs);

@@ -16,6 +16,7 @@ typedef struct tn_graph_pair {
     bool have_agreed; /* In that run. Then tensors that differ in it are no match. */
     double rtol;
     tn_values unmatchable; /* Of the first graph: those whose matches have turned out wrong. */
+    tn_inference *equalities; /* Of the first graph, or NULL. */
 } tn_graph_pair;
 
 typedef struct tn_alignment {

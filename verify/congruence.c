@@ -71,9 +71,11 @@ static bool read_content(tn_congruence *c, tn_value *value, content *known)
         return desc->constant;
     known->count = tn_shape_span(desc->shape, 0, desc->shape.rank);
     tn_dim *elements = TN_ARRAY(c->arena, tn_dim, known->count + 1);
-    for (int64_t i = 0; i < known->count; i++)
+    for (int64_t i = 0; i < known->count; i++) {
         if ((elements[i] = tn_common_dim(c, value, desc->elements[i])) == TN_UNKNOWN)
             return false;
+        elements[i] = c->equalities ? tn_simplify_dim(c->equalities, elements[i]) : elements[i];
+    }
     known->elements = elements;
     return true;
 }

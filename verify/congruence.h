@@ -21,6 +21,7 @@ typedef struct tn_congruence {
     int count;              /* Of values that are numbered. */
     tn_map pages, by_hash, orderings;
     tn_map symbols; /* From the second model's to the first one's dims. */
+    tn_inference *equalities; /* Or NULL: sizes that the first model demands to be equal are one. */
 } tn_congruence;
 
 /* A value whose node was not numbered is congruent only by what inference knows of it. */

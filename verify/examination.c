@@ -20,6 +20,7 @@ static const tn_alignment *align(const tn_verifier *v, tn_values unmatchable)
                           e->have_agreed,
                           v->criterion.tolerance.rtol,
                           unmatchable};
+    pair.equalities = t->inference;
     tn_alignment alignment = tn_align(v->arena, &pair);
     return TN_DUP(v->arena, tn_alignment, &alignment, 1);
 }

@@ -4,9 +4,18 @@
 
 #include "passes/library/library.h"
 
+enum { MOST_RECENT = 4 };
+
+typedef struct recent {
+    tn_value *at[MOST_RECENT]; /* A ring. */
+    unsigned count;
+} recent;
+
 typedef struct sizes_seen {
     tn_map whole;   /* By dtype, shape and elements. */
     tn_map holders; /* By dtype and one element: the first vector that has it. */
+    recent shapes;
+    recent parts; /* Of Concats. */
 } sizes_seen;
 
 static int count_of(const tn_value *value)
@@ -59,6 +68,22 @@ static void remember(tn_rewrite *rw, sizes_seen *seen, tn_value *value)
         tn_value **holder = holder_of(rw, seen, value, i);
         *holder = is_there(*holder) ? *holder : value;
     }
+    if (value->node->kind == TN_SHAPE && value->desc.shape.rank == 1)
+        seen->shapes.at[seen->shapes.count++ % MOST_RECENT] = value;
+}
+
+/* Only those may be measured: another tensor would no longer fuse into its one reader. */
+static void remember_part(sizes_seen *seen, const tn_node *node)
+{
+    tn_value *value = tn_output(node, 0);
+    int looked = 0;
+    bool is_part = false;
+    for (const tn_use *use = value ? value->uses : NULL; use && looked++ < TN_MOST_SIBLINGS;
+         use = use->next)
+        is_part |= use->user->kind == TN_CONCAT;
+    if (is_part && !node->guarded && !node->unneeded && value->desc.shape.rank > 1 &&
+        !tn_is_reference(value))
+        seen->parts.at[seen->parts.count++ % MOST_RECENT] = value;
 }
 
 /* How many nodes would go with this one, apart from constants and `kept`. It looks only so far. */
@@ -107,13 +132,12 @@ static bool solve(tn_rewrite *rw, tn_dim size, tn_dim known, int64_t *factor, in
 }
 
 /* An element that is there as it is comes first, and then the one in the same place. */
-static bool find_source(tn_rewrite *rw, const tn_value *holder, const tn_value *value, int i,
-                        formula *f)
+static bool find_source(tn_rewrite *rw, tn_shape held, const tn_value *value, int i, formula *f)
 {
-    int count = count_of(holder);
+    int count = held.rank;
     for (int turn = 0; turn < 2 * count; turn++) {
         f->indices[i] = (i + turn) % count;
-        tn_dim known = holder->desc.elements[f->indices[i]], size = value->desc.elements[i];
+        tn_dim known = held.dims[f->indices[i]], size = value->desc.elements[i];
         f->factors[i] = 1;
         f->offsets[i] = 0;
         if (turn < count ? known == size : solve(rw, size, known, &f->factors[i], &f->offsets[i]))
@@ -123,12 +147,12 @@ static bool find_source(tn_rewrite *rw, const tn_value *holder, const tn_value *
 }
 
 /* Returns how many nodes it takes, or INT_MAX. */
-static int find_formula(tn_rewrite *rw, const tn_value *holder, const tn_value *value, formula *f)
+static int find_formula(tn_rewrite *rw, tn_shape held, const tn_value *value, formula *f)
 {
-    f->picks = !tn_shape_equal(holder->desc.shape, value->desc.shape);
+    f->picks = !tn_shape_equal(TN_SHAPE_OF(held.rank), value->desc.shape);
     f->scales = f->shifts = false;
     for (int i = 0; i < count_of(value); i++) {
-        if (!find_source(rw, holder, value, i, f))
+        if (!find_source(rw, held, value, i, f))
             return INT_MAX;
         f->picks |= f->indices[i] != i;
         f->scales |= f->factors[i] != 1;
@@ -178,10 +202,30 @@ static tn_value *recompute(tn_rewrite *rw, const tn_node *node, tn_value *holder
     int freed =
         is_there(holder) && holder->desc.dtype == value->desc.dtype ? count_freed(node, holder) : 0;
     formula f;
-    if (freed < 2 || find_formula(rw, holder, value, &f) >= freed)
+    if (freed < 2 ||
+        find_formula(rw, (tn_shape){count_of(holder), holder->desc.elements}, value, &f) >= freed)
         return NULL;
     tn_value *made = make_formula(rw, holder, &value->desc, &f);
     return made && made->desc.elements ? made : NULL;
+}
+
+/* A decoder computes the size of an image that is then joined to one of that very size. */
+static tn_value *measure_part(tn_rewrite *rw, sizes_seen *seen, const tn_node *node)
+{
+    const tn_value *value = tn_output(node, 0);
+    bool may = seen->parts.count > 0 && !value->desc.constant &&
+               value->desc.dtype == rw->model->dialect->size_dtype;
+    int freed = may ? count_freed(node, NULL) : 0;
+    for (int i = 0; i < MOST_RECENT && freed > 1; i++) {
+        tn_value *part = seen->parts.at[i];
+        formula f;
+        if (!is_there(part) || find_formula(rw, part->desc.shape, value, &f) >= freed - 1 ||
+            f.scales || f.shifts)
+            continue;
+        tn_value *shape = tn_make_op(rw, "Shape", NULL, &part, 1);
+        return shape && shape->desc.elements ? make_formula(rw, shape, &value->desc, &f) : NULL;
+    }
+    return NULL;
 }
 
 static void share(tn_rewrite *rw, sizes_seen *seen, tn_node *node)
@@ -192,6 +236,9 @@ static void share(tn_rewrite *rw, sizes_seen *seen, tn_node *node)
         return;
     tn_value *made = recompute(rw, node, *holder_of(rw, seen, value, 0));
     made = made ? made : recompute(rw, node, shape_behind(node));
+    for (int i = 0; !made && i < MOST_RECENT; i++)
+        made = recompute(rw, node, seen->shapes.at[i]);
+    made = made ? made : measure_part(rw, seen, node);
     bool replaced = made && tn_replace(rw, node, made) == TN_MATCHED;
     remember(rw, seen, replaced ? made : value);
 }
@@ -204,6 +251,8 @@ static tn_status sweep(tn_rewrite *rw, tn_graph *graph)
     for (int i = 0; i < order.count; i++)
         if (!order.at[i]->removed && is_size(order.at[i]))
             share(rw, &seen, order.at[i]);
+        else if (!order.at[i]->removed)
+            remember_part(&seen, order.at[i]);
     return TN_OK;
 }
 
