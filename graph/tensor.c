@@ -226,6 +226,8 @@ bool tn_tensor_identical(const tn_tensor *a, const tn_tensor *b)
         return x == y || same_elements(a->dtype, x, y, a->count);
     if (turned && (x || y))
         return is_transpose(turned, x ? x : y);
+    if (turned && turned == tn_tensor_root(b)->transposed)
+        return true;
     int64_t count = tn_max(distinct_prefix(a), distinct_prefix(b)),
             step = CHUNK_BYTES / LARGEST_ELEMENT;
     _Alignas(LARGEST_ELEMENT) char left[CHUNK_BYTES] = {0}, right[CHUNK_BYTES] = {0};

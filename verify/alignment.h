@@ -15,7 +15,7 @@ typedef struct tn_graph_pair {
     const tn_sketch *sketches[TN_SIDES]; /* Of one run, by value id; or NULL. */
     bool have_agreed; /* In that run. Then tensors that differ in it are no match. */
     double rtol;
-    tn_values unmatchable; /* Of the first graph: those whose matches have turned out wrong. */
+    tn_values unmatchable;    /* Of the first graph: those whose matches have turned out wrong. */
     tn_inference *equalities; /* Of the first graph, or NULL. */
 } tn_graph_pair;
 

@@ -149,6 +149,8 @@ static tn_value *best_guess(const tn_level *l, const tn_value *value)
     const tn_value *next = passed_on(l, TN_SECOND, value);
     if (next && next->node->kind != TN_IDENTITY && next->node->kind != TN_CAST)
         return NULL; /* The site ends after that one. */
+    if (value->use_count == 1 && value->uses->user->kind == TN_SOFTMAX)
+        return NULL; /* Scores may differ by what the Softmax ignores. */
     neighbours near;
     find_neighbours(l, TN_FIRST, l->lineages[value->id].anchor, value, &near);
     tn_value *namesake = *value->name ? tn_lookup_value(l->graphs[TN_FIRST], value->name) : NULL,

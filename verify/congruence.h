@@ -20,7 +20,7 @@ typedef struct tn_congruence {
     bool ignores_order;     /* Control edges do not count, since the rewriter keeps them. */
     int count;              /* Of values that are numbered. */
     tn_map pages, by_hash, orderings;
-    tn_map symbols; /* From the second model's to the first one's dims. */
+    tn_map symbols;           /* From the second model's to the first one's dims. */
     tn_inference *equalities; /* Or NULL: sizes that the first model demands to be equal are one. */
 } tn_congruence;
 

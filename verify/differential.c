@@ -353,7 +353,11 @@ static tn_status test_latest(tn_verifier *v, const tn_input_spec *spec, tn_findi
     }
     for (int side = 0; side < TN_SIDES; side++)
         tn_release_results(&v->programs[side], o.results[side]);
-    return have_run ? judge(v, &o, spec, finding) : status;
+    TN_TRY(have_run ? judge(v, &o, spec, finding) : status);
+    tn_examination *e = v->examination;
+    if (have_run && o.sketches[TN_FIRST] && e->sketches[TN_FIRST] == o.sketches[TN_FIRST])
+        e->have_agreed |= *finding == TN_AGREE; /* Small elements may pass on a closer look. */
+    return TN_OK;
 }
 
 /* A window's difference counts only on inputs that it can have. */

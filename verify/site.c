@@ -1,6 +1,6 @@
 #include "verify/site.h"
 
-enum { MOST_NODES = 128 };
+enum { MOST_NODES = 128, MOST_FROM_SIZES = 16 };
 
 /* A leader that the site reads, and which sides do, as bits. */
 typedef struct operand {
@@ -19,7 +19,7 @@ typedef struct walk {
 
 static void read_value(walk *w, int side, const tn_value *value);
 
-static bool is_among(const tn_nodes *nodes, const tn_node *node)
+bool tn_is_among(const tn_nodes *nodes, const tn_node *node)
 {
     for (int i = 0; i < nodes->count; i++)
         if (nodes->at[i] == node)
@@ -30,7 +30,7 @@ static bool is_among(const tn_nodes *nodes, const tn_node *node)
 static void take_node(walk *w, int side, tn_node *node)
 {
     tn_nodes *nodes = &w->site->nodes[node->graph->model == w->c->second];
-    bool is_new = !is_among(nodes, node);
+    bool is_new = !tn_is_among(nodes, node);
     if (is_new)
         TN_PUSH(w->c->arena, *nodes, node);
     if (!is_new && node->graph->model == w->c->second)
@@ -66,6 +66,19 @@ static void read_value(walk *w, int side, const tn_value *value)
     TN_PUSH(w->c->arena, w->frontier, (operand){n, 1U << side});
 }
 
+/* As a mask is that comes from a Range. */
+static bool follows_from_sizes(const tn_value *value, int *budget)
+{
+    const tn_node *node = value->node;
+    if (value->desc.constant || value->desc.elements)
+        return true;
+    bool does = (*budget)-- > 0 && node->inputs.count > 0 && tn_node_is_pure(node) &&
+                node->kind != TN_INPUT && !tn_is(node, TN_CONTROL);
+    for (int i = 0; does && i < node->inputs.count; i++)
+        does = !tn_input(node, i) || follows_from_sizes(tn_input(node, i), budget);
+    return does;
+}
+
 /* Whether its producers could lead to something that the other side reads. */
 static bool may_meet(const walk *w, const operand *o)
 {
@@ -74,7 +87,7 @@ static bool may_meet(const walk *w, const operand *o)
         if ((other->sides & ~o->sides) && other->numbered->order < o->numbered->order)
             return true;
     }
-    return o->numbered->is_fixed;
+    return o->numbered->is_fixed || follows_from_sizes(o->numbered->value, &(int){MOST_FROM_SIZES});
 }
 
 /* The latest operand of only one side, which nothing that is left can lead to; or -1. */
@@ -120,11 +133,11 @@ static void number_back(tn_congruence *c, const tn_site *site, const tn_value *v
     tn_node *node = value->node;
     bool is_wide_neighbour =
         node->inputs.count + node->outputs.count > MOST_NODES && /* Of many sites. */
-        !is_among(&site->nodes[TN_FIRST], node) && !is_among(&site->nodes[TN_SECOND], node);
+        !tn_is_among(&site->nodes[TN_FIRST], node) && !tn_is_among(&site->nodes[TN_SECOND], node);
     if (value->desc.constant || node->kind == TN_INPUT || is_wide_neighbour || (*budget)-- <= 0)
         return;
     for (int i = 0; i < node->inputs.count; i++)
-        if (tn_input(node, i) && is_among(&site->nodes[TN_SECOND], tn_input(node, i)->node))
+        if (tn_input(node, i) && tn_is_among(&site->nodes[TN_SECOND], tn_input(node, i)->node))
             number_back(c, site, tn_input(node, i), budget);
     tn_number_node(c, node);
 }

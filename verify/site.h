@@ -15,6 +15,8 @@ typedef struct tn_site {
                        */
 } tn_site;
 
+bool tn_is_among(const tn_nodes *nodes, const tn_node *node);
+
 /* For a site in one graph: whether its outputs are congruent. */
 bool tn_is_same_in_structure(tn_arena *arena, tn_evaluator evaluator, const tn_site *site);
 

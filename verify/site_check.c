@@ -57,12 +57,39 @@ static bool has_product(const tn_nodes *nodes)
     return false;
 }
 
+static bool is_touched_by(const tn_nodes *nodes, const tn_value *value)
+{
+    for (int n = 0; n < nodes->count; n++)
+        for (int i = 0; i < nodes->at[n]->inputs.count; i++)
+            if (tn_input(nodes->at[n], i) == value || nodes->at[n] == value->node)
+                return true;
+    return false;
+}
+
+/* Whether a patch's new nodes read behind the old ones, or read the weights of an average. */
+static bool relies_on_producers(const tn_site *site)
+{
+    enum { MOST_NODES = 16 };
+    const tn_nodes *old = &site->nodes[TN_FIRST], *fresh = &site->nodes[TN_SECOND];
+    for (int n = 0;
+         !site->congruence && tn_max(old->count, fresh->count) <= MOST_NODES && n < fresh->count;
+         n++) {
+        for (int i = 0; i < fresh->at[n]->inputs.count; i++) {
+            const tn_value *x = tn_input(fresh->at[n], i);
+            if (x && !x->desc.constant && !tn_is_among(fresh, x->node) &&
+                (x->node->kind == TN_SOFTMAX || !is_touched_by(old, x)))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* A proof in a wider window costs far less than finding that a narrow one differs, unless it goes
  * through weights. Gives the margin at which it passed, or NULL. */
 static const int *pass_in_haste(tn_window_check *c)
 {
     const int *found = NULL;
-    c->is_hasty = !has_product(&c->site->nodes[TN_FIRST]);
+    c->is_hasty = !has_product(&c->site->nodes[TN_FIRST]) || relies_on_producers(c->site);
     for (int i = 0; c->is_hasty && i < TN_COUNT(margins) - 1; i++) {
         c->window.margin = margins[i];
         found = tn_check_window(c).verdict == TN_PASSED ? &margins[i] : NULL;
@@ -71,6 +98,22 @@ static const int *pass_in_haste(tn_window_check *c)
     c->is_hasty = false;
     c->window = (tn_site_window){0};
     return found;
+}
+
+/* A Gather by a Range is proved by its very indices, though the runs may pass on any. */
+static tn_site_verdict passed_with_ranges(tn_window_check *c)
+{
+    tn_site_verdict narrow = passed(c);
+    const tn_graph *graph = c->window.before->graph;
+    bool reads_range = false;
+    for (int i = 0; i < graph->inputs.count; i++) {
+        const tn_value *original = c->window.originals[TN_FIRST][tn_graph_input(graph, i)->id];
+        reads_range |= original && original->node->kind == TN_RANGE;
+    }
+    if (narrow.is_proved || !reads_range)
+        return narrow;
+    c->window.margin++;
+    return tn_check_window(c).verdict == TN_PASSED && c->proof.is_proved ? passed(c) : narrow;
 }
 
 /* A rule may rely on what produces its operands, as Relu(Relu(x)) -> Relu(x) does. So a window that
@@ -101,7 +144,7 @@ static tn_site_verdict check_ever_wider(tn_window_check *c)
         result = tn_check_window(c);
         *needed = result.verdict == TN_PASSED && c->proof.is_proved && i > 0 ? &margins[i] : NULL;
         if (result.verdict == TN_PASSED)
-            return passed(c);
+            return passed_with_ranges(c);
         bool may_be_proved = c->finding == TN_NOISY && i > 0;
         if (result.verdict != TN_FAILED && !tn_is_worth_retrying(c->finding) && !may_be_proved)
             break;

@@ -83,10 +83,10 @@ typedef struct listing {
     struct listing *next;
 } listing;
 
-/* 64 to an octave, with no border near a round number. */
+/* 512 to an octave, with no border near a round number. */
 static int64_t cell_of(double weight)
 {
-    return (int64_t)(tn_bits_of(fmax(weight, 0) * 1.0077) >> 46);
+    return (int64_t)(tn_bits_of(fmax(weight, 0) * 1.0077) >> 43);
 }
 
 static const tn_atom *look_up(tn_algebra *a, uint64_t key, const tn_atom *sketch)
@@ -113,7 +113,7 @@ static const tn_atom *new_atom(tn_algebra *a, tn_atom atom)
 
 const tn_atom *tn_atom_like(tn_algebra *a, tn_atom sketch)
 {
-    enum { FARTHEST_CELL = 4 };
+    enum { FARTHEST_CELL = 32 };
     digest d = {sketch.key_size ? tn_hash(sketch.form, sketch.key, (size_t)sketch.key_size)
                                 : sketch.form};
     for (int i = 0; i < sketch.count; i++)

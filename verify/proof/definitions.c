@@ -18,6 +18,27 @@ static bool define_recurrent(const tn_symbolic_job *job)
     return false;
 }
 
+/* An unknown function. One that counts up from 0 or more is always defined, and its own maximum
+ * with 0. */
+static bool define_range(const tn_symbolic_job *job)
+{
+    tn_prover *p = job->prover;
+    const tn_tensor *start = job->in[0]->constant, *step = job->in[2]->constant;
+    if (!start || !step || !tn_dtype_in(start->dtype, TN_INTEGERS) ||
+        tn_tensor_integer(start, 0) < 0 || tn_tensor_integer(step, 0) <= 0)
+        return false;
+    const tn_formula *operands[3];
+    for (int i = 0; i < TN_COUNT(operands); i++)
+        operands[i] = tn_whole_formula(p, job->in[i]);
+    tn_symbolic *unknown = tn_symbolic_new(p, job->out[0]->dtype, job->out[0]->shape);
+    tn_store_atom(p, unknown,
+                  tn_tensor_atom(p, tn_key_of(p, TN_RANGE), unknown->shape, operands,
+                                 TN_COUNT(operands), true));
+    return tn_assign(p, job->out[0],
+                     tn_symbolic_binary(p, TN_MAXIMUM, unknown,
+                                        tn_symbolic_scalar(p, unknown->dtype, &tn_zero)));
+}
+
 /* By kind or family. A kind that only moves elements needs no row. */
 static tn_definition *const definitions[TN_KIND_COUNT] = {
     [TN_IDENTITY] = tn_define_identity,
@@ -40,6 +61,7 @@ static tn_definition *const definitions[TN_KIND_COUNT] = {
     [TN_EXPAND] = tn_define_expand,
     [TN_FILL] = tn_define_fill,
     [TN_FILL_LIKE] = tn_define_fill,
+    [TN_RANGE] = define_range,
     [TN_GATHER] = tn_define_gather,
     [TN_PAD] = tn_define_pad,
     [TN_BAND_PART] = tn_define_fixed_movement,

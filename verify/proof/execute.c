@@ -102,7 +102,8 @@ static bool execute_at_sizes(tn_symbolic_job *job)
         return false;
     if (!is_folded)
         define_if_read(job);
-    return !is_folded || !tn_tells_sizes_apart(job) || refuse(p, job->node, "tells sizes apart");
+    return !is_folded || !tn_tells_sizes_apart(job) || !job->is_read ||
+           refuse(p, job->node, "tells sizes apart");
 }
 
 static bool execute(tn_symbolic_job *job)

@@ -111,9 +111,41 @@ bool tn_define_group_norm(const tn_symbolic_job *job)
     return tn_assign(p, job->out[0], tn_symbolic_view(p, y, shape));
 }
 
+/* The summands of a tree's first leaf that vary, but not along those axes, counted from the last.
+ */
+static const tn_formula *steady_part(tn_algebra *a, const tn_formula *tree, tn_axis_set axes)
+{
+    const tn_formula *leaf = tree;
+    while (leaf->breakpoint)
+        leaf = leaf->below;
+    int first = a->summands.count;
+    for (const tn_summand *s = leaf->summands; leaf != tree && s < leaf->summands + leaf->count;
+         s++)
+        if (s->monomial->axes && !(s->monomial->axes & axes))
+            TN_PUSH(a->arena, a->summands, (tn_summand){s->monomial, {s->coefficient.mid}});
+    return tn_pop_polynomial(a, first, NULL);
+}
+
+/* softmax(x + c) = softmax(x), if c is the same all along. In a polynomial it cancels by itself. */
+static tn_symbolic *without_steady_part(tn_prover *p, tn_symbolic *x, tn_axis_set axes)
+{
+    if (p->detail != TN_BY_CHANNEL || x->constant ||
+        axes != (tn_axis_set)1 << (x->shape.rank - 1) || tn_stored_along(x, -1) > 1)
+        return x;
+    tn_symbolic *y = tn_symbolic_new(p, x->dtype, x->shape);
+    bool has_any = false;
+    for (int64_t i = 0, count = tn_store(p, y, x->stored) ? tn_count_of(x->stored) : 0; i < count;
+         i++) {
+        const tn_formula *steady = steady_part(&p->algebra, x->formulas[i], 1);
+        has_any |= steady->count > 0;
+        y->formulas[i] = tn_minus(&p->algebra, x->formulas[i], steady);
+    }
+    return has_any ? y : x;
+}
+
 tn_symbolic *tn_symbolic_softmax(tn_prover *p, tn_symbolic *x, tn_axis_set axes)
 {
-    tn_symbolic *e = OF(TN_EXP, x);
+    tn_symbolic *e = OF(TN_EXP, without_steady_part(p, x, axes));
     return DIV(e, tn_symbolic_reduce(p, TN_REDUCE_SUM, e, axes));
 }
 

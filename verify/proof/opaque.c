@@ -82,6 +82,10 @@ const tn_formula *tn_unscaled_whole(tn_prover *p, tn_symbolic *x, const tn_formu
         copy.formulas = TN_DUP(p->algebra.arena, const tn_formula *, x->formulas, count);
         *scale =
             tn_times(&p->algebra, *scale, tn_take_out_scale(&p->algebra, copy.formulas, count));
+        int64_t alike = 1;
+        while (alike < count && tn_same_formula(copy.formulas[0], copy.formulas[alike]))
+            alike++;
+        copy.stored = alike == count && !tn_has_sizes(p) ? tn_scalar_shape() : copy.stored;
     }
     return tn_whole_formula(p, &copy);
 }

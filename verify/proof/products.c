@@ -13,6 +13,7 @@ typedef struct product {
     tn_weights weights; /* Without a tensor unless its rows are to be atoms. */
     const tn_ball *factors;
     tn_key key;
+    int depth_axis; /* Of x, likewise, if a patch is just its line along that axis; else 0. */
 
     /* With sizes. */
     int64_t depth;
@@ -39,10 +40,23 @@ static product start_product(tn_prover *p, tn_symbolic *x, tn_symbolic *w, tn_sh
     return c;
 }
 
+/* (x + shift) @ w = x @ w + shift @ w. Gives the last term and takes the shift off x; or NULL. */
+static tn_symbolic *multiply_shift(product *c)
+{
+    tn_symbolic *rest = c->x,
+                *shift = c->factors && c->depth_axis ? tn_take_out_shifts(c->prover, &rest) : NULL;
+    if (!shift || tn_stored_along(shift, c->depth_axis) != tn_count_of(shift->stored))
+        return NULL;
+    c->x = rest;
+    return tn_symbolic_along(c->prover, tn_shift_times_weights(c->prover, shift, c->weights),
+                             c->channel_axis, 0);
+}
+
 /* For all sizes, the product is an atom, times what scales its operands have. */
 static void multiply_tensors(product *c)
 {
     tn_prover *p = c->prover;
+    tn_symbolic *shift = multiply_shift(c);
     const tn_formula *scale = &tn_one, *operands[2] = {tn_unscaled_whole(p, c->x, &scale)};
     if (!c->factors)
         operands[1] = tn_unscaled_whole(p, c->w, &scale);
@@ -56,7 +70,7 @@ static void multiply_tensors(product *c)
             formulas[i] = tn_times(&p->algebra, scale, tn_ball_formula(&p->algebra, c->factors[i]));
         scales = tn_symbolic_along(p, scales, c->channel_axis, 0);
     }
-    c->y = tn_symbolic_binary(p, TN_MUL, c->y, scales);
+    c->y = tn_symbolic_binary(p, TN_ADD, tn_symbolic_binary(p, TN_MUL, c->y, scales), shift);
 }
 
 /* False if there is nothing to compute, or too much. */
@@ -175,7 +189,10 @@ static void multiply_stacks(product *c)
     }
     TN_PUSH(p->algebra.arena, c->key, c->x->shape.rank == 1);
     TN_PUSH(p->algebra.arena, c->key, c->w->shape.rank == 1);
+    tn_symbolic *shift = c->factors ? NULL : tn_distribute_over_shift(p, c->x, &c->w, c->y->shape);
+    c->depth_axis = -1;
     multiply_tensors(c);
+    c->y = tn_symbolic_binary(p, TN_ADD, c->y, shift);
     c->y = is_one_product ? tn_symbolic_view(p, c->y, y) : c->y;
 }
 
@@ -335,6 +352,63 @@ static void strip_margins(product *c, tn_window *window)
     c->x = can ? bare : c->x;
 }
 
+/* Whether each pixel of the result is a matrix times one pixel of x. */
+static bool is_pointwise(const tn_symbolic_job *job)
+{
+    const tn_conv_params *params = job->params;
+    bool is = job->node->kind == TN_CONV && params->groups == 1 && !job->in[0]->unpadded &&
+              params->filter != TN_FILTER_HWCM;
+    for (const tn_window_axis *axis = params->window.axes;
+         axis < params->window.axes + params->window.rank; axis++)
+        is &= axis->size == 1 && axis->stride == 1 && axis->before == 0 && axis->after == 0;
+    return is;
+}
+
+/* The orders that take channels from the end to the front, and back. */
+static void find_turns(int rank, tn_dim *to_first, tn_dim *to_last)
+{
+    for (int i = 0; i < rank; i++) {
+        to_first[i] = i == 0 ? 0 : i == 1 ? rank - 1 : i - 1;
+        to_last[to_first[i]] = i;
+    }
+}
+
+/* Where constants are atoms, the matrix must be the very one that a MatMul would have. */
+static tn_symbolic *filter_as_matrix(tn_prover *p, tn_symbolic *w, bool *is_oi)
+{
+    int rank = w->shape.rank;
+    w = tn_symbolic_view(p, w, tn_shape_part(w->shape, *is_oi ? 0 : rank - 2, *is_oi ? 2 : rank));
+    if (!*is_oi || !w->constant || p->detail != TN_BY_TENSOR)
+        return w;
+    tn_shape shape = TN_SHAPE_OF(w->shape.dims[1], w->shape.dims[0]);
+    const tn_tensor *turned = tn_tensor_root(w->constant)->transposed;
+    if (!turned || !tn_shape_equal(turned->shape, shape))
+        turned = tn_tensor_transposed(p->algebra.arena, w->constant);
+    if (!turned)
+        return w;
+    *is_oi = false;
+    w = tn_symbolic_new(p, w->dtype, shape);
+    w->constant = turned;
+    return w;
+}
+
+static tn_symbolic *multiply_pixels(const tn_symbolic_job *job, tn_symbolic *bias)
+{
+    tn_prover *p = job->prover;
+    const tn_conv_params *params = job->params;
+    bool turns = !params->window.channels_last, is_oi = params->filter == TN_FILTER_OIHW;
+    int rank = params->window.rank + 2;
+    tn_dim to_first[TN_MAX_RANK], to_last[TN_MAX_RANK], dims[TN_MAX_RANK];
+    find_turns(rank, to_first, to_last);
+    tn_symbolic *x = turns ? tn_symbolic_transpose(p, job->in[0], to_last) : job->in[0],
+                *w = filter_as_matrix(p, job->in[1], &is_oi);
+    tn_copy(dims, x->shape.dims, (size_t)rank * sizeof *dims);
+    dims[rank - 1] = w->shape.dims[!is_oi];
+    tn_symbolic *y = tn_symbolic_matmul(p, x, w, is_oi, (tn_shape){rank, dims});
+    y = tn_symbolic_binary(p, TN_ADD, y, tn_symbolic_along(p, bias, -1, 0));
+    return turns ? tn_symbolic_transpose(p, y, to_first) : y;
+}
+
 /* False if the geometry is not known. */
 static bool convolve_tensors(product *c, const tn_conv_params *params, tn_kind kind)
 {
@@ -386,11 +460,9 @@ static bool define_turned(const tn_symbolic_job *job)
     params->window.channels_last = false;
     tn_shape shape = job->out[0]->shape;
     tn_dim there[TN_MAX_RANK] = {0}, back[TN_MAX_RANK], dims[TN_MAX_RANK];
-    for (int i = 0; i < shape.rank; i++) {
-        there[i] = i == 0 ? 0 : i == 1 ? shape.rank - 1 : i - 1;
-        back[there[i]] = i;
+    find_turns(shape.rank, there, back);
+    for (int i = 0; i < shape.rank; i++)
         dims[i] = shape.dims[there[i]];
-    }
     tn_symbolic_job turned = *job;
     tn_symbolic *y = tn_symbolic_new(p, job->out[0]->dtype, (tn_shape){shape.rank, dims});
     turned.params = params;
@@ -414,15 +486,18 @@ bool tn_define_conv(const tn_symbolic_job *job)
     if (!job->call && params->window.channels_last && params->filter == TN_FILTER_OIHW &&
         job->node->inputs.count <= 3 + params->epilogue.adds)
         return define_turned(job);
+    tn_symbolic *bias = params->epilogue.normalises
+                            ? NULL
+                            : tn_symbolic_input(job, is_transposed ? params->bias : 2);
+    if (!job->call && p->has_matmuls && is_pointwise(job))
+        return finish(job, multiply_pixels(job, bias), axis, &params->epilogue);
     product c = start_product(p, job->in[params->input], job->in[1], job->out[0]->shape,
                               axis - params->window.rank - 2, filter_rows(job, axis));
+    c.depth_axis = is_pointwise(job) ? c.channel_axis : 0;
     if (job->call)
         convolve(&c, params, is_transposed);
     else if (!convolve_tensors(&c, params, job->node->kind))
         return false;
-    tn_symbolic *bias = params->epilogue.normalises
-                            ? NULL
-                            : tn_symbolic_input(job, is_transposed ? params->bias : 2);
     return finish(
         job, tn_symbolic_binary(p, TN_ADD, c.y, tn_symbolic_along(p, bias, axis, c.y->shape.rank)),
         axis, &params->epilogue);

@@ -69,6 +69,7 @@ static attempt try_at(tn_arena *scratch, const tn_claim *claim, tn_detail detail
                    claim->before->evaluator,
                    (tn_inference *)claim->before};
     const tn_graph *first = claim->before->model->graph, *second = claim->after->model->graph;
+    p.has_matmuls = tn_may_have(first, TN_MATMUL) || tn_may_have(second, TN_MATMUL);
     tn_symbolic **before = tn_execute_symbolically(&p, first),
                 **after = before ? tn_execute_symbolically(&p, second) : NULL;
     for (int i = 0; after && !p.obstacle && i < first->result->inputs.count; i++)

@@ -75,6 +75,7 @@ typedef struct tn_prover {
     const char *obstacle;
     int motions;
     bool hides_constants; /* So the next level would see more. */
+    bool has_matmuls;     /* Then a convolution over single pixels is read as one. */
 
     /* What both sides share. */
     tn_map inputs, elements;
@@ -91,6 +92,12 @@ static inline bool tn_has_sizes(const tn_prover *p)
 static inline int64_t tn_count_of(tn_shape shape)
 {
     return tn_shape_span(shape, 0, shape.rank);
+}
+
+/* How many formulas it has along an axis, of which the last is -1. */
+static inline int64_t tn_stored_along(const tn_symbolic *x, int axis)
+{
+    return x->stored.rank + axis < 0 ? 1 : x->stored.dims[x->stored.rank + axis];
 }
 
 static inline bool tn_is_sized(const tn_symbolic *x)
@@ -265,5 +272,16 @@ typedef struct tn_weights {
 /* Weights whose rows are multiples of each other, up to rounding, get the same number. Returns the
  * multiple for each channel. */
 const tn_ball *tn_match_weights(tn_prover *p, tn_weights weights, int *number);
+
+/* shifts.c */
+
+/* By channel: the constant terms of x, which becomes the rest. NULL if it has none. */
+tn_symbolic *tn_take_out_shifts(tn_prover *p, tn_symbolic **x);
+/* A vector: the row of such terms, times a matrix of weights. */
+tn_symbolic *tn_shift_times_weights(tn_prover *p, const tn_symbolic *shift, tn_weights weights);
+/* x @ (w + c) = x @ w + x @ c, if c is the same in each column, or in each row while those of x add
+ * up to a number. Gives x @ c and takes c off w; or NULL. */
+tn_symbolic *tn_distribute_over_shift(tn_prover *p, tn_symbolic *x, tn_symbolic **w,
+                                      tn_shape result);
 
 #endif
