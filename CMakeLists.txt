@@ -36,6 +36,7 @@ foreach(format onnx tensorflow)
 endforeach()
 set_source_files_properties(graph/convert.c graph/narrow.c graph/tensor.c graph/tensor_views.c
                             verify/compare.c verify/perturb.c verify/proof/weights.c
+                            verify/proof/shifts.c passes/library/biases.c
                             PROPERTIES COMPILE_OPTIONS "${vectorised}")
 add_subdirectory(proto)
 tenon_layer(infer USES graph LIBRARIES Threads::Threads)

@@ -194,6 +194,14 @@ bool tn_shifts_what_is_rounded(const tn_node *node)
     return !x || node->kind == TN_BATCH_NORM || tn_is_rounded(x);
 }
 
+bool tn_ends_norm(const tn_node *step)
+{
+    const tn_node *node = tn_affine_operand(step)->node;
+    node = tn_affine_operand(node) ? tn_affine_operand(node)->node : node;
+    return tn_is_binary(node) && (tn_producer(node, 1, TN_SQRT) || tn_producer(node, 1, TN_RSQRT) ||
+                                  tn_producer(node, 0, TN_RSQRT));
+}
+
 const char *tn_prepend_step(tn_rewrite *rw, const tn_node *step, tn_channels channels,
                             tn_affine *total)
 {

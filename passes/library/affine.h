@@ -14,6 +14,16 @@ typedef struct tn_affine {
     const double *scale, *shift;
 } tn_affine;
 
+static inline bool tn_is_wide_float(const tn_value *value)
+{
+    return tn_dtype_in(tn_value_dtype(value), TN_ONLY(TN_FLOAT32) | TN_ONLY(TN_FLOAT64));
+}
+
+static inline bool tn_only_shifts(const tn_node *node)
+{
+    return node->kind == TN_BIAS_ADD || node->kind == TN_ADD;
+}
+
 /* The x of such a node, if its op and its other operands make it look like one; else NULL. */
 tn_value *tn_affine_operand(const tn_node *node);
 /* Such a node, if the value is what it maps x to and nothing but one consumer uses it. */
@@ -22,6 +32,8 @@ const tn_node *tn_step_behind(const tn_value *value);
 int tn_varying_axis(const tn_node *step, int rank);
 /* Whether a step's shift is added to something that has been rounded, as a layer's bias is. */
 bool tn_shifts_what_is_rounded(const tn_node *node);
+/* Runtimes know a normalisation by its nodes, its scale and offset included, and run it as one. */
+bool tn_ends_norm(const tn_node *step);
 /* Puts the step before `total`. Returns NULL, or the reason why the two are not one map over these
  * channels. */
 const char *tn_prepend_step(tn_rewrite *rw, const tn_node *step, tn_channels channels,
@@ -40,5 +52,12 @@ tn_value *tn_make_affine(tn_rewrite *rw, tn_value *x, tn_affine affine, tn_chann
  * NULL. */
 tn_value *tn_make_scaled(tn_rewrite *rw, const tn_tensor *weights, const double *factors,
                          int64_t count, int64_t run);
+
+/* scales.c */
+
+tn_match tn_scale_earlier_weights(tn_rewrite *rw, tn_node *node);
+tn_match tn_scale_before_split(tn_rewrite *rw, tn_node *split);
+tn_match tn_scale_later_weights(tn_rewrite *rw, tn_node *product);
+tn_match tn_scale_around_gate(tn_rewrite *rw, tn_node *node);
 
 #endif

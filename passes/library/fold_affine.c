@@ -7,11 +7,6 @@
 
 enum { MOST_WEIGHTS = 1 << 24 }; /* That are read to work out a bias. */
 
-static bool only_shifts(const tn_node *node)
-{
-    return node->kind == TN_BIAS_ADD || node->kind == TN_ADD;
-}
-
 /* Which operand is the bias, or would be; negative if the op takes none. */
 static int bias_index(const tn_node *product)
 {
@@ -116,12 +111,12 @@ static tn_match fold_into_product(tn_rewrite *rw, tn_node *node)
 {
     const tn_value *operand = tn_affine_operand(node);
     const tn_node *product = tn_product_behind(operand);
-    if (operand && !product && only_shifts(operand->node))
+    if (operand && !product && tn_only_shifts(operand->node))
         product = tn_product_behind(tn_affine_operand(operand->node));
     side out;
     if (!operand || !product || !locate_side(product, false, &out))
         return TN_NO_MATCH;
-    bool is_lone_bias = operand->node == product && only_shifts(node) && !own_bias(product);
+    bool is_lone_bias = operand->node == product && tn_only_shifts(node) && !own_bias(product);
     if (is_lone_bias && node->kind == TN_BIAS_ADD)
         return TN_NO_MATCH;
     if (!tn_is_fusable(product) || !tn_is_fusable(operand->node))
@@ -196,7 +191,7 @@ static tn_match move_next_to_product(tn_rewrite *rw, tn_node *node)
 static const tn_tensor *bias_after(const tn_node *product)
 {
     const tn_node *user = tn_input(product, 2) ? NULL : tn_sole_user(product);
-    if (user && only_shifts(user) && tn_affine_operand(user) && !tn_find_magnifier(user))
+    if (user && tn_only_shifts(user) && tn_affine_operand(user) && !tn_find_magnifier(user))
         return tn_constant_input(user, !tn_constant_input(user, 0));
     return tn_constant_input(product, 2);
 }
@@ -223,15 +218,6 @@ static const double *bias_for(tn_rewrite *rw, const tn_node *product, const side
                            own ? tn_magnitudes_in(rw, own).largest : 0,
                            tn_shifts_what_is_rounded(step)};
     return tn_may_move_shift(TN_FLOAT32, move) ? bias : NULL;
-}
-
-/* Runtimes know a normalisation by its nodes, its scale and offset included, and run it as one. */
-static bool ends_norm(const tn_node *step)
-{
-    const tn_node *node = tn_affine_operand(step)->node;
-    node = tn_affine_operand(node) ? tn_affine_operand(node)->node : node;
-    return tn_is_binary(node) && (tn_producer(node, 1, TN_SQRT) || tn_producer(node, 1, TN_RSQRT) ||
-                                  tn_producer(node, 0, TN_RSQRT));
 }
 
 static const char *find_obstacle(const tn_node *product, tn_affine affine, int64_t count)
@@ -268,7 +254,7 @@ static tn_match fold_into_next_product(tn_rewrite *rw, tn_node *product)
     if (step->kind != TN_NEG && step->kind != TN_ADD && step->kind != TN_SUB &&
         tn_varying_axis(step, in.channels.rank) < 0)
         return TN_NO_MATCH; /* A single factor is for merge-affine, which looks farther. */
-    if (ends_norm(step))
+    if (tn_ends_norm(step))
         return tn_decline(rw, "it belongs to a normalisation that runtimes recognise");
     tn_affine affine = {0};
     const char *obstacle = tn_prepend_step(rw, step, in.channels, &affine);

@@ -167,6 +167,18 @@ static tn_datum swaps_last(tn_rewrite *rw, const tn_datum *transpose)
     return tn_integer(swaps);
 }
 
+/* A Gather's index, if all readers of its operand take one element of the first axis. */
+static tn_datum picked(tn_rewrite *rw, const tn_datum *given)
+{
+    const tn_value *x = NODE->kind == TN_GATHER ? tn_input(NODE, 0) : NULL;
+    bool is = x && x->use_count <= TN_MOST_SIBLINGS;
+    for (const tn_use *use = is ? x->uses : NULL; is && use; use = use->next)
+        is = use->user->kind == TN_GATHER && tn_param(use->user, "axis").integer == 0 &&
+             tn_constant_input(use->user, 1) && tn_input_shape(use->user, 1).rank == 0;
+    return is ? tn_integer(tn_dim_of(tn_tensor_integer(tn_constant_input(NODE, 1), 0)))
+              : unless("");
+}
+
 /* The items of a list that are for a layer's spatial axes. */
 static tn_datum spatial(tn_rewrite *rw, const tn_datum *given)
 {
@@ -276,6 +288,7 @@ const tn_rule_function tn_library_functions[] = {
     {"never_negative", "v", never_negative},
     {"zero_fill", "v", zero_fill, "the fill is not a constant 0"},
     {"swaps_last", "v", swaps_last},
+    {"picked", "v", picked},
     {"spatial", "vl", spatial},
     {"fits_window", "l", fits_window},
     {"widened", "vll", widened},

@@ -3,16 +3,16 @@
 
 const tn_pass_spec tn_arithmetic_pass = {"arithmetic", .text = tn_arithmetic_rules},
                    tn_pads_pass = {"pads", .text = tn_pads_rules},
-                   tn_products_pass = {"products", .text = tn_products_rules},
                    tn_reductions_pass = {"reductions", .text = tn_reductions_rules},
                    tn_recurrences_pass = {"recurrences", .text = tn_recurrences_rules};
 
 #define ADDRESS(name) &tn_##name##_pass,
 const tn_pass_spec *const tn_builtin_passes[] = {TN_BUILTIN_PASSES(ADDRESS) NULL};
 
-#define SIMPLIFY                                                                                   \
-    "rules,dead-branch,trim,loops,identity,constant-fold,arithmetic,views,slices,pads,transposes," \
-    "cse,"                                                                                         \
+#define SIMPLIFY                                                                              \
+    "rules,dead-branch,trim,loops,identity,constant-fold,arithmetic,views,slices,masks,pads," \
+    "transposes,"                                                                             \
+    "cse,"                                                                                    \
     "activations,norms,reductions,recurrences,products,fold-affine,merge-affine,"
 
 /* Users' rules see the graph as it was written, and again as it is simplified. Calls, dead branches
@@ -23,7 +23,7 @@ const tn_pass_spec *const tn_builtin_passes[] = {TN_BUILTIN_PASSES(ADDRESS) NULL
 #define PORTABLE                                                                                  \
     "rules,inline,dead-branch,fill-tables,control-edges,prune,freeze=keep-written,control-edges," \
     "infershape," SIMPLIFY "freeze,control-edges,share-sizes," SIMPLIFY                           \
-    "rotary,attention,control-edges,prune,sums"
+    "rotary,attention,biases,control-edges,prune,sums"
 
 /* tenon's kernels are fastest with channels last, where a convolution also takes in a residual. */
 #define CHANNELS_LAST ",prune,layout=nhwc,prune," SIMPLIFY "prune,remap"

@@ -10,8 +10,8 @@
 #define TN_BUILTIN_PASSES(P) \
     P(infershape) P(inline) P(dead_branch) P(trim) P(loops) P(fill_tables) \
     P(prune) P(freeze) P(control_edges) P(identity) P(constant_fold) P(cse) \
-    P(fold_affine) P(share_sizes) P(views) P(slices) P(pads) P(transposes) \
-    P(arithmetic) P(merge_affine) P(products) P(activations) P(norms) P(reductions) \
+    P(fold_affine) P(share_sizes) P(views) P(slices) P(masks) P(pads) P(transposes) \
+    P(arithmetic) P(merge_affine) P(biases) P(products) P(activations) P(norms) P(reductions) \
     P(rotary) P(attention) P(recurrences) P(sums) P(layout) P(strip) P(integers) P(remap) \
     P(onnxruntime) P(opset) P(lower) P(float16) P(bfloat16) P(rename)
 /* clang-format on */

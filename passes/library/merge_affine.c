@@ -3,12 +3,7 @@
 
 #include "passes/library/affine.h"
 
-enum { MOST_STEPS = 3, FARTHEST_WEIGHTS = 6 };
-
-static bool is_wide_float(const tn_value *value)
-{
-    return tn_dtype_in(tn_value_dtype(value), TN_ONLY(TN_FLOAT32) | TN_ONLY(TN_FLOAT64));
-}
+enum { MOST_STEPS = 3 };
 
 static bool all_are(const double *items, int64_t count, double value)
 {
@@ -67,7 +62,7 @@ static tn_match merge_steps(tn_rewrite *rw, tn_node *node)
     if (count > 1 && !tn_allows(rw, tn_find_magnifier(node)))
         return TN_NO_MATCH;
     const char *obstacle = NULL;
-    for (; count > 1 && is_wide_float(tn_output(node, 0)); count--) {
+    for (; count > 1 && tn_is_wide_float(tn_output(node, 0)); count--) {
         tn_channels channels;
         tn_affine total = {0};
         tn_value *x = tn_affine_operand(steps[count - 1]);
@@ -82,122 +77,17 @@ static tn_match merge_steps(tn_rewrite *rw, tn_node *node)
     return obstacle ? tn_decline(rw, "%s", obstacle) : TN_NO_MATCH;
 }
 
-/* As tn_scaled_by, where the factor is neither tiny nor huge. */
-static tn_value *scaled_by(const tn_node *node, double *factor)
-{
-    tn_value *x = tn_scaled_by(node, factor);
-    return x && is_wide_float(x) && fabs(*factor) <= TN_LARGEST_REGROUPED &&
-                   fabs(*factor) >= 1 / TN_LARGEST_REGROUPED
-               ? x
-               : NULL;
-}
-
-static tn_value *scale_constant(tn_rewrite *rw, const tn_value *constant, double factor)
-{
-    return tn_make_scaled(rw, constant->desc.constant, &factor, 1, 1);
-}
-
-static tn_value *scale_bias(tn_rewrite *rw, const tn_value *bias, double factor)
-{
-    if (tn_is_too_large_to_expand(bias->desc.constant))
-        return NULL;
-    double shift =
-        tn_is_power_of_two(factor) ? 0 : tn_magnitudes_in(rw, bias->desc.constant).largest;
-    tn_moved_shift move = {shift, shift * factor, .x_is_rounded = true};
-    if (tn_may_move_shift(tn_value_dtype(bias), move))
-        return scale_constant(rw, bias, factor);
-    tn_decline(rw, TN_REGROUPS_UNSAFELY);
-    return NULL;
-}
-
-/* `value` times a factor at no cost: the nodes that it alone uses, on other constants. */
-static tn_value *rescaled(tn_rewrite *rw, const tn_value *value, double factor, int depth)
-{
-    const tn_node *node = value->node;
-    if (value->desc.constant && (value->use_count == 1 || value->desc.shape.rank <= 1))
-        return scale_constant(rw, value, factor);
-    if (depth == FARTHEST_WEIGHTS || !tn_is_fusable(node) || !node->understood)
-        return NULL;
-    if (tn_is(node, TN_VIEW) || node->kind == TN_TRANSPOSE)
-        return tn_rebuild_with(rw, node, 0, rescaled(rw, tn_input(node, 0), factor, depth + 1));
-
-    bool is_shift = (node->kind == TN_ADD || node->kind == TN_BIAS_ADD) && tn_affine_operand(node);
-    int bias = is_shift ? tn_constant_input(node, 0) == NULL : 2;
-    if (!(is_shift || tn_is_bilinear(node)) ||
-        (tn_input(node, bias) && !tn_constant_input(node, bias)))
-        return NULL;
-    tn_value *inputs[] = {tn_input(node, 0), tn_input(node, 1), tn_input(node, 2)};
-    for (int side = 1; side >= 0; side--) {
-        tn_value *scaled = side == bias ? NULL : rescaled(rw, inputs[side], factor, depth + 1);
-        if (!scaled)
-            continue;
-        inputs[side] = scaled;
-        if (inputs[bias] && !(inputs[bias] = scale_bias(rw, inputs[bias], factor)))
-            return NULL;
-        return tn_rebuild(rw, node, inputs, inputs[2] ? 3 : 2);
-    }
-    return NULL;
-}
-
-static tn_match scale_earlier_weights(tn_rewrite *rw, tn_node *node)
-{
-    double factor;
-    const tn_value *x = scaled_by(node, &factor);
-    tn_value *result = x && !x->desc.constant ? rescaled(rw, x, factor, 0) : NULL;
-    return result && tn_allows(rw, tn_find_magnifier(node)) ? tn_replace(rw, node, result)
-                                                            : TN_NO_MATCH;
-}
-
-/* Runtimes know a Gelu by its nodes, the half included, and run it as one. */
-static bool is_gelu_gate(const tn_value *value)
-{
-    double one;
-    const tn_value *curve =
-        value->node->kind == TN_ADD ? tn_beside_number(value->node, &one) : NULL;
-    return tn_made_by(curve, TN_ERF) || tn_made_by(curve, TN_TANH);
-}
-
-/* `value` without a constant factor that it, or one of its two factors, has. */
-static tn_value *unscaled(tn_rewrite *rw, const tn_value *value, double *factor)
-{
-    const tn_node *node = tn_made_only_for(value, TN_BINARY);
-    tn_value *x = node ? scaled_by(node, factor) : NULL;
-    const tn_node *product = tn_made_by(x ? x : value, TN_MUL);
-    if (!node ||
-        (product && (is_gelu_gate(tn_input(product, 0)) || is_gelu_gate(tn_input(product, 1)))))
-        return NULL;
-    for (int side = 0; !x && product && side < 2; side++) {
-        const tn_node *step = tn_made_only_for(tn_input(product, side), TN_BINARY);
-        tn_value *inner = step ? scaled_by(step, factor) : NULL;
-        if (inner && !is_gelu_gate(inner))
-            return tn_rebuild_with(rw, product, side, inner);
-    }
-    return x;
-}
-
-static tn_match scale_later_weights(tn_rewrite *rw, tn_node *product)
-{
-    if (!tn_is_bilinear(product) || !tn_constant_input(product, 1) ||
-        tn_input(product, 1)->use_count > 1)
-        return TN_NO_MATCH;
-    double factor;
-    tn_value *x = unscaled(rw, tn_input(product, 0), &factor);
-    if (!x || !tn_allows(rw, tn_find_magnifier(product)))
-        return TN_NO_MATCH;
-    tn_value *weights = scale_constant(rw, tn_input(product, 1), factor);
-    return weights ? tn_replace(rw, product, tn_rebuild(rw, product, TN_INPUTS(x, weights)))
-                   : TN_NO_MATCH;
-}
-
 static tn_match merge_biases(tn_rewrite *rw, tn_node *add)
 {
-    const tn_node *left = tn_made_only_for(tn_input(add, 0), TN_BIAS_ADD),
-                  *right = tn_made_only_for(tn_input(add, 1), TN_BIAS_ADD);
-    if (!tn_is_binary(add) || !left || !right || !tn_affine_operand(left) ||
-        !tn_affine_operand(right) || !is_wide_float(tn_input(add, 0)) ||
-        tn_input_shape(add, 0).rank != tn_input_shape(add, 1).rank)
+    int kept = !tn_made_only_for(tn_input(add, 0), TN_BIAS_ADD);
+    const tn_node *left = tn_made_only_for(tn_input(add, kept), TN_BIAS_ADD),
+                  *right = left && tn_is_binary(add) ? tn_step_behind(tn_input(add, !kept)) : NULL;
+    if (!right || !tn_only_shifts(right) || !tn_affine_operand(left) ||
+        !tn_is_wide_float(tn_input(add, 0)) ||
+        tn_input_shape(add, kept).rank != tn_affine_operand(right)->desc.shape.rank)
         return TN_NO_MATCH;
-    if (tn_rewrite_target(rw) != TN_TARGET_PORTABLE && tn_is_bilinear(tn_input(right, 0)->node))
+    if (tn_rewrite_target(rw) != TN_TARGET_PORTABLE &&
+        tn_is_bilinear(tn_affine_operand(right)->node))
         return tn_decline(rw, "the target adds the bias inside the product, at no cost");
     tn_channels channels;
     tn_affine total = {0};
@@ -213,7 +103,7 @@ static tn_match merge_biases(tn_rewrite *rw, tn_node *add)
     tn_value *both =
         tn_make_vector(rw, tn_value_dtype(tn_input(add, 0)), total.shift, channels.count);
     tn_value *biased = tn_rebuild_with(rw, left, 1, both);
-    return tn_replace(rw, add, tn_rebuild(rw, add, TN_INPUTS(biased, tn_input(right, 0))));
+    return tn_replace(rw, add, tn_rebuild(rw, add, TN_INPUTS(biased, tn_affine_operand(right))));
 }
 
 /* Where no product takes in a bias, one node serves all the parts. */
@@ -245,9 +135,13 @@ const tn_pass_spec tn_merge_affine_pass = {
     (const tn_rule[]){
         {"merge-steps", TN_ANY_KIND, merge_steps,
          "(x * a + b) * c + d -> x * (a * c) + (b * c + d)"},
-        {"scale-earlier-weights", TN_BINARY, scale_earlier_weights,
+        {"scale-earlier-weights", TN_BINARY, tn_scale_earlier_weights,
          "T(x @ w + b) * s -> T(x @ (w * s) + b * s), through views too"},
-        {"scale-later-weights", TN_ANY_KIND, scale_later_weights, "(x * s) @ w -> x @ (w * s)"},
+        {"scale-later-weights", TN_ANY_KIND, tn_scale_later_weights, "(x * s) @ w -> x @ (w * s)"},
+        {"scale-before-split", TN_SPLIT, tn_scale_before_split,
+         "Split(x @ w)[i] * s -> Split(x @ w * [1, s, 1])[i], through views too"},
+        {"scale-around-gate", TN_MUL, tn_scale_around_gate,
+         "x * f(x * s) -> (x * s) * f(x * s) / s, between two products"},
         {"merge-biases", TN_ADD, merge_biases, "(a + p) + (b + q) -> (a + (p + q)) + b"},
         {"join-biases", TN_CONCAT, join_biases,
          "Concat(a + p, b + q) -> Concat(a, b) + Concat(p, q)"},
