@@ -57,7 +57,7 @@ static void add_energies(tn_trace *t, tn_dtype half, const double *x, int count)
 
 static int64_t count_of(const tn_tensor *tensor)
 {
-    return tn_dtype_in(tensor->dtype, TN_REALS | TN_ONLY(TN_BOOL)) ? tensor->count : 0;
+    return tn_dtype_in(tensor->dtype, TN_REALS) ? tensor->count : 0;
 }
 
 tn_status tn_trace_exact(void *context, const tn_value *value, const tn_tensor *tensor)

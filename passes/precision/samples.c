@@ -177,7 +177,12 @@ static tn_status run_candidate(candidate *c, const bool *is_half, tn_trial *tria
                           copy->graph));
     TN_TRY(load(plan, c->arena, copy->graph, &c->program));
     c->outputs = TN_ARRAY(c->arena, const tn_tensor *, c->program.fetches.count);
-    for (const tn_sample *s = plan->samples.at; s < plan->samples.at + plan->samples.count; s++) {
+    /* A search starts with the sample that was worst, and one failure is enough. */
+    const tn_sample *hardest = plan->traced_sample;
+    for (int k = 0; k < plan->samples.count && !(hardest && trial->excess > 1); k++) {
+        const tn_sample *s =
+            &plan->samples
+                 .at[(k + (hardest ? hardest - plan->samples.at : 0)) % plan->samples.count];
         tn_status status = tn_run_program(&c->program, &s->request, c->outputs);
         *trial = status == TN_OK ? *trial : (tn_trial){.worst_sample = s};
         TN_TRY(status);
