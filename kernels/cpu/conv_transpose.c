@@ -65,8 +65,9 @@ static void gather_rows(const void *argument, int64_t begin, int64_t end, int th
     int64_t stride = window->axes[window->rank - 1].stride, width = g->y.sizes[window->rank - 1],
             channels = g->y.channels, panel = tn_simd()->panel_width, taps = g->filter->layout.taps;
     const tn_unaligned_float **pointers = tn_room_of(g->pointers, thread);
-    tn_tile t = {pointers, .taps = taps, .depth = g->x.channels, .c_stride = stride * channels,
-                 .ahead = pointers};
+    tn_tile t = {
+        pointers,          .taps = taps,    .depth = g->x.channels, .c_stride = stride * channels,
+        .ahead = pointers, .may_pair = true};
     tn_activation_bounds(activation, &t.low, &t.high);
     for (int64_t item = begin; item < end; item++) {
         int64_t row = item % g->rows, first = item / g->rows * panel;

@@ -183,7 +183,8 @@ static void multiply_block(const schedule *s, const block *k)
                  .depth = k->depth,
                  .c_stride = p->take_tile ? TN_WIDEST_PANEL : p->c_stride,
                  .accumulates = k->first_depth > 0,
-                 .a_step = TN_TILE_ROWS * p->b.taps};
+                 .a_step = TN_TILE_ROWS * p->b.taps,
+                 .may_pair = p->b_is_packed};
     tn_activation_bounds(k->first_depth + k->depth == p->b.depth ? &p->activation
                                                                  : &(tn_unary_params){0},
                          &t.low, &t.high);

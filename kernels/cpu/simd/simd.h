@@ -33,6 +33,7 @@ typedef struct tn_tile {
     const float *addend; /* Or NULL. It lies as c does, and is added after the bias. */
     int64_t repeats;     /* So many more tiles of TN_TILE_ROWS rows follow below, */
     int64_t a_step;      /* whose pointers lie this far apart. */
+    bool may_pair;       /* Even and odd steps may be summed apart, to fill the vectors. */
 } tn_tile;
 
 typedef enum tn_encoding {

@@ -156,7 +156,7 @@ INLINE void tile_of_size(const tn_tile *t, const int rows, const int vectors, co
 INLINE void tile_of_rows(const tn_tile *t, const int rows, const arithmetic how)
 {
     int vectors = (t->columns + LANES - 1) / LANES;
-    int halves = how == OF_FLOATS ? (2 * t->columns + LANES - 1) / LANES : 0;
+    int halves = how == OF_FLOATS && t->may_pair ? (2 * t->columns + LANES - 1) / LANES : 0;
     if (halves == 1)
         tile_of_size(t, rows, 1, IN_PAIRS);
     else if (vectors == TILE_VECTORS)
