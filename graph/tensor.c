@@ -216,6 +216,12 @@ static bool is_transpose(const tn_tensor *matrix, const char *elements)
     return true;
 }
 
+static bool same_in_place(const tn_tensor *a, const tn_tensor *b)
+{
+    const void *x = tn_tensor_in_place(a), *y = tn_tensor_in_place(b);
+    return x == y || same_elements(a->dtype, x, y, a->count);
+}
+
 bool tn_tensor_identical(const tn_tensor *a, const tn_tensor *b)
 {
     if (a->dtype != b->dtype || !tn_shape_equal(a->shape, b->shape))
@@ -223,11 +229,12 @@ bool tn_tensor_identical(const tn_tensor *a, const tn_tensor *b)
     const void *x = tn_tensor_in_place(a), *y = tn_tensor_in_place(b);
     const tn_tensor *turned = tn_tensor_root(x ? b : a)->transposed;
     if (x && y)
-        return x == y || same_elements(a->dtype, x, y, a->count);
+        return same_in_place(a, b);
     if (turned && (x || y))
         return is_transpose(turned, x ? x : y);
-    if (turned && turned == tn_tensor_root(b)->transposed)
-        return true;
+    const tn_tensor *other = tn_tensor_root(b)->transposed;
+    if (turned && other && tn_shape_equal(turned->shape, other->shape))
+        return same_in_place(turned, other);
     int64_t count = tn_max(distinct_prefix(a), distinct_prefix(b)),
             step = CHUNK_BYTES / LARGEST_ELEMENT;
     _Alignas(LARGEST_ELEMENT) char left[CHUNK_BYTES] = {0}, right[CHUNK_BYTES] = {0};

@@ -69,6 +69,10 @@ static void a_transpose_is_compared_in_every_element(void **state)
         assert_false(tn_tensor_identical(turned, plain) || tn_tensor_identical(plain, turned));
         to[i] ^= 1;
     }
+    tn_tensor *copy = tn_tensor_copy(unit_arena, matrix);
+    assert_true(tn_tensor_identical(turned, tn_tensor_transposed(unit_arena, copy)));
+    ((int16_t *)copy->data)[HIGH * WIDE - 2] ^= 1;
+    assert_false(tn_tensor_identical(turned, tn_tensor_transposed(unit_arena, copy)));
 }
 
 static void scalings_along_different_axes_all_apply(void **state)
