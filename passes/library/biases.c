@@ -242,9 +242,12 @@ static tn_match drop_key_bias(tn_rewrite *rw, tn_node *product)
                   : tn_decline(rw, "the keys or the scores have other users");
 }
 
-/* The weights of a query add up to 1, so p @ (v + b) = p @ v + b. */
+/* The weights of a query add up to 1, so p @ (v + b) = p @ v + b. In ONNX that would often be the
+ * only rewrite that rounds, and the check would then run both graphs in full. */
 static tn_match move_value_bias(tn_rewrite *rw, tn_node *bias)
 {
+    if (rw->model->dialect->format == TN_ONNX)
+        return TN_NO_MATCH;
     dense d;
     tn_value *heads = read_dense_before(rw, bias, &d) ? before_view(tn_input(d.product, 0)) : NULL;
     if (!heads || heads->desc.shape.rank != TN_HEADS_RANK)
@@ -281,7 +284,7 @@ const tn_pass_spec tn_biases_pass = {
         {"drop-key-bias", TN_ANY_KIND, drop_key_bias,
          "Softmax(q @ T(k + t)) @ v -> Softmax(q @ T(k)) @ v"},
         {"move-value-bias", TN_ANY_KIND, move_value_bias,
-         "(Softmax(s) @ (v + t)) @ w + b -> (Softmax(s) @ v) @ w + (t @ w + b)"},
+         "(Softmax(s) @ (v + t)) @ w + b -> (Softmax(s) @ v) @ w + (t @ w + b), in a GraphDef"},
         {0},
     },
 };
