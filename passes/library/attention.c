@@ -25,9 +25,11 @@ static const attention_op
 
 static bool may_be_empty(tn_rewrite *rw, const tn_attention_block *b)
 {
-    for (int i = TN_QUERIES; i <= TN_KEYS; i++)
-        if (!tn_dim_below(0, tn_extent_of(rw, b->operands[i], TN_BATCH_AXIS)) ||
-            !tn_dim_below(0, tn_extent_of(rw, b->operands[i], TN_STEP_AXIS)))
+    const tn_headed all[] = {b->operands[TN_QUERIES], b->operands[TN_KEYS], b->operands[TN_VALUES],
+                             b->result};
+    for (int i = 0; i < TN_COUNT(all); i++)
+        if (!tn_dim_below(0, tn_extent_of(rw, all[i], TN_BATCH_AXIS)) ||
+            !tn_dim_below(0, tn_extent_of(rw, all[i], TN_STEP_AXIS)))
             return true;
     return false;
 }
