@@ -25,14 +25,16 @@ const tn_pass_spec *const tn_builtin_passes[] = {TN_BUILTIN_PASSES(ADDRESS) NULL
     "infershape," SIMPLIFY "freeze,control-edges,share-sizes," SIMPLIFY                           \
     "rotary,attention,biases,control-edges,prune,sums"
 
+#define HOIST ",hoist,trim,control-edges,prune"
+
 /* tenon's kernels are fastest with channels last, where a convolution also takes in a residual. */
 #define CHANNELS_LAST ",prune,layout=nhwc,prune," SIMPLIFY "prune,remap"
 
 const char *tn_default_passes(tn_target target)
 {
     if (target == TN_TARGET_TENON)
-        return PORTABLE ",integers,transposes,prune,remap" CHANNELS_LAST;
+        return PORTABLE HOIST ",integers,transposes,prune,remap" CHANNELS_LAST;
     if (target == TN_TARGET_ONNXRUNTIME)
         return PORTABLE ",remap,onnxruntime";
-    return target == TN_TARGET_PORTABLE ? PORTABLE : PORTABLE ",remap";
+    return target == TN_TARGET_PORTABLE ? PORTABLE : PORTABLE HOIST ",remap";
 }

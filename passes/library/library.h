@@ -8,7 +8,7 @@
 
 /* clang-format off */
 #define TN_BUILTIN_PASSES(P) \
-    P(infershape) P(inline) P(dead_branch) P(trim) P(loops) P(fill_tables) \
+    P(infershape) P(inline) P(dead_branch) P(trim) P(loops) P(hoist) P(fill_tables) \
     P(prune) P(freeze) P(control_edges) P(identity) P(constant_fold) P(cse) \
     P(fold_affine) P(share_sizes) P(views) P(slices) P(masks) P(pads) P(transposes) \
     P(arithmetic) P(merge_affine) P(biases) P(products) P(activations) P(norms) P(reductions) \
