@@ -1,7 +1,8 @@
-/* The rules of onnxruntime.rules that look ahead to a norm, have several results, or change a
- * dtype. */
+/* The rules of onnxruntime.rules that look ahead to a norm, have several results, change a dtype,
+ * or compute weights. */
 #include <math.h>
 
+#include "graph/params/sampling.h"
 #include "passes/library/library.h"
 
 static bool is_residual(const tn_node *add)
@@ -141,6 +142,56 @@ static tn_match make_codes_unsigned(tn_rewrite *rw, tn_node *dequantise)
                                            tn_input(dequantise, 1), second)));
 }
 
+enum { IMAGE_RANK = 4, RESIZE_SIZES = 3 };
+
+/* What the Resize does along one of the last two axes, as a matrix: the identity, resized so. */
+static tn_value *make_interpolation_matrix(tn_rewrite *rw, const tn_node *resize, int axis)
+{
+    int64_t n = tn_input_shape(resize, 0).dims[axis], kept[IMAGE_RANK] = {0}, rest[] = {1, 1, n, n};
+    kept[axis] = 1;
+    rest[axis] = 0;
+    float *identity = tn_scratch(rw, (size_t)(n * n), sizeof *identity);
+    for (int64_t i = 0; i < n; i++)
+        identity[i * n + i] = 1;
+    tn_value *size =
+        tn_make(rw, TN_MUL,
+                TN_INPUTS(tn_input(resize, RESIZE_SIZES), tn_make_indices(rw, kept, IMAGE_RANK)));
+    tn_value *sizes = tn_make(rw, TN_ADD, TN_INPUTS(size, tn_make_indices(rw, rest, IMAGE_RANK)));
+    return sizes ? tn_rebuild(rw, resize,
+                              TN_INPUTS(tn_make_constant(rw, TN_FLOAT32, TN_SHAPE_OF(1, 1, n, n),
+                                                         identity),
+                                        tn_input(resize, 1), tn_input(resize, 2), sizes))
+                 : NULL;
+}
+
+/* A vision transformer fits its table of positions to each image. The runtime's cubic Resize takes
+ * many times as long as two products. */
+static tn_match resize_by_products(tn_rewrite *rw, tn_node *resize)
+{
+    enum { FEWEST_CHANNELS = 16, LONGEST_SIDE = 128 };
+    const tn_resize_params *p = resize->params;
+    const tn_tensor *table = tn_constant_input(resize, 0);
+    if (!resize->understood || !table || table->dtype != TN_FLOAT32 ||
+        table->shape.rank != IMAGE_RANK || p->interpolation != TN_CUBIC || p->by_scales ||
+        p->aspect != TN_STRETCH || p->alignment > TN_HALF_PIXEL_CENTRED ||
+        tn_input_shape(resize, RESIZE_SIZES).rank != 1 || tn_own_attr(resize, "axes") ||
+        !tn_shape_equal(tn_shape_part(table->shape, 0, 2),
+                        tn_shape_part(tn_output_shape(resize), 0, 2)))
+        return TN_NO_MATCH;
+    const tn_dim *d = table->shape.dims;
+    if (d[0] * d[1] < FEWEST_CHANNELS || tn_max(d[2], d[3]) > LONGEST_SIDE || table->count == 0 ||
+        tn_is_too_large_to_expand(table))
+        return tn_decline(rw, "the matrices would cost more than the image");
+    if (!isfinite(tn_tensor_largest(table)))
+        return tn_decline(rw, "a product would spread an element that is not finite");
+    tn_value *wide =
+        tn_make_op(rw, "MatMul", NULL,
+                   TN_INPUTS(tn_input(resize, 0), make_interpolation_matrix(rw, resize, 3)));
+    return tn_replace(
+        rw, resize,
+        tn_make_op(rw, "MatMul", NULL, TN_INPUTS(make_interpolation_matrix(rw, resize, 2), wide)));
+}
+
 const tn_pass_spec tn_onnxruntime_pass = {
     "onnxruntime",
     .rules =
@@ -152,6 +203,8 @@ const tn_pass_spec tn_onnxruntime_pass = {
              "skip_norm"},
             {"unsigned-codes", TN_DEQUANTISE, make_codes_unsigned,
              "DQ(Q(x, s, z), s, z) in int8 -> the same in uint8, with z + 128"},
+            {"resize-by-products", TN_RESIZE, resize_by_products,
+             "Resize(x) -> Resize(I) @ x @ Resize(I), for a constant x and cubic interpolation"},
             {0},
         },
     .text = tn_onnxruntime_rules,
