@@ -29,6 +29,15 @@ typedef struct tn_window {
     tn_window_axis axes[TN_MAX_SPATIAL];
 } tn_window;
 
+/* 1x1, without stride or padding: output pixel i reads only input pixel i. */
+static inline bool tn_window_is_pointwise(const tn_window *window)
+{
+    bool is = true;
+    for (const tn_window_axis *a = window->axes; a < window->axes + window->rank; a++)
+        is &= a->size == 1 && a->stride == 1 && a->before == 0 && a->after == 0;
+    return is;
+}
+
 /* Starts with strides and dilations of 1, and no padding. */
 tn_status tn_window_init(tn_window *window, int rank, bool channels_last);
 

@@ -38,21 +38,10 @@ static tn_tiled_item group_item(const void *argument, int64_t index)
                            c->addend ? c->addend + first : NULL};
 }
 
-/* A 1x1 convolution without stride or padding: output pixel i reads only input pixel i. */
-static bool is_pointwise(const tn_window *window)
-{
-    bool pointwise = true;
-    for (int i = 0; i < window->rank; i++) {
-        const tn_window_axis *axis = &window->axes[i];
-        pointwise &= axis->size == 1 && axis->stride == 1 && axis->before == 0 && axis->after == 0;
-    }
-    return pointwise;
-}
-
 static const tn_sweep *sweep_of(tn_job *job, const tn_conv_params *p, const tn_images *x,
                                 const tn_images *y)
 {
-    return is_pointwise(&p->window) ? NULL : tn_sweep_of(job, &p->window, x, y);
+    return tn_window_is_pointwise(&p->window) ? NULL : tn_sweep_of(job, &p->window, x, y);
 }
 
 static void multiply(tn_job *job, const convolution *c, tn_tiled product)

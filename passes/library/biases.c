@@ -50,10 +50,8 @@ static int count_summed_axes(const tn_einsum_params *p)
 
 static bool is_pointwise(const tn_conv_params *p)
 {
-    bool is = p->window.channels_last && p->filter == TN_FILTER_HWIO && p->groups == 1;
-    for (const tn_window_axis *a = p->window.axes; a < p->window.axes + p->window.rank; a++)
-        is &= a->size == 1 && a->stride == 1 && a->before == 0 && a->after == 0;
-    return is;
+    return p->window.channels_last && p->filter == TN_FILTER_HWIO && p->groups == 1 &&
+           tn_window_is_pointwise(&p->window);
 }
 
 static bool read_dense(const tn_node *product, dense *d)

@@ -356,12 +356,8 @@ static void strip_margins(product *c, tn_window *window)
 static bool is_pointwise(const tn_symbolic_job *job)
 {
     const tn_conv_params *params = job->params;
-    bool is = job->node->kind == TN_CONV && params->groups == 1 && !job->in[0]->unpadded &&
-              params->filter != TN_FILTER_HWCM;
-    for (const tn_window_axis *axis = params->window.axes;
-         axis < params->window.axes + params->window.rank; axis++)
-        is &= axis->size == 1 && axis->stride == 1 && axis->before == 0 && axis->after == 0;
-    return is;
+    return job->node->kind == TN_CONV && params->groups == 1 && !job->in[0]->unpadded &&
+           params->filter != TN_FILTER_HWCM && tn_window_is_pointwise(&params->window);
 }
 
 /* The orders that take channels from the end to the front, and back. */
